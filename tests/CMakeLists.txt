@@ -1,0 +1,33 @@
+# Every unit/NAME_test.c and integration/NAME_test.c becomes one program, unit_NAME or
+# integration_NAME, and one ctest test of that name. A new file needs no edit here.
+
+pkg_check_modules(TEST_LIBS REQUIRED IMPORTED_TARGET check libmicrohttpd jansson libcrypto)
+
+# Independent of the product's code, so that it can judge that code.
+file(GLOB SUPPORT_SOURCES CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${SUPPORT_SOURCES})
+target_include_directories(test_support PUBLIC .)
+target_compile_definitions(test_support PUBLIC
+                           CAPTURES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/captures"
+                           SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                           BUILD_DIR="${PROJECT_BINARY_DIR}"
+                           CMAKE_PROGRAM="${CMAKE_COMMAND}"
+                           JOBHERALD_PROGRAM="$<TARGET_FILE:jobherald>")
+target_link_libraries(test_support PUBLIC PkgConfig::TEST_LIBS Threads::Threads)
+
+foreach(kind unit integration)
+  file(GLOB sources CONFIGURE_DEPENDS ${kind}/*_test.c)
+  foreach(source ${sources})
+    get_filename_component(subject ${source} NAME_WE)
+    string(REGEX REPLACE "_test$" "" name ${kind}_${subject})
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE test_support)
+    if(kind STREQUAL "unit")
+      target_link_libraries(${name} PRIVATE jobherald_core)
+    else()
+      add_dependencies(${name} jobherald)
+    endif()
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES LABELS ${kind} TIMEOUT 300 SKIP_RETURN_CODE 77)
+  endforeach()
+endforeach()

@@ -1,0 +1,30 @@
+/* Runs a test file's suite. A program in which no test ran has failed. */
+#include "support/test_main.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+#include "support/sandbox.h"
+
+enum {
+    EXIT_SKIPPED = 77, /* SKIP_RETURN_CODE in tests/CMakeLists.txt */
+    MAX_FAILURE_MESSAGE = 64 * 1024,
+};
+
+int main(void)
+{
+    SRunner *runner = srunner_create(test_suite());
+
+    signal(SIGPIPE, SIG_IGN);
+    check_set_max_msg_size(MAX_FAILURE_MESSAGE);
+    sandbox_begin_run();
+    srunner_run_all(runner, CK_ENV);
+
+    int skipped = sandbox_end_run();
+    bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
+
+    srunner_free(runner);
+    if (!passed)
+        return EXIT_FAILURE;
+    return skipped > 0 ? EXIT_SKIPPED : EXIT_SUCCESS;
+}
