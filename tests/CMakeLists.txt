@@ -1,7 +1,7 @@
 # Every unit/NAME_test.c and integration/NAME_test.c becomes one program, unit_NAME or
 # integration_NAME, and one ctest test of that name. A new file needs no edit here.
 
-pkg_check_modules(TEST_LIBS REQUIRED IMPORTED_TARGET check libmicrohttpd jansson libcrypto)
+pkg_check_modules(TEST_LIBS REQUIRED IMPORTED_TARGET check libmicrohttpd jansson libcrypto libcurl)
 
 # Independent of the product's code, so that it can judge that code.
 file(GLOB SUPPORT_SOURCES CONFIGURE_DEPENDS support/*.c)
