@@ -12,6 +12,7 @@ target_compile_definitions(test_support PUBLIC
                            SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                            BUILD_DIR="${PROJECT_BINARY_DIR}"
                            CMAKE_PROGRAM="${CMAKE_COMMAND}"
+                           PROJECT_VERSION="${PROJECT_VERSION}"
                            JOBHERALD_PROGRAM="$<TARGET_FILE:jobherald>")
 target_link_libraries(test_support PUBLIC PkgConfig::TEST_LIBS Threads::Threads)
 

@@ -184,7 +184,8 @@ static void print_resources(FILE *out, const struct fake_job *job)
 
 static void print_paths(FILE *out, const struct fake_job *job)
 {
-    const char *log = sandbox_format("/home/%s/slurm-%d.out", job->user, job->id);
+    const char *log =
+        text_or(job->log, sandbox_format("/home/%s/slurm-%d.out", job->user, job->id));
 
     fprintf(out, "   Command=%s\n   WorkDir=/home/%s\n", job->command, job->user);
     if (job->comment)

@@ -26,6 +26,7 @@ struct fake_job {
     const char *qos;       /* normal */
     const char *partition; /* batch */
     const char *command;   /* /home/USER/run.sh */
+    const char *log;       /* /home/USER/slurm-ID.out */
     const char *comment;   /* none */
     const char *mail_type; /* none; such as "END,FAIL" */
     const char *mail_user; /* USER@example.org */

@@ -41,7 +41,7 @@ struct process *herald_start(void)
     return herald_start_with(NULL, NULL);
 }
 
-void herald_catch_up(struct receiver *receiver)
+int herald_catch_up(struct receiver *receiver)
 {
     for (int i = 0; i < HERALD_MARKER_JOBS; i++) {
         int id = next_marker_job++;
@@ -51,6 +51,7 @@ void herald_catch_up(struct receiver *receiver)
                       fake_job_snapshot(FAKE_JOB(id, .nodes = sandbox_format("marker%d", id))));
         receiver_await_job(receiver, id);
     }
+    return next_marker_job - 1;
 }
 
 void herald_copy_site(const char *folder)

@@ -9,6 +9,7 @@
 #include "support/receiver.h"
 #include "support/sandbox.h"
 #include "support/test_main.h"
+#include "support/tunnel.h"
 
 #define SITE_DIR CAPTURES_DIR "/site"
 
@@ -44,9 +45,10 @@ struct process *herald_start_with(const struct process_options *options, const c
 
 /* Returns once the daemon has read what is in captures/ and `receiver` has been told of it, so
  * that a test can assert what did not arrive. It works by having two more jobs fail, one after
- * the other: when the second arrives, a whole scan lies behind. Their ids start at 900001. */
+ * the other: when the second arrives, a whole scan lies behind. Their ids start at 900001; the
+ * second's is returned. */
 #define HERALD_MARKER_JOBS 2
-void herald_catch_up(struct receiver *receiver);
+int herald_catch_up(struct receiver *receiver);
 
 /* Copies the site's five captures into a folder. */
 void herald_copy_site(const char *folder);

@@ -32,7 +32,7 @@ static const struct service {
                         "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
                         "0123456789abcdef0123456789abcdef/triggers/manual/paths/invoke"
                         "?api-version=1&sp=%2Ftriggers%2Fmanual%2Frun&sv=1.0"
-                        "&sig=" RECEIVER_URL_SECRET "-x_0123456789abcdef",
+                        "&sig=" RECEIVER_URL_SECRET "-x_0123456789abcdef01234567",
                         rules_teams},
     [RECEIVER_WEBHOOK] = {"webhook", "/hooks/jobs?key=" RECEIVER_URL_SECRET, rules_webhook},
     [RECEIVER_SLACK_API] = {"slack_dm", "/api/", rules_slack_api},

@@ -1,0 +1,112 @@
+# shellcheck shell=bash
+# The packages that scripts/run and scripts/test need, and how to install them. Sourced, not run.
+# The dnf names are untested: nobody has tried them on RHEL or a rebuild of it.
+
+# Each row: what needs it, the Debian or Ubuntu package, the RHEL package. A dash means none.
+# A package written as COMMAND:NAME is not needed when that command is already there.
+PACKAGES='
+build  cc:gcc                     cc:gcc
+build  libc6-dev                  glibc-devel
+build  make:make                  make:make
+build  cmake:cmake                cmake:cmake
+build  pkg-config:pkg-config      pkg-config:pkgconf-pkg-config
+build  ca-certificates            ca-certificates
+build  libev-dev                  libev-devel
+build  libcurl4-openssl-dev       libcurl-devel
+build  libinih-dev                inih-devel
+build  libsqlite3-dev             sqlite-devel
+build  libjansson-dev             jansson-devel
+build  libsystemd-dev             systemd-devel
+build  libssl-dev                 openssl-devel
+build  libxxhash-dev              xxhash-devel
+build  uthash-dev                 uthash-devel
+test   check                      check-devel
+test   libmicrohttpd-dev          libmicrohttpd-devel
+test   clang-format:clang-format  clang-format:clang-tools-extra
+test   clang-tidy:clang-tidy      clang-tidy:clang-tools-extra
+test   shellcheck:shellcheck      shellcheck:ShellCheck
+test   -                          libasan
+test   -                          libubsan
+test   -                          libtsan
+'
+
+say() {
+    printf '==> %s\n' "$*" >&2
+}
+
+has_command() {
+    command -v "$1" >/dev/null
+}
+
+# is_installed MANAGER PACKAGE
+is_installed() {
+    case $1:$2 in
+    apt:libcurl4-openssl-dev)
+        # Any flavour of libcurl will do, and installing this one would remove another.
+        is_installed apt libcurl4-gnutls-dev || is_installed apt libcurl4-nss-dev ||
+            dpkg_has "$2"
+        ;;
+    apt:*) dpkg_has "$2" ;;
+    dnf:*) rpm --query --quiet --whatprovides "$2" ;;
+    esac
+}
+
+dpkg_has() {
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null) =~ (^|$'\n')installed ]]
+}
+
+# missing_packages MANAGER PURPOSE... prints one name a line.
+missing_packages() {
+    local manager=$1 purpose apt_name dnf_name name
+    shift
+    while read -r purpose apt_name dnf_name; do
+        [[ -n $purpose && " $* " == *" $purpose "* ]] || continue
+        if [[ $manager == apt ]]; then name=$apt_name; else name=$dnf_name; fi
+        case $name in
+        -) ;;
+        *:*) has_command "${name%%:*}" || echo "${name#*:}" ;;
+        *) is_installed "$manager" "$name" || echo "$name" ;;
+        esac
+    done <<<"$PACKAGES" | sort -u
+}
+
+# sudo may ask for a password only when somebody is there to type it.
+may_sudo() {
+    has_command sudo && { sudo -n true 2>/dev/null || { [[ -t 0 ]] && sudo -v; }; }
+}
+
+# install_packages PURPOSE... installs what is missing. Without the right to, it prints the command
+# and fails.
+install_packages() {
+    local manager missing command as_root=(env)
+
+    if has_command apt-get; then
+        manager=apt
+    elif has_command dnf; then
+        manager=dnf
+    else
+        say "Neither apt nor dnf is here. If the build fails, see scripts/packages.sh for its needs."
+        return 0
+    fi
+
+    mapfile -t missing < <(missing_packages "$manager" "$@")
+    ((${#missing[@]} > 0)) || return 0
+    say "These packages are missing and will be installed: ${missing[*]}"
+    if [[ $manager == apt ]]; then
+        # One broken source makes the update fail, yet need not stop the installation.
+        command="apt-get update; apt-get install -y --no-install-recommends ${missing[*]}"
+    else
+        say "Installing by dnf is untested. Some packages need the EPEL and CRB repositories."
+        command="dnf install -y ${missing[*]}"
+    fi
+
+    if ((EUID != 0)); then
+        if ! may_sudo; then
+            say "That needs root. Have an administrator run this, then try again:"
+            printf '\n    %s\n\n' "$command" >&2
+            return 1
+        fi
+        as_root=(sudo env)
+    fi
+    "${as_root[@]}" DEBIAN_FRONTEND=noninteractive sh -c "$command" </dev/null >&2
+}
