@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <glob.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -217,7 +218,8 @@ bool sandbox_pause(int64_t deadline_ms)
 static void enter(void)
 {
     ck_assert_msg(root[0], "sandboxes need the main() of test_main.c");
-    snprintf(folder, sizeof(folder), "%s/%s-XXXXXX", root, tcase_name());
+    /* Named by the time, so that logs are printed in the order of the failures. */
+    snprintf(folder, sizeof(folder), "%s/%012" PRId64 "-XXXXXX", root, sandbox_now_ms());
     if (!mkdtemp(folder) || chdir(folder) < 0)
         ck_abort_msg("cannot create %s: %s", folder, strerror(errno));
 }
@@ -249,8 +251,7 @@ void sandbox_skip(const char *reason)
 {
     if (getenv("CI"))
         ck_abort_msg("no test may be skipped when CI is set: %s", reason);
-    sandbox_write(sandbox_format("%s.skipped", folder),
-                  sandbox_format("%s: %s\n", tcase_name(), reason));
+    sandbox_write(sandbox_format("%s.skipped", folder), sandbox_format("%s\n", reason));
     leave();
     exit(EXIT_SUCCESS);
 }
