@@ -1,0 +1,98 @@
+#include "model/event.h"
+
+#include <inttypes.h>
+
+/* The names are columns of the database. */
+static const struct field fields[] = {
+    FIELD(struct event, id, FIELD_BYTES),     FIELD(struct event, observed_at, FIELD_NUMBER),
+    FIELD(struct event, cluster, FIELD_TEXT), FIELD(struct event, subject, FIELD_TEXT),
+    FIELD(struct event, detail, FIELD_TEXT),  FIELD(struct event, failure_count, FIELD_NUMBER),
+};
+
+const struct fields event_fields = {fields, ARRAY_SIZE(fields)};
+
+/* Ids are stored for ever and compared between hosts, so the text that is hashed for them, here
+ * and below, must never change. */
+struct event event_of_job(enum event_kind kind, const char *cluster,
+                          const struct snapshot *snapshot, const struct job *job)
+{
+    struct event event = {
+        .id = digest_printf("%s\n%s\n%s\n%" PRId64 "\n%" PRId64, event_kind_name(kind), cluster,
+                            snapshot->job_id, MAX(snapshot->restarts, 0), snapshot->submit_time),
+        .kind = kind,
+        .observed_at = job->seen_at,
+        .cluster = cluster,
+        .failure_count = UNKNOWN,
+        .snapshot = *snapshot,
+        .job = *job,
+    };
+
+    if (snapshot->gpus <= 0 && job->known_gpus > 0)
+        event.snapshot.gpus = job->known_gpus;
+    if (snapshot->mail_events == UNKNOWN)
+        event.snapshot.mail_events = job->known_mail_events;
+    return event;
+}
+
+struct event event_of_subject(enum event_kind kind, const char *cluster, const char *subject,
+                              const char *episode)
+{
+    struct event event = {
+        .id = digest_printf("%s\n%s\n%s\n%s", event_kind_name(kind), cluster ? cluster : "",
+                            subject, episode),
+        .kind = kind,
+        .cluster = cluster,
+        .subject = subject,
+        .failure_count = UNKNOWN,
+        .job = job_blank(),
+    };
+
+    fields_reset(&snapshot_fields, &event.snapshot);
+    return event;
+}
+
+bool event_has_job(const struct event *event)
+{
+    return event->snapshot.job_id != NULL;
+}
+
+struct owned_event {
+    struct event event;
+    char *text;
+    char *snapshot_text;
+};
+
+struct event *event_copy(const struct event *event)
+{
+    struct owned_event *copy = xcalloc(1, sizeof(*copy));
+
+    copy->event = *event;
+    copy->text = fields_own_text(&event_fields, &copy->event);
+    copy->snapshot_text = fields_own_text(&snapshot_fields, &copy->event.snapshot);
+    return &copy->event;
+}
+
+void event_destroy(struct event *event)
+{
+    struct owned_event *copy = (struct owned_event *)event;
+
+    if (!copy)
+        return;
+    free(copy->text);
+    free(copy->snapshot_text);
+    free(copy);
+}
+
+void event_list_add(struct event_list *list, const struct event *event)
+{
+    list->items = array_grow(list->items, list->count, sizeof(struct event *));
+    list->items[list->count++] = event_copy(event);
+}
+
+void event_list_free(struct event_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        event_destroy(list->items[i]);
+    free(list->items);
+    *list = (struct event_list){0};
+}

@@ -1,0 +1,50 @@
+/* event.h - something that happened, with all that is needed to tell it. */
+#pragma once
+
+#include "common/hash.h"
+#include "model/job.h"
+#include "model/snapshot.h"
+#include "model/state.h"
+
+/* Text is borrowed, as in a snapshot. */
+struct event {
+    struct digest id;
+    enum event_kind kind;
+    int64_t observed_at; /* Unix time */
+    const char *cluster;
+    const char *subject;   /* the watch, destination or node of an event that has no job */
+    const char *detail;    /* for such an event: its summary, then a hint on each further line */
+    int64_t failure_count; /* which failure of this script it is on the day that it ended */
+    struct snapshot snapshot;
+    struct job job;
+};
+
+/* The members before `snapshot`, less `kind`. */
+extern const struct fields event_fields;
+
+/* An event about a job, as `snapshot` and `job` show it. */
+struct event event_of_job(enum event_kind kind, const char *cluster,
+                          const struct snapshot *snapshot, const struct job *job);
+
+/* An event that has no job. Its id comes from `episode`, which tells this one from the subject's
+ * others. */
+struct event event_of_subject(enum event_kind kind, const char *cluster, const char *subject,
+                              const char *episode);
+
+bool event_has_job(const struct event *event);
+
+/* A copy that owns its text. event_destroy accepts NULL. */
+struct event *event_copy(const struct event *event);
+void event_destroy(struct event *event);
+
+/* Events that a list owns. A zeroed list is empty. */
+struct event_list {
+    struct event **items;
+    size_t count;
+};
+
+void event_list_add(struct event_list *list, const struct event *event);
+void event_list_free(struct event_list *list);
+
+/* Receives an event that lives until the call returns. */
+typedef void event_f(void *context, const struct event *event);

@@ -1,0 +1,21 @@
+/* hostlist.h - Slurm's host lists, such as "gpu[01-04,07],cpu1". */
+#pragma once
+
+#include "common/base.h"
+
+enum {
+    HOSTLIST_MAX_HOSTS = 1 << 17
+};
+
+/* Return true to stop. `host` lives until the call returns. */
+typedef bool host_f(void *context, const char *host);
+
+/* Visits each host in order, up to HOSTLIST_MAX_HOSTS. Brackets that hold no numbers are kept as
+ * text, so a glob passes through. Returns true if a visit stopped it. A NULL list is empty. */
+bool hostlist_each(const char *list, host_f *visit, void *context);
+
+/* Ranges such as "01-04,07" for sorted `numbers`, which may repeat, padded to `width` digits.
+ * Stops before `max_bytes`, and returns how many of the numbers it wrote. */
+struct buffer;
+size_t hostlist_write_ranges(struct buffer *out, const int64_t *numbers, size_t count, int width,
+                             size_t max_bytes);

@@ -1,0 +1,48 @@
+/* job.h - what is remembered of a job from one snapshot to the next.
+ * It is small and holds no pointers, because it is rewritten for every snapshot. */
+#pragma once
+
+#include "common/fields.h"
+
+enum {
+    STATE_NAME_SIZE = 24,
+    MEMORY_SLOTS = 16,
+};
+
+struct job {
+    /* The newest run. run_restarts is UNKNOWN until a snapshot has settled it. */
+    int64_t run_restarts;
+    int64_t run_submit_time;
+    int64_t raised; /* the set of event kinds raised for this run */
+
+    char base_state[STATE_NAME_SIZE];     /* the last state that was not a flag */
+    char previous_state[STATE_NAME_SIZE]; /* the one before the state that the job shows */
+    int64_t shown;                        /* a hash of the state and reason that it shows */
+    int64_t last_captured_at;
+    int64_t last_run_seconds;
+    int64_t seen_at; /* Unix time, by our clock, of the last snapshot */
+
+    /* What the end snapshot forgets, or a torn one lacks. */
+    int64_t peak_memory;
+    int64_t sampled_run_seconds; /* how long the job had run at the last memory sample */
+    int64_t slot_seconds;
+    unsigned char memory_slots[MEMORY_SLOTS * 4]; /* see job_memory_slot */
+    int64_t known_gpus;
+    int64_t known_mail_events;
+    char known_gpu_type[32];
+    char known_gpu_index[32];
+};
+
+extern const struct fields job_fields;
+
+/* A job of which nothing is known. */
+struct job job_blank(void);
+
+bool job_has_ended(const struct job *job);
+
+/* Notes a memory sample. Noting one twice changes nothing. */
+void job_note_memory(struct job *job, int64_t run_seconds, int64_t bytes);
+
+/* The highest sample, in bytes, in the `slot`th stretch of slot_seconds; 0 if there was none.
+ * The stretches double in length as the job runs on, so that storage stays fixed. */
+int64_t job_memory_slot(const struct job *job, size_t slot);
