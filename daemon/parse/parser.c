@@ -1,0 +1,235 @@
+#include "parse/parser.h"
+
+#include "parse/decode.h"
+#include "parse/landmarks.h"
+#include "parse/lines.h"
+#include "parse/values.h"
+
+/* One call of parser_feed. */
+struct feed {
+    struct parser *parser;
+    const char *at;
+    const char *end;
+    enum ending ending;
+    const char *next_header; /* at or after the last record; `end` if none; NULL if not sought */
+};
+
+void parser_begin(struct parser *parser, struct parser_sink sink, struct position start)
+{
+    parser->next = start;
+    parser->last_header = (struct position){UNKNOWN, UNKNOWN};
+    parser->found_anything = false;
+    parser->waiting = false;
+    parser->sink = sink;
+    parser->envelope = envelope_none();
+    parser->envelope_used = false;
+    parser->last_was_sparse = false;
+    repeat_forget(&parser->repeat);
+}
+
+void parser_free(struct parser *parser)
+{
+    buffer_free(&parser->snapshot_text);
+    buffer_free(&parser->repeat.text);
+}
+
+static void advance(struct feed *feed, const char *to, int64_t lines)
+{
+    feed->parser->next.offset += to - feed->at;
+    feed->parser->next.line += lines;
+    feed->at = to;
+}
+
+static void report(const struct parser *parser, const char *cause)
+{
+    if (parser->sink.problem)
+        parser->sink.problem(parser->sink.context, parser->next.line, cause);
+}
+
+static void open_envelope(struct feed *feed, const struct envelope *envelope, const char *after)
+{
+    struct parser *parser = feed->parser;
+
+    /* A repeat would inherit these from the snapshot before. */
+    if (strcmp(envelope->job_id, parser->envelope.job_id) != 0 ||
+        strcmp(envelope->zone, parser->envelope.zone) != 0)
+        repeat_forget(&parser->repeat);
+    parser->envelope = *envelope;
+    parser->envelope_used = false;
+    parser->found_anything = true;
+    parser->last_header = parser->next;
+    advance(feed, after, count_lines(feed->at, after));
+}
+
+/* Takes a repeat and the header after it, which proves that the record has ended. */
+static bool take_repeat(struct feed *feed)
+{
+    struct parser *parser = feed->parser;
+    struct envelope next;
+    struct span run_time;
+    const char *after;
+
+    if (parser->envelope_used ||
+        !repeat_matches(&parser->repeat, (struct span){feed->at, feed->end}, &run_time))
+        return false;
+    struct span rest = {feed->at + parser->repeat.text.length, feed->end};
+    if (!span_starts(rest, HEADER_MARK) || envelope_read_header(rest, &next, &after) != HEADER_YES)
+        return false;
+
+    parser->snapshot.sample = (struct sample){
+        .captured_at = parser->envelope.captured_at,
+        .run_seconds = value_duration(run_time),
+        .used_memory = decode_used_memory(&parser->envelope, &parser->snapshot),
+    };
+    parser->sink.snapshot(parser->sink.context, &parser->snapshot, true);
+    advance(feed, rest.start, parser->repeat.line_count);
+    open_envelope(feed, &next, after);
+    return true;
+}
+
+static bool header_names_job(const struct parser *parser)
+{
+    const char *id = parser->envelope.job_id;
+
+    return !parser->envelope_used && is_digit(id[0]) && id[strspn(id, "0123456789_+")] == '\0';
+}
+
+/* `bounded`: a header or another record follows, so the writer has finished with this one. */
+static bool use_record(struct parser *parser, const struct record *record, bool bounded)
+{
+    struct span state = record->values[KEY_STATE];
+    /* Cut down by hand, and so not by a torn write, which would have kept the user line. */
+    bool sparse = !record->values[KEY_USER].start;
+    bool finished =
+        !record->torn && (bounded || record->closed || (sparse && parser->last_was_sparse));
+
+    if (!finished && !record_is_certain(record)) {
+        report(parser, "a record is cut off before its state, exit code and submit time are whole");
+        return false;
+    }
+    if (span_length(state) == 0 || span_length(state) > MAX_VALUE_BYTES) {
+        if (!sparse)
+            report(parser, "a record has no JobState");
+        return false;
+    }
+    parser->found_anything = true;
+    if (!record->values[KEY_JOB_ID].start && !header_names_job(parser)) {
+        report(parser, "a record has no JobId line, and no header of its own names the job");
+        return false;
+    }
+    decode_record(record, &parser->envelope, &parser->snapshot_text, &parser->snapshot);
+    parser->envelope_used = true;
+    parser->last_was_sparse = sparse;
+    parser->sink.snapshot(parser->sink.context, &parser->snapshot, false);
+    return true;
+}
+
+/* Returns false if the record must wait for more text. */
+static bool take_record(struct feed *feed)
+{
+    struct parser *parser = feed->parser;
+    struct record record;
+
+    if (take_repeat(feed))
+        return true;
+    if (!feed->next_header || feed->next_header < feed->at) {
+        const char *header = envelope_find_header((struct span){feed->at, feed->end});
+
+        feed->next_header = header ? header : feed->end;
+    }
+
+    struct span text = within(feed->at, feed->next_header, MAX_RECORD_BYTES);
+    bool oversized = span_length(text) == MAX_RECORD_BYTES;
+    bool before_header = feed->next_header < feed->end;
+
+    record_split(text, &record);
+    bool bounded = before_header || (record.followed && !record.undecided);
+    bool ready = bounded || oversized || feed->ending == ENDING_SETTLED ||
+                 (feed->ending == ENDING_FOR_NOW && record_is_whole(&record));
+    if (!ready) {
+        parser->waiting = feed->ending == ENDING_FOR_NOW;
+        return false;
+    }
+
+    bool used = use_record(parser, &record, before_header || record.followed);
+    if (used && before_header && record.end == feed->next_header)
+        repeat_remember(&parser->repeat, text, &record);
+    else
+        repeat_forget(&parser->repeat);
+    advance(feed, record.end, count_lines(feed->at, record.end));
+    return true;
+}
+
+/* Returns false if the header must wait for more text. */
+static bool take_header(struct feed *feed)
+{
+    struct envelope envelope;
+    const char *after;
+
+    switch (envelope_read_header((struct span){feed->at, feed->end}, &envelope, &after)) {
+    case HEADER_YES:
+        open_envelope(feed, &envelope, after);
+        return true;
+    case HEADER_TORN:
+        if (feed->ending == ENDING_MORE)
+            return false;
+        break;
+    case HEADER_NO:
+        break;
+    }
+    advance(feed, feed->at + strlen(HEADER_MARK), 0);
+    return true;
+}
+
+/* Passes a line that is neither header nor record, or its part before one that is glued on. */
+static bool pass_line(struct feed *feed, struct span line)
+{
+    const char *mark = span_find(line, HEADER_MARK);
+    const char *job = landmark_find_glued_job((struct span){line.start, mark ? mark : line.end});
+
+    if (job || mark) {
+        advance(feed, job ? job : mark, 0);
+        return true;
+    }
+    if (line.end < feed->end) {
+        advance(feed, line.end + 1, 1);
+        return true;
+    }
+    /* Keep enough of an endless line to see what starts at its end. */
+    if (span_length(line) > MAX_HEADER_BYTES)
+        advance(feed, line.end - MAX_HEADER_BYTES, 0);
+    return false;
+}
+
+static bool step(struct feed *feed)
+{
+    struct parser *parser = feed->parser;
+
+    advance(feed, skip_blanks(feed->at, feed->end), 0);
+    if (feed->at == feed->end)
+        return false;
+    if (*feed->at == '\n') {
+        advance(feed, feed->at + 1, 1);
+        return true;
+    }
+
+    struct span line = {feed->at, line_end(feed->at, feed->end)};
+    if (span_starts(line, HEADER_MARK))
+        return take_header(feed);
+    if (line.end < feed->end && !parser->envelope_used && line.end - line.start < 32 &&
+        envelope_read_usage(line, &parser->envelope)) {
+        advance(feed, line.end + 1, 1);
+        return true;
+    }
+    if (record_starts((struct span){line.start, MIN(line.end + 1, feed->end)}))
+        return take_record(feed);
+    return pass_line(feed, line);
+}
+
+void parser_feed(struct parser *parser, struct span text, enum ending ending)
+{
+    struct feed feed = {parser, text.start, text.end, ending, NULL};
+
+    while (step(&feed))
+        continue;
+}

@@ -1,0 +1,348 @@
+/* Keys count on their own line and in Slurm's order. A key that stands elsewhere is used only if
+ * its own line never shows, which serves one-line records and layouts that we have not met. */
+#include "parse/record.h"
+
+#include "parse/landmarks.h"
+#include "parse/lines.h"
+
+enum {
+    /* Slurm allows 1,024 bytes. The rest is for indents and line ends that an editor changed. */
+    TEXT_REACH = 1100,
+    NAME_REACH = 3 * TEXT_REACH, /* the same after re-encoding, and the user line itself */
+    NOTES_REACH = 64 * 1024,
+    COMMAND_REACH = 2200 * 1024, /* SubmitLine may be 2 MiB */
+};
+
+struct splitter {
+    struct record *record;
+    const char *end;
+    enum key line_key; /* the first key on the current line */
+    bool past_words;   /* the free text has begun, so earlier keys no longer count */
+    bool in_place[KEY_COUNT];
+};
+
+static bool is_user_line(struct span line)
+{
+    struct user_line user;
+
+    return landmark_find_user(within(line.start, line.end, TEXT_REACH), &user) &&
+           user.start == line.start;
+}
+
+bool record_starts(struct span line)
+{
+    return landmark_is_job_line(line) || is_user_line(line);
+}
+
+static void keep(struct splitter *splitter, enum key key, struct span value)
+{
+    struct record *record = splitter->record;
+    bool in_place = key_line(key) == splitter->line_key;
+
+    if (value.end == splitter->end) {
+        record->torn = true;
+    } else if (!record->values[key].start || (in_place && !splitter->in_place[key])) {
+        record->values[key] = value;
+        splitter->in_place[key] = in_place;
+    }
+}
+
+/* A name can imitate a user line, so Slurm's own is the last within a name's length. */
+static bool find_own_user_line(const struct splitter *splitter, const char *name,
+                               struct user_line *user)
+{
+    struct span reach = within(line_end(name, splitter->end), splitter->end, NAME_REACH);
+    struct user_line later;
+
+    if (!landmark_find_user((struct span){name, reach.end}, user))
+        return false;
+    reach = within(name, splitter->end, TEXT_REACH);
+    while (user->group < reach.end &&
+           landmark_find_user((struct span){user->group, reach.end}, &later)) {
+        struct span between = {user->group, later.start};
+
+        if (span_find(between, "JobId=") || span_find(between, "WorkDir="))
+            break;
+        *user = later;
+    }
+    return true;
+}
+
+/* Drops the SLUID and het set that Slurm prints between the name and the user. */
+static struct span trim_name(struct span name)
+{
+    for (;;) {
+        while (name.end > name.start && is_space(name.end[-1]))
+            name.end--;
+        const char *last = name.end;
+        while (last > name.start && !is_space(last[-1]))
+            last--;
+        struct span word = {skip_blanks(last, name.end), name.end};
+
+        if (last == name.start ||
+            (span_length(word) > 0 && !span_starts(word, "SLUID=") &&
+             !span_starts(word, "HetJobIdSet=") && !span_starts(word, "PackJobIdSet=")))
+            return name;
+        name.end = last;
+    }
+}
+
+static const char *take_user(struct splitter *splitter, const struct user_line *user)
+{
+    struct span line = {user->group, line_end(user->group, splitter->end)};
+
+    splitter->record->values[KEY_USER] = user->login;
+    splitter->record->one_line = span_find(line, "JobState=") != NULL;
+    return word_end(user->group, splitter->end);
+}
+
+/* Takes the ids, the name and the user, and returns where the plain words begin. */
+static const char *take_head(struct splitter *splitter, const char *at)
+{
+    const char *end = splitter->end;
+    const char *name = NULL;
+    struct user_line user;
+
+    if (!landmark_is_job_line((struct span){at, end}))
+        return landmark_find_user((struct span){at, end}, &user) ? take_user(splitter, &user) : end;
+
+    while (!name && at < end && *at != '\n') {
+        const char *value;
+        enum key key = key_read((struct span){at, end}, &value);
+
+        if (key == KEY_NAME)
+            name = value;
+        else if (key > KEY_NAME)
+            break;
+        else if (key != KEY_UNKNOWN)
+            keep(splitter, key, (struct span){value, word_end(value, end)});
+        if (!name)
+            at = skip_blanks(word_end(at, end), end);
+    }
+
+    bool has_user = find_own_user_line(splitter, name ? name : at, &user);
+    const char *name_end = has_user ? user.start : line_end(at, end);
+
+    if (name && name_end < end)
+        splitter->record->values[KEY_NAME] = trim_name((struct span){name, name_end});
+    if (has_user)
+        return take_user(splitter, &user);
+    splitter->record->undecided = (size_t)(end - name_end) < NAME_REACH;
+    splitter->record->torn = name_end == end;
+    return name_end;
+}
+
+static struct span trim_end(struct span text)
+{
+    while (text.end > text.start && is_space(text.end[-1]))
+        text.end--;
+    return text;
+}
+
+/* Free text runs to the end of its line, or to the next key in a one-line record. */
+static const char *take_text(struct splitter *splitter, enum key key, const char *value)
+{
+    struct span text = {value, line_end(value, splitter->end)};
+
+    if (splitter->record->one_line)
+        text.end = landmark_end_of_text(text);
+    if (text.end == splitter->end)
+        splitter->record->torn = true;
+    else
+        keep(splitter, key, trim_end(text));
+    return text.end;
+}
+
+/* The arguments and the submit line can hold anything, so all up to WorkDir= is stepped over. */
+static const char *take_command(struct splitter *splitter, enum key key, const char *value)
+{
+    struct record *record = splitter->record;
+    struct span reach = within(value, splitter->end, COMMAND_REACH);
+    struct span text = {value, landmark_find_key(reach, "WorkDir=", record->one_line)};
+
+    if (!text.end && reach.end == splitter->end) {
+        record->undecided = true;
+        take_text(splitter, key, value);
+        return splitter->end;
+    }
+    /* That WorkDir= is another record's: this one was cut short. */
+    if (!text.end || (landmark_has_job_line(text) && span_find(text, "Command=")))
+        return take_text(splitter, key, value);
+
+    const char *submit_line = landmark_find_key(text, "SubmitLine=", record->one_line);
+    struct span command = {value, line_end(value, submit_line ? submit_line : text.end)};
+
+    keep(splitter, key, trim_end(command));
+    return record->one_line ? text.end : line_start(value, text.end) - 1;
+}
+
+/* StdErr= with StdIn= after it. */
+static const char *find_std_err(struct span text, bool one_line)
+{
+    while ((text.start = landmark_find_key(text, "StdErr=", one_line))) {
+        const char *next = landmark_find_key(text, "StdErr=", one_line);
+
+        if (landmark_find_key((struct span){text.start, next ? next : text.end},
+                              "StdIn=", one_line))
+            return text.start;
+    }
+    return NULL;
+}
+
+/* True if `text` is too long for a comment and an Extra=, and runs into another record. */
+static bool overruns_notes(struct span text)
+{
+    size_t characters = 0;
+
+    for (const char *at = text.start; at < text.end; at++)
+        characters += (*at & 0xC0) != 0x80 && *at != '\r';
+    return characters > (span_find(text, "Extra=") ? 2 * TEXT_REACH : TEXT_REACH) &&
+           landmark_has_job_line(text);
+}
+
+/* A batch job's comment can hold a whole false record, so all up to StdErr= is the comment. */
+static const char *take_comment(struct splitter *splitter, enum key key, const char *value)
+{
+    struct record *record = splitter->record;
+    struct span reach = within(value, splitter->end, NOTES_REACH);
+
+    if (span_number(record->values[KEY_BATCH_FLAG]) <= 0 || record->values[KEY_STD_ERR].start)
+        return take_text(splitter, key, value);
+
+    const char *std_err = find_std_err(reach, record->one_line);
+    struct span text = {value, std_err ? std_err : reach.end};
+
+    if (overruns_notes(text) || (!std_err && reach.end < splitter->end))
+        return take_text(splitter, key, value);
+    record->values[key] = text;
+    if (!std_err) {
+        record->undecided = true;
+        return splitter->end;
+    }
+    return record->one_line ? std_err : line_start(value, std_err) - 1;
+}
+
+static const char *take_free_text(struct splitter *splitter, enum key key, const char *value)
+{
+    bool before_work_dir = !splitter->record->values[KEY_WORK_DIR].start;
+
+    splitter->past_words = true;
+    if (before_work_dir && (key == KEY_COMMAND || key == KEY_SUBMIT_LINE))
+        return take_command(splitter, key, value);
+    if (key == KEY_COMMENT || key == KEY_EXTRA)
+        return take_comment(splitter, key, value);
+    return take_text(splitter, key, value);
+}
+
+/* Times can hold spaces, as in "Ystday 10:00": they run to the next word that has an "=". */
+static const char *time_end(const char *value, const char *end)
+{
+    const char *at = word_end(value, end);
+
+    for (;;) {
+        struct span word = {skip_blanks(at, end), NULL};
+
+        word.end = word_end(word.start, end);
+        if (span_find_byte(word, '='))
+            return at;
+        if (word.end == end)
+            return end;
+        if (span_length(word) == 0)
+            return at;
+        at = word.end;
+    }
+}
+
+/* Takes the word at `at`, with all that belongs to it, and returns where it ends. */
+static const char *take_word(struct splitter *splitter, const char *at, bool opens_line)
+{
+    struct record *record = splitter->record;
+    const char *value;
+    enum key key = key_read((struct span){at, splitter->end}, &value);
+
+    if (opens_line)
+        splitter->line_key = key;
+    if (key_is_free_text(key) && (opens_line || record->one_line))
+        return take_free_text(splitter, key, value);
+
+    bool is_time = key == KEY_SUBMIT_TIME || key == KEY_START_TIME || key == KEY_END_TIME;
+    const char *end =
+        is_time ? time_end(value, splitter->end) : word_end(value ? value : at, splitter->end);
+
+    if (key <= KEY_USER || key_is_free_text(key) || (splitter->past_words && key < KEY_COMMAND))
+        return end;
+    if (key == KEY_NODES && !record->node_lines.start)
+        record->node_lines = (struct span){at, at};
+    if (key == KEY_MIN_CPUS_NODE && record->node_lines.start)
+        record->node_lines.end = at;
+    keep(splitter, key, (struct span){value, end});
+    return end;
+}
+
+/* Most lines open with "Key=", and need no search for a user. */
+static bool opens_next_record(const char *at, const char *end)
+{
+    const char *after = at;
+
+    while (after < end && is_letter(*after))
+        after++;
+    if (after < end && *after == '=' && !span_is((struct span){at, after}, "UserId"))
+        return landmark_is_job_line((struct span){at, end});
+    return is_user_line((struct span){at, line_end(at, end)});
+}
+
+static void split(struct span text, struct record *record)
+{
+    struct splitter splitter = {.record = record, .end = text.end};
+    size_t newlines = 0;
+
+    *record = (struct record){.end = text.end};
+    for (const char *at = take_head(&splitter, text.start);;) {
+        at = skip_blanks(at, text.end);
+        if (at == text.end)
+            return;
+        if (*at == '\n') {
+            record->closed = ++newlines > 1;
+            at++;
+        } else if (newlines > 0 && opens_next_record(at, text.end)) {
+            record->followed = true;
+            record->end = at;
+            return;
+        } else {
+            at = take_word(&splitter, at, newlines > 0);
+            record->closed = false;
+            newlines = 0;
+        }
+    }
+}
+
+void record_split(struct span text, struct record *record)
+{
+    split(text, record);
+    if (!record->followed || landmark_is_job_line((struct span){record->end, text.end}))
+        return;
+
+    /* A user line follows. Its job line may be glued to our last, for want of a newline. */
+    const char *previous_end = line_start(text.start, record->end) - 1;
+    const char *previous = line_start(text.start + 1, previous_end);
+    const char *glued = landmark_find_glued_job((struct span){previous, previous_end});
+
+    if (glued) {
+        split((struct span){text.start, glued}, record);
+        record->followed = true;
+    }
+}
+
+bool record_is_whole(const struct record *record)
+{
+    int64_t batch = span_number(record->values[KEY_BATCH_FLAG]);
+
+    return batch != UNKNOWN && !record->undecided &&
+           record->values[batch > 0 ? KEY_STD_OUT : KEY_WORK_DIR].start;
+}
+
+bool record_is_certain(const struct record *record)
+{
+    return record->values[KEY_STATE].start && record->values[KEY_RESTARTS].start &&
+           record->values[KEY_EXIT_CODE].start && record->values[KEY_SUBMIT_TIME].start;
+}
