@@ -1,0 +1,62 @@
+/* command.h - the program's commands, and what they share. */
+#pragma once
+
+#include <jansson.h>
+
+#include "common/string_list.h"
+#include "settings/settings.h"
+
+enum exit_status {
+    EXIT_FINE = 0,
+    EXIT_FAILED = 1,
+    EXIT_USAGE = 2, /* or bad settings */
+};
+
+/* Every command's flags. One that was not given is NULL, false or empty. */
+struct arguments {
+    const char *config;
+    const char *state_dir;
+    const char *events;
+    const char *user;
+    const char *account;
+    const char *node;
+    const char *since;
+    const char *interval;
+    const char *keep;
+    bool json;
+    bool jobs;
+    bool once;
+    struct strings slack;
+    struct strings teams;
+    struct strings webhook;
+    struct strings operands;
+};
+
+struct command {
+    const char *name;
+    const char *summary; /* one line, for the list of commands */
+    const char *help;    /* all of --help, starting "Usage: " */
+    const char *flags;   /* the long names that it takes, each between spaces: " config json " */
+    enum exit_status (*run)(const struct arguments *arguments);
+};
+
+extern const struct command run_command;
+extern const struct command replay_command;
+extern const struct command check_command;
+extern const struct command test_command;
+
+/* Runs the command that argv names. */
+enum exit_status command_main(int argc, char **argv);
+
+/* Says what is wrong, points to the command's --help, and returns EXIT_USAGE. */
+enum exit_status usage_error(const struct command *command, const char *format, ...) PRINTF_LIKE(2);
+
+/* Loads the file that -c names, or the default one. Prints its errors and warnings to stderr, and
+ * returns NULL if there were errors. */
+struct settings *command_settings(const struct arguments *arguments, enum settings_scope scope);
+
+/* Prints the errors and warnings to stderr, and empties the report. */
+void command_print_report(struct settings_report *report);
+
+/* Prints `object` as one line, and releases it. */
+void command_print_json(json_t *object);

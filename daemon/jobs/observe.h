@@ -1,0 +1,22 @@
+/* observe.h - the state machine: a snapshot and the job so far give the job now, and events.
+ * Pure. No transition is illegal, and a late or repeated snapshot never moves a job backwards. */
+#pragma once
+
+#include "model/job.h"
+#include "model/snapshot.h"
+#include "model/state.h"
+#include "model/thresholds.h"
+
+struct observation {
+    int64_t events; /* the set of kinds to raise */
+    bool current;   /* the snapshot is the newest word on the job */
+    bool changed;   /* and it shows another run, state or reason than the one before */
+    bool other_run; /* it is of an earlier run, so `job` says nothing about it */
+};
+
+/* An event can be returned again for an earlier run; its id tells that it is no news. */
+struct observation job_observe(struct job *job, const struct snapshot *snapshot,
+                               const struct thresholds *thresholds);
+
+/* Updates only the memory figures, with a sample from a snapshot of the same run. */
+void job_observe_memory(struct job *job, const struct sample *sample);

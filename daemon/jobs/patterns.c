@@ -1,0 +1,157 @@
+#include "jobs/patterns.h"
+
+#include <inttypes.h>
+
+#include "common/buffer.h"
+#include "common/calendar.h"
+#include "model/hostlist.h"
+
+enum {
+    /* A wide job that fails says little about any one of its nodes. */
+    MAX_NODES_BLAMED = 8
+};
+
+int64_t patterns_count_failure(const struct tracker *tracker, const struct event *event)
+{
+    enum {
+        COUNT,
+        LATEST_END,
+        NUMBERS
+    };
+    const int64_t own_fault =
+        EVENT_BIT(EVENT_FAILED) | EVENT_BIT(EVENT_TIMEOUT) | EVENT_BIT(EVENT_OUT_OF_MEMORY);
+    const struct ledger *ledger = tracker->ledger;
+    const struct snapshot *job = &event->snapshot;
+    struct tally tally;
+
+    if (!event_kind_in(event->kind, own_fault) || !job->batch || !job->command || !job->user ||
+        job->end_time == UNKNOWN || (job->het_offset && strcmp(job->het_offset, "0") != 0))
+        return UNKNOWN;
+
+    /* "./run.sh" is another script in another directory. */
+    const char *directory = job->command[0] != '/' && job->work_dir ? job->work_dir : "";
+    struct digest key = digest_printf("script\n%s\n%s\n%" PRId64 "\n%s\n%s", tracker->cluster,
+                                      job->user, job->end_time / DAY, directory, job->command);
+
+    ledger->load(ledger->context, &key, &tally);
+    if (tally.count != NUMBERS)
+        tally = (struct tally){.count = NUMBERS};
+    bool in_order = job->end_time >= tally.numbers[LATEST_END];
+    tally.numbers[COUNT]++;
+    tally.numbers[LATEST_END] = MAX(tally.numbers[LATEST_END], job->end_time);
+    ledger->save(ledger->context, &key, &tally);
+    return in_order ? tally.numbers[COUNT] : UNKNOWN;
+}
+
+/* A node's tally: when its episode began and was last fed, then each owner's latest failure. */
+enum {
+    EPISODE_START,
+    EPISODE_END,
+    FIRST_OWNER,
+    OWNER = 0,
+    FAILED_AT = 1,
+    PER_OWNER = 2,
+};
+
+struct blame {
+    const struct tracker *tracker;
+    const struct event *event;
+    int64_t failed_at;
+};
+
+static void note_owner(struct tally *tally, int64_t owner, int64_t failed_at)
+{
+    int64_t *numbers = tally->numbers;
+    size_t slot = FIRST_OWNER;
+    size_t oldest = FIRST_OWNER;
+
+    for (; slot < tally->count && numbers[slot + OWNER] != owner; slot += PER_OWNER)
+        oldest = numbers[slot + FAILED_AT] < numbers[oldest + FAILED_AT] ? slot : oldest;
+    if (slot == TALLY_NUMBERS)
+        slot = oldest;
+    tally->count = MAX(tally->count, slot + PER_OWNER);
+    numbers[slot + OWNER] = owner;
+    numbers[slot + FAILED_AT] = failed_at;
+}
+
+/* The most owners in any window that holds `moment`: files are not read in the order of time. */
+static int64_t most_owners(const struct tally *tally, int64_t moment, int64_t window)
+{
+    int64_t most = 0;
+
+    for (size_t first = FIRST_OWNER; first < tally->count; first += PER_OWNER) {
+        int64_t start = tally->numbers[first + FAILED_AT];
+        int64_t owners = 0;
+
+        if (start > moment || moment > start + window)
+            continue;
+        for (size_t slot = FIRST_OWNER; slot < tally->count; slot += PER_OWNER)
+            owners += tally->numbers[slot + FAILED_AT] >= start &&
+                      tally->numbers[slot + FAILED_AT] <= start + window;
+        most = MAX(most, owners);
+    }
+    return most;
+}
+
+static void raise_suspect(const struct blame *blame, const char *node, int64_t owners)
+{
+    const struct tracker *tracker = blame->tracker;
+    struct event event = event_of_subject(EVENT_NODE_SUSPECT, tracker->cluster, node,
+                                          label_printf("%" PRId64, blame->failed_at).text);
+    char *detail = xasprintf(
+        "jobs of %" PRId64 " owners failed early on %s\n"
+        "Each failed in its first %s, and all within %s. One of them is job %s.\n"
+        "A fault that they share is more likely than one each: check the node and its mounts.",
+        owners, node, duration_label(tracker->thresholds->node_runtime_ms / SECOND_MS).text,
+        duration_label(tracker->thresholds->node_window_ms / SECOND_MS).text,
+        snapshot_label(&blame->event->snapshot).text);
+
+    event.observed_at = tracker->now;
+    event.detail = detail;
+    if (tracker->ledger->claim(tracker->ledger->context, &event.id))
+        tracker->raise(tracker->raise_context, &event);
+    free(detail);
+}
+
+static bool blame_node(void *context, const char *node)
+{
+    const struct blame *blame = context;
+    const struct tracker *tracker = blame->tracker;
+    const struct ledger *ledger = tracker->ledger;
+    int64_t window = tracker->thresholds->node_window_ms / SECOND_MS;
+    struct digest key = digest_printf("node\n%s\n%s", tracker->cluster, node);
+    struct tally tally;
+
+    ledger->load(ledger->context, &key, &tally);
+    if (tally.count < FIRST_OWNER || tally.count % PER_OWNER != 0)
+        tally = (struct tally){.numbers = {UNKNOWN, UNKNOWN}, .count = FIRST_OWNER};
+    note_owner(&tally, hash_text(blame->event->snapshot.user), blame->failed_at);
+
+    int64_t *episode = tally.numbers;
+    int64_t owners = most_owners(&tally, blame->failed_at, window);
+    if (episode[EPISODE_START] != UNKNOWN && blame->failed_at >= episode[EPISODE_START] - window &&
+        blame->failed_at <= episode[EPISODE_END] + window) {
+        episode[EPISODE_START] = MIN(episode[EPISODE_START], blame->failed_at);
+        episode[EPISODE_END] = MAX(episode[EPISODE_END], blame->failed_at);
+    } else if (owners >= tracker->thresholds->node_owners) {
+        episode[EPISODE_START] = episode[EPISODE_END] = blame->failed_at;
+        raise_suspect(blame, node, owners);
+    }
+    ledger->save(ledger->context, &key, &tally);
+    return false;
+}
+
+void patterns_check_nodes(const struct tracker *tracker, const struct event *event)
+{
+    const struct snapshot *job = &event->snapshot;
+    struct blame blame = {tracker, event, job->end_time};
+
+    if (event->kind != EVENT_FAILED || !job->user || job->node_count > MAX_NODES_BLAMED ||
+        job->sample.run_seconds == UNKNOWN ||
+        job->sample.run_seconds > tracker->thresholds->node_runtime_ms / SECOND_MS)
+        return;
+    if (blame.failed_at == UNKNOWN)
+        blame.failed_at =
+            job->sample.captured_at != UNKNOWN ? job->sample.captured_at : tracker->now;
+    hostlist_each(job->nodes, blame_node, &blame);
+}

@@ -1,0 +1,24 @@
+/* tracker.h - turns snapshots into events that are news, with what other jobs add to them.
+ * Pure: what it must remember goes through `struct ledger`, which the daemon keeps in its
+ * database and `replay` in memory. */
+#pragma once
+
+#include "jobs/observe.h"
+#include "model/event.h"
+#include "model/ledger.h"
+
+struct tracker {
+    const struct ledger *ledger;
+    const struct thresholds *thresholds;
+    const char *cluster;
+    int64_t now; /* Unix time, for observed_at */
+    event_f *raise;
+    void *raise_context;
+};
+
+/* Applies `snapshot` to `job`, and raises each event whose id the ledger has not seen. */
+struct observation tracker_observe(const struct tracker *tracker, struct job *job,
+                                   const struct snapshot *snapshot);
+
+/* Raises `vanished` for a running job, once a run. `last` is its last snapshot. */
+void tracker_vanish(const struct tracker *tracker, struct job *job, const struct snapshot *last);

@@ -1,0 +1,26 @@
+/* message.h - one neutral message that feeds every renderer. Pure.
+ * Its text is valid UTF-8 with no control characters, and bounded, but not escaped: any of it may
+ * have been chosen by a job's owner. */
+#pragma once
+
+#include "common/string_list.h"
+#include "model/event.h"
+
+struct message {
+    enum tone tone;
+    char *title;           /* works alone, as a phone's preview */
+    struct strings facts;  /* lines under the title */
+    struct strings hints;  /* sentences: cause, context, advice */
+    struct strings places; /* "Log: PATH" */
+    char *footer;          /* "Ended 2025-08-25 09:41:10 SAST", or NULL */
+};
+
+/* One event gives its alert, several a digest. `minimal` leaves out job names and paths. */
+struct message message_compose(const struct event_list *events, bool minimal);
+void message_free(struct message *message);
+
+/* "lm-finetune (242645) exited with code 1 after 37s". The caller frees it. */
+char *event_summary(const struct event *event, bool minimal);
+
+/* The message as lines for a terminal or a log, each ending in a newline. The caller frees it. */
+char *message_text(const struct message *message, bool colour);
