@@ -1,0 +1,50 @@
+/* walk.h - finds the files of a directory tree that may be captures.
+ * It follows no link inside the tree, and holds three descriptors at most. */
+#pragma once
+
+#include "common/string_list.h"
+
+enum {
+    WALK_MAX_DEPTH = 32 /* a deeper directory is reported as ENAMETOOLONG */
+};
+
+/* True if a file's name matches one of the shell globs, or there are none.
+ * Dot files and *.tmp never do. */
+bool walk_wants(const struct strings *patterns, const char *name);
+
+/* Valid until the callback returns. */
+struct walk_file {
+    int directory_fd;
+    const char *name; /* in that directory */
+    const char *path; /* relative to the root */
+    uint64_t inode;   /* as the directory lists it */
+};
+
+/* Paths are relative to the root, whose own is "". Any callback may be NULL. */
+struct walker {
+    const struct strings *patterns; /* NULL: as if there were none */
+    bool recursive;                 /* dot directories are skipped even so */
+    /* Before a directory is listed. Both return false to stop the walk. */
+    bool (*directory)(void *context, int fd, const char *path);
+    /* A regular file that walk_wants, in no particular order. */
+    bool (*file)(void *context, const struct walk_file *file);
+    /* Something could not be listed; `error` is an errno value. What vanishes is no error. */
+    void (*error)(void *context, const char *path, int error);
+    void *context;
+};
+
+/* Both return false if a callback stopped the walk. `root` itself may be a link. */
+bool walk(const struct walker *walker, const char *root);
+/* Walks only `start`, a path below the open root. */
+bool walk_below(const struct walker *walker, int root_fd, const char *start);
+
+/* Opens the directory that holds `path` as O_PATH, following no link, and points `name` at the
+ * last component. Returns `root_fd` itself for a path with no slash; the caller closes any other.
+ * Returns -1 with errno set on failure. */
+int walk_open_parent(int root_fd, const char *path, const char **name);
+
+/* True for an errno value that means that a path is gone, or has become something else. */
+bool walk_is_gone(int error);
+
+/* "directory/name", or "name" in the root. The caller frees it. */
+char *walk_join(const char *directory, const char *name);
