@@ -6,6 +6,10 @@
 #include "common/string_list.h"
 #include "model/event.h"
 
+enum {
+    MESSAGE_MAX_LINE_BYTES = 1200
+};
+
 struct message {
     enum tone tone;
     char *title;           /* works alone, as a phone's preview */
@@ -17,6 +21,7 @@ struct message {
 
 /* One event gives its alert, several a digest. `minimal` leaves out job names and paths. */
 struct message message_compose(const struct event_list *events, bool minimal);
+struct message message_of_event(const struct event *event, bool minimal);
 void message_free(struct message *message);
 
 /* "lm-finetune (242645) exited with code 1 after 37s". The caller frees it. */

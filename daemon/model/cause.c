@@ -9,6 +9,7 @@
 enum test {
     ALWAYS,
     NEVER_RAN,
+    NOT_RUN_AGAIN, /* requeued, and not started since */
     EXIT_CODE,
     SHELL_SIGNAL, /* an exit code of 128+n: a shell's way to pass on signal n */
     SIGNAL,
@@ -25,6 +26,8 @@ enum {
     /* Flags. */
     UNTIMED = 1,
     NO_LOG = 2,
+    OUTPUT_UNOPENED = 4,
+    MEMORY = 8,
     NOT_STARTED = UNTIMED | NO_LOG,
 };
 
@@ -48,11 +51,11 @@ static const struct row {
      "failed at launch: its output file could not be opened",
      "The script never ran. Check that the folder for --output and --error exists, is writable "
      "and has space.",
-     NOT_STARTED},
+     NOT_STARTED | OUTPUT_UNOPENED},
     {EVENT_FAILED, SIGNAL, OUT_OF_MEMORY, NULL, "out of memory", "ran out of memory", MORE_MEMORY,
-     0},
+     MEMORY},
     {EVENT_FAILED, STEP_SIGNAL, OUT_OF_MEMORY, NULL, "out of memory in a step",
-     "ran out of memory in a job step", MORE_MEMORY, 0},
+     "ran out of memory in a job step", MORE_MEMORY, MEMORY},
     {EVENT_FAILED, EXIT_CODE, 126, NULL, "exit 126 (not executable)",
      "exited with code 126 (command not executable)",
      "A shell exits with 126 when it cannot execute a file: check its permissions and format.", 0},
@@ -60,7 +63,7 @@ static const struct row {
      "exited with code 127 (command not found)",
      "A shell exits with 127 when it cannot find a command: check PATH and the loaded modules.", 0},
     {EVENT_FAILED, SHELL_SIGNAL, 9, NULL, "exit {n} ({signal})", "exited with code {n} ({signal})",
-     "A shell exits with 137 when a command is killed. " SIGKILL_ADVICE, 0},
+     "A shell exits with 137 when a command is killed. " SIGKILL_ADVICE, MEMORY},
     {EVENT_FAILED, SHELL_SIGNAL, ANY, NULL, "exit {n} ({signal})",
      "exited with code {n} ({signal})", "A shell exits with 128+n when a command dies of signal n.",
      0},
@@ -68,10 +71,12 @@ static const struct row {
     {EVENT_FAILED, NEVER_RAN, 0, NULL, "failed before starting", "failed before it started", NULL,
      NOT_STARTED},
     {EVENT_FAILED, EXIT_CODE, ANY, NULL, "exit {n}", "exited with code {n}", NULL, 0},
-    {EVENT_FAILED, SIGNAL, 9, NULL, "{signal}", "was killed by {signal}", SIGKILL_ADVICE, 0},
+    {EVENT_FAILED, SIGNAL, 9, NULL, "{signal}", "was killed by {signal}", SIGKILL_ADVICE, MEMORY},
     {EVENT_FAILED, SIGNAL, ANY, NULL, "{signal}", "was killed by {signal}", NULL, 0},
     {EVENT_FAILED, ALWAYS, 0, NULL, "failed", "failed", NULL, 0},
 
+    {EVENT_CANCELLED, NOT_RUN_AGAIN, 0, NULL, "cancelled",
+     "was cancelled while waiting to run again", NULL, UNTIMED},
     {EVENT_CANCELLED, NEVER_RAN, 0, "DependencyNeverSatisfied", "dependency failed",
      "was cancelled before it started: a dependency failed", NULL, NOT_STARTED},
     {EVENT_CANCELLED, NEVER_RAN, 0, NULL, "cancelled before starting",
@@ -82,7 +87,8 @@ static const struct row {
      "Its srun or salloc stopped answering Slurm.", 0},
     {EVENT_TIMEOUT, ALWAYS, 0, NULL, "time limit", "hit its time limit",
      "If it was still making progress, ask for more time (--time) or save checkpoints.", 0},
-    {EVENT_OUT_OF_MEMORY, ALWAYS, 0, NULL, "out of memory", "ran out of memory", MORE_MEMORY, 0},
+    {EVENT_OUT_OF_MEMORY, ALWAYS, 0, NULL, "out of memory", "ran out of memory", MORE_MEMORY,
+     MEMORY},
     {EVENT_NODE_FAIL, ALWAYS, 0, NULL, "node failure", "was ended by a node failure",
      "Slurm lost the node, and has not requeued the job: submit it again.", 0},
     {EVENT_PREEMPTED, ALWAYS, 0, NULL, "preempted", "was preempted",
@@ -96,7 +102,7 @@ static const struct row {
 
     {EVENT_STARTED, ALWAYS, 0, NULL, "started", "started", NULL, UNTIMED},
     {EVENT_COMPLETED, STEP_SIGNAL, OUT_OF_MEMORY, NULL, "completed", "completed",
-     "The script exited with 0, but one of its steps ran out of memory.", 0},
+     "The script exited with 0, but one of its steps ran out of memory.", MEMORY},
     {EVENT_COMPLETED, STEP_EXIT_CODE, ANY, NULL, "completed", "completed",
      "The script exited with 0, but one of its steps failed.", 0},
     {EVENT_COMPLETED, ALWAYS, 0, NULL, "completed", "completed", NULL, 0},
@@ -190,6 +196,8 @@ static int64_t tested_number(enum test test, const struct snapshot *job)
         return job->step_exit_code;
     case NEVER_RAN:
         return !snapshot_has_run(job);
+    case NOT_RUN_AGAIN:
+        return job->restarts > 0 && !snapshot_has_run(job);
     case ALWAYS:
         break;
     }
@@ -252,6 +260,8 @@ struct cause cause_of(enum event_kind kind, const struct snapshot *snapshot)
         .advice = row->advice,
         .untimed = (row->flags & UNTIMED) != 0,
         .no_log = (row->flags & NO_LOG) != 0,
+        .output_unopened = (row->flags & OUTPUT_UNOPENED) != 0,
+        .about_memory = (row->flags & MEMORY) != 0,
     };
 }
 

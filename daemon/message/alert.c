@@ -1,0 +1,134 @@
+/* The message about one event of one job: its title, facts, paths and time.
+ * The sentences between them are in hints.c. */
+#include <inttypes.h>
+
+#include "common/calendar.h"
+#include "common/text.h"
+#include "message/compose.h"
+
+enum {
+    MAX_NODES_BYTES = 200
+};
+
+char *alert_summary(const struct event *event, bool minimal)
+{
+    const struct snapshot *job = &event->snapshot;
+    struct cause cause = cause_of(event->kind, job);
+    struct label id = short_label(snapshot_label(job).text, MAX_NAME_BYTES);
+    struct buffer out = {0};
+
+    if (!minimal && span_length(span_trim(span_of(job->name))) > 0)
+        buffer_printf(&out, "%s (%s)", short_label(job->name, MAX_NAME_BYTES).text, id.text);
+    else
+        buffer_printf(&out, "job %s", id.text);
+    buffer_printf(&out, " %s", cause.phrase.text);
+    if (!cause.untimed && job->sample.run_seconds != UNKNOWN)
+        buffer_printf(&out, " after %s", duration_label(job->sample.run_seconds).text);
+    return buffer_take(&out);
+}
+
+static void add_fact(struct buffer *facts, const char *prefix, const char *text, size_t max_bytes)
+{
+    if (!text || !*text)
+        return;
+
+    char *harmless = text_harmless(text, max_bytes);
+
+    buffer_separate(facts, FACT_SEPARATOR);
+    buffer_printf(facts, "%s%s", prefix, harmless);
+    free(harmless);
+}
+
+static void add_gpus(struct buffer *facts, const struct event *event)
+{
+    const struct snapshot *job = &event->snapshot;
+    const char *type = job->gpu_type ? job->gpu_type : event->job.known_gpu_type;
+    const char *index = job->gpu_index ? job->gpu_index : event->job.known_gpu_index;
+
+    if (job->gpus <= 0)
+        return;
+    buffer_separate(facts, FACT_SEPARATOR);
+    if (*type)
+        buffer_printf(facts, "%" PRId64 " x %s GPU", job->gpus,
+                      short_label(type, MAX_WORD_BYTES).text);
+    else
+        buffer_printf(facts, "%" PRId64 " GPU%s", job->gpus, text_plural(job->gpus));
+    /* Each node numbers its own. */
+    if (*index && job->node_count <= 1)
+        buffer_printf(facts, " (%s)", short_label(index, MAX_WORD_BYTES).text);
+}
+
+static void add_facts(struct message *message, const struct event *event)
+{
+    const struct snapshot *job = &event->snapshot;
+    struct buffer facts = {0};
+
+    add_fact(&facts, "", job->user, MAX_WORD_BYTES);
+    add_fact(&facts, "", job->account, MAX_WORD_BYTES);
+    add_fact(&facts, "", job->partition, MAX_WORD_BYTES);
+    add_fact(&facts, "", job->nodes, MAX_NODES_BYTES);
+    add_gpus(&facts, event);
+    if (job->cpus > 0) {
+        buffer_separate(&facts, FACT_SEPARATOR);
+        buffer_printf(&facts, "%" PRId64 " CPU%s", job->cpus, text_plural(job->cpus));
+    }
+    if (strcmp(snapshot_label(job).text, job->job_id) != 0)
+        add_fact(&facts, "JobId ", job->job_id, MAX_WORD_BYTES);
+    add_fact(&facts, "cluster ", named_cluster(event), MAX_WORD_BYTES);
+    if (facts.length > 0)
+        line_add(&message->facts, "%s", buffer_text(&facts));
+    buffer_free(&facts);
+}
+
+static void add_places(struct message *message, const struct snapshot *job,
+                       const struct cause *cause)
+{
+    const char *out = useful_path(job->std_out);
+    const char *err = useful_path(job->std_err);
+
+    if (cause->no_log && !cause->output_unopened)
+        return;
+    if (out)
+        line_add(&message->places, "%s: %s", cause->no_log ? "Output file" : "Log", out);
+    if (err && !text_equal(err, out))
+        line_add(&message->places, "%s: %s", cause->no_log ? "Error file" : "Errors", err);
+}
+
+/* `written` is Slurm's own text, for a time in a format that we cannot read. */
+static char *time_line(const char *verb, int64_t civil, const char *written,
+                       const struct snapshot *job)
+{
+    if (civil == UNKNOWN && !written)
+        return NULL;
+
+    struct label time =
+        civil != UNKNOWN ? civil_label(civil) : short_label(written, MAX_WORD_BYTES);
+
+    return xasprintf("%s %s%s", verb, time.text, zone_suffix(job).text);
+}
+
+static char *footer_of(const struct event *event)
+{
+    const struct snapshot *job = &event->snapshot;
+    char *footer = NULL;
+
+    if (event_kind_in(event->kind, EVENTS_ENDS))
+        footer = time_line("Ended", job->end_time, job->ended_at, job);
+    else if (event->kind == EVENT_STARTED)
+        footer = time_line("Started", job->start_time, job->started_at, job);
+    if (footer)
+        return footer;
+    return time_line(event->kind == EVENT_VANISHED ? "Last seen" : "Seen", job->sample.captured_at,
+                     NULL, job);
+}
+
+void alert_compose(struct message *message, const struct event *event, bool minimal)
+{
+    struct cause cause = cause_of(event->kind, &event->snapshot);
+
+    add_facts(message, event);
+    hints_compose(&message->hints, event, &cause);
+    if (!minimal)
+        add_places(message, &event->snapshot, &cause);
+    message->footer = footer_of(event);
+}

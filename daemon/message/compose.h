@@ -1,0 +1,35 @@
+/* compose.h - what the files that write messages share. Other folders use message.h. */
+#pragma once
+
+#include "message/message.h"
+#include "model/cause.h"
+
+#define FACT_SEPARATOR " · "
+
+enum {
+    MAX_NAME_BYTES = 60, /* so that the id and the cause always fit the title */
+    MAX_WORD_BYTES = 40, /* a login, account, partition or cluster */
+};
+
+/* Adds a line, made harmless and cut to MESSAGE_MAX_LINE_BYTES. */
+void line_add(struct strings *lines, const char *format, ...) PRINTF_LIKE(2);
+
+/* `text` made harmless and cut to `max_bytes`, which must fit a label. NULL gives "". */
+struct label short_label(const char *text, size_t max_bytes);
+
+/* The cluster, or NULL if it is not worth naming. */
+const char *named_cluster(const struct event *event);
+
+/* The path if a person can open it and find the job's output there, else NULL. */
+const char *useful_path(const char *path);
+
+/* " SAST", or "" if the zone is unknown. */
+struct label zone_suffix(const struct snapshot *job);
+
+/* Each fills in its part of a zeroed message. */
+void alert_compose(struct message *message, const struct event *event, bool minimal);
+void hints_compose(struct strings *hints, const struct event *event, const struct cause *cause);
+void digest_compose(struct message *message, const struct event_list *events, bool minimal);
+
+/* event_summary, for an event that has a job. */
+char *alert_summary(const struct event *event, bool minimal);
