@@ -1,0 +1,8 @@
+/* filter.h - whether an event passes the keys that routes and mutes share. Pure. */
+#pragma once
+
+#include "model/event.h"
+#include "settings/settings.h"
+
+/* The name of the first key that excludes the event, or NULL if it passes them all. */
+const char *filter_excluding_key(const struct filter *filter, const struct event *event);

@@ -1,0 +1,189 @@
+/* The ways to get settings: from files, from memory, and from the command line. */
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+
+#include "settings/build.h"
+#include "settings/paths.h"
+#include "settings/value.h"
+
+struct loader {
+    enum settings_scope scope;
+    struct problems problems;
+    struct ini_file *files;
+    size_t count;
+};
+
+static struct settings *finish(struct settings *settings, struct problems *problems,
+                               struct settings_report *report)
+{
+    if (!problems_report(problems, report))
+        return settings;
+    settings_destroy(settings);
+    return NULL;
+}
+
+static void report_unreadable(struct loader *loader, const char *path, const char *why)
+{
+    bool in_conf_d = loader->count > 0;
+
+    if (!in_conf_d || loader->scope != SETTINGS_DAEMON_ONLY)
+        problem_error((struct place){&loader->problems, path, loader->count, 0},
+                      "cannot read the settings: %s", why);
+}
+
+static void load_file(struct loader *loader, const char *path)
+{
+    struct buffer bytes = {0};
+    struct ini_file file = {0};
+    struct error err;
+
+    if (path_read(path, &bytes, &file.world_readable, &err) < 0) {
+        report_unreadable(loader, path, err.text);
+    } else {
+        file.name = xstrdup(path);
+        file.directory = path_directory_of(path);
+        ini_file_parse(&file, (struct span){bytes.data, bytes.data + bytes.length});
+        loader->files = array_grow(loader->files, loader->count, sizeof(file));
+        loader->files[loader->count++] = file;
+    }
+    buffer_free(&bytes);
+}
+
+static int is_drop_in(const struct dirent *entry)
+{
+    return fnmatch("*.ini", entry->d_name, FNM_PERIOD) == 0;
+}
+
+/* Not alphasort: the order must not depend on the locale. */
+static int compare_names(const struct dirent **first, const struct dirent **second)
+{
+    return strcmp((*first)->d_name, (*second)->d_name);
+}
+
+static void load_conf_d(struct loader *loader, const char *main_file)
+{
+    char *directory = xasprintf("%.*sconf.d", (int)(basename(main_file) - main_file), main_file);
+    struct dirent **entries = NULL;
+    int count = scandir(directory, &entries, is_drop_in, compare_names);
+
+    if (count < 0 && errno != ENOENT && errno != ENOTDIR)
+        report_unreadable(loader, directory, strerror(errno));
+    for (int i = 0; i < count; i++) {
+        char *path = xasprintf("%s/%s", directory, entries[i]->d_name);
+
+        load_file(loader, path);
+        free(path);
+        free(entries[i]);
+    }
+    free(entries);
+    free(directory);
+}
+
+/* `file` is NULL when there is none. */
+static struct settings *create_for(const char *file)
+{
+    struct settings *settings = settings_create();
+    char *state_dir = path_of_state(file);
+
+    if (state_dir) {
+        free(settings->state_dir);
+        settings->state_dir = state_dir;
+    }
+    return settings;
+}
+
+struct settings *settings_load(const char *path, enum settings_scope scope,
+                               struct settings_report *report)
+{
+    struct loader loader = {.scope = scope};
+    struct settings *settings = create_for(path);
+
+    load_file(&loader, path);
+    if (loader.count > 0) {
+        load_conf_d(&loader, path);
+        settings_build(settings, loader.files, loader.count, scope, &loader.problems);
+    }
+    for (size_t i = 0; i < loader.count; i++)
+        ini_file_free(&loader.files[i]);
+    free(loader.files);
+    return finish(settings, &loader.problems, report);
+}
+
+struct settings *settings_parse(const char *name, struct span bytes, enum settings_scope scope,
+                                struct settings_report *report)
+{
+    struct ini_file file = {.name = xstrdup(name), .directory = xstrdup("/")};
+    struct settings *settings = create_for(NULL);
+    struct problems problems = {0};
+
+    ini_file_parse(&file, bytes);
+    settings_build(settings, &file, 1, scope, &problems);
+    ini_file_free(&file);
+    return finish(settings, &problems, report);
+}
+
+struct settings *settings_defaults(void)
+{
+    struct settings *settings = create_for(NULL);
+
+    settings_add_default_destination(settings);
+    settings_add_default_route(settings);
+    return settings;
+}
+
+/* "slack", "slack-2", "slack-3". */
+static struct label numbered(const char *name, size_t index)
+{
+    return index == 0 ? label_printf("%s", name) : label_printf("%s-%zu", name, index + 1);
+}
+
+static void add_quick_destinations(struct settings *settings, enum destination_type type,
+                                   const struct strings *urls, struct setting_value value)
+{
+    const char *type_name = destination_type_name(type);
+    struct label flag = label_printf("--%s", type_name);
+
+    value.place.file = flag.text;
+    for (size_t i = 0; i < urls->count; i++) {
+        struct destination_settings *destination =
+            settings_add_section(settings, SECTION_DESTINATION, numbered(type_name, i).text);
+        bool in_file = urls->items[i][0] == '@';
+
+        destination->type = type;
+        value.setting = schema_find(SECTION_DESTINATION, in_file ? "url_file" : "url");
+        value.text = in_file ? urls->items[i] + 1 : urls->items[i];
+        setting_store(&value, destination);
+    }
+}
+
+struct settings *settings_quick(const struct quick_settings *quick, struct settings_report *report)
+{
+    struct settings *settings = settings_create();
+    struct problems problems = {0};
+    char *here = path_directory_of(".");
+    struct setting_value value = {
+        .setting = schema_find(SECTION_WATCH, "directory"),
+        .place = {.problems = &problems, .file = "run"},
+        .directory = here,
+        .opens_files = true,
+    };
+
+    free(settings->state_dir);
+    settings->state_dir = NULL;
+    for (size_t i = 0; i < quick->directories.count; i++) {
+        struct watch_settings *watch =
+            settings_add_section(settings, SECTION_WATCH, numbered("main", i).text);
+
+        watch->backfill_ms = BACKFILL_ALL;
+        value.text = quick->directories.items[i];
+        setting_store(&value, watch);
+    }
+    add_quick_destinations(settings, DESTINATION_SLACK, &quick->slack_urls, value);
+    add_quick_destinations(settings, DESTINATION_TEAMS, &quick->teams_urls, value);
+    add_quick_destinations(settings, DESTINATION_WEBHOOK, &quick->webhook_urls, value);
+    settings_add_default_destination(settings);
+    settings_add_default_route(settings);
+    free(here);
+    return finish(settings, &problems, report);
+}

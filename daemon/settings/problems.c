@@ -1,0 +1,134 @@
+#include "settings/problems.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "common/text.h"
+
+enum {
+    MAX_MESSAGE_BYTES = 2048,
+    MAX_QUOTED_BYTES = 40,
+    MAX_WORD_LENGTH = 15,
+    MAX_WORD_DIGITS = 3,
+};
+
+struct problem {
+    size_t file_index;
+    int line;
+    size_t sequence;
+    bool is_error;
+    char *text;
+};
+
+__attribute__((format(printf, 3, 0))) static void add(struct place place, bool is_error,
+                                                      const char *format, va_list arguments)
+{
+    struct problems *problems = place.problems;
+    char message[MAX_MESSAGE_BYTES];
+
+    vsnprintf(message, sizeof(message), format, arguments);
+
+    char *text = place.line > 0 ? xasprintf("%s:%d: %s", place.file, place.line, message)
+                                : xasprintf("%s: %s", place.file, message);
+
+    problems->items = array_grow(problems->items, problems->count, sizeof(*problems->items));
+    problems->items[problems->count] =
+        (struct problem){place.file_index, place.line, problems->count, is_error,
+                         text_harmless(text, 2 * MAX_MESSAGE_BYTES)};
+    problems->count++;
+    free(text);
+}
+
+void problem_error(struct place place, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    add(place, true, format, arguments);
+    va_end(arguments);
+}
+
+void problem_warning(struct place place, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    add(place, false, format, arguments);
+    va_end(arguments);
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    const struct problem *first = left;
+    const struct problem *second = right;
+
+    if (first->file_index != second->file_index)
+        return first->file_index < second->file_index ? -1 : 1;
+    if (first->line != second->line)
+        return first->line < second->line ? -1 : 1;
+    return first->sequence < second->sequence ? -1 : 1;
+}
+
+bool problems_report(struct problems *problems, struct settings_report *report)
+{
+    bool failed = false;
+
+    if (problems->count > 0)
+        qsort(problems->items, problems->count, sizeof(*problems->items), compare_places);
+    for (size_t i = 0; i < problems->count; i++) {
+        const struct problem *problem = &problems->items[i];
+
+        strings_take(problem->is_error ? &report->errors : &report->warnings, problem->text);
+        failed |= problem->is_error;
+    }
+    free(problems->items);
+    *problems = (struct problems){0};
+    return failed;
+}
+
+/* Tokens give themselves away by long runs, many digits, or capitals in the middle. */
+static bool looks_like_words(const char *text, const char *separators)
+{
+    size_t length = 0;
+    size_t digits = 0;
+    size_t capitals = 0;
+
+    for (const char *at = text; *at; at++) {
+        if (strchr(separators, *at)) {
+            length = digits = capitals = 0;
+            continue;
+        }
+        if (is_digit(*at))
+            digits++;
+        else if (!is_letter(*at))
+            return false;
+        else if (isupper((unsigned char)*at) ? capitals++ != length : capitals > 1)
+            return false;
+        if (++length > MAX_WORD_LENGTH || digits > MAX_WORD_DIGITS)
+            return false;
+    }
+    return strncmp(text, "xox", 3) != 0 && strncmp(text, "whsec_", 6) != 0;
+}
+
+struct label problem_quote(const char *word)
+{
+    if (strlen(word) > MAX_QUOTED_BYTES || !looks_like_words(word, "_-. "))
+        return (struct label){""};
+    return label_printf(" \"%s\"", word);
+}
+
+bool problem_may_show_path(const char *path)
+{
+    const char *name = basename(path);
+
+    if (strstr(path, "://"))
+        return false;
+    return looks_like_words(path, "/_-. ~") ||
+           (strchr(name, '.') && looks_like_words(name, "_-. "));
+}
+
+struct label problem_suggest(const char *word)
+{
+    return word ? label_printf("; did you mean \"%.56s\"?", word) : (struct label){""};
+}

@@ -1,0 +1,33 @@
+/* problems.h - what is wrong with the settings, gathered in any order and told in the files'.
+ * Any text from a file may be a secret in the wrong place, so a message quotes none of it except
+ * through problem_quote or problem_may_show_path. */
+#pragma once
+
+#include "common/units.h"
+#include "settings/settings.h"
+
+struct problems {
+    struct problem *items;
+    size_t count;
+};
+
+/* Where a problem is, and where to put it. */
+struct place {
+    struct problems *problems;
+    const char *file;
+    size_t file_index;
+    int line; /* 0: the file as a whole */
+};
+
+void problem_error(struct place place, const char *format, ...) PRINTF_LIKE(2);
+void problem_warning(struct place place, const char *format, ...) PRINTF_LIKE(2);
+
+/* Moves them all to `report`. Returns true if any was an error. */
+bool problems_report(struct problems *problems, struct settings_report *report);
+
+/* A space and the quoted word, or nothing if it does not look like words that a person typed. */
+struct label problem_quote(const char *word);
+bool problem_may_show_path(const char *path);
+
+/* "; did you mean ...?", or nothing for NULL. */
+struct label problem_suggest(const char *word);

@@ -1,0 +1,159 @@
+/* struct settings itself: making, searching and freeing it. */
+#include "settings/settings.h"
+
+#include "common/text.h"
+#include "settings/build.h"
+#include "settings/value.h"
+
+/* Each named section's struct starts with its name, so one piece of code serves them all. */
+#define NAME_IS_FIRST(type) (offsetof(struct type, name) == 0)
+_Static_assert(NAME_IS_FIRST(watch_settings) && NAME_IS_FIRST(destination_settings) &&
+                   NAME_IS_FIRST(route_settings) && NAME_IS_FIRST(mute_settings) &&
+                   NAME_IS_FIRST(user_settings),
+               "a section's name must come first");
+
+#define APPEND(array, count)                                                                       \
+    ((array) = array_grow(array, count, sizeof(*(array))), &(array)[(count)++])
+
+struct settings *settings_create(void)
+{
+    struct settings *settings = xcalloc(1, sizeof(*settings));
+
+    setting_store_defaults(SECTION_DAEMON, settings);
+    setting_store_defaults(SECTION_WARNINGS, settings);
+    return settings;
+}
+
+void *settings_add_section(struct settings *settings, enum section_type type, const char *name)
+{
+    void *object;
+
+    switch (type) {
+    case SECTION_WATCH:
+        object = APPEND(settings->watches, settings->watch_count);
+        break;
+    case SECTION_DESTINATION:
+        object = APPEND(settings->destinations, settings->destination_count);
+        ((struct destination_settings *)object)->type = DESTINATION_TYPE_COUNT; /* not yet known */
+        break;
+    case SECTION_ROUTE:
+        object = APPEND(settings->routes, settings->route_count);
+        break;
+    case SECTION_MUTE:
+        object = APPEND(settings->mutes, settings->mute_count);
+        break;
+    case SECTION_USER:
+        object = APPEND(settings->users, settings->user_count);
+        break;
+    default:
+        return settings;
+    }
+    *(char **)object = xstrdup(name);
+    setting_store_defaults(type, object);
+    return object;
+}
+
+void settings_add_default_destination(struct settings *settings)
+{
+    if (settings->destination_count > 0)
+        return;
+
+    struct destination_settings *screen =
+        settings_add_section(settings, SECTION_DESTINATION, "stdout");
+
+    screen->type = DESTINATION_STDOUT;
+}
+
+void settings_add_default_route(struct settings *settings)
+{
+    if (settings->route_count > 0)
+        return;
+
+    struct route_settings *route = settings_add_section(settings, SECTION_ROUTE, "default");
+
+    route->filter.events = EVENTS_FAILURES | EVENTS_HEALTH;
+    for (size_t i = 0; i < settings->destination_count; i++)
+        strings_add(&route->to, settings->destinations[i].name);
+}
+
+static void free_sections(enum section_type type, void *array, size_t count, size_t size)
+{
+    for (size_t i = 0; i < count; i++) {
+        void *object = (char *)array + i * size;
+
+        free(*(char **)object);
+        setting_free_all(type, object);
+    }
+    free(array);
+}
+
+void settings_destroy(struct settings *settings)
+{
+    if (!settings)
+        return;
+    free_sections(SECTION_WATCH, settings->watches, settings->watch_count,
+                  sizeof(*settings->watches));
+    free_sections(SECTION_DESTINATION, settings->destinations, settings->destination_count,
+                  sizeof(*settings->destinations));
+    free_sections(SECTION_ROUTE, settings->routes, settings->route_count,
+                  sizeof(*settings->routes));
+    free_sections(SECTION_MUTE, settings->mutes, settings->mute_count, sizeof(*settings->mutes));
+    free_sections(SECTION_USER, settings->users, settings->user_count, sizeof(*settings->users));
+    setting_free_all(SECTION_DAEMON, settings);
+    free(settings);
+}
+
+void settings_report_free(struct settings_report *report)
+{
+    strings_free(&report->errors);
+    strings_free(&report->warnings);
+}
+
+const struct destination_settings *settings_find_destination(const struct settings *settings,
+                                                             const char *name)
+{
+    for (size_t i = 0; i < settings->destination_count; i++)
+        if (text_equal(settings->destinations[i].name, name))
+            return &settings->destinations[i];
+    return NULL;
+}
+
+const struct user_settings *settings_find_user(const struct settings *settings, const char *login)
+{
+    for (size_t i = 0; i < settings->user_count; i++)
+        if (text_equal(settings->users[i].name, login))
+            return &settings->users[i];
+    return NULL;
+}
+
+struct watch_settings watch_settings_copy(const struct watch_settings *watch)
+{
+    struct watch_settings copy = *watch;
+
+    copy.name = xstrdup(watch->name);
+    copy.directory = xstrdup(watch->directory);
+    copy.cluster = xstrdup(watch->cluster);
+    copy.patterns = (struct strings){0};
+    for (size_t i = 0; i < watch->patterns.count; i++)
+        strings_add(&copy.patterns, watch->patterns.items[i]);
+    return copy;
+}
+
+void watch_settings_free(struct watch_settings *watch)
+{
+    free(watch->name);
+    watch->name = NULL;
+    setting_free_all(SECTION_WATCH, watch);
+}
+
+bool watch_settings_equal(const struct watch_settings *first, const struct watch_settings *second)
+{
+    return text_equal(first->name, second->name) &&
+           text_equal(first->directory, second->directory) &&
+           text_equal(first->cluster, second->cluster) &&
+           strings_equal(&first->patterns, &second->patterns) &&
+           first->recursive == second->recursive &&
+           first->poll_interval_ms == second->poll_interval_ms &&
+           first->settle_ms == second->settle_ms && first->backfill_ms == second->backfill_ms &&
+           first->stale_after_ms == second->stale_after_ms;
+}

@@ -1,0 +1,122 @@
+#include "settings/url.h"
+
+#include <arpa/inet.h>
+
+#include "common/span.h"
+
+enum {
+    MAX_URL_BYTES = 2048
+};
+
+struct url_parts {
+    struct span host; /* without an IPv6 address's brackets */
+    struct span port; /* absent if there is no colon */
+    const char *path; /* and all that follows it */
+};
+
+static struct url_parts split(const char *url)
+{
+    const char *scheme_end = strstr(url, "://");
+    const char *start = scheme_end ? scheme_end + 3 : url;
+    const char *end = start + strcspn(start, "/?#");
+    const char *login_end = memrchr(start, '@', (size_t)(end - start));
+    struct span rest = {login_end ? login_end + 1 : start, end};
+    struct url_parts parts = {.path = end};
+
+    if (span_take_byte(&rest, '[')) {
+        parts.host = span_split(&rest, ']');
+        span_split(&rest, ':');
+    } else {
+        parts.host = span_split(&rest, ':');
+    }
+    parts.port = rest;
+    return parts;
+}
+
+static bool has_prefix(const char *text, const char *prefix)
+{
+    return strncasecmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool is_in_domain(struct span host, const char *domain)
+{
+    size_t length = strlen(domain);
+
+    if (span_length(host) < length || strncasecmp(host.end - length, domain, length) != 0)
+        return false;
+    return span_length(host) == length || *(host.end - length - 1) == '.';
+}
+
+static const char *shape_refusal(const char *url)
+{
+    struct url_parts parts = split(url);
+    int64_t port = span_number(parts.port);
+
+    if (strlen(url) > MAX_URL_BYTES)
+        return "is longer than 2,048 bytes";
+    for (const char *at = url; *at; at++) {
+        if (is_space(*at))
+            return "holds white space; it must be one piece, on one line";
+        if ((unsigned char)*at < ' ' || (unsigned char)*at > '~' || strchr("\"<>", *at))
+            return "holds a character that no URL has; copy it again";
+    }
+    if (span_length(parts.host) == 0)
+        return "names no host";
+    if (parts.port.start && (port < 1 || port > UINT16_MAX))
+        return "has a port that is not a number from 1 to 65535";
+    return NULL;
+}
+
+const char *url_refusal(const char *url)
+{
+    struct url_parts parts = split(url);
+
+    if (!has_prefix(url, "https://") && !has_prefix(url, "http://"))
+        return "must start with https:// or http://";
+    if (is_in_domain(parts.host, "webhook.office.com") ||
+        is_in_domain(parts.host, "outlook.office.com") ||
+        is_in_domain(parts.host, "outlook.office365.com"))
+        return "is an Office 365 connector's, and Microsoft has retired those. In the Teams "
+               "channel's menu choose Workflows, then \"Send webhook alerts to a channel\", and "
+               "use "
+               "the URL that it gives";
+    if (is_in_domain(parts.host, "hooks.slack.com") &&
+        (has_prefix(parts.path, "/triggers/") || has_prefix(parts.path, "/workflows/")))
+        return "is a Slack Workflow Builder trigger's, which takes flat variables and no "
+               "formatted message. Add an Incoming Webhook to a Slack app, and use its /services/ "
+               "URL";
+    return shape_refusal(url);
+}
+
+const char *url_proxy_refusal(const char *url)
+{
+    static const char *const schemes[] = {"http://",    "https://",  "socks4://",
+                                          "socks4a://", "socks5://", "socks5h://"};
+    bool known = !strstr(url, "://");
+
+    for (size_t i = 0; i < ARRAY_SIZE(schemes); i++)
+        known |= has_prefix(url, schemes[i]);
+    return known ? shape_refusal(url) : "must start with http://, https:// or socks5://";
+}
+
+bool url_is_unencrypted_beyond_loopback(const char *url)
+{
+    struct span host = split(url).host;
+    char *name = xstrndup(host.start, span_length(host));
+    unsigned char address[sizeof(struct in_addr)];
+    bool loopback = is_in_domain(host, "localhost") || span_is(host, "::1") ||
+                    (inet_pton(AF_INET, name, address) == 1 && address[0] == IN_LOOPBACKNET);
+
+    free(name);
+    return has_prefix(url, "http://") && !loopback;
+}
+
+char *url_with_default_path(const char *url, const char *path)
+{
+    const char *old = split(url).path;
+    const char *after = *old == '/' ? old + 1 : old;
+
+    if (*after != '\0' && *after != '?')
+        return xstrdup(url);
+    return xasprintf("%.*s%s%s", (int)(old - url), url, path, after);
+}

@@ -1,0 +1,326 @@
+#include "settings/value.h"
+
+#include <inttypes.h>
+
+#include "common/calendar.h"
+#include "common/text.h"
+#include "model/hostlist.h"
+#include "settings/paths.h"
+#include "settings/secret.h"
+#include "settings/url.h"
+
+enum {
+    MAX_HOSTS = 65536
+};
+
+_Static_assert(sizeof(enum destination_type) == sizeof(int) &&
+                   sizeof(enum report_period) == sizeof(int),
+               "a choice is stored as an int");
+
+static const struct setting_word *find_word(const struct setting_value *value)
+{
+    for (const struct setting_word *word = value->setting->words; word && word->word; word++)
+        if (strcasecmp(value->text, word->word) == 0)
+            return word;
+    return NULL;
+}
+
+/* Says what the key takes: `form`, which may be NULL, or any of its words. */
+static void refuse(const struct setting_value *value, const char *form)
+{
+    const struct setting_word *words = value->setting->words;
+    struct nearest nearest = {.word = value->text};
+    struct buffer wanted = {0};
+
+    buffer_add(&wanted, form ? form : "");
+    for (const struct setting_word *word = words; word && word->word; word++) {
+        const struct setting_word *first = words;
+
+        while (first->value != word->value)
+            first++;
+        if (first != word)
+            continue;
+        buffer_separate(&wanted, form ? ", or " : ", ");
+        buffer_add(&wanted, word->word);
+        if (is_letter(value->text[0]))
+            nearest_offer(&nearest, word->word);
+    }
+    problem_error(value->place, "bad value%s for %s, which takes %s%s%s",
+                  problem_quote(value->text).text, value->setting->name, form ? "" : "one of ",
+                  buffer_text(&wanted), problem_suggest(nearest.best).text);
+    buffer_free(&wanted);
+}
+
+static void store_choice(const struct setting_value *value, void *member)
+{
+    const struct setting_word *word = find_word(value);
+
+    if (!word)
+        refuse(value, NULL);
+    else if (value->setting->type == SETTING_FLAG)
+        *(bool *)member = word->value != 0;
+    else
+        memcpy(member, &(int){(int)word->value}, sizeof(int));
+}
+
+static int64_t parse_clock(struct span text)
+{
+    int64_t seconds = civil_take_clock(&text);
+
+    return span_length(text) == 0 && seconds < DAY ? seconds : UNKNOWN;
+}
+
+static void store_number(const struct setting_value *value, int64_t *member)
+{
+    const struct setting *setting = value->setting;
+    const struct setting_word *word = find_word(value);
+    struct label form;
+    int64_t number;
+
+    if (word) {
+        *member = word->value;
+        return;
+    }
+    switch (setting->type) {
+    case SETTING_DURATION:
+        number = duration_parse(value->text);
+        form = label_printf("a duration%s such as 30s, 5m, 2h or 7d",
+                            setting->least ? " above 0" : "");
+        break;
+    case SETTING_DATE:
+        number = calendar_parse(value->text);
+        form = label_printf("a date such as 2027-01-15 or 2027-01-15 08:00");
+        break;
+    case SETTING_CLOCK:
+        number = parse_clock(span_of(value->text));
+        form = label_printf("a time of day such as 08:00 or 17:30");
+        break;
+    default:
+        number = span_number(span_of(value->text));
+        form = label_printf("a whole number from %" PRId64 " to %" PRId64, setting->least,
+                            setting->most);
+    }
+    if (number < setting->least || (setting->most > 0 && number > setting->most))
+        refuse(value, form.text);
+    else
+        *member = number;
+}
+
+static struct strings split_list(const struct setting_value *value)
+{
+    struct strings items = {0};
+
+    strings_add_split(&items, value->text);
+    if (items.count == 0)
+        problem_error(value->place, "%s has no value", value->setting->name);
+    return items;
+}
+
+static void store_events(const struct setting_value *value, int64_t *member)
+{
+    struct strings words = split_list(value);
+
+    *member = 0;
+    for (size_t i = 0; i < words.count; i++) {
+        struct error err;
+        int64_t set;
+
+        if (event_set_parse(words.items[i], &set, &err) == 0)
+            *member |= set;
+        else if (problem_quote(words.items[i]).text[0])
+            problem_error(value->place, "%s", err.text);
+        else
+            problem_error(value->place, "item %zu of events is no event or group", i + 1);
+    }
+    strings_free(&words);
+}
+
+static bool add_host_cb(void *context, const char *host)
+{
+    struct strings *hosts = context;
+
+    strings_add(hosts, host);
+    return hosts->count > MAX_HOSTS;
+}
+
+/* The model reads Slurm's own lists and trusts them. These were typed. */
+static bool host_ranges_are_sound(struct span text)
+{
+    bool bracketed = false;
+
+    while (text.start < text.end) {
+        if (bracketed && is_digit(*text.start)) {
+            int64_t first = span_take_number(&text);
+
+            if (span_take_byte(&text, '-') && span_take_number(&text) < first)
+                return false;
+            continue;
+        }
+        if (*text.start == '[' || *text.start == ']')
+            bracketed = *text.start == '[';
+        text.start++;
+    }
+    return !bracketed;
+}
+
+static void store_list(const struct setting_value *value, struct strings *member)
+{
+    enum setting_type type = value->setting->type;
+    struct strings items = split_list(value);
+
+    strings_free(member);
+    if (type == SETTING_HOSTS && !host_ranges_are_sound(span_of(value->text)))
+        refuse(value, "globs and host lists such as gpu[01-04,07], with each range upwards");
+    for (size_t i = 0; i < items.count && member->count <= MAX_HOSTS; i++) {
+        char *item = items.items[i];
+
+        if (type != SETTING_LIST && item[0] == '!') {
+            const char *glob = item + 1 + strspn(item + 1, " \t");
+
+            if (!*glob)
+                refuse(value, "a glob after each !");
+            memmove(item + 1, glob, strlen(glob) + 1);
+        }
+        size_t before = member->count;
+
+        if (type == SETTING_HOSTS)
+            hostlist_each(item, add_host_cb, member);
+        if (member->count == before)
+            strings_add(member, item);
+    }
+    if (member->count > MAX_HOSTS)
+        problem_error(value->place, "%s has over %d items; use a glob", value->setting->name,
+                      MAX_HOSTS);
+    strings_free(&items);
+}
+
+/* From here on, each reader returns text to free, or NULL when it has none. */
+
+static char *read_email(const struct setting_value *value)
+{
+    bool is_pattern = value->setting->type == SETTING_EMAIL_PATTERN;
+    const char *at = strchr(value->text, '@');
+
+    if (at && at > value->text && at[1] && !strpbrk(value->text, " \t,<>") &&
+        (strstr(value->text, "{user}") != NULL) == is_pattern)
+        return xstrdup(value->text);
+    refuse(value, is_pattern ? "a pattern such as {user}@example.org" : "one e-mail address");
+    return NULL;
+}
+
+static char *read_proxy(const struct setting_value *value)
+{
+    const char *refusal = url_proxy_refusal(value->text);
+
+    if (strcasecmp(value->text, "none") == 0)
+        return xstrdup("");
+    if (!refusal)
+        return xstrdup(value->text);
+    problem_error(value->place, "proxy: the URL %s", refusal);
+    return NULL;
+}
+
+static char *read_url(const struct setting_value *value)
+{
+    char *url = value->setting->type == SETTING_URL ? xstrdup(value->text) : secret_read(value);
+    const char *refusal = url ? url_refusal(url) : NULL;
+
+    if (refusal) {
+        problem_error(value->place, "%s: the URL %s", value->setting->name, refusal);
+        free(url);
+        return NULL;
+    }
+    if (url && url_is_unencrypted_beyond_loopback(url))
+        problem_warning(
+            value->place,
+            "this URL is plain http, so alerts and secrets cross the network unencrypted");
+    return url;
+}
+
+static char *read_text(const struct setting_value *value)
+{
+    switch (value->setting->type) {
+    case SETTING_PATH:
+        return path_resolve(value->directory, value->text);
+    case SETTING_CA_FILE:
+        return secret_find_ca_file(value);
+    case SETTING_EMAIL:
+    case SETTING_EMAIL_PATTERN:
+        return read_email(value);
+    case SETTING_PROXY:
+        return read_proxy(value);
+    case SETTING_URL:
+    case SETTING_URL_FILE:
+        return read_url(value);
+    case SETTING_TOKEN_FILE:
+        return secret_read_token(value);
+    default:
+        return xstrdup(value->text);
+    }
+}
+
+static bool is_list(enum setting_type type)
+{
+    return type >= SETTING_LIST && type <= SETTING_HOSTS;
+}
+
+static bool is_text(enum setting_type type)
+{
+    return type >= SETTING_TEXT && type <= SETTING_TOKEN_FILE;
+}
+
+void setting_store(const struct setting_value *value, void *object)
+{
+    enum setting_type type = value->setting->type;
+    void *member = (char *)object + value->setting->offset;
+
+    if (value->text[0] == '\0') {
+        problem_error(value->place, "%s has no value", value->setting->name);
+    } else if (type != SETTING_URL && type != SETTING_PROXY && strstr(value->text, "://")) {
+        /* Names and paths are printed and logged, so a misplaced URL must get no further. */
+        problem_error(value->place, "%s takes %s", value->setting->name,
+                      type == SETTING_URL_FILE ? "the path of a file that holds the URL"
+                                               : "no URL");
+    } else if (type == SETTING_FLAG || type == SETTING_CHOICE) {
+        store_choice(value, member);
+    } else if (type == SETTING_EVENTS) {
+        store_events(value, member);
+    } else if (type == SETTING_SIGNING_KEY_FILE) {
+        secret_read_signing_key(value, object);
+    } else if (is_list(type)) {
+        store_list(value, member);
+    } else if (is_text(type)) {
+        free(*(char **)member);
+        *(char **)member = read_text(value);
+    } else {
+        store_number(value, member);
+    }
+}
+
+void setting_store_defaults(enum section_type section, void *object)
+{
+    /* A default that did not parse would be our own bug, so there is no place to report it. */
+    for (const struct setting *setting = schema; setting < schema + schema_count; setting++)
+        if (setting->section == section && setting->default_text)
+            setting_store(&(struct setting_value){.setting = setting,
+                                                  .text = setting->default_text,
+                                                  .directory = "/"},
+                          object);
+}
+
+void setting_free_all(enum section_type section, void *object)
+{
+    for (const struct setting *setting = schema; setting < schema + schema_count; setting++) {
+        if (setting->section != section)
+            continue;
+
+        void *member = (char *)object + setting->offset;
+
+        if (is_list(setting->type)) {
+            strings_free(member);
+        } else if (is_text(setting->type)) {
+            free(*(char **)member);
+            *(char **)member = NULL; /* url and url_file share one */
+        }
+    }
+}
