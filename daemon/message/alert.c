@@ -86,7 +86,7 @@ static void add_places(struct message *message, const struct snapshot *job,
     const char *out = useful_path(job->std_out);
     const char *err = useful_path(job->std_err);
 
-    if (cause->no_log && !cause->output_unopened)
+    if (!runs_the_script(job) || (cause->no_log && !cause->output_unopened))
         return;
     if (out)
         line_add(&message->places, "%s: %s", cause->no_log ? "Output file" : "Log", out);

@@ -23,6 +23,9 @@ const char *named_cluster(const struct event *event);
 /* The path if a person can open it and find the job's output there, else NULL. */
 const char *useful_path(const char *path);
 
+/* False for a later component of a heterogeneous job: Slurm names a log for it, but writes none. */
+bool runs_the_script(const struct snapshot *job);
+
 /* " SAST", or "" if the zone is unknown. */
 struct label zone_suffix(const struct snapshot *job);
 

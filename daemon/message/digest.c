@@ -311,7 +311,8 @@ static void add_log(struct strings *lines, const struct event_list *events)
         const struct event *event = events->items[i];
 
         if ((!chosen || event_kind_tone(event->kind) > event_kind_tone(chosen->kind)) &&
-            useful_path(event->snapshot.std_out) && !cause_of(event->kind, &event->snapshot).no_log)
+            useful_path(event->snapshot.std_out) && runs_the_script(&event->snapshot) &&
+            !cause_of(event->kind, &event->snapshot).no_log)
             chosen = event;
     }
     if (chosen)

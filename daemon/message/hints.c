@@ -55,6 +55,8 @@ static void add_particulars(struct strings *hints, const struct event *event,
         line_add(hints, "The node that failed: %.200s.", job->failed_node);
     if (event->kind == EVENT_STUCK && job->reason)
         line_add(hints, "Slurm's reason: %.200s.", job->reason);
+    if (!runs_the_script(job) && event_kind_in(event->kind, EVENTS_FAILURES) && !cause->no_log)
+        line_add(hints, "The script and its log belong to component %.20s+0.", job->het_job_id);
     if (job->dependency && text_equal(job->reason, "DependencyNeverSatisfied"))
         line_add(hints, "Dependency: %s.", job->dependency);
 }
@@ -120,7 +122,7 @@ static void add_sample_age(struct buffer *line, const struct event *event)
         buffer_add(line, ", sampled at the end");
 }
 
-static void add_peak(struct strings *hints, const struct event *event)
+static void add_peak(struct strings *hints, const struct event *event, const struct cause *cause)
 {
     const struct snapshot *job = &event->snapshot;
     int64_t peak = event->job.peak_memory;
@@ -138,6 +140,9 @@ static void add_peak(struct strings *hints, const struct event *event)
                       job->node_count > 1 ? " on one node" : "");
     }
     add_sample_age(&line, event);
+    /* Or a low figure would seem to contradict the cause. */
+    if (cause->about_memory && peak < job->memory_bytes)
+        buffer_add(&line, ". Samples can miss a sudden rise");
     line_add(hints, "%s.", buffer_text(&line));
     buffer_free(&line);
 }
@@ -162,7 +167,7 @@ static void add_sparkline(struct strings *hints, const struct job *job)
         if (bytes > 0)
             buffer_add(&line, bars[(bytes * (int64_t)ARRAY_SIZE(bars) - 1) / highest]);
     }
-    line_add(hints, "RAM over the run: %s", buffer_text(&line));
+    line_add(hints, "RAM over the run, relative to its peak: %s", buffer_text(&line));
     buffer_free(&line);
 }
 
@@ -208,7 +213,7 @@ void hints_compose(struct strings *hints, const struct event *event, const struc
     add_wait(hints, event, cause);
     add_restarts(hints, event);
     if (event->job.peak_memory > 0 && !event_kind_in(event->kind, beginnings)) {
-        add_peak(hints, event);
+        add_peak(hints, event, cause);
         add_sparkline(hints, &event->job);
     }
     add_failure_count(hints, event);

@@ -49,6 +49,11 @@ const char *useful_path(const char *path)
     return path;
 }
 
+bool runs_the_script(const struct snapshot *job)
+{
+    return !job->het_job_id || !job->het_offset || strcmp(job->het_offset, "0") == 0;
+}
+
 struct label zone_suffix(const struct snapshot *job)
 {
     return label_printf("%s%s", job->zone ? " " : "", short_label(job->zone, 16).text);

@@ -15,6 +15,8 @@ enum test {
     SIGNAL,
     STEP_SIGNAL,
     STEP_EXIT_CODE,
+    MEMORY_USED_UP,
+    TIME_USED_UP,
 };
 
 enum {
@@ -110,8 +112,12 @@ static const struct row {
     {EVENT_REQUEUED, ALWAYS, 0, "*[Hh]eld*", "requeued and held", "was requeued and is held",
      "It will not run again until it is released with scontrol release.", UNTIMED},
     {EVENT_REQUEUED, ALWAYS, 0, NULL, "requeued", "was requeued", NULL, UNTIMED},
+    {EVENT_MEMORY_HIGH, MEMORY_USED_UP, 0, NULL, "memory high", "is over its memory limit",
+     "Slurm may end the job at any moment.", 0},
     {EVENT_MEMORY_HIGH, ALWAYS, 0, NULL, "memory high", "is close to its memory limit",
      "Slurm may end the job if it goes over.", 0},
+    {EVENT_TIME_HIGH, TIME_USED_UP, 0, NULL, "time running out", "has reached its time limit",
+     "Slurm may end the job at any moment.", UNTIMED},
     {EVENT_TIME_HIGH, ALWAYS, 0, NULL, "time running out", "is close to its time limit",
      "Save its work now, or ask an admin to extend the limit.", UNTIMED},
     {EVENT_VANISHED, ALWAYS, 0, NULL, "vanished", "is no longer captured, and no end was seen",
@@ -198,6 +204,10 @@ static int64_t tested_number(enum test test, const struct snapshot *job)
         return !snapshot_has_run(job);
     case NOT_RUN_AGAIN:
         return job->restarts > 0 && !snapshot_has_run(job);
+    case MEMORY_USED_UP:
+        return job->memory_bytes > 0 && job->sample.used_memory > job->memory_bytes;
+    case TIME_USED_UP:
+        return job->limit_seconds > 0 && job->sample.run_seconds >= job->limit_seconds;
     case ALWAYS:
         break;
     }
