@@ -158,7 +158,7 @@ static void store_entry(const struct builder *builder, const struct draft *draft
         .opens_files = builder->scope == SETTINGS_FULL,
     };
 
-    if (entry->problem)
+    if (!entry->key || !entry->value)
         problem_error(value.place, "%s", entry->problem);
     else if (!value.setting)
         report_unknown_key(draft, entry);

@@ -99,12 +99,15 @@ static bool looks_like_words(const char *text, const char *separators)
             length = digits = capitals = 0;
             continue;
         }
-        if (is_digit(*at))
-            digits++;
-        else if (!is_letter(*at))
+
+        /* "word", "Word" and "WORD" pass. */
+        bool capital = isupper((unsigned char)*at);
+        bool fits_case = capital ? capitals == length : capitals <= 1;
+
+        if (!is_digit(*at) && !(is_letter(*at) && fits_case))
             return false;
-        else if (isupper((unsigned char)*at) ? capitals++ != length : capitals > 1)
-            return false;
+        digits += is_digit(*at);
+        capitals += capital;
         if (++length > MAX_WORD_LENGTH || digits > MAX_WORD_DIGITS)
             return false;
     }
