@@ -1,0 +1,54 @@
+#include "common/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+int path_make_directories(const char *path, mode_t mode)
+{
+    char *prefix = xstrndup(path, strlen(path));
+
+    /* A parent that cannot be made shows as the last mkdir's error. */
+    for (char *slash = strchr(prefix, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(prefix, mode);
+        *slash = '/';
+    }
+    free(prefix);
+    return mkdir(path, mode) == 0 || errno == EEXIST ? 0 : -1;
+}
+
+static int write_all(int fd, struct span contents)
+{
+    while (contents.start < contents.end) {
+        ssize_t written = write(fd, contents.start, span_length(contents));
+
+        if (written < 0 && errno != EINTR)
+            return -1;
+        contents.start += MAX(written, 0);
+    }
+    return 0;
+}
+
+int path_replace_file(const char *path, struct span contents, mode_t mode)
+{
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    char *hidden = xasprintf("%.*s.%s.tmp", (int)(name - path), path, name);
+
+    /* One fixed name, so that a crash leaves no litter that grows. */
+    unlink(hidden);
+    int fd = open(hidden, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    bool written = fd >= 0 && fchmod(fd, mode) == 0 && write_all(fd, contents) == 0;
+    bool closed = fd >= 0 && close(fd) == 0;
+    int result = written && closed ? rename(hidden, path) : -1;
+    int failure = errno;
+
+    if (result < 0)
+        unlink(hidden);
+    free(hidden);
+    errno = failure;
+    return result;
+}

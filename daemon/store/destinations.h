@@ -1,0 +1,58 @@
+/* destinations.h - what is known of each destination: its health, its pace and its people.
+ * No URL or token is stored. */
+#pragma once
+
+#include "common/string_list.h"
+#include "store/store.h"
+
+enum {
+    RECENT_POSTS = 32
+};
+
+struct destination_state {
+    char type[16];
+    int64_t configured; /* 1 while the settings have it */
+    int64_t blocked;    /* 1 until it answers well again */
+    int64_t failures;   /* attempts in a row that failed */
+
+    /* On the steady clock. */
+    int64_t retry_ms;     /* our own back-off ends; a start or a reload cuts it short */
+    int64_t hold_ms;      /* the service's Retry-After ends */
+    int64_t last_post_ms; /* the last post began, or was answered */
+    int64_t bucket_ms;    /* the burst allowance is whole again */
+    int64_t recent_posts[RECENT_POSTS]; /* newest first */
+
+    char answer[160];
+    char remedy[400];
+    int64_t answered_at; /* Unix times, or UNKNOWN */
+    int64_t accepted_at;
+    int64_t given_up_at;
+};
+
+/* A destination that is not known has never been posted to. */
+struct destination_state destinations_load(struct store *store, const char *name);
+void destinations_save(struct store *store, const char *name,
+                       const struct destination_state *state);
+/* Every one that was ever saved, in order of name. */
+struct strings destinations_names(struct store *store);
+
+/* An owner's events on one route to one destination, since the window opened. */
+struct window {
+    const char *destination;
+    const char *route;
+    const char *owner;
+    int64_t ends_ms;
+    int64_t last_ms;
+    int64_t count;
+};
+
+/* Fills in the numbers for the three names; zeros if there is no such window. */
+void windows_load(struct store *store, struct window *window);
+void windows_save(struct store *store, const struct window *window);
+
+/* Slack's id for an address: "" if Slack knows none, NULL if it must be asked. The caller frees
+ * it. */
+char *people_find(struct store *store, const char *destination, const char *email, int64_t now_ms);
+void people_save(struct store *store, const char *destination, const char *email,
+                 const char *slack_id, int64_t expires_ms);
+void people_forget(struct store *store, const char *destination);

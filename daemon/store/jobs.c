@@ -1,0 +1,85 @@
+#include "store/jobs.h"
+
+#include "store/db.h"
+
+enum {
+    TIMELINE_STEPS = 100
+};
+
+struct job jobs_load(struct store *store, const char *cluster, const char *job_id)
+{
+    sqlite3_stmt *rows =
+        db_query(store, "SELECT {job} FROM progress WHERE job_id = ? AND cluster = ?",
+                 ARGS(TEXT(job_id), TEXT(cluster)));
+    struct job job;
+
+    if (!db_row(store, rows))
+        return job_blank();
+    db_object(rows, 0, &job_fields, &job);
+    db_done(rows);
+    return job;
+}
+
+void jobs_save(struct store *store, const char *cluster, const char *job_id, const struct job *job)
+{
+    db_run(store, "REPLACE INTO progress (job_id, cluster, {job}) VALUES (?, ?, {?job})",
+           ARGS(TEXT(job_id), TEXT(cluster), OBJECT(&job_fields, job)));
+}
+
+void jobs_save_snapshot(struct store *store, const struct origin *origin,
+                        const struct snapshot *snapshot)
+{
+    enum state_class class = state_find(snapshot->state)->class;
+    enum job_phase phase = class == STATE_RUNNING ? PHASE_RUNNING
+                           : class == STATE_ENDED ? PHASE_ENDED
+                                                  : PHASE_OTHER;
+
+    db_run(store,
+           "REPLACE INTO jobs (cluster, source, file, phase, changed_at, {snapshot})"
+           " VALUES (?, ?, ?, ?, ?, {?snapshot})",
+           ARGS(TEXT(origin->cluster), NUMBER(origin->source), TEXT(origin->file), NUMBER(phase),
+                NUMBER(origin->observed_at), OBJECT(&snapshot_fields, snapshot)));
+}
+
+void jobs_add_step(struct store *store, const struct origin *origin,
+                   const struct snapshot *snapshot)
+{
+    const struct value job_id = TEXT(snapshot->job_id);
+    const struct value cluster = TEXT(origin->cluster);
+    int64_t step =
+        1 + db_one_number(store, "SELECT max(step) FROM timeline WHERE job_id = ? AND cluster = ?",
+                          ARGS(job_id, cluster));
+
+    db_run(store, "INSERT INTO timeline VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+           ARGS(job_id, cluster, NUMBER(step), NUMBER(origin->observed_at),
+                NUMBER(snapshot->sample.captured_at), TEXT(snapshot->zone),
+                NUMBER(snapshot->restarts), TEXT(snapshot->state), TEXT(snapshot->reason)));
+    if (step >= TIMELINE_STEPS)
+        db_run(store, "DELETE FROM timeline WHERE job_id = ? AND cluster = ? AND step <= ?",
+               ARGS(job_id, cluster, NUMBER(step - TIMELINE_STEPS)));
+}
+
+struct event_list jobs_take_silent(struct store *store, int64_t source, int64_t since,
+                                   int64_t before)
+{
+    struct event_list silent = {0};
+    sqlite3_stmt *rows =
+        db_query(store,
+                 "SELECT cluster, {snapshot}, {job} FROM jobs CROSS JOIN progress"
+                 " USING (job_id, cluster) WHERE phase = ?1 AND changed_at < ?4 AND source = ?2"
+                 " AND seen_at >= ?3 AND seen_at < ?4 LIMIT 1000",
+                 ARGS(NUMBER(PHASE_RUNNING), NUMBER(source), NUMBER(since), NUMBER(before)));
+
+    while (db_row(store, rows)) {
+        struct event event = {.kind = EVENT_VANISHED, .cluster = db_text(rows, 0)};
+
+        db_object(rows, db_object(rows, 1, &snapshot_fields, &event.snapshot), &job_fields,
+                  &event.job);
+        event_list_add(&silent, &event);
+    }
+    for (size_t i = 0; i < silent.count; i++)
+        db_run(store, "UPDATE jobs SET phase = ? WHERE job_id = ? AND cluster = ?",
+               ARGS(NUMBER(PHASE_OTHER), TEXT(silent.items[i]->snapshot.job_id),
+                    TEXT(silent.items[i]->cluster)));
+    return silent;
+}

@@ -1,0 +1,37 @@
+/* jobs.h - each job as last seen, and the way it came there. The database's page cache is the
+ * only copy in memory, so memory does not grow with the number of jobs. */
+#pragma once
+
+#include "model/event.h"
+#include "store/store.h"
+
+/* Stored. */
+enum job_phase {
+    PHASE_OTHER,
+    PHASE_RUNNING,
+    PHASE_ENDED,
+};
+
+/* Where a snapshot came from. */
+struct origin {
+    const char *cluster;
+    int64_t source;
+    const char *file;
+    int64_t observed_at;
+};
+
+/* A blank job if it is not known. */
+struct job jobs_load(struct store *store, const char *cluster, const char *job_id);
+void jobs_save(struct store *store, const char *cluster, const char *job_id, const struct job *job);
+
+/* Keeps `snapshot` as the one that shows the job. */
+void jobs_save_snapshot(struct store *store, const struct origin *origin,
+                        const struct snapshot *snapshot);
+/* Adds the snapshot's state to the job's timeline, which keeps the latest hundred or so. */
+void jobs_add_step(struct store *store, const struct origin *origin,
+                   const struct snapshot *snapshot);
+
+/* Takes the source's running jobs that were last seen from `since` up to `before` out of the
+ * running phase, and lists them as `vanished` events that have no id yet. A thousand at most. */
+struct event_list jobs_take_silent(struct store *store, int64_t source, int64_t since,
+                                   int64_t before);

@@ -1,0 +1,84 @@
+/* outbox.h - which events are owed to which destination, and what became of each.
+ * A delivery is first loose, then part of a message, which keeps its id through every retry. */
+#pragma once
+
+#include "common/string_list.h"
+#include "common/units.h"
+#include "model/event.h"
+#include "store/store.h"
+
+/* Stored, and the outcomes in the metrics. */
+#define FATE_QUEUED "queued"
+#define FATE_SENT "sent"
+#define FATE_GIVEN_UP "given_up"
+#define FATE_DROPPED "dropped"
+#define FATE_PASSED_ON "passed_on" /* to a fallback destination */
+
+struct delivery {
+    int64_t event;
+    const char *destination;
+    const char *route;
+    const char *owner; /* "" for an event that has none */
+    bool mention;
+    int64_t rank; /* its place among its owner's events in the window: low ranks go first */
+    bool grouped; /* it waits for the window's digest */
+    int64_t due_ms;
+};
+
+/* Returns false, and adds nothing, if the destination has had the event before. */
+bool outbox_add(struct store *store, const struct delivery *delivery);
+
+/* When the first loose delivery is due; UNKNOWN if there is none. */
+int64_t outbox_first_due(struct store *store, const char *destination);
+int64_t outbox_length(struct store *store, const char *destination);
+
+/* The messages that the loose, due deliveries would make, counted up to `limit`. `first` is the
+ * delivery that leads the most urgent; UNKNOWN if there is none. */
+struct waiting {
+    int64_t messages;
+    int64_t first;
+};
+struct waiting outbox_waiting(struct store *store, const char *destination, int64_t now_ms,
+                              int64_t limit);
+
+/* Which of the loose, due deliveries make the next message. */
+enum pick {
+    PICK_ALL,
+    PICK_OWNER, /* those of first's owner */
+    PICK_GROUP, /* first alone, or its window's digest */
+};
+void outbox_make_message(struct store *store, const char *destination, enum pick pick,
+                         int64_t first, int64_t now_ms, size_t max_events);
+
+struct outgoing {
+    const char *destination;
+    struct label id;
+    int64_t size;
+    int64_t attempts;
+    int64_t splits;
+    bool plain;
+};
+
+/* The message to post next. Returns false if there is none. */
+bool outbox_current(struct store *store, const char *destination, struct outgoing *message);
+/* In the order that they were raised. */
+struct event_list outbox_events(struct store *store, const struct outgoing *message);
+/* The owners of its events; or only those to mention. */
+struct strings outbox_owners(struct store *store, const struct outgoing *message, bool mentioned);
+
+void outbox_note_attempt(struct store *store, const struct outgoing *message, const char *answer,
+                         int64_t now);
+/* Two messages with new ids take its place. */
+void outbox_split(struct store *store, const struct outgoing *message);
+void outbox_make_plain(struct store *store, const struct outgoing *message);
+/* Queues its events for another destination too, as loose deliveries. */
+void outbox_forward(struct store *store, const struct outgoing *message, const char *destination,
+                    int64_t now_ms);
+void outbox_finish(struct store *store, const struct outgoing *message, const char *fate);
+
+/* Ends, with `fate`, every delivery that was due before `before_ms`; a message only as a whole.
+ * `why` is put before its last answer. Returns how many. */
+int64_t outbox_abandon(struct store *store, const char *destination, int64_t before_ms,
+                       const char *fate, const char *why, int64_t now);
+/* Makes every message's deliveries loose again. */
+void outbox_dissolve(struct store *store, const char *destination);

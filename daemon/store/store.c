@@ -1,0 +1,277 @@
+#include "store/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/path.h"
+#include "store/db.h"
+#include "store/schema.h"
+
+#define DATABASE_NAME "state.db"
+#define LOCK_NAME "lock"
+
+enum {
+    /* The state shows everyone's jobs: it is for the daemon and the admins' group. */
+    DIRECTORY_MODE = 0750,
+    FILE_MODE = 0640,
+    BUSY_TIMEOUT_MS = 2000,
+    /* A larger database would slow every start. Damage to it shows when it is met. */
+    LARGEST_CHECKED_AT_START = 32 * 1024 * 1024,
+};
+
+static int damage_error(const struct store *store, const char *cause, struct error *err)
+{
+    return error_set(err,
+                     "%s: the database is damaged (%s). It is kept as it is; to recover, see "
+                     "\"A damaged database\" in the manual",
+                     store->path, cause);
+}
+
+int store_check(struct store *store, struct error *err)
+{
+    if (!store->failed)
+        return 0;
+    store->failed = false;
+    if (store->damaged)
+        return damage_error(store, store->failure.text, err);
+    return error_set(err, "%s: %s", store->path, store->failure.text);
+}
+
+bool store_is_damaged(const struct store *store)
+{
+    return store->damaged;
+}
+
+void store_begin(struct store *store)
+{
+    db_run(store, "BEGIN IMMEDIATE", NULL);
+}
+
+int store_commit(struct store *store, struct error *err)
+{
+    db_run(store, "COMMIT", NULL);
+    if (!sqlite3_get_autocommit(store->db))
+        sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+    return store_check(store, err);
+}
+
+static int open_lock(const char *directory, int flags)
+{
+    char *path = xasprintf("%s/" LOCK_NAME, directory);
+    int fd = open(path, flags | O_CLOEXEC, FILE_MODE);
+
+    free(path);
+    return fd;
+}
+
+bool store_is_locked(const char *directory)
+{
+    struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
+    int fd = open_lock(directory, O_RDONLY);
+    bool locked = fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+
+    if (fd >= 0)
+        close(fd);
+    return locked;
+}
+
+static int take_lock(struct store *store, const char *directory, struct error *err)
+{
+    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+
+    if (path_make_directories(directory, DIRECTORY_MODE) == 0)
+        store->lock_fd = open_lock(directory, O_RDWR | O_CREAT);
+    if (store->lock_fd < 0)
+        return error_set(err, "%s: cannot write the state directory: %s", directory,
+                         strerror(errno));
+    if (fcntl(store->lock_fd, F_OFD_SETLK, &lock) == 0)
+        return 0;
+    if (errno == EAGAIN || errno == EACCES)
+        return error_set(err,
+                         "%s: another jobherald is already running on this state (it is locked)",
+                         directory);
+    return error_set(err, "%s: cannot lock the state directory: %s", directory, strerror(errno));
+}
+
+/* SQLite takes an empty file for a new database. The lock file has content once there has been a
+ * real one, and so tells a database that was emptied from one that was never written. */
+static int prepare_file(struct store *store, off_t *size, struct error *err)
+{
+    struct stat database;
+    struct stat lock;
+
+    if (stat(store->path, &database) == 0) {
+        *size = database.st_size;
+        if (*size == 0 && fstat(store->lock_fd, &lock) == 0 && lock.st_size > 0)
+            return damage_error(store, "the file is empty", err);
+        return 0;
+    }
+    *size = 0;
+    int fd = ftruncate(store->lock_fd, 0) == 0
+                 ? open(store->path, O_WRONLY | O_CREAT | O_CLOEXEC, FILE_MODE)
+                 : -1;
+    if (fd < 0)
+        return error_set(err, "%s: cannot create it: %s", store->path, strerror(errno));
+    return close(fd);
+}
+
+static int connect_database(struct store *store, int flags, struct error *err)
+{
+    int keep = 1;
+
+    if (sqlite3_open_v2(store->path, &store->db, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
+        db_fail(store);
+        return store_check(store, err);
+    }
+    sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
+    /* Those who may only read cannot create the WAL files, so these must stay. */
+    sqlite3_file_control(store->db, "main", SQLITE_FCNTL_PERSIST_WAL, &keep);
+    sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    return schema_check(store, err);
+}
+
+static int check_pages(struct store *store, struct error *err)
+{
+    char *verdict = db_one_text(store, "PRAGMA quick_check(1)", NULL);
+    int result = store_check(store, err);
+
+    if (result == 0 && verdict && strcmp(verdict, "ok") != 0) {
+        const char *last_line = strrchr(verdict, '\n');
+
+        store->damaged = true;
+        result = damage_error(store, last_line ? last_line + 1 : verdict, err);
+    }
+    free(verdict);
+    return result;
+}
+
+static int make_durable(struct store *store, struct error *err)
+{
+    char *mode = db_one_text(store, "PRAGMA journal_mode = WAL", NULL);
+    bool is_wal = mode && strcmp(mode, "wal") == 0;
+
+    free(mode);
+    db_script(store, "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216;"
+                     "PRAGMA cache_size = -6144; PRAGMA temp_store = MEMORY;"
+                     "PRAGMA secure_delete = OFF");
+    if (store_check(store, err) < 0)
+        return -1;
+    return is_wal ? 0
+                  : error_set(err, "%s: cannot use WAL mode here; put state_dir on a local disk",
+                              store->path);
+}
+
+static struct store *store_create(const char *directory)
+{
+    struct store *store = xcalloc(1, sizeof(*store));
+
+    /* The statistics cost a lock for every allocation. This does nothing after the first time. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    store->path = xasprintf("%s/" DATABASE_NAME, directory);
+    store->lock_fd = -1;
+    return store;
+}
+
+struct store *store_open(const char *directory, struct error *err)
+{
+    struct store *store = store_create(directory);
+    off_t size;
+
+    if (take_lock(store, directory, err) < 0 || prepare_file(store, &size, err) < 0 ||
+        connect_database(store, SQLITE_OPEN_READWRITE, err) < 0 ||
+        (size <= LARGEST_CHECKED_AT_START && check_pages(store, err) < 0) ||
+        make_durable(store, err) < 0 || schema_upgrade(store, err) < 0) {
+        store->damaged = true; /* so that closing writes nothing */
+        store_close(store);
+        return NULL;
+    }
+    dprintf(store->lock_fd, "jobherald\n");
+    return store;
+}
+
+struct store *store_open_readonly(const char *directory, struct error *err)
+{
+    struct store *store = store_create(directory);
+    int result = access(store->path, R_OK);
+
+    if (result < 0 && errno == ENOENT)
+        error_set(err, "%s: no state here: the daemon has never run with this state_dir",
+                  directory);
+    else if (result < 0)
+        error_set(err, "%s: %s; queries are for members of the daemon's group", store->path,
+                  strerror(errno));
+    else
+        result = connect_database(store, SQLITE_OPEN_READONLY, err);
+
+    if (result == 0 && !schema_is_current(store))
+        result = error_set(err, "%s: not yet in this release's format; start the daemon once",
+                           store->path);
+    if (result < 0) {
+        store_close(store);
+        return NULL;
+    }
+    db_run(store, "BEGIN", NULL);
+    return store;
+}
+
+void store_close(struct store *store)
+{
+    if (!store)
+        return;
+    db_forget_statements(store);
+    if (store->db && store->lock_fd >= 0 && !store->damaged)
+        sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    sqlite3_close(store->db);
+    if (store->lock_fd >= 0)
+        close(store->lock_fd);
+    free(store->path);
+    free(store);
+}
+
+void store_remove(const char *directory)
+{
+    static const char *const names[] = {DATABASE_NAME, DATABASE_NAME "-wal", DATABASE_NAME "-shm",
+                                        LOCK_NAME};
+
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+        char *path = xasprintf("%s/%s", directory, names[i]);
+
+        unlink(path);
+        free(path);
+    }
+    rmdir(directory);
+}
+
+int64_t store_get_number(struct store *store, const char *key, int64_t fallback)
+{
+    int64_t value = db_one_number(store, "SELECT value FROM meta WHERE key = ?", ARGS(TEXT(key)));
+
+    return value == UNKNOWN ? fallback : value;
+}
+
+char *store_get_text(struct store *store, const char *key)
+{
+    return db_one_text(store, "SELECT value FROM meta WHERE key = ?", ARGS(TEXT(key)));
+}
+
+/* Writes nothing if nothing changes, so that an idle daemon leaves the disk alone. */
+static void set_value(struct store *store, const char *key, struct value value)
+{
+    db_run(store,
+           "INSERT INTO meta VALUES (?1, ?2)"
+           " ON CONFLICT (key) DO UPDATE SET value = ?2 WHERE value IS NOT ?2",
+           ARGS(TEXT(key), value));
+}
+
+void store_set_number(struct store *store, const char *key, int64_t value)
+{
+    set_value(store, key, NUMBER(value));
+}
+
+void store_set_text(struct store *store, const char *key, const char *value)
+{
+    set_value(store, key, TEXT(value));
+}
