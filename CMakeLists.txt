@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.16)
+project(jobherald VERSION 1.0.0 DESCRIPTION "Slurm job alerts for Slack and Teams" LANGUAGES C)
+
+option(JOBHERALD_TESTS "Build the tests" OFF)
+option(JOBHERALD_WERROR "Treat warnings as errors" OFF)
+set(JOBHERALD_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined or thread")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla
+                    -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
+                    -fstack-protector-strong)
+add_link_options(-Wl,-z,relro,-z,now)
+if(JOBHERALD_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(JOBHERALD_SANITIZE)
+  add_compile_options(-fsanitize=${JOBHERALD_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${JOBHERALD_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
+                  libcurl inih sqlite3>=3.24 jansson libsystemd libcrypto libxxhash>=0.8)
+# These two have no pkg-config file.
+find_library(EV_LIBRARY ev REQUIRED)
+find_path(UTHASH_INCLUDE_DIR uthash.h REQUIRED)
+
+# Everything but main, so that the tests link the very code that ships.
+file(GLOB CORE_SOURCES CONFIGURE_DEPENDS common/*.c daemon/*/*.c)
+add_library(jobherald_core STATIC ${CORE_SOURCES})
+target_include_directories(jobherald_core PUBLIC . daemon ${UTHASH_INCLUDE_DIR})
+target_compile_definitions(jobherald_core PUBLIC JOBHERALD_VERSION="${PROJECT_VERSION}")
+target_link_libraries(jobherald_core PUBLIC PkgConfig::LIBS ${EV_LIBRARY} Threads::Threads)
+
+add_executable(jobherald daemon/main.c)
+target_link_libraries(jobherald PRIVATE jobherald_core)
+
+include(cmake/install.cmake)
+
+if(JOBHERALD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

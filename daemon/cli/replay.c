@@ -1,0 +1,286 @@
+/* replay.c - `jobherald replay`: the daemon's pure stages, between a plain reader and a printer. */
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+#include <uthash.h>
+
+#include "cli/command.h"
+#include "cli/input.h"
+#include "common/table.h"
+#include "common/terminal.h"
+#include "common/text.h"
+#include "jobs/memory_ledger.h"
+#include "jobs/tracker.h"
+#include "message/event_json.h"
+#include "message/message.h"
+#include "route/route.h"
+#include "service/new_states.h"
+
+struct known_job {
+    struct digest key;
+    struct job job;
+    struct event *last; /* for --jobs */
+    UT_hash_handle hh;
+};
+
+struct replay {
+    const struct arguments *arguments;
+    struct settings *settings;
+    int64_t events; /* the kinds to print */
+    struct input input;
+    struct ledger ledger;
+    struct tracker tracker;
+    struct known_job *jobs;
+    struct known_job *current;
+    struct strings new_states;
+    size_t printed;
+};
+
+static void add_routing(json_t *object, const struct routing *routing)
+{
+    json_t *destinations = json_array();
+    json_t *routes = json_array();
+
+    for (size_t i = 0; i < routing->count; i++) {
+        json_array_append_new(destinations, json_string(routing->targets[i].destination->name));
+        json_array_append_new(routes, json_string(routing->targets[i].route->name));
+    }
+    json_object_set_new(object, "destinations", destinations);
+    json_object_set_new(object, "routes", routes);
+    json_object_set_new(object, "why_none",
+                        routing->count ? json_null() : json_string(routing->why_none));
+}
+
+static void print_routing(const struct routing *routing)
+{
+    for (size_t i = 0; i < routing->count; i++) {
+        const struct target *target = &routing->targets[i];
+
+        printf("-> %s, by route %s%s\n", target->destination->name, target->route->name,
+               target->mention ? ", mentioning the owner" : "");
+    }
+    if (routing->count == 0) {
+        char *why = text_harmless(routing->why_none, 1024);
+
+        printf("-> nobody: %s\n", why);
+        free(why);
+    }
+}
+
+static void print_alert(const struct event *event)
+{
+    struct event_list one = {0};
+
+    event_list_add(&one, event);
+    struct message message = message_compose(&one, false);
+    char *text = message_text(&message, terminal_wants_colour(stdout));
+
+    fputs(text, stdout);
+    free(text);
+    message_free(&message);
+    event_list_free(&one);
+}
+
+static void raise_cb(void *context, const struct event *event)
+{
+    struct replay *replay = context;
+    bool routed = replay->arguments->config != NULL;
+    struct routing routing = {0};
+
+    if (!event_kind_in(event->kind, replay->events))
+        return;
+    input_hide_progress(&replay->input);
+    if (routed)
+        routing = route_event(replay->settings, event, time(NULL));
+    if (replay->arguments->json) {
+        json_t *object = event_to_json(event, false);
+
+        if (routed)
+            add_routing(object, &routing);
+        command_print_json(object);
+    } else {
+        if (replay->printed > 0)
+            putchar('\n');
+        print_alert(event);
+        if (routed)
+            print_routing(&routing);
+    }
+    replay->printed++;
+    routing_free(&routing);
+}
+
+static struct known_job *find_job(struct replay *replay, const char *job_id)
+{
+    struct digest key = digest_printf("%s\n%s", replay->tracker.cluster, job_id);
+    struct known_job *known;
+
+    HASH_FIND(hh, replay->jobs, &key, sizeof(key), known);
+    if (!known) {
+        known = xcalloc(1, sizeof(*known));
+        known->key = key;
+        known->job = job_blank();
+        HASH_ADD(hh, replay->jobs, key, sizeof(key), known);
+    }
+    return known;
+}
+
+static void snapshot_cb(void *context, const struct snapshot *snapshot, bool repeated)
+{
+    struct replay *replay = context;
+
+    if (!repeated) {
+        replay->current = find_job(replay, snapshot->job_id);
+        new_states_log(&replay->new_states, snapshot, replay->input.name);
+    }
+    struct known_job *known = replay->current;
+
+    replay->tracker.now = replay->input.modified;
+    if (tracker_observe(&replay->tracker, &known->job, snapshot).current &&
+        replay->arguments->jobs) {
+        struct event last =
+            event_of_job(EVENT_STARTED, replay->tracker.cluster, snapshot, &known->job);
+
+        event_destroy(known->last);
+        known->last = event_copy(&last);
+    }
+}
+
+static void add_job_row(struct table *table, const struct snapshot *job)
+{
+    bool ended = state_find(job->state)->class == STATE_ENDED && job->exit_code != UNKNOWN &&
+                 job->signal != UNKNOWN;
+    struct label exit =
+        label_printf("%lld:%lld", (long long)job->exit_code, (long long)job->signal);
+    struct label ran = duration_label(job->sample.run_seconds);
+
+    table_add(table, (const char *[]){snapshot_label(job).text, job->name, job->user, job->state,
+                                      ended ? exit.text : NULL,
+                                      job->sample.run_seconds == UNKNOWN ? NULL : ran.text,
+                                      job->partition, job->nodes});
+}
+
+static void print_jobs(const struct replay *replay)
+{
+    struct table table = table_create("JOB\tNAME\tUSER\tSTATE\tEXIT\tRAN\tPARTITION\tNODES");
+
+    for (const struct known_job *known = replay->jobs; known; known = known->hh.next) {
+        if (!known->last)
+            continue;
+        known->last->job = known->job;
+        if (replay->arguments->json)
+            command_print_json(job_to_json(known->last));
+        else
+            add_job_row(&table, &known->last->snapshot);
+    }
+    table_print(&table, stdout);
+    table_free(&table);
+}
+
+static void free_jobs(struct replay *replay)
+{
+    struct known_job *known = replay->jobs;
+
+    HASH_CLEAR(hh, replay->jobs);
+    while (known) {
+        struct known_job *next = known->hh.next;
+
+        event_destroy(known->last);
+        free(known);
+        known = next;
+    }
+}
+
+/* The watch whose directory holds `path`, or NULL. */
+static const struct watch_settings *find_watch(const struct settings *settings, const char *path)
+{
+    char *real = realpath(path, NULL);
+    const struct watch_settings *found = NULL;
+
+    for (size_t i = 0; real && !found && i < settings->watch_count; i++) {
+        const char *directory = settings->watches[i].directory;
+        size_t length = strlen(directory);
+
+        if (strncmp(real, directory, length) == 0 && (real[length] == '/' || real[length] == '\0'))
+            found = &settings->watches[i];
+    }
+    free(real);
+    return found;
+}
+
+static int read_path(struct replay *replay, const char *path)
+{
+    const struct settings *settings = replay->settings;
+    const struct watch_settings *watch = find_watch(settings, path);
+
+    replay->tracker.cluster = watch                   ? watch->cluster
+                              : settings->watch_count ? settings->watches[0].cluster
+                                                      : "default";
+    return input_read(&replay->input, path, watch ? &watch->patterns : NULL);
+}
+
+static enum exit_status replay_all(struct replay *replay)
+{
+    const struct arguments *arguments = replay->arguments;
+    enum exit_status status = EXIT_FINE;
+
+    replay->ledger = memory_ledger_create();
+    replay->tracker = (struct tracker){.ledger = &replay->ledger,
+                                       .thresholds = &replay->settings->thresholds,
+                                       .raise = raise_cb,
+                                       .raise_context = replay};
+    replay->input = (struct input){.snapshot = snapshot_cb, .context = replay};
+    input_open(&replay->input);
+    for (size_t i = 0; i < arguments->operands.count; i++)
+        if (read_path(replay, arguments->operands.items[i]) < 0)
+            status = EXIT_FAILED;
+    input_close(&replay->input);
+
+    if (arguments->jobs)
+        print_jobs(replay);
+    else if (replay->printed == 0 && replay->jobs && isatty(STDERR_FILENO))
+        fprintf(stderr, "No such events in %u job%s. --events all shows every kind.\n",
+                HASH_COUNT(replay->jobs), text_plural(HASH_COUNT(replay->jobs)));
+    free_jobs(replay);
+    strings_free(&replay->new_states);
+    memory_ledger_destroy(&replay->ledger);
+    return status;
+}
+
+static enum exit_status run(const struct arguments *arguments)
+{
+    struct replay replay = {.arguments = arguments,
+                            .events = arguments->jobs ? 0 : EVENTS_FAILURES};
+    struct error err;
+
+    if (arguments->operands.count == 0)
+        return usage_error(&replay_command, "name a file or a directory, or - for stdin");
+    if (arguments->jobs && arguments->events)
+        return usage_error(&replay_command, "--jobs prints jobs, so it takes no --events");
+    if (arguments->events && event_set_parse(arguments->events, &replay.events, &err) < 0)
+        return usage_error(&replay_command, "--events: %s", err.text);
+    replay.settings =
+        arguments->config ? command_settings(arguments, SETTINGS_NO_SECRETS) : settings_defaults();
+    if (!replay.settings)
+        return EXIT_USAGE;
+
+    enum exit_status status = replay_all(&replay);
+    settings_destroy(replay.settings);
+    return status;
+}
+
+const struct command replay_command = {
+    .name = "replay",
+    .summary = "Print the events in capture files; post and store nothing",
+    .help = "Usage: jobherald replay [-c FILE] [--events LIST] [--json] PATH...\n"
+            "       jobherald replay --jobs [--json] PATH...\n"
+            "Reads files, directories or - (stdin), and prints their events. It posts and stores\n"
+            "nothing.\n\n"
+            "  -c, --config FILE  also say where these settings would send each event\n"
+            "      --events LIST  events, or the groups failures (the default), progress,\n"
+            "                     warnings and all, between commas\n"
+            "      --jobs         print each job as last seen, in place of events\n"
+            "      --json         one JSON object a line\n\n"
+            "Exits with 1 if a file cannot be read, or if one that was named is no capture.\n",
+    .flags = " config events json jobs ",
+    .run = run,
+};
