@@ -20,7 +20,7 @@ static const struct {
     {RECEIVER_WEBHOOK, {.action = ANSWER_CLOSE}},
     {RECEIVER_WEBHOOK, {.action = ANSWER_RESET}},
     {RECEIVER_WEBHOOK, {.action = ANSWER_HANG}},
-    {RECEIVER_WEBHOOK, {.action = ANSWER_DRIP}},
+    {RECEIVER_SLACK, {.action = ANSWER_DRIP}}, /* a 200 alone is not Slack's "ok" */
 };
 
 START_TEST(the_same_bytes_are_sent_again)

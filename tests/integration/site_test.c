@@ -30,16 +30,14 @@ static void await_three_alerts(struct receiver *services[SERVICES])
     }
 }
 
-/* `catch_ups` counts this call and those before it. */
-static void assert_nothing_else_arrives(struct receiver *services[SERVICES], int catch_ups)
+static void assert_nothing_else_arrives(struct receiver *services[SERVICES])
 {
-    int wanted = 3 + catch_ups * HERALD_MARKER_JOBS;
     int last_marker = herald_catch_up(services[RECEIVER_SLACK]);
 
     for (int i = 0; i < SERVICES; i++)
         receiver_await_job(services[i], last_marker);
-    ck_assert_int_eq(receiver_accepted_count(services[RECEIVER_SLACK]), wanted);
-    ck_assert_int_eq(receiver_accepted_count(services[RECEIVER_TEAMS]), wanted);
+    ck_assert_int_eq(herald_count_messages(services[RECEIVER_SLACK]), 3);
+    ck_assert_int_eq(herald_count_messages(services[RECEIVER_TEAMS]), 3);
     ck_assert_str_eq(herald_list_events(receiver_events(services[RECEIVER_WEBHOOK])),
                      "67830:cancelled 242645:failed 1331858:failed");
 }
@@ -54,11 +52,11 @@ START_TEST(five_captures_give_three_alerts_and_a_restart_repeats_none)
 
     herald_copy_site("captures");
     await_three_alerts(services);
-    assert_nothing_else_arrives(services, 1);
+    assert_nothing_else_arrives(services);
     process_stop(daemon);
 
     herald_start();
-    assert_nothing_else_arrives(services, 2);
+    assert_nothing_else_arrives(services);
 }
 END_TEST
 
@@ -81,7 +79,7 @@ START_TEST(alerts_outlive_an_outage_and_kill_9)
 
     herald_start();
     await_three_alerts(services);
-    assert_nothing_else_arrives(services, 1);
+    assert_nothing_else_arrives(services);
 }
 END_TEST
 

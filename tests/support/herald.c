@@ -6,6 +6,7 @@
 
 enum {
     FIRST_MARKER_JOB = 900001,
+    MARKERS_PER_CATCH_UP = 2,
 };
 
 static int next_marker_job = FIRST_MARKER_JOB;
@@ -43,7 +44,7 @@ struct process *herald_start(void)
 
 int herald_catch_up(struct receiver *receiver)
 {
-    for (int i = 0; i < HERALD_MARKER_JOBS; i++) {
+    for (int i = 0; i < MARKERS_PER_CATCH_UP; i++) {
         int id = next_marker_job++;
 
         /* A node each, so that together they accuse none. */
@@ -52,6 +53,15 @@ int herald_catch_up(struct receiver *receiver)
         receiver_await_job(receiver, id);
     }
     return next_marker_job - 1;
+}
+
+int herald_count_messages(struct receiver *chat)
+{
+    int count = receiver_accepted_count(chat);
+
+    for (int id = FIRST_MARKER_JOB; id < next_marker_job; id++)
+        count -= receiver_times_told(chat, id);
+    return count;
 }
 
 void herald_copy_site(const char *folder)

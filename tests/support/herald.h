@@ -47,8 +47,10 @@ struct process *herald_start_with(const struct process_options *options, const c
  * that a test can assert what did not arrive. It works by having two more jobs fail, one after
  * the other: when the second arrives, a whole scan lies behind. Their ids start at 900001; the
  * second's is returned. */
-#define HERALD_MARKER_JOBS 2
 int herald_catch_up(struct receiver *receiver);
+
+/* How many messages a chat receiver has accepted, without those about herald_catch_up's jobs. */
+int herald_count_messages(struct receiver *chat);
 
 /* Copies the site's five captures into a folder. */
 void herald_copy_site(const char *folder);
