@@ -33,7 +33,7 @@ enum {
     NOT_STARTED = UNTIMED | NO_LOG,
 };
 
-#define MORE_MEMORY "Ask for more memory (--mem), or use less."
+#define MORE_MEMORY "Ask for more memory with --mem."
 #define SIGKILL_ADVICE                                                                             \
     "SIGKILL often comes from a memory limit, but Slurm does not say that it did here."
 #define OVER_LIMIT(what) "cannot start: it asks for more " what " than a limit allows"
