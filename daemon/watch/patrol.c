@@ -33,7 +33,7 @@ static void note_file(struct tree *tree, enum change change, const char *path)
 static void change_cb(void *context, enum change change, const char *path, const char *name)
 {
     struct tree *tree = context;
-    bool descends = tree->recursive && name[0] != '.';
+    bool descends = tree->recursive && walk_enters(name);
 
     switch (change) {
     case CHANGE_FILE_WRITTEN:
@@ -141,6 +141,7 @@ static void work_once(struct tree *tree)
     int64_t now = clock_monotonic_ms();
     bool sweep_due = now >= MIN(tree->sweep_at, tree->first_scan_sweep_at);
 
+    tree_correct_cutoff(tree);
     if (sweep_due || now >= tree->root_check_at) {
         handover_flush(tree->handover); /* a slow backlog holds no reading for long */
         tree_check_root(tree);

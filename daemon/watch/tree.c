@@ -20,6 +20,7 @@ void tree_init(struct tree *tree, const struct watch_settings *settings, int64_t
         .recursive = settings->recursive,
         .poll_interval_ms = settings->poll_interval_ms,
         .settle_ms = settings->settle_ms,
+        .backfill_ms = settings->backfill_ms,
         .handover = handover,
         .changes = CHANGES_NONE,
         .stream = stream_create(),
@@ -55,6 +56,16 @@ int64_t tree_poll_interval(const struct tree *tree)
 bool tree_is_history(const struct tree *tree, int64_t modified_ms)
 {
     return tree->cutoff_ms != UNKNOWN && modified_ms < tree->cutoff_ms;
+}
+
+void tree_correct_cutoff(struct tree *tree)
+{
+    if (tree->cutoff_ms == UNKNOWN)
+        return;
+
+    int64_t latest = clock_file_ms() - tree->backfill_ms;
+    if (latest < tree->cutoff_ms)
+        tree->cutoff_ms = MAX(latest, 0);
 }
 
 /* Going through "." also proves that the directory may be searched. */

@@ -23,6 +23,7 @@ struct tree {
     bool recursive;
     int64_t poll_interval_ms;
     int64_t settle_ms;
+    int64_t backfill_ms;
 
     struct handover *handover;
     struct files files;
@@ -62,6 +63,8 @@ void tree_free(struct tree *tree);
 int64_t tree_poll_interval(const struct tree *tree);
 /* True for a file modified at this Unix time that is recorded but not posted. */
 bool tree_is_history(const struct tree *tree, int64_t modified_ms);
+/* Pulls back a cutoff that was set by a clock that ran ahead, or news would pass for history. */
+void tree_correct_cutoff(struct tree *tree);
 
 /* The root's descriptor, which lasts until tree_close_root. On failure returns -1 and has the
  * root checked. */

@@ -33,6 +33,12 @@ bool walk_wants(const struct strings *patterns, const char *name)
     return false;
 }
 
+/* lost+found is closed to all but root, so a watch on a whole filesystem could never be healthy. */
+bool walk_enters(const char *name)
+{
+    return name[0] != '.' && strcmp(name, "lost+found") != 0;
+}
+
 bool walk_is_gone(int error)
 {
     return error == ENOENT || error == ENOTDIR || error == ELOOP;
@@ -141,7 +147,7 @@ static bool list(const struct walker *walker, DIR *listing, const char *director
 
         int type = entry_type(walker, listing, entry, path.data);
         struct walk_file file = {dirfd(listing), entry->d_name, path.data, entry->d_ino};
-        if (type == DT_DIR && walker->recursive)
+        if (type == DT_DIR && walker->recursive && walk_enters(entry->d_name))
             strings_add(subdirectories, path.data);
         else if (type == DT_REG && wanted && walker->file)
             going = walker->file(walker->context, &file);

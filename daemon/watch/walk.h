@@ -12,6 +12,9 @@ enum {
  * Dot files and *.tmp never do. */
 bool walk_wants(const struct strings *patterns, const char *name);
 
+/* Whether a subdirectory of this name is searched: all but dot directories and lost+found. */
+bool walk_enters(const char *name);
+
 /* Valid until the callback returns. */
 struct walk_file {
     int directory_fd;
