@@ -1,0 +1,34 @@
+#include "support/faults.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "support/herald.h"
+
+struct process *faults_start_daemon(void)
+{
+    const char *inherited = getenv("ASAN_OPTIONS");
+    /* AddressSanitizer otherwise insists on being the first library. */
+    const char *asan =
+        sandbox_format("ASAN_OPTIONS=verify_asan_link_order=0:%s", inherited ? inherited : "");
+
+    return herald_start_with(
+        &(struct process_options){.env = ARGS("LD_PRELOAD=" FAULTS_LIBRARY, asan)}, NULL);
+}
+
+void faults_set(const char *fault, long number)
+{
+    ck_assert_int_eq(symlink(sandbox_format("%ld", number), "fault.tmp"), 0);
+    ck_assert_int_eq(rename("fault.tmp", fault), 0);
+}
+
+void faults_freeze(struct process *process)
+{
+    siginfo_t info;
+
+    process_signal(process, SIGSTOP);
+    ck_assert_int_eq(waitid(P_PID, (id_t)process_id(process), &info, WSTOPPED), 0);
+}

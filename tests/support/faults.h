@@ -1,0 +1,27 @@
+/* faults.h - a daemon whose clock, name look-ups and inotify limit the test controls.
+ *
+ * The test and preload/faults.c talk through files in the sandbox, which is the daemon's working
+ * directory. A number is the target of a symbolic link, so that it changes in one step. */
+#ifndef TEST_FAULTS_H
+#define TEST_FAULTS_H
+
+#define FAULT_CLOCK_SHIFT "fault-clock-shift" /* seconds; files' times are not shifted */
+#define FAULT_WATCH_LIMIT "fault-watch-limit"
+
+/* A look-up of this name creates the first file, and stalls until the second exists. */
+#define FAULT_SLOW_HOST "slow.invalid"
+#define FAULT_LOOKUP_BEGUN "fault-lookup-begun"
+#define FAULT_LOOKUP_MAY_END "fault-lookup-may-end"
+
+struct process;
+
+/* As herald_start. */
+struct process *faults_start_daemon(void);
+
+/* Takes effect at once, and lasts across restarts. */
+void faults_set(const char *fault, long number);
+
+/* SIGSTOP, which has taken hold when this returns. SIGCONT undoes it. */
+void faults_freeze(struct process *process);
+
+#endif

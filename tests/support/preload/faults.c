@@ -1,0 +1,78 @@
+/* Loaded into the daemon with LD_PRELOAD, for the faults that a test cannot cause from outside.
+ * support/faults.h is the test's side. It is built without sanitizers, and keeps no state. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <netdb.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/inotify.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "support/faults.h"
+
+enum {
+    LOOKUP_STEP_US = 20 * 1000
+};
+
+typedef int lookup_f(const char *, const char *, const struct addrinfo *, struct addrinfo **);
+
+static long read_number(const char *link, long fallback)
+{
+    char text[32] = "";
+    int saved = errno;
+    long number = readlink(link, text, sizeof(text) - 1) > 0 ? strtol(text, NULL, 10) : fallback;
+
+    errno = saved;
+    return number;
+}
+
+int clock_gettime(clockid_t clock_id, struct timespec *tp)
+{
+    int result = (int)syscall(SYS_clock_gettime, clock_id, tp);
+
+    if (result == 0 && (clock_id == CLOCK_REALTIME || clock_id == CLOCK_REALTIME_COARSE))
+        tp->tv_sec += read_number(FAULT_CLOCK_SHIFT, 0);
+    return result;
+}
+
+time_t time(time_t *timer)
+{
+    struct timespec now = {0};
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    if (timer)
+        *timer = now.tv_sec;
+    return now.tv_sec;
+}
+
+int inotify_add_watch(int fd, const char *name, uint32_t mask)
+{
+    int number = (int)syscall(SYS_inotify_add_watch, fd, name, mask);
+
+    /* The kernel numbers an instance's watches from 1. */
+    if (number <= read_number(FAULT_WATCH_LIMIT, number))
+        return number;
+    inotify_rm_watch(fd, number);
+    errno = ENOSPC;
+    return -1;
+}
+
+/* Every name is loopback, and no query is sent. */
+int getaddrinfo(const char *name, const char *service, const struct addrinfo *req,
+                struct addrinfo **pai)
+{
+    void *symbol = dlsym(RTLD_NEXT, "getaddrinfo");
+    lookup_f *lookup;
+
+    memcpy(&lookup, &symbol, sizeof(lookup));
+    if (name && strcmp(name, FAULT_SLOW_HOST) == 0) {
+        close(open(FAULT_LOOKUP_BEGUN, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+        while (access(FAULT_LOOKUP_MAY_END, F_OK) < 0)
+            usleep(LOOKUP_STEP_US);
+    }
+    return lookup("127.0.0.1", service, req, pai);
+}
