@@ -25,11 +25,13 @@ target_compile_definitions(test_support PUBLIC FAULTS_LIBRARY="$<TARGET_FILE:tes
 add_dependencies(test_support test_faults)
 
 foreach(kind unit integration)
+  add_custom_target(${kind}_tests)
   file(GLOB sources CONFIGURE_DEPENDS ${kind}/*_test.c)
   foreach(source ${sources})
     get_filename_component(subject ${source} NAME_WE)
     string(REGEX REPLACE "_test$" "" name ${kind}_${subject})
     add_executable(${name} ${source})
+    add_dependencies(${kind}_tests ${name})
     target_link_libraries(${name} PRIVATE test_support)
     if(kind STREQUAL "unit")
       target_link_libraries(${name} PRIVATE jobherald_core)
@@ -40,3 +42,7 @@ foreach(kind unit integration)
     set_tests_properties(${name} PROPERTIES LABELS ${kind} TIMEOUT 300 SKIP_RETURN_CODE 77)
   endforeach()
 endforeach()
+
+# For the shell tests in system/, which tests/system/run runs.
+add_executable(system_receiver system/receiver.c)
+target_link_libraries(system_receiver PRIVATE PkgConfig::TEST_LIBS)
