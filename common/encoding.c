@@ -4,6 +4,7 @@
 
 enum {
     BYTE_ORDER_MARK = 0xFEFF,
+    NO_BREAK_SPACE = 0xA0,
     SAMPLED_UNITS = 4,
 };
 
@@ -49,7 +50,7 @@ struct encoding encoding_detect(struct span head)
 
 bool encoding_is_plain(struct encoding encoding)
 {
-    return encoding.unit == 1 && !encoding.lone_cr;
+    return encoding.unit == 1 && !encoding.lone_cr && !encoding.no_break_spaces;
 }
 
 size_t encoding_decode(struct encoding encoding, struct span input, struct buffer *out)
@@ -68,6 +69,16 @@ size_t encoding_decode(struct encoding encoding, struct span input, struct buffe
                 code = 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF));
                 used += 2;
             }
+        }
+        if (encoding.no_break_spaces && encoding.unit == 1 && code == 0xC2) {
+            if (length - used < 2)
+                break;
+            if (unit_at(encoding, input.start + used + 1) == NO_BREAK_SPACE) {
+                code = ' ';
+                used++;
+            }
+        } else if (encoding.no_break_spaces && encoding.unit > 1 && code == NO_BREAK_SPACE) {
+            code = ' ';
         }
         used += encoding.unit;
         if (code == '\r' && encoding.lone_cr)

@@ -7,7 +7,8 @@
 struct encoding {
     size_t unit; /* bytes: 1 (UTF-8 and Latin-1), 2 (UTF-16) or 4 (UTF-32) */
     bool big_endian;
-    bool lone_cr; /* lines end in \r alone */
+    bool lone_cr;         /* lines end in \r alone */
+    bool no_break_spaces; /* stand for spaces; only the caller can tell, and sets this */
 };
 
 /* Judges from a file's first bytes, with or without a byte order mark. */

@@ -43,7 +43,7 @@ int64_t patterns_count_failure(const struct tracker *tracker, const struct event
     return in_order ? tally.numbers[COUNT] : UNKNOWN;
 }
 
-/* A node's tally: when its episode began and was last fed, then each owner's latest failure. */
+/* A node's tally: when its episode began and was last fed, then owners and when they failed. */
 enum {
     EPISODE_START,
     EPISODE_END,
@@ -59,19 +59,44 @@ struct blame {
     int64_t failed_at;
 };
 
-static void note_owner(struct tally *tally, int64_t owner, int64_t failed_at)
+/* An owner's failures share a slot only if they are close, so that an old one which is read late
+ * leaves a newer one standing. */
+static bool is_slot_for(const int64_t *slot, int64_t owner, int64_t failed_at, int64_t window)
+{
+    return slot[OWNER] == owner && llabs(slot[FAILED_AT] - failed_at) <= window;
+}
+
+static void note_owner(struct tally *tally, int64_t owner, int64_t failed_at, int64_t window)
 {
     int64_t *numbers = tally->numbers;
     size_t slot = FIRST_OWNER;
     size_t oldest = FIRST_OWNER;
 
-    for (; slot < tally->count && numbers[slot + OWNER] != owner; slot += PER_OWNER)
+    for (; slot < tally->count && !is_slot_for(numbers + slot, owner, failed_at, window);
+         slot += PER_OWNER)
         oldest = numbers[slot + FAILED_AT] < numbers[oldest + FAILED_AT] ? slot : oldest;
     if (slot == TALLY_NUMBERS)
         slot = oldest;
     tally->count = MAX(tally->count, slot + PER_OWNER);
     numbers[slot + OWNER] = owner;
     numbers[slot + FAILED_AT] = failed_at;
+}
+
+static int64_t count_owners(const struct tally *tally, int64_t start, int64_t end)
+{
+    int64_t owners[TALLY_NUMBERS];
+    size_t count = 0;
+
+    for (size_t slot = FIRST_OWNER; slot < tally->count; slot += PER_OWNER) {
+        const int64_t *failure = tally->numbers + slot;
+        size_t same = 0;
+
+        while (same < count && owners[same] != failure[OWNER])
+            same++;
+        if (same == count && failure[FAILED_AT] >= start && failure[FAILED_AT] <= end)
+            owners[count++] = failure[OWNER];
+    }
+    return (int64_t)count;
 }
 
 /* The most owners in any window that holds `moment`: files are not read in the order of time. */
@@ -81,14 +106,9 @@ static int64_t most_owners(const struct tally *tally, int64_t moment, int64_t wi
 
     for (size_t first = FIRST_OWNER; first < tally->count; first += PER_OWNER) {
         int64_t start = tally->numbers[first + FAILED_AT];
-        int64_t owners = 0;
 
-        if (start > moment || moment > start + window)
-            continue;
-        for (size_t slot = FIRST_OWNER; slot < tally->count; slot += PER_OWNER)
-            owners += tally->numbers[slot + FAILED_AT] >= start &&
-                      tally->numbers[slot + FAILED_AT] <= start + window;
-        most = MAX(most, owners);
+        if (start <= moment && moment <= start + window)
+            most = MAX(most, count_owners(tally, start, start + window));
     }
     return most;
 }
@@ -125,7 +145,7 @@ static bool blame_node(void *context, const char *node)
     ledger->load(ledger->context, &key, &tally);
     if (tally.count < FIRST_OWNER || tally.count % PER_OWNER != 0)
         tally = (struct tally){.numbers = {UNKNOWN, UNKNOWN}, .count = FIRST_OWNER};
-    note_owner(&tally, hash_text(blame->event->snapshot.user), blame->failed_at);
+    note_owner(&tally, hash_text(blame->event->snapshot.user), blame->failed_at, window);
 
     int64_t *episode = tally.numbers;
     int64_t owners = most_owners(&tally, blame->failed_at, window);

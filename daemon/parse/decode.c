@@ -157,7 +157,7 @@ static struct span gpu_index(struct span lines)
 
         if (!index.start || span_find_byte((struct span){item.start, index.start}, ','))
             continue;
-        if (span_find((struct span){lines.start + 1, lines.end}, " Nodes="))
+        if (span_find((struct span){lines.start + 1, lines.end}, "Nodes="))
             break;
         index.start += strlen("(IDX:");
         return span_split(&index, ')');
@@ -200,9 +200,13 @@ static void decode_resources(const struct record *record, struct texts *texts,
                              struct snapshot *snapshot)
 {
     const struct span *values = record->values;
+    bool partial = record_is_partial(record);
     struct span gpu_type = {0};
 
     snapshot->node_count = lower_bound(values[KEY_NUM_NODES]);
+    /* The request must not stand in for an allocation that was cut off. */
+    if (partial && !values[KEY_ALLOC_TRES].start && !values[KEY_MIN_CPUS_NODE].start)
+        return;
     snapshot->cpus = span_number(resource(values, "cpu"));
     if (snapshot->cpus == UNKNOWN)
         snapshot->cpus = lower_bound(values[KEY_NUM_CPUS]);
@@ -210,6 +214,8 @@ static void decode_resources(const struct record *record, struct texts *texts,
     if (snapshot->memory_bytes <= 0)
         snapshot->memory_bytes = node_lines_memory(record->node_lines);
     snapshot->gpus = decode_gpus(values, snapshot->node_count, &gpu_type);
+    if (partial && snapshot->gpus == 0)
+        snapshot->gpus = UNKNOWN;
     add_value(texts, &snapshot->gpu_type, gpu_type);
     add_value(texts, &snapshot->gpu_index, gpu_index(record->node_lines));
 }

@@ -40,11 +40,23 @@ static struct span tag_name(struct span text)
     return name;
 }
 
+/* A fragment may open with a record. No text of the owner's lies between these two keys. */
+static bool has_break_after_user(struct span head)
+{
+    struct span between = {span_find(head, "GroupId="), head.end};
+
+    between.end = span_find(between, "Priority=");
+    return between.end && !span_find(between, "UserId=") &&
+           (span_find(between, "<br") || span_find(between, "<BR"));
+}
+
 bool html_detect(struct span head)
 {
     static const char *const record_marks[] = {"JobId=", "GroupId="};
 
     head = within(head.start, head.end, DETECT_BYTES);
+    if (has_break_after_user(head) || span_find(head, "&nbsp;JobName="))
+        return true;
     for (size_t i = 0; i < ARRAY_SIZE(record_marks); i++) {
         const char *record = span_find(head, record_marks[i]);
 
@@ -74,6 +86,11 @@ static size_t take_hidden(struct html *html, struct span text)
     return length;
 }
 
+static bool holds_record_line(struct span text)
+{
+    return span_find(text, "GroupId=") || span_find(text, "WorkDir=") || span_find(text, "StdIn=");
+}
+
 static size_t take_tag(struct html *html, struct span text, struct buffer *out)
 {
     static const struct {
@@ -88,12 +105,17 @@ static size_t take_tag(struct html *html, struct span text, struct buffer *out)
     if (span_length(text) < 2)
         return 0;
 
-    const char *close = span_find_byte(within(text.start, text.end, MAX_TAG_BYTES), '>');
-    bool is_tag = is_letter(text.start[1]) || (text.start[1] && strchr("/!?", text.start[1]));
+    const char *reach = within(text.start, text.end, MAX_TAG_BYTES).end;
+    const char *close = text.start + 1;
+    bool is_tag = is_letter(*close) || (*close && strchr("/!?", *close));
 
-    if (is_tag && !close && span_length(text) < MAX_TAG_BYTES)
+    while (is_tag && close < reach && *close != '>' && *close != '<')
+        close++;
+    /* A page that does not escape a job's "a<b" must not lose the lines after it. */
+    is_tag = is_tag && !holds_record_line((struct span){text.start, close});
+    if (is_tag && close == reach && span_length(text) < MAX_TAG_BYTES)
         return 0;
-    if (!is_tag || !close) {
+    if (!is_tag || close == reach || *close == '<') {
         buffer_add(out, "<");
         return 1;
     }

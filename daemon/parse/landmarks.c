@@ -19,7 +19,8 @@ bool landmark_is_job_line(struct span text)
 
 const char *landmark_find_glued_job(struct span line)
 {
-    for (; (line.start = span_find(line, "JobId=")); line.start++) {
+    /* This runs on every line, and memchr is much quicker than memmem. */
+    for (; (line.start = span_find_byte(line, 'J')); line.start++) {
         const char *value;
 
         if (!landmark_is_job_line(line))
@@ -89,6 +90,44 @@ const char *landmark_find_key(struct span text, const char *key, bool one_line)
     while ((text.start = span_find_byte(text, '\n'))) {
         text.start = skip_blanks(text.start + 1, text.end);
         if (span_starts(text, key))
+            return text.start;
+    }
+    return NULL;
+}
+
+const char *landmark_find_work_dir(struct span *text, bool one_line)
+{
+    bool in_other_job = false;
+
+    for (const char *at = text->start; at < text->end;) {
+        struct span line = {at, line_end(at, text->end)};
+        bool is_first = at == text->start;
+
+        at = line.end < text->end ? line.end + 1 : line.end;
+        if (!is_first) {
+            line.start = skip_blanks(line.start, line.end);
+            in_other_job |= landmark_is_job_line(line);
+            if (in_other_job && span_find(line, "Command=")) {
+                text->end = line.start;
+                return NULL;
+            }
+            if (span_starts(line, "WorkDir="))
+                return line.start;
+        }
+        const char *found = one_line ? landmark_find_key(line, "WorkDir=", true) : NULL;
+        if (found)
+            return found;
+    }
+    return NULL;
+}
+
+const char *landmark_find_std_err(struct span text, bool one_line)
+{
+    while ((text.start = landmark_find_key(text, "StdErr=", one_line))) {
+        const char *next = landmark_find_key(text, "StdErr=", one_line);
+
+        if (landmark_find_key((struct span){text.start, next ? next : text.end},
+                              "StdIn=", one_line))
             return text.start;
     }
     return NULL;

@@ -26,5 +26,12 @@ bool landmark_find_user(struct span text, struct user_line *user);
  * blank, in a record that is all on `one_line`. NULL if there is none. */
 const char *landmark_find_key(struct span text, const char *key, bool one_line);
 
+/* As landmark_find_key for "WorkDir=", which ends a command. If another job's Command= comes
+ * first, this record was cut short: then `text` is cut there too, and the result is NULL. */
+const char *landmark_find_work_dir(struct span *text, bool one_line);
+
+/* As landmark_find_key for a "StdErr=" that has "StdIn=" after it, which ends a comment. */
+const char *landmark_find_std_err(struct span text, bool one_line);
+
 /* Where free text that starts `line` ends in a one-line record: at the next key, or line.end. */
 const char *landmark_end_of_text(struct span line);

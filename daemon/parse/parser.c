@@ -101,7 +101,7 @@ static bool use_record(struct parser *parser, const struct record *record, bool 
     /* Cut down by hand, and so not by a torn write, which would have kept the user line. */
     bool sparse = !record->values[KEY_USER].start;
     bool finished =
-        !record->torn && (bounded || record->closed || (sparse && parser->last_was_sparse));
+        (!record->torn && (bounded || record->closed)) || (sparse && parser->last_was_sparse);
 
     if (!finished && !record_is_certain(record)) {
         report(parser, "a record is cut off before its state, exit code and submit time are whole");
@@ -124,6 +124,32 @@ static bool use_record(struct parser *parser, const struct record *record, bool 
     return true;
 }
 
+static bool follows_blank_line(struct span text, const char *line)
+{
+    return skip_blanks(line_start(text.start, line - 1), line) == line - 1;
+}
+
+/* A writer that died in mid-line leaves the next banner glued to its last value. Returns where
+ * that value starts in `text`, which a header follows; or NULL if the last line is only a banner.
+ */
+static const char *find_torn_value(struct span text)
+{
+    const char *line = line_start(text.start, text.end);
+    struct span words = {skip_blanks(line, text.end), text.end};
+    const char *value;
+
+    if (span_length(words) == 0 || !is_letter(*words.start))
+        return NULL;
+    key_read(words, &value);
+    if (!value && (line == text.start || follows_blank_line(text, line)))
+        return NULL;
+
+    const char *equals = memrchr(words.start, '=', span_length(words));
+    if (equals)
+        return equals + 1;
+    return *line == ' ' ? words.start : NULL; /* half a key is indented, and a banner is not */
+}
+
 /* Returns false if the record must wait for more text. */
 static bool take_record(struct feed *feed)
 {
@@ -143,6 +169,12 @@ static bool take_record(struct feed *feed)
     bool before_header = feed->next_header < feed->end;
 
     record_split(text, &record);
+    const char *torn = before_header && !record.followed ? find_torn_value(text) : NULL;
+    if (torn) {
+        record_split((struct span){text.start, torn}, &record);
+        record.torn = true;
+        record.end = text.end;
+    }
     bool bounded = before_header || (record.followed && !record.undecided);
     bool ready = bounded || oversized || feed->ending == ENDING_SETTLED ||
                  (feed->ending == ENDING_FOR_NOW && record_is_whole(&record));
@@ -216,7 +248,8 @@ static bool step(struct feed *feed)
     struct span line = {feed->at, line_end(feed->at, feed->end)};
     if (span_starts(line, HEADER_MARK))
         return take_header(feed);
-    if (line.end < feed->end && !parser->envelope_used && line.end - line.start < 32 &&
+    /* A "J" may open a header or a job line that is glued to a torn usage line. */
+    if (line.end < feed->end && !parser->envelope_used && !span_find_byte(line, 'J') &&
         envelope_read_usage(line, &parser->envelope)) {
         advance(feed, line.end + 1, 1);
         return true;

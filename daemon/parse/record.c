@@ -9,6 +9,7 @@ enum {
     /* Slurm allows 1,024 bytes. The rest is for indents and line ends that an editor changed. */
     TEXT_REACH = 1100,
     NAME_REACH = 3 * TEXT_REACH, /* the same after re-encoding, and the user line itself */
+    LAST_LINE_REACH = 8 * 1024,  /* a path, and the words after it */
     NOTES_REACH = 64 * 1024,
     COMMAND_REACH = 2200 * 1024, /* SubmitLine may be 2 MiB */
 };
@@ -18,6 +19,8 @@ struct splitter {
     const char *end;
     enum key line_key; /* the first key on the current line */
     bool past_words;   /* the free text has begun, so earlier keys no longer count */
+    bool past_command;
+    const char *comment; /* where it starts, once there is one */
     bool in_place[KEY_COUNT];
 };
 
@@ -32,6 +35,11 @@ static bool is_user_line(struct span line)
 bool record_starts(struct span line)
 {
     return landmark_is_job_line(line) || is_user_line(line);
+}
+
+static bool is_batch(const struct record *record)
+{
+    return span_number(record->values[KEY_BATCH_FLAG]) > 0;
 }
 
 static void keep(struct splitter *splitter, enum key key, struct span value)
@@ -61,7 +69,7 @@ static bool find_own_user_line(const struct splitter *splitter, const char *name
            landmark_find_user((struct span){user->group, reach.end}, &later)) {
         struct span between = {user->group, later.start};
 
-        if (span_find(between, "JobId=") || span_find(between, "WorkDir="))
+        if (span_find(between, "JobId=") || span_find(between, "Command="))
             break;
         *user = later;
     }
@@ -158,15 +166,15 @@ static const char *take_command(struct splitter *splitter, enum key key, const c
 {
     struct record *record = splitter->record;
     struct span reach = within(value, splitter->end, COMMAND_REACH);
-    struct span text = {value, landmark_find_key(reach, "WorkDir=", record->one_line)};
+    struct span text = {value, landmark_find_work_dir(&reach, record->one_line)};
 
+    splitter->past_command = true;
     if (!text.end && reach.end == splitter->end) {
         record->undecided = true;
         take_text(splitter, key, value);
         return splitter->end;
     }
-    /* That WorkDir= is another record's: this one was cut short. */
-    if (!text.end || (landmark_has_job_line(text) && span_find(text, "Command=")))
+    if (!text.end)
         return take_text(splitter, key, value);
 
     const char *submit_line = landmark_find_key(text, "SubmitLine=", record->one_line);
@@ -174,19 +182,6 @@ static const char *take_command(struct splitter *splitter, enum key key, const c
 
     keep(splitter, key, trim_end(command));
     return record->one_line ? text.end : line_start(value, text.end) - 1;
-}
-
-/* StdErr= with StdIn= after it. */
-static const char *find_std_err(struct span text, bool one_line)
-{
-    while ((text.start = landmark_find_key(text, "StdErr=", one_line))) {
-        const char *next = landmark_find_key(text, "StdErr=", one_line);
-
-        if (landmark_find_key((struct span){text.start, next ? next : text.end},
-                              "StdIn=", one_line))
-            return text.start;
-    }
-    return NULL;
 }
 
 /* True if `text` is too long for a comment and an Extra=, and runs into another record. */
@@ -206,10 +201,13 @@ static const char *take_comment(struct splitter *splitter, enum key key, const c
     struct record *record = splitter->record;
     struct span reach = within(value, splitter->end, NOTES_REACH);
 
-    if (span_number(record->values[KEY_BATCH_FLAG]) <= 0 || record->values[KEY_STD_ERR].start)
+    if (splitter->comment)
+        return take_text(splitter, key, value);
+    splitter->comment = value;
+    if (!is_batch(record) || record->values[KEY_STD_ERR].start)
         return take_text(splitter, key, value);
 
-    const char *std_err = find_std_err(reach, record->one_line);
+    const char *std_err = landmark_find_std_err(reach, record->one_line);
     struct span text = {value, std_err ? std_err : reach.end};
 
     if (overruns_notes(text) || (!std_err && reach.end < splitter->end))
@@ -222,11 +220,41 @@ static const char *take_comment(struct splitter *splitter, enum key key, const c
     return record->one_line ? std_err : line_start(value, std_err) - 1;
 }
 
+/* The user line of the record that `job_line` opens; NULL if another job line comes first. */
+static const char *find_user_of(const struct splitter *splitter, const char *job_line)
+{
+    struct user_line user;
+
+    if (!landmark_find_user(within(job_line, splitter->end, NAME_REACH), &user) ||
+        user.start <= job_line || landmark_has_job_line((struct span){job_line, user.group}))
+        return NULL;
+    return user.start;
+}
+
+/* A torn write, or files joined with no newline between them, leave a job line on our last. */
+static void end_at_glued_job(struct splitter *splitter, const char *at)
+{
+    struct span line = within(at, splitter->end, LAST_LINE_REACH);
+
+    line.end = line_end(line.start, line.end);
+    const char *job = landmark_find_glued_job(line);
+    const char *user = job ? find_user_of(splitter, job) : NULL;
+
+    /* A comment may well quote a whole record on one line. */
+    if (user && (user > line.end || !span_find((struct span){at, job}, "Comment="))) {
+        splitter->end = splitter->record->end = job;
+        splitter->record->followed = true;
+    }
+}
+
 static const char *take_free_text(struct splitter *splitter, enum key key, const char *value)
 {
-    bool before_work_dir = !splitter->record->values[KEY_WORK_DIR].start;
+    const struct record *record = splitter->record;
+    bool before_work_dir = !splitter->past_command && !record->values[KEY_WORK_DIR].start;
 
     splitter->past_words = true;
+    if (record->one_line && key == (is_batch(record) ? KEY_STD_OUT : KEY_WORK_DIR))
+        end_at_glued_job(splitter, value);
     if (before_work_dir && (key == KEY_COMMAND || key == KEY_SUBMIT_LINE))
         return take_command(splitter, key, value);
     if (key == KEY_COMMENT || key == KEY_EXTRA)
@@ -253,13 +281,26 @@ static const char *time_end(const char *value, const char *end)
     }
 }
 
+/* False for a line whose text runs on to a later key, whatever it holds. */
+static bool may_end_record(const struct splitter *splitter, const char *line)
+{
+    struct span text = {line, splitter->end};
+
+    return !span_starts(text, "Command=") && !span_starts(text, "SubmitLine=") &&
+           !((span_starts(text, "Comment=") || span_starts(text, "Extra=")) &&
+             is_batch(splitter->record));
+}
+
 /* Takes the word at `at`, with all that belongs to it, and returns where it ends. */
 static const char *take_word(struct splitter *splitter, const char *at, bool opens_line)
 {
     struct record *record = splitter->record;
     const char *value;
-    enum key key = key_read((struct span){at, splitter->end}, &value);
 
+    if (opens_line && may_end_record(splitter, at))
+        end_at_glued_job(splitter, at);
+
+    enum key key = key_read((struct span){at, splitter->end}, &value);
     if (opens_line)
         splitter->line_key = key;
     if (key_is_free_text(key) && (opens_line || record->one_line))
@@ -279,57 +320,54 @@ static const char *take_word(struct splitter *splitter, const char *at, bool ope
     return end;
 }
 
-/* Most lines open with "Key=", and need no search for a user. */
-static bool opens_next_record(const char *at, const char *end)
+/* Nothing marks the end of an srun job's comment. Within a comment's length, a job line therefore
+ * counts only if it has a user line of its own. */
+static bool is_in_comment(const struct splitter *splitter, const char *job_line)
 {
+    return splitter->comment && !is_batch(splitter->record) &&
+           job_line - splitter->comment <= TEXT_REACH && !find_user_of(splitter, job_line);
+}
+
+/* Most lines open with "Key=", and need no search for a user. */
+static bool opens_next_record(const struct splitter *splitter, const char *at)
+{
+    const char *end = splitter->end;
     const char *after = at;
 
     while (after < end && is_letter(*after))
         after++;
     if (after < end && *after == '=' && !span_is((struct span){at, after}, "UserId"))
-        return landmark_is_job_line((struct span){at, end});
+        return landmark_is_job_line((struct span){at, end}) && !is_in_comment(splitter, at);
     return is_user_line((struct span){at, line_end(at, end)});
 }
 
-static void split(struct span text, struct record *record)
+void record_split(struct span text, struct record *record)
 {
     struct splitter splitter = {.record = record, .end = text.end};
     size_t newlines = 0;
 
     *record = (struct record){.end = text.end};
     for (const char *at = take_head(&splitter, text.start);;) {
-        at = skip_blanks(at, text.end);
-        if (at == text.end)
+        at = skip_blanks(at, splitter.end);
+        if (at == splitter.end)
             return;
         if (*at == '\n') {
-            record->closed = ++newlines > 1;
+            record->closed |= ++newlines > 1;
             at++;
-        } else if (newlines > 0 && opens_next_record(at, text.end)) {
+        } else if (newlines > 0 && opens_next_record(&splitter, at)) {
             record->followed = true;
             record->end = at;
             return;
         } else {
-            at = take_word(&splitter, at, newlines > 0);
-            record->closed = false;
+            const char *word = at;
+
+            at = take_word(&splitter, word, newlines > 0);
+            /* The next banner does not open a record again. */
+            if (record->closed &&
+                (!record->values[KEY_USER].start || span_find_byte((struct span){word, at}, '=')))
+                record->closed = false;
             newlines = 0;
         }
-    }
-}
-
-void record_split(struct span text, struct record *record)
-{
-    split(text, record);
-    if (!record->followed || landmark_is_job_line((struct span){record->end, text.end}))
-        return;
-
-    /* A user line follows. Its job line may be glued to our last, for want of a newline. */
-    const char *previous_end = line_start(text.start, record->end) - 1;
-    const char *previous = line_start(text.start + 1, previous_end);
-    const char *glued = landmark_find_glued_job((struct span){previous, previous_end});
-
-    if (glued) {
-        split((struct span){text.start, glued}, record);
-        record->followed = true;
     }
 }
 
@@ -341,8 +379,26 @@ bool record_is_whole(const struct record *record)
            record->values[batch > 0 ? KEY_STD_OUT : KEY_WORK_DIR].start;
 }
 
+bool record_is_partial(const struct record *record)
+{
+    const struct span *values = record->values;
+    /* Cut down by hand, or from a Slurm too old to print RunTime: nothing more was due. */
+    bool is_short =
+        !values[KEY_USER].start || (values[KEY_SUBMIT_TIME].start && !values[KEY_RUN_TIME].start);
+
+    return !is_short && (record->torn || !record->closed) && !record_is_whole(record);
+}
+
 bool record_is_certain(const struct record *record)
 {
-    return record->values[KEY_STATE].start && record->values[KEY_RESTARTS].start &&
-           record->values[KEY_EXIT_CODE].start && record->values[KEY_SUBMIT_TIME].start;
+    const struct span *values = record->values;
+
+    if (!values[KEY_STATE].start)
+        return false;
+    /* With a later line there, a key that is missing was never printed. */
+    for (enum key key = KEY_START_TIME; values[KEY_USER].start && key < KEY_COUNT; key++)
+        if (values[key].start)
+            return true;
+    return values[KEY_RESTARTS].start && values[KEY_EXIT_CODE].start &&
+           values[KEY_SUBMIT_TIME].start;
 }

@@ -24,5 +24,8 @@ void record_split(struct span text, struct record *record);
 /* True if every line that an alert uses is there. */
 bool record_is_whole(const struct record *record);
 
-/* True if the record's identity, state and exit code are all there. */
+/* True if the writer stopped before that, so that a missing key proves nothing. */
+bool record_is_partial(const struct record *record);
+
+/* True if the record's identity, state and exit code cannot have been cut off. */
 bool record_is_certain(const struct record *record);

@@ -7,6 +7,7 @@
 
 enum {
     SNIFF_BYTES = 4096,
+    LONG_RECORD_BYTES = 32 * 1024,
     KEPT_CAPACITY = 512 * 1024, /* a larger buffer is given back between files */
 };
 
@@ -22,6 +23,7 @@ struct stream {
     struct buffer markup; /* decoded, but with tags yet to strip */
     struct buffer window; /* text from `anchor` on */
     struct position anchor;
+    size_t unparsed; /* what the parser left the last time */
 };
 
 struct stream *stream_create(void)
@@ -61,6 +63,7 @@ void stream_begin(struct stream *stream, struct parser_sink sink, struct positio
     stream->is_html = false;
     stream->html = (struct html){0};
     stream->anchor = start;
+    stream->unparsed = 0;
     empty(&stream->head);
     empty(&stream->raw);
     empty(&stream->markup);
@@ -83,6 +86,13 @@ char *stream_reserve(struct stream *stream, size_t size)
     return buffer_reserve(inlet(stream), size);
 }
 
+/* Text copied from a web page can have them between its words, and not only as indents. */
+static bool has_no_break_spaces(struct span head)
+{
+    return span_find(head, "JOB\u00A0DETAILS") || span_find(head, "\u00A0JobName=") ||
+           span_find(head, ")\u00A0GroupId=");
+}
+
 static void sniff(struct stream *stream)
 {
     struct span head = contents(&stream->window);
@@ -94,6 +104,7 @@ static void sniff(struct stream *stream)
         buffer_append(&stream->head, head.start, span_length(head));
     else
         encoding_decode(stream->encoding, head, &stream->head);
+    stream->encoding.no_break_spaces = has_no_break_spaces(contents(&stream->head));
     stream->is_html = html_detect(contents(&stream->head));
     if (!is_plain(stream)) {
         buffer_append(&stream->raw, stream->window.data, stream->window.length);
@@ -136,7 +147,12 @@ void stream_push(struct stream *stream, size_t length, enum ending ending)
     struct span text = contents(&stream->window);
 
     text.start += before.offset - stream->anchor.offset;
+    /* The parser starts an unfinished record afresh, so a huge one must grow between tries. */
+    if (ending == ENDING_MORE && stream->unparsed > LONG_RECORD_BYTES &&
+        span_length(text) < MIN(2 * stream->unparsed, MAX_RECORD_BYTES))
+        return;
     parser_feed(parser, text, ending);
+    stream->unparsed = span_length(text) - (size_t)(parser->next.offset - before.offset);
     move_anchor(stream, parser->last_header);
     /* A huge listing, or noise: there is no header near enough to go back to. */
     if (before.offset - stream->anchor.offset > MAX_RECORD_BYTES)
