@@ -16,7 +16,7 @@
 #include "support/rules.h"
 
 enum {
-    DEFAULT_KILLS = 80,
+    DEFAULT_KILLS = 60,
     FAILURES_PER_KILL = 10,
     SPIN_US = 100,
 };

@@ -149,10 +149,10 @@ START_TEST(a_fresh_state_tells_what_backfill_reaches_under_the_same_ids)
     herald_start();
     ck_assert_str_eq(all_told(hook), "1:failed 2:failed 2:failed 3:failed");
 
-    const json_t *again = json_object_get(receiver_accepted(hook, 2)->json, "events");
+    const json_t *events = receiver_events(hook);
+    const char *id = json_string_value(json_object_get(herald_find_event(events, 2), "id"));
 
-    ck_assert(json_equal(json_object_get(herald_find_event(receiver_events(hook), 2), "id"),
-                         json_object_get(herald_find_event(again, 2), "id")));
+    ck_assert_int_eq(test_count(sandbox_keep(json_dumps(events, 0)), id), 2);
 }
 END_TEST
 
