@@ -4,6 +4,7 @@
 #include <time.h>
 #include <utlist.h>
 
+#include "common/clock.h"
 #include "notify/outcome.h"
 #include "notify/printer.h"
 
@@ -16,8 +17,8 @@ struct channel {
     struct attempt *answered;
     struct transfer *transfer;
     struct printer *printer;
-    bool reloaded; /* since `sent` left, so its answer may be about a URL that was replaced */
-    bool failing;  /* it has failed since we started, so a long downtime alone expires nothing */
+    bool reloaded;      /* since `sent` left, so its answer may be about a URL that was replaced */
+    int64_t failing_ms; /* since when its attempts fail, on the monotonic clock; or UNKNOWN */
     int64_t expired_ms;
     struct channel *next;
 };
@@ -96,7 +97,7 @@ void courier_configure(struct courier *courier, const struct settings *settings)
         channel->courier = courier;
         channel->destination = &settings->destinations[i];
         channel->reloaded = true;
-        channel->failing = false;
+        channel->failing_ms = UNKNOWN;
         LL_APPEND(courier->channels, channel);
     }
     channels_destroy(old);
@@ -119,6 +120,14 @@ void courier_record(struct courier *courier, struct turn *turn)
         outcome_reconfigure(turn);
 }
 
+/* Our own downtime must not use up a queue's time, so it gets a fair trial first. */
+static bool has_failed_long(const struct channel *channel)
+{
+    return channel->failing_ms != UNKNOWN &&
+           clock_monotonic_ms() - channel->failing_ms >=
+               MIN(channel->destination->give_up_after_ms, HOUR_MS);
+}
+
 int64_t courier_plan(struct courier *courier, struct turn *turn)
 {
     int64_t next_ms = INT64_MAX;
@@ -126,7 +135,7 @@ int64_t courier_plan(struct courier *courier, struct turn *turn)
     for (struct channel *channel = courier->channels; channel; channel = channel->next) {
         if (channel->sent)
             continue;
-        if (channel->failing && turn->now_ms - channel->expired_ms >= SECOND_MS / 2) {
+        if (has_failed_long(channel) && turn->now_ms - channel->expired_ms >= SECOND_MS / 2) {
             outcome_expire(turn, channel->destination);
             channel->expired_ms = turn->now_ms;
         }
@@ -146,8 +155,10 @@ static void answered_cb(void *context, const struct response *response)
     attempt_judge(attempt, channel->destination, response, time(NULL));
     if (channel->reloaded && attempt->answer.verdict == VERDICT_BLOCKED)
         attempt->answer.verdict = VERDICT_RETRY;
-    channel->failing =
-        attempt->answer.verdict == VERDICT_RETRY || attempt->answer.verdict == VERDICT_BLOCKED;
+    if (attempt->answer.verdict != VERDICT_RETRY && attempt->answer.verdict != VERDICT_BLOCKED)
+        channel->failing_ms = UNKNOWN;
+    else if (channel->failing_ms == UNKNOWN)
+        channel->failing_ms = clock_monotonic_ms();
     channel->answered = attempt;
     channel->courier->wake(channel->courier->context);
 }
