@@ -82,7 +82,7 @@ static inline int64_t span_take_number(struct span *span)
     const char *first = span->start;
     uint64_t number = 0;
 
-    while (span->start < span->end && is_digit(*span->start))
+    while (span->start && span->start < span->end && is_digit(*span->start))
         number = number * 10 + (uint64_t)(*span->start++ - '0');
     return span->start == first || span->start - first > 18 ? UNKNOWN : (int64_t)number;
 }

@@ -9,6 +9,7 @@ enum {
     GAP = 2,
     NARROWEST = 4,
     MAX_CELL_BYTES = 400,
+    LONG_ROWS = 10000,
 };
 
 struct table table_create(const char *headings)
@@ -105,6 +106,19 @@ void table_print(const struct table *table, FILE *out)
         fputs(last ? "\n" : "", out);
     }
     free(widths);
+}
+
+void table_print_if_long(struct table *table, FILE *out)
+{
+    struct strings headings = {0};
+
+    if (table->cells.count <= LONG_ROWS * table->columns)
+        return;
+    table_print(table, out);
+    for (size_t i = 0; i < table->columns; i++)
+        strings_add(&headings, table->cells.items[i]);
+    strings_free(&table->cells);
+    table->cells = headings;
 }
 
 void table_free(struct table *table)

@@ -10,10 +10,8 @@
 #include "common/text.h"
 
 static const struct command *const commands[] = {
-    &run_command,
-    &replay_command,
-    &check_command,
-    &test_command,
+    &run_command,   &replay_command,  &check_command,   &test_command,   &status_command,
+    &queue_command, &explain_command, &history_command, &report_command,
 };
 
 #define FLAG(name, kind, member)                                                                   \
@@ -185,20 +183,22 @@ enum exit_status command_main(int argc, char **argv)
     return status == EXIT_FINE ? EXIT_FAILED : status;
 }
 
-static void print_lines(const struct strings *lines)
+static void print_lines(const struct strings *lines, const char *label)
 {
     for (size_t i = 0; i < lines->count; i++) {
         char *line = text_harmless(lines->items[i], 4096);
 
-        fprintf(stderr, "%s\n", line);
+        fprintf(stderr, "%s%s\n", label, line);
         free(line);
     }
 }
 
 void command_print_report(struct settings_report *report)
 {
-    print_lines(&report->errors);
-    print_lines(&report->warnings);
+    print_lines(&report->errors, "");
+    /* Warnings would only bury the errors. */
+    if (report->errors.count == 0)
+        print_lines(&report->warnings, "warning: ");
     settings_report_free(report);
 }
 

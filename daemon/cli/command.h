@@ -44,6 +44,11 @@ extern const struct command run_command;
 extern const struct command replay_command;
 extern const struct command check_command;
 extern const struct command test_command;
+extern const struct command status_command;
+extern const struct command queue_command;
+extern const struct command explain_command;
+extern const struct command history_command;
+extern const struct command report_command;
 
 /* Runs the command that argv names. */
 enum exit_status command_main(int argc, char **argv);

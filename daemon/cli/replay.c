@@ -69,16 +69,12 @@ static void print_routing(const struct routing *routing)
 
 static void print_alert(const struct event *event)
 {
-    struct event_list one = {0};
-
-    event_list_add(&one, event);
-    struct message message = message_compose(&one, false);
+    struct message message = message_of_event(event, false);
     char *text = message_text(&message, terminal_wants_colour(stdout));
 
     fputs(text, stdout);
     free(text);
     message_free(&message);
-    event_list_free(&one);
 }
 
 static void raise_cb(void *context, const struct event *event)

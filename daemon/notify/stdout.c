@@ -21,4 +21,10 @@ static struct request render(const struct post *post)
     return (struct request){.body = buffer_take(&out)};
 }
 
-const struct service stdout_service = {.max_events = 20, .render = render};
+static void refine(const struct response *response, struct answer *answer)
+{
+    (void)response;
+    snprintf(answer->text, sizeof(answer->text), "printed");
+}
+
+const struct service stdout_service = {.max_events = 20, .render = render, .refine = refine};

@@ -8,8 +8,11 @@
 #include "common/text.h"
 #include "notify/courier.h"
 #include "service/monitor.h"
+#include "service/publish.h"
+#include "service/reports.h"
 #include "service/steady.h"
 #include "store/health.h"
+#include "store/retention.h"
 
 enum {
     /* Progress is saved in batches, so that an event's commit has little else to write. */
@@ -30,6 +33,8 @@ struct engine {
     bool unsaved; /* the store has yet to hear of a start, a reload or a step of the clock */
     int64_t ticks;
     int64_t saved_watches;
+    int64_t pruned_ms; /* when retention last had nothing more to do */
+    struct publisher publisher;
 };
 
 /* Takes the watch with these very settings out of `list`, or makes one. */
@@ -171,10 +176,25 @@ static void take_readings(struct engine *engine, struct turn *turn, enum turn_ki
     }
 }
 
+static void prune(struct engine *engine, const struct turn *turn)
+{
+    int64_t retention_ms = engine->settings->retention_ms;
+    /* A system clock that has leapt ahead must not empty the record. */
+    int64_t now = MIN(turn->now, turn->now_ms / SECOND_MS);
+
+    if (turn->now_ms - engine->pruned_ms >= MIN(retention_ms / 10, HOUR_MS) &&
+        !retention_prune(turn->store, retention_ms / SECOND_MS, now, turn->now_ms))
+        engine->pruned_ms = turn->now_ms;
+}
+
 static void keep_house(struct engine *engine, struct turn *turn, enum turn_kind kind)
 {
     if (kind == TURN_TICK || engine->unsaved)
         monitor_watches(engine->watches, turn, &engine->saved_watches);
+    if (kind == TURN_TICK) {
+        reports_send_due(turn);
+        prune(engine, turn);
+    }
     if (engine->unsaved)
         save_setup(engine, turn);
     if (engine->unsaved || kind == TURN_FLUSH ||
@@ -204,8 +224,11 @@ int64_t engine_turn(struct engine *engine, enum turn_kind kind, struct error *er
     turn_end(&turn, committed);
     if (!committed) {
         engine->saved_watches = 0;
+        engine->publisher = (struct publisher){0};
         return -1;
     }
+    if (kind != TURN_WOKEN || engine->unsaved)
+        publish_status(&engine->publisher, engine->store, engine->settings->metrics_file, turn.now);
     engine->unsaved = false;
 
     int result = 0;

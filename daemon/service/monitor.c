@@ -12,10 +12,11 @@
 #define STUCK_MS (10 * SECOND_MS)
 
 /* Why the watch cannot be read, or NULL. The caller frees it. */
-static char *find_fault(const struct reader_status *status)
+static char *find_fault(const struct watch *watch, const struct reader_status *status)
 {
     if (status->stuck_ms >= STUCK_MS)
-        return xstrdup("the filesystem does not answer, and the reader is stuck");
+        return xasprintf("the reader is stuck: the filesystem of %s does not answer",
+                         watch->settings.directory);
     return status->problem[0] ? xstrdup(status->problem) : NULL;
 }
 
@@ -43,9 +44,9 @@ static void check_readable(struct watch *watch, struct turn *turn, const char *f
     if (turn->now_ms - watch->faulty_ms < FAULT_GRACE_MS)
         return;
 
-    char *detail = xasprintf("watch %s cannot be read\n%s: %s.\n"
+    char *detail = xasprintf("watch %s cannot be read\nCause: %s.\n"
                              "Jobs that end meanwhile are reported once it can be read again.",
-                             settings->name, settings->directory, fault);
+                             settings->name, fault);
     episode_begin(turn, EVENT_WATCH_UNREADABLE, settings->cluster, settings->name, detail);
     free(detail);
 }
@@ -99,7 +100,7 @@ static struct watch_report check_watch(struct watch *watch, struct turn *turn)
 
     if (watch->reader)
         status = reader_status(watch->reader);
-    char *fault = find_fault(&status);
+    char *fault = find_fault(watch, &status);
     bool stale = check_fresh(watch, turn, !fault);
 
     check_readable(watch, turn, fault, status.caught_up);
@@ -120,17 +121,15 @@ static struct watch_report check_watch(struct watch *watch, struct turn *turn)
     };
 }
 
-size_t monitor_watches(struct watch *watches, struct turn *turn, int64_t *saved)
+void monitor_watches(struct watch *watches, struct turn *turn, int64_t *saved)
 {
     struct watch_report *reports = NULL;
     struct buffer all = {0};
     size_t count = 0;
-    size_t troubled = 0;
 
     for (struct watch *watch = watches; watch; watch = watch->next) {
         struct watch_report report = check_watch(watch, turn);
 
-        troubled += report.problem || report.stale;
         reports = array_grow(reports, count, sizeof(*reports));
         reports[count++] = report;
         buffer_printf(&all, "%s\n%s\n%s\n", report.name, report.directory,
@@ -150,5 +149,4 @@ size_t monitor_watches(struct watch *watches, struct turn *turn, int64_t *saved)
         free((char *)reports[i].problem);
     free(reports);
     buffer_free(&all);
-    return troubled;
 }

@@ -4,6 +4,5 @@
 #include "service/watch.h"
 
 /* Call about once a second, within a turn. `saved` fingerprints the rows in the store, so that
- * they are rewritten only when they change: zero it when a turn fails. Returns how many watches
- * are in trouble. */
-size_t monitor_watches(struct watch *watches, struct turn *turn, int64_t *saved);
+ * they are rewritten only when they change: zero it when a turn fails. */
+void monitor_watches(struct watch *watches, struct turn *turn, int64_t *saved);

@@ -45,6 +45,11 @@ bool store_is_damaged(const struct store *store)
     return store->damaged;
 }
 
+int64_t store_changes(const struct store *store)
+{
+    return sqlite3_total_changes(store->db);
+}
+
 void store_begin(struct store *store)
 {
     db_run(store, "BEGIN IMMEDIATE", NULL);

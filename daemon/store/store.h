@@ -31,6 +31,9 @@ int store_check(struct store *store, struct error *err);
 /* True once a failure has shown the database to be damaged, so that retrying is useless. */
 bool store_is_damaged(const struct store *store);
 
+/* A number that moves whenever a row is written. */
+int64_t store_changes(const struct store *store);
+
 /* Single values, by name. One that was never set is `fallback`, or NULL. The caller frees text. */
 int64_t store_get_number(struct store *store, const char *key, int64_t fallback);
 void store_set_number(struct store *store, const char *key, int64_t value);

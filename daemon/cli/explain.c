@@ -1,0 +1,166 @@
+/* explain.c - `jobherald explain`. */
+#include "inspect/explain.h"
+
+#include <inttypes.h>
+
+#include "cli/query.h"
+#include "common/calendar.h"
+#include "common/terminal.h"
+#include "common/text.h"
+#include "inspect/values.h"
+#include "store/outbox.h"
+
+enum {
+    JOBS_SHOWN = 20 /* of an array's tasks */
+};
+
+static const char *or_else(const char *text, const char *fallback)
+{
+    return text ? text : fallback;
+}
+
+static void print_step(const json_t *step)
+{
+    const char *captured = text_member(step, "captured_at");
+    const char *reason = text_member(step, "reason");
+    int64_t restarts = number_member(step, "restarts");
+    struct label when =
+        captured ? label_printf("%s %s", captured, or_else(text_member(step, "zone"), ""))
+                 : local_label(time_member(step, "observed_at"));
+
+    print_wrapped(2, "%s  %s%s%s%s%s", when.text, text_member(step, "state"), reason ? " (" : "",
+                  or_else(reason, ""), reason ? ")" : "",
+                  restarts > 0 ? label_printf(", restart %" PRId64, restarts).text : "");
+}
+
+static void print_delivery(const json_t *delivery)
+{
+    const char *fate = text_member(delivery, "fate");
+    const char *answer = text_member(delivery, "answer");
+    int64_t attempts = number_member(delivery, "attempts");
+    int64_t others = number_member(delivery, "shared_with");
+    bool queued = text_equal(fate, FATE_QUEUED);
+    struct buffer line = {0};
+
+    buffer_printf(&line, "%s, by route %s: ", text_member(delivery, "destination"),
+                  or_else(text_member(delivery, "route"), "-"));
+    for (; fate && *fate; fate++)
+        buffer_append(&line, *fate == '_' ? " " : fate, 1);
+    if (queued && !answer)
+        buffer_add(&line, flag_member(delivery, "grouped") ? " for its owner's digest"
+                                                           : ", not tried yet");
+    if (answer)
+        buffer_printf(&line, "%s %s, %s", queued ? "; last tried" : "",
+                      local_label(time_member(delivery, "answered_at")).text, answer);
+    if (attempts > 1)
+        buffer_printf(&line, ", on attempt %" PRId64, attempts);
+    if (others > 0)
+        buffer_printf(&line, ", in one message with %" PRId64 " other event%s", others,
+                      text_plural(others));
+    print_wrapped(4, "%s", buffer_text(&line));
+    if (text_member(delivery, "held_up"))
+        print_wrapped(6, "%s", text_member(delivery, "held_up"));
+    buffer_free(&line);
+}
+
+static void print_event(const json_t *event)
+{
+    size_t index;
+    const json_t *delivery;
+
+    print_wrapped(2, "%s  %s: %s", local_label(time_member(event, "observed_at")).text,
+                  text_member(event, "event"), text_member(event, "summary"));
+    if (text_member(event, "why_none"))
+        print_wrapped(4, "Nobody was told: %s", text_member(event, "why_none"));
+    json_array_foreach (json_object_get(event, "deliveries"), index, delivery)
+        print_delivery(delivery);
+}
+
+static void print_job(const struct query *query, const json_t *story)
+{
+    const json_t *job = json_object_get(story, "job");
+    const json_t *events = json_object_get(story, "events");
+    char *title = xasprintf("Job %s (%s) of %s, on cluster %s: %s", text_member(story, "label"),
+                            or_else(text_member(job, "name"), "no name"),
+                            or_else(text_member(job, "user"), "an unknown owner"),
+                            text_member(job, "cluster"), text_member(job, "state"));
+    size_t index;
+    const json_t *item;
+
+    print_coloured(COLOUR_BOLD, title);
+    free(title);
+    print_wrapped(0, "File: %s", text_member(story, "file"));
+    print_wrapped(0, "Last snapshot read: %s",
+                  query_when(query, time_member(job, "observed_at")).text);
+    puts("Timeline:");
+    json_array_foreach (json_object_get(story, "timeline"), index, item)
+        print_step(item);
+    puts(json_array_size(events) > 0 ? "Events:" : "Events: none.");
+    json_array_foreach (events, index, item)
+        print_event(item);
+    if (state_find(text_member(job, "state"))->class != STATE_ENDED)
+        print_wrapped(0, "No capture has shown this run's end yet.");
+}
+
+static void print_jobs(const struct query *query, json_t *stories)
+{
+    size_t count = json_array_size(stories);
+
+    for (size_t i = 0; i < count; i++) {
+        if (query->arguments->json) {
+            command_print_json(json_incref(json_array_get(stories, i)));
+        } else if (i < JOBS_SHOWN) {
+            fputs(i ? "\n" : "", stdout);
+            print_job(query, json_array_get(stories, i));
+        }
+    }
+    if (!query->arguments->json && count > JOBS_SHOWN)
+        printf("\nAnd %zu more: name a task, as ID_TASK, or use --json.\n", count - JOBS_SHOWN);
+}
+
+static void print_unknown(const struct query *query, const char *label)
+{
+    json_t *reasons = explain_unknown(query->store, label, store_is_locked(query->directory));
+
+    if (query->arguments->json) {
+        command_print_json(json_pack("{ss sn so}", "label", label, "job", "reasons", reasons));
+        return;
+    }
+    print_wrapped(0, "Job %s is not known. The likely reasons:", label);
+    for (size_t i = 0; i < json_array_size(reasons); i++)
+        print_wrapped(0, "- %s", json_string_value(json_array_get(reasons, i)));
+    json_decref(reasons);
+}
+
+static enum exit_status run(const struct arguments *arguments)
+{
+    struct query query;
+
+    if (arguments->operands.count != 1 || !explain_label_is_valid(arguments->operands.items[0]))
+        return usage_error(&explain_command, "name one job, such as 242645, 49_1 or 52+1");
+    enum exit_status result = query_open(&query, arguments);
+    if (result != EXIT_FINE)
+        return query_close(&query, result);
+
+    json_t *stories = explain_job(query.store, arguments->operands.items[0]);
+    if (json_array_size(stories) > 0) {
+        print_jobs(&query, stories);
+    } else {
+        print_unknown(&query, arguments->operands.items[0]);
+        result = EXIT_FAILED;
+    }
+    json_decref(stories);
+    return query_close(&query, result);
+}
+
+const struct command explain_command = {
+    .name = "explain",
+    .summary = "One job's timeline, and who was told or why nobody was",
+    .help =
+        "Usage: jobherald explain [-c FILE] [--json] JOBID\n"
+        "Shows the job's timeline and its file, and for each event the route or mute that\n"
+        "decided, and each delivery's fate. JOBID may be a task (49_1) or a component (52+1).\n"
+        "For a job that is not known it gives the likely reasons, and exits with 1.\n\n" QUERY_HELP,
+    .flags = QUERY_FLAGS,
+    .run = run,
+};

@@ -1,0 +1,119 @@
+/* history.c - `jobherald history`. */
+#include "cli/query.h"
+#include "common/calendar.h"
+#include "common/table.h"
+#include "message/event_json.h"
+#include "message/message.h"
+#include "model/cause.h"
+#include "model/hostlist.h"
+#include "route/route.h"
+#include "store/queries.h"
+
+struct history {
+    bool json;
+    struct filter filter;
+    struct table table;
+    size_t count;
+};
+
+static void add_row(struct table *table, const struct event *event)
+{
+    const struct snapshot *job = &event->snapshot;
+    bool has_job = event_has_job(event);
+    struct label when = label_printf("%.16s", local_label(event->observed_at).text);
+    struct label id = has_job ? snapshot_label(job) : label_printf("%s", event->subject);
+    char *cause =
+        has_job ? xstrdup(cause_of(event->kind, job).name.text) : event_summary(event, false);
+    const char *kind = event_kind_name(event->kind);
+
+    table_add(table, (const char *[]){when.text, id.text, kind, job->user, job->name,
+                                      strcmp(cause, kind) == 0 ? "" : cause});
+    free(cause);
+}
+
+static void event_cb(void *context, const struct stored_event *stored)
+{
+    struct history *history = context;
+    const struct event *event = &stored->event;
+    const struct filter *filter = &history->filter;
+    bool narrowed = filter->user.count + filter->account.count + filter->node.count > 0;
+
+    /* A route lets health events through its filters; a search should not. */
+    if ((narrowed && event_kind_in(event->kind, EVENTS_HEALTH)) || !filter_matches(filter, event))
+        return;
+    history->count++;
+    if (history->json) {
+        command_print_json(event_to_json(event, false));
+        return;
+    }
+    add_row(&history->table, event);
+    table_print_if_long(&history->table, stdout);
+}
+
+static bool add_host(void *hosts, const char *host)
+{
+    strings_add(hosts, host);
+    return false;
+}
+
+static enum exit_status list_events(const struct arguments *arguments, struct history *history,
+                                    struct event_search *search)
+{
+    const struct strings *users = &history->filter.user;
+    struct query query;
+    enum exit_status result = query_open(&query, arguments);
+
+    if (result != EXIT_FINE)
+        return query_close(&query, result);
+    /* SQLite finds one plain login far faster than the filter can. */
+    if (users->count == 1 && !strpbrk(users->items[0], "!*?[\\"))
+        search->user = users->items[0];
+    query_events(query.store, search, event_cb, history);
+    table_print(&history->table, stdout);
+    if (history->count == 0 && !history->json)
+        puts("No such events.");
+    return query_close(&query, EXIT_FINE);
+}
+
+static enum exit_status run(const struct arguments *arguments)
+{
+    struct event_search search = {.kinds = EVENTS_ALL, .before = INT64_MAX};
+    struct error err;
+
+    if (arguments->operands.count > 0)
+        return usage_error(&history_command,
+                           "history takes no arguments; for one job, use explain");
+    if (arguments->events && event_set_parse(arguments->events, &search.kinds, &err) < 0)
+        return usage_error(&history_command, "--events: %s", err.text);
+    if (query_since(&history_command, arguments, &search.since) != EXIT_FINE)
+        return EXIT_USAGE;
+
+    struct history history = {.json = arguments->json,
+                              .filter = {.events = search.kinds},
+                              .table = table_create("OBSERVED\tJOB\tEVENT\tUSER\tNAME\tCAUSE")};
+    strings_add_split(&history.filter.user, arguments->user ? arguments->user : "");
+    strings_add_split(&history.filter.account, arguments->account ? arguments->account : "");
+    hostlist_each(arguments->node, add_host, &history.filter.node);
+
+    enum exit_status result = list_events(arguments, &history, &search);
+    strings_free(&history.filter.user);
+    strings_free(&history.filter.account);
+    strings_free(&history.filter.node);
+    table_free(&history.table);
+    return result;
+}
+
+const struct command history_command = {
+    .name = "history",
+    .summary = "List past events",
+    .help =
+        "Usage: jobherald history [-c FILE] [--json] [FILTER]...\n"
+        "Lists the events on record, oldest first, whether or not anyone was told.\n\n" QUERY_HELP
+        "      --user LIST      these three take globs, as a route does\n"
+        "      --account LIST\n"
+        "      --node LIST\n"
+        "      --events LIST    events or groups (default: all)\n"
+        "      --since WHEN     a duration such as 2h, or a date\n",
+    .flags = QUERY_FLAGS "user account node events since ",
+    .run = run,
+};

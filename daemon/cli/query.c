@@ -1,0 +1,137 @@
+#include "cli/query.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/calendar.h"
+#include "common/log.h"
+#include "common/terminal.h"
+#include "common/text.h"
+
+#define SYSTEM_STATE_DIR "/var/lib/jobherald"
+
+static char *find_directory(const struct arguments *arguments)
+{
+    if (arguments->state_dir)
+        return xstrdup(arguments->state_dir);
+    if (!arguments->config) {
+        char *path = settings_default_path();
+        bool readable = access(path, R_OK) == 0;
+
+        free(path);
+        /* The system's file may hold a secret, and so be closed to those who may ask. */
+        if (!readable)
+            return xstrdup(SYSTEM_STATE_DIR);
+    }
+
+    struct settings *settings = command_settings(arguments, SETTINGS_DAEMON_ONLY);
+    char *directory = settings ? xstrdup(settings->state_dir) : NULL;
+
+    settings_destroy(settings);
+    return directory;
+}
+
+enum exit_status query_open(struct query *query, const struct arguments *arguments)
+{
+    struct error err;
+
+    *query = (struct query){arguments, find_directory(arguments), NULL, time(NULL)};
+    if (!query->directory)
+        return EXIT_USAGE;
+    query->store = store_open_readonly(query->directory, &err);
+    if (!query->store)
+        log_error("%s", err.text);
+    return query->store ? EXIT_FINE : EXIT_FAILED;
+}
+
+enum exit_status query_close(struct query *query, enum exit_status status)
+{
+    struct error err;
+
+    if (query->store && store_check(query->store, &err) < 0) {
+        log_error("%s", err.text);
+        status = EXIT_FAILED;
+    }
+    store_close(query->store);
+    free(query->directory);
+    return status;
+}
+
+enum exit_status query_since(const struct command *command, const struct arguments *arguments,
+                             int64_t *since)
+{
+    if (!arguments->since)
+        return EXIT_FINE;
+    int64_t ago_ms = duration_parse(arguments->since);
+
+    *since = ago_ms != UNKNOWN ? MAX(time(NULL) - ago_ms / SECOND_MS, 0)
+                               : calendar_parse(arguments->since);
+    if (*since < 0)
+        return usage_error(command, "--since takes a duration such as 7d, or a date such as "
+                                    "2026-01-15 08:00");
+    return EXIT_FINE;
+}
+
+struct label query_when(const struct query *query, int64_t moment)
+{
+    if (moment == UNKNOWN)
+        return label_printf("never");
+    if (moment > query->now)
+        return local_label(moment);
+    return label_printf("%s (%s ago)", local_label(moment).text,
+                        duration_label(query->now - moment).text);
+}
+
+/* Where to end a line of at most `room` characters: at a space, unless one word is longer. */
+static const char *break_point(const char *text, size_t room)
+{
+    struct span rest = span_of(text);
+    const char *space = NULL;
+
+    for (size_t used = 0; rest.start < rest.end; used++) {
+        if (*rest.start == ' ')
+            space = rest.start;
+        if (used >= room && space)
+            return space;
+        text_take_character(&rest);
+    }
+    return rest.end;
+}
+
+void print_wrapped(int indent, const char *format, ...)
+{
+    enum {
+        HANG = 2,
+        LEAST_ROOM = 20
+    };
+    size_t width = terminal_width(stdout);
+    char raw[8192];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(raw, sizeof(raw), format, arguments);
+    va_end(arguments);
+
+    char *text = text_harmless(raw, sizeof(raw));
+    const char *line = text;
+    do {
+        int margin = indent + (line == text ? 0 : HANG);
+        size_t room = width ? MAX(width, (size_t)margin + LEAST_ROOM) - (size_t)margin : SIZE_MAX;
+        const char *end = break_point(line, room);
+
+        printf("%*s%.*s\n", margin, "", (int)(end - line), line);
+        line = end + strspn(end, " ");
+    } while (*line);
+    free(text);
+}
+
+void print_coloured(const char *colour, const char *text)
+{
+    bool wanted = terminal_wants_colour(stdout);
+
+    fputs(wanted ? colour : "", stdout);
+    print_wrapped(0, "%s", text);
+    fputs(wanted ? COLOUR_OFF : "", stdout);
+}

@@ -1,0 +1,35 @@
+/* query.h - what the commands that read the daemon's state share. They open no secret. */
+#pragma once
+
+#include "cli/command.h"
+#include "store/store.h"
+
+#define QUERY_FLAGS " config state-dir json "
+#define QUERY_HELP                                                                                 \
+    "  -c, --config FILE    take state_dir from these settings\n"                                  \
+    "      --state-dir DIR  or name it\n"                                                          \
+    "      --json           one JSON object a line\n"
+
+struct query {
+    const struct arguments *arguments;
+    char *directory;
+    struct store *store;
+    int64_t now;
+};
+
+/* Finds the state directory and opens it read-only. Says why if it cannot. */
+enum exit_status query_open(struct query *query, const struct arguments *arguments);
+/* Also for a query that did not open. Returns `status`, unless reading the store has failed. */
+enum exit_status query_close(struct query *query, enum exit_status status);
+
+/* Reads --since, a duration or a date, as Unix time. Leaves *since alone if it was not given. */
+enum exit_status query_since(const struct command *command, const struct arguments *arguments,
+                             int64_t *since);
+
+/* "2026-01-05 08:00:00 (3m ago)", in local time. */
+struct label query_when(const struct query *query, int64_t moment);
+
+/* Prints one line of prose, harmless, after `indent` spaces, and wrapped to fit the terminal. */
+void print_wrapped(int indent, const char *format, ...) PRINTF_LIKE(2);
+/* The same, in one of terminal.h's colours where stdout takes them. */
+void print_coloured(const char *colour, const char *text);

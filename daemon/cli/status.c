@@ -1,0 +1,134 @@
+/* status.c - `jobherald status`. The first line alone serves a monitoring system. */
+#include "inspect/status.h"
+
+#include <inttypes.h>
+
+#include "cli/query.h"
+#include "common/calendar.h"
+#include "common/terminal.h"
+#include "common/text.h"
+#include "inspect/values.h"
+
+static void print_verdict(const struct query *query, const json_t *status)
+{
+    const json_t *problems = json_object_get(status, "problems");
+
+    if (json_array_size(problems) == 0)
+        print_coloured(COLOUR_GREEN, "HEALTHY");
+    for (size_t i = 0; i < json_array_size(problems); i++) {
+        char *line = xasprintf("NOT HEALTHY: %s", json_string_value(json_array_get(problems, i)));
+
+        print_coloured(COLOUR_RED, line);
+        free(line);
+    }
+    if (flag_member(status, "running"))
+        print_wrapped(0, "Running as process %" PRId64 " since %s.", number_member(status, "pid"),
+                      query_when(query, time_member(status, "started_at")).text);
+    else
+        print_wrapped(0, "Last alive %s; what follows is from then.",
+                      query_when(query, time_member(status, "heartbeat_at")).text);
+    if (text_member(status, "reload_error"))
+        print_wrapped(0, "The settings from before that reload stay in force.");
+}
+
+static void print_watch(const struct query *query, const json_t *watch)
+{
+    const json_t *problems = json_object_get(watch, "file_problems");
+    int64_t files = number_member(watch, "files");
+    int64_t unusable = number_member(watch, "unusable_files");
+    double seconds = json_number_value(json_object_get(watch, "poll_interval_seconds"));
+    bool inotify = text_equal(text_member(watch, "method"), "inotify");
+
+    putchar('\n');
+    print_wrapped(0, "Watch %s: %s", text_member(watch, "name"), text_member(watch, "directory"));
+    if (text_member(watch, "problem"))
+        print_wrapped(2, "Problem: %s", text_member(watch, "problem"));
+    print_wrapped(2, "%" PRId64 " file%s, by %spolling every %gs%s", files, text_plural(files),
+                  inotify ? "inotify, and " : "", seconds,
+                  flag_member(watch, "caught_up") ? "" : "; not caught up yet");
+    print_wrapped(2, "Last capture: %s%s",
+                  query_when(query, time_member(watch, "last_capture_at")).text,
+                  flag_member(watch, "stale") ? ": stale; check what writes the captures" : "");
+    if (json_array_size(problems) > 0)
+        print_wrapped(2, "Files that could not be used, or not in full%s:",
+                      unusable > (int64_t)json_array_size(problems)
+                          ? label_printf(" (the first of %" PRId64 ")", unusable).text
+                          : "");
+    for (size_t i = 0; i < json_array_size(problems); i++)
+        print_wrapped(4, "%s: %s", text_member(json_array_get(problems, i), "path"),
+                      text_member(json_array_get(problems, i), "problem"));
+}
+
+static void print_destination(const struct query *query, const json_t *destination)
+{
+    const json_t *totals = json_object_get(destination, "deliveries");
+    int64_t queued = number_member(destination, "queued");
+
+    putchar('\n');
+    print_wrapped(0, "Destination %s (%s): %s", text_member(destination, "name"),
+                  text_member(destination, "type"), text_member(destination, "state"));
+    if (queued > 0)
+        print_wrapped(2, "%" PRId64 " queued, the oldest since %s", queued,
+                      query_when(query, time_member(destination, "oldest_queued_at")).text);
+    print_wrapped(2, "%s%" PRId64 " sent", queued > 0 ? "" : "0 queued, ",
+                  number_member(totals, "sent"));
+    if (number_member(totals, "given_up") > 0)
+        print_wrapped(2, "%" PRId64 " given up, last on %s", number_member(totals, "given_up"),
+                      query_when(query, time_member(destination, "last_given_up_at")).text);
+    if (text_member(destination, "last_answer"))
+        print_wrapped(2, "Last answer: %s, on %s", text_member(destination, "last_answer"),
+                      query_when(query, time_member(destination, "last_answer_at")).text);
+    if (text_member(destination, "remedy"))
+        print_wrapped(2, "Remedy: %s", text_member(destination, "remedy"));
+}
+
+static void print_status(const struct query *query, const json_t *status)
+{
+    size_t index;
+    const json_t *item;
+
+    print_verdict(query, status);
+    json_array_foreach (json_object_get(status, "watches"), index, item)
+        print_watch(query, item);
+    json_array_foreach (json_object_get(status, "destinations"), index, item)
+        print_destination(query, item);
+    json_array_foreach (json_object_get(status, "mutes"), index, item) {
+        int64_t until = time_member(item, "until");
+
+        fputs(index == 0 ? "\n" : "", stdout);
+        print_wrapped(0, "Mute %s: in force %s%s", text_member(item, "name"),
+                      until == UNKNOWN ? "for ever" : "until ",
+                      until == UNKNOWN ? "" : local_label(until).text);
+    }
+}
+
+static enum exit_status run(const struct arguments *arguments)
+{
+    struct query query;
+
+    if (arguments->operands.count > 0)
+        return usage_error(&status_command, "status takes no arguments");
+    enum exit_status result = query_open(&query, arguments);
+    if (result != EXIT_FINE)
+        return query_close(&query, result);
+
+    json_t *status = status_gather(query.store, store_is_locked(query.directory), query.now);
+    result = flag_member(status, "healthy") ? EXIT_FINE : EXIT_FAILED;
+    if (arguments->json)
+        command_print_json(json_incref(status));
+    else
+        print_status(&query, status);
+    json_decref(status);
+    return query_close(&query, result);
+}
+
+const struct command status_command = {
+    .name = "status",
+    .summary = "Is it alive, is each watch fresh, what is queued or blocked",
+    .help =
+        "Usage: jobherald status [-c FILE] [--json]\n"
+        "Shows whether the daemon runs, each watch, each destination and the mutes in force.\n"
+        "Exits with 0 only when all is healthy, so that Nagios or cron can use it.\n\n" QUERY_HELP,
+    .flags = QUERY_FLAGS,
+    .run = run,
+};

@@ -1,0 +1,204 @@
+#include "inspect/explain.h"
+
+#include "common/calendar.h"
+#include "common/text.h"
+#include "inspect/values.h"
+#include "message/event_json.h"
+#include "store/destinations.h"
+#include "store/outbox.h"
+
+enum {
+    FILES_BLAMED = 3
+};
+
+struct label_parts {
+    struct label id;
+    char separator; /* '_', '+' or 0 */
+    int64_t part;
+};
+
+static bool split_label(const char *label, struct label_parts *parts)
+{
+    struct span rest = span_of(label);
+
+    *parts = (struct label_parts){.part = UNKNOWN};
+    if (span_take_number(&rest) == UNKNOWN)
+        return false;
+    parts->id = label_printf("%.*s", (int)(rest.start - label), label);
+    parts->separator = *rest.start;
+    if (span_take_byte(&rest, '_') || span_take_byte(&rest, '+'))
+        parts->part = span_number(rest);
+    return !parts->separator || parts->part != UNKNOWN;
+}
+
+bool explain_label_is_valid(const char *label)
+{
+    struct label_parts parts;
+
+    return split_label(label, &parts);
+}
+
+/* `tasks` is "3", or a pending range such as "1,5-99:2%4". */
+static bool holds_task(const char *tasks, int64_t task)
+{
+    struct span list = span_of(tasks);
+
+    for (list = span_split(&list, '%'); list.start;) {
+        struct span range = span_split(&list, ',');
+        int64_t first = span_take_number(&range);
+        int64_t last = span_take_byte(&range, '-') ? span_take_number(&range) : first;
+        int64_t stride = span_take_byte(&range, ':') ? span_take_number(&range) : 1;
+
+        if (first != UNKNOWN && task >= first && task <= last &&
+            (task - first) % MAX(stride, 1) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_named(const struct snapshot *job, const struct label_parts *parts)
+{
+    if (parts->separator == '_')
+        return text_equal(job->array_job_id, parts->id.text) &&
+               holds_task(job->array_task_id, parts->part);
+    if (parts->separator == '+')
+        return text_equal(job->het_job_id, parts->id.text) &&
+               span_number(span_of(job->het_offset)) == parts->part;
+    return true;
+}
+
+/* Rows on their way into `list`. */
+struct collection {
+    struct store *store;
+    json_t *list;
+    const void *wanted;
+};
+
+json_t *explain_delivery(const struct stored_delivery *delivery)
+{
+    return json_pack("{so so so so so sI sI sb}", "destination", text_value(delivery->destination),
+                     "route", text_value(delivery->route), "fate", text_value(delivery->fate),
+                     "answer", text_value(delivery->answer), "answered_at",
+                     time_value(delivery->answered_at), "attempts", (json_int_t)delivery->attempts,
+                     "shared_with", (json_int_t)MAX(delivery->shared_with, 0), "grouped",
+                     delivery->grouped);
+}
+
+/* An event that was never tried may wait behind one that is being refused. */
+static void delivery_cb(void *context, const struct event *event,
+                        const struct stored_delivery *delivery)
+{
+    const struct collection *deliveries = context;
+    struct destination_state state = destinations_load(deliveries->store, delivery->destination);
+    bool held_up = text_equal(delivery->fate, FATE_QUEUED) && (state.blocked || state.failures > 0);
+    char *why = xasprintf("The destination is %s: %s. %s", state.blocked ? "blocked" : "failing",
+                          state.answer, state.remedy);
+    json_t *object = explain_delivery(delivery);
+
+    (void)event;
+    json_object_set_new(object, "held_up", text_value(held_up ? why : NULL));
+    json_array_append_new(deliveries->list, object);
+    free(why);
+}
+
+static void event_cb(void *context, const struct stored_event *stored)
+{
+    const struct collection *events = context;
+    json_t *event = event_to_json(&stored->event, false);
+    struct collection deliveries = {events->store, json_array(), NULL};
+
+    query_deliveries(events->store, stored, delivery_cb, &deliveries);
+    json_object_set_new(event, "why_none", text_value(stored->why_none));
+    json_object_set_new(event, "deliveries", deliveries.list);
+    json_array_append_new(events->list, event);
+}
+
+static void step_cb(void *list, const struct step *step)
+{
+    json_t *captured =
+        text_value(step->captured_at == UNKNOWN ? NULL : civil_label(step->captured_at).text);
+
+    json_array_append_new(
+        list, json_pack("{so so so so so so}", "observed_at", time_value(step->observed_at),
+                        "captured_at", captured, "zone", text_value(step->zone), "restarts",
+                        number_value(step->restarts), "state", text_value(step->state), "reason",
+                        text_value(step->reason)));
+}
+
+static void job_cb(void *context, const struct event *job, const char *file)
+{
+    const struct collection *jobs = context;
+
+    if (!is_named(&job->snapshot, jobs->wanted))
+        return;
+    struct collection events = {jobs->store, json_array(), NULL};
+    json_t *timeline = json_array();
+
+    query_timeline(jobs->store, job, step_cb, timeline);
+    query_job_events(jobs->store, job, event_cb, &events);
+    json_array_append_new(jobs->list, json_pack("{so so so so so}", "label",
+                                                text_value(snapshot_label(&job->snapshot).text),
+                                                "job", job_to_json(job), "file", text_value(file),
+                                                "timeline", timeline, "events", events.list));
+}
+
+json_t *explain_job(struct store *store, const char *label)
+{
+    struct label_parts parts;
+    struct collection jobs = {store, json_array(), &parts};
+
+    if (split_label(label, &parts))
+        query_jobs(store, parts.id.text, job_cb, &jobs);
+    return jobs.list;
+}
+
+/* Takes over `text`. */
+static void add_reason(json_t *reasons, char *text)
+{
+    json_array_append_new(reasons, text_value(text));
+    free(text);
+}
+
+static void file_problem_cb(void *reasons, const char *path, const char *problem)
+{
+    add_reason(reasons, xasprintf("The file %s could not be used: %s.", path, problem));
+}
+
+static void watch_cb(void *context, const struct watch_report *watch)
+{
+    const struct collection *reasons = context;
+
+    query_file_problems(reasons->store, watch->source, reasons->wanted, FILES_BLAMED,
+                        file_problem_cb, reasons->list);
+    if (watch->problem)
+        add_reason(reasons->list, xasprintf("Watch %s is blind: %s.", watch->name, watch->problem));
+    else if (!watch->caught_up)
+        add_reason(reasons->list, xasprintf("Watch %s has not caught up yet.", watch->name));
+    else
+        add_reason(reasons->list,
+                   xasprintf("No capture of it was written to %s (last capture: %s), or its file's "
+                             "name does not match the pattern of watch %s.",
+                             watch->directory,
+                             watch->last_capture_at == UNKNOWN
+                                 ? "never"
+                                 : local_label(watch->last_capture_at).text,
+                             watch->name));
+}
+
+json_t *explain_unknown(struct store *store, const char *label, bool running)
+{
+    struct label_parts parts;
+    struct collection reasons = {store, json_array(), parts.id.text};
+    int64_t retention_ms = store_get_number(store, META_RETENTION_MS, 0);
+
+    split_label(label, &parts);
+    if (!running)
+        add_reason(reasons.list, xstrdup("The daemon is not running."));
+    query_watches(store, watch_cb, &reasons);
+    if (parts.separator)
+        add_reason(reasons.list, xstrdup("Its captures have no JobId line, and so no array or "
+                                         "component id: ask by the plain job id."));
+    add_reason(reasons.list, xasprintf("It ended more than %s ago, and retention has removed it.",
+                                       duration_label(retention_ms / SECOND_MS).text));
+    return reasons.list;
+}

@@ -1,0 +1,18 @@
+/* explain.h - what became of a job, and who was told. The manual lists the members. */
+#pragma once
+
+#include <jansson.h>
+
+#include "store/queries.h"
+
+/* `label` is "242645", "49_1" or "52+1". Returns false if it is none of those. */
+bool explain_label_is_valid(const char *label);
+
+/* An array with an object for each job that `label` names: the job, its file, its timeline, and
+ * its events with their deliveries. An array's own id names all its tasks. A new reference. */
+json_t *explain_job(struct store *store, const char *label);
+
+/* The likely reasons that no such job is known, as an array of sentences, the likeliest first. */
+json_t *explain_unknown(struct store *store, const char *label, bool running);
+
+json_t *explain_delivery(const struct stored_delivery *delivery);

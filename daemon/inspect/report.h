@@ -1,0 +1,18 @@
+/* report.h - how jobs ended over a period: by day, cause, partition and node, and never by person.
+ * "Failed" here is every bad end but a cancellation. */
+#pragma once
+
+#include <jansson.h>
+
+#include "store/store.h"
+
+/* Covers the ends observed from `since` up to `before`. Returns a new reference; the manual lists
+ * its members. */
+json_t *report_gather(struct store *store, int64_t since, int64_t before);
+
+/* "412 jobs ended: 390 completed, 14 failed, 8 cancelled". The caller frees each result. */
+char *report_headline(const json_t *report);
+/* "3.5 CPU-hours and 1.2 GPU-hours went on failed jobs." */
+char *report_cost(const json_t *report);
+/* The report as a message: a summary, then a hint on each further line. */
+char *report_as_detail(const json_t *report, const char *period);

@@ -1,0 +1,150 @@
+#include "inspect/status.h"
+
+#include "common/text.h"
+#include "inspect/values.h"
+#include "store/destinations.h"
+#include "store/outbox.h"
+#include "store/queries.h"
+
+enum {
+    FILE_PROBLEMS_SHOWN = 10,
+    MISSED_HEARTBEATS = 3,
+};
+
+struct gathering {
+    struct store *store;
+    int64_t now;
+    json_t *problems; /* each reason that the whole is not healthy */
+    json_t *watches;
+    json_t *destinations;
+    json_t *mutes;
+};
+
+/* Takes over `text`. */
+static void add_problem(const struct gathering *gathering, char *text)
+{
+    json_array_append_new(gathering->problems, text_value(text));
+    free(text);
+}
+
+static void file_problem_cb(void *list, const char *path, const char *problem)
+{
+    json_array_append_new(
+        list, json_pack("{so so}", "path", text_value(path), "problem", text_value(problem)));
+}
+
+static void watch_cb(void *context, const struct watch_report *watch)
+{
+    const struct gathering *gathering = context;
+    json_t *files = json_array();
+
+    query_file_problems(gathering->store, watch->source, "", FILE_PROBLEMS_SHOWN, file_problem_cb,
+                        files);
+    if (watch->problem)
+        add_problem(gathering, xasprintf("watch %s: %s", watch->name, watch->problem));
+    else if (watch->stale)
+        add_problem(gathering, xasprintf("watch %s is stale", watch->name));
+    json_array_append_new(
+        gathering->watches,
+        json_pack(
+            "{so so sb ss sf sb sI sI sI so sb so so}", "name", text_value(watch->name),
+            "directory", text_value(watch->directory), "healthy", !watch->problem && !watch->stale,
+            "method", watch->inotify ? "inotify" : "polling", "poll_interval_seconds",
+            (double)watch->poll_interval_ms / 1000, "caught_up", watch->caught_up == 1, "files",
+            (json_int_t)watch->files, "unusable_files", (json_int_t)watch->unusable_files,
+            "unreadable_files", (json_int_t)watch->unreadable_files, "last_capture_at",
+            time_value(watch->last_capture_at), "stale", watch->stale == 1, "problem",
+            text_value(watch->problem), "file_problems", files));
+}
+
+static json_t *totals_of(struct store *store, const char *destination)
+{
+    static const char *const counters[] = {FATE_SENT, FATE_GIVEN_UP, FATE_DROPPED, FATE_PASSED_ON};
+    json_t *totals = json_object();
+
+    for (size_t i = 0; i < ARRAY_SIZE(counters); i++)
+        json_object_set_new(totals, counters[i],
+                            json_integer(counters_get(store, counters[i], destination)));
+    return totals;
+}
+
+static void add_destination(const struct gathering *gathering, const char *name)
+{
+    struct store *store = gathering->store;
+    struct destination_state state = destinations_load(store, name);
+    int64_t queued = outbox_length(store, name);
+    bool failing = state.failures > 0 && queued > 0;
+    const char *condition = !state.configured ? "removed"
+                            : state.blocked   ? "blocked"
+                            : failing         ? "retrying"
+                                              : "ok";
+
+    /* A removed one stays in view for a day, if that cost it alerts. */
+    if (!state.configured && state.given_up_at < gathering->now - DAY)
+        return;
+    if (state.configured && (state.blocked || failing))
+        add_problem(gathering,
+                    xasprintf("destination %s is %s: %s", name, condition, state.answer));
+    json_array_append_new(
+        gathering->destinations,
+        json_pack("{so ss ss so so so so so so so so so}", "name", text_value(name), "type",
+                  state.type, "state", condition, "queued", number_value(queued),
+                  "oldest_queued_at", time_value(query_oldest_queued(store, name)), "last_answer",
+                  text_value(state.answer), "remedy", text_value(state.remedy), "last_answer_at",
+                  time_value(state.answered_at), "last_accepted_at", time_value(state.accepted_at),
+                  "last_given_up_at", time_value(state.given_up_at), "failed_posts",
+                  json_integer(counters_get(store, COUNTER_FAILED_POSTS, name)), "deliveries",
+                  totals_of(store, name)));
+}
+
+static void mute_cb(void *list, const char *name, int64_t until)
+{
+    json_array_append_new(
+        list, json_pack("{so so}", "name", text_value(name), "until", time_value(until)));
+}
+
+static json_t *event_totals(struct store *store)
+{
+    json_t *totals = json_object();
+
+    for (enum event_kind kind = 0; event_kind_in(kind, EVENTS_ALL); kind++)
+        json_object_set_new(
+            totals, event_kind_name(kind),
+            json_integer(counters_get(store, COUNTER_EVENTS, event_kind_name(kind))));
+    return totals;
+}
+
+json_t *status_gather(struct store *store, bool running, int64_t now)
+{
+    struct gathering gathering = {store,        now,          json_array(),
+                                  json_array(), json_array(), json_array()};
+    int64_t heartbeat_at = store_get_number(store, META_HEARTBEAT_AT, UNKNOWN);
+    char *reload_error = store_get_text(store, META_RELOAD_ERROR);
+    struct strings names = destinations_names(store);
+
+    if (!running)
+        add_problem(&gathering, xstrdup("the daemon is not running"));
+    else if (now - heartbeat_at > (int64_t)MISSED_HEARTBEATS * HEARTBEAT_SECONDS)
+        add_problem(&gathering, xasprintf("the daemon has saved nothing for %s: it hangs, or its "
+                                          "disk is full",
+                                          duration_label(now - heartbeat_at).text));
+    if (reload_error)
+        add_problem(&gathering, xasprintf("the last reload failed: %s", reload_error));
+    query_watches(store, watch_cb, &gathering);
+    for (size_t i = 0; i < names.count; i++)
+        add_destination(&gathering, names.items[i]);
+    query_mutes(store, now, mute_cb, gathering.mutes);
+
+    json_t *status = json_pack(
+        "{sb so sb so so so so so so so so}", "healthy", json_array_size(gathering.problems) == 0,
+        "problems", gathering.problems, "running", running, "pid",
+        number_value(running ? store_get_number(store, META_PID, UNKNOWN) : UNKNOWN), "started_at",
+        time_value(store_get_number(store, META_STARTED_AT, UNKNOWN)), "heartbeat_at",
+        time_value(heartbeat_at), "reload_error", text_value(reload_error), "watches",
+        gathering.watches, "destinations", gathering.destinations, "mutes", gathering.mutes,
+        "events", event_totals(store));
+
+    strings_free(&names);
+    free(reload_error);
+    return status;
+}

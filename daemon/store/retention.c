@@ -1,0 +1,59 @@
+#include "store/retention.h"
+
+#include "store/db.h"
+#include "store/jobs.h"
+
+enum {
+    BATCH = 5000, /* small enough not to hold up an alert */
+    /* However short the retention, what is in use must not be pulled away. */
+    LEAST_FOR_LIVE = DAY,
+    TALLY_LIFE = 2 * DAY,
+};
+
+#define IS_QUEUED "EXISTS (SELECT 1 FROM deliveries WHERE event = seq AND fate = 'queued')"
+#define OLD_EVENTS                                                                                 \
+    "(SELECT seq FROM events WHERE observed_at < ?1 AND NOT " IS_QUEUED                            \
+    " ORDER BY observed_at, seq LIMIT ?2)"
+#define OLD_JOBS                                                                                   \
+    " WHERE (job_id, cluster) IN (SELECT job_id, cluster FROM jobs INDEXED BY jobs_by_phase"       \
+    " LEFT JOIN progress USING (job_id, cluster)"                                                  \
+    " WHERE phase = ?1 AND changed_at < ?2 AND coalesce(seen_at, 0) < ?3 AND NOT EXISTS"           \
+    " (SELECT 1 FROM events WHERE events.job_id = jobs.job_id AND " IS_QUEUED ") LIMIT ?4)"
+
+static bool prune_events(struct store *store, int64_t before)
+{
+    const struct value *args = ARGS(NUMBER(before), NUMBER(BATCH));
+
+    db_run(store, "DELETE FROM deliveries WHERE event IN " OLD_EVENTS, args);
+    return db_run(store, "DELETE FROM events WHERE seq IN " OLD_EVENTS, args) == BATCH;
+}
+
+/* The wide row goes last, so that all three statements find the same jobs. */
+static bool prune_jobs(struct store *store, enum job_phase phase, int64_t before)
+{
+    const struct value *args = ARGS(NUMBER(phase), NUMBER(before), NUMBER(before), NUMBER(BATCH));
+
+    db_run(store, "DELETE FROM timeline" OLD_JOBS, args);
+    db_run(store, "DELETE FROM progress" OLD_JOBS, args);
+    return db_run(store, "DELETE FROM jobs" OLD_JOBS, args) == BATCH;
+}
+
+bool retention_prune(struct store *store, int64_t retention, int64_t now, int64_t now_ms)
+{
+    int64_t before = MAX(now - retention, 0);
+    int64_t live_before = MIN(before, MAX(now - LEAST_FOR_LIVE, 0));
+    bool more = prune_events(store, before);
+
+    more |= prune_jobs(store, PHASE_ENDED, before);
+    more |= prune_jobs(store, PHASE_RUNNING, live_before);
+    more |= prune_jobs(store, PHASE_OTHER, live_before);
+    if (more)
+        return true;
+    db_run(store, "DELETE FROM tallies WHERE saved_at < ?", ARGS(NUMBER(MAX(now - TALLY_LIFE, 0))));
+    db_run(store, "DELETE FROM windows WHERE ends_ms < ?", ARGS(NUMBER(now_ms - HOUR_MS)));
+    db_run(store, "DELETE FROM people WHERE expires_ms < ?", ARGS(NUMBER(now_ms)));
+    /* The source stays, because its backfill cutoff must. */
+    db_run(store, "DELETE FROM cursors WHERE source IN (SELECT id FROM sources WHERE used_at < ?)",
+           ARGS(NUMBER(live_before)));
+    return false;
+}
