@@ -106,7 +106,7 @@ const char *landmark_find_work_dir(struct span *text, bool one_line)
         at = line.end < text->end ? line.end + 1 : line.end;
         if (!is_first) {
             line.start = skip_blanks(line.start, line.end);
-            in_other_job |= landmark_is_job_line(line);
+            in_other_job |= landmark_is_job_line(line) || span_find(line, " GroupId=");
             if (in_other_job && span_find(line, "Command=")) {
                 text->end = line.start;
                 return NULL;

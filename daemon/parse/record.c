@@ -10,7 +10,7 @@ enum {
     TEXT_REACH = 1100,
     NAME_REACH = 3 * TEXT_REACH, /* the same after re-encoding, and the user line itself */
     LAST_LINE_REACH = 8 * 1024,  /* a path, and the words after it */
-    NOTES_REACH = 64 * 1024,
+    NOTES_REACH = 8 * 1024,      /* a comment and an Extra=, re-encoded */
     COMMAND_REACH = 2200 * 1024, /* SubmitLine may be 2 MiB */
 };
 
