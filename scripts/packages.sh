@@ -4,6 +4,7 @@
 
 # Each row: what needs it, the Debian or Ubuntu package, the RHEL package. A dash means none.
 # A package written as COMMAND:NAME is not needed when that command is already there.
+# Only `system` rows may hold a service, and it is installed neither started nor enabled.
 PACKAGES='
 build  cc:gcc                     cc:gcc
 build  libc6-dev                  glibc-devel
@@ -25,9 +26,17 @@ test   libmicrohttpd-dev          libmicrohttpd-devel
 test   clang-format:clang-format  clang-format:clang-tools-extra
 test   clang-tidy:clang-tidy      clang-tidy:clang-tools-extra
 test   shellcheck:shellcheck      shellcheck:ShellCheck
+test   clang:clang                clang:clang
+test   libclang-rt-dev            compiler-rt
+test   bindfs:bindfs              bindfs:bindfs
+test   fusermount3:fuse3          fusermount3:fuse3
 test   -                          libasan
 test   -                          libubsan
 test   -                          libtsan
+system curl:curl                  curl:curl
+system jq:jq                      jq:jq
+system prometheus-alertmanager    -
+system promtool:prometheus        -
 '
 
 say() {
@@ -76,7 +85,7 @@ may_sudo() {
 }
 
 # install_packages PURPOSE... installs what is missing. Without the right to, it prints the command
-# and fails.
+# and fails. Call it from the top of the checkout.
 install_packages() {
     local manager missing command as_root=(env)
 
@@ -93,8 +102,12 @@ install_packages() {
     ((${#missing[@]} > 0)) || return 0
     say "These packages are missing and will be installed: ${missing[*]}"
     if [[ $manager == apt ]]; then
+        command="apt-get install -y --no-install-recommends ${missing[*]}"
+        if [[ " $* " == *" system "* ]]; then
+            command="bash $(printf %q "$PWD/scripts/without-services") $command"
+        fi
         # One broken source makes the update fail, yet need not stop the installation.
-        command="apt-get update; apt-get install -y --no-install-recommends ${missing[*]}"
+        command="apt-get update; $command"
     else
         say "Installing by dnf is untested. Some packages need the EPEL and CRB repositories."
         command="dnf install -y ${missing[*]}"
@@ -108,5 +121,5 @@ install_packages() {
         fi
         as_root=(sudo env)
     fi
-    "${as_root[@]}" DEBIAN_FRONTEND=noninteractive sh -c "$command" </dev/null >&2
+    "${as_root[@]}" DEBIAN_FRONTEND=noninteractive bash -c "$command" </dev/null >&2
 }
