@@ -55,6 +55,9 @@ bool html_detect(struct span head)
     static const char *const record_marks[] = {"JobId=", "GroupId="};
 
     head = within(head.start, head.end, DETECT_BYTES);
+    /* One stretch of noise in ten holds something like "<p". */
+    if (span_find_byte(head, '\0'))
+        return false;
     if (has_break_after_user(head) || span_find(head, "&nbsp;JobName="))
         return true;
     for (size_t i = 0; i < ARRAY_SIZE(record_marks); i++) {

@@ -49,7 +49,7 @@ START_TEST(a_capture_gives_its_expected_rows_and_no_others)
         span_of(sandbox_read(sandbox_format("%.*sexpected.tsv", (int)(name - path), path)));
     struct row heading = take_row(&table);
     struct rig *rig = rig_of(sandbox_read(path));
-    bool lists_ends = strcmp(heading.cells[3], "event") == 0; /* else each job as last seen */
+    bool lists_ends = text_equal(heading.cells[3], "event"); /* else each job as last seen */
     const struct event *found[RIG_MAX_JOBS];
     size_t count = 0;
     size_t rows = 0;
@@ -65,10 +65,10 @@ START_TEST(a_capture_gives_its_expected_rows_and_no_others)
         struct row row = take_row(&table);
         size_t matches = 0;
 
-        if (strcmp(row.cells[0], name) != 0)
+        if (!text_equal(row.cells[0], name))
             continue;
         rows++;
-        if (strcmp(row.cells[1], "-") == 0)
+        if (text_equal(row.cells[1], "-"))
             continue;
         wanted++;
         for (size_t i = 0; i < count; i++)

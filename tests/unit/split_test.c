@@ -179,7 +179,7 @@ START_TEST(a_snapshot_torn_at_any_byte_gives_no_cut_value)
     text += start.offset;
 
     const struct snapshot *wanted = &rig_of(text)->last[0]->snapshot;
-    for (const char *cut = text; *cut; cut++) {
+    for (const char *cut = text; cut < text + span_length(last); cut++) {
         /* Whole lines and then a header make a finished record, however short. */
         if (*next && cut > text && cut[-1] == '\n')
             continue;

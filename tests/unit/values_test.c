@@ -226,11 +226,14 @@ START_TEST(html_gives_its_text_even_byte_by_byte)
 }
 END_TEST
 
-START_TEST(job_text_does_not_make_a_file_html)
+START_TEST(neither_job_text_nor_noise_makes_a_file_html)
 {
+    static const char noise[] = "\x9C\0<p\xF1";
+
     ck_assert(html_detect(span_of("HPC<br>JobId=1 JobName=x")));
     ck_assert(html_detect(span_of("JobId=1 JobName=x<br>UserId=u(1) GroupId=g(1)<br>Priority=1")));
     ck_assert(!html_detect(span_of("JobId=1 JobName=<br>\nUserId=u(1) GroupId=g(1)\nPriority=1")));
+    ck_assert(!html_detect((struct span){noise, noise + sizeof(noise) - 1}));
     ck_assert(!html_detect(span_of("<HPC> a < b\nJobId=1 JobName=<pre>")));
 }
 END_TEST
@@ -250,6 +253,6 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, any_encoding_becomes_utf8, 0, ROWS(encodings));
     tcase_add_test(tests, harmless_text_is_one_line_cut_between_characters);
     tcase_add_loop_test(tests, html_gives_its_text_even_byte_by_byte, 0, ROWS(pages));
-    tcase_add_test(tests, job_text_does_not_make_a_file_html);
+    tcase_add_test(tests, neither_job_text_nor_noise_makes_a_file_html);
     return suite;
 }
