@@ -4,7 +4,7 @@
 
 # Each row: what needs it, the Debian or Ubuntu package, the RHEL package. A dash means none.
 # A package written as COMMAND:NAME is not needed when that command is already there.
-# Only `system` rows may hold a service, and it is installed neither started nor enabled.
+# Only `system` and `bench` rows may hold a service, and it is installed neither started nor enabled.
 PACKAGES='
 build  cc:gcc                     cc:gcc
 build  libc6-dev                  glibc-devel
@@ -37,6 +37,9 @@ system curl:curl                  curl:curl
 system jq:jq                      jq:jq
 system prometheus-alertmanager    -
 system promtool:prometheus        -
+bench  syslog-ng-core             -
+bench  syslog-ng-mod-http         -
+bench  strace:strace              strace:strace
 '
 
 say() {
@@ -102,8 +105,8 @@ install_packages() {
     ((${#missing[@]} > 0)) || return 0
     say "These packages are missing and will be installed: ${missing[*]}"
     if [[ $manager == apt ]]; then
-        command="apt-get install -y --no-install-recommends ${missing[*]}"
-        if [[ " $* " == *" system "* ]]; then
+        command="apt-get install -y --no-remove --no-install-recommends ${missing[*]}"
+        if [[ " $* " == *" system "* || " $* " == *" bench "* ]]; then
             command="bash $(printf %q "$PWD/scripts/without-services") $command"
         fi
         # One broken source makes the update fail, yet need not stop the installation.

@@ -46,3 +46,5 @@ endforeach()
 # For the shell tests in system/, which tests/system/run runs.
 add_executable(system_receiver system/receiver.c)
 target_link_libraries(system_receiver PRIVATE PkgConfig::TEST_LIBS)
+
+add_subdirectory(bench)
