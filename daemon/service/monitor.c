@@ -89,7 +89,11 @@ static void check_vanished(struct watch *watch, struct turn *turn, bool healthy,
         turn->now_ms - watch->healthy_ms < after_ms)
         return;
     watch->vanish_check_ms = turn->now_ms + MIN(after_ms / 4, MINUTE_MS);
-    intake_vanished(turn, &watch->settings, watch->source.id, watch->source.cutoff_ms / SECOND_MS,
+
+    /* History cannot vanish. A cutoff after our own start comes from a clock that was wrong. */
+    int64_t started_at = turn->now - (turn->now_ms - watch->started_ms) / SECOND_MS - 1;
+    intake_vanished(turn, &watch->settings, watch->source.id,
+                    MIN(watch->source.cutoff_ms / SECOND_MS, started_at),
                     turn->now - after_ms / SECOND_MS);
 }
 
