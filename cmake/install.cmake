@@ -1,9 +1,21 @@
-# What `cmake --install` puts where.
+# What `cmake --install` puts where. The packages hold the same files.
 include(GNUInstallDirs)
+
+# Whatever the umask is.
+set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 
 install(TARGETS jobherald)
 install(FILES config/jobherald.ini DESTINATION ${CMAKE_INSTALL_DATADIR}/jobherald)
-install(FILES systemd/jobherald.service DESTINATION lib/systemd/system)
 install(FILES systemd/jobherald.sysusers DESTINATION lib/sysusers.d RENAME jobherald.conf)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES packaging/completion.bash RENAME jobherald
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES README.md TYPE DOC)
+install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY docs TYPE DOC)
+
+configure_file(cmake/install_by_prefix.cmake.in install_by_prefix.cmake @ONLY)
+install(SCRIPT ${PROJECT_BINARY_DIR}/install_by_prefix.cmake)
+
+include(cmake/manual.cmake)
+include(cmake/packages.cmake)
