@@ -1,10 +1,6 @@
 # What `cmake --install` puts where. The packages hold the same files.
 include(GNUInstallDirs)
 
-# Whatever the umask is.
-set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
-    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
-
 install(TARGETS jobherald)
 install(FILES config/jobherald.ini DESTINATION ${CMAKE_INSTALL_DATADIR}/jobherald)
 install(FILES systemd/jobherald.sysusers DESTINATION lib/sysusers.d RENAME jobherald.conf)

@@ -1,0 +1,150 @@
+#!/usr/bin/env bash
+# The life of the .deb under a real systemd, from installation to purge.
+# shellcheck source=tests/system/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
+# shellcheck source=tests/system/package.sh
+source "$SOURCE_DIR/tests/system/package.sh"
+# shellcheck source=tests/system/systemd.sh
+source "$SOURCE_DIR/tests/system/systemd.sh"
+
+settings=/etc/jobherald/jobherald.ini
+
+property() {
+    inside systemctl show --value --property "$1" jobherald
+}
+
+has_property() {
+    [[ $(property "$1") == "$2" ]]
+}
+
+# runs_after PID
+runs_after() {
+    ! has_property MainPID "$1" && has_property SubState running
+}
+
+# add_settings NAME LINE...
+add_settings() {
+    printf '%s\n' "${@:2}" | put_inside "/etc/jobherald/conf.d/$1.ini"
+}
+
+# shows PART COMMAND...
+shows() {
+    [[ $("${@:2}") == *"$1"* ]]
+}
+
+refused() {
+    ! "$@" 2>/dev/null
+}
+
+sandbox_start
+make_package DEB
+start_receiver_inside plain
+start_receiver_inside credential
+
+note "As installed, it starts and prints alerts to the journal"
+install_inside "$PACKAGE"
+assert_equal "the state after installation" inactive "$(property ActiveState)"
+fail_inside /var/lib/jobherald-captures 100
+inside systemctl enable --now jobherald
+pid=$(property MainPID)
+assert_equal "the daemon's user" jobherald "$(inside stat --format=%U "/proc/$pid")"
+wait_until 30 "the alert" shows "FAILED: lm-finetune (100)" inside journalctl --unit jobherald
+
+note "A reload takes in a secret, and captures under /home, /scratch and /tmp"
+receiver_url plain | put_inside /etc/jobherald/plain.url --owner=jobherald --mode=600
+add_settings plain '[destination plain]' 'type = webhook' 'url_file = ../plain.url' \
+    'retry_max = 1s'
+for top in home scratch tmp; do
+    inside mkdir -p "/$top/captures"
+    add_settings "$top" "[watch $top]" "directory = /$top/captures" 'poll_interval = 500ms'
+done
+inside systemctl reload jobherald
+fail_inside /home/captures 101
+fail_inside /scratch/captures 102
+fail_inside /tmp/captures 103
+for job in 101 102 103; do await_job plain "$job"; done
+
+note "It sees a mount that appears later"
+inside mount -t tmpfs -o mode=755 tmpfs /scratch/captures
+fail_inside /scratch/captures 104
+await_job plain 104
+
+note "A bad reload fails, and changes nothing"
+add_settings bad '[daemon]' 'retension = 1d'
+assert "the reload fails" refused inside systemctl reload jobherald
+wait_until 30 "the reason" shows "bad.ini:2:" inside journalctl --unit jobherald
+fail_inside /home/captures 105
+await_job plain 105
+assert_equal "the daemon's process" "$pid" "$(property MainPID)"
+
+note "Bad settings stop it for good"
+assert "the restart fails" refused inside systemctl restart jobherald
+assert_equal "the state, which is not auto-restart" "failed 2" \
+    "$(property SubState) $(property ExecMainStatus)"
+inside rm /etc/jobherald/conf.d/bad.ini
+
+note "A credential works at the start and in a reload, and metrics are written"
+receiver_url credential | put_inside /etc/jobherald/root.url --mode=600
+printf '[Service]\nLoadCredential=ops.url:/etc/jobherald/root.url\n' |
+    put_inside /etc/systemd/system/jobherald.service.d/secrets.conf
+add_settings credential '[destination credential]' 'type = webhook' 'url_file = ops.url'
+inside install -d --group=jobherald --mode=775 /var/lib/node_exporter
+inside systemctl daemon-reload
+inside systemctl start jobherald
+add_settings metrics '[daemon]' 'metrics_file = /var/lib/node_exporter/jobherald.prom'
+inside systemctl reload jobherald
+wait_until 30 "the metrics" inside grep -qs jobherald_healthy /var/lib/node_exporter/jobherald.prom
+fail_inside /home/captures 106
+await_job credential 106
+await_job plain 106
+
+note "A member of the group can ask, but cannot read a secret"
+inside useradd --groups jobherald member
+inside useradd stranger
+wait_until 30 "a healthy status" inside_as member jobherald status
+assert "history while running" shows 106 inside_as member jobherald history
+assert "a stranger cannot ask" refused inside_as stranger jobherald history
+for secret in /etc/jobherald/{plain,root}.url /run/credentials/jobherald.service/ops.url; do
+    assert "the secret is there" inside test -s "$secret"
+    assert "the secret is closed" refused inside_as member cat "$secret"
+done
+inside systemctl stop jobherald
+assert "history while stopped" shows 106 inside_as member jobherald history
+assert "explain while stopped" shows lm-finetune inside_as member jobherald explain 106
+inside systemctl start jobherald
+
+note "It is restarted after kill -9"
+pid=$(property MainPID)
+inside systemctl kill --signal=KILL jobherald
+fail_inside /home/captures 107
+wait_until 30 "the restart" runs_after "$pid"
+await_job plain 107
+assert_equal "the limit on restarts" 0 "$(property StartLimitIntervalUSec)"
+
+note "An upgrade restarts it, and keeps the queue and the settings"
+receiver_answers plain 503
+fail_inside /home/captures 108
+wait_until 30 "a refused post" test -s "$WORK/plain.refused"
+inside sed -i 's/^;retention = .*/retention = 45d/' "$settings"
+pid=$(property MainPID)
+# Only the queue can now tell of this job.
+inside rm /home/captures/108.txt
+install_inside "$PACKAGE"
+assert "the daemon was restarted" runs_after "$pid"
+assert "the settings were kept" inside grep -qx 'retention = 45d' "$settings"
+assert "the queue was kept" shows '"108"' inside jobherald queue --json
+receiver_answers plain 200
+await_job plain 108
+assert_equal "the jobs that were posted" "101 102 103 104 105 106 107 108" \
+    "$(received plain '[.[].events[].job_id | values] | sort | join(" ")')"
+
+note "Removal stops it, and even a purge keeps the state"
+inside dpkg --remove jobherald
+assert_equal "the state after removal" inactive "$(property ActiveState)"
+assert "removal keeps the settings" inside test -f "$settings"
+inside dpkg --purge jobherald
+assert "a purge removes the settings" inside test ! -e "$settings"
+assert "a purge disables the unit" \
+    inside test ! -L /etc/systemd/system/multi-user.target.wants/jobherald.service
+install_inside "$PACKAGE"
+assert "the state was kept" shows 108 inside jobherald history
