@@ -48,3 +48,9 @@ add_executable(system_receiver system/receiver.c)
 target_link_libraries(system_receiver PRIVATE PkgConfig::TEST_LIBS)
 
 add_subdirectory(bench)
+
+# fuzz/run builds the fuzzers. This target only tells clang-tidy how to compile them.
+file(GLOB FUZZ_SOURCES CONFIGURE_DEPENDS fuzz/*.c)
+add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${FUZZ_SOURCES})
+target_link_libraries(fuzz_sources PRIVATE jobherald_core)
+target_compile_options(fuzz_sources PRIVATE -UNDEBUG)
