@@ -11,7 +11,7 @@
 
 static const struct command *const commands[] = {
     &run_command,   &replay_command,  &check_command,   &test_command,   &status_command,
-    &queue_command, &explain_command, &history_command, &report_command,
+    &queue_command, &explain_command, &history_command, &report_command, &capture_command,
 };
 
 #define FLAG(name, kind, member)                                                                   \

@@ -49,6 +49,7 @@ extern const struct command queue_command;
 extern const struct command explain_command;
 extern const struct command history_command;
 extern const struct command report_command;
+extern const struct command capture_command;
 
 /* Runs the command that argv names. */
 enum exit_status command_main(int argc, char **argv);

@@ -1,0 +1,91 @@
+#include "collect/job_file.h"
+
+struct part {
+    struct span text;
+    struct summary summary;
+    bool kept;
+};
+
+struct parts {
+    struct part *items;
+    size_t count;
+};
+
+static void add_part(struct parts *parts, struct span text, struct summary summary)
+{
+    parts->items = array_grow(parts->items, parts->count, sizeof(*parts->items));
+    parts->items[parts->count++] = (struct part){.text = text, .summary = summary};
+}
+
+/* Flattening leaves the mark nowhere but in headers. */
+static struct parts split(struct span file, struct entry *reader)
+{
+    struct parts parts = {0};
+    const char *start = span_find(file, HEADER_MARK);
+
+    while (start) {
+        const char *next = span_find((struct span){start + 1, file.end}, HEADER_MARK);
+        struct span text = {start, next ? next : file.end};
+        struct summary summary;
+
+        if (entry_summarise(reader, text, &summary))
+            add_part(&parts, text, summary);
+        start = next;
+    }
+    return parts;
+}
+
+bool job_file_last(struct span file, struct entry *reader, struct summary *last)
+{
+    struct parts parts = split(file, reader);
+
+    if (parts.count > 0)
+        *last = parts.items[parts.count - 1].summary;
+    free(parts.items);
+    return parts.count > 0;
+}
+
+static bool is_live(const struct summary *summary)
+{
+    return summary->class < STATE_ENDED;
+}
+
+static bool is_needed(const struct parts *parts, size_t index)
+{
+    const struct summary *own = &parts->items[index].summary;
+    bool last_live = is_live(own);
+    bool last_running = own->class == STATE_RUNNING;
+    bool peak = own->used_memory > 0;
+
+    if (index == parts->count - 1 || own->class == STATE_ENDED)
+        return true;
+    for (size_t i = 0; i < parts->count; i++) {
+        const struct summary *other = &parts->items[i].summary;
+        bool later = i > index;
+
+        if (i == index || other->run != own->run)
+            continue;
+        last_live &= !(later && is_live(other));
+        last_running &= !(later && other->class == STATE_RUNNING);
+        peak &=
+            later ? own->used_memory > other->used_memory : own->used_memory >= other->used_memory;
+    }
+    return last_live || last_running || peak;
+}
+
+void job_file_add(struct span file, struct entry *entry, struct buffer *out)
+{
+    struct parts parts = split(file, entry);
+    size_t kept = 0;
+
+    add_part(&parts, span_of(buffer_text(&entry->text)), entry->summary);
+    for (size_t i = parts.count; i-- > 0 && kept < JOB_FILE_MAX_ENTRIES;) {
+        parts.items[i].kept = is_needed(&parts, i);
+        kept += parts.items[i].kept;
+    }
+    buffer_add(out, JOB_FILE_BANNER);
+    for (size_t i = 0; i < parts.count; i++)
+        if (parts.items[i].kept)
+            buffer_append(out, parts.items[i].text.start, span_length(parts.items[i].text));
+    free(parts.items);
+}

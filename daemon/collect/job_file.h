@@ -1,0 +1,19 @@
+/* job_file.h - what a job's file holds: few entries, yet all that a daemon needs if it reads the
+ * file only once, long after. Pure. */
+#pragma once
+
+#include "collect/entry.h"
+
+/* The first line. It marks the files that the collector may replace and remove. */
+#define JOB_FILE_BANNER "jobherald capture\n"
+
+enum {
+    JOB_FILE_MAX_ENTRIES = 200 /* a scrontab job runs for ever under one id */
+};
+
+/* Summarises the file's last entry with `reader`'s parser. False if there is none. */
+bool job_file_last(struct span file, struct entry *reader, struct summary *last);
+
+/* Appends to `out` the file as it is with `entry` added. Of each run it keeps the end, the last
+ * state before that, the last running entry and the one with the most memory. */
+void job_file_add(struct span file, struct entry *entry, struct buffer *out);

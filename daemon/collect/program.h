@@ -1,0 +1,27 @@
+/* program.h - runs one of Slurm's commands: no shell, a fixed environment, and limits. */
+#pragma once
+
+#include "common/buffer.h"
+#include "common/error.h"
+#include "common/span.h"
+
+struct program {
+    const char *const *argv; /* ends with NULL; argv[0] is sought in PATH */
+    int64_t limit_ms;
+    size_t limit_bytes; /* of its standard output */
+};
+
+/* A zeroed one is empty. */
+struct output {
+    struct buffer text;
+    struct buffer complaints; /* the start of its standard error */
+    bool killed;              /* for a limit, or for a request to stop */
+};
+
+/* Returns 0 if the program exited with 0. Either way the caller frees `output`, which holds what
+ * was written, and no child is left. */
+int program_run(const struct program *program, struct output *output, struct error *err);
+
+struct span output_span(const struct output *output);
+/* Leaves it zeroed. */
+void output_free(struct output *output);

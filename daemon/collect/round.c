@@ -1,0 +1,262 @@
+/* Asks squeue, scontrol and squeue again; roster.h says why. Each job then gets the best entry that
+ * can be trusted: its record in the listing, else scontrol's answer for it alone, else a minimal
+ * one. An end that either squeue showed is written in the same round, whatever else fails. */
+#include "collect/round.h"
+
+#include <inttypes.h>
+
+#include "collect/program.h"
+#include "collect/stop.h"
+#include "common/units.h"
+
+#define LIST_LIMIT_MS (60 * SECOND_MS)
+#define SINGLE_LIMIT_MS (10 * SECOND_MS)
+
+enum {
+    MAX_LIST_BYTES = 1024 * 1024 * 1024, /* about 800,000 jobs */
+    MAX_SINGLE_CALLS = 200,
+    MAX_FAILED_SINGLE_CALLS = 3,
+    MAX_CANDIDATES = 8, /* texts in one answer that start with the job's id */
+};
+
+struct round {
+    struct folder *folder;
+    struct round_counts *counts;
+    struct output queues[MOMENTS];
+    struct output listing;
+    time_t listed_at;
+    struct roster roster;
+    struct entry entry;
+    int single_calls;
+    int failed_single_calls;
+    struct error *err;
+    bool failed;
+};
+
+static void fail(struct round *round, const struct error *err)
+{
+    if (!round->failed)
+        *round->err = *err;
+    round->failed = true;
+}
+
+static bool ask_squeue(struct round *round, enum moment moment, const char *user)
+{
+    /* Without --array, squeue folds waiting tasks that have ids of their own into one line. */
+    const char *argv[] = {"squeue",
+                          "--noheader",
+                          "--all",
+                          "--array",
+                          "--states=all",
+                          "--sort=i",
+                          "--Format",
+                          SIGHTING_FORMAT,
+                          user ? "--user" : NULL,
+                          user,
+                          NULL};
+    struct output *output = &round->queues[moment];
+    struct error err;
+
+    if (program_run(&(struct program){argv, LIST_LIMIT_MS, MAX_LIST_BYTES}, output, &err) == 0 &&
+        roster_add(&round->roster, moment, output_span(output), &err) == 0)
+        return true;
+    fail(round, &err);
+    return false;
+}
+
+/* `id` is NULL for all jobs. After a failure the output has no text. */
+static int ask_scontrol(const char *id, struct output *output, struct error *err)
+{
+    const char *argv[] = {"scontrol", "-a", "-d", "show", "job", id, NULL};
+    struct program program = {argv, id ? SINGLE_LIMIT_MS : LIST_LIMIT_MS, MAX_LIST_BYTES};
+    int result = program_run(&program, output, err);
+
+    if (result < 0)
+        buffer_free(&output->text);
+    return result;
+}
+
+static bool is_in_file(struct round *round, const struct sighting *sighting)
+{
+    return folder_last(round->folder, sighting->id).phase == entry_phase(sighting);
+}
+
+/* The daemon needs a running job's every entry, to see its time and memory, and that it lives. */
+static bool is_news(const struct summary *last, const struct summary *next)
+{
+    return next->class == STATE_RUNNING || next->phase != last->phase ||
+           (next->class != STATE_ENDED && next->details != last->details);
+}
+
+/* Returns true if the entry was written. */
+static bool write_if_news(struct round *round, int64_t id)
+{
+    struct summary last = folder_last(round->folder, id);
+    struct error err;
+
+    if (!is_news(&last, &round->entry.summary))
+        return false;
+    if (folder_add(round->folder, id, &round->entry, &err) < 0) {
+        fail(round, &err);
+        return false;
+    }
+    round->counts->written++;
+    return true;
+}
+
+static bool write_from_listing(struct round *round, const struct listed_job *job,
+                               const struct sighting *sighting)
+{
+    struct circumstances circumstances = {round->listed_at, job->used_memory};
+
+    if (!job->record.start ||
+        !entry_from_record(&round->entry, sighting, job->record, job->exact, circumstances))
+        return false;
+    write_if_news(round, job->id);
+    return true;
+}
+
+static bool make_from_single_call(struct round *round, const struct sighting *sighting,
+                                  struct circumstances circumstances)
+{
+    struct output output = {0};
+    struct error err;
+    bool made = false;
+
+    if (round->single_calls >= MAX_SINGLE_CALLS ||
+        round->failed_single_calls >= MAX_FAILED_SINGLE_CALLS)
+        return false;
+    round->single_calls++;
+    if (ask_scontrol(label_printf("%" PRId64, sighting->id).text, &output, &err) < 0)
+        round->failed_single_calls += !strstr(err.text, "Invalid job id");
+
+    struct span answer = output_span(&output);
+
+    for (int i = 0; i < MAX_CANDIDATES && !made; i++) {
+        struct span record = roster_take_answer(&answer, sighting->id);
+
+        made =
+            record.start && entry_from_record(&round->entry, sighting, record, true, circumstances);
+    }
+    output_free(&output);
+    return made;
+}
+
+/* For a job whose record the listing does not give. `ask` is false if scontrol no longer shows it
+ * as it was sighted. */
+static void write_without_listing(struct round *round, const struct listed_job *job,
+                                  const struct sighting *sighting, bool ask)
+{
+    struct circumstances circumstances = {time(NULL), job->used_memory};
+    enum state_class class = sighting_class(sighting);
+    bool known = is_in_file(round, sighting);
+    struct error err;
+
+    if (known && class == STATE_ENDED)
+        return;
+    if (ask && make_from_single_call(round, sighting, circumstances)) {
+        write_if_news(round, job->id);
+    } else if (stop_requested() || (known && class != STATE_RUNNING)) {
+        return; /* the next start can do better, or the file already does */
+    } else if (entry_from_sighting(&round->entry, sighting, circumstances)) {
+        round->counts->minimal += write_if_news(round, job->id);
+    } else {
+        error_set(&err, "job %" PRId64 ": squeue's fields make no record", job->id);
+        fail(round, &err);
+    }
+}
+
+static void capture(struct round *round, struct listed_job *job)
+{
+    struct sighting before;
+    struct sighting after;
+    bool was_listed = roster_sighting(job, BEFORE, &before);
+    bool is_listed = roster_sighting(job, AFTER, &after);
+    bool steady = was_listed && is_listed && entry_phase(&before) == entry_phase(&after);
+
+    /* It has been purged, requeued or has moved on between the calls. */
+    if (was_listed && !steady && !write_from_listing(round, job, &before) &&
+        sighting_class(&before) == STATE_ENDED)
+        write_without_listing(round, job, &before, false);
+    if (!is_listed || write_from_listing(round, job, &after))
+        return;
+    /* A job that is just starting or changing will be in the next listing. */
+    if (steady || sighting_class(&after) == STATE_ENDED)
+        write_without_listing(round, job, &after, true);
+}
+
+static bool is_in_class(const struct listed_job *job, enum state_class class)
+{
+    struct sighting sighting;
+
+    return roster_sighting(job, AFTER, &sighting) && sighting_class(&sighting) == class;
+}
+
+static bool has_ended(const struct listed_job *job)
+{
+    return !job->lines[AFTER].start || is_in_class(job, STATE_ENDED);
+}
+
+static bool is_running(const struct listed_job *job)
+{
+    return is_in_class(job, STATE_RUNNING);
+}
+
+/* `wanted` may be NULL, for all that are left. */
+static void capture_each(struct round *round, bool (*wanted)(const struct listed_job *job))
+{
+    for (size_t i = 0; i < round->roster.count; i++) {
+        struct listed_job *job = &round->roster.jobs[i];
+
+        if (job->captured || (wanted && !wanted(job)))
+            continue;
+        if (stop_requested())
+            return;
+        capture(round, job);
+        job->captured = true;
+    }
+}
+
+static void collect(struct round *round, const struct round_plan *plan, struct usage *usage)
+{
+    struct error err;
+
+    if (!ask_squeue(round, BEFORE, plan->user))
+        return;
+    if (round->roster.count > 0 && ask_scontrol(NULL, &round->listing, &err) < 0)
+        fail(round, &err);
+    round->listed_at = time(NULL);
+
+    bool complete = ask_squeue(round, AFTER, plan->user);
+
+    roster_find_records(&round->roster, output_span(&round->listing));
+    round->counts->listed = round->roster.count;
+    /* Ends come first: they must wait neither for sstat, nor for the last of the single calls. */
+    capture_each(round, has_ended);
+    usage_measure(usage, &round->roster, plan->usage_limit_ms);
+    capture_each(round, is_running);
+    capture_each(round, NULL);
+    if (!complete)
+        return;
+    folder_forget(round->folder, &round->roster);
+    if (plan->prune_before > 0 &&
+        folder_prune(round->folder, &round->roster, plan->prune_before, &err) < 0)
+        fail(round, &err);
+}
+
+int round_run(const struct round_plan *plan, struct folder *folder, struct usage *usage,
+              struct round_counts *counts, struct error *err)
+{
+    struct round round = {.folder = folder, .counts = counts, .err = err};
+
+    *counts = (struct round_counts){0};
+    if (folder_refresh(folder, err) < 0)
+        return -1;
+    collect(&round, plan, usage);
+    entry_free(&round.entry);
+    roster_free(&round.roster);
+    output_free(&round.listing);
+    output_free(&round.queues[BEFORE]);
+    output_free(&round.queues[AFTER]);
+    return round.failed ? -1 : 0;
+}
