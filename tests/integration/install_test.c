@@ -1,42 +1,127 @@
-/* `cmake --install`, into the sandbox. */
+/* `cmake --install`, into the sandbox. The packages are tested in tests/system. */
+#include <unistd.h>
+
 #include "support/herald.h"
 
-static void install(void)
+#define SETTINGS "root/etc/jobherald/jobherald.ini"
+
+static void install(const char *prefix)
 {
     struct process_options cmake = {
         .program = CMAKE_PROGRAM,
         .env = ARGS(sandbox_format("DESTDIR=%s", sandbox_absolute("root"))),
     };
     struct outcome outcome =
-        herald_command(&cmake, ARGS("--install", BUILD_DIR, "--prefix", "/usr"));
+        herald_command(&cmake, ARGS("--install", BUILD_DIR, "--prefix", prefix));
 
     ASSERT_STATUS(outcome, 0);
 }
 
-START_TEST(the_program_and_its_unit_are_installed)
+static const char *bash(const char *script)
 {
-    install();
+    struct outcome outcome = herald_command(&(struct process_options){.program = "/bin/bash"},
+                                            ARGS("-c", script, JOBHERALD_PROGRAM));
 
-    struct outcome outcome = herald_command(
-        &(struct process_options){.program = "root/usr/bin/jobherald"}, ARGS("--version"));
-    const char *unit = sandbox_read("root/usr/lib/systemd/system/jobherald.service");
+    ASSERT_STATUS(outcome, 0);
+    return outcome.out;
+}
+
+static const struct {
+    const char *prefix;
+    const char *in_unit;
+    bool has_settings;
+} prefixes[] = {
+    {"/usr", "/usr/bin/jobherald", true},
+    {"/usr/local/", "/usr/local/bin/jobherald", true},
+    {"/opt/herald", "/opt/herald/bin/jobherald", false},
+    {"/opt/100% herald", "\"/opt/100%% herald/bin/jobherald\"", false},
+};
+
+START_TEST(the_units_name_the_installed_program)
+{
+    static const char *const units[] = {"system/jobherald", "system/jobherald-capture",
+                                        "user/jobherald", "user/jobherald-capture"};
+    const char *top = sandbox_format("root%s", prefixes[_i].prefix);
+
+    install(prefixes[_i].prefix);
+
+    struct process_options installed = {.program = sandbox_format("%s/bin/jobherald", top)};
+    struct outcome outcome = herald_command(&installed, ARGS("--version"));
 
     ASSERT_HAS(outcome.out, PROJECT_VERSION);
-    ASSERT_HAS(unit, "\nType=notify\n");
-    ASSERT_HAS(unit, "jobherald run\n");
+    for (size_t i = 0; i < sizeof units / sizeof *units; i++) {
+        const char *unit = sandbox_read(sandbox_format("%s/lib/systemd/%s.service", top, units[i]));
+
+        ASSERT_HAS(unit, sandbox_format("\nExecStart=%s ", prefixes[_i].in_unit));
+    }
+    ck_assert_int_eq(access(SETTINGS, F_OK) == 0, prefixes[_i].has_settings);
 }
 END_TEST
 
-START_TEST(the_installed_example_is_commented_and_has_no_mistake)
+START_TEST(the_installed_settings_have_no_mistake_and_are_never_replaced)
 {
-    static const char example[] = "root/usr/share/jobherald/jobherald.ini";
+    install("/usr");
 
-    install();
-    ASSERT_HAS(sandbox_read(example), "\n# ");
-
-    struct outcome outcome = HERALD("check", "-c", example);
+    struct outcome outcome = HERALD("check", "-c", SETTINGS);
 
     ASSERT_STATUS(outcome, 0);
+    sandbox_write(SETTINGS, "edited");
+    sandbox_age(SETTINGS, 1000);
+    install("/usr");
+    ck_assert_str_eq(sandbox_read(SETTINGS), "edited");
+}
+END_TEST
+
+static const struct {
+    const char *page;
+    const char *name;
+    const char *from_the_manual;
+} pages[] = {
+    {"man1/jobherald.1", "jobherald - Slurm", "heartbeat_timestamp_seconds"},
+    {"man5/jobherald.ini.5", "jobherald.ini - settings", "Default: 90d."},
+};
+
+START_TEST(the_man_pages_hold_the_manual_and_fit_80_columns)
+{
+    install("/usr");
+    bash(sandbox_format("set -o pipefail; gzip -dc root/usr/share/man/%s.gz |"
+                        "groff -k -man -Tascii -P-cbou > page",
+                        pages[_i].page));
+
+    const char *text = bash("tr -s ' \n' ' ' < page");
+
+    ASSERT_HAS(text, sandbox_format(" NAME %s", pages[_i].name));
+    ASSERT_HAS(text, pages[_i].from_the_manual);
+    ck_assert_str_eq(bash("awk 'length > 80 || /\\|---|\\]\\(|```/' page"), "");
+}
+END_TEST
+
+/* What bash offers for the last of `words`, sorted, one a line. */
+static const char *completions(const char *words)
+{
+    return bash(sandbox_format("source '%s/packaging/completion.bash'; COMP_WORDS=(jobherald %s);"
+                               "COMP_CWORD=$((${#COMP_WORDS[@]} - 1));"
+                               "_jobherald jobherald \"${COMP_WORDS[-1]}\" \"${COMP_WORDS[-2]}\";"
+                               "printf '%%s\\n' \"${COMPREPLY[@]}\" | sort",
+                               SOURCE_DIR, words));
+}
+
+START_TEST(completion_agrees_with_help)
+{
+    const char *commands = bash("\"$0\" --help | awk '/^  [a-z]/ { print $1 }' | sort");
+    char *rest = sandbox_keep(strdup(commands));
+
+    ASSERT_HAS(commands, "\nrun\n");
+    ck_assert_str_eq(completions("''"), commands);
+    for (const char *command; (command = strsep(&rest, "\n")) && *command;) {
+        const char *flags = bash(sandbox_format(
+            "{ \"$0\" %s --help; echo --help; } | grep -oE -e '--[a-z-]+' | sort -u", command));
+
+        ck_assert_str_eq(completions(sandbox_format("%s --", command)), flags);
+    }
+    ck_assert_str_eq(completions("history --events fa"), "failures\n");
+    ck_assert_str_eq(completions("queue d"), "drop\n");
+    ck_assert_str_eq(completions("check -c ''"), "\n");
 }
 END_TEST
 
@@ -45,7 +130,11 @@ Suite *test_suite(void)
     Suite *suite = suite_create("install");
     TCase *tests = sandbox_add_case(suite, "install");
 
-    tcase_add_test(tests, the_program_and_its_unit_are_installed);
-    tcase_add_test(tests, the_installed_example_is_commented_and_has_no_mistake);
+    tcase_add_loop_test(tests, the_units_name_the_installed_program, 0,
+                        sizeof prefixes / sizeof *prefixes);
+    tcase_add_test(tests, the_installed_settings_have_no_mistake_and_are_never_replaced);
+    tcase_add_loop_test(tests, the_man_pages_hold_the_manual_and_fit_80_columns, 0,
+                        sizeof pages / sizeof *pages);
+    tcase_add_test(tests, completion_agrees_with_help);
     return suite;
 }
