@@ -17,7 +17,7 @@ function(add_man_page name section chapter)
             -M title=${title} -M section=${section} -M date=${date}
             -M "source=jobherald ${PROJECT_VERSION}" < ${page}.md > ${page}
     # No hyphens inside keys and paths.
-    COMMAND sed -i -e "/^.TH /a .nh" -e "/^.TH /a .ad l" ${page}
+    COMMAND sed -i -e "/^.TH /i .nr HY 0" -e "/^.TH /a .nh" -e "/^.TH /a .ad l" ${page}
     COMMAND gzip -9nf ${page}
     DEPENDS ${script} ${inputs}
     VERBATIM)

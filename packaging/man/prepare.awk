@@ -5,6 +5,8 @@
 
 function emit(line) {
     chapter = chapter line "\n"
+    if (line != "")
+        opens_section = 0
 }
 
 function without_links(line,    label) {
@@ -28,6 +30,13 @@ function split_row(line, cells,    count, i) {
     return count
 }
 
+# A list of keys, or one that opens a section, needs no caption.
+function emit_caption(line,    count) {
+    count = split_row(line, headings)
+    if (headings[1] != "Key" && !opens_section)
+        emit("**" headings[1] " / " headings[count] "**\n")
+}
+
 # The first cell is the term and the last its text. Those between follow, under their headings.
 function emit_row(line,    cells, count, text, i) {
     count = split_row(line, cells)
@@ -47,6 +56,7 @@ function emit_heading(line) {
         sub(/^#+/, "##", line)
         emit(line)
     }
+    opens_section = 1
 }
 
 NR != FNR { printf "%s\n", ($0 == "@CHAPTER@" ? chapter : $0); next }
@@ -58,7 +68,7 @@ in_code { emit($0); next }
 !/^\|/ { row = 0 }
 /^\|/ {
     if (++row == 1)
-        split_row($0, headings)
+        emit_caption($0)
     else if (row > 2)
         emit_row($0)
     next
