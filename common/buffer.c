@@ -4,13 +4,33 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+enum {
+    PAGE_BYTES = 4096,
+    LARGE_BYTES = 64 * 1024,
+};
+
+/* malloc puts a large block 16 bytes into a page. On AMD processors, read() is several times
+ * slower into such an address than into the start of one. */
+static char *enlarge(const struct buffer *buffer)
+{
+    void *aligned;
+
+    if (buffer->capacity < LARGE_BYTES ||
+        posix_memalign(&aligned, PAGE_BYTES, buffer->capacity) != 0)
+        return xrealloc(buffer->data, buffer->capacity);
+    if (buffer->data)
+        memcpy(aligned, buffer->data, buffer->length);
+    free(buffer->data);
+    return aligned;
+}
+
 char *buffer_reserve(struct buffer *buffer, size_t more)
 {
     size_t needed = buffer->length + more + 1;
 
     if (!buffer->data || needed > buffer->capacity) {
         buffer->capacity = MAX(needed + needed / 2, 64);
-        buffer->data = xrealloc(buffer->data, buffer->capacity);
+        buffer->data = enlarge(buffer);
         buffer->data[buffer->length] = '\0';
     }
     return buffer->data + buffer->length;

@@ -50,7 +50,7 @@ static void post(long job)
 
 static void read_new_bytes(const char *name)
 {
-    static char bytes[1 << 17];
+    static alignas(4096) char bytes[1 << 17];
     long job = strtol(name, NULL, 10);
     int fd = openat(directory_fd, name, O_RDONLY);
     ssize_t length = sizeof(bytes);
