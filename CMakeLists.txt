@@ -16,7 +16,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla
                     -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
-                    -fstack-protector-strong)
+                    -fstack-protector-strong -fno-semantic-interposition)
 add_link_options(-Wl,-z,relro,-z,now)
 if(JOBHERALD_WERROR)
   add_compile_options(-Werror)

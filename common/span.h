@@ -31,15 +31,18 @@ static inline bool span_is(struct span span, const char *text)
     return span_length(span) == strlen(text) && span_starts(span, text);
 }
 
-/* The first `needle` in the span, or NULL. */
-static inline const char *span_find(struct span span, const char *needle)
-{
-    return span.start ? memmem(span.start, span_length(span), needle, strlen(needle)) : NULL;
-}
-
 static inline const char *span_find_byte(struct span span, char byte)
 {
     return span.start ? memchr(span.start, byte, span_length(span)) : NULL;
+}
+
+/* The first `needle`, which is not empty, or NULL. On short text memchr far outruns memmem. */
+static inline const char *span_find(struct span span, const char *needle)
+{
+    for (; (span.start = span_find_byte(span, needle[0])); span.start++)
+        if (span_starts(span, needle))
+            return span.start;
+    return NULL;
 }
 
 /* Takes what comes before the next `separator` off the front of `rest`. Absent after the last. */
@@ -64,7 +67,7 @@ static inline bool is_letter(char byte)
 
 static inline bool is_space(char byte)
 {
-    return byte == ' ' || (byte >= '\t' && byte <= '\r');
+    return (unsigned char)byte <= ' ' && (byte == ' ' || (byte >= '\t' && byte <= '\r'));
 }
 
 static inline struct span span_trim(struct span span)

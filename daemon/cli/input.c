@@ -82,21 +82,28 @@ static enum outcome unreadable(struct input *input, const char *name, const char
     return UNREADABLE;
 }
 
-static enum outcome read_open_file(struct input *input, int fd, bool named)
+/* `size` is UNKNOWN for a pipe. Knowing the end spares a second pass over the last record. */
+static enum outcome read_open_file(struct input *input, int fd, int64_t size, bool named)
 {
-    ssize_t length;
+    int64_t total = 0;
 
     input->files++;
     input->problems = 0;
     stream_begin(input->stream, (struct parser_sink){snapshot_cb, problem_cb, input}, STREAM_START);
-    while ((length = read(fd, stream_reserve(input->stream, CHUNK_BYTES), CHUNK_BYTES)) != 0) {
-        if (length < 0 && errno != EINTR)
+    for (enum ending ending = ENDING_MORE; ending == ENDING_MORE;) {
+        ssize_t length = read(fd, stream_reserve(input->stream, CHUNK_BYTES), CHUNK_BYTES);
+
+        if (length < 0 && errno == EINTR)
+            continue;
+        if (length < 0)
             return unreadable(input, input->name, strerror(errno));
-        input->bytes += MAX(length, 0);
-        stream_push(input->stream, (size_t)MAX(length, 0), ENDING_MORE);
+        total += length;
+        input->bytes += length;
+        if (length == 0 || total == size)
+            ending = ENDING_SETTLED;
+        stream_push(input->stream, (size_t)length, ending);
         show_progress(input);
     }
-    stream_push(input->stream, 0, ENDING_SETTLED);
 
     const char *rejection = stream_rejection(input->stream);
     if (!rejection)
@@ -122,7 +129,8 @@ static enum outcome read_file(struct input *input, const char *path, bool named)
     } else if (S_ISREG(status.st_mode) || (named && S_ISFIFO(status.st_mode))) {
         input->name = path;
         input->modified = MAX(status.st_mtime, 0);
-        outcome = read_open_file(input, fd, named);
+        outcome =
+            read_open_file(input, fd, S_ISREG(status.st_mode) ? status.st_size : UNKNOWN, named);
     } else {
         outcome = unreadable(input, path, "a device, not a regular file");
     }
@@ -192,7 +200,7 @@ int input_read(struct input *input, const char *path, const struct strings *patt
     if (strcmp(path, "-") == 0) {
         input->name = "stdin";
         input->modified = clock_wall_ms() / SECOND_MS;
-        return read_open_file(input, STDIN_FILENO, true) == READ_WELL ? 0 : -1;
+        return read_open_file(input, STDIN_FILENO, UNKNOWN, true) == READ_WELL ? 0 : -1;
     }
     if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
         return read_directory(input, path, patterns);

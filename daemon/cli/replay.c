@@ -32,6 +32,7 @@ struct replay {
     struct tracker tracker;
     struct known_job *jobs;
     struct known_job *current;
+    struct observation seen; /* of its last snapshot */
     struct strings new_states;
     size_t printed;
 };
@@ -131,8 +132,10 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
     struct known_job *known = replay->current;
 
     replay->tracker.now = replay->input.modified;
-    if (tracker_observe(&replay->tracker, &known->job, snapshot).current &&
-        replay->arguments->jobs) {
+    replay->seen =
+        repeated ? tracker_observe_repeat(&replay->tracker, &known->job, snapshot, replay->seen)
+                 : tracker_observe(&replay->tracker, &known->job, snapshot);
+    if (replay->seen.current && replay->arguments->jobs) {
         struct event last =
             event_of_job(EVENT_STARTED, replay->tracker.cluster, snapshot, &known->job);
 

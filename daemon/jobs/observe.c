@@ -67,7 +67,7 @@ static void keep_text(char *kept, size_t size, const char *text)
         memcpy(kept, text, strlen(text) + 1);
 }
 
-void job_observe_memory(struct job *job, const struct sample *sample)
+static void note_memory(struct job *job, const struct sample *sample)
 {
     if (sample->used_memory > 0)
         job_note_memory(job, sample->run_seconds, sample->used_memory);
@@ -75,7 +75,7 @@ void job_observe_memory(struct job *job, const struct sample *sample)
 
 static void carry_forward(struct job *job, const struct snapshot *snapshot)
 {
-    job_observe_memory(job, &snapshot->sample);
+    note_memory(job, &snapshot->sample);
     keep_text(job->known_gpu_type, sizeof(job->known_gpu_type), snapshot->gpu_type);
     keep_text(job->known_gpu_index, sizeof(job->known_gpu_index), snapshot->gpu_index);
     if (snapshot->gpus > 0)
@@ -179,4 +179,19 @@ struct observation job_observe(struct job *job, const struct snapshot *snapshot,
     seen.events &= ~job->raised;
     job->raised |= seen.events;
     return seen;
+}
+
+bool job_observe_repeat(struct job *job, const struct snapshot *snapshot,
+                        const struct thresholds *thresholds)
+{
+    const struct state *state = state_find(snapshot->state);
+    const struct sample *sample = &snapshot->sample;
+
+    if (state->class >= STATE_FLAG || sample->captured_at <= job->last_captured_at ||
+        (live_events(snapshot, state, thresholds) & ~job->raised))
+        return false;
+    note_memory(job, sample);
+    job->last_captured_at = sample->captured_at;
+    job->last_run_seconds = sample->run_seconds;
+    return true;
 }

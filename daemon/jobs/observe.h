@@ -18,5 +18,7 @@ struct observation {
 struct observation job_observe(struct job *job, const struct snapshot *snapshot,
                                const struct thresholds *thresholds);
 
-/* Updates only the memory figures, with a sample from a snapshot of the same run. */
-void job_observe_memory(struct job *job, const struct sample *sample);
+/* A short cut for a snapshot that differs only in its sample from the one just observed, which was
+ * current. Returns false, having changed nothing, if it needs job_observe after all. */
+bool job_observe_repeat(struct job *job, const struct snapshot *snapshot,
+                        const struct thresholds *thresholds);

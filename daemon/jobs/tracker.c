@@ -36,6 +36,14 @@ struct observation tracker_observe(const struct tracker *tracker, struct job *jo
     return seen;
 }
 
+struct observation tracker_observe_repeat(const struct tracker *tracker, struct job *job,
+                                          const struct snapshot *snapshot, struct observation last)
+{
+    if (last.current && job_observe_repeat(job, snapshot, tracker->thresholds))
+        return (struct observation){.current = true};
+    return tracker_observe(tracker, job, snapshot);
+}
+
 void tracker_vanish(const struct tracker *tracker, struct job *job, const struct snapshot *last)
 {
     struct snapshot snapshot = *last;

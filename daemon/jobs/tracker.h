@@ -20,5 +20,9 @@ struct tracker {
 struct observation tracker_observe(const struct tracker *tracker, struct job *job,
                                    const struct snapshot *snapshot);
 
+/* The same for a snapshot that differs only in its sample from the last, which gave `last`. */
+struct observation tracker_observe_repeat(const struct tracker *tracker, struct job *job,
+                                          const struct snapshot *snapshot, struct observation last);
+
 /* Raises `vanished` for a running job, once a run. `last` is its last snapshot. */
 void tracker_vanish(const struct tracker *tracker, struct job *job, const struct snapshot *last);

@@ -21,6 +21,12 @@ struct envelope {
     char zone[16];
     int64_t captured_at; /* civil seconds */
     int64_t used_memory;
+
+    /* The header as written, if it is short, and where its ":MM:SS" is; else 0. */
+    char text[96];
+    size_t length;
+    size_t minutes_at;
+    int64_t line_count;
 };
 
 /* For text that has no header. */
@@ -36,6 +42,13 @@ enum header_match {
  * fills in `envelope`, and sets *after to the start of the next line. */
 enum header_match envelope_read_header(struct span text, struct envelope *envelope,
                                        const char **after);
+
+/* A quicker way for the usual case: true if `text` starts with the envelope's own header again,
+ * but for its minutes and seconds. Then the envelope becomes the new one, of envelope->length. */
+bool envelope_read_again(struct span text, struct envelope *envelope);
+
+/* True if `text` starts with a whole header. */
+bool envelope_starts(struct span text);
 
 /* The mark of the first whole header in `text`, or NULL. */
 const char *envelope_find_header(struct span text);

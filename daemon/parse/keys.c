@@ -80,19 +80,48 @@ static const enum key lines[KEY_COUNT] = {
     [KEY_MAIL_TYPE] = KEY_MAIL_USER,
 };
 
+enum {
+    SLOTS = 256
+};
+
+/* A hash table of `names`: one more than a row's index, or 0. A clash takes the next free slot. */
+static unsigned char slots[SLOTS];
+
+static size_t first_slot(const char *text, size_t length)
+{
+    return (length * 37 + (size_t)(unsigned char)text[0] * 5 + (unsigned char)text[length / 2]) %
+           SLOTS;
+}
+
+/* Before main, so that threads only ever read it. */
+__attribute__((constructor)) static void fill_slots(void)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+        size_t slot = first_slot(names[i].text, names[i].length);
+
+        while (slots[slot])
+            slot = (slot + 1) % SLOTS;
+        slots[slot] = (unsigned char)(i + 1);
+    }
+}
+
 enum key key_read(struct span text, const char **value)
 {
     const char *at = text.start;
 
-    while (at < text.end && *at != '=' && !is_space(*at))
+    while (at < text.end && (*at > '=' || (*at != '=' && !is_space(*at))))
         at++;
     *value = at < text.end && *at == '=' ? at + 1 : NULL;
+    if (!*value)
+        return KEY_UNKNOWN;
 
     size_t length = (size_t)(at - text.start);
-    for (size_t i = 0; *value && i < ARRAY_SIZE(names); i++)
-        if (names[i].length == length && names[i].text[0] == text.start[0] &&
-            memcmp(names[i].text, text.start, length) == 0)
-            return names[i].key;
+    for (size_t slot = first_slot(text.start, length); slots[slot]; slot = (slot + 1) % SLOTS) {
+        size_t row = slots[slot] - 1U;
+
+        if (names[row].length == length && memcmp(names[row].text, text.start, length) == 0)
+            return names[row].key;
+    }
     return KEY_UNKNOWN;
 }
 

@@ -46,6 +46,17 @@ static void report(const struct parser *parser, const char *cause)
         parser->sink.problem(parser->sink.context, parser->next.line, cause);
 }
 
+/* Moves past the header that parser->envelope was read from. */
+static void pass_header(struct feed *feed, const char *after)
+{
+    struct parser *parser = feed->parser;
+
+    parser->envelope_used = false;
+    parser->found_anything = true;
+    parser->last_header = parser->next;
+    advance(feed, after, parser->envelope.line_count);
+}
+
 static void open_envelope(struct feed *feed, const struct envelope *envelope, const char *after)
 {
     struct parser *parser = feed->parser;
@@ -55,35 +66,36 @@ static void open_envelope(struct feed *feed, const struct envelope *envelope, co
         strcmp(envelope->zone, parser->envelope.zone) != 0)
         repeat_forget(&parser->repeat);
     parser->envelope = *envelope;
-    parser->envelope_used = false;
-    parser->found_anything = true;
-    parser->last_header = parser->next;
-    advance(feed, after, count_lines(feed->at, after));
+    pass_header(feed, after);
 }
 
-/* Takes a repeat and the header after it, which proves that the record has ended. */
+/* Takes a repeat that the file's end, or the next header, proves to be all of its record. */
 static bool take_repeat(struct feed *feed)
 {
     struct parser *parser = feed->parser;
-    struct envelope next;
+    struct span text = within(feed->at, feed->end, parser->repeat.text.length);
+    struct span rest = {text.end, feed->end};
     struct span run_time;
-    const char *after;
 
-    if (parser->envelope_used ||
-        !repeat_matches(&parser->repeat, (struct span){feed->at, feed->end}, &run_time))
-        return false;
-    struct span rest = {feed->at + parser->repeat.text.length, feed->end};
-    if (!span_starts(rest, HEADER_MARK) || envelope_read_header(rest, &next, &after) != HEADER_YES)
+    if (parser->envelope_used || !repeat_matches(&parser->repeat, text, &run_time))
         return false;
 
-    parser->snapshot.sample = (struct sample){
+    struct sample sample = {
         .captured_at = parser->envelope.captured_at,
         .run_seconds = value_duration(run_time),
         .used_memory = decode_used_memory(&parser->envelope, &parser->snapshot),
     };
+    bool is_last = feed->ending != ENDING_MORE && text.end == feed->end &&
+                   span_length(text) == parser->repeat.lines_length && parser->repeat.whole;
+    bool same_header = envelope_read_again(rest, &parser->envelope);
+
+    if (!is_last && !same_header && !envelope_starts(rest))
+        return false;
+    parser->snapshot.sample = sample;
     parser->sink.snapshot(parser->sink.context, &parser->snapshot, true);
-    advance(feed, rest.start, parser->repeat.line_count);
-    open_envelope(feed, &next, after);
+    advance(feed, text.end, parser->repeat.line_count);
+    if (same_header)
+        pass_header(feed, text.end + parser->envelope.length);
     return true;
 }
 

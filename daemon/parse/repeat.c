@@ -23,6 +23,8 @@ void repeat_remember(struct repeat *repeat, struct span text, const struct recor
         passed = repeat->gaps[i].end;
     }
     buffer_append(&repeat->text, text.start, span_length(text));
+    repeat->lines_length = (size_t)(line_start(text.start, text.end) - text.start);
+    repeat->whole = record_is_whole(record) && !record->torn && passed < repeat->lines_length;
     repeat->line_count = count_lines(text.start, text.end);
 }
 
@@ -34,17 +36,22 @@ void repeat_forget(struct repeat *repeat)
 bool repeat_matches(const struct repeat *repeat, struct span text, struct span *run_time)
 {
     const char *old = repeat->text.data;
+    size_t length = span_length(text);
     size_t at = 0;
 
-    if (repeat->text.length == 0 || span_length(text) < repeat->text.length)
+    if (repeat->text.length == 0 ||
+        (length != repeat->text.length && (length != repeat->lines_length || !repeat->whole)))
         return false;
     for (size_t i = 0; i < REPEAT_GAPS; i++) {
         if (memcmp(old + at, text.start + at, repeat->gaps[i].start - at) != 0)
             return false;
-        for (at = repeat->gaps[i].start; at < repeat->gaps[i].end; at++)
+        at = repeat->gaps[i].start;
+        if (memcmp(old + at, text.start + at, repeat->gaps[i].end - at) == 0)
+            continue;
+        for (; at < repeat->gaps[i].end; at++)
             if (old[at] != text.start[at] && !(is_digit(old[at]) && is_digit(text.start[at])))
                 return false;
     }
     *run_time = (struct span){text.start + repeat->gaps[0].start, text.start + repeat->gaps[0].end};
-    return memcmp(old + at, text.start + at, repeat->text.length - at) == 0;
+    return memcmp(old + at, text.start + at, length - at) == 0;
 }

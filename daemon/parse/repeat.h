@@ -11,8 +11,10 @@ enum {
 
 /* A zeroed one matches nothing. */
 struct repeat {
-    struct buffer text; /* the last record, and all after it up to the next header */
+    struct buffer text;  /* the last record, and all after it up to the next header */
+    size_t lines_length; /* of that, all but the banner that is glued to the header */
     int64_t line_count;
+    bool whole; /* as record_is_whole */
     struct {
         size_t start;
         size_t end;
@@ -23,5 +25,5 @@ struct repeat {
 void repeat_remember(struct repeat *repeat, struct span text, const struct record *record);
 void repeat_forget(struct repeat *repeat);
 
-/* True if `text` starts with a repeat, of repeat->text.length bytes. Sets *run_time. */
+/* True if `text` is a repeat: of all of repeat->text, or of its lines alone. Sets *run_time. */
 bool repeat_matches(const struct repeat *repeat, struct span text, struct span *run_time);

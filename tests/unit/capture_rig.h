@@ -32,6 +32,7 @@ struct rig {
     struct job jobs[RIG_MAX_JOBS];
     struct event *last[RIG_MAX_JOBS]; /* each job as last seen */
     size_t job_count;
+    struct observation observed;
 
     struct event_list events;
     struct event_list snapshots; /* only their `snapshot` counts */
@@ -59,7 +60,10 @@ static inline void rig_snapshot_cb(void *context, const struct snapshot *snapsho
     }
     rig->repeats += repeated;
     event_list_add(&rig->snapshots, &seen);
-    if (tracker_observe(&rig->tracker, &rig->jobs[i], snapshot).current || !rig->last[i])
+    rig->observed =
+        repeated ? tracker_observe_repeat(&rig->tracker, &rig->jobs[i], snapshot, rig->observed)
+                 : tracker_observe(&rig->tracker, &rig->jobs[i], snapshot);
+    if (rig->observed.current || !rig->last[i])
         rig->last[i] = rig->snapshots.items[rig->snapshots.count - 1];
 }
 

@@ -208,6 +208,8 @@ static const char *with_numbered_banners(const char *text)
     for (const char *mark; (mark = strstr(text, HEADER_MARK)); text = mark + 1)
         buffer_printf(&out, "%.*s#%zu J", (int)(mark - text), text, out.length);
     buffer_add(&out, text);
+    if (out.length > 0 && out.data[out.length - 1] == '\n')
+        buffer_add(&out, "#\n");
     return sandbox_keep(buffer_take(&out));
 }
 
@@ -222,6 +224,8 @@ START_TEST(the_repeat_path_equals_the_slow_path)
 
         ck_assert_uint_eq(slow->repeats, 0);
         require_same_snapshots(fast, slow, capture_path(i));
+        ck_assert_mem_eq(fast->jobs, slow->jobs, sizeof(fast->jobs));
+        ck_assert_uint_eq(fast->events.count, slow->events.count);
         repeats += fast->repeats;
     }
     ck_assert_uint_gt(repeats, 100);
