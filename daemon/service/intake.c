@@ -4,6 +4,7 @@
 #include "notify/dispatch.h"
 #include "store/events.h"
 #include "store/jobs.h"
+#include "store/timeline.h"
 
 /* One reading on its way in. */
 struct inflow {
@@ -45,14 +46,14 @@ static void inflow_init(struct inflow *inflow, struct turn *turn, const char *cl
 static bool take_entry(struct inflow *inflow, struct job *job, const struct entry *entry)
 {
     struct snapshot snapshot = entry->snapshot;
-    bool changed = tracker_observe(&inflow->tracker, job, &snapshot).changed;
+    struct observation seen = tracker_observe(&inflow->tracker, job, &snapshot);
+    bool changed = seen.changed;
 
     for (size_t i = 0; i < entry->repeat_count; i++) {
         snapshot.sample = entry->repeats[i];
-        changed |= tracker_observe(&inflow->tracker, job, &snapshot).changed;
+        seen = tracker_observe_repeat(&inflow->tracker, job, &snapshot, seen);
+        changed |= seen.changed;
     }
-    if (changed)
-        jobs_add_step(inflow->turn->store, &inflow->origin, &entry->snapshot);
     return changed;
 }
 
@@ -65,13 +66,18 @@ static const struct entry *take_job(struct inflow *inflow, const struct entry *f
     struct job job = jobs_load(store, inflow->origin.cluster, job_id);
     const struct entry *shown = NULL;
     const struct entry *entry = first;
+    struct buffer steps = {0};
 
-    for (; entry < end && strcmp(entry->snapshot.job_id, job_id) == 0; entry++)
-        if (take_entry(inflow, &job, entry))
+    for (; entry < end && strcmp(entry->snapshot.job_id, job_id) == 0; entry++) {
+        if (take_entry(inflow, &job, entry)) {
+            timeline_add(&steps, inflow->origin.observed_at, &entry->snapshot);
             shown = entry;
+        }
+    }
     jobs_save(store, inflow->origin.cluster, job_id, &job);
     if (shown)
-        jobs_save_snapshot(store, &inflow->origin, &shown->snapshot);
+        jobs_save_snapshot(store, &inflow->origin, &shown->snapshot, buffer_text(&steps));
+    buffer_free(&steps);
     return entry;
 }
 

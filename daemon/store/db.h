@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 
 #include "common/fields.h"
+#include "model/state.h"
 #include "store/store.h"
 
 struct statement;
@@ -16,6 +17,7 @@ struct store {
     bool failed;
     bool damaged;
     struct error failure;
+    int64_t uncounted[EVENT_KIND_COUNT]; /* events that the commit has yet to add to the counters */
 };
 
 /* A value for the statement's next "?". UNKNOWN and NULL are stored as NULL, and read back so. */

@@ -3,7 +3,6 @@
 #include <endian.h>
 
 #include "store/event_row.h"
-#include "store/health.h"
 
 bool events_claim(struct store *store, const struct digest *id)
 {
@@ -58,9 +57,8 @@ int64_t events_add(struct store *store, const struct event *event, const char *w
            ARGS(TEXT(why_none), NUMBER(event->kind), OBJECT(&event_fields, event),
                 OBJECT(&snapshot_fields, &event->snapshot), OBJECT(&job_fields, &event->job)));
 
-    int64_t sequence = sqlite3_last_insert_rowid(store->db);
-    counters_add(store, COUNTER_EVENTS, event_kind_name(event->kind), 1);
-    return sequence;
+    store->uncounted[event->kind]++;
+    return sqlite3_last_insert_rowid(store->db);
 }
 
 int event_from_row(sqlite3_stmt *rows, struct event *event)

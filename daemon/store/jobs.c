@@ -3,7 +3,7 @@
 #include "store/db.h"
 
 enum {
-    TIMELINE_STEPS = 100
+    TIMELINE_CHARACTERS = 6000
 };
 
 struct job jobs_load(struct store *store, const char *cluster, const char *job_id)
@@ -27,36 +27,21 @@ void jobs_save(struct store *store, const char *cluster, const char *job_id, con
 }
 
 void jobs_save_snapshot(struct store *store, const struct origin *origin,
-                        const struct snapshot *snapshot)
+                        const struct snapshot *snapshot, const char *steps)
 {
     enum state_class class = state_find(snapshot->state)->class;
     enum job_phase phase = class == STATE_RUNNING ? PHASE_RUNNING
                            : class == STATE_ENDED ? PHASE_ENDED
                                                   : PHASE_OTHER;
 
-    db_run(store,
-           "REPLACE INTO jobs (cluster, source, file, phase, changed_at, {snapshot})"
-           " VALUES (?, ?, ?, ?, ?, {?snapshot})",
-           ARGS(TEXT(origin->cluster), NUMBER(origin->source), TEXT(origin->file), NUMBER(phase),
-                NUMBER(origin->observed_at), OBJECT(&snapshot_fields, snapshot)));
-}
-
-void jobs_add_step(struct store *store, const struct origin *origin,
-                   const struct snapshot *snapshot)
-{
-    const struct value job_id = TEXT(snapshot->job_id);
-    const struct value cluster = TEXT(origin->cluster);
-    int64_t step =
-        1 + db_one_number(store, "SELECT max(step) FROM timeline WHERE job_id = ? AND cluster = ?",
-                          ARGS(job_id, cluster));
-
-    db_run(store, "INSERT INTO timeline VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-           ARGS(job_id, cluster, NUMBER(step), NUMBER(origin->observed_at),
-                NUMBER(snapshot->sample.captured_at), TEXT(snapshot->zone),
-                NUMBER(snapshot->restarts), TEXT(snapshot->state), TEXT(snapshot->reason)));
-    if (step >= TIMELINE_STEPS)
-        db_run(store, "DELETE FROM timeline WHERE job_id = ? AND cluster = ? AND step <= ?",
-               ARGS(job_id, cluster, NUMBER(step - TIMELINE_STEPS)));
+    db_run(
+        store,
+        "REPLACE INTO jobs (timeline, cluster, source, file, phase, changed_at, {snapshot})"
+        " VALUES (substr(coalesce((SELECT timeline FROM jobs WHERE job_id = ? AND cluster = ?), '')"
+        " || ?, -?), ?2, ?, ?, ?, ?, {?snapshot})",
+        ARGS(TEXT(snapshot->job_id), TEXT(origin->cluster), TEXT(steps),
+             NUMBER(TIMELINE_CHARACTERS), NUMBER(origin->source), TEXT(origin->file), NUMBER(phase),
+             NUMBER(origin->observed_at), OBJECT(&snapshot_fields, snapshot)));
 }
 
 struct event_list jobs_take_silent(struct store *store, int64_t source, int64_t since,

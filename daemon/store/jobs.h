@@ -24,12 +24,10 @@ struct origin {
 struct job jobs_load(struct store *store, const char *cluster, const char *job_id);
 void jobs_save(struct store *store, const char *cluster, const char *job_id, const struct job *job);
 
-/* Keeps `snapshot` as the one that shows the job. */
+/* Keeps `snapshot` as the one that shows the job, and adds `steps`, from timeline_add, to its
+ * timeline. That keeps the latest hundred or so. */
 void jobs_save_snapshot(struct store *store, const struct origin *origin,
-                        const struct snapshot *snapshot);
-/* Adds the snapshot's state to the job's timeline, which keeps the latest hundred or so. */
-void jobs_add_step(struct store *store, const struct origin *origin,
-                   const struct snapshot *snapshot);
+                        const struct snapshot *snapshot, const char *steps);
 
 /* Takes the source's running jobs that were last seen from `since` up to `before` out of the
  * running phase, and lists them as `vanished` events that have no id yet. A thousand at most. */

@@ -132,17 +132,12 @@ void query_jobs(struct store *store, const char *job_id, stored_job_f *visit, vo
 
 void query_timeline(struct store *store, const struct event *job, step_f *visit, void *context)
 {
-    sqlite3_stmt *rows = db_query(store,
-                                  "SELECT observed_at, captured_at, zone, restarts, state, reason"
-                                  " FROM timeline WHERE job_id = ? AND cluster = ? ORDER BY step",
-                                  ARGS(TEXT(job->snapshot.job_id), TEXT(job->cluster)));
+    char *timeline =
+        db_one_text(store, "SELECT timeline FROM jobs WHERE job_id = ? AND cluster = ?",
+                    ARGS(TEXT(job->snapshot.job_id), TEXT(job->cluster)));
 
-    while (db_row(store, rows)) {
-        struct step step = {db_number(rows, 0), db_number(rows, 1), db_text(rows, 2),
-                            db_number(rows, 3), db_text(rows, 4),   db_text(rows, 5)};
-
-        visit(context, &step);
-    }
+    timeline_each(timeline, visit, context);
+    free(timeline);
 }
 
 void query_watches(struct store *store, watch_report_f *visit, void *context)

@@ -4,6 +4,7 @@
 
 #include "model/event.h"
 #include "store/health.h"
+#include "store/timeline.h"
 
 struct stored_event {
     struct event event;
@@ -52,15 +53,6 @@ int64_t query_oldest_queued(struct store *store, const char *destination);
 typedef void stored_job_f(void *context, const struct event *job, const char *file);
 void query_jobs(struct store *store, const char *job_id, stored_job_f *visit, void *context);
 
-struct step {
-    int64_t observed_at;
-    int64_t captured_at;
-    const char *zone;
-    int64_t restarts;
-    const char *state;
-    const char *reason;
-};
-typedef void step_f(void *context, const struct step *step);
 void query_timeline(struct store *store, const struct event *job, step_f *visit, void *context);
 
 typedef void watch_report_f(void *context, const struct watch_report *report);

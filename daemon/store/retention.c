@@ -28,12 +28,11 @@ static bool prune_events(struct store *store, int64_t before)
     return db_run(store, "DELETE FROM events WHERE seq IN " OLD_EVENTS, args) == BATCH;
 }
 
-/* The wide row goes last, so that all three statements find the same jobs. */
+/* The wide row goes last, so that both statements find the same jobs. */
 static bool prune_jobs(struct store *store, enum job_phase phase, int64_t before)
 {
     const struct value *args = ARGS(NUMBER(phase), NUMBER(before), NUMBER(before), NUMBER(BATCH));
 
-    db_run(store, "DELETE FROM timeline" OLD_JOBS, args);
     db_run(store, "DELETE FROM progress" OLD_JOBS, args);
     return db_run(store, "DELETE FROM jobs" OLD_JOBS, args) == BATCH;
 }

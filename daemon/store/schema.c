@@ -40,15 +40,12 @@ static const char *const version_1[] = {
     /* A job is two rows: a wide one that changes with its state, and a narrow one that changes
      * with every snapshot. */
     "CREATE TABLE jobs (cluster TEXT, source INT, file TEXT, phase INT,"
-    " changed_at INT," SNAPSHOT_COLUMNS_1 ", PRIMARY KEY (job_id, cluster))",
+    " changed_at INT, timeline TEXT," SNAPSHOT_COLUMNS_1 ", PRIMARY KEY (job_id, cluster))",
     "CREATE INDEX jobs_by_phase ON jobs (phase, changed_at)",
     "CREATE INDEX jobs_by_array ON jobs (array_job_id) WHERE array_job_id IS NOT NULL",
     "CREATE INDEX jobs_by_het ON jobs (het_job_id) WHERE het_job_id IS NOT NULL",
     "CREATE TABLE progress (job_id TEXT, cluster TEXT," JOB_COLUMNS_1 ","
     " PRIMARY KEY (job_id, cluster)) WITHOUT ROWID",
-    "CREATE TABLE timeline (job_id TEXT, cluster TEXT, step INT, observed_at INT, captured_at INT,"
-    " zone TEXT, restarts INT, state TEXT, reason TEXT,"
-    " PRIMARY KEY (job_id, cluster, step)) WITHOUT ROWID",
     "CREATE TABLE tallies (key BLOB PRIMARY KEY, numbers BLOB, saved_at INT) WITHOUT ROWID",
 
     /* A source is a directory as one watch selects from it. */

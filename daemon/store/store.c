@@ -8,6 +8,7 @@
 
 #include "common/path.h"
 #include "store/db.h"
+#include "store/health.h"
 #include "store/schema.h"
 
 #define DATABASE_NAME "state.db"
@@ -57,6 +58,10 @@ void store_begin(struct store *store)
 
 int store_commit(struct store *store, struct error *err)
 {
+    for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++) {
+        counters_add(store, COUNTER_EVENTS, event_kind_name(kind), store->uncounted[kind]);
+        store->uncounted[kind] = 0;
+    }
     db_run(store, "COMMIT", NULL);
     if (!sqlite3_get_autocommit(store->db))
         sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
