@@ -43,6 +43,11 @@ system systemctl:systemd          systemctl:systemd
 system dpkg-shlibdeps:dpkg-dev    -
 system lintian:lintian            -
 system rpmbuild:rpm               rpmbuild:rpm-build
+system slurmctld                  slurm-slurmctld
+system slurmd                     slurm-slurmd
+system slurm-client               slurm
+system munge                      munge
+system ip:iproute2                ip:iproute
 system jq:jq                      jq:jq
 system prometheus-alertmanager    -
 system promtool:prometheus        -
