@@ -1,5 +1,7 @@
 #include "collect/collector.h"
 
+#include <malloc.h>
+
 #include "collect/round.h"
 #include "collect/stop.h"
 #include "common/clock.h"
@@ -91,6 +93,8 @@ int collector_run(const struct collector_options *options)
     struct collector collector = {.options = options};
     struct error err;
 
+    /* Left to itself, glibc raises this, and then keeps each round's large texts in the heap. */
+    mallopt(M_MMAP_THRESHOLD, 256 * 1024);
     if (stop_listen(&err) < 0 || !(collector.folder = folder_open(options->directory, &err))) {
         log_error("%s", err.text);
         return -1;

@@ -161,7 +161,6 @@ int program_run(const struct program *program, struct output *output, struct err
     } else {
         kill(-pid, SIGKILL);
         waitpid(pid, NULL, 0);
-        output->killed = true;
     }
     close_if_open(out_pipe[0]);
     close_if_open(err_pipe[0]);
@@ -179,5 +178,4 @@ void output_free(struct output *output)
 {
     buffer_free(&output->text);
     buffer_free(&output->complaints);
-    output->killed = false;
 }

@@ -15,7 +15,6 @@ struct program {
 struct output {
     struct buffer text;
     struct buffer complaints; /* the start of its standard error */
-    bool killed;              /* for a limit, or for a request to stop */
 };
 
 /* Returns 0 if the program exited with 0. Either way the caller frees `output`, which holds what

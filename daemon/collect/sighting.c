@@ -7,7 +7,9 @@
 
 static struct span take(struct span *line)
 {
-    return span_trim(span_split(line, '|'));
+    struct span field = span_split(line, '|');
+
+    return field.start ? span_trim(field) : (struct span){0};
 }
 
 /* Depending on its version, squeue prints "3:0" or the status as wait(2) gives it. */
@@ -68,14 +70,15 @@ static void add_value(struct buffer *out, const char *key, struct span value)
     buffer_append(out, value.start, span_length(value));
 }
 
-/* squeue leaves out hours that are zero, and scontrol does not. */
+/* squeue's "1:05" is scontrol's "00:01:05". */
 static void add_duration(struct buffer *out, const char *key, struct span value)
 {
-    struct span rest = value;
+    static const char zeros[] = "00:00:00";
 
-    span_split(&rest, ':');
     buffer_add(out, key);
-    add_value(out, rest.start && !span_find_byte(rest, ':') ? "00:" : "", value);
+    if (span_find_byte(value, ':') && span_length(value) < strlen(zeros))
+        buffer_append(out, zeros, strlen(zeros) - span_length(value));
+    buffer_append(out, value.start, span_length(value));
 }
 
 void sighting_write_record(const struct sighting *sighting, struct buffer *out)

@@ -70,7 +70,7 @@ void usage_measure(struct usage *usage, struct roster *roster, int64_t limit_ms)
     struct error err;
     int result = 0;
 
-    for (size_t passed = 0; passed < roster->count && result == 0;) {
+    for (size_t passed = 0; passed < roster->count && !stop_requested();) {
         int64_t left = deadline - clock_monotonic_ms();
 
         if (left <= 0) {
@@ -86,8 +86,8 @@ void usage_measure(struct usage *usage, struct roster *roster, int64_t limit_ms)
             if (may_ask(usage, job))
                 buffer_printf(&ids, "%s%" PRId64, count++ > 0 ? "," : "", job->id);
         }
-        if (ids.length > 0)
-            result = ask(usage, roster, buffer_text(&ids), left, &err);
+        if (ids.length > 0 && ask(usage, roster, buffer_text(&ids), left, &err) < 0)
+            result = -1;
     }
     if (result < 0 && !usage->failure_told && !stop_requested()) {
         usage->failure_told = true;
