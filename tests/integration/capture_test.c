@@ -1,0 +1,337 @@
+/* `jobherald capture` against stand-ins for Slurm's commands, which can stage any race. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "support/herald.h"
+
+#define SUBMITTED "2026-01-02T03:04:05"
+#define ONCE(...) herald_command(stand_ins(), ARGS("capture", "out", "--once", __VA_ARGS__))
+
+static void write_program(const char *name, const char *script)
+{
+    const char *path = sandbox_format("bin/%s", name);
+
+    sandbox_write(path, sandbox_format("#!/bin/sh\necho \"%s $*\" >>calls\n%s\n", name, script));
+    ck_assert_int_eq(chmod(path, 0755), 0);
+}
+
+static const struct process_options *stand_ins(void)
+{
+    static const char *env[] = {NULL, "SQUEUE_STATES=PD", "SLURM_TIME_FORMAT=relative",
+                                "SLURM_CONF=/the/slurm.conf", NULL};
+    static const struct process_options options = {.env = env};
+
+    env[0] = sandbox_format("PATH=%s:/usr/bin:/bin", sandbox_absolute("bin"));
+    return &options;
+}
+
+/* squeue gives `before` and `after` in turn. scontrol gives the file job.ID for a single job. */
+static void stage(const char *before, const char *listing, const char *after)
+{
+    sandbox_write("before", before);
+    sandbox_write("listing", listing);
+    sandbox_write("after", after ? after : before);
+    sandbox_write("calls", "");
+    write_program("squeue",
+                  "env >environment\n"
+                  "[ ! -e down ] || { echo Unable to contact >&2; exit 1; }\n"
+                  "if rm asked 2>/dev/null; then cat after; else cat before; : >asked; fi");
+    write_program("scontrol", "[ -n \"$5\" ] || exec cat listing\n"
+                              "cat job.$5 2>/dev/null || { echo Invalid job id >&2; exit 1; }");
+    write_program("sstat", "printf '1.batch|2097152\\n1.0|5242880\\n1.extern|\\n'");
+}
+
+static const char *line(int id, const char *state, int restarts)
+{
+    return sandbox_format("%d|1001|%s|%d|" SUBMITTED "|768|" SUBMITTED "|" SUBMITTED
+                          "|0:05|10:00|%d|N/A|main|node1|alice|\n",
+                          id, state, restarts, id);
+}
+
+/* `state` may go on with a Reason. Priority and the forecast differ with each call. */
+static const char *record(int id, const char *state, int restarts, const char *comment)
+{
+    static int calls;
+
+    calls++;
+    return sandbox_format(
+        "JobId=%d JobName=job%d\n   UserId=alice(1001) GroupId=alice(1001)\n   Priority=%d\n"
+        "   JobState=%s\n   Requeue=1 Restarts=%d BatchFlag=1 ExitCode=3:0\n"
+        "   RunTime=00:00:05 TimeLimit=00:10:00\n   SubmitTime=" SUBMITTED "\n"
+        "   StartTime=2026-01-02T04:00:%02d EndTime=Unknown\n   NodeList=node1\n   NumNodes=1\n"
+        "   Command=/job.sh\n   WorkDir=/\n   Comment=%s\n"
+        "   StdErr=/err\n   StdIn=/dev/null\n   StdOut=/out\n\n",
+        id, id, calls, state, restarts, calls % 60, comment);
+}
+
+static const char *both(const char *first, const char *second)
+{
+    return sandbox_format("%s%s", first, second);
+}
+
+static void capture(void)
+{
+    struct outcome outcome = ONCE(NULL);
+
+    ASSERT_STATUS(outcome, 0);
+}
+
+static void capture_job(const char *state, int restarts)
+{
+    stage(line(1, state, restarts), record(1, state, restarts, ""), NULL);
+    capture();
+}
+
+static const json_t *failures(void)
+{
+    return herald_parse_lines(HERALD("replay", "--json", "out").out);
+}
+
+static int mode_of(const char *path)
+{
+    struct stat facts;
+
+    ck_assert_int_eq(stat(path, &facts), 0);
+    return (int)(facts.st_mode & 07777);
+}
+
+START_TEST(a_failure_keeps_its_memory_figure_and_outlives_a_requeue)
+{
+    capture_job("RUNNING", 0);
+    capture_job("RUNNING", 0);
+    capture_job("FAILED", 0);
+    capture_job("PENDING", 1);
+    capture_job("RUNNING", 1);
+    capture_job("RUNNING", 1);
+
+    ck_assert_str_eq(herald_list_events(failures()), "1:failed");
+    herald_assert_members(herald_find_event(failures(), 1),
+                          "{'name': 'job1', 'peak_memory_bytes': 5242880, "
+                          "'previous_state': 'RUNNING'}");
+    ck_assert_int_eq(test_count(sandbox_read("out/1.txt"), "JobId="), 3);
+    ck_assert_int_eq(test_count(sandbox_read("calls"), "scontrol"), 1);
+    ASSERT_HAS(sandbox_read("environment"), "SLURM_TIME_FORMAT=standard\n");
+    ASSERT_HAS(sandbox_read("environment"), "SLURM_CONF=/the/slurm.conf\n");
+    ASSERT_LACKS(sandbox_read("environment"), "SQUEUE_");
+}
+END_TEST
+
+static const struct {
+    const char *state;
+    const char *first_reason;
+    const char *second_reason;
+    bool written;
+} changes[] = {
+    {"PENDING", "Priority", "Resources", false},
+    {"PENDING", "Dependency", "DependencyNeverSatisfied", true},
+    {"FAILED", "None", "NonZeroExitCode", false},
+    {"RUNNING", "None", "None", true},
+};
+
+START_TEST(a_new_collector_writes_only_what_has_changed)
+{
+    const char *state = changes[_i].state;
+    const char *reasons[] = {changes[_i].first_reason, changes[_i].second_reason};
+    const char *texts[2];
+
+    for (int i = 0; i < 2; i++) {
+        stage(line(1, state, 0),
+              record(1, sandbox_format("%s Reason=%s", state, reasons[i]), 0, ""), NULL);
+        capture();
+        texts[i] = sandbox_read("out/1.txt");
+    }
+    ck_assert_int_eq(strcmp(texts[0], texts[1]) != 0, changes[_i].written);
+}
+END_TEST
+
+/* Job 1 fails in its first run. A state of NULL means that Slurm does not show it. */
+static const struct {
+    struct {
+        const char *state;
+        int restarts;
+    } before, listed, after, alone;
+    const char *name;
+} races[] = {
+    {{"FAILED", 0}, {NULL, 0}, {NULL, 0}, {NULL, 0}, "null"},
+    {{"FAILED", 0}, {"FAILED", 0}, {NULL, 0}, {NULL, 0}, "null"},
+    {{"FAILED", 0}, {"PENDING", 1}, {"PENDING", 1}, {"PENDING", 1}, "null"},
+    {{"FAILED", 0}, {"FAILED", 0}, {"PENDING", 1}, {"PENDING", 1}, "'job1'"},
+    {{"RUNNING", 0}, {"RUNNING", 0}, {"FAILED", 0}, {"FAILED", 0}, "'job1'"},
+    {{"RUNNING", 0}, {"COMPLETING", 0}, {"FAILED", 0}, {"PENDING", 1}, "null"},
+    {{NULL, 0}, {NULL, 0}, {"FAILED", 0}, {"FAILED", 0}, "'job1'"},
+    {{NULL, 0}, {NULL, 0}, {"FAILED", 0}, {NULL, 0}, "null"},
+};
+
+#define LINE_AT(moment) ((moment).state ? line(1, (moment).state, (moment).restarts) : "")
+#define RECORD_AT(moment) ((moment).state ? record(1, (moment).state, (moment).restarts, "") : "")
+
+START_TEST(no_race_loses_an_end)
+{
+    stage(LINE_AT(races[_i].before), RECORD_AT(races[_i].listed), LINE_AT(races[_i].after));
+    if (races[_i].alone.state)
+        sandbox_write("job.1", RECORD_AT(races[_i].alone));
+    capture();
+
+    ck_assert_str_eq(herald_list_events(failures()), "1:failed");
+    herald_assert_members(herald_find_event(failures(), 1),
+                          sandbox_format("{'name': %s, 'user': 'alice', 'exit_code': 3, "
+                                         "'restarts': 0, 'submitted_at': '" SUBMITTED "'}",
+                                         races[_i].name));
+}
+END_TEST
+
+START_TEST(doubt_cast_on_every_job_costs_few_calls_and_loses_none)
+{
+    const char *queue = line(1000, "PENDING", 0);
+    const char *listing = "";
+    const char *forged = "\n";
+
+    for (int id = 1; id <= 210; id++) {
+        queue = both(queue, line(id, "FAILED", 0));
+        listing = both(listing, record(id, "FAILED", 0, ""));
+        forged = sandbox_format("%sJobId=%d JobName=forged\n", forged, id);
+        sandbox_write(sandbox_format("job.%d", id), record(id, "FAILED", 0, ""));
+    }
+    stage(queue, both(record(1000, "PENDING", 0, forged), listing), NULL);
+    capture();
+
+    ck_assert_uint_eq(json_array_size(failures()), 210);
+    ck_assert_int_eq(test_count(sandbox_read("calls"), "scontrol"), 1 + 200);
+    herald_assert_members(herald_find_event(failures(), 200), "{'name': 'job200'}");
+    herald_assert_members(herald_find_event(failures(), 201), "{'name': null, 'exit_code': 3}");
+}
+END_TEST
+
+START_TEST(ends_are_written_without_scontrol_or_sstat)
+{
+    stage(both(line(1, "RUNNING", 0), line(2, "FAILED", 0)), "", NULL);
+    write_program("scontrol", "echo out of memory >&2; exit 1");
+    write_program("sstat", "exit 127");
+
+    struct outcome outcome = ONCE(NULL);
+
+    ASSERT_STATUS(outcome, 1);
+    ASSERT_HAS(outcome.err, "scontrol: out of memory");
+    ASSERT_HAS(outcome.err, "no memory figures");
+    ck_assert_str_eq(herald_list_events(failures()), "2:failed");
+}
+END_TEST
+
+START_TEST(pruning_takes_only_its_own_old_files_of_forgotten_jobs)
+{
+    capture_job("PENDING", 0);
+    sandbox_copy("out/1.txt", "out/2.txt");
+    sandbox_copy("out/1.txt", "out/3.txt");
+    sandbox_copy("out/1.txt", "out/4.txt.saved");
+    sandbox_copy(SITE_DIR "/67830.txt", "out/67830.txt");
+    for (const char *const *name = ARGS("1.txt", "2.txt", "4.txt.saved", "67830.txt"); *name;
+         name++)
+        sandbox_age(sandbox_format("out/%s", *name), 7200);
+
+    sandbox_write("down", "");
+    ck_assert_int_eq(ONCE("--keep", "1h").status, 1);
+    ck_assert_int_eq(access("out/2.txt", F_OK), 0);
+
+    sandbox_remove("down");
+    ck_assert_int_eq(ONCE("--keep", "1h").status, 0);
+    ck_assert_int_eq(access("out/2.txt", F_OK), -1);
+    for (const char *const *name = ARGS("1.txt", "3.txt", "4.txt.saved", "67830.txt"); *name;
+         name++)
+        ck_assert_int_eq(access(sandbox_format("out/%s", *name), F_OK), 0);
+}
+END_TEST
+
+START_TEST(a_file_that_is_not_its_own_is_kept_aside)
+{
+    sandbox_write("out/1.txt", "somebody's notes\n");
+    capture_job("FAILED", 0);
+
+    ck_assert_str_eq(sandbox_read("out/1.old.txt"), "somebody's notes\n");
+    ASSERT_HAS(sandbox_read("out/1.txt"), "JobState=FAILED");
+}
+END_TEST
+
+START_TEST(modes_suit_the_group_whatever_the_umask)
+{
+    ck_assert_int_eq(chmod(".", 02700), 0);
+    umask(077);
+    capture_job("FAILED", 0);
+    ck_assert_int_eq(mode_of("out"), 02750);
+    ck_assert_int_eq(mode_of("out/1.txt"), 0640);
+
+    ck_assert_int_eq(chmod("out", 0711), 0);
+    capture_job("PENDING", 1);
+    ck_assert_int_eq(mode_of("out"), 0711);
+}
+END_TEST
+
+START_TEST(the_service_rides_out_an_outage_and_a_lost_directory)
+{
+    stage(line(1, "PENDING", 0), record(1, "PENDING", 0, ""), NULL);
+    sandbox_write("down", "");
+
+    struct process *collector =
+        process_start(stand_ins(), ARGS("capture", "out", "--interval", "100ms"));
+
+    process_await_notification(collector, "READY=1");
+    WAIT_UNTIL(test_count(sandbox_read("calls"), "squeue") >= 3);
+    ASSERT_HAS(ONCE(NULL).err, "another collector");
+    sandbox_remove("down");
+    process_await_notification(collector, "STATUS=Jobs listed: 1, written: 0");
+    ck_assert_int_eq(test_count(process_stderr(collector), "Unable to contact"), 1);
+    ASSERT_HAS(process_stderr(collector), "capturing again");
+
+    ck_assert_int_eq(rename("out", "gone"), 0);
+    WAIT_UNTIL(sandbox_file_has("out/1.txt", "JobState=PENDING"));
+    process_stop(collector);
+}
+END_TEST
+
+START_TEST(a_stop_does_not_wait_for_a_command_that_hangs)
+{
+    stage(line(1, "FAILED", 0), "", NULL);
+    write_program("scontrol", "echo $$ ready >pid; exec sleep 600");
+
+    struct process *collector = process_start(stand_ins(), ARGS("capture", "out"));
+
+    WAIT_UNTIL(sandbox_file_has("pid", "ready"));
+    process_stop(collector);
+    ck_assert_int_eq(kill((pid_t)strtol(sandbox_read("pid"), NULL, 10), 0), -1);
+    ck_assert_int_eq(access("out/1.txt", F_OK), -1);
+}
+END_TEST
+
+static const char *const wrong_uses[][2] = {
+    {"--interval", "0"},  {"--interval", "soon"},      {"--keep", "0"},
+    {"--user", "--once"}, {"--user", "no such login"}, {"second", NULL},
+};
+
+START_TEST(wrong_usage_makes_nothing)
+{
+    stage("", "", NULL);
+    ck_assert_int_eq(ONCE(wrong_uses[_i][0], wrong_uses[_i][1]).status, 2);
+    ck_assert_int_eq(access("out", F_OK), -1);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("capture");
+    TCase *tests = sandbox_add_case(suite, "capture");
+
+    tcase_add_test(tests, a_failure_keeps_its_memory_figure_and_outlives_a_requeue);
+    tcase_add_loop_test(tests, a_new_collector_writes_only_what_has_changed, 0, ROWS(changes));
+    tcase_add_loop_test(tests, no_race_loses_an_end, 0, ROWS(races));
+    tcase_add_test(tests, doubt_cast_on_every_job_costs_few_calls_and_loses_none);
+    tcase_add_test(tests, ends_are_written_without_scontrol_or_sstat);
+    tcase_add_test(tests, pruning_takes_only_its_own_old_files_of_forgotten_jobs);
+    tcase_add_test(tests, a_file_that_is_not_its_own_is_kept_aside);
+    tcase_add_test(tests, modes_suit_the_group_whatever_the_umask);
+    tcase_add_test(tests, the_service_rides_out_an_outage_and_a_lost_directory);
+    tcase_add_test(tests, a_stop_does_not_wait_for_a_command_that_hangs);
+    tcase_add_loop_test(tests, wrong_usage_makes_nothing, 0, ROWS(wrong_uses));
+    return suite;
+}
