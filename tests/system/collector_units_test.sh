@@ -1,0 +1,103 @@
+#!/usr/bin/env bash
+# The collector's unit and both user units, from the .deb, with a real Slurm in the sandbox.
+# shellcheck source=tests/system/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
+# shellcheck source=tests/system/package.sh
+source "$SOURCE_DIR/tests/system/package.sh"
+# shellcheck source=tests/system/systemd.sh
+source "$SOURCE_DIR/tests/system/systemd.sh"
+
+captures=/var/lib/jobherald-captures
+own_captures=/home/researcher/.local/state/jobherald-captures
+
+# submit LOGIN prints the id of a job that fails once it is released.
+submit() {
+    # shellcheck disable=SC2016 # for the job's shell
+    inside_as "$1" sbatch --parsable --chdir=/srv --output=/dev/null \
+        --wrap 'until [ -e /srv/release.$SLURM_JOB_ID ]; do sleep 0.2; done; exit 3'
+}
+
+# await_capture FOLDER JOB_ID PATTERN
+await_capture() {
+    wait_until 60 "$3 in $1/$2.txt" inside grep -qs "$3" "$1/$2.txt"
+}
+
+# alerts RECEIVER prints each alert's job, and whether it has a memory figure.
+alerts() {
+    received "$1" '[.[].events[] | "\(.job_id):\(.peak_memory_bytes > 0)"] | sort | join(" ")'
+}
+
+sandbox_start
+need_commands slurmctld slurmd sbatch munged ip
+make_package DEB
+install_inside "$PACKAGE"
+start_receiver_inside ops
+start_receiver_inside own
+inside useradd --create-home researcher
+inside useradd --create-home colleague
+inside sed -i '/^ExecStart=/s/$/ --interval 500ms/' \
+    /usr/lib/systemd/{system,user}/jobherald-capture.service
+
+note "Slurm"
+inside ip address add 127.0.0.2/8 dev lo
+put_inside /srv/local-slurm --mode=755 <"$SOURCE_DIR/tests/system/local-slurm"
+inside env NODES=1 /srv/local-slurm start /srv/slurm
+inside mkdir -p /etc/slurm
+inside ln -sf /srv/slurm/slurm.conf /etc/slurm/slurm.conf
+
+note "The system's units"
+put_inside /etc/jobherald/conf.d/ops.ini <<END
+[destination ops]
+type = webhook
+url = $(receiver_url ops)
+END
+# The sandbox has no logind to start a user's systemd.
+put_inside /etc/systemd/system/researcher.service <<END
+[Service]
+Type=notify
+User=researcher
+Delegate=yes
+RuntimeDirectory=user/researcher
+Environment=XDG_RUNTIME_DIR=/run/user/researcher
+ExecStart=/usr/lib/systemd/systemd --user
+END
+inside systemctl daemon-reload
+inside systemctl start jobherald-capture jobherald researcher
+
+note "A researcher's units"
+inside_as researcher mkdir -p /home/researcher/.config/jobherald
+put_inside /home/researcher/.config/jobherald/jobherald.ini <<END
+[watch mine]
+directory = ~/.local/state/jobherald-captures
+[destination own]
+type = webhook
+url = $(receiver_url own)
+END
+inside_as researcher systemctl --user enable --now jobherald-capture jobherald
+inside_as researcher systemctl --user reload jobherald
+
+note "Root's collector sees everyone's memory, and the researcher's only their own job"
+other=$(submit colleague)
+own=$(submit researcher)
+await_capture "$captures" "$other" ^MaxRAM=
+await_capture "$captures" "$own" ^MaxRAM=
+await_capture "$own_captures" "$own" ^MaxRAM=
+inside touch "/srv/release.$other"
+await_job ops "$other"
+inside touch "/srv/release.$own"
+await_job ops "$own"
+await_job own "$own"
+assert_equal "the researcher's alerts" "$own:true" "$(alerts own)"
+assert_contains "the researcher's history" "exit 3" "$(inside_as researcher jobherald history)"
+assert_equal "a capture's rights" "640 jobherald" "$(inside stat -c '%a %G' "$captures/$own.txt")"
+
+note "Without root, it goes on with no memory figures"
+printf '[Service]\nUser=jobherald\n' |
+    put_inside /etc/systemd/system/jobherald-capture.service.d/user.conf
+inside systemctl daemon-reload
+inside systemctl restart jobherald-capture
+last=$(submit colleague)
+await_capture "$captures" "$last" JobState=RUNNING
+inside touch "/srv/release.$last"
+await_job ops "$last"
+assert_equal "the admins' alerts" "$other:true $own:true $last:false" "$(alerts ops)"
