@@ -65,6 +65,9 @@ START_TEST(explain_says_who_was_told_and_why_not)
     ASSERT_HAS(QUERY("explain", "67830").out, "Nobody was told: muted by [mute theirs]");
     ASSERT_HAS(QUERY("explain", "152421").out, "excludes it by events");
 
+    /* The next tick saves this. Until then, a backlog is the likelier reason. */
+    WAIT_UNTIL(strstr(QUERY("status", "--json").out, "\"caught_up\": true"));
+
     struct outcome unknown = QUERY("explain", "7");
     ASSERT_STATUS(unknown, 1);
     ASSERT_HAS(unknown.out, "No capture of it was written");
