@@ -33,8 +33,7 @@ static void assert_each_job_told_once(struct receiver *hook)
     receiver_clear_script(hook);
     fake_job_append(FAKE_JOB(1));
     fake_job_append(FAKE_JOB(3));
-    herald_catch_up(hook);
-    ck_assert_str_eq(herald_list_events(receiver_events(hook)), "1:failed 2:failed 3:failed");
+    ck_assert_str_eq(herald_all_told(hook), "1:failed 2:failed 3:failed");
 }
 
 START_TEST(a_jump_neither_expires_nor_postpones_what_waits)

@@ -30,12 +30,6 @@ static void fail_in(const char *path, int id)
     sandbox_append(path, fake_job_snapshot(FAKE_JOB(id)));
 }
 
-static const char *all_told(struct receiver *hook)
-{
-    herald_catch_up(hook);
-    return herald_list_events(receiver_events(hook));
-}
-
 /* Each of these puts the directory "new" where "captures" is. */
 static void replace_by_renames(void)
 {
@@ -74,7 +68,7 @@ START_TEST(a_replaced_directory_is_read_and_watched)
     fail_in("new/2.txt", 2);
     replacements[_i]();
     receiver_await_job(hook, 2);
-    ck_assert_str_eq(all_told(hook), "1:failed 2:failed");
+    ck_assert_str_eq(herald_all_told(hook), "1:failed 2:failed");
 }
 END_TEST
 
@@ -89,7 +83,7 @@ START_TEST(a_directory_that_goes_and_returns_is_reported_and_loses_nothing)
     ASSERT_HAS(receiver_await_text(hook, "cannot be read")->body, "No such file or directory");
     ck_assert_int_eq(rename("away", "captures"), 0);
     receiver_await_text(hook, "can be read again");
-    ck_assert_str_eq(all_told(hook), "1:failed 2:failed :recovered :watch_unreadable");
+    ck_assert_str_eq(herald_all_told(hook), "1:failed 2:failed :recovered :watch_unreadable");
 }
 END_TEST
 
@@ -114,7 +108,7 @@ START_TEST(what_is_unreadable_is_reported_and_read_once_it_is_mended)
     }
     for (int i = 0; i < ROWS(closed); i++)
         receiver_await_text(hook, sandbox_format("watch %c can be read again", closed[i][0]));
-    ck_assert_str_eq(all_told(hook),
+    ck_assert_str_eq(herald_all_told(hook),
                      "1:failed 2:failed 3:failed 4:failed :recovered :recovered :recovered "
                      ":watch_unreadable :watch_unreadable :watch_unreadable");
 }
@@ -131,7 +125,7 @@ START_TEST(lost_and_found_is_left_alone)
 
     herald_catch_up(hook);
     fail_in("captures/deeper/lost+found/2.txt", 2);
-    ck_assert_str_eq(all_told(hook), "1:failed");
+    ck_assert_str_eq(herald_all_told(hook), "1:failed");
     ASSERT_LACKS(process_stderr(daemon), "lost+found");
     ck_assert_int_eq(rmdir("captures/lost+found"), 0);
 }
@@ -166,7 +160,7 @@ START_TEST(an_overflow_of_inotifys_queue_loses_nothing)
     receiver_await_job(hook, 2);
     receiver_await_job(hook, 3);
     fail_in("captures/deeper/4.txt", 4);
-    ck_assert_str_eq(all_told(hook), "1:failed 2:failed 3:failed 4:failed");
+    ck_assert_str_eq(herald_all_told(hook), "1:failed 2:failed 3:failed 4:failed");
 }
 END_TEST
 

@@ -77,8 +77,7 @@ START_TEST(a_reload_changes_watches_and_destinations_and_repeats_nothing)
     HERALD_CONFIGURE(receiver_section(hook, "hook"));
     reload(daemon);
     sandbox_write("more/3.txt", fake_job_snapshot(FAKE_JOB(3)));
-    herald_catch_up(hook);
-    ck_assert_str_eq(herald_list_events(receiver_events(hook)), "1:failed 2:failed");
+    ck_assert_str_eq(herald_all_told(hook), "1:failed 2:failed");
     ASSERT_LACKS(QUERY("status").out, "Watch more");
 }
 END_TEST
@@ -163,8 +162,7 @@ START_TEST(retention_spares_ids_and_what_is_queued)
 
     receiver_clear_script(hook);
     fake_job_append(FAKE_JOB(1));
-    herald_catch_up(hook);
-    ck_assert_str_eq(herald_list_events(receiver_events(hook)), "1:failed 2:failed");
+    ck_assert_str_eq(herald_all_told(hook), "1:failed 2:failed");
 }
 END_TEST
 

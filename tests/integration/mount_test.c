@@ -84,12 +84,6 @@ static void fail_on_server(int id)
     sandbox_write(sandbox_format("server/%d.txt", id), fake_job_snapshot(FAKE_JOB(id)));
 }
 
-static const char *all_told(struct receiver *hook)
-{
-    herald_catch_up(hook);
-    return herald_list_events(receiver_events(hook));
-}
-
 START_TEST(a_mount_over_the_directory_and_its_unmount_are_followed)
 {
     enter_mount_namespace();
@@ -105,7 +99,7 @@ START_TEST(a_mount_over_the_directory_and_its_unmount_are_followed)
     WAIT_UNTIL(umount("captures") == 0); /* the daemon does not keep it busy */
     fake_job_append(FAKE_JOB(3));
     receiver_await_job(hook, 3);
-    ck_assert_str_eq(all_told(hook), "1:failed 2:failed 3:failed");
+    ck_assert_str_eq(herald_all_told(hook), "1:failed 2:failed 3:failed");
 }
 END_TEST
 
@@ -130,7 +124,7 @@ START_TEST(every_writer_is_followed_where_inotify_is_blind)
     receiver_await_job(hook, 101);
     for (int id = 1; id <= HABIT_COUNT; id++)
         receiver_await_job(hook, id);
-    ck_assert_int_eq(test_count(all_told(hook), ":"), HABIT_COUNT + 2);
+    ck_assert_int_eq(test_count(herald_all_told(hook), ":"), HABIT_COUNT + 2);
 }
 END_TEST
 
@@ -153,7 +147,7 @@ START_TEST(a_server_that_dies_and_is_mounted_again_loses_and_repeats_nothing)
     start_bindfs();
     receiver_await_job(hook, 2);
     receiver_await_text(hook, "watch shared can be read again");
-    ck_assert_str_eq(all_told(hook), "1:failed 2:failed :recovered :watch_unreadable");
+    ck_assert_str_eq(herald_all_told(hook), "1:failed 2:failed :recovered :watch_unreadable");
     process_stop(daemon);
 }
 END_TEST
@@ -180,7 +174,7 @@ START_TEST(a_hung_server_is_reported_and_caught_up_with)
     process_signal(bindfs, SIGCONT);
     receiver_await_job(hook, 2);
     receiver_await_text(hook, "watch shared can be read again");
-    ck_assert_str_eq(all_told(hook), "1:failed 2:failed :recovered :watch_unreadable");
+    ck_assert_str_eq(herald_all_told(hook), "1:failed 2:failed :recovered :watch_unreadable");
 }
 END_TEST
 
@@ -242,7 +236,7 @@ START_TEST(a_full_disk_delays_alerts_and_loses_none)
     sandbox_remove("state/ballast");
     if (_i)
         herald_start();
-    ck_assert_str_eq(all_told(hook), "1:failed 2:failed 3:failed");
+    ck_assert_str_eq(herald_all_told(hook), "1:failed 2:failed 3:failed");
 }
 END_TEST
 

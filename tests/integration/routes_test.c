@@ -28,8 +28,7 @@ START_TEST(a_destination_gets_each_routed_event_once)
     HERALD_CONFIGURE(receiver_section(hook, "hook"), routings[_i].routes);
     write_one_job_of_each_kind();
     herald_start();
-    herald_catch_up(hook);
-    ck_assert_str_eq(herald_list_events(receiver_events(hook)), routings[_i].told);
+    ck_assert_str_eq(herald_all_told(hook), routings[_i].told);
 }
 END_TEST
 

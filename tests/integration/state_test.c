@@ -25,12 +25,6 @@ static struct process *start_and_tell_of_a_job(struct receiver *hook)
     return daemon;
 }
 
-static const char *all_told(struct receiver *hook)
-{
-    herald_catch_up(hook);
-    return herald_list_events(receiver_events(hook));
-}
-
 START_TEST(a_second_daemon_is_refused_and_the_first_goes_on)
 {
     struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
@@ -41,7 +35,7 @@ START_TEST(a_second_daemon_is_refused_and_the_first_goes_on)
 
     ASSERT_STATUS(second, 1);
     ASSERT_HAS(second.err, "already running");
-    ck_assert_str_eq(all_told(hook), "1:failed");
+    ck_assert_str_eq(herald_all_told(hook), "1:failed");
 }
 END_TEST
 
@@ -71,7 +65,7 @@ START_TEST(an_answer_that_cannot_be_saved_yet_causes_no_repeat)
     ck_assert_int_eq(receiver_request_count(hook), 2);
     limit_file_size(daemon, RLIM_INFINITY);
     process_await_stderr(daemon, "can be saved again");
-    ck_assert_str_eq(all_told(hook), "1:failed 2:failed 3:failed");
+    ck_assert_str_eq(herald_all_told(hook), "1:failed 2:failed 3:failed");
 }
 END_TEST
 
@@ -147,7 +141,7 @@ START_TEST(a_fresh_state_tells_what_backfill_reaches_under_the_same_ids)
     fake_job_append(FAKE_JOB(3));
     ck_assert_int_eq(rename("state", "state.damaged"), 0);
     herald_start();
-    ck_assert_str_eq(all_told(hook), "1:failed 2:failed 2:failed 3:failed");
+    ck_assert_str_eq(herald_all_told(hook), "1:failed 2:failed 2:failed 3:failed");
 
     const json_t *events = receiver_events(hook);
     const char *id = json_string_value(json_object_get(herald_find_event(events, 2), "id"));

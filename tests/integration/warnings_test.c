@@ -36,9 +36,7 @@ START_TEST(each_warning_comes_once_a_run)
     process_stop(daemon);
     write_warning_signs(30);
     herald_start();
-    herald_catch_up(hook);
-    ck_assert_str_eq(herald_list_events(receiver_events(hook)),
-                     "1:memory_high 2:time_high 3:stuck 5:requeued");
+    ck_assert_str_eq(herald_all_told(hook), "1:memory_high 2:time_high 3:stuck 5:requeued");
 }
 END_TEST
 
@@ -86,8 +84,7 @@ START_TEST(a_job_vanishes_while_others_are_captured)
     fake_job_append(FAKE_JOB(4, .state = "PENDING"));
     WAIT_UNTIL(capture_another_job(hook));
     fake_job_append(FAKE_JOB(1));
-    herald_catch_up(hook);
-    ck_assert_str_eq(herald_list_events(receiver_events(hook)), "1:failed 1:vanished");
+    ck_assert_str_eq(herald_all_told(hook), "1:failed 1:vanished");
 }
 END_TEST
 

@@ -20,12 +20,6 @@ static void fail_in(const char *path, int id)
     sandbox_write(path, fake_job_snapshot(FAKE_JOB(id)));
 }
 
-static const char *all_told(struct receiver *hook)
-{
-    herald_catch_up(hook);
-    return herald_list_events(receiver_events(hook));
-}
-
 static void assert_failure_knows_its_past(struct receiver *hook)
 {
     const struct request *post = receiver_await_text(hook, "(1) exited");
@@ -46,7 +40,7 @@ START_TEST(a_job_is_followed_from_start_to_end)
     writers[_i](FAKE_JOB(1));
     WAIT_UNTIL(receiver_times_told(hook, 1) == 2);
     fake_job_append(FAKE_JOB(1, .captured = FAKE_JOB_SUBMITTED + 700));
-    ck_assert_str_eq(all_told(hook), "1:failed 1:started");
+    ck_assert_str_eq(herald_all_told(hook), "1:failed 1:started");
     assert_failure_knows_its_past(hook);
 }
 END_TEST
@@ -102,7 +96,7 @@ START_TEST(only_selected_files_are_read)
     fail_in("elsewhere/6.txt", 6);
     ck_assert_int_eq(symlink("../elsewhere/6.txt", "captures/6.txt"), 0);
     herald_start();
-    ck_assert_str_eq(all_told(hook), selections[_i].told);
+    ck_assert_str_eq(herald_all_told(hook), selections[_i].told);
 }
 END_TEST
 
@@ -126,7 +120,7 @@ START_TEST(backfill_divides_history_from_news)
         sandbox_age(sandbox_format("captures/%d.txt", id), ages[id - 1]);
     }
     herald_start();
-    ck_assert_str_eq(all_told(hook), backfills[_i].told);
+    ck_assert_str_eq(herald_all_told(hook), backfills[_i].told);
 }
 END_TEST
 
@@ -164,7 +158,7 @@ START_TEST(a_job_that_ends_while_the_daemon_is_down_keeps_its_past)
     writers[_i](FAKE_JOB(1));
 
     herald_start();
-    ck_assert_str_eq(all_told(hook), "1:failed 1:started");
+    ck_assert_str_eq(herald_all_told(hook), "1:failed 1:started");
     assert_failure_knows_its_past(hook);
 }
 END_TEST
@@ -178,7 +172,7 @@ START_TEST(copies_and_renames_repeat_nothing)
     receiver_await_job(hook, 1);
     sandbox_copy("captures/1.txt", "captures/copy.txt");
     ck_assert_int_eq(rename("captures/1.txt", "captures/renamed.txt"), 0);
-    ck_assert_str_eq(all_told(hook), "1:failed");
+    ck_assert_str_eq(herald_all_told(hook), "1:failed");
 }
 END_TEST
 
@@ -208,7 +202,7 @@ START_TEST(watches_share_job_ids_only_within_a_cluster)
     WAIT_UNTIL(receiver_times_told(hook, 1) >= 2);
     fail_in("twin/2.txt", 2);
     receiver_await_job(hook, 2);
-    ck_assert_str_eq(all_told(hook), "1:failed 1:failed 2:failed");
+    ck_assert_str_eq(herald_all_told(hook), "1:failed 1:failed 2:failed");
 }
 END_TEST
 

@@ -70,9 +70,7 @@ START_TEST(an_end_is_told_once_whatever_the_habit_and_size)
                               "{'previous_state': 'RUNNING', 'peak_memory_bytes': 2147483648}");
         write_end(habit, id);
     }
-    herald_catch_up(hook);
-    ck_assert_str_eq(herald_list_events(receiver_events(hook)),
-                     "1:failed 2:failed 3:failed 4:failed");
+    ck_assert_str_eq(herald_all_told(hook), "1:failed 2:failed 3:failed 4:failed");
 }
 END_TEST
 

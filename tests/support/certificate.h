@@ -1,6 +1,5 @@
 /* certificate.h - a fresh self-signed certificate, so that no key is kept in the repository. */
-#ifndef TEST_CERTIFICATE_H
-#define TEST_CERTIFICATE_H
+#pragma once
 
 /* Both are PEM, owned by the sandbox. */
 struct certificate {
@@ -10,5 +9,3 @@ struct certificate {
 
 /* `name` is the subjectAltName, such as "IP:127.0.0.1". */
 struct certificate certificate_create(const char *name);
-
-#endif

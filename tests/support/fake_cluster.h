@@ -2,8 +2,7 @@
  *
  * Each job has a fate, a writer's habit, and perhaps more runs after a requeue. Any snapshot but
  * a run's end may be skipped, and any may be torn. The sandbox owns the cluster. */
-#ifndef TEST_FAKE_CLUSTER_H
-#define TEST_FAKE_CLUSTER_H
+#pragma once
 
 #include <jansson.h>
 
@@ -34,5 +33,3 @@ struct cluster_counts fake_cluster_counts(const struct fake_cluster *cluster);
 
 /* Names the first failure that has not been told, for a test's last words. */
 const char *fake_cluster_first_untold(const struct fake_cluster *cluster);
-
-#endif

@@ -1,8 +1,7 @@
 /* fake_job.h - captures in the site's layout, for any job that a test can think of.
  *
  * Every member but `id` may be left out. Times are written as UTC. */
-#ifndef TEST_FAKE_JOB_H
-#define TEST_FAKE_JOB_H
+#pragma once
 
 #include <stdbool.h>
 #include <time.h>
@@ -56,5 +55,3 @@ void fake_job_overwrite(struct fake_job job);
 
 /* FAKE_JOB(7, .state = "TIMEOUT") */
 #define FAKE_JOB(...) ((struct fake_job){.id = __VA_ARGS__})
-
-#endif

@@ -2,8 +2,7 @@
  *
  * The test and preload/faults.c talk through files in the sandbox, which is the daemon's working
  * directory. A number is the target of a symbolic link, so that it changes in one step. */
-#ifndef TEST_FAULTS_H
-#define TEST_FAULTS_H
+#pragma once
 
 #define FAULT_CLOCK_SHIFT "fault-clock-shift" /* seconds; files' times are not shifted */
 #define FAULT_WATCH_LIMIT "fault-watch-limit"
@@ -23,5 +22,3 @@ void faults_set(const char *fault, long number);
 
 /* SIGSTOP, which has taken hold when this returns. SIGCONT undoes it. */
 void faults_freeze(struct process *process);
-
-#endif

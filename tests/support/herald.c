@@ -119,6 +119,12 @@ const char *herald_list_events(const json_t *events)
     return list;
 }
 
+const char *herald_all_told(struct receiver *hook)
+{
+    herald_catch_up(hook);
+    return herald_list_events(receiver_events(hook));
+}
+
 const json_t *herald_find_event(const json_t *events, int job_id)
 {
     const char *id = sandbox_format("%d", job_id);

@@ -1,8 +1,7 @@
 /* herald.h - jobherald as its users meet it. Integration tests need include only this.
  *
  * A sandbox is laid out as jobherald.ini, captures/ and state/. */
-#ifndef TEST_HERALD_H
-#define TEST_HERALD_H
+#pragma once
 
 #include "support/fake_job.h"
 #include "support/process.h"
@@ -61,10 +60,11 @@ const json_t *herald_parse_lines(const char *text);
 /* "ID:EVENT" for each event, sorted and joined by spaces, without herald_catch_up's jobs. */
 const char *herald_list_events(const json_t *events);
 
+/* Catches up, and lists in that form all that a webhook has accepted. */
+const char *herald_all_told(struct receiver *hook);
+
 /* The first event of that job. Fails the test if there is none. */
 const json_t *herald_find_event(const json_t *events, int job_id);
 
 /* Asserts that `object` has every member of `wanted`, which is JSON with ' for ". */
 void herald_assert_members(const json_t *object, const char *wanted);
-
-#endif

@@ -1,6 +1,5 @@
 /* http_server.h - libmicrohttpd on a free port of 127.0.0.1, handing over whole requests. */
-#ifndef TEST_HTTP_SERVER_H
-#define TEST_HTTP_SERVER_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -45,5 +44,3 @@ void http_reset(struct http_exchange *exchange);
 
 /* Waits `ms`, or for ever if that is -1, but no longer than the client and the server stay. */
 void http_stall(struct http_exchange *exchange, int ms);
-
-#endif

@@ -4,8 +4,7 @@
  * of the caller's proxy or colour variables. A sanitizer's report fails the test. A process that
  * still runs when the test passes is stopped as by process_stop; when the test fails, the kernel
  * kills it. */
-#ifndef TEST_PROCESS_H
-#define TEST_PROCESS_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -48,5 +47,3 @@ const char *process_notifications(const struct process *process);
 void process_await_stdout(struct process *process, const char *text);
 void process_await_stderr(struct process *process, const char *text);
 void process_await_notification(struct process *process, const char *text);
-
-#endif

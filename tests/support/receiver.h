@@ -3,8 +3,7 @@
  * It follows the services' published rules; it is not the services. Whatever breaks a rule is
  * recorded as a violation, and a violation that is still there when the test ends fails the test.
  * The sandbox owns the receiver and all that it returns. */
-#ifndef TEST_RECEIVER_H
-#define TEST_RECEIVER_H
+#pragma once
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -113,5 +112,3 @@ const json_t *receiver_events(struct receiver *receiver);
 
 /* Returns the violations so far, one a line, and forgives them. */
 const char *receiver_take_violations(struct receiver *receiver);
-
-#endif

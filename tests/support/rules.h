@@ -1,7 +1,6 @@
 /* rules.h - what each service accepts. Used by receiver.c, under its lock and on its threads, so
  * nothing here may call Check or the sandbox. */
-#ifndef TEST_RULES_H
-#define TEST_RULES_H
+#pragma once
 
 #include <stdio.h>
 
@@ -49,5 +48,3 @@ const char *rules_string(const json_t *object, const char *name);
 bool rules_string_is(const json_t *object, const char *name, const char *wanted);
 bool rules_word_in(const char *word, const char *words);
 bool rules_mention_allowed(const struct verdict *verdict, const char *mention, size_t length);
-
-#endif

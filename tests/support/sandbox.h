@@ -6,8 +6,7 @@
  *
  * After a failure the ends of the test's logs are printed. Set KEEP_TEST_FILES to keep its folder.
  */
-#ifndef TEST_SANDBOX_H
-#define TEST_SANDBOX_H
+#pragma once
 
 #include <check.h>
 #include <stdbool.h>
@@ -66,5 +65,3 @@ bool sandbox_pause(int64_t deadline_ms);
 /* For main(), around all tests. The second returns the number of skipped tests. */
 void sandbox_begin_run(void);
 int sandbox_end_run(void);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A test file defines test_suite() and nothing else that is public. Check runs each test in a
  * process of its own. CK_VERBOSITY=verbose lists the tests as they pass. */
-#ifndef TEST_MAIN_H
-#define TEST_MAIN_H
+#pragma once
 
 #include <check.h>
 #include <string.h>
@@ -20,5 +19,3 @@ Suite *test_suite(void);
 int test_count(const char *text, const char *part);
 
 void test_assert_part(const char *file, int line, const char *text, const char *part, int wanted);
-
-#endif

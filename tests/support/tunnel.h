@@ -1,6 +1,5 @@
 /* tunnel.h - an HTTP proxy that serves CONNECT to one port on loopback, and refuses all else. */
-#ifndef TEST_TUNNEL_H
-#define TEST_TUNNEL_H
+#pragma once
 
 struct tunnel;
 
@@ -9,5 +8,3 @@ struct tunnel *tunnel_start(int port);
 
 const char *tunnel_url(const struct tunnel *tunnel);
 int tunnel_request_count(const struct tunnel *tunnel);
-
-#endif

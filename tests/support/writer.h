@@ -1,6 +1,5 @@
 /* writer.h - the ways in which a site's script may put a snapshot into a file. */
-#ifndef TEST_WRITER_H
-#define TEST_WRITER_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -20,5 +19,3 @@ void writer_write(enum habit habit, const char *path, const char *text);
 
 /* Whether a write destroys what was written before. */
 bool writer_destroys(enum habit habit);
-
-#endif
