@@ -1,4 +1,4 @@
-/* `jobherald check`: loads the settings as the daemon would, and says what they amount to. */
+/* check.c - `jobherald check`: loads the settings as the daemon would, and sums them up. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -270,7 +270,7 @@ static void print_summary(const struct settings *settings)
     free(surveys);
 }
 
-static enum exit_status check(const struct arguments *arguments)
+static enum exit_status run(const struct arguments *arguments)
 {
     if (arguments->operands.count > 0)
         return usage_error(&check_command, "name the settings file with -c");
@@ -296,5 +296,5 @@ const struct command check_command = {
             "\n"
             "  -c, --config FILE   the settings (default /etc/jobherald/jobherald.ini)\n",
     .flags = " config ",
-    .run = check,
+    .run = run,
 };

@@ -28,8 +28,3 @@ enum exit_status query_since(const struct command *command, const struct argumen
 
 /* "2026-01-05 08:00:00 (3m ago)", in local time. */
 struct label query_when(const struct query *query, int64_t moment);
-
-/* Prints one line of prose, harmless, after `indent` spaces, and wrapped to fit the terminal. */
-void print_wrapped(int indent, const char *format, ...) PRINTF_LIKE(2);
-/* The same, in one of terminal.h's colours where stdout takes them. */
-void print_coloured(const char *colour, const char *text);

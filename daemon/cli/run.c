@@ -20,8 +20,12 @@ static struct settings *load(void *context, struct settings_report *report)
     struct settings *settings;
 
     if (arguments->operands.count > 0) {
-        struct quick_settings quick = {arguments->operands, arguments->slack, arguments->teams,
-                                       arguments->webhook};
+        struct quick_settings quick = {
+            .directories = arguments->operands,
+            .slack_urls = arguments->slack,
+            .teams_urls = arguments->teams,
+            .webhook_urls = arguments->webhook,
+        };
 
         settings = settings_quick(&quick, report);
     } else {

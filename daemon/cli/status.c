@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "cli/prose.h"
 #include "cli/query.h"
 #include "common/calendar.h"
 #include "common/terminal.h"

@@ -1,5 +1,5 @@
-/* `jobherald test`: posts one marked message to each destination, all at once, and says how each
- * answered. It tries once, and touches no state. */
+/* test.c - `jobherald test`: posts one marked message to each destination, all at once, and says
+ * how each answered. It tries once, and touches no state. */
 #include <ev.h>
 #include <inttypes.h>
 #include <pwd.h>
@@ -234,7 +234,7 @@ static enum exit_status run(const struct arguments *arguments)
 
 const struct command test_command = {
     .name = "test",
-    .summary = "post a test message, and show each service's answer",
+    .summary = "Post a test message, and show each service's answer",
     .help = "Usage: jobherald test [-c FILE] [--user LOGIN] [DESTINATION...]\n"
             "\n"
             "Posts a message marked as a test to the named destinations, or to all of them,\n"

@@ -50,7 +50,10 @@ static void tell_success(struct collector *collector, const struct round_counts 
 static void run_round(struct collector *collector)
 {
     const struct collector_options *options = collector->options;
-    struct round_plan plan = {options->user, MAX(options->interval_ms / 2, MIN_USAGE_LIMIT_MS), 0};
+    struct round_plan plan = {
+        .user = options->user,
+        .usage_limit_ms = MAX(options->interval_ms / 2, MIN_USAGE_LIMIT_MS),
+    };
     struct round_counts counts;
     struct error err;
 
