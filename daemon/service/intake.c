@@ -43,7 +43,7 @@ static void inflow_init(struct inflow *inflow, struct turn *turn, const char *cl
 }
 
 /* Returns true if the entry changed what the job shows. */
-static bool take_entry(struct inflow *inflow, struct job *job, const struct entry *entry)
+static bool take_entry(struct inflow *inflow, struct job *job, const struct reading_entry *entry)
 {
     struct snapshot snapshot = entry->snapshot;
     struct observation seen = tracker_observe(&inflow->tracker, job, &snapshot);
@@ -58,14 +58,14 @@ static bool take_entry(struct inflow *inflow, struct job *job, const struct entr
 }
 
 /* Takes the entries from `first` on that are about one job, and returns the one after them. */
-static const struct entry *take_job(struct inflow *inflow, const struct entry *first,
-                                    const struct entry *end)
+static const struct reading_entry *
+take_job(struct inflow *inflow, const struct reading_entry *first, const struct reading_entry *end)
 {
     struct store *store = inflow->turn->store;
     const char *job_id = first->snapshot.job_id;
     struct job job = jobs_load(store, inflow->origin.cluster, job_id);
-    const struct entry *shown = NULL;
-    const struct entry *entry = first;
+    const struct reading_entry *shown = NULL;
+    const struct reading_entry *entry = first;
     struct buffer steps = {0};
 
     for (; entry < end && strcmp(entry->snapshot.job_id, job_id) == 0; entry++) {
@@ -93,9 +93,9 @@ static void take_file(struct turn *turn, const struct watch_settings *watch, int
     inflow.history = reading->history;
     inflow.origin = (struct origin){watch->cluster, source, file, observed_at};
     if (reading->entry_count > 0) {
-        const struct entry *end = reading->entries + reading->entry_count;
+        const struct reading_entry *end = reading->entries + reading->entry_count;
 
-        for (const struct entry *entry = reading->entries; entry < end;)
+        for (const struct reading_entry *entry = reading->entries; entry < end;)
             entry = take_job(&inflow, entry, end);
         result->captured |= !reading->history;
     }

@@ -102,13 +102,19 @@ void agenda_admit_found(struct agenda *agenda)
 
 void agenda_end_waits(struct agenda *agenda, int64_t now)
 {
-    while (agenda->lanes[LANE_WAITING] && agenda->lanes[LANE_WAITING]->rank <= now)
-        agenda_add(agenda, agenda->lanes[LANE_WAITING]->file, LANE_FRESH);
+    struct work *next = agenda->lanes[LANE_WAITING];
+
+    while (next && next->rank <= now) {
+        const struct work *work = next;
+
+        next = work->next;
+        agenda_add(agenda, work->file, work->rank == work->batch_at ? LANE_BATCH : LANE_FRESH);
+    }
 }
 
 struct work *agenda_next(struct agenda *agenda)
 {
-    struct work *fresh = agenda->lanes[LANE_FRESH];
+    struct work *fresh = agenda->lanes[agenda->lanes[LANE_FRESH] ? LANE_FRESH : LANE_BATCH];
     struct work *backlog = agenda->lanes[LANE_BACKLOG];
 
     if (fresh && (!backlog || agenda->fresh_in_a_row++ < MAX_FRESH_IN_A_ROW))
@@ -119,7 +125,7 @@ struct work *agenda_next(struct agenda *agenda)
 
 int64_t agenda_due(const struct agenda *agenda)
 {
-    if (agenda->lanes[LANE_FRESH] || agenda->lanes[LANE_BACKLOG])
+    if (agenda->lanes[LANE_FRESH] || agenda->lanes[LANE_BATCH] || agenda->lanes[LANE_BACKLOG])
         return 0;
     return agenda->lanes[LANE_WAITING] ? agenda->lanes[LANE_WAITING]->rank : INT64_MAX;
 }

@@ -6,6 +6,7 @@
 
 enum lane {
     LANE_FRESH,   /* inotify named it, or its wait is over */
+    LANE_BATCH,   /* a glance put it off, and it gives way to what is fresh */
     LANE_FOUND,   /* by the sweep that is under way */
     LANE_BACKLOG, /* by earlier sweeps */
     LANE_WAITING, /* soonest first */
@@ -26,6 +27,7 @@ struct work {
     int64_t read_size;
     int64_t reread_at;     /* when to read it again, should it stay as it is */
     int64_t put_off_until; /* when to read a change that was put off; 0 if none was */
+    int64_t batch_at;      /* when to read appends that a glance put off; 0 if none was */
     const char *rejection; /* why it seems to be no capture, until that is certain */
     uint8_t retries;       /* reads in a row that came to nothing */
 
@@ -44,7 +46,7 @@ struct agenda {
 
 /* Each of these three creates the file's work if it has none, and else moves it. */
 
-/* To the end of LANE_FRESH or LANE_FOUND. A file that is fresh already keeps its place. */
+/* To the end of a lane. A file that is fresh already keeps its place. */
 struct work *agenda_add(struct agenda *agenda, struct file *file, enum lane lane);
 /* To the front of the backlog. */
 void agenda_continue(struct agenda *agenda, struct file *file);

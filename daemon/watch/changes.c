@@ -6,8 +6,6 @@
 #include <unistd.h>
 #include <uthash.h>
 
-#include "watch/walk.h"
-
 #define WANTED_EVENTS                                                                              \
     (IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_CREATE | IN_DELETE | IN_MOVE | IN_MOVE_SELF |     \
      IN_ONLYDIR | IN_EXCL_UNLINK)
@@ -66,6 +64,7 @@ void changes_reset(struct changes *changes)
     if (changes->fd >= 0)
         close(changes->fd);
     changes->fd = -1;
+    buffer_free(&changes->path);
 }
 
 const char *changes_advice(int error)
@@ -147,12 +146,14 @@ static void report_event(struct changes *changes, const struct inotify_event *ev
     } else if (watch && event->len == 0) {
         report_self(changes, watch, event->mask, report, context);
     } else if (watch && classify(event->mask, &change)) {
-        char *path = walk_join(watch->path, event->name);
+        buffer_resize(&changes->path, 0);
+        buffer_add(&changes->path, watch->path);
+        buffer_separate(&changes->path, "/");
+        buffer_add(&changes->path, event->name);
 
         if (change == CHANGE_DIRECTORY_LOST)
-            unwatch_tree(changes, path);
-        report(context, change, path, event->name);
-        free(path);
+            unwatch_tree(changes, changes->path.data);
+        report(context, change, changes->path.data, event->name);
     }
 }
 

@@ -1,7 +1,7 @@
 /* changes.h - inotify, for a tree of directories. Paths are relative to its root, which is "". */
 #pragma once
 
-#include "common/base.h"
+#include "common/buffer.h"
 
 enum change {
     CHANGE_FILE_WRITTEN,
@@ -18,6 +18,7 @@ enum change {
 struct changes {
     int fd; /* to poll; -1 while nothing is watched */
     struct directory_watch *watches;
+    struct buffer path; /* of the change being reported */
 };
 
 #define CHANGES_NONE ((struct changes){.fd = -1})

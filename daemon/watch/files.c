@@ -11,19 +11,21 @@ struct file *files_find(const struct files *files, const char *path)
     return file;
 }
 
-struct file *files_get(struct files *files, const char *path)
+struct file *files_add(struct files *files, const char *path)
 {
-    struct file *file = files_find(files, path);
-
-    if (file)
-        return file;
-
     size_t length = strlen(path);
-    file = xcalloc(1, sizeof(*file) + length + 1);
+    struct file *file = xcalloc(1, sizeof(*file) + length + 1);
     memcpy(file->path, path, length + 1);
     file->cursor.line = 1;
     HASH_ADD_KEYPTR(hh, files->table, file->path, (unsigned)length, file);
     return file;
+}
+
+struct file *files_get(struct files *files, const char *path)
+{
+    struct file *file = files_find(files, path);
+
+    return file ? file : files_add(files, path);
 }
 
 void files_remove(struct files *files, struct file *file)

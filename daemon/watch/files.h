@@ -18,6 +18,7 @@ struct file {
     uint16_t error;         /* an errno value while it cannot be read */
     bool known_to_loop : 1; /* a cursor was restored or handed over */
     bool unusable : 1;      /* the problem is that it is no capture */
+    bool running : 1;       /* the last snapshot that this thread read showed a running job */
     char path[];
 };
 
@@ -30,7 +31,9 @@ struct files {
 };
 
 struct file *files_find(const struct files *files, const char *path);
-/* Finds the file, or adds it with a cursor at its beginning. */
+/* Adds a file that is not there yet, with a cursor at its beginning. */
+struct file *files_add(struct files *files, const char *path);
+/* Finds the file, or adds it. */
 struct file *files_get(struct files *files, const char *path);
 void files_remove(struct files *files, struct file *file);
 void files_free(struct files *files);

@@ -66,7 +66,7 @@ static size_t weigh(const struct reading *reading)
     size_t bytes = sizeof(*reading);
 
     for (size_t i = 0; i < reading->entry_count; i++) {
-        const struct entry *entry = &reading->entries[i];
+        const struct reading_entry *entry = &reading->entries[i];
 
         bytes += sizeof(*entry) + malloc_usable_size(entry->text) +
                  entry->repeat_count * sizeof(struct sample);

@@ -9,6 +9,7 @@
 
 static void note_showing(struct harvest *harvest, const struct snapshot *snapshot)
 {
+    enum state_class class = state_find(snapshot->state)->class;
     int64_t job = hash_text(snapshot->job_id);
     const int64_t parts[] = {job, snapshot->restarts, snapshot->submit_time,
                              hash_text(snapshot->state), hash_text(snapshot->reason)};
@@ -18,15 +19,15 @@ static void note_showing(struct harvest *harvest, const struct snapshot *snapsho
 
     harvest->has_news |= showing != harvest->showing;
     harvest->showing = showing;
-    harvest->ended =
-        state_find(snapshot->state)->class == STATE_ENDED && (harvest->ended || !same_listing);
+    harvest->ended = class == STATE_ENDED && (harvest->ended || !same_listing);
+    harvest->running = class == STATE_RUNNING;
     harvest->job = job;
 }
 
 static void snapshot_cb(void *context, const struct snapshot *snapshot, bool repeated)
 {
     struct harvest *harvest = context;
-    struct entry *entry;
+    struct reading_entry *entry;
 
     if (repeated && harvest->count > 0) {
         entry = &harvest->entries[harvest->count - 1];

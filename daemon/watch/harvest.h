@@ -6,13 +6,14 @@
 
 /* A zeroed harvest is empty. */
 struct harvest {
-    struct entry *entries;
+    struct reading_entry *entries;
     size_t count;
     size_t bytes;      /* roughly the memory that they hold */
     bool has_news;     /* one of them differs from what was showing before */
     char problem[160]; /* "line N: cause" for the first bad record; else empty */
     int64_t showing;   /* these two as in a cursor */
     bool ended;
+    bool running; /* the last snapshot shows a running job */
 
     /* Of the snapshot before, to tell where a listing of several jobs starts. */
     int64_t captured_at;

@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/text.h"
+#include "watch/glance.h"
 #include "watch/sweep.h"
 #include "watch/visit.h"
 #include "watch/walk.h"
@@ -103,6 +104,7 @@ void patrol_publish(struct tree *tree)
         .unusable_files = tree->files.unusable,
         .unreadable_files = tree->files.unreadable + (int64_t)directories->count,
         .newest_modified = tree->newest_modified,
+        .blind = tree->root_error != 0,
     };
 
     /* When thousands become readable together, one search at the end is enough. */
@@ -153,6 +155,8 @@ static void work_once(struct tree *tree)
     agenda_end_waits(&tree->agenda, now);
 
     struct work *work = agenda_next(&tree->agenda);
+    if (work && !sweep_due && glance_puts_off(tree, work, now))
+        return; /* nothing has changed that the loop could care about */
     if (work && handover_pulse(tree->handover))
         visit_file(tree, work);
     end_first_scan_if_done(tree);

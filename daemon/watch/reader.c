@@ -41,7 +41,7 @@ struct reader *reader_create(const struct watch_settings *settings, int64_t cuto
 void reader_restore(struct reader *reader, const char *path, const struct cursor *cursor,
                     const char *problem)
 {
-    struct file *file = files_get(&reader->tree.files, path);
+    struct file *file = files_add(&reader->tree.files, path);
 
     file->cursor = *cursor;
     file->known_to_loop = true;

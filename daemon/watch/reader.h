@@ -19,6 +19,7 @@ struct reader_status {
     int64_t unreadable_files; /* and subdirectories */
     int64_t newest_modified;  /* Unix time of the newest capture; UNKNOWN if there is none */
     int64_t stuck_ms;         /* how long the thread has been inside one filesystem call */
+    bool blind;        /* the problem is with the directory itself, not with something in it */
     char problem[256]; /* why the directory, or something in it, cannot be read; else empty */
 };
 

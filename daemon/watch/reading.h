@@ -17,7 +17,7 @@ struct cursor {
 };
 
 /* A snapshot, and the samples of the repeats that followed it. */
-struct entry {
+struct reading_entry {
     struct snapshot snapshot;
     char *text; /* owns the snapshot's text */
     struct sample *repeats;
@@ -36,7 +36,7 @@ struct reading {
     struct cursor cursor;
     char *problem; /* why the file is no capture, or its first bad record; else NULL */
     bool history;  /* older than the backfill cutoff: record it, and post nothing */
-    struct entry *entries;
+    struct reading_entry *entries;
     size_t entry_count;
     struct reading *prev; /* a utlist DL list */
     struct reading *next;

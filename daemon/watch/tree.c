@@ -40,6 +40,7 @@ void tree_free(struct tree *tree)
     agenda_free(&tree->agenda);
     files_free(&tree->files);
     stream_destroy(tree->stream);
+    buffer_free(&tree->glance_path);
     strings_free(&tree->new_directories);
     strings_free(&tree->unreadable_directories);
     strings_free(&tree->patterns);

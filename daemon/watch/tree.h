@@ -30,7 +30,8 @@ struct tree {
     struct agenda agenda;
     struct changes changes;
     struct stream *stream;
-    int64_t newest_modified; /* Unix seconds */
+    struct buffer glance_path; /* kept, to spare an allocation for each append */
+    int64_t newest_modified;   /* Unix seconds */
 
     int root_fd;     /* -1 while the thread rests, so that the filesystem can be unmounted */
     int root_error;  /* an errno value */

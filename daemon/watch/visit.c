@@ -117,6 +117,7 @@ static void hand_over(struct visit *visit, const struct cursor *cursor)
 
     file->cursor = *cursor;
     file->known_to_loop = true;
+    file->running = visit->tail.harvest.running;
     visit->work->read_stamp = visit->tail.facts.stamp;
     visit->work->read_size = visit->tail.facts.size;
     visit->work->reread_at = 0;
@@ -360,6 +361,7 @@ void visit_file(struct tree *tree, struct work *work)
         .file = work->file,
         .tail = {.stream = tree->stream, .fd = -1, .local = tree->local},
     };
+
     int root_fd = tree_open_root(tree);
 
     if (root_fd < 0) {

@@ -65,6 +65,9 @@ void load_run(struct load *load, struct rates rates)
     int appends = (int)(rates.seconds * rates.appends);
     double start = now_seconds();
     int ends = 0;
+    /* Ends come at uneven times, or they could keep in step with a timer of the daemon's. */
+    unsigned seed = 1;
+    double chance = 0;
 
     load->failed = xrealloc(load->failed, (size_t)appends * sizeof(int));
     load->failed_at = xrealloc(load->failed_at, (size_t)appends * sizeof(double));
@@ -77,7 +80,8 @@ void load_run(struct load *load, struct rates rates)
         sleep_until(start + elapsed);
         if (load->jobs[earlier] == 0)
             start_job(load, earlier);
-        if (ends < elapsed * rates.ends) {
+        if (ends + chance < elapsed * rates.ends) {
+            chance = (double)rand_r(&seed) / RAND_MAX;
             end_job(load, place, (double)load->failed_count < elapsed * rates.failures);
             ends++;
         } else {

@@ -12,5 +12,5 @@ int sink_repeats(void);
 /* By now_seconds; 0 if the job has not arrived. */
 double sink_arrival(int job);
 
-/* Waits for `jobs` to have arrived, and ends the benchmark if they do not. */
-void sink_await(int jobs, const char *who);
+/* Waits for `wanted` jobs to have arrived, and ends the benchmark if they do not. */
+void sink_await(int wanted, const char *who);

@@ -26,18 +26,31 @@ static void fail_long_ago(int id, int seconds)
 
 START_TEST(routine_readings_wait_until_news_pulls_them_along)
 {
-    fake_job_append(FAKE_JOB(1, .state = "RUNNING"));
+    fake_job_append(FAKE_JOB(1, .state = "PENDING"));
     rig_start(NEVER, NEVER);
-    fake_job_append(FAKE_JOB(1, .state = "RUNNING", .run_seconds = 330));
-    ck_assert_str_eq(rig_sync(false), "1:RUNNING ");
+    fake_job_append(FAKE_JOB(1, .state = "PENDING"));
+    ck_assert_str_eq(rig_sync(false), "1:PENDING ");
 
     int wakes = rig.wakes;
     fake_job_append(FAKE_JOB(1));
     WAIT_UNTIL(rig.wakes > wakes);
-    ck_assert_str_eq(rig_take(false), "1:RUNNING 1:RUNNING 1:RUNNING 1:RUNNING 1:FAILED ");
+    ck_assert_str_eq(rig_take(false), "1:PENDING 1:PENDING 1:PENDING 1:FAILED ");
     sandbox_remove(FILE_1);
     ASSERT_LACKS(rig_sync(false), "gone");
     ASSERT_HAS(rig_take(true), "gone:1.txt");
+}
+END_TEST
+
+START_TEST(an_append_that_can_wait_is_still_read_and_holds_up_no_end)
+{
+    fake_job_append(FAKE_JOB(1, .state = "RUNNING"));
+    rig_start(NEVER, NEVER);
+    fake_job_append(FAKE_JOB(1, .state = "RUNNING", .run_seconds = 330));
+    RIG_AWAIT(rig.cursor.size == (int64_t)strlen(sandbox_read(FILE_1)));
+
+    fake_job_append(FAKE_JOB(1, .state = "RUNNING", .run_seconds = 360));
+    fake_job_append(FAKE_JOB(1));
+    ASSERT_HAS(rig_sync(false), "1:FAILED");
 }
 END_TEST
 
@@ -251,6 +264,7 @@ Suite *test_suite(void)
     TCase *tests = sandbox_add_case(suite, "reader");
 
     tcase_add_test(tests, routine_readings_wait_until_news_pulls_them_along);
+    tcase_add_test(tests, an_append_that_can_wait_is_still_read_and_holds_up_no_end);
     tcase_add_test(tests, a_backlog_is_read_oldest_first_and_split_at_the_cutoff);
     tcase_add_loop_test(tests, an_empty_directory_keeps_the_first_scan_open, 0, 2);
     tcase_add_test(tests, subdirectories_are_followed_as_they_come_move_and_go);

@@ -79,7 +79,7 @@ static inline void rig_note(const struct reading *reading)
     rig.cursor = reading->cursor;
     snprintf(rig.problem, sizeof(rig.problem), "%s", reading->problem ? reading->problem : "");
     for (size_t i = 0; i < reading->entry_count; i++) {
-        const struct entry *entry = &reading->entries[i];
+        const struct reading_entry *entry = &reading->entries[i];
 
         rig.snapshots += 1 + entry->repeat_count;
         buffer_printf(&rig.told, "%s:%s%s ", entry->snapshot.job_id, entry->snapshot.state,
