@@ -230,6 +230,7 @@ int64_t engine_turn(struct engine *engine, enum turn_kind kind, struct error *er
     if (kind != TURN_WOKEN || engine->unsaved)
         publish_status(&engine->publisher, engine->store, engine->settings->metrics_file, turn.now);
     engine->unsaved = false;
+    store_tidy(engine->store, kind == TURN_TICK);
 
     int result = 0;
     for (struct watch *watch = engine->watches; watch; watch = watch->next)

@@ -14,6 +14,7 @@ struct store {
     char *path;
     int lock_fd;
     struct statement *statements;
+    int wal_pages; /* not yet copied into the database */
     bool failed;
     bool damaged;
     struct error failure;

@@ -19,6 +19,8 @@ enum {
     DIRECTORY_MODE = 0750,
     FILE_MODE = 0640,
     BUSY_TIMEOUT_MS = 2000,
+    SHORT_WAL_PAGES = 1000,
+    LONG_WAL_PAGES = 3500,
     /* A larger database would slow every start. Damage to it shows when it is met. */
     LARGEST_CHECKED_AT_START = 32 * 1024 * 1024,
 };
@@ -66,6 +68,23 @@ int store_commit(struct store *store, struct error *err)
     if (!sqlite3_get_autocommit(store->db))
         sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
     return store_check(store, err);
+}
+
+static int committed_cb(void *store, sqlite3 *db, const char *name, int pages)
+{
+    (void)db;
+    (void)name;
+    ((struct store *)store)->wal_pages = pages;
+    return SQLITE_OK;
+}
+
+/* A failure loses nothing, and the next commit asks again. */
+void store_tidy(struct store *store, bool at_leisure)
+{
+    if (store->wal_pages < (at_leisure ? SHORT_WAL_PAGES : LONG_WAL_PAGES))
+        return;
+    sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
+    store->wal_pages = 0;
 }
 
 static int open_lock(const char *directory, int flags)
@@ -164,6 +183,7 @@ static int make_durable(struct store *store, struct error *err)
     bool is_wal = mode && strcmp(mode, "wal") == 0;
 
     free(mode);
+    sqlite3_wal_hook(store->db, committed_cb, store);
     db_script(store, "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216;"
                      "PRAGMA cache_size = -6144; PRAGMA temp_store = MEMORY;"
                      "PRAGMA secure_delete = OFF");

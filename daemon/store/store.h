@@ -26,6 +26,9 @@ void store_remove(const char *directory);
 void store_begin(struct store *store);
 /* On success all since store_begin is on disk; on failure none of it is. */
 int store_commit(struct store *store, struct error *err);
+/* Copies the write-ahead log into the database if it is long, or if it is not short and the daemon
+ * is `at_leisure`. Commits never do, because an alert may be waiting for one. */
+void store_tidy(struct store *store, bool at_leisure);
 /* Reports and clears a failure outside a transaction. */
 int store_check(struct store *store, struct error *err);
 /* True once a failure has shown the database to be damaged, so that retrying is useless. */
