@@ -101,6 +101,8 @@ static void print_job(const struct query *query, const json_t *story)
         print_event(item);
     if (state_find(text_member(job, "state"))->class != STATE_ENDED)
         print_wrapped(0, "No capture has shown this run's end yet.");
+    else if (json_array_size(events) == 0)
+        print_wrapped(0, "Its end was handled earlier, and retention has removed the details.");
 }
 
 static void print_jobs(const struct query *query, json_t *stories)

@@ -68,6 +68,7 @@ static enum exit_status list_events(const struct arguments *arguments, struct hi
     /* SQLite finds one plain login far faster than the filter can. */
     if (users->count == 1 && !strpbrk(users->items[0], "!*?[\\"))
         search->user = users->items[0];
+    query_hold_output(&query);
     query_events(query.store, search, event_cb, history);
     table_print(&history->table, stdout);
     if (history->count == 0 && !history->json)

@@ -1,5 +1,6 @@
 #include "cli/query.h"
 
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -28,11 +29,40 @@ static char *find_directory(const struct arguments *arguments)
     return directory;
 }
 
+/* While we read, the daemon's write-ahead log cannot be reused. A pager could keep us waiting for
+ * days, so output to a pipe is held in a file until the store is closed. */
+void query_hold_output(struct query *query)
+{
+    struct stat status;
+
+    if (fstat(STDOUT_FILENO, &status) < 0 || !S_ISFIFO(status.st_mode) ||
+        !(query->held = tmpfile()))
+        return;
+    query->pipe_fd = dup(STDOUT_FILENO);
+    dup2(fileno(query->held), STDOUT_FILENO);
+}
+
+static void release_output(struct query *query)
+{
+    char bytes[BUFSIZ];
+
+    if (!query->held)
+        return;
+    fflush(stdout);
+    dup2(query->pipe_fd, STDOUT_FILENO);
+    close(query->pipe_fd);
+    rewind(query->held);
+    for (size_t length; (length = fread(bytes, 1, sizeof(bytes), query->held)) > 0;)
+        fwrite(bytes, 1, length, stdout);
+    fclose(query->held);
+}
+
 enum exit_status query_open(struct query *query, const struct arguments *arguments)
 {
     struct error err;
 
-    *query = (struct query){arguments, find_directory(arguments), NULL, time(NULL)};
+    *query = (struct query){
+        .arguments = arguments, .directory = find_directory(arguments), .now = time(NULL)};
     if (!query->directory)
         return EXIT_USAGE;
     query->store = store_open_readonly(query->directory, &err);
@@ -50,6 +80,7 @@ enum exit_status query_close(struct query *query, enum exit_status status)
         status = EXIT_FAILED;
     }
     store_close(query->store);
+    release_output(query);
     free(query->directory);
     return status;
 }

@@ -15,10 +15,14 @@ struct query {
     char *directory;
     struct store *store;
     int64_t now;
+    FILE *held; /* see query_hold_output */
+    int pipe_fd;
 };
 
 /* Finds the state directory and opens it read-only. Says why if it cannot. */
 enum exit_status query_open(struct query *query, const struct arguments *arguments);
+/* For output that may be long: a pipe gets it only at query_close. */
+void query_hold_output(struct query *query);
 /* Also for a query that did not open. Returns `status`, unless reading the store has failed. */
 enum exit_status query_close(struct query *query, enum exit_status status);
 

@@ -43,12 +43,13 @@ static void delivery_cb(void *context, const struct event *event,
     table_print_if_long(&listing->table, stdout);
 }
 
-static enum exit_status list(const struct query *query)
+static enum exit_status list(struct query *query)
 {
     struct listing listing = {query,
                               table_create("DESTINATION\tJOB\tEVENT\tAGE\tTRIES\tLAST ANSWER"), 0};
     struct strings names = destinations_names(query->store);
 
+    query_hold_output(query);
     for (size_t i = 0; i < names.count; i++)
         query_queue(query->store, names.items[i], delivery_cb, &listing);
     table_print(&listing.table, stdout);

@@ -144,11 +144,20 @@ static void start_direct_message(struct trial *trial)
     free(email);
 }
 
+static const struct destination_settings *find_named(const struct settings *settings,
+                                                     const char *name)
+{
+    for (size_t i = 0; i < settings->destination_count; i++)
+        if (strcasecmp(settings->destinations[i].name, name) == 0)
+            return &settings->destinations[i];
+    return NULL;
+}
+
 static bool is_chosen(const struct settings *settings, const struct strings *names,
                       const struct destination_settings *destination)
 {
     for (size_t i = 0; i < names->count; i++)
-        if (settings_find_destination(settings, names->items[i]) == destination)
+        if (find_named(settings, names->items[i]) == destination)
             return true;
     return names->count == 0;
 }
@@ -179,7 +188,7 @@ static enum exit_status check_names(const struct settings *settings, const struc
     for (size_t i = 0; i < names->count; i++) {
         struct buffer known = {0};
 
-        if (settings_find_destination(settings, names->items[i]))
+        if (find_named(settings, names->items[i]))
             continue;
         for (size_t j = 0; j < settings->destination_count; j++) {
             buffer_separate(&known, ", ");

@@ -74,17 +74,19 @@ static void add_destination(const struct gathering *gathering, const char *name)
     struct destination_state state = destinations_load(store, name);
     int64_t queued = outbox_length(store, name);
     bool failing = state.failures > 0 && queued > 0;
+    bool losing = state.losses > 0 && state.given_up_at >= gathering->now - DAY;
     const char *condition = !state.configured ? "removed"
                             : state.blocked   ? "blocked"
                             : failing         ? "retrying"
+                            : losing          ? "losing alerts"
                                               : "ok";
 
     /* A removed one stays in view for a day, if that cost it alerts. */
     if (!state.configured && state.given_up_at < gathering->now - DAY)
         return;
-    if (state.configured && (state.blocked || failing))
-        add_problem(gathering,
-                    xasprintf("destination %s is %s: %s", name, condition, state.answer));
+    if (state.configured && (state.blocked || failing || losing))
+        add_problem(gathering, xasprintf("destination %s is %s: %s", name, condition,
+                                         state.answer[0] ? state.answer : "see the log"));
     json_array_append_new(
         gathering->destinations,
         json_pack("{so ss ss so so so so so so so so so}", "name", text_value(name), "type",

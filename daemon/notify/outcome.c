@@ -11,8 +11,11 @@
 enum {
     UNSURE_ATTEMPTS = 4,
     SPLITS_BEFORE_PLAIN = 2,
+    LOSSES_WORTH_AN_ALERT = 5,
 };
 
+/* A reload may have replaced the URL that asked us to wait. */
+#define LONGEST_HOLD_AFTER_RELOAD_MS MINUTE_MS
 #define PERSON_KNOWN_MS DAY_MS
 #define PERSON_UNKNOWN_MS HOUR_MS
 #define LOOKUP_PAUSE_MS (5 * MINUTE_MS)
@@ -51,6 +54,14 @@ static void note_given_up(struct turn *turn, const char *destination)
     struct destination_state state = destinations_load(turn->store, destination);
 
     state.given_up_at = turn->now;
+    if (++state.losses == LOSSES_WORTH_AN_ALERT && state.configured) {
+        char *detail = xasprintf("destination %s is losing alerts\nThe last %d were all given up. "
+                                 "Run jobherald status to see why.",
+                                 destination, LOSSES_WORTH_AN_ALERT);
+
+        episode_begin(turn, EVENT_DESTINATION_BLOCKED, NULL, destination, detail);
+        free(detail);
+    }
     destinations_save(turn->store, destination, &state);
 }
 
@@ -93,14 +104,16 @@ void outcome_no_recipient(struct turn *turn, const struct destination_settings *
     strings_free(&owners);
 }
 
-static void mark_working(struct outcome *outcome)
+/* The service answers, so the next message need not wait. Only `accepted` proves it well. */
+static void mark_reachable(struct outcome *outcome, bool accepted)
 {
     const char *name = outcome->destination->name;
 
-    if (outcome->state.blocked) {
+    if (accepted) {
         char *summary = xasprintf("destination %s takes alerts again", name);
 
         episode_end(outcome->turn, EVENT_DESTINATION_BLOCKED, NULL, name, summary);
+        outcome->state.losses = 0;
         free(summary);
     }
     outcome->state.blocked = 0;
@@ -138,7 +151,7 @@ static void block(struct outcome *outcome)
                              duration_label(destination->give_up_after_ms / SECOND_MS).text,
                              duration_label(wait_ms / SECOND_MS).text);
 
-    if (outcome->state.blocked && outcome->state.failures == 0)
+    if (outcome->state.blocked && outcome->state.retry_ms == 0)
         turn_error(outcome->turn, "destination %s is still blocked: %s. %s", destination->name,
                    outcome->answer->text, outcome->state.remedy);
     outcome->state.blocked = 1;
@@ -183,7 +196,7 @@ static void update_destination(struct outcome *outcome, enum verdict verdict)
     else if (verdict == VERDICT_BLOCKED)
         block(outcome);
     else
-        mark_working(outcome);
+        mark_reachable(outcome, verdict == VERDICT_ACCEPTED);
     if (verdict == VERDICT_ACCEPTED)
         state->accepted_at = outcome->turn->now;
     else
@@ -221,6 +234,10 @@ static bool record_lookup(struct outcome *outcome, const struct attempt *attempt
 
     if (failed && outcome->destination->type == DESTINATION_SLACK_DM)
         return false;
+    if (outcome->destination->type == DESTINATION_SLACK_DM) {
+        mark_reachable(outcome, outcome->state.blocked);
+        destinations_save(turn->store, outcome->destination->name, &outcome->state);
+    }
     /* A channel's alert does not wait for its mention. */
     if (failed)
         turn_warning(turn, "destination %s: cannot look up an owner to mention: %s",
@@ -294,14 +311,17 @@ static void reconfigure(struct turn *turn, const char *name)
         outbox_dissolve(turn->store, name);
         snprintf(state.type, sizeof(state.type), "%s", type);
     }
-    /* With nothing to try it with, a block cannot be known to last, nor to be over. */
-    if (state.blocked && outbox_length(turn->store, name) == 0) {
+    /* With nothing to try it with, a block cannot be known to last. The next post ends its episode.
+     */
+    if (outbox_length(turn->store, name) == 0)
         state.blocked = 0;
+    if (!destination)
         episodes_close(turn->store, name, EVENT_DESTINATION_BLOCKED);
-    }
     state.configured = destination != NULL;
-    state.failures = 0;
+    state.failures = MIN(state.failures, 1);
+    state.losses = 0;
     state.retry_ms = 0;
+    state.hold_ms = MIN(state.hold_ms, turn->now_ms + LONGEST_HOLD_AFTER_RELOAD_MS);
     destinations_save(turn->store, name, &state);
     people_forget(turn->store, name);
 }

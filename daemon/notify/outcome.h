@@ -1,5 +1,6 @@
 /* outcome.h - what an answer means for the message and for its destination.
- * Events leave the queue only here: accepted, or given up with a log line and a record. */
+ * The daemon takes events off a queue only here: accepted, passed to a fallback, or given up with
+ * a log line and a record. */
 #pragma once
 
 #include "notify/attempt.h"

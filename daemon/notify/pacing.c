@@ -17,6 +17,23 @@ void pacing_count_in_window(struct window *window, const struct route_settings *
     window->last_ms = now_ms;
 }
 
+/* Quick retries could use up a window and then leave minutes of silence, so its last two fifths
+ * are spread over the time that it has left. */
+static int64_t window_allows(const struct destination_state *state, const struct pace *pace)
+{
+    int64_t newest = state->recent_posts[0];
+    int64_t used = 0;
+
+    while (used < pace->window_posts &&
+           state->recent_posts[used] > MAX(newest - pace->window_ms, 0))
+        used++;
+    if (used == 0 || used < pace->window_posts * 3 / 5)
+        return 0;
+
+    int64_t left_ms = state->recent_posts[used - 1] + pace->window_ms - newest;
+    return newest + left_ms / MAX(pace->window_posts - used + 1, 1);
+}
+
 int64_t pacing_earliest(const struct destination_state *state, const struct pace *pace)
 {
     int64_t earliest = MAX(state->retry_ms, state->hold_ms);
@@ -25,8 +42,8 @@ int64_t pacing_earliest(const struct destination_state *state, const struct pace
         earliest = MAX(earliest, state->last_post_ms + pace->gap_ms);
     if (pace->burst > 0)
         earliest = MAX(earliest, state->bucket_ms - (pace->burst - 1) * pace->refill_ms);
-    if (pace->window_posts > 0 && state->recent_posts[pace->window_posts - 1] > 0)
-        earliest = MAX(earliest, state->recent_posts[pace->window_posts - 1] + pace->window_ms);
+    if (pace->window_posts > 0)
+        earliest = MAX(earliest, window_allows(state, pace));
     return earliest;
 }
 
@@ -58,6 +75,9 @@ void pacing_note_answer(struct destination_state *state, const struct pace *pace
     /* The service counts from the arrival, which we know only to be no later than this. */
     state->last_post_ms = now_ms;
     state->recent_posts[0] = now_ms;
+    if (answer->never_sent)
+        memmove(state->recent_posts, state->recent_posts + 1,
+                sizeof(state->recent_posts) - sizeof(*state->recent_posts));
     if (!answer->maybe_posted)
         state->bucket_ms -= pace->refill_ms;
 }

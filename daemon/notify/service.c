@@ -188,6 +188,7 @@ struct answer service_judge(const struct destination_settings *destination,
     struct answer answer = {
         .verdict = VERDICT_RETRY,
         .remedy = response->remedy,
+        .never_sent = response->never_sent,
         .maybe_posted = !response->never_sent,
     };
 

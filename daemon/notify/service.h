@@ -1,5 +1,5 @@
 /* service.h - what each type of destination is sent, and what its answers mean. Pure.
- * A new service is one file and one row in service.c. */
+ * A new service is one file, one row in service.c, and its type in the settings. */
 #pragma once
 
 #include "model/event.h"
@@ -38,6 +38,7 @@ struct answer {
     char text[160];         /* "HTTP 404 no_service", "could not connect: Connection refused" */
     const char *remedy;     /* a static sentence, or NULL */
     int64_t retry_after_ms; /* clamped; 0 if the service named none */
+    bool never_sent;        /* the service cannot have seen the request */
     bool maybe_posted;      /* accepted, or lost after it was sent: it counts against the pace */
 };
 

@@ -28,25 +28,33 @@ static void recover(struct watch *watch, struct turn *turn, enum event_kind kind
     free(summary);
 }
 
-static void check_readable(struct watch *watch, struct turn *turn, const char *fault,
+/* `blind`: the fault is the whole directory's, not that of something in it. */
+static void check_readable(struct watch *watch, struct turn *turn, const char *fault, bool blind,
                            bool caught_up)
 {
     const struct watch_settings *settings = &watch->settings;
 
-    if (!fault) {
+    if (!fault)
         watch->faulty_ms = UNKNOWN;
-        if (caught_up)
-            recover(watch, turn, EVENT_WATCH_UNREADABLE, "can be read again");
-        return;
-    }
-    if (watch->faulty_ms == UNKNOWN)
+    else if (watch->faulty_ms == UNKNOWN || blind != watch->blind)
         watch->faulty_ms = turn->now_ms;
-    if (turn->now_ms - watch->faulty_ms < FAULT_GRACE_MS)
+    watch->blind = blind;
+    if (!fault && caught_up) {
+        recover(watch, turn, EVENT_WATCH_UNREADABLE, "can be read again");
+        watch->told_in_part = false;
+    }
+    if (!fault || turn->now_ms - watch->faulty_ms < FAULT_GRACE_MS)
         return;
 
-    char *detail = xasprintf("watch %s cannot be read\nCause: %s.\n"
-                             "Jobs that end meanwhile are reported once it can be read again.",
-                             settings->name, fault);
+    /* One closed file must not hide the loss of all the others. */
+    if (blind && watch->told_in_part)
+        episodes_close(turn->store, settings->name, EVENT_WATCH_UNREADABLE);
+    watch->told_in_part = !blind;
+
+    char *detail = xasprintf(
+        "watch %s cannot be read%s\nCause: %s.\n%s", settings->name, blind ? "" : " in full", fault,
+        blind ? "Jobs that end meanwhile are reported once it can be read again."
+              : "Its other files are still read.");
     episode_begin(turn, EVENT_WATCH_UNREADABLE, settings->cluster, settings->name, detail);
     free(detail);
 }
@@ -58,7 +66,7 @@ static bool check_fresh(struct watch *watch, struct turn *turn, bool readable)
     int64_t quiet_ms = turn->now_ms - MAX(watch->started_ms, watch->captured_ms);
 
     if (settings->stale_after_ms == 0) {
-        episodes_close(turn->store, settings->name, EVENT_WATCH_STALE);
+        recover(watch, turn, EVENT_WATCH_STALE, "is no longer expected to stay fresh");
     } else if (quiet_ms >= settings->stale_after_ms && readable) {
         char *detail = xasprintf("watch %s has had no capture for %s\nNothing is being written to "
                                  "%s.\nCheck what writes the captures: until it is back, failed "
@@ -105,9 +113,10 @@ static struct watch_report check_watch(struct watch *watch, struct turn *turn)
     if (watch->reader)
         status = reader_status(watch->reader);
     char *fault = find_fault(watch, &status);
-    bool stale = check_fresh(watch, turn, !fault);
+    bool blind = status.blind || status.stuck_ms >= STUCK_MS;
+    bool stale = check_fresh(watch, turn, !blind);
 
-    check_readable(watch, turn, fault, status.caught_up);
+    check_readable(watch, turn, fault, blind, status.caught_up);
     check_vanished(watch, turn, !fault && !stale, status.caught_up);
     return (struct watch_report){
         .name = watch->settings.name,

@@ -15,6 +15,9 @@ struct watch {
     int64_t history_events;
     struct strings new_states;
 
+    bool blind;        /* none of it can be read */
+    bool told_in_part; /* the open episode is only about some of its files */
+
     /* On the steady clock. */
     int64_t started_ms;
     int64_t captured_ms; /* the last capture came; UNKNOWN if none has since the start */

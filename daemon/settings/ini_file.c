@@ -198,7 +198,11 @@ void ini_file_parse(struct ini_file *file, struct span bytes)
 {
     if (encoding_detect(bytes).unit == 1 && span_find_byte(bytes, '\0')) {
         add_section(file, 1)->problem = "this is not a text file";
-        return;
+        /* A query can still find its [daemon] in the whole lines before. */
+        const char *nul = span_find_byte(bytes, '\0');
+        bytes.end = memrchr(bytes.start, '\n', (size_t)(nul - bytes.start));
+        if (!bytes.end)
+            return;
     }
 
     char *text = decode(bytes);

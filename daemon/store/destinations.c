@@ -5,11 +5,11 @@
 #define MEMBER(name, type) FIELD(struct destination_state, name, FIELD_##type)
 
 static const struct field fields[] = {
-    MEMBER(type, CHARS),          MEMBER(configured, NUMBER),  MEMBER(blocked, NUMBER),
-    MEMBER(failures, NUMBER),     MEMBER(retry_ms, NUMBER),    MEMBER(hold_ms, NUMBER),
-    MEMBER(last_post_ms, NUMBER), MEMBER(bucket_ms, NUMBER),   MEMBER(recent_posts, BYTES),
-    MEMBER(answer, CHARS),        MEMBER(remedy, CHARS),       MEMBER(answered_at, NUMBER),
-    MEMBER(accepted_at, NUMBER),  MEMBER(given_up_at, NUMBER),
+    MEMBER(type, CHARS),         MEMBER(configured, NUMBER),   MEMBER(blocked, NUMBER),
+    MEMBER(failures, NUMBER),    MEMBER(losses, NUMBER),       MEMBER(retry_ms, NUMBER),
+    MEMBER(hold_ms, NUMBER),     MEMBER(last_post_ms, NUMBER), MEMBER(bucket_ms, NUMBER),
+    MEMBER(recent_posts, BYTES), MEMBER(answer, CHARS),        MEMBER(remedy, CHARS),
+    MEMBER(answered_at, NUMBER), MEMBER(accepted_at, NUMBER),  MEMBER(given_up_at, NUMBER),
 };
 
 const struct fields destination_fields = {fields, ARRAY_SIZE(fields)};

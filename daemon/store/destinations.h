@@ -15,6 +15,8 @@ struct destination_state {
     int64_t blocked;    /* 1 until it answers well again */
     int64_t failures;   /* attempts in a row that failed */
 
+    int64_t losses; /* times that events were given up since it last accepted any */
+
     /* On the steady clock. */
     int64_t retry_ms;     /* our own back-off ends; a start or a reload cuts it short */
     int64_t hold_ms;      /* the service's Retry-After ends */

@@ -65,7 +65,8 @@ static const char *const version_1[] = {
     "CREATE TABLE windows (destination TEXT, route TEXT, owner TEXT, ends_ms INT, last_ms INT,"
     " count INT, PRIMARY KEY (destination, route, owner)) WITHOUT ROWID",
     "CREATE TABLE destinations (name TEXT PRIMARY KEY, type TEXT, configured INT, blocked INT,"
-    " failures INT, retry_ms INT, hold_ms INT, last_post_ms INT, bucket_ms INT, recent_posts BLOB,"
+    " failures INT, losses INT, retry_ms INT, hold_ms INT, last_post_ms INT, bucket_ms INT, "
+    "recent_posts BLOB,"
     " answer TEXT, remedy TEXT, answered_at INT, accepted_at INT, given_up_at INT) WITHOUT ROWID",
     "CREATE TABLE people (destination TEXT, email TEXT, slack_id TEXT, expires_ms INT,"
     " PRIMARY KEY (destination, email)) WITHOUT ROWID",

@@ -1,5 +1,7 @@
 /* Reloading, and the daemon's care of itself: health events, systemd, metrics, retention. */
 #include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
 
 #include "support/faults.h"
 #include "support/herald.h"
@@ -52,6 +54,44 @@ START_TEST(a_revoked_webhook_is_reported_and_its_queue_arrives_once_mended)
     WAIT_UNTIL(QUERY("status").status == 0);
     ck_assert_int_eq(count_told(other, "\"destination_blocked\""), 1);
     ck_assert_int_eq(receiver_accepted_count(mended), 3);
+}
+END_TEST
+
+START_TEST(a_destination_that_rejects_everything_is_not_healthy)
+{
+    struct receiver *rejecting = RECEIVER(RECEIVER_WEBHOOK);
+    struct receiver *other = RECEIVER(RECEIVER_WEBHOOK);
+
+    RECEIVER_SCRIPT(rejecting, .status = 400);
+    HERALD_CONFIGURE(receiver_section(rejecting, "ops"), receiver_section(other, "other"));
+    for (int id = 1; id <= 6; id++)
+        fake_job_append(FAKE_JOB(id));
+    struct process *daemon = herald_start();
+    WAIT_UNTIL(test_count(process_stderr(daemon), "gave up") == 6);
+    WAIT_UNTIL(count_told(other, "\"destination_blocked\"") == 1);
+    ASSERT_STATUS(QUERY("status"), 1);
+    ASSERT_HAS(QUERY("status").out, "losing alerts: HTTP 400");
+    ck_assert_int_eq(count_told(other, "\"recovered\""), 0);
+
+    receiver_clear_script(rejecting);
+    fake_job_append(FAKE_JOB(7));
+    WAIT_UNTIL(count_told(other, "\"recovered\"") == 1);
+    WAIT_UNTIL(QUERY("status").status == 0);
+}
+END_TEST
+
+START_TEST(one_closed_file_does_not_hide_the_loss_of_the_directory)
+{
+    const struct process_options unprivileged = {.obey_permissions = true};
+    struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
+
+    HERALD_CONFIGURE(receiver_section(hook, "hook"));
+    fake_job_append(FAKE_JOB(1));
+    ck_assert_int_eq(chmod("captures/1.txt", 0), 0);
+    herald_start_with(&unprivileged, ARGS("run", "-c", "jobherald.ini"));
+    WAIT_UNTIL(count_told(hook, "Its other files are still read") == 1);
+    ck_assert_int_eq(rename("captures", "moved"), 0);
+    WAIT_UNTIL(count_told(hook, "\"watch_unreadable\"") == 2);
 }
 END_TEST
 
@@ -201,6 +241,8 @@ Suite *test_suite(void)
     TCase *tests = sandbox_add_case(suite, "health");
 
     tcase_add_test(tests, a_revoked_webhook_is_reported_and_its_queue_arrives_once_mended);
+    tcase_add_test(tests, a_destination_that_rejects_everything_is_not_healthy);
+    tcase_add_test(tests, one_closed_file_does_not_hide_the_loss_of_the_directory);
     tcase_add_test(tests, a_reload_changes_watches_and_destinations_and_repeats_nothing);
     tcase_add_test(tests, a_bad_reload_keeps_the_old_settings_and_shows);
     tcase_add_loop_test(tests, a_blind_watch_is_told_once_across_a_restart_and_recovers, 0, 2);

@@ -241,6 +241,20 @@ START_TEST(teams_never_gets_over_25_posts_in_300_seconds)
 }
 END_TEST
 
+START_TEST(quick_retries_leave_teams_no_long_silence)
+{
+    open_rig("teams");
+    rig.settings->destinations[0].retry_max_ms = SECOND_MS;
+    rig.status = 503;
+    fail_jobs(1, 1, NULL);
+    run_for(4 * MINUTE_MS);
+    rig.status = 200;
+    run_for(30 * SECOND_MS);
+    ck_assert_int_eq(accepted_events(), 1);
+    ck_assert_int_le(rig.post_count, 25);
+}
+END_TEST
+
 START_TEST(only_the_event_that_a_service_rejects_is_given_up)
 {
     open_rig(_i ? "slack" : "webhook");
@@ -295,6 +309,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, another_owner_goes_ahead_of_a_storm);
     tcase_add_loop_test(tests, a_day_of_outage_clears_in_two_posts, 0, ROWS(chats));
     tcase_add_loop_test(tests, teams_never_gets_over_25_posts_in_300_seconds, 1, 4);
+    tcase_add_test(tests, quick_retries_leave_teams_no_long_silence);
     tcase_add_loop_test(tests, only_the_event_that_a_service_rejects_is_given_up, 0, 2);
     tcase_add_test(tests, a_blocked_destination_is_probed_slowly_and_gives_up_in_the_end);
     tcase_add_test(tests, back_off_doubles_within_its_bounds);
