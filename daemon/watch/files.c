@@ -3,6 +3,13 @@
 #include "common/hash.h"
 #include "common/text.h"
 
+/* uthash starts small and lets chains grow to ten. With 100,000 files each link is a cache miss,
+ * which made up a fifth of a restart. This costs 1 MB a watch. */
+#undef HASH_INITIAL_NUM_BUCKETS
+#undef HASH_INITIAL_NUM_BUCKETS_LOG2
+#define HASH_INITIAL_NUM_BUCKETS_LOG2 16U
+#define HASH_INITIAL_NUM_BUCKETS (1U << HASH_INITIAL_NUM_BUCKETS_LOG2)
+
 struct file *files_find(const struct files *files, const char *path)
 {
     struct file *file;
