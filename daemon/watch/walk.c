@@ -44,11 +44,6 @@ bool walk_is_gone(int error)
     return error == ENOENT || error == ENOTDIR || error == ELOOP;
 }
 
-char *walk_join(const char *directory, const char *name)
-{
-    return directory[0] ? xasprintf("%s/%s", directory, name) : xstrdup(name);
-}
-
 static void close_parent(int fd, int root_fd)
 {
     int saved = errno;

@@ -48,6 +48,3 @@ int walk_open_parent(int root_fd, const char *path, const char **name);
 
 /* True for an errno value that means that a path is gone, or has become something else. */
 bool walk_is_gone(int error);
-
-/* "directory/name", or "name" in the root. The caller frees it. */
-char *walk_join(const char *directory, const char *name);
