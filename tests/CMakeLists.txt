@@ -1,4 +1,4 @@
-# Every unit/NAME_test.c and integration/NAME_test.c becomes one program, unit_NAME or
+# Every NAME_test.c below unit/ and integration/ becomes one program, unit_NAME or
 # integration_NAME, and one ctest test of that name. A new file needs no edit here.
 
 pkg_check_modules(TEST_LIBS REQUIRED IMPORTED_TARGET check libmicrohttpd jansson libcrypto libcurl)
@@ -26,7 +26,7 @@ add_dependencies(test_support test_faults)
 
 foreach(kind unit integration)
   add_custom_target(${kind}_tests)
-  file(GLOB sources CONFIGURE_DEPENDS ${kind}/*_test.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${kind}/*_test.c)
   foreach(source ${sources})
     get_filename_component(subject ${source} NAME_WE)
     string(REGEX REPLACE "_test$" "" name ${kind}_${subject})

@@ -3,12 +3,12 @@
 #include <stdio.h>
 
 #include "cli/command.h"
-#include "cli/survey.h"
+#include "cli/directory_check.h"
 #include "common/calendar.h"
 #include "common/clock.h"
 #include "common/terminal.h"
 #include "common/text.h"
-#include "settings/schema.h"
+#include "settings/table.h"
 
 enum {
     MAX_LINE_BYTES = 4096,

@@ -3,12 +3,12 @@
 
 #include <inttypes.h>
 
-#include "cli/prose.h"
 #include "cli/query.h"
+#include "cli/wrap.h"
 #include "common/calendar.h"
+#include "common/json.h"
 #include "common/terminal.h"
 #include "common/text.h"
-#include "inspect/values.h"
 #include "store/outbox.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* history.c - `jobherald history`. */
 #include "cli/query.h"
 #include "common/calendar.h"
-#include "common/table.h"
+#include "common/text_table.h"
 #include "message/event_json.h"
 #include "message/message.h"
 #include "model/cause.h"

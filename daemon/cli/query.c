@@ -6,7 +6,7 @@
 
 #include "common/calendar.h"
 #include "common/log.h"
-#include "settings/schema.h"
+#include "settings/table.h"
 
 static char *find_directory(const struct arguments *arguments)
 {

@@ -3,8 +3,8 @@
 
 #include "cli/query.h"
 #include "common/log.h"
-#include "common/table.h"
 #include "common/text.h"
+#include "common/text_table.h"
 #include "inspect/explain.h"
 #include "message/event_json.h"
 #include "store/destinations.h"

@@ -5,16 +5,16 @@
 #include <uthash.h>
 
 #include "cli/command.h"
-#include "cli/input.h"
-#include "common/table.h"
+#include "cli/replay_input.h"
 #include "common/terminal.h"
 #include "common/text.h"
-#include "jobs/memory_ledger.h"
+#include "common/text_table.h"
+#include "jobs/memory_store.h"
+#include "jobs/new_states.h"
 #include "jobs/tracker.h"
 #include "message/event_json.h"
 #include "message/message.h"
 #include "route/route.h"
-#include "service/new_states.h"
 
 struct known_job {
     struct digest key;

@@ -3,12 +3,12 @@
 
 #include <inttypes.h>
 
-#include "cli/prose.h"
 #include "cli/query.h"
+#include "cli/wrap.h"
 #include "common/calendar.h"
-#include "common/table.h"
+#include "common/json.h"
 #include "common/terminal.h"
-#include "inspect/values.h"
+#include "common/text_table.h"
 
 enum {
     DEFAULT_SINCE = 7 * DAY,

@@ -5,7 +5,7 @@
 
 #include "cli/command.h"
 #include "common/log.h"
-#include "service/daemon.h"
+#include "engine/loop.h"
 #include "store/store.h"
 
 struct launch {

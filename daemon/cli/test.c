@@ -11,9 +11,9 @@
 #include "common/log.h"
 #include "common/terminal.h"
 #include "common/text.h"
-#include "notify/sender.h"
-#include "notify/service.h"
+#include "destination/type.h"
 #include "route/route.h"
+#include "transport/http.h"
 
 struct test {
     const struct settings *settings;

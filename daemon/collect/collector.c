@@ -3,12 +3,12 @@
 #include <malloc.h>
 
 #include "collect/round.h"
-#include "collect/stop.h"
+#include "collect/stop_signal.h"
 #include "common/clock.h"
 #include "common/log.h"
+#include "common/systemd.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "service/systemd.h"
 
 #define MIN_USAGE_LIMIT_MS (10 * SECOND_MS)
 

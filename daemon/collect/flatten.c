@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "common/units.h"
-#include "parse/envelope.h"
+#include "parse/header.h"
 #include "parse/keys.h"
 #include "parse/lines.h"
 

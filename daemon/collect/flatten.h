@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "collect/sighting.h"
+#include "collect/squeue_row.h"
 
 /* A name can imitate the user line that ends it. This gives each line that could be Slurm's, the
  * last first: pass NULL, then the line that it gave. NULL when there is no more. */

@@ -2,7 +2,7 @@
  * file only once, long after. Pure. */
 #pragma once
 
-#include "collect/entry.h"
+#include "collect/capture_entry.h"
 
 /* The first line. It marks the files that the collector may replace and remove. */
 #define JOB_FILE_BANNER "jobherald capture\n"

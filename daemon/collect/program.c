@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "collect/stop.h"
+#include "collect/stop_signal.h"
 #include "common/clock.h"
 #include "common/string_list.h"
 #include "common/units.h"

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 #include "collect/program.h"
-#include "collect/stop.h"
+#include "collect/stop_signal.h"
 #include "common/units.h"
 
 #define LIST_LIMIT_MS (60 * SECOND_MS)

@@ -1,8 +1,8 @@
 /* round.h - one pass of the collector: ask Slurm, and write what is new. */
 #pragma once
 
-#include "collect/folder.h"
-#include "collect/usage.h"
+#include "collect/capture_directory.h"
+#include "collect/sstat.h"
 
 struct round_plan {
     const char *user; /* NULL for everyone's jobs */

@@ -1,8 +1,8 @@
 #include "inspect/explain.h"
 
 #include "common/calendar.h"
+#include "common/json.h"
 #include "common/text.h"
-#include "inspect/values.h"
 #include "message/event_json.h"
 #include "store/destinations.h"
 #include "store/outbox.h"

@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
+#include "common/json.h"
 #include "common/text.h"
-#include "inspect/values.h"
 
 enum reading {
     AS_NUMBER,

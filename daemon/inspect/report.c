@@ -4,8 +4,8 @@
 #include <uthash.h>
 
 #include "common/calendar.h"
+#include "common/json.h"
 #include "common/text.h"
-#include "inspect/values.h"
 #include "model/cause.h"
 #include "model/hostlist.h"
 #include "store/queries.h"

@@ -1,7 +1,7 @@
 #include "inspect/status.h"
 
+#include "common/json.h"
 #include "common/text.h"
-#include "inspect/values.h"
 #include "store/destinations.h"
 #include "store/outbox.h"
 #include "store/queries.h"

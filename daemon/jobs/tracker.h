@@ -3,9 +3,9 @@
  * database and `replay` in memory. */
 #pragma once
 
-#include "jobs/observe.h"
+#include "jobs/state_machine.h"
 #include "model/event.h"
-#include "model/ledger.h"
+#include "model/tracker_store.h"
 
 struct tracker {
     const struct ledger *ledger;

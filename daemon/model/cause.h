@@ -1,8 +1,8 @@
 /* cause.h - why a job ended, or why it cannot start, in words. Only what the snapshot shows. */
 #pragma once
 
+#include "model/slurm_state.h"
 #include "model/snapshot.h"
-#include "model/state.h"
 
 struct cause {
     struct label phrase;  /* follows the job's name: "exited with code 1" */

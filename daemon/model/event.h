@@ -3,8 +3,8 @@
 
 #include "common/hash.h"
 #include "model/job.h"
+#include "model/slurm_state.h"
 #include "model/snapshot.h"
-#include "model/state.h"
 
 /* Text is borrowed, as in a snapshot. */
 struct event {

@@ -2,7 +2,7 @@
 
 #include <endian.h>
 
-#include "model/state.h"
+#include "model/slurm_state.h"
 
 #define NUMBER(member) FIELD(struct job, member, FIELD_NUMBER)
 #define CHARS(member) FIELD(struct job, member, FIELD_CHARS)

@@ -1,6 +1,6 @@
 #include "model/snapshot.h"
 
-#include "model/state.h"
+#include "model/slurm_state.h"
 
 #define TEXT(member) FIELD(struct snapshot, member, FIELD_TEXT)
 #define NUMBER(member) FIELD(struct snapshot, member, FIELD_NUMBER)

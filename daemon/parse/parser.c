@@ -1,8 +1,8 @@
 #include "parse/parser.h"
 
-#include "parse/decode.h"
-#include "parse/landmarks.h"
+#include "parse/boundaries.h"
 #include "parse/lines.h"
+#include "parse/to_snapshot.h"
 #include "parse/values.h"
 
 /* One call of parser_feed. */

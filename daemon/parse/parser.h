@@ -4,7 +4,7 @@
 
 #include "common/buffer.h"
 #include "model/snapshot.h"
-#include "parse/envelope.h"
+#include "parse/header.h"
 #include "parse/repeat.h"
 
 enum {

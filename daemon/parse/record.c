@@ -2,7 +2,7 @@
  * its own line never shows, which serves one-line records and layouts that we have not met. */
 #include "parse/record.h"
 
-#include "parse/landmarks.h"
+#include "parse/boundaries.h"
 #include "parse/lines.h"
 
 enum {

@@ -1,9 +1,9 @@
 #include "parse/stream.h"
 
 #include "common/encoding.h"
-#include "parse/diagnose.h"
 #include "parse/html.h"
 #include "parse/lines.h"
+#include "parse/no_capture.h"
 
 enum {
     SNIFF_BYTES = 4096,

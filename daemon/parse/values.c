@@ -1,7 +1,7 @@
 #include "parse/values.h"
 
 #include "common/calendar.h"
-#include "model/state.h"
+#include "model/slurm_state.h"
 
 enum {
     MAX_COUNT = 1000000000 /* keeps sums and products of counts far from overflow */

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <fnmatch.h>
 
-#include "settings/build.h"
 #include "settings/paths.h"
+#include "settings/validate.h"
 #include "settings/value.h"
 
 struct loader {

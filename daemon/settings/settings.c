@@ -2,7 +2,7 @@
 #include "settings/settings.h"
 
 #include "common/text.h"
-#include "settings/build.h"
+#include "settings/validate.h"
 #include "settings/value.h"
 
 /* Each named section's struct starts with its name, so one piece of code serves them all. */

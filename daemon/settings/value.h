@@ -2,7 +2,7 @@
 #pragma once
 
 #include "settings/problems.h"
-#include "settings/schema.h"
+#include "settings/table.h"
 
 struct setting_value {
     const struct setting *setting;

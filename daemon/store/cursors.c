@@ -1,6 +1,6 @@
 #include "store/cursors.h"
 
-#include "store/db.h"
+#include "store/sql.h"
 
 #define MEMBER(name) FIELD(struct cursor, name, FIELD_NUMBER)
 

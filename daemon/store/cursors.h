@@ -3,7 +3,7 @@
 
 #include "settings/settings.h"
 #include "store/store.h"
-#include "watch/reading.h"
+#include "watch/batch.h"
 
 /* A directory as one watch selects from it. Renaming the watch does not change it. */
 struct source {

@@ -1,6 +1,6 @@
 #include "store/destinations.h"
 
-#include "store/db.h"
+#include "store/sql.h"
 
 #define MEMBER(name, type) FIELD(struct destination_state, name, FIELD_##type)
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/event.h"
-#include "store/db.h"
+#include "store/sql.h"
 
 #define EVENT_COLUMNS "kind, {event}, {snapshot}, {job}"
 

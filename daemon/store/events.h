@@ -3,7 +3,7 @@
 #pragma once
 
 #include "model/event.h"
-#include "model/ledger.h"
+#include "model/tracker_store.h"
 #include "store/store.h"
 
 /* The ledger lives as long as the store. */

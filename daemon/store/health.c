@@ -1,6 +1,6 @@
 #include "store/health.h"
 
-#include "store/db.h"
+#include "store/sql.h"
 
 #define MEMBER(name, type) FIELD(struct watch_report, name, FIELD_##type)
 

@@ -1,6 +1,6 @@
 #include "store/jobs.h"
 
-#include "store/db.h"
+#include "store/sql.h"
 
 enum {
     TIMELINE_CHARACTERS = 6000

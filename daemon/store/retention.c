@@ -1,7 +1,7 @@
 #include "store/retention.h"
 
-#include "store/db.h"
 #include "store/jobs.h"
+#include "store/sql.h"
 
 enum {
     BATCH = 5000, /* small enough not to hold up an alert */

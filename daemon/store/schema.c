@@ -4,7 +4,7 @@
 #include "store/schema.h"
 
 #include "common/units.h"
-#include "store/db.h"
+#include "store/sql.h"
 
 enum {
     APPLICATION_ID = 0x4A484C44 /* "JHLD" */

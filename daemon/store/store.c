@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "common/path.h"
-#include "store/db.h"
 #include "store/health.h"
 #include "store/schema.h"
+#include "store/sql.h"
 
 #define DATABASE_NAME "state.db"
 #define LOCK_NAME "lock"

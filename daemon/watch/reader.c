@@ -9,7 +9,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "watch/patrol.h"
+#include "watch/reader_loop.h"
 
 enum {
     STOP_WAIT_MS = 200

@@ -5,7 +5,7 @@
 
 #include "common/error.h"
 #include "settings/settings.h"
-#include "watch/reading.h"
+#include "watch/batch.h"
 
 struct reader;
 

@@ -4,7 +4,7 @@ project(jobherald_fuzz LANGUAGES C)
 
 get_filename_component(ROOT ../.. ABSOLUTE)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libcurl inih jansson libcrypto libxxhash)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libcurl inih jansson libcrypto libxxhash libsystemd)
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 add_compile_options(-O1 -gline-tables-only -Wall -Wextra -fno-sanitize-recover=all

@@ -2,7 +2,7 @@
 #include <assert.h>
 
 #include "common/hash.h"
-#include "jobs/memory_ledger.h"
+#include "jobs/memory_store.h"
 #include "jobs/tracker.h"
 #include "message/event_json.h"
 #include "message/message.h"

@@ -1,7 +1,7 @@
 /* Any bytes as a settings file: they load, or each problem is named with its file. */
 #include <assert.h>
 
-#include "settings/build.h"
+#include "settings/validate.h"
 
 #define NAME "fuzz.ini"
 

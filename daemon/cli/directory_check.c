@@ -1,0 +1,259 @@
+/* Each directory is read by a child process. A thread would not do: one that is stuck on a dead
+ * mount can keep its whole process from ending. */
+#include "cli/directory_check.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/hash.h"
+#include "common/text.h"
+#include "parse/stream.h"
+#include "watch/walk.h"
+
+/* Reading stops first, to leave time for counting the files. */
+enum {
+    READING_MS = 1000,
+    LISTING_MS = 2000,
+    READ_BYTES = 64 * 1024,
+    MAX_BYTES_PER_FILE = 16 * 1024 * 1024,
+};
+
+_Static_assert(sizeof(struct survey) <= PIPE_BUF, "a survey must cross the pipe in one piece");
+
+struct surveyor {
+    struct survey survey;
+    const struct watch_settings *watch;
+    int64_t started_ms;
+    struct stream *stream;
+    int64_t *job_hashes; /* may repeat */
+    size_t hash_count;
+};
+
+struct child {
+    pid_t pid;
+    int pipe; /* -1 if it could not be started */
+};
+
+static bool has_spent(const struct surveyor *surveyor, int64_t milliseconds)
+{
+    return clock_monotonic_ms() - surveyor->started_ms >= milliseconds;
+}
+
+static void note_unusable(struct surveyor *surveyor, const char *path, const char *cause)
+{
+    struct survey *survey = &surveyor->survey;
+
+    if (survey->unusable < SURVEY_EXAMPLES) {
+        char *name = text_harmless(path, SURVEY_TEXT_SIZE / 3);
+
+        snprintf(survey->examples[survey->unusable], SURVEY_TEXT_SIZE, "%s: %s", name, cause);
+        free(name);
+    }
+    survey->unusable++;
+}
+
+static void snapshot_cb(void *context, const struct snapshot *snapshot, bool repeated)
+{
+    struct surveyor *surveyor = context;
+
+    if (repeated)
+        return;
+    surveyor->job_hashes = array_grow(surveyor->job_hashes, surveyor->hash_count, sizeof(int64_t));
+    surveyor->job_hashes[surveyor->hash_count++] = hash_text(snapshot->job_id);
+}
+
+/* Returns why the file is no capture, or NULL. */
+static const char *read_capture(struct surveyor *surveyor, int descriptor)
+{
+    struct parser_sink sink = {.snapshot = snapshot_cb, .context = surveyor};
+    size_t total = 0;
+    bool more = true;
+
+    stream_begin(surveyor->stream, sink, STREAM_START);
+    while (more) {
+        ssize_t got = read(descriptor, stream_reserve(surveyor->stream, READ_BYTES), READ_BYTES);
+
+        if (got < 0)
+            return strerror(errno);
+        total += (size_t)got;
+        more = got > 0;
+        if (more && (total >= MAX_BYTES_PER_FILE || has_spent(surveyor, LISTING_MS)))
+            more = surveyor->survey.read_all = false;
+        stream_push(surveyor->stream, (size_t)got, more ? ENDING_MORE : ENDING_SETTLED);
+    }
+    return stream_rejection(surveyor->stream);
+}
+
+static void read_file(struct surveyor *surveyor, const struct walk_file *file)
+{
+    int descriptor = openat(file->directory_fd, file->name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
+    const char *cause = descriptor < 0 ? strerror(errno) : read_capture(surveyor, descriptor);
+
+    surveyor->survey.files_read++;
+    if (cause)
+        note_unusable(surveyor, file->path, cause);
+    else
+        surveyor->survey.captures++;
+    if (descriptor >= 0)
+        close(descriptor);
+}
+
+static bool file_cb(void *context, const struct walk_file *file)
+{
+    struct surveyor *surveyor = context;
+    struct survey *survey = &surveyor->survey;
+    struct stat status;
+
+    if (has_spent(surveyor, LISTING_MS))
+        return false;
+    if (!walk_wants(&surveyor->watch->patterns, file->name)) {
+        survey->others++;
+        return true;
+    }
+    survey->files++;
+    if (fstatat(file->directory_fd, file->name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        (!survey->newest[0] || status.st_mtime > survey->newest_at)) {
+        char *name = text_harmless(file->path, sizeof(survey->newest) - 1);
+
+        survey->newest_at = status.st_mtime;
+        snprintf(survey->newest, sizeof(survey->newest), "%s", name);
+        free(name);
+    }
+    if (has_spent(surveyor, READING_MS))
+        survey->read_all = false;
+    else
+        read_file(surveyor, file);
+    return true;
+}
+
+static bool directory_cb(void *context, int fd, const char *path)
+{
+    (void)fd;
+    (void)path;
+    return !has_spent(context, LISTING_MS);
+}
+
+static void error_cb(void *context, const char *path, int error)
+{
+    struct surveyor *surveyor = context;
+
+    if (*path)
+        note_unusable(surveyor, path, strerror(error));
+    else
+        surveyor->survey.error = error;
+}
+
+static int compare_hashes(const void *left, const void *right)
+{
+    int64_t first = *(const int64_t *)left;
+    int64_t second = *(const int64_t *)right;
+
+    return (first > second) - (first < second);
+}
+
+static int64_t count_distinct(int64_t *hashes, size_t count)
+{
+    int64_t distinct = 0;
+
+    if (count > 0)
+        qsort(hashes, count, sizeof(*hashes), compare_hashes);
+    for (size_t i = 0; i < count; i++)
+        distinct += i == 0 || hashes[i] != hashes[i - 1];
+    return distinct;
+}
+
+static struct survey survey_directory(const struct watch_settings *watch)
+{
+    struct surveyor surveyor = {
+        .survey = {.answered = true, .read_all = true},
+        .watch = watch,
+        .started_ms = clock_monotonic_ms(),
+        .stream = stream_create(),
+    };
+    /* No patterns here, so that the files which they leave out are counted too. */
+    struct walker walker = {
+        .recursive = watch->recursive,
+        .directory = directory_cb,
+        .file = file_cb,
+        .error = error_cb,
+        .context = &surveyor,
+    };
+    struct stat status;
+
+    if (stat(watch->directory, &status) < 0)
+        surveyor.survey.error = errno;
+    else if (!S_ISDIR(status.st_mode))
+        surveyor.survey.error = ENOTDIR;
+    else
+        surveyor.survey.listed_all = walk(&walker, watch->directory);
+    surveyor.survey.jobs = count_distinct(surveyor.job_hashes, surveyor.hash_count);
+    stream_destroy(surveyor.stream);
+    free(surveyor.job_hashes);
+    return surveyor.survey;
+}
+
+static _Noreturn void run_child(const struct watch_settings *watch, int out)
+{
+    /* Whoever reads our output must not wait for a child that is stuck. */
+    dup2(out, STDOUT_FILENO);
+    dup2(out, STDERR_FILENO);
+
+    struct survey survey = survey_directory(watch);
+
+    _exit(write(out, &survey, sizeof(survey)) < 0);
+}
+
+/* A failure is recorded in `survey`. */
+static struct child start_child(const struct watch_settings *watch, struct survey *survey)
+{
+    int ends[2] = {-1, -1};
+    pid_t pid = pipe(ends) < 0 ? -1 : fork();
+
+    if (pid == 0)
+        run_child(watch, ends[1]);
+    if (pid < 0)
+        *survey = (struct survey){.answered = true, .error = errno};
+    if (ends[1] >= 0)
+        close(ends[1]);
+    if (pid < 0 && ends[0] >= 0)
+        close(ends[0]);
+    return (struct child){pid, pid < 0 ? -1 : ends[0]};
+}
+
+static void await_child(struct child child, int64_t deadline_ms, struct survey *survey)
+{
+    struct pollfd waiting = {.fd = child.pipe, .events = POLLIN};
+
+    if (poll(&waiting, 1, (int)MAX(deadline_ms - clock_monotonic_ms(), 0)) > 0 &&
+        read(child.pipe, survey, sizeof(*survey)) == (ssize_t)sizeof(*survey)) {
+        waitpid(child.pid, NULL, 0);
+    } else {
+        /* No waiting: it may not die until the mount is back. */
+        kill(child.pid, SIGKILL);
+        *survey = (struct survey){0};
+    }
+    close(child.pipe);
+}
+
+struct survey *survey_watches(const struct watch_settings *watches, size_t count)
+{
+    struct survey *surveys = xcalloc(count, sizeof(*surveys));
+    struct child *children = xcalloc(count, sizeof(*children));
+    int64_t deadline_ms = clock_monotonic_ms() + SURVEY_LIMIT_SECONDS * SECOND_MS;
+
+    for (size_t i = 0; i < count; i++)
+        children[i] = start_child(&watches[i], &surveys[i]);
+    for (size_t i = 0; i < count; i++)
+        if (children[i].pipe >= 0)
+            await_child(children[i], deadline_ms, &surveys[i]);
+    free(children);
+    return surveys;
+}

@@ -1,0 +1,208 @@
+#include "cli/replay_input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/log.h"
+#include "watch/walk.h"
+
+enum {
+    CHUNK_BYTES = 128 * 1024,
+    PROGRESS_DELAY_MS = 300,
+    PROGRESS_STEP_MS = 100,
+    PROBLEMS_SHOWN = 5, /* for each file */
+};
+
+enum outcome {
+    READ_WELL,
+    NO_CAPTURE,
+    UNREADABLE,
+};
+
+void input_open(struct input *input)
+{
+    input->stream = stream_create();
+    input->shows_progress = isatty(STDERR_FILENO);
+    input->next_progress_ms = clock_monotonic_ms() + PROGRESS_DELAY_MS;
+}
+
+void input_close(struct input *input)
+{
+    input_hide_progress(input);
+    stream_destroy(input->stream);
+}
+
+void input_hide_progress(struct input *input)
+{
+    if (input->progress_shown)
+        fprintf(stderr, "\r%48s\r", "");
+    input->progress_shown = false;
+}
+
+static void show_progress(struct input *input)
+{
+    if (!input->shows_progress || clock_monotonic_ms() < input->next_progress_ms)
+        return;
+    fflush(stdout);
+    fprintf(stderr, "\r%-48s",
+            label_printf("Reading: %s so far, in file %" PRId64, size_label(input->bytes).text,
+                         input->files)
+                .text);
+    input->progress_shown = true;
+    input->next_progress_ms = clock_monotonic_ms() + PROGRESS_STEP_MS;
+}
+
+static void snapshot_cb(void *context, const struct snapshot *snapshot, bool repeated)
+{
+    const struct input *input = context;
+
+    input->snapshot(input->context, snapshot, repeated);
+}
+
+static void problem_cb(void *context, int64_t line, const char *cause)
+{
+    struct input *input = context;
+
+    input_hide_progress(input);
+    if (++input->problems <= PROBLEMS_SHOWN)
+        log_warning("%s:%" PRId64 ": %s", input->name, line, cause);
+    else if (input->problems == PROBLEMS_SHOWN + 1)
+        log_warning("%s: more records are left out", input->name);
+}
+
+static enum outcome unreadable(struct input *input, const char *name, const char *cause)
+{
+    input_hide_progress(input);
+    log_error("%s: %s", name, cause);
+    return UNREADABLE;
+}
+
+/* `size` is UNKNOWN for a pipe. Knowing the end spares a second pass over the last record. */
+static enum outcome read_open_file(struct input *input, int fd, int64_t size, bool named)
+{
+    int64_t total = 0;
+
+    input->files++;
+    input->problems = 0;
+    stream_begin(input->stream, (struct parser_sink){snapshot_cb, problem_cb, input}, STREAM_START);
+    for (enum ending ending = ENDING_MORE; ending == ENDING_MORE;) {
+        ssize_t length = read(fd, stream_reserve(input->stream, CHUNK_BYTES), CHUNK_BYTES);
+
+        if (length < 0 && errno == EINTR)
+            continue;
+        if (length < 0)
+            return unreadable(input, input->name, strerror(errno));
+        total += length;
+        input->bytes += length;
+        if (length == 0 || total == size)
+            ending = ENDING_SETTLED;
+        stream_push(input->stream, (size_t)length, ending);
+        show_progress(input);
+    }
+
+    const char *rejection = stream_rejection(input->stream);
+    if (!rejection)
+        return READ_WELL;
+    input_hide_progress(input);
+    /* A record that was left out has been named with its own cause. */
+    if (input->problems == 0)
+        (named ? log_error : log_warning)("%s: %s", input->name, rejection);
+    return NO_CAPTURE;
+}
+
+/* Opening a pipe does not wait for a writer: with none, it reads as empty. */
+static enum outcome read_file(struct input *input, const char *path, bool named)
+{
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | (named ? 0 : O_NOFOLLOW));
+    struct stat status;
+    enum outcome outcome;
+
+    if (fd < 0)
+        return unreadable(input, path, strerror(errno));
+    if (fstat(fd, &status) < 0 || (S_ISFIFO(status.st_mode) && fcntl(fd, F_SETFL, 0) < 0)) {
+        outcome = unreadable(input, path, strerror(errno));
+    } else if (S_ISREG(status.st_mode) || (named && S_ISFIFO(status.st_mode))) {
+        input->name = path;
+        input->modified = MAX(status.st_mtime, 0);
+        outcome =
+            read_open_file(input, fd, S_ISREG(status.st_mode) ? status.st_size : UNKNOWN, named);
+    } else {
+        outcome = unreadable(input, path, "a device, not a regular file");
+    }
+    close(fd);
+    return outcome;
+}
+
+struct listing {
+    struct input *input;
+    const char *root;
+    struct strings paths;
+    bool failed;
+};
+
+static char *below(const char *root, const char *path)
+{
+    return xasprintf("%s%s%s", root, root[strlen(root) - 1] == '/' || !*path ? "" : "/", path);
+}
+
+static bool list_file_cb(void *context, const struct walk_file *file)
+{
+    struct listing *listing = context;
+
+    strings_take(&listing->paths, below(listing->root, file->path));
+    return true;
+}
+
+static void list_error_cb(void *context, const char *path, int error)
+{
+    struct listing *listing = context;
+    char *full = below(listing->root, path);
+
+    unreadable(listing->input, full, strerror(error));
+    listing->failed = true;
+    free(full);
+}
+
+static int compare_paths(const void *first, const void *second)
+{
+    return strverscmp(*(char *const *)first, *(char *const *)second);
+}
+
+static int read_directory(struct input *input, const char *root, const struct strings *patterns)
+{
+    struct listing listing = {.input = input, .root = root};
+    struct walker walker = {.patterns = patterns,
+                            .recursive = true,
+                            .file = list_file_cb,
+                            .error = list_error_cb,
+                            .context = &listing};
+
+    walk(&walker, root);
+    if (listing.paths.count > 0)
+        qsort(listing.paths.items, listing.paths.count, sizeof(char *), compare_paths);
+    else if (!listing.failed)
+        log_warning("%s: no files to read", root);
+    for (size_t i = 0; i < listing.paths.count; i++)
+        listing.failed |= read_file(input, listing.paths.items[i], false) == UNREADABLE;
+    strings_free(&listing.paths);
+    return listing.failed ? -1 : 0;
+}
+
+int input_read(struct input *input, const char *path, const struct strings *patterns)
+{
+    struct stat status;
+
+    if (strcmp(path, "-") == 0) {
+        input->name = "stdin";
+        input->modified = clock_wall_ms() / SECOND_MS;
+        return read_open_file(input, STDIN_FILENO, UNKNOWN, true) == READ_WELL ? 0 : -1;
+    }
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return read_directory(input, path, patterns);
+    return read_file(input, path, true) == READ_WELL ? 0 : -1;
+}

@@ -1,0 +1,35 @@
+/* replay_input.h - reads the files, directories and stdin that `replay` is given, once, to their
+ * end. */
+#pragma once
+
+#include "common/string_list.h"
+#include "parse/stream.h"
+
+struct input {
+    void (*snapshot)(void *context, const struct snapshot *snapshot, bool repeated);
+    void *context;
+
+    /* The file being read. */
+    const char *name;
+    int64_t modified; /* Unix time */
+
+    /* Private. */
+    struct stream *stream;
+    bool shows_progress;
+    bool progress_shown;
+    int64_t next_progress_ms;
+    int64_t files;
+    int64_t bytes;
+    int64_t problems; /* in the file being read */
+};
+
+void input_open(struct input *input);
+void input_close(struct input *input);
+
+/* Reads a file, "-", or the files in a directory that match `patterns` (which may be NULL), and
+ * says on stderr what it cannot use. Returns -1 if a file cannot be read, or if one that was named
+ * is no capture. */
+int input_read(struct input *input, const char *path, const struct strings *patterns);
+
+/* Takes the progress line off the terminal. Call before printing. */
+void input_hide_progress(struct input *input);

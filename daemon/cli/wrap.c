@@ -1,0 +1,59 @@
+#include "cli/wrap.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "common/terminal.h"
+#include "common/text.h"
+
+/* Where to end a line of at most `room` characters: at a space, unless one word is longer. */
+static const char *break_point(const char *text, size_t room)
+{
+    struct span rest = span_of(text);
+    const char *space = NULL;
+
+    for (size_t used = 0; rest.start < rest.end; used++) {
+        if (*rest.start == ' ')
+            space = rest.start;
+        if (used >= room && space)
+            return space;
+        text_take_character(&rest);
+    }
+    return rest.end;
+}
+
+void print_wrapped(int indent, const char *format, ...)
+{
+    enum {
+        HANG = 2,
+        LEAST_ROOM = 20
+    };
+    size_t width = terminal_width(stdout);
+    char raw[8192];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(raw, sizeof(raw), format, arguments);
+    va_end(arguments);
+
+    char *text = text_harmless(raw, sizeof(raw));
+    const char *line = text;
+    do {
+        int margin = indent + (line == text ? 0 : HANG);
+        size_t room = width ? MAX(width, (size_t)margin + LEAST_ROOM) - (size_t)margin : SIZE_MAX;
+        const char *end = break_point(line, room);
+
+        printf("%*s%.*s\n", margin, "", (int)(end - line), line);
+        line = end + strspn(end, " ");
+    } while (*line);
+    free(text);
+}
+
+void print_coloured(const char *colour, const char *text)
+{
+    bool wanted = terminal_wants_colour(stdout);
+
+    fputs(wanted ? colour : "", stdout);
+    print_wrapped(0, "%s", text);
+    fputs(wanted ? COLOUR_OFF : "", stdout);
+}

@@ -1,0 +1,267 @@
+#include "collect/capture_directory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <uthash.h>
+
+#include "collect/job_file.h"
+#include "collect/stop_signal.h"
+#include "common/log.h"
+#include "common/path.h"
+
+enum {
+    DIRECTORY_MODE = 0750,
+    FILE_MODE = 0640,
+    LOCK_MODE = 0600, /* whoever can open it could hold it */
+    READ_BYTES = 16 * 1024,
+};
+
+struct known_file {
+    int64_t id;
+    struct summary last;
+    UT_hash_handle hh;
+};
+
+struct folder {
+    char *path;
+    char *lock_path;
+    int lock_fd;
+    struct known_file *known;
+    struct entry reader;
+};
+
+static void release(struct folder *folder)
+{
+    folder_forget(folder, &(struct roster){0});
+    if (folder->lock_fd >= 0)
+        close(folder->lock_fd);
+    folder->lock_fd = -1;
+}
+
+static int acquire(struct folder *folder, struct error *err)
+{
+    /* By umask rather than chmod, which would drop a setgid bit that the directory inherits. */
+    mode_t old_mask = umask(0777 & ~DIRECTORY_MODE);
+    int made = path_make_directories(folder->path, DIRECTORY_MODE);
+
+    umask(old_mask);
+    if (made < 0)
+        return error_set(err, "%s: cannot make the directory: %s", folder->path, strerror(errno));
+    folder->lock_fd = open(folder->lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, LOCK_MODE);
+    if (folder->lock_fd >= 0 && flock(folder->lock_fd, LOCK_EX | LOCK_NB) == 0)
+        return 0;
+    if (errno == EWOULDBLOCK)
+        error_set(err, "%s: another collector is writing here", folder->path);
+    else
+        error_set(err, "%s: %s", folder->lock_path, strerror(errno));
+    release(folder);
+    return -1;
+}
+
+struct folder *folder_open(const char *path, struct error *err)
+{
+    struct folder *folder = xcalloc(1, sizeof(*folder));
+
+    folder->path = xstrdup(path);
+    folder->lock_path = xasprintf("%s/.lock", path);
+    folder->lock_fd = -1;
+    if (acquire(folder, err) == 0)
+        return folder;
+    folder_close(folder);
+    return NULL;
+}
+
+void folder_close(struct folder *folder)
+{
+    if (!folder)
+        return;
+    release(folder);
+    entry_free(&folder->reader);
+    free(folder->lock_path);
+    free(folder->path);
+    free(folder);
+}
+
+int folder_refresh(struct folder *folder, struct error *err)
+{
+    struct stat held;
+    struct stat named;
+
+    if (folder->lock_fd >= 0 && fstat(folder->lock_fd, &held) == 0 &&
+        stat(folder->lock_path, &named) == 0 && held.st_dev == named.st_dev &&
+        held.st_ino == named.st_ino)
+        return 0;
+    release(folder);
+    return acquire(folder, err);
+}
+
+static char *job_path(const struct folder *folder, int64_t id, const char *ending)
+{
+    return xasprintf("%s/%" PRId64 "%s", folder->path, id, ending);
+}
+
+enum finding {
+    FOUND_OURS,
+    FOUND_NOTHING, /* or an empty file, as a power cut leaves */
+    FOUND_FOREIGN,
+    FOUND_ERROR, /* see errno */
+};
+
+static enum finding read_opened(int fd, size_t wanted, struct buffer *text)
+{
+    struct stat facts;
+
+    if (fstat(fd, &facts) < 0)
+        return FOUND_ERROR;
+    if (!S_ISREG(facts.st_mode))
+        return FOUND_FOREIGN;
+    while (text->length < wanted) {
+        ssize_t length = read(fd, buffer_reserve(text, READ_BYTES), READ_BYTES);
+
+        buffer_resize(text, text->length + (size_t)MAX(length, 0));
+        if (length < 0)
+            return FOUND_ERROR;
+        if (length == 0)
+            break;
+        if (strncmp(text->data, JOB_FILE_BANNER, strlen(JOB_FILE_BANNER)) != 0)
+            return FOUND_FOREIGN;
+    }
+    return text->length > 0 ? FOUND_OURS : FOUND_NOTHING;
+}
+
+/* Reads at least `wanted` bytes, or all. The text stays empty unless the file is ours. */
+static enum finding read_file(const char *path, size_t wanted, struct buffer *text)
+{
+    int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+
+    if (fd < 0)
+        return errno == ENOENT                     ? FOUND_NOTHING
+               : errno == ELOOP || errno == EACCES ? FOUND_FOREIGN
+                                                   : FOUND_ERROR;
+
+    enum finding finding = read_opened(fd, wanted, text);
+    int failure = errno;
+
+    close(fd);
+    if (finding != FOUND_OURS)
+        buffer_free(text);
+    errno = failure;
+    return finding;
+}
+
+static struct known_file *know(struct folder *folder, int64_t id)
+{
+    struct known_file *file;
+
+    HASH_FIND(hh, folder->known, &id, sizeof(id), file);
+    if (file)
+        return file;
+
+    char *path = job_path(folder, id, ".txt");
+    struct buffer text = {0};
+
+    file = xcalloc(1, sizeof(*file));
+    file->id = id;
+    read_file(path, SIZE_MAX, &text);
+    if (!job_file_last(span_of(buffer_text(&text)), &folder->reader, &file->last))
+        file->last = (struct summary){STATE_UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+    HASH_ADD(hh, folder->known, id, sizeof(id), file);
+    buffer_free(&text);
+    free(path);
+    return file;
+}
+
+struct summary folder_last(struct folder *folder, int64_t id)
+{
+    return know(folder, id)->last;
+}
+
+static int move_aside(const struct folder *folder, int64_t id, const char *path)
+{
+    char *aside = job_path(folder, id, ".old.txt");
+    int result = rename(path, aside);
+
+    if (result == 0)
+        log_warning("%s was not written by the collector; it is now %s", path, aside);
+    free(aside);
+    return result;
+}
+
+int folder_add(struct folder *folder, int64_t id, struct entry *entry, struct error *err)
+{
+    char *path = job_path(folder, id, ".txt");
+    struct buffer old = {0};
+    struct buffer new = {0};
+    enum finding finding = read_file(path, SIZE_MAX, &old);
+    int result = finding == FOUND_ERROR ? -1 : 0;
+
+    if (finding == FOUND_FOREIGN)
+        result = move_aside(folder, id, path);
+    if (result == 0) {
+        job_file_add(span_of(buffer_text(&old)), entry, &new);
+        result = path_replace_file(path, span_of(buffer_text(&new)), FILE_MODE);
+    }
+    if (result == 0)
+        know(folder, id)->last = entry->summary;
+    else
+        error_set(err, "%s: cannot write: %s", path, strerror(errno));
+    buffer_free(&old);
+    buffer_free(&new);
+    free(path);
+    return result;
+}
+
+void folder_forget(struct folder *folder, const struct roster *listed)
+{
+    struct known_file *file;
+    struct known_file *next;
+
+    HASH_ITER (hh, folder->known, file, next) {
+        if (!roster_find(listed, file->id)) {
+            HASH_DEL(folder->known, file);
+            free(file);
+        }
+    }
+}
+
+static int prune_file(const struct folder *folder, int64_t id, time_t cutoff, struct error *err)
+{
+    char *path = job_path(folder, id, ".txt");
+    struct buffer start = {0};
+    struct stat facts;
+    int result = 0;
+
+    if (lstat(path, &facts) == 0 && facts.st_mtime < cutoff &&
+        read_file(path, strlen(JOB_FILE_BANNER), &start) == FOUND_OURS && unlink(path) < 0)
+        result = error_set(err, "%s: cannot remove: %s", path, strerror(errno));
+    buffer_free(&start);
+    free(path);
+    return result;
+}
+
+int folder_prune(struct folder *folder, const struct roster *listed, time_t cutoff,
+                 struct error *err)
+{
+    DIR *directory = opendir(folder->path);
+    const struct dirent *item;
+    int result = 0;
+
+    if (!directory)
+        return error_set(err, "%s: %s", folder->path, strerror(errno));
+    while ((item = readdir(directory)) && !stop_requested()) {
+        struct span name = span_of(item->d_name);
+        int64_t id = span_take_number(&name);
+
+        if (id != UNKNOWN && span_is(name, ".txt") && !roster_find(listed, id) &&
+            prune_file(folder, id, cutoff, err) < 0)
+            result = -1;
+    }
+    closedir(directory);
+    return result;
+}

@@ -1,0 +1,175 @@
+#include "collect/capture_entry.h"
+
+#include <inttypes.h>
+
+#include "collect/flatten.h"
+#include "common/hash.h"
+#include "model/cause.h"
+#include "parse/record.h"
+
+/* What the parser made of a text. */
+struct verdict {
+    const struct sighting *expected; /* may be NULL */
+    bool check_exit;
+    int snapshots;
+    bool faulty;
+    struct summary summary;
+};
+
+static int64_t mix(int64_t hash, int64_t more)
+{
+    int64_t both[] = {hash, more};
+
+    return hash_bytes(both, sizeof(both));
+}
+
+static int64_t mix_text(int64_t hash, struct span text)
+{
+    return mix(hash, hash_bytes(text.start ? text.start : "", span_length(text)));
+}
+
+int64_t entry_phase(const struct sighting *sighting)
+{
+    return mix_text(mix_text(sighting->restarts, sighting->submitted_at), sighting->state);
+}
+
+/* The parser has already left out priorities, forecasts and the scheduler's times. */
+static int64_t hash_details(struct snapshot snapshot, enum state_class class)
+{
+    int64_t hash = 0;
+
+    snapshot.sample = (struct sample){0};
+    if (class == STATE_WAITING && !cause_is_stuck(&snapshot))
+        snapshot.reason = NULL;
+    snapshot.zone = NULL;
+    for (size_t i = 0; i < snapshot_fields.count; i++) {
+        const struct field *field = &snapshot_fields.items[i];
+        const void *member = field_in(field, &snapshot);
+
+        hash = mix(hash, field->type == FIELD_TEXT ? hash_text(*(const char *const *)member)
+                                                   : hash_bytes(member, field->size));
+    }
+    return hash;
+}
+
+static bool agrees(const struct verdict *verdict, const struct snapshot *snapshot)
+{
+    const struct sighting *expected = verdict->expected;
+
+    if (verdict->check_exit &&
+        (snapshot->exit_code != expected->exit_code || snapshot->signal != expected->signal))
+        return false;
+    return span_number(span_of(snapshot->job_id)) == expected->id && snapshot->user &&
+           span_is(expected->login, snapshot->user) &&
+           verdict->summary.phase == entry_phase(expected);
+}
+
+static void snapshot_cb(void *context, const struct snapshot *snapshot, bool repeated)
+{
+    struct verdict *verdict = context;
+    struct summary *summary = &verdict->summary;
+
+    (void)repeated;
+    verdict->snapshots++;
+    summary->class = state_find(snapshot->state)->class;
+    summary->run = mix_text(snapshot->restarts, span_of(snapshot->submitted_at));
+    summary->phase = mix_text(summary->run, span_of(snapshot->state));
+    summary->details = hash_details(*snapshot, summary->class);
+    summary->used_memory = snapshot->sample.used_memory;
+    verdict->faulty |= verdict->expected && !agrees(verdict, snapshot);
+}
+
+static void problem_cb(void *context, int64_t line, const char *cause)
+{
+    (void)line;
+    (void)cause;
+    ((struct verdict *)context)->faulty = true;
+}
+
+static bool read_back(struct entry *entry, struct span text, struct verdict verdict,
+                      struct summary *summary)
+{
+    if (!entry->stream)
+        entry->stream = stream_create();
+    stream_begin(entry->stream, (struct parser_sink){snapshot_cb, problem_cb, &verdict},
+                 STREAM_START);
+    stream_write(entry->stream, text, ENDING_SETTLED);
+    *summary = verdict.summary;
+    return verdict.snapshots == 1 && !verdict.faulty;
+}
+
+bool entry_summarise(struct entry *entry, struct span text, struct summary *summary)
+{
+    return read_back(entry, text, (struct verdict){0}, summary);
+}
+
+static void start_text(struct entry *entry, const struct sighting *sighting,
+                       struct circumstances circumstances)
+{
+    char date[64] = "";
+    struct tm local;
+
+    if (localtime_r(&circumstances.captured_at, &local))
+        strftime(date, sizeof(date), "%a %b %e %H:%M:%S %Z %Y", &local);
+    buffer_resize(&entry->text, 0);
+    buffer_printf(&entry->text, HEADER_MARK " %" PRId64 "\n\ncaptured %s\n\n", sighting->id, date);
+    if (circumstances.used_memory > 0 && sighting_class(sighting) == STATE_RUNNING)
+        buffer_printf(&entry->text, "MaxRAM=%" PRId64 "K\n\n",
+                      (circumstances.used_memory + 1023) / 1024);
+}
+
+static struct span text_from(const struct entry *entry, size_t offset)
+{
+    return (struct span){entry->text.data + offset, entry->text.data + entry->text.length};
+}
+
+static bool is_whole(struct span text)
+{
+    struct record record;
+
+    record_split(text, &record);
+    return record_is_whole(&record);
+}
+
+static bool holds_twice(struct span text, const char *word)
+{
+    const char *first = span_find(text, word);
+
+    return first && span_find((struct span){first + 1, text.end}, word);
+}
+
+bool entry_from_record(struct entry *entry, const struct sighting *sighting, struct span record,
+                       bool exact, struct circumstances circumstances)
+{
+    /* An exit code can change after the end, so it is compared only when there is a choice. */
+    struct verdict verdict = {sighting, .check_exit = holds_twice(record, " ExitCode=")};
+    const char *user_line = NULL;
+
+    while ((user_line = flatten_next_user_line(record, user_line, sighting->uid))) {
+        start_text(entry, sighting, circumstances);
+
+        size_t header_length = entry->text.length;
+
+        if (flatten_record(record, user_line, sighting, &entry->text) &&
+            (exact || is_whole(text_from(entry, header_length))) &&
+            read_back(entry, text_from(entry, 0), verdict, &entry->summary))
+            return true;
+    }
+    return false;
+}
+
+bool entry_from_sighting(struct entry *entry, const struct sighting *sighting,
+                         struct circumstances circumstances)
+{
+    start_text(entry, sighting, circumstances);
+    sighting_write_record(sighting, &entry->text);
+    return read_back(entry, text_from(entry, 0), (struct verdict){.expected = sighting},
+                     &entry->summary);
+}
+
+void entry_free(struct entry *entry)
+{
+    buffer_free(&entry->text);
+    stream_destroy(entry->stream);
+    entry->stream = NULL;
+}

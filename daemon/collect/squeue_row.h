@@ -1,0 +1,39 @@
+/* squeue_row.h - one line of squeue: what Slurm vouches for about a job. No field is free text. */
+#pragma once
+
+#include "common/buffer.h"
+#include "common/span.h"
+#include "model/slurm_state.h"
+
+/* In the order of the members below. */
+#define SIGHTING_FORMAT                                                                            \
+    "JobID:|,UserID:|,State:|,RestartCnt:|,SubmitTime:|,exit_code:|,StartTime:|,EndTime:|,"        \
+    "TimeUsed:|,TimeLimit:|,ArrayJobID:|,ArrayTaskID:|,Partition:|,NodeList:|,UserName:|"
+
+/* The spans point into the line. */
+struct sighting {
+    int64_t id;
+    int64_t uid;
+    struct span state;
+    int64_t restarts;
+    struct span submitted_at;
+    int64_t exit_code;
+    int64_t signal;
+    struct span started_at;
+    struct span ended_at;
+    struct span run_time;
+    struct span time_limit;
+    int64_t array_job_id;
+    int64_t array_task_id; /* UNKNOWN unless the job is one task */
+    struct span partition;
+    struct span nodes;
+    struct span login;
+};
+
+/* False for a line that is absent, or not in SIGHTING_FORMAT. */
+bool sighting_parse(struct span line, struct sighting *sighting);
+
+enum state_class sighting_class(const struct sighting *sighting);
+
+/* Appends a minimal record in scontrol's layout. It has no name, paths or resources. */
+void sighting_write_record(const struct sighting *sighting, struct buffer *out);

@@ -1,0 +1,14 @@
+/* enqueue.h - a new event goes on record, and into the outbox of everyone who is to be told. */
+#pragma once
+
+#include "deliver/cycle_context.h"
+#include "model/event.h"
+
+/* The caller has claimed the event's id. */
+void dispatch_event(struct turn *turn, const struct event *event);
+
+/* Records an event from before the backfill cutoff, and tells nobody. */
+void dispatch_history(struct turn *turn, const struct event *event);
+
+/* Queues an event for one destination, whatever the routes say. */
+void dispatch_to(struct turn *turn, const struct event *event, const char *destination);

@@ -1,0 +1,14 @@
+/* fault.h - a fault of our own is told once when it begins, and once when it is over.
+ * `cluster` is the watch's, or NULL for a destination. */
+#pragma once
+
+#include "deliver/cycle_context.h"
+#include "model/slurm_state.h"
+
+/* Raises `kind` and logs it, unless the episode is open already. `detail` is as in struct event. */
+void episode_begin(struct turn *turn, enum event_kind kind, const char *cluster,
+                   const char *subject, const char *detail);
+
+/* Raises `recovered` if such an episode is open. `summary` says what is well again. */
+void episode_end(struct turn *turn, enum event_kind kind, const char *cluster, const char *subject,
+                 const char *summary);

@@ -1,0 +1,101 @@
+#include "deliver/pacing.h"
+
+#define SOON_MS (10 * SECOND_MS)
+
+void pacing_count_in_window(struct window *window, const struct route_settings *route,
+                            int64_t now_ms)
+{
+    if (now_ms >= window->ends_ms) {
+        /* A storm that runs on through the window's end has had its single alerts. */
+        bool storming =
+            window->count > route->burst && now_ms - window->last_ms < route->group_window_ms / 20;
+
+        window->count = storming ? route->burst : 0;
+        window->ends_ms = now_ms + route->group_window_ms;
+    }
+    window->count++;
+    window->last_ms = now_ms;
+}
+
+/* Quick retries could use up a window and then leave minutes of silence, so its last two fifths
+ * are spread over the time that it has left. */
+static int64_t window_allows(const struct destination_state *state, const struct pace *pace)
+{
+    int64_t newest = state->recent_posts[0];
+    int64_t used = 0;
+
+    while (used < pace->window_posts &&
+           state->recent_posts[used] > MAX(newest - pace->window_ms, 0))
+        used++;
+    if (used == 0 || used < pace->window_posts * 3 / 5)
+        return 0;
+
+    int64_t left_ms = state->recent_posts[used - 1] + pace->window_ms - newest;
+    return newest + left_ms / MAX(pace->window_posts - used + 1, 1);
+}
+
+int64_t pacing_earliest(const struct destination_state *state, const struct pace *pace)
+{
+    int64_t earliest = MAX(state->retry_ms, state->hold_ms);
+
+    if (pace->gap_ms > 0)
+        earliest = MAX(earliest, state->last_post_ms + pace->gap_ms);
+    if (pace->burst > 0)
+        earliest = MAX(earliest, state->bucket_ms - (pace->burst - 1) * pace->refill_ms);
+    if (pace->window_posts > 0)
+        earliest = MAX(earliest, window_allows(state, pace));
+    return earliest;
+}
+
+int64_t pacing_capacity(const struct destination_state *state, const struct pace *pace,
+                        int64_t now_ms)
+{
+    struct destination_state future = *state;
+    int64_t posts = 0;
+
+    for (int64_t at = now_ms; at < now_ms + SOON_MS && posts < RECENT_POSTS; posts++) {
+        pacing_note_post(&future, pace, at);
+        at = MAX(at, pacing_earliest(&future, pace));
+    }
+    return posts;
+}
+
+void pacing_note_post(struct destination_state *state, const struct pace *pace, int64_t now_ms)
+{
+    state->last_post_ms = now_ms;
+    state->bucket_ms = MAX(state->bucket_ms, now_ms) + pace->refill_ms;
+    memmove(state->recent_posts + 1, state->recent_posts,
+            sizeof(state->recent_posts) - sizeof(*state->recent_posts));
+    state->recent_posts[0] = now_ms;
+}
+
+void pacing_note_answer(struct destination_state *state, const struct pace *pace,
+                        const struct answer *answer, int64_t now_ms)
+{
+    /* The service counts from the arrival, which we know only to be no later than this. */
+    state->last_post_ms = now_ms;
+    state->recent_posts[0] = now_ms;
+    if (answer->never_sent)
+        memmove(state->recent_posts, state->recent_posts + 1,
+                sizeof(state->recent_posts) - sizeof(*state->recent_posts));
+    if (!answer->maybe_posted)
+        state->bucket_ms -= pace->refill_ms;
+}
+
+int64_t pacing_backoff(const struct destination_settings *destination, int64_t failures,
+                       double chance)
+{
+    int64_t base = destination->retry_min_ms;
+
+    for (int64_t i = 1; i < failures && base < destination->retry_max_ms; i++)
+        base *= 2;
+    int64_t longer = (int64_t)((double)base * (1 + chance / 2));
+    int64_t cap = (int64_t)((double)destination->retry_max_ms * (1 - chance / 5));
+
+    return MAX(MIN(longer, cap), destination->retry_min_ms);
+}
+
+int64_t pacing_probe_interval(const struct destination_settings *destination)
+{
+    return MAX(2 * destination->retry_max_ms, MINUTE_MS);
+}

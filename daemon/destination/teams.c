@@ -1,0 +1,232 @@
+/* Teams Workflows, which take an Adaptive Card 1.4.
+ * Teams answers 202 even to a card that it then drops, so every limit has to be kept here. All of a
+ * message's text goes into TextRuns, where no Markdown is read. */
+#include "common/text.h"
+#include "destination/shared.h"
+#include "message/message.h"
+
+enum {
+    /* The limit is about 28 KB, perhaps of UTF-16. This is safe either way. */
+    MAX_BODY_BYTES = 13000,
+    MAX_MENTIONS = 20,
+    MAX_ID_BYTES = 256,
+    MAX_LOGIN_BYTES = 40,
+    SHORTEST_LINE_BYTES = 60,
+};
+
+/* How much of the message a card has room for. */
+struct room {
+    size_t line_bytes;
+    size_t mentions;
+};
+
+struct style {
+    const char *spacing; /* above the first line */
+    const char *colour;  /* set for the title, which is also large and bold */
+    bool subtle;
+    bool small;
+    bool path; /* what follows the label is monospace */
+};
+
+struct card {
+    json_t *body;
+    struct room room;
+    bool plain;
+};
+
+/* Even in a TextRun, "{{DATE(...)}}" is expanded; and an <at> tag must never match a mention. */
+static json_t *text_run(const char *text, size_t length)
+{
+    struct buffer safe = {0};
+
+    for (const char *at = text; at < text + length; at++) {
+        buffer_append(&safe, at, 1);
+        if (strncmp(at, "{{", 2) == 0 || strncasecmp(at, "<at", 3) == 0 ||
+            strncasecmp(at, "</at", 4) == 0)
+            buffer_add(&safe, ZERO_WIDTH_SPACE);
+    }
+
+    json_t *run = json_pack("{s:s, s:s}", "type", "TextRun", "text", buffer_text(&safe));
+
+    buffer_free(&safe);
+    return run;
+}
+
+static void set_text(json_t *object, const char *name, const char *value)
+{
+    json_object_set_new(object, name, json_string(value));
+}
+
+static json_t *styled_runs(const char *line, const struct style *style)
+{
+    const char *colon = style->path ? strstr(line, ": ") : NULL;
+    const char *text = colon && colon[2] ? colon + 2 : line;
+    json_t *run = text_run(text, strlen(text));
+
+    if (style->colour) {
+        set_text(run, "color", style->colour);
+        set_text(run, "weight", "Bolder");
+        set_text(run, "size", "Medium");
+    }
+    if (style->subtle)
+        json_object_set_new(run, "isSubtle", json_true());
+    if (style->small)
+        set_text(run, "size", "Small");
+    if (text == line)
+        return json_pack("[o]", run);
+    set_text(run, "fontType", "Monospace");
+    return json_pack("[o, o]", text_run(line, (size_t)(text - line)), run);
+}
+
+static void add_lines(const struct card *card, char *const *lines, size_t count, struct style style)
+{
+    if (card->plain)
+        style = (struct style){0};
+    for (size_t i = 0; i < count; i++) {
+        char *line = text_harmless(lines[i], card->room.line_bytes);
+        json_t *block =
+            json_pack("{s:s, s:o}", "type", "RichTextBlock", "inlines", styled_runs(line, &style));
+
+        if (style.spacing)
+            set_text(block, "spacing", i == 0 ? style.spacing : "None");
+        json_array_append_new(card->body, block);
+        free(line);
+    }
+}
+
+/* The login goes into a TextBlock, so it keeps only what cannot start a link, a tag or a date. */
+static struct label mention_name(const char *login)
+{
+    struct label name = label_printf("%.*s", MAX_LOGIN_BYTES, login && *login ? login : "owner");
+
+    for (char *at = name.text; *at; at++)
+        if (!is_letter(*at) && !is_digit(*at) && !strchr("._-@", *at))
+            *at = '-';
+    return name;
+}
+
+/* Adds the line of mentions, and returns the entities that make them live. */
+static json_t *add_mentions(const struct card *card, const struct post *post)
+{
+    json_t *entities = json_array();
+    struct buffer line = {0};
+
+    for (size_t i = 0; i < card->room.mentions; i++) {
+        const struct person *person = &post->people[i];
+        struct label name = mention_name(person->login);
+        struct label tag = label_printf("<at>%s</at>", name.text);
+
+        if (!person->id || strlen(person->id) > MAX_ID_BYTES ||
+            strstr(buffer_text(&line), tag.text))
+            continue;
+
+        /* NULL if the id is not UTF-8. */
+        json_t *entity = json_pack("{s:s, s:s, s:{s:s, s:s}}", "type", "mention", "text", tag.text,
+                                   "mentioned", "id", person->id, "name", name.text);
+
+        if (json_array_append_new(entities, entity) == 0) {
+            buffer_separate(&line, " ");
+            buffer_add(&line, tag.text);
+        }
+    }
+    if (line.length > 0)
+        json_array_append_new(card->body, json_pack("{s:s, s:s, s:b}", "type", "TextBlock", "text",
+                                                    buffer_text(&line), "wrap", true));
+    buffer_free(&line);
+    return entities;
+}
+
+static json_t *card_of(const struct post *post, const struct message *message, struct room room)
+{
+    static const char *const colours[] = {
+        [TONE_GOOD] = "Good",
+        [TONE_NEUTRAL] = "Accent",
+        [TONE_WARNING] = "Warning",
+        [TONE_BAD] = "Attention",
+    };
+    struct card card = {json_array(), room, post->plain};
+    json_t *content = json_pack("{s:s, s:s, s:s, s:o}", "type", "AdaptiveCard", "$schema",
+                                "http://adaptivecards.io/schemas/adaptive-card.json", "version",
+                                "1.4", "body", card.body);
+
+    add_lines(&card, &message->title, 1, (struct style){.colour = colours[message->tone]});
+    add_lines(&card, message->facts.items, message->facts.count,
+              (struct style){.spacing = "Small", .subtle = true});
+    add_lines(&card, message->hints.items, message->hints.count,
+              (struct style){.spacing = "Default"});
+    add_lines(&card, message->places.items, message->places.count,
+              (struct style){.spacing = "Default", .path = true});
+    if (!post->plain) {
+        json_t *entities = add_mentions(&card, post);
+        json_t *extension = json_pack("{s:s}", "width", "Full");
+
+        if (json_array_size(entities) > 0)
+            json_object_set(extension, "entities", entities);
+        json_decref(entities);
+        json_object_set_new(content, "msteams", extension);
+    }
+    add_lines(&card, &message->footer, message->footer ? 1 : 0,
+              (struct style){.spacing = "Default", .subtle = true, .small = true});
+    return content;
+}
+
+static struct request request_of(const struct post *post, const struct message *message,
+                                 struct room room)
+{
+    return request_of_json(post->destination->url,
+                           json_pack("{s:s, s:[{s:s, s:n, s:o}]}", "type", "message", "attachments",
+                                     "contentType", "application/vnd.microsoft.card.adaptive",
+                                     "contentUrl", "content", card_of(post, message, room)));
+}
+
+/* A message has few enough lines that it fits once they are short and nobody is mentioned. */
+static struct request render(const struct post *post)
+{
+    struct message message = message_compose(post->events, post->destination->minimal);
+    struct room room = {MESSAGE_MAX_LINE_BYTES, MIN(post->people_count, MAX_MENTIONS)};
+    struct request request = request_of(post, &message, room);
+
+    while (strlen(request.body) >= MAX_BODY_BYTES && room.line_bytes > SHORTEST_LINE_BYTES) {
+        room.line_bytes -= room.line_bytes / 4;
+        if (room.line_bytes < MESSAGE_MAX_LINE_BYTES / 4)
+            room.mentions /= 2;
+        request_free(&request);
+        request = request_of(post, &message, room);
+    }
+    message_free(&message);
+    return request;
+}
+
+static const struct known_error errors[] = {
+    {"WorkflowTriggerIsNotEnabled", VERDICT_BLOCKED,
+     "The workflow is off, suspended or deleted. Turn it on in the Workflows app in Teams."},
+    {"@(MissingApiVersionParameter|InvalidApiVersion*|AuthorizationFailed)", VERDICT_BLOCKED,
+     "The URL is cut short or out of date. Copy it again from the workflow, with all that "
+     "follows the question mark."},
+    {"DirectApiAuthorizationRequired", VERDICT_BLOCKED,
+     "Let \"Anyone\" trigger the workflow, then copy its whole URL again, with the sig at its "
+     "end."},
+    {"WorkflowNotFound", VERDICT_BLOCKED,
+     "The workflow is gone. Make a new one in the Workflows app in Teams."},
+    {0},
+};
+
+static void refine(const struct response *response, struct answer *answer)
+{
+    if (answer->verdict == VERDICT_ACCEPTED) {
+        if (response_is_page(response))
+            answer_doubt(answer);
+    } else if (answer->verdict != VERDICT_RETRY) {
+        answer_from_table(errors, response, answer);
+    }
+}
+
+/* A flow may post 25 times in 300 s, and drops the rest after it has answered 202. */
+const struct service teams_service = {
+    .chat = true,
+    .max_events = CHAT_MAX_EVENTS,
+    .pace =
+        {.gap_ms = 1000, .burst = 10, .refill_ms = 20000, .window_posts = 25, .window_ms = 301000},
+    .render = render,
+    .refine = refine,
+};

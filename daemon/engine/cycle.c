@@ -1,0 +1,251 @@
+#include "engine/cycle.h"
+
+#include <unistd.h>
+#include <utlist.h>
+
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/text.h"
+#include "deliver/scheduler.h"
+#include "engine/publish_status.h"
+#include "engine/queue_clock.h"
+#include "engine/scheduled_reports.h"
+#include "engine/watch_health.h"
+#include "store/health.h"
+#include "store/retention.h"
+
+enum {
+    /* Progress is saved in batches, so that an event's commit has little else to write. */
+    TICKS_PER_BATCH = 2
+};
+
+struct engine {
+    struct settings *settings;
+    struct store *store;
+    struct courier *courier;
+    struct watch *watches;
+    struct steady steady;
+    void (*wake)(void *context);
+    void *context;
+
+    int64_t started_at;
+    char *reload_error;
+    bool unsaved; /* the store has yet to hear of a start, a reload or a step of the clock */
+    int64_t ticks;
+    int64_t saved_watches;
+    int64_t pruned_ms; /* when retention last had nothing more to do */
+    struct publisher publisher;
+};
+
+/* Takes the watch with these very settings out of `list`, or makes one. */
+static struct watch *take_watch(struct watch **list, const struct watch_settings *settings,
+                                int64_t now_ms)
+{
+    for (; *list; list = &(*list)->next) {
+        struct watch *watch = *list;
+
+        if (watch_settings_equal(&watch->settings, settings)) {
+            *list = watch->next;
+            return watch;
+        }
+    }
+    return watch_create(settings, now_ms);
+}
+
+static void destroy_watches(struct watch *watch)
+{
+    while (watch) {
+        struct watch *next = watch->next;
+
+        watch_destroy(watch);
+        watch = next;
+    }
+}
+
+static void adopt(struct engine *engine, struct settings *settings)
+{
+    struct watch *old = engine->watches;
+
+    engine->watches = NULL;
+    for (size_t i = 0; i < settings->watch_count; i++) {
+        struct watch *watch =
+            take_watch(&old, &settings->watches[i], steady_now_ms(&engine->steady));
+
+        LL_APPEND(engine->watches, watch);
+    }
+    destroy_watches(old);
+    courier_configure(engine->courier, settings);
+    settings_destroy(engine->settings);
+    engine->settings = settings;
+    engine->unsaved = true;
+}
+
+struct engine *engine_create(struct ev_loop *loop, struct settings *settings,
+                             void (*wake)(void *context), void *context, struct error *err)
+{
+    struct engine *engine = xcalloc(1, sizeof(*engine));
+
+    engine->wake = wake;
+    engine->context = context;
+    engine->started_at = clock_wall_ms() / SECOND_MS;
+    engine->store = store_open(settings->state_dir, err);
+    if (engine->store) {
+        engine->steady = steady_load(engine->store);
+        if (store_check(engine->store, err) == 0)
+            engine->courier = courier_create(loop, wake, context, err);
+    }
+    if (!engine->courier) {
+        settings_destroy(settings);
+        engine_destroy(engine);
+        return NULL;
+    }
+    adopt(engine, settings);
+    return engine;
+}
+
+void engine_destroy(struct engine *engine)
+{
+    if (!engine)
+        return;
+    destroy_watches(engine->watches);
+    courier_destroy(engine->courier);
+    store_close(engine->store);
+    settings_destroy(engine->settings);
+    free(engine->reload_error);
+    free(engine);
+}
+
+void engine_reload(struct engine *engine, struct settings *settings)
+{
+    if (strcmp(settings->state_dir, engine->settings->state_dir) != 0) {
+        log_warning("state_dir changes only with a restart; keeping %s",
+                    engine->settings->state_dir);
+        free(settings->state_dir);
+        settings->state_dir = xstrdup(engine->settings->state_dir);
+    }
+    free(engine->reload_error);
+    engine->reload_error = NULL;
+    adopt(engine, settings);
+}
+
+void engine_reload_failed(struct engine *engine, const char *why)
+{
+    free(engine->reload_error);
+    engine->reload_error = xstrdup(why);
+    engine->unsaved = true;
+}
+
+static void save_heartbeat(const struct engine *engine, const struct turn *turn)
+{
+    store_set_number(turn->store, META_HEARTBEAT_AT, turn->now);
+    steady_save(&engine->steady, turn->store);
+    for (const struct watch *watch = engine->watches; watch; watch = watch->next)
+        sources_mark_used(turn->store, watch->source.id, turn->now);
+}
+
+static void save_setup(const struct engine *engine, const struct turn *turn)
+{
+    store_set_number(turn->store, META_PID, getpid());
+    store_set_number(turn->store, META_STARTED_AT, engine->started_at);
+    store_set_number(turn->store, META_RETENTION_MS, engine->settings->retention_ms);
+    store_set_text(turn->store, META_RELOAD_ERROR, engine->reload_error);
+    mutes_replace(turn->store, engine->settings);
+    episodes_close_unwatched(turn->store);
+}
+
+static void notice_clock_step(struct engine *engine)
+{
+    if (!steady_notice_step(&engine->steady))
+        return;
+    log_warning("the system clock has stepped; queues and windows keep their own time");
+    /* Every job now looks long unseen, until its next snapshot. */
+    for (struct watch *watch = engine->watches; watch; watch = watch->next)
+        watch->healthy_ms = UNKNOWN;
+    engine->unsaved = true;
+}
+
+static void take_readings(struct engine *engine, struct turn *turn, enum turn_kind kind)
+{
+    bool batch = kind == TURN_FLUSH || (kind == TURN_TICK && engine->ticks % TICKS_PER_BATCH == 0);
+
+    for (struct watch *watch = engine->watches; watch; watch = watch->next) {
+        int64_t stale_after_ms = watch->settings.stale_after_ms;
+        bool impatient = kind == TURN_TICK && stale_after_ms > 0 && stale_after_ms < MINUTE_MS;
+
+        watch_take_turn(watch, turn, batch || impatient);
+    }
+}
+
+static void prune(struct engine *engine, const struct turn *turn)
+{
+    int64_t retention_ms = engine->settings->retention_ms;
+    /* A system clock that has leapt ahead must not empty the record. */
+    int64_t now = MIN(turn->now, turn->now_ms / SECOND_MS);
+
+    if (turn->now_ms - engine->pruned_ms >= MIN(retention_ms / 10, HOUR_MS) &&
+        !retention_prune(turn->store, retention_ms / SECOND_MS, now, turn->now_ms))
+        engine->pruned_ms = turn->now_ms;
+}
+
+static void keep_house(struct engine *engine, struct turn *turn, enum turn_kind kind)
+{
+    if (kind == TURN_TICK || engine->unsaved)
+        monitor_watches(engine->watches, turn, &engine->saved_watches);
+    if (kind == TURN_TICK) {
+        reports_send_due(turn);
+        prune(engine, turn);
+    }
+    if (engine->unsaved)
+        save_setup(engine, turn);
+    if (engine->unsaved || kind == TURN_FLUSH ||
+        (kind == TURN_TICK && engine->ticks % HEARTBEAT_SECONDS == 0))
+        save_heartbeat(engine, turn);
+}
+
+int64_t engine_turn(struct engine *engine, enum turn_kind kind, struct error *err)
+{
+    struct turn turn = {
+        .store = engine->store,
+        .settings = engine->settings,
+        .now = clock_wall_ms() / SECOND_MS,
+        .now_ms = steady_now_ms(&engine->steady),
+    };
+
+    engine->ticks += kind == TURN_TICK;
+    notice_clock_step(engine);
+    store_begin(engine->store);
+    courier_record(engine->courier, &turn);
+    take_readings(engine, &turn, kind);
+    keep_house(engine, &turn, kind);
+    int64_t next_ms = kind == TURN_FLUSH ? INT64_MAX : courier_plan(engine->courier, &turn);
+    bool committed = store_commit(engine->store, err) == 0;
+
+    courier_end_turn(engine->courier, committed);
+    turn_end(&turn, committed);
+    if (!committed) {
+        engine->saved_watches = 0;
+        engine->publisher = (struct publisher){0};
+        return -1;
+    }
+    if (kind != TURN_WOKEN || engine->unsaved)
+        publish_status(&engine->publisher, engine->store, engine->settings->metrics_file, turn.now);
+    engine->unsaved = false;
+    store_tidy(engine->store, kind == TURN_TICK);
+
+    int result = 0;
+    for (struct watch *watch = engine->watches; watch; watch = watch->next)
+        result |= watch_end_turn(watch, &turn, engine->wake, engine->context, err);
+    if (result < 0)
+        return -1;
+    return next_ms == INT64_MAX ? next_ms : MAX(next_ms - steady_now_ms(&engine->steady), 0);
+}
+
+bool engine_is_broken(const struct engine *engine)
+{
+    return store_is_damaged(engine->store);
+}
+
+bool engine_is_posting(const struct engine *engine)
+{
+    return courier_is_busy(engine->courier);
+}

@@ -1,0 +1,9 @@
+/* scheduled_reports.h - sends each destination that asks for it the report, once a day or once a
+ * week. */
+#pragma once
+
+#include "deliver/cycle_context.h"
+
+/* The first report goes at the first report_at after it was asked for. After a downtime, only the
+ * latest that was missed goes. */
+void reports_send_due(struct turn *turn);

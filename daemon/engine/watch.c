@@ -1,0 +1,86 @@
+#include "engine/watch.h"
+
+#include <inttypes.h>
+
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/text.h"
+#include "jobs/new_states.h"
+
+struct watch *watch_create(const struct watch_settings *settings, int64_t now_ms)
+{
+    struct watch *watch = xcalloc(1, sizeof(*watch));
+
+    watch->settings = watch_settings_copy(settings);
+    watch->started_ms = now_ms;
+    watch->captured_ms = UNKNOWN;
+    watch->faulty_ms = UNKNOWN;
+    watch->healthy_ms = UNKNOWN;
+    return watch;
+}
+
+void watch_destroy(struct watch *watch)
+{
+    reader_destroy(watch->reader);
+    readings_free(watch->pending);
+    strings_free(&watch->new_states);
+    watch_settings_free(&watch->settings);
+    free(watch);
+}
+
+void watch_take_turn(struct watch *watch, struct turn *turn, bool routine_too)
+{
+    if (!watch->reader) {
+        int64_t cutoff_ms = MAX(clock_file_ms() - watch->settings.backfill_ms, 0);
+
+        watch->source = sources_register(turn->store, &watch->settings, cutoff_ms, turn->now);
+        return;
+    }
+    if (!watch->pending)
+        watch->pending = reader_take(watch->reader, routine_too);
+    watch->intake = intake_readings(turn, &watch->settings, watch->source.id, watch->pending);
+    if (watch->intake.captured)
+        watch->captured_ms = turn->now_ms;
+}
+
+static void restore_cb(void *reader, const char *path, const struct cursor *cursor,
+                       const char *problem)
+{
+    reader_restore(reader, path, cursor, problem);
+}
+
+static int start_reader(struct watch *watch, struct store *store, void (*wake)(void *context),
+                        void *context, struct error *err)
+{
+    int64_t cutoff_ms = watch->source.scanned ? UNKNOWN : watch->source.cutoff_ms;
+    struct reader *reader = reader_create(&watch->settings, cutoff_ms, wake, context);
+
+    cursors_each(store, watch->source.id, restore_cb, reader);
+    if (store_check(store, err) < 0 || reader_start(reader, err) < 0) {
+        reader_destroy(reader);
+        return error_prefix(err, "watch %s", watch->settings.name);
+    }
+    watch->reader = reader;
+    log_info("watch %s: watching %s", watch->settings.name, watch->settings.directory);
+    return 0;
+}
+
+int watch_end_turn(struct watch *watch, const struct turn *turn, void (*wake)(void *context),
+                   void *context, struct error *err)
+{
+    if (!watch->reader)
+        return start_reader(watch, turn->store, wake, context, err);
+
+    for (const struct reading *reading = watch->pending; reading; reading = reading->next)
+        for (size_t i = 0; i < reading->entry_count; i++)
+            new_states_log(&watch->new_states, &reading->entries[i].snapshot, reading->path);
+    readings_free(watch->pending);
+    watch->pending = NULL;
+
+    watch->history_events += watch->intake.history_events;
+    if (watch->intake.scanned && watch->history_events > 0)
+        log_info("watch %s: first scan done; %" PRId64 " event%s in files older than backfill "
+                 "recorded as history, not posted",
+                 watch->settings.name, watch->history_events, text_plural(watch->history_events));
+    return 0;
+}

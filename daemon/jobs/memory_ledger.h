@@ -1,7 +1,0 @@
-/* memory_ledger.h - a ledger that lasts as long as the process, for `replay`. */
-#pragma once
-
-#include "model/ledger.h"
-
-struct ledger memory_ledger_create(void);
-void memory_ledger_destroy(const struct ledger *ledger);

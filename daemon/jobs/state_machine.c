@@ -1,0 +1,197 @@
+#include "jobs/state_machine.h"
+
+#include <stdio.h>
+
+#include "common/hash.h"
+#include "common/text.h"
+#include "model/cause.h"
+
+enum {
+    /* Submit times are wall-clock readings, which step back when summer time ends. */
+    CLOCK_CHANGE_SECONDS = 2 * HOUR
+};
+
+enum order {
+    EARLIER_RUN,
+    SAME_RUN,
+    REQUEUED_RUN,
+    NEW_JOB, /* never seen, or Slurm's ids have wrapped */
+};
+
+static enum order compare_run(const struct job *job, const struct snapshot *snapshot)
+{
+    int64_t restarts = snapshot->restarts == UNKNOWN ? 0 : snapshot->restarts - job->run_restarts;
+    bool timed = snapshot->submit_time != UNKNOWN && job->run_submit_time != UNKNOWN;
+    int64_t later_by = timed ? snapshot->submit_time - job->run_submit_time : 0;
+
+    if (job->run_restarts == UNKNOWN)
+        return NEW_JOB;
+    if (restarts > 0)
+        return later_by < -CLOCK_CHANGE_SECONDS ? EARLIER_RUN : REQUEUED_RUN;
+    if (restarts < 0)
+        return later_by > CLOCK_CHANGE_SECONDS ? NEW_JOB : EARLIER_RUN;
+    if (later_by == 0)
+        return SAME_RUN;
+    return later_by > 0 ? NEW_JOB : EARLIER_RUN;
+}
+
+/* Run time settles a tie, and outweighs a clock that was set back. */
+static bool is_late(const struct job *job, const struct sample *sample)
+{
+    bool timed = sample->captured_at != UNKNOWN && job->last_captured_at != UNKNOWN;
+
+    if (timed && sample->captured_at > job->last_captured_at)
+        return false;
+    if (timed && sample->captured_at < job->last_captured_at)
+        return sample->run_seconds <= job->last_run_seconds;
+    return sample->run_seconds != UNKNOWN && sample->run_seconds < job->last_run_seconds;
+}
+
+static void start_run(struct job *job, const struct snapshot *snapshot, enum order order)
+{
+    struct job run = job_blank();
+
+    run.run_restarts = MAX(snapshot->restarts, 0);
+    run.run_submit_time = snapshot->submit_time;
+    run.seen_at = job->seen_at;
+    if (order == REQUEUED_RUN) {
+        memcpy(run.base_state, job->base_state, sizeof(run.base_state));
+        run.known_mail_events = job->known_mail_events;
+    }
+    *job = run;
+}
+
+static void keep_text(char *kept, size_t size, const char *text)
+{
+    if (text && strlen(text) < size)
+        memcpy(kept, text, strlen(text) + 1);
+}
+
+static void note_memory(struct job *job, const struct sample *sample)
+{
+    if (sample->used_memory > 0)
+        job_note_memory(job, sample->run_seconds, sample->used_memory);
+}
+
+static void carry_forward(struct job *job, const struct snapshot *snapshot)
+{
+    note_memory(job, &snapshot->sample);
+    keep_text(job->known_gpu_type, sizeof(job->known_gpu_type), snapshot->gpu_type);
+    keep_text(job->known_gpu_index, sizeof(job->known_gpu_index), snapshot->gpu_index);
+    if (snapshot->gpus > 0)
+        job->known_gpus = snapshot->gpus;
+    if (snapshot->mail_events != UNKNOWN)
+        job->known_mail_events = snapshot->mail_events;
+    if (job->run_submit_time == UNKNOWN)
+        job->run_submit_time = snapshot->submit_time;
+}
+
+/* Makes the snapshot the job's current one. Returns true if it shows something new. */
+static bool show(struct job *job, const struct snapshot *snapshot, const struct state *state)
+{
+    /* Why a job waits changes with every scheduler pass, and matters only if it will last. */
+    const char *reason =
+        state->class == STATE_WAITING && !cause_is_stuck(snapshot) ? NULL : snapshot->reason;
+    int64_t shown = hash_text(snapshot->state) ^ (hash_text(reason) >> 1);
+    bool is_flag = state->class >= STATE_HELD_FLAG;
+    bool changed = shown != job->shown;
+
+    if (changed && (job->shown == UNKNOWN || is_flag || strcmp(job->base_state, state->name) != 0))
+        memcpy(job->previous_state, job->base_state, sizeof(job->previous_state));
+    if (changed && !is_flag)
+        keep_text(job->base_state, sizeof(job->base_state), state->name);
+    job->shown = shown;
+    if (snapshot->sample.captured_at != UNKNOWN)
+        job->last_captured_at = snapshot->sample.captured_at;
+    if (state->class < STATE_FLAG)
+        job->last_run_seconds = snapshot->sample.run_seconds;
+    return changed;
+}
+
+static bool reaches(int64_t part, int64_t whole, int64_t percent)
+{
+    return part > 0 && whole > 0 && (double)part * 100 >= (double)whole * (double)percent;
+}
+
+static int64_t live_events(const struct snapshot *snapshot, const struct state *state,
+                           const struct thresholds *thresholds)
+{
+    int64_t events = 0;
+
+    if (state->class == STATE_WAITING && cause_is_stuck(snapshot))
+        return EVENT_BIT(EVENT_STUCK);
+    if (state->class != STATE_RUNNING)
+        return 0;
+    /* The sample is one node's, so it cannot be set against the memory of several. */
+    if (snapshot->node_count == 1 &&
+        reaches(snapshot->sample.used_memory, snapshot->memory_bytes, thresholds->memory_percent))
+        events |= EVENT_BIT(EVENT_MEMORY_HIGH);
+    if (reaches(snapshot->sample.run_seconds, snapshot->limit_seconds, thresholds->time_percent))
+        events |= EVENT_BIT(EVENT_TIME_HIGH);
+    return events | EVENT_BIT(EVENT_STARTED);
+}
+
+/* A flag says neither how the job ended nor which run it is in, so it raises nothing. */
+static struct observation observe_flag(struct job *job, const struct snapshot *snapshot,
+                                       const struct state *state, enum order order)
+{
+    struct observation seen = {0};
+
+    if (order == SAME_RUN)
+        carry_forward(job, snapshot);
+    if (order == EARLIER_RUN ||
+        (order == SAME_RUN && (job_has_ended(job) || is_late(job, &snapshot->sample))))
+        return seen;
+    seen.current = true;
+    seen.changed = show(job, snapshot, state);
+    return seen;
+}
+
+struct observation job_observe(struct job *job, const struct snapshot *snapshot,
+                               const struct thresholds *thresholds)
+{
+    const struct state *state = state_find(snapshot->state);
+    int64_t end = state->class == STATE_ENDED ? EVENT_BIT(state->end) : 0;
+    enum order order = compare_run(job, snapshot);
+    struct observation seen = {.events = end};
+
+    if (state->class >= STATE_FLAG)
+        return observe_flag(job, snapshot, state, order);
+    if (order == EARLIER_RUN) {
+        seen.other_run = true;
+        return seen;
+    }
+    if (order != SAME_RUN)
+        start_run(job, snapshot, order);
+    carry_forward(job, snapshot);
+
+    if (job_has_ended(job))
+        seen.current = end && !is_late(job, &snapshot->sample);
+    else
+        seen.current = end || !is_late(job, &snapshot->sample);
+    if (seen.current) {
+        seen.changed = show(job, snapshot, state);
+        seen.events |= live_events(snapshot, state, thresholds);
+    }
+    /* Every run of a scrontab job counts as a restart. */
+    if (order == REQUEUED_RUN && !snapshot->cron)
+        seen.events |= EVENT_BIT(EVENT_REQUEUED);
+    seen.events &= ~job->raised;
+    job->raised |= seen.events;
+    return seen;
+}
+
+bool job_observe_repeat(struct job *job, const struct snapshot *snapshot,
+                        const struct thresholds *thresholds)
+{
+    const struct state *state = state_find(snapshot->state);
+    const struct sample *sample = &snapshot->sample;
+
+    if (state->class >= STATE_FLAG || sample->captured_at <= job->last_captured_at ||
+        (live_events(snapshot, state, thresholds) & ~job->raised))
+        return false;
+    note_memory(job, sample);
+    job->last_captured_at = sample->captured_at;
+    job->last_run_seconds = sample->run_seconds;
+    return true;
+}

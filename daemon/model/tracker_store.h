@@ -1,0 +1,23 @@
+/* tracker_store.h - the memory that the job tracker needs beyond one job. */
+#pragma once
+
+#include "common/hash.h"
+
+enum {
+    TALLY_NUMBERS = 64
+};
+
+/* A few numbers kept under a key for a while. */
+struct tally {
+    int64_t numbers[TALLY_NUMBERS];
+    size_t count;
+};
+
+struct ledger {
+    /* Notes an event's id for ever. Returns false if it was noted before. */
+    bool (*claim)(void *context, const struct digest *id);
+    /* An unknown key gives a tally with no numbers. */
+    void (*load)(void *context, const struct digest *key, struct tally *tally);
+    void (*save)(void *context, const struct digest *key, const struct tally *tally);
+    void *context;
+};

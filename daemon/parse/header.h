@@ -1,0 +1,57 @@
+/* header.h - what a site writes around scontrol's output:
+ *
+ *     [banner]JOB DETAILS FOR JOB 242645
+ *
+ *     captured Mon Aug 25 09:41:01 SAST 2025
+ *
+ *     MaxRAM=2.6G
+ */
+#pragma once
+
+#include "common/span.h"
+
+#define HEADER_MARK "JOB DETAILS FOR JOB"
+
+enum {
+    MAX_HEADER_BYTES = 1024 /* from the mark to the end of the captured line */
+};
+
+struct envelope {
+    char job_id[32]; /* as the header has it: "242645", "49_1", "52+1", "all", or empty */
+    char zone[16];
+    int64_t captured_at; /* civil seconds */
+    int64_t used_memory;
+
+    /* The header as written, if it is short, and where its ":MM:SS" is; else 0. */
+    char text[96];
+    size_t length;
+    size_t minutes_at;
+    int64_t line_count;
+};
+
+/* For text that has no header. */
+struct envelope envelope_none(void);
+
+enum header_match {
+    HEADER_NO,
+    HEADER_TORN, /* the text ends before that can be told */
+    HEADER_YES,
+};
+
+/* `text` starts with HEADER_MARK. It is a header only if a captured line follows; then this
+ * fills in `envelope`, and sets *after to the start of the next line. */
+enum header_match envelope_read_header(struct span text, struct envelope *envelope,
+                                       const char **after);
+
+/* A quicker way for the usual case: true if `text` starts with the envelope's own header again,
+ * but for its minutes and seconds. Then the envelope becomes the new one, of envelope->length. */
+bool envelope_read_again(struct span text, struct envelope *envelope);
+
+/* True if `text` starts with a whole header. */
+bool envelope_starts(struct span text);
+
+/* The mark of the first whole header in `text`, or NULL. */
+const char *envelope_find_header(struct span text);
+
+/* Returns true if the unindented `line` belongs to the usage block, and notes its memory. */
+bool envelope_read_usage(struct span line, struct envelope *envelope);

@@ -1,0 +1,152 @@
+#include "settings/table.h"
+
+static const char *const section_names[] = {
+    [SECTION_DAEMON] = "daemon", [SECTION_WARNINGS] = "warnings",
+    [SECTION_WATCH] = "watch",   [SECTION_DESTINATION] = "destination",
+    [SECTION_ROUTE] = "route",   [SECTION_MUTE] = "mute",
+    [SECTION_USER] = "user",
+};
+_Static_assert(ARRAY_SIZE(section_names) == SECTION_TYPE_COUNT, "the last section has no name");
+
+static const struct setting_word types[] = {
+    [DESTINATION_SLACK] = {"slack", DESTINATION_SLACK},
+    [DESTINATION_TEAMS] = {"teams", DESTINATION_TEAMS},
+    [DESTINATION_WEBHOOK] = {"webhook", DESTINATION_WEBHOOK},
+    [DESTINATION_STDOUT] = {"stdout", DESTINATION_STDOUT},
+    [DESTINATION_SLACK_DM] = {"slack_dm", DESTINATION_SLACK_DM},
+    [DESTINATION_ALERTMANAGER] = {"alertmanager", DESTINATION_ALERTMANAGER},
+    [DESTINATION_TYPE_COUNT] = {0},
+};
+
+/* Messages list only the first word for each value. */
+static const struct setting_word yes_no[] = {{"yes", 1},   {"no", 0}, {"true", 1},
+                                             {"false", 0}, {"on", 1}, {"off", 0},
+                                             {"1", 1},     {"0", 0},  {0}};
+static const struct setting_word mentions[] = {{"owner", 1}, {"no", 0},   {"false", 0},
+                                               {"off", 0},   {"none", 0}, {0}};
+static const struct setting_word details[] = {{"full", 0}, {"minimal", 1}, {0}};
+static const struct setting_word periods[] = {{"no", REPORT_NEVER},      {"daily", REPORT_DAILY},
+                                              {"weekly", REPORT_WEEKLY}, {"false", REPORT_NEVER},
+                                              {"off", REPORT_NEVER},     {0}};
+static const struct setting_word automatic[] = {{"auto", 0}, {0}};
+static const struct setting_word off[] = {{"off", 0}, {"no", 0}, {"false", 0}, {"never", 0}, {0}};
+static const struct setting_word all_none[] = {{"all", BACKFILL_ALL}, {"none", 0}, {0}};
+static const struct setting_word forever[] = {{"forever", UNKNOWN}, {0}};
+
+#define SLACK_API (DESTINATION_BIT(DESTINATION_SLACK) | DESTINATION_BIT(DESTINATION_SLACK_DM))
+#define CHAT (SLACK_API | DESTINATION_BIT(DESTINATION_TEAMS))
+#define POSTING (~DESTINATION_BIT(DESTINATION_STDOUT))
+#define REPORTING                                                                                  \
+    (~(DESTINATION_BIT(DESTINATION_SLACK_DM) | DESTINATION_BIT(DESTINATION_ALERTMANAGER)))
+
+#define KEY(in, owner, key, kind, text, member)                                                    \
+    .section = SECTION_##in, .name = (key), .type = SETTING_##kind, .default_text = (text),        \
+    .offset = offsetof(struct owner, member)
+#define DAEMON(...) KEY(DAEMON, settings, __VA_ARGS__)
+#define WARNINGS(...) KEY(WARNINGS, settings, __VA_ARGS__)
+#define WATCH(...) KEY(WATCH, watch_settings, __VA_ARGS__)
+#define DESTINATION(...) KEY(DESTINATION, destination_settings, __VA_ARGS__)
+#define ROUTE(...) KEY(ROUTE, route_settings, __VA_ARGS__)
+#define MUTE(...) KEY(MUTE, mute_settings, __VA_ARGS__)
+#define USER(...) KEY(USER, user_settings, __VA_ARGS__)
+
+/* clang-format off */
+#define FILTER_KEYS(SECTION)                                    \
+    {SECTION("cluster", GLOBS, NULL, filter.cluster)},          \
+    {SECTION("user", GLOBS, NULL, filter.user)},                \
+    {SECTION("account", GLOBS, NULL, filter.account)},          \
+    {SECTION("partition", GLOBS, NULL, filter.partition)},      \
+    {SECTION("qos", GLOBS, NULL, filter.qos)},                  \
+    {SECTION("name", GLOBS, NULL, filter.name)},                \
+    {SECTION("node", HOSTS, NULL, filter.node)},                \
+    {SECTION("from", GLOBS, NULL, filter.from)},                \
+    {SECTION("exit_code", GLOBS, NULL, filter.exit_code)},      \
+    {SECTION("min_runtime", DURATION, "0", filter.min_runtime_ms)}
+/* clang-format on */
+
+const struct setting schema[] = {
+    {DAEMON("state_dir", PATH, "/var/lib/jobherald", state_dir)},
+    {DAEMON("retention", DURATION, "90d", retention_ms), .least = 1},
+    {DAEMON("metrics_file", PATH, NULL, metrics_file)},
+
+    {WARNINGS("memory_percent", NUMBER, "90", thresholds.memory_percent), .least = 1, .most = 100},
+    {WARNINGS("time_percent", NUMBER, "90", thresholds.time_percent), .least = 1, .most = 100},
+    {WARNINGS("vanished_after", DURATION, "10m", thresholds.vanished_after_ms), .least = 1},
+    {WARNINGS("node_owners", NUMBER, "3", thresholds.node_owners), .least = 2, .most = 31},
+    {WARNINGS("node_runtime", DURATION, "5m", thresholds.node_runtime_ms), .least = 1},
+    {WARNINGS("node_window", DURATION, "30m", thresholds.node_window_ms), .least = 1},
+
+    {WATCH("directory", PATH, NULL, directory), .required = true},
+    {WATCH("pattern", LIST, "*", patterns)},
+    {WATCH("recursive", FLAG, "yes", recursive), .words = yes_no},
+    {WATCH("cluster", TEXT, "default", cluster)},
+    {WATCH("poll_interval", DURATION, "auto", poll_interval_ms), .words = automatic, .least = 1},
+    {WATCH("settle", DURATION, "2s", settle_ms)},
+    {WATCH("backfill", DURATION, "1h", backfill_ms), .words = all_none},
+    {WATCH("stale_after", DURATION, "off", stale_after_ms), .words = off},
+
+    {DESTINATION("type", CHOICE, NULL, type), .words = types, .required = true},
+    {DESTINATION("url", URL, NULL, url), .only_for = POSTING},
+    {DESTINATION("url_file", URL_FILE, NULL, url), .only_for = POSTING},
+    {DESTINATION("secret_file", SIGNING_KEY_FILE, NULL, signing_key),
+     .only_for = DESTINATION_BIT(DESTINATION_WEBHOOK)},
+    {DESTINATION("token_file", TOKEN_FILE, NULL, token), .only_for = SLACK_API},
+    {DESTINATION("api_url", URL, "https://slack.com/api/", api_url), .only_for = SLACK_API},
+    {DESTINATION("email", EMAIL_PATTERN, NULL, email), .only_for = CHAT},
+    {DESTINATION("fallback", TEXT, NULL, fallback),
+     .only_for = DESTINATION_BIT(DESTINATION_SLACK_DM)},
+    {DESTINATION("proxy", PROXY, NULL, proxy), .only_for = POSTING},
+    {DESTINATION("ca_file", CA_FILE, NULL, ca_file), .only_for = POSTING},
+    {DESTINATION("timeout", DURATION, "30s", timeout_ms), .least = 1, .only_for = POSTING},
+    {DESTINATION("retry_min", DURATION, "1s", retry_min_ms), .least = 1},
+    {DESTINATION("retry_max", DURATION, "5m", retry_max_ms), .least = 1},
+    {DESTINATION("give_up_after", DURATION, "7d", give_up_after_ms), .least = 1},
+    {DESTINATION("detail", FLAG, "full", minimal), .words = details},
+    {DESTINATION("report", CHOICE, "no", report), .words = periods, .only_for = REPORTING},
+    {DESTINATION("report_at", CLOCK, "08:00", report_at), .only_for = REPORTING},
+
+    {ROUTE("to", LIST, NULL, to), .required = true},
+    {ROUTE("events", EVENTS, "failures", filter.events)},
+    {ROUTE("burst", NUMBER, "3", burst), .most = 1000000},
+    {ROUTE("group_window", DURATION, "1m", group_window_ms)},
+    {ROUTE("mention", FLAG, "no", mention_owner), .words = mentions},
+    {ROUTE("follow_mail_type", FLAG, "no", follow_mail_type), .words = yes_no},
+    FILTER_KEYS(ROUTE),
+
+    {MUTE("events", EVENTS, "failures, progress, warnings", filter.events)},
+    {MUTE("until", DATE, "forever", until), .words = forever},
+    FILTER_KEYS(MUTE),
+
+    {USER("slack_id", TEXT, NULL, slack_id)},
+    {USER("teams_id", TEXT, NULL, teams_id)},
+    {USER("email", EMAIL, NULL, email)},
+};
+
+const size_t schema_count = ARRAY_SIZE(schema);
+
+const char *section_type_name(enum section_type type)
+{
+    return section_names[type];
+}
+
+const char *destination_type_name(enum destination_type type)
+{
+    return types[type].word;
+}
+
+enum section_type section_type_find(const char *name)
+{
+    enum section_type type = 0;
+
+    while (type < SECTION_TYPE_COUNT && strcasecmp(name, section_names[type]) != 0)
+        type++;
+    return type;
+}
+
+const struct setting *schema_find(enum section_type section, const char *name)
+{
+    for (size_t i = 0; i < schema_count; i++)
+        if (schema[i].section == section && strcasecmp(name, schema[i].name) == 0)
+            return &schema[i];
+    return NULL;
+}

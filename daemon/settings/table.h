@@ -1,0 +1,74 @@
+/* table.h - every section and key of the settings file. Parsing, defaults and freeing all follow
+ * this table, and a test holds docs/settings.md and config/jobherald.ini to it. */
+#pragma once
+
+#include "settings/settings.h"
+
+enum section_type {
+    SECTION_DAEMON,
+    SECTION_WARNINGS,
+    SECTION_WATCH,
+    SECTION_DESTINATION,
+    SECTION_ROUTE,
+    SECTION_MUTE,
+    SECTION_USER,
+    SECTION_TYPE_COUNT,
+};
+
+/* How a value is read, and the C type that it is stored as. */
+enum setting_type {
+    SETTING_FLAG,   /* bool: one of the key's words */
+    SETTING_CHOICE, /* an enum: likewise */
+
+    SETTING_NUMBER, /* int64_t */
+    SETTING_DURATION,
+    SETTING_DATE,
+    SETTING_CLOCK,
+    SETTING_EVENTS,
+
+    SETTING_LIST, /* struct strings */
+    SETTING_GLOBS,
+    SETTING_HOSTS,
+
+    SETTING_TEXT, /* char * */
+    SETTING_PATH,
+    SETTING_CA_FILE,
+    SETTING_EMAIL,
+    SETTING_EMAIL_PATTERN,
+    SETTING_PROXY,
+    SETTING_URL,
+    SETTING_URL_FILE,
+    SETTING_TOKEN_FILE,
+
+    SETTING_SIGNING_KEY_FILE, /* a destination's signing_key and its length */
+};
+
+/* A keyword that stands for a value. A list of them ends with a NULL word. */
+struct setting_word {
+    const char *word;
+    int64_t value;
+};
+
+struct setting {
+    enum section_type section;
+    const char *name;
+    enum setting_type type;
+    const char *default_text; /* as a user would write it; NULL if there is none */
+    size_t offset;            /* in the section's struct; struct settings for the first two */
+    bool required;
+    const struct setting_word *words;
+    int64_t least;
+    int64_t most;
+    unsigned only_for; /* a set of DESTINATION_BIT; 0 for every type */
+};
+
+#define DESTINATION_BIT(type) (1U << (type))
+
+extern const struct setting schema[];
+extern const size_t schema_count;
+
+const char *section_type_name(enum section_type type);
+
+/* Both ignore case. They return SECTION_TYPE_COUNT and NULL for a name that is unknown. */
+enum section_type section_type_find(const char *name);
+const struct setting *schema_find(enum section_type section, const char *name);

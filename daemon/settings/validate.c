@@ -1,0 +1,351 @@
+/* Goes on after every mistake, so that one run of `check` shows them all. */
+#include "settings/validate.h"
+
+#include "common/text.h"
+#include "settings/url.h"
+#include "settings/value.h"
+
+#define NAMELESS "default"
+#define EVENTS_OF_JOBS (EVENTS_ALL & ~EVENTS_HEALTH & ~EVENT_BIT(EVENT_NODE_SUSPECT))
+
+/* A section of a known type. */
+struct draft {
+    const struct ini_file *file;
+    const struct ini_section *section;
+    enum section_type type;
+    const char *name;
+    struct place place;
+};
+
+struct builder {
+    struct settings *settings;
+    enum settings_scope scope;
+    struct draft *drafts;
+    size_t count;
+};
+
+static struct place place_at(const struct draft *draft, int line)
+{
+    struct place place = draft->place;
+
+    place.line = line;
+    return place;
+}
+
+static bool has_key(const struct draft *draft, const char *key)
+{
+    return ini_section_find(draft->section, key) != NULL;
+}
+
+/* The key's line, or else the header's. */
+static struct place place_of(const struct draft *draft, const char *key)
+{
+    const struct ini_entry *entry = ini_section_find(draft->section, key);
+
+    return entry ? place_at(draft, entry->line) : draft->place;
+}
+
+static void report_unknown_section(const struct draft *draft)
+{
+    struct nearest nearest = {.word = draft->section->type};
+    struct buffer known = {0};
+
+    for (enum section_type type = 0; type < SECTION_TYPE_COUNT; type++) {
+        nearest_offer(&nearest, section_type_name(type));
+        buffer_separate(&known, ", ");
+        buffer_add(&known, section_type_name(type));
+    }
+    if (nearest.best)
+        problem_error(draft->place, "unknown section type%s%s", problem_quote(nearest.word).text,
+                      problem_suggest(nearest.best).text);
+    else
+        problem_error(draft->place, "unknown section type%s; the types are %s",
+                      problem_quote(nearest.word).text, buffer_text(&known));
+    buffer_free(&known);
+}
+
+static void report_unknown_key(const struct draft *draft, const struct ini_entry *entry)
+{
+    struct nearest nearest = {.word = entry->key};
+    const char *home = NULL;
+
+    for (size_t i = 0; i < schema_count; i++) {
+        if (schema[i].section == draft->type)
+            nearest_offer(&nearest, schema[i].name);
+        else if (!home && strcasecmp(entry->key, schema[i].name) == 0)
+            home = section_type_name(schema[i].section);
+    }
+    problem_error(place_at(draft, entry->line), "unknown key%s in [%s]%s%s",
+                  problem_quote(entry->key).text, section_type_name(draft->type),
+                  home ? label_printf("; it belongs in [%s]", home).text : "",
+                  problem_suggest(nearest.best).text);
+}
+
+static bool takes_name(enum section_type type)
+{
+    return type != SECTION_DAEMON && type != SECTION_WARNINGS;
+}
+
+/* A file in conf.d may add to [daemon] and [warnings]. Only logins differ by case. */
+static bool is_same_section(const struct draft *first, const struct draft *second)
+{
+    if (first->type != second->type)
+        return false;
+    if (!takes_name(first->type))
+        return first->file == second->file;
+    return (first->type == SECTION_USER ? strcmp : strcasecmp)(first->name, second->name) == 0;
+}
+
+static void check_name(const struct builder *builder, const struct draft *draft)
+{
+    const char *type = section_type_name(draft->type);
+    const char *name = draft->section->name;
+
+    if (name && !takes_name(draft->type))
+        problem_error(draft->place, "[%s] takes no name", type);
+    else if (!name && draft->type == SECTION_USER)
+        problem_error(draft->place, "[user] needs a login, as in [user alice]");
+    else if (name && (strchr(name, ',') || strstr(name, "://")))
+        problem_error(draft->place, "a section's name cannot hold a comma or a URL");
+
+    for (const struct draft *earlier = builder->drafts; earlier < draft; earlier++) {
+        if (is_same_section(earlier, draft)) {
+            problem_error(draft->place, "the %s section%s is already at %s:%d", type,
+                          name ? problem_quote(name).text : "", earlier->place.file,
+                          earlier->place.line);
+            return;
+        }
+    }
+}
+
+/* Keeps the section as a draft if its type is known and in scope. */
+static void add_draft(struct builder *builder, struct draft draft)
+{
+    const struct ini_section *section = draft.section;
+
+    draft.type = section->type ? section_type_find(section->type) : SECTION_TYPE_COUNT;
+    draft.name = section->name ? section->name : NAMELESS;
+    if (builder->scope == SETTINGS_DAEMON_ONLY && draft.type != SECTION_DAEMON)
+        return;
+    if (draft.type != SECTION_TYPE_COUNT) {
+        builder->drafts = array_grow(builder->drafts, builder->count, sizeof(draft));
+        builder->drafts[builder->count++] = draft;
+        return;
+    }
+    if (section->problem)
+        problem_error(draft.place, "%s", section->problem);
+    else if (section->type)
+        report_unknown_section(&draft);
+    for (size_t i = 0; i < section->count; i++) {
+        const struct ini_entry *entry = &section->entries[i];
+
+        if (entry->problem)
+            problem_error(place_at(&draft, entry->line), "%s", entry->problem);
+        else if (!section->problem && !section->type)
+            problem_error(place_at(&draft, entry->line), "the key%s needs a [section] above it",
+                          problem_quote(entry->key).text);
+    }
+}
+
+static void store_entry(const struct builder *builder, const struct draft *draft,
+                        const struct ini_entry *entry, void *object)
+{
+    struct setting_value value = {
+        .setting = entry->key ? schema_find(draft->type, entry->key) : NULL,
+        .text = entry->value,
+        .place = place_at(draft, entry->line),
+        .directory = draft->file->directory,
+        .opens_files = builder->scope == SETTINGS_FULL,
+    };
+
+    if (!entry->key || !entry->value)
+        problem_error(value.place, "%s", entry->problem);
+    else if (!value.setting)
+        report_unknown_key(draft, entry);
+    else if (place_of(draft, entry->key).line != entry->line)
+        problem_error(value.place, "%s is already set on line %d", value.setting->name,
+                      place_of(draft, entry->key).line);
+    else
+        setting_store(&value, object);
+}
+
+static void replace(char **text, char *replacement)
+{
+    free(*text);
+    *text = replacement;
+}
+
+static void check_destination_keys(const struct draft *draft, enum destination_type type)
+{
+    const char *type_name = destination_type_name(type);
+    bool has_url = has_key(draft, "url") || has_key(draft, "url_file");
+
+    for (const struct setting *key = schema; key < schema + schema_count; key++)
+        if (key->only_for && !(key->only_for & DESTINATION_BIT(type)) && has_key(draft, key->name))
+            problem_error(place_of(draft, key->name), "%s does not apply to type %s", key->name,
+                          type_name);
+    if (has_key(draft, "url") && has_key(draft, "url_file"))
+        problem_error(place_of(draft, "url_file"), "give url or url_file, not both");
+    if (type != DESTINATION_SLACK_DM) {
+        if (type != DESTINATION_STDOUT && !has_url)
+            problem_error(draft->place, "type %s needs url or url_file", type_name);
+        return;
+    }
+    if (!has_key(draft, "token_file"))
+        problem_error(draft->place, "type slack_dm needs token_file");
+    if (has_url && has_key(draft, "api_url"))
+        problem_error(place_of(draft, "api_url"),
+                      "for slack_dm, url and api_url mean the same; give one");
+}
+
+static void warn_of_open_secrets(const struct draft *draft,
+                                 const struct destination_settings *destination)
+{
+    /* A webhook's URL is its password. Other addresses are secret only if they hold a login. */
+    bool is_address =
+        destination->type == DESTINATION_SLACK_DM || destination->type == DESTINATION_ALERTMANAGER;
+    const char *key = NULL;
+
+    if (has_key(draft, "url") && destination->url && (!is_address || strchr(destination->url, '@')))
+        key = "url";
+    else if (destination->proxy && strchr(destination->proxy, '@'))
+        key = "proxy";
+    if (key && draft->file->world_readable)
+        problem_warning(place_of(draft, key),
+                        "%s is a secret, and every user can read this file; run chmod o-r on it%s",
+                        key, text_equal(key, "url") ? ", or use url_file" : "");
+}
+
+static void finish_destination(const struct draft *draft, struct destination_settings *destination)
+{
+    /* One limit that is given moves the other's default out of its way. */
+    if (destination->retry_min_ms > destination->retry_max_ms) {
+        if (!has_key(draft, "retry_max"))
+            destination->retry_max_ms = destination->retry_min_ms;
+        else if (!has_key(draft, "retry_min"))
+            destination->retry_min_ms = destination->retry_max_ms;
+        else
+            problem_error(place_of(draft, "retry_max"), "retry_max is less than retry_min");
+    }
+    if (destination->type == DESTINATION_TYPE_COUNT)
+        return;
+    check_destination_keys(draft, destination->type);
+    warn_of_open_secrets(draft, destination);
+
+    if (destination->type == DESTINATION_SLACK_DM && destination->url) {
+        replace(&destination->api_url, destination->url);
+        destination->url = NULL;
+    }
+    if (destination->api_url && destination->api_url[strlen(destination->api_url) - 1] != '/')
+        replace(&destination->api_url, xasprintf("%s/", destination->api_url));
+    if (destination->type == DESTINATION_ALERTMANAGER && destination->url)
+        replace(&destination->url, url_with_default_path(destination->url, "/api/v2/alerts"));
+}
+
+/* Replaces `name` with the destination's own spelling of it. NULL if there is no such one. */
+static const struct destination_settings *resolve_destination(const struct settings *settings,
+                                                              struct place place, char **name)
+{
+    struct nearest nearest = {.word = *name};
+
+    for (size_t i = 0; i < settings->destination_count; i++) {
+        const struct destination_settings *destination = &settings->destinations[i];
+
+        if (strcasecmp(*name, destination->name) == 0) {
+            replace(name, xstrdup(destination->name));
+            return destination;
+        }
+        if (problem_quote(destination->name).text[0])
+            nearest_offer(&nearest, destination->name);
+    }
+    problem_error(place, "unknown destination%s%s", problem_quote(*name).text,
+                  problem_suggest(nearest.best).text);
+    return NULL;
+}
+
+static void link_fallback(const struct settings *settings, const struct draft *draft,
+                          struct destination_settings *destination)
+{
+    if (!destination->fallback || destination->type != DESTINATION_SLACK_DM)
+        return;
+
+    struct place place = place_of(draft, "fallback");
+    const struct destination_settings *other =
+        resolve_destination(settings, place, &destination->fallback);
+
+    if (other && other->type == DESTINATION_SLACK_DM)
+        problem_error(place,
+                      "fallback must name another destination, and not one of type slack_dm");
+}
+
+static void link_route(const struct settings *settings, const struct draft *draft,
+                       struct route_settings *route)
+{
+    for (size_t i = 0; i < route->to.count; i++)
+        resolve_destination(settings, place_of(draft, "to"), &route->to.items[i]);
+}
+
+static void build_section(const struct builder *builder, const struct draft *draft)
+{
+    void *object = settings_add_section(builder->settings, draft->type, draft->name);
+
+    check_name(builder, draft);
+    for (size_t i = 0; i < draft->section->count; i++)
+        store_entry(builder, draft, &draft->section->entries[i], object);
+    for (const struct setting *key = schema; key < schema + schema_count; key++)
+        if (key->section == draft->type && key->required && !has_key(draft, key->name))
+            problem_error(draft->place, "this [%s] needs the key \"%s\"",
+                          section_type_name(draft->type), key->name);
+
+    if (draft->type == SECTION_DESTINATION) {
+        finish_destination(draft, object);
+    } else if (draft->type == SECTION_ROUTE) {
+        struct route_settings *route = object;
+
+        if (route->follow_mail_type && !has_key(draft, "events"))
+            route->filter.events = EVENTS_OF_JOBS;
+    }
+}
+
+/* Runs last, because a section may name one that comes after it. */
+static void link_sections(const struct builder *builder)
+{
+    struct settings *settings = builder->settings;
+    size_t destinations = 0;
+    size_t routes = 0;
+
+    for (size_t i = 0; i < builder->count; i++) {
+        const struct draft *draft = &builder->drafts[i];
+
+        if (draft->type == SECTION_DESTINATION)
+            link_fallback(settings, draft, &settings->destinations[destinations++]);
+        else if (draft->type == SECTION_ROUTE)
+            link_route(settings, draft, &settings->routes[routes++]);
+    }
+}
+
+void settings_build(struct settings *settings, const struct ini_file *files, size_t file_count,
+                    enum settings_scope scope, struct problems *problems)
+{
+    struct builder builder = {.settings = settings, .scope = scope};
+
+    for (size_t i = 0; i < file_count; i++) {
+        for (size_t j = 0; j < files[i].count; j++) {
+            const struct ini_section *section = &files[i].sections[j];
+
+            add_draft(&builder,
+                      (struct draft){.file = &files[i],
+                                     .section = section,
+                                     .place = {problems, files[i].name, i, section->line}});
+        }
+    }
+    for (size_t i = 0; i < builder.count; i++)
+        build_section(&builder, &builder.drafts[i]);
+    settings_add_default_destination(settings);
+    link_sections(&builder);
+    settings_add_default_route(settings);
+    if (scope == SETTINGS_FULL && settings->watch_count == 0)
+        problem_error((struct place){problems, files[0].name, 0, 1},
+                      "there is nothing to watch; add a [watch main] section with a directory");
+    free(builder.drafts);
+}

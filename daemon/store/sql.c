@@ -1,0 +1,234 @@
+#include "store/sql.h"
+
+#include <uthash.h>
+
+#include "common/buffer.h"
+#include "common/units.h"
+#include "model/event.h"
+
+struct statement {
+    const char *sql;
+    sqlite3_stmt *prepared;
+    UT_hash_handle hh;
+};
+
+void db_fail(struct store *store)
+{
+    int code = sqlite3_errcode(store->db) & 0xFF;
+    int system_code = sqlite3_system_errno(store->db);
+    bool from_system = system_code != 0 && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN);
+
+    if (store->failed)
+        return;
+    store->failed = true;
+    store->damaged = store->damaged || code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
+    error_set(&store->failure, "%s%s%s", sqlite3_errmsg(store->db), from_system ? ": " : "",
+              from_system ? strerror(system_code) : "");
+}
+
+/* Writes out one {name} or {?name}, and returns what follows it. */
+static const char *expand_columns(const char *brace, struct buffer *out)
+{
+    static const struct {
+        const char *name;
+        const struct fields *fields;
+    } structs[] = {
+        {"event}", &event_fields},
+        {"snapshot}", &snapshot_fields},
+        {"job}", &job_fields},
+        {"cursor}", &cursor_fields},
+        {"destination}", &destination_fields},
+        {"watch}", &watch_fields},
+    };
+    bool marks = brace[1] == '?';
+    struct span name = span_of(brace + 1 + marks);
+
+    for (size_t i = 0; i < ARRAY_SIZE(structs); i++) {
+        if (!span_starts(name, structs[i].name))
+            continue;
+        for (size_t j = 0; j < structs[i].fields->count; j++) {
+            buffer_add(out, j ? "," : "");
+            if (marks)
+                buffer_add(out, "?");
+            else
+                buffer_printf(out, "`%s`", structs[i].fields->items[j].name);
+        }
+        return name.start + strlen(structs[i].name);
+    }
+    abort();
+}
+
+static sqlite3_stmt *prepare(struct store *store, const char *sql)
+{
+    struct statement *statement;
+    struct buffer expanded = {0};
+    sqlite3_stmt *prepared;
+
+    HASH_FIND_PTR(store->statements, &sql, statement);
+    if (statement)
+        return statement->prepared;
+
+    for (const char *at = sql; *at;) {
+        const char *brace = strchrnul(at, '{');
+
+        buffer_append(&expanded, at, (size_t)(brace - at));
+        at = *brace ? expand_columns(brace, &expanded) : brace;
+    }
+    int result = sqlite3_prepare_v3(store->db, buffer_text(&expanded), -1,
+                                    SQLITE_PREPARE_PERSISTENT, &prepared, NULL);
+    buffer_free(&expanded);
+    if (result != SQLITE_OK) {
+        db_fail(store);
+        return NULL;
+    }
+    statement = xcalloc(1, sizeof(*statement));
+    statement->sql = sql;
+    statement->prepared = prepared;
+    HASH_ADD_PTR(store->statements, sql, statement);
+    return prepared;
+}
+
+void db_forget_statements(struct store *store)
+{
+    struct statement *statement = store->statements;
+
+    HASH_CLEAR(hh, store->statements);
+    while (statement) {
+        struct statement *next = statement->hh.next;
+
+        sqlite3_finalize(statement->prepared);
+        free(statement);
+        statement = next;
+    }
+}
+
+static int bind_value(sqlite3_stmt *statement, int index, struct value value)
+{
+    if (value.type == VALUE_TEXT)
+        return sqlite3_bind_text(statement, index, value.pointer, -1, SQLITE_STATIC);
+    if (value.type == VALUE_BYTES)
+        return sqlite3_bind_blob(statement, index, value.pointer, (int)value.number, SQLITE_STATIC);
+    if (value.number == UNKNOWN)
+        return sqlite3_bind_null(statement, index);
+    return sqlite3_bind_int64(statement, index, value.number);
+}
+
+static struct value field_value(const struct field *field, const void *object)
+{
+    const void *member = field_in(field, object);
+
+    switch (field->type) {
+    case FIELD_TEXT:
+        return TEXT(*(const char *const *)member);
+    case FIELD_NUMBER:
+        return NUMBER(*(const int64_t *)member);
+    case FIELD_CHARS:
+        return TEXT(member);
+    case FIELD_BYTES:
+        break;
+    }
+    return BYTES(member, field->size);
+}
+
+sqlite3_stmt *db_query(struct store *store, const char *sql, const struct value *args)
+{
+    sqlite3_stmt *statement = store->failed ? NULL : prepare(store, sql);
+    int problems = SQLITE_OK;
+    int index = 1;
+
+    for (; statement && args && args->type != VALUE_END; args++) {
+        if (args->type != VALUE_OBJECT)
+            problems |= bind_value(statement, index++, *args);
+        for (size_t i = 0; args->type == VALUE_OBJECT && i < args->fields->count; i++)
+            problems |=
+                bind_value(statement, index++, field_value(&args->fields->items[i], args->pointer));
+    }
+    if (problems != SQLITE_OK)
+        db_fail(store);
+    return statement;
+}
+
+bool db_row(struct store *store, sqlite3_stmt *rows)
+{
+    int result = rows && !store->failed ? sqlite3_step(rows) : SQLITE_DONE;
+
+    if (result == SQLITE_ROW)
+        return true;
+    if (result != SQLITE_DONE)
+        db_fail(store);
+    db_done(rows);
+    return false;
+}
+
+void db_done(sqlite3_stmt *rows)
+{
+    sqlite3_reset(rows);
+}
+
+int64_t db_run(struct store *store, const char *sql, const struct value *args)
+{
+    sqlite3_stmt *rows = db_query(store, sql, args);
+
+    while (db_row(store, rows))
+        continue;
+    return store->failed ? 0 : sqlite3_changes(store->db);
+}
+
+int64_t db_one_number(struct store *store, const char *sql, const struct value *args)
+{
+    sqlite3_stmt *rows = db_query(store, sql, args);
+    int64_t number = db_row(store, rows) ? db_number(rows, 0) : UNKNOWN;
+
+    db_done(rows);
+    return number;
+}
+
+char *db_one_text(struct store *store, const char *sql, const struct value *args)
+{
+    sqlite3_stmt *rows = db_query(store, sql, args);
+    char *text = db_row(store, rows) ? xstrdup(db_text(rows, 0)) : NULL;
+
+    db_done(rows);
+    return text;
+}
+
+void db_script(struct store *store, const char *sql)
+{
+    if (!store->failed && sqlite3_exec(store->db, sql, NULL, NULL, NULL) != SQLITE_OK)
+        db_fail(store);
+}
+
+int64_t db_number(sqlite3_stmt *rows, int column)
+{
+    int64_t number = sqlite3_column_int64(rows, column);
+
+    return number == 0 && sqlite3_column_type(rows, column) == SQLITE_NULL ? UNKNOWN : number;
+}
+
+const char *db_text(sqlite3_stmt *rows, int column)
+{
+    return (const char *)sqlite3_column_text(rows, column);
+}
+
+int db_object(sqlite3_stmt *rows, int column, const struct fields *fields, void *object)
+{
+    for (size_t i = 0; i < fields->count; i++, column++) {
+        const struct field *field = &fields->items[i];
+        void *member = field_in(field, object);
+
+        if (field->type == FIELD_NUMBER) {
+            *(int64_t *)member = db_number(rows, column);
+        } else if (field->type == FIELD_TEXT) {
+            *(const char **)member = db_text(rows, column);
+        } else {
+            const void *bytes = sqlite3_column_blob(rows, column);
+            size_t length = (size_t)sqlite3_column_bytes(rows, column);
+            size_t room = field->size - (field->type == FIELD_CHARS);
+
+            memset(member, 0, field->size);
+            if (bytes)
+                memcpy(member, bytes, MIN(length, room));
+        }
+    }
+    return column;
+}

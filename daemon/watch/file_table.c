@@ -1,0 +1,105 @@
+#include "watch/file_table.h"
+
+#include "common/hash.h"
+#include "common/text.h"
+
+/* uthash starts small and lets chains grow to ten. With 100,000 files each link is a cache miss,
+ * which made up a fifth of a restart. This costs 1 MB a watch. */
+#undef HASH_INITIAL_NUM_BUCKETS
+#undef HASH_INITIAL_NUM_BUCKETS_LOG2
+#define HASH_INITIAL_NUM_BUCKETS_LOG2 16U
+#define HASH_INITIAL_NUM_BUCKETS (1U << HASH_INITIAL_NUM_BUCKETS_LOG2)
+
+struct file *files_find(const struct files *files, const char *path)
+{
+    struct file *file;
+
+    HASH_FIND_STR(files->table, path, file);
+    return file;
+}
+
+struct file *files_add(struct files *files, const char *path)
+{
+    size_t length = strlen(path);
+    struct file *file = xcalloc(1, sizeof(*file) + length + 1);
+    memcpy(file->path, path, length + 1);
+    file->cursor.line = 1;
+    HASH_ADD_KEYPTR(hh, files->table, file->path, (unsigned)length, file);
+    return file;
+}
+
+struct file *files_get(struct files *files, const char *path)
+{
+    struct file *file = files_find(files, path);
+
+    return file ? file : files_add(files, path);
+}
+
+void files_remove(struct files *files, struct file *file)
+{
+    files_set_problem(files, file, NULL);
+    files_set_error(files, file, 0);
+    HASH_DEL(files->table, file);
+    free(file);
+}
+
+void files_free(struct files *files)
+{
+    struct file *file = files->table;
+
+    HASH_CLEAR(hh, files->table);
+    while (file) {
+        struct file *next = file->hh.next;
+
+        free(file->problem);
+        free(file);
+        file = next;
+    }
+    *files = (struct files){0};
+}
+
+int64_t files_problem_line(const char *problem)
+{
+    struct span text = span_of(problem);
+
+    if (!span_starts(text, "line "))
+        return UNKNOWN;
+    text.start += strlen("line ");
+    return span_take_number(&text);
+}
+
+bool files_set_problem(struct files *files, struct file *file, const char *problem)
+{
+    if (text_equal(problem, file->problem))
+        return false;
+    free(file->problem);
+    file->problem = xstrdup(problem);
+    files->unusable -= file->unusable;
+    file->unusable = problem && files_problem_line(problem) == UNKNOWN;
+    files->unusable += file->unusable;
+
+    uint32_t hash = (uint32_t)hash_text(problem);
+    if (!problem || hash == file->logged)
+        return false;
+    file->logged = hash;
+    return true;
+}
+
+void files_set_error(struct files *files, struct file *file, int error)
+{
+    files->unreadable += (error != 0) - (file->error != 0);
+    file->error = (uint16_t)error;
+    if (error && !files->unreadable_example)
+        files->unreadable_example = file;
+    if (!error && files->unreadable_example == file)
+        files->unreadable_example = NULL;
+}
+
+void files_choose_example(struct files *files)
+{
+    if (files->unreadable == 0)
+        return;
+    for (struct file *file = files->table; file && !files->unreadable_example; file = file->hh.next)
+        if (file->error)
+            files->unreadable_example = file;
+}

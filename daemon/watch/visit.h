@@ -1,8 +1,0 @@
-/* visit.h - one look at one file on the agenda. */
-#pragma once
-
-#include "watch/tree.h"
-
-/* Reads what is new in the file, unless that should wait, and hands it to the loop. Afterwards
- * the work is dropped or has a later place on the agenda, and a file that is gone may be freed. */
-void visit_file(struct tree *tree, struct work *work);

@@ -1,0 +1,148 @@
+/* The manual and the example file say what the table of keys says. */
+#include "settings/table.h"
+
+#include "common/buffer.h"
+#include "settings/validate.h"
+#include "support/sandbox.h"
+#include "support/test_main.h"
+
+#define EXAMPLE SOURCE_DIR "/config/jobherald.ini"
+
+static const char *text_of(struct span span)
+{
+    span = span_trim(span);
+    return sandbox_format("%.*s", (int)span_length(span), span.start);
+}
+
+static bool names_section(struct span line, enum section_type type)
+{
+    return span_find(line, sandbox_format("[%s", section_type_name(type))) != NULL;
+}
+
+static void assert_all_seen(const bool *seen)
+{
+    for (size_t i = 0; i < schema_count; i++)
+        ck_assert_msg(seen[i], "[%s] %s is missing", section_type_name(schema[i].section),
+                      schema[i].name);
+}
+
+/* Under a heading that names sections, a row that starts with `code` is a key and its default. */
+START_TEST(the_manual_lists_every_key_with_its_default)
+{
+    struct span rest = span_of(sandbox_read(SOURCE_DIR "/docs/settings.md"));
+    bool *seen = sandbox_keep(xcalloc(schema_count, sizeof(bool)));
+    struct span heading = {0};
+
+    while (rest.start) {
+        struct span line = span_split(&rest, '\n');
+
+        if (span_starts(line, "#"))
+            heading = line;
+        if (!span_starts(line, "| `"))
+            continue;
+        span_split(&line, '`');
+
+        const char *name = text_of(span_split(&line, '`'));
+
+        span_split(&line, '|');
+
+        const char *cell = text_of(span_split(&line, '|'));
+
+        for (enum section_type type = 0; type < SECTION_TYPE_COUNT; type++) {
+            if (!names_section(heading, type))
+                continue;
+
+            const struct setting *key = schema_find(type, name);
+
+            ck_assert_msg(key, "[%s] has no key %s", section_type_name(type), name);
+            ck_assert_str_eq(cell,
+                             key->default_text ? sandbox_format("`%s`", key->default_text) : "");
+            seen[key - schema] = true;
+        }
+    }
+    assert_all_seen(seen);
+}
+END_TEST
+
+/* ";key = default" is a setting that is turned off, and "#   key = value" an illustration. */
+START_TEST(the_example_shows_every_key_with_its_default)
+{
+    struct span rest = span_of(sandbox_read(EXAMPLE));
+    bool *seen = sandbox_keep(xcalloc(schema_count, sizeof(bool)));
+    enum section_type type = SECTION_TYPE_COUNT;
+
+    while (rest.start) {
+        struct span line = span_split(&rest, '\n');
+
+        if (span_starts(line, "#   ") || span_starts(line, ";"))
+            line.start++;
+        if (span_length(line) == 0 || span_starts(line, "#"))
+            continue;
+        if (span_take_byte(&line, '[')) {
+            line = span_split(&line, ']');
+            type = section_type_find(text_of(span_split(&line, ' ')));
+            continue;
+        }
+
+        const char *name = text_of(span_split(&line, '='));
+        const struct setting *key = schema_find(type, name);
+        const struct setting *shared =
+            type == SECTION_ROUTE ? schema_find(SECTION_MUTE, name) : NULL;
+
+        ck_assert_msg(key, "%s is no key of its section", name);
+        if (key->default_text)
+            ck_assert_str_eq(text_of(line), key->default_text);
+        seen[key - schema] = true;
+        if (shared)
+            seen[shared - schema] = true;
+    }
+    assert_all_seen(seen);
+}
+END_TEST
+
+START_TEST(the_example_is_valid_as_it_stands)
+{
+    struct settings_report report = {0};
+    struct settings *settings = settings_load(EXAMPLE, SETTINGS_FULL, &report);
+
+    ck_assert_uint_eq(report.errors.count + report.warnings.count, 0);
+    ck_assert_str_eq(settings->watches[0].directory, "/var/lib/jobherald-captures");
+    ck_assert_int_eq(settings->destinations[0].type, DESTINATION_STDOUT);
+    settings_destroy(settings);
+}
+END_TEST
+
+START_TEST(the_example_is_valid_with_every_setting_turned_on)
+{
+    struct span rest = span_of(sandbox_read(EXAMPLE));
+    struct settings_report report = {0};
+    struct buffer text = {0};
+
+    while (rest.start) {
+        struct span line = span_split(&rest, '\n');
+
+        span_take_byte(&line, ';');
+        buffer_printf(&text, "%s\n", text_of(line));
+    }
+
+    struct settings *settings =
+        settings_parse("example", span_of(buffer_text(&text)), SETTINGS_NO_SECRETS, &report);
+
+    ck_assert_msg(settings, "%s", report.errors.items[0]);
+    ck_assert_uint_eq(settings->destination_count, 3);
+    settings_destroy(settings);
+    buffer_free(&text);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("schema");
+    TCase *tests = sandbox_add_case(suite, "schema");
+
+    tcase_add_test(tests, the_manual_lists_every_key_with_its_default);
+    tcase_add_test(tests, the_example_shows_every_key_with_its_default);
+    tcase_add_test(tests, the_example_is_valid_as_it_stands);
+    tcase_add_test(tests, the_example_is_valid_with_every_setting_turned_on);
+    return suite;
+}
