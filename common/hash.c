@@ -14,10 +14,10 @@ int64_t hash_text(const char *text)
     return text ? hash_bytes(text, strlen(text)) : hash_bytes("", 0);
 }
 
-struct digest digest_printf(const char *format, ...)
+struct hash128 hash128_printf(const char *format, ...)
 {
     XXH128_canonical_t canonical;
-    struct digest digest;
+    struct hash128 digest;
     va_list arguments;
     char *text;
 
@@ -32,12 +32,12 @@ struct digest digest_printf(const char *format, ...)
     return digest;
 }
 
-struct digest_text digest_hex(const struct digest *digest)
+struct hash128_text hash128_hex(const struct hash128 *digest)
 {
     static const char digits[] = "0123456789abcdef";
-    struct digest_text hex = {0};
+    struct hash128_text hex = {0};
 
-    for (size_t i = 0; i < DIGEST_SIZE; i++) {
+    for (size_t i = 0; i < HASH128_SIZE; i++) {
         hex.text[2 * i] = digits[digest->bytes[i] >> 4];
         hex.text[2 * i + 1] = digits[digest->bytes[i] & 0xF];
     }

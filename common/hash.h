@@ -4,15 +4,15 @@
 #include "common/span.h"
 
 enum {
-    DIGEST_SIZE = 16
+    HASH128_SIZE = 16
 };
 
-struct digest {
-    unsigned char bytes[DIGEST_SIZE];
+struct hash128 {
+    unsigned char bytes[HASH128_SIZE];
 };
 
-struct digest_text {
-    char text[2 * DIGEST_SIZE + 1];
+struct hash128_text {
+    char text[2 * HASH128_SIZE + 1];
 };
 
 /* Never negative, so that it stores as an SQL integer and cannot be UNKNOWN. */
@@ -21,5 +21,5 @@ int64_t hash_bytes(const void *bytes, size_t length);
 int64_t hash_text(const char *text);
 
 /* 128 bits of the formatted text: enough to serve as an id for ever. */
-struct digest digest_printf(const char *format, ...) PRINTF_LIKE(1);
-struct digest_text digest_hex(const struct digest *digest);
+struct hash128 hash128_printf(const char *format, ...) PRINTF_LIKE(1);
+struct hash128_text hash128_hex(const struct hash128 *digest);

@@ -12,9 +12,9 @@ enum {
     LONG_ROWS = 10000,
 };
 
-struct table table_create(const char *headings)
+struct text_table text_table_create(const char *headings)
 {
-    struct table table = {0};
+    struct text_table table = {0};
 
     for (struct span rest = span_of(headings); rest.start; table.columns++) {
         struct span heading = span_split(&rest, '\t');
@@ -24,7 +24,7 @@ struct table table_create(const char *headings)
     return table;
 }
 
-void table_add(struct table *table, const char *const *cells)
+void text_table_add(struct text_table *table, const char *const *cells)
 {
     for (size_t i = 0; i < table->columns; i++)
         strings_take(&table->cells, text_harmless(cells[i] ? cells[i] : "-", MAX_CELL_BYTES));
@@ -56,7 +56,7 @@ static size_t width_of(const char *cell)
     return fit(&text, SIZE_MAX);
 }
 
-static void choose_widths(const struct table *table, size_t limit, size_t *widths)
+static void choose_widths(const struct text_table *table, size_t limit, size_t *widths)
 {
     size_t total = GAP * (table->columns - 1);
 
@@ -88,7 +88,7 @@ static void print_cell(const char *cell, size_t width, bool last, FILE *out)
             last ? 0 : (int)(width - used + GAP), "");
 }
 
-void table_print(const struct table *table, FILE *out)
+void text_table_print(const struct text_table *table, FILE *out)
 {
     bool colour = terminal_wants_colour(out);
 
@@ -108,20 +108,20 @@ void table_print(const struct table *table, FILE *out)
     free(widths);
 }
 
-void table_print_if_long(struct table *table, FILE *out)
+void text_table_print_if_long(struct text_table *table, FILE *out)
 {
     struct strings headings = {0};
 
     if (table->cells.count <= LONG_ROWS * table->columns)
         return;
-    table_print(table, out);
+    text_table_print(table, out);
     for (size_t i = 0; i < table->columns; i++)
         strings_add(&headings, table->cells.items[i]);
     strings_free(&table->cells);
     table->cells = headings;
 }
 
-void table_free(struct table *table)
+void text_table_free(struct text_table *table)
 {
     strings_free(&table->cells);
 }

@@ -5,17 +5,17 @@
 
 #include "common/string_list.h"
 
-struct table {
+struct text_table {
     size_t columns;
     struct strings cells; /* row by row, the headings first */
 };
 
 /* `headings` are separated by tabs. */
-struct table table_create(const char *headings);
+struct text_table text_table_create(const char *headings);
 /* Copies one cell for each column, made harmless. NULL shows as "-". */
-void table_add(struct table *table, const char *const *cells);
+void text_table_add(struct text_table *table, const char *const *cells);
 /* Cuts the widest columns until the table fits. Prints nothing if it has no rows. */
-void table_print(const struct table *table, FILE *out);
+void text_table_print(const struct text_table *table, FILE *out);
 /* Prints and drops the rows so far if they are many, so that a long listing stays small. */
-void table_print_if_long(struct table *table, FILE *out);
-void table_free(struct table *table);
+void text_table_print_if_long(struct text_table *table, FILE *out);
+void text_table_free(struct text_table *table);

@@ -15,7 +15,7 @@ enum {
     MAX_ITEMS_SHOWN = 8,
 };
 
-struct summary {
+struct check_output {
     const struct settings *settings;
     int64_t now;
     bool colour;
@@ -23,11 +23,11 @@ struct summary {
 };
 
 /* Prints one line, and frees it. `colour` may be NULL. */
-static void print_line(const struct summary *summary, const char *colour, char *text)
+static void print_line(const struct check_output *output, const char *colour, char *text)
 {
     char *line = text_harmless(text, MAX_LINE_BYTES);
 
-    if (summary->colour && colour)
+    if (output->colour && colour)
         printf("%s%s" COLOUR_OFF "\n", colour, line);
     else
         puts(line);
@@ -35,22 +35,22 @@ static void print_line(const struct summary *summary, const char *colour, char *
     free(text);
 }
 
-static void print_heading(const struct summary *summary, const char *type, const char *name)
+static void print_heading(const struct check_output *output, const char *type, const char *name)
 {
-    print_line(summary, COLOUR_BOLD, xasprintf("[%s %s]", type, name));
+    print_line(output, COLOUR_BOLD, xasprintf("[%s %s]", type, name));
 }
 
 /* Both free `text`. */
-static void print_fact(const struct summary *summary, char *text)
+static void print_fact(const struct check_output *output, char *text)
 {
-    print_line(summary, NULL, xasprintf("  %s", text));
+    print_line(output, NULL, xasprintf("  %s", text));
     free(text);
 }
 
-static void print_warning(struct summary *summary, char *text)
+static void print_warning(struct check_output *output, char *text)
 {
-    print_line(summary, COLOUR_YELLOW, xasprintf("  warning: %s", text));
-    summary->warnings++;
+    print_line(output, COLOUR_YELLOW, xasprintf("  warning: %s", text));
+    output->warnings++;
     free(text);
 }
 
@@ -67,62 +67,61 @@ static void add_list(struct buffer *out, const struct strings *list)
         buffer_printf(out, " and %zu more", list->count - MAX_ITEMS_SHOWN);
 }
 
-static void print_files(struct summary *summary, const struct survey *survey)
+static void print_files(struct check_output *output, const struct directory_check *check)
 {
     struct buffer line = {0};
 
-    buffer_printf(&line, "%s%s", survey->listed_all ? "" : "at least ",
-                  counted(survey->files, "file").text);
-    if (survey->files_read < survey->files)
-        buffer_printf(&line, "; in the first %" PRId64, survey->files_read);
-    buffer_printf(&line, ": %s of %s%s", counted(survey->captures, "capture").text,
-                  survey->read_all ? "" : "at least ", counted(survey->jobs, "job").text);
-    print_fact(summary, buffer_take(&line));
-    if (survey->newest[0])
-        print_fact(summary, xasprintf("newest%s: %s, written %s ago",
-                                      survey->listed_all ? "" : " of those", survey->newest,
-                                      duration_label(summary->now - survey->newest_at).text));
+    buffer_printf(&line, "%s%s", check->listed_all ? "" : "at least ",
+                  counted(check->files, "file").text);
+    if (check->files_read < check->files)
+        buffer_printf(&line, "; in the first %" PRId64, check->files_read);
+    buffer_printf(&line, ": %s of %s%s", counted(check->captures, "capture").text,
+                  check->read_all ? "" : "at least ", counted(check->jobs, "job").text);
+    print_fact(output, buffer_take(&line));
+    if (check->newest[0])
+        print_fact(output,
+                   xasprintf("newest%s: %s, written %s ago", check->listed_all ? "" : " of those",
+                             check->newest, duration_label(output->now - check->newest_at).text));
 }
 
-static void print_survey(struct summary *summary, const struct survey *survey)
+static void print_directory(struct check_output *output, const struct directory_check *check)
 {
-    if (!survey->answered) {
-        print_warning(summary, xasprintf("no answer in %d seconds; its filesystem may be hung",
-                                         SURVEY_LIMIT_SECONDS));
+    if (!check->answered) {
+        print_warning(output, xasprintf("no answer in %d seconds; its filesystem may be hung",
+                                        DIRECTORY_CHECK_LIMIT_SECONDS));
         return;
     }
-    if (survey->error) {
-        print_warning(summary, xasprintf("cannot read it: %s. The daemon will keep trying",
-                                         strerror(survey->error)));
+    if (check->error) {
+        print_warning(output, xasprintf("cannot read it: %s. The daemon will keep trying",
+                                        strerror(check->error)));
         return;
     }
-    if (survey->files > 0 || !survey->listed_all)
-        print_files(summary, survey);
-    else if (survey->others > 0)
-        print_warning(summary, xasprintf("it holds %s, but none matches the pattern",
-                                         counted(survey->others, "file").text));
+    if (check->files > 0 || !check->listed_all)
+        print_files(output, check);
+    else if (check->others > 0)
+        print_warning(output, xasprintf("it holds %s, but none matches the pattern",
+                                        counted(check->others, "file").text));
     else
-        print_fact(summary, xstrdup("0 files so far"));
-    for (int64_t i = 0; i < MIN(survey->unusable, SURVEY_EXAMPLES); i++)
-        print_warning(summary, xstrdup(survey->examples[i]));
-    if (survey->unusable > SURVEY_EXAMPLES)
-        print_fact(summary,
-                   xasprintf("and %" PRId64
-                             " more that cannot be used; `jobherald replay` names them all",
-                             survey->unusable - SURVEY_EXAMPLES));
+        print_fact(output, xstrdup("0 files so far"));
+    for (int64_t i = 0; i < MIN(check->unusable, DIRECTORY_CHECK_EXAMPLES); i++)
+        print_warning(output, xstrdup(check->examples[i]));
+    if (check->unusable > DIRECTORY_CHECK_EXAMPLES)
+        print_fact(output, xasprintf("and %" PRId64
+                                     " more that cannot be used; `jobherald replay` names them all",
+                                     check->unusable - DIRECTORY_CHECK_EXAMPLES));
 }
 
-static void print_watch(struct summary *summary, const struct watch_settings *watch,
-                        const struct survey *survey)
+static void print_watch(struct check_output *output, const struct watch_settings *watch,
+                        const struct directory_check *check)
 {
     struct buffer line = {0};
 
-    print_heading(summary, "watch", watch->name);
+    print_heading(output, "watch", watch->name);
     buffer_printf(&line, "%s%s, pattern ", watch->directory, watch->recursive ? " and below" : "");
     add_list(&line, &watch->patterns);
     buffer_printf(&line, ", cluster %s", watch->cluster);
-    print_fact(summary, buffer_take(&line));
-    print_survey(summary, survey);
+    print_fact(output, buffer_take(&line));
+    print_directory(output, check);
 }
 
 static bool is_used(const struct settings *settings, const struct destination_settings *destination)
@@ -136,12 +135,12 @@ static bool is_used(const struct settings *settings, const struct destination_se
     return destination->report != REPORT_NEVER;
 }
 
-static void print_destination(struct summary *summary,
+static void print_destination(struct check_output *output,
                               const struct destination_settings *destination)
 {
     struct buffer line = {0};
 
-    print_heading(summary, "destination", destination->name);
+    print_heading(output, "destination", destination->name);
     buffer_add(&line, destination->type == DESTINATION_STDOUT
                           ? "prints alerts"
                           : destination_type_name(destination->type));
@@ -158,9 +157,9 @@ static void print_destination(struct summary *summary,
                       destination->report == REPORT_DAILY ? "daily" : "on Mondays",
                       (int)(destination->report_at / HOUR),
                       (int)(destination->report_at % HOUR / MINUTE));
-    print_fact(summary, buffer_take(&line));
-    if (!is_used(summary->settings, destination))
-        print_warning(summary, xstrdup("no route sends anything here"));
+    print_fact(output, buffer_take(&line));
+    if (!is_used(output->settings, destination))
+        print_warning(output, xstrdup("no route sends anything here"));
 }
 
 /* Whole groups by name, then the kinds that are left. */
@@ -187,10 +186,11 @@ static void add_events(struct buffer *out, int64_t set)
 }
 
 /* `object` is the route or mute that holds `filter`. */
-static void print_conditions(const struct summary *summary, enum section_type section,
+static void print_conditions(const struct check_output *output, enum section_type section,
                              const void *object, const struct filter *filter)
 {
-    for (const struct setting *key = schema; key < schema + schema_count; key++) {
+    for (const struct setting *key = settings_table; key < settings_table + settings_table_count;
+         key++) {
         if (key->section != section || (key->type != SETTING_GLOBS && key->type != SETTING_HOSTS))
             continue;
 
@@ -200,74 +200,75 @@ static void print_conditions(const struct summary *summary, enum section_type se
         if (globs->count > 0) {
             buffer_printf(&line, "if %s matches ", key->name);
             add_list(&line, globs);
-            print_fact(summary, buffer_take(&line));
+            print_fact(output, buffer_take(&line));
         }
     }
     if (filter->min_runtime_ms > 0)
         print_fact(
-            summary,
+            output,
             xasprintf("if the job ran for %s or more",
                       duration_label((filter->min_runtime_ms + SECOND_MS - 1) / SECOND_MS).text));
 }
 
-static void print_route(const struct summary *summary, const struct route_settings *route)
+static void print_route(const struct check_output *output, const struct route_settings *route)
 {
     struct buffer line = {0};
 
-    print_heading(summary, "route", route->name);
+    print_heading(output, "route", route->name);
     add_events(&line, route->filter.events);
     buffer_add(&line, " -> ");
     add_list(&line, &route->to);
     if (route->mention_owner)
         buffer_add(&line, ", mentioning the owner");
-    print_fact(summary, buffer_take(&line));
-    print_conditions(summary, SECTION_ROUTE, route, &route->filter);
+    print_fact(output, buffer_take(&line));
+    print_conditions(output, SECTION_ROUTE, route, &route->filter);
     if (route->follow_mail_type)
-        print_fact(summary, xstrdup("if the job's --mail-type asks for it"));
+        print_fact(output, xstrdup("if the job's --mail-type asks for it"));
 }
 
-static void print_mute(struct summary *summary, const struct mute_settings *mute)
+static void print_mute(struct check_output *output, const struct mute_settings *mute)
 {
     struct buffer events = {0};
 
-    print_heading(summary, "mute", mute->name);
+    print_heading(output, "mute", mute->name);
     add_events(&events, mute->filter.events);
     if (mute->until == UNKNOWN)
-        print_fact(summary, xasprintf("silences %s for ever", buffer_text(&events)));
+        print_fact(output, xasprintf("silences %s for ever", buffer_text(&events)));
     else
-        print_fact(summary, xasprintf("silences %s until %s", buffer_text(&events),
-                                      local_label(mute->until).text));
+        print_fact(output, xasprintf("silences %s until %s", buffer_text(&events),
+                                     local_label(mute->until).text));
     buffer_free(&events);
-    print_conditions(summary, SECTION_MUTE, mute, &mute->filter);
-    if (mute->until != UNKNOWN && mute->until <= summary->now)
-        print_warning(summary, xstrdup("it has expired, and can be removed"));
+    print_conditions(output, SECTION_MUTE, mute, &mute->filter);
+    if (mute->until != UNKNOWN && mute->until <= output->now)
+        print_warning(output, xstrdup("it has expired, and can be removed"));
 }
 
 static void print_summary(const struct settings *settings)
 {
-    struct survey *surveys = survey_watches(settings->watches, settings->watch_count);
-    struct summary summary = {settings, clock_wall_ms() / SECOND_MS, terminal_wants_colour(stdout),
-                              0};
+    struct directory_check *checks =
+        directory_check_watches(settings->watches, settings->watch_count);
+    struct check_output output = {settings, clock_wall_ms() / SECOND_MS,
+                                  terminal_wants_colour(stdout), 0};
 
-    print_line(&summary, COLOUR_BOLD, xstrdup("[daemon]"));
-    print_fact(&summary, xasprintf("state in %s, details kept for %s", settings->state_dir,
-                                   duration_label(settings->retention_ms / SECOND_MS).text));
+    print_line(&output, COLOUR_BOLD, xstrdup("[daemon]"));
+    print_fact(&output, xasprintf("state in %s, details kept for %s", settings->state_dir,
+                                  duration_label(settings->retention_ms / SECOND_MS).text));
     for (size_t i = 0; i < settings->watch_count; i++)
-        print_watch(&summary, &settings->watches[i], &surveys[i]);
+        print_watch(&output, &settings->watches[i], &checks[i]);
     for (size_t i = 0; i < settings->destination_count; i++)
-        print_destination(&summary, &settings->destinations[i]);
+        print_destination(&output, &settings->destinations[i]);
     for (size_t i = 0; i < settings->route_count; i++)
-        print_route(&summary, &settings->routes[i]);
+        print_route(&output, &settings->routes[i]);
     for (size_t i = 0; i < settings->mute_count; i++)
-        print_mute(&summary, &settings->mutes[i]);
+        print_mute(&output, &settings->mutes[i]);
     putchar('\n');
-    if (summary.warnings > 0)
-        print_line(&summary, COLOUR_YELLOW,
+    if (output.warnings > 0)
+        print_line(&output, COLOUR_YELLOW,
                    xasprintf("The settings are valid, with %s above.",
-                             counted(summary.warnings, "warning").text));
+                             counted(output.warnings, "warning").text));
     else
-        print_line(&summary, COLOUR_GREEN, xstrdup("The settings are valid."));
-    free(surveys);
+        print_line(&output, COLOUR_GREEN, xstrdup("The settings are valid."));
+    free(checks);
 }
 
 static enum exit_status run(const struct arguments *arguments)

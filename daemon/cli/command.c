@@ -151,7 +151,7 @@ static enum exit_status run_named(int argc, char **argv)
     return usage_error(NULL, "unknown command \"%s\"", safe_word(argv[0]).text);
 }
 
-static enum exit_status dispatch(int argc, char **argv)
+static enum exit_status run_command_line(int argc, char **argv)
 {
     static char help_flag[] = "--help";
 
@@ -175,7 +175,7 @@ static enum exit_status dispatch(int argc, char **argv)
 
 enum exit_status command_main(int argc, char **argv)
 {
-    enum exit_status status = dispatch(argc, argv);
+    enum exit_status status = run_command_line(argc, argv);
 
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;

@@ -26,10 +26,11 @@ enum {
     MAX_BYTES_PER_FILE = 16 * 1024 * 1024,
 };
 
-_Static_assert(sizeof(struct survey) <= PIPE_BUF, "a survey must cross the pipe in one piece");
+_Static_assert(sizeof(struct directory_check) <= PIPE_BUF,
+               "a survey must cross the pipe in one piece");
 
-struct surveyor {
-    struct survey survey;
+struct checker {
+    struct directory_check check;
     const struct watch_settings *watch;
     int64_t started_ms;
     struct stream *stream;
@@ -42,95 +43,96 @@ struct child {
     int pipe; /* -1 if it could not be started */
 };
 
-static bool has_spent(const struct surveyor *surveyor, int64_t milliseconds)
+static bool has_spent(const struct checker *checker, int64_t milliseconds)
 {
-    return clock_monotonic_ms() - surveyor->started_ms >= milliseconds;
+    return clock_monotonic_ms() - checker->started_ms >= milliseconds;
 }
 
-static void note_unusable(struct surveyor *surveyor, const char *path, const char *cause)
+static void note_unusable(struct checker *checker, const char *path, const char *cause)
 {
-    struct survey *survey = &surveyor->survey;
+    struct directory_check *check = &checker->check;
 
-    if (survey->unusable < SURVEY_EXAMPLES) {
-        char *name = text_harmless(path, SURVEY_TEXT_SIZE / 3);
+    if (check->unusable < DIRECTORY_CHECK_EXAMPLES) {
+        char *name = text_harmless(path, DIRECTORY_CHECK_TEXT_SIZE / 3);
 
-        snprintf(survey->examples[survey->unusable], SURVEY_TEXT_SIZE, "%s: %s", name, cause);
+        snprintf(check->examples[check->unusable], DIRECTORY_CHECK_TEXT_SIZE, "%s: %s", name,
+                 cause);
         free(name);
     }
-    survey->unusable++;
+    check->unusable++;
 }
 
 static void snapshot_cb(void *context, const struct snapshot *snapshot, bool repeated)
 {
-    struct surveyor *surveyor = context;
+    struct checker *checker = context;
 
     if (repeated)
         return;
-    surveyor->job_hashes = array_grow(surveyor->job_hashes, surveyor->hash_count, sizeof(int64_t));
-    surveyor->job_hashes[surveyor->hash_count++] = hash_text(snapshot->job_id);
+    checker->job_hashes = array_grow(checker->job_hashes, checker->hash_count, sizeof(int64_t));
+    checker->job_hashes[checker->hash_count++] = hash_text(snapshot->job_id);
 }
 
 /* Returns why the file is no capture, or NULL. */
-static const char *read_capture(struct surveyor *surveyor, int descriptor)
+static const char *read_capture(struct checker *checker, int descriptor)
 {
-    struct parser_sink sink = {.snapshot = snapshot_cb, .context = surveyor};
+    struct parser_sink sink = {.snapshot = snapshot_cb, .context = checker};
     size_t total = 0;
     bool more = true;
 
-    stream_begin(surveyor->stream, sink, STREAM_START);
+    stream_begin(checker->stream, sink, STREAM_START);
     while (more) {
-        ssize_t got = read(descriptor, stream_reserve(surveyor->stream, READ_BYTES), READ_BYTES);
+        ssize_t got = read(descriptor, stream_reserve(checker->stream, READ_BYTES), READ_BYTES);
 
         if (got < 0)
             return strerror(errno);
         total += (size_t)got;
         more = got > 0;
-        if (more && (total >= MAX_BYTES_PER_FILE || has_spent(surveyor, LISTING_MS)))
-            more = surveyor->survey.read_all = false;
-        stream_push(surveyor->stream, (size_t)got, more ? ENDING_MORE : ENDING_SETTLED);
+        if (more && (total >= MAX_BYTES_PER_FILE || has_spent(checker, LISTING_MS)))
+            more = checker->check.read_all = false;
+        stream_push(checker->stream, (size_t)got, more ? ENDING_MORE : ENDING_SETTLED);
     }
-    return stream_rejection(surveyor->stream);
+    return stream_rejection(checker->stream);
 }
 
-static void read_file(struct surveyor *surveyor, const struct walk_file *file)
+static void read_file(struct checker *checker, const struct walk_file *file)
 {
     int descriptor = openat(file->directory_fd, file->name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
-    const char *cause = descriptor < 0 ? strerror(errno) : read_capture(surveyor, descriptor);
+    const char *cause = descriptor < 0 ? strerror(errno) : read_capture(checker, descriptor);
 
-    surveyor->survey.files_read++;
+    checker->check.files_read++;
     if (cause)
-        note_unusable(surveyor, file->path, cause);
+        note_unusable(checker, file->path, cause);
     else
-        surveyor->survey.captures++;
+        checker->check.captures++;
     if (descriptor >= 0)
         close(descriptor);
 }
 
 static bool file_cb(void *context, const struct walk_file *file)
 {
-    struct surveyor *surveyor = context;
-    struct survey *survey = &surveyor->survey;
+    struct checker *checker = context;
+    struct directory_check *check = &checker->check;
     struct stat status;
 
-    if (has_spent(surveyor, LISTING_MS))
+    if (has_spent(checker, LISTING_MS))
         return false;
-    if (!walk_wants(&surveyor->watch->patterns, file->name)) {
-        survey->others++;
+    if (!walk_wants(&checker->watch->patterns, file->name)) {
+        check->others++;
         return true;
     }
-    survey->files++;
+    check->files++;
     if (fstatat(file->directory_fd, file->name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-        (!survey->newest[0] || status.st_mtime > survey->newest_at)) {
-        char *name = text_harmless(file->path, sizeof(survey->newest) - 1);
+        (!check->newest[0] || status.st_mtime > check->newest_at)) {
+        char *name = text_harmless(file->path, sizeof(check->newest) - 1);
 
-        survey->newest_at = status.st_mtime;
-        snprintf(survey->newest, sizeof(survey->newest), "%s", name);
+        check->newest_at = status.st_mtime;
+        snprintf(check->newest, sizeof(check->newest), "%s", name);
         free(name);
     }
-    if (has_spent(surveyor, READING_MS))
-        survey->read_all = false;
+    if (has_spent(checker, READING_MS))
+        check->read_all = false;
     else
-        read_file(surveyor, file);
+        read_file(checker, file);
     return true;
 }
 
@@ -143,12 +145,12 @@ static bool directory_cb(void *context, int fd, const char *path)
 
 static void error_cb(void *context, const char *path, int error)
 {
-    struct surveyor *surveyor = context;
+    struct checker *checker = context;
 
     if (*path)
-        note_unusable(surveyor, path, strerror(error));
+        note_unusable(checker, path, strerror(error));
     else
-        surveyor->survey.error = error;
+        checker->check.error = error;
 }
 
 static int compare_hashes(const void *left, const void *right)
@@ -170,10 +172,10 @@ static int64_t count_distinct(int64_t *hashes, size_t count)
     return distinct;
 }
 
-static struct survey survey_directory(const struct watch_settings *watch)
+static struct directory_check check_directory(const struct watch_settings *watch)
 {
-    struct surveyor surveyor = {
-        .survey = {.answered = true, .read_all = true},
+    struct checker checker = {
+        .check = {.answered = true, .read_all = true},
         .watch = watch,
         .started_ms = clock_monotonic_ms(),
         .stream = stream_create(),
@@ -184,20 +186,20 @@ static struct survey survey_directory(const struct watch_settings *watch)
         .directory = directory_cb,
         .file = file_cb,
         .error = error_cb,
-        .context = &surveyor,
+        .context = &checker,
     };
     struct stat status;
 
     if (stat(watch->directory, &status) < 0)
-        surveyor.survey.error = errno;
+        checker.check.error = errno;
     else if (!S_ISDIR(status.st_mode))
-        surveyor.survey.error = ENOTDIR;
+        checker.check.error = ENOTDIR;
     else
-        surveyor.survey.listed_all = walk(&walker, watch->directory);
-    surveyor.survey.jobs = count_distinct(surveyor.job_hashes, surveyor.hash_count);
-    stream_destroy(surveyor.stream);
-    free(surveyor.job_hashes);
-    return surveyor.survey;
+        checker.check.listed_all = walk(&walker, watch->directory);
+    checker.check.jobs = count_distinct(checker.job_hashes, checker.hash_count);
+    stream_destroy(checker.stream);
+    free(checker.job_hashes);
+    return checker.check;
 }
 
 static _Noreturn void run_child(const struct watch_settings *watch, int out)
@@ -206,13 +208,13 @@ static _Noreturn void run_child(const struct watch_settings *watch, int out)
     dup2(out, STDOUT_FILENO);
     dup2(out, STDERR_FILENO);
 
-    struct survey survey = survey_directory(watch);
+    struct directory_check check = check_directory(watch);
 
-    _exit(write(out, &survey, sizeof(survey)) < 0);
+    _exit(write(out, &check, sizeof(check)) < 0);
 }
 
-/* A failure is recorded in `survey`. */
-static struct child start_child(const struct watch_settings *watch, struct survey *survey)
+/* A failure is recorded in `check`. */
+static struct child start_child(const struct watch_settings *watch, struct directory_check *check)
 {
     int ends[2] = {-1, -1};
     pid_t pid = pipe(ends) < 0 ? -1 : fork();
@@ -220,7 +222,7 @@ static struct child start_child(const struct watch_settings *watch, struct surve
     if (pid == 0)
         run_child(watch, ends[1]);
     if (pid < 0)
-        *survey = (struct survey){.answered = true, .error = errno};
+        *check = (struct directory_check){.answered = true, .error = errno};
     if (ends[1] >= 0)
         close(ends[1]);
     if (pid < 0 && ends[0] >= 0)
@@ -228,32 +230,32 @@ static struct child start_child(const struct watch_settings *watch, struct surve
     return (struct child){pid, pid < 0 ? -1 : ends[0]};
 }
 
-static void await_child(struct child child, int64_t deadline_ms, struct survey *survey)
+static void await_child(struct child child, int64_t deadline_ms, struct directory_check *check)
 {
     struct pollfd waiting = {.fd = child.pipe, .events = POLLIN};
 
     if (poll(&waiting, 1, (int)MAX(deadline_ms - clock_monotonic_ms(), 0)) > 0 &&
-        read(child.pipe, survey, sizeof(*survey)) == (ssize_t)sizeof(*survey)) {
+        read(child.pipe, check, sizeof(*check)) == (ssize_t)sizeof(*check)) {
         waitpid(child.pid, NULL, 0);
     } else {
         /* No waiting: it may not die until the mount is back. */
         kill(child.pid, SIGKILL);
-        *survey = (struct survey){0};
+        *check = (struct directory_check){0};
     }
     close(child.pipe);
 }
 
-struct survey *survey_watches(const struct watch_settings *watches, size_t count)
+struct directory_check *directory_check_watches(const struct watch_settings *watches, size_t count)
 {
-    struct survey *surveys = xcalloc(count, sizeof(*surveys));
+    struct directory_check *checks = xcalloc(count, sizeof(*checks));
     struct child *children = xcalloc(count, sizeof(*children));
-    int64_t deadline_ms = clock_monotonic_ms() + SURVEY_LIMIT_SECONDS * SECOND_MS;
+    int64_t deadline_ms = clock_monotonic_ms() + DIRECTORY_CHECK_LIMIT_SECONDS * SECOND_MS;
 
     for (size_t i = 0; i < count; i++)
-        children[i] = start_child(&watches[i], &surveys[i]);
+        children[i] = start_child(&watches[i], &checks[i]);
     for (size_t i = 0; i < count; i++)
         if (children[i].pipe >= 0)
-            await_child(children[i], deadline_ms, &surveys[i]);
+            await_child(children[i], deadline_ms, &checks[i]);
     free(children);
-    return surveys;
+    return checks;
 }

@@ -4,13 +4,13 @@
 #include "settings/settings.h"
 
 enum {
-    SURVEY_LIMIT_SECONDS = 4,
-    SURVEY_EXAMPLES = 5,
-    SURVEY_TEXT_SIZE = 256,
+    DIRECTORY_CHECK_LIMIT_SECONDS = 4,
+    DIRECTORY_CHECK_EXAMPLES = 5,
+    DIRECTORY_CHECK_TEXT_SIZE = 256,
 };
 
 /* It holds no pointers, because it crosses a pipe. Its text is safe to print. */
-struct survey {
+struct directory_check {
     bool answered; /* false: the directory gave no answer in time, and the rest is empty */
     int error;     /* an errno value if the directory itself cannot be listed */
     bool listed_all;
@@ -21,11 +21,12 @@ struct survey {
     int64_t captures;
     int64_t jobs;
     int64_t newest_at; /* Unix time */
-    char newest[SURVEY_TEXT_SIZE];
+    char newest[DIRECTORY_CHECK_TEXT_SIZE];
     int64_t unusable;
-    char examples[SURVEY_EXAMPLES][SURVEY_TEXT_SIZE]; /* of those, each "PATH: cause" */
+    char examples[DIRECTORY_CHECK_EXAMPLES]
+                 [DIRECTORY_CHECK_TEXT_SIZE]; /* of those, each "PATH: cause" */
 };
 
-/* One survey for each watch, within SURVEY_LIMIT_SECONDS in all. It forks, so call it before any
- * thread starts. The caller frees the array. */
-struct survey *survey_watches(const struct watch_settings *watches, size_t count);
+/* One check for each watch, within DIRECTORY_CHECK_LIMIT_SECONDS in all. It forks, so call it
+ * before any thread starts. The caller frees the array. */
+struct directory_check *directory_check_watches(const struct watch_settings *watches, size_t count);

@@ -77,44 +77,45 @@ static void print_event(const json_t *event)
         print_delivery(delivery);
 }
 
-static void print_job(const struct query *query, const json_t *story)
+static void print_job(const struct query *query, const json_t *explanation)
 {
-    const json_t *job = json_object_get(story, "job");
-    const json_t *events = json_object_get(story, "events");
-    char *title = xasprintf("Job %s (%s) of %s, on cluster %s: %s", text_member(story, "label"),
-                            or_else(text_member(job, "name"), "no name"),
-                            or_else(text_member(job, "user"), "an unknown owner"),
-                            text_member(job, "cluster"), text_member(job, "state"));
+    const json_t *job = json_object_get(explanation, "job");
+    const json_t *events = json_object_get(explanation, "events");
+    char *title =
+        xasprintf("Job %s (%s) of %s, on cluster %s: %s", text_member(explanation, "label"),
+                  or_else(text_member(job, "name"), "no name"),
+                  or_else(text_member(job, "user"), "an unknown owner"),
+                  text_member(job, "cluster"), text_member(job, "state"));
     size_t index;
     const json_t *item;
 
     print_coloured(COLOUR_BOLD, title);
     free(title);
-    print_wrapped(0, "File: %s", text_member(story, "file"));
+    print_wrapped(0, "File: %s", text_member(explanation, "file"));
     print_wrapped(0, "Last snapshot read: %s",
                   query_when(query, time_member(job, "observed_at")).text);
     puts("Timeline:");
-    json_array_foreach (json_object_get(story, "timeline"), index, item)
+    json_array_foreach (json_object_get(explanation, "timeline"), index, item)
         print_step(item);
     puts(json_array_size(events) > 0 ? "Events:" : "Events: none.");
     json_array_foreach (events, index, item)
         print_event(item);
-    if (state_find(text_member(job, "state"))->class != STATE_ENDED)
+    if (slurm_state_find(text_member(job, "state"))->class != STATE_ENDED)
         print_wrapped(0, "No capture has shown this run's end yet.");
     else if (json_array_size(events) == 0)
         print_wrapped(0, "Its end was handled earlier, and retention has removed the details.");
 }
 
-static void print_jobs(const struct query *query, json_t *stories)
+static void print_jobs(const struct query *query, json_t *explanations)
 {
-    size_t count = json_array_size(stories);
+    size_t count = json_array_size(explanations);
 
     for (size_t i = 0; i < count; i++) {
         if (query->arguments->json) {
-            command_print_json(json_incref(json_array_get(stories, i)));
+            command_print_json(json_incref(json_array_get(explanations, i)));
         } else if (i < JOBS_SHOWN) {
             fputs(i ? "\n" : "", stdout);
-            print_job(query, json_array_get(stories, i));
+            print_job(query, json_array_get(explanations, i));
         }
     }
     if (!query->arguments->json && count > JOBS_SHOWN)
@@ -145,14 +146,14 @@ static enum exit_status run(const struct arguments *arguments)
     if (result != EXIT_FINE)
         return query_close(&query, result);
 
-    json_t *stories = explain_job(query.store, arguments->operands.items[0]);
-    if (json_array_size(stories) > 0) {
-        print_jobs(&query, stories);
+    json_t *explanations = explain_job(query.store, arguments->operands.items[0]);
+    if (json_array_size(explanations) > 0) {
+        print_jobs(&query, explanations);
     } else {
         print_unknown(&query, arguments->operands.items[0]);
         result = EXIT_FAILED;
     }
-    json_decref(stories);
+    json_decref(explanations);
     return query_close(&query, result);
 }
 

@@ -12,11 +12,11 @@
 struct history {
     bool json;
     struct filter filter;
-    struct table table;
+    struct text_table table;
     size_t count;
 };
 
-static void add_row(struct table *table, const struct event *event)
+static void add_row(struct text_table *table, const struct event *event)
 {
     const struct snapshot *job = &event->snapshot;
     bool has_job = event_has_job(event);
@@ -26,8 +26,8 @@ static void add_row(struct table *table, const struct event *event)
         has_job ? xstrdup(cause_of(event->kind, job).name.text) : event_summary(event, false);
     const char *kind = event_kind_name(event->kind);
 
-    table_add(table, (const char *[]){when.text, id.text, kind, job->user, job->name,
-                                      strcmp(cause, kind) == 0 ? "" : cause});
+    text_table_add(table, (const char *[]){when.text, id.text, kind, job->user, job->name,
+                                           strcmp(cause, kind) == 0 ? "" : cause});
     free(cause);
 }
 
@@ -47,7 +47,7 @@ static void event_cb(void *context, const struct stored_event *stored)
         return;
     }
     add_row(&history->table, event);
-    table_print_if_long(&history->table, stdout);
+    text_table_print_if_long(&history->table, stdout);
 }
 
 static bool add_host(void *hosts, const char *host)
@@ -70,7 +70,7 @@ static enum exit_status list_events(const struct arguments *arguments, struct hi
         search->user = users->items[0];
     query_hold_output(&query);
     query_events(query.store, search, event_cb, history);
-    table_print(&history->table, stdout);
+    text_table_print(&history->table, stdout);
     if (history->count == 0 && !history->json)
         puts("No such events.");
     return query_close(&query, EXIT_FINE);
@@ -91,7 +91,8 @@ static enum exit_status run(const struct arguments *arguments)
 
     struct history history = {.json = arguments->json,
                               .filter = {.events = search.kinds},
-                              .table = table_create("OBSERVED\tJOB\tEVENT\tUSER\tNAME\tCAUSE")};
+                              .table =
+                                  text_table_create("OBSERVED\tJOB\tEVENT\tUSER\tNAME\tCAUSE")};
     strings_add_split(&history.filter.user, arguments->user ? arguments->user : "");
     strings_add_split(&history.filter.account, arguments->account ? arguments->account : "");
     hostlist_each(arguments->node, add_host, &history.filter.node);
@@ -100,7 +101,7 @@ static enum exit_status run(const struct arguments *arguments)
     strings_free(&history.filter.user);
     strings_free(&history.filter.account);
     strings_free(&history.filter.node);
-    table_free(&history.table);
+    text_table_free(&history.table);
     return result;
 }
 

@@ -19,7 +19,7 @@ static char *find_directory(const struct arguments *arguments)
         free(path);
         /* The system's file may hold a secret, and so be closed to those who may ask. */
         if (!readable)
-            return xstrdup(schema_find(SECTION_DAEMON, "state_dir")->default_text);
+            return xstrdup(setting_find(SECTION_DAEMON, "state_dir")->default_text);
     }
 
     struct settings *settings = command_settings(arguments, SETTINGS_DAEMON_ONLY);

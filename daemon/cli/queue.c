@@ -10,19 +10,19 @@
 #include "store/destinations.h"
 #include "store/outbox.h"
 
-struct listing {
+struct queue_rows {
     const struct query *query;
-    struct table table;
+    struct text_table table;
     size_t count;
 };
 
 static void delivery_cb(void *context, const struct event *event,
                         const struct stored_delivery *delivery)
 {
-    struct listing *listing = context;
+    struct queue_rows *rows = context;
 
-    listing->count++;
-    if (listing->query->arguments->json) {
+    rows->count++;
+    if (rows->query->arguments->json) {
         json_t *object = event_to_json(event, false);
         json_t *fate = explain_delivery(delivery);
 
@@ -33,29 +33,29 @@ static void delivery_cb(void *context, const struct event *event,
     }
     struct label job = event_has_job(event) ? snapshot_label(&event->snapshot)
                                             : label_printf("%s", event->subject);
-    struct label age = duration_label(listing->query->now - event->observed_at);
+    struct label age = duration_label(rows->query->now - event->observed_at);
     const char *waits_for = delivery->grouped ? "waits for a digest" : NULL;
 
-    table_add(&listing->table,
-              (const char *[]){delivery->destination, job.text, event_kind_name(event->kind),
-                               age.text, label_printf("%" PRId64, delivery->attempts).text,
-                               delivery->answer ? delivery->answer : waits_for});
-    table_print_if_long(&listing->table, stdout);
+    text_table_add(&rows->table,
+                   (const char *[]){delivery->destination, job.text, event_kind_name(event->kind),
+                                    age.text, label_printf("%" PRId64, delivery->attempts).text,
+                                    delivery->answer ? delivery->answer : waits_for});
+    text_table_print_if_long(&rows->table, stdout);
 }
 
 static enum exit_status list(struct query *query)
 {
-    struct listing listing = {query,
-                              table_create("DESTINATION\tJOB\tEVENT\tAGE\tTRIES\tLAST ANSWER"), 0};
+    struct queue_rows rows = {
+        query, text_table_create("DESTINATION\tJOB\tEVENT\tAGE\tTRIES\tLAST ANSWER"), 0};
     struct strings names = destinations_names(query->store);
 
     query_hold_output(query);
     for (size_t i = 0; i < names.count; i++)
-        query_queue(query->store, names.items[i], delivery_cb, &listing);
-    table_print(&listing.table, stdout);
-    if (listing.count == 0 && !query->arguments->json)
+        query_queue(query->store, names.items[i], delivery_cb, &rows);
+    text_table_print(&rows.table, stdout);
+    if (rows.count == 0 && !query->arguments->json)
         puts("Nothing is queued.");
-    table_free(&listing.table);
+    text_table_free(&rows.table);
     strings_free(&names);
     return EXIT_FINE;
 }

@@ -17,7 +17,7 @@
 #include "route/route.h"
 
 struct known_job {
-    struct digest key;
+    struct hash128 key;
     struct job job;
     struct event *last; /* for --jobs */
     UT_hash_handle hh;
@@ -27,8 +27,8 @@ struct replay {
     const struct arguments *arguments;
     struct settings *settings;
     int64_t events; /* the kinds to print */
-    struct input input;
-    struct ledger ledger;
+    struct replay_input input;
+    struct tracker_store store;
     struct tracker tracker;
     struct known_job *jobs;
     struct known_job *current;
@@ -86,7 +86,7 @@ static void raise_cb(void *context, const struct event *event)
 
     if (!event_kind_in(event->kind, replay->events))
         return;
-    input_hide_progress(&replay->input);
+    replay_input_hide_progress(&replay->input);
     if (routed)
         routing = route_event(replay->settings, event, time(NULL));
     if (replay->arguments->json) {
@@ -108,7 +108,7 @@ static void raise_cb(void *context, const struct event *event)
 
 static struct known_job *find_job(struct replay *replay, const char *job_id)
 {
-    struct digest key = digest_printf("%s\n%s", replay->tracker.cluster, job_id);
+    struct hash128 key = hash128_printf("%s\n%s", replay->tracker.cluster, job_id);
     struct known_job *known;
 
     HASH_FIND(hh, replay->jobs, &key, sizeof(key), known);
@@ -144,23 +144,24 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
     }
 }
 
-static void add_job_row(struct table *table, const struct snapshot *job)
+static void add_job_row(struct text_table *table, const struct snapshot *job)
 {
-    bool ended = state_find(job->state)->class == STATE_ENDED && job->exit_code != UNKNOWN &&
+    bool ended = slurm_state_find(job->state)->class == STATE_ENDED && job->exit_code != UNKNOWN &&
                  job->signal != UNKNOWN;
     struct label exit =
         label_printf("%lld:%lld", (long long)job->exit_code, (long long)job->signal);
     struct label ran = duration_label(job->sample.run_seconds);
 
-    table_add(table, (const char *[]){snapshot_label(job).text, job->name, job->user, job->state,
-                                      ended ? exit.text : NULL,
-                                      job->sample.run_seconds == UNKNOWN ? NULL : ran.text,
-                                      job->partition, job->nodes});
+    text_table_add(table, (const char *[]){snapshot_label(job).text, job->name, job->user,
+                                           job->state, ended ? exit.text : NULL,
+                                           job->sample.run_seconds == UNKNOWN ? NULL : ran.text,
+                                           job->partition, job->nodes});
 }
 
 static void print_jobs(const struct replay *replay)
 {
-    struct table table = table_create("JOB\tNAME\tUSER\tSTATE\tEXIT\tRAN\tPARTITION\tNODES");
+    struct text_table table =
+        text_table_create("JOB\tNAME\tUSER\tSTATE\tEXIT\tRAN\tPARTITION\tNODES");
 
     for (const struct known_job *known = replay->jobs; known; known = known->hh.next) {
         if (!known->last)
@@ -171,8 +172,8 @@ static void print_jobs(const struct replay *replay)
         else
             add_job_row(&table, &known->last->snapshot);
     }
-    table_print(&table, stdout);
-    table_free(&table);
+    text_table_print(&table, stdout);
+    text_table_free(&table);
 }
 
 static void free_jobs(struct replay *replay)
@@ -214,7 +215,7 @@ static int read_path(struct replay *replay, const char *path)
     replay->tracker.cluster = watch                   ? watch->cluster
                               : settings->watch_count ? settings->watches[0].cluster
                                                       : "default";
-    return input_read(&replay->input, path, watch ? &watch->patterns : NULL);
+    return replay_input_read(&replay->input, path, watch ? &watch->patterns : NULL);
 }
 
 static enum exit_status replay_all(struct replay *replay)
@@ -222,17 +223,17 @@ static enum exit_status replay_all(struct replay *replay)
     const struct arguments *arguments = replay->arguments;
     enum exit_status status = EXIT_FINE;
 
-    replay->ledger = memory_ledger_create();
-    replay->tracker = (struct tracker){.ledger = &replay->ledger,
+    replay->store = memory_store_create();
+    replay->tracker = (struct tracker){.store = &replay->store,
                                        .thresholds = &replay->settings->thresholds,
                                        .raise = raise_cb,
                                        .raise_context = replay};
-    replay->input = (struct input){.snapshot = snapshot_cb, .context = replay};
-    input_open(&replay->input);
+    replay->input = (struct replay_input){.snapshot = snapshot_cb, .context = replay};
+    replay_input_open(&replay->input);
     for (size_t i = 0; i < arguments->operands.count; i++)
         if (read_path(replay, arguments->operands.items[i]) < 0)
             status = EXIT_FAILED;
-    input_close(&replay->input);
+    replay_input_close(&replay->input);
 
     if (arguments->jobs)
         print_jobs(replay);
@@ -241,7 +242,7 @@ static enum exit_status replay_all(struct replay *replay)
                 HASH_COUNT(replay->jobs), text_plural(HASH_COUNT(replay->jobs)));
     free_jobs(replay);
     strings_free(&replay->new_states);
-    memory_ledger_destroy(&replay->ledger);
+    memory_store_destroy(&replay->store);
     return status;
 }
 

@@ -18,33 +18,33 @@ enum {
     PROBLEMS_SHOWN = 5, /* for each file */
 };
 
-enum outcome {
+enum input_result {
     READ_WELL,
     NO_CAPTURE,
     UNREADABLE,
 };
 
-void input_open(struct input *input)
+void replay_input_open(struct replay_input *input)
 {
     input->stream = stream_create();
     input->shows_progress = isatty(STDERR_FILENO);
     input->next_progress_ms = clock_monotonic_ms() + PROGRESS_DELAY_MS;
 }
 
-void input_close(struct input *input)
+void replay_input_close(struct replay_input *input)
 {
-    input_hide_progress(input);
+    replay_input_hide_progress(input);
     stream_destroy(input->stream);
 }
 
-void input_hide_progress(struct input *input)
+void replay_input_hide_progress(struct replay_input *input)
 {
     if (input->progress_shown)
         fprintf(stderr, "\r%48s\r", "");
     input->progress_shown = false;
 }
 
-static void show_progress(struct input *input)
+static void show_progress(struct replay_input *input)
 {
     if (!input->shows_progress || clock_monotonic_ms() < input->next_progress_ms)
         return;
@@ -59,31 +59,32 @@ static void show_progress(struct input *input)
 
 static void snapshot_cb(void *context, const struct snapshot *snapshot, bool repeated)
 {
-    const struct input *input = context;
+    const struct replay_input *input = context;
 
     input->snapshot(input->context, snapshot, repeated);
 }
 
 static void problem_cb(void *context, int64_t line, const char *cause)
 {
-    struct input *input = context;
+    struct replay_input *input = context;
 
-    input_hide_progress(input);
+    replay_input_hide_progress(input);
     if (++input->problems <= PROBLEMS_SHOWN)
         log_warning("%s:%" PRId64 ": %s", input->name, line, cause);
     else if (input->problems == PROBLEMS_SHOWN + 1)
         log_warning("%s: more records are left out", input->name);
 }
 
-static enum outcome unreadable(struct input *input, const char *name, const char *cause)
+static enum input_result unreadable(struct replay_input *input, const char *name, const char *cause)
 {
-    input_hide_progress(input);
+    replay_input_hide_progress(input);
     log_error("%s: %s", name, cause);
     return UNREADABLE;
 }
 
 /* `size` is UNKNOWN for a pipe. Knowing the end spares a second pass over the last record. */
-static enum outcome read_open_file(struct input *input, int fd, int64_t size, bool named)
+static enum input_result read_open_file(struct replay_input *input, int fd, int64_t size,
+                                        bool named)
 {
     int64_t total = 0;
 
@@ -108,7 +109,7 @@ static enum outcome read_open_file(struct input *input, int fd, int64_t size, bo
     const char *rejection = stream_rejection(input->stream);
     if (!rejection)
         return READ_WELL;
-    input_hide_progress(input);
+    replay_input_hide_progress(input);
     /* A record that was left out has been named with its own cause. */
     if (input->problems == 0)
         (named ? log_error : log_warning)("%s: %s", input->name, rejection);
@@ -116,30 +117,30 @@ static enum outcome read_open_file(struct input *input, int fd, int64_t size, bo
 }
 
 /* Opening a pipe does not wait for a writer: with none, it reads as empty. */
-static enum outcome read_file(struct input *input, const char *path, bool named)
+static enum input_result read_file(struct replay_input *input, const char *path, bool named)
 {
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | (named ? 0 : O_NOFOLLOW));
     struct stat status;
-    enum outcome outcome;
+    enum input_result result;
 
     if (fd < 0)
         return unreadable(input, path, strerror(errno));
     if (fstat(fd, &status) < 0 || (S_ISFIFO(status.st_mode) && fcntl(fd, F_SETFL, 0) < 0)) {
-        outcome = unreadable(input, path, strerror(errno));
+        result = unreadable(input, path, strerror(errno));
     } else if (S_ISREG(status.st_mode) || (named && S_ISFIFO(status.st_mode))) {
         input->name = path;
         input->modified = MAX(status.st_mtime, 0);
-        outcome =
+        result =
             read_open_file(input, fd, S_ISREG(status.st_mode) ? status.st_size : UNKNOWN, named);
     } else {
-        outcome = unreadable(input, path, "a device, not a regular file");
+        result = unreadable(input, path, "a device, not a regular file");
     }
     close(fd);
-    return outcome;
+    return result;
 }
 
-struct listing {
-    struct input *input;
+struct path_list {
+    struct replay_input *input;
     const char *root;
     struct strings paths;
     bool failed;
@@ -152,19 +153,19 @@ static char *below(const char *root, const char *path)
 
 static bool list_file_cb(void *context, const struct walk_file *file)
 {
-    struct listing *listing = context;
+    struct path_list *list = context;
 
-    strings_take(&listing->paths, below(listing->root, file->path));
+    strings_take(&list->paths, below(list->root, file->path));
     return true;
 }
 
 static void list_error_cb(void *context, const char *path, int error)
 {
-    struct listing *listing = context;
-    char *full = below(listing->root, path);
+    struct path_list *list = context;
+    char *full = below(list->root, path);
 
-    unreadable(listing->input, full, strerror(error));
-    listing->failed = true;
+    unreadable(list->input, full, strerror(error));
+    list->failed = true;
     free(full);
 }
 
@@ -173,27 +174,28 @@ static int compare_paths(const void *first, const void *second)
     return strverscmp(*(char *const *)first, *(char *const *)second);
 }
 
-static int read_directory(struct input *input, const char *root, const struct strings *patterns)
+static int read_directory(struct replay_input *input, const char *root,
+                          const struct strings *patterns)
 {
-    struct listing listing = {.input = input, .root = root};
+    struct path_list list = {.input = input, .root = root};
     struct walker walker = {.patterns = patterns,
                             .recursive = true,
                             .file = list_file_cb,
                             .error = list_error_cb,
-                            .context = &listing};
+                            .context = &list};
 
     walk(&walker, root);
-    if (listing.paths.count > 0)
-        qsort(listing.paths.items, listing.paths.count, sizeof(char *), compare_paths);
-    else if (!listing.failed)
+    if (list.paths.count > 0)
+        qsort(list.paths.items, list.paths.count, sizeof(char *), compare_paths);
+    else if (!list.failed)
         log_warning("%s: no files to read", root);
-    for (size_t i = 0; i < listing.paths.count; i++)
-        listing.failed |= read_file(input, listing.paths.items[i], false) == UNREADABLE;
-    strings_free(&listing.paths);
-    return listing.failed ? -1 : 0;
+    for (size_t i = 0; i < list.paths.count; i++)
+        list.failed |= read_file(input, list.paths.items[i], false) == UNREADABLE;
+    strings_free(&list.paths);
+    return list.failed ? -1 : 0;
 }
 
-int input_read(struct input *input, const char *path, const struct strings *patterns)
+int replay_input_read(struct replay_input *input, const char *path, const struct strings *patterns)
 {
     struct stat status;
 

@@ -5,7 +5,7 @@
 #include "common/string_list.h"
 #include "parse/stream.h"
 
-struct input {
+struct replay_input {
     void (*snapshot)(void *context, const struct snapshot *snapshot, bool repeated);
     void *context;
 
@@ -23,13 +23,13 @@ struct input {
     int64_t problems; /* in the file being read */
 };
 
-void input_open(struct input *input);
-void input_close(struct input *input);
+void replay_input_open(struct replay_input *input);
+void replay_input_close(struct replay_input *input);
 
 /* Reads a file, "-", or the files in a directory that match `patterns` (which may be NULL), and
  * says on stderr what it cannot use. Returns -1 if a file cannot be read, or if one that was named
  * is no capture. */
-int input_read(struct input *input, const char *path, const struct strings *patterns);
+int replay_input_read(struct replay_input *input, const char *path, const struct strings *patterns);
 
 /* Takes the progress line off the terminal. Call before printing. */
-void input_hide_progress(struct input *input);
+void replay_input_hide_progress(struct replay_input *input);

@@ -77,17 +77,17 @@ static void print_days(const json_t *days)
 
 static void print_top(const char *headings, const json_t *top)
 {
-    struct table table = table_create(headings);
+    struct text_table table = text_table_create(headings);
     size_t index;
     const json_t *item;
 
     json_array_foreach (top, index, item)
-        table_add(&table,
-                  (const char *[]){label_printf("%6" PRId64, number_member(item, "failed")).text,
-                                   text_member(item, "name")});
+        text_table_add(
+            &table, (const char *[]){label_printf("%6" PRId64, number_member(item, "failed")).text,
+                                     text_member(item, "name")});
     fputs(json_array_size(top) > 0 ? "\n" : "", stdout);
-    table_print(&table, stdout);
-    table_free(&table);
+    text_table_print(&table, stdout);
+    text_table_free(&table);
 }
 
 static void print_report(const json_t *report, int64_t since)

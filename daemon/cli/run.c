@@ -51,7 +51,7 @@ static enum exit_status serve(struct launch *launch)
         return EXIT_USAGE;
     umask(027);
     log_as_daemon();
-    return daemon_run(settings, load, launch) == 0 ? EXIT_FINE : EXIT_FAILED;
+    return loop_run(settings, load, launch) == 0 ? EXIT_FINE : EXIT_FAILED;
 }
 
 static enum exit_status serve_with_temporary_state(struct launch *launch)

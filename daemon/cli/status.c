@@ -10,7 +10,7 @@
 #include "common/terminal.h"
 #include "common/text.h"
 
-static void print_verdict(const struct query *query, const json_t *status)
+static void print_health(const struct query *query, const json_t *status)
 {
     const json_t *problems = json_object_get(status, "problems");
 
@@ -88,7 +88,7 @@ static void print_status(const struct query *query, const json_t *status)
     size_t index;
     const json_t *item;
 
-    print_verdict(query, status);
+    print_health(query, status);
     json_array_foreach (json_object_get(status, "watches"), index, item)
         print_watch(query, item);
     json_array_foreach (json_object_get(status, "destinations"), index, item)

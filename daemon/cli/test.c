@@ -18,13 +18,13 @@
 struct test {
     const struct settings *settings;
     struct ev_loop *loop;
-    struct sender *sender;
+    struct http *http;
     const char *login; /* whom slack_dm messages; NULL if unknown */
     size_t unanswered;
     bool failed;
 };
 
-struct trial {
+struct test_post {
     struct test *test;
     const struct destination_settings *destination;
 };
@@ -34,14 +34,14 @@ static int64_t now_seconds(void)
     return clock_wall_ms() / SECOND_MS;
 }
 
-static void report(struct trial *trial, bool passed, const char *text, const char *remedy)
+static void report(struct test_post *test_post, bool passed, const char *text, const char *remedy)
 {
-    struct test *test = trial->test;
+    struct test *test = test_post->test;
     bool colour = terminal_wants_colour(stdout);
     const char *paint = passed ? COLOUR_GREEN : COLOUR_RED;
 
-    printf("%s (%s): %s%s%s, %s\n", trial->destination->name,
-           destination_type_name(trial->destination->type), colour ? paint : "",
+    printf("%s (%s): %s%s%s, %s\n", test_post->destination->name,
+           destination_type_name(test_post->destination->type), colour ? paint : "",
            passed ? "ok" : "FAILED", colour ? COLOUR_OFF : "", text);
     if (remedy)
         printf("  %s\n", remedy);
@@ -53,31 +53,31 @@ static void report(struct trial *trial, bool passed, const char *text, const cha
 
 static void posted_cb(void *context, const struct response *response)
 {
-    struct trial *trial = context;
-    struct answer answer = service_judge(trial->destination, response, now_seconds());
+    struct test_post *test_post = context;
+    struct answer answer = destination_judge(test_post->destination, response, now_seconds());
     bool passed = answer.verdict == VERDICT_ACCEPTED;
 
-    if (passed && trial->destination->type == DESTINATION_TEAMS)
+    if (passed && test_post->destination->type == DESTINATION_TEAMS)
         answer.remedy = "From Teams, 202 means queued, not posted. If no card appears, open the "
                         "workflow's run history in the Workflows app.";
-    report(trial, passed, answer.text, answer.remedy);
+    report(test_post, passed, answer.text, answer.remedy);
 }
 
-static void post_test(struct trial *trial, const struct person *recipient)
+static void post_test(struct test_post *test_post, const struct person *recipient)
 {
-    const struct destination_settings *destination = trial->destination;
-    struct label episode = label_printf("%" PRId64 " %ld", clock_wall_ms(), (long)getpid());
-    struct event event = event_of_subject(EVENT_TEST, NULL, destination->name, episode.text);
+    const struct destination_settings *destination = test_post->destination;
+    struct label occasion = label_printf("%" PRId64 " %ld", clock_wall_ms(), (long)getpid());
+    struct event event = event_of_subject(EVENT_TEST, NULL, destination->name, occasion.text);
     char *detail = xasprintf("this is a test message from jobherald\n"
                              "No job has failed. Alerts for the destination \"%s\" will come here.",
                              destination->name);
     struct event *items[] = {&event};
-    struct digest_text id = digest_hex(&event.id);
+    struct hash128_text id = hash128_hex(&event.id);
 
     event.observed_at = now_seconds();
     event.detail = detail;
 
-    struct request request = service_for(destination->type)
+    struct request request = destination_type_of(destination->type)
                                  ->render(&(struct post){
                                      .destination = destination,
                                      .id = id.text,
@@ -88,10 +88,10 @@ static void post_test(struct trial *trial, const struct person *recipient)
                                  });
 
     if (request.url) {
-        sender_start(trial->test->sender, &request, destination, posted_cb, trial);
+        http_start(test_post->test->http, &request, destination, posted_cb, test_post);
     } else {
         fputs(request.body, stdout);
-        report(trial, true, "printed above", NULL);
+        report(test_post, true, "printed above", NULL);
     }
     request_free(&request);
     free(detail);
@@ -99,44 +99,44 @@ static void post_test(struct trial *trial, const struct person *recipient)
 
 static void looked_up_cb(void *context, const struct response *response)
 {
-    struct trial *trial = context;
+    struct test_post *test_post = context;
     char id[SLACK_ID_SIZE];
-    struct answer answer = slack_lookup_judge(trial->destination, response, now_seconds(), id);
+    struct answer answer = slack_lookup_judge(test_post->destination, response, now_seconds(), id);
 
     if (answer.verdict == VERDICT_ACCEPTED) {
-        post_test(trial, &(struct person){trial->test->login, id});
+        post_test(test_post, &(struct person){test_post->test->login, id});
         return;
     }
 
-    char *text = xasprintf("looking up %s: %s", trial->test->login, answer.text);
+    char *text = xasprintf("looking up %s: %s", test_post->test->login, answer.text);
 
-    report(trial, false, text, answer.remedy);
+    report(test_post, false, text, answer.remedy);
     free(text);
 }
 
-static void start_direct_message(struct trial *trial)
+static void start_direct_message(struct test_post *test_post)
 {
-    const struct test *test = trial->test;
+    const struct test *test = test_post->test;
 
     if (!test->login) {
-        report(trial, false, "nobody to message", "Name a login with --user.");
+        report(test_post, false, "nobody to message", "Name a login with --user.");
         return;
     }
 
     const struct user_settings *user = settings_find_user(test->settings, test->login);
-    char *email = route_owner_email(test->settings, trial->destination, test->login);
+    char *email = route_owner_email(test->settings, test_post->destination, test->login);
 
     if (user && user->slack_id) {
-        post_test(trial, &(struct person){test->login, user->slack_id});
+        post_test(test_post, &(struct person){test->login, user->slack_id});
     } else if (email) {
-        struct request request = slack_lookup_request(trial->destination, email);
+        struct request request = slack_lookup_request(test_post->destination, email);
 
-        sender_start(test->sender, &request, trial->destination, looked_up_cb, trial);
+        http_start(test->http, &request, test_post->destination, looked_up_cb, test_post);
         request_free(&request);
     } else {
         char *text = xasprintf("no Slack id or e-mail address for %s", test->login);
 
-        report(trial, false, text,
+        report(test_post, false, text,
                "Name another login with --user, add a [user] section, or give the destination a "
                "pattern such as email = {user}@example.org.");
         free(text);
@@ -162,25 +162,25 @@ static bool is_chosen(const struct settings *settings, const struct strings *nam
     return names->count == 0;
 }
 
-static void run_trials(struct test *test, const struct strings *names)
+static void post_to_all(struct test *test, const struct strings *names)
 {
     const struct settings *settings = test->settings;
-    struct trial *trials = xcalloc(settings->destination_count + 1, sizeof(*trials));
+    struct test_post *posts = xcalloc(settings->destination_count + 1, sizeof(*posts));
     size_t count = 0;
 
     for (size_t i = 0; i < settings->destination_count; i++)
         if (is_chosen(settings, names, &settings->destinations[i]))
-            trials[count++] = (struct trial){test, &settings->destinations[i]};
+            posts[count++] = (struct test_post){test, &settings->destinations[i]};
     test->unanswered = count;
     for (size_t i = 0; i < count; i++) {
-        if (trials[i].destination->type == DESTINATION_SLACK_DM)
-            start_direct_message(&trials[i]);
+        if (posts[i].destination->type == DESTINATION_SLACK_DM)
+            start_direct_message(&posts[i]);
         else
-            post_test(&trials[i], NULL);
+            post_test(&posts[i], NULL);
     }
     if (test->unanswered > 0)
         ev_run(test->loop, 0);
-    free(trials);
+    free(posts);
 }
 
 static enum exit_status check_names(const struct settings *settings, const struct strings *names)
@@ -212,14 +212,14 @@ static enum exit_status test_destinations(const struct settings *settings,
     struct test test = {.settings = settings, .loop = ev_loop_new(EVFLAG_AUTO), .login = login};
     struct error err = {"cannot create an event loop"};
 
-    test.sender = test.loop ? sender_create(test.loop, &err) : NULL;
-    if (test.sender) {
-        run_trials(&test, &arguments->operands);
+    test.http = test.loop ? http_create(test.loop, &err) : NULL;
+    if (test.http) {
+        post_to_all(&test, &arguments->operands);
     } else {
         log_error("%s", err.text);
         test.failed = true;
     }
-    sender_destroy(test.sender);
+    http_destroy(test.http);
     if (test.loop)
         ev_loop_destroy(test.loop);
     free(login);

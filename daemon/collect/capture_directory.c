@@ -24,86 +24,87 @@ enum {
 
 struct known_file {
     int64_t id;
-    struct summary last;
+    struct entry_summary last;
     UT_hash_handle hh;
 };
 
-struct folder {
+struct capture_directory {
     char *path;
     char *lock_path;
     int lock_fd;
     struct known_file *known;
-    struct entry reader;
+    struct capture_entry reader;
 };
 
-static void release(struct folder *folder)
+static void release(struct capture_directory *captures)
 {
-    folder_forget(folder, &(struct roster){0});
-    if (folder->lock_fd >= 0)
-        close(folder->lock_fd);
-    folder->lock_fd = -1;
+    capture_directory_forget(captures, &(struct job_list){0});
+    if (captures->lock_fd >= 0)
+        close(captures->lock_fd);
+    captures->lock_fd = -1;
 }
 
-static int acquire(struct folder *folder, struct error *err)
+static int acquire(struct capture_directory *captures, struct error *err)
 {
     /* By umask rather than chmod, which would drop a setgid bit that the directory inherits. */
     mode_t old_mask = umask(0777 & ~DIRECTORY_MODE);
-    int made = path_make_directories(folder->path, DIRECTORY_MODE);
+    int made = path_make_directories(captures->path, DIRECTORY_MODE);
 
     umask(old_mask);
     if (made < 0)
-        return error_set(err, "%s: cannot make the directory: %s", folder->path, strerror(errno));
-    folder->lock_fd = open(folder->lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, LOCK_MODE);
-    if (folder->lock_fd >= 0 && flock(folder->lock_fd, LOCK_EX | LOCK_NB) == 0)
+        return error_set(err, "%s: cannot make the directory: %s", captures->path, strerror(errno));
+    captures->lock_fd =
+        open(captures->lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, LOCK_MODE);
+    if (captures->lock_fd >= 0 && flock(captures->lock_fd, LOCK_EX | LOCK_NB) == 0)
         return 0;
     if (errno == EWOULDBLOCK)
-        error_set(err, "%s: another collector is writing here", folder->path);
+        error_set(err, "%s: another collector is writing here", captures->path);
     else
-        error_set(err, "%s: %s", folder->lock_path, strerror(errno));
-    release(folder);
+        error_set(err, "%s: %s", captures->lock_path, strerror(errno));
+    release(captures);
     return -1;
 }
 
-struct folder *folder_open(const char *path, struct error *err)
+struct capture_directory *capture_directory_open(const char *path, struct error *err)
 {
-    struct folder *folder = xcalloc(1, sizeof(*folder));
+    struct capture_directory *captures = xcalloc(1, sizeof(*captures));
 
-    folder->path = xstrdup(path);
-    folder->lock_path = xasprintf("%s/.lock", path);
-    folder->lock_fd = -1;
-    if (acquire(folder, err) == 0)
-        return folder;
-    folder_close(folder);
+    captures->path = xstrdup(path);
+    captures->lock_path = xasprintf("%s/.lock", path);
+    captures->lock_fd = -1;
+    if (acquire(captures, err) == 0)
+        return captures;
+    capture_directory_close(captures);
     return NULL;
 }
 
-void folder_close(struct folder *folder)
+void capture_directory_close(struct capture_directory *captures)
 {
-    if (!folder)
+    if (!captures)
         return;
-    release(folder);
-    entry_free(&folder->reader);
-    free(folder->lock_path);
-    free(folder->path);
-    free(folder);
+    release(captures);
+    entry_free(&captures->reader);
+    free(captures->lock_path);
+    free(captures->path);
+    free(captures);
 }
 
-int folder_refresh(struct folder *folder, struct error *err)
+int capture_directory_refresh(struct capture_directory *captures, struct error *err)
 {
     struct stat held;
     struct stat named;
 
-    if (folder->lock_fd >= 0 && fstat(folder->lock_fd, &held) == 0 &&
-        stat(folder->lock_path, &named) == 0 && held.st_dev == named.st_dev &&
+    if (captures->lock_fd >= 0 && fstat(captures->lock_fd, &held) == 0 &&
+        stat(captures->lock_path, &named) == 0 && held.st_dev == named.st_dev &&
         held.st_ino == named.st_ino)
         return 0;
-    release(folder);
-    return acquire(folder, err);
+    release(captures);
+    return acquire(captures, err);
 }
 
-static char *job_path(const struct folder *folder, int64_t id, const char *ending)
+static char *job_path(const struct capture_directory *captures, int64_t id, const char *ending)
 {
-    return xasprintf("%s/%" PRId64 "%s", folder->path, id, ending);
+    return xasprintf("%s/%" PRId64 "%s", captures->path, id, ending);
 }
 
 enum finding {
@@ -155,36 +156,36 @@ static enum finding read_file(const char *path, size_t wanted, struct buffer *te
     return finding;
 }
 
-static struct known_file *know(struct folder *folder, int64_t id)
+static struct known_file *know(struct capture_directory *captures, int64_t id)
 {
     struct known_file *file;
 
-    HASH_FIND(hh, folder->known, &id, sizeof(id), file);
+    HASH_FIND(hh, captures->known, &id, sizeof(id), file);
     if (file)
         return file;
 
-    char *path = job_path(folder, id, ".txt");
+    char *path = job_path(captures, id, ".txt");
     struct buffer text = {0};
 
     file = xcalloc(1, sizeof(*file));
     file->id = id;
     read_file(path, SIZE_MAX, &text);
-    if (!job_file_last(span_of(buffer_text(&text)), &folder->reader, &file->last))
-        file->last = (struct summary){STATE_UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
-    HASH_ADD(hh, folder->known, id, sizeof(id), file);
+    if (!job_file_last(span_of(buffer_text(&text)), &captures->reader, &file->last))
+        file->last = (struct entry_summary){STATE_UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+    HASH_ADD(hh, captures->known, id, sizeof(id), file);
     buffer_free(&text);
     free(path);
     return file;
 }
 
-struct summary folder_last(struct folder *folder, int64_t id)
+struct entry_summary capture_directory_last(struct capture_directory *captures, int64_t id)
 {
-    return know(folder, id)->last;
+    return know(captures, id)->last;
 }
 
-static int move_aside(const struct folder *folder, int64_t id, const char *path)
+static int move_aside(const struct capture_directory *captures, int64_t id, const char *path)
 {
-    char *aside = job_path(folder, id, ".old.txt");
+    char *aside = job_path(captures, id, ".old.txt");
     int result = rename(path, aside);
 
     if (result == 0)
@@ -193,22 +194,23 @@ static int move_aside(const struct folder *folder, int64_t id, const char *path)
     return result;
 }
 
-int folder_add(struct folder *folder, int64_t id, struct entry *entry, struct error *err)
+int capture_directory_add(struct capture_directory *captures, int64_t id,
+                          struct capture_entry *entry, struct error *err)
 {
-    char *path = job_path(folder, id, ".txt");
+    char *path = job_path(captures, id, ".txt");
     struct buffer old = {0};
     struct buffer new = {0};
     enum finding finding = read_file(path, SIZE_MAX, &old);
     int result = finding == FOUND_ERROR ? -1 : 0;
 
     if (finding == FOUND_FOREIGN)
-        result = move_aside(folder, id, path);
+        result = move_aside(captures, id, path);
     if (result == 0) {
         job_file_add(span_of(buffer_text(&old)), entry, &new);
         result = path_replace_file(path, span_of(buffer_text(&new)), FILE_MODE);
     }
     if (result == 0)
-        know(folder, id)->last = entry->summary;
+        know(captures, id)->last = entry->summary;
     else
         error_set(err, "%s: cannot write: %s", path, strerror(errno));
     buffer_free(&old);
@@ -217,22 +219,23 @@ int folder_add(struct folder *folder, int64_t id, struct entry *entry, struct er
     return result;
 }
 
-void folder_forget(struct folder *folder, const struct roster *listed)
+void capture_directory_forget(struct capture_directory *captures, const struct job_list *listed)
 {
     struct known_file *file;
     struct known_file *next;
 
-    HASH_ITER (hh, folder->known, file, next) {
-        if (!roster_find(listed, file->id)) {
-            HASH_DEL(folder->known, file);
+    HASH_ITER (hh, captures->known, file, next) {
+        if (!job_list_find(listed, file->id)) {
+            HASH_DEL(captures->known, file);
             free(file);
         }
     }
 }
 
-static int prune_file(const struct folder *folder, int64_t id, time_t cutoff, struct error *err)
+static int prune_file(const struct capture_directory *captures, int64_t id, time_t cutoff,
+                      struct error *err)
 {
-    char *path = job_path(folder, id, ".txt");
+    char *path = job_path(captures, id, ".txt");
     struct buffer start = {0};
     struct stat facts;
     int result = 0;
@@ -245,21 +248,21 @@ static int prune_file(const struct folder *folder, int64_t id, time_t cutoff, st
     return result;
 }
 
-int folder_prune(struct folder *folder, const struct roster *listed, time_t cutoff,
-                 struct error *err)
+int capture_directory_prune(struct capture_directory *captures, const struct job_list *listed,
+                            time_t cutoff, struct error *err)
 {
-    DIR *directory = opendir(folder->path);
+    DIR *directory = opendir(captures->path);
     const struct dirent *item;
     int result = 0;
 
     if (!directory)
-        return error_set(err, "%s: %s", folder->path, strerror(errno));
+        return error_set(err, "%s: %s", captures->path, strerror(errno));
     while ((item = readdir(directory)) && !stop_requested()) {
         struct span name = span_of(item->d_name);
         int64_t id = span_take_number(&name);
 
-        if (id != UNKNOWN && span_is(name, ".txt") && !roster_find(listed, id) &&
-            prune_file(folder, id, cutoff, err) < 0)
+        if (id != UNKNOWN && span_is(name, ".txt") && !job_list_find(listed, id) &&
+            prune_file(captures, id, cutoff, err) < 0)
             result = -1;
     }
     closedir(directory);

@@ -8,12 +8,12 @@
 #include "parse/record.h"
 
 /* What the parser made of a text. */
-struct verdict {
-    const struct sighting *expected; /* may be NULL */
+struct read_back {
+    const struct squeue_row *expected; /* may be NULL */
     bool check_exit;
     int snapshots;
     bool faulty;
-    struct summary summary;
+    struct entry_summary summary;
 };
 
 static int64_t mix(int64_t hash, int64_t more)
@@ -28,9 +28,9 @@ static int64_t mix_text(int64_t hash, struct span text)
     return mix(hash, hash_bytes(text.start ? text.start : "", span_length(text)));
 }
 
-int64_t entry_phase(const struct sighting *sighting)
+int64_t entry_phase(const struct squeue_row *row)
 {
-    return mix_text(mix_text(sighting->restarts, sighting->submitted_at), sighting->state);
+    return mix_text(mix_text(row->restarts, row->submitted_at), row->state);
 }
 
 /* The parser has already left out priorities, forecasts and the scheduler's times. */
@@ -52,73 +52,70 @@ static int64_t hash_details(struct snapshot snapshot, enum state_class class)
     return hash;
 }
 
-static bool agrees(const struct verdict *verdict, const struct snapshot *snapshot)
+static bool agrees(const struct read_back *read, const struct snapshot *snapshot)
 {
-    const struct sighting *expected = verdict->expected;
+    const struct squeue_row *expected = read->expected;
 
-    if (verdict->check_exit &&
+    if (read->check_exit &&
         (snapshot->exit_code != expected->exit_code || snapshot->signal != expected->signal))
         return false;
     return span_number(span_of(snapshot->job_id)) == expected->id && snapshot->user &&
-           span_is(expected->login, snapshot->user) &&
-           verdict->summary.phase == entry_phase(expected);
+           span_is(expected->login, snapshot->user) && read->summary.phase == entry_phase(expected);
 }
 
 static void snapshot_cb(void *context, const struct snapshot *snapshot, bool repeated)
 {
-    struct verdict *verdict = context;
-    struct summary *summary = &verdict->summary;
+    struct read_back *read = context;
+    struct entry_summary *summary = &read->summary;
 
     (void)repeated;
-    verdict->snapshots++;
-    summary->class = state_find(snapshot->state)->class;
+    read->snapshots++;
+    summary->class = slurm_state_find(snapshot->state)->class;
     summary->run = mix_text(snapshot->restarts, span_of(snapshot->submitted_at));
     summary->phase = mix_text(summary->run, span_of(snapshot->state));
     summary->details = hash_details(*snapshot, summary->class);
     summary->used_memory = snapshot->sample.used_memory;
-    verdict->faulty |= verdict->expected && !agrees(verdict, snapshot);
+    read->faulty |= read->expected && !agrees(read, snapshot);
 }
 
 static void problem_cb(void *context, int64_t line, const char *cause)
 {
     (void)line;
     (void)cause;
-    ((struct verdict *)context)->faulty = true;
+    ((struct read_back *)context)->faulty = true;
 }
 
-static bool read_back(struct entry *entry, struct span text, struct verdict verdict,
-                      struct summary *summary)
+static bool read_back(struct capture_entry *entry, struct span text, struct read_back read,
+                      struct entry_summary *summary)
 {
     if (!entry->stream)
         entry->stream = stream_create();
-    stream_begin(entry->stream, (struct parser_sink){snapshot_cb, problem_cb, &verdict},
-                 STREAM_START);
+    stream_begin(entry->stream, (struct parser_sink){snapshot_cb, problem_cb, &read}, STREAM_START);
     stream_write(entry->stream, text, ENDING_SETTLED);
-    *summary = verdict.summary;
-    return verdict.snapshots == 1 && !verdict.faulty;
+    *summary = read.summary;
+    return read.snapshots == 1 && !read.faulty;
 }
 
-bool entry_summarise(struct entry *entry, struct span text, struct summary *summary)
+bool entry_summarise(struct capture_entry *entry, struct span text, struct entry_summary *summary)
 {
-    return read_back(entry, text, (struct verdict){0}, summary);
+    return read_back(entry, text, (struct read_back){0}, summary);
 }
 
-static void start_text(struct entry *entry, const struct sighting *sighting,
-                       struct circumstances circumstances)
+static void start_text(struct capture_entry *entry, const struct squeue_row *row,
+                       struct entry_header header)
 {
     char date[64] = "";
     struct tm local;
 
-    if (localtime_r(&circumstances.captured_at, &local))
+    if (localtime_r(&header.captured_at, &local))
         strftime(date, sizeof(date), "%a %b %e %H:%M:%S %Z %Y", &local);
     buffer_resize(&entry->text, 0);
-    buffer_printf(&entry->text, HEADER_MARK " %" PRId64 "\n\ncaptured %s\n\n", sighting->id, date);
-    if (circumstances.used_memory > 0 && sighting_class(sighting) == STATE_RUNNING)
-        buffer_printf(&entry->text, "MaxRAM=%" PRId64 "K\n\n",
-                      (circumstances.used_memory + 1023) / 1024);
+    buffer_printf(&entry->text, HEADER_MARK " %" PRId64 "\n\ncaptured %s\n\n", row->id, date);
+    if (header.used_memory > 0 && squeue_row_class(row) == STATE_RUNNING)
+        buffer_printf(&entry->text, "MaxRAM=%" PRId64 "K\n\n", (header.used_memory + 1023) / 1024);
 }
 
-static struct span text_from(const struct entry *entry, size_t offset)
+static struct span text_from(const struct capture_entry *entry, size_t offset)
 {
     return (struct span){entry->text.data + offset, entry->text.data + entry->text.length};
 }
@@ -138,36 +135,36 @@ static bool holds_twice(struct span text, const char *word)
     return first && span_find((struct span){first + 1, text.end}, word);
 }
 
-bool entry_from_record(struct entry *entry, const struct sighting *sighting, struct span record,
-                       bool exact, struct circumstances circumstances)
+bool entry_from_record(struct capture_entry *entry, const struct squeue_row *row,
+                       struct span record, bool exact, struct entry_header header)
 {
     /* An exit code can change after the end, so it is compared only when there is a choice. */
-    struct verdict verdict = {sighting, .check_exit = holds_twice(record, " ExitCode=")};
+    struct read_back read = {row, .check_exit = holds_twice(record, " ExitCode=")};
     const char *user_line = NULL;
 
-    while ((user_line = flatten_next_user_line(record, user_line, sighting->uid))) {
-        start_text(entry, sighting, circumstances);
+    while ((user_line = flatten_next_user_line(record, user_line, row->uid))) {
+        start_text(entry, row, header);
 
         size_t header_length = entry->text.length;
 
-        if (flatten_record(record, user_line, sighting, &entry->text) &&
+        if (flatten_record(record, user_line, row, &entry->text) &&
             (exact || is_whole(text_from(entry, header_length))) &&
-            read_back(entry, text_from(entry, 0), verdict, &entry->summary))
+            read_back(entry, text_from(entry, 0), read, &entry->summary))
             return true;
     }
     return false;
 }
 
-bool entry_from_sighting(struct entry *entry, const struct sighting *sighting,
-                         struct circumstances circumstances)
+bool entry_from_row(struct capture_entry *entry, const struct squeue_row *row,
+                    struct entry_header header)
 {
-    start_text(entry, sighting, circumstances);
-    sighting_write_record(sighting, &entry->text);
-    return read_back(entry, text_from(entry, 0), (struct verdict){.expected = sighting},
+    start_text(entry, row, header);
+    squeue_row_write_record(row, &entry->text);
+    return read_back(entry, text_from(entry, 0), (struct read_back){.expected = row},
                      &entry->summary);
 }
 
-void entry_free(struct entry *entry)
+void entry_free(struct capture_entry *entry)
 {
     buffer_free(&entry->text);
     stream_destroy(entry->stream);

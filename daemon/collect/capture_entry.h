@@ -9,7 +9,7 @@
 #include "parse/stream.h"
 
 /* What decides whether an entry is news, and how long it is kept. The hashes are never UNKNOWN. */
-struct summary {
+struct entry_summary {
     enum state_class class;
     int64_t run;         /* a hash of the restart count and the submit time */
     int64_t phase;       /* of those and the state */
@@ -18,31 +18,31 @@ struct summary {
 };
 
 /* A zeroed one is ready. It can be used for one job after another. */
-struct entry {
+struct capture_entry {
     struct buffer text;
-    struct summary summary;
+    struct entry_summary summary;
     struct stream *stream; /* private */
 };
 
-struct circumstances {
+struct entry_header {
     time_t captured_at;
     int64_t used_memory; /* bytes, or UNKNOWN */
 };
 
 /* From scontrol's text. Unless that is `exact` it may have been cut short, and counts only if it
  * holds every line that an alert uses. Returns false if it cannot be trusted. */
-bool entry_from_record(struct entry *entry, const struct sighting *sighting, struct span record,
-                       bool exact, struct circumstances circumstances);
+bool entry_from_record(struct capture_entry *entry, const struct squeue_row *row,
+                       struct span record, bool exact, struct entry_header header);
 
 /* From squeue's fields alone. */
-bool entry_from_sighting(struct entry *entry, const struct sighting *sighting,
-                         struct circumstances circumstances);
+bool entry_from_row(struct capture_entry *entry, const struct squeue_row *row,
+                    struct entry_header header);
 
 /* Reads `text` with the entry's parser, and leaves the entry as it is. False unless it is exactly
  * one snapshot. */
-bool entry_summarise(struct entry *entry, struct span text, struct summary *summary);
+bool entry_summarise(struct capture_entry *entry, struct span text, struct entry_summary *summary);
 
-/* The summary.phase that an entry for this sighting has. */
-int64_t entry_phase(const struct sighting *sighting);
+/* The summary.phase that an entry for this row has. */
+int64_t entry_phase(const struct squeue_row *row);
 
-void entry_free(struct entry *entry);
+void entry_free(struct capture_entry *entry);

@@ -10,12 +10,12 @@
 #include "common/text.h"
 #include "common/units.h"
 
-#define MIN_USAGE_LIMIT_MS (10 * SECOND_MS)
+#define MIN_SSTAT_LIMIT_MS (10 * SECOND_MS)
 
 struct collector {
     const struct collector_options *options;
-    struct folder *folder;
-    struct usage usage;
+    struct capture_directory *captures;
+    struct sstat sstat;
     int64_t prune_at; /* monotonic */
     bool failing;
     bool minimal_told;
@@ -52,7 +52,7 @@ static void run_round(struct collector *collector)
     const struct collector_options *options = collector->options;
     struct round_plan plan = {
         .user = options->user,
-        .usage_limit_ms = MAX(options->interval_ms / 2, MIN_USAGE_LIMIT_MS),
+        .sstat_limit_ms = MAX(options->interval_ms / 2, MIN_SSTAT_LIMIT_MS),
     };
     struct round_counts counts;
     struct error err;
@@ -63,7 +63,7 @@ static void run_round(struct collector *collector)
         collector->prune_at = clock_monotonic_ms() + MIN(options->keep_ms / 10, HOUR_MS);
     }
 
-    int result = round_run(&plan, collector->folder, &collector->usage, &counts, &err);
+    int result = round_run(&plan, collector->captures, &collector->sstat, &counts, &err);
 
     if (stop_requested())
         return;
@@ -98,7 +98,8 @@ int collector_run(const struct collector_options *options)
 
     /* Left to itself, glibc raises this, and then keeps each round's large texts in the heap. */
     mallopt(M_MMAP_THRESHOLD, 256 * 1024);
-    if (stop_listen(&err) < 0 || !(collector.folder = folder_open(options->directory, &err))) {
+    if (stop_listen(&err) < 0 ||
+        !(collector.captures = capture_directory_open(options->directory, &err))) {
         log_error("%s", err.text);
         return -1;
     }
@@ -106,6 +107,6 @@ int collector_run(const struct collector_options *options)
         run_round(&collector);
     else
         run_until_stopped(&collector);
-    folder_close(collector.folder);
+    capture_directory_close(collector.captures);
     return options->once && (collector.failing || stop_requested()) ? -1 : 0;
 }

@@ -66,7 +66,7 @@ static void add_line(struct buffer *out, struct span text, size_t limit)
 }
 
 /* Which of Slurm's lines the walk through a record has reached. */
-struct walk {
+struct line_walk {
     const char *end;
     enum key text_key; /* the furthest free text; KEY_UNKNOWN before the first */
     int text_lines;
@@ -83,7 +83,7 @@ static const char *find_last(struct span text, const char *needle)
 }
 
 /* True if the line at `at` is one of Slurm's, rather than more of the text before it. */
-static bool opens_line(const struct walk *walk, const char *at, enum key *key)
+static bool opens_line(const struct line_walk *walk, const char *at, enum key *key)
 {
     struct span line = {at, line_end(at, walk->end)};
     const char *value;
@@ -107,7 +107,7 @@ static bool opens_line(const struct walk *walk, const char *at, enum key *key)
 /* `body` starts inside the user line, which cannot hold free text. */
 static void add_body(struct buffer *out, struct span body)
 {
-    struct walk walk = {.end = body.end, .std_err = find_last(body, "\n" INDENT "StdErr=")};
+    struct line_walk walk = {.end = body.end, .std_err = find_last(body, "\n" INDENT "StdErr=")};
     const char *open = body.start;
     size_t limit = SIZE_MAX;
     enum key key;
@@ -127,7 +127,7 @@ static void add_body(struct buffer *out, struct span body)
     add_line(out, (struct span){open, body.end}, limit);
 }
 
-bool flatten_record(struct span record, const char *user_line, const struct sighting *owner,
+bool flatten_record(struct span record, const char *user_line, const struct squeue_row *owner,
                     struct buffer *out)
 {
     struct span ids = {record.start, line_end(record.start, record.end)};

@@ -11,5 +11,5 @@ const char *flatten_next_user_line(struct span record, const char *previous, int
 /* Appends the record with each free text on one line of bounded length. In that text, control
  * characters become spaces, and what would open a record or a capture is altered by one byte.
  * Returns false if the first line is not as Slurm writes it. */
-bool flatten_record(struct span record, const char *user_line, const struct sighting *owner,
+bool flatten_record(struct span record, const char *user_line, const struct squeue_row *owner,
                     struct buffer *out);

@@ -2,7 +2,7 @@
 
 struct part {
     struct span text;
-    struct summary summary;
+    struct entry_summary summary;
     bool kept;
 };
 
@@ -11,14 +11,14 @@ struct parts {
     size_t count;
 };
 
-static void add_part(struct parts *parts, struct span text, struct summary summary)
+static void add_part(struct parts *parts, struct span text, struct entry_summary summary)
 {
     parts->items = array_grow(parts->items, parts->count, sizeof(*parts->items));
     parts->items[parts->count++] = (struct part){.text = text, .summary = summary};
 }
 
 /* Flattening leaves the mark nowhere but in headers. */
-static struct parts split(struct span file, struct entry *reader)
+static struct parts split(struct span file, struct capture_entry *reader)
 {
     struct parts parts = {0};
     const char *start = span_find(file, HEADER_MARK);
@@ -26,7 +26,7 @@ static struct parts split(struct span file, struct entry *reader)
     while (start) {
         const char *next = span_find((struct span){start + 1, file.end}, HEADER_MARK);
         struct span text = {start, next ? next : file.end};
-        struct summary summary;
+        struct entry_summary summary;
 
         if (entry_summarise(reader, text, &summary))
             add_part(&parts, text, summary);
@@ -35,7 +35,7 @@ static struct parts split(struct span file, struct entry *reader)
     return parts;
 }
 
-bool job_file_last(struct span file, struct entry *reader, struct summary *last)
+bool job_file_last(struct span file, struct capture_entry *reader, struct entry_summary *last)
 {
     struct parts parts = split(file, reader);
 
@@ -45,14 +45,14 @@ bool job_file_last(struct span file, struct entry *reader, struct summary *last)
     return parts.count > 0;
 }
 
-static bool is_live(const struct summary *summary)
+static bool is_live(const struct entry_summary *summary)
 {
     return summary->class < STATE_ENDED;
 }
 
 static bool is_needed(const struct parts *parts, size_t index)
 {
-    const struct summary *own = &parts->items[index].summary;
+    const struct entry_summary *own = &parts->items[index].summary;
     bool last_live = is_live(own);
     bool last_running = own->class == STATE_RUNNING;
     bool peak = own->used_memory > 0;
@@ -60,7 +60,7 @@ static bool is_needed(const struct parts *parts, size_t index)
     if (index == parts->count - 1 || own->class == STATE_ENDED)
         return true;
     for (size_t i = 0; i < parts->count; i++) {
-        const struct summary *other = &parts->items[i].summary;
+        const struct entry_summary *other = &parts->items[i].summary;
         bool later = i > index;
 
         if (i == index || other->run != own->run)
@@ -73,7 +73,7 @@ static bool is_needed(const struct parts *parts, size_t index)
     return last_live || last_running || peak;
 }
 
-void job_file_add(struct span file, struct entry *entry, struct buffer *out)
+void job_file_add(struct span file, struct capture_entry *entry, struct buffer *out)
 {
     struct parts parts = split(file, entry);
     size_t kept = 0;

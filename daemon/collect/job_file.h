@@ -12,8 +12,8 @@ enum {
 };
 
 /* Summarises the file's last entry with `reader`'s parser. False if there is none. */
-bool job_file_last(struct span file, struct entry *reader, struct summary *last);
+bool job_file_last(struct span file, struct capture_entry *reader, struct entry_summary *last);
 
 /* Appends to `out` the file as it is with `entry` added. Of each run it keeps the end, the last
  * state before that, the last running entry and the one with the most memory. */
-void job_file_add(struct span file, struct entry *entry, struct buffer *out);
+void job_file_add(struct span file, struct capture_entry *entry, struct buffer *out);

@@ -8,13 +8,13 @@ static int compare_ids(const void *first, const void *second)
     return (first_id > second_id) - (first_id < second_id);
 }
 
-struct listed_job *roster_find(const struct roster *roster, int64_t id)
+struct listed_job *job_list_find(const struct job_list *list, int64_t id)
 {
     struct listed_job key = {.id = id};
 
-    if (roster->count == 0)
+    if (list->count == 0)
         return NULL;
-    return bsearch(&key, roster->jobs, roster->count, sizeof(key), compare_ids);
+    return bsearch(&key, list->jobs, list->count, sizeof(key), compare_ids);
 }
 
 static void note_line(struct listed_job *job, enum moment moment, struct span line)
@@ -24,51 +24,51 @@ static void note_line(struct listed_job *job, enum moment moment, struct span li
 }
 
 /* Makes one job of the new ones that share an id. */
-static void sort_and_merge(struct roster *roster, enum moment moment)
+static void sort_and_merge(struct job_list *list, enum moment moment)
 {
     size_t kept = 0;
 
-    if (roster->count > 0)
-        qsort(roster->jobs, roster->count, sizeof(*roster->jobs), compare_ids);
-    for (size_t i = 0; i < roster->count; i++) {
-        if (kept > 0 && roster->jobs[kept - 1].id == roster->jobs[i].id)
-            note_line(&roster->jobs[kept - 1], moment, roster->jobs[i].lines[moment]);
+    if (list->count > 0)
+        qsort(list->jobs, list->count, sizeof(*list->jobs), compare_ids);
+    for (size_t i = 0; i < list->count; i++) {
+        if (kept > 0 && list->jobs[kept - 1].id == list->jobs[i].id)
+            note_line(&list->jobs[kept - 1], moment, list->jobs[i].lines[moment]);
         else
-            roster->jobs[kept++] = roster->jobs[i];
+            list->jobs[kept++] = list->jobs[i];
     }
-    roster->count = kept;
+    list->count = kept;
 }
 
-int roster_add(struct roster *roster, enum moment moment, struct span text, struct error *err)
+int job_list_add(struct job_list *list, enum moment moment, struct span text, struct error *err)
 {
-    struct roster sorted = *roster;
-    struct sighting sighting;
+    struct job_list sorted = *list;
+    struct squeue_row row;
 
     for (struct span rest = text; span_length(rest) > 0;) {
         struct span line = span_split(&rest, '\n');
 
-        if (!sighting_parse(line, &sighting))
+        if (!squeue_row_parse(line, &row))
             return error_set(err, "squeue: cannot read the line \"%.*s\"",
                              (int)MIN(span_length(line), 200), line.start);
     }
     while (span_length(text) > 0) {
         struct span line = span_split(&text, '\n');
 
-        sighting_parse(line, &sighting);
-        sorted.jobs = roster->jobs;
+        squeue_row_parse(line, &row);
+        sorted.jobs = list->jobs;
 
-        struct listed_job *job = roster_find(&sorted, sighting.id);
+        struct listed_job *job = job_list_find(&sorted, row.id);
 
-        if (!job && roster->count > 0 && roster->jobs[roster->count - 1].id == sighting.id)
-            job = &roster->jobs[roster->count - 1];
+        if (!job && list->count > 0 && list->jobs[list->count - 1].id == row.id)
+            job = &list->jobs[list->count - 1];
         if (!job) {
-            roster->jobs = array_grow(roster->jobs, roster->count, sizeof(*job));
-            job = &roster->jobs[roster->count++];
-            *job = (struct listed_job){.id = sighting.id, .used_memory = UNKNOWN};
+            list->jobs = array_grow(list->jobs, list->count, sizeof(*job));
+            job = &list->jobs[list->count++];
+            *job = (struct listed_job){.id = row.id, .used_memory = UNKNOWN};
         }
         note_line(job, moment, line);
     }
-    sort_and_merge(roster, moment);
+    sort_and_merge(list, moment);
     return 0;
 }
 
@@ -106,13 +106,13 @@ static bool starts_truly(const struct listed_job *job)
     return job && job->starts == 1 && job->lines[BEFORE].start && job->lines[AFTER].start;
 }
 
-void roster_find_records(struct roster *roster, struct span listing)
+void job_list_find_records(struct job_list *list, struct span listing)
 {
     struct listed_job *open = NULL;
     struct start start;
 
     for (struct span rest = listing; (start = take_start(&rest)).id != UNKNOWN;) {
-        struct listed_job *job = roster_find(roster, start.id);
+        struct listed_job *job = job_list_find(list, start.id);
 
         if (job)
             job->starts++;
@@ -120,7 +120,7 @@ void roster_find_records(struct roster *roster, struct span listing)
     do {
         start = take_start(&listing);
 
-        struct listed_job *job = roster_find(roster, start.id);
+        struct listed_job *job = job_list_find(list, start.id);
 
         if (open) {
             open->record.end = start.at;
@@ -132,7 +132,7 @@ void roster_find_records(struct roster *roster, struct span listing)
     } while (start.id != UNKNOWN);
 }
 
-struct span roster_take_answer(struct span *answer, int64_t id)
+struct span job_list_take_answer(struct span *answer, int64_t id)
 {
     struct start start;
     struct start next;
@@ -151,17 +151,17 @@ struct span roster_take_answer(struct span *answer, int64_t id)
     return (struct span){start.at, next.at};
 }
 
-bool roster_sighting(const struct listed_job *job, enum moment moment, struct sighting *sighting)
+bool job_list_row(const struct listed_job *job, enum moment moment, struct squeue_row *row)
 {
-    if (!sighting_parse(job->lines[moment], sighting))
+    if (!squeue_row_parse(job->lines[moment], row))
         return false;
     if (job->is_range)
-        sighting->array_task_id = UNKNOWN;
+        row->array_task_id = UNKNOWN;
     return true;
 }
 
-void roster_free(struct roster *roster)
+void job_list_free(struct job_list *list)
 {
-    free(roster->jobs);
-    *roster = (struct roster){0};
+    free(list->jobs);
+    *list = (struct job_list){0};
 }

@@ -25,25 +25,25 @@ struct listed_job {
 };
 
 /* A zeroed one is empty. It points into the texts that it was given. */
-struct roster {
+struct job_list {
     struct listed_job *jobs; /* by id */
     size_t count;
 };
 
-/* Adds squeue's answer. Fails, and adds nothing, if a line is not in SIGHTING_FORMAT. */
-int roster_add(struct roster *roster, enum moment moment, struct span text, struct error *err);
+/* Adds squeue's answer. Fails, and adds nothing, if a line is not in SQUEUE_ROW_FORMAT. */
+int job_list_add(struct job_list *list, enum moment moment, struct span text, struct error *err);
 
 /* After both answers: sets `record` of each job whose start in the listing is beyond doubt. */
-void roster_find_records(struct roster *roster, struct span listing);
+void job_list_find_records(struct job_list *list, struct span listing);
 
 /* NULL if squeue did not name the job. */
-struct listed_job *roster_find(const struct roster *roster, int64_t id);
-void roster_free(struct roster *roster);
+struct listed_job *job_list_find(const struct job_list *list, int64_t id);
+void job_list_free(struct job_list *list);
 
 /* False if squeue did not name the job at that moment. */
-bool roster_sighting(const struct listed_job *job, enum moment moment, struct sighting *sighting);
+bool job_list_row(const struct listed_job *job, enum moment moment, struct squeue_row *row);
 
 /* Takes the next text that may be the job's record off the front of `answer`, which is scontrol's
  * for that id alone. All of that is one owner's, but the id of an array or a heterogeneous job
  * brings every member. Absent when there is no more. */
-struct span roster_take_answer(struct span *answer, int64_t id);
+struct span job_list_take_answer(struct span *answer, int64_t id);

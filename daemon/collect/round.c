@@ -1,6 +1,7 @@
-/* Asks squeue, scontrol and squeue again; roster.h says why. Each job then gets the best entry that
- * can be trusted: its record in the listing, else scontrol's answer for it alone, else a minimal
- * one. An end that either squeue showed is written in the same round, whatever else fails. */
+/* Asks squeue, scontrol and squeue again; job_list.h says why. Each job then gets the best entry
+ * that can be trusted: its record in the listing, else scontrol's answer for it alone, else a
+ * minimal one. An end that either squeue showed is written in the same round, whatever else fails.
+ */
 #include "collect/round.h"
 
 #include <inttypes.h>
@@ -20,13 +21,13 @@ enum {
 };
 
 struct round {
-    struct folder *folder;
+    struct capture_directory *captures;
     struct round_counts *counts;
     struct output queues[MOMENTS];
     struct output listing;
     time_t listed_at;
-    struct roster roster;
-    struct entry entry;
+    struct job_list list;
+    struct capture_entry entry;
     int single_calls;
     int failed_single_calls;
     struct error *err;
@@ -50,7 +51,7 @@ static bool ask_squeue(struct round *round, enum moment moment, const char *user
                           "--states=all",
                           "--sort=i",
                           "--Format",
-                          SIGHTING_FORMAT,
+                          SQUEUE_ROW_FORMAT,
                           user ? "--user" : NULL,
                           user,
                           NULL};
@@ -58,7 +59,7 @@ static bool ask_squeue(struct round *round, enum moment moment, const char *user
     struct error err;
 
     if (program_run(&(struct program){argv, LIST_LIMIT_MS, MAX_LIST_BYTES}, output, &err) == 0 &&
-        roster_add(&round->roster, moment, output_span(output), &err) == 0)
+        job_list_add(&round->list, moment, output_span(output), &err) == 0)
         return true;
     fail(round, &err);
     return false;
@@ -76,13 +77,13 @@ static int ask_scontrol(const char *id, struct output *output, struct error *err
     return result;
 }
 
-static bool is_in_file(struct round *round, const struct sighting *sighting)
+static bool is_in_file(struct round *round, const struct squeue_row *row)
 {
-    return folder_last(round->folder, sighting->id).phase == entry_phase(sighting);
+    return capture_directory_last(round->captures, row->id).phase == entry_phase(row);
 }
 
 /* The daemon needs a running job's every entry, to see its time and memory, and that it lives. */
-static bool is_news(const struct summary *last, const struct summary *next)
+static bool is_news(const struct entry_summary *last, const struct entry_summary *next)
 {
     return next->class == STATE_RUNNING || next->phase != last->phase ||
            (next->class != STATE_ENDED && next->details != last->details);
@@ -91,12 +92,12 @@ static bool is_news(const struct summary *last, const struct summary *next)
 /* Returns true if the entry was written. */
 static bool write_if_news(struct round *round, int64_t id)
 {
-    struct summary last = folder_last(round->folder, id);
+    struct entry_summary last = capture_directory_last(round->captures, id);
     struct error err;
 
     if (!is_news(&last, &round->entry.summary))
         return false;
-    if (folder_add(round->folder, id, &round->entry, &err) < 0) {
+    if (capture_directory_add(round->captures, id, &round->entry, &err) < 0) {
         fail(round, &err);
         return false;
     }
@@ -105,19 +106,19 @@ static bool write_if_news(struct round *round, int64_t id)
 }
 
 static bool write_from_listing(struct round *round, const struct listed_job *job,
-                               const struct sighting *sighting)
+                               const struct squeue_row *row)
 {
-    struct circumstances circumstances = {round->listed_at, job->used_memory};
+    struct entry_header header = {round->listed_at, job->used_memory};
 
     if (!job->record.start ||
-        !entry_from_record(&round->entry, sighting, job->record, job->exact, circumstances))
+        !entry_from_record(&round->entry, row, job->record, job->exact, header))
         return false;
     write_if_news(round, job->id);
     return true;
 }
 
-static bool make_from_single_call(struct round *round, const struct sighting *sighting,
-                                  struct circumstances circumstances)
+static bool make_from_single_call(struct round *round, const struct squeue_row *row,
+                                  struct entry_header header)
 {
     struct output output = {0};
     struct error err;
@@ -127,16 +128,15 @@ static bool make_from_single_call(struct round *round, const struct sighting *si
         round->failed_single_calls >= MAX_FAILED_SINGLE_CALLS)
         return false;
     round->single_calls++;
-    if (ask_scontrol(label_printf("%" PRId64, sighting->id).text, &output, &err) < 0)
+    if (ask_scontrol(label_printf("%" PRId64, row->id).text, &output, &err) < 0)
         round->failed_single_calls += !strstr(err.text, "Invalid job id");
 
     struct span answer = output_span(&output);
 
     for (int i = 0; i < MAX_CANDIDATES && !made; i++) {
-        struct span record = roster_take_answer(&answer, sighting->id);
+        struct span record = job_list_take_answer(&answer, row->id);
 
-        made =
-            record.start && entry_from_record(&round->entry, sighting, record, true, circumstances);
+        made = record.start && entry_from_record(&round->entry, row, record, true, header);
     }
     output_free(&output);
     return made;
@@ -145,20 +145,20 @@ static bool make_from_single_call(struct round *round, const struct sighting *si
 /* For a job whose record the listing does not give. `ask` is false if scontrol no longer shows it
  * as it was sighted. */
 static void write_without_listing(struct round *round, const struct listed_job *job,
-                                  const struct sighting *sighting, bool ask)
+                                  const struct squeue_row *row, bool ask)
 {
-    struct circumstances circumstances = {time(NULL), job->used_memory};
-    enum state_class class = sighting_class(sighting);
-    bool known = is_in_file(round, sighting);
+    struct entry_header header = {time(NULL), job->used_memory};
+    enum state_class class = squeue_row_class(row);
+    bool known = is_in_file(round, row);
     struct error err;
 
     if (known && class == STATE_ENDED)
         return;
-    if (ask && make_from_single_call(round, sighting, circumstances)) {
+    if (ask && make_from_single_call(round, row, header)) {
         write_if_news(round, job->id);
     } else if (stop_requested() || (known && class != STATE_RUNNING)) {
         return; /* the next start can do better, or the file already does */
-    } else if (entry_from_sighting(&round->entry, sighting, circumstances)) {
+    } else if (entry_from_row(&round->entry, row, header)) {
         round->counts->minimal += write_if_news(round, job->id);
     } else {
         error_set(&err, "job %" PRId64 ": squeue's fields make no record", job->id);
@@ -168,28 +168,28 @@ static void write_without_listing(struct round *round, const struct listed_job *
 
 static void capture(struct round *round, struct listed_job *job)
 {
-    struct sighting before;
-    struct sighting after;
-    bool was_listed = roster_sighting(job, BEFORE, &before);
-    bool is_listed = roster_sighting(job, AFTER, &after);
-    bool steady = was_listed && is_listed && entry_phase(&before) == entry_phase(&after);
+    struct squeue_row before;
+    struct squeue_row after;
+    bool was_listed = job_list_row(job, BEFORE, &before);
+    bool is_listed = job_list_row(job, AFTER, &after);
+    bool unchanged = was_listed && is_listed && entry_phase(&before) == entry_phase(&after);
 
     /* It has been purged, requeued or has moved on between the calls. */
-    if (was_listed && !steady && !write_from_listing(round, job, &before) &&
-        sighting_class(&before) == STATE_ENDED)
+    if (was_listed && !unchanged && !write_from_listing(round, job, &before) &&
+        squeue_row_class(&before) == STATE_ENDED)
         write_without_listing(round, job, &before, false);
     if (!is_listed || write_from_listing(round, job, &after))
         return;
     /* A job that is just starting or changing will be in the next listing. */
-    if (steady || sighting_class(&after) == STATE_ENDED)
+    if (unchanged || squeue_row_class(&after) == STATE_ENDED)
         write_without_listing(round, job, &after, true);
 }
 
 static bool is_in_class(const struct listed_job *job, enum state_class class)
 {
-    struct sighting sighting;
+    struct squeue_row row;
 
-    return roster_sighting(job, AFTER, &sighting) && sighting_class(&sighting) == class;
+    return job_list_row(job, AFTER, &row) && squeue_row_class(&row) == class;
 }
 
 static bool has_ended(const struct listed_job *job)
@@ -205,8 +205,8 @@ static bool is_running(const struct listed_job *job)
 /* `wanted` may be NULL, for all that are left. */
 static void capture_each(struct round *round, bool (*wanted)(const struct listed_job *job))
 {
-    for (size_t i = 0; i < round->roster.count; i++) {
-        struct listed_job *job = &round->roster.jobs[i];
+    for (size_t i = 0; i < round->list.count; i++) {
+        struct listed_job *job = &round->list.jobs[i];
 
         if (job->captured || (wanted && !wanted(job)))
             continue;
@@ -217,44 +217,44 @@ static void capture_each(struct round *round, bool (*wanted)(const struct listed
     }
 }
 
-static void collect(struct round *round, const struct round_plan *plan, struct usage *usage)
+static void collect(struct round *round, const struct round_plan *plan, struct sstat *sstat)
 {
     struct error err;
 
     if (!ask_squeue(round, BEFORE, plan->user))
         return;
-    if (round->roster.count > 0 && ask_scontrol(NULL, &round->listing, &err) < 0)
+    if (round->list.count > 0 && ask_scontrol(NULL, &round->listing, &err) < 0)
         fail(round, &err);
     round->listed_at = time(NULL);
 
     bool complete = ask_squeue(round, AFTER, plan->user);
 
-    roster_find_records(&round->roster, output_span(&round->listing));
-    round->counts->listed = round->roster.count;
+    job_list_find_records(&round->list, output_span(&round->listing));
+    round->counts->listed = round->list.count;
     /* Ends come first: they must wait neither for sstat, nor for the last of the single calls. */
     capture_each(round, has_ended);
-    usage_measure(usage, &round->roster, plan->usage_limit_ms);
+    sstat_measure(sstat, &round->list, plan->sstat_limit_ms);
     capture_each(round, is_running);
     capture_each(round, NULL);
     if (!complete)
         return;
-    folder_forget(round->folder, &round->roster);
+    capture_directory_forget(round->captures, &round->list);
     if (plan->prune_before > 0 &&
-        folder_prune(round->folder, &round->roster, plan->prune_before, &err) < 0)
+        capture_directory_prune(round->captures, &round->list, plan->prune_before, &err) < 0)
         fail(round, &err);
 }
 
-int round_run(const struct round_plan *plan, struct folder *folder, struct usage *usage,
-              struct round_counts *counts, struct error *err)
+int round_run(const struct round_plan *plan, struct capture_directory *captures,
+              struct sstat *sstat, struct round_counts *counts, struct error *err)
 {
-    struct round round = {.folder = folder, .counts = counts, .err = err};
+    struct round round = {.captures = captures, .counts = counts, .err = err};
 
     *counts = (struct round_counts){0};
-    if (folder_refresh(folder, err) < 0)
+    if (capture_directory_refresh(captures, err) < 0)
         return -1;
-    collect(&round, plan, usage);
+    collect(&round, plan, sstat);
     entry_free(&round.entry);
-    roster_free(&round.roster);
+    job_list_free(&round.list);
     output_free(&round.listing);
     output_free(&round.queues[BEFORE]);
     output_free(&round.queues[AFTER]);

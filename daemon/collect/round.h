@@ -6,7 +6,7 @@
 
 struct round_plan {
     const char *user; /* NULL for everyone's jobs */
-    int64_t usage_limit_ms;
+    int64_t sstat_limit_ms;
     time_t prune_before; /* 0 for no pruning */
 };
 
@@ -18,5 +18,5 @@ struct round_counts {
 
 /* Returns -1 with the first failure. It has then still written all that it could, and prunes only
  * if squeue answered. */
-int round_run(const struct round_plan *plan, struct folder *folder, struct usage *usage,
-              struct round_counts *counts, struct error *err);
+int round_run(const struct round_plan *plan, struct capture_directory *captures,
+              struct sstat *sstat, struct round_counts *counts, struct error *err);

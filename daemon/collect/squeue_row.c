@@ -13,55 +13,55 @@ static struct span take(struct span *line)
 }
 
 /* Depending on its version, squeue prints "3:0" or the status as wait(2) gives it. */
-static void read_exit(struct span text, struct sighting *sighting)
+static void read_exit(struct span text, struct squeue_row *row)
 {
     int64_t first = span_number(span_split(&text, ':'));
 
     if (text.start || first == UNKNOWN) {
-        sighting->exit_code = first;
-        sighting->signal = span_number(text);
+        row->exit_code = first;
+        row->signal = span_number(text);
         return;
     }
     int status = (int)(first & 0xFFFF);
 
-    sighting->exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
-    sighting->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    row->exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+    row->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 }
 
-bool sighting_parse(struct span line, struct sighting *sighting)
+bool squeue_row_parse(struct span line, struct squeue_row *row)
 {
-    sighting->id = span_number(take(&line));
+    row->id = span_number(take(&line));
 
     struct span uid = take(&line);
 
-    sighting->uid = span_number(uid);
-    sighting->state = take(&line);
-    sighting->restarts = span_number(take(&line));
-    sighting->submitted_at = take(&line);
-    read_exit(take(&line), sighting);
-    sighting->started_at = take(&line);
-    sighting->ended_at = take(&line);
-    sighting->run_time = take(&line);
-    sighting->time_limit = take(&line);
-    sighting->array_job_id = span_number(take(&line));
-    sighting->array_task_id = span_number(take(&line));
-    sighting->partition = take(&line);
-    sighting->nodes = take(&line);
-    sighting->login = take(&line);
+    row->uid = span_number(uid);
+    row->state = take(&line);
+    row->restarts = span_number(take(&line));
+    row->submitted_at = take(&line);
+    read_exit(take(&line), row);
+    row->started_at = take(&line);
+    row->ended_at = take(&line);
+    row->run_time = take(&line);
+    row->time_limit = take(&line);
+    row->array_job_id = span_number(take(&line));
+    row->array_task_id = span_number(take(&line));
+    row->partition = take(&line);
+    row->nodes = take(&line);
+    row->login = take(&line);
 
     /* "UserId=login(uid)" could not be read back with such a login. */
-    if (span_length(sighting->login) == 0 || span_find_byte(sighting->login, '(') ||
-        span_find_byte(sighting->login, '='))
-        sighting->login = uid;
-    return line.start && sighting->id != UNKNOWN && sighting->uid != UNKNOWN &&
-           sighting->restarts != UNKNOWN && span_length(sighting->state) > 0;
+    if (span_length(row->login) == 0 || span_find_byte(row->login, '(') ||
+        span_find_byte(row->login, '='))
+        row->login = uid;
+    return line.start && row->id != UNKNOWN && row->uid != UNKNOWN && row->restarts != UNKNOWN &&
+           span_length(row->state) > 0;
 }
 
-enum state_class sighting_class(const struct sighting *sighting)
+enum state_class squeue_row_class(const struct squeue_row *row)
 {
-    struct span state = sighting->state;
+    struct span state = row->state;
 
-    return state_find(label_printf("%.*s", (int)span_length(state), state.start).text)->class;
+    return slurm_state_find(label_printf("%.*s", (int)span_length(state), state.start).text)->class;
 }
 
 static void add_value(struct buffer *out, const char *key, struct span value)
@@ -81,24 +81,24 @@ static void add_duration(struct buffer *out, const char *key, struct span value)
     buffer_append(out, value.start, span_length(value));
 }
 
-void sighting_write_record(const struct sighting *sighting, struct buffer *out)
+void squeue_row_write_record(const struct squeue_row *row, struct buffer *out)
 {
-    buffer_printf(out, "JobId=%" PRId64 " ", sighting->id);
-    if (sighting->array_job_id != UNKNOWN && sighting->array_task_id != UNKNOWN)
-        buffer_printf(out, "ArrayJobId=%" PRId64 " ArrayTaskId=%" PRId64 " ",
-                      sighting->array_job_id, sighting->array_task_id);
-    add_value(out, "JobName=\n   UserId=", sighting->login);
-    buffer_printf(out, "(%" PRId64 ") GroupId=(null)", sighting->uid);
-    add_value(out, "\n   JobState=", sighting->state);
-    buffer_printf(out, "\n   Restarts=%" PRId64, sighting->restarts);
-    if (sighting->exit_code != UNKNOWN && sighting->signal != UNKNOWN)
-        buffer_printf(out, " ExitCode=%" PRId64 ":%" PRId64, sighting->exit_code, sighting->signal);
-    add_duration(out, "\n   RunTime=", sighting->run_time);
-    add_duration(out, " TimeLimit=", sighting->time_limit);
-    add_value(out, "\n   SubmitTime=", sighting->submitted_at);
-    add_value(out, "\n   StartTime=", sighting->started_at);
-    add_value(out, " EndTime=", sighting->ended_at);
-    add_value(out, "\n   Partition=", sighting->partition);
-    add_value(out, "\n   NodeList=", sighting->nodes);
+    buffer_printf(out, "JobId=%" PRId64 " ", row->id);
+    if (row->array_job_id != UNKNOWN && row->array_task_id != UNKNOWN)
+        buffer_printf(out, "ArrayJobId=%" PRId64 " ArrayTaskId=%" PRId64 " ", row->array_job_id,
+                      row->array_task_id);
+    add_value(out, "JobName=\n   UserId=", row->login);
+    buffer_printf(out, "(%" PRId64 ") GroupId=(null)", row->uid);
+    add_value(out, "\n   JobState=", row->state);
+    buffer_printf(out, "\n   Restarts=%" PRId64, row->restarts);
+    if (row->exit_code != UNKNOWN && row->signal != UNKNOWN)
+        buffer_printf(out, " ExitCode=%" PRId64 ":%" PRId64, row->exit_code, row->signal);
+    add_duration(out, "\n   RunTime=", row->run_time);
+    add_duration(out, " TimeLimit=", row->time_limit);
+    add_value(out, "\n   SubmitTime=", row->submitted_at);
+    add_value(out, "\n   StartTime=", row->started_at);
+    add_value(out, " EndTime=", row->ended_at);
+    add_value(out, "\n   Partition=", row->partition);
+    add_value(out, "\n   NodeList=", row->nodes);
     buffer_add(out, "\n   Source=squeue\n\n");
 }

@@ -6,12 +6,12 @@
 #include "model/slurm_state.h"
 
 /* In the order of the members below. */
-#define SIGHTING_FORMAT                                                                            \
+#define SQUEUE_ROW_FORMAT                                                                          \
     "JobID:|,UserID:|,State:|,RestartCnt:|,SubmitTime:|,exit_code:|,StartTime:|,EndTime:|,"        \
     "TimeUsed:|,TimeLimit:|,ArrayJobID:|,ArrayTaskID:|,Partition:|,NodeList:|,UserName:|"
 
 /* The spans point into the line. */
-struct sighting {
+struct squeue_row {
     int64_t id;
     int64_t uid;
     struct span state;
@@ -30,10 +30,10 @@ struct sighting {
     struct span login;
 };
 
-/* False for a line that is absent, or not in SIGHTING_FORMAT. */
-bool sighting_parse(struct span line, struct sighting *sighting);
+/* False for a line that is absent, or not in SQUEUE_ROW_FORMAT. */
+bool squeue_row_parse(struct span line, struct squeue_row *row);
 
-enum state_class sighting_class(const struct sighting *sighting);
+enum state_class squeue_row_class(const struct squeue_row *row);
 
 /* Appends a minimal record in scontrol's layout. It has no name, paths or resources. */
-void sighting_write_record(const struct sighting *sighting, struct buffer *out);
+void squeue_row_write_record(const struct squeue_row *row, struct buffer *out);

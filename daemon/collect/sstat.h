@@ -4,12 +4,12 @@
 #include "collect/job_list.h"
 
 /* What lasts from round to round. A zeroed one is ready. */
-struct usage {
+struct sstat {
     bool own_jobs_only; /* Slurm refused, and would log each further attempt on the nodes */
     bool failure_told;
-    size_t resume_at; /* so that jobs late in the roster get their turn when time runs out */
+    size_t resume_at; /* so that jobs late in the job list get their turn when time runs out */
 };
 
 /* Sets used_memory of the running jobs to the highest MaxRSS of their steps, as far as `limit_ms`
  * allows. Logs, once each, a lack of rights and any other failure. */
-void usage_measure(struct usage *usage, struct roster *roster, int64_t limit_ms);
+void sstat_measure(struct sstat *sstat, struct job_list *list, int64_t limit_ms);

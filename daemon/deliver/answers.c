@@ -20,22 +20,22 @@ enum {
 #define PERSON_UNKNOWN_MS HOUR_MS
 #define LOOKUP_PAUSE_MS (5 * MINUTE_MS)
 
-/* An answer that is being recorded. */
-struct outcome {
-    struct turn *turn;
+/* An answer that is being applied. */
+struct answered {
+    struct cycle *cycle;
     const struct destination_settings *destination;
     struct destination_state state;
-    struct outgoing message;
+    struct outbox_message message;
     const struct answer *answer;
     double chance;
 };
 
 /* "job 242645", or "12 events". */
-static struct label describe(struct turn *turn, const struct outgoing *message)
+static struct label describe(struct cycle *cycle, const struct outbox_message *message)
 {
     struct label label = label_printf("%" PRId64 " events", message->size);
     struct event_list events =
-        message->size == 1 ? outbox_events(turn->store, message) : (struct event_list){0};
+        message->size == 1 ? outbox_events(cycle->store, message) : (struct event_list){0};
 
     if (events.count == 1) {
         const struct event *event = events.items[0];
@@ -49,290 +49,291 @@ static struct label describe(struct turn *turn, const struct outgoing *message)
     return label;
 }
 
-static void note_given_up(struct turn *turn, const char *destination)
+static void note_given_up(struct cycle *cycle, const char *destination)
 {
-    struct destination_state state = destinations_load(turn->store, destination);
+    struct destination_state state = destinations_load(cycle->store, destination);
 
-    state.given_up_at = turn->now;
+    state.given_up_at = cycle->now;
     if (++state.losses == LOSSES_WORTH_AN_ALERT && state.configured) {
         char *detail = xasprintf("destination %s is losing alerts\nThe last %d were all given up. "
                                  "Run jobherald status to see why.",
                                  destination, LOSSES_WORTH_AN_ALERT);
 
-        episode_begin(turn, EVENT_DESTINATION_BLOCKED, NULL, destination, detail);
+        fault_begin(cycle, EVENT_DESTINATION_BLOCKED, NULL, destination, detail);
         free(detail);
     }
-    destinations_save(turn->store, destination, &state);
+    destinations_save(cycle->store, destination, &state);
 }
 
-static void give_up(struct turn *turn, const struct outgoing *message, const char *why)
+static void give_up(struct cycle *cycle, const struct outbox_message *message, const char *why)
 {
-    turn_error(turn, "destination %s: gave up on %s: %s", message->destination,
-               describe(turn, message).text, why);
-    outbox_finish(turn->store, message, FATE_GIVEN_UP);
-    note_given_up(turn, message->destination);
+    cycle_error(cycle, "destination %s: gave up on %s: %s", message->destination,
+                describe(cycle, message).text, why);
+    outbox_finish(cycle->store, message, FATE_GIVEN_UP);
+    note_given_up(cycle, message->destination);
 }
 
-static void pass_on(struct turn *turn, const struct destination_settings *destination,
-                    const struct outgoing *message, const char *why)
+static void pass_on(struct cycle *cycle, const struct destination_settings *destination,
+                    const struct outbox_message *message, const char *why)
 {
     char *answer = destination->fallback ? xasprintf("%s; passed to %s", why, destination->fallback)
                                          : xstrdup(why);
 
-    outbox_note_attempt(turn->store, message, answer, turn->now);
+    outbox_note_attempt(cycle->store, message, answer, cycle->now);
     if (destination->fallback) {
-        turn_warning(turn, "destination %s: %s: %s", destination->name,
-                     describe(turn, message).text, answer);
-        outbox_forward(turn->store, message, destination->fallback, turn->now_ms);
-        outbox_finish(turn->store, message, FATE_PASSED_ON);
+        cycle_warning(cycle, "destination %s: %s: %s", destination->name,
+                      describe(cycle, message).text, answer);
+        outbox_forward(cycle->store, message, destination->fallback, cycle->now_ms);
+        outbox_finish(cycle->store, message, FATE_PASSED_ON);
     } else {
-        give_up(turn, message, why);
+        give_up(cycle, message, why);
     }
     free(answer);
 }
 
-void outcome_no_recipient(struct turn *turn, const struct destination_settings *destination,
-                          const struct outgoing *message)
+void answers_no_recipient(struct cycle *cycle, const struct destination_settings *destination,
+                          const struct outbox_message *message)
 {
-    struct strings owners = outbox_owners(turn->store, message, false);
+    struct strings owners = outbox_owners(cycle->store, message, false);
     char *why =
         xasprintf("no Slack member is known for %s (set slack_id or email in a [user] section)",
                   owners.count > 0 ? owners.items[0] : "the owner");
 
-    pass_on(turn, destination, message, why);
+    pass_on(cycle, destination, message, why);
     free(why);
     strings_free(&owners);
 }
 
 /* The service answers, so the next message need not wait. Only `accepted` proves it well. */
-static void mark_reachable(struct outcome *outcome, bool accepted)
+static void mark_reachable(struct answered *answered, bool accepted)
 {
-    const char *name = outcome->destination->name;
+    const char *name = answered->destination->name;
 
     if (accepted) {
         char *summary = xasprintf("destination %s takes alerts again", name);
 
-        episode_end(outcome->turn, EVENT_DESTINATION_BLOCKED, NULL, name, summary);
-        outcome->state.losses = 0;
+        fault_end(answered->cycle, EVENT_DESTINATION_BLOCKED, NULL, name, summary);
+        answered->state.losses = 0;
         free(summary);
     }
-    outcome->state.blocked = 0;
-    outcome->state.failures = 0;
-    outcome->state.retry_ms = 0;
+    answered->state.blocked = 0;
+    answered->state.failures = 0;
+    answered->state.retry_ms = 0;
 }
 
-static void retry_later(struct outcome *outcome)
+static void retry_later(struct answered *answered)
 {
-    const struct answer *answer = outcome->answer;
-    struct destination_state *state = &outcome->state;
-    int64_t wait_ms = pacing_backoff(outcome->destination, ++state->failures, outcome->chance);
+    const struct answer *answer = answered->answer;
+    struct destination_state *state = &answered->state;
+    int64_t wait_ms = pacing_backoff(answered->destination, ++state->failures, answered->chance);
 
     if (answer->retry_after_ms > 0) {
-        wait_ms = MAX(answer->retry_after_ms, outcome->destination->retry_min_ms);
-        state->hold_ms = outcome->turn->now_ms + answer->retry_after_ms;
+        wait_ms = MAX(answer->retry_after_ms, answered->destination->retry_min_ms);
+        state->hold_ms = answered->cycle->now_ms + answer->retry_after_ms;
     }
-    state->retry_ms = outcome->turn->now_ms + wait_ms;
+    state->retry_ms = answered->cycle->now_ms + wait_ms;
     /* A long outage logs ever more rarely. */
     if ((state->failures & (state->failures - 1)) == 0)
-        turn_warning(outcome->turn,
-                     "destination %s: %s; attempt %" PRId64 " failed, next in %s. %s",
-                     outcome->destination->name, answer->text, state->failures,
-                     duration_label((wait_ms + SECOND_MS - 1) / SECOND_MS).text, state->remedy);
+        cycle_warning(answered->cycle,
+                      "destination %s: %s; attempt %" PRId64 " failed, next in %s. %s",
+                      answered->destination->name, answer->text, state->failures,
+                      duration_label((wait_ms + SECOND_MS - 1) / SECOND_MS).text, state->remedy);
 }
 
-static void block(struct outcome *outcome)
+static void block(struct answered *answered)
 {
-    const struct destination_settings *destination = outcome->destination;
+    const struct destination_settings *destination = answered->destination;
     int64_t wait_ms = pacing_probe_interval(destination);
     char *detail = xasprintf("destination %s is blocked: %s\n%s%sIts alerts are kept for %s. It is "
                              "tried every %s, and at once on a reload.",
-                             destination->name, outcome->answer->text, outcome->state.remedy,
-                             outcome->state.remedy[0] ? "\n" : "",
+                             destination->name, answered->answer->text, answered->state.remedy,
+                             answered->state.remedy[0] ? "\n" : "",
                              duration_label(destination->give_up_after_ms / SECOND_MS).text,
                              duration_label(wait_ms / SECOND_MS).text);
 
-    if (outcome->state.blocked && outcome->state.retry_ms == 0)
-        turn_error(outcome->turn, "destination %s is still blocked: %s. %s", destination->name,
-                   outcome->answer->text, outcome->state.remedy);
-    outcome->state.blocked = 1;
-    outcome->state.failures++;
-    outcome->state.retry_ms = outcome->turn->now_ms + wait_ms;
-    episode_begin(outcome->turn, EVENT_DESTINATION_BLOCKED, NULL, destination->name, detail);
+    if (answered->state.blocked && answered->state.retry_ms == 0)
+        cycle_error(answered->cycle, "destination %s is still blocked: %s. %s", destination->name,
+                    answered->answer->text, answered->state.remedy);
+    answered->state.blocked = 1;
+    answered->state.failures++;
+    answered->state.retry_ms = answered->cycle->now_ms + wait_ms;
+    fault_begin(answered->cycle, EVENT_DESTINATION_BLOCKED, NULL, destination->name, detail);
     free(detail);
 }
 
 /* Split, then plain, then split on until only the event at fault is left to give up. */
-static void handle_rejection(struct outcome *outcome)
+static void handle_rejection(struct answered *answered)
 {
-    struct turn *turn = outcome->turn;
-    const struct outgoing *message = &outcome->message;
-    bool can_be_plain = service_for(outcome->destination->type)->chat && !message->plain;
+    struct cycle *cycle = answered->cycle;
+    const struct outbox_message *message = &answered->message;
+    bool can_be_plain = destination_type_of(answered->destination->type)->chat && !message->plain;
     bool split = message->size > 1 && (!can_be_plain || message->splits < SPLITS_BEFORE_PLAIN);
 
     if (!split && !can_be_plain) {
-        give_up(turn, message, outcome->answer->text);
+        give_up(cycle, message, answered->answer->text);
         return;
     }
-    turn_warning(turn, "destination %s rejected %s: %s; trying it %s", message->destination,
-                 describe(turn, message).text, outcome->answer->text,
-                 split ? "in two parts" : "as plain text");
+    cycle_warning(cycle, "destination %s rejected %s: %s; trying it %s", message->destination,
+                  describe(cycle, message).text, answered->answer->text,
+                  split ? "in two parts" : "as plain text");
     if (split)
-        outbox_split(turn->store, message);
+        outbox_split(cycle->store, message);
     else
-        outbox_make_plain(turn->store, message);
+        outbox_make_plain(cycle->store, message);
 }
 
-static void update_destination(struct outcome *outcome, enum verdict verdict)
+static void update_destination(struct answered *answered, enum answer_verdict verdict)
 {
-    struct destination_state *state = &outcome->state;
-    const struct answer *answer = outcome->answer;
+    struct destination_state *state = &answered->state;
+    const struct answer *answer = answered->answer;
 
     snprintf(state->answer, sizeof(state->answer), "%s", answer->text);
     snprintf(state->remedy, sizeof(state->remedy), "%s",
              answer->remedy && verdict != VERDICT_ACCEPTED ? answer->remedy : "");
-    state->answered_at = outcome->turn->now;
+    state->answered_at = answered->cycle->now;
     if (verdict == VERDICT_RETRY || verdict == VERDICT_UNSURE)
-        retry_later(outcome);
+        retry_later(answered);
     else if (verdict == VERDICT_BLOCKED)
-        block(outcome);
+        block(answered);
     else
-        mark_reachable(outcome, verdict == VERDICT_ACCEPTED);
+        mark_reachable(answered, verdict == VERDICT_ACCEPTED);
     if (verdict == VERDICT_ACCEPTED)
-        state->accepted_at = outcome->turn->now;
+        state->accepted_at = answered->cycle->now;
     else
-        counters_add(outcome->turn->store, COUNTER_FAILED_POSTS, outcome->destination->name, 1);
-    destinations_save(outcome->turn->store, outcome->destination->name, state);
+        counters_add(answered->cycle->store, COUNTER_FAILED_POSTS, answered->destination->name, 1);
+    destinations_save(answered->cycle->store, answered->destination->name, state);
 }
 
-static void update_message(struct outcome *outcome, enum verdict verdict)
+static void update_message(struct answered *answered, enum answer_verdict verdict)
 {
-    struct turn *turn = outcome->turn;
-    const struct outgoing *message = &outcome->message;
+    struct cycle *cycle = answered->cycle;
+    const struct outbox_message *message = &answered->message;
 
     if (verdict == VERDICT_NO_RECIPIENT) {
-        pass_on(turn, outcome->destination, message, outcome->answer->text);
+        pass_on(cycle, answered->destination, message, answered->answer->text);
         return;
     }
-    outbox_note_attempt(turn->store, message, outcome->answer->text, turn->now);
+    outbox_note_attempt(cycle->store, message, answered->answer->text, cycle->now);
     if (verdict == VERDICT_BAD_MESSAGE)
-        handle_rejection(outcome);
+        handle_rejection(answered);
     if (verdict != VERDICT_ACCEPTED)
         return;
-    if (outcome->destination->type != DESTINATION_STDOUT)
-        turn_note(turn, "destination %s: sent %s: %s", message->destination,
-                  describe(turn, message).text, outcome->answer->text);
-    outbox_finish(turn->store, message, FATE_SENT);
+    if (answered->destination->type != DESTINATION_STDOUT)
+        cycle_note(cycle, "destination %s: sent %s: %s", message->destination,
+                   describe(cycle, message).text, answered->answer->text);
+    outbox_finish(cycle->store, message, FATE_SENT);
 }
 
 /* Returns true if that settles it, and the message itself can go next. */
-static bool record_lookup(struct outcome *outcome, const struct attempt *attempt,
-                          enum verdict verdict)
+static bool apply_lookup(struct answered *answered, const struct attempt *attempt,
+                         enum answer_verdict verdict)
 {
-    struct turn *turn = outcome->turn;
+    struct cycle *cycle = answered->cycle;
     bool found = verdict == VERDICT_ACCEPTED;
     bool failed = !found && verdict != VERDICT_NO_RECIPIENT && verdict != VERDICT_BAD_MESSAGE;
 
-    if (failed && outcome->destination->type == DESTINATION_SLACK_DM)
+    if (failed && answered->destination->type == DESTINATION_SLACK_DM)
         return false;
-    if (outcome->destination->type == DESTINATION_SLACK_DM) {
-        mark_reachable(outcome, outcome->state.blocked);
-        destinations_save(turn->store, outcome->destination->name, &outcome->state);
+    if (answered->destination->type == DESTINATION_SLACK_DM) {
+        mark_reachable(answered, answered->state.blocked);
+        destinations_save(cycle->store, answered->destination->name, &answered->state);
     }
     /* A channel's alert does not wait for its mention. */
     if (failed)
-        turn_warning(turn, "destination %s: cannot look up an owner to mention: %s",
-                     outcome->destination->name, outcome->answer->text);
-    people_save(turn->store, outcome->destination->name, attempt->looking_up,
+        cycle_warning(cycle, "destination %s: cannot look up an owner to mention: %s",
+                      answered->destination->name, answered->answer->text);
+    people_save(cycle->store, answered->destination->name, attempt->looking_up,
                 found ? attempt->slack_id : "",
-                turn->now_ms + (found    ? PERSON_KNOWN_MS
-                                : failed ? LOOKUP_PAUSE_MS
-                                         : PERSON_UNKNOWN_MS));
+                cycle->now_ms + (found    ? PERSON_KNOWN_MS
+                                 : failed ? LOOKUP_PAUSE_MS
+                                          : PERSON_UNKNOWN_MS));
     return true;
 }
 
-void outcome_record(struct turn *turn, const struct destination_settings *destination,
-                    const struct attempt *attempt, double chance)
+void answers_apply(struct cycle *cycle, const struct destination_settings *destination,
+                   const struct attempt *attempt, double chance)
 {
-    struct outcome outcome = {
-        .turn = turn,
+    struct answered answered = {
+        .cycle = cycle,
         .destination = destination,
-        .state = destinations_load(turn->store, destination->name),
+        .state = destinations_load(cycle->store, destination->name),
         .message = attempt->message,
         .answer = &attempt->answer,
         .chance = chance,
     };
-    enum verdict verdict = attempt->answer.verdict;
+    enum answer_verdict verdict = attempt->answer.verdict;
 
-    outcome.message.destination = destination->name;
-    if (verdict == VERDICT_UNSURE && outcome.message.attempts + 1 >= UNSURE_ATTEMPTS)
+    answered.message.destination = destination->name;
+    if (verdict == VERDICT_UNSURE && answered.message.attempts + 1 >= UNSURE_ATTEMPTS)
         verdict = VERDICT_BAD_MESSAGE;
     if (!attempt->looking_up)
-        pacing_note_answer(&outcome.state, &service_for(destination->type)->pace, &attempt->answer,
-                           turn->now_ms);
-    else if (record_lookup(&outcome, attempt, verdict))
+        pacing_note_answer(&answered.state, &destination_type_of(destination->type)->pace,
+                           &attempt->answer, cycle->now_ms);
+    else if (apply_lookup(&answered, attempt, verdict))
         return;
-    update_destination(&outcome, verdict);
-    update_message(&outcome, verdict);
+    update_destination(&answered, verdict);
+    update_message(&answered, verdict);
 }
 
-static void abandon(struct turn *turn, const char *destination, int64_t before_ms, const char *why)
+static void abandon(struct cycle *cycle, const char *destination, int64_t before_ms,
+                    const char *why)
 {
     int64_t count =
-        outbox_abandon(turn->store, destination, before_ms, FATE_GIVEN_UP, why, turn->now);
+        outbox_abandon(cycle->store, destination, before_ms, FATE_GIVEN_UP, why, cycle->now);
 
     if (count == 0)
         return;
-    turn_error(turn, "destination %s: gave up on %" PRId64 " event%s: %s", destination, count,
-               text_plural(count), why);
-    note_given_up(turn, destination);
+    cycle_error(cycle, "destination %s: gave up on %" PRId64 " event%s: %s", destination, count,
+                text_plural(count), why);
+    note_given_up(cycle, destination);
 }
 
-void outcome_expire(struct turn *turn, const struct destination_settings *destination)
+void answers_expire(struct cycle *cycle, const struct destination_settings *destination)
 {
     struct label why = label_printf("not delivered within give_up_after (%s)",
                                     duration_label(destination->give_up_after_ms / SECOND_MS).text);
 
-    abandon(turn, destination->name, MAX(turn->now_ms - destination->give_up_after_ms, 0),
+    abandon(cycle, destination->name, MAX(cycle->now_ms - destination->give_up_after_ms, 0),
             why.text);
 }
 
-static void reconfigure(struct turn *turn, const char *name)
+static void reconfigure(struct cycle *cycle, const char *name)
 {
     const struct destination_settings *destination =
-        settings_find_destination(turn->settings, name);
+        settings_find_destination(cycle->settings, name);
 
     if (!destination)
-        abandon(turn, name, INT64_MAX, "the destination was removed from the settings");
+        abandon(cycle, name, INT64_MAX, "the destination was removed from the settings");
 
-    struct destination_state state = destinations_load(turn->store, name);
+    struct destination_state state = destinations_load(cycle->store, name);
     const char *type = destination ? destination_type_name(destination->type) : state.type;
 
     if (strcmp(type, state.type) != 0) {
-        outbox_dissolve(turn->store, name);
+        outbox_dissolve(cycle->store, name);
         snprintf(state.type, sizeof(state.type), "%s", type);
     }
-    /* With nothing to try it with, a block cannot be known to last. The next post ends its episode.
+    /* With nothing to try it with, a block cannot be known to last. The next post ends its fault.
      */
-    if (outbox_length(turn->store, name) == 0)
+    if (outbox_length(cycle->store, name) == 0)
         state.blocked = 0;
     if (!destination)
-        episodes_close(turn->store, name, EVENT_DESTINATION_BLOCKED);
+        faults_close(cycle->store, name, EVENT_DESTINATION_BLOCKED);
     state.configured = destination != NULL;
     state.failures = MIN(state.failures, 1);
     state.losses = 0;
     state.retry_ms = 0;
-    state.hold_ms = MIN(state.hold_ms, turn->now_ms + LONGEST_HOLD_AFTER_RELOAD_MS);
-    destinations_save(turn->store, name, &state);
-    people_forget(turn->store, name);
+    state.hold_ms = MIN(state.hold_ms, cycle->now_ms + LONGEST_HOLD_AFTER_RELOAD_MS);
+    destinations_save(cycle->store, name, &state);
+    people_forget(cycle->store, name);
 }
 
-void outcome_reconfigure(struct turn *turn)
+void answers_reconfigure(struct cycle *cycle)
 {
-    struct strings names = destinations_names(turn->store);
+    struct strings names = destinations_names(cycle->store);
 
-    for (size_t i = 0; i < turn->settings->destination_count; i++)
-        strings_add_new(&names, turn->settings->destinations[i].name);
+    for (size_t i = 0; i < cycle->settings->destination_count; i++)
+        strings_add_new(&names, cycle->settings->destinations[i].name);
     for (size_t i = 0; i < names.count; i++)
-        reconfigure(turn, names.items[i]);
+        reconfigure(cycle, names.items[i]);
     strings_free(&names);
 }

@@ -6,16 +6,16 @@
 #include "deliver/attempt.h"
 
 /* Records a judged attempt. `chance` is from 0 to 1, and spreads the back-off. */
-void outcome_record(struct turn *turn, const struct destination_settings *destination,
-                    const struct attempt *attempt, double chance);
+void answers_apply(struct cycle *cycle, const struct destination_settings *destination,
+                   const struct attempt *attempt, double chance);
 
 /* A direct message's owner has no id in Slack: hands it to the fallback, or gives it up. */
-void outcome_no_recipient(struct turn *turn, const struct destination_settings *destination,
-                          const struct outgoing *message);
+void answers_no_recipient(struct cycle *cycle, const struct destination_settings *destination,
+                          const struct outbox_message *message);
 
 /* Gives up what has waited longer than give_up_after. */
-void outcome_expire(struct turn *turn, const struct destination_settings *destination);
+void answers_expire(struct cycle *cycle, const struct destination_settings *destination);
 
 /* Brings the stored destinations in line with the settings, after a start or a reload: each is
  * tried again at once, and the queue of one that was removed is given up. */
-void outcome_reconfigure(struct turn *turn);
+void answers_reconfigure(struct cycle *cycle);

@@ -5,155 +5,159 @@
 #include "route/route.h"
 
 /* The owners of a message, as far as the service's ids for them are known. */
-struct audience {
+struct recipients {
     struct strings logins;
     struct strings ids;
     struct person *people;
     char *unknown_email; /* Slack must be asked about this one first */
 };
 
-static void audience_free(struct audience *audience)
+static void recipients_free(struct recipients *recipients)
 {
-    strings_free(&audience->logins);
-    strings_free(&audience->ids);
-    free(audience->people);
-    free(audience->unknown_email);
+    strings_free(&recipients->logins);
+    strings_free(&recipients->ids);
+    free(recipients->people);
+    free(recipients->unknown_email);
 }
 
 /* The owner's id at the destination, or NULL. The caller frees it. */
-static char *find_id(struct turn *turn, const struct destination_settings *destination,
-                     const char *login, struct audience *audience)
+static char *find_id(struct cycle *cycle, const struct destination_settings *destination,
+                     const char *login, struct recipients *recipients)
 {
-    const struct user_settings *user = settings_find_user(turn->settings, login);
+    const struct user_settings *user = settings_find_user(cycle->settings, login);
     bool teams = destination->type == DESTINATION_TEAMS;
     const char *listed = !user ? NULL : teams ? user->teams_id : user->slack_id;
 
     if (listed)
         return xstrdup(listed);
-    char *email = route_owner_email(turn->settings, destination, login);
+    char *email = route_owner_email(cycle->settings, destination, login);
     if (teams || !email)
         return email;
 
-    char *id = people_find(turn->store, destination->name, email, turn->now_ms);
+    char *id = people_find(cycle->store, destination->name, email, cycle->now_ms);
     /* A digest of many owners does not wait for a look-up each. */
-    if (!id && destination->token && audience->logins.count == 1)
-        audience->unknown_email = xstrdup(email);
+    if (!id && destination->token && recipients->logins.count == 1)
+        recipients->unknown_email = xstrdup(email);
     free(email);
     return id;
 }
 
-static struct audience find_audience(struct turn *turn,
-                                     const struct destination_settings *destination,
-                                     const struct outgoing *message)
+static struct recipients find_recipients(struct cycle *cycle,
+                                         const struct destination_settings *destination,
+                                         const struct outbox_message *message)
 {
-    struct audience audience = {0};
+    struct recipients recipients = {0};
 
-    if (!service_for(destination->type)->chat)
-        return audience;
-    audience.logins =
-        outbox_owners(turn->store, message, destination->type != DESTINATION_SLACK_DM);
-    audience.people = xcalloc(audience.logins.count, sizeof(*audience.people));
-    for (size_t i = 0; i < audience.logins.count; i++) {
-        char *id = find_id(turn, destination, audience.logins.items[i], &audience);
+    if (!destination_type_of(destination->type)->chat)
+        return recipients;
+    recipients.logins =
+        outbox_owners(cycle->store, message, destination->type != DESTINATION_SLACK_DM);
+    recipients.people = xcalloc(recipients.logins.count, sizeof(*recipients.people));
+    for (size_t i = 0; i < recipients.logins.count; i++) {
+        char *id = find_id(cycle, destination, recipients.logins.items[i], &recipients);
 
         if (id && *id) {
-            audience.people[audience.ids.count] = (struct person){audience.logins.items[i], id};
-            strings_take(&audience.ids, id);
+            recipients.people[recipients.ids.count] =
+                (struct person){recipients.logins.items[i], id};
+            strings_take(&recipients.ids, id);
         } else {
             free(id);
         }
     }
-    return audience;
+    return recipients;
 }
 
 /* Owners take turns. When more messages wait than the pace will clear soon, they merge. */
-static void make_message(struct turn *turn, const struct destination_settings *destination,
+static void make_message(struct cycle *cycle, const struct destination_settings *destination,
                          const struct destination_state *state)
 {
-    const struct service *service = service_for(destination->type);
+    const struct destination_type_row *row_of_type = destination_type_of(destination->type);
     struct waiting waiting = {.first = UNKNOWN};
     enum pick pick = PICK_ALL;
 
-    if (service->chat) {
-        int64_t capacity = pacing_capacity(state, &service->pace, turn->now_ms);
+    if (row_of_type->chat) {
+        int64_t capacity = pacing_capacity(state, &row_of_type->pace, cycle->now_ms);
 
-        waiting = outbox_waiting(turn->store, destination->name, turn->now_ms, capacity + 1);
+        waiting = outbox_waiting(cycle->store, destination->name, cycle->now_ms, capacity + 1);
         if (waiting.messages <= capacity)
             pick = PICK_GROUP;
         else if (destination->type == DESTINATION_SLACK_DM)
             pick = PICK_OWNER;
     }
-    outbox_make_message(turn->store, destination->name, pick, waiting.first, turn->now_ms,
-                        service->max_events);
+    outbox_make_message(cycle->store, destination->name, pick, waiting.first, cycle->now_ms,
+                        row_of_type->max_events);
 }
 
-static struct request render(struct turn *turn, const struct destination_settings *destination,
-                             const struct outgoing *message, const struct audience *audience)
+static struct request render(struct cycle *cycle, const struct destination_settings *destination,
+                             const struct outbox_message *message,
+                             const struct recipients *recipients)
 {
-    struct event_list events = outbox_events(turn->store, message);
+    struct event_list events = outbox_events(cycle->store, message);
     struct post post = {
         .destination = destination,
         .id = message->id.text,
         .events = &events,
-        .people = audience->people,
-        .people_count = audience->ids.count,
+        .people = recipients->people,
+        .people_count = recipients->ids.count,
         .plain = message->plain,
-        .now = turn->now,
+        .now = cycle->now,
     };
-    /* With no events the store has failed, and the turn will not commit. */
-    struct request request =
-        events.count > 0 ? service_for(destination->type)->render(&post) : (struct request){0};
+    /* With no events the store has failed, and the cycle will not commit. */
+    struct request request = events.count > 0
+                                 ? destination_type_of(destination->type)->render(&post)
+                                 : (struct request){0};
 
     event_list_free(&events);
     return request;
 }
 
 /* NULL if the message turns out to have nobody to go to. */
-static struct attempt *prepare(struct turn *turn, const struct destination_settings *destination,
-                               struct destination_state *state, const struct outgoing *message)
+static struct attempt *prepare(struct cycle *cycle, const struct destination_settings *destination,
+                               struct destination_state *state,
+                               const struct outbox_message *message)
 {
-    struct audience audience = find_audience(turn, destination, message);
+    struct recipients recipients = find_recipients(cycle, destination, message);
     struct attempt *attempt = NULL;
 
-    if (destination->type == DESTINATION_SLACK_DM && audience.ids.count == 0 &&
-        !audience.unknown_email) {
-        outcome_no_recipient(turn, destination, message);
+    if (destination->type == DESTINATION_SLACK_DM && recipients.ids.count == 0 &&
+        !recipients.unknown_email) {
+        answers_no_recipient(cycle, destination, message);
     } else {
         attempt = xcalloc(1, sizeof(*attempt));
         attempt->message = *message;
         attempt->message.destination = NULL;
-        attempt->looking_up = xstrdup(audience.unknown_email);
+        attempt->looking_up = xstrdup(recipients.unknown_email);
         if (attempt->looking_up) {
             attempt->request = slack_lookup_request(destination, attempt->looking_up);
         } else {
-            attempt->request = render(turn, destination, message, &audience);
-            pacing_note_post(state, &service_for(destination->type)->pace, turn->now_ms);
-            destinations_save(turn->store, destination->name, state);
+            attempt->request = render(cycle, destination, message, &recipients);
+            pacing_note_post(state, &destination_type_of(destination->type)->pace, cycle->now_ms);
+            destinations_save(cycle->store, destination->name, state);
         }
     }
-    audience_free(&audience);
+    recipients_free(&recipients);
     return attempt;
 }
 
-struct attempt *attempt_plan(struct turn *turn, const struct destination_settings *destination,
+struct attempt *attempt_plan(struct cycle *cycle, const struct destination_settings *destination,
                              int64_t *next_ms)
 {
-    struct outgoing message;
-    bool made = outbox_current(turn->store, destination->name, &message);
-    int64_t due_ms = made ? turn->now_ms : outbox_first_due(turn->store, destination->name);
+    struct outbox_message message;
+    bool made = outbox_current(cycle->store, destination->name, &message);
+    int64_t due_ms = made ? cycle->now_ms : outbox_first_due(cycle->store, destination->name);
 
     if (due_ms == UNKNOWN)
         return NULL;
-    struct destination_state state = destinations_load(turn->store, destination->name);
-    int64_t earliest_ms = pacing_earliest(&state, &service_for(destination->type)->pace);
+    struct destination_state state = destinations_load(cycle->store, destination->name);
+    int64_t earliest_ms = pacing_earliest(&state, &destination_type_of(destination->type)->pace);
     struct attempt *attempt = NULL;
 
     due_ms = MAX(due_ms, earliest_ms);
-    if (due_ms <= turn->now_ms) {
+    if (due_ms <= cycle->now_ms) {
         if (!made)
-            make_message(turn, destination, &state);
-        if (made || outbox_current(turn->store, destination->name, &message))
-            attempt = prepare(turn, destination, &state, &message);
+            make_message(cycle, destination, &state);
+        if (made || outbox_current(cycle->store, destination->name, &message))
+            attempt = prepare(cycle, destination, &state, &message);
     }
     if (!attempt)
         *next_ms = MIN(*next_ms, due_ms);
@@ -165,7 +169,7 @@ void attempt_judge(struct attempt *attempt, const struct destination_settings *d
 {
     attempt->answer = attempt->looking_up
                           ? slack_lookup_judge(destination, response, now, attempt->slack_id)
-                          : service_judge(destination, response, now);
+                          : destination_judge(destination, response, now);
 }
 
 void attempt_destroy(struct attempt *attempt)

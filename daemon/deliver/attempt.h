@@ -1,4 +1,4 @@
-/* attempt.h - one request to one destination: planned in a turn, sent once that has committed,
+/* attempt.h - one request to one destination: planned in a cycle, sent once that has committed,
  * and its answer recorded in a later one. */
 #pragma once
 
@@ -8,15 +8,16 @@
 
 struct attempt {
     struct request request;
-    struct outgoing message; /* its destination is not kept: settings may be reloaded meanwhile */
-    char *looking_up;        /* the e-mail address, if this is a look-up and not the post */
+    struct outbox_message
+        message;      /* its destination is not kept: settings may be reloaded meanwhile */
+    char *looking_up; /* the e-mail address, if this is a look-up and not the post */
     char slack_id[SLACK_ID_SIZE];
     struct answer answer;
 };
 
 /* Plans the destination's next request if one is due, and returns NULL if not. Lowers *next_ms to
  * the time when it is worth asking again. */
-struct attempt *attempt_plan(struct turn *turn, const struct destination_settings *destination,
+struct attempt *attempt_plan(struct cycle *cycle, const struct destination_settings *destination,
                              int64_t *next_ms);
 
 /* Fills in the answer. */

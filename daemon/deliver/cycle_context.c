@@ -2,15 +2,15 @@
 
 #include "common/log.h"
 
-void turn_end(struct turn *turn, bool committed)
+void cycle_end(struct cycle *cycle, bool committed)
 {
-    for (size_t i = 0; committed && i < turn->notes.count; i++)
-        log_info("%s", turn->notes.items[i]);
-    for (size_t i = 0; committed && i < turn->warnings.count; i++)
-        log_warning("%s", turn->warnings.items[i]);
-    for (size_t i = 0; committed && i < turn->errors.count; i++)
-        log_error("%s", turn->errors.items[i]);
-    strings_free(&turn->notes);
-    strings_free(&turn->warnings);
-    strings_free(&turn->errors);
+    for (size_t i = 0; committed && i < cycle->notes.count; i++)
+        log_info("%s", cycle->notes.items[i]);
+    for (size_t i = 0; committed && i < cycle->warnings.count; i++)
+        log_warning("%s", cycle->warnings.items[i]);
+    for (size_t i = 0; committed && i < cycle->errors.count; i++)
+        log_error("%s", cycle->errors.items[i]);
+    strings_free(&cycle->notes);
+    strings_free(&cycle->warnings);
+    strings_free(&cycle->errors);
 }

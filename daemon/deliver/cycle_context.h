@@ -1,24 +1,24 @@
 /* cycle_context.h - one transaction of the daemon's loop, and what every stage needs during it.
- * A turn can fail and be taken again, so nothing outside the store may change until it commits:
+ * A cycle can fail and be taken again, so nothing outside the store may change until it commits:
  * even its log lines wait. */
 #pragma once
 
 #include "settings/settings.h"
 #include "store/store.h"
 
-struct turn {
+struct cycle {
     struct store *store;
     const struct settings *settings;
     int64_t now;    /* Unix time, for people and for records */
-    int64_t now_ms; /* the steady clock, for scheduling */
+    int64_t now_ms; /* the queue clock, for scheduling */
     struct strings errors;
     struct strings warnings;
     struct strings notes;
 };
 
-#define turn_error(turn, ...) strings_take(&(turn)->errors, xasprintf(__VA_ARGS__))
-#define turn_warning(turn, ...) strings_take(&(turn)->warnings, xasprintf(__VA_ARGS__))
-#define turn_note(turn, ...) strings_take(&(turn)->notes, xasprintf(__VA_ARGS__))
+#define cycle_error(cycle, ...) strings_take(&(cycle)->errors, xasprintf(__VA_ARGS__))
+#define cycle_warning(cycle, ...) strings_take(&(cycle)->warnings, xasprintf(__VA_ARGS__))
+#define cycle_note(cycle, ...) strings_take(&(cycle)->notes, xasprintf(__VA_ARGS__))
 
-/* Logs the lines if the turn was committed, and frees them. */
-void turn_end(struct turn *turn, bool committed);
+/* Logs the lines if the cycle was committed, and frees them. */
+void cycle_end(struct cycle *cycle, bool committed);

@@ -6,7 +6,7 @@
 #include "store/events.h"
 #include "store/outbox.h"
 
-static void enqueue(struct turn *turn, int64_t sequence, const struct event *event,
+static void enqueue(struct cycle *cycle, int64_t sequence, const struct event *event,
                     const struct target *target)
 {
     struct delivery delivery = {
@@ -15,50 +15,50 @@ static void enqueue(struct turn *turn, int64_t sequence, const struct event *eve
         .route = target->route->name,
         .owner = event->snapshot.user ? event->snapshot.user : "",
         .mention = target->mention,
-        .due_ms = turn->now_ms,
+        .due_ms = cycle->now_ms,
     };
 
-    /* Health events come once an episode, and must not wait behind anyone's storm. */
-    if (service_for(target->destination->type)->chat &&
+    /* Health events come once a fault, and must not wait behind anyone's storm. */
+    if (destination_type_of(target->destination->type)->chat &&
         !event_kind_in(event->kind, EVENTS_HEALTH)) {
         struct window window = {
             .destination = delivery.destination, .route = delivery.route, .owner = delivery.owner};
 
-        windows_load(turn->store, &window);
-        pacing_count_in_window(&window, target->route, turn->now_ms);
-        windows_save(turn->store, &window);
+        windows_load(cycle->store, &window);
+        pacing_count_in_window(&window, target->route, cycle->now_ms);
+        windows_save(cycle->store, &window);
         delivery.rank = window.count;
         delivery.grouped = window.count > target->route->burst;
-        delivery.due_ms = delivery.grouped ? window.ends_ms : turn->now_ms;
+        delivery.due_ms = delivery.grouped ? window.ends_ms : cycle->now_ms;
     }
-    outbox_add(turn->store, &delivery);
+    outbox_add(cycle->store, &delivery);
 }
 
-void dispatch_event(struct turn *turn, const struct event *event)
+void enqueue_event(struct cycle *cycle, const struct event *event)
 {
-    struct routing routing = route_event(turn->settings, event, turn->now);
-    int64_t sequence = events_add(turn->store, event, routing.count ? NULL : routing.why_none);
+    struct routing routing = route_event(cycle->settings, event, cycle->now);
+    int64_t sequence = events_add(cycle->store, event, routing.count ? NULL : routing.why_none);
 
     for (size_t i = 0; i < routing.count; i++)
-        enqueue(turn, sequence, event, &routing.targets[i]);
+        enqueue(cycle, sequence, event, &routing.targets[i]);
     routing_free(&routing);
 }
 
-void dispatch_history(struct turn *turn, const struct event *event)
+void enqueue_for_nobody(struct cycle *cycle, const struct event *event)
 {
-    events_add(turn->store, event,
+    events_add(cycle->store, event,
                "history: its file was older than the watch's backfill at the first scan");
 }
 
-void dispatch_to(struct turn *turn, const struct event *event, const char *destination)
+void enqueue_for(struct cycle *cycle, const struct event *event, const char *destination)
 {
     struct delivery delivery = {
-        .event = events_add(turn->store, event, NULL),
+        .event = events_add(cycle->store, event, NULL),
         .destination = destination,
         .route = "",
         .owner = "",
-        .due_ms = turn->now_ms,
+        .due_ms = cycle->now_ms,
     };
 
-    outbox_add(turn->store, &delivery);
+    outbox_add(cycle->store, &delivery);
 }

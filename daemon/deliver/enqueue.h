@@ -5,10 +5,10 @@
 #include "model/event.h"
 
 /* The caller has claimed the event's id. */
-void dispatch_event(struct turn *turn, const struct event *event);
+void enqueue_event(struct cycle *cycle, const struct event *event);
 
 /* Records an event from before the backfill cutoff, and tells nobody. */
-void dispatch_history(struct turn *turn, const struct event *event);
+void enqueue_for_nobody(struct cycle *cycle, const struct event *event);
 
 /* Queues an event for one destination, whatever the routes say. */
-void dispatch_to(struct turn *turn, const struct event *event, const char *destination);
+void enqueue_for(struct cycle *cycle, const struct event *event, const char *destination);

@@ -6,47 +6,47 @@
 #include "store/events.h"
 #include "store/health.h"
 
-/* The episode's start is in milliseconds, because two can begin within one second. */
-static void raise_health(struct turn *turn, enum event_kind kind, const char *cluster,
-                         const char *subject, struct label episode, const char *detail)
+/* The fault's start is in milliseconds, because two can begin within one second. */
+static void raise_health(struct cycle *cycle, enum event_kind kind, const char *cluster,
+                         const char *subject, struct label fault_name, const char *detail)
 {
-    struct event event = event_of_subject(kind, cluster, subject, episode.text);
+    struct event event = event_of_subject(kind, cluster, subject, fault_name.text);
 
-    event.observed_at = turn->now;
+    event.observed_at = cycle->now;
     event.detail = detail;
-    if (events_claim(turn->store, &event.id))
-        dispatch_event(turn, &event);
+    if (events_claim(cycle->store, &event.id))
+        enqueue_event(cycle, &event);
 }
 
-static struct label episode_label(enum event_kind kind, int64_t started_ms)
+static struct label fault_label(enum event_kind kind, int64_t started_ms)
 {
     return label_printf("%s %" PRId64, event_kind_name(kind), started_ms);
 }
 
-void episode_begin(struct turn *turn, enum event_kind kind, const char *cluster,
-                   const char *subject, const char *detail)
+void fault_begin(struct cycle *cycle, enum event_kind kind, const char *cluster,
+                 const char *subject, const char *detail)
 {
-    if (episodes_started_ms(turn->store, subject, kind) != UNKNOWN)
+    if (faults_started_ms(cycle->store, subject, kind) != UNKNOWN)
         return;
-    episodes_open(turn->store, subject, kind, turn->now_ms);
-    raise_health(turn, kind, cluster, subject, episode_label(kind, turn->now_ms), detail);
+    faults_open(cycle->store, subject, kind, cycle->now_ms);
+    raise_health(cycle, kind, cluster, subject, fault_label(kind, cycle->now_ms), detail);
 
     size_t summary = strcspn(detail, "\n");
-    turn_error(turn, "%.*s.%s", (int)summary, detail, detail + summary);
+    cycle_error(cycle, "%.*s.%s", (int)summary, detail, detail + summary);
 }
 
-void episode_end(struct turn *turn, enum event_kind kind, const char *cluster, const char *subject,
-                 const char *summary)
+void fault_end(struct cycle *cycle, enum event_kind kind, const char *cluster, const char *subject,
+               const char *summary)
 {
-    int64_t started_ms = episodes_started_ms(turn->store, subject, kind);
+    int64_t started_ms = faults_started_ms(cycle->store, subject, kind);
 
     if (started_ms == UNKNOWN)
         return;
     char *detail = xasprintf("%s after %s", summary,
-                             duration_label((turn->now_ms - started_ms) / SECOND_MS).text);
+                             duration_label((cycle->now_ms - started_ms) / SECOND_MS).text);
 
-    episodes_close(turn->store, subject, kind);
-    raise_health(turn, EVENT_RECOVERED, cluster, subject, episode_label(kind, started_ms), detail);
-    turn_note(turn, "%s", detail);
+    faults_close(cycle->store, subject, kind);
+    raise_health(cycle, EVENT_RECOVERED, cluster, subject, fault_label(kind, started_ms), detail);
+    cycle_note(cycle, "%s", detail);
     free(detail);
 }

@@ -5,10 +5,10 @@
 #include "deliver/cycle_context.h"
 #include "model/slurm_state.h"
 
-/* Raises `kind` and logs it, unless the episode is open already. `detail` is as in struct event. */
-void episode_begin(struct turn *turn, enum event_kind kind, const char *cluster,
-                   const char *subject, const char *detail);
+/* Raises `kind` and logs it, unless the fault is open already. `detail` is as in struct event. */
+void fault_begin(struct cycle *cycle, enum event_kind kind, const char *cluster,
+                 const char *subject, const char *detail);
 
-/* Raises `recovered` if such an episode is open. `summary` says what is well again. */
-void episode_end(struct turn *turn, enum event_kind kind, const char *cluster, const char *subject,
-                 const char *summary);
+/* Raises `recovered` if such a fault is open. `summary` says what is well again. */
+void fault_end(struct cycle *cycle, enum event_kind kind, const char *cluster, const char *subject,
+               const char *summary);

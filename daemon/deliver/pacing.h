@@ -1,5 +1,5 @@
 /* pacing.h - when a destination may be posted to, and how much should go in one message. Pure.
- * All times are on the steady clock. */
+ * All times are on the queue clock. */
 #pragma once
 
 #include "destination/type.h"

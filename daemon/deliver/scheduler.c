@@ -9,99 +9,99 @@
 #include "transport/stdout.h"
 
 /* One destination. An attempt moves from `planned` to `sent` to `answered`. */
-struct channel {
-    struct courier *courier;
+struct destination_queue {
+    struct scheduler *scheduler;
     const struct destination_settings *destination;
     struct attempt *planned;
     struct attempt *sent;
     struct attempt *answered;
     struct transfer *transfer;
-    struct printer *printer;
+    struct stdout_write *writing;
     bool reloaded;      /* since `sent` left, so its answer may be about a URL that was replaced */
     int64_t failing_ms; /* since when its attempts fail, on the monotonic clock; or UNKNOWN */
     int64_t expired_ms;
-    struct channel *next;
+    struct destination_queue *next;
 };
 
-struct courier {
+struct scheduler {
     struct ev_loop *loop;
-    struct sender *sender;
-    struct channel *channels;
+    struct http *http;
+    struct destination_queue *queues;
     bool reconfigured; /* the store has yet to hear of the settings */
     void (*wake)(void *context);
     void *context;
 };
 
-struct courier *courier_create(struct ev_loop *loop, void (*wake)(void *context), void *context,
-                               struct error *err)
+struct scheduler *scheduler_create(struct ev_loop *loop, void (*wake)(void *context), void *context,
+                                   struct error *err)
 {
-    struct sender *sender = sender_create(loop, err);
+    struct http *http = http_create(loop, err);
 
-    if (!sender)
+    if (!http)
         return NULL;
-    struct courier *courier = xcalloc(1, sizeof(*courier));
-    *courier = (struct courier){.loop = loop, .sender = sender, .wake = wake, .context = context};
-    return courier;
+    struct scheduler *scheduler = xcalloc(1, sizeof(*scheduler));
+    *scheduler = (struct scheduler){.loop = loop, .http = http, .wake = wake, .context = context};
+    return scheduler;
 }
 
-static void channels_destroy(struct channel *channel)
+static void queues_destroy(struct destination_queue *queue)
 {
-    while (channel) {
-        struct channel *next = channel->next;
+    while (queue) {
+        struct destination_queue *next = queue->next;
 
-        if (channel->transfer)
-            sender_cancel(channel->transfer);
-        if (channel->printer)
-            printer_cancel(channel->printer);
-        attempt_destroy(channel->planned);
-        attempt_destroy(channel->sent);
-        attempt_destroy(channel->answered);
-        free(channel);
-        channel = next;
+        if (queue->transfer)
+            http_cancel(queue->transfer);
+        if (queue->writing)
+            stdout_cancel(queue->writing);
+        attempt_destroy(queue->planned);
+        attempt_destroy(queue->sent);
+        attempt_destroy(queue->answered);
+        free(queue);
+        queue = next;
     }
 }
 
-void courier_destroy(struct courier *courier)
+void scheduler_destroy(struct scheduler *scheduler)
 {
-    if (!courier)
+    if (!scheduler)
         return;
-    channels_destroy(courier->channels);
-    sender_destroy(courier->sender);
-    free(courier);
+    queues_destroy(scheduler->queues);
+    http_destroy(scheduler->http);
+    free(scheduler);
 }
 
-/* Takes the destination's channel out of `list`, or makes one. */
-static struct channel *take_channel(struct channel **list,
-                                    const struct destination_settings *destination)
+/* Takes the destination's queue out of `list`, or makes one. */
+static struct destination_queue *take_queue(struct destination_queue **list,
+                                            const struct destination_settings *destination)
 {
     for (; *list; list = &(*list)->next) {
-        struct channel *channel = *list;
+        struct destination_queue *queue = *list;
 
-        if (strcmp(channel->destination->name, destination->name) == 0 &&
-            channel->destination->type == destination->type) {
-            *list = channel->next;
-            return channel;
+        if (strcmp(queue->destination->name, destination->name) == 0 &&
+            queue->destination->type == destination->type) {
+            *list = queue->next;
+            return queue;
         }
     }
-    return xcalloc(1, sizeof(struct channel));
+    return xcalloc(1, sizeof(struct destination_queue));
 }
 
-void courier_configure(struct courier *courier, const struct settings *settings)
+void scheduler_configure(struct scheduler *scheduler, const struct settings *settings)
 {
-    struct channel *old = courier->channels;
+    struct destination_queue *old = scheduler->queues;
 
-    courier->channels = NULL;
+    scheduler->queues = NULL;
     for (size_t i = 0; i < settings->destination_count; i++) {
-        struct channel *channel = take_channel(&old, &settings->destinations[i]);
+        struct destination_queue *queue = take_queue(&old, &settings->destinations[i]);
 
-        channel->courier = courier;
-        channel->destination = &settings->destinations[i];
-        channel->reloaded = true;
-        channel->failing_ms = UNKNOWN;
-        LL_APPEND(courier->channels, channel);
+        queue->scheduler = scheduler;
+        queue->destination = &settings->destinations[i];
+        queue->reloaded = true;
+        queue->failing_ms = UNKNOWN;
+        LL_APPEND(scheduler->queues, queue);
     }
-    channels_destroy(old);
-    courier->reconfigured = true;
+    queues_destroy(old);
+    scheduler->reconfigured = true;
 }
 
 static double chance(void)
@@ -111,90 +111,88 @@ static double chance(void)
     return getrandom(&random, sizeof(random), GRND_NONBLOCK) > 0 ? (double)random / UINT16_MAX : 0;
 }
 
-void courier_record(struct courier *courier, struct turn *turn)
+void scheduler_apply_answers(struct scheduler *scheduler, struct cycle *cycle)
 {
-    for (struct channel *channel = courier->channels; channel; channel = channel->next)
-        if (channel->answered)
-            outcome_record(turn, channel->destination, channel->answered, chance());
-    if (courier->reconfigured)
-        outcome_reconfigure(turn);
+    for (struct destination_queue *queue = scheduler->queues; queue; queue = queue->next)
+        if (queue->answered)
+            answers_apply(cycle, queue->destination, queue->answered, chance());
+    if (scheduler->reconfigured)
+        answers_reconfigure(cycle);
 }
 
 /* Our own downtime must not use up a queue's time, so it gets a fair trial first. */
-static bool has_failed_long(const struct channel *channel)
+static bool has_failed_long(const struct destination_queue *queue)
 {
-    return channel->failing_ms != UNKNOWN &&
-           clock_monotonic_ms() - channel->failing_ms >=
-               MIN(channel->destination->give_up_after_ms, HOUR_MS);
+    return queue->failing_ms != UNKNOWN && clock_monotonic_ms() - queue->failing_ms >=
+                                               MIN(queue->destination->give_up_after_ms, HOUR_MS);
 }
 
-int64_t courier_plan(struct courier *courier, struct turn *turn)
+int64_t scheduler_plan(struct scheduler *scheduler, struct cycle *cycle)
 {
     int64_t next_ms = INT64_MAX;
 
-    for (struct channel *channel = courier->channels; channel; channel = channel->next) {
-        if (channel->sent)
+    for (struct destination_queue *queue = scheduler->queues; queue; queue = queue->next) {
+        if (queue->sent)
             continue;
-        if (has_failed_long(channel) && turn->now_ms - channel->expired_ms >= SECOND_MS / 2) {
-            outcome_expire(turn, channel->destination);
-            channel->expired_ms = turn->now_ms;
+        if (has_failed_long(queue) && cycle->now_ms - queue->expired_ms >= SECOND_MS / 2) {
+            answers_expire(cycle, queue->destination);
+            queue->expired_ms = cycle->now_ms;
         }
-        channel->planned = attempt_plan(turn, channel->destination, &next_ms);
+        queue->planned = attempt_plan(cycle, queue->destination, &next_ms);
     }
     return next_ms;
 }
 
 static void answered_cb(void *context, const struct response *response)
 {
-    struct channel *channel = context;
-    struct attempt *attempt = channel->sent;
+    struct destination_queue *queue = context;
+    struct attempt *attempt = queue->sent;
 
-    channel->transfer = NULL;
-    channel->printer = NULL;
-    channel->sent = NULL;
-    attempt_judge(attempt, channel->destination, response, time(NULL));
-    if (channel->reloaded && attempt->answer.verdict == VERDICT_BLOCKED)
+    queue->transfer = NULL;
+    queue->writing = NULL;
+    queue->sent = NULL;
+    attempt_judge(attempt, queue->destination, response, time(NULL));
+    if (queue->reloaded && attempt->answer.verdict == VERDICT_BLOCKED)
         attempt->answer.verdict = VERDICT_RETRY;
     if (attempt->answer.verdict != VERDICT_RETRY && attempt->answer.verdict != VERDICT_BLOCKED)
-        channel->failing_ms = UNKNOWN;
-    else if (channel->failing_ms == UNKNOWN)
-        channel->failing_ms = clock_monotonic_ms();
-    channel->answered = attempt;
-    channel->courier->wake(channel->courier->context);
+        queue->failing_ms = UNKNOWN;
+    else if (queue->failing_ms == UNKNOWN)
+        queue->failing_ms = clock_monotonic_ms();
+    queue->answered = attempt;
+    queue->scheduler->wake(queue->scheduler->context);
 }
 
-static void send_planned(struct channel *channel)
+static void send_planned(struct destination_queue *queue)
 {
-    const struct request *request = &channel->planned->request;
+    const struct request *request = &queue->planned->request;
 
-    channel->sent = channel->planned;
-    channel->planned = NULL;
-    channel->reloaded = false;
-    if (channel->destination->type == DESTINATION_STDOUT)
-        channel->printer =
-            printer_start(channel->courier->loop, request->body, answered_cb, channel);
+    queue->sent = queue->planned;
+    queue->planned = NULL;
+    queue->reloaded = false;
+    if (queue->destination->type == DESTINATION_STDOUT)
+        queue->writing = stdout_start(queue->scheduler->loop, request->body, answered_cb, queue);
     else
-        channel->transfer = sender_start(channel->courier->sender, request, channel->destination,
-                                         answered_cb, channel);
+        queue->transfer =
+            http_start(queue->scheduler->http, request, queue->destination, answered_cb, queue);
 }
 
-void courier_end_turn(struct courier *courier, bool committed)
+void scheduler_end_cycle(struct scheduler *scheduler, bool committed)
 {
-    for (struct channel *channel = courier->channels; channel; channel = channel->next) {
-        struct attempt **over = committed ? &channel->answered : &channel->planned;
+    for (struct destination_queue *queue = scheduler->queues; queue; queue = queue->next) {
+        struct attempt **over = committed ? &queue->answered : &queue->planned;
 
         attempt_destroy(*over);
         *over = NULL;
-        if (channel->planned)
-            send_planned(channel);
+        if (queue->planned)
+            send_planned(queue);
     }
-    courier->reconfigured = courier->reconfigured && !committed;
+    scheduler->reconfigured = scheduler->reconfigured && !committed;
 }
 
-bool courier_is_busy(const struct courier *courier)
+bool scheduler_is_busy(const struct scheduler *scheduler)
 {
-    for (const struct channel *channel = courier->channels; channel; channel = channel->next)
-        if (channel->sent)
+    for (const struct destination_queue *queue = scheduler->queues; queue; queue = queue->next)
+        if (queue->sent)
             return true;
     return false;
 }

@@ -4,25 +4,25 @@
 
 #include "deliver/cycle_context.h"
 
-struct courier;
+struct scheduler;
 struct ev_loop;
 
-/* `wake` asks for a turn, when an answer has come. Call before any thread starts. */
-struct courier *courier_create(struct ev_loop *loop, void (*wake)(void *context), void *context,
-                               struct error *err);
+/* `wake` asks for a cycle, when an answer has come. Call before any thread starts. */
+struct scheduler *scheduler_create(struct ev_loop *loop, void (*wake)(void *context), void *context,
+                                   struct error *err);
 /* Accepts NULL. */
-void courier_destroy(struct courier *courier);
+void scheduler_destroy(struct scheduler *scheduler);
 
 /* Adopts `settings`, which must live until the next call. A request that is under way goes on,
  * unless its destination is gone. */
-void courier_configure(struct courier *courier, const struct settings *settings);
+void scheduler_configure(struct scheduler *scheduler, const struct settings *settings);
 
 /* Records the answers that have come. */
-void courier_record(struct courier *courier, struct turn *turn);
-/* Plans the requests that are due. Returns the steady time for the next turn, or INT64_MAX. */
-int64_t courier_plan(struct courier *courier, struct turn *turn);
-/* Sends what was planned if the turn was committed. If not, keeps the answers for the next. */
-void courier_end_turn(struct courier *courier, bool committed);
+void scheduler_apply_answers(struct scheduler *scheduler, struct cycle *cycle);
+/* Plans the requests that are due. Returns the queue time for the next cycle, or INT64_MAX. */
+int64_t scheduler_plan(struct scheduler *scheduler, struct cycle *cycle);
+/* Sends what was planned if the cycle was committed. If not, keeps the answers for the next. */
+void scheduler_end_cycle(struct scheduler *scheduler, bool committed);
 
 /* True while a request is under way. */
-bool courier_is_busy(const struct courier *courier);
+bool scheduler_is_busy(const struct scheduler *scheduler);

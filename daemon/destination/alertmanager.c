@@ -33,7 +33,7 @@ static json_t *labels_of(const struct event *event, bool minimal)
     const struct snapshot *job = &event->snapshot;
     json_t *labels =
         json_pack("{s:s+, s:s, s:s, s:s}", "alertname", "jobherald_", event_kind_name(event->kind),
-                  "event", event_kind_name(event->kind), "event_id", digest_hex(&event->id).text,
+                  "event", event_kind_name(event->kind), "event_id", hash128_hex(&event->id).text,
                   "severity", severities[event_kind_tone(event->kind)]);
 
     set_text(labels, "cluster", event->cluster, MAX_LABEL_BYTES);
@@ -87,9 +87,10 @@ static struct request render(const struct post *post)
 static void refine(const struct response *response, struct answer *answer)
 {
     if (answer->verdict == VERDICT_ACCEPTED && response_is_page(response))
-        answer_doubt(answer);
+        answer_mark_foreign(answer);
     else if (response->status == 404 || response->status == 405 || response->status == 410)
         answer->remedy = "Check that the URL is Alertmanager's, and ends in /api/v2/alerts.";
 }
 
-const struct service alertmanager_service = {.max_events = 100, .render = render, .refine = refine};
+const struct destination_type_row alertmanager_type = {
+    .max_events = 100, .render = render, .refine = refine};

@@ -12,29 +12,30 @@ enum {
     CHAT_MAX_EVENTS = 20000
 };
 
-extern const struct service slack_service;
-extern const struct service slack_dm_service;
-extern const struct service teams_service;
-extern const struct service webhook_service;
-extern const struct service alertmanager_service;
-extern const struct service stdout_service;
+extern const struct destination_type_row slack_type;
+extern const struct destination_type_row slack_dm_type;
+extern const struct destination_type_row teams_type;
+extern const struct destination_type_row webhook_type;
+extern const struct destination_type_row alertmanager_type;
+extern const struct destination_type_row stdout_type;
 
 /* A POST of `body`, which this releases. */
 struct request request_of_json(const char *url, json_t *body);
 
 /* The service's name for what went wrong: the body if it is one word, or a JSON error code.
- * "" if there is none. It may echo a secret: compare it, and leave quoting it to service_judge. */
+ * "" if there is none. It may echo a secret: compare it, and leave quoting it to destination_judge.
+ */
 struct label response_word(const struct response *response);
 
 /* True if the body is a web page, which comes from something between us and the service. */
 bool response_is_page(const struct response *response);
 /* Marks a 2xx as not being the service's own answer, and so as no success. */
-void answer_doubt(struct answer *answer);
+void answer_mark_foreign(struct answer *answer);
 
 /* What one of a service's error words means. A table ends with a row that has no word. */
 struct known_error {
     const char *word; /* a glob */
-    enum verdict verdict;
+    enum answer_verdict verdict;
     const char *remedy;
 };
 

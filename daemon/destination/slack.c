@@ -204,13 +204,13 @@ static void refine(const struct response *response, struct answer *answer)
 {
     if (answer->verdict == VERDICT_ACCEPTED) {
         if (!span_is(span_trim(span_of(response->body)), "ok"))
-            answer_doubt(answer);
+            answer_mark_foreign(answer);
     } else if (answer->verdict != VERDICT_RETRY) {
         answer_from_table(errors, response, answer);
     }
 }
 
-const struct service slack_service = {
+const struct destination_type_row slack_type = {
     .chat = true,
     .max_events = CHAT_MAX_EVENTS,
     .pace = {.gap_ms = 1000},

@@ -65,14 +65,14 @@ static void refine(const struct response *response, struct answer *answer)
         answer->maybe_posted = strcmp(response_word(response).text, "fatal_error") == 0;
         answer_from_table(errors, response, answer);
     } else if (answer->verdict == VERDICT_ACCEPTED && !succeeded) {
-        answer_doubt(answer);
+        answer_mark_foreign(answer);
     } else if (answer->verdict != VERDICT_ACCEPTED && answer->verdict != VERDICT_RETRY) {
         answer_from_table(errors, response, answer);
     }
     json_decref(body);
 }
 
-const struct service slack_dm_service = {
+const struct destination_type_row slack_dm_type = {
     .chat = true,
     .max_events = CHAT_MAX_EVENTS,
     .pace = {.gap_ms = 1000},
@@ -108,7 +108,7 @@ struct answer slack_lookup_judge(const struct destination_settings *destination,
 
     api.type = DESTINATION_SLACK_DM;
 
-    struct answer answer = service_judge(&api, response, now);
+    struct answer answer = destination_judge(&api, response, now);
 
     id[0] = '\0';
     answer.maybe_posted = false;
@@ -121,7 +121,7 @@ struct answer slack_lookup_judge(const struct destination_settings *destination,
     if (slack_id_is_valid(found)) {
         snprintf(id, SLACK_ID_SIZE, "%s", found);
     } else {
-        answer_doubt(&answer);
+        answer_mark_foreign(&answer);
         answer.verdict = VERDICT_UNSURE;
     }
     json_decref(body);

@@ -27,4 +27,5 @@ static void refine(const struct response *response, struct answer *answer)
     snprintf(answer->text, sizeof(answer->text), "printed");
 }
 
-const struct service stdout_service = {.max_events = 20, .render = render, .refine = refine};
+const struct destination_type_row stdout_type = {
+    .max_events = 20, .render = render, .refine = refine};

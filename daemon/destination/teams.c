@@ -215,14 +215,14 @@ static void refine(const struct response *response, struct answer *answer)
 {
     if (answer->verdict == VERDICT_ACCEPTED) {
         if (response_is_page(response))
-            answer_doubt(answer);
+            answer_mark_foreign(answer);
     } else if (answer->verdict != VERDICT_RETRY) {
         answer_from_table(errors, response, answer);
     }
 }
 
 /* A flow may post 25 times in 300 s, and drops the rest after it has answered 202. */
-const struct service teams_service = {
+const struct destination_type_row teams_type = {
     .chat = true,
     .max_events = CHAT_MAX_EVENTS,
     .pace =

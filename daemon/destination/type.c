@@ -13,10 +13,10 @@ enum {
     SECRET_PIECE_LENGTH = 8,
 };
 
-static const struct service *const services[] = {
-    [DESTINATION_SLACK] = &slack_service,       [DESTINATION_TEAMS] = &teams_service,
-    [DESTINATION_WEBHOOK] = &webhook_service,   [DESTINATION_STDOUT] = &stdout_service,
-    [DESTINATION_SLACK_DM] = &slack_dm_service, [DESTINATION_ALERTMANAGER] = &alertmanager_service,
+static const struct destination_type_row *const services[] = {
+    [DESTINATION_SLACK] = &slack_type,       [DESTINATION_TEAMS] = &teams_type,
+    [DESTINATION_WEBHOOK] = &webhook_type,   [DESTINATION_STDOUT] = &stdout_type,
+    [DESTINATION_SLACK_DM] = &slack_dm_type, [DESTINATION_ALERTMANAGER] = &alertmanager_type,
 };
 _Static_assert(ARRAY_SIZE(services) == DESTINATION_TYPE_COUNT, "the last type has no service");
 
@@ -31,7 +31,7 @@ _Static_assert(ARRAY_SIZE(services) == DESTINATION_TYPE_COUNT, "the last type ha
 static const struct status_row {
     long first;
     long last;
-    enum verdict verdict;
+    enum answer_verdict verdict;
     const char *remedy;
 } statuses[] = {
     {200, 299, VERDICT_ACCEPTED, NULL},
@@ -57,7 +57,7 @@ static const struct status_row {
     {500, 599, VERDICT_RETRY, "The service, or a proxy before it, is in trouble. Try again later."},
 };
 
-const struct service *service_for(enum destination_type type)
+const struct destination_type_row *destination_type_of(enum destination_type type)
 {
     return services[type];
 }
@@ -104,7 +104,7 @@ bool response_is_page(const struct response *response)
     return span_starts(span_trim(span_of(response->body)), "<");
 }
 
-void answer_doubt(struct answer *answer)
+void answer_mark_foreign(struct answer *answer)
 {
     size_t length = strlen(answer->text);
 
@@ -181,10 +181,10 @@ static struct answer judge_status(const struct response *response)
     return answer;
 }
 
-struct answer service_judge(const struct destination_settings *destination,
-                            const struct response *response, int64_t now)
+struct answer destination_judge(const struct destination_settings *destination,
+                                const struct response *response, int64_t now)
 {
-    const struct service *service = service_for(destination->type);
+    const struct destination_type_row *row_of_type = destination_type_of(destination->type);
     struct answer answer = {
         .verdict = VERDICT_RETRY,
         .remedy = response->remedy,
@@ -205,7 +205,7 @@ struct answer service_judge(const struct destination_settings *destination,
     answer.retry_after_ms = retry_after_ms(response->retry_after, now);
     snprintf(answer.text, sizeof(answer.text), "HTTP %ld%s%s", response->status, quoted ? " " : "",
              quoted ? word.text : "");
-    if (service->refine)
-        service->refine(response, &answer);
+    if (row_of_type->refine)
+        row_of_type->refine(response, &answer);
     return answer;
 }

@@ -23,7 +23,7 @@ struct post {
     int64_t now; /* Unix time */
 };
 
-enum verdict {
+enum answer_verdict {
     VERDICT_ACCEPTED,
     VERDICT_RETRY,        /* the same message, later */
     VERDICT_UNSURE,       /* an error that we do not know: retry a few times, then as BAD_MESSAGE */
@@ -34,7 +34,7 @@ enum verdict {
 
 /* Free of secrets, and safe to log and store. */
 struct answer {
-    enum verdict verdict;
+    enum answer_verdict verdict;
     char text[160];         /* "HTTP 404 no_service", "could not connect: Connection refused" */
     const char *remedy;     /* a static sentence, or NULL */
     int64_t retry_after_ms; /* clamped; 0 if the service named none */
@@ -51,20 +51,20 @@ struct pace {
     int64_t window_ms;
 };
 
-struct service {
+struct destination_type_row {
     bool chat;         /* people read it: events are grouped, and there is a plain form */
     size_t max_events; /* in one message */
     struct pace pace;
     /* For stdout, the body is the text to print and there is no URL. */
     struct request (*render)(const struct post *post);
-    /* Refines an answer that service_judge has filled in from the status alone. May be NULL. */
+    /* Refines an answer that destination_judge has filled in from the status alone. May be NULL. */
     void (*refine)(const struct response *response, struct answer *answer);
 };
 
-const struct service *service_for(enum destination_type type);
+const struct destination_type_row *destination_type_of(enum destination_type type);
 
-struct answer service_judge(const struct destination_settings *destination,
-                            const struct response *response, int64_t now);
+struct answer destination_judge(const struct destination_settings *destination,
+                                const struct response *response, int64_t now);
 
 /* Finding a Slack member by e-mail address, for a destination that has a token. An address that
  * Slack does not know gives VERDICT_NO_RECIPIENT. */

@@ -43,4 +43,4 @@ static struct request render(const struct post *post)
     return request;
 }
 
-const struct service webhook_service = {.max_events = 100, .render = render};
+const struct destination_type_row webhook_type = {.max_events = 100, .render = render};

@@ -15,16 +15,16 @@
 #include "store/retention.h"
 
 enum {
-    /* Progress is saved in batches, so that an event's commit has little else to write. */
-    TICKS_PER_BATCH = 2
+    /* Progress is saved only now and then, so that an event's commit has little else to write. */
+    TICKS_PER_ROUTINE_SAVE = 2
 };
 
 struct engine {
     struct settings *settings;
     struct store *store;
-    struct courier *courier;
+    struct scheduler *scheduler;
     struct watch *watches;
-    struct steady steady;
+    struct queue_clock clock;
     void (*wake)(void *context);
     void *context;
 
@@ -69,12 +69,12 @@ static void adopt(struct engine *engine, struct settings *settings)
     engine->watches = NULL;
     for (size_t i = 0; i < settings->watch_count; i++) {
         struct watch *watch =
-            take_watch(&old, &settings->watches[i], steady_now_ms(&engine->steady));
+            take_watch(&old, &settings->watches[i], queue_clock_now_ms(&engine->clock));
 
         LL_APPEND(engine->watches, watch);
     }
     destroy_watches(old);
-    courier_configure(engine->courier, settings);
+    scheduler_configure(engine->scheduler, settings);
     settings_destroy(engine->settings);
     engine->settings = settings;
     engine->unsaved = true;
@@ -90,11 +90,11 @@ struct engine *engine_create(struct ev_loop *loop, struct settings *settings,
     engine->started_at = clock_wall_ms() / SECOND_MS;
     engine->store = store_open(settings->state_dir, err);
     if (engine->store) {
-        engine->steady = steady_load(engine->store);
+        engine->clock = queue_clock_load(engine->store);
         if (store_check(engine->store, err) == 0)
-            engine->courier = courier_create(loop, wake, context, err);
+            engine->scheduler = scheduler_create(loop, wake, context, err);
     }
-    if (!engine->courier) {
+    if (!engine->scheduler) {
         settings_destroy(settings);
         engine_destroy(engine);
         return NULL;
@@ -108,7 +108,7 @@ void engine_destroy(struct engine *engine)
     if (!engine)
         return;
     destroy_watches(engine->watches);
-    courier_destroy(engine->courier);
+    scheduler_destroy(engine->scheduler);
     store_close(engine->store);
     settings_destroy(engine->settings);
     free(engine->reload_error);
@@ -135,27 +135,27 @@ void engine_reload_failed(struct engine *engine, const char *why)
     engine->unsaved = true;
 }
 
-static void save_heartbeat(const struct engine *engine, const struct turn *turn)
+static void save_heartbeat(const struct engine *engine, const struct cycle *cycle)
 {
-    store_set_number(turn->store, META_HEARTBEAT_AT, turn->now);
-    steady_save(&engine->steady, turn->store);
+    store_set_number(cycle->store, META_HEARTBEAT_AT, cycle->now);
+    queue_clock_save(&engine->clock, cycle->store);
     for (const struct watch *watch = engine->watches; watch; watch = watch->next)
-        sources_mark_used(turn->store, watch->source.id, turn->now);
+        sources_mark_used(cycle->store, watch->source.id, cycle->now);
 }
 
-static void save_setup(const struct engine *engine, const struct turn *turn)
+static void save_setup(const struct engine *engine, const struct cycle *cycle)
 {
-    store_set_number(turn->store, META_PID, getpid());
-    store_set_number(turn->store, META_STARTED_AT, engine->started_at);
-    store_set_number(turn->store, META_RETENTION_MS, engine->settings->retention_ms);
-    store_set_text(turn->store, META_RELOAD_ERROR, engine->reload_error);
-    mutes_replace(turn->store, engine->settings);
-    episodes_close_unwatched(turn->store);
+    store_set_number(cycle->store, META_PID, getpid());
+    store_set_number(cycle->store, META_STARTED_AT, engine->started_at);
+    store_set_number(cycle->store, META_RETENTION_MS, engine->settings->retention_ms);
+    store_set_text(cycle->store, META_RELOAD_ERROR, engine->reload_error);
+    mutes_replace(cycle->store, engine->settings);
+    faults_close_unwatched(cycle->store);
 }
 
 static void notice_clock_step(struct engine *engine)
 {
-    if (!steady_notice_step(&engine->steady))
+    if (!queue_clock_notice_step(&engine->clock))
         return;
     log_warning("the system clock has stepped; queues and windows keep their own time");
     /* Every job now looks long unseen, until its next snapshot. */
@@ -164,80 +164,82 @@ static void notice_clock_step(struct engine *engine)
     engine->unsaved = true;
 }
 
-static void take_readings(struct engine *engine, struct turn *turn, enum turn_kind kind)
+static void ingest_watches(struct engine *engine, struct cycle *cycle, enum cycle_kind kind)
 {
-    bool batch = kind == TURN_FLUSH || (kind == TURN_TICK && engine->ticks % TICKS_PER_BATCH == 0);
+    bool routine_too =
+        kind == CYCLE_FLUSH || (kind == CYCLE_TICK && engine->ticks % TICKS_PER_ROUTINE_SAVE == 0);
 
     for (struct watch *watch = engine->watches; watch; watch = watch->next) {
         int64_t stale_after_ms = watch->settings.stale_after_ms;
-        bool impatient = kind == TURN_TICK && stale_after_ms > 0 && stale_after_ms < MINUTE_MS;
+        bool impatient = kind == CYCLE_TICK && stale_after_ms > 0 && stale_after_ms < MINUTE_MS;
 
-        watch_take_turn(watch, turn, batch || impatient);
+        watch_ingest(watch, cycle, routine_too || impatient);
     }
 }
 
-static void prune(struct engine *engine, const struct turn *turn)
+static void prune(struct engine *engine, const struct cycle *cycle)
 {
     int64_t retention_ms = engine->settings->retention_ms;
     /* A system clock that has leapt ahead must not empty the record. */
-    int64_t now = MIN(turn->now, turn->now_ms / SECOND_MS);
+    int64_t now = MIN(cycle->now, cycle->now_ms / SECOND_MS);
 
-    if (turn->now_ms - engine->pruned_ms >= MIN(retention_ms / 10, HOUR_MS) &&
-        !retention_prune(turn->store, retention_ms / SECOND_MS, now, turn->now_ms))
-        engine->pruned_ms = turn->now_ms;
+    if (cycle->now_ms - engine->pruned_ms >= MIN(retention_ms / 10, HOUR_MS) &&
+        !retention_prune(cycle->store, retention_ms / SECOND_MS, now, cycle->now_ms))
+        engine->pruned_ms = cycle->now_ms;
 }
 
-static void keep_house(struct engine *engine, struct turn *turn, enum turn_kind kind)
+static void do_upkeep(struct engine *engine, struct cycle *cycle, enum cycle_kind kind)
 {
-    if (kind == TURN_TICK || engine->unsaved)
-        monitor_watches(engine->watches, turn, &engine->saved_watches);
-    if (kind == TURN_TICK) {
-        reports_send_due(turn);
-        prune(engine, turn);
+    if (kind == CYCLE_TICK || engine->unsaved)
+        watch_health_check(engine->watches, cycle, &engine->saved_watches);
+    if (kind == CYCLE_TICK) {
+        scheduled_reports_send_due(cycle);
+        prune(engine, cycle);
     }
     if (engine->unsaved)
-        save_setup(engine, turn);
-    if (engine->unsaved || kind == TURN_FLUSH ||
-        (kind == TURN_TICK && engine->ticks % HEARTBEAT_SECONDS == 0))
-        save_heartbeat(engine, turn);
+        save_setup(engine, cycle);
+    if (engine->unsaved || kind == CYCLE_FLUSH ||
+        (kind == CYCLE_TICK && engine->ticks % HEARTBEAT_SECONDS == 0))
+        save_heartbeat(engine, cycle);
 }
 
-int64_t engine_turn(struct engine *engine, enum turn_kind kind, struct error *err)
+int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct error *err)
 {
-    struct turn turn = {
+    struct cycle cycle = {
         .store = engine->store,
         .settings = engine->settings,
         .now = clock_wall_ms() / SECOND_MS,
-        .now_ms = steady_now_ms(&engine->steady),
+        .now_ms = queue_clock_now_ms(&engine->clock),
     };
 
-    engine->ticks += kind == TURN_TICK;
+    engine->ticks += kind == CYCLE_TICK;
     notice_clock_step(engine);
     store_begin(engine->store);
-    courier_record(engine->courier, &turn);
-    take_readings(engine, &turn, kind);
-    keep_house(engine, &turn, kind);
-    int64_t next_ms = kind == TURN_FLUSH ? INT64_MAX : courier_plan(engine->courier, &turn);
+    scheduler_apply_answers(engine->scheduler, &cycle);
+    ingest_watches(engine, &cycle, kind);
+    do_upkeep(engine, &cycle, kind);
+    int64_t next_ms = kind == CYCLE_FLUSH ? INT64_MAX : scheduler_plan(engine->scheduler, &cycle);
     bool committed = store_commit(engine->store, err) == 0;
 
-    courier_end_turn(engine->courier, committed);
-    turn_end(&turn, committed);
+    scheduler_end_cycle(engine->scheduler, committed);
+    cycle_end(&cycle, committed);
     if (!committed) {
         engine->saved_watches = 0;
         engine->publisher = (struct publisher){0};
         return -1;
     }
-    if (kind != TURN_WOKEN || engine->unsaved)
-        publish_status(&engine->publisher, engine->store, engine->settings->metrics_file, turn.now);
+    if (kind != CYCLE_WOKEN || engine->unsaved)
+        publish_status(&engine->publisher, engine->store, engine->settings->metrics_file,
+                       cycle.now);
     engine->unsaved = false;
-    store_tidy(engine->store, kind == TURN_TICK);
+    store_tidy(engine->store, kind == CYCLE_TICK);
 
     int result = 0;
     for (struct watch *watch = engine->watches; watch; watch = watch->next)
-        result |= watch_end_turn(watch, &turn, engine->wake, engine->context, err);
+        result |= watch_end_cycle(watch, &cycle, engine->wake, engine->context, err);
     if (result < 0)
         return -1;
-    return next_ms == INT64_MAX ? next_ms : MAX(next_ms - steady_now_ms(&engine->steady), 0);
+    return next_ms == INT64_MAX ? next_ms : MAX(next_ms - queue_clock_now_ms(&engine->clock), 0);
 }
 
 bool engine_is_broken(const struct engine *engine)
@@ -247,5 +249,5 @@ bool engine_is_broken(const struct engine *engine)
 
 bool engine_is_posting(const struct engine *engine)
 {
-    return courier_is_busy(engine->courier);
+    return scheduler_is_busy(engine->scheduler);
 }

@@ -1,4 +1,4 @@
-/* cycle.h - the daemon's work, one turn at a time: record answers, take in readings, plan posts,
+/* cycle.h - the daemon's work, one cycle at a time: record answers, take in batches, plan posts,
  * commit, and only then send. It knows nothing of timers or signals. */
 #pragma once
 
@@ -8,28 +8,28 @@
 struct engine;
 struct ev_loop;
 
-/* Takes over `settings`, also on failure. `wake` asks for a turn soon, from any thread. */
+/* Takes over `settings`, also on failure. `wake` asks for a cycle soon, from any thread. */
 struct engine *engine_create(struct ev_loop *loop, struct settings *settings,
                              void (*wake)(void *context), void *context, struct error *err);
 /* Accepts NULL. */
 void engine_destroy(struct engine *engine);
 
-/* Takes over new settings, which apply from the next turn. */
+/* Takes over new settings, which apply from the next cycle. */
 void engine_reload(struct engine *engine, struct settings *settings);
 /* Notes, for `status`, why a reload failed. */
 void engine_reload_failed(struct engine *engine, const char *why);
 
-enum turn_kind {
-    TURN_WOKEN, /* something has happened, or has come due */
-    TURN_TICK,  /* about once a second: upkeep too */
-    TURN_FLUSH, /* before a reload or a stop: save all that was read, and post nothing new */
+enum cycle_kind {
+    CYCLE_WOKEN, /* something has happened, or has come due */
+    CYCLE_TICK,  /* about once a second: upkeep too */
+    CYCLE_FLUSH, /* before a reload or a stop: save all that was read, and post nothing new */
 };
 
-/* Returns the milliseconds until a post is due (INT64_MAX: none is), or -1 if the turn failed and
+/* Returns the milliseconds until a post is due (INT64_MAX: none is), or -1 if the cycle failed and
  * must be taken again later. */
-int64_t engine_turn(struct engine *engine, enum turn_kind kind, struct error *err);
+int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct error *err);
 
-/* True if the state is damaged, so that no turn will succeed. */
+/* True if the state is damaged, so that no cycle will succeed. */
 bool engine_is_broken(const struct engine *engine);
 /* True while a post awaits its answer. */
 bool engine_is_posting(const struct engine *engine);

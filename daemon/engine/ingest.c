@@ -6,11 +6,11 @@
 #include "store/jobs.h"
 #include "store/timeline.h"
 
-/* One reading on its way in. */
-struct inflow {
-    struct turn *turn;
-    struct intake *result;
-    struct ledger ledger;
+/* One batch on its way in. */
+struct ingest {
+    struct cycle *cycle;
+    struct ingest_result *result;
+    struct tracker_store store;
     struct tracker tracker;
     struct origin origin;
     bool history;
@@ -18,106 +18,106 @@ struct inflow {
 
 static void raise_cb(void *context, const struct event *event)
 {
-    struct inflow *inflow = context;
+    struct ingest *ingest = context;
 
-    if (inflow->history) {
-        dispatch_history(inflow->turn, event);
-        inflow->result->history_events++;
+    if (ingest->history) {
+        enqueue_for_nobody(ingest->cycle, event);
+        ingest->result->history_events++;
     } else {
-        dispatch_event(inflow->turn, event);
+        enqueue_event(ingest->cycle, event);
     }
 }
 
-static void inflow_init(struct inflow *inflow, struct turn *turn, const char *cluster,
+static void ingest_init(struct ingest *ingest, struct cycle *cycle, const char *cluster,
                         int64_t observed_at)
 {
-    *inflow = (struct inflow){.turn = turn, .ledger = events_ledger(turn->store)};
-    inflow->tracker = (struct tracker){
-        .ledger = &inflow->ledger,
-        .thresholds = &turn->settings->thresholds,
+    *ingest = (struct ingest){.cycle = cycle, .store = events_tracker_store(cycle->store)};
+    ingest->tracker = (struct tracker){
+        .store = &ingest->store,
+        .thresholds = &cycle->settings->thresholds,
         .cluster = cluster,
         .now = observed_at,
         .raise = raise_cb,
-        .raise_context = inflow,
+        .raise_context = ingest,
     };
 }
 
 /* Returns true if the entry changed what the job shows. */
-static bool take_entry(struct inflow *inflow, struct job *job, const struct reading_entry *entry)
+static bool take_entry(struct ingest *ingest, struct job *job, const struct batch_entry *entry)
 {
     struct snapshot snapshot = entry->snapshot;
-    struct observation seen = tracker_observe(&inflow->tracker, job, &snapshot);
+    struct observation seen = tracker_observe(&ingest->tracker, job, &snapshot);
     bool changed = seen.changed;
 
     for (size_t i = 0; i < entry->repeat_count; i++) {
         snapshot.sample = entry->repeats[i];
-        seen = tracker_observe_repeat(&inflow->tracker, job, &snapshot, seen);
+        seen = tracker_observe_repeat(&ingest->tracker, job, &snapshot, seen);
         changed |= seen.changed;
     }
     return changed;
 }
 
 /* Takes the entries from `first` on that are about one job, and returns the one after them. */
-static const struct reading_entry *
-take_job(struct inflow *inflow, const struct reading_entry *first, const struct reading_entry *end)
+static const struct batch_entry *take_job(struct ingest *ingest, const struct batch_entry *first,
+                                          const struct batch_entry *end)
 {
-    struct store *store = inflow->turn->store;
+    struct store *store = ingest->cycle->store;
     const char *job_id = first->snapshot.job_id;
-    struct job job = jobs_load(store, inflow->origin.cluster, job_id);
-    const struct reading_entry *shown = NULL;
-    const struct reading_entry *entry = first;
+    struct job job = jobs_load(store, ingest->origin.cluster, job_id);
+    const struct batch_entry *shown = NULL;
+    const struct batch_entry *entry = first;
     struct buffer steps = {0};
 
     for (; entry < end && strcmp(entry->snapshot.job_id, job_id) == 0; entry++) {
-        if (take_entry(inflow, &job, entry)) {
-            timeline_add(&steps, inflow->origin.observed_at, &entry->snapshot);
+        if (take_entry(ingest, &job, entry)) {
+            timeline_add(&steps, ingest->origin.observed_at, &entry->snapshot);
             shown = entry;
         }
     }
-    jobs_save(store, inflow->origin.cluster, job_id, &job);
+    jobs_save(store, ingest->origin.cluster, job_id, &job);
     if (shown)
-        jobs_save_snapshot(store, &inflow->origin, &shown->snapshot, buffer_text(&steps));
+        jobs_save_snapshot(store, &ingest->origin, &shown->snapshot, buffer_text(&steps));
     buffer_free(&steps);
     return entry;
 }
 
-static void take_file(struct turn *turn, const struct watch_settings *watch, int64_t source,
-                      const struct reading *reading, struct intake *result)
+static void take_file(struct cycle *cycle, const struct watch_settings *watch, int64_t source,
+                      const struct batch *batch, struct ingest_result *result)
 {
-    int64_t observed_at = reading->history ? MAX(reading->cursor.modified, 0) : turn->now;
-    char *file = xasprintf("%s/%s", watch->directory, reading->path);
-    struct inflow inflow;
+    int64_t observed_at = batch->history ? MAX(batch->cursor.modified, 0) : cycle->now;
+    char *file = xasprintf("%s/%s", watch->directory, batch->path);
+    struct ingest ingest;
 
-    inflow_init(&inflow, turn, watch->cluster, observed_at);
-    inflow.result = result;
-    inflow.history = reading->history;
-    inflow.origin = (struct origin){watch->cluster, source, file, observed_at};
-    if (reading->entry_count > 0) {
-        const struct reading_entry *end = reading->entries + reading->entry_count;
+    ingest_init(&ingest, cycle, watch->cluster, observed_at);
+    ingest.result = result;
+    ingest.history = batch->history;
+    ingest.origin = (struct origin){watch->cluster, source, file, observed_at};
+    if (batch->entry_count > 0) {
+        const struct batch_entry *end = batch->entries + batch->entry_count;
 
-        for (const struct reading_entry *entry = reading->entries; entry < end;)
-            entry = take_job(&inflow, entry, end);
-        result->captured |= !reading->history;
+        for (const struct batch_entry *entry = batch->entries; entry < end;)
+            entry = take_job(&ingest, entry, end);
+        result->captured |= !batch->history;
     }
-    cursors_save(turn->store, source, reading);
+    cursors_save(cycle->store, source, batch);
     free(file);
 }
 
-struct intake intake_readings(struct turn *turn, const struct watch_settings *watch, int64_t source,
-                              const struct reading *readings)
+struct ingest_result iningest_watches(struct cycle *cycle, const struct watch_settings *watch,
+                                      int64_t source, const struct batch *batches)
 {
-    struct intake result = {0};
+    struct ingest_result result = {0};
 
-    for (const struct reading *reading = readings; reading; reading = reading->next) {
-        switch (reading->kind) {
-        case READING_FILE:
-            take_file(turn, watch, source, reading, &result);
+    for (const struct batch *batch = batches; batch; batch = batch->next) {
+        switch (batch->kind) {
+        case BATCH_FILE:
+            take_file(cycle, watch, source, batch, &result);
             break;
-        case READING_GONE:
-            cursors_forget(turn->store, source, reading->path);
+        case BATCH_GONE:
+            cursors_forget(cycle->store, source, batch->path);
             break;
-        case READING_SCANNED:
-            sources_mark_scanned(turn->store, source);
+        case BATCH_SCANNED:
+            sources_mark_scanned(cycle->store, source);
             result.scanned = true;
             break;
         }
@@ -125,18 +125,18 @@ struct intake intake_readings(struct turn *turn, const struct watch_settings *wa
     return result;
 }
 
-void intake_vanished(struct turn *turn, const struct watch_settings *watch, int64_t source,
+void ingest_vanished(struct cycle *cycle, const struct watch_settings *watch, int64_t source,
                      int64_t since, int64_t before)
 {
-    struct event_list silent = jobs_take_silent(turn->store, source, since, before);
-    struct inflow inflow;
+    struct event_list silent = jobs_take_silent(cycle->store, source, since, before);
+    struct ingest ingest;
 
-    inflow_init(&inflow, turn, watch->cluster, turn->now);
+    ingest_init(&ingest, cycle, watch->cluster, cycle->now);
     for (size_t i = 0; i < silent.count; i++) {
         struct event *last = silent.items[i];
 
-        tracker_vanish(&inflow.tracker, &last->job, &last->snapshot);
-        jobs_save(turn->store, watch->cluster, last->snapshot.job_id, &last->job);
+        tracker_vanish(&ingest.tracker, &last->job, &last->snapshot);
+        jobs_save(cycle->store, watch->cluster, last->snapshot.job_id, &last->job);
     }
     event_list_free(&silent);
 }

@@ -11,7 +11,7 @@ static const double tick_seconds = 1;
 /* An answer that comes within this is recorded, so that the post is not repeated. */
 static const double stop_grace_seconds = 3;
 
-struct daemon {
+struct main_loop {
     struct ev_loop *loop;
     struct engine *engine;
     reload_f *reload;
@@ -26,95 +26,96 @@ struct daemon {
     ev_signal interrupt;
     ev_signal hang_up;
 
-    bool failing; /* the last turn failed: only the tick tries again */
+    bool failing; /* the last cycle failed: only the tick tries again */
     bool stopping;
     int result;
 };
 
-static void note_failure(struct daemon *daemon, const struct error *err)
+static void note_failure(struct main_loop *main_loop, const struct error *err)
 {
-    if (engine_is_broken(daemon->engine)) {
+    if (engine_is_broken(main_loop->engine)) {
         log_error("%s", err->text);
-        daemon->result = -1;
-        ev_break(daemon->loop, EVBREAK_ALL);
-    } else if (!daemon->failing) {
+        main_loop->result = -1;
+        ev_break(main_loop->loop, EVBREAK_ALL);
+    } else if (!main_loop->failing) {
         log_error("cannot save the state: %s. Nothing is lost: alerts wait until it works again",
                   err->text);
         systemd_status("Cannot save the state");
     }
-    daemon->failing = true;
+    main_loop->failing = true;
 }
 
-static void take_turn(struct daemon *daemon, enum turn_kind kind)
+static void run_cycle(struct main_loop *main_loop, enum cycle_kind kind)
 {
     struct error err;
-    int64_t wait_ms = engine_turn(daemon->engine, daemon->stopping ? TURN_FLUSH : kind, &err);
+    int64_t wait_ms =
+        engine_run_cycle(main_loop->engine, main_loop->stopping ? CYCLE_FLUSH : kind, &err);
 
-    ev_timer_stop(daemon->loop, &daemon->due);
+    ev_timer_stop(main_loop->loop, &main_loop->due);
     if (wait_ms < 0) {
-        note_failure(daemon, &err);
+        note_failure(main_loop, &err);
     } else {
-        if (daemon->failing)
+        if (main_loop->failing)
             log_info("the state can be saved again");
-        daemon->failing = false;
+        main_loop->failing = false;
     }
     if (wait_ms >= 0 && wait_ms < INT64_MAX) {
-        ev_now_update(daemon->loop);
-        ev_timer_set(&daemon->due, (double)(wait_ms + 1) / 1000, 0);
-        ev_timer_start(daemon->loop, &daemon->due);
+        ev_now_update(main_loop->loop);
+        ev_timer_set(&main_loop->due, (double)(wait_ms + 1) / 1000, 0);
+        ev_timer_start(main_loop->loop, &main_loop->due);
     }
-    if (daemon->stopping && !engine_is_posting(daemon->engine))
-        ev_break(daemon->loop, EVBREAK_ALL);
+    if (main_loop->stopping && !engine_is_posting(main_loop->engine))
+        ev_break(main_loop->loop, EVBREAK_ALL);
 }
 
 static void wake(void *context)
 {
-    struct daemon *daemon = context;
+    struct main_loop *main_loop = context;
 
-    ev_async_send(daemon->loop, &daemon->woken);
+    ev_async_send(main_loop->loop, &main_loop->woken);
 }
 
 static void woken_cb(struct ev_loop *loop, ev_async *watcher, int events)
 {
-    struct daemon *daemon = ev_userdata(loop);
+    struct main_loop *main_loop = ev_userdata(loop);
 
     (void)watcher;
     (void)events;
-    if (!daemon->failing || daemon->stopping)
-        take_turn(daemon, TURN_WOKEN);
+    if (!main_loop->failing || main_loop->stopping)
+        run_cycle(main_loop, CYCLE_WOKEN);
 }
 
 static void timer_cb(struct ev_loop *loop, ev_timer *timer, int events)
 {
-    struct daemon *daemon = ev_userdata(loop);
+    struct main_loop *main_loop = ev_userdata(loop);
 
     (void)events;
-    if (timer == &daemon->watchdog)
+    if (timer == &main_loop->watchdog)
         systemd_ping();
-    else if (timer == &daemon->deadline)
+    else if (timer == &main_loop->deadline)
         ev_break(loop, EVBREAK_ALL);
     else
-        take_turn(daemon, timer == &daemon->tick ? TURN_TICK : TURN_WOKEN);
+        run_cycle(main_loop, timer == &main_loop->tick ? CYCLE_TICK : CYCLE_WOKEN);
 }
 
-static void reload_settings(struct daemon *daemon)
+static void reload_settings(struct main_loop *main_loop)
 {
     struct settings_report report = {0};
 
     systemd_reloading();
-    struct settings *settings = daemon->reload(daemon->reload_context, &report);
+    struct settings *settings = main_loop->reload(main_loop->reload_context, &report);
     for (size_t i = 0; i < report.warnings.count; i++)
         log_warning("%s", report.warnings.items[i]);
     for (size_t i = 0; i < report.errors.count; i++)
         log_error("%s", report.errors.items[i]);
 
     if (settings) {
-        take_turn(daemon, TURN_FLUSH);
-        engine_reload(daemon->engine, settings);
+        run_cycle(main_loop, CYCLE_FLUSH);
+        engine_reload(main_loop->engine, settings);
     } else {
-        engine_reload_failed(daemon->engine, report.errors.items[0]);
+        engine_reload_failed(main_loop->engine, report.errors.items[0]);
     }
-    take_turn(daemon, TURN_WOKEN);
+    run_cycle(main_loop, CYCLE_WOKEN);
     if (settings)
         log_info("settings reloaded");
     else
@@ -125,86 +126,86 @@ static void reload_settings(struct daemon *daemon)
 
 static void signal_cb(struct ev_loop *loop, ev_signal *watcher, int events)
 {
-    struct daemon *daemon = ev_userdata(loop);
+    struct main_loop *main_loop = ev_userdata(loop);
 
     (void)events;
     if (watcher->signum == SIGHUP) {
-        if (!daemon->stopping)
-            reload_settings(daemon);
-    } else if (daemon->stopping) {
+        if (!main_loop->stopping)
+            reload_settings(main_loop);
+    } else if (main_loop->stopping) {
         ev_break(loop, EVBREAK_ALL);
     } else {
-        daemon->stopping = true;
+        main_loop->stopping = true;
         systemd_stopping();
-        ev_timer_start(loop, &daemon->deadline);
-        take_turn(daemon, TURN_FLUSH);
+        ev_timer_start(loop, &main_loop->deadline);
+        run_cycle(main_loop, CYCLE_FLUSH);
     }
 }
 
-static void catch_signal(struct daemon *daemon, ev_signal *watcher, int number)
+static void catch_signal(struct main_loop *main_loop, ev_signal *watcher, int number)
 {
     ev_signal_init(watcher, signal_cb, number);
-    ev_signal_start(daemon->loop, watcher);
+    ev_signal_start(main_loop->loop, watcher);
 }
 
-static void start_watchers(struct daemon *daemon)
+static void start_watchers(struct main_loop *main_loop)
 {
     double ping_seconds = systemd_ping_interval();
 
-    ev_set_userdata(daemon->loop, daemon);
-    catch_signal(daemon, &daemon->terminate, SIGTERM);
-    catch_signal(daemon, &daemon->interrupt, SIGINT);
-    catch_signal(daemon, &daemon->hang_up, SIGHUP);
-    ev_async_init(&daemon->woken, woken_cb);
-    ev_async_start(daemon->loop, &daemon->woken);
-    ev_timer_init(&daemon->due, timer_cb, 0, 0);
-    ev_timer_init(&daemon->deadline, timer_cb, stop_grace_seconds, 0);
-    ev_timer_init(&daemon->tick, timer_cb, tick_seconds / 4, tick_seconds);
-    ev_timer_start(daemon->loop, &daemon->tick);
-    ev_timer_init(&daemon->watchdog, timer_cb, ping_seconds, ping_seconds);
+    ev_set_userdata(main_loop->loop, main_loop);
+    catch_signal(main_loop, &main_loop->terminate, SIGTERM);
+    catch_signal(main_loop, &main_loop->interrupt, SIGINT);
+    catch_signal(main_loop, &main_loop->hang_up, SIGHUP);
+    ev_async_init(&main_loop->woken, woken_cb);
+    ev_async_start(main_loop->loop, &main_loop->woken);
+    ev_timer_init(&main_loop->due, timer_cb, 0, 0);
+    ev_timer_init(&main_loop->deadline, timer_cb, stop_grace_seconds, 0);
+    ev_timer_init(&main_loop->tick, timer_cb, tick_seconds / 4, tick_seconds);
+    ev_timer_start(main_loop->loop, &main_loop->tick);
+    ev_timer_init(&main_loop->watchdog, timer_cb, ping_seconds, ping_seconds);
     if (ping_seconds > 0)
-        ev_timer_start(daemon->loop, &daemon->watchdog);
+        ev_timer_start(main_loop->loop, &main_loop->watchdog);
 }
 
-static void stop_catching_signals(struct daemon *daemon)
+static void stop_catching_signals(struct main_loop *main_loop)
 {
-    ev_signal *watchers[] = {&daemon->terminate, &daemon->interrupt, &daemon->hang_up};
+    ev_signal *watchers[] = {&main_loop->terminate, &main_loop->interrupt, &main_loop->hang_up};
 
     for (size_t i = 0; i < ARRAY_SIZE(watchers); i++) {
-        ev_signal_stop(daemon->loop, watchers[i]);
+        ev_signal_stop(main_loop->loop, watchers[i]);
         signal(watchers[i]->signum, SIG_IGN);
     }
 }
 
-int daemon_run(struct settings *settings, reload_f *reload, void *context)
+int loop_run(struct settings *settings, reload_f *reload, void *context)
 {
-    struct daemon daemon = {.reload = reload, .reload_context = context};
+    struct main_loop main_loop = {.reload = reload, .reload_context = context};
     struct error err;
 
     /* A closed pipe or a file size limit is an error to report, not a reason to die. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    daemon.loop = ev_loop_new(EVFLAG_AUTO | EVFLAG_NOENV);
-    if (!daemon.loop) {
+    main_loop.loop = ev_loop_new(EVFLAG_AUTO | EVFLAG_NOENV);
+    if (!main_loop.loop) {
         log_error("cannot create the event loop");
         settings_destroy(settings);
         return -1;
     }
-    start_watchers(&daemon);
-    daemon.engine = engine_create(daemon.loop, settings, wake, &daemon, &err);
-    if (!daemon.engine || engine_turn(daemon.engine, TURN_WOKEN, &err) < 0) {
+    start_watchers(&main_loop);
+    main_loop.engine = engine_create(main_loop.loop, settings, wake, &main_loop, &err);
+    if (!main_loop.engine || engine_run_cycle(main_loop.engine, CYCLE_WOKEN, &err) < 0) {
         log_error("%s", err.text);
-        daemon.result = -1;
+        main_loop.result = -1;
     } else {
         log_info("jobherald " JOBHERALD_VERSION " is ready");
         systemd_ready();
-        wake(&daemon);
-        ev_run(daemon.loop, 0);
+        wake(&main_loop);
+        ev_run(main_loop.loop, 0);
     }
-    stop_catching_signals(&daemon);
-    engine_destroy(daemon.engine);
-    ev_loop_destroy(daemon.loop);
-    if (daemon.result == 0)
+    stop_catching_signals(&main_loop);
+    engine_destroy(main_loop.engine);
+    ev_loop_destroy(main_loop.loop);
+    if (main_loop.result == 0)
         log_info("stopped");
-    return daemon.result;
+    return main_loop.result;
 }

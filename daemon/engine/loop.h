@@ -1,4 +1,4 @@
-/* loop.h - the event loop: timers and signals, turned into turns of the engine. */
+/* loop.h - the event loop: timers and signals, turned into cycles of the engine. */
 #pragma once
 
 #include "settings/settings.h"
@@ -8,4 +8,4 @@ typedef struct settings *reload_f(void *context, struct settings_report *report)
 
 /* Runs until SIGTERM or SIGINT, and takes over `settings`. Returns 0, or -1 once it has logged why
  * it cannot go on. */
-int daemon_run(struct settings *settings, reload_f *reload, void *context);
+int loop_run(struct settings *settings, reload_f *reload, void *context);

@@ -59,7 +59,7 @@ void publish_status(struct publisher *publisher, struct store *store, const char
     if (store_changes(store) == publisher->changes)
         return;
     json_t *status = status_gather(store, true, now);
-    /* The next turn meets the same failure, and reports it. */
+    /* The next cycle meets the same failure, and reports it. */
     if (store_check(store, &err) == 0) {
         publisher->changes = store_changes(store);
         tell_systemd(publisher, status);

@@ -10,7 +10,7 @@ struct publisher {
     bool cannot_write;
 };
 
-/* Call between turns. Does nothing unless the store has changed, as the heartbeat makes it.
+/* Call between cycles. Does nothing unless the store has changed, as the heartbeat makes it.
  * `metrics_file` may be NULL. */
 void publish_status(struct publisher *publisher, struct store *store, const char *metrics_file,
                     int64_t now);

@@ -5,15 +5,15 @@
 
 #include "store/store.h"
 
-struct steady {
+struct queue_clock {
     int64_t base_ms; /* its reading less the monotonic clock's */
     int64_t lead_ms; /* its reading less the system clock's, as last noticed */
 };
 
-struct steady steady_load(struct store *store);
-int64_t steady_now_ms(const struct steady *steady);
+struct queue_clock queue_clock_load(struct store *store);
+int64_t queue_clock_now_ms(const struct queue_clock *clock);
 
 /* True, once, when the system clock has stepped. */
-bool steady_notice_step(struct steady *steady);
+bool queue_clock_notice_step(struct queue_clock *clock);
 
-void steady_save(const struct steady *steady, struct store *store);
+void queue_clock_save(const struct queue_clock *clock, struct store *store);

@@ -6,4 +6,4 @@
 
 /* The first report goes at the first report_at after it was asked for. After a downtime, only the
  * latest that was missed goes. */
-void reports_send_due(struct turn *turn);
+void scheduled_reports_send_due(struct cycle *cycle);

@@ -14,7 +14,7 @@ struct watch *watch_create(const struct watch_settings *settings, int64_t now_ms
     watch->settings = watch_settings_copy(settings);
     watch->started_ms = now_ms;
     watch->captured_ms = UNKNOWN;
-    watch->faulty_ms = UNKNOWN;
+    watch->unreadable_ms = UNKNOWN;
     watch->healthy_ms = UNKNOWN;
     return watch;
 }
@@ -22,25 +22,25 @@ struct watch *watch_create(const struct watch_settings *settings, int64_t now_ms
 void watch_destroy(struct watch *watch)
 {
     reader_destroy(watch->reader);
-    readings_free(watch->pending);
+    batches_free(watch->pending);
     strings_free(&watch->new_states);
     watch_settings_free(&watch->settings);
     free(watch);
 }
 
-void watch_take_turn(struct watch *watch, struct turn *turn, bool routine_too)
+void watch_ingest(struct watch *watch, struct cycle *cycle, bool routine_too)
 {
     if (!watch->reader) {
         int64_t cutoff_ms = MAX(clock_file_ms() - watch->settings.backfill_ms, 0);
 
-        watch->source = sources_register(turn->store, &watch->settings, cutoff_ms, turn->now);
+        watch->source = sources_register(cycle->store, &watch->settings, cutoff_ms, cycle->now);
         return;
     }
     if (!watch->pending)
         watch->pending = reader_take(watch->reader, routine_too);
-    watch->intake = intake_readings(turn, &watch->settings, watch->source.id, watch->pending);
-    if (watch->intake.captured)
-        watch->captured_ms = turn->now_ms;
+    watch->ingested = iningest_watches(cycle, &watch->settings, watch->source.id, watch->pending);
+    if (watch->ingested.captured)
+        watch->captured_ms = cycle->now_ms;
 }
 
 static void restore_cb(void *reader, const char *path, const struct cursor *cursor,
@@ -65,20 +65,20 @@ static int start_reader(struct watch *watch, struct store *store, void (*wake)(v
     return 0;
 }
 
-int watch_end_turn(struct watch *watch, const struct turn *turn, void (*wake)(void *context),
-                   void *context, struct error *err)
+int watch_end_cycle(struct watch *watch, const struct cycle *cycle, void (*wake)(void *context),
+                    void *context, struct error *err)
 {
     if (!watch->reader)
-        return start_reader(watch, turn->store, wake, context, err);
+        return start_reader(watch, cycle->store, wake, context, err);
 
-    for (const struct reading *reading = watch->pending; reading; reading = reading->next)
-        for (size_t i = 0; i < reading->entry_count; i++)
-            new_states_log(&watch->new_states, &reading->entries[i].snapshot, reading->path);
-    readings_free(watch->pending);
+    for (const struct batch *batch = watch->pending; batch; batch = batch->next)
+        for (size_t i = 0; i < batch->entry_count; i++)
+            new_states_log(&watch->new_states, &batch->entries[i].snapshot, batch->path);
+    batches_free(watch->pending);
     watch->pending = NULL;
 
-    watch->history_events += watch->intake.history_events;
-    if (watch->intake.scanned && watch->history_events > 0)
+    watch->history_events += watch->ingested.history_events;
+    if (watch->ingested.scanned && watch->history_events > 0)
         log_info("watch %s: first scan done; %" PRId64 " event%s in files older than backfill "
                  "recorded as history, not posted",
                  watch->settings.name, watch->history_events, text_plural(watch->history_events));

@@ -1,4 +1,4 @@
-/* watch.h - the loop's side of one [watch]: its reader, and the readings that await a commit.
+/* watch.h - the loop's side of one [watch]: its reader, and the batches that await a commit.
  * Readings are kept until they are on disk, so a full disk loses nothing, even of a file that is
  * overwritten meanwhile. */
 #pragma once
@@ -10,19 +10,19 @@ struct watch {
     struct watch_settings settings;
     struct source source;
     struct reader *reader; /* NULL until the source is committed */
-    struct reading *pending;
-    struct intake intake; /* what this turn made of them */
+    struct batch *pending;
+    struct ingest_result ingested; /* what this cycle made of them */
     int64_t history_events;
     struct strings new_states;
 
     bool blind;        /* none of it can be read */
-    bool told_in_part; /* the open episode is only about some of its files */
+    bool told_in_part; /* the open fault is only about some of its files */
 
-    /* On the steady clock. */
+    /* On the queue clock. */
     int64_t started_ms;
-    int64_t captured_ms; /* the last capture came; UNKNOWN if none has since the start */
-    int64_t faulty_ms;   /* since when it cannot be read, or UNKNOWN */
-    int64_t healthy_ms;  /* since when it is readable and fresh, or UNKNOWN */
+    int64_t captured_ms;   /* the last capture came; UNKNOWN if none has since the start */
+    int64_t unreadable_ms; /* since when it cannot be read, or UNKNOWN */
+    int64_t healthy_ms;    /* since when it is readable and fresh, or UNKNOWN */
     int64_t vanish_check_ms;
 
     struct watch *next;
@@ -31,9 +31,9 @@ struct watch {
 struct watch *watch_create(const struct watch_settings *settings, int64_t now_ms);
 void watch_destroy(struct watch *watch);
 
-/* Brings what the reader has found into the turn. */
-void watch_take_turn(struct watch *watch, struct turn *turn, bool routine_too);
+/* Brings what the reader has found into the cycle. */
+void watch_ingest(struct watch *watch, struct cycle *cycle, bool routine_too);
 
-/* After that turn has committed. Starts the reader if it is not running; it will call `wake`. */
-int watch_end_turn(struct watch *watch, const struct turn *turn, void (*wake)(void *context),
-                   void *context, struct error *err);
+/* After that cycle has committed. Starts the reader if it is not running; it will call `wake`. */
+int watch_end_cycle(struct watch *watch, const struct cycle *cycle, void (*wake)(void *context),
+                    void *context, struct error *err);

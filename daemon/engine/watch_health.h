@@ -3,6 +3,6 @@
 
 #include "engine/watch.h"
 
-/* Call about once a second, within a turn. `saved` fingerprints the rows in the store, so that
- * they are rewritten only when they change: zero it when a turn fails. */
-void monitor_watches(struct watch *watches, struct turn *turn, int64_t *saved);
+/* Call about once a second, within a cycle. `saved` fingerprints the rows in the store, so that
+ * they are rewritten only when they change: zero it when a cycle fails. */
+void watch_health_check(struct watch *watches, struct cycle *cycle, int64_t *saved);

@@ -113,7 +113,7 @@ static void event_cb(void *context, const struct stored_event *stored)
     json_array_append_new(events->list, event);
 }
 
-static void step_cb(void *list, const struct step *step)
+static void step_cb(void *list, const struct timeline_step *step)
 {
     json_t *captured =
         text_value(step->captured_at == UNKNOWN ? NULL : civil_label(step->captured_at).text);
@@ -164,7 +164,7 @@ static void file_problem_cb(void *reasons, const char *path, const char *problem
     add_reason(reasons, xasprintf("The file %s could not be used: %s.", path, problem));
 }
 
-static void watch_cb(void *context, const struct watch_report *watch)
+static void watch_cb(void *context, const struct watch_status *watch)
 {
     const struct collection *reasons = context;
 

@@ -6,7 +6,7 @@
 #include "common/json.h"
 #include "common/text.h"
 
-enum reading {
+enum metric_form {
     AS_NUMBER,
     AS_FLAG,
     AS_TIME,
@@ -21,7 +21,7 @@ static const struct metric {
     const char *help;
     const char *label; /* "watch" or "destination": one sample each. NULL: one in all */
     const char *member;
-    enum reading reading;
+    enum metric_form form;
     const char *each;
 } metrics[] = {
     {"healthy", "1 if jobherald status would exit with 0.", NULL, "healthy", AS_FLAG, NULL},
@@ -55,7 +55,7 @@ static int64_t read_value(const struct metric *metric, const json_t *object, int
 {
     int64_t moment;
 
-    switch (metric->reading) {
+    switch (metric->form) {
     case AS_FLAG:
         return flag_member(object, metric->member);
     case AS_TIME:
@@ -103,7 +103,7 @@ static void add_samples(struct buffer *out, const struct metric *metric, json_t 
     const char *name;
     json_t *value;
 
-    if (metric->reading != AS_EACH_MEMBER) {
+    if (metric->form != AS_EACH_MEMBER) {
         add_sample(out, metric, object, NULL, read_value(metric, object, now));
         return;
     }

@@ -33,7 +33,7 @@ static void file_problem_cb(void *list, const char *path, const char *problem)
         list, json_pack("{so so}", "path", text_value(path), "problem", text_value(problem)));
 }
 
-static void watch_cb(void *context, const struct watch_report *watch)
+static void watch_cb(void *context, const struct watch_status *watch)
 {
     const struct gathering *gathering = context;
     json_t *files = json_array();

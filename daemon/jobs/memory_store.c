@@ -2,79 +2,79 @@
 
 #include <uthash.h>
 
-/* An id is an entry with no numbers. */
-struct entry {
-    struct digest key;
+/* An id is a row with no numbers. */
+struct memory_row {
+    struct hash128 key;
     int64_t *numbers;
     size_t count;
     UT_hash_handle hh;
 };
 
-struct table {
-    struct entry *entries;
+struct memory_store {
+    struct memory_row *rows;
 };
 
-static struct entry *find(const struct table *table, const struct digest *key)
+static struct memory_row *find(const struct memory_store *memory, const struct hash128 *key)
 {
-    struct entry *entry;
+    struct memory_row *row;
 
-    HASH_FIND(hh, table->entries, key, sizeof(*key), entry);
-    return entry;
+    HASH_FIND(hh, memory->rows, key, sizeof(*key), row);
+    return row;
 }
 
-static struct entry *add(struct table *table, const struct digest *key)
+static struct memory_row *add(struct memory_store *memory, const struct hash128 *key)
 {
-    struct entry *entry = xcalloc(1, sizeof(*entry));
+    struct memory_row *row = xcalloc(1, sizeof(*row));
 
-    entry->key = *key;
-    HASH_ADD(hh, table->entries, key, sizeof(entry->key), entry);
-    return entry;
+    row->key = *key;
+    HASH_ADD(hh, memory->rows, key, sizeof(row->key), row);
+    return row;
 }
 
-static bool claim(void *table, const struct digest *id)
+static bool claim(void *memory, const struct hash128 *id)
 {
-    if (find(table, id))
+    if (find(memory, id))
         return false;
-    add(table, id);
+    add(memory, id);
     return true;
 }
 
-static void load(void *table, const struct digest *key, struct tally *tally)
+static void load(void *memory, const struct hash128 *key, struct tally *tally)
 {
-    const struct entry *entry = find(table, key);
+    const struct memory_row *row = find(memory, key);
 
-    tally->count = entry ? entry->count : 0;
+    tally->count = row ? row->count : 0;
     for (size_t i = 0; i < tally->count; i++)
-        tally->numbers[i] = entry->numbers[i];
+        tally->numbers[i] = row->numbers[i];
 }
 
-static void save(void *table, const struct digest *key, const struct tally *tally)
+static void save(void *memory, const struct hash128 *key, const struct tally *tally)
 {
-    struct entry *entry = find(table, key);
+    struct memory_row *row = find(memory, key);
 
-    entry = entry ? entry : add(table, key);
-    entry->count = tally->count;
-    entry->numbers = xrealloc(entry->numbers, tally->count * sizeof(int64_t));
-    memcpy(entry->numbers, tally->numbers, tally->count * sizeof(int64_t));
+    row = row ? row : add(memory, key);
+    row->count = tally->count;
+    row->numbers = xrealloc(row->numbers, tally->count * sizeof(int64_t));
+    memcpy(row->numbers, tally->numbers, tally->count * sizeof(int64_t));
 }
 
-struct ledger memory_ledger_create(void)
+struct tracker_store memory_store_create(void)
 {
-    return (struct ledger){claim, load, save, xcalloc(1, sizeof(struct table))};
+    return (struct tracker_store){claim, load, save, xcalloc(1, sizeof(struct memory_store))};
 }
 
-void memory_ledger_destroy(const struct ledger *ledger)
+void memory_store_destroy(const struct tracker_store *store)
 {
-    struct table *table = ledger->context;
-    struct entry *entry = table->entries;
+    struct memory_store *memory = store->context;
+    struct memory_row *row = memory->rows;
 
-    HASH_CLEAR(hh, table->entries);
-    while (entry) {
-        struct entry *next = entry->hh.next;
+    HASH_CLEAR(hh, memory->rows);
+    while (row) {
+        struct memory_row *next = row->hh.next;
 
-        free(entry->numbers);
-        free(entry);
-        entry = next;
+        free(row->numbers);
+        free(row);
+        row = next;
     }
-    free(table);
+    free(memory);
 }

@@ -1,7 +1,7 @@
-/* memory_store.h - a ledger that lasts as long as the process, for `replay`. */
+/* memory_store.h - a tracker store that lasts as long as the process, for `replay`. */
 #pragma once
 
 #include "model/tracker_store.h"
 
-struct ledger memory_ledger_create(void);
-void memory_ledger_destroy(const struct ledger *ledger);
+struct tracker_store memory_store_create(void);
+void memory_store_destroy(const struct tracker_store *store);

@@ -8,7 +8,7 @@
 
 enum {
     /* A wide job that fails says little about any one of its nodes. */
-    MAX_NODES_BLAMED = 8
+    MAX_NODES_COUNTED = 8
 };
 
 int64_t patterns_count_failure(const struct tracker *tracker, const struct event *event)
@@ -20,7 +20,7 @@ int64_t patterns_count_failure(const struct tracker *tracker, const struct event
     };
     const int64_t own_fault =
         EVENT_BIT(EVENT_FAILED) | EVENT_BIT(EVENT_TIMEOUT) | EVENT_BIT(EVENT_OUT_OF_MEMORY);
-    const struct ledger *ledger = tracker->ledger;
+    const struct tracker_store *store = tracker->store;
     const struct snapshot *job = &event->snapshot;
     struct tally tally;
 
@@ -30,30 +30,30 @@ int64_t patterns_count_failure(const struct tracker *tracker, const struct event
 
     /* "./run.sh" is another script in another directory. */
     const char *directory = job->command[0] != '/' && job->work_dir ? job->work_dir : "";
-    struct digest key = digest_printf("script\n%s\n%s\n%" PRId64 "\n%s\n%s", tracker->cluster,
-                                      job->user, job->end_time / DAY, directory, job->command);
+    struct hash128 key = hash128_printf("script\n%s\n%s\n%" PRId64 "\n%s\n%s", tracker->cluster,
+                                        job->user, job->end_time / DAY, directory, job->command);
 
-    ledger->load(ledger->context, &key, &tally);
+    store->load(store->context, &key, &tally);
     if (tally.count != NUMBERS)
         tally = (struct tally){.count = NUMBERS};
     bool in_order = job->end_time >= tally.numbers[LATEST_END];
     tally.numbers[COUNT]++;
     tally.numbers[LATEST_END] = MAX(tally.numbers[LATEST_END], job->end_time);
-    ledger->save(ledger->context, &key, &tally);
+    store->save(store->context, &key, &tally);
     return in_order ? tally.numbers[COUNT] : UNKNOWN;
 }
 
-/* A node's tally: when its episode began and was last fed, then owners and when they failed. */
+/* A node's tally: when its streak began and was last fed, then owners and when they failed. */
 enum {
-    EPISODE_START,
-    EPISODE_END,
+    STREAK_START,
+    STREAK_END,
     FIRST_OWNER,
     OWNER = 0,
     FAILED_AT = 1,
     PER_OWNER = 2,
 };
 
-struct blame {
+struct early_failure {
     const struct tracker *tracker;
     const struct event *event;
     int64_t failed_at;
@@ -113,65 +113,65 @@ static int64_t most_owners(const struct tally *tally, int64_t moment, int64_t wi
     return most;
 }
 
-static void raise_suspect(const struct blame *blame, const char *node, int64_t owners)
+static void raise_suspect(const struct early_failure *failure, const char *node, int64_t owners)
 {
-    const struct tracker *tracker = blame->tracker;
+    const struct tracker *tracker = failure->tracker;
     struct event event = event_of_subject(EVENT_NODE_SUSPECT, tracker->cluster, node,
-                                          label_printf("%" PRId64, blame->failed_at).text);
+                                          label_printf("%" PRId64, failure->failed_at).text);
     char *detail = xasprintf(
         "jobs of %" PRId64 " owners failed early on %s\n"
         "Each failed in its first %s, and all within %s. One of them is job %s.\n"
         "A fault that they share is more likely than one each: check the node and its mounts.",
         owners, node, duration_label(tracker->thresholds->node_runtime_ms / SECOND_MS).text,
         duration_label(tracker->thresholds->node_window_ms / SECOND_MS).text,
-        snapshot_label(&blame->event->snapshot).text);
+        snapshot_label(&failure->event->snapshot).text);
 
     event.observed_at = tracker->now;
     event.detail = detail;
-    if (tracker->ledger->claim(tracker->ledger->context, &event.id))
+    if (tracker->store->claim(tracker->store->context, &event.id))
         tracker->raise(tracker->raise_context, &event);
     free(detail);
 }
 
-static bool blame_node(void *context, const char *node)
+static bool count_on_node(void *context, const char *node)
 {
-    const struct blame *blame = context;
-    const struct tracker *tracker = blame->tracker;
-    const struct ledger *ledger = tracker->ledger;
+    const struct early_failure *failure = context;
+    const struct tracker *tracker = failure->tracker;
+    const struct tracker_store *store = tracker->store;
     int64_t window = tracker->thresholds->node_window_ms / SECOND_MS;
-    struct digest key = digest_printf("node\n%s\n%s", tracker->cluster, node);
+    struct hash128 key = hash128_printf("node\n%s\n%s", tracker->cluster, node);
     struct tally tally;
 
-    ledger->load(ledger->context, &key, &tally);
+    store->load(store->context, &key, &tally);
     if (tally.count < FIRST_OWNER || tally.count % PER_OWNER != 0)
         tally = (struct tally){.numbers = {UNKNOWN, UNKNOWN}, .count = FIRST_OWNER};
-    note_owner(&tally, hash_text(blame->event->snapshot.user), blame->failed_at, window);
+    note_owner(&tally, hash_text(failure->event->snapshot.user), failure->failed_at, window);
 
-    int64_t *episode = tally.numbers;
-    int64_t owners = most_owners(&tally, blame->failed_at, window);
-    if (episode[EPISODE_START] != UNKNOWN && blame->failed_at >= episode[EPISODE_START] - window &&
-        blame->failed_at <= episode[EPISODE_END] + window) {
-        episode[EPISODE_START] = MIN(episode[EPISODE_START], blame->failed_at);
-        episode[EPISODE_END] = MAX(episode[EPISODE_END], blame->failed_at);
+    int64_t *streak = tally.numbers;
+    int64_t owners = most_owners(&tally, failure->failed_at, window);
+    if (streak[STREAK_START] != UNKNOWN && failure->failed_at >= streak[STREAK_START] - window &&
+        failure->failed_at <= streak[STREAK_END] + window) {
+        streak[STREAK_START] = MIN(streak[STREAK_START], failure->failed_at);
+        streak[STREAK_END] = MAX(streak[STREAK_END], failure->failed_at);
     } else if (owners >= tracker->thresholds->node_owners) {
-        episode[EPISODE_START] = episode[EPISODE_END] = blame->failed_at;
-        raise_suspect(blame, node, owners);
+        streak[STREAK_START] = streak[STREAK_END] = failure->failed_at;
+        raise_suspect(failure, node, owners);
     }
-    ledger->save(ledger->context, &key, &tally);
+    store->save(store->context, &key, &tally);
     return false;
 }
 
 void patterns_check_nodes(const struct tracker *tracker, const struct event *event)
 {
     const struct snapshot *job = &event->snapshot;
-    struct blame blame = {tracker, event, job->end_time};
+    struct early_failure failure = {tracker, event, job->end_time};
 
-    if (event->kind != EVENT_FAILED || !job->user || job->node_count > MAX_NODES_BLAMED ||
+    if (event->kind != EVENT_FAILED || !job->user || job->node_count > MAX_NODES_COUNTED ||
         job->sample.run_seconds == UNKNOWN ||
         job->sample.run_seconds > tracker->thresholds->node_runtime_ms / SECOND_MS)
         return;
-    if (blame.failed_at == UNKNOWN)
-        blame.failed_at =
+    if (failure.failed_at == UNKNOWN)
+        failure.failed_at =
             job->sample.captured_at != UNKNOWN ? job->sample.captured_at : tracker->now;
-    hostlist_each(job->nodes, blame_node, &blame);
+    hostlist_each(job->nodes, count_on_node, &failure);
 }

@@ -8,5 +8,5 @@
 /* Which failure of its script this is on the day that it ended; UNKNOWN if that cannot be said. */
 int64_t patterns_count_failure(const struct tracker *tracker, const struct event *event);
 
-/* Raises `node_suspect`, once an episode, if this failure makes one of its nodes suspect. */
+/* Raises `node_suspect`, once a streak, if this failure makes one of its nodes suspect. */
 void patterns_check_nodes(const struct tracker *tracker, const struct event *event);

@@ -87,7 +87,7 @@ static void carry_forward(struct job *job, const struct snapshot *snapshot)
 }
 
 /* Makes the snapshot the job's current one. Returns true if it shows something new. */
-static bool show(struct job *job, const struct snapshot *snapshot, const struct state *state)
+static bool show(struct job *job, const struct snapshot *snapshot, const struct slurm_state *state)
 {
     /* Why a job waits changes with every scheduler pass, and matters only if it will last. */
     const char *reason =
@@ -113,7 +113,7 @@ static bool reaches(int64_t part, int64_t whole, int64_t percent)
     return part > 0 && whole > 0 && (double)part * 100 >= (double)whole * (double)percent;
 }
 
-static int64_t live_events(const struct snapshot *snapshot, const struct state *state,
+static int64_t live_events(const struct snapshot *snapshot, const struct slurm_state *state,
                            const struct thresholds *thresholds)
 {
     int64_t events = 0;
@@ -133,7 +133,7 @@ static int64_t live_events(const struct snapshot *snapshot, const struct state *
 
 /* A flag says neither how the job ended nor which run it is in, so it raises nothing. */
 static struct observation observe_flag(struct job *job, const struct snapshot *snapshot,
-                                       const struct state *state, enum order order)
+                                       const struct slurm_state *state, enum order order)
 {
     struct observation seen = {0};
 
@@ -150,7 +150,7 @@ static struct observation observe_flag(struct job *job, const struct snapshot *s
 struct observation job_observe(struct job *job, const struct snapshot *snapshot,
                                const struct thresholds *thresholds)
 {
-    const struct state *state = state_find(snapshot->state);
+    const struct slurm_state *state = slurm_state_find(snapshot->state);
     int64_t end = state->class == STATE_ENDED ? EVENT_BIT(state->end) : 0;
     enum order order = compare_run(job, snapshot);
     struct observation seen = {.events = end};
@@ -184,7 +184,7 @@ struct observation job_observe(struct job *job, const struct snapshot *snapshot,
 bool job_observe_repeat(struct job *job, const struct snapshot *snapshot,
                         const struct thresholds *thresholds)
 {
-    const struct state *state = state_find(snapshot->state);
+    const struct slurm_state *state = slurm_state_find(snapshot->state);
     const struct sample *sample = &snapshot->sample;
 
     if (state->class >= STATE_FLAG || sample->captured_at <= job->last_captured_at ||

@@ -8,7 +8,7 @@ static void raise_event(const struct tracker *tracker, enum event_kind kind, con
     struct event event = event_of_job(kind, tracker->cluster, snapshot, job);
 
     event.observed_at = tracker->now;
-    if (!tracker->ledger->claim(tracker->ledger->context, &event.id))
+    if (!tracker->store->claim(tracker->store->context, &event.id))
         return;
     event.failure_count = patterns_count_failure(tracker, &event);
     tracker->raise(tracker->raise_context, &event);

@@ -1,5 +1,5 @@
 /* tracker.h - turns snapshots into events that are news, with what other jobs add to them.
- * Pure: what it must remember goes through `struct ledger`, which the daemon keeps in its
+ * Pure: what it must remember goes through `struct tracker_store`, which the daemon keeps in its
  * database and `replay` in memory. */
 #pragma once
 
@@ -8,7 +8,7 @@
 #include "model/tracker_store.h"
 
 struct tracker {
-    const struct ledger *ledger;
+    const struct tracker_store *store;
     const struct thresholds *thresholds;
     const char *cluster;
     int64_t now; /* Unix time, for observed_at */
@@ -16,7 +16,7 @@ struct tracker {
     void *raise_context;
 };
 
-/* Applies `snapshot` to `job`, and raises each event whose id the ledger has not seen. */
+/* Applies `snapshot` to `job`, and raises each event whose id the tracker store has not seen. */
 struct observation tracker_observe(const struct tracker *tracker, struct job *job,
                                    const struct snapshot *snapshot);
 

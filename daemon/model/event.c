@@ -17,8 +17,8 @@ struct event event_of_job(enum event_kind kind, const char *cluster,
                           const struct snapshot *snapshot, const struct job *job)
 {
     struct event event = {
-        .id = digest_printf("%s\n%s\n%s\n%" PRId64 "\n%" PRId64, event_kind_name(kind), cluster,
-                            snapshot->job_id, MAX(snapshot->restarts, 0), snapshot->submit_time),
+        .id = hash128_printf("%s\n%s\n%s\n%" PRId64 "\n%" PRId64, event_kind_name(kind), cluster,
+                             snapshot->job_id, MAX(snapshot->restarts, 0), snapshot->submit_time),
         .kind = kind,
         .observed_at = job->seen_at,
         .cluster = cluster,
@@ -35,11 +35,11 @@ struct event event_of_job(enum event_kind kind, const char *cluster,
 }
 
 struct event event_of_subject(enum event_kind kind, const char *cluster, const char *subject,
-                              const char *episode)
+                              const char *occasion)
 {
     struct event event = {
-        .id = digest_printf("%s\n%s\n%s\n%s", event_kind_name(kind), cluster ? cluster : "",
-                            subject, episode),
+        .id = hash128_printf("%s\n%s\n%s\n%s", event_kind_name(kind), cluster ? cluster : "",
+                             subject, occasion),
         .kind = kind,
         .cluster = cluster,
         .subject = subject,

@@ -8,7 +8,7 @@
 
 /* Text is borrowed, as in a snapshot. */
 struct event {
-    struct digest id;
+    struct hash128 id;
     enum event_kind kind;
     int64_t observed_at; /* Unix time */
     const char *cluster;
@@ -26,10 +26,10 @@ extern const struct fields event_fields;
 struct event event_of_job(enum event_kind kind, const char *cluster,
                           const struct snapshot *snapshot, const struct job *job);
 
-/* An event that has no job. Its id comes from `episode`, which tells this one from the subject's
+/* An event that has no job. Its id comes from `occasion`, which tells this one from the subject's
  * others. */
 struct event event_of_subject(enum event_kind kind, const char *cluster, const char *subject,
-                              const char *episode);
+                              const char *occasion);
 
 bool event_has_job(const struct event *event);
 

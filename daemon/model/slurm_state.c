@@ -41,7 +41,7 @@ static const struct {
     {"health", EVENTS_HEALTH},     {"all", EVENTS_ALL},
 };
 
-static const struct state states[] = {
+static const struct slurm_state states[] = {
     {.name = "RUNNING", .class = STATE_RUNNING},
     {.name = "PENDING", .class = STATE_WAITING},
     {.name = "SUSPENDED", .class = STATE_SUSPENDED},
@@ -133,9 +133,9 @@ int event_set_parse(const char *list, int64_t *set, struct error *err)
     return result;
 }
 
-const struct state *state_find(const char *name)
+const struct slurm_state *slurm_state_find(const char *name)
 {
-    static const struct state unknown = {.name = "?", .class = STATE_UNKNOWN};
+    static const struct slurm_state unknown = {.name = "?", .class = STATE_UNKNOWN};
 
     for (size_t i = 0; name && i < ARRAY_SIZE(states); i++)
         if (strcmp(name, states[i].name) == 0)

@@ -66,11 +66,11 @@ enum state_class {
     STATE_UNKNOWN,   /* treated like a flag */
 };
 
-struct state {
+struct slurm_state {
     const char *name; /* as Slurm spells it */
     enum state_class class;
     enum event_kind end; /* for STATE_ENDED */
 };
 
 /* Never NULL: a name that is NULL or new to us gives a row of class STATE_UNKNOWN. */
-const struct state *state_find(const char *name);
+const struct slurm_state *slurm_state_find(const char *name);

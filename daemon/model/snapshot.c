@@ -65,7 +65,7 @@ struct label snapshot_label(const struct snapshot *snapshot)
 
 bool snapshot_has_run(const struct snapshot *snapshot)
 {
-    enum state_class class = state_find(snapshot->state)->class;
+    enum state_class class = slurm_state_find(snapshot->state)->class;
 
     if (class == STATE_WAITING || class == STATE_HELD_FLAG)
         return false;

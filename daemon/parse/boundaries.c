@@ -8,7 +8,7 @@ enum {
     MAX_USER_BYTES = 512, /* the login, the uid and a site's full name */
 };
 
-bool landmark_is_job_line(struct span text)
+bool boundary_is_job_line(struct span text)
 {
     if (!span_starts(text, "JobId="))
         return false;
@@ -17,13 +17,13 @@ bool landmark_is_job_line(struct span text)
     return span_take_number(&text) != UNKNOWN && text.start < text.end && is_space(*text.start);
 }
 
-const char *landmark_find_glued_job(struct span line)
+const char *boundary_find_glued_job(struct span line)
 {
     /* This runs on every line, and memchr is much quicker than memmem. */
     for (; (line.start = span_find_byte(line, 'J')); line.start++) {
         const char *value;
 
-        if (!landmark_is_job_line(line))
+        if (!boundary_is_job_line(line))
             continue;
         const char *second = skip_blanks(word_end(line.start, line.end), line.end);
         enum key key = key_read(within(second, line.end, 16), &value);
@@ -33,10 +33,10 @@ const char *landmark_find_glued_job(struct span line)
     return NULL;
 }
 
-bool landmark_has_job_line(struct span text)
+bool boundary_has_job_line(struct span text)
 {
-    while ((text.start = landmark_find_key(text, "JobId=", false)))
-        if (landmark_is_job_line(text))
+    while ((text.start = boundary_find_key(text, "JobId=", false)))
+        if (boundary_is_job_line(text))
             return true;
     return false;
 }
@@ -65,7 +65,7 @@ static bool read_user(struct span line, struct user_line *user)
     return user->login.start != NULL;
 }
 
-bool landmark_find_user(struct span text, struct user_line *user)
+bool boundary_find_user(struct span text, struct user_line *user)
 {
     for (struct span rest = text; (rest.start = span_find(rest, "GroupId=")); rest.start++) {
         size_t before = (size_t)(rest.start - text.start);
@@ -79,7 +79,7 @@ bool landmark_find_user(struct span text, struct user_line *user)
     return false;
 }
 
-const char *landmark_find_key(struct span text, const char *key, bool one_line)
+const char *boundary_find_key(struct span text, const char *key, bool one_line)
 {
     if (one_line) {
         for (struct span rest = text; (rest.start = span_find(rest, key)); rest.start++)
@@ -95,7 +95,7 @@ const char *landmark_find_key(struct span text, const char *key, bool one_line)
     return NULL;
 }
 
-const char *landmark_find_work_dir(struct span *text, bool one_line)
+const char *boundary_find_work_dir(struct span *text, bool one_line)
 {
     bool in_other_job = false;
 
@@ -106,7 +106,7 @@ const char *landmark_find_work_dir(struct span *text, bool one_line)
         at = line.end < text->end ? line.end + 1 : line.end;
         if (!is_first) {
             line.start = skip_blanks(line.start, line.end);
-            in_other_job |= landmark_is_job_line(line) || span_find(line, " GroupId=");
+            in_other_job |= boundary_is_job_line(line) || span_find(line, " GroupId=");
             if (in_other_job && span_find(line, "Command=")) {
                 text->end = line.start;
                 return NULL;
@@ -114,19 +114,19 @@ const char *landmark_find_work_dir(struct span *text, bool one_line)
             if (span_starts(line, "WorkDir="))
                 return line.start;
         }
-        const char *found = one_line ? landmark_find_key(line, "WorkDir=", true) : NULL;
+        const char *found = one_line ? boundary_find_key(line, "WorkDir=", true) : NULL;
         if (found)
             return found;
     }
     return NULL;
 }
 
-const char *landmark_find_std_err(struct span text, bool one_line)
+const char *boundary_find_std_err(struct span text, bool one_line)
 {
-    while ((text.start = landmark_find_key(text, "StdErr=", one_line))) {
-        const char *next = landmark_find_key(text, "StdErr=", one_line);
+    while ((text.start = boundary_find_key(text, "StdErr=", one_line))) {
+        const char *next = boundary_find_key(text, "StdErr=", one_line);
 
-        if (landmark_find_key((struct span){text.start, next ? next : text.end},
+        if (boundary_find_key((struct span){text.start, next ? next : text.end},
                               "StdIn=", one_line))
             return text.start;
     }
@@ -148,7 +148,7 @@ static bool starts_key(struct span word)
            (!span_find_byte(word, '/') || span_starts((struct span){value, word.end}, "gres/"));
 }
 
-const char *landmark_end_of_text(struct span line)
+const char *boundary_end_of_text(struct span line)
 {
     const char *at = word_end(line.start, line.end);
 

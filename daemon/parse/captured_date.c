@@ -91,7 +91,7 @@ static void read_word(struct span word, struct date_parts *parts)
     }
 }
 
-int64_t captured_parse(struct span text, struct span *zone)
+int64_t captured_date_parse(struct span text, struct span *zone)
 {
     struct date_parts parts = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, {0}};
 

@@ -5,4 +5,4 @@
 
 /* Returns civil seconds, or UNKNOWN for a date that is unreadable or ambiguous (01/02/2025).
  * Sets *zone if the text names one. */
-int64_t captured_parse(struct span text, struct span *zone);
+int64_t captured_date_parse(struct span text, struct span *zone);

@@ -9,9 +9,9 @@ enum {
     MINUTES_BYTES = sizeof(":MM:SS") - 1
 };
 
-struct envelope envelope_none(void)
+struct header header_none(void)
 {
-    return (struct envelope){.captured_at = UNKNOWN, .used_memory = UNKNOWN};
+    return (struct header){.captured_at = UNKNOWN, .used_memory = UNKNOWN};
 }
 
 static void keep_word(char *kept, size_t size, struct span word)
@@ -32,43 +32,42 @@ static int64_t past_the_hour(const char *at)
     return ((at[1] - '0') * 10 + at[2] - '0') * 60 + (at[4] - '0') * 10 + at[5] - '0';
 }
 
-static void keep_text(struct envelope *envelope, struct span header, const char *date)
+static void keep_text(struct header *header, struct span text, const char *date)
 {
-    const char *colon = memrchr(date, ':', (size_t)(header.end - date));
+    const char *colon = memrchr(date, ':', (size_t)(text.end - date));
 
-    envelope->line_count = count_lines(header.start, header.end);
-    if (span_length(header) > sizeof(envelope->text) || !colon || colon - date < 3 ||
-        header.end - colon <= 3 || envelope->captured_at == UNKNOWN)
+    header->line_count = count_lines(text.start, text.end);
+    if (span_length(text) > sizeof(header->text) || !colon || colon - date < 3 ||
+        text.end - colon <= 3 || header->captured_at == UNKNOWN)
         return;
     /* With any other colon or time in the line, these might not be the digits that were read. */
     colon -= 3;
     if (span_find_byte((struct span){date, colon}, ':') || is_digit(colon[MINUTES_BYTES]) ||
-        past_the_hour(colon) != envelope->captured_at % HOUR)
+        past_the_hour(colon) != header->captured_at % HOUR)
         return;
-    memcpy(envelope->text, header.start, span_length(header));
-    envelope->length = span_length(header);
-    envelope->minutes_at = (size_t)(colon - header.start);
+    memcpy(header->text, text.start, span_length(text));
+    header->length = span_length(text);
+    header->minutes_at = (size_t)(colon - text.start);
 }
 
-bool envelope_read_again(struct span text, struct envelope *envelope)
+bool header_read_again(struct span text, struct header *header)
 {
-    size_t rest_at = envelope->minutes_at + MINUTES_BYTES;
+    size_t rest_at = header->minutes_at + MINUTES_BYTES;
 
-    if (envelope->length == 0 || span_length(text) < envelope->length ||
-        memcmp(text.start, envelope->text, envelope->minutes_at) != 0 ||
-        memcmp(text.start + rest_at, envelope->text + rest_at, envelope->length - rest_at) != 0)
+    if (header->length == 0 || span_length(text) < header->length ||
+        memcmp(text.start, header->text, header->minutes_at) != 0 ||
+        memcmp(text.start + rest_at, header->text + rest_at, header->length - rest_at) != 0)
         return false;
 
-    int64_t seconds = past_the_hour(text.start + envelope->minutes_at);
+    int64_t seconds = past_the_hour(text.start + header->minutes_at);
     if (seconds == UNKNOWN)
         return false;
-    envelope->captured_at += seconds - envelope->captured_at % HOUR;
-    envelope->used_memory = UNKNOWN;
+    header->captured_at += seconds - header->captured_at % HOUR;
+    header->used_memory = UNKNOWN;
     return true;
 }
 
-enum header_match envelope_read_header(struct span text, struct envelope *envelope,
-                                       const char **after)
+enum header_match header_read(struct span text, struct header *header, const char **after)
 {
     static const char captured[] = "captured";
     const char *end = within(text.start, text.end, MAX_HEADER_BYTES).end;
@@ -88,37 +87,36 @@ enum header_match envelope_read_header(struct span text, struct envelope *envelo
         return HEADER_NO;
 
     struct span zone = {0};
-    *envelope = envelope_none();
-    envelope->captured_at = captured_parse((struct span){at + strlen(captured), newline}, &zone);
-    keep_word(envelope->job_id, sizeof(envelope->job_id), id);
-    keep_word(envelope->zone, sizeof(envelope->zone), zone);
+    *header = header_none();
+    header->captured_at = captured_date_parse((struct span){at + strlen(captured), newline}, &zone);
+    keep_word(header->job_id, sizeof(header->job_id), id);
+    keep_word(header->zone, sizeof(header->zone), zone);
     *after = newline + 1;
-    keep_text(envelope, (struct span){text.start, *after}, at);
+    keep_text(header, (struct span){text.start, *after}, at);
     return HEADER_YES;
 }
 
-bool envelope_starts(struct span text)
+bool header_starts(struct span text)
 {
-    struct envelope unused;
+    struct header unused;
     const char *after;
 
-    return span_starts(text, HEADER_MARK) &&
-           envelope_read_header(text, &unused, &after) == HEADER_YES;
+    return span_starts(text, HEADER_MARK) && header_read(text, &unused, &after) == HEADER_YES;
 }
 
-const char *envelope_find_header(struct span text)
+const char *header_find(struct span text)
 {
     for (; (text.start = span_find(text, HEADER_MARK)); text.start++)
-        if (envelope_starts(text))
+        if (header_starts(text))
             return text.start;
     return NULL;
 }
 
-bool envelope_read_usage(struct span line, struct envelope *envelope)
+bool header_read_usage(struct span line, struct header *header)
 {
     if (span_starts(line, "MaxRAM=") || span_starts(line, "MaxRSS=")) {
         line.start += strlen("MaxRAM=");
-        envelope->used_memory = value_size(span_trim(line), 1);
+        header->used_memory = value_size(span_trim(line), 1);
         return true;
     }
     return span_starts(line, "MaxVMSize=") || span_starts(line, "AveCPUFreq=") ||

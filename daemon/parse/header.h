@@ -16,7 +16,7 @@ enum {
     MAX_HEADER_BYTES = 1024 /* from the mark to the end of the captured line */
 };
 
-struct envelope {
+struct header {
     char job_id[32]; /* as the header has it: "242645", "49_1", "52+1", "all", or empty */
     char zone[16];
     int64_t captured_at; /* civil seconds */
@@ -30,7 +30,7 @@ struct envelope {
 };
 
 /* For text that has no header. */
-struct envelope envelope_none(void);
+struct header header_none(void);
 
 enum header_match {
     HEADER_NO,
@@ -39,19 +39,18 @@ enum header_match {
 };
 
 /* `text` starts with HEADER_MARK. It is a header only if a captured line follows; then this
- * fills in `envelope`, and sets *after to the start of the next line. */
-enum header_match envelope_read_header(struct span text, struct envelope *envelope,
-                                       const char **after);
+ * fills in `header`, and sets *after to the start of the next line. */
+enum header_match header_read(struct span text, struct header *header, const char **after);
 
-/* A quicker way for the usual case: true if `text` starts with the envelope's own header again,
- * but for its minutes and seconds. Then the envelope becomes the new one, of envelope->length. */
-bool envelope_read_again(struct span text, struct envelope *envelope);
+/* A quicker way for the usual case: true if `text` starts with the header's own header again,
+ * but for its minutes and seconds. Then the header becomes the new one, of header->length. */
+bool header_read_again(struct span text, struct header *header);
 
 /* True if `text` starts with a whole header. */
-bool envelope_starts(struct span text);
+bool header_starts(struct span text);
 
 /* The mark of the first whole header in `text`, or NULL. */
-const char *envelope_find_header(struct span text);
+const char *header_find(struct span text);
 
 /* Returns true if the unindented `line` belongs to the usage block, and notes its memory. */
-bool envelope_read_usage(struct span line, struct envelope *envelope);
+bool header_read_usage(struct span line, struct header *header);

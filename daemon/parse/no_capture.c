@@ -13,7 +13,7 @@ static bool is_binary(struct span head)
     return odd * 20 > span_length(head);
 }
 
-const char *diagnose_file(struct span head)
+const char *no_capture_cause(struct span head)
 {
     static const struct {
         const char *bytes;

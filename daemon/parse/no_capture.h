@@ -4,4 +4,4 @@
 #include "common/span.h"
 
 /* The cause, from the file's first bytes, as a static string. */
-const char *diagnose_file(struct span head);
+const char *no_capture_cause(struct span head);

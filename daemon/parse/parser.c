@@ -21,8 +21,8 @@ void parser_begin(struct parser *parser, struct parser_sink sink, struct positio
     parser->found_anything = false;
     parser->waiting = false;
     parser->sink = sink;
-    parser->envelope = envelope_none();
-    parser->envelope_used = false;
+    parser->header = header_none();
+    parser->header_used = false;
     parser->last_was_sparse = false;
     repeat_forget(&parser->repeat);
 }
@@ -46,26 +46,26 @@ static void report(const struct parser *parser, const char *cause)
         parser->sink.problem(parser->sink.context, parser->next.line, cause);
 }
 
-/* Moves past the header that parser->envelope was read from. */
+/* Moves past the header that parser->header was read from. */
 static void pass_header(struct feed *feed, const char *after)
 {
     struct parser *parser = feed->parser;
 
-    parser->envelope_used = false;
+    parser->header_used = false;
     parser->found_anything = true;
     parser->last_header = parser->next;
-    advance(feed, after, parser->envelope.line_count);
+    advance(feed, after, parser->header.line_count);
 }
 
-static void open_envelope(struct feed *feed, const struct envelope *envelope, const char *after)
+static void use_header(struct feed *feed, const struct header *header, const char *after)
 {
     struct parser *parser = feed->parser;
 
     /* A repeat would inherit these from the snapshot before. */
-    if (strcmp(envelope->job_id, parser->envelope.job_id) != 0 ||
-        strcmp(envelope->zone, parser->envelope.zone) != 0)
+    if (strcmp(header->job_id, parser->header.job_id) != 0 ||
+        strcmp(header->zone, parser->header.zone) != 0)
         repeat_forget(&parser->repeat);
-    parser->envelope = *envelope;
+    parser->header = *header;
     pass_header(feed, after);
 }
 
@@ -77,33 +77,33 @@ static bool take_repeat(struct feed *feed)
     struct span rest = {text.end, feed->end};
     struct span run_time;
 
-    if (parser->envelope_used || !repeat_matches(&parser->repeat, text, &run_time))
+    if (parser->header_used || !repeat_matches(&parser->repeat, text, &run_time))
         return false;
 
     struct sample sample = {
-        .captured_at = parser->envelope.captured_at,
+        .captured_at = parser->header.captured_at,
         .run_seconds = value_duration(run_time),
-        .used_memory = decode_used_memory(&parser->envelope, &parser->snapshot),
+        .used_memory = used_memory_of(&parser->header, &parser->snapshot),
     };
     bool is_last = feed->ending != ENDING_MORE && text.end == feed->end &&
                    span_length(text) == parser->repeat.lines_length && parser->repeat.whole;
-    bool same_header = envelope_read_again(rest, &parser->envelope);
+    bool same_header = header_read_again(rest, &parser->header);
 
-    if (!is_last && !same_header && !envelope_starts(rest))
+    if (!is_last && !same_header && !header_starts(rest))
         return false;
     parser->snapshot.sample = sample;
     parser->sink.snapshot(parser->sink.context, &parser->snapshot, true);
     advance(feed, text.end, parser->repeat.line_count);
     if (same_header)
-        pass_header(feed, text.end + parser->envelope.length);
+        pass_header(feed, text.end + parser->header.length);
     return true;
 }
 
 static bool header_names_job(const struct parser *parser)
 {
-    const char *id = parser->envelope.job_id;
+    const char *id = parser->header.job_id;
 
-    return !parser->envelope_used && is_digit(id[0]) && id[strspn(id, "0123456789_+")] == '\0';
+    return !parser->header_used && is_digit(id[0]) && id[strspn(id, "0123456789_+")] == '\0';
 }
 
 /* `bounded`: a header or another record follows, so the writer has finished with this one. */
@@ -129,8 +129,8 @@ static bool use_record(struct parser *parser, const struct record *record, bool 
         report(parser, "a record has no JobId line, and no header of its own names the job");
         return false;
     }
-    decode_record(record, &parser->envelope, &parser->snapshot_text, &parser->snapshot);
-    parser->envelope_used = true;
+    record_to_snapshot(record, &parser->header, &parser->snapshot_text, &parser->snapshot);
+    parser->header_used = true;
     parser->last_was_sparse = sparse;
     parser->sink.snapshot(parser->sink.context, &parser->snapshot, false);
     return true;
@@ -171,9 +171,9 @@ static bool take_record(struct feed *feed)
     if (take_repeat(feed))
         return true;
     if (!feed->next_header || feed->next_header < feed->at) {
-        const char *header = envelope_find_header((struct span){feed->at, feed->end});
+        const char *found = header_find((struct span){feed->at, feed->end});
 
-        feed->next_header = header ? header : feed->end;
+        feed->next_header = found ? found : feed->end;
     }
 
     struct span text = within(feed->at, feed->next_header, MAX_RECORD_BYTES);
@@ -207,12 +207,12 @@ static bool take_record(struct feed *feed)
 /* Returns false if the header must wait for more text. */
 static bool take_header(struct feed *feed)
 {
-    struct envelope envelope;
+    struct header header;
     const char *after;
 
-    switch (envelope_read_header((struct span){feed->at, feed->end}, &envelope, &after)) {
+    switch (header_read((struct span){feed->at, feed->end}, &header, &after)) {
     case HEADER_YES:
-        open_envelope(feed, &envelope, after);
+        use_header(feed, &header, after);
         return true;
     case HEADER_TORN:
         if (feed->ending == ENDING_MORE)
@@ -229,7 +229,7 @@ static bool take_header(struct feed *feed)
 static bool pass_line(struct feed *feed, struct span line)
 {
     const char *mark = span_find(line, HEADER_MARK);
-    const char *job = landmark_find_glued_job((struct span){line.start, mark ? mark : line.end});
+    const char *job = boundary_find_glued_job((struct span){line.start, mark ? mark : line.end});
 
     if (job || mark) {
         advance(feed, job ? job : mark, 0);
@@ -261,8 +261,8 @@ static bool step(struct feed *feed)
     if (span_starts(line, HEADER_MARK))
         return take_header(feed);
     /* A "J" may open a header or a job line that is glued to a torn usage line. */
-    if (line.end < feed->end && !parser->envelope_used && !span_find_byte(line, 'J') &&
-        envelope_read_usage(line, &parser->envelope)) {
+    if (line.end < feed->end && !parser->header_used && !span_find_byte(line, 'J') &&
+        header_read_usage(line, &parser->header)) {
         advance(feed, line.end + 1, 1);
         return true;
     }

@@ -40,8 +40,8 @@ struct parser {
 
     /* Private. */
     struct parser_sink sink;
-    struct envelope envelope;
-    bool envelope_used; /* a record has followed the last header */
+    struct header header;
+    bool header_used; /* a record has followed the last header */
     bool last_was_sparse;
     struct snapshot snapshot;
     struct buffer snapshot_text;

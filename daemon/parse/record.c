@@ -28,13 +28,13 @@ static bool is_user_line(struct span line)
 {
     struct user_line user;
 
-    return landmark_find_user(within(line.start, line.end, TEXT_REACH), &user) &&
+    return boundary_find_user(within(line.start, line.end, TEXT_REACH), &user) &&
            user.start == line.start;
 }
 
 bool record_starts(struct span line)
 {
-    return landmark_is_job_line(line) || is_user_line(line);
+    return boundary_is_job_line(line) || is_user_line(line);
 }
 
 static bool is_batch(const struct record *record)
@@ -62,11 +62,11 @@ static bool find_own_user_line(const struct splitter *splitter, const char *name
     struct span reach = within(line_end(name, splitter->end), splitter->end, NAME_REACH);
     struct user_line later;
 
-    if (!landmark_find_user((struct span){name, reach.end}, user))
+    if (!boundary_find_user((struct span){name, reach.end}, user))
         return false;
     reach = within(name, splitter->end, TEXT_REACH);
     while (user->group < reach.end &&
-           landmark_find_user((struct span){user->group, reach.end}, &later)) {
+           boundary_find_user((struct span){user->group, reach.end}, &later)) {
         struct span between = {user->group, later.start};
 
         if (span_find(between, "JobId=") || span_find(between, "Command="))
@@ -111,8 +111,8 @@ static const char *take_head(struct splitter *splitter, const char *at)
     const char *name = NULL;
     struct user_line user;
 
-    if (!landmark_is_job_line((struct span){at, end}))
-        return landmark_find_user((struct span){at, end}, &user) ? take_user(splitter, &user) : end;
+    if (!boundary_is_job_line((struct span){at, end}))
+        return boundary_find_user((struct span){at, end}, &user) ? take_user(splitter, &user) : end;
 
     while (!name && at < end && *at != '\n') {
         const char *value;
@@ -153,7 +153,7 @@ static const char *take_text(struct splitter *splitter, enum key key, const char
     struct span text = {value, line_end(value, splitter->end)};
 
     if (splitter->record->one_line)
-        text.end = landmark_end_of_text(text);
+        text.end = boundary_end_of_text(text);
     if (text.end == splitter->end)
         splitter->record->torn = true;
     else
@@ -166,7 +166,7 @@ static const char *take_command(struct splitter *splitter, enum key key, const c
 {
     struct record *record = splitter->record;
     struct span reach = within(value, splitter->end, COMMAND_REACH);
-    struct span text = {value, landmark_find_work_dir(&reach, record->one_line)};
+    struct span text = {value, boundary_find_work_dir(&reach, record->one_line)};
 
     splitter->past_command = true;
     if (!text.end && reach.end == splitter->end) {
@@ -177,7 +177,7 @@ static const char *take_command(struct splitter *splitter, enum key key, const c
     if (!text.end)
         return take_text(splitter, key, value);
 
-    const char *submit_line = landmark_find_key(text, "SubmitLine=", record->one_line);
+    const char *submit_line = boundary_find_key(text, "SubmitLine=", record->one_line);
     struct span command = {value, line_end(value, submit_line ? submit_line : text.end)};
 
     keep(splitter, key, trim_end(command));
@@ -192,7 +192,7 @@ static bool overruns_notes(struct span text)
     for (const char *at = text.start; at < text.end; at++)
         characters += (*at & 0xC0) != 0x80 && *at != '\r';
     return characters > (span_find(text, "Extra=") ? 2 * TEXT_REACH : TEXT_REACH) &&
-           landmark_has_job_line(text);
+           boundary_has_job_line(text);
 }
 
 /* A batch job's comment can hold a whole false record, so all up to StdErr= is the comment. */
@@ -207,7 +207,7 @@ static const char *take_comment(struct splitter *splitter, enum key key, const c
     if (!is_batch(record) || record->values[KEY_STD_ERR].start)
         return take_text(splitter, key, value);
 
-    const char *std_err = landmark_find_std_err(reach, record->one_line);
+    const char *std_err = boundary_find_std_err(reach, record->one_line);
     struct span text = {value, std_err ? std_err : reach.end};
 
     if (overruns_notes(text) || (!std_err && reach.end < splitter->end))
@@ -225,8 +225,8 @@ static const char *find_user_of(const struct splitter *splitter, const char *job
 {
     struct user_line user;
 
-    if (!landmark_find_user(within(job_line, splitter->end, NAME_REACH), &user) ||
-        user.start <= job_line || landmark_has_job_line((struct span){job_line, user.group}))
+    if (!boundary_find_user(within(job_line, splitter->end, NAME_REACH), &user) ||
+        user.start <= job_line || boundary_has_job_line((struct span){job_line, user.group}))
         return NULL;
     return user.start;
 }
@@ -237,7 +237,7 @@ static void end_at_glued_job(struct splitter *splitter, const char *at)
     struct span line = within(at, splitter->end, LAST_LINE_REACH);
 
     line.end = line_end(line.start, line.end);
-    const char *job = landmark_find_glued_job(line);
+    const char *job = boundary_find_glued_job(line);
     const char *user = job ? find_user_of(splitter, job) : NULL;
 
     /* A comment may well quote a whole record on one line. */
@@ -337,7 +337,7 @@ static bool opens_next_record(const struct splitter *splitter, const char *at)
     while (after < end && is_letter(*after))
         after++;
     if (after < end && *after == '=' && !span_is((struct span){at, after}, "UserId"))
-        return landmark_is_job_line((struct span){at, end}) && !is_in_comment(splitter, at);
+        return boundary_is_job_line((struct span){at, end}) && !is_in_comment(splitter, at);
     return is_user_line((struct span){at, line_end(at, end)});
 }
 

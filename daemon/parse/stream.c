@@ -175,7 +175,7 @@ bool stream_is_waiting(const struct stream *stream)
 
 const char *stream_rejection(const struct stream *stream)
 {
-    return stream->parser.found_anything ? NULL : diagnose_file(contents(&stream->head));
+    return stream->parser.found_anything ? NULL : no_capture_cause(contents(&stream->head));
 }
 
 bool stream_tail(const struct stream *stream, struct position *start, struct span *bytes)

@@ -49,8 +49,8 @@ static void point_members(const struct texts *texts)
 }
 
 /* A record with no job line is the header's job, which may be written "49_1" or "52+1". */
-static void decode_ids(const struct span *values, const struct envelope *envelope,
-                       struct texts *texts, struct snapshot *snapshot)
+static void read_ids(const struct span *values, const struct header *header, struct texts *texts,
+                     struct snapshot *snapshot)
 {
     if (values[KEY_JOB_ID].start) {
         add_text(texts, &snapshot->job_id, values[KEY_JOB_ID]);
@@ -60,7 +60,7 @@ static void decode_ids(const struct span *values, const struct envelope *envelop
         add_value(texts, &snapshot->het_offset, values[KEY_HET_OFFSET]);
         return;
     }
-    struct span id = span_of(envelope->job_id);
+    struct span id = span_of(header->job_id);
     bool het = span_find_byte(id, '+') != NULL;
 
     add_text(texts, &snapshot->job_id, id);
@@ -71,37 +71,36 @@ static void decode_ids(const struct span *values, const struct envelope *envelop
     }
 }
 
-static int64_t decode_time(struct span value, const struct envelope *envelope, struct texts *texts,
-                           const char **member)
+static int64_t read_time(struct span value, const struct header *header, struct texts *texts,
+                         const char **member)
 {
     if (span_is(value, "Unknown") || span_is(value, "None"))
         return UNKNOWN;
     add_value(texts, member, value);
-    return value_time(value, envelope->captured_at, envelope->zone);
+    return value_time(value, header->captured_at, header->zone);
 }
 
-static void decode_times(const struct span *values, const struct envelope *envelope,
-                         struct texts *texts, struct snapshot *snapshot)
+static void read_times(const struct span *values, const struct header *header, struct texts *texts,
+                       struct snapshot *snapshot)
 {
     struct span state = values[KEY_STATE];
     struct label name = label_printf("%.*s", (int)MIN(span_length(state), 32), state.start);
-    enum state_class class = state_find(name.text)->class;
+    enum state_class class = slurm_state_find(name.text)->class;
     /* A flag hides whether the job is waiting again, but then it has not run. */
     bool waiting = class == STATE_WAITING || class == STATE_HELD_FLAG ||
                    (class >= STATE_FLAG && snapshot->sample.run_seconds <= 0);
 
     snapshot->submit_time =
-        decode_time(values[KEY_SUBMIT_TIME], envelope, texts, &snapshot->submitted_at);
+        read_time(values[KEY_SUBMIT_TIME], header, texts, &snapshot->submitted_at);
     if (!waiting)
         snapshot->start_time =
-            decode_time(values[KEY_START_TIME], envelope, texts, &snapshot->started_at);
+            read_time(values[KEY_START_TIME], header, texts, &snapshot->started_at);
     if (class == STATE_ENDED)
-        snapshot->end_time =
-            decode_time(values[KEY_END_TIME], envelope, texts, &snapshot->ended_at);
-    add_text(texts, &snapshot->zone, span_of(envelope->zone));
+        snapshot->end_time = read_time(values[KEY_END_TIME], header, texts, &snapshot->ended_at);
+    add_text(texts, &snapshot->zone, span_of(header->zone));
 }
 
-static void decode_exit(struct span value, int64_t *code, int64_t *signal)
+static void read_exit(struct span value, int64_t *code, int64_t *signal)
 {
     *code = span_number(span_split(&value, ':'));
     *signal = span_number(value);
@@ -165,7 +164,7 @@ static struct span gpu_index(struct span lines)
     return (struct span){0};
 }
 
-static int64_t decode_gpus(const struct span *values, int64_t node_count, struct span *type)
+static int64_t read_gpus(const struct span *values, int64_t node_count, struct span *type)
 {
     int64_t nodes = MAX(node_count, 1);
     int64_t tasks = MAX(lower_bound(values[KEY_NUM_TASKS]), 1);
@@ -196,8 +195,8 @@ static struct span resource(const struct span *values, const char *name)
     return allocated.start ? allocated : value_tres(values[KEY_REQ_TRES], name);
 }
 
-static void decode_resources(const struct record *record, struct texts *texts,
-                             struct snapshot *snapshot)
+static void read_resources(const struct record *record, struct texts *texts,
+                           struct snapshot *snapshot)
 {
     const struct span *values = record->values;
     bool partial = record_is_partial(record);
@@ -213,22 +212,22 @@ static void decode_resources(const struct record *record, struct texts *texts,
     snapshot->memory_bytes = value_size(resource(values, "mem"), MEBIBYTE);
     if (snapshot->memory_bytes <= 0)
         snapshot->memory_bytes = node_lines_memory(record->node_lines);
-    snapshot->gpus = decode_gpus(values, snapshot->node_count, &gpu_type);
+    snapshot->gpus = read_gpus(values, snapshot->node_count, &gpu_type);
     if (partial && snapshot->gpus == 0)
         snapshot->gpus = UNKNOWN;
     add_value(texts, &snapshot->gpu_type, gpu_type);
     add_value(texts, &snapshot->gpu_index, gpu_index(record->node_lines));
 }
 
-void decode_record(const struct record *record, const struct envelope *envelope,
-                   struct buffer *text, struct snapshot *snapshot)
+void record_to_snapshot(const struct record *record, const struct header *header,
+                        struct buffer *text, struct snapshot *snapshot)
 {
     const struct span *values = record->values;
     struct texts texts = {.buffer = text};
 
     buffer_resize(text, 0);
     fields_reset(&snapshot_fields, snapshot);
-    snapshot->sample.captured_at = envelope->captured_at;
+    snapshot->sample.captured_at = header->captured_at;
     snapshot->sample.run_seconds = value_duration(values[KEY_RUN_TIME]);
     snapshot->limit_seconds = value_duration(values[KEY_TIME_LIMIT]);
     snapshot->restarts = span_number(values[KEY_RESTARTS]);
@@ -236,12 +235,12 @@ void decode_record(const struct record *record, const struct envelope *envelope,
     snapshot->cron = span_is(values[KEY_CRON_JOB], "Yes");
     snapshot->quiet = span_find(values[KEY_COMMENT], "jobherald:quiet") != NULL;
     snapshot->mail_events = value_mail_events(values[KEY_MAIL_TYPE]);
-    decode_exit(values[KEY_EXIT_CODE], &snapshot->exit_code, &snapshot->signal);
-    decode_exit(values[KEY_DERIVED_EXIT_CODE], &snapshot->step_exit_code, &snapshot->step_signal);
+    read_exit(values[KEY_EXIT_CODE], &snapshot->exit_code, &snapshot->signal);
+    read_exit(values[KEY_DERIVED_EXIT_CODE], &snapshot->step_exit_code, &snapshot->step_signal);
 
-    decode_ids(values, envelope, &texts, snapshot);
-    decode_times(values, envelope, &texts, snapshot);
-    decode_resources(record, &texts, snapshot);
+    read_ids(values, header, &texts, snapshot);
+    read_times(values, header, &texts, snapshot);
+    read_resources(record, &texts, snapshot);
     add_text(&texts, &snapshot->state, values[KEY_STATE]);
     add_text(&texts, &snapshot->name, values[KEY_NAME]);
     add_value(&texts, &snapshot->user, values[KEY_USER]);
@@ -259,14 +258,14 @@ void decode_record(const struct record *record, const struct envelope *envelope,
     add_value(&texts, &snapshot->std_out, values[KEY_STD_OUT]);
     add_value(&texts, &snapshot->std_err, values[KEY_STD_ERR]);
     point_members(&texts);
-    snapshot->sample.used_memory = decode_used_memory(envelope, snapshot);
+    snapshot->sample.used_memory = used_memory_of(header, snapshot);
 }
 
-int64_t decode_used_memory(const struct envelope *envelope, const struct snapshot *snapshot)
+int64_t used_memory_of(const struct header *header, const struct snapshot *snapshot)
 {
-    if (envelope->used_memory == UNKNOWN ||
-        (strcmp(envelope->job_id, snapshot->job_id) != 0 &&
-         strcmp(envelope->job_id, snapshot_label(snapshot).text) != 0))
+    if (header->used_memory == UNKNOWN ||
+        (strcmp(header->job_id, snapshot->job_id) != 0 &&
+         strcmp(header->job_id, snapshot_label(snapshot).text) != 0))
         return UNKNOWN;
-    return envelope->used_memory;
+    return header->used_memory;
 }

@@ -1,4 +1,4 @@
-/* to_snapshot.h - a record's raw values, in their envelope, to a snapshot. */
+/* to_snapshot.h - a record's raw values, in their header, to a snapshot. */
 #pragma once
 
 #include "common/buffer.h"
@@ -10,10 +10,10 @@ enum {
     MAX_VALUE_BYTES = 256 * 1024 /* a longer value is unknown */
 };
 
-/* The record must have a state. If it has no job line, the envelope's id must be a job's.
+/* The record must have a state. If it has no job line, the header's id must be a job's.
  * The snapshot's text lives in `text` until that changes. */
-void decode_record(const struct record *record, const struct envelope *envelope,
-                   struct buffer *text, struct snapshot *snapshot);
+void record_to_snapshot(const struct record *record, const struct header *header,
+                        struct buffer *text, struct snapshot *snapshot);
 
-/* The envelope's memory figure if it is about this job, else UNKNOWN. */
-int64_t decode_used_memory(const struct envelope *envelope, const struct snapshot *snapshot);
+/* The header's memory figure if it is about this job, else UNKNOWN. */
+int64_t used_memory_of(const struct header *header, const struct snapshot *snapshot);

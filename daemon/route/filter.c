@@ -8,71 +8,71 @@
 #include "model/hostlist.h"
 #include "route/route.h"
 
-struct verdict {
+struct glob_match {
     const struct strings *globs;
     int flags; /* for fnmatch */
     bool included;
     bool excluded;
 };
 
-/* Returns true once no further value can change the verdict. */
+/* Returns true once no further value can change the result. */
 static bool offer(void *context, const char *value)
 {
-    struct verdict *verdict = context;
+    struct glob_match *match = context;
 
-    for (size_t i = 0; value && *value && i < verdict->globs->count; i++) {
-        const char *glob = verdict->globs->items[i];
+    for (size_t i = 0; value && *value && i < match->globs->count; i++) {
+        const char *glob = match->globs->items[i];
 
         if (glob[0] == '!')
-            verdict->excluded |= fnmatch(glob + 1, value, verdict->flags) == 0;
-        else if (!verdict->included)
-            verdict->included = fnmatch(glob, value, verdict->flags) == 0;
+            match->excluded |= fnmatch(glob + 1, value, match->flags) == 0;
+        else if (!match->included)
+            match->included = fnmatch(glob, value, match->flags) == 0;
     }
-    return verdict->excluded;
+    return match->excluded;
 }
 
-static bool passes(const struct verdict *verdict)
+static bool passes(const struct glob_match *match)
 {
     bool only_exclusions = true;
 
-    for (size_t i = 0; i < verdict->globs->count; i++)
-        only_exclusions &= verdict->globs->items[i][0] == '!';
-    return !verdict->excluded && (verdict->included || only_exclusions);
+    for (size_t i = 0; i < match->globs->count; i++)
+        only_exclusions &= match->globs->items[i][0] == '!';
+    return !match->excluded && (match->included || only_exclusions);
 }
 
 static bool value_passes(const struct strings *globs, const char *value, int flags)
 {
-    struct verdict verdict = {.globs = globs, .flags = flags};
+    struct glob_match match = {.globs = globs, .flags = flags};
 
-    offer(&verdict, value);
-    return passes(&verdict);
+    offer(&match, value);
+    return passes(&match);
 }
 
 /* A job that has not started lists every partition that it may run in. */
 static bool partitions_pass(const struct strings *globs, const char *list)
 {
-    struct verdict verdict = {.globs = globs};
+    struct glob_match match = {.globs = globs};
     struct strings partitions = {0};
 
     if (list && globs->count > 0)
         strings_add_split(&partitions, list);
     for (size_t i = 0; i < partitions.count; i++)
-        offer(&verdict, partitions.items[i]);
+        offer(&match, partitions.items[i]);
     strings_free(&partitions);
-    return passes(&verdict);
+    return passes(&match);
 }
 
 static bool nodes_pass(const struct strings *globs, const struct event *event)
 {
-    struct verdict verdict = {.globs = globs};
+    struct glob_match match = {.globs = globs};
 
     if (globs->count == 0)
         return true;
     if (event->kind == EVENT_NODE_SUSPECT)
-        offer(&verdict, event->subject);
-    hostlist_each(event->snapshot.nodes, offer, &verdict);
-    hostlist_each(event->snapshot.failed_node, offer, &verdict);
-    return passes(&verdict);
+        offer(&match, event->subject);
+    hostlist_each(event->snapshot.nodes, offer, &match);
+    hostlist_each(event->snapshot.failed_node, offer, &match);
+    return passes(&match);
 }
 
 static bool exit_code_passes(const struct strings *globs, int64_t code)

@@ -102,7 +102,7 @@ struct settings *settings_load(const char *path, enum settings_scope scope,
     load_file(&loader, path);
     if (loader.count > 0) {
         load_conf_d(&loader, path);
-        settings_build(settings, loader.files, loader.count, scope, &loader.problems);
+        settings_validate(settings, loader.files, loader.count, scope, &loader.problems);
     }
     for (size_t i = 0; i < loader.count; i++)
         ini_file_free(&loader.files[i]);
@@ -118,7 +118,7 @@ struct settings *settings_parse(const char *name, struct span bytes, enum settin
     struct problems problems = {0};
 
     ini_file_parse(&file, bytes);
-    settings_build(settings, &file, 1, scope, &problems);
+    settings_validate(settings, &file, 1, scope, &problems);
     ini_file_free(&file);
     return finish(settings, &problems, report);
 }
@@ -151,7 +151,7 @@ static void add_quick_destinations(struct settings *settings, enum destination_t
         bool in_file = urls->items[i][0] == '@';
 
         destination->type = type;
-        value.setting = schema_find(SECTION_DESTINATION, in_file ? "url_file" : "url");
+        value.setting = setting_find(SECTION_DESTINATION, in_file ? "url_file" : "url");
         value.text = in_file ? urls->items[i] + 1 : urls->items[i];
         setting_store(&value, destination);
     }
@@ -163,7 +163,7 @@ struct settings *settings_quick(const struct quick_settings *quick, struct setti
     struct problems problems = {0};
     char *here = path_directory_of(".");
     struct setting_value value = {
-        .setting = schema_find(SECTION_WATCH, "directory"),
+        .setting = setting_find(SECTION_WATCH, "directory"),
         .place = {.problems = &problems, .file = "run"},
         .directory = here,
         .opens_files = true,

@@ -64,7 +64,7 @@ static const struct setting_word forever[] = {{"forever", UNKNOWN}, {0}};
     {SECTION("min_runtime", DURATION, "0", filter.min_runtime_ms)}
 /* clang-format on */
 
-const struct setting schema[] = {
+const struct setting settings_table[] = {
     {DAEMON("state_dir", PATH, "/var/lib/jobherald", state_dir)},
     {DAEMON("retention", DURATION, "90d", retention_ms), .least = 1},
     {DAEMON("metrics_file", PATH, NULL, metrics_file)},
@@ -122,7 +122,7 @@ const struct setting schema[] = {
     {USER("email", EMAIL, NULL, email)},
 };
 
-const size_t schema_count = ARRAY_SIZE(schema);
+const size_t settings_table_count = ARRAY_SIZE(settings_table);
 
 const char *section_type_name(enum section_type type)
 {
@@ -143,10 +143,10 @@ enum section_type section_type_find(const char *name)
     return type;
 }
 
-const struct setting *schema_find(enum section_type section, const char *name)
+const struct setting *setting_find(enum section_type section, const char *name)
 {
-    for (size_t i = 0; i < schema_count; i++)
-        if (schema[i].section == section && strcasecmp(name, schema[i].name) == 0)
-            return &schema[i];
+    for (size_t i = 0; i < settings_table_count; i++)
+        if (settings_table[i].section == section && strcasecmp(name, settings_table[i].name) == 0)
+            return &settings_table[i];
     return NULL;
 }

@@ -64,11 +64,11 @@ struct setting {
 
 #define DESTINATION_BIT(type) (1U << (type))
 
-extern const struct setting schema[];
-extern const size_t schema_count;
+extern const struct setting settings_table[];
+extern const size_t settings_table_count;
 
 const char *section_type_name(enum section_type type);
 
 /* Both ignore case. They return SECTION_TYPE_COUNT and NULL for a name that is unknown. */
 enum section_type section_type_find(const char *name);
-const struct setting *schema_find(enum section_type section, const char *name);
+const struct setting *setting_find(enum section_type section, const char *name);

@@ -69,11 +69,11 @@ static void report_unknown_key(const struct draft *draft, const struct ini_entry
     struct nearest nearest = {.word = entry->key};
     const char *home = NULL;
 
-    for (size_t i = 0; i < schema_count; i++) {
-        if (schema[i].section == draft->type)
-            nearest_offer(&nearest, schema[i].name);
-        else if (!home && strcasecmp(entry->key, schema[i].name) == 0)
-            home = section_type_name(schema[i].section);
+    for (size_t i = 0; i < settings_table_count; i++) {
+        if (settings_table[i].section == draft->type)
+            nearest_offer(&nearest, settings_table[i].name);
+        else if (!home && strcasecmp(entry->key, settings_table[i].name) == 0)
+            home = section_type_name(settings_table[i].section);
     }
     problem_error(place_at(draft, entry->line), "unknown key%s in [%s]%s%s",
                   problem_quote(entry->key).text, section_type_name(draft->type),
@@ -151,7 +151,7 @@ static void store_entry(const struct builder *builder, const struct draft *draft
                         const struct ini_entry *entry, void *object)
 {
     struct setting_value value = {
-        .setting = entry->key ? schema_find(draft->type, entry->key) : NULL,
+        .setting = entry->key ? setting_find(draft->type, entry->key) : NULL,
         .text = entry->value,
         .place = place_at(draft, entry->line),
         .directory = draft->file->directory,
@@ -180,7 +180,8 @@ static void check_destination_keys(const struct draft *draft, enum destination_t
     const char *type_name = destination_type_name(type);
     bool has_url = has_key(draft, "url") || has_key(draft, "url_file");
 
-    for (const struct setting *key = schema; key < schema + schema_count; key++)
+    for (const struct setting *key = settings_table; key < settings_table + settings_table_count;
+         key++)
         if (key->only_for && !(key->only_for & DESTINATION_BIT(type)) && has_key(draft, key->name))
             problem_error(place_of(draft, key->name), "%s does not apply to type %s", key->name,
                           type_name);
@@ -292,7 +293,8 @@ static void build_section(const struct builder *builder, const struct draft *dra
     check_name(builder, draft);
     for (size_t i = 0; i < draft->section->count; i++)
         store_entry(builder, draft, &draft->section->entries[i], object);
-    for (const struct setting *key = schema; key < schema + schema_count; key++)
+    for (const struct setting *key = settings_table; key < settings_table + settings_table_count;
+         key++)
         if (key->section == draft->type && key->required && !has_key(draft, key->name))
             problem_error(draft->place, "this [%s] needs the key \"%s\"",
                           section_type_name(draft->type), key->name);
@@ -324,8 +326,8 @@ static void link_sections(const struct builder *builder)
     }
 }
 
-void settings_build(struct settings *settings, const struct ini_file *files, size_t file_count,
-                    enum settings_scope scope, struct problems *problems)
+void settings_validate(struct settings *settings, const struct ini_file *files, size_t file_count,
+                       enum settings_scope scope, struct problems *problems)
 {
     struct builder builder = {.settings = settings, .scope = scope};
 

@@ -17,8 +17,8 @@ void settings_add_default_destination(struct settings *settings);
 void settings_add_default_route(struct settings *settings);
 
 /* Adds the files' sections, and the default ones. The settings are unfit for use after an error. */
-void settings_build(struct settings *settings, const struct ini_file *files, size_t file_count,
-                    enum settings_scope scope, struct problems *problems);
+void settings_validate(struct settings *settings, const struct ini_file *files, size_t file_count,
+                       enum settings_scope scope, struct problems *problems);
 
 /* As settings_load, but from memory, with no conf.d. Relative paths start at "/". With
  * SETTINGS_NO_SECRETS it opens no file, which suits a fuzzer. */

@@ -300,7 +300,8 @@ void setting_store(const struct setting_value *value, void *object)
 void setting_store_defaults(enum section_type section, void *object)
 {
     /* A default that did not parse would be our own bug, so there is no place to report it. */
-    for (const struct setting *setting = schema; setting < schema + schema_count; setting++)
+    for (const struct setting *setting = settings_table;
+         setting < settings_table + settings_table_count; setting++)
         if (setting->section == section && setting->default_text)
             setting_store(&(struct setting_value){.setting = setting,
                                                   .text = setting->default_text,
@@ -310,7 +311,8 @@ void setting_store_defaults(enum section_type section, void *object)
 
 void setting_free_all(enum section_type section, void *object)
 {
-    for (const struct setting *setting = schema; setting < schema + schema_count; setting++) {
+    for (const struct setting *setting = settings_table;
+         setting < settings_table + settings_table_count; setting++) {
         if (setting->section != section)
             continue;
 

@@ -18,19 +18,20 @@ struct source sources_register(struct store *store, const struct watch_settings 
     char *selection = xasprintf("%s%s", watch->recursive ? "**/" : "", patterns);
     struct source source = {.id = UNKNOWN};
 
-    db_run(store,
-           "INSERT OR IGNORE INTO sources (directory, cluster, selection, cutoff, scanned)"
-           " SELECT ?1, ?2, ?3, coalesce(min(cutoff), ?4), 0 FROM sources"
-           " WHERE directory = ?1 AND cluster = ?2",
-           ARGS(TEXT(watch->directory), TEXT(watch->cluster), TEXT(selection), NUMBER(cutoff_ms)));
+    sql_run(store,
+            "INSERT OR IGNORE INTO sources (directory, cluster, selection, cutoff, scanned)"
+            " SELECT ?1, ?2, ?3, coalesce(min(cutoff), ?4), 0 FROM sources"
+            " WHERE directory = ?1 AND cluster = ?2",
+            ARGS(TEXT(watch->directory), TEXT(watch->cluster), TEXT(selection), NUMBER(cutoff_ms)));
 
     sqlite3_stmt *rows =
-        db_query(store,
-                 "SELECT id, cutoff, scanned FROM sources"
-                 " WHERE directory = ? AND cluster = ? AND selection = ?",
-                 ARGS(TEXT(watch->directory), TEXT(watch->cluster), TEXT(selection)));
-    while (db_row(store, rows))
-        source = (struct source){db_number(rows, 0), db_number(rows, 1), db_number(rows, 2) == 1};
+        sql_query(store,
+                  "SELECT id, cutoff, scanned FROM sources"
+                  " WHERE directory = ? AND cluster = ? AND selection = ?",
+                  ARGS(TEXT(watch->directory), TEXT(watch->cluster), TEXT(selection)));
+    while (sql_row(store, rows))
+        source =
+            (struct source){sql_number(rows, 0), sql_number(rows, 1), sql_number(rows, 2) == 1};
     sources_mark_used(store, source.id, now);
     free(selection);
     free(patterns);
@@ -39,38 +40,39 @@ struct source sources_register(struct store *store, const struct watch_settings 
 
 void sources_mark_scanned(struct store *store, int64_t source)
 {
-    db_run(store, "UPDATE sources SET scanned = 1 WHERE id = ?", ARGS(NUMBER(source)));
+    sql_run(store, "UPDATE sources SET scanned = 1 WHERE id = ?", ARGS(NUMBER(source)));
 }
 
 void sources_mark_used(struct store *store, int64_t source, int64_t now)
 {
-    db_run(store, "UPDATE sources SET used_at = ? WHERE id = ?", ARGS(NUMBER(now), NUMBER(source)));
+    sql_run(store, "UPDATE sources SET used_at = ? WHERE id = ?",
+            ARGS(NUMBER(now), NUMBER(source)));
 }
 
-void cursors_save(struct store *store, int64_t source, const struct reading *reading)
+void cursors_save(struct store *store, int64_t source, const struct batch *batch)
 {
-    db_run(store,
-           "REPLACE INTO cursors (source, path, problem, {cursor}) VALUES (?, ?, ?, {?cursor})",
-           ARGS(NUMBER(source), TEXT(reading->path), TEXT(reading->problem),
-                OBJECT(&cursor_fields, &reading->cursor)));
+    sql_run(store,
+            "REPLACE INTO cursors (source, path, problem, {cursor}) VALUES (?, ?, ?, {?cursor})",
+            ARGS(NUMBER(source), TEXT(batch->path), TEXT(batch->problem),
+                 OBJECT(&cursor_fields, &batch->cursor)));
 }
 
 void cursors_forget(struct store *store, int64_t source, const char *path)
 {
-    db_run(store, "DELETE FROM cursors WHERE source = ? AND path = ?",
-           ARGS(NUMBER(source), TEXT(path)));
+    sql_run(store, "DELETE FROM cursors WHERE source = ? AND path = ?",
+            ARGS(NUMBER(source), TEXT(path)));
 }
 
 void cursors_each(struct store *store, int64_t source, cursor_f *visit, void *context)
 {
     sqlite3_stmt *rows =
-        db_query(store, "SELECT path, problem, {cursor} FROM cursors WHERE source = ?",
-                 ARGS(NUMBER(source)));
+        sql_query(store, "SELECT path, problem, {cursor} FROM cursors WHERE source = ?",
+                  ARGS(NUMBER(source)));
 
-    while (db_row(store, rows)) {
+    while (sql_row(store, rows)) {
         struct cursor cursor;
 
-        db_object(rows, 2, &cursor_fields, &cursor);
-        visit(context, db_text(rows, 0), &cursor, db_text(rows, 1));
+        sql_object(rows, 2, &cursor_fields, &cursor);
+        visit(context, sql_text(rows, 0), &cursor, sql_text(rows, 1));
     }
 }

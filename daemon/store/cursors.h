@@ -19,7 +19,7 @@ void sources_mark_scanned(struct store *store, int64_t source);
 /* Keeps the source's cursors from retention. */
 void sources_mark_used(struct store *store, int64_t source, int64_t now);
 
-void cursors_save(struct store *store, int64_t source, const struct reading *reading);
+void cursors_save(struct store *store, int64_t source, const struct batch *batch);
 void cursors_forget(struct store *store, int64_t source, const char *path);
 
 typedef void cursor_f(void *context, const char *path, const struct cursor *cursor,

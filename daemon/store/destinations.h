@@ -17,7 +17,7 @@ struct destination_state {
 
     int64_t losses; /* times that events were given up since it last accepted any */
 
-    /* On the steady clock. */
+    /* On the queue clock. */
     int64_t retry_ms;     /* our own back-off ends; a start or a reload cuts it short */
     int64_t hold_ms;      /* the service's Retry-After ends */
     int64_t last_post_ms; /* the last post began, or was answered */

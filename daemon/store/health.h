@@ -16,14 +16,14 @@ enum {
     HEARTBEAT_SECONDS = 30
 };
 
-/* When the subject's episode of this kind began; UNKNOWN if it is not in one. */
-int64_t episodes_started_ms(struct store *store, const char *subject, enum event_kind kind);
-void episodes_open(struct store *store, const char *subject, enum event_kind kind, int64_t now_ms);
-void episodes_close(struct store *store, const char *subject, enum event_kind kind);
+/* When the subject's fault of this kind began; UNKNOWN if it is not in one. */
+int64_t faults_started_ms(struct store *store, const char *subject, enum event_kind kind);
+void faults_open(struct store *store, const char *subject, enum event_kind kind, int64_t now_ms);
+void faults_close(struct store *store, const char *subject, enum event_kind kind);
 /* Closes those of watches that are no longer among the reports below. */
-void episodes_close_unwatched(struct store *store);
+void faults_close_unwatched(struct store *store);
 
-struct watch_report {
+struct watch_status {
     const char *name;
     const char *directory;
     int64_t source;
@@ -39,7 +39,7 @@ struct watch_report {
 };
 
 void watches_clear(struct store *store);
-void watches_add(struct store *store, const struct watch_report *report);
+void watches_add(struct store *store, const struct watch_status *report);
 
 void mutes_replace(struct store *store, const struct settings *settings);
 

@@ -9,32 +9,32 @@ enum {
 struct job jobs_load(struct store *store, const char *cluster, const char *job_id)
 {
     sqlite3_stmt *rows =
-        db_query(store, "SELECT {job} FROM progress WHERE job_id = ? AND cluster = ?",
-                 ARGS(TEXT(job_id), TEXT(cluster)));
+        sql_query(store, "SELECT {job} FROM progress WHERE job_id = ? AND cluster = ?",
+                  ARGS(TEXT(job_id), TEXT(cluster)));
     struct job job;
 
-    if (!db_row(store, rows))
+    if (!sql_row(store, rows))
         return job_blank();
-    db_object(rows, 0, &job_fields, &job);
-    db_done(rows);
+    sql_object(rows, 0, &job_fields, &job);
+    sql_done(rows);
     return job;
 }
 
 void jobs_save(struct store *store, const char *cluster, const char *job_id, const struct job *job)
 {
-    db_run(store, "REPLACE INTO progress (job_id, cluster, {job}) VALUES (?, ?, {?job})",
-           ARGS(TEXT(job_id), TEXT(cluster), OBJECT(&job_fields, job)));
+    sql_run(store, "REPLACE INTO progress (job_id, cluster, {job}) VALUES (?, ?, {?job})",
+            ARGS(TEXT(job_id), TEXT(cluster), OBJECT(&job_fields, job)));
 }
 
 void jobs_save_snapshot(struct store *store, const struct origin *origin,
                         const struct snapshot *snapshot, const char *steps)
 {
-    enum state_class class = state_find(snapshot->state)->class;
+    enum state_class class = slurm_state_find(snapshot->state)->class;
     enum job_phase phase = class == STATE_RUNNING ? PHASE_RUNNING
                            : class == STATE_ENDED ? PHASE_ENDED
                                                   : PHASE_OTHER;
 
-    db_run(
+    sql_run(
         store,
         "REPLACE INTO jobs (timeline, cluster, source, file, phase, changed_at, {snapshot})"
         " VALUES (substr(coalesce((SELECT timeline FROM jobs WHERE job_id = ? AND cluster = ?), '')"
@@ -49,22 +49,22 @@ struct event_list jobs_take_silent(struct store *store, int64_t source, int64_t 
 {
     struct event_list silent = {0};
     sqlite3_stmt *rows =
-        db_query(store,
-                 "SELECT cluster, {snapshot}, {job} FROM jobs CROSS JOIN progress"
-                 " USING (job_id, cluster) WHERE phase = ?1 AND changed_at < ?4 AND source = ?2"
-                 " AND seen_at >= ?3 AND seen_at < ?4 LIMIT 1000",
-                 ARGS(NUMBER(PHASE_RUNNING), NUMBER(source), NUMBER(since), NUMBER(before)));
+        sql_query(store,
+                  "SELECT cluster, {snapshot}, {job} FROM jobs CROSS JOIN progress"
+                  " USING (job_id, cluster) WHERE phase = ?1 AND changed_at < ?4 AND source = ?2"
+                  " AND seen_at >= ?3 AND seen_at < ?4 LIMIT 1000",
+                  ARGS(NUMBER(PHASE_RUNNING), NUMBER(source), NUMBER(since), NUMBER(before)));
 
-    while (db_row(store, rows)) {
-        struct event event = {.kind = EVENT_VANISHED, .cluster = db_text(rows, 0)};
+    while (sql_row(store, rows)) {
+        struct event event = {.kind = EVENT_VANISHED, .cluster = sql_text(rows, 0)};
 
-        db_object(rows, db_object(rows, 1, &snapshot_fields, &event.snapshot), &job_fields,
-                  &event.job);
+        sql_object(rows, sql_object(rows, 1, &snapshot_fields, &event.snapshot), &job_fields,
+                   &event.job);
         event_list_add(&silent, &event);
     }
     for (size_t i = 0; i < silent.count; i++)
-        db_run(store, "UPDATE jobs SET phase = ? WHERE job_id = ? AND cluster = ?",
-               ARGS(NUMBER(PHASE_OTHER), TEXT(silent.items[i]->snapshot.job_id),
-                    TEXT(silent.items[i]->cluster)));
+        sql_run(store, "UPDATE jobs SET phase = ? WHERE job_id = ? AND cluster = ?",
+                ARGS(NUMBER(PHASE_OTHER), TEXT(silent.items[i]->snapshot.job_id),
+                     TEXT(silent.items[i]->cluster)));
     return silent;
 }

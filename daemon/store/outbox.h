@@ -50,7 +50,7 @@ enum pick {
 void outbox_make_message(struct store *store, const char *destination, enum pick pick,
                          int64_t first, int64_t now_ms, size_t max_events);
 
-struct outgoing {
+struct outbox_message {
     const char *destination;
     struct label id;
     int64_t size;
@@ -60,21 +60,22 @@ struct outgoing {
 };
 
 /* The message to post next. Returns false if there is none. */
-bool outbox_current(struct store *store, const char *destination, struct outgoing *message);
+bool outbox_current(struct store *store, const char *destination, struct outbox_message *message);
 /* In the order that they were raised. */
-struct event_list outbox_events(struct store *store, const struct outgoing *message);
+struct event_list outbox_events(struct store *store, const struct outbox_message *message);
 /* The owners of its events; or only those to mention. */
-struct strings outbox_owners(struct store *store, const struct outgoing *message, bool mentioned);
+struct strings outbox_owners(struct store *store, const struct outbox_message *message,
+                             bool mentioned);
 
-void outbox_note_attempt(struct store *store, const struct outgoing *message, const char *answer,
-                         int64_t now);
+void outbox_note_attempt(struct store *store, const struct outbox_message *message,
+                         const char *answer, int64_t now);
 /* Two messages with new ids take its place. */
-void outbox_split(struct store *store, const struct outgoing *message);
-void outbox_make_plain(struct store *store, const struct outgoing *message);
+void outbox_split(struct store *store, const struct outbox_message *message);
+void outbox_make_plain(struct store *store, const struct outbox_message *message);
 /* Queues its events for another destination too, as loose deliveries. */
-void outbox_forward(struct store *store, const struct outgoing *message, const char *destination,
-                    int64_t now_ms);
-void outbox_finish(struct store *store, const struct outgoing *message, const char *fate);
+void outbox_forward(struct store *store, const struct outbox_message *message,
+                    const char *destination, int64_t now_ms);
+void outbox_finish(struct store *store, const struct outbox_message *message, const char *fate);
 
 /* Ends, with `fate`, every delivery that was due before `before_ms`; a message only as a whole.
  * `why` is put before its last answer. Returns how many. */

@@ -53,10 +53,11 @@ int64_t query_oldest_queued(struct store *store, const char *destination);
 typedef void stored_job_f(void *context, const struct event *job, const char *file);
 void query_jobs(struct store *store, const char *job_id, stored_job_f *visit, void *context);
 
-void query_timeline(struct store *store, const struct event *job, step_f *visit, void *context);
+void query_timeline(struct store *store, const struct event *job, timeline_step_f *visit,
+                    void *context);
 
-typedef void watch_report_f(void *context, const struct watch_report *report);
-void query_watches(struct store *store, watch_report_f *visit, void *context);
+typedef void watch_status_f(void *context, const struct watch_status *report);
+void query_watches(struct store *store, watch_status_f *visit, void *context);
 
 /* Up to `limit` of the source's files that have a problem, and whose path holds `part`. */
 typedef void file_problem_f(void *context, const char *path, const char *problem);

@@ -4,7 +4,7 @@
 #include "store/sql.h"
 
 enum {
-    BATCH = 5000, /* small enough not to hold up an alert */
+    MAX_ROWS = 5000, /* small enough not to hold up an alert */
     /* However short the retention, what is in use must not be pulled away. */
     LEAST_FOR_LIVE = DAY,
     TALLY_LIFE = 2 * DAY,
@@ -22,19 +22,20 @@ enum {
 
 static bool prune_events(struct store *store, int64_t before)
 {
-    const struct value *args = ARGS(NUMBER(before), NUMBER(BATCH));
+    const struct sql_value *args = ARGS(NUMBER(before), NUMBER(MAX_ROWS));
 
-    db_run(store, "DELETE FROM deliveries WHERE event IN " OLD_EVENTS, args);
-    return db_run(store, "DELETE FROM events WHERE seq IN " OLD_EVENTS, args) == BATCH;
+    sql_run(store, "DELETE FROM deliveries WHERE event IN " OLD_EVENTS, args);
+    return sql_run(store, "DELETE FROM events WHERE seq IN " OLD_EVENTS, args) == MAX_ROWS;
 }
 
 /* The wide row goes last, so that both statements find the same jobs. */
 static bool prune_jobs(struct store *store, enum job_phase phase, int64_t before)
 {
-    const struct value *args = ARGS(NUMBER(phase), NUMBER(before), NUMBER(before), NUMBER(BATCH));
+    const struct sql_value *args =
+        ARGS(NUMBER(phase), NUMBER(before), NUMBER(before), NUMBER(MAX_ROWS));
 
-    db_run(store, "DELETE FROM progress" OLD_JOBS, args);
-    return db_run(store, "DELETE FROM jobs" OLD_JOBS, args) == BATCH;
+    sql_run(store, "DELETE FROM progress" OLD_JOBS, args);
+    return sql_run(store, "DELETE FROM jobs" OLD_JOBS, args) == MAX_ROWS;
 }
 
 bool retention_prune(struct store *store, int64_t retention, int64_t now, int64_t now_ms)
@@ -48,11 +49,12 @@ bool retention_prune(struct store *store, int64_t retention, int64_t now, int64_
     more |= prune_jobs(store, PHASE_OTHER, live_before);
     if (more)
         return true;
-    db_run(store, "DELETE FROM tallies WHERE saved_at < ?", ARGS(NUMBER(MAX(now - TALLY_LIFE, 0))));
-    db_run(store, "DELETE FROM windows WHERE ends_ms < ?", ARGS(NUMBER(now_ms - HOUR_MS)));
-    db_run(store, "DELETE FROM people WHERE expires_ms < ?", ARGS(NUMBER(now_ms)));
+    sql_run(store, "DELETE FROM tallies WHERE saved_at < ?",
+            ARGS(NUMBER(MAX(now - TALLY_LIFE, 0))));
+    sql_run(store, "DELETE FROM windows WHERE ends_ms < ?", ARGS(NUMBER(now_ms - HOUR_MS)));
+    sql_run(store, "DELETE FROM people WHERE expires_ms < ?", ARGS(NUMBER(now_ms)));
     /* The source stays, because its backfill cutoff must. */
-    db_run(store, "DELETE FROM cursors WHERE source IN (SELECT id FROM sources WHERE used_at < ?)",
-           ARGS(NUMBER(live_before)));
+    sql_run(store, "DELETE FROM cursors WHERE source IN (SELECT id FROM sources WHERE used_at < ?)",
+            ARGS(NUMBER(live_before)));
     return false;
 }

@@ -3,5 +3,5 @@
 
 #include "store/store.h"
 
-/* Deletes a batch of what is older than `retention` seconds. Returns true if more may be left. */
+/* Deletes part of what is older than `retention` seconds. Returns true if more may be left. */
 bool retention_prune(struct store *store, int64_t retention, int64_t now, int64_t now_ms);

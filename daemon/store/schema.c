@@ -1,5 +1,5 @@
 /* A released step never changes: to change the format, add one to `steps`.
- * Times named *_ms are on the daemon's steady clock (service/steady.h); the others are Unix
+ * Times named *_ms are on the daemon's queue clock (engine/queue_clock.h); the others are Unix
  * seconds, or civil seconds where the struct that they come from says so. */
 #include "store/schema.h"
 
@@ -87,14 +87,14 @@ static const char *const *const steps[] = {version_1};
 
 static int64_t stored_version(struct store *store)
 {
-    return db_one_number(store, "PRAGMA user_version", NULL);
+    return sql_one_number(store, "PRAGMA user_version", NULL);
 }
 
 int schema_check(struct store *store, struct error *err)
 {
     int64_t version = stored_version(store);
-    int64_t application = db_one_number(store, "PRAGMA application_id", NULL);
-    int64_t objects = db_one_number(store, "SELECT count(*) FROM sqlite_master", NULL);
+    int64_t application = sql_one_number(store, "PRAGMA application_id", NULL);
+    int64_t objects = sql_one_number(store, "SELECT count(*) FROM sqlite_master", NULL);
 
     if (store_check(store, err) < 0)
         return -1;
@@ -120,8 +120,8 @@ int schema_upgrade(struct store *store, struct error *err)
     store_begin(store);
     for (size_t step = (size_t)MAX(stored_version(store), 0); step < ARRAY_SIZE(steps); step++)
         for (const char *const *sql = steps[step]; *sql; sql++)
-            db_script(store, *sql);
-    db_script(store, label_printf("PRAGMA application_id = %d", APPLICATION_ID).text);
-    db_script(store, label_printf("PRAGMA user_version = %zu", ARRAY_SIZE(steps)).text);
+            sql_script(store, *sql);
+    sql_script(store, label_printf("PRAGMA application_id = %d", APPLICATION_ID).text);
+    sql_script(store, label_printf("PRAGMA user_version = %zu", ARRAY_SIZE(steps)).text);
     return store_commit(store, err);
 }

@@ -12,7 +12,7 @@ struct statement {
     UT_hash_handle hh;
 };
 
-void db_fail(struct store *store)
+void sql_fail(struct store *store)
 {
     int code = sqlite3_errcode(store->db) & 0xFF;
     int system_code = sqlite3_system_errno(store->db);
@@ -78,7 +78,7 @@ static sqlite3_stmt *prepare(struct store *store, const char *sql)
                                     SQLITE_PREPARE_PERSISTENT, &prepared, NULL);
     buffer_free(&expanded);
     if (result != SQLITE_OK) {
-        db_fail(store);
+        sql_fail(store);
         return NULL;
     }
     statement = xcalloc(1, sizeof(*statement));
@@ -88,7 +88,7 @@ static sqlite3_stmt *prepare(struct store *store, const char *sql)
     return prepared;
 }
 
-void db_forget_statements(struct store *store)
+void sql_forget_statements(struct store *store)
 {
     struct statement *statement = store->statements;
 
@@ -102,7 +102,7 @@ void db_forget_statements(struct store *store)
     }
 }
 
-static int bind_value(sqlite3_stmt *statement, int index, struct value value)
+static int bind_value(sqlite3_stmt *statement, int index, struct sql_value value)
 {
     if (value.type == VALUE_TEXT)
         return sqlite3_bind_text(statement, index, value.pointer, -1, SQLITE_STATIC);
@@ -113,7 +113,7 @@ static int bind_value(sqlite3_stmt *statement, int index, struct value value)
     return sqlite3_bind_int64(statement, index, value.number);
 }
 
-static struct value field_value(const struct field *field, const void *object)
+static struct sql_value field_value(const struct field *field, const void *object)
 {
     const void *member = field_in(field, object);
 
@@ -130,7 +130,7 @@ static struct value field_value(const struct field *field, const void *object)
     return BYTES(member, field->size);
 }
 
-sqlite3_stmt *db_query(struct store *store, const char *sql, const struct value *args)
+sqlite3_stmt *sql_query(struct store *store, const char *sql, const struct sql_value *args)
 {
     sqlite3_stmt *statement = store->failed ? NULL : prepare(store, sql);
     int problems = SQLITE_OK;
@@ -144,82 +144,82 @@ sqlite3_stmt *db_query(struct store *store, const char *sql, const struct value 
                 bind_value(statement, index++, field_value(&args->fields->items[i], args->pointer));
     }
     if (problems != SQLITE_OK)
-        db_fail(store);
+        sql_fail(store);
     return statement;
 }
 
-bool db_row(struct store *store, sqlite3_stmt *rows)
+bool sql_row(struct store *store, sqlite3_stmt *rows)
 {
     int result = rows && !store->failed ? sqlite3_step(rows) : SQLITE_DONE;
 
     if (result == SQLITE_ROW)
         return true;
     if (result != SQLITE_DONE)
-        db_fail(store);
-    db_done(rows);
+        sql_fail(store);
+    sql_done(rows);
     return false;
 }
 
-void db_done(sqlite3_stmt *rows)
+void sql_done(sqlite3_stmt *rows)
 {
     sqlite3_reset(rows);
 }
 
-int64_t db_run(struct store *store, const char *sql, const struct value *args)
+int64_t sql_run(struct store *store, const char *sql, const struct sql_value *args)
 {
-    sqlite3_stmt *rows = db_query(store, sql, args);
+    sqlite3_stmt *rows = sql_query(store, sql, args);
 
-    while (db_row(store, rows))
+    while (sql_row(store, rows))
         continue;
     return store->failed ? 0 : sqlite3_changes(store->db);
 }
 
-int64_t db_one_number(struct store *store, const char *sql, const struct value *args)
+int64_t sql_one_number(struct store *store, const char *sql, const struct sql_value *args)
 {
-    sqlite3_stmt *rows = db_query(store, sql, args);
-    int64_t number = db_row(store, rows) ? db_number(rows, 0) : UNKNOWN;
+    sqlite3_stmt *rows = sql_query(store, sql, args);
+    int64_t number = sql_row(store, rows) ? sql_number(rows, 0) : UNKNOWN;
 
-    db_done(rows);
+    sql_done(rows);
     return number;
 }
 
-char *db_one_text(struct store *store, const char *sql, const struct value *args)
+char *sql_one_text(struct store *store, const char *sql, const struct sql_value *args)
 {
-    sqlite3_stmt *rows = db_query(store, sql, args);
-    char *text = db_row(store, rows) ? xstrdup(db_text(rows, 0)) : NULL;
+    sqlite3_stmt *rows = sql_query(store, sql, args);
+    char *text = sql_row(store, rows) ? xstrdup(sql_text(rows, 0)) : NULL;
 
-    db_done(rows);
+    sql_done(rows);
     return text;
 }
 
-void db_script(struct store *store, const char *sql)
+void sql_script(struct store *store, const char *sql)
 {
     if (!store->failed && sqlite3_exec(store->db, sql, NULL, NULL, NULL) != SQLITE_OK)
-        db_fail(store);
+        sql_fail(store);
 }
 
-int64_t db_number(sqlite3_stmt *rows, int column)
+int64_t sql_number(sqlite3_stmt *rows, int column)
 {
     int64_t number = sqlite3_column_int64(rows, column);
 
     return number == 0 && sqlite3_column_type(rows, column) == SQLITE_NULL ? UNKNOWN : number;
 }
 
-const char *db_text(sqlite3_stmt *rows, int column)
+const char *sql_text(sqlite3_stmt *rows, int column)
 {
     return (const char *)sqlite3_column_text(rows, column);
 }
 
-int db_object(sqlite3_stmt *rows, int column, const struct fields *fields, void *object)
+int sql_object(sqlite3_stmt *rows, int column, const struct fields *fields, void *object)
 {
     for (size_t i = 0; i < fields->count; i++, column++) {
         const struct field *field = &fields->items[i];
         void *member = field_in(field, object);
 
         if (field->type == FIELD_NUMBER) {
-            *(int64_t *)member = db_number(rows, column);
+            *(int64_t *)member = sql_number(rows, column);
         } else if (field->type == FIELD_TEXT) {
-            *(const char **)member = db_text(rows, column);
+            *(const char **)member = sql_text(rows, column);
         } else {
             const void *bytes = sqlite3_column_blob(rows, column);
             size_t length = (size_t)sqlite3_column_bytes(rows, column);

@@ -22,7 +22,7 @@ struct store {
 };
 
 /* A value for the statement's next "?". UNKNOWN and NULL are stored as NULL, and read back so. */
-struct value {
+struct sql_value {
     enum {
         VALUE_END,
         VALUE_TEXT,
@@ -35,39 +35,39 @@ struct value {
     const struct fields *fields;
 };
 
-#define TEXT(text) ((struct value){.type = VALUE_TEXT, .pointer = (text)})
-#define NUMBER(amount) ((struct value){.type = VALUE_NUMBER, .number = (int64_t)(amount)})
+#define TEXT(text) ((struct sql_value){.type = VALUE_TEXT, .pointer = (text)})
+#define NUMBER(amount) ((struct sql_value){.type = VALUE_NUMBER, .number = (int64_t)(amount)})
 #define BYTES(bytes, size)                                                                         \
-    ((struct value){.type = VALUE_BYTES, .pointer = (bytes), .number = (int64_t)(size)})
+    ((struct sql_value){.type = VALUE_BYTES, .pointer = (bytes), .number = (int64_t)(size)})
 #define OBJECT(table, object)                                                                      \
-    ((struct value){.type = VALUE_OBJECT, .pointer = (object), .fields = (table)})
-#define ARGS(...) ((const struct value[]){__VA_ARGS__, {.type = VALUE_END}})
+    ((struct sql_value){.type = VALUE_OBJECT, .pointer = (object), .fields = (table)})
+#define ARGS(...) ((const struct sql_value[]){__VA_ARGS__, {.type = VALUE_END}})
 
 /* `sql` must be a string literal: it is prepared once, and found again by its address.
  * In it, {event}, {snapshot}, {job}, {cursor}, {destination} and {watch} stand for the columns of
  * that struct, and {?event} and so on for as many "?". `args` may be NULL, and must outlive the
- * rows. Step with db_row to the end, or call db_done. */
-sqlite3_stmt *db_query(struct store *store, const char *sql, const struct value *args);
-bool db_row(struct store *store, sqlite3_stmt *rows);
-void db_done(sqlite3_stmt *rows);
+ * rows. Step with sql_row to the end, or call sql_done. */
+sqlite3_stmt *sql_query(struct store *store, const char *sql, const struct sql_value *args);
+bool sql_row(struct store *store, sqlite3_stmt *rows);
+void sql_done(sqlite3_stmt *rows);
 
 /* Runs a statement that gives no rows, and returns how many it changed. */
-int64_t db_run(struct store *store, const char *sql, const struct value *args);
+int64_t sql_run(struct store *store, const char *sql, const struct sql_value *args);
 /* The first column of the first row: UNKNOWN or NULL if there is none. The caller frees text. */
-int64_t db_one_number(struct store *store, const char *sql, const struct value *args);
-char *db_one_text(struct store *store, const char *sql, const struct value *args);
+int64_t sql_one_number(struct store *store, const char *sql, const struct sql_value *args);
+char *sql_one_text(struct store *store, const char *sql, const struct sql_value *args);
 /* Runs several statements, once. */
-void db_script(struct store *store, const char *sql);
+void sql_script(struct store *store, const char *sql);
 
 /* Columns of the current row. Text lives until the next step. */
-int64_t db_number(sqlite3_stmt *rows, int column);
-const char *db_text(sqlite3_stmt *rows, int column);
+int64_t sql_number(sqlite3_stmt *rows, int column);
+const char *sql_text(sqlite3_stmt *rows, int column);
 /* Fills in a struct from `column` on, and returns the column after it. */
-int db_object(sqlite3_stmt *rows, int column, const struct fields *fields, void *object);
+int sql_object(sqlite3_stmt *rows, int column, const struct fields *fields, void *object);
 
 /* Notes SQLite's last error as the store's failure. */
-void db_fail(struct store *store);
-void db_forget_statements(struct store *store);
+void sql_fail(struct store *store);
+void sql_forget_statements(struct store *store);
 
 /* The tables of the structs that only this folder needs to describe. */
 extern const struct fields cursor_fields;

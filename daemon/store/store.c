@@ -55,7 +55,7 @@ int64_t store_changes(const struct store *store)
 
 void store_begin(struct store *store)
 {
-    db_run(store, "BEGIN IMMEDIATE", NULL);
+    sql_run(store, "BEGIN IMMEDIATE", NULL);
 }
 
 int store_commit(struct store *store, struct error *err)
@@ -64,7 +64,7 @@ int store_commit(struct store *store, struct error *err)
         counters_add(store, COUNTER_EVENTS, event_kind_name(kind), store->uncounted[kind]);
         store->uncounted[kind] = 0;
     }
-    db_run(store, "COMMIT", NULL);
+    sql_run(store, "COMMIT", NULL);
     if (!sqlite3_get_autocommit(store->db))
         sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
     return store_check(store, err);
@@ -152,7 +152,7 @@ static int connect_database(struct store *store, int flags, struct error *err)
     int keep = 1;
 
     if (sqlite3_open_v2(store->path, &store->db, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
-        db_fail(store);
+        sql_fail(store);
         return store_check(store, err);
     }
     sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
@@ -164,7 +164,7 @@ static int connect_database(struct store *store, int flags, struct error *err)
 
 static int check_pages(struct store *store, struct error *err)
 {
-    char *verdict = db_one_text(store, "PRAGMA quick_check(1)", NULL);
+    char *verdict = sql_one_text(store, "PRAGMA quick_check(1)", NULL);
     int result = store_check(store, err);
 
     if (result == 0 && verdict && strcmp(verdict, "ok") != 0) {
@@ -179,14 +179,14 @@ static int check_pages(struct store *store, struct error *err)
 
 static int make_durable(struct store *store, struct error *err)
 {
-    char *mode = db_one_text(store, "PRAGMA journal_mode = WAL", NULL);
+    char *mode = sql_one_text(store, "PRAGMA journal_mode = WAL", NULL);
     bool is_wal = mode && strcmp(mode, "wal") == 0;
 
     free(mode);
     sqlite3_wal_hook(store->db, committed_cb, store);
-    db_script(store, "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216;"
-                     "PRAGMA cache_size = -6144; PRAGMA temp_store = MEMORY;"
-                     "PRAGMA secure_delete = OFF");
+    sql_script(store, "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216;"
+                      "PRAGMA cache_size = -6144; PRAGMA temp_store = MEMORY;"
+                      "PRAGMA secure_delete = OFF");
     if (store_check(store, err) < 0)
         return -1;
     return is_wal ? 0
@@ -243,7 +243,7 @@ struct store *store_open_readonly(const char *directory, struct error *err)
         store_close(store);
         return NULL;
     }
-    db_run(store, "BEGIN", NULL);
+    sql_run(store, "BEGIN", NULL);
     return store;
 }
 
@@ -251,7 +251,7 @@ void store_close(struct store *store)
 {
     if (!store)
         return;
-    db_forget_statements(store);
+    sql_forget_statements(store);
     if (store->db && store->lock_fd >= 0 && !store->damaged)
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     sqlite3_close(store->db);
@@ -277,23 +277,23 @@ void store_remove(const char *directory)
 
 int64_t store_get_number(struct store *store, const char *key, int64_t fallback)
 {
-    int64_t value = db_one_number(store, "SELECT value FROM meta WHERE key = ?", ARGS(TEXT(key)));
+    int64_t value = sql_one_number(store, "SELECT value FROM meta WHERE key = ?", ARGS(TEXT(key)));
 
     return value == UNKNOWN ? fallback : value;
 }
 
 char *store_get_text(struct store *store, const char *key)
 {
-    return db_one_text(store, "SELECT value FROM meta WHERE key = ?", ARGS(TEXT(key)));
+    return sql_one_text(store, "SELECT value FROM meta WHERE key = ?", ARGS(TEXT(key)));
 }
 
 /* Writes nothing if nothing changes, so that an idle daemon leaves the disk alone. */
-static void set_value(struct store *store, const char *key, struct value value)
+static void set_value(struct store *store, const char *key, struct sql_value value)
 {
-    db_run(store,
-           "INSERT INTO meta VALUES (?1, ?2)"
-           " ON CONFLICT (key) DO UPDATE SET value = ?2 WHERE value IS NOT ?2",
-           ARGS(TEXT(key), value));
+    sql_run(store,
+            "INSERT INTO meta VALUES (?1, ?2)"
+            " ON CONFLICT (key) DO UPDATE SET value = ?2 WHERE value IS NOT ?2",
+            ARGS(TEXT(key), value));
 }
 
 void store_set_number(struct store *store, const char *key, int64_t value)

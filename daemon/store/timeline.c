@@ -29,13 +29,13 @@ static const char *or_null(const struct label *word)
     return word->text[0] ? word->text : NULL;
 }
 
-void timeline_each(const char *timeline, step_f *visit, void *context)
+void timeline_each(const char *timeline, timeline_step_f *visit, void *context)
 {
     struct span rest = span_of(timeline);
 
     for (span_split(&rest, '\n'); rest.start;) {
         struct span line = span_split(&rest, '\n');
-        struct step step;
+        struct timeline_step step;
 
         step.observed_at = span_number(span_split(&line, ' '));
         step.captured_at = span_number(span_split(&line, ' '));

@@ -5,7 +5,7 @@
 #include "common/buffer.h"
 #include "model/snapshot.h"
 
-struct step {
+struct timeline_step {
     int64_t observed_at;
     int64_t captured_at;
     int64_t restarts;
@@ -17,5 +17,5 @@ struct step {
 void timeline_add(struct buffer *timeline, int64_t observed_at, const struct snapshot *snapshot);
 
 /* Text before the first newline is the rest of a step that was cut, and is passed over. */
-typedef void step_f(void *context, const struct step *step);
-void timeline_each(const char *timeline, step_f *visit, void *context);
+typedef void timeline_step_f(void *context, const struct timeline_step *step);
+void timeline_each(const char *timeline, timeline_step_f *visit, void *context);

@@ -18,7 +18,7 @@ enum {
     DEFAULT_TIMEOUT_MS = 30 * 1000,
 };
 
-struct sender {
+struct http {
     struct ev_loop *loop;
     CURLM *multi;
     ev_timer curl_timer;
@@ -27,7 +27,7 @@ struct sender {
 };
 
 struct transfer {
-    struct sender *sender;
+    struct http *http;
     CURL *easy;
     struct curl_slist *headers;
     struct buffer body;
@@ -119,10 +119,10 @@ static void explain(const struct transfer *transfer, CURLcode code, struct respo
     response->never_sent = failure.never_sent;
 }
 
-void sender_cancel(struct transfer *transfer)
+void http_cancel(struct transfer *transfer)
 {
-    DL_DELETE(transfer->sender->transfers, transfer);
-    curl_multi_remove_handle(transfer->sender->multi, transfer->easy);
+    DL_DELETE(transfer->http->transfers, transfer);
+    curl_multi_remove_handle(transfer->http->multi, transfer->easy);
     curl_easy_cleanup(transfer->easy);
     curl_slist_free_all(transfer->headers);
     buffer_free(&transfer->body);
@@ -144,18 +144,18 @@ static void finish(struct transfer *transfer, CURLcode code)
     if (response.status == 0)
         explain(transfer, code, &response, &failure);
     transfer->body = (struct buffer){0};
-    sender_cancel(transfer);
+    http_cancel(transfer);
     ended.done(ended.context, &response);
     buffer_free(&ended.body);
     buffer_free(&failure);
 }
 
-static void collect(struct sender *sender)
+static void collect(struct http *http)
 {
     const CURLMsg *message;
     int left;
 
-    while ((message = curl_multi_info_read(sender->multi, &left))) {
+    while ((message = curl_multi_info_read(http->multi, &left))) {
         char *transfer;
 
         if (message->msg != CURLMSG_DONE)
@@ -165,21 +165,21 @@ static void collect(struct sender *sender)
     }
 }
 
-static void drive(struct sender *sender, curl_socket_t socket, int ready)
+static void drive(struct http *http, curl_socket_t socket, int ready)
 {
     int running;
 
-    curl_multi_socket_action(sender->multi, socket, ready, &running);
+    curl_multi_socket_action(http->multi, socket, ready, &running);
 }
 
 static void socket_ready_cb(struct ev_loop *loop, ev_io *watcher, int events)
 {
-    struct sender *sender = watcher->data; /* driving may free the watcher */
+    struct http *http = watcher->data; /* driving may free the watcher */
 
     (void)loop;
-    drive(sender, watcher->fd,
+    drive(http, watcher->fd,
           (events & EV_READ ? CURL_CSELECT_IN : 0) | (events & EV_WRITE ? CURL_CSELECT_OUT : 0));
-    collect(sender);
+    collect(http);
 }
 
 static void timer_cb(struct ev_loop *loop, ev_timer *timer, int events)
@@ -192,38 +192,38 @@ static void timer_cb(struct ev_loop *loop, ev_timer *timer, int events)
 
 static int watch_socket_cb(CURL *easy, curl_socket_t socket, int what, void *context, void *known)
 {
-    struct sender *sender = context;
+    struct http *http = context;
     ev_io *watcher = known;
 
     (void)easy;
     if (watcher)
-        ev_io_stop(sender->loop, watcher);
+        ev_io_stop(http->loop, watcher);
     if (what == CURL_POLL_REMOVE) {
         free(watcher);
         return 0;
     }
     if (!watcher) {
         watcher = xcalloc(1, sizeof(*watcher));
-        curl_multi_assign(sender->multi, socket, watcher);
+        curl_multi_assign(http->multi, socket, watcher);
     }
     ev_io_init(watcher, socket_ready_cb, socket,
                (what & CURL_POLL_IN ? EV_READ : 0) | (what & CURL_POLL_OUT ? EV_WRITE : 0));
-    watcher->data = sender;
-    ev_io_start(sender->loop, watcher);
+    watcher->data = http;
+    ev_io_start(http->loop, watcher);
     return 0;
 }
 
 static int set_timer_cb(CURLM *multi, long timeout_ms, void *context)
 {
-    struct sender *sender = context;
+    struct http *http = context;
 
     (void)multi;
-    ev_timer_stop(sender->loop, &sender->curl_timer);
+    ev_timer_stop(http->loop, &http->curl_timer);
     if (timeout_ms >= 0) {
         /* libcurl does not ask again for a timer that fired early by the loop's cached time. */
-        ev_now_update(sender->loop);
-        ev_timer_set(&sender->curl_timer, (double)timeout_ms / 1000.0, 0);
-        ev_timer_start(sender->loop, &sender->curl_timer);
+        ev_now_update(http->loop);
+        ev_timer_set(&http->curl_timer, (double)timeout_ms / 1000.0, 0);
+        ev_timer_start(http->loop, &http->curl_timer);
     }
     return 0;
 }
@@ -311,15 +311,15 @@ static void set_connection(CURL *easy, const struct destination_settings *destin
     }
 }
 
-struct transfer *sender_start(struct sender *sender, const struct request *request,
-                              const struct destination_settings *destination, response_f *done,
-                              void *context)
+struct transfer *http_start(struct http *http, const struct request *request,
+                            const struct destination_settings *destination, response_f *done,
+                            void *context)
 {
     struct transfer *transfer = xcalloc(1, sizeof(*transfer));
     CURL *easy = curl_easy_init();
 
-    *transfer = (struct transfer){.sender = sender, .easy = easy, .done = done, .context = context};
-    DL_APPEND(sender->transfers, transfer);
+    *transfer = (struct transfer){.http = http, .easy = easy, .done = done, .context = context};
+    DL_APPEND(http->transfers, transfer);
     set_request(transfer, request);
     set_connection(easy, destination);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
@@ -327,16 +327,16 @@ struct transfer *sender_start(struct sender *sender, const struct request *reque
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, header_cb);
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);
-    if (curl_multi_add_handle(sender->multi, easy) != CURLM_OK)
+    if (curl_multi_add_handle(http->multi, easy) != CURLM_OK)
         abort(); /* out of memory, as in xcalloc */
 
     /* Connect now rather than a turn later, and leave any result for the loop to collect. */
-    drive(sender, CURL_SOCKET_TIMEOUT, 0);
-    ev_timer_start(sender->loop, &sender->collect_timer);
+    drive(http, CURL_SOCKET_TIMEOUT, 0);
+    ev_timer_start(http->loop, &http->collect_timer);
     return transfer;
 }
 
-struct sender *sender_create(struct ev_loop *loop, struct error *err)
+struct http *http_create(struct ev_loop *loop, struct error *err)
 {
     CURLcode code = curl_global_init(CURL_GLOBAL_DEFAULT);
     CURLM *multi = code == CURLE_OK ? curl_multi_init() : NULL;
@@ -349,30 +349,30 @@ struct sender *sender_create(struct ev_loop *loop, struct error *err)
     /* CURLOPT_NOSIGNAL leaves this to us. */
     signal(SIGPIPE, SIG_IGN);
 
-    struct sender *sender = xcalloc(1, sizeof(*sender));
+    struct http *http = xcalloc(1, sizeof(*http));
 
-    sender->loop = loop;
-    sender->multi = multi;
-    ev_timer_init(&sender->curl_timer, timer_cb, 0, 0);
-    ev_timer_init(&sender->collect_timer, timer_cb, 0, 0);
-    sender->curl_timer.data = sender;
-    sender->collect_timer.data = sender;
+    http->loop = loop;
+    http->multi = multi;
+    ev_timer_init(&http->curl_timer, timer_cb, 0, 0);
+    ev_timer_init(&http->collect_timer, timer_cb, 0, 0);
+    http->curl_timer.data = http;
+    http->collect_timer.data = http;
     curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, watch_socket_cb);
-    curl_multi_setopt(multi, CURLMOPT_SOCKETDATA, sender);
+    curl_multi_setopt(multi, CURLMOPT_SOCKETDATA, http);
     curl_multi_setopt(multi, CURLMOPT_TIMERFUNCTION, set_timer_cb);
-    curl_multi_setopt(multi, CURLMOPT_TIMERDATA, sender);
-    return sender;
+    curl_multi_setopt(multi, CURLMOPT_TIMERDATA, http);
+    return http;
 }
 
 /* No curl_global_cleanup: an abandoned name look-up may still be running in its thread. */
-void sender_destroy(struct sender *sender)
+void http_destroy(struct http *http)
 {
-    if (!sender)
+    if (!http)
         return;
-    while (sender->transfers)
-        sender_cancel(sender->transfers);
-    curl_multi_cleanup(sender->multi);
-    ev_timer_stop(sender->loop, &sender->curl_timer);
-    ev_timer_stop(sender->loop, &sender->collect_timer);
-    free(sender);
+    while (http->transfers)
+        http_cancel(http->transfers);
+    curl_multi_cleanup(http->multi);
+    ev_timer_stop(http->loop, &http->curl_timer);
+    ev_timer_stop(http->loop, &http->collect_timer);
+    free(http);
 }

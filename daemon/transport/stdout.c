@@ -7,7 +7,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-struct printer {
+struct stdout_write {
     struct ev_loop *loop;
     ev_io writable;
     char *text;
@@ -16,48 +16,48 @@ struct printer {
     void *context;
 };
 
-void printer_cancel(struct printer *printer)
+void stdout_cancel(struct stdout_write *writing)
 {
-    ev_io_stop(printer->loop, &printer->writable);
-    free(printer->text);
-    free(printer);
+    ev_io_stop(writing->loop, &writing->writable);
+    free(writing->text);
+    free(writing);
 }
 
 static void writable_cb(struct ev_loop *loop, ev_io *watcher, int events)
 {
-    struct printer *printer = watcher->data;
+    struct stdout_write *writing = watcher->data;
     struct response response = {.status = 200, .body = ""};
     ssize_t written =
-        write(STDOUT_FILENO, printer->rest.start, MIN(span_length(printer->rest), PIPE_BUF));
+        write(STDOUT_FILENO, writing->rest.start, MIN(span_length(writing->rest), PIPE_BUF));
 
     (void)loop;
     (void)events;
     if (written < 0 && errno != EINTR && errno != EAGAIN) {
         response = (struct response){.body = "", .failure = strerror(errno), .never_sent = true};
     } else {
-        printer->rest.start += MAX(written, 0);
-        if (span_length(printer->rest) > 0)
+        writing->rest.start += MAX(written, 0);
+        if (span_length(writing->rest) > 0)
             return;
     }
 
-    response_f *done = printer->done;
-    void *context = printer->context;
-    printer_cancel(printer);
+    response_f *done = writing->done;
+    void *context = writing->context;
+    stdout_cancel(writing);
     done(context, &response);
 }
 
-struct printer *printer_start(struct ev_loop *loop, const char *text, response_f *done,
-                              void *context)
+struct stdout_write *stdout_start(struct ev_loop *loop, const char *text, response_f *done,
+                                  void *context)
 {
-    struct printer *printer = xcalloc(1, sizeof(*printer));
+    struct stdout_write *writing = xcalloc(1, sizeof(*writing));
 
-    printer->loop = loop;
-    printer->text = xstrdup(text);
-    printer->rest = span_of(printer->text);
-    printer->done = done;
-    printer->context = context;
-    ev_io_init(&printer->writable, writable_cb, STDOUT_FILENO, EV_WRITE);
-    printer->writable.data = printer;
-    ev_io_start(loop, &printer->writable);
-    return printer;
+    writing->loop = loop;
+    writing->text = xstrdup(text);
+    writing->rest = span_of(writing->text);
+    writing->done = done;
+    writing->context = context;
+    ev_io_init(&writing->writable, writable_cb, STDOUT_FILENO, EV_WRITE);
+    writing->writable.data = writing;
+    ev_io_start(loop, &writing->writable);
+    return writing;
 }

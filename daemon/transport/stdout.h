@@ -3,9 +3,9 @@
 
 #include "transport/http.h"
 
-struct printer;
+struct stdout_write;
 
-/* Like sender_start: `done` gets status 200 once all of `text`, which is copied, is written. */
-struct printer *printer_start(struct ev_loop *loop, const char *text, response_f *done,
-                              void *context);
-void printer_cancel(struct printer *printer);
+/* Like http_start: `done` gets status 200 once all of `text`, which is copied, is written. */
+struct stdout_write *stdout_start(struct ev_loop *loop, const char *text, response_f *done,
+                                  void *context);
+void stdout_cancel(struct stdout_write *writing);

@@ -2,19 +2,19 @@
 
 #include <utlist.h>
 
-void readings_free(struct reading *list)
+void batches_free(struct batch *list)
 {
-    struct reading *reading;
-    struct reading *next;
+    struct batch *batch;
+    struct batch *next;
 
-    DL_FOREACH_SAFE (list, reading, next) {
-        for (size_t i = 0; i < reading->entry_count; i++) {
-            free(reading->entries[i].text);
-            free(reading->entries[i].repeats);
+    DL_FOREACH_SAFE (list, batch, next) {
+        for (size_t i = 0; i < batch->entry_count; i++) {
+            free(batch->entries[i].text);
+            free(batch->entries[i].repeats);
         }
-        free(reading->entries);
-        free(reading->problem);
-        free(reading->path);
-        free(reading);
+        free(batch->entries);
+        free(batch->problem);
+        free(batch->path);
+        free(batch);
     }
 }

@@ -17,30 +17,30 @@ struct cursor {
 };
 
 /* A snapshot, and the samples of the repeats that followed it. */
-struct reading_entry {
+struct batch_entry {
     struct snapshot snapshot;
     char *text; /* owns the snapshot's text */
     struct sample *repeats;
     size_t repeat_count;
 };
 
-enum reading_kind {
-    READING_FILE,    /* new entries, or none, and the cursor that follows them */
-    READING_GONE,    /* forget the file's cursor */
-    READING_SCANNED, /* all of a complete, non-empty first scan came before this */
+enum batch_kind {
+    BATCH_FILE,    /* new entries, or none, and the cursor that follows them */
+    BATCH_GONE,    /* forget the file's cursor */
+    BATCH_SCANNED, /* all of a complete, non-empty first scan came before this */
 };
 
-struct reading {
-    enum reading_kind kind;
+struct batch {
+    enum batch_kind kind;
     char *path; /* relative to the watched directory */
     struct cursor cursor;
     char *problem; /* why the file is no capture, or its first bad record; else NULL */
     bool history;  /* older than the backfill cutoff: record it, and post nothing */
-    struct reading_entry *entries;
+    struct batch_entry *entries;
     size_t entry_count;
-    struct reading *prev; /* a utlist DL list */
-    struct reading *next;
+    struct batch *prev; /* a utlist DL list */
+    struct batch *next;
 };
 
 /* Frees a whole list. */
-void readings_free(struct reading *list);
+void batches_free(struct batch *list);

@@ -7,75 +7,75 @@
 #include "common/hash.h"
 #include "model/slurm_state.h"
 
-static void note_showing(struct harvest *harvest, const struct snapshot *snapshot)
+static void note_showing(struct batch_builder *builder, const struct snapshot *snapshot)
 {
-    enum state_class class = state_find(snapshot->state)->class;
+    enum state_class class = slurm_state_find(snapshot->state)->class;
     int64_t job = hash_text(snapshot->job_id);
     const int64_t parts[] = {job, snapshot->restarts, snapshot->submit_time,
                              hash_text(snapshot->state), hash_text(snapshot->reason)};
     int64_t showing = hash_bytes(parts, sizeof(parts)) | 1;
-    bool same_listing = harvest->job != UNKNOWN && job != harvest->job &&
-                        snapshot->sample.captured_at == harvest->captured_at;
+    bool same_listing = builder->job != UNKNOWN && job != builder->job &&
+                        snapshot->sample.captured_at == builder->captured_at;
 
-    harvest->has_news |= showing != harvest->showing;
-    harvest->showing = showing;
-    harvest->ended = class == STATE_ENDED && (harvest->ended || !same_listing);
-    harvest->running = class == STATE_RUNNING;
-    harvest->job = job;
+    builder->has_news |= showing != builder->showing;
+    builder->showing = showing;
+    builder->ended = class == STATE_ENDED && (builder->ended || !same_listing);
+    builder->running = class == STATE_RUNNING;
+    builder->job = job;
 }
 
 static void snapshot_cb(void *context, const struct snapshot *snapshot, bool repeated)
 {
-    struct harvest *harvest = context;
-    struct reading_entry *entry;
+    struct batch_builder *builder = context;
+    struct batch_entry *entry;
 
-    if (repeated && harvest->count > 0) {
-        entry = &harvest->entries[harvest->count - 1];
+    if (repeated && builder->count > 0) {
+        entry = &builder->entries[builder->count - 1];
         entry->repeats = array_grow(entry->repeats, entry->repeat_count, sizeof(struct sample));
         entry->repeats[entry->repeat_count++] = snapshot->sample;
-        harvest->bytes += sizeof(struct sample);
+        builder->bytes += sizeof(struct sample);
     } else {
-        harvest->entries = array_grow(harvest->entries, harvest->count, sizeof(*entry));
-        entry = &harvest->entries[harvest->count++];
+        builder->entries = array_grow(builder->entries, builder->count, sizeof(*entry));
+        entry = &builder->entries[builder->count++];
         entry->snapshot = *snapshot;
         entry->text = fields_own_text(&snapshot_fields, &entry->snapshot);
-        harvest->bytes += sizeof(*entry) + malloc_usable_size(entry->text);
-        note_showing(harvest, snapshot);
+        builder->bytes += sizeof(*entry) + malloc_usable_size(entry->text);
+        note_showing(builder, snapshot);
     }
-    harvest->captured_at = snapshot->sample.captured_at;
+    builder->captured_at = snapshot->sample.captured_at;
 }
 
 static void problem_cb(void *context, int64_t line, const char *cause)
 {
-    struct harvest *harvest = context;
+    struct batch_builder *builder = context;
 
-    if (!harvest->problem[0])
-        snprintf(harvest->problem, sizeof(harvest->problem), "line %" PRId64 ": %s", line, cause);
+    if (!builder->problem[0])
+        snprintf(builder->problem, sizeof(builder->problem), "line %" PRId64 ": %s", line, cause);
 }
 
-struct parser_sink harvest_begin(struct harvest *harvest, int64_t showing, bool ended)
+struct parser_sink batch_builder_begin(struct batch_builder *builder, int64_t showing, bool ended)
 {
-    harvest_free(harvest);
-    *harvest = (struct harvest){.showing = showing, .ended = ended, .job = UNKNOWN};
-    return (struct parser_sink){snapshot_cb, problem_cb, harvest};
+    batch_builder_free(builder);
+    *builder = (struct batch_builder){.showing = showing, .ended = ended, .job = UNKNOWN};
+    return (struct parser_sink){snapshot_cb, problem_cb, builder};
 }
 
-void harvest_move(struct harvest *harvest, struct reading *reading)
+void batch_builder_move(struct batch_builder *builder, struct batch *batch)
 {
-    reading->entries = harvest->entries;
-    reading->entry_count = harvest->count;
-    harvest->entries = NULL;
-    harvest->count = 0;
-    harvest->bytes = 0;
-    harvest->has_news = false;
+    batch->entries = builder->entries;
+    batch->entry_count = builder->count;
+    builder->entries = NULL;
+    builder->count = 0;
+    builder->bytes = 0;
+    builder->has_news = false;
 }
 
-void harvest_free(struct harvest *harvest)
+void batch_builder_free(struct batch_builder *builder)
 {
-    if (!harvest->entries)
+    if (!builder->entries)
         return;
 
-    struct reading *unwanted = xcalloc(1, sizeof(*unwanted));
-    harvest_move(harvest, unwanted);
-    readings_free(unwanted);
+    struct batch *unwanted = xcalloc(1, sizeof(*unwanted));
+    batch_builder_move(builder, unwanted);
+    batches_free(unwanted);
 }

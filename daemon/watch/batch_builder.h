@@ -1,12 +1,12 @@
-/* batch_builder.h - gathers what the parser finds in one file into the entries of a reading. */
+/* batch_builder.h - gathers what the parser finds in one file into the entries of a batch. */
 #pragma once
 
 #include "parse/parser.h"
 #include "watch/batch.h"
 
-/* A zeroed harvest is empty. */
-struct harvest {
-    struct reading_entry *entries;
+/* A zeroed builder is empty. */
+struct batch_builder {
+    struct batch_entry *entries;
     size_t count;
     size_t bytes;      /* roughly the memory that they hold */
     bool has_news;     /* one of them differs from what was showing before */
@@ -20,9 +20,9 @@ struct harvest {
     int64_t job;
 };
 
-/* Empties the harvest, and returns the sink that fills it. `showing` and `ended` hold until the
+/* Empties the builder, and returns the sink that fills it. `showing` and `ended` hold until the
  * first snapshot. */
-struct parser_sink harvest_begin(struct harvest *harvest, int64_t showing, bool ended);
-/* Moves the entries so far into the reading. */
-void harvest_move(struct harvest *harvest, struct reading *reading);
-void harvest_free(struct harvest *harvest);
+struct parser_sink batch_builder_begin(struct batch_builder *builder, int64_t showing, bool ended);
+/* Moves the entries so far into the batch. */
+void batch_builder_move(struct batch_builder *builder, struct batch *batch);
+void batch_builder_free(struct batch_builder *builder);

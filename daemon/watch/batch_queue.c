@@ -1,5 +1,5 @@
-/* For any one path, every ready reading is older than every held one. So the held ones can be
- * put behind the ready ones at any time, and each file's readings stay in order. */
+/* For any one path, every ready batch is older than every held one. So the held ones can be
+ * put behind the ready ones at any time, and each file's batches stay in order. */
 #include "watch/batch_queue.h"
 
 #include <malloc.h>
@@ -16,57 +16,57 @@ enum {
     MANY_BYTES = 1024 * 1024,
 };
 
-struct pile {
-    struct reading *list;
+struct batch_list {
+    struct batch *list;
     size_t count;
     size_t bytes;
 };
 
-struct handover {
-    _Atomic int64_t pulse_ms; /* monotonic; UNKNOWN while the thread rests */
+struct batch_queue {
+    _Atomic int64_t alive_ms; /* monotonic; UNKNOWN while the thread rests */
     atomic_bool stopped;
 
     pthread_mutex_t lock; /* guards the rest, and is never held across a filesystem call */
     pthread_cond_t room;
-    struct pile ready;
-    struct pile held; /* routine readings */
-    bool announced;   /* the loop was woken, and has not taken since */
+    struct batch_list ready;
+    struct batch_list held; /* routine batches */
+    bool announced;         /* the loop was woken, and has not taken since */
     struct reader_status status;
     void (*wake)(void *context);
     void *context;
 };
 
-struct handover *handover_create(void (*wake)(void *context), void *context)
+struct batch_queue *batch_queue_create(void (*wake)(void *context), void *context)
 {
-    struct handover *handover = xcalloc(1, sizeof(*handover));
+    struct batch_queue *batches = xcalloc(1, sizeof(*batches));
 
-    atomic_init(&handover->pulse_ms, UNKNOWN);
-    atomic_init(&handover->stopped, false);
-    pthread_mutex_init(&handover->lock, NULL);
-    pthread_cond_init(&handover->room, NULL);
-    handover->wake = wake;
-    handover->context = context;
-    return handover;
+    atomic_init(&batches->alive_ms, UNKNOWN);
+    atomic_init(&batches->stopped, false);
+    pthread_mutex_init(&batches->lock, NULL);
+    pthread_cond_init(&batches->room, NULL);
+    batches->wake = wake;
+    batches->context = context;
+    return batches;
 }
 
-void handover_destroy(struct handover *handover)
+void batch_queue_destroy(struct batch_queue *batches)
 {
-    if (!handover)
+    if (!batches)
         return;
-    readings_free(handover->ready.list);
-    readings_free(handover->held.list);
-    pthread_cond_destroy(&handover->room);
-    pthread_mutex_destroy(&handover->lock);
-    free(handover);
+    batches_free(batches->ready.list);
+    batches_free(batches->held.list);
+    pthread_cond_destroy(&batches->room);
+    pthread_mutex_destroy(&batches->lock);
+    free(batches);
 }
 
-/* Roughly the memory that a reading holds. */
-static size_t weigh(const struct reading *reading)
+/* Roughly the memory that a batch holds. */
+static size_t bytes_of(const struct batch *batch)
 {
-    size_t bytes = sizeof(*reading);
+    size_t bytes = sizeof(*batch);
 
-    for (size_t i = 0; i < reading->entry_count; i++) {
-        const struct reading_entry *entry = &reading->entries[i];
+    for (size_t i = 0; i < batch->entry_count; i++) {
+        const struct batch_entry *entry = &batch->entries[i];
 
         bytes += sizeof(*entry) + malloc_usable_size(entry->text) +
                  entry->repeat_count * sizeof(struct sample);
@@ -74,138 +74,138 @@ static size_t weigh(const struct reading *reading)
     return bytes;
 }
 
-static void pile_add(struct pile *pile, struct reading *reading)
+static void list_add(struct batch_list *list, struct batch *batch)
 {
-    DL_APPEND(pile->list, reading);
-    pile->count++;
-    pile->bytes += weigh(reading);
+    DL_APPEND(list->list, batch);
+    list->count++;
+    list->bytes += bytes_of(batch);
 }
 
-static void release_all(struct handover *handover)
+static void release_all(struct batch_queue *batches)
 {
-    DL_CONCAT(handover->ready.list, handover->held.list);
-    handover->ready.count += handover->held.count;
-    handover->ready.bytes += handover->held.bytes;
-    handover->held = (struct pile){0};
+    DL_CONCAT(batches->ready.list, batches->held.list);
+    batches->ready.count += batches->held.count;
+    batches->ready.bytes += batches->held.bytes;
+    batches->held = (struct batch_list){0};
 }
 
-static void release_path(struct handover *handover, const char *path)
+static void release_path(struct batch_queue *batches, const char *path)
 {
-    struct reading *reading;
-    struct reading *next;
+    struct batch *batch;
+    struct batch *next;
 
-    DL_FOREACH_SAFE (handover->held.list, reading, next) {
-        if (strcmp(reading->path, path) != 0)
+    DL_FOREACH_SAFE (batches->held.list, batch, next) {
+        if (strcmp(batch->path, path) != 0)
             continue;
-        DL_DELETE(handover->held.list, reading);
-        handover->held.count--;
-        handover->held.bytes -= weigh(reading);
-        pile_add(&handover->ready, reading);
+        DL_DELETE(batches->held.list, batch);
+        batches->held.count--;
+        batches->held.bytes -= bytes_of(batch);
+        list_add(&batches->ready, batch);
     }
 }
 
-static void wake_loop(const struct handover *handover)
+static void wake_loop(const struct batch_queue *batches)
 {
-    if (handover->wake && !handover->stopped)
-        handover->wake(handover->context);
+    if (batches->wake && !batches->stopped)
+        batches->wake(batches->context);
 }
 
-static void announce(struct handover *handover)
+static void announce(struct batch_queue *batches)
 {
-    if (handover->ready.list && !handover->announced) {
-        handover->announced = true;
-        wake_loop(handover);
+    if (batches->ready.list && !batches->announced) {
+        batches->announced = true;
+        wake_loop(batches);
     }
 }
 
-static bool is_full(const struct handover *handover)
+static bool is_full(const struct batch_queue *batches)
 {
-    return handover->ready.count + handover->held.count >= FULL_COUNT ||
-           handover->ready.bytes + handover->held.bytes >= FULL_BYTES;
+    return batches->ready.count + batches->held.count >= FULL_COUNT ||
+           batches->ready.bytes + batches->held.bytes >= FULL_BYTES;
 }
 
-void handover_put(struct handover *handover, struct reading *reading, enum urgency urgency)
+void batch_queue_put(struct batch_queue *batches, struct batch *batch, enum urgency urgency)
 {
-    pthread_mutex_lock(&handover->lock);
-    while (is_full(handover) && !handover->stopped) {
-        release_all(handover);
-        announce(handover);
-        handover_rest(handover);
-        pthread_cond_wait(&handover->room, &handover->lock);
-        handover_pulse(handover);
+    pthread_mutex_lock(&batches->lock);
+    while (is_full(batches) && !batches->stopped) {
+        release_all(batches);
+        announce(batches);
+        batch_queue_note_idle(batches);
+        pthread_cond_wait(&batches->room, &batches->lock);
+        batch_queue_note_alive(batches);
     }
     if (urgency == URGENCY_ROUTINE) {
-        pile_add(&handover->held, reading);
+        list_add(&batches->held, batch);
     } else {
-        if (reading->kind == READING_SCANNED)
-            release_all(handover);
+        if (batch->kind == BATCH_SCANNED)
+            release_all(batches);
         else
-            release_path(handover, reading->path);
-        pile_add(&handover->ready, reading);
+            release_path(batches, batch->path);
+        list_add(&batches->ready, batch);
     }
-    if (urgency == URGENCY_FRESH || handover->ready.count >= MANY_COUNT ||
-        handover->ready.bytes >= MANY_BYTES)
-        announce(handover);
-    pthread_mutex_unlock(&handover->lock);
+    if (urgency == URGENCY_FRESH || batches->ready.count >= MANY_COUNT ||
+        batches->ready.bytes >= MANY_BYTES)
+        announce(batches);
+    pthread_mutex_unlock(&batches->lock);
 }
 
-void handover_flush(struct handover *handover)
+void batch_queue_flush(struct batch_queue *batches)
 {
-    pthread_mutex_lock(&handover->lock);
-    announce(handover);
-    pthread_mutex_unlock(&handover->lock);
+    pthread_mutex_lock(&batches->lock);
+    announce(batches);
+    pthread_mutex_unlock(&batches->lock);
 }
 
-void handover_publish(struct handover *handover, const struct reader_status *status)
+void batch_queue_publish(struct batch_queue *batches, const struct reader_status *status)
 {
-    pthread_mutex_lock(&handover->lock);
-    bool changed = strcmp(status->problem, handover->status.problem) != 0;
-    handover->status = *status;
+    pthread_mutex_lock(&batches->lock);
+    bool changed = strcmp(status->problem, batches->status.problem) != 0;
+    batches->status = *status;
     if (changed)
-        wake_loop(handover);
-    pthread_mutex_unlock(&handover->lock);
+        wake_loop(batches);
+    pthread_mutex_unlock(&batches->lock);
 }
 
-bool handover_pulse(struct handover *handover)
+bool batch_queue_note_alive(struct batch_queue *batches)
 {
-    atomic_store_explicit(&handover->pulse_ms, clock_monotonic_ms(), memory_order_relaxed);
-    return !handover->stopped;
+    atomic_store_explicit(&batches->alive_ms, clock_monotonic_ms(), memory_order_relaxed);
+    return !batches->stopped;
 }
 
-void handover_rest(struct handover *handover)
+void batch_queue_note_idle(struct batch_queue *batches)
 {
-    atomic_store_explicit(&handover->pulse_ms, UNKNOWN, memory_order_relaxed);
+    atomic_store_explicit(&batches->alive_ms, UNKNOWN, memory_order_relaxed);
 }
 
-struct reading *handover_take(struct handover *handover, bool routine_too)
+struct batch *batch_queue_take(struct batch_queue *batches, bool routine_too)
 {
-    pthread_mutex_lock(&handover->lock);
+    pthread_mutex_lock(&batches->lock);
     if (routine_too)
-        release_all(handover);
+        release_all(batches);
 
-    struct reading *list = handover->ready.list;
-    handover->ready = (struct pile){0};
-    handover->announced = false;
-    pthread_cond_signal(&handover->room);
-    pthread_mutex_unlock(&handover->lock);
+    struct batch *list = batches->ready.list;
+    batches->ready = (struct batch_list){0};
+    batches->announced = false;
+    pthread_cond_signal(&batches->room);
+    pthread_mutex_unlock(&batches->lock);
     return list;
 }
 
-struct reader_status handover_status(struct handover *handover)
+struct reader_status batch_queue_status(struct batch_queue *batches)
 {
-    pthread_mutex_lock(&handover->lock);
-    struct reader_status status = handover->status;
-    pthread_mutex_unlock(&handover->lock);
+    pthread_mutex_lock(&batches->lock);
+    struct reader_status status = batches->status;
+    pthread_mutex_unlock(&batches->lock);
 
-    int64_t pulse_ms = handover->pulse_ms;
-    status.stuck_ms = pulse_ms == UNKNOWN ? 0 : clock_monotonic_ms() - pulse_ms;
+    int64_t alive_ms = batches->alive_ms;
+    status.stuck_ms = alive_ms == UNKNOWN ? 0 : clock_monotonic_ms() - alive_ms;
     return status;
 }
 
-void handover_stop(struct handover *handover)
+void batch_queue_stop(struct batch_queue *batches)
 {
-    pthread_mutex_lock(&handover->lock);
-    handover->stopped = true;
-    pthread_cond_signal(&handover->room);
-    pthread_mutex_unlock(&handover->lock);
+    pthread_mutex_lock(&batches->lock);
+    batches->stopped = true;
+    pthread_cond_signal(&batches->room);
+    pthread_mutex_unlock(&batches->lock);
 }

@@ -7,7 +7,7 @@
 #include "watch/walk.h"
 
 enum {
-    BATCH_MS = 1000,
+    DEFER_MS = 1000,
     LONGEST_APPEND = 8192,
 };
 
@@ -28,20 +28,20 @@ static bool only_says_running(struct span text)
 
 /* A file in the root takes one system call. A deeper one must be reached without following links.
  */
-static int open_file(struct tree *tree, const char *path)
+static int open_file(struct reader_state *state, const char *path)
 {
     const int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
-    struct buffer *full = &tree->glance_path;
+    struct buffer *full = &state->append_path;
     const char *name;
 
     if (!strchr(path, '/')) {
         buffer_resize(full, 0);
-        buffer_add(full, tree->directory);
+        buffer_add(full, state->directory);
         buffer_add(full, "/");
         buffer_add(full, path);
         return open(buffer_text(full), flags);
     }
-    int parent = walk_open_parent(tree_open_root(tree), path, &name);
+    int parent = walk_open_parent(reader_state_open_root(state), path, &name);
     if (parent < 0)
         return -1;
     int fd = openat(parent, name, flags);
@@ -49,10 +49,10 @@ static int open_file(struct tree *tree, const char *path)
     return fd;
 }
 
-static bool append_is_routine(struct tree *tree, const struct file *file)
+static bool append_is_routine(struct reader_state *state, const struct file *file)
 {
     char bytes[LONGEST_APPEND];
-    int fd = open_file(tree, file->path);
+    int fd = open_file(state, file->path);
 
     if (fd < 0)
         return false;
@@ -62,13 +62,14 @@ static bool append_is_routine(struct tree *tree, const struct file *file)
            only_says_running((struct span){bytes, bytes + length});
 }
 
-bool glance_puts_off(struct tree *tree, struct work *work, int64_t now)
+bool can_defer_append(struct reader_state *state, struct pending_read *pending, int64_t now)
 {
 
-    if (!work->written || work->removed || !work->file->running || work->read_stamp ||
-        (work->batch_at && now >= work->batch_at) || !append_is_routine(tree, work->file))
+    if (!pending->written || pending->removed || !pending->file->running || pending->read_stamp ||
+        (pending->deferred_until && now >= pending->deferred_until) ||
+        !append_is_routine(state, pending->file))
         return false;
-    work->batch_at = now - now % BATCH_MS + BATCH_MS;
-    agenda_wait(&tree->agenda, work->file, work->batch_at);
+    pending->deferred_until = now - now % DEFER_MS + DEFER_MS;
+    read_queue_wait(&state->queue, pending->file, pending->deferred_until);
     return true;
 }

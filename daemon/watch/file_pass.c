@@ -25,113 +25,113 @@ static int read_exactly(int fd, char *into, size_t length, int64_t offset)
 }
 
 /* A cursor may come from the store, so its numbers are checked before they size a buffer. */
-static bool has_tail(const struct tail *tail, const struct cursor *cursor)
+static bool has_tail(const struct file_pass *pass, const struct cursor *cursor)
 {
     return cursor->offset >= 0 && cursor->offset <= cursor->size &&
-           cursor->size <= tail->facts.size && cursor->size - cursor->offset <= MAX_TAIL_BYTES;
+           cursor->size <= pass->facts.size && cursor->size - cursor->offset <= MAX_TAIL_BYTES;
 }
 
-bool tail_matches(const struct tail *tail, const struct cursor *cursor)
+bool file_pass_matches(const struct file_pass *pass, const struct cursor *cursor)
 {
-    if (!has_tail(tail, cursor))
+    if (!has_tail(pass, cursor))
         return false;
 
     size_t length = (size_t)(cursor->size - cursor->offset);
     char *bytes = xrealloc(NULL, length + 1);
-    bool matches = read_exactly(tail->fd, bytes, length, cursor->offset) == 0 &&
+    bool matches = read_exactly(pass->fd, bytes, length, cursor->offset) == 0 &&
                    hash_bytes(bytes, length) == cursor->tail_hash;
 
     free(bytes);
     return matches;
 }
 
-bool tail_is_done(const struct tail *tail)
+bool file_pass_is_done(const struct file_pass *pass)
 {
-    return tail->position == tail->facts.size;
+    return pass->position == pass->facts.size;
 }
 
-static void restart(struct tail *tail, struct position start, int64_t showing, bool ended)
+static void restart(struct file_pass *pass, struct position start, int64_t showing, bool ended)
 {
-    stream_begin(tail->stream, harvest_begin(&tail->harvest, showing, ended), start);
-    tail->start = start;
-    tail->position = start.offset;
+    stream_begin(pass->stream, batch_builder_begin(&pass->builder, showing, ended), start);
+    pass->start = start;
+    pass->position = start.offset;
 }
 
-static size_t chunk_at(const struct tail *tail, int64_t offset)
+static size_t chunk_at(const struct file_pass *pass, int64_t offset)
 {
-    return (size_t)MIN(tail->facts.size - offset, CHUNK_BYTES);
+    return (size_t)MIN(pass->facts.size - offset, CHUNK_BYTES);
 }
 
-static void push(struct tail *tail, size_t length)
+static void push(struct file_pass *pass, size_t length)
 {
-    tail->position += (int64_t)length;
-    stream_push(tail->stream, length, tail_is_done(tail) ? tail->ending : ENDING_MORE);
+    pass->position += (int64_t)length;
+    stream_push(pass->stream, length, file_pass_is_done(pass) ? pass->ending : ENDING_MORE);
 }
 
-int tail_step(struct tail *tail)
+int file_pass_step(struct file_pass *pass)
 {
-    size_t length = chunk_at(tail, tail->position);
-    char *room = stream_reserve(tail->stream, length);
-    int error = read_exactly(tail->fd, room, length, tail->position);
+    size_t length = chunk_at(pass, pass->position);
+    char *room = stream_reserve(pass->stream, length);
+    int error = read_exactly(pass->fd, room, length, pass->position);
 
     if (!error)
-        push(tail, length);
+        push(pass, length);
     return error;
 }
 
 /* One read fetches both the old tail, to check, and the first new bytes. */
-static bool resume(struct tail *tail, const struct cursor *cursor)
+static bool resume(struct file_pass *pass, const struct cursor *cursor)
 {
     size_t old = (size_t)(cursor->size - cursor->offset);
-    size_t length = old + chunk_at(tail, cursor->size);
+    size_t length = old + chunk_at(pass, cursor->size);
 
-    restart(tail, (struct position){cursor->offset, cursor->line}, cursor->showing, cursor->ended);
+    restart(pass, (struct position){cursor->offset, cursor->line}, cursor->showing, cursor->ended);
 
-    char *room = stream_reserve(tail->stream, length);
-    if (read_exactly(tail->fd, room, length, cursor->offset) != 0 ||
+    char *room = stream_reserve(pass->stream, length);
+    if (read_exactly(pass->fd, room, length, cursor->offset) != 0 ||
         hash_bytes(room, old) != cursor->tail_hash)
         return false;
-    push(tail, length);
+    push(pass, length);
     return true;
 }
 
-int tail_begin(struct tail *tail, const struct cursor *cursor, bool may_resume)
+int file_pass_begin(struct file_pass *pass, const struct cursor *cursor, bool may_resume)
 {
-    if (may_resume && cursor->offset > 0 && has_tail(tail, cursor) && resume(tail, cursor))
+    if (may_resume && cursor->offset > 0 && has_tail(pass, cursor) && resume(pass, cursor))
         return 0;
-    restart(tail, STREAM_START, cursor->showing, false);
-    return tail_step(tail);
+    restart(pass, STREAM_START, cursor->showing, false);
+    return file_pass_step(pass);
 }
 
-struct cursor tail_cursor(const struct tail *tail)
+struct cursor file_pass_cursor(const struct file_pass *pass)
 {
     struct cursor cursor = {
-        .inode = tail->facts.inode,
-        .size = tail->position,
+        .inode = pass->facts.inode,
+        .size = pass->position,
         .line = 1,
-        .modified = tail->facts.modified_ms / SECOND_MS,
-        .showing = tail->harvest.showing,
-        .ended = tail->harvest.ended,
+        .modified = pass->facts.modified_ms / SECOND_MS,
+        .showing = pass->builder.showing,
+        .ended = pass->builder.ended,
     };
     struct position start;
     struct span bytes;
 
-    if (stream_tail(tail->stream, &start, &bytes)) {
+    if (stream_tail(pass->stream, &start, &bytes)) {
         cursor.offset = start.offset;
         cursor.line = start.line;
         cursor.tail_hash = hash_bytes(bytes.start, span_length(bytes));
     }
     /* An empty file is halfway through a rewrite, and will most likely show the same again. */
-    if (tail->start.offset == 0 && tail->position > 0 && stream_rejection(tail->stream))
+    if (pass->start.offset == 0 && pass->position > 0 && stream_rejection(pass->stream))
         cursor.showing = 0;
     return cursor;
 }
 
-int tail_confirm(const struct tail *tail, const struct cursor *cursor, bool *touched)
+int file_pass_confirm(const struct file_pass *pass, const struct cursor *cursor, bool *touched)
 {
-    const struct file_facts *before = &tail->facts;
+    const struct file_facts *before = &pass->facts;
     struct file_facts now;
-    int error = filesystem_describe(tail->fd, "", tail->local, &now);
+    int error = filesystem_describe(pass->fd, "", pass->local, &now);
 
     if (error)
         return error;
@@ -144,5 +144,5 @@ int tail_confirm(const struct tail *tail, const struct cursor *cursor, bool *tou
     if (now.size == before->size && now.modified_ms == before->modified_ms &&
         now.modified_ns == before->modified_ns)
         return 0;
-    return now.size > before->size && tail_matches(tail, cursor) ? 0 : EAGAIN;
+    return now.size > before->size && file_pass_matches(pass, cursor) ? 0 : EAGAIN;
 }

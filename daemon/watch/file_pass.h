@@ -6,7 +6,7 @@
 #include "watch/batch_builder.h"
 #include "watch/filesystem.h"
 
-struct tail {
+struct file_pass {
     /* The caller sets these. Nothing past facts.size is read. */
     struct stream *stream;
     int fd;
@@ -14,24 +14,24 @@ struct tail {
     struct file_facts facts;
     enum ending ending; /* for the last chunk */
 
-    struct harvest harvest; /* the caller frees it */
+    struct batch_builder builder; /* the caller frees it */
     struct position start;
     int64_t position; /* of the next byte to read */
 };
 
 /* True if the file still has the bytes that the cursor hashed. */
-bool tail_matches(const struct tail *tail, const struct cursor *cursor);
+bool file_pass_matches(const struct file_pass *pass, const struct cursor *cursor);
 
 /* Reads the first chunk: at the cursor if `may_resume` and its hash holds. */
-int tail_begin(struct tail *tail, const struct cursor *cursor, bool may_resume);
+int file_pass_begin(struct file_pass *pass, const struct cursor *cursor, bool may_resume);
 /* Reads the next. */
-int tail_step(struct tail *tail);
-bool tail_is_done(const struct tail *tail);
+int file_pass_step(struct file_pass *pass);
+bool file_pass_is_done(const struct file_pass *pass);
 
 /* The cursor after what was read so far, with stamp 0. Its offset is 0 if a later pass cannot
  * resume. */
-struct cursor tail_cursor(const struct tail *tail);
+struct cursor file_pass_cursor(const struct file_pass *pass);
 
 /* Checks that what was read up to `cursor` overlapped no rewrite. Sets `touched` if the file
  * changed in a way that does no harm to that, as by an append. */
-int tail_confirm(const struct tail *tail, const struct cursor *cursor, bool *touched);
+int file_pass_confirm(const struct file_pass *pass, const struct cursor *cursor, bool *touched);

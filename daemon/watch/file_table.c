@@ -10,7 +10,7 @@
 #define HASH_INITIAL_NUM_BUCKETS_LOG2 16U
 #define HASH_INITIAL_NUM_BUCKETS (1U << HASH_INITIAL_NUM_BUCKETS_LOG2)
 
-struct file *files_find(const struct files *files, const char *path)
+struct file *file_table_find(const struct file_table *files, const char *path)
 {
     struct file *file;
 
@@ -18,7 +18,7 @@ struct file *files_find(const struct files *files, const char *path)
     return file;
 }
 
-struct file *files_add(struct files *files, const char *path)
+struct file *file_table_add(struct file_table *files, const char *path)
 {
     size_t length = strlen(path);
     struct file *file = xcalloc(1, sizeof(*file) + length + 1);
@@ -28,22 +28,22 @@ struct file *files_add(struct files *files, const char *path)
     return file;
 }
 
-struct file *files_get(struct files *files, const char *path)
+struct file *file_table_get(struct file_table *files, const char *path)
 {
-    struct file *file = files_find(files, path);
+    struct file *file = file_table_find(files, path);
 
-    return file ? file : files_add(files, path);
+    return file ? file : file_table_add(files, path);
 }
 
-void files_remove(struct files *files, struct file *file)
+void file_table_remove(struct file_table *files, struct file *file)
 {
-    files_set_problem(files, file, NULL);
-    files_set_error(files, file, 0);
+    file_table_set_problem(files, file, NULL);
+    file_table_set_error(files, file, 0);
     HASH_DEL(files->table, file);
     free(file);
 }
 
-void files_free(struct files *files)
+void file_table_free(struct file_table *files)
 {
     struct file *file = files->table;
 
@@ -55,10 +55,10 @@ void files_free(struct files *files)
         free(file);
         file = next;
     }
-    *files = (struct files){0};
+    *files = (struct file_table){0};
 }
 
-int64_t files_problem_line(const char *problem)
+int64_t file_table_problem_line(const char *problem)
 {
     struct span text = span_of(problem);
 
@@ -68,14 +68,14 @@ int64_t files_problem_line(const char *problem)
     return span_take_number(&text);
 }
 
-bool files_set_problem(struct files *files, struct file *file, const char *problem)
+bool file_table_set_problem(struct file_table *files, struct file *file, const char *problem)
 {
     if (text_equal(problem, file->problem))
         return false;
     free(file->problem);
     file->problem = xstrdup(problem);
     files->unusable -= file->unusable;
-    file->unusable = problem && files_problem_line(problem) == UNKNOWN;
+    file->unusable = problem && file_table_problem_line(problem) == UNKNOWN;
     files->unusable += file->unusable;
 
     uint32_t hash = (uint32_t)hash_text(problem);
@@ -85,7 +85,7 @@ bool files_set_problem(struct files *files, struct file *file, const char *probl
     return true;
 }
 
-void files_set_error(struct files *files, struct file *file, int error)
+void file_table_set_error(struct file_table *files, struct file *file, int error)
 {
     files->unreadable += (error != 0) - (file->error != 0);
     file->error = (uint16_t)error;
@@ -95,7 +95,7 @@ void files_set_error(struct files *files, struct file *file, int error)
         files->unreadable_example = NULL;
 }
 
-void files_choose_example(struct files *files)
+void file_table_choose_example(struct file_table *files)
 {
     if (files->unreadable == 0)
         return;

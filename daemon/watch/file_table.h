@@ -9,12 +9,12 @@
 struct file {
     UT_hash_handle hh;
     struct cursor cursor;
-    char *problem;     /* as in a reading */
-    struct work *work; /* NULL unless the file is on the agenda */
+    char *problem;                /* as in a batch */
+    struct pending_read *pending; /* NULL unless the file is in the read queue */
 
-    uint32_t sweep;         /* the number of the last sweep that saw it */
+    uint32_t scan;          /* the number of the last scan that saw it */
     uint32_t listed_inode;  /* the low bits of what its directory listed then */
-    uint32_t rare_period;   /* the period in which a sweep last asked for its stamp */
+    uint32_t rare_period;   /* the period in which a scan last asked for its stamp */
     uint32_t logged;        /* a hash of the last problem that was logged */
     uint16_t error;         /* an errno value while it cannot be read */
     bool known_to_loop : 1; /* a cursor was restored or handed over */
@@ -24,28 +24,28 @@ struct file {
 };
 
 /* A zeroed table is empty. */
-struct files {
+struct file_table {
     struct file *table;
     int64_t unusable;
     int64_t unreadable;
     struct file *unreadable_example; /* may be NULL although there are some */
 };
 
-struct file *files_find(const struct files *files, const char *path);
+struct file *file_table_find(const struct file_table *files, const char *path);
 /* Adds a file that is not there yet, with a cursor at its beginning. */
-struct file *files_add(struct files *files, const char *path);
+struct file *file_table_add(struct file_table *files, const char *path);
 /* Finds the file, or adds it. */
-struct file *files_get(struct files *files, const char *path);
-void files_remove(struct files *files, struct file *file);
-void files_free(struct files *files);
+struct file *file_table_get(struct file_table *files, const char *path);
+void file_table_remove(struct file_table *files, struct file *file);
+void file_table_free(struct file_table *files);
 
 /* Copies `problem`, which may be NULL. Returns true if it is yet to be logged; it never is twice
  * in a row, even if the file was sound in between. */
-bool files_set_problem(struct files *files, struct file *file, const char *problem);
+bool file_table_set_problem(struct file_table *files, struct file *file, const char *problem);
 /* The N of a problem "line N: ...", which is a bad record. UNKNOWN for any other, and for NULL. */
-int64_t files_problem_line(const char *problem);
+int64_t file_table_problem_line(const char *problem);
 
 /* `error` is an errno value, or 0 for a file that can be read again. */
-void files_set_error(struct files *files, struct file *file, int error);
+void file_table_set_error(struct file_table *files, struct file *file, int error);
 /* Looks through the whole table if there should be an unreadable_example and is none. */
-void files_choose_example(struct files *files);
+void file_table_choose_example(struct file_table *files);

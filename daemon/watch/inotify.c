@@ -10,64 +10,64 @@
     (IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_CREATE | IN_DELETE | IN_MOVE | IN_MOVE_SELF |     \
      IN_ONLYDIR | IN_EXCL_UNLINK)
 
-struct directory_watch {
+struct watched_directory {
     int number;
     char *path;
     UT_hash_handle hh;
 };
 
-static struct directory_watch *find(const struct changes *changes, int number)
+static struct watched_directory *find(const struct inotify *inotify, int number)
 {
-    struct directory_watch *watch;
+    struct watched_directory *watch;
 
-    HASH_FIND_INT(changes->watches, &number, watch);
+    HASH_FIND_INT(inotify->watches, &number, watch);
     return watch;
 }
 
-static void forget(struct changes *changes, struct directory_watch *watch)
+static void forget(struct inotify *inotify, struct watched_directory *watch)
 {
-    HASH_DEL(changes->watches, watch);
+    HASH_DEL(inotify->watches, watch);
     free(watch->path);
     free(watch);
 }
 
-int changes_watch(struct changes *changes, const char *root, const char *path)
+int inotify_watch_directory(struct inotify *inotify, const char *root, const char *path)
 {
-    if (changes->fd < 0)
-        changes->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-    if (changes->fd < 0)
+    if (inotify->fd < 0)
+        inotify->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    if (inotify->fd < 0)
         return errno;
 
     char *full_path = xasprintf("%s/%s", root, path[0] ? path : ".");
-    int number = inotify_add_watch(changes->fd, full_path, WANTED_EVENTS | IN_DONT_FOLLOW);
+    int number = inotify_add_watch(inotify->fd, full_path, WANTED_EVENTS | IN_DONT_FOLLOW);
     int error = errno;
 
     free(full_path);
     if (number < 0)
         return error;
 
-    struct directory_watch *watch = find(changes, number);
+    struct watched_directory *watch = find(inotify, number);
     if (!watch) {
         watch = xcalloc(1, sizeof(*watch));
         watch->number = number;
-        HASH_ADD_INT(changes->watches, number, watch);
+        HASH_ADD_INT(inotify->watches, number, watch);
     }
     free(watch->path);
     watch->path = xstrdup(path);
     return 0;
 }
 
-void changes_reset(struct changes *changes)
+void inotify_reset(struct inotify *inotify)
 {
-    while (changes->watches)
-        forget(changes, changes->watches);
-    if (changes->fd >= 0)
-        close(changes->fd);
-    changes->fd = -1;
-    buffer_free(&changes->path);
+    while (inotify->watches)
+        forget(inotify, inotify->watches);
+    if (inotify->fd >= 0)
+        close(inotify->fd);
+    inotify->fd = -1;
+    buffer_free(&inotify->path);
 }
 
-const char *changes_advice(int error)
+const char *inotify_advice(int error)
 {
     if (error == ENOSPC)
         return "the limit on watches is reached; raise the sysctl fs.inotify.max_user_watches";
@@ -77,17 +77,17 @@ const char *changes_advice(int error)
 }
 
 /* A watch follows its directory wherever that is moved, and would report under the old path. */
-static void unwatch_tree(struct changes *changes, const char *top)
+static void unwatch_tree(struct inotify *inotify, const char *top)
 {
     size_t length = strlen(top);
-    struct directory_watch *watch;
-    struct directory_watch *next;
+    struct watched_directory *watch;
+    struct watched_directory *next;
 
-    HASH_ITER (hh, changes->watches, watch, next) {
+    HASH_ITER (hh, inotify->watches, watch, next) {
         if (strncmp(watch->path, top, length) == 0 &&
             (watch->path[length] == '\0' || watch->path[length] == '/')) {
-            inotify_rm_watch(changes->fd, watch->number);
-            forget(changes, watch);
+            inotify_rm_watch(inotify->fd, watch->number);
+            forget(inotify, watch);
         }
     }
 }
@@ -120,7 +120,7 @@ static bool classify(uint32_t mask, enum change *change)
 
 /* An event about a watched directory itself. Its parent tells of most that befalls any but the
  * root. */
-static void report_self(struct changes *changes, struct directory_watch *watch, uint32_t mask,
+static void report_self(struct inotify *inotify, struct watched_directory *watch, uint32_t mask,
                         change_f *report, void *context)
 {
     bool is_root = watch->path[0] == '\0';
@@ -132,40 +132,40 @@ static void report_self(struct changes *changes, struct directory_watch *watch, 
     else if (mask & IN_UNMOUNT)
         report(context, CHANGE_DIRECTORY_LOST, watch->path, "");
     if (mask & IN_IGNORED)
-        forget(changes, watch);
+        forget(inotify, watch);
 }
 
-static void report_event(struct changes *changes, const struct inotify_event *event,
+static void report_event(struct inotify *inotify, const struct inotify_event *event,
                          change_f *report, void *context)
 {
-    struct directory_watch *watch = find(changes, event->wd);
+    struct watched_directory *watch = find(inotify, event->wd);
     enum change change;
 
     if (event->mask & IN_Q_OVERFLOW) {
         report(context, CHANGE_OVERFLOW, "", "");
     } else if (watch && event->len == 0) {
-        report_self(changes, watch, event->mask, report, context);
+        report_self(inotify, watch, event->mask, report, context);
     } else if (watch && classify(event->mask, &change)) {
-        buffer_resize(&changes->path, 0);
-        buffer_add(&changes->path, watch->path);
-        buffer_separate(&changes->path, "/");
-        buffer_add(&changes->path, event->name);
+        buffer_resize(&inotify->path, 0);
+        buffer_add(&inotify->path, watch->path);
+        buffer_separate(&inotify->path, "/");
+        buffer_add(&inotify->path, event->name);
 
         if (change == CHANGE_DIRECTORY_LOST)
-            unwatch_tree(changes, changes->path.data);
-        report(context, change, changes->path.data, event->name);
+            unwatch_tree(inotify, inotify->path.data);
+        report(context, change, inotify->path.data, event->name);
     }
 }
 
-void changes_read(struct changes *changes, change_f *report, void *context)
+void inotify_read_changes(struct inotify *inotify, change_f *report, void *context)
 {
     alignas(struct inotify_event) char events[16 * 1024];
-    ssize_t length = changes->fd < 0 ? 0 : read(changes->fd, events, sizeof(events));
+    ssize_t length = inotify->fd < 0 ? 0 : read(inotify->fd, events, sizeof(events));
 
     for (ssize_t at = 0; at < length;) {
         const struct inotify_event *event = (const void *)(events + at);
 
-        report_event(changes, event, report, context);
+        report_event(inotify, event, report, context);
         at += (ssize_t)(sizeof(*event) + event->len);
     }
 }

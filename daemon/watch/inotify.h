@@ -15,24 +15,24 @@ enum change {
     CHANGE_OVERFLOW, /* anything may have happened */
 };
 
-struct changes {
+struct inotify {
     int fd; /* to poll; -1 while nothing is watched */
-    struct directory_watch *watches;
+    struct watched_directory *watches;
     struct buffer path; /* of the change being reported */
 };
 
-#define CHANGES_NONE ((struct changes){.fd = -1})
+#define INOTIFY_NONE ((struct inotify){.fd = -1})
 
 /* Watches one directory; doing so again is harmless. Returns 0, or an errno value. */
-int changes_watch(struct changes *changes, const char *root, const char *path);
+int inotify_watch_directory(struct inotify *inotify, const char *root, const char *path);
 /* Ends every watch. */
-void changes_reset(struct changes *changes);
+void inotify_reset(struct inotify *inotify);
 
-/* What an operator can do about an error from changes_watch. */
-const char *changes_advice(int error);
+/* What an operator can do about an error from inotify_watch_directory. */
+const char *inotify_advice(int error);
 
 /* `name` is the last component of `path`. It must not call back in here. */
 typedef void change_f(void *context, enum change change, const char *path, const char *name);
 
 /* Reports a few hundred waiting changes at most, and never blocks. */
-void changes_read(struct changes *changes, change_f *report, void *context);
+void inotify_read_changes(struct inotify *inotify, change_f *report, void *context);

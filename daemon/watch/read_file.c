@@ -1,6 +1,6 @@
 /* Decides whether to read a file now, from where, and when to come back.
  * A cursor gets the file's stamp only when nothing is left to do for that stamp. So if work is
- * dropped, or the daemon dies, the next sweep finds the file again. */
+ * dropped, or the daemon dies, the next scan finds the file again. */
 #include "watch/read_file.h"
 
 #include <errno.h>
@@ -14,8 +14,8 @@
 #include "watch/walk.h"
 
 enum {
-    PIECE_BYTES = 512 * 1024,     /* of entries in one reading */
-    TURN_BYTES = 8 * 1024 * 1024, /* of one file, before others get a turn */
+    PIECE_BYTES = 512 * 1024,      /* of entries in one reading */
+    SLICE_BYTES = 8 * 1024 * 1024, /* of one file, before others get a turn */
     SMALL_FILE_BYTES = 128 * 1024,
     BANNER_BYTES = 4096,   /* this much may yet prove to be the start of a capture */
     COARSE_TIME_MS = 2000, /* two writes this close may leave the same stamp */
@@ -25,14 +25,14 @@ enum {
     STALE_RETRIES = 3,
 };
 
-struct visit {
-    struct tree *tree;
-    struct work *work;
+struct file_read {
+    struct reader_state *state;
+    struct pending_read *pending;
     struct file *file;
     int parent_fd;
     const char *name;
     int64_t now;
-    struct tail tail;
+    struct file_pass pass;
 
     /* Since the last read. */
     bool changed;
@@ -40,342 +40,346 @@ struct visit {
     bool rewritten; /* in place, to the same size */
 };
 
-static bool sees_every_write(const struct tree *tree)
+static bool sees_every_write(const struct reader_state *state)
 {
-    return tree->local && tree->inotify;
+    return state->local && state->inotify;
 }
 
-static bool is_quiet(const struct visit *visit)
+static bool is_quiet(const struct file_read *current)
 {
-    return visit->now - visit->work->quiet_since >= visit->tree->settle_ms;
+    return current->now - current->pending->quiet_since >= current->state->settle_ms;
 }
 
-static int open_file(struct visit *visit)
+static int open_file(struct file_read *current)
 {
-    if (visit->tail.fd < 0)
-        visit->tail.fd = openat(visit->parent_fd, visit->name,
-                                O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    return visit->tail.fd < 0 ? errno : 0;
+    if (current->pass.fd < 0)
+        current->pass.fd = openat(current->parent_fd, current->name,
+                                  O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    return current->pass.fd < 0 ? errno : 0;
 }
 
-static void set_problem(const struct visit *visit, const char *problem)
+static void set_problem(const struct file_read *current, const char *problem)
 {
-    visit->work->rejection = NULL;
-    if (files_set_problem(&visit->tree->files, visit->file, problem) && problem)
-        log_warning("%s/%s: %s", visit->tree->directory, visit->file->path, problem);
+    current->pending->rejection = NULL;
+    if (file_table_set_problem(&current->state->files, current->file, problem) && problem)
+        log_warning("%s/%s: %s", current->state->directory, current->file->path, problem);
 }
 
 /* A capture's first bytes look like no capture, so that verdict waits for the writer to finish. */
-static void judge_rejection(const struct visit *visit, const char *rejection)
+static void judge_rejection(const struct file_read *current, const char *rejection)
 {
-    const struct tail *tail = &visit->tail;
-    const struct file *file = visit->file;
-    struct work *work = visit->work;
-    bool is_old = clock_wall_ms() - tail->facts.modified_ms >= visit->tree->settle_ms;
-    bool is_known = file->unusable && (visit->grew || text_equal(rejection, file->problem));
+    const struct file_pass *pass = &current->pass;
+    const struct file *file = current->file;
+    struct pending_read *pending = current->pending;
+    bool is_old = clock_wall_ms() - pass->facts.modified_ms >= current->state->settle_ms;
+    bool is_known = file->unusable && (current->grew || text_equal(rejection, file->problem));
 
     /* Only a pass from byte 0 has seen what kind of file it is. */
-    if (tail->start.offset == 0 && !is_known) {
-        set_problem(visit, NULL);
-        work->rejection = rejection;
+    if (pass->start.offset == 0 && !is_known) {
+        set_problem(current, NULL);
+        pending->rejection = rejection;
     }
-    if (work->rejection && tail_is_done(tail) && (is_old || is_quiet(visit)))
-        set_problem(visit, work->rejection);
+    if (pending->rejection && file_pass_is_done(pass) && (is_old || is_quiet(current)))
+        set_problem(current, pending->rejection);
 }
 
-static void judge(const struct visit *visit)
+static void judge(const struct file_read *current)
 {
-    const struct tail *tail = &visit->tail;
-    const char *rejection = stream_rejection(tail->stream);
-    int64_t bad_line = files_problem_line(visit->file->problem);
+    const struct file_pass *pass = &current->pass;
+    const char *rejection = stream_rejection(pass->stream);
+    int64_t bad_line = file_table_problem_line(current->file->problem);
 
-    if (bad_line != UNKNOWN && bad_line < tail->start.line)
+    if (bad_line != UNKNOWN && bad_line < pass->start.line)
         return; /* the first bad record lies before this pass */
-    if (tail->harvest.problem[0])
-        set_problem(visit, tail->harvest.problem);
-    else if (rejection && tail->facts.size > 0)
-        judge_rejection(visit, rejection);
+    if (pass->builder.problem[0])
+        set_problem(current, pass->builder.problem);
+    else if (rejection && pass->facts.size > 0)
+        judge_rejection(current, rejection);
     else
-        set_problem(visit, NULL);
+        set_problem(current, NULL);
 }
 
-static void hand_over(struct visit *visit, const struct cursor *cursor)
+static void hand_over(struct file_read *current, const struct cursor *cursor)
 {
-    struct tree *tree = visit->tree;
-    struct file *file = visit->file;
-    struct reading *reading = xcalloc(1, sizeof(*reading));
-    enum urgency urgency = visit->work->lane == LANE_FRESH ? URGENCY_FRESH : URGENCY_BACKLOG;
+    struct reader_state *state = current->state;
+    struct file *file = current->file;
+    struct batch *batch = xcalloc(1, sizeof(*batch));
+    enum urgency urgency = current->pending->part == PART_FRESH ? URGENCY_FRESH : URGENCY_BACKLOG;
 
-    if (file->known_to_loop && !visit->tail.harvest.has_news)
+    if (file->known_to_loop && !current->pass.builder.has_news)
         urgency = URGENCY_ROUTINE;
-    reading->kind = READING_FILE;
-    reading->path = xstrdup(file->path);
-    reading->cursor = *cursor;
-    reading->problem = xstrdup(file->problem);
-    reading->history = tree_is_history(tree, visit->tail.facts.modified_ms);
-    harvest_move(&visit->tail.harvest, reading);
+    batch->kind = BATCH_FILE;
+    batch->path = xstrdup(file->path);
+    batch->cursor = *cursor;
+    batch->problem = xstrdup(file->problem);
+    batch->history = reader_state_is_history(state, current->pass.facts.modified_ms);
+    batch_builder_move(&current->pass.builder, batch);
 
     file->cursor = *cursor;
     file->known_to_loop = true;
-    file->running = visit->tail.harvest.running;
-    visit->work->read_stamp = visit->tail.facts.stamp;
-    visit->work->read_size = visit->tail.facts.size;
-    visit->work->reread_at = 0;
-    visit->work->retries = 0;
-    visit->work->closed = false;
-    files_set_error(&tree->files, file, 0);
-    tree_note_age(tree, file);
-    handover_put(tree->handover, reading, urgency);
+    file->running = current->pass.builder.running;
+    current->pending->read_stamp = current->pass.facts.stamp;
+    current->pending->read_size = current->pass.facts.size;
+    current->pending->reread_at = 0;
+    current->pending->retries = 0;
+    current->pending->closed = false;
+    file_table_set_error(&state->files, file, 0);
+    reader_state_note_age(state, file);
+    batch_queue_put(state->batches, batch, urgency);
 }
 
 /* When a file that was read to its end needs another look although it does not change; 0 if it
  * needs none. */
-static int64_t plan_reread(const struct visit *visit)
+static int64_t plan_reread(const struct file_read *current)
 {
-    struct tree *tree = visit->tree;
-    struct work *work = visit->work;
+    struct reader_state *state = current->state;
+    struct pending_read *pending = current->pending;
 
-    if (stream_is_waiting(visit->tail.stream) || work->rejection)
-        return work->quiet_since + tree->settle_ms;
-    agenda_set_first_scan(&tree->agenda, work, false);
-    if (!sees_every_write(tree) && visit->now - work->quiet_since < COARSE_TIME_MS &&
-        llabs(clock_wall_ms() - visit->tail.facts.modified_ms) <= COARSE_TIME_MS)
-        return work->quiet_since + COARSE_TIME_MS;
+    if (stream_is_waiting(current->pass.stream) || pending->rejection)
+        return pending->quiet_since + state->settle_ms;
+    read_queue_set_first_scan(&state->queue, pending, false);
+    if (!sees_every_write(state) && current->now - pending->quiet_since < COARSE_TIME_MS &&
+        llabs(clock_wall_ms() - current->pass.facts.modified_ms) <= COARSE_TIME_MS)
+        return pending->quiet_since + COARSE_TIME_MS;
     return 0;
 }
 
-static int finish(struct visit *visit)
+static int finish(struct file_read *current)
 {
-    struct agenda *agenda = &visit->tree->agenda;
-    struct cursor cursor = tail_cursor(&visit->tail);
+    struct read_queue *queue = &current->state->queue;
+    struct cursor cursor = file_pass_cursor(&current->pass);
     bool touched;
-    int error = tail_confirm(&visit->tail, &cursor, &touched);
+    int error = file_pass_confirm(&current->pass, &cursor, &touched);
 
     if (error)
         return error;
-    judge(visit);
+    judge(current);
 
-    int64_t reread_at = touched ? visit->now + FIRST_RETRY_MS : plan_reread(visit);
+    int64_t reread_at = touched ? current->now + FIRST_RETRY_MS : plan_reread(current);
     if (!reread_at)
-        cursor.stamp = visit->tail.facts.stamp;
-    hand_over(visit, &cursor);
-    visit->work->reread_at = reread_at;
+        cursor.stamp = current->pass.facts.stamp;
+    hand_over(current, &cursor);
+    current->pending->reread_at = reread_at;
     if (reread_at)
-        agenda_wait(agenda, visit->file, reread_at);
+        read_queue_wait(queue, current->file, reread_at);
     else
-        agenda_drop(agenda, visit->file);
+        read_queue_drop(queue, current->file);
     return 0;
 }
 
-static bool may_resume(const struct visit *visit)
+static bool may_resume(const struct file_read *current)
 {
-    const struct file *file = visit->file;
+    const struct file *file = current->file;
 
     /* Only the start of a file tells why it is no capture, and a restart forgets that. */
-    if (!file->cursor.showing && !file->problem && !visit->work->read_stamp)
+    if (!file->cursor.showing && !file->problem && !current->pending->read_stamp)
         return false;
-    if (visit->changed)
-        return visit->grew;
+    if (current->changed)
+        return current->grew;
     /* An unseen rewrite may have kept both the stamp and the last snapshot. */
-    return sees_every_write(visit->tree) || visit->tail.facts.size > SMALL_FILE_BYTES;
+    return sees_every_write(current->state) || current->pass.facts.size > SMALL_FILE_BYTES;
 }
 
 /* True if the file has had its turn, and a later pass would start further on than this one. */
-static bool should_break_off(const struct tail *tail, int64_t turn_start)
+static bool should_break_off(const struct file_pass *pass, int64_t slice_start)
 {
     struct position next;
     struct span bytes;
 
-    return tail->position - turn_start >= TURN_BYTES && stream_tail(tail->stream, &next, &bytes) &&
-           next.offset > tail->start.offset;
+    return pass->position - slice_start >= SLICE_BYTES &&
+           stream_tail(pass->stream, &next, &bytes) && next.offset > pass->start.offset;
 }
 
-static int hand_over_piece(struct visit *visit)
+static int hand_over_piece(struct file_read *current)
 {
-    struct cursor cursor = tail_cursor(&visit->tail);
+    struct cursor cursor = file_pass_cursor(&current->pass);
     bool touched;
-    int error = tail_confirm(&visit->tail, &cursor, &touched);
+    int error = file_pass_confirm(&current->pass, &cursor, &touched);
 
     if (!error) {
-        judge(visit);
-        hand_over(visit, &cursor);
+        judge(current);
+        hand_over(current, &cursor);
     }
     return error;
 }
 
-static int read_file(struct visit *visit)
+static int read_and_hand_over(struct file_read *current)
 {
-    struct tail *tail = &visit->tail;
-    int error = open_file(visit);
+    struct file_pass *pass = &current->pass;
+    int error = open_file(current);
 
-    visit->work->put_off_until = 0;
-    tail->ending = is_quiet(visit) ? ENDING_SETTLED : ENDING_FOR_NOW;
+    current->pending->put_off_until = 0;
+    pass->ending = is_quiet(current) ? ENDING_SETTLED : ENDING_FOR_NOW;
     if (!error)
-        error = tail_begin(tail, &visit->file->cursor, may_resume(visit));
+        error = file_pass_begin(pass, &current->file->cursor, may_resume(current));
 
-    for (int64_t turn_start = tail->position; !error && !tail_is_done(tail);) {
-        if (!handover_pulse(visit->tree->handover))
+    for (int64_t slice_start = pass->position; !error && !file_pass_is_done(pass);) {
+        if (!batch_queue_note_alive(current->state->batches))
             return EAGAIN;
-        if (should_break_off(tail, turn_start)) {
-            error = hand_over_piece(visit);
-            agenda_continue(&visit->tree->agenda, visit->file);
+        if (should_break_off(pass, slice_start)) {
+            error = hand_over_piece(current);
+            read_queue_continue(&current->state->queue, current->file);
             return error;
         }
-        if (tail->harvest.bytes >= PIECE_BYTES)
-            error = hand_over_piece(visit);
+        if (pass->builder.bytes >= PIECE_BYTES)
+            error = hand_over_piece(current);
         if (!error)
-            error = tail_step(tail);
+            error = file_pass_step(pass);
     }
-    return error ? error : finish(visit);
+    return error ? error : finish(current);
 }
 
-static void compare(struct visit *visit)
+static void compare(struct file_read *current)
 {
-    const struct file_facts *facts = &visit->tail.facts;
-    const struct cursor *cursor = &visit->file->cursor;
-    struct work *work = visit->work;
-    int64_t old_stamp = work->read_stamp ? work->read_stamp : cursor->stamp;
-    int64_t old_size = work->read_stamp ? work->read_size : cursor->size;
-    bool same_file = visit->file->known_to_loop && facts->inode == cursor->inode;
+    const struct file_facts *facts = &current->pass.facts;
+    const struct cursor *cursor = &current->file->cursor;
+    struct pending_read *pending = current->pending;
+    int64_t old_stamp = pending->read_stamp ? pending->read_stamp : cursor->stamp;
+    int64_t old_size = pending->read_stamp ? pending->read_size : cursor->size;
+    bool same_file = current->file->known_to_loop && facts->inode == cursor->inode;
 
-    if (facts->stamp != work->seen_stamp || work->quiet_since == UNKNOWN) {
-        work->seen_stamp = facts->stamp;
-        work->quiet_since = visit->now;
+    if (facts->stamp != pending->seen_stamp || pending->quiet_since == UNKNOWN) {
+        pending->seen_stamp = facts->stamp;
+        pending->quiet_since = current->now;
     }
-    visit->changed = facts->stamp != old_stamp;
-    visit->grew = same_file && facts->size > old_size;
-    visit->rewritten = same_file && visit->changed && facts->size == old_size && old_size > 0;
+    current->changed = facts->stamp != old_stamp;
+    current->grew = same_file && facts->size > old_size;
+    current->rewritten = same_file && current->changed && facts->size == old_size && old_size > 0;
 }
 
 /* Two writes within one tick of the kernel's clock leave the same stamp. */
-static int check_for_hidden_write(struct visit *visit)
+static int check_for_hidden_write(struct file_read *current)
 {
-    int error = open_file(visit);
+    int error = open_file(current);
 
-    if (error || tail_matches(&visit->tail, &visit->file->cursor))
+    if (error || file_pass_matches(&current->pass, &current->file->cursor))
         return error;
-    visit->file->cursor.stamp = 0;
-    visit->work->read_stamp = UNKNOWN;
-    visit->work->read_size = visit->tail.facts.size;
-    visit->work->quiet_since = visit->now;
-    compare(visit);
+    current->file->cursor.stamp = 0;
+    current->pending->read_stamp = UNKNOWN;
+    current->pending->read_size = current->pass.facts.size;
+    current->pending->quiet_since = current->now;
+    compare(current);
     return 0;
 }
 
-static bool is_busy_log(const struct visit *visit)
+static bool is_busy_log(const struct file_read *current)
 {
-    const struct cursor *cursor = &visit->file->cursor;
-    const struct work *work = visit->work;
-    bool unusable = visit->file->unusable || (work->rejection && cursor->size > BANNER_BYTES);
-    bool broken_off = work->read_stamp && cursor->size < work->read_size;
+    const struct cursor *cursor = &current->file->cursor;
+    const struct pending_read *pending = current->pending;
+    bool unusable = current->file->unusable || (pending->rejection && cursor->size > BANNER_BYTES);
+    bool broken_off = pending->read_stamp && cursor->size < pending->read_size;
 
-    return unusable && visit->grew && !broken_off &&
-           clock_wall_ms() / SECOND_MS - cursor->modified <= visit->tree->settle_ms / SECOND_MS + 1;
+    return unusable && current->grew && !broken_off &&
+           clock_wall_ms() / SECOND_MS - cursor->modified <=
+               current->state->settle_ms / SECOND_MS + 1;
 }
 
 /* A rewrite in place may be half new and half old, and a job's log is not worth a read for
  * every line. Neither waits longer than `settle`, however often it changes. */
-static bool put_off(const struct visit *visit)
+static bool put_off(const struct file_read *current)
 {
-    struct work *work = visit->work;
+    struct pending_read *pending = current->pending;
 
-    if (visit->file->error || !((visit->rewritten && !work->closed) || is_busy_log(visit)))
+    if (current->file->error || !((current->rewritten && !pending->closed) || is_busy_log(current)))
         return false;
-    if (!work->put_off_until)
-        work->put_off_until = visit->now + visit->tree->settle_ms;
-    if (visit->now >= work->put_off_until)
+    if (!pending->put_off_until)
+        pending->put_off_until = current->now + current->state->settle_ms;
+    if (current->now >= pending->put_off_until)
         return false;
-    agenda_wait(&visit->tree->agenda, visit->file, work->put_off_until);
+    read_queue_wait(&current->state->queue, current->file, pending->put_off_until);
     return true;
 }
 
 /* The first file in an empty directory makes a first scan possible. Old files tend to arrive
  * many at a time, and all of them are history. */
-static void prompt_first_scan(const struct visit *visit)
+static void prompt_first_scan(const struct file_read *current)
 {
-    struct tree *tree = visit->tree;
-    bool history = tree_is_history(tree, visit->tail.facts.modified_ms);
+    struct reader_state *state = current->state;
+    bool history = reader_state_is_history(state, current->pass.facts.modified_ms);
 
-    if (tree->cutoff_ms != UNKNOWN && tree->first_scan == FIRST_SCAN_EMPTY)
-        tree->first_scan_sweep_at = visit->now + (history ? HISTORY_QUIET_MS : 0);
+    if (state->cutoff_ms != UNKNOWN && state->first_scan == FIRST_SCAN_EMPTY)
+        state->first_scan_scan_at = current->now + (history ? HISTORY_QUIET_MS : 0);
 }
 
-static int look(struct visit *visit)
+static int look(struct file_read *current)
 {
-    struct tree *tree = visit->tree;
-    struct work *work = visit->work;
-    int error = filesystem_describe(visit->parent_fd, visit->name, tree->local, &visit->tail.facts);
+    struct reader_state *state = current->state;
+    struct pending_read *pending = current->pending;
+    int error =
+        filesystem_describe(current->parent_fd, current->name, state->local, &current->pass.facts);
 
     if (error)
         return error;
-    visit->now = clock_monotonic_ms();
-    prompt_first_scan(visit);
-    compare(visit);
-    if (!visit->changed && work->written && (error = check_for_hidden_write(visit)))
+    current->now = clock_monotonic_ms();
+    prompt_first_scan(current);
+    compare(current);
+    if (!current->changed && pending->written && (error = check_for_hidden_write(current)))
         return error;
-    work->written = false;
-    work->removed = false;
+    pending->written = false;
+    pending->removed = false;
     /* What is written from now on is news anyway, and must not hold the first scan open. */
-    if (visit->changed && work->read_stamp && !tree_is_history(tree, visit->tail.facts.modified_ms))
-        agenda_set_first_scan(&tree->agenda, work, false);
+    if (current->changed && pending->read_stamp &&
+        !reader_state_is_history(state, current->pass.facts.modified_ms))
+        read_queue_set_first_scan(&state->queue, pending, false);
 
-    if (visit->changed || visit->file->error)
-        return put_off(visit) ? 0 : read_file(visit);
-    if (visit->file->cursor.stamp != 0)
-        agenda_drop(&tree->agenda, visit->file);
-    else if (visit->now < work->reread_at)
-        agenda_wait(&tree->agenda, visit->file, work->reread_at);
+    if (current->changed || current->file->error)
+        return put_off(current) ? 0 : read_and_hand_over(current);
+    if (current->file->cursor.stamp != 0)
+        read_queue_drop(&state->queue, current->file);
+    else if (current->now < pending->reread_at)
+        read_queue_wait(&state->queue, current->file, pending->reread_at);
     else
-        return read_file(visit);
+        return read_and_hand_over(current);
     return 0;
 }
 
-static void handle_failure(struct tree *tree, struct work *work, int error)
+static void handle_failure(struct reader_state *state, struct pending_read *pending, int error)
 {
-    struct file *file = work->file;
+    struct file *file = pending->file;
 
     /* NFS gives ESTALE for a file that another host has just replaced. */
-    if (error == EAGAIN || (error == ESTALE && work->retries < STALE_RETRIES)) {
-        agenda_wait(&tree->agenda, file, clock_monotonic_ms() + (FIRST_RETRY_MS << work->retries));
-        if (work->retries < MAX_RETRY_DOUBLINGS)
-            work->retries++;
+    if (error == EAGAIN || (error == ESTALE && pending->retries < STALE_RETRIES)) {
+        read_queue_wait(&state->queue, file,
+                        clock_monotonic_ms() + (FIRST_RETRY_MS << pending->retries));
+        if (pending->retries < MAX_RETRY_DOUBLINGS)
+            pending->retries++;
         return;
     }
-    if (walk_is_gone(error) && (work->removed || !file->known_to_loop)) {
-        tree_forget_file(tree, file);
+    if (walk_is_gone(error) && (pending->removed || !file->known_to_loop)) {
+        reader_state_forget_file(state, file);
         return;
     }
     if (walk_is_gone(error))
-        error = 0; /* a sweep will forget it */
+        error = 0; /* a scan will forget it */
     if (error && !file->error)
-        log_warning("cannot read %s/%s: %s", tree->directory, file->path, strerror(error));
-    files_set_error(&tree->files, file, error);
-    agenda_drop(&tree->agenda, file);
+        log_warning("cannot read %s/%s: %s", state->directory, file->path, strerror(error));
+    file_table_set_error(&state->files, file, error);
+    read_queue_drop(&state->queue, file);
 }
 
-void visit_file(struct tree *tree, struct work *work)
+void read_file(struct reader_state *state, struct pending_read *pending)
 {
-    struct visit visit = {
-        .tree = tree,
-        .work = work,
-        .file = work->file,
-        .tail = {.stream = tree->stream, .fd = -1, .local = tree->local},
+    struct file_read current = {
+        .state = state,
+        .pending = pending,
+        .file = pending->file,
+        .pass = {.stream = state->stream, .fd = -1, .local = state->local},
     };
 
-    int root_fd = tree_open_root(tree);
+    int root_fd = reader_state_open_root(state);
 
     if (root_fd < 0) {
-        agenda_drop(&tree->agenda, work->file);
+        read_queue_drop(&state->queue, pending->file);
         return;
     }
-    visit.parent_fd = walk_open_parent(root_fd, visit.file->path, &visit.name);
+    current.parent_fd = walk_open_parent(root_fd, current.file->path, &current.name);
 
-    int error = visit.parent_fd < 0 ? errno : look(&visit);
-    harvest_free(&visit.tail.harvest);
-    if (visit.tail.fd >= 0)
-        close(visit.tail.fd);
-    if (visit.parent_fd >= 0 && visit.parent_fd != root_fd)
-        close(visit.parent_fd);
+    int error = current.parent_fd < 0 ? errno : look(&current);
+    batch_builder_free(&current.pass.builder);
+    if (current.pass.fd >= 0)
+        close(current.pass.fd);
+    if (current.parent_fd >= 0 && current.parent_fd != root_fd)
+        close(current.parent_fd);
     if (error)
-        handle_failure(tree, work, error);
+        handle_failure(state, pending, error);
 }

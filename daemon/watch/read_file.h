@@ -1,8 +1,9 @@
-/* read_file.h - one look at one file on the agenda. */
+/* read_file.h - one look at one file in the read queue. */
 #pragma once
 
 #include "watch/reader_state.h"
 
 /* Reads what is new in the file, unless that should wait, and hands it to the loop. Afterwards
- * the work is dropped or has a later place on the agenda, and a file that is gone may be freed. */
-void visit_file(struct tree *tree, struct work *work);
+ * the pending read is dropped or has a later place in the read queue, and a file that is gone may
+ * be freed. */
+void read_file(struct reader_state *state, struct pending_read *pending);

@@ -6,126 +6,131 @@ enum {
     MAX_FRESH_IN_A_ROW = 64 /* so that a busy directory cannot starve its backlog */
 };
 
-/* The file's work, marked as in `lane` but not yet linked into it. */
-static struct work *lift(struct agenda *agenda, struct file *file, enum lane lane)
+/* The file's pending read, marked as in `part` but not yet linked into it. */
+static struct pending_read *take_out(struct read_queue *queue, struct file *file,
+                                     enum queue_part part)
 {
-    struct work *work = file->work;
+    struct pending_read *pending = file->pending;
 
-    if (work) {
-        DL_DELETE(agenda->lanes[work->lane], work);
+    if (pending) {
+        DL_DELETE(queue->parts[pending->part], pending);
     } else {
-        work = file->work = xcalloc(1, sizeof(*work));
-        work->file = file;
+        pending = file->pending = xcalloc(1, sizeof(*pending));
+        pending->file = file;
     }
-    work->lane = lane;
-    return work;
+    pending->part = part;
+    return pending;
 }
 
-struct work *agenda_add(struct agenda *agenda, struct file *file, enum lane lane)
+struct pending_read *read_queue_add(struct read_queue *queue, struct file *file,
+                                    enum queue_part part)
 {
-    if (file->work && file->work->lane == LANE_FRESH)
-        return file->work;
+    if (file->pending && file->pending->part == PART_FRESH)
+        return file->pending;
 
-    struct work *work = lift(agenda, file, lane);
-    DL_APPEND(agenda->lanes[lane], work);
-    return work;
+    struct pending_read *pending = take_out(queue, file, part);
+    DL_APPEND(queue->parts[part], pending);
+    return pending;
 }
 
-void agenda_continue(struct agenda *agenda, struct file *file)
+void read_queue_continue(struct read_queue *queue, struct file *file)
 {
-    struct work *work = lift(agenda, file, LANE_BACKLOG);
+    struct pending_read *pending = take_out(queue, file, PART_BACKLOG);
 
-    DL_PREPEND(agenda->lanes[LANE_BACKLOG], work);
+    DL_PREPEND(queue->parts[PART_BACKLOG], pending);
 }
 
-void agenda_wait(struct agenda *agenda, struct file *file, int64_t until)
+void read_queue_wait(struct read_queue *queue, struct file *file, int64_t until)
 {
-    struct work *work = lift(agenda, file, LANE_WAITING);
-    struct work *first = agenda->lanes[LANE_WAITING];
+    struct pending_read *pending = take_out(queue, file, PART_WAITING);
+    struct pending_read *first = queue->parts[PART_WAITING];
 
-    work->rank = until;
+    pending->rank = until;
     if (!first || until < first->rank) {
-        DL_PREPEND(agenda->lanes[LANE_WAITING], work);
+        DL_PREPEND(queue->parts[PART_WAITING], pending);
         return;
     }
 
     /* Most waits are equally long, so the place is at or near the end. */
-    struct work *before = first->prev;
+    struct pending_read *before = first->prev;
     while (before->rank > until)
         before = before->prev;
-    DL_APPEND_ELEM(agenda->lanes[LANE_WAITING], before, work);
+    DL_APPEND_ELEM(queue->parts[PART_WAITING], before, pending);
 }
 
-void agenda_set_first_scan(struct agenda *agenda, struct work *work, bool in_first_scan)
+void read_queue_set_first_scan(struct read_queue *queue, struct pending_read *pending,
+                               bool in_first_scan)
 {
-    agenda->first_scan_left += in_first_scan - work->in_first_scan;
-    work->in_first_scan = in_first_scan;
+    queue->first_scan_left += in_first_scan - pending->in_first_scan;
+    pending->in_first_scan = in_first_scan;
 }
 
-void agenda_drop(struct agenda *agenda, struct file *file)
+void read_queue_drop(struct read_queue *queue, struct file *file)
 {
-    struct work *work = file->work;
+    struct pending_read *pending = file->pending;
 
-    if (!work)
+    if (!pending)
         return;
-    agenda_set_first_scan(agenda, work, false);
-    DL_DELETE(agenda->lanes[work->lane], work);
-    free(work);
-    file->work = NULL;
+    read_queue_set_first_scan(queue, pending, false);
+    DL_DELETE(queue->parts[pending->part], pending);
+    free(pending);
+    file->pending = NULL;
 }
 
-void agenda_free(struct agenda *agenda)
+void read_queue_free(struct read_queue *queue)
 {
-    for (size_t lane = 0; lane < LANE_COUNT; lane++)
-        while (agenda->lanes[lane])
-            agenda_drop(agenda, agenda->lanes[lane]->file);
+    for (size_t part = 0; part < PART_COUNT; part++)
+        while (queue->parts[part])
+            read_queue_drop(queue, queue->parts[part]->file);
 }
 
-static int compare_age(const struct work *first, const struct work *second)
+static int compare_age(const struct pending_read *first, const struct pending_read *second)
 {
     if (first->rank != second->rank)
         return first->rank < second->rank ? -1 : 1;
     return strcmp(first->file->path, second->file->path);
 }
 
-void agenda_admit_found(struct agenda *agenda)
+void read_queue_admit_found(struct read_queue *queue)
 {
-    struct work *found = agenda->lanes[LANE_FOUND];
+    struct pending_read *found = queue->parts[PART_FOUND];
 
     DL_SORT(found, compare_age);
-    for (struct work *work = found; work; work = work->next)
-        work->lane = LANE_BACKLOG;
-    DL_CONCAT(found, agenda->lanes[LANE_BACKLOG]);
-    agenda->lanes[LANE_BACKLOG] = found;
-    agenda->lanes[LANE_FOUND] = NULL;
+    for (struct pending_read *pending = found; pending; pending = pending->next)
+        pending->part = PART_BACKLOG;
+    DL_CONCAT(found, queue->parts[PART_BACKLOG]);
+    queue->parts[PART_BACKLOG] = found;
+    queue->parts[PART_FOUND] = NULL;
 }
 
-void agenda_end_waits(struct agenda *agenda, int64_t now)
+void read_queue_end_waits(struct read_queue *queue, int64_t now)
 {
-    struct work *next = agenda->lanes[LANE_WAITING];
+    struct pending_read *next = queue->parts[PART_WAITING];
 
     while (next && next->rank <= now) {
-        const struct work *work = next;
+        const struct pending_read *pending = next;
 
-        next = work->next;
-        agenda_add(agenda, work->file, work->rank == work->batch_at ? LANE_BATCH : LANE_FRESH);
+        next = pending->next;
+        read_queue_add(queue, pending->file,
+                       pending->rank == pending->deferred_until ? PART_DEFERRED : PART_FRESH);
     }
 }
 
-struct work *agenda_next(struct agenda *agenda)
+struct pending_read *read_queue_next(struct read_queue *queue)
 {
-    struct work *fresh = agenda->lanes[agenda->lanes[LANE_FRESH] ? LANE_FRESH : LANE_BATCH];
-    struct work *backlog = agenda->lanes[LANE_BACKLOG];
+    struct pending_read *fresh =
+        queue->parts[queue->parts[PART_FRESH] ? PART_FRESH : PART_DEFERRED];
+    struct pending_read *backlog = queue->parts[PART_BACKLOG];
 
-    if (fresh && (!backlog || agenda->fresh_in_a_row++ < MAX_FRESH_IN_A_ROW))
+    if (fresh && (!backlog || queue->fresh_in_a_row++ < MAX_FRESH_IN_A_ROW))
         return fresh;
-    agenda->fresh_in_a_row = 0;
+    queue->fresh_in_a_row = 0;
     return backlog;
 }
 
-int64_t agenda_due(const struct agenda *agenda)
+int64_t read_queue_due(const struct read_queue *queue)
 {
-    if (agenda->lanes[LANE_FRESH] || agenda->lanes[LANE_BATCH] || agenda->lanes[LANE_BACKLOG])
+    if (queue->parts[PART_FRESH] || queue->parts[PART_DEFERRED] || queue->parts[PART_BACKLOG])
         return 0;
-    return agenda->lanes[LANE_WAITING] ? agenda->lanes[LANE_WAITING]->rank : INT64_MAX;
+    return queue->parts[PART_WAITING] ? queue->parts[PART_WAITING]->rank : INT64_MAX;
 }

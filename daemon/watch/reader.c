@@ -16,8 +16,8 @@ enum {
 };
 
 struct reader {
-    struct handover *handover;
-    struct tree tree; /* the thread's alone, once that has started */
+    struct batch_queue *batches;
+    struct reader_state state; /* the thread's alone, once that has started */
     pthread_t thread;
     bool started;
     int stop_fd; /* these two are eventfds */
@@ -30,31 +30,31 @@ struct reader *reader_create(const struct watch_settings *settings, int64_t cuto
 {
     struct reader *reader = xcalloc(1, sizeof(*reader));
 
-    reader->handover = handover_create(wake, context);
+    reader->batches = batch_queue_create(wake, context);
     reader->stop_fd = reader->done_fd = -1;
     atomic_init(&reader->owners, 1);
-    tree_init(&reader->tree, settings, cutoff_ms, reader->handover);
-    patrol_publish(&reader->tree);
+    reader_state_init(&reader->state, settings, cutoff_ms, reader->batches);
+    reader_loop_publish(&reader->state);
     return reader;
 }
 
 void reader_restore(struct reader *reader, const char *path, const struct cursor *cursor,
                     const char *problem)
 {
-    struct file *file = files_add(&reader->tree.files, path);
+    struct file *file = file_table_add(&reader->state.files, path);
 
     file->cursor = *cursor;
     file->known_to_loop = true;
-    files_set_problem(&reader->tree.files, file, problem);
-    tree_note_age(&reader->tree, file);
+    file_table_set_problem(&reader->state.files, file, problem);
+    reader_state_note_age(&reader->state, file);
 }
 
 static void release(struct reader *reader)
 {
     if (atomic_fetch_sub(&reader->owners, 1) > 1)
         return;
-    tree_free(&reader->tree);
-    handover_destroy(reader->handover);
+    reader_state_free(&reader->state);
+    batch_queue_destroy(reader->batches);
     if (reader->stop_fd >= 0)
         close(reader->stop_fd);
     if (reader->done_fd >= 0)
@@ -67,10 +67,10 @@ static void *thread_main(void *context)
     struct reader *reader = context;
 
     pthread_setname_np(pthread_self(), "reader");
-    patrol_run(&reader->tree, reader->stop_fd);
+    reader_loop_run(&reader->state, reader->stop_fd);
     /* Closing these can block on a dead mount, so it is not left to the loop. */
-    tree_close_root(&reader->tree);
-    changes_reset(&reader->tree.changes);
+    reader_state_close_root(&reader->state);
+    inotify_reset(&reader->state.changes);
     eventfd_write(reader->done_fd, 1);
     release(reader);
     return NULL;
@@ -92,7 +92,7 @@ static int start_thread(struct reader *reader)
 
 int reader_start(struct reader *reader, struct error *err)
 {
-    patrol_publish(&reader->tree);
+    reader_loop_publish(&reader->state);
     reader->stop_fd = eventfd(0, EFD_CLOEXEC);
     reader->done_fd = eventfd(0, EFD_CLOEXEC);
     reader->owners++;
@@ -100,28 +100,28 @@ int reader_start(struct reader *reader, struct error *err)
     int error = reader->stop_fd < 0 || reader->done_fd < 0 ? errno : start_thread(reader);
     if (error) {
         reader->owners--;
-        return error_set(err, "cannot start a thread to read %s: %s", reader->tree.directory,
+        return error_set(err, "cannot start a thread to read %s: %s", reader->state.directory,
                          strerror(error));
     }
     reader->started = true;
     return 0;
 }
 
-struct reading *reader_take(struct reader *reader, bool routine_too)
+struct batch *reader_take(struct reader *reader, bool routine_too)
 {
-    return handover_take(reader->handover, routine_too);
+    return batch_queue_take(reader->batches, routine_too);
 }
 
 struct reader_status reader_status(struct reader *reader)
 {
-    return handover_status(reader->handover);
+    return batch_queue_status(reader->batches);
 }
 
 void reader_destroy(struct reader *reader)
 {
     if (!reader)
         return;
-    handover_stop(reader->handover);
+    batch_queue_stop(reader->batches);
     if (reader->started) {
         struct pollfd done = {reader->done_fd, POLLIN, 0};
 

@@ -13,7 +13,7 @@ struct reader_status {
     bool inotify;             /* every directory has an inotify watch */
     bool local;               /* on a filesystem where inotify sees every write */
     int64_t poll_interval_ms; /* in force */
-    bool caught_up;           /* a sweep has ended, and no backlog is left */
+    bool caught_up;           /* a scan has ended, and no backlog is left */
     int64_t files;
     int64_t unusable_files;   /* read, but no capture */
     int64_t unreadable_files; /* and subdirectories */
@@ -23,8 +23,8 @@ struct reader_status {
     char problem[256]; /* why the directory, or something in it, cannot be read; else empty */
 };
 
-/* Copies `settings`. Until a READING_SCANNED, files modified before `cutoff_ms` (Unix time) are
- * history; UNKNOWN means that the first scan is over. The thread calls `wake` when readings should
+/* Copies `settings`. Until a BATCH_SCANNED, files modified before `cutoff_ms` (Unix time) are
+ * history; UNKNOWN means that the first scan is over. The thread calls `wake` when batches should
  * be taken soon, and when its problem changes. */
 struct reader *reader_create(const struct watch_settings *settings, int64_t cutoff_ms,
                              void (*wake)(void *context), void *context);
@@ -35,10 +35,10 @@ void reader_restore(struct reader *reader, const char *path, const struct cursor
 
 int reader_start(struct reader *reader, struct error *err);
 
-/* Takes the readings that wait, in order for each file; the caller frees them. The queue is
- * bounded, so a reader whose readings are not taken pauses. Routine readings, which show only
- * more of the same states, wake nobody and are left to batch up unless `routine_too`. */
-struct reading *reader_take(struct reader *reader, bool routine_too);
+/* Takes the batches that wait, in order for each file; the caller frees them. The queue is
+ * bounded, so a reader whose batches are not taken pauses. Routine batches, which show only
+ * more of the same states, wake nobody and are left to gather unless `routine_too`. */
+struct batch *reader_take(struct reader *reader, bool routine_too);
 
 struct reader_status reader_status(struct reader *reader);
 

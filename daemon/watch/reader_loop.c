@@ -11,78 +11,78 @@
 #include "watch/walk.h"
 
 enum {
-    VISITS_PER_INTERLUDE = 64,
-    MAX_NEW_DIRECTORIES = 1024, /* for more, one sweep of everything is cheaper */
+    READS_PER_YIELD = 64,
+    MAX_NEW_DIRECTORIES = 1024, /* for more, one scan of everything is cheaper */
     MAX_PATH_IN_PROBLEM = 180,  /* leaves room for the cause */
 };
 
-static void note_file(struct tree *tree, enum change change, const char *path)
+static void note_file(struct reader_state *state, enum change change, const char *path)
 {
-    struct file *file =
-        change == CHANGE_FILE_REMOVED ? files_find(&tree->files, path) : tree_see_file(tree, path);
+    struct file *file = change == CHANGE_FILE_REMOVED ? file_table_find(&state->files, path)
+                                                      : reader_state_see_file(state, path);
 
     if (!file)
         return;
 
-    struct work *work = agenda_add(&tree->agenda, file, LANE_FRESH);
-    work->written |= change == CHANGE_FILE_WRITTEN;
-    work->removed |= change == CHANGE_FILE_REMOVED;
+    struct pending_read *pending = read_queue_add(&state->queue, file, PART_FRESH);
+    pending->written |= change == CHANGE_FILE_WRITTEN;
+    pending->removed |= change == CHANGE_FILE_REMOVED;
     if (change != CHANGE_FILE_TOUCHED)
-        work->closed = change == CHANGE_FILE_CLOSED;
+        pending->closed = change == CHANGE_FILE_CLOSED;
 }
 
 static void change_cb(void *context, enum change change, const char *path, const char *name)
 {
-    struct tree *tree = context;
-    bool descends = tree->recursive && walk_enters(name);
+    struct reader_state *state = context;
+    bool descends = state->recursive && walk_enters(name);
 
     switch (change) {
     case CHANGE_FILE_WRITTEN:
     case CHANGE_FILE_CLOSED:
     case CHANGE_FILE_TOUCHED:
     case CHANGE_FILE_REMOVED:
-        if (walk_wants(&tree->patterns, name))
-            note_file(tree, change, path);
+        if (walk_wants(&state->patterns, name))
+            note_file(state, change, path);
         break;
     case CHANGE_DIRECTORY_ADDED:
-        if (descends && tree->new_directories.count < MAX_NEW_DIRECTORIES)
-            strings_add(&tree->new_directories, path);
+        if (descends && state->new_directories.count < MAX_NEW_DIRECTORIES)
+            strings_add(&state->new_directories, path);
         else if (descends)
-            tree_doubt_files(tree);
+            reader_state_rescan(state);
         break;
     case CHANGE_DIRECTORY_TOUCHED:
         if (!path[0])
-            tree->root_check_at = 0;
-        if (tree->unreadable_directories.count > 0 || tree->files.unreadable > 0)
-            tree->sweep_at = 0;
+            state->root_check_at = 0;
+        if (state->unreadable_directories.count > 0 || state->files.unreadable > 0)
+            state->scan_at = 0;
         break;
     case CHANGE_DIRECTORY_LOST:
         if (descends)
-            tree_doubt_files(tree);
+            reader_state_rescan(state);
         break;
     case CHANGE_ROOT_LOST:
-        tree_doubt_root(tree);
+        reader_state_recheck_root(state);
         break;
     case CHANGE_OVERFLOW:
-        tree_doubt_files(tree);
+        reader_state_rescan(state);
         break;
     }
 }
 
-static void serve_fresh(struct tree *tree)
+static void read_fresh_files(struct reader_state *state)
 {
-    struct work **fresh = &tree->agenda.lanes[LANE_FRESH];
+    struct pending_read **fresh = &state->queue.parts[PART_FRESH];
 
-    changes_read(&tree->changes, change_cb, tree);
-    agenda_end_waits(&tree->agenda, clock_monotonic_ms());
-    for (int i = 0; i < VISITS_PER_INTERLUDE && *fresh && handover_pulse(tree->handover); i++)
-        visit_file(tree, *fresh);
+    inotify_read_changes(&state->changes, change_cb, state);
+    read_queue_end_waits(&state->queue, clock_monotonic_ms());
+    for (int i = 0; i < READS_PER_YIELD && *fresh && batch_queue_note_alive(state->batches); i++)
+        read_file(state, *fresh);
 }
 
-static void describe(struct reader_status *status, const struct tree *tree, const char *path,
-                     int error)
+static void describe(struct reader_status *status, const struct reader_state *state,
+                     const char *path, int error)
 {
-    char *full_path = xasprintf("%s%s%s", tree->directory, path[0] ? "/" : "", path);
+    char *full_path = xasprintf("%s%s%s", state->directory, path[0] ? "/" : "", path);
     char *shown = text_harmless(full_path, MAX_PATH_IN_PROBLEM);
 
     snprintf(status->problem, sizeof(status->problem), "cannot read %s: %s", shown,
@@ -91,104 +91,104 @@ static void describe(struct reader_status *status, const struct tree *tree, cons
     free(full_path);
 }
 
-void patrol_publish(struct tree *tree)
+void reader_loop_publish(struct reader_state *state)
 {
-    const struct strings *directories = &tree->unreadable_directories;
-    bool has_backlog = tree->agenda.lanes[LANE_BACKLOG] != NULL;
+    const struct strings *directories = &state->unreadable_directories;
+    bool has_backlog = state->queue.parts[PART_BACKLOG] != NULL;
     struct reader_status status = {
-        .inotify = tree->inotify,
-        .local = tree->local,
-        .poll_interval_ms = tree_poll_interval(tree),
-        .caught_up = tree->swept && !tree->thorough && !has_backlog,
-        .files = HASH_COUNT(tree->files.table),
-        .unusable_files = tree->files.unusable,
-        .unreadable_files = tree->files.unreadable + (int64_t)directories->count,
-        .newest_modified = tree->newest_modified,
-        .blind = tree->root_error != 0,
+        .inotify = state->inotify,
+        .local = state->local,
+        .poll_interval_ms = reader_state_poll_interval(state),
+        .caught_up = state->scanned && !state->thorough && !has_backlog,
+        .files = HASH_COUNT(state->files.table),
+        .unusable_files = state->files.unusable,
+        .unreadable_files = state->files.unreadable + (int64_t)directories->count,
+        .newest_modified = state->newest_modified,
+        .blind = state->root_error != 0,
     };
 
     /* When thousands become readable together, one search at the end is enough. */
-    if (agenda_due(&tree->agenda) > 0)
-        files_choose_example(&tree->files);
+    if (read_queue_due(&state->queue) > 0)
+        file_table_choose_example(&state->files);
 
-    const struct file *example = tree->files.unreadable_example;
-    if (tree->root_error)
-        describe(&status, tree, "", tree->root_error);
+    const struct file *example = state->files.unreadable_example;
+    if (state->root_error)
+        describe(&status, state, "", state->root_error);
     else if (directories->count > 0)
-        describe(&status, tree, directories->items[0], tree->directory_error);
+        describe(&status, state, directories->items[0], state->directory_error);
     else if (example)
-        describe(&status, tree, example->path, example->error);
-    else if (tree->files.unreadable > 0)
-        memcpy(status.problem, handover_status(tree->handover).problem, sizeof(status.problem));
-    handover_publish(tree->handover, &status);
+        describe(&status, state, example->path, example->error);
+    else if (state->files.unreadable > 0)
+        memcpy(status.problem, batch_queue_status(state->batches).problem, sizeof(status.problem));
+    batch_queue_publish(state->batches, &status);
 }
 
 /* A file that cannot be read keeps the scan open too: when its permissions are mended, it must
  * still be history. */
-static void end_first_scan_if_done(struct tree *tree)
+static void end_first_scan_if_done(struct reader_state *state)
 {
-    if (tree->cutoff_ms == UNKNOWN || tree->first_scan != FIRST_SCAN_LISTED ||
-        tree->agenda.first_scan_left > 0 || tree->files.unreadable > 0 ||
-        tree->new_directories.count > 0)
+    if (state->cutoff_ms == UNKNOWN || state->first_scan != FIRST_SCAN_LISTED ||
+        state->queue.first_scan_left > 0 || state->files.unreadable > 0 ||
+        state->new_directories.count > 0)
         return;
 
-    struct reading *reading = xcalloc(1, sizeof(*reading));
-    reading->kind = READING_SCANNED;
-    tree->cutoff_ms = UNKNOWN;
-    handover_put(tree->handover, reading, URGENCY_FRESH);
+    struct batch *batch = xcalloc(1, sizeof(*batch));
+    batch->kind = BATCH_SCANNED;
+    state->cutoff_ms = UNKNOWN;
+    batch_queue_put(state->batches, batch, URGENCY_FRESH);
 }
 
-static void work_once(struct tree *tree)
+static void read_next(struct reader_state *state)
 {
     int64_t now = clock_monotonic_ms();
-    bool sweep_due = now >= MIN(tree->sweep_at, tree->first_scan_sweep_at);
+    bool scan_due = now >= MIN(state->scan_at, state->first_scan_scan_at);
 
-    tree_correct_cutoff(tree);
-    if (sweep_due || now >= tree->root_check_at) {
-        handover_flush(tree->handover); /* a slow backlog holds no reading for long */
-        tree_check_root(tree);
+    reader_state_correct_cutoff(state);
+    if (scan_due || now >= state->root_check_at) {
+        batch_queue_flush(state->batches); /* a slow backlog holds no batch for long */
+        reader_state_check_root(state);
     }
-    if (sweep_due || now >= tree->sweep_at)
-        sweep_all(tree, serve_fresh);
-    else if (tree->new_directories.count > 0)
-        sweep_new_directories(tree, serve_fresh);
-    agenda_end_waits(&tree->agenda, now);
+    if (scan_due || now >= state->scan_at)
+        scan_all(state, read_fresh_files);
+    else if (state->new_directories.count > 0)
+        scan_new_directories(state, read_fresh_files);
+    read_queue_end_waits(&state->queue, now);
 
-    struct work *work = agenda_next(&tree->agenda);
-    if (work && !sweep_due && glance_puts_off(tree, work, now))
+    struct pending_read *pending = read_queue_next(&state->queue);
+    if (pending && !scan_due && can_defer_append(state, pending, now))
         return; /* nothing has changed that the loop could care about */
-    if (work && handover_pulse(tree->handover))
-        visit_file(tree, work);
-    end_first_scan_if_done(tree);
-    patrol_publish(tree);
-    if (!tree->agenda.lanes[LANE_BACKLOG])
-        handover_flush(tree->handover);
+    if (pending && batch_queue_note_alive(state->batches))
+        read_file(state, pending);
+    end_first_scan_if_done(state);
+    reader_loop_publish(state);
+    if (!state->queue.parts[PART_BACKLOG])
+        batch_queue_flush(state->batches);
 }
 
 /* Rests until something is due. Returns true if inotify may have something to say. */
-static bool rest(struct tree *tree, int stop_fd)
+static bool rest(struct reader_state *state, int stop_fd)
 {
-    struct pollfd sources[] = {{tree->changes.fd, POLLIN, 0}, {stop_fd, POLLIN, 0}};
-    int64_t due = agenda_due(&tree->agenda);
+    struct pollfd sources[] = {{state->changes.fd, POLLIN, 0}, {stop_fd, POLLIN, 0}};
+    int64_t due = read_queue_due(&state->queue);
 
-    due = MIN(due, tree->root_check_at);
-    due = MIN(due, tree->sweep_at);
-    due = MIN(due, tree->first_scan_sweep_at);
+    due = MIN(due, state->root_check_at);
+    due = MIN(due, state->scan_at);
+    due = MIN(due, state->first_scan_scan_at);
 
     int64_t wait_ms = due - clock_monotonic_ms();
-    if (wait_ms <= 0 || tree->new_directories.count > 0)
+    if (wait_ms <= 0 || state->new_directories.count > 0)
         return true;
-    tree_close_root(tree);
-    handover_rest(tree->handover);
+    reader_state_close_root(state);
+    batch_queue_note_idle(state->batches);
     poll(sources, ARRAY_SIZE(sources), (int)MIN(wait_ms, DAY_MS));
     return sources[0].revents != 0;
 }
 
-void patrol_run(struct tree *tree, int stop_fd)
+void reader_loop_run(struct reader_state *state, int stop_fd)
 {
-    while (handover_pulse(tree->handover)) {
-        work_once(tree);
-        if (rest(tree, stop_fd))
-            changes_read(&tree->changes, change_cb, tree);
+    while (batch_queue_note_alive(state->batches)) {
+        read_next(state);
+        if (rest(state, stop_fd))
+            inotify_read_changes(&state->changes, change_cb, state);
     }
 }

@@ -12,67 +12,67 @@
 #define POLL_ALONE_MS (5 * SECOND_MS)
 #define ROOT_CHECK_MS SECOND_MS
 
-void tree_init(struct tree *tree, const struct watch_settings *settings, int64_t cutoff_ms,
-               struct handover *handover)
+void reader_state_init(struct reader_state *state, const struct watch_settings *settings,
+                       int64_t cutoff_ms, struct batch_queue *batches)
 {
-    *tree = (struct tree){
+    *state = (struct reader_state){
         .directory = xstrdup(settings->directory),
         .recursive = settings->recursive,
         .poll_interval_ms = settings->poll_interval_ms,
         .settle_ms = settings->settle_ms,
         .backfill_ms = settings->backfill_ms,
-        .handover = handover,
-        .changes = CHANGES_NONE,
+        .batches = batches,
+        .changes = INOTIFY_NONE,
         .stream = stream_create(),
         .newest_modified = UNKNOWN,
         .root_fd = -1,
         .cutoff_ms = cutoff_ms,
-        .first_scan_sweep_at = INT64_MAX,
+        .first_scan_scan_at = INT64_MAX,
     };
     for (size_t i = 0; i < settings->patterns.count; i++)
-        strings_add(&tree->patterns, settings->patterns.items[i]);
+        strings_add(&state->patterns, settings->patterns.items[i]);
 }
 
-void tree_free(struct tree *tree)
+void reader_state_free(struct reader_state *state)
 {
-    tree_close_root(tree);
-    changes_reset(&tree->changes);
-    agenda_free(&tree->agenda);
-    files_free(&tree->files);
-    stream_destroy(tree->stream);
-    buffer_free(&tree->glance_path);
-    strings_free(&tree->new_directories);
-    strings_free(&tree->unreadable_directories);
-    strings_free(&tree->patterns);
-    free(tree->directory);
+    reader_state_close_root(state);
+    inotify_reset(&state->changes);
+    read_queue_free(&state->queue);
+    file_table_free(&state->files);
+    stream_destroy(state->stream);
+    buffer_free(&state->append_path);
+    strings_free(&state->new_directories);
+    strings_free(&state->unreadable_directories);
+    strings_free(&state->patterns);
+    free(state->directory);
 }
 
-int64_t tree_poll_interval(const struct tree *tree)
+int64_t reader_state_poll_interval(const struct reader_state *state)
 {
-    if (tree->poll_interval_ms > 0)
-        return tree->poll_interval_ms;
-    return tree->local && tree->inotify ? POLL_WITH_INOTIFY_MS : POLL_ALONE_MS;
+    if (state->poll_interval_ms > 0)
+        return state->poll_interval_ms;
+    return state->local && state->inotify ? POLL_WITH_INOTIFY_MS : POLL_ALONE_MS;
 }
 
-bool tree_is_history(const struct tree *tree, int64_t modified_ms)
+bool reader_state_is_history(const struct reader_state *state, int64_t modified_ms)
 {
-    return tree->cutoff_ms != UNKNOWN && modified_ms < tree->cutoff_ms;
+    return state->cutoff_ms != UNKNOWN && modified_ms < state->cutoff_ms;
 }
 
-void tree_correct_cutoff(struct tree *tree)
+void reader_state_correct_cutoff(struct reader_state *state)
 {
-    if (tree->cutoff_ms == UNKNOWN)
+    if (state->cutoff_ms == UNKNOWN)
         return;
 
-    int64_t latest = clock_file_ms() - tree->backfill_ms;
-    if (latest < tree->cutoff_ms)
-        tree->cutoff_ms = MAX(latest, 0);
+    int64_t latest = clock_file_ms() - state->backfill_ms;
+    if (latest < state->cutoff_ms)
+        state->cutoff_ms = MAX(latest, 0);
 }
 
 /* Going through "." also proves that the directory may be searched. */
-static int open_root(const struct tree *tree, int mode)
+static int open_root(const struct reader_state *state, int mode)
 {
-    char *path = xasprintf("%s/.", tree->directory);
+    char *path = xasprintf("%s/.", state->directory);
     int fd = open(path, mode | O_DIRECTORY | O_CLOEXEC);
     int error = errno;
 
@@ -81,98 +81,98 @@ static int open_root(const struct tree *tree, int mode)
     return fd;
 }
 
-int tree_open_root(struct tree *tree)
+int reader_state_open_root(struct reader_state *state)
 {
-    if (tree->root_fd < 0)
-        tree->root_fd = open_root(tree, O_PATH);
-    if (tree->root_fd < 0)
-        tree_doubt_root(tree);
-    return tree->root_fd;
+    if (state->root_fd < 0)
+        state->root_fd = open_root(state, O_PATH);
+    if (state->root_fd < 0)
+        reader_state_recheck_root(state);
+    return state->root_fd;
 }
 
-void tree_close_root(struct tree *tree)
+void reader_state_close_root(struct reader_state *state)
 {
-    if (tree->root_fd >= 0)
-        close(tree->root_fd);
-    tree->root_fd = -1;
+    if (state->root_fd >= 0)
+        close(state->root_fd);
+    state->root_fd = -1;
 }
 
-void tree_doubt_root(struct tree *tree)
+void reader_state_recheck_root(struct reader_state *state)
 {
-    tree->root_known = false;
-    tree->root_check_at = 0;
-    tree->first_scan = FIRST_SCAN_INCOMPLETE;
+    state->root_known = false;
+    state->root_check_at = 0;
+    state->first_scan = FIRST_SCAN_INCOMPLETE;
 }
 
-void tree_doubt_files(struct tree *tree)
+void reader_state_rescan(struct reader_state *state)
 {
-    tree->thorough = true;
-    tree->sweep_at = 0;
-    tree->first_scan = FIRST_SCAN_INCOMPLETE;
+    state->thorough = true;
+    state->scan_at = 0;
+    state->first_scan = FIRST_SCAN_INCOMPLETE;
 }
 
-static void leave_root(struct tree *tree, int error)
+static void leave_root(struct reader_state *state, int error)
 {
-    changes_reset(&tree->changes);
-    strings_free(&tree->new_directories);
-    tree->inotify = false;
-    tree->root_known = false;
-    tree->root_error = error;
-    tree->first_scan = FIRST_SCAN_INCOMPLETE;
+    inotify_reset(&state->changes);
+    strings_free(&state->new_directories);
+    state->inotify = false;
+    state->root_known = false;
+    state->root_error = error;
+    state->first_scan = FIRST_SCAN_INCOMPLETE;
 }
 
-static void adopt_root(struct tree *tree, const struct stat *status)
+static void adopt_root(struct reader_state *state, const struct stat *status)
 {
-    leave_root(tree, 0);
-    tree->root_known = true;
-    tree->root_device = status->st_dev;
-    tree->root_inode = status->st_ino;
-    tree->local = filesystem_is_local(tree->root_fd);
-    tree_doubt_files(tree);
+    leave_root(state, 0);
+    state->root_known = true;
+    state->root_device = status->st_dev;
+    state->root_inode = status->st_ino;
+    state->local = filesystem_is_local(state->root_fd);
+    reader_state_rescan(state);
 }
 
-void tree_check_root(struct tree *tree)
+void reader_state_check_root(struct reader_state *state)
 {
     struct stat status;
 
-    tree_close_root(tree);
-    tree->root_fd = open_root(tree, O_RDONLY);
-    if (tree->root_fd < 0 || fstat(tree->root_fd, &status) < 0)
-        leave_root(tree, errno);
-    else if (!tree->root_known || status.st_dev != tree->root_device ||
-             status.st_ino != tree->root_inode)
-        adopt_root(tree, &status);
+    reader_state_close_root(state);
+    state->root_fd = open_root(state, O_RDONLY);
+    if (state->root_fd < 0 || fstat(state->root_fd, &status) < 0)
+        leave_root(state, errno);
+    else if (!state->root_known || status.st_dev != state->root_device ||
+             status.st_ino != state->root_inode)
+        adopt_root(state, &status);
 
-    int64_t interval = tree_poll_interval(tree);
+    int64_t interval = reader_state_poll_interval(state);
     /* On shared storage every check is a network call. */
-    if (tree->local || tree->root_error)
+    if (state->local || state->root_error)
         interval = MIN(interval, ROOT_CHECK_MS);
-    tree->root_check_at = clock_monotonic_ms() + interval;
+    state->root_check_at = clock_monotonic_ms() + interval;
 }
 
-struct file *tree_see_file(struct tree *tree, const char *path)
+struct file *reader_state_see_file(struct reader_state *state, const char *path)
 {
-    struct file *file = files_get(&tree->files, path);
+    struct file *file = file_table_get(&state->files, path);
 
-    file->sweep = tree->sweep;
+    file->scan = state->scan;
     return file;
 }
 
-void tree_forget_file(struct tree *tree, struct file *file)
+void reader_state_forget_file(struct reader_state *state, struct file *file)
 {
     if (file->known_to_loop) {
-        struct reading *reading = xcalloc(1, sizeof(*reading));
+        struct batch *batch = xcalloc(1, sizeof(*batch));
 
-        reading->kind = READING_GONE;
-        reading->path = xstrdup(file->path);
-        handover_put(tree->handover, reading, URGENCY_ROUTINE);
+        batch->kind = BATCH_GONE;
+        batch->path = xstrdup(file->path);
+        batch_queue_put(state->batches, batch, URGENCY_ROUTINE);
     }
-    agenda_drop(&tree->agenda, file);
-    files_remove(&tree->files, file);
+    read_queue_drop(&state->queue, file);
+    file_table_remove(&state->files, file);
 }
 
-void tree_note_age(struct tree *tree, const struct file *file)
+void reader_state_note_age(struct reader_state *state, const struct file *file)
 {
     if (file->cursor.showing != 0)
-        tree->newest_modified = MAX(tree->newest_modified, file->cursor.modified);
+        state->newest_modified = MAX(state->newest_modified, file->cursor.modified);
 }

@@ -9,14 +9,14 @@
 #include "watch/inotify.h"
 #include "watch/read_queue.h"
 
-/* How the last sweep leaves the first scan, while there is a cutoff. */
+/* How the last scan leaves the first scan, while there is a cutoff. */
 enum first_scan {
     FIRST_SCAN_INCOMPLETE,
     FIRST_SCAN_EMPTY,  /* no error, but no file either: perhaps a bare mount point */
     FIRST_SCAN_LISTED, /* it is over once its files have been read */
 };
 
-struct tree {
+struct reader_state {
     /* From the settings. */
     char *directory;
     struct strings patterns;
@@ -25,12 +25,12 @@ struct tree {
     int64_t settle_ms;
     int64_t backfill_ms;
 
-    struct handover *handover;
-    struct files files;
-    struct agenda agenda;
-    struct changes changes;
+    struct batch_queue *batches;
+    struct file_table files;
+    struct read_queue queue;
+    struct inotify changes;
     struct stream *stream;
-    struct buffer glance_path; /* kept, to spare an allocation for each append */
+    struct buffer append_path; /* kept, to spare an allocation for each append */
     int64_t newest_modified;   /* Unix seconds */
 
     int root_fd;     /* -1 while the thread rests, so that the filesystem can be unmounted */
@@ -43,44 +43,44 @@ struct tree {
     bool inotify; /* every directory has a watch */
     bool polling_logged;
 
-    uint32_t sweep; /* the number of the latest */
-    bool swept;     /* one has ended, or found the root unreadable */
-    bool thorough;  /* the next one must ask for every file's stamp */
-    int64_t sweep_at;
+    uint32_t scan; /* the number of the latest */
+    bool scanned;  /* one has ended, or found the root unreadable */
+    bool thorough; /* the next one must ask for every file's stamp */
+    int64_t scan_at;
     struct strings new_directories;
     struct strings unreadable_directories;
     int directory_error; /* of the first of those */
 
     int64_t cutoff_ms; /* Unix time; UNKNOWN once the first scan is over */
     enum first_scan first_scan;
-    int64_t first_scan_sweep_at; /* an extra sweep; INT64_MAX if none is planned */
+    int64_t first_scan_scan_at; /* an extra scan; INT64_MAX if none is planned */
 };
 
-void tree_init(struct tree *tree, const struct watch_settings *settings, int64_t cutoff_ms,
-               struct handover *handover);
-/* Leaves the handover alone. */
-void tree_free(struct tree *tree);
+void reader_state_init(struct reader_state *state, const struct watch_settings *settings,
+                       int64_t cutoff_ms, struct batch_queue *batches);
+/* Leaves the batch queue alone. */
+void reader_state_free(struct reader_state *state);
 
-int64_t tree_poll_interval(const struct tree *tree);
+int64_t reader_state_poll_interval(const struct reader_state *state);
 /* True for a file modified at this Unix time that is recorded but not posted. */
-bool tree_is_history(const struct tree *tree, int64_t modified_ms);
+bool reader_state_is_history(const struct reader_state *state, int64_t modified_ms);
 /* Pulls back a cutoff that was set by a clock that ran ahead, or news would pass for history. */
-void tree_correct_cutoff(struct tree *tree);
+void reader_state_correct_cutoff(struct reader_state *state);
 
-/* The root's descriptor, which lasts until tree_close_root. On failure returns -1 and has the
- * root checked. */
-int tree_open_root(struct tree *tree);
-void tree_close_root(struct tree *tree);
+/* The root's descriptor, which lasts until reader_state_close_root. On failure returns -1 and has
+ * the root checked. */
+int reader_state_open_root(struct reader_state *state);
+void reader_state_close_root(struct reader_state *state);
 /* Notices a root that is gone, unreadable, replaced or back, and plans the next check. */
-void tree_check_root(struct tree *tree);
+void reader_state_check_root(struct reader_state *state);
 /* Makes the next check come at once, and start afresh with whatever it finds. */
-void tree_doubt_root(struct tree *tree);
-/* Changes may have been missed: asks for a thorough sweep at once. */
-void tree_doubt_files(struct tree *tree);
+void reader_state_recheck_root(struct reader_state *state);
+/* Changes may have been missed: asks for a thorough scan at once. */
+void reader_state_rescan(struct reader_state *state);
 
 /* Finds or adds a file that is known to be there now. */
-struct file *tree_see_file(struct tree *tree, const char *path);
+struct file *reader_state_see_file(struct reader_state *state, const char *path);
 /* Frees a file that is gone, and tells the loop. */
-void tree_forget_file(struct tree *tree, struct file *file);
+void reader_state_forget_file(struct reader_state *state, struct file *file);
 /* Counts the file towards newest_modified, if it is a capture. */
-void tree_note_age(struct tree *tree, const struct file *file);
+void reader_state_note_age(struct reader_state *state, const struct file *file);

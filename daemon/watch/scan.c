@@ -8,12 +8,12 @@
 #define RARE_PERIOD_MS (10 * MINUTE_MS)
 
 enum {
-    FILES_BETWEEN_INTERLUDES = 512
+    FILES_BETWEEN_YIELDS = 512
 };
 
-struct sweep {
-    struct tree *tree;
-    interlude_f *interlude;
+struct scan {
+    struct reader_state *state;
+    yield_f *yield_cb;
     bool thorough;
     bool in_first_scan;
     int64_t started_at; /* monotonic */
@@ -28,44 +28,44 @@ struct sweep {
 
 static bool directory_cb(void *context, int fd, const char *path)
 {
-    struct sweep *sweep = context;
-    struct tree *tree = sweep->tree;
-    int error = changes_watch(&tree->changes, tree->directory, path);
+    struct scan *scan = context;
+    struct reader_state *state = scan->state;
+    int error = inotify_watch_directory(&state->changes, state->directory, path);
 
     if (error && !walk_is_gone(error)) {
-        if (!tree->polling_logged)
+        if (!state->polling_logged)
             log_warning("%s: relying on polling, as inotify cannot watch all of it: %s",
-                        tree->directory, changes_advice(error));
-        tree->polling_logged = true;
-        tree->inotify = sweep->inotify = false;
+                        state->directory, inotify_advice(error));
+        state->polling_logged = true;
+        state->inotify = scan->inotify = false;
     }
-    if (sweep->local && !filesystem_is_local(fd))
-        tree->local = sweep->local = false;
-    return handover_pulse(tree->handover);
+    if (scan->local && !filesystem_is_local(fd))
+        state->local = scan->local = false;
+    return batch_queue_note_alive(state->batches);
 }
 
 static void error_cb(void *context, const char *path, int error)
 {
-    struct sweep *sweep = context;
-    struct tree *tree = sweep->tree;
+    struct scan *scan = context;
+    struct reader_state *state = scan->state;
 
     if (!path[0])
-        tree->root_check_at = 0;
-    else if (!strings_contain(&tree->unreadable_directories, path))
-        log_warning("cannot read %s/%s: %s", tree->directory, path, strerror(error));
-    if (sweep->unreadable.count == 0)
-        sweep->first_error = error;
-    strings_add(&sweep->unreadable, path);
+        state->root_check_at = 0;
+    else if (!strings_contain(&state->unreadable_directories, path))
+        log_warning("cannot read %s/%s: %s", state->directory, path, strerror(error));
+    if (scan->unreadable.count == 0)
+        scan->first_error = error;
+    strings_add(&scan->unreadable, path);
 }
 
 /* On shared storage every stat is a network call, so a file that has long been finished gets one
  * in each period. Its name's hash shifts the periods, which spreads the calls. */
-static bool needs_stat(const struct sweep *sweep, struct file *file, uint64_t listed_inode)
+static bool needs_stat(const struct scan *scan, struct file *file, uint64_t listed_inode)
 {
-    uint32_t period = (uint32_t)((sweep->started_at + file->hh.hashv) / RARE_PERIOD_MS);
+    uint32_t period = (uint32_t)((scan->started_at + file->hh.hashv) / RARE_PERIOD_MS);
     bool finished = (file->cursor.ended || file->unusable) && file->cursor.stamp != 0 &&
-                    file->cursor.modified < sweep->long_ago && !file->work && !file->error;
-    bool needed = sweep->thorough || !finished || file->rare_period != period ||
+                    file->cursor.modified < scan->long_ago && !file->pending && !file->error;
+    bool needed = scan->thorough || !finished || file->rare_period != period ||
                   file->listed_inode != (uint32_t)listed_inode;
 
     file->rare_period = period;
@@ -73,44 +73,44 @@ static bool needs_stat(const struct sweep *sweep, struct file *file, uint64_t li
     return needed;
 }
 
-static void examine(struct sweep *sweep, struct file *file, const struct walk_file *listed)
+static void examine(struct scan *scan, struct file *file, const struct walk_file *listed)
 {
-    struct tree *tree = sweep->tree;
+    struct reader_state *state = scan->state;
     struct file_facts facts = {0};
-    int error = filesystem_describe(listed->directory_fd, listed->name, tree->local, &facts);
-    bool changed = facts.stamp != (file->work ? file->work->seen_stamp : file->cursor.stamp);
+    int error = filesystem_describe(listed->directory_fd, listed->name, state->local, &facts);
+    bool changed = facts.stamp != (file->pending ? file->pending->seen_stamp : file->cursor.stamp);
 
-    /* An error is left for the visit to meet again and report. */
-    if (changed || (!file->work && (error || file->error))) {
-        struct work *work = agenda_add(&tree->agenda, file, LANE_FOUND);
+    /* An error is left for the read to meet again and report. */
+    if (changed || (!file->pending && (error || file->error))) {
+        struct pending_read *pending = read_queue_add(&state->queue, file, PART_FOUND);
 
-        work->rank = facts.modified_ms;
-        work->seen_stamp = facts.stamp;
-        work->quiet_since = UNKNOWN;
+        pending->rank = facts.modified_ms;
+        pending->seen_stamp = facts.stamp;
+        pending->quiet_since = UNKNOWN;
     }
-    if (file->work && sweep->in_first_scan)
-        agenda_set_first_scan(&tree->agenda, file->work, true);
+    if (file->pending && scan->in_first_scan)
+        read_queue_set_first_scan(&state->queue, file->pending, true);
 }
 
 static bool file_cb(void *context, const struct walk_file *listed)
 {
-    struct sweep *sweep = context;
-    struct file *file = tree_see_file(sweep->tree, listed->path);
+    struct scan *scan = context;
+    struct file *file = reader_state_see_file(scan->state, listed->path);
 
-    if (needs_stat(sweep, file, listed->inode))
-        examine(sweep, file, listed);
-    if (++sweep->files % FILES_BETWEEN_INTERLUDES == 0)
-        sweep->interlude(sweep->tree);
-    return handover_pulse(sweep->tree->handover);
+    if (needs_stat(scan, file, listed->inode))
+        examine(scan, file, listed);
+    if (++scan->files % FILES_BETWEEN_YIELDS == 0)
+        scan->yield_cb(scan->state);
+    return batch_queue_note_alive(scan->state->batches);
 }
 
-static struct sweep sweep_begin(struct tree *tree, interlude_f *interlude)
+static struct scan scan_begin(struct reader_state *state, yield_f *yield_cb)
 {
-    return (struct sweep){
-        .tree = tree,
-        .interlude = interlude,
+    return (struct scan){
+        .state = state,
+        .yield_cb = yield_cb,
         .thorough = true,
-        .in_first_scan = tree->cutoff_ms != UNKNOWN,
+        .in_first_scan = state->cutoff_ms != UNKNOWN,
         .started_at = clock_monotonic_ms(),
         .long_ago = clock_wall_ms() / SECOND_MS - HOUR,
         .local = true,
@@ -119,97 +119,97 @@ static struct sweep sweep_begin(struct tree *tree, interlude_f *interlude)
 }
 
 /* Returns false if it could not go to the end. */
-static bool sweep_below(struct sweep *sweep, const char *start)
+static bool scan_below(struct scan *scan, const char *start)
 {
-    struct tree *tree = sweep->tree;
+    struct reader_state *state = scan->state;
     const struct walker walker = {
-        .patterns = &tree->patterns,
-        .recursive = tree->recursive,
+        .patterns = &state->patterns,
+        .recursive = state->recursive,
         .directory = directory_cb,
         .file = file_cb,
         .error = error_cb,
-        .context = sweep,
+        .context = scan,
     };
-    int root_fd = tree_open_root(tree);
+    int root_fd = reader_state_open_root(state);
     bool ended = root_fd >= 0 && walk_below(&walker, root_fd, start);
 
-    agenda_admit_found(&tree->agenda);
+    read_queue_admit_found(&state->queue);
     return ended;
 }
 
-static void forget_unseen(struct tree *tree)
+static void forget_unseen(struct reader_state *state)
 {
     struct file *file;
     struct file *next;
 
-    tree->newest_modified = UNKNOWN;
-    HASH_ITER (hh, tree->files.table, file, next) {
-        if (file->sweep == tree->sweep)
-            tree_note_age(tree, file);
+    state->newest_modified = UNKNOWN;
+    HASH_ITER (hh, state->files.table, file, next) {
+        if (file->scan == state->scan)
+            reader_state_note_age(state, file);
         else
-            tree_forget_file(tree, file);
+            reader_state_forget_file(state, file);
     }
 }
 
-static void conclude(const struct sweep *sweep)
+static void conclude(const struct scan *scan)
 {
-    struct tree *tree = sweep->tree;
+    struct reader_state *state = scan->state;
 
-    tree->local = sweep->local;
-    tree->inotify = sweep->inotify;
-    tree->polling_logged = !sweep->inotify;
-    /* A file may have been missed: behind an error, or in a change that asks for a new sweep. */
-    if (sweep->unreadable.count > 0 || tree->thorough || !tree->root_known)
+    state->local = scan->local;
+    state->inotify = scan->inotify;
+    state->polling_logged = !scan->inotify;
+    /* A file may have been missed: behind an error, or in a change that asks for a new scan. */
+    if (scan->unreadable.count > 0 || state->thorough || !state->root_known)
         return;
-    forget_unseen(tree);
-    tree->first_scan = sweep->files > 0 ? FIRST_SCAN_LISTED : FIRST_SCAN_EMPTY;
+    forget_unseen(state);
+    state->first_scan = scan->files > 0 ? FIRST_SCAN_LISTED : FIRST_SCAN_EMPTY;
 }
 
-void sweep_all(struct tree *tree, interlude_f *interlude)
+void scan_all(struct reader_state *state, yield_f *yield_cb)
 {
-    struct sweep sweep = sweep_begin(tree, interlude);
+    struct scan scan = scan_begin(state, yield_cb);
 
-    sweep.thorough = tree->thorough || tree_poll_interval(tree) < SECOND_MS;
-    sweep.in_first_scan &= tree->first_scan != FIRST_SCAN_LISTED;
-    if (sweep.in_first_scan)
-        tree->first_scan = FIRST_SCAN_INCOMPLETE;
-    tree->sweep++;
-    tree->thorough = false;
-    tree->sweep_at = tree->first_scan_sweep_at = INT64_MAX;
-    strings_free(&tree->new_directories);
+    scan.thorough = state->thorough || reader_state_poll_interval(state) < SECOND_MS;
+    scan.in_first_scan &= state->first_scan != FIRST_SCAN_LISTED;
+    if (scan.in_first_scan)
+        state->first_scan = FIRST_SCAN_INCOMPLETE;
+    state->scan++;
+    state->thorough = false;
+    state->scan_at = state->first_scan_scan_at = INT64_MAX;
+    strings_free(&state->new_directories);
 
-    /* With no directory listed, the sweep has learnt nothing of the filesystem. */
-    if (!tree->root_error && sweep_below(&sweep, "") && !strings_contain(&sweep.unreadable, ""))
-        conclude(&sweep);
-    strings_free(&tree->unreadable_directories);
-    tree->unreadable_directories = sweep.unreadable;
-    tree->directory_error = sweep.first_error;
-    tree->swept = true;
+    /* With no directory listed, the scan has learnt nothing of the filesystem. */
+    if (!state->root_error && scan_below(&scan, "") && !strings_contain(&scan.unreadable, ""))
+        conclude(&scan);
+    strings_free(&state->unreadable_directories);
+    state->unreadable_directories = scan.unreadable;
+    state->directory_error = scan.first_error;
+    state->scanned = true;
 
-    /* Counted from the end, so that slow sweeps leave time for reading. */
-    int64_t next = clock_monotonic_ms() + tree_poll_interval(tree);
-    tree->sweep_at = MIN(tree->sweep_at, next);
+    /* Counted from the end, so that slow scans leave time for reading. */
+    int64_t next = clock_monotonic_ms() + reader_state_poll_interval(state);
+    state->scan_at = MIN(state->scan_at, next);
 }
 
-void sweep_new_directories(struct tree *tree, interlude_f *interlude)
+void scan_new_directories(struct reader_state *state, yield_f *yield_cb)
 {
-    struct sweep sweep = sweep_begin(tree, interlude);
-    struct strings directories = tree->new_directories;
+    struct scan scan = scan_begin(state, yield_cb);
+    struct strings directories = state->new_directories;
 
-    tree->new_directories = (struct strings){0};
-    for (size_t i = 0; i < directories.count && sweep_below(&sweep, directories.items[i]); i++)
+    state->new_directories = (struct strings){0};
+    for (size_t i = 0; i < directories.count && scan_below(&scan, directories.items[i]); i++)
         continue;
     strings_free(&directories);
 
-    if (sweep.unreadable.count > 0)
-        tree->first_scan = FIRST_SCAN_INCOMPLETE;
-    if (tree->unreadable_directories.count == 0)
-        tree->directory_error = sweep.first_error;
-    for (size_t i = 0; i < sweep.unreadable.count; i++)
-        strings_add_new(&tree->unreadable_directories, sweep.unreadable.items[i]);
-    strings_free(&sweep.unreadable);
+    if (scan.unreadable.count > 0)
+        state->first_scan = FIRST_SCAN_INCOMPLETE;
+    if (state->unreadable_directories.count == 0)
+        state->directory_error = scan.first_error;
+    for (size_t i = 0; i < scan.unreadable.count; i++)
+        strings_add_new(&state->unreadable_directories, scan.unreadable.items[i]);
+    strings_free(&scan.unreadable);
 
     /* A directory without a watch shortens the interval. */
-    int64_t next = clock_monotonic_ms() + tree_poll_interval(tree);
-    tree->sweep_at = MIN(tree->sweep_at, next);
+    int64_t next = clock_monotonic_ms() + reader_state_poll_interval(state);
+    state->scan_at = MIN(state->scan_at, next);
 }

@@ -1,13 +1,13 @@
-/* scan.h - lists the tree, watches its directories, and puts changed files on the agenda. */
+/* scan.h - lists the tree, watches its directories, and puts changed files in the read queue. */
 #pragma once
 
 #include "watch/reader_state.h"
 
-/* Called now and then during a long sweep, so that fresh changes need not wait for its end.
- * It may visit files and take in changes, but must not check the root or sweep. */
-typedef void interlude_f(struct tree *tree);
+/* Called now and then during a long scan, so that fresh changes need not wait for its end.
+ * It may read files and take in changes, but must not check the root or scan. */
+typedef void yield_f(struct reader_state *state);
 
-/* Also forgets the files that are gone, and plans the next sweep. */
-void sweep_all(struct tree *tree, interlude_f *interlude);
-/* Sweeps only tree->new_directories, and empties that list. */
-void sweep_new_directories(struct tree *tree, interlude_f *interlude);
+/* Also forgets the files that are gone, and plans the next scan. */
+void scan_all(struct reader_state *state, yield_f *yield_cb);
+/* Scans only tree->new_directories, and empties that list. */
+void scan_new_directories(struct reader_state *state, yield_f *yield_cb);

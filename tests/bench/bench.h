@@ -8,7 +8,7 @@ void bench_backlog(void);
 void bench_live(void);
 void bench_scale(void);
 void bench_restart(void);
-void bench_sweep(void);
+void bench_scan(void);
 void bench_queries(void);
 void bench_soak(void);
 

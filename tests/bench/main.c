@@ -12,8 +12,8 @@ static const struct {
     const char *name;
     void (*run)(void);
 } parts[] = {
-    {"backlog", bench_backlog}, {"live", bench_live},   {"scale", bench_scale},
-    {"restart", bench_restart}, {"sweep", bench_sweep}, {"queries", bench_queries},
+    {"backlog", bench_backlog}, {"live", bench_live}, {"scale", bench_scale},
+    {"restart", bench_restart}, {"scan", bench_scan}, {"queries", bench_queries},
     {"soak", bench_soak},
 };
 

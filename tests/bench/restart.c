@@ -1,4 +1,4 @@
-/* What a large past costs: a restart, a sweep, and a query. */
+/* What a large past costs: a restart, a scan, and a query. */
 #include <signal.h>
 #include <stdio.h>
 #include <sys/inotify.h>
@@ -12,10 +12,10 @@
 enum {
     RESTART_FILES = 100000,
     ROUNDS = 5,
-    SWEEP_FILES = 10000,
-    SWEEP_LIVE = 100,
-    SWEEP_SECONDS = 5,
-    SWEEPS = 6,
+    SCAN_FILES = 10000,
+    SCAN_LIVE = 100,
+    SCAN_SECONDS = 5,
+    SCANS = 6,
     STORED_JOBS = 500000, /* each is two events: its start and its end */
     JOBS_PER_FILE = 1000,
 };
@@ -117,24 +117,24 @@ static double calls_counted(const char *name)
     return calls;
 }
 
-void bench_sweep(void)
+void bench_scan(void)
 {
-    printf("Sweep: %d files of long-ended jobs and %d of running ones, polled every %ds\n",
-           SWEEP_FILES, SWEEP_LIVE, SWEEP_SECONDS);
+    printf("Scan: %d files of long-ended jobs and %d of running ones, polled every %ds\n",
+           SCAN_FILES, SCAN_LIVE, SCAN_SECONDS);
     captures_reset();
-    write_jobs(FIRST_JOB, SWEEP_FILES, "COMPLETED", DAY);
-    write_jobs(FIRST_JOB + SWEEP_FILES, SWEEP_LIVE, "RUNNING", MINUTE);
+    write_jobs(FIRST_JOB, SCAN_FILES, "COMPLETED", DAY);
+    write_jobs(FIRST_JOB + SCAN_FILES, SCAN_LIVE, "RUNNING", MINUTE);
 
-    pid_t pid = start_calm(label_printf("poll_interval = %ds", SWEEP_SECONDS).text);
+    pid_t pid = start_calm(label_printf("poll_interval = %ds", SCAN_SECONDS).text);
     pid_t strace =
         subject_start(COMMAND("strace", "-fc", "-o", "calls", "-p", label_printf("%d", pid).text));
-    sleep_until(now_seconds() + SWEEPS * SWEEP_SECONDS);
+    sleep_until(now_seconds() + SCANS * SCAN_SECONDS);
     subject_finish(strace, SIGINT);
     subject_finish(pid, SIGTERM);
     require(calls_counted("statx") > 0, "strace counted nothing");
-    printf("  for each sweep: %.0f stats, %.0f directory reads, %.0f system calls in all\n",
-           calls_counted("statx") / SWEEPS, calls_counted("getdents64") / SWEEPS,
-           calls_counted("total") / SWEEPS);
+    printf("  for each scan: %.0f stats, %.0f directory reads, %.0f system calls in all\n",
+           calls_counted("statx") / SCANS, calls_counted("getdents64") / SCANS,
+           calls_counted("total") / SCANS);
 }
 
 static void time_query(const char *name, const char *const *command)

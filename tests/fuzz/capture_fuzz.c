@@ -94,8 +94,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                                  .node_runtime_ms = 300000,
                                                  .node_window_ms = 1800000};
     struct span bytes = {(const char *)data, (const char *)data + size};
-    struct ledger ledger = memory_ledger_create();
-    struct trial trial = {.tracker = {&ledger, &thresholds, "default", 0, raise_cb, &trial}};
+    struct tracker_store store = memory_store_create();
+    struct trial trial = {.tracker = {&store, &thresholds, "default", 0, raise_cb, &trial}};
     struct parser_sink sink = {.snapshot = snapshot_cb, .context = &trial};
     struct stream *stream = stream_create();
     struct position start;
@@ -119,6 +119,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     event_list_free(&trial.events);
     stream_destroy(stream);
-    memory_ledger_destroy(&ledger);
+    memory_store_destroy(&store);
     return 0;
 }

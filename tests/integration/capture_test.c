@@ -74,9 +74,9 @@ static const char *both(const char *first, const char *second)
 
 static void capture(void)
 {
-    struct outcome outcome = ONCE(NULL);
+    struct command_result result = ONCE(NULL);
 
-    ASSERT_STATUS(outcome, 0);
+    ASSERT_STATUS(result, 0);
 }
 
 static void capture_job(const char *state, int restarts)
@@ -211,11 +211,11 @@ START_TEST(ends_are_written_without_scontrol_or_sstat)
     write_program("scontrol", "echo out of memory >&2; exit 1");
     write_program("sstat", "exit 127");
 
-    struct outcome outcome = ONCE(NULL);
+    struct command_result result = ONCE(NULL);
 
-    ASSERT_STATUS(outcome, 1);
-    ASSERT_HAS(outcome.err, "scontrol: out of memory");
-    ASSERT_HAS(outcome.err, "no memory figures");
+    ASSERT_STATUS(result, 1);
+    ASSERT_HAS(result.err, "scontrol: out of memory");
+    ASSERT_HAS(result.err, "no memory figures");
     ck_assert_str_eq(herald_list_events(failures()), "2:failed");
 }
 END_TEST

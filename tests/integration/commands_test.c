@@ -12,8 +12,8 @@ static const struct {
 
 START_TEST(each_command_has_help)
 {
-    struct outcome overview = HERALD("--help");
-    struct outcome help = HERALD(commands[_i].name, "--help");
+    struct command_result overview = HERALD("--help");
+    struct command_result help = HERALD(commands[_i].name, "--help");
 
     ASSERT_STATUS(overview, 0);
     ASSERT_HAS(overview.out, sandbox_format(" %s ", commands[_i].name));
@@ -25,10 +25,10 @@ END_TEST
 
 START_TEST(the_version_is_printed)
 {
-    struct outcome outcome = HERALD("--version");
+    struct command_result result = HERALD("--version");
 
-    ASSERT_STATUS(outcome, 0);
-    ASSERT_HAS(outcome.out, "jobherald " PROJECT_VERSION);
+    ASSERT_STATUS(result, 0);
+    ASSERT_HAS(result.out, "jobherald " PROJECT_VERSION);
 }
 END_TEST
 
@@ -48,11 +48,11 @@ static const struct {
 
 START_TEST(wrong_usage_is_exit_2_and_says_what)
 {
-    struct outcome outcome = herald_command(NULL, wrong_uses[_i].args);
+    struct command_result result = herald_command(NULL, wrong_uses[_i].args);
 
-    ASSERT_STATUS(outcome, 2);
-    ASSERT_HAS(outcome.err, wrong_uses[_i].named);
-    ck_assert_str_eq(outcome.out, "");
+    ASSERT_STATUS(result, 2);
+    ASSERT_HAS(result.err, wrong_uses[_i].named);
+    ck_assert_str_eq(result.out, "");
 }
 END_TEST
 
@@ -63,11 +63,11 @@ START_TEST(check_says_what_is_in_each_directory_and_changes_nothing)
     HERALD_CONFIGURE(receiver_section(slack, "ops"));
     herald_copy_site("captures");
 
-    struct outcome outcome = HERALD("check", "-c", "jobherald.ini");
+    struct command_result result = HERALD("check", "-c", "jobherald.ini");
 
-    ASSERT_STATUS(outcome, 0);
-    ASSERT_HAS(outcome.out, "captures");
-    ASSERT_HAS(outcome.out, "5 files");
+    ASSERT_STATUS(result, 0);
+    ASSERT_HAS(result.out, "captures");
+    ASSERT_HAS(result.out, "5 files");
     ck_assert_int_eq(receiver_request_count(slack), 0);
     ck_assert_int_eq(access("state/state.db", F_OK), -1);
 }
@@ -81,11 +81,11 @@ START_TEST(test_posts_a_marked_message_to_each_destination)
     HERALD_CONFIGURE(receiver_section(services[0], "one"), receiver_section(services[1], "two"),
                      receiver_section(services[2], "three"));
 
-    struct outcome outcome = HERALD("test", "-c", "jobherald.ini");
+    struct command_result result = HERALD("test", "-c", "jobherald.ini");
 
-    ASSERT_STATUS(outcome, 0);
-    ASSERT_HAS(outcome.out, "three");
-    ASSERT_HAS(outcome.out, "202");
+    ASSERT_STATUS(result, 0);
+    ASSERT_HAS(result.out, "three");
+    ASSERT_HAS(result.out, "202");
     for (int i = 0; i < ROWS(services); i++) {
         ck_assert_int_eq(receiver_request_count(services[i]), 1);
         ck_assert_ptr_nonnull(strcasestr(receiver_accepted(services[i], 0)->text, "test"));
@@ -101,15 +101,15 @@ START_TEST(test_posts_only_where_told_and_reports_a_refusal)
     HERALD_CONFIGURE(receiver_section(revoked, "revoked"), receiver_section(other, "other"));
     RECEIVER_SCRIPT(revoked, .status = 404, .body = "no_service");
 
-    struct outcome outcome = HERALD("test", "-c", "jobherald.ini", "revoked");
+    struct command_result result = HERALD("test", "-c", "jobherald.ini", "revoked");
 
-    ASSERT_STATUS(outcome, 1);
-    ASSERT_HAS(outcome.out, "404");
-    ASSERT_HAS(outcome.out, "no_service");
+    ASSERT_STATUS(result, 1);
+    ASSERT_HAS(result.out, "404");
+    ASSERT_HAS(result.out, "no_service");
 
-    outcome = HERALD("test", "-c", "jobherald.ini", "nowhere");
-    ASSERT_STATUS(outcome, 2);
-    ASSERT_HAS(outcome.err, "nowhere");
+    result = HERALD("test", "-c", "jobherald.ini", "nowhere");
+    ASSERT_STATUS(result, 2);
+    ASSERT_HAS(result.err, "nowhere");
     ck_assert_int_eq(receiver_request_count(other), 0);
 }
 END_TEST

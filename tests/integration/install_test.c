@@ -11,19 +11,19 @@ static void install(const char *prefix)
         .program = CMAKE_PROGRAM,
         .env = ARGS(sandbox_format("DESTDIR=%s", sandbox_absolute("root"))),
     };
-    struct outcome outcome =
+    struct command_result result =
         herald_command(&cmake, ARGS("--install", BUILD_DIR, "--prefix", prefix));
 
-    ASSERT_STATUS(outcome, 0);
+    ASSERT_STATUS(result, 0);
 }
 
 static const char *bash(const char *script)
 {
-    struct outcome outcome = herald_command(&(struct process_options){.program = "/bin/bash"},
-                                            ARGS("-c", script, JOBHERALD_PROGRAM));
+    struct command_result result = herald_command(&(struct process_options){.program = "/bin/bash"},
+                                                  ARGS("-c", script, JOBHERALD_PROGRAM));
 
-    ASSERT_STATUS(outcome, 0);
-    return outcome.out;
+    ASSERT_STATUS(result, 0);
+    return result.out;
 }
 
 static const struct {
@@ -46,9 +46,9 @@ START_TEST(the_units_name_the_installed_program)
     install(prefixes[_i].prefix);
 
     struct process_options installed = {.program = sandbox_format("%s/bin/jobherald", top)};
-    struct outcome outcome = herald_command(&installed, ARGS("--version"));
+    struct command_result result = herald_command(&installed, ARGS("--version"));
 
-    ASSERT_HAS(outcome.out, PROJECT_VERSION);
+    ASSERT_HAS(result.out, PROJECT_VERSION);
     for (size_t i = 0; i < sizeof units / sizeof *units; i++) {
         const char *unit = sandbox_read(sandbox_format("%s/lib/systemd/%s.service", top, units[i]));
 
@@ -62,9 +62,9 @@ START_TEST(the_installed_settings_have_no_mistake_and_are_never_replaced)
 {
     install("/usr");
 
-    struct outcome outcome = HERALD("check", "-c", SETTINGS);
+    struct command_result result = HERALD("check", "-c", SETTINGS);
 
-    ASSERT_STATUS(outcome, 0);
+    ASSERT_STATUS(result, 0);
     sandbox_write(SETTINGS, "edited");
     sandbox_age(SETTINGS, 1000);
     install("/usr");

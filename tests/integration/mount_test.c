@@ -227,7 +227,7 @@ START_TEST(a_full_disk_delays_alerts_and_loses_none)
     if (_i) {
         process_kill(daemon);
 
-        struct outcome refused = HERALD("run", "-c", "jobherald.ini");
+        struct command_result refused = HERALD("run", "-c", "jobherald.ini");
 
         ASSERT_STATUS(refused, 1);
         ASSERT_HAS(refused.err, "disk is full");

@@ -20,9 +20,9 @@ static struct process *read_the_site(struct receiver *hook, const char *more_set
     return daemon;
 }
 
-static const json_t *only_object(struct outcome outcome)
+static const json_t *only_object(struct command_result result)
 {
-    const json_t *lines = herald_parse_lines(outcome.out);
+    const json_t *lines = herald_parse_lines(result.out);
 
     ck_assert_uint_eq(json_array_size(lines), 1);
     return json_array_get(lines, 0);
@@ -37,7 +37,7 @@ START_TEST(status_is_healthy_only_while_the_daemon_runs)
     WAIT_UNTIL(strstr(QUERY("status").out, "sacct.txt: looks like sacct output"));
     WAIT_UNTIL(strstr(QUERY("status").out, "6 files"));
 
-    struct outcome status = QUERY("status");
+    struct command_result status = QUERY("status");
     ASSERT_STATUS(status, 0);
     ASSERT_HAS(status.out, "0 queued, 3 sent");
     ASSERT_HAS(status.out, "Mute now");
@@ -56,7 +56,7 @@ START_TEST(explain_says_who_was_told_and_why_not)
 {
     read_the_site(RECEIVER(RECEIVER_WEBHOOK), "[mute theirs]\nuser = usrtwo002\n");
 
-    struct outcome told = QUERY("explain", "242645");
+    struct command_result told = QUERY("explain", "242645");
     ASSERT_STATUS(told, 0);
     ASSERT_HAS(told.out, "captures/242645.txt");
     ASSERT_HAS(told.out, "2025-08-25 09:41:01 SAST  RUNNING");
@@ -68,7 +68,7 @@ START_TEST(explain_says_who_was_told_and_why_not)
     /* The next tick saves this. Until then, a backlog is the likelier reason. */
     WAIT_UNTIL(strstr(QUERY("status", "--json").out, "\"caught_up\": true"));
 
-    struct outcome unknown = QUERY("explain", "7");
+    struct command_result unknown = QUERY("explain", "7");
     ASSERT_STATUS(unknown, 1);
     ASSERT_HAS(unknown.out, "No capture of it was written");
     ASSERT_STATUS(QUERY("explain", "seven"), 2);
@@ -110,7 +110,7 @@ START_TEST(history_filters)
 {
     process_stop(read_the_site(RECEIVER(RECEIVER_WEBHOOK), ""));
     for (int i = 0; i < ROWS(searches); i++) {
-        struct outcome found =
+        struct command_result found =
             QUERY("history", "--json", "--events", "failures", searches[i].flag, searches[i].value);
 
         ck_assert_str_eq(herald_list_events(herald_parse_lines(found.out)), searches[i].events);
@@ -182,9 +182,9 @@ START_TEST(queries_need_no_secret_no_sound_settings_and_no_right_to_write)
     }
     ck_assert_int_eq(chmod("state", 0550), 0);
 
-    struct outcome explained =
+    struct command_result explained =
         herald_command(&member, ARGS("explain", "242645", "-c", "jobherald.ini"));
-    struct outcome health = herald_command(&member, ARGS("status", "-c", "jobherald.ini"));
+    struct command_result health = herald_command(&member, ARGS("status", "-c", "jobherald.ini"));
     ck_assert_int_eq(chmod("state", 0750), 0);
     ASSERT_STATUS(explained, 0);
     ASSERT_HAS(explained.out, "sent");
@@ -219,7 +219,7 @@ START_TEST(replay_shows_where_other_settings_would_send)
     HERALD_CONFIGURE("[destination lab]\ntype = slack\nurl_file = closed\n"
                      "[route nlp]\naccount = nlpgroup\nto = lab\n");
 
-    struct outcome replayed = QUERY("replay", SITE_DIR "/242645.txt", SITE_DIR "/67830.txt");
+    struct command_result replayed = QUERY("replay", SITE_DIR "/242645.txt", SITE_DIR "/67830.txt");
     ASSERT_STATUS(replayed, 0);
     ASSERT_HAS(replayed.out, "-> lab, by route nlp");
     ASSERT_HAS(replayed.out, "-> nobody: [route nlp] excludes it by account");

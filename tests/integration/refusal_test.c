@@ -58,9 +58,9 @@ START_TEST(a_web_page_in_place_of_slacks_ok_is_no_success)
     RECEIVER_SCRIPT(slack, .status = 200, .body = "<html>Please sign in</html>");
     HERALD_CONFIGURE(receiver_section(slack, "ops"));
 
-    struct outcome outcome = HERALD("test", "-c", "jobherald.ini");
+    struct command_result result = HERALD("test", "-c", "jobherald.ini");
 
-    ASSERT_STATUS(outcome, 1);
+    ASSERT_STATUS(result, 1);
     ck_assert_int_eq(receiver_request_count(slack), 1);
 }
 END_TEST

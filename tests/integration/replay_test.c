@@ -9,21 +9,21 @@
 
 static const json_t *replay(const char *events, const char *path)
 {
-    struct outcome outcome = HERALD("replay", "--json", "--events", events, path);
+    struct command_result result = HERALD("replay", "--json", "--events", events, path);
 
-    ASSERT_STATUS(outcome, 0);
-    return herald_parse_lines(outcome.out);
+    ASSERT_STATUS(result, 0);
+    return herald_parse_lines(result.out);
 }
 
 START_TEST(failures_are_the_default)
 {
     herald_copy_site("captures");
 
-    struct outcome outcome = HERALD("replay", "--json", "captures");
+    struct command_result result = HERALD("replay", "--json", "captures");
 
-    ASSERT_STATUS(outcome, 0);
-    ck_assert_str_eq(herald_list_events(herald_parse_lines(outcome.out)), SITE_FAILURES);
-    ck_assert_str_eq(outcome.err, "");
+    ASSERT_STATUS(result, 0);
+    ck_assert_str_eq(herald_list_events(herald_parse_lines(result.out)), SITE_FAILURES);
+    ck_assert_str_eq(result.err, "");
 }
 END_TEST
 
@@ -120,11 +120,11 @@ END_TEST
 
 START_TEST(a_dash_is_stdin)
 {
-    struct outcome outcome = herald_command(
+    struct command_result result = herald_command(
         &(struct process_options){.input = SITE_DIR "/67830.txt"}, ARGS("replay", "--json", "-"));
 
-    ASSERT_STATUS(outcome, 0);
-    ck_assert_str_eq(herald_list_events(herald_parse_lines(outcome.out)), "67830:cancelled");
+    ASSERT_STATUS(result, 0);
+    ck_assert_str_eq(herald_list_events(herald_parse_lines(result.out)), "67830:cancelled");
 }
 END_TEST
 
@@ -155,12 +155,13 @@ START_TEST(a_bad_file_is_named_and_hides_no_other)
     ck_assert_int_eq(chmod("private.txt", 0), 0);
     fake_job_append(FAKE_JOB(1));
 
-    struct outcome outcome = herald_command(&(struct process_options){.obey_permissions = true},
-                                            ARGS("replay", "--json", bad_files[_i], "captures"));
+    struct command_result result =
+        herald_command(&(struct process_options){.obey_permissions = true},
+                       ARGS("replay", "--json", bad_files[_i], "captures"));
 
-    ASSERT_STATUS(outcome, 1);
-    ASSERT_HAS(outcome.err, bad_files[_i]);
-    ck_assert_str_eq(herald_list_events(herald_parse_lines(outcome.out)), "1:failed");
+    ASSERT_STATUS(result, 1);
+    ASSERT_HAS(result.err, bad_files[_i]);
+    ck_assert_str_eq(herald_list_events(herald_parse_lines(result.out)), "1:failed");
 }
 END_TEST
 
@@ -171,10 +172,10 @@ START_TEST(with_settings_it_says_where_but_posts_and_stores_nothing)
     HERALD_CONFIGURE(receiver_section(slack, "night-shift"));
     fake_job_append(FAKE_JOB(1));
 
-    struct outcome outcome = HERALD("replay", "-c", "jobherald.ini", "captures");
+    struct command_result result = HERALD("replay", "-c", "jobherald.ini", "captures");
 
-    ASSERT_STATUS(outcome, 0);
-    ASSERT_HAS(outcome.out, "night-shift");
+    ASSERT_STATUS(result, 0);
+    ASSERT_HAS(result.out, "night-shift");
     ck_assert_int_eq(receiver_request_count(slack), 0);
     ck_assert_int_eq(access("state", F_OK), -1);
 }
@@ -208,13 +209,13 @@ START_TEST(job_text_cannot_control_the_terminal)
 
     fake_job_append(FAKE_JOB(1, .name = "before\033]0;x\a\033[2J\xc2\x9bJ\bafter"));
 
-    struct outcome outcome = herald_command(&(struct process_options){.terminal = true},
-                                            ARGS("replay", listings[_i], "captures"));
+    struct command_result result = herald_command(&(struct process_options){.terminal = true},
+                                                  ARGS("replay", listings[_i], "captures"));
 
-    ASSERT_STATUS(outcome, 0);
-    ASSERT_HAS(outcome.out, "before");
+    ASSERT_STATUS(result, 0);
+    ASSERT_HAS(result.out, "before");
     for (int i = 0; i < ROWS(controls); i++)
-        ASSERT_LACKS(outcome.out, controls[i]);
+        ASSERT_LACKS(result.out, controls[i]);
 }
 END_TEST
 

@@ -53,8 +53,8 @@ END_TEST
 /* `check` and `run` must agree. Returns what they said. */
 static const char *assert_refused(void)
 {
-    struct outcome check = HERALD("check", "-c", "jobherald.ini");
-    struct outcome run = HERALD("run", "-c", "jobherald.ini");
+    struct command_result check = HERALD("check", "-c", "jobherald.ini");
+    struct command_result run = HERALD("run", "-c", "jobherald.ini");
 
     ASSERT_STATUS(check, 2);
     ASSERT_STATUS(run, 2);
@@ -115,9 +115,9 @@ START_TEST(a_url_may_have_2048_bytes_and_no_more)
 
     HERALD_CONFIGURE("[destination ops]\ntype = teams\nurl = ", url, "\n");
 
-    struct outcome outcome = HERALD("check", "-c", "jobherald.ini");
+    struct command_result result = HERALD("check", "-c", "jobherald.ini");
 
-    ASSERT_STATUS(outcome, 0);
+    ASSERT_STATUS(result, 0);
     HERALD_CONFIGURE("[destination ops]\ntype = teams\nurl = ", url, "x\n");
     ASSERT_HAS(assert_refused(), "jobherald.ini:7: ");
 }
@@ -133,10 +133,10 @@ START_TEST(a_retired_connector_is_refused_with_the_way_forward)
     HERALD_CONFIGURE("[destination ops]\ntype = teams\nurl = https://", retired_hosts[_i],
                      "/webhookb2/" RECEIVER_URL_SECRET "\nproxy = ", tunnel_url(proxy), "\n");
 
-    struct outcome outcome = HERALD("check", "-c", "jobherald.ini");
-    const char *report = sandbox_format("%s%s", outcome.out, outcome.err);
+    struct command_result result = HERALD("check", "-c", "jobherald.ini");
+    const char *report = sandbox_format("%s%s", result.out, result.err);
 
-    ASSERT_STATUS(outcome, 2);
+    ASSERT_STATUS(result, 2);
     ASSERT_HAS(report, "jobherald.ini:7: ");
     ASSERT_HAS(report, "Workflows");
     ASSERT_LACKS(report, RECEIVER_URL_SECRET);

@@ -31,7 +31,7 @@ START_TEST(a_second_daemon_is_refused_and_the_first_goes_on)
 
     start_and_tell_of_a_job(hook);
 
-    struct outcome second = HERALD("run", "-c", "jobherald.ini");
+    struct command_result second = HERALD("run", "-c", "jobherald.ini");
 
     ASSERT_STATUS(second, 1);
     ASSERT_HAS(second.err, "already running");
@@ -97,7 +97,7 @@ static void damage(off_t offset, size_t garbage)
 
 static void assert_same_bytes(const char *path, const char *other)
 {
-    struct outcome cmp =
+    struct command_result cmp =
         herald_command(&(struct process_options){.program = "cmp"}, ARGS(path, other));
 
     ASSERT_STATUS(cmp, 0);
@@ -117,7 +117,7 @@ START_TEST(an_unfit_database_is_refused_and_kept)
 
     /* Twice, as systemd would try again. */
     for (int i = 0; i < 2; i++) {
-        struct outcome refused = HERALD("run", "-c", "jobherald.ini");
+        struct command_result refused = HERALD("run", "-c", "jobherald.ini");
 
         ASSERT_STATUS(refused, 1);
         ASSERT_HAS(refused.err, DATABASE);

@@ -21,9 +21,9 @@ static const struct {
     {BYTES(""), "empty"},
 };
 
-static void assert_job_1_failed(struct outcome outcome)
+static void assert_job_1_failed(struct command_result result)
 {
-    ck_assert_str_eq(herald_list_events(herald_parse_lines(outcome.out)), "1:failed");
+    ck_assert_str_eq(herald_list_events(herald_parse_lines(result.out)), "1:failed");
 }
 
 START_TEST(another_kind_of_file_is_named_once_with_its_cause)
@@ -32,17 +32,17 @@ START_TEST(another_kind_of_file_is_named_once_with_its_cause)
     fake_job_append(FAKE_JOB(1));
 
     /* It is a failure only when it was asked for by name. */
-    struct outcome found = HERALD("replay", "--json", "captures");
-    struct outcome named = HERALD("replay", "--json", "captures/0.txt", "captures/1.txt");
+    struct command_result found = HERALD("replay", "--json", "captures");
+    struct command_result named = HERALD("replay", "--json", "captures/0.txt", "captures/1.txt");
 
     ASSERT_STATUS(found, 0);
     ASSERT_STATUS(named, 1);
     for (int i = 0; i < 2; i++) {
-        struct outcome outcome = i ? named : found;
+        struct command_result result = i ? named : found;
 
-        assert_job_1_failed(outcome);
-        ck_assert_int_eq(test_count(outcome.err, "captures/0.txt"), 1);
-        ASSERT_HAS(outcome.err, others[_i].cause);
+        assert_job_1_failed(result);
+        ck_assert_int_eq(test_count(result.err, "captures/0.txt"), 1);
+        ASSERT_HAS(result.err, others[_i].cause);
     }
 }
 END_TEST
@@ -62,10 +62,10 @@ START_TEST(pipes_devices_and_links_in_a_directory_are_passed_over)
 {
     make_non_files();
 
-    struct outcome outcome = HERALD("replay", "--json", "captures");
+    struct command_result result = HERALD("replay", "--json", "captures");
 
-    ASSERT_STATUS(outcome, 0);
-    assert_job_1_failed(outcome);
+    ASSERT_STATUS(result, 0);
+    assert_job_1_failed(result);
 }
 END_TEST
 
@@ -76,12 +76,12 @@ START_TEST(one_that_is_named_fails_without_blocking)
 {
     make_non_files();
 
-    struct outcome outcome = HERALD("replay", "--json", non_files[_i][0], "captures/1.txt");
+    struct command_result result = HERALD("replay", "--json", non_files[_i][0], "captures/1.txt");
 
-    ASSERT_STATUS(outcome, 1);
-    assert_job_1_failed(outcome);
-    ASSERT_HAS(outcome.err, non_files[_i][0]);
-    ASSERT_HAS(outcome.err, non_files[_i][1]);
+    ASSERT_STATUS(result, 1);
+    assert_job_1_failed(result);
+    ASSERT_HAS(result.err, non_files[_i][0]);
+    ASSERT_HAS(result.err, non_files[_i][1]);
 }
 END_TEST
 

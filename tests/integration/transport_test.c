@@ -1,7 +1,7 @@
 /* HTTPS, certificate authorities and proxies. */
 #include "support/herald.h"
 
-static struct outcome post_a_test(const char *variable)
+static struct command_result post_a_test(const char *variable)
 {
     return herald_command(&(struct process_options){.env = ARGS(variable)},
                           ARGS("test", "-c", "jobherald.ini"));
@@ -9,10 +9,10 @@ static struct outcome post_a_test(const char *variable)
 
 static void assert_refused_for(const char *reason, struct receiver *receiver)
 {
-    struct outcome outcome = post_a_test(NULL);
+    struct command_result result = post_a_test(NULL);
 
-    ASSERT_STATUS(outcome, 1);
-    ASSERT_HAS(outcome.out, reason);
+    ASSERT_STATUS(result, 1);
+    ASSERT_HAS(result.out, reason);
     ck_assert_int_eq(receiver_request_count(receiver), 0);
 }
 
@@ -60,9 +60,9 @@ START_TEST(the_environments_proxy_is_used_unless_turned_off)
 
     HERALD_CONFIGURE(receiver_section(slack, "ops"), environments[_i].keys);
 
-    struct outcome outcome = post_a_test(sandbox_format("https_proxy=%s", tunnel_url(proxy)));
+    struct command_result result = post_a_test(sandbox_format("https_proxy=%s", tunnel_url(proxy)));
 
-    ASSERT_STATUS(outcome, 0);
+    ASSERT_STATUS(result, 0);
     ck_assert_int_eq(receiver_accepted_count(slack), 1);
     ck_assert_int_eq(tunnel_request_count(proxy), environments[_i].proxied);
 }

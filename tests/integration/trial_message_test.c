@@ -20,10 +20,11 @@ START_TEST(the_named_login_is_messaged_by_id_or_by_look_up)
     HERALD_CONFIGURE(receiver_section(slack, "dm"), "email = {user}@example.org\n",
                      "[user alice]\nslack_id = U0ALICE01\n");
 
-    struct outcome outcome = HERALD("test", "-c", "jobherald.ini", "--user", owners[_i].login);
+    struct command_result result =
+        HERALD("test", "-c", "jobherald.ini", "--user", owners[_i].login);
 
-    ASSERT_STATUS(outcome, owners[_i].status);
-    ASSERT_HAS(outcome.out, owners[_i].printed);
+    ASSERT_STATUS(result, owners[_i].status);
+    ASSERT_HAS(result.out, owners[_i].printed);
     ck_assert_int_eq(receiver_accepted_count(slack), owners[_i].channel != NULL);
     if (owners[_i].channel)
         ASSERT_HAS(receiver_accepted(slack, 0)->body, owners[_i].channel);

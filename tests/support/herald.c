@@ -11,12 +11,12 @@ enum {
 
 static int next_marker_job = FIRST_MARKER_JOB;
 
-struct outcome herald_command(const struct process_options *options, const char *const *args)
+struct command_result herald_command(const struct process_options *options, const char *const *args)
 {
     struct process *process = process_start(options, args);
     int status = process_wait(process);
 
-    return (struct outcome){status, process_stdout(process), process_stderr(process)};
+    return (struct command_result){status, process_stdout(process), process_stderr(process)};
 }
 
 void herald_configure(const char *const *pieces)

@@ -19,7 +19,7 @@ enum {
     SITE_FAILED_NAMELESS = 1331858,
 };
 
-struct outcome {
+struct command_result {
     int status;
     const char *out;
     const char *err;
@@ -27,11 +27,12 @@ struct outcome {
 
 /* Runs a command to its end: HERALD("replay", path). `options` may be NULL. */
 #define HERALD(...) herald_command(NULL, ARGS(__VA_ARGS__))
-struct outcome herald_command(const struct process_options *options, const char *const *args);
+struct command_result herald_command(const struct process_options *options,
+                                     const char *const *args);
 
-#define ASSERT_STATUS(outcome, wanted)                                                             \
-    ck_assert_msg((outcome).status == (wanted), "exit status %d, not %d:\n%.3000s%.3000s",         \
-                  (outcome).status, wanted, (outcome).out, (outcome).err)
+#define ASSERT_STATUS(result, wanted)                                                              \
+    ck_assert_msg((result).status == (wanted), "exit status %d, not %d:\n%.3000s%.3000s",          \
+                  (result).status, wanted, (result).out, (result).err)
 
 /* Creates captures/ and writes jobherald.ini: state in state/, a [watch main] on captures/, and
  * then the pieces given. Keys before any new section therefore belong to that watch. */

@@ -20,16 +20,16 @@ START_TEST(files_captures_and_jobs_are_counted)
     sandbox_age("c/copy.txt", 100);
     sandbox_age("c/notes.txt", 100);
 
-    const struct survey *survey = sandbox_keep(survey_watches(&watch, 1));
+    const struct directory_check *check = sandbox_keep(directory_check_watches(&watch, 1));
 
-    ck_assert(survey->answered && survey->listed_all && survey->read_all);
-    ck_assert_int_eq(survey->files, 4);
-    ck_assert_int_eq(survey->others, 1);
-    ck_assert_int_eq(survey->captures, 3);
-    ck_assert_int_eq(survey->jobs, 2);
-    ck_assert_str_eq(survey->newest, "sub/new.txt");
-    ck_assert_int_eq(survey->unusable, 1);
-    ASSERT_HAS(survey->examples[0], "notes.txt: ");
+    ck_assert(check->answered && check->listed_all && check->read_all);
+    ck_assert_int_eq(check->files, 4);
+    ck_assert_int_eq(check->others, 1);
+    ck_assert_int_eq(check->captures, 3);
+    ck_assert_int_eq(check->jobs, 2);
+    ck_assert_str_eq(check->newest, "sub/new.txt");
+    ck_assert_int_eq(check->unusable, 1);
+    ASSERT_HAS(check->examples[0], "notes.txt: ");
     strings_free(&watch.patterns);
 }
 END_TEST
@@ -41,17 +41,18 @@ START_TEST(each_watch_has_its_own_error)
 
     sandbox_write("file", "");
 
-    const struct survey *surveys = sandbox_keep(survey_watches(watches, ARRAY_SIZE(watches)));
+    const struct directory_check *checks =
+        sandbox_keep(directory_check_watches(watches, ARRAY_SIZE(watches)));
 
-    ck_assert_int_eq(surveys[0].error, ENOENT);
-    ck_assert_int_eq(surveys[1].error, ENOTDIR);
+    ck_assert_int_eq(checks[0].error, ENOENT);
+    ck_assert_int_eq(checks[1].error, ENOTDIR);
 }
 END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("survey");
-    TCase *tests = sandbox_add_case(suite, "survey");
+    Suite *suite = suite_create("directory check");
+    TCase *tests = sandbox_add_case(suite, "directory check");
 
     tcase_add_test(tests, files_captures_and_jobs_are_counted);
     tcase_add_test(tests, each_watch_has_its_own_error);

@@ -8,7 +8,7 @@
 
 #define SUBMITTED "2026-01-02T03:04:05"
 
-static const struct circumstances no_memory = {.captured_at = 1767323045, .used_memory = UNKNOWN};
+static const struct entry_header no_memory = {.captured_at = 1767323045, .used_memory = UNKNOWN};
 
 static const char *queue_line(int id, const char *state, int restarts, const char *exit_code)
 {
@@ -17,12 +17,12 @@ static const char *queue_line(int id, const char *state, int restarts, const cha
                           id, state, restarts, exit_code, id);
 }
 
-static struct sighting sighting_of(const char *line)
+static struct squeue_row squeue_row_of(const char *line)
 {
-    struct sighting sighting;
+    struct squeue_row row;
 
-    ck_assert(sighting_parse(span_of(line), &sighting));
-    return sighting;
+    ck_assert(squeue_row_parse(span_of(line), &row));
+    return row;
 }
 
 static const char *record_of(int id, const char *name, const char *comment)
@@ -48,10 +48,10 @@ static const struct {
 
 START_TEST(a_minimal_record_holds_what_squeue_said)
 {
-    struct sighting sighting = sighting_of(queue_line(7, "FAILED", 2, exit_codes[_i].printed));
-    struct entry entry = {0};
+    struct squeue_row row = squeue_row_of(queue_line(7, "FAILED", 2, exit_codes[_i].printed));
+    struct capture_entry entry = {0};
 
-    ck_assert(entry_from_sighting(&entry, &sighting, no_memory));
+    ck_assert(entry_from_row(&entry, &row, no_memory));
     ASSERT_HAS(entry.text.data, sandbox_format("Restarts=2 %s\n", exit_codes[_i].written));
     ASSERT_HAS(entry.text.data, "RunTime=00:01:05 TimeLimit=1-00:00:00\n");
     ck_assert_int_eq(entry.summary.class, STATE_ENDED);
@@ -76,26 +76,26 @@ static const struct {
     {"1", "1", "No jobs in the system\n", "---"},
 };
 
-static void add_queue(struct roster *roster, enum moment moment, const char *ids)
+static void add_queue(struct job_list *list, enum moment moment, const char *ids)
 {
     const char *text = "";
     struct error err;
 
     for (; *ids; ids++)
         text = sandbox_format("%s%s", text, queue_line(*ids - '0', "FAILED", 0, "768"));
-    ck_assert_int_eq(roster_add(roster, moment, span_of(text), &err), 0);
+    ck_assert_int_eq(job_list_add(list, moment, span_of(text), &err), 0);
 }
 
 START_TEST(a_start_is_true_only_if_it_is_the_one_of_a_job_known_throughout)
 {
-    struct roster roster = {0};
+    struct job_list list = {0};
     char found[] = "---";
 
-    add_queue(&roster, BEFORE, listings[_i].before);
-    add_queue(&roster, AFTER, listings[_i].after);
-    roster_find_records(&roster, span_of(listings[_i].listing));
+    add_queue(&list, BEFORE, listings[_i].before);
+    add_queue(&list, AFTER, listings[_i].after);
+    job_list_find_records(&list, span_of(listings[_i].listing));
     for (int id = 1; id <= 3; id++) {
-        const struct listed_job *job = roster_find(&roster, id);
+        const struct listed_job *job = job_list_find(&list, id);
 
         if (job && job->record.start) {
             found[id - 1] = job->exact ? 'E' : 'C';
@@ -103,7 +103,7 @@ START_TEST(a_start_is_true_only_if_it_is_the_one_of_a_job_known_throughout)
         }
     }
     ck_assert_str_eq(found, listings[_i].found);
-    roster_free(&roster);
+    job_list_free(&list);
 }
 END_TEST
 
@@ -112,8 +112,8 @@ START_TEST(an_answer_for_an_array_gives_only_the_task_asked_for)
     struct span answer = span_of("JobId=8 ArrayJobId=5 a\nJobId=5 ArrayJobId=5 b\nJobId=1 text\n"
                                  "JobId=9 ArrayJobId=5 c\n");
 
-    ck_assert(span_is(roster_take_answer(&answer, 5), "JobId=5 ArrayJobId=5 b\nJobId=1 text\n"));
-    ck_assert_ptr_null(roster_take_answer(&answer, 5).start);
+    ck_assert(span_is(job_list_take_answer(&answer, 5), "JobId=5 ArrayJobId=5 b\nJobId=1 text\n"));
+    ck_assert_ptr_null(job_list_take_answer(&answer, 5).start);
 }
 END_TEST
 
@@ -148,15 +148,15 @@ static const char *hostile_text(unsigned *seed)
 
 START_TEST(no_name_or_comment_changes_another_line)
 {
-    struct sighting sighting = sighting_of(queue_line(7, "FAILED", 0, "768"));
-    struct entry entry = {0};
+    struct squeue_row row = squeue_row_of(queue_line(7, "FAILED", 0, "768"));
+    struct capture_entry entry = {0};
     unsigned seed = 1;
 
     for (int i = 0; i < 2000; i++) {
         const char *name = hostile_text(&seed);
         const char *record = record_of(7, name, hostile_text(&seed));
 
-        ck_assert_msg(entry_from_record(&entry, &sighting, span_of(record), true, no_memory), "%s",
+        ck_assert_msg(entry_from_record(&entry, &row, span_of(record), true, no_memory), "%s",
                       record);
 
         const char *text = entry.text.data;
@@ -182,29 +182,29 @@ static const char *const disagreements[] = {
 
 START_TEST(a_record_that_squeue_does_not_vouch_for_is_refused)
 {
-    struct sighting sighting = sighting_of(disagreements[_i]);
+    struct squeue_row row = squeue_row_of(disagreements[_i]);
     struct span record = span_of(record_of(7, "name", "comment"));
-    struct entry entry = {0};
+    struct capture_entry entry = {0};
 
-    ck_assert(!entry_from_record(&entry, &sighting, record, true, no_memory));
+    ck_assert(!entry_from_record(&entry, &row, record, true, no_memory));
     entry_free(&entry);
 }
 END_TEST
 
 START_TEST(a_huge_text_is_cut)
 {
-    struct sighting sighting = sighting_of(queue_line(7, "FAILED", 0, "768"));
+    struct squeue_row row = squeue_row_of(queue_line(7, "FAILED", 0, "768"));
     struct span record = span_of(record_of(7, "name", sandbox_repeat("\n   Key=value", 100000)));
-    struct entry entry = {0};
+    struct capture_entry entry = {0};
 
-    ck_assert(entry_from_record(&entry, &sighting, record, true, no_memory));
+    ck_assert(entry_from_record(&entry, &row, record, true, no_memory));
     ck_assert_uint_lt(entry.text.length, 6000);
     entry_free(&entry);
 }
 END_TEST
 
 /* What squeue would have said, and how the parser reads the record untouched. */
-static void sighting_cb(void *line, const struct snapshot *snapshot, bool repeated)
+static void squeue_row_cb(void *line, const struct snapshot *snapshot, bool repeated)
 {
     (void)repeated;
     *(const char **)line =
@@ -224,7 +224,7 @@ START_TEST(flattening_keeps_all_that_an_ordinary_record_says)
 {
     const char *at = sandbox_read(sandbox_format(CAPTURES_DIR "/%s", real_listings[_i]));
     struct stream *stream = stream_create();
-    struct entry entry = {0};
+    struct capture_entry entry = {0};
     int count = 0;
 
     for (; (at = strstr(at, "\nJobId=")); count++) {
@@ -232,16 +232,16 @@ START_TEST(flattening_keeps_all_that_an_ordinary_record_says)
         struct span record = {at, end ? end + 1 : at + strlen(at)};
         struct span uid = {strchr(strstr(at, "UserId="), '(') + 1, record.end};
         const char *line = NULL;
-        struct summary untouched;
+        struct entry_summary untouched;
 
-        stream_begin(stream, (struct parser_sink){sighting_cb, NULL, &line}, STREAM_START);
+        stream_begin(stream, (struct parser_sink){squeue_row_cb, NULL, &line}, STREAM_START);
         stream_write(stream, record, ENDING_SETTLED);
 
-        struct sighting sighting = sighting_of(line);
+        struct squeue_row row = squeue_row_of(line);
 
-        sighting.uid = span_take_number(&uid);
+        row.uid = span_take_number(&uid);
         ck_assert(entry_summarise(&entry, record, &untouched));
-        ck_assert(entry_from_record(&entry, &sighting, record, false, no_memory));
+        ck_assert(entry_from_record(&entry, &row, record, false, no_memory));
         ck_assert_int_eq(entry.summary.details, untouched.details);
     }
     ck_assert_int_gt(count, 2);
@@ -264,21 +264,21 @@ static const struct {
     {"R01 G1- P1-", "R01 P1-"},
 };
 
-static void make_step(struct entry *entry, char letter, int restarts, char memory)
+static void make_step(struct capture_entry *entry, char letter, int restarts, char memory)
 {
     static const char letters[] = "PRSGFX";
     static const char *const states[] = {"PENDING",    "RUNNING", "SUSPENDED",
                                          "COMPLETING", "FAILED",  "CANCELLED"};
     const char *state = states[strchr(letters, letter) - letters];
-    struct sighting sighting = sighting_of(queue_line(7, state, restarts, "0"));
-    struct circumstances circumstances = no_memory;
+    struct squeue_row row = squeue_row_of(queue_line(7, state, restarts, "0"));
+    struct entry_header header = no_memory;
 
     if (memory != '-')
-        circumstances.used_memory = (int64_t)(memory - '0') << 20;
-    ck_assert(entry_from_sighting(entry, &sighting, circumstances));
+        header.used_memory = (int64_t)(memory - '0') << 20;
+    ck_assert(entry_from_row(entry, &row, header));
 }
 
-static const char *with_entry(const char *file, struct entry *entry)
+static const char *with_entry(const char *file, struct capture_entry *entry)
 {
     struct buffer out = {0};
 
@@ -288,7 +288,7 @@ static const char *with_entry(const char *file, struct entry *entry)
 
 START_TEST(a_file_keeps_what_a_late_reader_needs)
 {
-    struct entry entry = {0};
+    struct capture_entry entry = {0};
     const char *file = "";
     const char *wanted = JOB_FILE_BANNER;
 
@@ -311,7 +311,7 @@ END_TEST
 
 START_TEST(a_job_that_runs_for_ever_keeps_its_latest_ends)
 {
-    struct entry entry = {0};
+    struct capture_entry entry = {0};
     const char *file = "";
 
     for (int restarts = 0; restarts < JOB_FILE_MAX_ENTRIES + 5; restarts++) {

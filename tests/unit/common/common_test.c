@@ -133,16 +133,16 @@ END_TEST
 
 START_TEST(a_table_gives_up_its_widest_column_first)
 {
-    struct table table = table_create("JOB\tNAME\tUSER");
+    struct text_table table = text_table_create("JOB\tNAME\tUSER");
     FILE *out = fopen("table", "w");
 
     ck_assert_ptr_nonnull(out);
     setenv("COLUMNS", "22", 1);
-    table_add(&table, (const char *[]){"7", "a name that is too long", "alice"});
-    table_add(&table, (const char *[]){"8", "short", NULL});
-    table_print(&table, out);
+    text_table_add(&table, (const char *[]){"7", "a name that is too long", "alice"});
+    text_table_add(&table, (const char *[]){"8", "short", NULL});
+    text_table_print(&table, out);
     fclose(out);
-    table_free(&table);
+    text_table_free(&table);
     ck_assert_str_eq(sandbox_read("table"), "JOB  NAME        USER\n"
                                             "7    a name th…  alice\n"
                                             "8    short       -\n");

@@ -29,21 +29,21 @@ static struct {
     int post_count;
 } rig;
 
-static struct turn begin(void)
+static struct cycle begin(void)
 {
     store_begin(rig.store);
-    return (struct turn){.store = rig.store,
-                         .settings = rig.settings,
-                         .now = rig.now_ms / SECOND_MS,
-                         .now_ms = rig.now_ms};
+    return (struct cycle){.store = rig.store,
+                          .settings = rig.settings,
+                          .now = rig.now_ms / SECOND_MS,
+                          .now_ms = rig.now_ms};
 }
 
-static void commit(struct turn *turn)
+static void commit(struct cycle *cycle)
 {
     struct error err;
 
     ck_assert_msg(store_commit(rig.store, &err) == 0, "%s", err.text);
-    turn_end(turn, false);
+    cycle_end(cycle, false);
 }
 
 static void restart(void)
@@ -54,9 +54,9 @@ static void restart(void)
     rig.store = store_open("state", &err);
     ck_assert_msg(rig.store, "%s", err.text);
 
-    struct turn turn = begin();
-    outcome_reconfigure(&turn);
-    commit(&turn);
+    struct cycle cycle = begin();
+    answers_reconfigure(&cycle);
+    commit(&cycle);
 }
 
 static void close_rig(void *unused)
@@ -84,7 +84,7 @@ static void open_rig(const char *type)
 /* With no `owner`, each job has its own. */
 static void fail_jobs(int first, int count, const char *owner)
 {
-    struct turn turn = begin();
+    struct cycle cycle = begin();
     struct job job = job_blank();
 
     for (int id = first; id < first + count; id++) {
@@ -100,19 +100,19 @@ static void fail_jobs(int first, int count, const char *owner)
 
         struct event event = event_of_job(EVENT_FAILED, "default", &snapshot, &job);
         if (events_claim(rig.store, &event.id))
-            dispatch_event(&turn, &event);
+            enqueue_event(&cycle, &event);
     }
-    commit(&turn);
+    commit(&cycle);
 }
 
-static void answer(struct turn *turn, struct attempt *attempt)
+static void answer(struct cycle *cycle, struct attempt *attempt)
 {
     bool rejected = rig.rejects && strstr(attempt->request.body, rig.rejects);
     struct response response = {.status = rejected ? 400 : rig.status,
                                 .body = rejected ? "invalid_blocks" : "ok"};
 
-    attempt_judge(attempt, &rig.settings->destinations[0], &response, turn->now);
-    outcome_record(turn, &rig.settings->destinations[0], attempt, 0.5);
+    attempt_judge(attempt, &rig.settings->destinations[0], &response, cycle->now);
+    answers_apply(cycle, &rig.settings->destinations[0], attempt, 0.5);
     ck_assert_int_lt(rig.post_count, MAX_POSTS);
     rig.posts[rig.post_count].at_ms = rig.now_ms;
     rig.posts[rig.post_count].events = attempt->message.size;
@@ -125,19 +125,19 @@ static void answer(struct turn *turn, struct attempt *attempt)
 static void run_for(int64_t milliseconds)
 {
     int64_t end_ms = rig.now_ms + milliseconds;
-    struct turn turn = begin();
+    struct cycle cycle = begin();
 
     while (rig.now_ms < end_ms) {
         int64_t next_ms = end_ms;
 
-        turn.now_ms = rig.now_ms;
-        struct attempt *attempt = attempt_plan(&turn, &rig.settings->destinations[0], &next_ms);
+        cycle.now_ms = rig.now_ms;
+        struct attempt *attempt = attempt_plan(&cycle, &rig.settings->destinations[0], &next_ms);
         if (attempt)
-            answer(&turn, attempt);
+            answer(&cycle, attempt);
         else
             rig.now_ms = next_ms;
     }
-    commit(&turn);
+    commit(&cycle);
 }
 
 static int64_t accepted_events(void)
@@ -189,14 +189,14 @@ START_TEST(another_owner_goes_ahead_of_a_storm)
     run_for(SECOND_MS);
     ck_assert_int_eq(rig.post_count, 2);
 
-    struct turn turn = begin();
-    struct outgoing message;
+    struct cycle cycle = begin();
+    struct outbox_message message;
     outbox_make_message(rig.store, "d", PICK_ALL, UNKNOWN, INT64_MAX, 2000);
     ck_assert(outbox_current(rig.store, "d", &message));
     struct strings owners = outbox_owners(rig.store, &message, false);
     ck_assert_str_eq(sandbox_keep(strings_join(&owners, " ")), "alice");
     strings_free(&owners);
-    commit(&turn);
+    commit(&cycle);
 }
 END_TEST
 
@@ -278,11 +278,11 @@ START_TEST(a_blocked_destination_is_probed_slowly_and_gives_up_in_the_end)
 
     rig.now_ms += 7 * DAY_MS;
     fail_jobs(6, 1, NULL);
-    struct turn turn = begin();
-    outcome_expire(&turn, &rig.settings->destinations[0]);
-    ck_assert_uint_eq(turn.errors.count, 1);
-    ASSERT_HAS(turn.errors.items[0], "gave up on 5 events");
-    commit(&turn);
+    struct cycle cycle = begin();
+    answers_expire(&cycle, &rig.settings->destinations[0]);
+    ck_assert_uint_eq(cycle.errors.count, 1);
+    ASSERT_HAS(cycle.errors.items[0], "gave up on 5 events");
+    commit(&cycle);
     ck_assert_int_eq(outbox_length(rig.store, "d"), 1);
 }
 END_TEST
@@ -301,8 +301,8 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("delivery");
-    TCase *tests = sandbox_add_case(suite, "delivery");
+    Suite *suite = suite_create("scheduler");
+    TCase *tests = sandbox_add_case(suite, "scheduler");
 
     tcase_add_test(tests, a_storm_is_three_alerts_and_a_digest_across_a_restart);
     tcase_add_test(tests, a_storm_that_outlasts_its_window_stays_grouped);

@@ -145,7 +145,7 @@ START_TEST(any_text_stays_text_within_the_limits)
     static char url[] = "https://example.invalid/";
     struct destination_settings destination = {
         .type = (enum destination_type)_i, .url = url, .api_url = url, .token = url};
-    const struct service *service = service_for(destination.type);
+    const struct destination_type_row *row_of_type = destination_type_of(destination.type);
 
     setenv("NO_COLOR", "1", 1);
     seed = (unsigned)_i + 1;
@@ -155,13 +155,13 @@ START_TEST(any_text_stays_text_within_the_limits)
         struct strings texts = {0};
         struct person people[PEOPLE];
 
-        while (events.count < MIN(size, service->max_events))
+        while (events.count < MIN(size, row_of_type->max_events))
             add_any_event(&events);
         for (size_t i = 0; i < PEOPLE; i++)
             people[i] = (struct person){any_text(&texts), "OURS"};
         destination.minimal = below(5) == 0;
 
-        struct request request = service->render(&(struct post){
+        struct request request = row_of_type->render(&(struct post){
             &destination, "id", &events, people, 1 + below(PEOPLE), below(4) == 0, SAMPLE_END});
 
         check_body(destination.type, request.body, events.count);

@@ -24,7 +24,7 @@ static struct answer judge(enum destination_type type, struct response response)
 {
     struct destination_settings destination = destination_of(type);
 
-    return service_judge(&destination, &response, NOW);
+    return destination_judge(&destination, &response, NOW);
 }
 
 static struct request render(const struct destination_settings *destination, struct event event,
@@ -33,7 +33,7 @@ static struct request render(const struct destination_settings *destination, str
     static const struct person people[] = {{"alice", "U012AB3CD"}, {"bob", "U2"}};
     struct event *items[] = {&event};
 
-    return service_for(destination->type)
+    return destination_type_of(destination->type)
         ->render(&(struct post){destination, "id1", &(struct event_list){items, 1}, people,
                                 ARRAY_SIZE(people), plain, NOW});
 }
@@ -46,7 +46,7 @@ static const struct {
     enum destination_type type;
     int status;
     const char *body;
-    enum verdict verdict;
+    enum answer_verdict verdict;
     const char *text;
 } answers[] = {
     {DESTINATION_SLACK, 200, "ok\n", VERDICT_ACCEPTED, "HTTP 200"},
@@ -230,7 +230,7 @@ START_TEST(two_daemons_agree_on_an_alerts_labels)
 
     ck_assert_str_eq(json_string_value(json_object_get(first, "alertname")), "jobherald_failed");
     ck_assert_str_eq(json_string_value(json_object_get(first, "event_id")),
-                     digest_hex(&later.id).text);
+                     hash128_hex(&later.id).text);
     ck_assert(json_equal(first, second));
     json_decref(first);
     json_decref(second);
@@ -239,7 +239,7 @@ END_TEST
 
 static const struct {
     const char *body;
-    enum verdict verdict;
+    enum answer_verdict verdict;
     const char *id;
 } lookups[] = {
     {"{\"ok\":true,\"user\":{\"id\":\"U012AB3CD\"}}", VERDICT_ACCEPTED, "U012AB3CD"},
@@ -267,8 +267,8 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("service");
-    TCase *tests = tcase_create("service");
+    Suite *suite = suite_create("destination");
+    TCase *tests = tcase_create("destination");
 
     tcase_set_timeout(tests, 60);
     tcase_add_loop_test(tests, answers_are_sorted_and_quoted_safely, 0, ROWS(answers));

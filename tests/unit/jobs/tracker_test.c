@@ -212,7 +212,7 @@ END_TEST
 /* Ids are stored for ever and compared between hosts. */
 START_TEST(an_id_is_hashed_from_this_very_text)
 {
-    struct digest wanted = digest_printf("failed\ndefault\n1\n1\n%d", LATER(1000));
+    struct hash128 wanted = hash128_printf("failed\ndefault\n1\n1\n%d", LATER(1000));
 
     ck_assert_mem_eq(&PLAY({FAILED, SECOND_RUN})->events.items[0]->id, &wanted, sizeof(wanted));
 }

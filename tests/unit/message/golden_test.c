@@ -54,9 +54,8 @@ static struct event_list events_of(const char *path)
         90, 90, HOUR_MS, 3, 5 * MINUTE_MS, 30 * MINUTE_MS,
     };
     struct event_list events = {0};
-    struct ledger ledger = memory_ledger_create();
-    struct replay replay = {{&ledger, &thresholds, "default", OBSERVED_AT, raise_cb, &events},
-                            NULL};
+    struct tracker_store store = memory_store_create();
+    struct replay replay = {{&store, &thresholds, "default", OBSERVED_AT, raise_cb, &events}, NULL};
     struct stream *stream = stream_create();
     struct buffer file = {0};
 
@@ -76,7 +75,7 @@ static struct event_list events_of(const char *path)
     }
     stream_destroy(stream);
     buffer_free(&file);
-    memory_ledger_destroy(&ledger);
+    memory_store_destroy(&store);
     return events;
 }
 
@@ -159,7 +158,7 @@ START_TEST(the_documented_event_object_comes_out_field_for_field)
     json_t *job = job_to_json(failed);
 
     ck_assert_str_eq(json_string_value(json_object_get(object, "id")),
-                     digest_hex(&failed->id).text);
+                     hash128_hex(&failed->id).text);
     json_object_del(object, "id");
 
     char *text = json_dumps(object, JSON_COMPACT);

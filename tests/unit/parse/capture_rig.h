@@ -27,7 +27,7 @@ enum {
 
 struct rig {
     struct stream *stream;
-    struct ledger ledger;
+    struct tracker_store store;
     struct tracker tracker;
     struct job jobs[RIG_MAX_JOBS];
     struct event *last[RIG_MAX_JOBS]; /* each job as last seen */
@@ -91,8 +91,8 @@ static inline struct rig *rig_create(void)
     struct rig *rig = xcalloc(1, sizeof(*rig));
 
     rig->stream = stream_create();
-    rig->ledger = memory_ledger_create();
-    rig->tracker = (struct tracker){&rig->ledger, &defaults, "default", 0, rig_raise_cb, rig};
+    rig->store = memory_store_create();
+    rig->tracker = (struct tracker){&rig->store, &defaults, "default", 0, rig_raise_cb, rig};
     rig_begin(rig, STREAM_START);
     return rig;
 }
@@ -102,7 +102,7 @@ static inline void rig_destroy(void *object)
     struct rig *rig = object;
 
     stream_destroy(rig->stream);
-    memory_ledger_destroy(&rig->ledger);
+    memory_store_destroy(&rig->store);
     event_list_free(&rig->events);
     event_list_free(&rig->snapshots);
     free(rig);

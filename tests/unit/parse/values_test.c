@@ -138,7 +138,7 @@ START_TEST(the_captured_date_is_read_or_left_unknown)
 {
     struct span zone;
 
-    ck_assert_int_eq(captured_parse(span_of(dates[_i].text), &zone), dates[_i].civil);
+    ck_assert_int_eq(captured_date_parse(span_of(dates[_i].text), &zone), dates[_i].civil);
     ck_assert_str_eq(string_of(zone), dates[_i].zone);
 }
 END_TEST
@@ -159,11 +159,11 @@ static const struct {
 START_TEST(a_header_needs_its_captured_line)
 {
     struct span text = span_of(sandbox_format(HEADER_MARK "%s", headers[_i].rest));
-    struct envelope envelope = envelope_none();
+    struct header header = header_none();
     const char *after = NULL;
 
-    ck_assert_int_eq(envelope_read_header(text, &envelope, &after), headers[_i].match);
-    ck_assert_str_eq(envelope.job_id, headers[_i].job_id);
+    ck_assert_int_eq(header_read(text, &header, &after), headers[_i].match);
+    ck_assert_str_eq(header.job_id, headers[_i].job_id);
     ck_assert_ptr_eq(after, headers[_i].match == HEADER_YES ? text.end : NULL);
 }
 END_TEST

@@ -21,16 +21,16 @@ static bool names_section(struct span line, enum section_type type)
 
 static void assert_all_seen(const bool *seen)
 {
-    for (size_t i = 0; i < schema_count; i++)
-        ck_assert_msg(seen[i], "[%s] %s is missing", section_type_name(schema[i].section),
-                      schema[i].name);
+    for (size_t i = 0; i < settings_table_count; i++)
+        ck_assert_msg(seen[i], "[%s] %s is missing", section_type_name(settings_table[i].section),
+                      settings_table[i].name);
 }
 
 /* Under a heading that names sections, a row that starts with `code` is a key and its default. */
 START_TEST(the_manual_lists_every_key_with_its_default)
 {
     struct span rest = span_of(sandbox_read(SOURCE_DIR "/docs/settings.md"));
-    bool *seen = sandbox_keep(xcalloc(schema_count, sizeof(bool)));
+    bool *seen = sandbox_keep(xcalloc(settings_table_count, sizeof(bool)));
     struct span heading = {0};
 
     while (rest.start) {
@@ -52,12 +52,12 @@ START_TEST(the_manual_lists_every_key_with_its_default)
             if (!names_section(heading, type))
                 continue;
 
-            const struct setting *key = schema_find(type, name);
+            const struct setting *key = setting_find(type, name);
 
             ck_assert_msg(key, "[%s] has no key %s", section_type_name(type), name);
             ck_assert_str_eq(cell,
                              key->default_text ? sandbox_format("`%s`", key->default_text) : "");
-            seen[key - schema] = true;
+            seen[key - settings_table] = true;
         }
     }
     assert_all_seen(seen);
@@ -68,7 +68,7 @@ END_TEST
 START_TEST(the_example_shows_every_key_with_its_default)
 {
     struct span rest = span_of(sandbox_read(EXAMPLE));
-    bool *seen = sandbox_keep(xcalloc(schema_count, sizeof(bool)));
+    bool *seen = sandbox_keep(xcalloc(settings_table_count, sizeof(bool)));
     enum section_type type = SECTION_TYPE_COUNT;
 
     while (rest.start) {
@@ -85,16 +85,16 @@ START_TEST(the_example_shows_every_key_with_its_default)
         }
 
         const char *name = text_of(span_split(&line, '='));
-        const struct setting *key = schema_find(type, name);
+        const struct setting *key = setting_find(type, name);
         const struct setting *shared =
-            type == SECTION_ROUTE ? schema_find(SECTION_MUTE, name) : NULL;
+            type == SECTION_ROUTE ? setting_find(SECTION_MUTE, name) : NULL;
 
         ck_assert_msg(key, "%s is no key of its section", name);
         if (key->default_text)
             ck_assert_str_eq(text_of(line), key->default_text);
-        seen[key - schema] = true;
+        seen[key - settings_table] = true;
         if (shared)
-            seen[shared - schema] = true;
+            seen[shared - settings_table] = true;
     }
     assert_all_seen(seen);
 }
@@ -137,8 +137,8 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("schema");
-    TCase *tests = sandbox_add_case(suite, "schema");
+    Suite *suite = suite_create("table");
+    TCase *tests = sandbox_add_case(suite, "table");
 
     tcase_add_test(tests, the_manual_lists_every_key_with_its_default);
     tcase_add_test(tests, the_example_shows_every_key_with_its_default);

@@ -28,7 +28,7 @@ static struct store *open_dump(const char *path)
 
 static void assert_whole(struct store *store)
 {
-    struct outgoing message;
+    struct outbox_message message;
     struct error err;
 
     ck_assert(outbox_current(store, "webhook", &message));

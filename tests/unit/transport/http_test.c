@@ -9,7 +9,7 @@
 #include "support/test_main.h"
 
 static struct ev_loop *loop;
-static struct sender *sender;
+static struct http *http;
 static struct http_server *server;
 static const char *large_text;
 static atomic_int requests;
@@ -44,7 +44,7 @@ static void handle(void *data, struct http_exchange *exchange)
 static void tear_down(void *unused)
 {
     (void)unused;
-    sender_destroy(sender);
+    http_destroy(http);
     ev_loop_destroy(loop);
 }
 
@@ -57,8 +57,8 @@ static void set_up(bool listening)
     if (listening)
         http_server_listen(server, NULL);
     loop = ev_loop_new(EVFLAG_AUTO);
-    sender = sender_create(loop, &err);
-    ck_assert_ptr_nonnull(sender);
+    http = http_create(loop, &err);
+    ck_assert_ptr_nonnull(http);
     sandbox_defer(tear_down, NULL);
 }
 
@@ -91,7 +91,7 @@ static struct transfer *start(const char *url, const char *body, int64_t timeout
 
     strings_add(&request.headers, "X-Own: yes");
 
-    struct transfer *transfer = sender_start(sender, &request, &destination, done_cb, NULL);
+    struct transfer *transfer = http_start(http, &request, &destination, done_cb, NULL);
 
     request_free(&request);
     return transfer;
@@ -182,7 +182,7 @@ START_TEST(a_stalled_or_cancelled_transfer_disturbs_no_other)
 {
     set_up(true);
     start(url_of("/stall"), "{}", 10 * WAIT_LIMIT_MS);
-    sender_cancel(start(url_of("/large"), "{}", WAIT_LIMIT_MS));
+    http_cancel(start(url_of("/large"), "{}", WAIT_LIMIT_MS));
     post(url_of("/redirect"), "{}", WAIT_LIMIT_MS);
     ck_assert_int_eq(last.status, 302);
 }
@@ -190,8 +190,8 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("sender");
-    TCase *tests = sandbox_add_case(suite, "sender");
+    Suite *suite = suite_create("http");
+    TCase *tests = sandbox_add_case(suite, "http");
 
     tcase_add_test(tests, the_url_goes_as_it_is_with_our_headers);
     tcase_add_test(tests, a_redirect_is_not_followed);

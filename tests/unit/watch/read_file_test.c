@@ -1,5 +1,5 @@
 /* How one file is read: every way of writing it, and files that are no captures. */
-#include "unit/reading_rig.h"
+#include "unit/watch/reader_rig.h"
 
 static void append(const char *text)
 {
@@ -128,7 +128,7 @@ START_TEST(an_unfinished_record_waits_with_no_stamp)
     write_cut_before("WorkDir=");
     rig_start(NEVER, NEVER);
     ck_assert_str_eq(rig_sync(true), "");
-    ck_assert_uint_eq(rig.file_readings, 1);
+    ck_assert_uint_eq(rig.file_batches, 1);
     ck_assert_int_eq(rig.cursor.stamp, 0);
 }
 END_TEST
@@ -209,7 +209,7 @@ START_TEST(a_huge_file_comes_in_pieces_and_lets_fresh_changes_pass)
     ASSERT_HAS(strstr(rig_take(true), "3:TIMEOUT"), "1:FAILED");
     ck_assert_uint_gt(rig.snapshots, 2 * PAIRS);
     ck_assert_uint_lt(rig.snapshots, 2 * PAIRS + 20);
-    ck_assert_uint_lt(rig.largest_reading, 2000);
+    ck_assert_uint_lt(rig.largest_batch, 2000);
 }
 END_TEST
 
@@ -256,7 +256,7 @@ START_TEST(a_restored_file_is_read_only_as_far_as_it_changed)
     reader_restore(rig.reader, "2.txt", &rig.cursor, NULL);
     rig_launch();
     rig_catch_up();
-    ck_assert_uint_eq(rig.file_readings, (size_t)_i);
+    ck_assert_uint_eq(rig.file_batches, (size_t)_i);
     ck_assert_uint_eq(rig.snapshots, _i ? 2 : 0);
     ASSERT_HAS(rig_take(true), "gone:2.txt");
     ck_assert_int_eq(reader_status(rig.reader).files, 1);
@@ -266,8 +266,8 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("visit");
-    TCase *tests = sandbox_add_case(suite, "visit");
+    Suite *suite = suite_create("read file");
+    TCase *tests = sandbox_add_case(suite, "read file");
 
     tcase_add_loop_test(tests, every_writer_is_followed, 0, ROWS(writers));
     tcase_add_test(tests, an_append_is_read_from_the_last_snapshot);

@@ -19,13 +19,13 @@
 static struct {
     struct reader *reader;
     atomic_int wakes;
-    /* A word for each entry or other reading: "1:FAILED", "1:FAILED(history)", "gone:1.txt". */
+    /* A word for each entry or other batch: "1:FAILED", "1:FAILED(history)", "gone:1.txt". */
     struct buffer told;
     size_t snapshots; /* with repeats */
-    size_t file_readings;
-    size_t largest_reading;
+    size_t file_batches;
+    size_t largest_batch;
     bool scanned;
-    struct cursor cursor; /* these two of the last reading of a file other than a marker */
+    struct cursor cursor; /* these two of the last batch of a file other than a marker */
     char problem[256];
     int markers;
 } rig;
@@ -42,7 +42,7 @@ static inline void rig_stop(void *unused)
     reader_destroy(rig.reader);
     rig.reader = NULL;
     buffer_free(&rig.told);
-    rig.snapshots = rig.file_readings = 0;
+    rig.snapshots = rig.file_batches = 0;
 }
 
 /* The log goes to the file "reader.log". */
@@ -63,42 +63,42 @@ static inline void rig_create(int64_t poll_interval_ms, int64_t settle_ms, int64
     sandbox_defer(rig_stop, NULL);
 }
 
-static inline void rig_note(const struct reading *reading)
+static inline void rig_note(const struct batch *batch)
 {
-    rig.scanned |= reading->kind == READING_SCANNED;
-    if (reading->kind == READING_GONE)
-        buffer_printf(&rig.told, "gone:%s ", reading->path);
-    if (reading->kind != READING_FILE)
+    rig.scanned |= batch->kind == BATCH_SCANNED;
+    if (batch->kind == BATCH_GONE)
+        buffer_printf(&rig.told, "gone:%s ", batch->path);
+    if (batch->kind != BATCH_FILE)
         return;
-    if (strncmp(reading->path, "marker", strlen("marker")) == 0) {
-        rig.markers += reading->entry_count > 0;
+    if (strncmp(batch->path, "marker", strlen("marker")) == 0) {
+        rig.markers += batch->entry_count > 0;
         return;
     }
-    rig.file_readings++;
-    rig.largest_reading = MAX(rig.largest_reading, reading->entry_count);
-    rig.cursor = reading->cursor;
-    snprintf(rig.problem, sizeof(rig.problem), "%s", reading->problem ? reading->problem : "");
-    for (size_t i = 0; i < reading->entry_count; i++) {
-        const struct reading_entry *entry = &reading->entries[i];
+    rig.file_batches++;
+    rig.largest_batch = MAX(rig.largest_batch, batch->entry_count);
+    rig.cursor = batch->cursor;
+    snprintf(rig.problem, sizeof(rig.problem), "%s", batch->problem ? batch->problem : "");
+    for (size_t i = 0; i < batch->entry_count; i++) {
+        const struct batch_entry *entry = &batch->entries[i];
 
         rig.snapshots += 1 + entry->repeat_count;
         buffer_printf(&rig.told, "%s:%s%s ", entry->snapshot.job_id, entry->snapshot.state,
-                      reading->history ? "(history)" : "");
+                      batch->history ? "(history)" : "");
     }
 }
 
 /* Returns all that was told so far. */
 static inline const char *rig_take(bool routine_too)
 {
-    struct reading *list = reader_take(rig.reader, routine_too);
+    struct batch *list = reader_take(rig.reader, routine_too);
 
-    for (const struct reading *reading = list; reading; reading = reading->next)
-        rig_note(reading);
-    readings_free(list);
+    for (const struct batch *batch = list; batch; batch = batch->next)
+        rig_note(batch);
+    batches_free(list);
     return buffer_text(&rig.told);
 }
 
-/* Takes all readings, and then tests the condition. */
+/* Takes all batches, and then tests the condition. */
 #define RIG_AWAIT(condition) WAIT_UNTIL((rig_take(true), (condition)))
 #define RIG_AWAIT_TOLD(part) WAIT_UNTIL(strstr(rig_take(true), part))
 

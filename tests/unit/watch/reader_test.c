@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "common/clock.h"
-#include "unit/reading_rig.h"
+#include "unit/watch/reader_rig.h"
 
 enum {
     NOBODY = 65534
