@@ -82,6 +82,12 @@ void buffer_separate(struct buffer *buffer, const char *separator)
         buffer_add(buffer, separator);
 }
 
+void buffer_add_item(struct buffer *buffer, const char *separator, const char *item)
+{
+    buffer_separate(buffer, separator);
+    buffer_add(buffer, item);
+}
+
 void buffer_drop_front(struct buffer *buffer, size_t length)
 {
     if (length == 0)

@@ -55,6 +55,19 @@ static inline struct span span_split(struct span *rest, char separator)
     return item;
 }
 
+/* True if `word` is an item of the comma-separated `list`, which may be NULL. */
+static inline bool span_in_list(struct span word, const char *list)
+{
+    for (struct span rest = span_of(list); rest.start;) {
+        struct span item = span_split(&rest, ',');
+
+        if (span_length(item) == span_length(word) &&
+            !memcmp(item.start, word.start, span_length(item)))
+            return true;
+    }
+    return false;
+}
+
 static inline bool is_digit(char byte)
 {
     return byte >= '0' && byte <= '9';

@@ -162,29 +162,6 @@ static void print_destination(struct check_output *output,
         print_warning(output, xstrdup("no route sends anything here"));
 }
 
-/* Whole groups by name, then the kinds that are left. */
-static void add_events(struct buffer *out, int64_t set)
-{
-    static const char *const groups[] = {"all", "failures", "progress", "warnings", "health"};
-    struct error err;
-
-    for (size_t i = 0; i < ARRAY_SIZE(groups); i++) {
-        int64_t group;
-
-        if (event_set_parse(groups[i], &group, &err) == 0 && (set & group) == group) {
-            buffer_separate(out, ", ");
-            buffer_add(out, groups[i]);
-            set &= ~group;
-        }
-    }
-    for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++) {
-        if (event_kind_in(kind, set)) {
-            buffer_separate(out, ", ");
-            buffer_add(out, event_kind_name(kind));
-        }
-    }
-}
-
 /* `object` is the route or mute that holds `filter`. */
 static void print_conditions(const struct check_output *output, enum section_type section,
                              const void *object, const struct filter *filter)
@@ -215,7 +192,7 @@ static void print_route(const struct check_output *output, const struct route_se
     struct buffer line = {0};
 
     print_heading(output, "route", route->name);
-    add_events(&line, route->filter.events);
+    event_set_write(&line, route->filter.events);
     buffer_add(&line, " -> ");
     add_list(&line, &route->to);
     if (route->mention_owner)
@@ -231,7 +208,7 @@ static void print_mute(struct check_output *output, const struct mute_settings *
     struct buffer events = {0};
 
     print_heading(output, "mute", mute->name);
-    add_events(&events, mute->filter.events);
+    event_set_write(&events, mute->filter.events);
     if (mute->until == UNKNOWN)
         print_fact(output, xasprintf("silences %s for ever", buffer_text(&events)));
     else

@@ -24,7 +24,7 @@ static void add_row(struct text_table *table, const struct event *event)
     struct label id = has_job ? snapshot_label(job) : label_printf("%s", event->subject);
     char *cause =
         has_job ? xstrdup(cause_of(event->kind, job).name.text) : event_summary(event, false);
-    const char *kind = event_kind_name(event->kind);
+    const char *kind = event_kinds[event->kind].name;
 
     text_table_add(table, (const char *[]){when.text, id.text, kind, job->user, job->name,
                                            strcmp(cause, kind) == 0 ? "" : cause});

@@ -37,7 +37,7 @@ static void delivery_cb(void *context, const struct event *event,
     const char *waits_for = delivery->grouped ? "waits for a digest" : NULL;
 
     text_table_add(&rows->table,
-                   (const char *[]){delivery->destination, job.text, event_kind_name(event->kind),
+                   (const char *[]){delivery->destination, job.text, event_kinds[event->kind].name,
                                     age.text, label_printf("%" PRId64, delivery->attempts).text,
                                     delivery->answer ? delivery->answer : waits_for});
     text_table_print_if_long(&rows->table, stdout);

@@ -10,7 +10,6 @@
 #include "common/text.h"
 #include "common/text_table.h"
 #include "jobs/memory_store.h"
-#include "jobs/new_states.h"
 #include "jobs/tracker.h"
 #include "message/event_json.h"
 #include "message/message.h"
@@ -28,12 +27,11 @@ struct replay {
     struct settings *settings;
     int64_t events; /* the kinds to print */
     struct replay_input input;
-    struct tracker_store store;
+
     struct tracker tracker;
     struct known_job *jobs;
     struct known_job *current;
-    struct observation seen; /* of its last snapshot */
-    struct strings new_states;
+    struct strings unknown_states;
     size_t printed;
 };
 
@@ -125,17 +123,14 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
 {
     struct replay *replay = context;
 
-    if (!repeated) {
+    if (!repeated)
         replay->current = find_job(replay, snapshot->job_id);
-        new_states_log(&replay->new_states, snapshot, replay->input.name);
-    }
-    struct known_job *known = replay->current;
 
+    struct known_job *known = replay->current;
     replay->tracker.now = replay->input.modified;
-    replay->seen =
-        repeated ? tracker_observe_repeat(&replay->tracker, &known->job, snapshot, replay->seen)
-                 : tracker_observe(&replay->tracker, &known->job, snapshot);
-    if (replay->seen.current && replay->arguments->jobs) {
+    replay->tracker.file = replay->input.name;
+    if (tracker_observe(&replay->tracker, &known->job, snapshot, repeated).current &&
+        replay->arguments->jobs) {
         struct event last =
             event_of_job(EVENT_STARTED, replay->tracker.cluster, snapshot, &known->job);
 
@@ -223,11 +218,11 @@ static enum exit_status replay_all(struct replay *replay)
     const struct arguments *arguments = replay->arguments;
     enum exit_status status = EXIT_FINE;
 
-    replay->store = memory_store_create();
-    replay->tracker = (struct tracker){.store = &replay->store,
+    replay->tracker = (struct tracker){.store = memory_store_create(),
                                        .thresholds = &replay->settings->thresholds,
                                        .raise = raise_cb,
-                                       .raise_context = replay};
+                                       .raise_context = replay,
+                                       .unknown_states = &replay->unknown_states};
     replay->input = (struct replay_input){.snapshot = snapshot_cb, .context = replay};
     replay_input_open(&replay->input);
     for (size_t i = 0; i < arguments->operands.count; i++)
@@ -241,8 +236,8 @@ static enum exit_status replay_all(struct replay *replay)
         fprintf(stderr, "No such events in %u job%s. --events all shows every kind.\n",
                 HASH_COUNT(replay->jobs), text_plural(HASH_COUNT(replay->jobs)));
     free_jobs(replay);
-    strings_free(&replay->new_states);
-    memory_store_destroy(&replay->store);
+    strings_free(&replay->unknown_states);
+    memory_store_destroy(&replay->tracker.store);
     return status;
 }
 

@@ -190,10 +190,8 @@ static enum exit_status check_names(const struct settings *settings, const struc
 
         if (find_named(settings, names->items[i]))
             continue;
-        for (size_t j = 0; j < settings->destination_count; j++) {
-            buffer_separate(&known, ", ");
-            buffer_add(&known, settings->destinations[j].name);
-        }
+        for (size_t j = 0; j < settings->destination_count; j++)
+            buffer_add_item(&known, ", ", settings->destinations[j].name);
         /* A URL given in place of a name is a secret, and is not repeated. */
         usage_error(&test_command, "no destination is named \"%s\"; the settings have: %s",
                     strstr(names->items[i], "://") ? "(a URL)" : names->items[i],

@@ -39,7 +39,7 @@ static struct label describe(struct cycle *cycle, const struct outbox_message *m
 
     if (events.count == 1) {
         const struct event *event = events.items[0];
-        const char *kind = event_kind_name(event->kind);
+        const char *kind = event_kinds[event->kind].name;
 
         label = event_has_job(event)
                     ? label_printf("job %s (%s)", snapshot_label(&event->snapshot).text, kind)

@@ -44,12 +44,6 @@ void enqueue_event(struct cycle *cycle, const struct event *event)
     routing_free(&routing);
 }
 
-void enqueue_for_nobody(struct cycle *cycle, const struct event *event)
-{
-    events_add(cycle->store, event,
-               "history: its file was older than the watch's backfill at the first scan");
-}
-
 void enqueue_for(struct cycle *cycle, const struct event *event, const char *destination)
 {
     struct delivery delivery = {

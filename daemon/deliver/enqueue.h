@@ -7,8 +7,5 @@
 /* The caller has claimed the event's id. */
 void enqueue_event(struct cycle *cycle, const struct event *event);
 
-/* Records an event from before the backfill cutoff, and tells nobody. */
-void enqueue_for_nobody(struct cycle *cycle, const struct event *event);
-
 /* Queues an event for one destination, whatever the routes say. */
 void enqueue_for(struct cycle *cycle, const struct event *event, const char *destination);

@@ -20,7 +20,7 @@ static void raise_health(struct cycle *cycle, enum event_kind kind, const char *
 
 static struct label fault_label(enum event_kind kind, int64_t started_ms)
 {
-    return label_printf("%s %" PRId64, event_kind_name(kind), started_ms);
+    return label_printf("%s %" PRId64, event_kinds[kind].name, started_ms);
 }
 
 void fault_begin(struct cycle *cycle, enum event_kind kind, const char *cluster,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "deliver/cycle_context.h"
-#include "model/slurm_state.h"
+#include "model/event_kind.h"
 
 /* Raises `kind` and logs it, unless the fault is open already. `detail` is as in struct event. */
 void fault_begin(struct cycle *cycle, enum event_kind kind, const char *cluster,

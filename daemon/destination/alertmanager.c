@@ -32,9 +32,9 @@ static json_t *labels_of(const struct event *event, bool minimal)
     };
     const struct snapshot *job = &event->snapshot;
     json_t *labels =
-        json_pack("{s:s+, s:s, s:s, s:s}", "alertname", "jobherald_", event_kind_name(event->kind),
-                  "event", event_kind_name(event->kind), "event_id", hash128_hex(&event->id).text,
-                  "severity", severities[event_kind_tone(event->kind)]);
+        json_pack("{s:s+, s:s, s:s, s:s}", "alertname", "jobherald_", event_kinds[event->kind].name,
+                  "event", event_kinds[event->kind].name, "event_id", hash128_hex(&event->id).text,
+                  "severity", severities[event_kinds[event->kind].tone]);
 
     set_text(labels, "cluster", event->cluster, MAX_LABEL_BYTES);
     set_text(labels, "job_id", job->job_id, MAX_LABEL_BYTES);

@@ -107,8 +107,7 @@ static void add_lines(json_t *blocks, const char *type, char *const *lines, size
             add_block(blocks, type, plain_text(buffer_text(&text)));
             buffer_free(&text);
         }
-        buffer_separate(&text, "\n");
-        buffer_add(&text, line);
+        buffer_add_item(&text, "\n", line);
         free(line);
     }
     if (text.length > 0)

@@ -124,10 +124,8 @@ static json_t *add_mentions(const struct card *card, const struct post *post)
         json_t *entity = json_pack("{s:s, s:s, s:{s:s, s:s}}", "type", "mention", "text", tag.text,
                                    "mentioned", "id", person->id, "name", name.text);
 
-        if (json_array_append_new(entities, entity) == 0) {
-            buffer_separate(&line, " ");
-            buffer_add(&line, tag.text);
-        }
+        if (json_array_append_new(entities, entity) == 0)
+            buffer_add_item(&line, " ", tag.text);
     }
     if (line.length > 0)
         json_array_append_new(card->body, json_pack("{s:s, s:s, s:b}", "type", "TextBlock", "text",

@@ -6,14 +6,13 @@
 #include "store/jobs.h"
 #include "store/timeline.h"
 
-/* One batch on its way in. */
+/* One watch's batches on their way in. */
 struct ingest {
     struct cycle *cycle;
-    struct ingest_result *result;
-    struct tracker_store store;
     struct tracker tracker;
-    struct origin origin;
+    struct origin origin; /* of the batch in hand */
     bool history;
+    struct ingest_result result;
 };
 
 static void raise_cb(void *context, const struct event *event)
@@ -21,22 +20,22 @@ static void raise_cb(void *context, const struct event *event)
     struct ingest *ingest = context;
 
     if (ingest->history) {
-        enqueue_for_nobody(ingest->cycle, event);
-        ingest->result->history_events++;
+        events_add(ingest->cycle->store, event,
+                   "history: its file was older than the watch's backfill at the first scan");
+        ingest->result.history_events++;
     } else {
         enqueue_event(ingest->cycle, event);
     }
 }
 
-static void ingest_init(struct ingest *ingest, struct cycle *cycle, const char *cluster,
-                        int64_t observed_at)
+static void ingest_init(struct ingest *ingest, struct cycle *cycle, const char *cluster)
 {
-    *ingest = (struct ingest){.cycle = cycle, .store = events_tracker_store(cycle->store)};
+    *ingest = (struct ingest){.cycle = cycle};
     ingest->tracker = (struct tracker){
-        .store = &ingest->store,
+        .store = events_tracker_store(cycle->store),
         .thresholds = &cycle->settings->thresholds,
         .cluster = cluster,
-        .now = observed_at,
+        .now = cycle->now,
         .raise = raise_cb,
         .raise_context = ingest,
     };
@@ -46,13 +45,11 @@ static void ingest_init(struct ingest *ingest, struct cycle *cycle, const char *
 static bool take_entry(struct ingest *ingest, struct job *job, const struct batch_entry *entry)
 {
     struct snapshot snapshot = entry->snapshot;
-    struct observation seen = tracker_observe(&ingest->tracker, job, &snapshot);
-    bool changed = seen.changed;
+    bool changed = tracker_observe(&ingest->tracker, job, &snapshot, false).changed;
 
     for (size_t i = 0; i < entry->repeat_count; i++) {
         snapshot.sample = entry->repeats[i];
-        seen = tracker_observe_repeat(&ingest->tracker, job, &snapshot, seen);
-        changed |= seen.changed;
+        changed |= tracker_observe(&ingest->tracker, job, &snapshot, true).changed;
     }
     return changed;
 }
@@ -81,48 +78,50 @@ static const struct batch_entry *take_job(struct ingest *ingest, const struct ba
     return entry;
 }
 
-static void take_file(struct cycle *cycle, const struct watch_settings *watch, int64_t source,
-                      const struct batch *batch, struct ingest_result *result)
+static void take_file(struct ingest *ingest, const struct watch_settings *watch, int64_t source,
+                      const struct batch *batch)
 {
-    int64_t observed_at = batch->history ? MAX(batch->cursor.modified, 0) : cycle->now;
+    int64_t observed_at = batch->history ? MAX(batch->cursor.modified, 0) : ingest->cycle->now;
     char *file = xasprintf("%s/%s", watch->directory, batch->path);
-    struct ingest ingest;
 
-    ingest_init(&ingest, cycle, watch->cluster, observed_at);
-    ingest.result = result;
-    ingest.history = batch->history;
-    ingest.origin = (struct origin){watch->cluster, source, file, observed_at};
+    ingest->history = batch->history;
+    ingest->origin = (struct origin){watch->cluster, source, file, observed_at};
+    ingest->tracker.now = observed_at;
+    ingest->tracker.file = batch->path;
     if (batch->entry_count > 0) {
         const struct batch_entry *end = batch->entries + batch->entry_count;
 
         for (const struct batch_entry *entry = batch->entries; entry < end;)
-            entry = take_job(&ingest, entry, end);
-        result->captured |= !batch->history;
+            entry = take_job(ingest, entry, end);
+        ingest->result.captured |= !batch->history;
     }
-    cursors_save(cycle->store, source, batch);
+    cursors_save(ingest->cycle->store, source, batch);
     free(file);
 }
 
 struct ingest_result iningest_watches(struct cycle *cycle, const struct watch_settings *watch,
-                                      int64_t source, const struct batch *batches)
+                                      int64_t source, const struct batch *batches,
+                                      struct strings *unknown_states)
 {
-    struct ingest_result result = {0};
+    struct ingest ingest;
 
+    ingest_init(&ingest, cycle, watch->cluster);
+    ingest.tracker.unknown_states = unknown_states;
     for (const struct batch *batch = batches; batch; batch = batch->next) {
         switch (batch->kind) {
         case BATCH_FILE:
-            take_file(cycle, watch, source, batch, &result);
+            take_file(&ingest, watch, source, batch);
             break;
         case BATCH_GONE:
             cursors_forget(cycle->store, source, batch->path);
             break;
         case BATCH_SCANNED:
             sources_mark_scanned(cycle->store, source);
-            result.scanned = true;
+            ingest.result.scanned = true;
             break;
         }
     }
-    return result;
+    return ingest.result;
 }
 
 void ingest_vanished(struct cycle *cycle, const struct watch_settings *watch, int64_t source,
@@ -131,7 +130,7 @@ void ingest_vanished(struct cycle *cycle, const struct watch_settings *watch, in
     struct event_list silent = jobs_take_silent(cycle->store, source, since, before);
     struct ingest ingest;
 
-    ingest_init(&ingest, cycle, watch->cluster, cycle->now);
+    ingest_init(&ingest, cycle, watch->cluster);
     for (size_t i = 0; i < silent.count; i++) {
         struct event *last = silent.items[i];
 

@@ -13,7 +13,8 @@ struct ingest_result {
 };
 
 struct ingest_result iningest_watches(struct cycle *cycle, const struct watch_settings *watch,
-                                      int64_t source, const struct batch *batches);
+                                      int64_t source, const struct batch *batches,
+                                      struct strings *unknown_states);
 
 /* Raises `vanished` for running jobs whose last snapshot came from `since` up to `before`. */
 void ingest_vanished(struct cycle *cycle, const struct watch_settings *watch, int64_t source,

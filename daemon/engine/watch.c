@@ -5,7 +5,6 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/text.h"
-#include "jobs/new_states.h"
 
 struct watch *watch_create(const struct watch_settings *settings, int64_t now_ms)
 {
@@ -23,7 +22,7 @@ void watch_destroy(struct watch *watch)
 {
     reader_destroy(watch->reader);
     batches_free(watch->pending);
-    strings_free(&watch->new_states);
+    strings_free(&watch->unknown_states);
     watch_settings_free(&watch->settings);
     free(watch);
 }
@@ -38,7 +37,8 @@ void watch_ingest(struct watch *watch, struct cycle *cycle, bool routine_too)
     }
     if (!watch->pending)
         watch->pending = reader_take(watch->reader, routine_too);
-    watch->ingested = iningest_watches(cycle, &watch->settings, watch->source.id, watch->pending);
+    watch->ingested = iningest_watches(cycle, &watch->settings, watch->source.id, watch->pending,
+                                       &watch->unknown_states);
     if (watch->ingested.captured)
         watch->captured_ms = cycle->now_ms;
 }
@@ -71,9 +71,6 @@ int watch_end_cycle(struct watch *watch, const struct cycle *cycle, void (*wake)
     if (!watch->reader)
         return start_reader(watch, cycle->store, wake, context, err);
 
-    for (const struct batch *batch = watch->pending; batch; batch = batch->next)
-        for (size_t i = 0; i < batch->entry_count; i++)
-            new_states_log(&watch->new_states, &batch->entries[i].snapshot, batch->path);
     batches_free(watch->pending);
     watch->pending = NULL;
 

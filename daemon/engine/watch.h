@@ -13,7 +13,7 @@ struct watch {
     struct batch *pending;
     struct ingest_result ingested; /* what this cycle made of them */
     int64_t history_events;
-    struct strings new_states;
+    struct strings unknown_states;
 
     bool blind;        /* none of it can be read */
     bool told_in_part; /* the open fault is only about some of its files */

@@ -92,14 +92,7 @@ static void failure_cb(void *context, const struct stored_event *stored)
     failures->gpu_seconds += seconds * (double)MAX(job->gpus, 0);
 }
 
-static const struct {
-    const char *name;
-    int64_t kinds;
-} outcomes[] = {
-    {"completed", EVENT_BIT(EVENT_COMPLETED)},
-    {"failed", FAILED_KINDS},
-    {"cancelled", EVENT_BIT(EVENT_CANCELLED)},
-};
+static const char *const outcomes[] = {"completed", "failed", "cancelled"};
 
 /* Adds the local day that holds `moment`, unless no job ended on it. Returns the day's end. */
 static int64_t add_day(struct store *store, json_t *report, int64_t moment, int64_t before)
@@ -108,12 +101,13 @@ static int64_t add_day(struct store *store, json_t *report, int64_t moment, int6
     int64_t midnight = civil_to_unix(civil - civil % DAY + DAY);
     int64_t end = MIN(MAX(midnight, moment + 1), before);
     json_t *day = json_pack("{ss}", "date", civil_date_label(civil).text);
+    const int64_t kinds[] = {EVENT_BIT(EVENT_COMPLETED), FAILED_KINDS, EVENT_BIT(EVENT_CANCELLED)};
     int64_t ended = 0;
 
     for (size_t i = 0; i < ARRAY_SIZE(outcomes); i++) {
-        const char *name = outcomes[i].name;
+        const char *name = outcomes[i];
         int64_t jobs =
-            query_event_count(store, &(struct event_search){outcomes[i].kinds, moment, end, NULL});
+            query_event_count(store, &(struct event_search){kinds[i], moment, end, NULL});
 
         json_object_set_new(day, name, json_integer(jobs));
         json_object_set_new(report, name, json_integer(number_member(report, name) + jobs));
@@ -149,9 +143,9 @@ static int64_t add_outcomes(struct buffer *out, const json_t *counts)
     int64_t ended = 0;
 
     for (size_t i = 0; i < ARRAY_SIZE(outcomes); i++) {
-        int64_t jobs = number_member(counts, outcomes[i].name);
+        int64_t jobs = number_member(counts, outcomes[i]);
 
-        buffer_printf(out, "%s%" PRId64 " %s", i ? ", " : "", jobs, outcomes[i].name);
+        buffer_printf(out, "%s%" PRId64 " %s", i ? ", " : "", jobs, outcomes[i]);
         ended += jobs;
     }
     return ended;

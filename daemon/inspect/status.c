@@ -109,10 +109,11 @@ static json_t *event_totals(struct store *store)
 {
     json_t *totals = json_object();
 
-    for (enum event_kind kind = 0; event_kind_in(kind, EVENTS_ALL); kind++)
-        json_object_set_new(
-            totals, event_kind_name(kind),
-            json_integer(counters_get(store, COUNTER_EVENTS, event_kind_name(kind))));
+    for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        if (event_kinds[kind].group != GROUP_UNROUTED)
+            json_object_set_new(
+                totals, event_kinds[kind].name,
+                json_integer(counters_get(store, COUNTER_EVENTS, event_kinds[kind].name)));
     return totals;
 }
 

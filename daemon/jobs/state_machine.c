@@ -4,6 +4,7 @@
 
 #include "common/hash.h"
 #include "common/text.h"
+#include "jobs/detectors.h"
 #include "model/cause.h"
 
 enum {
@@ -108,29 +109,6 @@ static bool show(struct job *job, const struct snapshot *snapshot, const struct 
     return changed;
 }
 
-static bool reaches(int64_t part, int64_t whole, int64_t percent)
-{
-    return part > 0 && whole > 0 && (double)part * 100 >= (double)whole * (double)percent;
-}
-
-static int64_t live_events(const struct snapshot *snapshot, const struct slurm_state *state,
-                           const struct thresholds *thresholds)
-{
-    int64_t events = 0;
-
-    if (state->class == STATE_WAITING && cause_is_stuck(snapshot))
-        return EVENT_BIT(EVENT_STUCK);
-    if (state->class != STATE_RUNNING)
-        return 0;
-    /* The sample is one node's, so it cannot be set against the memory of several. */
-    if (snapshot->node_count == 1 &&
-        reaches(snapshot->sample.used_memory, snapshot->memory_bytes, thresholds->memory_percent))
-        events |= EVENT_BIT(EVENT_MEMORY_HIGH);
-    if (reaches(snapshot->sample.run_seconds, snapshot->limit_seconds, thresholds->time_percent))
-        events |= EVENT_BIT(EVENT_TIME_HIGH);
-    return events | EVENT_BIT(EVENT_STARTED);
-}
-
 /* A flag says neither how the job ended nor which run it is in, so it raises nothing. */
 static struct observation observe_flag(struct job *job, const struct snapshot *snapshot,
                                        const struct slurm_state *state, enum order order)
@@ -171,11 +149,9 @@ struct observation job_observe(struct job *job, const struct snapshot *snapshot,
         seen.current = end || !is_late(job, &snapshot->sample);
     if (seen.current) {
         seen.changed = show(job, snapshot, state);
-        seen.events |= live_events(snapshot, state, thresholds);
+        seen.events |= detect_in_snapshot(
+            &(struct run_view){snapshot, state->class, job, thresholds, order == REQUEUED_RUN});
     }
-    /* Every run of a scrontab job counts as a restart. */
-    if (order == REQUEUED_RUN && !snapshot->cron)
-        seen.events |= EVENT_BIT(EVENT_REQUEUED);
     seen.events &= ~job->raised;
     job->raised |= seen.events;
     return seen;
@@ -188,7 +164,7 @@ bool job_observe_repeat(struct job *job, const struct snapshot *snapshot,
     const struct sample *sample = &snapshot->sample;
 
     if (state->class >= STATE_FLAG || sample->captured_at <= job->last_captured_at ||
-        (live_events(snapshot, state, thresholds) & ~job->raised))
+        detect_in_snapshot(&(struct run_view){snapshot, state->class, job, thresholds, false}))
         return false;
     note_memory(job, sample);
     job->last_captured_at = sample->captured_at;

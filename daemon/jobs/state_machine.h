@@ -2,8 +2,8 @@
  * Pure. No transition is illegal, and a late or repeated snapshot never moves a job backwards. */
 #pragma once
 
+#include "model/event_kind.h"
 #include "model/job.h"
-#include "model/slurm_state.h"
 #include "model/snapshot.h"
 #include "model/thresholds.h"
 

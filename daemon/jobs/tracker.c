@@ -1,6 +1,47 @@
 #include "jobs/tracker.h"
 
-#include "jobs/patterns.h"
+#include <inttypes.h>
+
+#include "common/log.h"
+#include "jobs/detectors.h"
+
+enum {
+    MAX_UNKNOWN_STATES = 64 /* noise must not fill the log, or memory */
+};
+
+/* Which failure of its script this is on the day that it ended; UNKNOWN if that cannot be said.
+ * It goes by Slurm's end times, so that a backlog gives the same answer as a live watch. */
+static int64_t count_failure(const struct tracker *tracker, const struct event *event)
+{
+    enum {
+        COUNT,
+        LATEST_END,
+        NUMBERS
+    };
+    const int64_t own_fault =
+        EVENT_BIT(EVENT_FAILED) | EVENT_BIT(EVENT_TIMEOUT) | EVENT_BIT(EVENT_OUT_OF_MEMORY);
+    const struct tracker_store *store = &tracker->store;
+    const struct snapshot *job = &event->snapshot;
+    struct tally tally;
+
+    if (!event_kind_in(event->kind, own_fault) || !job->batch || !job->command || !job->user ||
+        job->end_time == UNKNOWN || (job->het_offset && strcmp(job->het_offset, "0") != 0))
+        return UNKNOWN;
+
+    /* "./run.sh" is another script in another directory. */
+    const char *directory = job->command[0] != '/' && job->work_dir ? job->work_dir : "";
+    struct hash128 key = hash128_printf("script\n%s\n%s\n%" PRId64 "\n%s\n%s", tracker->cluster,
+                                        job->user, job->end_time / DAY, directory, job->command);
+
+    store->load(store->context, &key, &tally);
+    if (tally.count != NUMBERS)
+        tally = (struct tally){.count = NUMBERS};
+    bool in_order = job->end_time >= tally.numbers[LATEST_END];
+    tally.numbers[COUNT]++;
+    tally.numbers[LATEST_END] = MAX(tally.numbers[LATEST_END], job->end_time);
+    store->save(store->context, &key, &tally);
+    return in_order ? tally.numbers[COUNT] : UNKNOWN;
+}
 
 static void raise_event(const struct tracker *tracker, enum event_kind kind, const struct job *job,
                         const struct snapshot *snapshot)
@@ -8,19 +49,35 @@ static void raise_event(const struct tracker *tracker, enum event_kind kind, con
     struct event event = event_of_job(kind, tracker->cluster, snapshot, job);
 
     event.observed_at = tracker->now;
-    if (!tracker->store->claim(tracker->store->context, &event.id))
+    if (!tracker->store.claim(tracker->store.context, &event.id))
         return;
-    event.failure_count = patterns_count_failure(tracker, &event);
+    event.failure_count = count_failure(tracker, &event);
     tracker->raise(tracker->raise_context, &event);
-    patterns_check_nodes(tracker, &event);
+    detect_after_event(tracker, &event);
 }
 
-struct observation tracker_observe(const struct tracker *tracker, struct job *job,
-                                   const struct snapshot *snapshot)
+static void log_unknown_state(const struct tracker *tracker, const struct snapshot *snapshot)
 {
+    struct strings *told = tracker->unknown_states;
+
+    if (told && slurm_state_find(snapshot->state)->class == STATE_UNKNOWN &&
+        told->count < MAX_UNKNOWN_STATES && strings_add_new(told, snapshot->state))
+        log_warning("%s: job %s is in the unknown state %.40s, which raises no event",
+                    tracker->file, snapshot->job_id, snapshot->state);
+}
+
+struct observation tracker_observe(struct tracker *tracker, struct job *job,
+                                   const struct snapshot *snapshot, bool repeated)
+{
+    if (repeated && tracker->last_was_current &&
+        job_observe_repeat(job, snapshot, tracker->thresholds))
+        return (struct observation){.current = true};
+
     struct observation seen = job_observe(job, snapshot, tracker->thresholds);
     int64_t events = seen.events;
 
+    log_unknown_state(tracker, snapshot);
+    tracker->last_was_current = seen.current;
     if (seen.current)
         job->seen_at = MAX(job->seen_at, tracker->now);
     if (events == 0)
@@ -34,14 +91,6 @@ struct observation tracker_observe(const struct tracker *tracker, struct job *jo
         if (kind != EVENT_REQUEUED && event_kind_in(kind, events))
             raise_event(tracker, kind, seen.other_run ? &unknown : job, snapshot);
     return seen;
-}
-
-struct observation tracker_observe_repeat(const struct tracker *tracker, struct job *job,
-                                          const struct snapshot *snapshot, struct observation last)
-{
-    if (last.current && job_observe_repeat(job, snapshot, tracker->thresholds))
-        return (struct observation){.current = true};
-    return tracker_observe(tracker, job, snapshot);
 }
 
 void tracker_vanish(const struct tracker *tracker, struct job *job, const struct snapshot *last)

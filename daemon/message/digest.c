@@ -33,7 +33,7 @@ static struct label cause_value(const struct event *event)
     if (event_has_job(event))
         return cause_of(event->kind, &event->snapshot).name;
 
-    struct label name = label_printf("%s", event_kind_name(event->kind));
+    struct label name = label_printf("%s", event_kinds[event->kind].name);
 
     for (char *at = name.text; (at = strchr(at, '_'));)
         *at = ' ';
@@ -144,7 +144,7 @@ static const char *heading_of(const struct event_list *events)
     for (size_t i = 0; i < events->count; i++)
         kinds |= EVENT_BIT(events->items[i]->kind);
     if (kinds == EVENT_BIT(first))
-        return event_kind_heading(first);
+        return event_kinds[first].heading;
     return (kinds & ~EVENTS_FAILURES) == 0 ? "FAILURES" : "DIGEST";
 }
 
@@ -180,10 +180,8 @@ static void add_facts(struct message *message, const struct event_list *events)
     struct buffer line = {0};
 
     for (size_t i = 0; i < ARRAY_SIZE(shared); i++) {
-        if (shared[i].text[0]) {
-            buffer_separate(&line, FACT_SEPARATOR);
-            buffer_add(&line, shared[i].text);
-        }
+        if (shared[i].text[0])
+            buffer_add_item(&line, FACT_SEPARATOR, shared[i].text);
     }
     if (clusters.count == 1 && strcmp(clusters.shares[0].value.text, "default") != 0) {
         buffer_separate(&line, FACT_SEPARATOR);
@@ -216,10 +214,8 @@ static void list_ids(struct buffer *line, const struct event_list *events, bool 
         strings_add_new(&ids, item);
         free(item);
     }
-    for (; listed < ids.count && line->length < MAX_IDS_BYTES; listed++) {
-        buffer_separate(line, ", ");
-        buffer_add(line, ids.items[listed]);
-    }
+    for (; listed < ids.count && line->length < MAX_IDS_BYTES; listed++)
+        buffer_add_item(line, ", ", ids.items[listed]);
     if (listed < ids.count)
         buffer_printf(line, " and %zu more", ids.count - listed);
     strings_free(&ids);
@@ -295,7 +291,7 @@ static void add_summaries(struct strings *lines, const struct event_list *events
 
         char *summary = event_summary(event, minimal);
 
-        line_add(lines, "%s: %s", event_kind_heading(event->kind), summary);
+        line_add(lines, "%s: %s", event_kinds[event->kind].heading, summary);
         free(summary);
     }
     if (seen > MAX_SUMMARIES)
@@ -310,7 +306,7 @@ static void add_log(struct strings *lines, const struct event_list *events)
     for (size_t i = 0; i < events->count; i++) {
         const struct event *event = events->items[i];
 
-        if ((!chosen || event_kind_tone(event->kind) > event_kind_tone(chosen->kind)) &&
+        if ((!chosen || event_kinds[event->kind].tone > event_kinds[chosen->kind].tone) &&
             useful_path(event->snapshot.std_out) && runs_the_script(&event->snapshot) &&
             !cause_of(event->kind, &event->snapshot).no_log)
             chosen = event;
@@ -366,8 +362,8 @@ void digest_compose(struct message *message, const struct event_list *events, bo
     const char *advice = common_advice(events);
 
     for (size_t i = 0; i < events->count; i++)
-        if (event_kind_tone(events->items[i]->kind) > message->tone)
-            message->tone = event_kind_tone(events->items[i]->kind);
+        if (event_kinds[events->items[i]->kind].tone > message->tone)
+            message->tone = event_kinds[events->items[i]->kind].tone;
     message->title = title_of(events, &causes, &owners, minimal);
     add_facts(message, events);
     add_census(&message->hints, "Causes", &causes);

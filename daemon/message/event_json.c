@@ -99,7 +99,7 @@ json_t *event_to_json(const struct event *event, bool minimal)
     for (size_t i = 0; i < message.hints.count; i++)
         json_array_append_new(hints, json_string(message.hints.items[i]));
     set_text(object, "id", hash128_hex(&event->id).text);
-    set_text(object, "event", event_kind_name(event->kind));
+    set_text(object, "event", event_kinds[event->kind].name);
     set_job(object, event, minimal);
     set_text(object, "summary", summary);
     json_object_set_new(object, "hints", hints);

@@ -64,7 +64,7 @@ char *event_summary(const struct event *event, bool minimal)
     if (event_has_job(event))
         return alert_summary(event, minimal);
 
-    const char *text = event->detail ? event->detail : event_kind_name(event->kind);
+    const char *text = event->detail ? event->detail : event_kinds[event->kind].name;
     char *first_line = xstrndup(text, strcspn(text, "\n"));
     char *summary = text_harmless(first_line, MAX_SUMMARY_BYTES);
 
@@ -93,8 +93,8 @@ struct message message_of_event(const struct event *event, bool minimal)
 {
     char *summary = event_summary(event, minimal);
     struct message message = {
-        .tone = event_kind_tone(event->kind),
-        .title = xasprintf("%s: %s", event_kind_heading(event->kind), summary),
+        .tone = event_kinds[event->kind].tone,
+        .title = xasprintf("%s: %s", event_kinds[event->kind].heading, summary),
     };
 
     free(summary);

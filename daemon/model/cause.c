@@ -39,13 +39,13 @@ enum {
 #define OVER_LIMIT(what) "cannot start: it asks for more " what " than a limit allows"
 #define RESUBMIT "Lower the request with scontrol update, or cancel it and submit again."
 
-static const struct row {
+static const struct cause_row {
     enum event_kind kind;
     enum test test;
     int64_t number;
     const char *reason; /* a glob that Slurm's Reason must match, or NULL */
     const char *name;
-    const char *phrase;
+    const char *phrase; /* NULL for the kind's own */
     const char *advice;
     int flags;
 } causes[] = {
@@ -75,7 +75,6 @@ static const struct row {
     {EVENT_FAILED, EXIT_CODE, ANY, NULL, "exit {n}", "exited with code {n}", NULL, 0},
     {EVENT_FAILED, SIGNAL, 9, NULL, "{signal}", "was killed by {signal}", SIGKILL_ADVICE, MEMORY},
     {EVENT_FAILED, SIGNAL, ANY, NULL, "{signal}", "was killed by {signal}", NULL, 0},
-    {EVENT_FAILED, ALWAYS, 0, NULL, "failed", "failed", NULL, 0},
 
     {EVENT_CANCELLED, NOT_RUN_AGAIN, 0, NULL, "cancelled",
      "was cancelled while waiting to run again", NULL, UNTIMED},
@@ -83,44 +82,37 @@ static const struct row {
      "was cancelled before it started: a dependency failed", NULL, NOT_STARTED},
     {EVENT_CANCELLED, NEVER_RAN, 0, NULL, "cancelled before starting",
      "was cancelled before it started", NULL, NOT_STARTED},
-    {EVENT_CANCELLED, ALWAYS, 0, NULL, "cancelled", "was cancelled", NULL, 0},
 
     {EVENT_TIMEOUT, ALWAYS, 0, "InactiveLimit", "inactive", "was ended as inactive",
      "Its srun or salloc stopped answering Slurm.", 0},
-    {EVENT_TIMEOUT, ALWAYS, 0, NULL, "time limit", "hit its time limit",
+    {EVENT_TIMEOUT, ALWAYS, 0, NULL, "time limit", NULL,
      "If it was still making progress, ask for more time (--time) or save checkpoints.", 0},
-    {EVENT_OUT_OF_MEMORY, ALWAYS, 0, NULL, "out of memory", "ran out of memory", MORE_MEMORY,
-     MEMORY},
-    {EVENT_NODE_FAIL, ALWAYS, 0, NULL, "node failure", "was ended by a node failure",
+    {EVENT_OUT_OF_MEMORY, ALWAYS, 0, NULL, "out of memory", NULL, MORE_MEMORY, MEMORY},
+    {EVENT_NODE_FAIL, ALWAYS, 0, NULL, "node failure", NULL,
      "Slurm lost the node, and has not requeued the job: submit it again.", 0},
-    {EVENT_PREEMPTED, ALWAYS, 0, NULL, "preempted", "was preempted",
+    {EVENT_PREEMPTED, ALWAYS, 0, NULL, "preempted", NULL,
      "Slurm gave its resources to a job of higher priority.", 0},
-    {EVENT_BOOT_FAIL, ALWAYS, 0, NULL, "node did not boot",
-     "could not start: its node did not boot", "The script never ran: submit it again.",
-     NOT_STARTED},
+    {EVENT_BOOT_FAIL, ALWAYS, 0, NULL, "node did not boot", NULL,
+     "The script never ran: submit it again.", NOT_STARTED},
     {EVENT_DEADLINE, NEVER_RAN, 0, NULL, "deadline", "could not start in time to meet its deadline",
      "Submit it again with a later --deadline or a shorter --time.", NOT_STARTED},
-    {EVENT_DEADLINE, ALWAYS, 0, NULL, "deadline", "reached its deadline", NULL, 0},
 
-    {EVENT_STARTED, ALWAYS, 0, NULL, "started", "started", NULL, UNTIMED},
-    {EVENT_COMPLETED, STEP_SIGNAL, OUT_OF_MEMORY, NULL, "completed", "completed",
+    {EVENT_COMPLETED, STEP_SIGNAL, OUT_OF_MEMORY, NULL, "completed", NULL,
      "The script exited with 0, but one of its steps ran out of memory.", MEMORY},
-    {EVENT_COMPLETED, STEP_EXIT_CODE, ANY, NULL, "completed", "completed",
+    {EVENT_COMPLETED, STEP_EXIT_CODE, ANY, NULL, "completed", NULL,
      "The script exited with 0, but one of its steps failed.", 0},
-    {EVENT_COMPLETED, ALWAYS, 0, NULL, "completed", "completed", NULL, 0},
 
     {EVENT_REQUEUED, ALWAYS, 0, "*[Hh]eld*", "requeued and held", "was requeued and is held",
      "It will not run again until it is released with scontrol release.", UNTIMED},
-    {EVENT_REQUEUED, ALWAYS, 0, NULL, "requeued", "was requeued", NULL, UNTIMED},
     {EVENT_MEMORY_HIGH, MEMORY_USED_UP, 0, NULL, "memory high", "is over its memory limit",
      "Slurm may end the job at any moment.", 0},
-    {EVENT_MEMORY_HIGH, ALWAYS, 0, NULL, "memory high", "is close to its memory limit",
+    {EVENT_MEMORY_HIGH, ALWAYS, 0, NULL, "memory high", NULL,
      "Slurm may end the job if it goes over.", 0},
     {EVENT_TIME_HIGH, TIME_USED_UP, 0, NULL, "time running out", "has reached its time limit",
      "Slurm may end the job at any moment.", UNTIMED},
-    {EVENT_TIME_HIGH, ALWAYS, 0, NULL, "time running out", "is close to its time limit",
+    {EVENT_TIME_HIGH, ALWAYS, 0, NULL, "time running out", NULL,
      "Save its work now, or ask an admin to extend the limit.", UNTIMED},
-    {EVENT_VANISHED, ALWAYS, 0, NULL, "vanished", "is no longer captured, and no end was seen",
+    {EVENT_VANISHED, ALWAYS, 0, NULL, "vanished", NULL,
      "Other jobs are still captured. Ask sacct what became of this one.", UNTIMED},
 
     /* These rows also decide what counts as stuck. */
@@ -214,9 +206,9 @@ static int64_t tested_number(enum test test, const struct snapshot *job)
     return 1;
 }
 
-static const struct row *find_row(enum event_kind kind, const struct snapshot *job)
+static const struct cause_row *find_row(enum event_kind kind, const struct snapshot *job)
 {
-    for (const struct row *row = causes; row < causes + ARRAY_SIZE(causes); row++) {
+    for (const struct cause_row *row = causes; row < causes + ARRAY_SIZE(causes); row++) {
         int64_t number = row->kind == kind ? tested_number(row->test, job) : 0;
 
         if (number > 0 && (row->number == ANY || row->number == number) &&
@@ -226,7 +218,8 @@ static const struct row *find_row(enum event_kind kind, const struct snapshot *j
     return NULL;
 }
 
-static struct label fill_in(const char *text, const struct row *row, const struct snapshot *job)
+static struct label fill_in(const char *text, const struct cause_row *row,
+                            const struct snapshot *job)
 {
     struct buffer out = {0};
 
@@ -257,15 +250,15 @@ static struct label fill_in(const char *text, const struct row *row, const struc
 
 struct cause cause_of(enum event_kind kind, const struct snapshot *snapshot)
 {
-    const struct row *row = find_row(kind, snapshot);
+    const struct cause_row *row = find_row(kind, snapshot);
+    const char *phrase = row && row->phrase ? row->phrase : event_kinds[kind].phrase;
 
-    if (!row) {
-        struct label name = label_printf("%s", event_kind_name(kind));
-
-        return (struct cause){.phrase = name, .name = name, .untimed = true};
-    }
+    if (!row)
+        return (struct cause){.phrase = label_printf("%s", phrase),
+                              .name = label_printf("%s", event_kinds[kind].name),
+                              .untimed = event_kinds[kind].about != ABOUT_END};
     return (struct cause){
-        .phrase = fill_in(row->phrase, row, snapshot),
+        .phrase = fill_in(phrase, row, snapshot),
         .name = fill_in(row->name, row, snapshot),
         .advice = row->advice,
         .untimed = (row->flags & UNTIMED) != 0,

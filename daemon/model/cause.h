@@ -1,7 +1,7 @@
 /* cause.h - why a job ended, or why it cannot start, in words. Only what the snapshot shows. */
 #pragma once
 
-#include "model/slurm_state.h"
+#include "model/event_kind.h"
 #include "model/snapshot.h"
 
 struct cause {
@@ -14,6 +14,7 @@ struct cause {
     bool about_memory;    /* the job's memory limit is worth stating */
 };
 
+/* `kind` must be about a job. */
 struct cause cause_of(enum event_kind kind, const struct snapshot *snapshot);
 
 /* True if a pending job's reason will not clear by itself. A deliberate hold is not one. */

@@ -17,7 +17,7 @@ struct event event_of_job(enum event_kind kind, const char *cluster,
                           const struct snapshot *snapshot, const struct job *job)
 {
     struct event event = {
-        .id = hash128_printf("%s\n%s\n%s\n%" PRId64 "\n%" PRId64, event_kind_name(kind), cluster,
+        .id = hash128_printf("%s\n%s\n%s\n%" PRId64 "\n%" PRId64, event_kinds[kind].name, cluster,
                              snapshot->job_id, MAX(snapshot->restarts, 0), snapshot->submit_time),
         .kind = kind,
         .observed_at = job->seen_at,
@@ -38,7 +38,7 @@ struct event event_of_subject(enum event_kind kind, const char *cluster, const c
                               const char *occasion)
 {
     struct event event = {
-        .id = hash128_printf("%s\n%s\n%s\n%s", event_kind_name(kind), cluster ? cluster : "",
+        .id = hash128_printf("%s\n%s\n%s\n%s", event_kinds[kind].name, cluster ? cluster : "",
                              subject, occasion),
         .kind = kind,
         .cluster = cluster,

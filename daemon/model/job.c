@@ -2,7 +2,7 @@
 
 #include <endian.h>
 
-#include "model/slurm_state.h"
+#include "model/event_kind.h"
 
 #define NUMBER(member) FIELD(struct job, member, FIELD_NUMBER)
 #define CHARS(member) FIELD(struct job, member, FIELD_CHARS)

@@ -1,7 +1,7 @@
 #include "parse/values.h"
 
 #include "common/calendar.h"
-#include "model/slurm_state.h"
+#include "model/event_kind.h"
 
 enum {
     MAX_COUNT = 1000000000 /* keeps sums and products of counts far from overflow */
@@ -141,33 +141,9 @@ int64_t value_gpus(struct span list, struct span *type)
 
 int64_t value_mail_events(struct span list)
 {
-    /* Slurm counts a cancellation as an end, not as a failure. */
-    enum {
-        FAIL = EVENTS_FAILURES & ~EVENT_BIT(EVENT_CANCELLED)
-    };
-    static const struct {
-        const char *name;
-        int64_t events;
-    } types[] = {
-        {"BEGIN", EVENT_BIT(EVENT_STARTED)},
-        {"END", EVENTS_ENDS},
-        {"FAIL", FAIL},
-        {"REQUEUE", EVENT_BIT(EVENT_REQUEUED)},
-        {"INVALID_DEPEND", EVENT_BIT(EVENT_STUCK)},
-        {"TIME_LIMIT", EVENT_BIT(EVENT_TIMEOUT)},
-        {"TIME_LIMIT_90", EVENT_BIT(EVENT_TIME_HIGH)},
-        {"TIME_LIMIT_80", EVENT_BIT(EVENT_TIME_HIGH)},
-        {"TIME_LIMIT_50", EVENT_BIT(EVENT_TIME_HIGH)},
-        {"ALL", EVENTS_ENDS | EVENTS_PROGRESS | EVENT_BIT(EVENT_REQUEUED) | EVENT_BIT(EVENT_STUCK)},
-    };
     int64_t events = list.start ? 0 : UNKNOWN;
 
-    while (list.start) {
-        struct span item = span_split(&list, ',');
-
-        for (size_t i = 0; i < ARRAY_SIZE(types); i++)
-            if (span_is(item, types[i].name))
-                events |= types[i].events;
-    }
+    while (list.start)
+        events |= event_set_of_mail_type(span_split(&list, ','));
     return events;
 }

@@ -68,7 +68,7 @@ static bool nodes_pass(const struct strings *globs, const struct event *event)
 
     if (globs->count == 0)
         return true;
-    if (event->kind == EVENT_NODE_SUSPECT)
+    if (event_kinds[event->kind].about == ABOUT_NODE)
         offer(&match, event->subject);
     hostlist_each(event->snapshot.nodes, offer, &match);
     hostlist_each(event->snapshot.failed_node, offer, &match);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/string_list.h"
-#include "model/slurm_state.h"
+#include "model/event_kind.h"
 #include "model/thresholds.h"
 
 #define BACKFILL_ALL INT64_MAX

@@ -6,7 +6,6 @@
 #include "settings/value.h"
 
 #define NAMELESS "default"
-#define EVENTS_OF_JOBS (EVENTS_ALL & ~EVENTS_HEALTH & ~EVENT_BIT(EVENT_NODE_SUSPECT))
 
 /* A section of a known type. */
 struct draft {
@@ -52,8 +51,7 @@ static void report_unknown_section(const struct draft *draft)
 
     for (enum section_type type = 0; type < SECTION_TYPE_COUNT; type++) {
         nearest_offer(&nearest, section_type_name(type));
-        buffer_separate(&known, ", ");
-        buffer_add(&known, section_type_name(type));
+        buffer_add_item(&known, ", ", section_type_name(type));
     }
     if (nearest.best)
         problem_error(draft->place, "unknown section type%s%s", problem_quote(nearest.word).text,
@@ -305,7 +303,7 @@ static void build_section(const struct builder *builder, const struct draft *dra
         struct route_settings *route = object;
 
         if (route->follow_mail_type && !has_key(draft, "events"))
-            route->filter.events = EVENTS_OF_JOBS;
+            route->filter.events = EVENTS_ENDS | event_set_about(ABOUT_JOB);
     }
 }
 

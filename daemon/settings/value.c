@@ -40,8 +40,7 @@ static void refuse(const struct setting_value *value, const char *form)
             first++;
         if (first != word)
             continue;
-        buffer_separate(&wanted, form ? ", or " : ", ");
-        buffer_add(&wanted, word->word);
+        buffer_add_item(&wanted, form ? ", or " : ", ", word->word);
         if (is_letter(value->text[0]))
             nearest_offer(&nearest, word->word);
     }

@@ -1,7 +1,7 @@
 /* health.h - what the daemon notes about itself, for its own alerts and for `status`. */
 #pragma once
 
-#include "model/slurm_state.h"
+#include "model/event_kind.h"
 #include "settings/settings.h"
 #include "store/store.h"
 

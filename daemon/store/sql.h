@@ -4,7 +4,7 @@
 #include <sqlite3.h>
 
 #include "common/fields.h"
-#include "model/slurm_state.h"
+#include "model/event_kind.h"
 #include "store/store.h"
 
 struct statement;

@@ -61,7 +61,7 @@ void store_begin(struct store *store)
 int store_commit(struct store *store, struct error *err)
 {
     for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++) {
-        counters_add(store, COUNTER_EVENTS, event_kind_name(kind), store->uncounted[kind]);
+        counters_add(store, COUNTER_EVENTS, event_kinds[kind].name, store->uncounted[kind]);
         store->uncounted[kind] = 0;
     }
     sql_run(store, "COMMIT", NULL);

@@ -148,8 +148,7 @@ static void report_event(struct inotify *inotify, const struct inotify_event *ev
     } else if (watch && classify(event->mask, &change)) {
         buffer_resize(&inotify->path, 0);
         buffer_add(&inotify->path, watch->path);
-        buffer_separate(&inotify->path, "/");
-        buffer_add(&inotify->path, event->name);
+        buffer_add_item(&inotify->path, "/", event->name);
 
         if (change == CHANGE_DIRECTORY_LOST)
             unwatch_tree(inotify, inotify->path.data);

@@ -67,7 +67,7 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
             assert(*(const int64_t *)field_in(field, snapshot) >= UNKNOWN);
     }
     tracker_observe(&trial->tracker, &trial->jobs[hash_text(snapshot->job_id) % JOB_SLOTS],
-                    snapshot);
+                    snapshot, repeated);
 }
 
 /* The cuts come from a hash of the input, so that a finding repeats from its file alone. */
@@ -95,7 +95,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                                  .node_window_ms = 1800000};
     struct span bytes = {(const char *)data, (const char *)data + size};
     struct tracker_store store = memory_store_create();
-    struct trial trial = {.tracker = {&store, &thresholds, "default", 0, raise_cb, &trial}};
+    struct trial trial = {
+        .tracker = {store, &thresholds, "default", 0, raise_cb, .raise_context = &trial}};
     struct parser_sink sink = {.snapshot = snapshot_cb, .context = &trial};
     struct stream *stream = stream_create();
     struct position start;

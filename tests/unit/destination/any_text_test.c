@@ -46,7 +46,9 @@ static void add_any_event(struct event_list *events)
     struct buffer detail = {0};
     struct event event = sample_event();
 
-    event.kind = (enum event_kind)below(EVENT_NODE_SUSPECT);
+    event.kind = (enum event_kind)below(EVENT_KIND_COUNT);
+    if (event_kinds[event.kind].about > ABOUT_JOB)
+        event.kind = EVENT_FAILED;
     for (size_t i = 0; i < snapshot_fields.count; i++)
         if (snapshot_fields.items[i].type == FIELD_TEXT && below(3) > 0)
             *(const char **)field_in(&snapshot_fields.items[i], &event.snapshot) = any_text(&texts);

@@ -37,7 +37,6 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
     struct replay *replay = context;
     struct known_job *known;
 
-    (void)repeated;
     HASH_FIND_STR(replay->jobs, snapshot->job_id, known);
     if (!known) {
         known = xcalloc(1, sizeof(*known));
@@ -45,7 +44,7 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
         known->job = job_blank();
         HASH_ADD_STR(replay->jobs, id.text, known);
     }
-    tracker_observe(&replay->tracker, &known->job, snapshot);
+    tracker_observe(&replay->tracker, &known->job, snapshot, repeated);
 }
 
 static struct event_list events_of(const char *path)
@@ -55,7 +54,8 @@ static struct event_list events_of(const char *path)
     };
     struct event_list events = {0};
     struct tracker_store store = memory_store_create();
-    struct replay replay = {{&store, &thresholds, "default", OBSERVED_AT, raise_cb, &events}, NULL};
+    struct replay replay = {.tracker = {store, &thresholds, "default", OBSERVED_AT, raise_cb,
+                                        .raise_context = &events}};
     struct stream *stream = stream_create();
     struct buffer file = {0};
 
@@ -88,8 +88,7 @@ static char *alerts_of(const char *path)
         struct message message = message_of_event(events.items[i], false);
         char *text = message_text(&message, false);
 
-        buffer_separate(&out, "\n");
-        buffer_add(&out, text);
+        buffer_add_item(&out, "\n", text);
         free(text);
         message_free(&message);
     }

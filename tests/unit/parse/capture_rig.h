@@ -27,12 +27,11 @@ enum {
 
 struct rig {
     struct stream *stream;
-    struct tracker_store store;
+
     struct tracker tracker;
     struct job jobs[RIG_MAX_JOBS];
     struct event *last[RIG_MAX_JOBS]; /* each job as last seen */
     size_t job_count;
-    struct observation observed;
 
     struct event_list events;
     struct event_list snapshots; /* only their `snapshot` counts */
@@ -60,10 +59,7 @@ static inline void rig_snapshot_cb(void *context, const struct snapshot *snapsho
     }
     rig->repeats += repeated;
     event_list_add(&rig->snapshots, &seen);
-    rig->observed =
-        repeated ? tracker_observe_repeat(&rig->tracker, &rig->jobs[i], snapshot, rig->observed)
-                 : tracker_observe(&rig->tracker, &rig->jobs[i], snapshot);
-    if (rig->observed.current || !rig->last[i])
+    if (tracker_observe(&rig->tracker, &rig->jobs[i], snapshot, repeated).current || !rig->last[i])
         rig->last[i] = rig->snapshots.items[rig->snapshots.count - 1];
 }
 
@@ -91,8 +87,12 @@ static inline struct rig *rig_create(void)
     struct rig *rig = xcalloc(1, sizeof(*rig));
 
     rig->stream = stream_create();
-    rig->store = memory_store_create();
-    rig->tracker = (struct tracker){&rig->store, &defaults, "default", 0, rig_raise_cb, rig};
+
+    rig->tracker = (struct tracker){.store = memory_store_create(),
+                                    .thresholds = &defaults,
+                                    .cluster = "default",
+                                    .raise = rig_raise_cb,
+                                    .raise_context = rig};
     rig_begin(rig, STREAM_START);
     return rig;
 }
@@ -102,7 +102,7 @@ static inline void rig_destroy(void *object)
     struct rig *rig = object;
 
     stream_destroy(rig->stream);
-    memory_store_destroy(&rig->store);
+    memory_store_destroy(&rig->tracker.store);
     event_list_free(&rig->events);
     event_list_free(&rig->snapshots);
     free(rig);
@@ -137,7 +137,7 @@ static inline const char *rig_kinds(const struct rig *rig, int64_t kinds)
             continue;
         buffer_separate(&list, " ");
         buffer_printf(&list, "%s:%s", event->subject ? event->subject : event->snapshot.job_id,
-                      event_kind_name(event->kind));
+                      event_kinds[event->kind].name);
     }
     return sandbox_keep(buffer_take(&list));
 }

@@ -32,7 +32,7 @@ static bool row_matches(const struct row *heading, const struct row *row, const 
 {
     for (size_t i = 1; i + 1 < heading->count; i++) {
         const char *found = strcmp(heading->cells[i], "event") == 0
-                                ? event_kind_name(event->kind)
+                                ? event_kinds[event->kind].name
                                 : snapshot_named(&event->snapshot, heading->cells[i]);
 
         if (strcmp(row->cells[i], "-") != 0 && strcmp(row->cells[i], found) != 0)

@@ -4,7 +4,7 @@
 #include "common/calendar.h"
 #include "common/encoding.h"
 #include "common/text.h"
-#include "model/slurm_state.h"
+#include "model/event_kind.h"
 #include "parse/captured_date.h"
 #include "parse/header.h"
 #include "parse/html.h"

@@ -1,47 +1,15 @@
-#include "jobs/patterns.h"
-
+/* Raises `node_suspect`, once a streak, when the jobs of several owners fail early on one node.
+ * It goes by Slurm's end times, so that a backlog gives the same answers as a live watch. */
 #include <inttypes.h>
 
-#include "common/buffer.h"
-#include "common/calendar.h"
+#include "jobs/detectors.h"
+#include "jobs/tracker.h"
 #include "model/hostlist.h"
 
 enum {
     /* A wide job that fails says little about any one of its nodes. */
     MAX_NODES_COUNTED = 8
 };
-
-int64_t patterns_count_failure(const struct tracker *tracker, const struct event *event)
-{
-    enum {
-        COUNT,
-        LATEST_END,
-        NUMBERS
-    };
-    const int64_t own_fault =
-        EVENT_BIT(EVENT_FAILED) | EVENT_BIT(EVENT_TIMEOUT) | EVENT_BIT(EVENT_OUT_OF_MEMORY);
-    const struct tracker_store *store = tracker->store;
-    const struct snapshot *job = &event->snapshot;
-    struct tally tally;
-
-    if (!event_kind_in(event->kind, own_fault) || !job->batch || !job->command || !job->user ||
-        job->end_time == UNKNOWN || (job->het_offset && strcmp(job->het_offset, "0") != 0))
-        return UNKNOWN;
-
-    /* "./run.sh" is another script in another directory. */
-    const char *directory = job->command[0] != '/' && job->work_dir ? job->work_dir : "";
-    struct hash128 key = hash128_printf("script\n%s\n%s\n%" PRId64 "\n%s\n%s", tracker->cluster,
-                                        job->user, job->end_time / DAY, directory, job->command);
-
-    store->load(store->context, &key, &tally);
-    if (tally.count != NUMBERS)
-        tally = (struct tally){.count = NUMBERS};
-    bool in_order = job->end_time >= tally.numbers[LATEST_END];
-    tally.numbers[COUNT]++;
-    tally.numbers[LATEST_END] = MAX(tally.numbers[LATEST_END], job->end_time);
-    store->save(store->context, &key, &tally);
-    return in_order ? tally.numbers[COUNT] : UNKNOWN;
-}
 
 /* A node's tally: when its streak began and was last fed, then owners and when they failed. */
 enum {
@@ -128,7 +96,7 @@ static void raise_suspect(const struct early_failure *failure, const char *node,
 
     event.observed_at = tracker->now;
     event.detail = detail;
-    if (tracker->store->claim(tracker->store->context, &event.id))
+    if (tracker->store.claim(tracker->store.context, &event.id))
         tracker->raise(tracker->raise_context, &event);
     free(detail);
 }
@@ -137,7 +105,7 @@ static bool count_on_node(void *context, const char *node)
 {
     const struct early_failure *failure = context;
     const struct tracker *tracker = failure->tracker;
-    const struct tracker_store *store = tracker->store;
+    const struct tracker_store *store = &tracker->store;
     int64_t window = tracker->thresholds->node_window_ms / SECOND_MS;
     struct hash128 key = hash128_printf("node\n%s\n%s", tracker->cluster, node);
     struct tally tally;
@@ -161,7 +129,7 @@ static bool count_on_node(void *context, const char *node)
     return false;
 }
 
-void patterns_check_nodes(const struct tracker *tracker, const struct event *event)
+void detect_node_suspect(const struct tracker *tracker, const struct event *event)
 {
     const struct snapshot *job = &event->snapshot;
     struct early_failure failure = {tracker, event, job->end_time};

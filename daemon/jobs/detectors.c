@@ -1,0 +1,73 @@
+/* Runs the detectors, and holds those that need only a line or two. */
+#include "jobs/detectors.h"
+
+#include "model/cause.h"
+
+static const struct {
+    snapshot_detector_f *in_snapshot;
+    event_detector_f *after_event;
+} detectors[EVENT_KIND_COUNT] = {
+#define IN_SNAPSHOT(function) .in_snapshot = function
+#define AFTER_EVENT(function) .after_event = function
+#define ELSEWHERE NULL
+#define KIND(id, number, name, heading, tone, group, about, mail_types, phrase, detector)          \
+    [id] = {detector},
+#include "model/event_kinds.def"
+};
+
+int64_t detect_in_snapshot(const struct run_view *run)
+{
+    int64_t events = 0;
+
+/* This runs for every snapshot. Unrolled, it comes down to the detectors' own tests. */
+#pragma GCC unroll 64
+    for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        if (detectors[kind].in_snapshot && detectors[kind].in_snapshot(run))
+            events |= EVENT_BIT(kind);
+    return events & ~run->job->raised;
+}
+
+void detect_after_event(const struct tracker *tracker, const struct event *event)
+{
+    for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        if (detectors[kind].after_event)
+            detectors[kind].after_event(tracker, event);
+}
+
+bool detect_started(const struct run_view *run)
+{
+    return run->class == STATE_RUNNING;
+}
+
+/* Every run of a scrontab job counts as a restart. */
+bool detect_requeued(const struct run_view *run)
+{
+    return run->follows_run && !run->snapshot->cron;
+}
+
+bool detect_stuck(const struct run_view *run)
+{
+    return run->class == STATE_WAITING && cause_is_stuck(run->snapshot);
+}
+
+static bool reaches(int64_t part, int64_t whole, int64_t percent)
+{
+    return part > 0 && whole > 0 && (double)part * 100 >= (double)whole * (double)percent;
+}
+
+/* The sample is one node's, so it cannot be set against the memory of several. */
+bool detect_memory_high(const struct run_view *run)
+{
+    const struct snapshot *job = run->snapshot;
+
+    return run->class == STATE_RUNNING && job->node_count == 1 &&
+           reaches(job->sample.used_memory, job->memory_bytes, run->thresholds->memory_percent);
+}
+
+bool detect_time_high(const struct run_view *run)
+{
+    const struct snapshot *job = run->snapshot;
+
+    return run->class == STATE_RUNNING &&
+           reaches(job->sample.run_seconds, job->limit_seconds, run->thresholds->time_percent);
+}
