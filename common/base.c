@@ -1,8 +1,5 @@
 #include "common/base.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 static void *or_abort(void *memory)
 {
     if (!memory) {

@@ -2,15 +2,26 @@
  * Running out of memory aborts: all that matters is on disk, and systemd starts us again. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h> /* MIN, MAX */
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+/* In a printf-like function: formats its arguments into a char array, as far as they fit. */
+#define FORMAT_INTO(array, format)                                                                 \
+    do {                                                                                           \
+        va_list arguments_;                                                                        \
+        va_start(arguments_, format);                                                              \
+        vsnprintf(array, sizeof(array), format, arguments_);                                       \
+        va_end(arguments_);                                                                        \
+    } while (0)
 
 /* A number that is not known. Every real count, size and time here is zero or more. */
 #define UNKNOWN INT64_C(-1)

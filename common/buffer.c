@@ -1,8 +1,6 @@
 #include "common/buffer.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 enum {
     PAGE_BYTES = 4096,

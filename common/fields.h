@@ -15,6 +15,7 @@ struct field {
     enum field_type type;
     size_t offset;
     size_t size;
+    int64_t format; /* the version of the database that first has its column */
 };
 
 struct fields {
@@ -22,10 +23,12 @@ struct fields {
     size_t count;
 };
 
-#define FIELD(owner, member, field_type)                                                           \
-    {                                                                                              \
-#member, field_type, offsetof(owner, member), sizeof(((owner *)0)->member)                 \
-    }
+/* The member's name is that of its column. */
+/* clang-format off */
+#define FIELD_SINCE(format, owner, member, type) \
+    {#member, type, offsetof(owner, member), sizeof(((owner *)0)->member), format}
+/* clang-format on */
+#define FIELD(owner, member, type) FIELD_SINCE(1, owner, member, type)
 
 static inline void *field_in(const struct field *field, const void *object)
 {

@@ -1,7 +1,5 @@
 #include "common/hash.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <xxhash.h>
 
 int64_t hash_bytes(const void *bytes, size_t length)

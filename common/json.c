@@ -4,10 +4,26 @@
 #include "common/text.h"
 
 enum {
-    MAX_TEXT_BYTES = 8192
+    MAX_TEXT_BYTES = 8192 /* twice the longest path */
 };
 
-json_t *text_value(const char *text)
+/* jansson would leave out a member that is not UTF-8, without a word. */
+json_t *text_to_json(const char *text)
+{
+    struct buffer valid = {0};
+
+    if (!text)
+        return json_null();
+    text_add_repaired(&valid, span_of(text));
+
+    json_t *value =
+        json_stringn(buffer_text(&valid), text_fit(buffer_text(&valid), MAX_TEXT_BYTES));
+
+    buffer_free(&valid);
+    return value;
+}
+
+json_t *line_to_json(const char *text)
 {
     if (!text || !*text)
         return json_null();
@@ -19,14 +35,22 @@ json_t *text_value(const char *text)
     return value;
 }
 
-json_t *number_value(int64_t number)
+json_t *number_to_json(int64_t number)
 {
-    return number == UNKNOWN ? json_null() : json_integer(number);
+    return number < 0 ? json_null() : json_integer(number);
 }
 
-json_t *time_value(int64_t unix_seconds)
+json_t *time_to_json(int64_t unix_seconds)
 {
-    return unix_seconds == UNKNOWN ? json_null() : json_string(utc_label(unix_seconds).text);
+    return unix_seconds < 0 ? json_null() : json_string(utc_label(unix_seconds).text);
+}
+
+void json_add_line(json_t *array, const char *format, ...)
+{
+    char line[2 * MAX_TEXT_BYTES];
+
+    FORMAT_INTO(line, format);
+    json_array_append_new(array, line_to_json(line));
 }
 
 const char *text_member(const json_t *object, const char *name)

@@ -1,14 +1,18 @@
-/* json.h - stored values to JSON and back, with unknown as null. */
+/* json.h - our values to JSON and back, with unknown as null. */
 #pragma once
 
 #include <jansson.h>
 
 #include "common/base.h"
 
-/* Each returns a new reference. Text is made harmless; NULL and "" give null. */
-json_t *text_value(const char *text);
-json_t *number_value(int64_t number);
-json_t *time_value(int64_t unix_seconds);
+/* Each returns a new reference. Text is cut at 8 KiB, and NULL gives null. */
+json_t *text_to_json(const char *text);
+/* Made harmless for a terminal too; "" gives null. */
+json_t *line_to_json(const char *text);
+json_t *number_to_json(int64_t number);
+json_t *time_to_json(int64_t unix_seconds);
+/* Appends formatted text to an array, as line_to_json gives it. */
+void json_add_line(json_t *array, const char *format, ...) PRINTF_LIKE(2);
 
 /* A member of an object: NULL, UNKNOWN or false if it is null. */
 const char *text_member(const json_t *object, const char *name);

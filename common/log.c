@@ -1,7 +1,5 @@
 #include "common/log.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <syslog.h>
 #include <time.h>

@@ -1,18 +1,12 @@
 #include "common/units.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "common/span.h"
 
 struct label label_printf(const char *format, ...)
 {
     struct label label;
-    va_list arguments;
 
-    va_start(arguments, format);
-    vsnprintf(label.text, sizeof(label.text), format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(label.text, format);
     return label;
 }
 

@@ -1,6 +1,5 @@
 /* check.c - `jobherald check`: loads the settings as the daemon would, and sums them up. */
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "cli/command.h"
 #include "cli/directory_check.h"

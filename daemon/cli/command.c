@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <getopt.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "common/log.h"
@@ -57,11 +55,8 @@ static void print_overview(FILE *out)
 enum exit_status usage_error(const struct command *command, const char *format, ...)
 {
     struct error what;
-    va_list arguments;
 
-    va_start(arguments, format);
-    vsnprintf(what.text, sizeof(what.text), format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(what.text, format);
     log_error("%s", what.text);
     fprintf(stderr, "Try `jobherald %s%s--help`.\n", command ? command->name : "",
             command ? " " : "");

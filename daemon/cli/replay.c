@@ -1,5 +1,4 @@
 /* replay.c - `jobherald replay`: the daemon's pure stages, between a plain reader and a printer. */
-#include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 #include <uthash.h>

@@ -1,6 +1,5 @@
 /* run.c - `jobherald run`: finds the settings and the state directory, then becomes the daemon. */
 #include <errno.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "cli/command.h"

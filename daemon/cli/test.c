@@ -3,7 +3,6 @@
 #include <ev.h>
 #include <inttypes.h>
 #include <pwd.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "cli/command.h"

@@ -1,8 +1,5 @@
 #include "cli/wrap.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "common/terminal.h"
 #include "common/text.h"
 
@@ -30,11 +27,8 @@ void print_wrapped(int indent, const char *format, ...)
     };
     size_t width = terminal_width(stdout);
     char raw[8192];
-    va_list arguments;
 
-    va_start(arguments, format);
-    vsnprintf(raw, sizeof(raw), format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(raw, format);
 
     char *text = text_harmless(raw, sizeof(raw));
     const char *line = text;

@@ -68,7 +68,7 @@ static void add_line(struct buffer *out, struct span text, size_t limit)
 /* Which of Slurm's lines the walk through a record has reached. */
 struct line_walk {
     const char *end;
-    enum key text_key; /* the furthest free text; KEY_UNKNOWN before the first */
+    enum key_place last_text; /* the furthest free text; PLACE_UNKNOWN before the first */
     int text_lines;
     const char *std_err; /* the last such line, because a comment before it can hold one too */
 };
@@ -94,14 +94,16 @@ static bool opens_line(const struct line_walk *walk, const char *at, enum key *k
     *key = key_read(line, &value);
     if (!value)
         return false;
-    if (walk->text_key == KEY_UNKNOWN)
+
+    enum key_place place = keys[*key].place;
+    if (walk->last_text == PLACE_UNKNOWN)
         return true;
-    if (walk->text_key < KEY_WORK_DIR)
-        return *key > walk->text_key && *key <= KEY_WORK_DIR;
+    if (walk->last_text < PLACE_WORK_DIR)
+        return place > walk->last_text && place <= PLACE_WORK_DIR;
     if (walk->std_err && at <= walk->std_err)
-        return at == walk->std_err || (*key > walk->text_key && *key < KEY_STD_ERR) ||
-               (*key == KEY_OTHER_TEXT && walk->text_key == KEY_OTHER_TEXT);
-    return *key == KEY_UNKNOWN || *key == KEY_OTHER_TEXT || *key > walk->text_key;
+        return at == walk->std_err || (place > walk->last_text && place < PLACE_STD_ERR) ||
+               (place == PLACE_OTHER_TEXT && walk->last_text == PLACE_OTHER_TEXT);
+    return place == PLACE_UNKNOWN || place == PLACE_OTHER_TEXT || place > walk->last_text;
 }
 
 /* `body` starts inside the user line, which cannot hold free text. */
@@ -115,12 +117,12 @@ static void add_body(struct buffer *out, struct span body)
     for (const char *at = body.start; (at = line_end(at, body.end)) < body.end;) {
         if (!opens_line(&walk, ++at, &key))
             continue;
-        if (walk.text_key != KEY_UNKNOWN && ++walk.text_lines > MAX_TEXT_LINES)
+        if (walk.last_text != PLACE_UNKNOWN && ++walk.text_lines > MAX_TEXT_LINES)
             break;
         add_line(out, (struct span){open, at}, limit);
         open = at;
         if (key_is_free_text(key)) {
-            walk.text_key = MAX(walk.text_key, key);
+            walk.last_text = MAX(walk.last_text, keys[key].place);
             limit = MAX_TEXT_BYTES;
         }
     }

@@ -1,7 +1,6 @@
 #include "deliver/answers.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "common/text.h"
 #include "deliver/fault.h"

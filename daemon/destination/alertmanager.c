@@ -43,8 +43,7 @@ static json_t *labels_of(const struct event *event, bool minimal)
     /* One daemon may see a requeued job waiting in several partitions, another running in one. */
     if (event->kind != EVENT_REQUEUED)
         set_text(labels, "partition", job->partition, MAX_LABEL_BYTES);
-    if (event->subject && !(minimal && strchr(event->subject, '/')))
-        set_text(labels, "subject", event->subject, MAX_LABEL_BYTES);
+    set_text(labels, "subject", event_subject(event, minimal), MAX_LABEL_BYTES);
     return labels;
 }
 

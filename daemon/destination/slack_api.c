@@ -1,7 +1,6 @@
 /* Slack's Web API: direct messages, and finding a member by e-mail address.
  * It reports most failures with HTTP 200 and "ok": false. */
 #include <assert.h>
-#include <stdio.h>
 
 #include "common/buffer.h"
 #include "destination/shared.h"

@@ -2,7 +2,6 @@
 #include "destination/type.h"
 
 #include <fnmatch.h>
-#include <stdio.h>
 #include <time.h>
 
 #include "common/buffer.h"

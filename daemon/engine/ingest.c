@@ -99,9 +99,9 @@ static void take_file(struct ingest *ingest, const struct watch_settings *watch,
     free(file);
 }
 
-struct ingest_result iningest_watches(struct cycle *cycle, const struct watch_settings *watch,
-                                      int64_t source, const struct batch *batches,
-                                      struct strings *unknown_states)
+struct ingest_result ingest_batches(struct cycle *cycle, const struct watch_settings *watch,
+                                    int64_t source, const struct batch *batches,
+                                    struct strings *unknown_states)
 {
     struct ingest ingest;
 

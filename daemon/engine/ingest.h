@@ -12,9 +12,10 @@ struct ingest_result {
     bool scanned;           /* the first scan ended */
 };
 
-struct ingest_result iningest_watches(struct cycle *cycle, const struct watch_settings *watch,
-                                      int64_t source, const struct batch *batches,
-                                      struct strings *unknown_states);
+/* `unknown_states` is as in struct tracker. */
+struct ingest_result ingest_batches(struct cycle *cycle, const struct watch_settings *watch,
+                                    int64_t source, const struct batch *batches,
+                                    struct strings *unknown_states);
 
 /* Raises `vanished` for running jobs whose last snapshot came from `since` up to `before`. */
 void ingest_vanished(struct cycle *cycle, const struct watch_settings *watch, int64_t source,

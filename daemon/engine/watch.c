@@ -37,8 +37,8 @@ void watch_ingest(struct watch *watch, struct cycle *cycle, bool routine_too)
     }
     if (!watch->pending)
         watch->pending = reader_take(watch->reader, routine_too);
-    watch->ingested = iningest_watches(cycle, &watch->settings, watch->source.id, watch->pending,
-                                       &watch->unknown_states);
+    watch->ingested = ingest_batches(cycle, &watch->settings, watch->source.id, watch->pending,
+                                     &watch->unknown_states);
     if (watch->ingested.captured)
         watch->captured_ms = cycle->now_ms;
 }

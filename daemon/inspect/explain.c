@@ -76,12 +76,12 @@ struct collection {
 
 json_t *explain_delivery(const struct stored_delivery *delivery)
 {
-    return json_pack("{so so so so so sI sI sb}", "destination", text_value(delivery->destination),
-                     "route", text_value(delivery->route), "fate", text_value(delivery->fate),
-                     "answer", text_value(delivery->answer), "answered_at",
-                     time_value(delivery->answered_at), "attempts", (json_int_t)delivery->attempts,
-                     "shared_with", (json_int_t)MAX(delivery->shared_with, 0), "grouped",
-                     delivery->grouped);
+    return json_pack("{so so so so so sI sI sb}", "destination",
+                     line_to_json(delivery->destination), "route", line_to_json(delivery->route),
+                     "fate", line_to_json(delivery->fate), "answer", line_to_json(delivery->answer),
+                     "answered_at", time_to_json(delivery->answered_at), "attempts",
+                     (json_int_t)delivery->attempts, "shared_with",
+                     (json_int_t)MAX(delivery->shared_with, 0), "grouped", delivery->grouped);
 }
 
 /* An event that was never tried may wait behind one that is being refused. */
@@ -96,7 +96,7 @@ static void delivery_cb(void *context, const struct event *event,
     json_t *object = explain_delivery(delivery);
 
     (void)event;
-    json_object_set_new(object, "held_up", text_value(held_up ? why : NULL));
+    json_object_set_new(object, "held_up", line_to_json(held_up ? why : NULL));
     json_array_append_new(deliveries->list, object);
     free(why);
 }
@@ -108,7 +108,7 @@ static void event_cb(void *context, const struct stored_event *stored)
     struct collection deliveries = {events->store, json_array(), NULL};
 
     query_deliveries(events->store, stored, delivery_cb, &deliveries);
-    json_object_set_new(event, "why_none", text_value(stored->why_none));
+    json_object_set_new(event, "why_none", line_to_json(stored->why_none));
     json_object_set_new(event, "deliveries", deliveries.list);
     json_array_append_new(events->list, event);
 }
@@ -116,13 +116,13 @@ static void event_cb(void *context, const struct stored_event *stored)
 static void step_cb(void *list, const struct timeline_step *step)
 {
     json_t *captured =
-        text_value(step->captured_at == UNKNOWN ? NULL : civil_label(step->captured_at).text);
+        line_to_json(step->captured_at == UNKNOWN ? NULL : civil_label(step->captured_at).text);
 
     json_array_append_new(
-        list, json_pack("{so so so so so so}", "observed_at", time_value(step->observed_at),
-                        "captured_at", captured, "zone", text_value(step->zone), "restarts",
-                        number_value(step->restarts), "state", text_value(step->state), "reason",
-                        text_value(step->reason)));
+        list, json_pack("{so so so so so so}", "observed_at", time_to_json(step->observed_at),
+                        "captured_at", captured, "zone", line_to_json(step->zone), "restarts",
+                        number_to_json(step->restarts), "state", line_to_json(step->state),
+                        "reason", line_to_json(step->reason)));
 }
 
 static void job_cb(void *context, const struct event *job, const char *file)
@@ -137,8 +137,8 @@ static void job_cb(void *context, const struct event *job, const char *file)
     query_timeline(jobs->store, job, step_cb, timeline);
     query_job_events(jobs->store, job, event_cb, &events);
     json_array_append_new(jobs->list, json_pack("{so so so so so}", "label",
-                                                text_value(snapshot_label(&job->snapshot).text),
-                                                "job", job_to_json(job), "file", text_value(file),
+                                                line_to_json(snapshot_label(&job->snapshot).text),
+                                                "job", job_to_json(job), "file", line_to_json(file),
                                                 "timeline", timeline, "events", events.list));
 }
 
@@ -152,16 +152,9 @@ json_t *explain_job(struct store *store, const char *label)
     return jobs.list;
 }
 
-/* Takes over `text`. */
-static void add_reason(json_t *reasons, char *text)
-{
-    json_array_append_new(reasons, text_value(text));
-    free(text);
-}
-
 static void file_problem_cb(void *reasons, const char *path, const char *problem)
 {
-    add_reason(reasons, xasprintf("The file %s could not be used: %s.", path, problem));
+    json_add_line(reasons, "The file %s could not be used: %s.", path, problem);
 }
 
 static void watch_cb(void *context, const struct watch_status *watch)
@@ -171,18 +164,17 @@ static void watch_cb(void *context, const struct watch_status *watch)
     query_file_problems(reasons->store, watch->source, reasons->wanted, FILES_BLAMED,
                         file_problem_cb, reasons->list);
     if (watch->problem)
-        add_reason(reasons->list, xasprintf("Watch %s is blind: %s.", watch->name, watch->problem));
+        json_add_line(reasons->list, "Watch %s is blind: %s.", watch->name, watch->problem);
     else if (!watch->caught_up)
-        add_reason(reasons->list, xasprintf("Watch %s has not caught up yet.", watch->name));
+        json_add_line(reasons->list, "Watch %s has not caught up yet.", watch->name);
     else
-        add_reason(reasons->list,
-                   xasprintf("No capture of it was written to %s (last capture: %s), or its file's "
-                             "name does not match the pattern of watch %s.",
-                             watch->directory,
-                             watch->last_capture_at == UNKNOWN
-                                 ? "never"
-                                 : local_label(watch->last_capture_at).text,
-                             watch->name));
+        json_add_line(reasons->list,
+                      "No capture of it was written to %s (last capture: %s), or its file's "
+                      "name does not match the pattern of watch %s.",
+                      watch->directory,
+                      watch->last_capture_at == UNKNOWN ? "never"
+                                                        : local_label(watch->last_capture_at).text,
+                      watch->name);
 }
 
 json_t *explain_unknown(struct store *store, const char *label, bool running)
@@ -193,12 +185,12 @@ json_t *explain_unknown(struct store *store, const char *label, bool running)
 
     split_label(label, &parts);
     if (!running)
-        add_reason(reasons.list, xstrdup("The daemon is not running."));
+        json_add_line(reasons.list, "The daemon is not running.");
     query_watches(store, watch_cb, &reasons);
     if (parts.separator)
-        add_reason(reasons.list, xstrdup("Its captures have no JobId line, and so no array or "
-                                         "component id: ask by the plain job id."));
-    add_reason(reasons.list, xasprintf("It ended more than %s ago, and retention has removed it.",
-                                       duration_label(retention_ms / SECOND_MS).text));
+        json_add_line(reasons.list, "Its captures have no JobId line, and so no array or "
+                                    "component id: ask by the plain job id.");
+    json_add_line(reasons.list, "It ended more than %s ago, and retention has removed it.",
+                  duration_label(retention_ms / SECOND_MS).text);
     return reasons.list;
 }

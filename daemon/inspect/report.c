@@ -64,7 +64,7 @@ static json_t *take_top(struct count *table)
         struct count *next = count->hh.next;
 
         if (json_array_size(top) < TOP)
-            json_array_append_new(top, json_pack("{so sI}", "name", text_value(count->name),
+            json_array_append_new(top, json_pack("{so sI}", "name", line_to_json(count->name),
                                                  "failed", (json_int_t)count->jobs));
         free(count);
         count = next;
@@ -127,8 +127,8 @@ json_t *report_gather(struct store *store, int64_t since, int64_t before)
                  &failures);
 
     json_t *report =
-        json_pack("{so so si si si sf sf s[] so so so}", "since", time_value(since), "until",
-                  time_value(before), "completed", 0, "failed", 0, "cancelled", 0,
+        json_pack("{so so si si si sf sf s[] so so so}", "since", time_to_json(since), "until",
+                  time_to_json(before), "completed", 0, "failed", 0, "cancelled", 0,
                   "failed_cpu_hours", failures.cpu_seconds / HOUR, "failed_gpu_hours",
                   failures.gpu_seconds / HOUR, "days", "causes", take_top(failures.causes),
                   "partitions", take_top(failures.partitions), "nodes", take_top(failures.nodes));

@@ -20,17 +20,10 @@ struct gathering {
     json_t *mutes;
 };
 
-/* Takes over `text`. */
-static void add_problem(const struct gathering *gathering, char *text)
-{
-    json_array_append_new(gathering->problems, text_value(text));
-    free(text);
-}
-
 static void file_problem_cb(void *list, const char *path, const char *problem)
 {
     json_array_append_new(
-        list, json_pack("{so so}", "path", text_value(path), "problem", text_value(problem)));
+        list, json_pack("{so so}", "path", line_to_json(path), "problem", line_to_json(problem)));
 }
 
 static void watch_cb(void *context, const struct watch_status *watch)
@@ -41,20 +34,21 @@ static void watch_cb(void *context, const struct watch_status *watch)
     query_file_problems(gathering->store, watch->source, "", FILE_PROBLEMS_SHOWN, file_problem_cb,
                         files);
     if (watch->problem)
-        add_problem(gathering, xasprintf("watch %s: %s", watch->name, watch->problem));
+        json_add_line(gathering->problems, "watch %s: %s", watch->name, watch->problem);
     else if (watch->stale)
-        add_problem(gathering, xasprintf("watch %s is stale", watch->name));
+        json_add_line(gathering->problems, "watch %s is stale", watch->name);
     json_array_append_new(
         gathering->watches,
-        json_pack(
-            "{so so sb ss sf sb sI sI sI so sb so so}", "name", text_value(watch->name),
-            "directory", text_value(watch->directory), "healthy", !watch->problem && !watch->stale,
-            "method", watch->inotify ? "inotify" : "polling", "poll_interval_seconds",
-            (double)watch->poll_interval_ms / 1000, "caught_up", watch->caught_up == 1, "files",
-            (json_int_t)watch->files, "unusable_files", (json_int_t)watch->unusable_files,
-            "unreadable_files", (json_int_t)watch->unreadable_files, "last_capture_at",
-            time_value(watch->last_capture_at), "stale", watch->stale == 1, "problem",
-            text_value(watch->problem), "file_problems", files));
+        json_pack("{so so sb ss sf sb sI sI sI so sb so so}", "name", line_to_json(watch->name),
+                  "directory", line_to_json(watch->directory), "healthy",
+                  !watch->problem && !watch->stale, "method",
+                  watch->inotify ? "inotify" : "polling", "poll_interval_seconds",
+                  (double)watch->poll_interval_ms / 1000, "caught_up", watch->caught_up == 1,
+                  "files", (json_int_t)watch->files, "unusable_files",
+                  (json_int_t)watch->unusable_files, "unreadable_files",
+                  (json_int_t)watch->unreadable_files, "last_capture_at",
+                  time_to_json(watch->last_capture_at), "stale", watch->stale == 1, "problem",
+                  line_to_json(watch->problem), "file_problems", files));
 }
 
 static json_t *totals_of(struct store *store, const char *destination)
@@ -85,16 +79,17 @@ static void add_destination(const struct gathering *gathering, const char *name)
     if (!state.configured && state.given_up_at < gathering->now - DAY)
         return;
     if (state.configured && (state.blocked || failing || losing))
-        add_problem(gathering, xasprintf("destination %s is %s: %s", name, condition,
-                                         state.answer[0] ? state.answer : "see the log"));
+        json_add_line(gathering->problems, "destination %s is %s: %s", name, condition,
+                      state.answer[0] ? state.answer : "see the log");
     json_array_append_new(
         gathering->destinations,
-        json_pack("{so ss ss so so so so so so so so so}", "name", text_value(name), "type",
-                  state.type, "state", condition, "queued", number_value(queued),
-                  "oldest_queued_at", time_value(query_oldest_queued(store, name)), "last_answer",
-                  text_value(state.answer), "remedy", text_value(state.remedy), "last_answer_at",
-                  time_value(state.answered_at), "last_accepted_at", time_value(state.accepted_at),
-                  "last_given_up_at", time_value(state.given_up_at), "failed_posts",
+        json_pack("{so ss ss so so so so so so so so so}", "name", line_to_json(name), "type",
+                  state.type, "state", condition, "queued", number_to_json(queued),
+                  "oldest_queued_at", time_to_json(query_oldest_queued(store, name)), "last_answer",
+                  line_to_json(state.answer), "remedy", line_to_json(state.remedy),
+                  "last_answer_at", time_to_json(state.answered_at), "last_accepted_at",
+                  time_to_json(state.accepted_at), "last_given_up_at",
+                  time_to_json(state.given_up_at), "failed_posts",
                   json_integer(counters_get(store, COUNTER_FAILED_POSTS, name)), "deliveries",
                   totals_of(store, name)));
 }
@@ -102,7 +97,7 @@ static void add_destination(const struct gathering *gathering, const char *name)
 static void mute_cb(void *list, const char *name, int64_t until)
 {
     json_array_append_new(
-        list, json_pack("{so so}", "name", text_value(name), "until", time_value(until)));
+        list, json_pack("{so so}", "name", line_to_json(name), "until", time_to_json(until)));
 }
 
 static json_t *event_totals(struct store *store)
@@ -126,13 +121,14 @@ json_t *status_gather(struct store *store, bool running, int64_t now)
     struct strings names = destinations_names(store);
 
     if (!running)
-        add_problem(&gathering, xstrdup("the daemon is not running"));
+        json_add_line(gathering.problems, "the daemon is not running");
     else if (now - heartbeat_at > (int64_t)MISSED_HEARTBEATS * HEARTBEAT_SECONDS)
-        add_problem(&gathering, xasprintf("the daemon has saved nothing for %s: it hangs, or its "
-                                          "disk is full",
-                                          duration_label(now - heartbeat_at).text));
+        json_add_line(gathering.problems,
+                      "the daemon has saved nothing for %s: it hangs, or its "
+                      "disk is full",
+                      duration_label(now - heartbeat_at).text);
     if (reload_error)
-        add_problem(&gathering, xasprintf("the last reload failed: %s", reload_error));
+        json_add_line(gathering.problems, "the last reload failed: %s", reload_error);
     query_watches(store, watch_cb, &gathering);
     for (size_t i = 0; i < names.count; i++)
         add_destination(&gathering, names.items[i]);
@@ -141,11 +137,11 @@ json_t *status_gather(struct store *store, bool running, int64_t now)
     json_t *status = json_pack(
         "{sb so sb so so so so so so so so}", "healthy", json_array_size(gathering.problems) == 0,
         "problems", gathering.problems, "running", running, "pid",
-        number_value(running ? store_get_number(store, META_PID, UNKNOWN) : UNKNOWN), "started_at",
-        time_value(store_get_number(store, META_STARTED_AT, UNKNOWN)), "heartbeat_at",
-        time_value(heartbeat_at), "reload_error", text_value(reload_error), "watches",
-        gathering.watches, "destinations", gathering.destinations, "mutes", gathering.mutes,
-        "events", event_totals(store));
+        number_to_json(running ? store_get_number(store, META_PID, UNKNOWN) : UNKNOWN),
+        "started_at", time_to_json(store_get_number(store, META_STARTED_AT, UNKNOWN)),
+        "heartbeat_at", time_to_json(heartbeat_at), "reload_error", line_to_json(reload_error),
+        "watches", gathering.watches, "destinations", gathering.destinations, "mutes",
+        gathering.mutes, "events", event_totals(store));
 
     strings_free(&names);
     free(reload_error);

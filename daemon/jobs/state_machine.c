@@ -1,7 +1,5 @@
 #include "jobs/state_machine.h"
 
-#include <stdio.h>
-
 #include "common/hash.h"
 #include "common/text.h"
 #include "jobs/detectors.h"

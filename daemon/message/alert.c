@@ -7,7 +7,7 @@
 #include "message/compose.h"
 
 enum {
-    MAX_NODES_BYTES = 200
+    MAX_LONG_FACT_BYTES = 200
 };
 
 char *alert_summary(const struct event *event, bool minimal)
@@ -58,15 +58,30 @@ static void add_gpus(struct buffer *facts, const struct event *event)
         buffer_printf(facts, " (%s)", short_label(index, MAX_WORD_BYTES).text);
 }
 
-static void add_facts(struct message *message, const struct event *event)
+/* Those that model/fields.def gives a label. */
+static void add_fields(struct buffer *facts, const struct snapshot *job, bool minimal)
+{
+    for (size_t i = 0; i < snapshot_fields.count; i++) {
+        const struct field_display *display = &snapshot_displays[i];
+        const void *member = field_in(&snapshot_fields.items[i], job);
+
+        if (!display->label || (minimal && display->hidden_by_minimal))
+            continue;
+        if (snapshot_fields.items[i].type == FIELD_TEXT)
+            add_fact(facts, display->label, *(const char *const *)member,
+                     display->is_long ? MAX_LONG_FACT_BYTES : MAX_WORD_BYTES);
+        else if (*(const int64_t *)member != UNKNOWN)
+            add_fact(facts, display->label, label_printf("%" PRId64, *(const int64_t *)member).text,
+                     MAX_WORD_BYTES);
+    }
+}
+
+static void add_facts(struct message *message, const struct event *event, bool minimal)
 {
     const struct snapshot *job = &event->snapshot;
     struct buffer facts = {0};
 
-    add_fact(&facts, "", job->user, MAX_WORD_BYTES);
-    add_fact(&facts, "", job->account, MAX_WORD_BYTES);
-    add_fact(&facts, "", job->partition, MAX_WORD_BYTES);
-    add_fact(&facts, "", job->nodes, MAX_NODES_BYTES);
+    add_fields(&facts, job, minimal);
     add_gpus(&facts, event);
     if (job->cpus > 0) {
         buffer_separate(&facts, FACT_SEPARATOR);
@@ -126,7 +141,7 @@ void alert_compose(struct message *message, const struct event *event, bool mini
 {
     struct cause cause = cause_of(event->kind, &event->snapshot);
 
-    add_facts(message, event);
+    add_facts(message, event, minimal);
     hints_compose(&message->hints, event, &cause);
     if (!minimal)
         add_places(message, &event->snapshot, &cause);

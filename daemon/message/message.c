@@ -2,8 +2,6 @@
 #include "message/message.h"
 
 #include <assert.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "common/calendar.h"
 #include "common/terminal.h"
@@ -19,11 +17,8 @@ void line_add(struct strings *lines, const char *format, ...)
 {
     /* Longer than a line, so that text_harmless makes the cut, between characters. */
     char line[2 * MESSAGE_MAX_LINE_BYTES];
-    va_list arguments;
 
-    va_start(arguments, format);
-    vsnprintf(line, sizeof(line), format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(line, format);
     strings_take(lines, text_harmless(line, MESSAGE_MAX_LINE_BYTES));
 }
 

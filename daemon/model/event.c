@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-/* The names are columns of the database. */
 static const struct field fields[] = {
     FIELD(struct event, id, FIELD_BYTES),     FIELD(struct event, observed_at, FIELD_NUMBER),
     FIELD(struct event, cluster, FIELD_TEXT), FIELD(struct event, subject, FIELD_TEXT),
@@ -54,6 +53,11 @@ struct event event_of_subject(enum event_kind kind, const char *cluster, const c
 bool event_has_job(const struct event *event)
 {
     return event->snapshot.job_id != NULL;
+}
+
+const char *event_subject(const struct event *event, bool minimal)
+{
+    return minimal && event->subject && strchr(event->subject, '/') ? NULL : event->subject;
 }
 
 struct owned_event {

@@ -32,6 +32,8 @@ struct event event_of_subject(enum event_kind kind, const char *cluster, const c
                               const char *occasion);
 
 bool event_has_job(const struct event *event);
+/* The subject; NULL if there is none, or if it looks like a path and `minimal` hides those. */
+const char *event_subject(const struct event *event, bool minimal);
 
 /* A copy that owns its text. event_destroy accepts NULL. */
 struct event *event_copy(const struct event *event);

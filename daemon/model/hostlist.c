@@ -1,7 +1,6 @@
 #include "model/hostlist.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "common/buffer.h"
 #include "common/string_list.h"

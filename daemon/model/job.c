@@ -7,7 +7,6 @@
 #define NUMBER(member) FIELD(struct job, member, FIELD_NUMBER)
 #define CHARS(member) FIELD(struct job, member, FIELD_CHARS)
 
-/* The names are columns of the database. */
 static const struct field fields[] = {
     NUMBER(run_restarts),
     NUMBER(run_submit_time),

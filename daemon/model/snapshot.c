@@ -2,41 +2,32 @@
 
 #include "model/slurm_state.h"
 
-#define TEXT(member) FIELD(struct snapshot, member, FIELD_TEXT)
-#define NUMBER(member) FIELD(struct snapshot, member, FIELD_NUMBER)
 #define SAMPLED(member)                                                                            \
     {                                                                                              \
-#member, FIELD_NUMBER, offsetof(struct snapshot, sample.member), sizeof(int64_t)           \
+#member, FIELD_NUMBER, offsetof(struct snapshot, sample.member), sizeof(int64_t), 1        \
     }
+#define DERIVED(type, member, format, ...)                                                         \
+    FIELD_SINCE(format, struct snapshot, member, FIELD_##type),
+#define READ DERIVED
 
-/* The names are columns of the database. */
 static const struct field fields[] = {
-    TEXT(job_id),         TEXT(array_job_id),
-    TEXT(array_task_id),  TEXT(het_job_id),
-    TEXT(het_offset),     TEXT(name),
-    TEXT(user),           TEXT(account),
-    TEXT(partition),      TEXT(qos),
-    TEXT(nodes),          TEXT(failed_node),
-    TEXT(state),          TEXT(reason),
-    TEXT(dependency),     TEXT(submitted_at),
-    TEXT(started_at),     TEXT(ended_at),
-    TEXT(zone),           TEXT(command),
-    TEXT(work_dir),       TEXT(std_out),
-    TEXT(std_err),        TEXT(gpu_type),
-    TEXT(gpu_index),      NUMBER(submit_time),
-    NUMBER(start_time),   NUMBER(end_time),
-    NUMBER(restarts),     NUMBER(exit_code),
-    NUMBER(signal),       NUMBER(step_exit_code),
-    NUMBER(step_signal),  NUMBER(limit_seconds),
-    NUMBER(node_count),   NUMBER(cpus),
-    NUMBER(gpus),         NUMBER(memory_bytes),
-    NUMBER(mail_events),  NUMBER(batch),
-    NUMBER(cron),         NUMBER(quiet),
-    SAMPLED(captured_at), SAMPLED(run_seconds),
+#include "model/fields.def"
+    SAMPLED(captured_at),
+    SAMPLED(run_seconds),
     SAMPLED(used_memory),
 };
 
 const struct fields snapshot_fields = {fields, ARRAY_SIZE(fields)};
+
+#undef DERIVED
+#undef READ
+#define DERIVED(type, member, format, ...) {__VA_ARGS__},
+#define READ(type, member, format, key, spelling, line, place, reader, ...) {__VA_ARGS__},
+#define NOT_SHOWN NULL
+
+const struct field_display snapshot_displays[ARRAY_SIZE(fields)] = {
+#include "model/fields.def"
+};
 
 bool snapshot_is_task_range(const struct snapshot *snapshot)
 {

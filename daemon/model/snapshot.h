@@ -12,55 +12,30 @@ struct sample {
     int64_t used_memory; /* bytes: the usage block's MaxRAM */
 };
 
+#define MEMBER_TYPE_TEXT const char *
+#define MEMBER_TYPE_NUMBER int64_t
+
+/* fields.def lists the members. job_id and state are never NULL, but in an event with no job. */
 struct snapshot {
-    const char *job_id; /* never NULL, unless the event that holds this has no job */
-    const char *array_job_id;
-    const char *array_task_id; /* one task, or a pending range such as "3-9:2%1" */
-    const char *het_job_id;
-    const char *het_offset;
-    const char *name;
-    const char *user;
-    const char *account;
-    const char *partition;
-    const char *qos;
-    const char *nodes;
-    const char *failed_node;
-    const char *state; /* never NULL, likewise */
-    const char *reason;
-    const char *dependency;
-    const char *submitted_at; /* these three as Slurm wrote them; forecasts are NULL */
-    const char *started_at;
-    const char *ended_at;
-    const char *zone;
-    const char *command;
-    const char *work_dir;
-    const char *std_out;
-    const char *std_err;
-    const char *gpu_type;
-    const char *gpu_index;
-
-    int64_t submit_time; /* the same three in civil seconds */
-    int64_t start_time;
-    int64_t end_time;
-    int64_t restarts;
-    int64_t exit_code;
-    int64_t signal;
-    int64_t step_exit_code; /* DerivedExitCode */
-    int64_t step_signal;
-    int64_t limit_seconds;
-    int64_t node_count;
-    int64_t cpus;
-    int64_t gpus;
-    int64_t memory_bytes;
-    int64_t mail_events; /* the set of event kinds that --mail-type asks for */
-    int64_t batch;       /* these three are 0 or 1 */
-    int64_t cron;
-    int64_t quiet; /* the comment holds "jobherald:quiet" */
-
+#define READ(type, member, ...) MEMBER_TYPE_##type member;
+#define DERIVED READ
+#include "model/fields.def"
+#undef READ
+#undef DERIVED
     struct sample sample;
 };
 
+/* Where people and programs see a field. */
+struct field_display {
+    const char *json;  /* its name in the event object, or NULL */
+    const char *label; /* what precedes it in an alert's line of facts; NULL: it is not there */
+    bool is_long;      /* and is given more room there than a word */
+    bool hidden_by_minimal;
+};
+
+/* The second has a row for each of the first. */
 extern const struct fields snapshot_fields;
+extern const struct field_display snapshot_displays[];
 
 /* The id as its owner writes it: "242645", "49_1", "50_[3,7,9]" or "52+1". */
 struct label snapshot_label(const struct snapshot *snapshot);

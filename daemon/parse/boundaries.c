@@ -140,7 +140,7 @@ static bool starts_key(struct span word)
     enum key key = key_read(word, &value);
 
     if (key != KEY_UNKNOWN)
-        return key > KEY_WORK_DIR;
+        return keys[key].place > PLACE_WORK_DIR;
     if (span_starts(word, "NtasksPerTRES:"))
         return true;
     return value && value - word.start > 4 && *word.start >= 'A' && *word.start <= 'Z' &&

@@ -1,91 +1,56 @@
 #include "parse/keys.h"
 
-#define NAME(text) text, sizeof(text) - 1
-
-/* A key has a row for each spelling that Slurm has used. */
-static const struct {
-    const char *text;
-    size_t length;
-    enum key key;
-} names[] = {
-    {NAME("JobId"), KEY_JOB_ID},
-    {NAME("ArrayJobId"), KEY_ARRAY_JOB_ID},
-    {NAME("ArrayTaskId"), KEY_ARRAY_TASK_ID},
-    {NAME("HetJobId"), KEY_HET_JOB_ID},
-    {NAME("PackJobId"), KEY_HET_JOB_ID},
-    {NAME("HetJobOffset"), KEY_HET_OFFSET},
-    {NAME("PackJobOffset"), KEY_HET_OFFSET},
-    {NAME("JobName"), KEY_NAME},
-    {NAME("Name"), KEY_NAME},
-    {NAME("UserId"), KEY_USER},
-    {NAME("Priority"), KEY_PRIORITY},
-    {NAME("Account"), KEY_ACCOUNT},
-    {NAME("QOS"), KEY_QOS},
-    {NAME("JobState"), KEY_STATE},
-    {NAME("Reason"), KEY_REASON},
-    {NAME("FailedNode"), KEY_FAILED_NODE},
-    {NAME("Dependency"), KEY_DEPENDENCY},
-    {NAME("Requeue"), KEY_REQUEUE},
-    {NAME("Restarts"), KEY_RESTARTS},
-    {NAME("BatchFlag"), KEY_BATCH_FLAG},
-    {NAME("ExitCode"), KEY_EXIT_CODE},
-    {NAME("DerivedExitCode"), KEY_DERIVED_EXIT_CODE},
-    {NAME("RunTime"), KEY_RUN_TIME},
-    {NAME("TimeLimit"), KEY_TIME_LIMIT},
-    {NAME("SubmitTime"), KEY_SUBMIT_TIME},
-    {NAME("StartTime"), KEY_START_TIME},
-    {NAME("EndTime"), KEY_END_TIME},
-    {NAME("CronJob"), KEY_CRON_JOB},
-    {NAME("LastSchedEval"), KEY_LAST_SCHED_EVAL},
-    {NAME("Partition"), KEY_PARTITION},
-    {NAME("NodeList"), KEY_NODE_LIST},
-    {NAME("NumNodes"), KEY_NUM_NODES},
-    {NAME("NumCPUs"), KEY_NUM_CPUS},
-    {NAME("NumTasks"), KEY_NUM_TASKS},
-    {NAME("ReqTRES"), KEY_REQ_TRES},
-    {NAME("AllocTRES"), KEY_ALLOC_TRES},
-    {NAME("TRES"), KEY_ALLOC_TRES},
-    {NAME("JOB_GRES"), KEY_JOB_GRES},
-    {NAME("Nodes"), KEY_NODES},
-    {NAME("MinCPUsNode"), KEY_MIN_CPUS_NODE},
-    {NAME("Gres"), KEY_GRES},
-    {NAME("Command"), KEY_COMMAND},
-    {NAME("SubmitLine"), KEY_SUBMIT_LINE},
-    {NAME("WorkDir"), KEY_WORK_DIR},
-    {NAME("AdminComment"), KEY_OTHER_TEXT},
-    {NAME("SystemComment"), KEY_OTHER_TEXT},
-    {NAME("BurstBuffer"), KEY_OTHER_TEXT},
-    {NAME("BurstBufferState"), KEY_OTHER_TEXT},
-    {NAME("Container"), KEY_OTHER_TEXT},
-    {NAME("Comment"), KEY_COMMENT},
-    {NAME("Extra"), KEY_EXTRA},
-    {NAME("StdErr"), KEY_STD_ERR},
-    {NAME("StdIn"), KEY_STD_IN},
-    {NAME("StdOut"), KEY_STD_OUT},
-    {NAME("TresPerJob"), KEY_TRES_PER_JOB},
-    {NAME("TresPerNode"), KEY_TRES_PER_NODE},
-    {NAME("TresPerTask"), KEY_TRES_PER_TASK},
-    {NAME("MailUser"), KEY_MAIL_USER},
-    {NAME("MailType"), KEY_MAIL_TYPE},
+const struct key_row keys[KEY_COUNT] = {
+#define READ(type, member, format, key, spelling, line, place, ...) [key] = {spelling, line, place},
+#define DERIVED(...)
+#include "model/fields.def"
+    [KEY_PRIORITY] = {"Priority", KEY_PRIORITY, PLACE_STATE},
+    [KEY_REQUEUE] = {"Requeue", KEY_REQUEUE, PLACE_STATE},
+    [KEY_RUN_TIME] = {"RunTime", KEY_RUN_TIME, PLACE_STATE},
+    [KEY_LAST_SCHED_EVAL] = {"LastSchedEval", KEY_LAST_SCHED_EVAL, PLACE_RESOURCES},
+    [KEY_NUM_CPUS] = {"NumCPUs", KEY_NUM_NODES, PLACE_RESOURCES},
+    [KEY_NUM_TASKS] = {"NumTasks", KEY_NUM_NODES, PLACE_RESOURCES},
+    [KEY_REQ_TRES] = {"ReqTRES", KEY_REQ_TRES, PLACE_RESOURCES},
+    [KEY_ALLOC_TRES] = {"AllocTRES", KEY_ALLOC_TRES, PLACE_RESOURCES},
+    [KEY_JOB_GRES] = {"JOB_GRES", KEY_JOB_GRES, PLACE_RESOURCES},
+    [KEY_NODES] = {"Nodes", KEY_NODES, PLACE_RESOURCES},
+    [KEY_MIN_CPUS_NODE] = {"MinCPUsNode", KEY_MIN_CPUS_NODE, PLACE_RESOURCES},
+    [KEY_GRES] = {"Gres", KEY_GRES, PLACE_RESOURCES},
+    [KEY_SUBMIT_LINE] = {"SubmitLine", KEY_SUBMIT_LINE, PLACE_SUBMIT_LINE},
+    [KEY_OTHER_TEXT] = {"AdminComment", KEY_OTHER_TEXT, PLACE_OTHER_TEXT},
+    [KEY_EXTRA] = {"Extra", KEY_EXTRA, PLACE_EXTRA},
+    [KEY_STD_IN] = {"StdIn", KEY_STD_IN, PLACE_STD_IN},
+    [KEY_TRES_PER_JOB] = {"TresPerJob", KEY_TRES_PER_JOB, PLACE_AFTER_TEXT},
+    [KEY_TRES_PER_NODE] = {"TresPerNode", KEY_TRES_PER_NODE, PLACE_AFTER_TEXT},
+    [KEY_TRES_PER_TASK] = {"TresPerTask", KEY_TRES_PER_TASK, PLACE_AFTER_TEXT},
+    [KEY_MAIL_USER] = {"MailUser", KEY_MAIL_USER, PLACE_AFTER_TEXT},
 };
 
-/* Keys that are not here open their own line. */
-static const enum key lines[KEY_COUNT] = {
-    [KEY_ACCOUNT] = KEY_PRIORITY,    [KEY_QOS] = KEY_PRIORITY,
-    [KEY_REASON] = KEY_STATE,        [KEY_FAILED_NODE] = KEY_STATE,
-    [KEY_DEPENDENCY] = KEY_STATE,    [KEY_RESTARTS] = KEY_REQUEUE,
-    [KEY_BATCH_FLAG] = KEY_REQUEUE,  [KEY_EXIT_CODE] = KEY_REQUEUE,
-    [KEY_TIME_LIMIT] = KEY_RUN_TIME, [KEY_END_TIME] = KEY_START_TIME,
-    [KEY_NUM_CPUS] = KEY_NUM_NODES,  [KEY_NUM_TASKS] = KEY_NUM_NODES,
-    [KEY_MAIL_TYPE] = KEY_MAIL_USER,
+struct spelling {
+    const char *text;
+    enum key key;
+    size_t length;
+};
+
+/* Those of older versions, and more keys that are only stepped over. */
+static const struct spelling other_spellings[] = {
+    {"PackJobId", .key = KEY_HET_JOB_ID},
+    {"PackJobOffset", .key = KEY_HET_OFFSET},
+    {"Name", .key = KEY_NAME},
+    {"TRES", .key = KEY_ALLOC_TRES},
+    {"SystemComment", .key = KEY_OTHER_TEXT},
+    {"BurstBuffer", .key = KEY_OTHER_TEXT},
+    {"BurstBufferState", .key = KEY_OTHER_TEXT},
+    {"Container", .key = KEY_OTHER_TEXT},
 };
 
 enum {
     SLOTS = 256
 };
+_Static_assert(KEY_COUNT + ARRAY_SIZE(other_spellings) < SLOTS / 2, "the table needs free slots");
 
-/* A hash table of `names`: one more than a row's index, or 0. A clash takes the next free slot. */
-static unsigned char slots[SLOTS];
+/* A hash table. A clash takes the next free slot, so of two equal spellings the field's wins. */
+static struct spelling slots[SLOTS];
 
 static size_t first_slot(const char *text, size_t length)
 {
@@ -93,16 +58,22 @@ static size_t first_slot(const char *text, size_t length)
            SLOTS;
 }
 
+static void add_spelling(const char *text, enum key key)
+{
+    size_t slot = first_slot(text, strlen(text));
+
+    while (slots[slot].text)
+        slot = (slot + 1) % SLOTS;
+    slots[slot] = (struct spelling){text, key, strlen(text)};
+}
+
 /* Before main, so that threads only ever read it. */
 __attribute__((constructor)) static void fill_slots(void)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-        size_t slot = first_slot(names[i].text, names[i].length);
-
-        while (slots[slot])
-            slot = (slot + 1) % SLOTS;
-        slots[slot] = (unsigned char)(i + 1);
-    }
+    for (enum key key = KEY_UNKNOWN + 1; key < KEY_COUNT; key++)
+        add_spelling(keys[key].spelling, key);
+    for (size_t i = 0; i < ARRAY_SIZE(other_spellings); i++)
+        add_spelling(other_spellings[i].text, other_spellings[i].key);
 }
 
 enum key key_read(struct span text, const char **value)
@@ -116,21 +87,8 @@ enum key key_read(struct span text, const char **value)
         return KEY_UNKNOWN;
 
     size_t length = (size_t)(at - text.start);
-    for (size_t slot = first_slot(text.start, length); slots[slot]; slot = (slot + 1) % SLOTS) {
-        size_t row = slots[slot] - 1U;
-
-        if (names[row].length == length && memcmp(names[row].text, text.start, length) == 0)
-            return names[row].key;
-    }
+    for (size_t slot = first_slot(text.start, length); slots[slot].text; slot = (slot + 1) % SLOTS)
+        if (slots[slot].length == length && memcmp(slots[slot].text, text.start, length) == 0)
+            return slots[slot].key;
     return KEY_UNKNOWN;
-}
-
-enum key key_line(enum key key)
-{
-    return lines[key] ? lines[key] : key;
-}
-
-bool key_is_free_text(enum key key)
-{
-    return key >= KEY_COMMAND && key <= KEY_STD_OUT;
 }

@@ -3,39 +3,39 @@
 
 #include "common/span.h"
 
+/* Where a key stands in a record, in the order that Slurm prints them. */
+enum key_place {
+    PLACE_UNKNOWN,
+    PLACE_IDS,       /* on the first line, before the name */
+    PLACE_OWNER,     /* the name and the user */
+    PLACE_STATE,     /* words that Slurm chooses, up to SubmitTime's line */
+    PLACE_RESOURCES, /* and those after that line */
+    /* Free text, chosen by the job's owner. */
+    PLACE_COMMAND,
+    PLACE_SUBMIT_LINE,
+    PLACE_WORK_DIR,
+    PLACE_OTHER_TEXT, /* AdminComment and the like, in no fixed order */
+    PLACE_COMMENT,
+    PLACE_EXTRA,
+    PLACE_STD_ERR,
+    PLACE_STD_IN,
+    PLACE_STD_OUT,
+    PLACE_AFTER_TEXT, /* words again */
+};
+
+/* The order of these means nothing. */
 enum key {
     KEY_UNKNOWN,
-    /* On the first line, before the name. */
-    KEY_JOB_ID,
-    KEY_ARRAY_JOB_ID,
-    KEY_ARRAY_TASK_ID,
-    KEY_HET_JOB_ID,
-    KEY_HET_OFFSET,
-    KEY_NAME,
-    /* Words that Slurm chooses. */
-    KEY_USER,
+#define READ(type, member, format, key, ...) key,
+#define DERIVED(...)
+#include "model/fields.def"
+#undef READ
+#undef DERIVED
+    /* Keys that have no field of their own. */
     KEY_PRIORITY,
-    KEY_ACCOUNT,
-    KEY_QOS,
-    KEY_STATE,
-    KEY_REASON,
-    KEY_FAILED_NODE,
-    KEY_DEPENDENCY,
     KEY_REQUEUE,
-    KEY_RESTARTS,
-    KEY_BATCH_FLAG,
-    KEY_EXIT_CODE,
-    KEY_DERIVED_EXIT_CODE,
     KEY_RUN_TIME,
-    KEY_TIME_LIMIT,
-    KEY_SUBMIT_TIME,
-    KEY_START_TIME,
-    KEY_END_TIME,
-    KEY_CRON_JOB,
     KEY_LAST_SCHED_EVAL,
-    KEY_PARTITION,
-    KEY_NODE_LIST,
-    KEY_NUM_NODES,
     KEY_NUM_CPUS,
     KEY_NUM_TASKS,
     KEY_REQ_TRES,
@@ -44,30 +44,30 @@ enum key {
     KEY_NODES,
     KEY_MIN_CPUS_NODE,
     KEY_GRES,
-    /* Free text, chosen by the job's owner. */
-    KEY_COMMAND,
     KEY_SUBMIT_LINE,
-    KEY_WORK_DIR,
     KEY_OTHER_TEXT,
-    KEY_COMMENT,
     KEY_EXTRA,
-    KEY_STD_ERR,
     KEY_STD_IN,
-    KEY_STD_OUT,
-    /* Words again, after the free text. */
     KEY_TRES_PER_JOB,
     KEY_TRES_PER_NODE,
     KEY_TRES_PER_TASK,
     KEY_MAIL_USER,
-    KEY_MAIL_TYPE,
     KEY_COUNT,
 };
+
+struct key_row {
+    const char *spelling;
+    enum key line; /* the key that opens the line on which Slurm prints this one */
+    enum key_place place;
+};
+
+extern const struct key_row keys[KEY_COUNT];
 
 /* The key of the "Key=value" that `text` starts with. Sets *value to just after the "=", or to
  * NULL if the first word has none. */
 enum key key_read(struct span text, const char **value);
 
-/* The key that opens the line on which Slurm prints `key`. */
-enum key key_line(enum key key);
-
-bool key_is_free_text(enum key key);
+static inline bool key_is_free_text(enum key key)
+{
+    return keys[key].place >= PLACE_COMMAND && keys[key].place < PLACE_AFTER_TEXT;
+}

@@ -45,7 +45,7 @@ static bool is_batch(const struct record *record)
 static void keep(struct splitter *splitter, enum key key, struct span value)
 {
     struct record *record = splitter->record;
-    bool in_place = key_line(key) == splitter->line_key;
+    bool in_place = keys[key].line == splitter->line_key;
 
     if (value.end == splitter->end) {
         record->torn = true;
@@ -120,7 +120,7 @@ static const char *take_head(struct splitter *splitter, const char *at)
 
         if (key == KEY_NAME)
             name = value;
-        else if (key > KEY_NAME)
+        else if (keys[key].place > PLACE_IDS)
             break;
         else if (key != KEY_UNKNOWN)
             keep(splitter, key, (struct span){value, word_end(value, end)});
@@ -306,11 +306,13 @@ static const char *take_word(struct splitter *splitter, const char *at, bool ope
     if (key_is_free_text(key) && (opens_line || record->one_line))
         return take_free_text(splitter, key, value);
 
-    bool is_time = key == KEY_SUBMIT_TIME || key == KEY_START_TIME || key == KEY_END_TIME;
+    enum key_place place = keys[key].place;
+    bool is_time = keys[key].line == KEY_SUBMIT_TIME || keys[key].line == KEY_START_TIME;
     const char *end =
         is_time ? time_end(value, splitter->end) : word_end(value ? value : at, splitter->end);
 
-    if (key <= KEY_USER || key_is_free_text(key) || (splitter->past_words && key < KEY_COMMAND))
+    if (place <= PLACE_OWNER || key_is_free_text(key) ||
+        (splitter->past_words && place < PLACE_COMMAND))
         return end;
     if (key == KEY_NODES && !record->node_lines.start)
         record->node_lines = (struct span){at, at};
@@ -396,8 +398,8 @@ bool record_is_certain(const struct record *record)
     if (!values[KEY_STATE].start)
         return false;
     /* With a later line there, a key that is missing was never printed. */
-    for (enum key key = KEY_START_TIME; values[KEY_USER].start && key < KEY_COUNT; key++)
-        if (values[key].start)
+    for (enum key key = 0; values[KEY_USER].start && key < KEY_COUNT; key++)
+        if (values[key].start && keys[key].place > PLACE_STATE)
             return true;
     return values[KEY_RESTARTS].start && values[KEY_EXIT_CODE].start &&
            values[KEY_SUBMIT_TIME].start;

@@ -147,3 +147,26 @@ int64_t value_mail_events(struct span list)
         events |= event_set_of_mail_type(span_split(&list, ','));
     return events;
 }
+
+int64_t value_lower_bound(struct span value)
+{
+    int64_t number = span_take_number(&value);
+
+    return number > MAX_COUNT / 10 ? UNKNOWN : number;
+}
+
+int64_t value_exit_code(struct span value)
+{
+    return span_number(span_split(&value, ':'));
+}
+
+int64_t value_signal(struct span value)
+{
+    span_split(&value, ':');
+    return span_number(value);
+}
+
+bool value_flag(struct span value)
+{
+    return span_is(value, "Yes") || span_number(value) > 0;
+}

@@ -17,6 +17,13 @@ int64_t value_time(struct span value, int64_t captured_at, const char *zone);
 /* "62.50G", in bytes. A bare number counts in `bare_unit` bytes. */
 int64_t value_size(struct span value, int64_t bare_unit);
 
+/* The two halves of "1:0". */
+int64_t value_exit_code(struct span value);
+int64_t value_signal(struct span value);
+/* True for "Yes", or a number above 0. */
+bool value_flag(struct span value);
+/* The first number of "4" or "4-8". */
+int64_t value_lower_bound(struct span value);
 /* What follows "NAME=" in a TRES list such as "cpu=4,mem=2G"; absent if it has none. */
 struct span value_tres(struct span list, const char *name);
 

@@ -4,7 +4,6 @@
 #include "settings/ini_file.h"
 
 #include <ini.h>
-#include <stdio.h>
 
 #include "common/encoding.h"
 #include "common/text.h"

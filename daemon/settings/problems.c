@@ -1,8 +1,6 @@
 #include "settings/problems.h"
 
 #include <ctype.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "common/text.h"
 

@@ -6,7 +6,6 @@
 #include <curl/curl.h>
 #include <ev.h>
 #include <signal.h>
-#include <stdio.h>
 #include <utlist.h>
 
 #include "common/buffer.h"

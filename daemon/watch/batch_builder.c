@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <malloc.h>
-#include <stdio.h>
 
 #include "common/hash.h"
 #include "model/slurm_state.h"

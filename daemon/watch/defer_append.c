@@ -64,7 +64,6 @@ static bool append_is_routine(struct reader_state *state, const struct file *fil
 
 bool can_defer_append(struct reader_state *state, struct pending_read *pending, int64_t now)
 {
-
     if (!pending->written || pending->removed || !pending->file->running || pending->read_stamp ||
         (pending->deferred_until && now >= pending->deferred_until) ||
         !append_is_routine(state, pending->file))

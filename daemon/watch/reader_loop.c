@@ -1,7 +1,6 @@
 #include "watch/reader_loop.h"
 
 #include <poll.h>
-#include <stdio.h>
 
 #include "common/clock.h"
 #include "common/text.h"
