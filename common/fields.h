@@ -19,6 +19,7 @@ struct field {
 };
 
 struct fields {
+    const char *name; /* that SQL calls these columns by */
     const struct field *items;
     size_t count;
 };

@@ -2,10 +2,10 @@
 
 #include "common/buffer.h"
 
-void strings_take(struct strings *list, char *text)
+const char *strings_take(struct strings *list, char *text)
 {
     list->items = array_grow(list->items, list->count, sizeof(*list->items));
-    list->items[list->count++] = text;
+    return list->items[list->count++] = text;
 }
 
 void strings_add(struct strings *list, const char *text)

@@ -8,8 +8,8 @@ struct strings {
     size_t count;
 };
 
-/* Takes over `text`. */
-void strings_take(struct strings *list, char *text);
+/* Takes over `text`, and returns it. */
+const char *strings_take(struct strings *list, char *text);
 void strings_add(struct strings *list, const char *text);
 /* Returns false, and adds nothing, if the list holds `text` already. */
 bool strings_add_new(struct strings *list, const char *text);

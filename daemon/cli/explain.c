@@ -9,6 +9,7 @@
 #include "common/json.h"
 #include "common/terminal.h"
 #include "common/text.h"
+#include "store/open.h"
 #include "store/outbox.h"
 
 enum {

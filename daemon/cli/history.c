@@ -2,12 +2,13 @@
 #include "cli/query.h"
 #include "common/calendar.h"
 #include "common/text_table.h"
+#include "message/alert.h"
 #include "message/event_json.h"
 #include "message/message.h"
 #include "model/cause.h"
 #include "model/hostlist.h"
 #include "route/route.h"
-#include "store/queries.h"
+#include "store/events.h"
 
 struct history {
     bool json;
@@ -23,7 +24,7 @@ static void add_row(struct text_table *table, const struct event *event)
     struct label when = label_printf("%.16s", local_label(event->observed_at).text);
     struct label id = has_job ? snapshot_label(job) : label_printf("%s", event->subject);
     char *cause =
-        has_job ? xstrdup(cause_of(event->kind, job).name.text) : event_summary(event, false);
+        has_job ? xstrdup(cause_of(event->kind, job).name.text) : alert_summary(event, false);
     const char *kind = event_kinds[event->kind].name;
 
     text_table_add(table, (const char *[]){when.text, id.text, kind, job->user, job->name,
@@ -69,7 +70,7 @@ static enum exit_status list_events(const struct arguments *arguments, struct hi
     if (users->count == 1 && !strpbrk(users->items[0], "!*?[\\"))
         search->user = users->items[0];
     query_hold_output(&query);
-    query_events(query.store, search, event_cb, history);
+    events_search(query.store, search, event_cb, history);
     text_table_print(&history->table, stdout);
     if (history->count == 0 && !history->json)
         puts("No such events.");

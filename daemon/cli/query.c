@@ -7,6 +7,7 @@
 #include "common/calendar.h"
 #include "common/log.h"
 #include "settings/table.h"
+#include "store/open.h"
 
 static char *find_directory(const struct arguments *arguments)
 {

@@ -8,6 +8,7 @@
 #include "inspect/explain.h"
 #include "message/event_json.h"
 #include "store/destinations.h"
+#include "store/open.h"
 #include "store/outbox.h"
 
 struct queue_rows {
@@ -51,7 +52,7 @@ static enum exit_status list(struct query *query)
 
     query_hold_output(query);
     for (size_t i = 0; i < names.count; i++)
-        query_queue(query->store, names.items[i], delivery_cb, &rows);
+        deliveries_queued(query->store, names.items[i], delivery_cb, &rows);
     text_table_print(&rows.table, stdout);
     if (rows.count == 0 && !query->arguments->json)
         puts("Nothing is queued.");

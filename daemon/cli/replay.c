@@ -10,6 +10,7 @@
 #include "common/text_table.h"
 #include "jobs/memory_store.h"
 #include "jobs/tracker.h"
+#include "message/alert.h"
 #include "message/event_json.h"
 #include "message/message.h"
 #include "route/route.h"
@@ -67,7 +68,7 @@ static void print_routing(const struct routing *routing)
 
 static void print_alert(const struct event *event)
 {
-    struct message message = message_of_event(event, false);
+    struct message message = alert_compose(event, false);
     char *text = message_text(&message, terminal_wants_colour(stdout));
 
     fputs(text, stdout);

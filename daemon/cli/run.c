@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "common/log.h"
 #include "engine/loop.h"
+#include "store/open.h"
 #include "store/store.h"
 
 struct launch {

@@ -9,6 +9,7 @@
 #include "common/json.h"
 #include "common/terminal.h"
 #include "common/text.h"
+#include "store/open.h"
 
 static void print_health(const struct query *query, const json_t *status)
 {

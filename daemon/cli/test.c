@@ -67,14 +67,14 @@ static void post_test(struct test_post *test_post, const struct person *recipien
     const struct destination_settings *destination = test_post->destination;
     struct label occasion = label_printf("%" PRId64 " %ld", clock_wall_ms(), (long)getpid());
     struct event event = event_of_subject(EVENT_TEST, NULL, destination->name, occasion.text);
-    char *detail = xasprintf("this is a test message from jobherald\n"
-                             "No job has failed. Alerts for the destination \"%s\" will come here.",
-                             destination->name);
+    char *hint = xasprintf("No job has failed. Alerts for the destination \"%s\" will come here.",
+                           destination->name);
     struct event *items[] = {&event};
     struct hash128_text id = hash128_hex(&event.id);
 
     event.observed_at = now_seconds();
-    event.detail = detail;
+    event.text =
+        (struct event_text){.summary = "this is a test message from jobherald", .hints = hint};
 
     struct request request = destination_type_of(destination->type)
                                  ->render(&(struct post){
@@ -93,7 +93,7 @@ static void post_test(struct test_post *test_post, const struct person *recipien
         report(test_post, true, "printed above", NULL);
     }
     request_free(&request);
-    free(detail);
+    free(hint);
 }
 
 static void looked_up_cb(void *context, const struct response *response)

@@ -5,7 +5,9 @@
 #include "common/text.h"
 #include "deliver/fault.h"
 #include "deliver/pacing.h"
-#include "store/health.h"
+#include "store/counters.h"
+#include "store/faults.h"
+#include "store/people.h"
 
 enum {
     UNSURE_ATTEMPTS = 4,
@@ -54,12 +56,13 @@ static void note_given_up(struct cycle *cycle, const char *destination)
 
     state.given_up_at = cycle->now;
     if (++state.losses == LOSSES_WORTH_AN_ALERT && state.configured) {
-        char *detail = xasprintf("destination %s is losing alerts\nThe last %d were all given up. "
-                                 "Run jobherald status to see why.",
-                                 destination, LOSSES_WORTH_AN_ALERT);
+        struct event_text text = {
+            .summary = cycle_printf(cycle, "destination %s is losing alerts", destination),
+            .hints = cycle_printf(cycle,
+                                  "The last %d were all given up. Run jobherald status to see why.",
+                                  LOSSES_WORTH_AN_ALERT)};
 
-        fault_begin(cycle, EVENT_DESTINATION_BLOCKED, NULL, destination, detail);
-        free(detail);
+        fault_begin(cycle, EVENT_DESTINATION_BLOCKED, NULL, destination, text);
     }
     destinations_save(cycle->store, destination, &state);
 }
@@ -143,12 +146,15 @@ static void block(struct answered *answered)
 {
     const struct destination_settings *destination = answered->destination;
     int64_t wait_ms = pacing_probe_interval(destination);
-    char *detail = xasprintf("destination %s is blocked: %s\n%s%sIts alerts are kept for %s. It is "
-                             "tried every %s, and at once on a reload.",
-                             destination->name, answered->answer->text, answered->state.remedy,
-                             answered->state.remedy[0] ? "\n" : "",
-                             duration_label(destination->give_up_after_ms / SECOND_MS).text,
-                             duration_label(wait_ms / SECOND_MS).text);
+    struct event_text text = {
+        .summary = cycle_printf(answered->cycle, "destination %s is blocked: %s", destination->name,
+                                answered->answer->text),
+        .hints = cycle_printf(
+            answered->cycle,
+            "%s%sIts alerts are kept for %s. It is tried every %s, and at once on a reload.",
+            answered->state.remedy, answered->state.remedy[0] ? "\n" : "",
+            duration_label(destination->give_up_after_ms / SECOND_MS).text,
+            duration_label(wait_ms / SECOND_MS).text)};
 
     if (answered->state.blocked && answered->state.retry_ms == 0)
         cycle_error(answered->cycle, "destination %s is still blocked: %s. %s", destination->name,
@@ -156,8 +162,7 @@ static void block(struct answered *answered)
     answered->state.blocked = 1;
     answered->state.failures++;
     answered->state.retry_ms = answered->cycle->now_ms + wait_ms;
-    fault_begin(answered->cycle, EVENT_DESTINATION_BLOCKED, NULL, destination->name, detail);
-    free(detail);
+    fault_begin(answered->cycle, EVENT_DESTINATION_BLOCKED, NULL, destination->name, text);
 }
 
 /* Split, then plain, then split on until only the event at fault is left to give up. */

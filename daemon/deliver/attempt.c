@@ -3,6 +3,7 @@
 #include "deliver/answers.h"
 #include "deliver/pacing.h"
 #include "route/route.h"
+#include "store/people.h"
 
 /* The owners of a message, as far as the service's ids for them are known. */
 struct recipients {

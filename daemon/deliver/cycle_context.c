@@ -13,4 +13,5 @@ void cycle_end(struct cycle *cycle, bool committed)
     strings_free(&cycle->notes);
     strings_free(&cycle->warnings);
     strings_free(&cycle->errors);
+    strings_free(&cycle->texts);
 }

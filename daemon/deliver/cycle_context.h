@@ -14,7 +14,11 @@ struct cycle {
     struct strings errors;
     struct strings warnings;
     struct strings notes;
+    struct strings texts;
 };
+
+/* Formatted text that lives until the cycle ends. */
+#define cycle_printf(cycle, ...) strings_take(&(cycle)->texts, xasprintf(__VA_ARGS__))
 
 #define cycle_error(cycle, ...) strings_take(&(cycle)->errors, xasprintf(__VA_ARGS__))
 #define cycle_warning(cycle, ...) strings_take(&(cycle)->warnings, xasprintf(__VA_ARGS__))

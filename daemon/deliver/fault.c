@@ -3,18 +3,19 @@
 #include <inttypes.h>
 
 #include "deliver/enqueue.h"
+#include "store/event_ids.h"
 #include "store/events.h"
-#include "store/health.h"
+#include "store/faults.h"
 
 /* The fault's start is in milliseconds, because two can begin within one second. */
 static void raise_health(struct cycle *cycle, enum event_kind kind, const char *cluster,
-                         const char *subject, struct label fault_name, const char *detail)
+                         const char *subject, struct label fault_name, struct event_text text)
 {
     struct event event = event_of_subject(kind, cluster, subject, fault_name.text);
 
     event.observed_at = cycle->now;
-    event.detail = detail;
-    if (events_claim(cycle->store, &event.id))
+    event.text = text;
+    if (event_ids_claim(cycle->store, &event.id))
         enqueue_event(cycle, &event);
 }
 
@@ -24,15 +25,14 @@ static struct label fault_label(enum event_kind kind, int64_t started_ms)
 }
 
 void fault_begin(struct cycle *cycle, enum event_kind kind, const char *cluster,
-                 const char *subject, const char *detail)
+                 const char *subject, struct event_text text)
 {
     if (faults_started_ms(cycle->store, subject, kind) != UNKNOWN)
         return;
     faults_open(cycle->store, subject, kind, cycle->now_ms);
-    raise_health(cycle, kind, cluster, subject, fault_label(kind, cycle->now_ms), detail);
-
-    size_t summary = strcspn(detail, "\n");
-    cycle_error(cycle, "%.*s.%s", (int)summary, detail, detail + summary);
+    raise_health(cycle, kind, cluster, subject, fault_label(kind, cycle->now_ms), text);
+    cycle_error(cycle, "%s. %s%s%s", text.summary, text.path_hint ? text.path_hint : "",
+                text.path_hint ? " " : "", text.hints);
 }
 
 void fault_end(struct cycle *cycle, enum event_kind kind, const char *cluster, const char *subject,
@@ -42,11 +42,11 @@ void fault_end(struct cycle *cycle, enum event_kind kind, const char *cluster, c
 
     if (started_ms == UNKNOWN)
         return;
-    char *detail = xasprintf("%s after %s", summary,
-                             duration_label((cycle->now_ms - started_ms) / SECOND_MS).text);
+    summary = cycle_printf(cycle, "%s after %s", summary,
+                           duration_label((cycle->now_ms - started_ms) / SECOND_MS).text);
 
     faults_close(cycle->store, subject, kind);
-    raise_health(cycle, EVENT_RECOVERED, cluster, subject, fault_label(kind, started_ms), detail);
-    cycle_note(cycle, "%s", detail);
-    free(detail);
+    raise_health(cycle, EVENT_RECOVERED, cluster, subject, fault_label(kind, started_ms),
+                 (struct event_text){.summary = summary});
+    cycle_note(cycle, "%s", summary);
 }

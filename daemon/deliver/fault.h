@@ -3,11 +3,11 @@
 #pragma once
 
 #include "deliver/cycle_context.h"
-#include "model/event_kind.h"
+#include "model/event.h"
 
-/* Raises `kind` and logs it, unless the fault is open already. `detail` is as in struct event. */
+/* Raises `kind` and logs it, unless the fault is open already. */
 void fault_begin(struct cycle *cycle, enum event_kind kind, const char *cluster,
-                 const char *subject, const char *detail);
+                 const char *subject, struct event_text text);
 
 /* Raises `recovered` if such a fault is open. `summary` says what is well again. */
 void fault_end(struct cycle *cycle, enum event_kind kind, const char *cluster, const char *subject,

@@ -4,6 +4,7 @@
 
 #include "destination/type.h"
 #include "store/destinations.h"
+#include "store/windows.h"
 
 /* Counts one more event in the owner's window, opening a new one if the last has ended. */
 void pacing_count_in_window(struct window *window, const struct route_settings *route,

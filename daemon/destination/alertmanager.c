@@ -3,6 +3,7 @@
 #include "common/calendar.h"
 #include "common/text.h"
 #include "destination/shared.h"
+#include "message/alert.h"
 #include "message/message.h"
 
 enum {
@@ -49,7 +50,7 @@ static json_t *labels_of(const struct event *event, bool minimal)
 
 static json_t *annotations_of(const struct event *event, bool minimal)
 {
-    struct message message = message_of_event(event, minimal);
+    struct message message = alert_compose(event, minimal);
     char *text = message_text(&message, false);
     struct span description = span_of(text);
 

@@ -3,6 +3,7 @@
  * mrkdwn. Limits are counted in bytes of the escaped form, which is the strictest reading. */
 #include "common/text.h"
 #include "destination/shared.h"
+#include "message/digest.h"
 #include "message/message.h"
 
 enum {
@@ -162,7 +163,7 @@ static char *whole_text(const struct message *message, const char *mentions)
 
 json_t *slack_message(const struct post *post, bool with_mentions)
 {
-    struct message message = message_compose(post->events, post->destination->minimal);
+    struct message message = digest_compose(post->events, post->destination->minimal);
     char *mentions = with_mentions ? mentions_of(post) : xstrdup("");
     char *text =
         post->plain ? whole_text(&message, mentions) : escape(message.title, MAX_TEXT_BYTES);

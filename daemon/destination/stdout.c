@@ -2,6 +2,7 @@
 #include "common/buffer.h"
 #include "common/terminal.h"
 #include "destination/shared.h"
+#include "message/alert.h"
 #include "message/message.h"
 
 static struct request render(const struct post *post)
@@ -10,8 +11,7 @@ static struct request render(const struct post *post)
     struct buffer out = {0};
 
     for (size_t i = 0; i < post->events->count; i++) {
-        struct message message =
-            message_of_event(post->events->items[i], post->destination->minimal);
+        struct message message = alert_compose(post->events->items[i], post->destination->minimal);
         char *text = message_text(&message, colour);
 
         buffer_printf(&out, "%s\n", text);

@@ -3,6 +3,7 @@
  * message's text goes into TextRuns, where no Markdown is read. */
 #include "common/text.h"
 #include "destination/shared.h"
+#include "message/digest.h"
 #include "message/message.h"
 
 enum {
@@ -180,7 +181,7 @@ static struct request request_of(const struct post *post, const struct message *
 /* A message has few enough lines that it fits once they are short and nobody is mentioned. */
 static struct request render(const struct post *post)
 {
-    struct message message = message_compose(post->events, post->destination->minimal);
+    struct message message = digest_compose(post->events, post->destination->minimal);
     struct room room = {MESSAGE_MAX_LINE_BYTES, MIN(post->people_count, MAX_MENTIONS)};
     struct request request = request_of(post, &message, room);
 

@@ -11,7 +11,11 @@
 #include "engine/queue_clock.h"
 #include "engine/scheduled_reports.h"
 #include "engine/watch_health.h"
-#include "store/health.h"
+#include "store/events.h"
+#include "store/faults.h"
+#include "store/meta.h"
+#include "store/mutes.h"
+#include "store/open.h"
 #include "store/retention.h"
 
 enum {
@@ -137,7 +141,7 @@ void engine_reload_failed(struct engine *engine, const char *why)
 
 static void save_heartbeat(const struct engine *engine, const struct cycle *cycle)
 {
-    store_set_number(cycle->store, META_HEARTBEAT_AT, cycle->now);
+    meta_set_number(cycle->store, META_HEARTBEAT_AT, cycle->now);
     queue_clock_save(&engine->clock, cycle->store);
     for (const struct watch *watch = engine->watches; watch; watch = watch->next)
         sources_mark_used(cycle->store, watch->source.id, cycle->now);
@@ -145,11 +149,13 @@ static void save_heartbeat(const struct engine *engine, const struct cycle *cycl
 
 static void save_setup(const struct engine *engine, const struct cycle *cycle)
 {
-    store_set_number(cycle->store, META_PID, getpid());
-    store_set_number(cycle->store, META_STARTED_AT, engine->started_at);
-    store_set_number(cycle->store, META_RETENTION_MS, engine->settings->retention_ms);
-    store_set_text(cycle->store, META_RELOAD_ERROR, engine->reload_error);
-    mutes_replace(cycle->store, engine->settings);
+    meta_set_number(cycle->store, META_PID, getpid());
+    meta_set_number(cycle->store, META_STARTED_AT, engine->started_at);
+    meta_set_number(cycle->store, META_RETENTION_MS, engine->settings->retention_ms);
+    meta_set_text(cycle->store, META_RELOAD_ERROR, engine->reload_error);
+    mutes_clear(cycle->store);
+    for (size_t i = 0; i < engine->settings->mute_count; i++)
+        mutes_add(cycle->store, engine->settings->mutes[i].name, engine->settings->mutes[i].until);
     faults_close_unwatched(cycle->store);
 }
 
@@ -219,6 +225,7 @@ int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct err
     ingest_watches(engine, &cycle, kind);
     do_upkeep(engine, &cycle, kind);
     int64_t next_ms = kind == CYCLE_FLUSH ? INT64_MAX : scheduler_plan(engine->scheduler, &cycle);
+    events_save_counts(engine->store);
     bool committed = store_commit(engine->store, err) == 0;
 
     scheduler_end_cycle(engine->scheduler, committed);

@@ -2,6 +2,8 @@
 
 #include "deliver/enqueue.h"
 #include "jobs/tracker.h"
+#include "store/cursors.h"
+#include "store/event_ids.h"
 #include "store/events.h"
 #include "store/jobs.h"
 #include "store/timeline.h"
@@ -32,7 +34,7 @@ static void ingest_init(struct ingest *ingest, struct cycle *cycle, const char *
 {
     *ingest = (struct ingest){.cycle = cycle};
     ingest->tracker = (struct tracker){
-        .store = events_tracker_store(cycle->store),
+        .store = event_ids_tracker_store(cycle->store),
         .thresholds = &cycle->settings->thresholds,
         .cluster = cluster,
         .now = cycle->now,
@@ -95,7 +97,7 @@ static void take_file(struct ingest *ingest, const struct watch_settings *watch,
             entry = take_job(ingest, entry, end);
         ingest->result.captured |= !batch->history;
     }
-    cursors_save(ingest->cycle->store, source, batch);
+    cursors_save(ingest->cycle->store, source, batch->path, &batch->cursor, batch->problem);
     free(file);
 }
 

@@ -3,7 +3,8 @@
 #pragma once
 
 #include "deliver/cycle_context.h"
-#include "store/cursors.h"
+#include "settings/settings.h"
+#include "store/sources.h"
 #include "watch/batch.h"
 
 struct ingest_result {

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/units.h"
+#include "store/meta.h"
 
 #define META_QUEUE_CLOCK_MS "steady_ms"
 #define META_QUEUE_CLOCK_LEAD "steady_lead_half_ms"
@@ -10,9 +11,9 @@
 struct queue_clock queue_clock_load(struct store *store)
 {
     /* Doubled, because a stored -1 would read back as unknown. */
-    int64_t lead_ms = store_get_number(store, META_QUEUE_CLOCK_LEAD, 0) / 2;
+    int64_t lead_ms = meta_get_number(store, META_QUEUE_CLOCK_LEAD, 0) / 2;
     int64_t wall_ms = clock_wall_ms();
-    int64_t saved_ms = store_get_number(store, META_QUEUE_CLOCK_MS, 0);
+    int64_t saved_ms = meta_get_number(store, META_QUEUE_CLOCK_MS, 0);
     int64_t now_ms = MAX(wall_ms + lead_ms, saved_ms);
 
     return (struct queue_clock){.base_ms = now_ms - clock_monotonic_ms(),
@@ -36,6 +37,6 @@ bool queue_clock_notice_step(struct queue_clock *clock)
 
 void queue_clock_save(const struct queue_clock *clock, struct store *store)
 {
-    store_set_number(store, META_QUEUE_CLOCK_MS, queue_clock_now_ms(clock));
-    store_set_number(store, META_QUEUE_CLOCK_LEAD, clock->lead_ms * 2);
+    meta_set_number(store, META_QUEUE_CLOCK_MS, queue_clock_now_ms(clock));
+    meta_set_number(store, META_QUEUE_CLOCK_LEAD, clock->lead_ms * 2);
 }

@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/text.h"
+#include "store/cursors.h"
 
 struct watch *watch_create(const struct watch_settings *settings, int64_t now_ms)
 {
@@ -31,8 +32,13 @@ void watch_ingest(struct watch *watch, struct cycle *cycle, bool routine_too)
 {
     if (!watch->reader) {
         int64_t cutoff_ms = MAX(clock_file_ms() - watch->settings.backfill_ms, 0);
+        char *patterns = strings_join(&watch->settings.patterns, ",");
+        const char *selection =
+            cycle_printf(cycle, "%s%s", watch->settings.recursive ? "**/" : "", patterns);
 
-        watch->source = sources_register(cycle->store, &watch->settings, cutoff_ms, cycle->now);
+        watch->source = sources_register(cycle->store, watch->settings.directory,
+                                         watch->settings.cluster, selection, cutoff_ms, cycle->now);
+        free(patterns);
         return;
     }
     if (!watch->pending)
@@ -44,7 +50,7 @@ void watch_ingest(struct watch *watch, struct cycle *cycle, bool routine_too)
 }
 
 static void restore_cb(void *reader, const char *path, const struct cursor *cursor,
-                       const char *problem)
+                       struct file_problem problem)
 {
     reader_restore(reader, path, cursor, problem);
 }

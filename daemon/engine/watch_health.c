@@ -5,28 +5,28 @@
 #include "common/buffer.h"
 #include "common/hash.h"
 #include "deliver/fault.h"
-#include "store/health.h"
+#include "store/faults.h"
+#include "store/watches.h"
 
 /* A directory that is being replaced is missing for a moment, and file servers pause. */
 #define UNREADABLE_GRACE_MS (3 * SECOND_MS)
 #define STUCK_MS (10 * SECOND_MS)
 
-/* Why the watch cannot be read, or NULL. The caller frees it. */
-static char *find_problem(const struct watch *watch, const struct reader_status *status)
+/* Why the watch cannot be read, or NULL. */
+static const char *find_problem(const struct watch *watch, struct cycle *cycle,
+                                const struct reader_status *status)
 {
     if (status->stuck_ms >= STUCK_MS)
-        return xasprintf("the reader is stuck: the filesystem of %s does not answer",
-                         watch->settings.directory);
-    return status->problem[0] ? xstrdup(status->problem) : NULL;
+        return cycle_printf(cycle, "the reader is stuck: the filesystem of %s does not answer",
+                            watch->settings.directory);
+    return status->problem[0] ? cycle_printf(cycle, "%s", status->problem) : NULL;
 }
 
 static void recover(struct watch *watch, struct cycle *cycle, enum event_kind kind,
                     const char *news)
 {
-    char *summary = xasprintf("watch %s %s", watch->settings.name, news);
-
-    fault_end(cycle, kind, watch->settings.cluster, watch->settings.name, summary);
-    free(summary);
+    fault_end(cycle, kind, watch->settings.cluster, watch->settings.name,
+              cycle_printf(cycle, "watch %s %s", watch->settings.name, news));
 }
 
 /* `blind`: the problem is the whole directory's, not that of something in it. */
@@ -52,13 +52,15 @@ static void check_readable(struct watch *watch, struct cycle *cycle, const char 
         faults_close(cycle->store, settings->name, EVENT_WATCH_UNREADABLE);
     watch->told_in_part = !blind;
 
-    char *detail =
-        xasprintf("watch %s cannot be read%s\nCause: %s.\n%s", settings->name,
-                  blind ? "" : " in full", problem,
-                  blind ? "Jobs that end meanwhile are reported once it can be read again."
-                        : "Its other files are still read.");
-    fault_begin(cycle, EVENT_WATCH_UNREADABLE, settings->cluster, settings->name, detail);
-    free(detail);
+    fault_begin(cycle, EVENT_WATCH_UNREADABLE, settings->cluster, settings->name,
+                (struct event_text){
+                    .summary = cycle_printf(cycle, "watch %s cannot be read%s", settings->name,
+                                            blind ? "" : " in full"),
+                    .path_hint = cycle_printf(cycle, "Cause: %s.", problem),
+                    .hints = blind
+                                 ? "Jobs that end meanwhile are reported once it can be read again."
+                                 : "Its other files are still read.",
+                });
 }
 
 /* Returns true while the watch is stale. One that cannot be read has had its alert already. */
@@ -70,14 +72,15 @@ static bool check_fresh(struct watch *watch, struct cycle *cycle, bool readable)
     if (settings->stale_after_ms == 0) {
         recover(watch, cycle, EVENT_WATCH_STALE, "is no longer expected to stay fresh");
     } else if (quiet_ms >= settings->stale_after_ms && readable) {
-        char *detail = xasprintf("watch %s has had no capture for %s\nNothing is being written to "
-                                 "%s.\nCheck what writes the captures: until it is back, failed "
-                                 "jobs go unseen.",
-                                 settings->name, duration_label(quiet_ms / SECOND_MS).text,
-                                 settings->directory);
-
-        fault_begin(cycle, EVENT_WATCH_STALE, settings->cluster, settings->name, detail);
-        free(detail);
+        fault_begin(
+            cycle, EVENT_WATCH_STALE, settings->cluster, settings->name,
+            (struct event_text){
+                .summary = cycle_printf(cycle, "watch %s has had no capture for %s", settings->name,
+                                        duration_label(quiet_ms / SECOND_MS).text),
+                .path_hint =
+                    cycle_printf(cycle, "Nothing is being written to %s.", settings->directory),
+                .hints = "Check what writes the captures: until it is back, failed jobs go unseen.",
+            });
     } else if (quiet_ms < settings->stale_after_ms && watch->captured_ms != UNKNOWN) {
         recover(watch, cycle, EVENT_WATCH_STALE, "is getting captures again");
     }
@@ -107,14 +110,13 @@ static void check_vanished(struct watch *watch, struct cycle *cycle, bool health
                     cycle->now - after_ms / SECOND_MS);
 }
 
-/* The caller frees the report's problem. */
 static struct watch_status check_watch(struct watch *watch, struct cycle *cycle)
 {
     struct reader_status status = {.newest_modified = UNKNOWN};
 
     if (watch->reader)
         status = reader_status(watch->reader);
-    char *problem = find_problem(watch, &status);
+    const char *problem = find_problem(watch, cycle, &status);
     bool blind = status.blind || status.stuck_ms >= STUCK_MS;
     bool stale = check_fresh(watch, cycle, !blind);
 
@@ -138,30 +140,28 @@ static struct watch_status check_watch(struct watch *watch, struct cycle *cycle)
 
 void watch_health_check(struct watch *watches, struct cycle *cycle, int64_t *saved)
 {
-    struct watch_status *reports = NULL;
+    struct watch_status *rows = NULL;
     struct buffer all = {0};
     size_t count = 0;
 
     for (struct watch *watch = watches; watch; watch = watch->next) {
-        struct watch_status report = check_watch(watch, cycle);
+        struct watch_status row = check_watch(watch, cycle);
 
-        reports = array_grow(reports, count, sizeof(*reports));
-        reports[count++] = report;
-        buffer_printf(&all, "%s\n%s\n%s\n", report.name, report.directory,
-                      report.problem ? report.problem : "");
-        report.name = report.directory = report.problem = NULL;
-        buffer_append(&all, &report, sizeof(report));
+        rows = array_grow(rows, count, sizeof(*rows));
+        rows[count++] = row;
+        buffer_printf(&all, "%s\n%s\n%s\n", row.name, row.directory,
+                      row.problem ? row.problem : "");
+        row.name = row.directory = row.problem = NULL;
+        buffer_append(&all, &row, sizeof(row));
     }
 
     int64_t fingerprint = hash_bytes(buffer_text(&all), all.length);
     if (fingerprint != *saved) {
         watches_clear(cycle->store);
         for (size_t i = 0; i < count; i++)
-            watches_add(cycle->store, &reports[i]);
+            watches_add(cycle->store, &rows[i]);
         *saved = fingerprint;
     }
-    for (size_t i = 0; i < count; i++)
-        free((char *)reports[i].problem);
-    free(reports);
+    free(rows);
     buffer_free(&all);
 }

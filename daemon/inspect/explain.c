@@ -4,8 +4,12 @@
 #include "common/json.h"
 #include "common/text.h"
 #include "message/event_json.h"
+#include "store/cursors.h"
 #include "store/destinations.h"
+#include "store/jobs.h"
+#include "store/meta.h"
 #include "store/outbox.h"
+#include "store/watches.h"
 
 enum {
     FILES_BLAMED = 3
@@ -107,7 +111,7 @@ static void event_cb(void *context, const struct stored_event *stored)
     json_t *event = event_to_json(&stored->event, false);
     struct collection deliveries = {events->store, json_array(), NULL};
 
-    query_deliveries(events->store, stored, delivery_cb, &deliveries);
+    deliveries_of_event(events->store, stored, delivery_cb, &deliveries);
     json_object_set_new(event, "why_none", line_to_json(stored->why_none));
     json_object_set_new(event, "deliveries", deliveries.list);
     json_array_append_new(events->list, event);
@@ -134,8 +138,8 @@ static void job_cb(void *context, const struct event *job, const char *file)
     struct collection events = {jobs->store, json_array(), NULL};
     json_t *timeline = json_array();
 
-    query_timeline(jobs->store, job, step_cb, timeline);
-    query_job_events(jobs->store, job, event_cb, &events);
+    jobs_timeline(jobs->store, job, step_cb, timeline);
+    events_of_job(jobs->store, job, event_cb, &events);
     json_array_append_new(jobs->list, json_pack("{so so so so so}", "label",
                                                 line_to_json(snapshot_label(&job->snapshot).text),
                                                 "job", job_to_json(job), "file", line_to_json(file),
@@ -148,7 +152,7 @@ json_t *explain_job(struct store *store, const char *label)
     struct collection jobs = {store, json_array(), &parts};
 
     if (split_label(label, &parts))
-        query_jobs(store, parts.id.text, job_cb, &jobs);
+        jobs_with_id(store, parts.id.text, job_cb, &jobs);
     return jobs.list;
 }
 
@@ -161,8 +165,8 @@ static void watch_cb(void *context, const struct watch_status *watch)
 {
     const struct collection *reasons = context;
 
-    query_file_problems(reasons->store, watch->source, reasons->wanted, FILES_BLAMED,
-                        file_problem_cb, reasons->list);
+    cursors_with_problems(reasons->store, watch->source, reasons->wanted, FILES_BLAMED,
+                          file_problem_cb, reasons->list);
     if (watch->problem)
         json_add_line(reasons->list, "Watch %s is blind: %s.", watch->name, watch->problem);
     else if (!watch->caught_up)
@@ -181,12 +185,12 @@ json_t *explain_unknown(struct store *store, const char *label, bool running)
 {
     struct label_parts parts;
     struct collection reasons = {store, json_array(), parts.id.text};
-    int64_t retention_ms = store_get_number(store, META_RETENTION_MS, 0);
+    int64_t retention_ms = meta_get_number(store, META_RETENTION_MS, 0);
 
     split_label(label, &parts);
     if (!running)
         json_add_line(reasons.list, "The daemon is not running.");
-    query_watches(store, watch_cb, &reasons);
+    watches_each(store, watch_cb, &reasons);
     if (parts.separator)
         json_add_line(reasons.list, "Its captures have no JobId line, and so no array or "
                                     "component id: ask by the plain job id.");

@@ -8,7 +8,7 @@
 #include "common/text.h"
 #include "model/cause.h"
 #include "model/hostlist.h"
-#include "store/queries.h"
+#include "store/events.h"
 
 #define FAILED_KINDS (EVENTS_FAILURES & ~EVENT_BIT(EVENT_CANCELLED))
 
@@ -106,8 +106,7 @@ static int64_t add_day(struct store *store, json_t *report, int64_t moment, int6
 
     for (size_t i = 0; i < ARRAY_SIZE(outcomes); i++) {
         const char *name = outcomes[i];
-        int64_t jobs =
-            query_event_count(store, &(struct event_search){kinds[i], moment, end, NULL});
+        int64_t jobs = events_count(store, &(struct event_search){kinds[i], moment, end, NULL});
 
         json_object_set_new(day, name, json_integer(jobs));
         json_object_set_new(report, name, json_integer(number_member(report, name) + jobs));
@@ -123,8 +122,8 @@ json_t *report_gather(struct store *store, int64_t since, int64_t before)
 {
     struct failures failures = {0};
 
-    query_events(store, &(struct event_search){FAILED_KINDS, since, before, NULL}, failure_cb,
-                 &failures);
+    events_search(store, &(struct event_search){FAILED_KINDS, since, before, NULL}, failure_cb,
+                  &failures);
 
     json_t *report =
         json_pack("{so so si si si sf sf s[] so so so}", "since", time_to_json(since), "until",
@@ -133,8 +132,8 @@ json_t *report_gather(struct store *store, int64_t since, int64_t before)
                   failures.gpu_seconds / HOUR, "days", "causes", take_top(failures.causes),
                   "partitions", take_top(failures.partitions), "nodes", take_top(failures.nodes));
 
-    for (int64_t moment = query_first_event(store, since); moment != UNKNOWN && moment < before;)
-        moment = query_first_event(store, add_day(store, report, moment, before));
+    for (int64_t moment = events_first_since(store, since); moment != UNKNOWN && moment < before;)
+        moment = events_first_since(store, add_day(store, report, moment, before));
     return report;
 }
 
@@ -187,16 +186,14 @@ static void add_top(struct buffer *out, const char *heading, const json_t *top)
     }
 }
 
-char *report_as_detail(const json_t *report, const char *period)
+char *report_hints(const json_t *report)
 {
     const json_t *days = json_object_get(report, "days");
-    char *headline = report_headline(report);
     char *cost = report_cost(report);
     struct buffer out = {0};
 
-    buffer_printf(&out, "in the last %s, %s", period, headline);
     if (number_member(report, "failed") > 0)
-        buffer_printf(&out, "\n%s", cost);
+        buffer_add(&out, cost);
     add_top(&out, "\nTop causes: ", json_object_get(report, "causes"));
     add_top(&out, "\nTop partitions: ", json_object_get(report, "partitions"));
     add_top(&out, "\nTop nodes: ", json_object_get(report, "nodes"));
@@ -205,7 +202,6 @@ char *report_as_detail(const json_t *report, const char *period)
         buffer_printf(&out, "\n%s: ", text_member(json_array_get(days, i), "date"));
         add_outcomes(&out, json_array_get(days, i));
     }
-    free(headline);
     free(cost);
     return buffer_take(&out);
 }

@@ -14,5 +14,5 @@ json_t *report_gather(struct store *store, int64_t since, int64_t before);
 char *report_headline(const json_t *report);
 /* "3.5 CPU-hours and 1.2 GPU-hours went on failed jobs." */
 char *report_cost(const json_t *report);
-/* The report as a message: a summary, then a hint on each further line. */
-char *report_as_detail(const json_t *report, const char *period);
+/* What a message says under the headline, a hint on each line. */
+char *report_hints(const json_t *report);

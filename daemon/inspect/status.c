@@ -2,9 +2,14 @@
 
 #include "common/json.h"
 #include "common/text.h"
+#include "store/counters.h"
+#include "store/cursors.h"
+#include "store/deliveries.h"
 #include "store/destinations.h"
+#include "store/meta.h"
+#include "store/mutes.h"
 #include "store/outbox.h"
-#include "store/queries.h"
+#include "store/watches.h"
 
 enum {
     FILE_PROBLEMS_SHOWN = 10,
@@ -31,8 +36,8 @@ static void watch_cb(void *context, const struct watch_status *watch)
     const struct gathering *gathering = context;
     json_t *files = json_array();
 
-    query_file_problems(gathering->store, watch->source, "", FILE_PROBLEMS_SHOWN, file_problem_cb,
-                        files);
+    cursors_with_problems(gathering->store, watch->source, "", FILE_PROBLEMS_SHOWN, file_problem_cb,
+                          files);
     if (watch->problem)
         json_add_line(gathering->problems, "watch %s: %s", watch->name, watch->problem);
     else if (watch->stale)
@@ -85,8 +90,8 @@ static void add_destination(const struct gathering *gathering, const char *name)
         gathering->destinations,
         json_pack("{so ss ss so so so so so so so so so}", "name", line_to_json(name), "type",
                   state.type, "state", condition, "queued", number_to_json(queued),
-                  "oldest_queued_at", time_to_json(query_oldest_queued(store, name)), "last_answer",
-                  line_to_json(state.answer), "remedy", line_to_json(state.remedy),
+                  "oldest_queued_at", time_to_json(deliveries_oldest_queued(store, name)),
+                  "last_answer", line_to_json(state.answer), "remedy", line_to_json(state.remedy),
                   "last_answer_at", time_to_json(state.answered_at), "last_accepted_at",
                   time_to_json(state.accepted_at), "last_given_up_at",
                   time_to_json(state.given_up_at), "failed_posts",
@@ -116,8 +121,8 @@ json_t *status_gather(struct store *store, bool running, int64_t now)
 {
     struct gathering gathering = {store,        now,          json_array(),
                                   json_array(), json_array(), json_array()};
-    int64_t heartbeat_at = store_get_number(store, META_HEARTBEAT_AT, UNKNOWN);
-    char *reload_error = store_get_text(store, META_RELOAD_ERROR);
+    int64_t heartbeat_at = meta_get_number(store, META_HEARTBEAT_AT, UNKNOWN);
+    char *reload_error = meta_get_text(store, META_RELOAD_ERROR);
     struct strings names = destinations_names(store);
 
     if (!running)
@@ -129,19 +134,19 @@ json_t *status_gather(struct store *store, bool running, int64_t now)
                       duration_label(now - heartbeat_at).text);
     if (reload_error)
         json_add_line(gathering.problems, "the last reload failed: %s", reload_error);
-    query_watches(store, watch_cb, &gathering);
+    watches_each(store, watch_cb, &gathering);
     for (size_t i = 0; i < names.count; i++)
         add_destination(&gathering, names.items[i]);
-    query_mutes(store, now, mute_cb, gathering.mutes);
+    mutes_in_force(store, now, mute_cb, gathering.mutes);
 
     json_t *status = json_pack(
         "{sb so sb so so so so so so so so}", "healthy", json_array_size(gathering.problems) == 0,
         "problems", gathering.problems, "running", running, "pid",
-        number_to_json(running ? store_get_number(store, META_PID, UNKNOWN) : UNKNOWN),
-        "started_at", time_to_json(store_get_number(store, META_STARTED_AT, UNKNOWN)),
-        "heartbeat_at", time_to_json(heartbeat_at), "reload_error", line_to_json(reload_error),
-        "watches", gathering.watches, "destinations", gathering.destinations, "mutes",
-        gathering.mutes, "events", event_totals(store));
+        number_to_json(running ? meta_get_number(store, META_PID, UNKNOWN) : UNKNOWN), "started_at",
+        time_to_json(meta_get_number(store, META_STARTED_AT, UNKNOWN)), "heartbeat_at",
+        time_to_json(heartbeat_at), "reload_error", line_to_json(reload_error), "watches",
+        gathering.watches, "destinations", gathering.destinations, "mutes", gathering.mutes,
+        "events", event_totals(store));
 
     strings_free(&names);
     free(reload_error);

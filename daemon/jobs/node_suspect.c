@@ -86,19 +86,20 @@ static void raise_suspect(const struct early_failure *failure, const char *node,
     const struct tracker *tracker = failure->tracker;
     struct event event = event_of_subject(EVENT_NODE_SUSPECT, tracker->cluster, node,
                                           label_printf("%" PRId64, failure->failed_at).text);
-    char *detail = xasprintf(
-        "jobs of %" PRId64 " owners failed early on %s\n"
+    char *summary = xasprintf("jobs of %" PRId64 " owners failed early on %s", owners, node);
+    char *hints = xasprintf(
         "Each failed in its first %s, and all within %s. One of them is job %s.\n"
         "A fault that they share is more likely than one each: check the node and its mounts.",
-        owners, node, duration_label(tracker->thresholds->node_runtime_ms / SECOND_MS).text,
+        duration_label(tracker->thresholds->node_runtime_ms / SECOND_MS).text,
         duration_label(tracker->thresholds->node_window_ms / SECOND_MS).text,
         snapshot_label(&failure->event->snapshot).text);
 
     event.observed_at = tracker->now;
-    event.detail = detail;
+    event.text = (struct event_text){.summary = summary, .hints = hints};
     if (tracker->store.claim(tracker->store.context, &event.id))
         tracker->raise(tracker->raise_context, &event);
-    free(detail);
+    free(summary);
+    free(hints);
 }
 
 static bool count_on_node(void *context, const char *node)

@@ -1,17 +1,25 @@
-/* The message about one event of one job: its title, facts, paths and time.
- * The sentences between them are in hints.c. */
+#include "message/alert.h"
+
 #include <inttypes.h>
 
 #include "common/calendar.h"
 #include "common/text.h"
-#include "message/compose.h"
+#include "message/hints.h"
+#include "message/line.h"
 
 enum {
-    MAX_LONG_FACT_BYTES = 200
+    MAX_LONG_FACT_BYTES = 200,
+    MAX_SUMMARY_BYTES = 300,
+    MAX_HINTS = 30,
 };
 
 char *alert_summary(const struct event *event, bool minimal)
 {
+    if (!event_has_job(event))
+        return text_harmless(event->text.summary ? event->text.summary
+                                                 : event_kinds[event->kind].name,
+                             MAX_SUMMARY_BYTES);
+
     const struct snapshot *job = &event->snapshot;
     struct cause cause = cause_of(event->kind, job);
     struct label id = short_label(snapshot_label(job).text, MAX_NAME_BYTES);
@@ -137,7 +145,7 @@ static char *footer_of(const struct event *event)
                      NULL, job);
 }
 
-void alert_compose(struct message *message, const struct event *event, bool minimal)
+static void add_job(struct message *message, const struct event *event, bool minimal)
 {
     struct cause cause = cause_of(event->kind, &event->snapshot);
 
@@ -146,4 +154,37 @@ void alert_compose(struct message *message, const struct event *event, bool mini
     if (!minimal)
         add_places(message, &event->snapshot, &cause);
     message->footer = footer_of(event);
+}
+
+static void add_subject(struct message *message, const struct event *event, bool minimal)
+{
+    if (named_cluster(event))
+        line_add(&message->facts, "cluster %s", short_label(event->cluster, MAX_WORD_BYTES).text);
+    if (event->text.path_hint && !minimal)
+        line_add(&message->hints, "%s", event->text.path_hint);
+    for (struct span rest = span_of(event->text.hints);
+         rest.start && message->hints.count < MAX_HINTS;) {
+        struct span line = span_split(&rest, '\n');
+
+        if (span_length(span_trim(line)) > 0)
+            line_add(&message->hints, "%.*s", (int)span_length(line), line.start);
+    }
+    if (event->observed_at > 0)
+        message->footer = xasprintf("Seen %s UTC", civil_label(event->observed_at).text);
+}
+
+struct message alert_compose(const struct event *event, bool minimal)
+{
+    char *summary = alert_summary(event, minimal);
+    struct message message = {
+        .tone = event_kinds[event->kind].tone,
+        .title = xasprintf("%s: %s", event_kinds[event->kind].heading, summary),
+    };
+
+    free(summary);
+    if (event_has_job(event))
+        add_job(&message, event, minimal);
+    else
+        add_subject(&message, event, minimal);
+    return message;
 }

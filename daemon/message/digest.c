@@ -1,9 +1,13 @@
-/* One message for many events. Its counts always add up to the number in its title: what does not
- * fit a line is counted at the end of that line. */
+/* Its counts always add up to the number in its title: what does not fit a line is counted at the
+ * end of that line. */
+#include "message/digest.h"
+
 #include "common/calendar.h"
 #include "common/text.h"
-#include "message/compose.h"
+#include "message/alert.h"
+#include "message/line.h"
 #include "message/ranges.h"
+#include "model/cause.h"
 #include "model/hostlist.h"
 
 enum {
@@ -289,7 +293,7 @@ static void add_summaries(struct strings *lines, const struct event_list *events
         if (event_has_job(event) || ++seen > MAX_SUMMARIES)
             continue;
 
-        char *summary = event_summary(event, minimal);
+        char *summary = alert_summary(event, minimal);
 
         line_add(lines, "%s: %s", event_kinds[event->kind].heading, summary);
         free(summary);
@@ -355,28 +359,33 @@ static const char *common_advice(const struct event_list *events)
     return advice;
 }
 
-void digest_compose(struct message *message, const struct event_list *events, bool minimal)
+struct message digest_compose(const struct event_list *events, bool minimal)
 {
+    if (events->count == 1)
+        return alert_compose(events->items[0], minimal);
+
+    struct message message = {0};
     struct census causes = census_take(events, cause_value);
     struct census owners = census_take(events, owner_value);
     const char *advice = common_advice(events);
 
     for (size_t i = 0; i < events->count; i++)
-        if (event_kinds[events->items[i]->kind].tone > message->tone)
-            message->tone = event_kinds[events->items[i]->kind].tone;
-    message->title = title_of(events, &causes, &owners, minimal);
-    add_facts(message, events);
-    add_census(&message->hints, "Causes", &causes);
+        if (event_kinds[events->items[i]->kind].tone > message.tone)
+            message.tone = event_kinds[events->items[i]->kind].tone;
+    message.title = title_of(events, &causes, &owners, minimal);
+    add_facts(&message, events);
+    add_census(&message.hints, "Causes", &causes);
     if (advice)
-        line_add(&message->hints, "%s", advice);
+        line_add(&message.hints, "%s", advice);
     if (owners.count > 1 || (owners.count == 1 && owners.events < events->count))
-        add_census(&message->hints, "Owners", &owners);
-    add_ids(&message->hints, events, owners.count > 1);
-    add_nodes(&message->hints, events);
-    add_summaries(&message->hints, events, minimal);
+        add_census(&message.hints, "Owners", &owners);
+    add_ids(&message.hints, events, owners.count > 1);
+    add_nodes(&message.hints, events);
+    add_summaries(&message.hints, events, minimal);
     if (!minimal)
-        add_log(&message->places, events);
-    message->footer = footer_of(events);
+        add_log(&message.places, events);
+    message.footer = footer_of(events);
     free(causes.shares);
     free(owners.shares);
+    return message;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/json.h"
+#include "message/alert.h"
 #include "message/message.h"
 
 static void set_text(json_t *object, const char *name, const char *text)
@@ -70,8 +71,8 @@ json_t *job_to_json(const struct event *event)
 
 json_t *event_to_json(const struct event *event, bool minimal)
 {
-    struct message message = message_of_event(event, minimal);
-    char *summary = event_summary(event, minimal);
+    struct message message = alert_compose(event, minimal);
+    char *summary = alert_summary(event, minimal);
     json_t *object = json_object();
     json_t *hints = json_array();
 

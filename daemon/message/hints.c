@@ -1,10 +1,11 @@
-/* The sentences of a job's alert: the particulars of its cause, advice, and context.
- * Each is true or absent. None holds a job's name or a path, so `minimal` changes nothing here. */
+/* Each sentence is true or absent. None holds a job's name or a path, so `minimal` keeps them. */
+#include "message/hints.h"
+
 #include <inttypes.h>
 
 #include "common/calendar.h"
 #include "common/text.h"
-#include "message/compose.h"
+#include "message/line.h"
 
 enum {
     TRIVIAL_WAIT_SECONDS = MINUTE,

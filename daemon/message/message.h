@@ -4,7 +4,7 @@
 #pragma once
 
 #include "common/string_list.h"
-#include "model/event.h"
+#include "model/event_kind.h"
 
 enum {
     MESSAGE_MAX_LINE_BYTES = 1200
@@ -19,13 +19,7 @@ struct message {
     char *footer;          /* "Ended 2025-08-25 09:41:10 SAST", or NULL */
 };
 
-/* One event gives its alert, several a digest. `minimal` leaves out job names and paths. */
-struct message message_compose(const struct event_list *events, bool minimal);
-struct message message_of_event(const struct event *event, bool minimal);
 void message_free(struct message *message);
-
-/* "lm-finetune (242645) exited with code 1 after 37s". The caller frees it. */
-char *event_summary(const struct event *event, bool minimal);
 
 /* The message as lines for a terminal or a log, each ending in a newline. The caller frees it. */
 char *message_text(const struct message *message, bool colour);

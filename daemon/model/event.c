@@ -3,12 +3,14 @@
 #include <inttypes.h>
 
 static const struct field fields[] = {
-    FIELD(struct event, id, FIELD_BYTES),     FIELD(struct event, observed_at, FIELD_NUMBER),
-    FIELD(struct event, cluster, FIELD_TEXT), FIELD(struct event, subject, FIELD_TEXT),
-    FIELD(struct event, detail, FIELD_TEXT),  FIELD(struct event, failure_count, FIELD_NUMBER),
+    FIELD(struct event, id, FIELD_BYTES),
+    FIELD(struct event, observed_at, FIELD_NUMBER),
+    FIELD(struct event, cluster, FIELD_TEXT),
+    FIELD(struct event, subject, FIELD_TEXT),
+    FIELD(struct event, failure_count, FIELD_NUMBER),
 };
 
-const struct fields event_fields = {fields, ARRAY_SIZE(fields)};
+const struct fields event_fields = {"event", fields, ARRAY_SIZE(fields)};
 
 /* Ids are stored for ever and compared between hosts, so the text that is hashed for them, here
  * and below, must never change. */
@@ -62,8 +64,13 @@ const char *event_subject(const struct event *event, bool minimal)
 
 struct owned_event {
     struct event event;
-    char *text;
-    char *snapshot_text;
+    char *blocks[3];
+};
+
+static const struct field texts[] = {
+    FIELD(struct event_text, summary, FIELD_TEXT),
+    FIELD(struct event_text, path_hint, FIELD_TEXT),
+    FIELD(struct event_text, hints, FIELD_TEXT),
 };
 
 struct event *event_copy(const struct event *event)
@@ -71,8 +78,10 @@ struct event *event_copy(const struct event *event)
     struct owned_event *copy = xcalloc(1, sizeof(*copy));
 
     copy->event = *event;
-    copy->text = fields_own_text(&event_fields, &copy->event);
-    copy->snapshot_text = fields_own_text(&snapshot_fields, &copy->event.snapshot);
+    copy->blocks[0] = fields_own_text(&event_fields, &copy->event);
+    copy->blocks[1] = fields_own_text(&snapshot_fields, &copy->event.snapshot);
+    copy->blocks[2] =
+        fields_own_text(&(struct fields){"text", texts, ARRAY_SIZE(texts)}, &copy->event.text);
     return &copy->event;
 }
 
@@ -80,10 +89,8 @@ void event_destroy(struct event *event)
 {
     struct owned_event *copy = (struct owned_event *)event;
 
-    if (!copy)
-        return;
-    free(copy->text);
-    free(copy->snapshot_text);
+    for (size_t i = 0; copy && i < ARRAY_SIZE(copy->blocks); i++)
+        free(copy->blocks[i]);
     free(copy);
 }
 

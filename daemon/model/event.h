@@ -6,20 +6,27 @@
 #include "model/slurm_state.h"
 #include "model/snapshot.h"
 
+/* What an event that has no job says. Any of it may be NULL. */
+struct event_text {
+    const char *summary;
+    const char *path_hint; /* a sentence that names a path, which `minimal` leaves out */
+    const char *hints;     /* one on each line */
+};
+
 /* Text is borrowed, as in a snapshot. */
 struct event {
     struct hash128 id;
     enum event_kind kind;
     int64_t observed_at; /* Unix time */
     const char *cluster;
-    const char *subject;   /* the watch, destination or node of an event that has no job */
-    const char *detail;    /* for such an event: its summary, then a hint on each further line */
+    const char *subject; /* the watch, destination or node of an event that has no job */
+    struct event_text text;
     int64_t failure_count; /* which failure of this script it is on the day that it ended */
     struct snapshot snapshot;
     struct job job;
 };
 
-/* The members before `snapshot`, less `kind`. */
+/* The members before `snapshot`, less `kind` and `text`. */
 extern const struct fields event_fields;
 
 /* An event about a job, as `snapshot` and `job` show it. */

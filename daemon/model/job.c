@@ -27,7 +27,7 @@ static const struct field fields[] = {
     CHARS(known_gpu_index),
 };
 
-const struct fields job_fields = {fields, ARRAY_SIZE(fields)};
+const struct fields job_fields = {"job", fields, ARRAY_SIZE(fields)};
 
 struct job job_blank(void)
 {

@@ -17,7 +17,7 @@ static const struct field fields[] = {
     SAMPLED(used_memory),
 };
 
-const struct fields snapshot_fields = {fields, ARRAY_SIZE(fields)};
+const struct fields snapshot_fields = {"snapshot", fields, ARRAY_SIZE(fields)};
 
 #undef DERIVED
 #undef READ

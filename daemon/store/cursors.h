@@ -1,27 +1,22 @@
-/* cursors.h - how far each watched file has been read, and each directory's backfill cutoff. */
+/* cursors.h - how far each watched file has been read, and what was wrong with it. */
 #pragma once
 
-#include "settings/settings.h"
+#include "common/fields.h"
+#include "model/cursor.h"
 #include "store/store.h"
-#include "watch/batch.h"
 
-/* A directory as one watch selects from it. Renaming the watch does not change it. */
-struct source {
-    int64_t id;
-    int64_t cutoff_ms; /* Unix time: files modified before it are history on the first scan */
-    bool scanned;      /* that scan is over */
-};
+extern const struct fields cursor_fields;
 
-/* Finds the watch's source, or adds it. A directory keeps the first cutoff that it was given. */
-struct source sources_register(struct store *store, const struct watch_settings *watch,
-                               int64_t cutoff_ms, int64_t now);
-void sources_mark_scanned(struct store *store, int64_t source);
-/* Keeps the source's cursors from retention. */
-void sources_mark_used(struct store *store, int64_t source, int64_t now);
-
-void cursors_save(struct store *store, int64_t source, const struct batch *batch);
+/* `problem` is the text of a struct file_problem. */
+void cursors_save(struct store *store, int64_t source, const char *path,
+                  const struct cursor *cursor, const char *problem);
 void cursors_forget(struct store *store, int64_t source, const char *path);
 
 typedef void cursor_f(void *context, const char *path, const struct cursor *cursor,
-                      const char *problem);
+                      struct file_problem problem);
 void cursors_each(struct store *store, int64_t source, cursor_f *visit, void *context);
+
+/* Up to `limit` of the source's files that have a problem, and whose path holds `part`. */
+typedef void file_problem_f(void *context, const char *path, const char *problem);
+void cursors_with_problems(struct store *store, int64_t source, const char *part, int64_t limit,
+                           file_problem_f *visit, void *context);

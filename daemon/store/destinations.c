@@ -12,14 +12,14 @@ static const struct field fields[] = {
     MEMBER(answered_at, NUMBER), MEMBER(accepted_at, NUMBER),  MEMBER(given_up_at, NUMBER),
 };
 
-const struct fields destination_fields = {fields, ARRAY_SIZE(fields)};
+const struct fields destination_fields = {"destination", fields, ARRAY_SIZE(fields)};
 
 struct destination_state destinations_load(struct store *store, const char *name)
 {
     struct destination_state state = {
         .answered_at = UNKNOWN, .accepted_at = UNKNOWN, .given_up_at = UNKNOWN};
-    sqlite3_stmt *rows =
-        sql_query(store, "SELECT {destination} FROM destinations WHERE name = ?", ARGS(TEXT(name)));
+    sqlite3_stmt *rows = sql_query(store, "SELECT {destination} FROM destinations WHERE name = ?",
+                                   ARGS(COLUMNS(&destination_fields), TEXT(name)));
 
     while (sql_row(store, rows))
         sql_object(rows, 0, &destination_fields, &state);
@@ -40,46 +40,4 @@ struct strings destinations_names(struct store *store)
     while (sql_row(store, rows))
         strings_add(&names, sql_text(rows, 0));
     return names;
-}
-
-void windows_load(struct store *store, struct window *window)
-{
-    sqlite3_stmt *rows =
-        sql_query(store,
-                  "SELECT ends_ms, last_ms, count FROM windows"
-                  " WHERE destination = ? AND route = ? AND owner = ?",
-                  ARGS(TEXT(window->destination), TEXT(window->route), TEXT(window->owner)));
-
-    window->ends_ms = window->last_ms = window->count = 0;
-    while (sql_row(store, rows)) {
-        window->ends_ms = sql_number(rows, 0);
-        window->last_ms = sql_number(rows, 1);
-        window->count = sql_number(rows, 2);
-    }
-}
-
-void windows_save(struct store *store, const struct window *window)
-{
-    sql_run(store, "REPLACE INTO windows VALUES (?, ?, ?, ?, ?, ?)",
-            ARGS(TEXT(window->destination), TEXT(window->route), TEXT(window->owner),
-                 NUMBER(window->ends_ms), NUMBER(window->last_ms), NUMBER(window->count)));
-}
-
-char *people_find(struct store *store, const char *destination, const char *email, int64_t now_ms)
-{
-    return sql_one_text(
-        store, "SELECT slack_id FROM people WHERE destination = ? AND email = ? AND expires_ms > ?",
-        ARGS(TEXT(destination), TEXT(email), NUMBER(now_ms)));
-}
-
-void people_save(struct store *store, const char *destination, const char *email,
-                 const char *slack_id, int64_t expires_ms)
-{
-    sql_run(store, "REPLACE INTO people VALUES (?, ?, ?, ?)",
-            ARGS(TEXT(destination), TEXT(email), TEXT(slack_id), NUMBER(expires_ms)));
-}
-
-void people_forget(struct store *store, const char *destination)
-{
-    sql_run(store, "DELETE FROM people WHERE destination = ?", ARGS(TEXT(destination)));
 }

@@ -1,7 +1,8 @@
-/* destinations.h - what is known of each destination: its health, its pace and its people.
- * No URL or token is stored. */
+/* destinations.h - what is known of each destination: its health and its pace. No URL or token is
+ * stored. */
 #pragma once
 
+#include "common/fields.h"
 #include "common/string_list.h"
 #include "store/store.h"
 
@@ -31,30 +32,11 @@ struct destination_state {
     int64_t given_up_at;
 };
 
+extern const struct fields destination_fields;
+
 /* A destination that is not known has never been posted to. */
 struct destination_state destinations_load(struct store *store, const char *name);
 void destinations_save(struct store *store, const char *name,
                        const struct destination_state *state);
 /* Every one that was ever saved, in order of name. */
 struct strings destinations_names(struct store *store);
-
-/* An owner's events on one route to one destination, since the window opened. */
-struct window {
-    const char *destination;
-    const char *route;
-    const char *owner;
-    int64_t ends_ms;
-    int64_t last_ms;
-    int64_t count;
-};
-
-/* Fills in the numbers for the three names; zeros if there is no such window. */
-void windows_load(struct store *store, struct window *window);
-void windows_save(struct store *store, const struct window *window);
-
-/* Slack's id for an address: "" if Slack knows none, NULL if it must be asked. The caller frees
- * it. */
-char *people_find(struct store *store, const char *destination, const char *email, int64_t now_ms);
-void people_save(struct store *store, const char *destination, const char *email,
-                 const char *slack_id, int64_t expires_ms);
-void people_forget(struct store *store, const char *destination);

@@ -4,8 +4,9 @@
 #include "model/event.h"
 #include "store/sql.h"
 
-#define EVENT_COLUMNS "kind, {event}, {snapshot}, {job}"
+#define EVENT_COLUMNS "kind, detail, {event}, {snapshot}, {job}"
+#define EVENT_TABLES COLUMNS(&event_fields), COLUMNS(&snapshot_fields), COLUMNS(&job_fields)
 
 /* From a row that starts with EVENT_COLUMNS. Returns the column after them.
- * The event's text lives until the next step. */
-int event_from_row(sqlite3_stmt *rows, struct event *event);
+ * The event's text lives until the next step, or the next call. */
+int event_from_row(struct store *store, sqlite3_stmt *rows, struct event *event);

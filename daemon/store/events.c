@@ -1,72 +1,113 @@
 #include "store/events.h"
 
-#include <endian.h>
+#include <stdlib.h>
 
+#include "store/counters.h"
 #include "store/event_row.h"
 
-bool events_claim(struct store *store, const struct hash128 *id)
-{
-    return sql_run(store, "INSERT OR IGNORE INTO event_ids VALUES (?)",
-                   ARGS(BYTES(id, sizeof(*id))));
-}
+#define STORED_EVENTS "SELECT " EVENT_COLUMNS ", seq, why_none FROM events"
+#define SEARCH                                                                                     \
+    " WHERE observed_at >= ?1 AND observed_at < ?2 AND (1 << kind) & ?3"                           \
+    " AND (?4 IS NULL OR user = ?4)"
+#define SEARCH_ARGS(search)                                                                        \
+    ARGS(EVENT_TABLES, NUMBER((search)->since), NUMBER((search)->before), NUMBER((search)->kinds), \
+         TEXT((search)->user))
 
-static bool claim(void *store, const struct hash128 *id)
-{
-    return events_claim(store, id);
-}
-
-static void load_tally(void *store, const struct hash128 *key, struct tally *tally)
-{
-    sqlite3_stmt *rows = sql_query(store, "SELECT numbers FROM tallies WHERE key = ?",
-                                   ARGS(BYTES(key, sizeof(*key))));
-
-    tally->count = 0;
-    while (sql_row(store, rows)) {
-        const char *stored = sqlite3_column_blob(rows, 0);
-        size_t count = (size_t)sqlite3_column_bytes(rows, 0) / sizeof(uint64_t);
-
-        for (; tally->count < MIN(count, TALLY_NUMBERS); tally->count++) {
-            uint64_t number;
-
-            memcpy(&number, stored + tally->count * sizeof(number), sizeof(number));
-            tally->numbers[tally->count] = (int64_t)le64toh(number);
-        }
-    }
-}
-
-static void save_tally(void *store, const struct hash128 *key, const struct tally *tally)
-{
-    uint64_t stored[TALLY_NUMBERS];
-
-    for (size_t i = 0; i < tally->count; i++)
-        stored[i] = htole64((uint64_t)tally->numbers[i]);
-    sql_run(store, "REPLACE INTO tallies VALUES (?, ?, strftime('%s', 'now'))",
-            ARGS(BYTES(key, sizeof(*key)), BYTES(stored, tally->count * sizeof(*stored))));
-}
-
-struct tracker_store events_tracker_store(struct store *store)
-{
-    return (struct tracker_store){claim, load_tally, save_tally, store};
-}
-
+/* An event's three texts share the column `detail`: the summary, a line that is empty or the hint
+ * with the path, and the other hints. */
 int64_t events_add(struct store *store, const struct event *event, const char *why_none)
 {
+    const struct event_text *text = &event->text;
+    char *detail = !text->summary ? NULL
+                                  : xasprintf("%s\n%s\n%s", text->summary,
+                                              text->path_hint ? text->path_hint : "",
+                                              text->hints ? text->hints : "");
+
     sql_run(store,
             "INSERT INTO events (why_none, " EVENT_COLUMNS ")"
-            " VALUES (?, ?, {?event}, {?snapshot}, {?job})",
-            ARGS(TEXT(why_none), NUMBER(event->kind), OBJECT(&event_fields, event),
+            " VALUES (?, ?, ?, {?event}, {?snapshot}, {?job})",
+            ARGS(TEXT(why_none), NUMBER(event->kind), TEXT(detail), OBJECT(&event_fields, event),
                  OBJECT(&snapshot_fields, &event->snapshot), OBJECT(&job_fields, &event->job)));
-
+    free(detail);
     store->uncounted[event->kind]++;
     return sqlite3_last_insert_rowid(store->db);
 }
 
-int event_from_row(sqlite3_stmt *rows, struct event *event)
+/* Release 1.0 wrote no empty line, so its second line may be any hint. */
+static struct event_text split_detail(const char *detail, struct buffer *copy)
+{
+    buffer_resize(copy, 0);
+    memcpy(buffer_reserve(copy, strlen(detail)), detail, strlen(detail) + 1);
+
+    char *rest = copy->data;
+    struct event_text text = {.summary = strsep(&rest, "\n")};
+    if (rest && memchr(rest, '/', strcspn(rest, "\n")))
+        text.path_hint = strsep(&rest, "\n");
+    text.hints = rest;
+    return text;
+}
+
+int event_from_row(struct store *store, sqlite3_stmt *rows, struct event *event)
 {
     int64_t kind = sql_number(rows, 0);
-    int column = sql_object(rows, 1, &event_fields, event);
+    const char *detail = sql_text(rows, 1);
+    int column = sql_object(rows, 2, &event_fields, event);
 
     event->kind = kind >= 0 && kind < EVENT_KIND_COUNT ? (enum event_kind)kind : EVENT_TEST;
+    event->text = detail ? split_detail(detail, &store->event_text) : (struct event_text){0};
     column = sql_object(rows, column, &snapshot_fields, &event->snapshot);
     return sql_object(rows, column, &job_fields, &event->job);
+}
+
+void events_save_counts(struct store *store)
+{
+    for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++) {
+        counters_add(store, COUNTER_EVENTS, event_kinds[kind].name, store->uncounted[kind]);
+        store->uncounted[kind] = 0;
+    }
+}
+
+static void visit_events(struct store *store, sqlite3_stmt *rows, stored_event_f *visit,
+                         void *context)
+{
+    while (sql_row(store, rows)) {
+        struct stored_event stored;
+        int column = event_from_row(store, rows, &stored.event);
+
+        stored.sequence = sql_number(rows, column);
+        stored.why_none = sql_text(rows, column + 1);
+        visit(context, &stored);
+    }
+}
+
+void events_search(struct store *store, const struct event_search *search, stored_event_f *visit,
+                   void *context)
+{
+    visit_events(
+        store,
+        sql_query(store, STORED_EVENTS SEARCH " ORDER BY observed_at, seq", SEARCH_ARGS(search)),
+        visit, context);
+}
+
+int64_t events_count(struct store *store, const struct event_search *search)
+{
+    int64_t count =
+        sql_one_number(store, "SELECT count(*) FROM events" SEARCH, SEARCH_ARGS(search));
+
+    return MAX(count, 0);
+}
+
+int64_t events_first_since(struct store *store, int64_t since)
+{
+    return sql_one_number(store, "SELECT min(observed_at) FROM events WHERE observed_at >= ?",
+                          ARGS(NUMBER(since)));
+}
+
+void events_of_job(struct store *store, const struct event *job, stored_event_f *visit,
+                   void *context)
+{
+    visit_events(store,
+                 sql_query(store, STORED_EVENTS " WHERE job_id = ? AND cluster = ? ORDER BY seq",
+                           ARGS(EVENT_TABLES, TEXT(job->snapshot.job_id), TEXT(job->cluster))),
+                 visit, context);
 }

@@ -1,17 +1,32 @@
-/* events.h - the events that were raised, and the tracker store that keeps each from being raised
- * twice.
- */
+/* events.h - the events that were raised. What a callback is given lives until it returns. */
 #pragma once
 
 #include "model/event.h"
-#include "model/tracker_store.h"
 #include "store/store.h"
-
-/* The tracker store lives as long as the store. */
-struct tracker_store events_tracker_store(struct store *store);
-
-/* Notes an id for ever. Returns false if it was noted before. */
-bool events_claim(struct store *store, const struct hash128 *id);
 
 /* Returns the event's place in the sequence. `why_none` says why nobody is told, or is NULL. */
 int64_t events_add(struct store *store, const struct event *event, const char *why_none);
+/* Adds those to the counters, once for all of a transaction. Call it last before the commit. */
+void events_save_counts(struct store *store);
+
+struct stored_event {
+    struct event event;
+    int64_t sequence;
+    const char *why_none; /* why nobody was told, or NULL */
+};
+typedef void stored_event_f(void *context, const struct stored_event *stored);
+
+/* Events of the kinds in `kinds`, observed from `since` up to `before`, oldest first. */
+struct event_search {
+    int64_t kinds;
+    int64_t since;
+    int64_t before;
+    const char *user; /* exactly this one; NULL for any */
+};
+void events_search(struct store *store, const struct event_search *search, stored_event_f *visit,
+                   void *context);
+int64_t events_count(struct store *store, const struct event_search *search);
+/* When the first event from `since` on was observed; UNKNOWN if there is none. */
+int64_t events_first_since(struct store *store, int64_t since);
+void events_of_job(struct store *store, const struct event *job, stored_event_f *visit,
+                   void *context);

@@ -1,5 +1,7 @@
 #include "store/jobs.h"
 
+#include <stdlib.h>
+
 #include "store/sql.h"
 
 enum {
@@ -10,7 +12,7 @@ struct job jobs_load(struct store *store, const char *cluster, const char *job_i
 {
     sqlite3_stmt *rows =
         sql_query(store, "SELECT {job} FROM progress WHERE job_id = ? AND cluster = ?",
-                  ARGS(TEXT(job_id), TEXT(cluster)));
+                  ARGS(COLUMNS(&job_fields), TEXT(job_id), TEXT(cluster)));
     struct job job;
 
     if (!sql_row(store, rows))
@@ -53,7 +55,8 @@ struct event_list jobs_take_silent(struct store *store, int64_t source, int64_t 
                   "SELECT cluster, {snapshot}, {job} FROM jobs CROSS JOIN progress"
                   " USING (job_id, cluster) WHERE phase = ?1 AND changed_at < ?4 AND source = ?2"
                   " AND seen_at >= ?3 AND seen_at < ?4 LIMIT 1000",
-                  ARGS(NUMBER(PHASE_RUNNING), NUMBER(source), NUMBER(since), NUMBER(before)));
+                  ARGS(COLUMNS(&snapshot_fields), COLUMNS(&job_fields), NUMBER(PHASE_RUNNING),
+                       NUMBER(source), NUMBER(since), NUMBER(before)));
 
     while (sql_row(store, rows)) {
         struct event event = {.kind = EVENT_VANISHED, .cluster = sql_text(rows, 0)};
@@ -67,4 +70,37 @@ struct event_list jobs_take_silent(struct store *store, int64_t source, int64_t 
                 ARGS(NUMBER(PHASE_OTHER), TEXT(silent.items[i]->snapshot.job_id),
                      TEXT(silent.items[i]->cluster)));
     return silent;
+}
+
+void jobs_with_id(struct store *store, const char *job_id, stored_job_f *visit, void *context)
+{
+    sqlite3_stmt *rows =
+        sql_query(store,
+                  "SELECT cluster, file, {snapshot}, {job} FROM jobs CROSS JOIN "
+                  "progress USING (job_id, cluster)"
+                  " WHERE jobs.rowid IN (SELECT rowid FROM jobs WHERE job_id = ?1"
+                  " UNION SELECT rowid FROM jobs WHERE array_job_id = ?1"
+                  " UNION SELECT rowid FROM jobs WHERE het_job_id = ?1)"
+                  " ORDER BY cluster, 0 + array_task_id, 0 + het_offset",
+                  ARGS(COLUMNS(&snapshot_fields), COLUMNS(&job_fields), TEXT(job_id)));
+
+    while (sql_row(store, rows)) {
+        struct event job = {.cluster = sql_text(rows, 0), .failure_count = UNKNOWN};
+
+        sql_object(rows, sql_object(rows, 2, &snapshot_fields, &job.snapshot), &job_fields,
+                   &job.job);
+        job.observed_at = job.job.seen_at;
+        visit(context, &job, sql_text(rows, 1));
+    }
+}
+
+void jobs_timeline(struct store *store, const struct event *job, timeline_step_f *visit,
+                   void *context)
+{
+    char *timeline =
+        sql_one_text(store, "SELECT timeline FROM jobs WHERE job_id = ? AND cluster = ?",
+                     ARGS(TEXT(job->snapshot.job_id), TEXT(job->cluster)));
+
+    timeline_each(timeline, visit, context);
+    free(timeline);
 }

@@ -4,6 +4,7 @@
 
 #include "model/event.h"
 #include "store/store.h"
+#include "store/timeline.h"
 
 /* Stored. */
 enum job_phase {
@@ -33,3 +34,11 @@ void jobs_save_snapshot(struct store *store, const struct origin *origin,
  * running phase, and lists them as `vanished` events that have no id yet. A thousand at most. */
 struct event_list jobs_take_silent(struct store *store, int64_t source, int64_t since,
                                    int64_t before);
+
+/* The jobs with this id, and the tasks and components of an array or het job of that id.
+ * Each comes as an event with no id or kind, with the file that last changed it. */
+typedef void stored_job_f(void *context, const struct event *job, const char *file);
+void jobs_with_id(struct store *store, const char *job_id, stored_job_f *visit, void *context);
+
+void jobs_timeline(struct store *store, const struct event *job, timeline_step_f *visit,
+                   void *context);

@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
+#include "store/counters.h"
 #include "store/event_row.h"
-#include "store/health.h"
 
 #define QUEUE "deliveries INDEXED BY outbox"
 #define LOOSE " WHERE fate = 'queued' AND destination = ?1 AND message IS NULL"
@@ -120,12 +120,12 @@ struct event_list outbox_events(struct store *store, const struct outbox_message
     sqlite3_stmt *rows = sql_query(store,
                                    "SELECT " EVENT_COLUMNS " FROM events WHERE seq IN"
                                    " (SELECT event FROM " QUEUE IN_MESSAGE ") ORDER BY seq",
-                                   ARGS(MESSAGE_KEY(message)));
+                                   ARGS(EVENT_TABLES, MESSAGE_KEY(message)));
 
     while (sql_row(store, rows)) {
         struct event event;
 
-        event_from_row(rows, &event);
+        event_from_row(store, rows, &event);
         event_list_add(&events, &event);
     }
     return events;

@@ -1,10 +1,17 @@
-/* A released step never changes: to change the format, add one to `steps`.
+/* A released step never changes. A new column needs only its field, marked with the next format's
+ * number; for any other change, add a step to `steps`.
  * Times named *_ms are on the daemon's queue clock (engine/queue_clock.h); the others are Unix
  * seconds, or civil seconds where the struct that they come from says so. */
 #include "store/schema.h"
 
+#include <stdlib.h>
+
 #include "common/units.h"
+#include "model/event.h"
+#include "store/cursors.h"
+#include "store/destinations.h"
 #include "store/sql.h"
+#include "store/watches.h"
 
 enum {
     APPLICATION_ID = 0x4A484C44 /* "JHLD" */
@@ -85,6 +92,57 @@ static const char *const version_1[] = {
 
 static const char *const *const steps[] = {version_1};
 
+static const struct {
+    const char *table;
+    const struct fields *fields;
+} columns[] = {
+    {"events", &event_fields},
+    {"events", &snapshot_fields},
+    {"events", &job_fields},
+    {"jobs", &snapshot_fields},
+    {"progress", &job_fields},
+    {"cursors", &cursor_fields},
+    {"destinations", &destination_fields},
+    {"watches", &watch_fields},
+};
+
+static int64_t current_version(void)
+{
+    int64_t version = ARRAY_SIZE(steps);
+
+    for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+        for (size_t j = 0; j < columns[i].fields->count; j++)
+            version = MAX(version, columns[i].fields->items[j].format);
+    return version;
+}
+
+static void add_columns(struct store *store, const char *table, const struct fields *fields,
+                        int64_t version)
+{
+    for (const struct field *field = fields->items; field < fields->items + fields->count;
+         field++) {
+        char *sql = xasprintf("ALTER TABLE %s ADD COLUMN `%s` %s", table, field->name,
+                              field->type == FIELD_NUMBER  ? "INT"
+                              : field->type == FIELD_BYTES ? "BLOB"
+                                                           : "TEXT");
+
+        if (field->format == version)
+            sql_script(store, sql);
+        free(sql);
+    }
+}
+
+/* The columns come first, so that a step can fill them. The first step makes its own. */
+static void upgrade_to(struct store *store, int64_t version)
+{
+    for (size_t i = 0; version > 1 && i < ARRAY_SIZE(columns); i++)
+        add_columns(store, columns[i].table, columns[i].fields, version);
+    if (version <= (int64_t)ARRAY_SIZE(steps))
+        for (const char *const *sql = steps[version - 1]; *sql; sql++)
+            sql_script(store, *sql);
+    sql_script(store, label_printf("PRAGMA user_version = %lld", (long long)version).text);
+}
+
 static int64_t stored_version(struct store *store)
 {
     return sql_one_number(store, "PRAGMA user_version", NULL);
@@ -98,11 +156,11 @@ int schema_check(struct store *store, struct error *err)
 
     if (store_check(store, err) < 0)
         return -1;
-    if (version > (int64_t)ARRAY_SIZE(steps))
+    if (version > current_version())
         return error_set(err,
                          "%s: written by a newer jobherald (format version %lld; this one knows "
-                         "%zu). It is untouched: upgrade jobherald to use it",
-                         store->path, (long long)version, ARRAY_SIZE(steps));
+                         "%lld). It is untouched: upgrade jobherald to use it",
+                         store->path, (long long)version, (long long)current_version());
     if (version < 0 || (objects > 0 && (application != APPLICATION_ID || version == 0)))
         return error_set(err, "%s: not a jobherald database. It is untouched", store->path);
     return 0;
@@ -110,7 +168,7 @@ int schema_check(struct store *store, struct error *err)
 
 bool schema_is_current(struct store *store)
 {
-    return stored_version(store) == (int64_t)ARRAY_SIZE(steps);
+    return stored_version(store) == current_version();
 }
 
 int schema_upgrade(struct store *store, struct error *err)
@@ -118,10 +176,8 @@ int schema_upgrade(struct store *store, struct error *err)
     if (schema_is_current(store))
         return 0;
     store_begin(store);
-    for (size_t step = (size_t)MAX(stored_version(store), 0); step < ARRAY_SIZE(steps); step++)
-        for (const char *const *sql = steps[step]; *sql; sql++)
-            sql_script(store, *sql);
+    for (int64_t version = MAX(stored_version(store), 0); version < current_version();)
+        upgrade_to(store, ++version);
     sql_script(store, label_printf("PRAGMA application_id = %d", APPLICATION_ID).text);
-    sql_script(store, label_printf("PRAGMA user_version = %zu", ARRAY_SIZE(steps)).text);
     return store_commit(store, err);
 }

@@ -4,7 +4,6 @@
 
 #include "common/buffer.h"
 #include "common/units.h"
-#include "model/event.h"
 
 struct statement {
     const char *sql;
@@ -27,38 +26,22 @@ void sql_fail(struct store *store)
 }
 
 /* Writes out one {name} or {?name}, and returns what follows it. */
-static const char *expand_columns(const char *brace, struct buffer *out)
+static const char *expand_columns(const char *brace, const struct sql_value *args,
+                                  struct buffer *out)
 {
-    static const struct {
-        const char *name;
-        const struct fields *fields;
-    } structs[] = {
-        {"event}", &event_fields},
-        {"snapshot}", &snapshot_fields},
-        {"job}", &job_fields},
-        {"cursor}", &cursor_fields},
-        {"destination}", &destination_fields},
-        {"watch}", &watch_fields},
-    };
     bool marks = brace[1] == '?';
-    struct span name = span_of(brace + 1 + marks);
+    struct span name = {brace + 1 + marks, strchr(brace, '}')};
 
-    for (size_t i = 0; i < ARRAY_SIZE(structs); i++) {
-        if (!span_starts(name, structs[i].name))
-            continue;
-        for (size_t j = 0; j < structs[i].fields->count; j++) {
-            buffer_add(out, j ? "," : "");
-            if (marks)
-                buffer_add(out, "?");
-            else
-                buffer_printf(out, "`%s`", structs[i].fields->items[j].name);
-        }
-        return name.start + strlen(structs[i].name);
-    }
-    abort();
+    while (!args->fields || !span_is(name, args->fields->name))
+        if (args++->type == VALUE_END)
+            abort();
+    for (size_t i = 0; i < args->fields->count; i++)
+        buffer_printf(out, "%s%s", i ? "," : "",
+                      marks ? "?" : label_printf("`%s`", args->fields->items[i].name).text);
+    return name.end + 1;
 }
 
-static sqlite3_stmt *prepare(struct store *store, const char *sql)
+static sqlite3_stmt *prepare(struct store *store, const char *sql, const struct sql_value *args)
 {
     struct statement *statement;
     struct buffer expanded = {0};
@@ -72,7 +55,7 @@ static sqlite3_stmt *prepare(struct store *store, const char *sql)
         const char *brace = strchrnul(at, '{');
 
         buffer_append(&expanded, at, (size_t)(brace - at));
-        at = *brace ? expand_columns(brace, &expanded) : brace;
+        at = *brace ? expand_columns(brace, args, &expanded) : brace;
     }
     int result = sqlite3_prepare_v3(store->db, buffer_text(&expanded), -1,
                                     SQLITE_PREPARE_PERSISTENT, &prepared, NULL);
@@ -132,12 +115,12 @@ static struct sql_value field_value(const struct field *field, const void *objec
 
 sqlite3_stmt *sql_query(struct store *store, const char *sql, const struct sql_value *args)
 {
-    sqlite3_stmt *statement = store->failed ? NULL : prepare(store, sql);
+    sqlite3_stmt *statement = store->failed ? NULL : prepare(store, sql, args);
     int problems = SQLITE_OK;
     int index = 1;
 
     for (; statement && args && args->type != VALUE_END; args++) {
-        if (args->type != VALUE_OBJECT)
+        if (!args->fields)
             problems |= bind_value(statement, index++, *args);
         for (size_t i = 0; args->type == VALUE_OBJECT && i < args->fields->count; i++)
             problems |=

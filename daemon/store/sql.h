@@ -18,7 +18,8 @@ struct store {
     bool failed;
     bool damaged;
     struct error failure;
-    int64_t uncounted[EVENT_KIND_COUNT]; /* events that the commit has yet to add to the counters */
+    int64_t uncounted[EVENT_KIND_COUNT]; /* see events_save_counts */
+    struct buffer event_text;            /* of the event that was last read */
 };
 
 /* A value for the statement's next "?". UNKNOWN and NULL are stored as NULL, and read back so. */
@@ -28,7 +29,8 @@ struct sql_value {
         VALUE_TEXT,
         VALUE_NUMBER,
         VALUE_BYTES,
-        VALUE_OBJECT, /* every field of a struct, in its table's order */
+        VALUE_OBJECT,  /* every field of a struct, in its table's order */
+        VALUE_COLUMNS, /* no value: it only names a struct's columns, for a SELECT */
     } type;
     const void *pointer;
     int64_t number;
@@ -41,12 +43,13 @@ struct sql_value {
     ((struct sql_value){.type = VALUE_BYTES, .pointer = (bytes), .number = (int64_t)(size)})
 #define OBJECT(table, object)                                                                      \
     ((struct sql_value){.type = VALUE_OBJECT, .pointer = (object), .fields = (table)})
+#define COLUMNS(table) ((struct sql_value){.type = VALUE_COLUMNS, .fields = (table)})
 #define ARGS(...) ((const struct sql_value[]){__VA_ARGS__, {.type = VALUE_END}})
 
 /* `sql` must be a string literal: it is prepared once, and found again by its address.
- * In it, {event}, {snapshot}, {job}, {cursor}, {destination} and {watch} stand for the columns of
- * that struct, and {?event} and so on for as many "?". `args` may be NULL, and must outlive the
- * rows. Step with sql_row to the end, or call sql_done. */
+ * In it, {name} stands for the columns of the OBJECT or COLUMNS in `args` that has that name, and
+ * {?name} for as many "?". `args` may be NULL, and must outlive the rows.
+ * Step with sql_row to the end, or call sql_done. */
 sqlite3_stmt *sql_query(struct store *store, const char *sql, const struct sql_value *args);
 bool sql_row(struct store *store, sqlite3_stmt *rows);
 void sql_done(sqlite3_stmt *rows);
@@ -68,8 +71,3 @@ int sql_object(sqlite3_stmt *rows, int column, const struct fields *fields, void
 /* Notes SQLite's last error as the store's failure. */
 void sql_fail(struct store *store);
 void sql_forget_statements(struct store *store);
-
-/* The tables of the structs that only this folder needs to describe. */
-extern const struct fields cursor_fields;
-extern const struct fields destination_fields;
-extern const struct fields watch_fields;

@@ -48,8 +48,10 @@ static void problem_cb(void *context, int64_t line, const char *cause)
 {
     struct batch_builder *builder = context;
 
-    if (!builder->problem[0])
-        snprintf(builder->problem, sizeof(builder->problem), "line %" PRId64 ": %s", line, cause);
+    if (builder->problem[0])
+        return;
+    builder->problem_line = line;
+    snprintf(builder->problem, sizeof(builder->problem), "line %" PRId64 ": %s", line, cause);
 }
 
 struct parser_sink batch_builder_begin(struct batch_builder *builder, int64_t showing, bool ended)

@@ -11,7 +11,8 @@ struct batch_builder {
     size_t bytes;      /* roughly the memory that they hold */
     bool has_news;     /* one of them differs from what was showing before */
     char problem[160]; /* "line N: cause" for the first bad record; else empty */
-    int64_t showing;   /* these two as in a cursor */
+    int64_t problem_line;
+    int64_t showing; /* these two as in a cursor */
     bool ended;
     bool running; /* the last snapshot shows a running job */
 

@@ -37,7 +37,7 @@ struct file *file_table_get(struct file_table *files, const char *path)
 
 void file_table_remove(struct file_table *files, struct file *file)
 {
-    file_table_set_problem(files, file, NULL);
+    file_table_set_problem(files, file, (struct file_problem){0});
     file_table_set_error(files, file, 0);
     HASH_DEL(files->table, file);
     free(file);
@@ -58,28 +58,20 @@ void file_table_free(struct file_table *files)
     *files = (struct file_table){0};
 }
 
-int64_t file_table_problem_line(const char *problem)
+bool file_table_set_problem(struct file_table *files, struct file *file,
+                            struct file_problem problem)
 {
-    struct span text = span_of(problem);
-
-    if (!span_starts(text, "line "))
-        return UNKNOWN;
-    text.start += strlen("line ");
-    return span_take_number(&text);
-}
-
-bool file_table_set_problem(struct file_table *files, struct file *file, const char *problem)
-{
-    if (text_equal(problem, file->problem))
+    if (text_equal(problem.text, file->problem))
         return false;
     free(file->problem);
-    file->problem = xstrdup(problem);
+    file->problem = xstrdup(problem.text);
+    file->problem_line = problem.line;
     files->unusable -= file->unusable;
-    file->unusable = problem && file_table_problem_line(problem) == UNKNOWN;
+    file->unusable = problem.text && problem.line == UNKNOWN;
     files->unusable += file->unusable;
 
-    uint32_t hash = (uint32_t)hash_text(problem);
-    if (!problem || hash == file->logged)
+    uint32_t hash = (uint32_t)hash_text(problem.text);
+    if (!problem.text || hash == file->logged)
         return false;
     file->logged = hash;
     return true;

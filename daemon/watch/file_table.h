@@ -9,7 +9,8 @@
 struct file {
     UT_hash_handle hh;
     struct cursor cursor;
-    char *problem;                /* as in a batch */
+    char *problem; /* these two as in struct file_problem */
+    int64_t problem_line;
     struct pending_read *pending; /* NULL unless the file is in the read queue */
 
     uint32_t scan;          /* the number of the last scan that saw it */
@@ -39,12 +40,10 @@ struct file *file_table_get(struct file_table *files, const char *path);
 void file_table_remove(struct file_table *files, struct file *file);
 void file_table_free(struct file_table *files);
 
-/* Copies `problem`, which may be NULL. Returns true if it is yet to be logged; it never is twice
+/* Copies `problem`. Returns true if it is yet to be logged; it never is twice
  * in a row, even if the file was sound in between. */
-bool file_table_set_problem(struct file_table *files, struct file *file, const char *problem);
-/* The N of a problem "line N: ...", which is a bad record. UNKNOWN for any other, and for NULL. */
-int64_t file_table_problem_line(const char *problem);
-
+bool file_table_set_problem(struct file_table *files, struct file *file,
+                            struct file_problem problem);
 /* `error` is an errno value, or 0 for a file that can be read again. */
 void file_table_set_error(struct file_table *files, struct file *file, int error);
 /* Looks through the whole table if there should be an unreadable_example and is none. */

@@ -58,10 +58,11 @@ static int open_file(struct file_read *current)
     return current->pass.fd < 0 ? errno : 0;
 }
 
-static void set_problem(const struct file_read *current, const char *problem)
+static void set_problem(const struct file_read *current, const char *problem, int64_t line)
 {
     current->pending->rejection = NULL;
-    if (file_table_set_problem(&current->state->files, current->file, problem) && problem)
+    if (file_table_set_problem(&current->state->files, current->file,
+                               (struct file_problem){problem, line}))
         log_warning("%s/%s: %s", current->state->directory, current->file->path, problem);
 }
 
@@ -76,27 +77,27 @@ static void judge_rejection(const struct file_read *current, const char *rejecti
 
     /* Only a pass from byte 0 has seen what kind of file it is. */
     if (pass->start.offset == 0 && !is_known) {
-        set_problem(current, NULL);
+        set_problem(current, NULL, UNKNOWN);
         pending->rejection = rejection;
     }
     if (pending->rejection && file_pass_is_done(pass) && (is_old || is_quiet(current)))
-        set_problem(current, pending->rejection);
+        set_problem(current, pending->rejection, UNKNOWN);
 }
 
 static void judge(const struct file_read *current)
 {
     const struct file_pass *pass = &current->pass;
     const char *rejection = stream_rejection(pass->stream);
-    int64_t bad_line = file_table_problem_line(current->file->problem);
+    int64_t bad_line = current->file->problem ? current->file->problem_line : UNKNOWN;
 
     if (bad_line != UNKNOWN && bad_line < pass->start.line)
         return; /* the first bad record lies before this pass */
     if (pass->builder.problem[0])
-        set_problem(current, pass->builder.problem);
+        set_problem(current, pass->builder.problem, pass->builder.problem_line);
     else if (rejection && pass->facts.size > 0)
         judge_rejection(current, rejection);
     else
-        set_problem(current, NULL);
+        set_problem(current, NULL, UNKNOWN);
 }
 
 static void hand_over(struct file_read *current, const struct cursor *cursor)

@@ -39,7 +39,7 @@ struct reader *reader_create(const struct watch_settings *settings, int64_t cuto
 }
 
 void reader_restore(struct reader *reader, const char *path, const struct cursor *cursor,
-                    const char *problem)
+                    struct file_problem problem)
 {
     struct file *file = file_table_add(&reader->state.files, path);
 

@@ -29,9 +29,9 @@ struct reader_status {
 struct reader *reader_create(const struct watch_settings *settings, int64_t cutoff_ms,
                              void (*wake)(void *context), void *context);
 
-/* Before reader_start: a file as the store remembers it. `problem` may be NULL. */
+/* Before reader_start: a file as the store remembers it. */
 void reader_restore(struct reader *reader, const char *path, const struct cursor *cursor,
-                    const char *problem);
+                    struct file_problem problem);
 
 int reader_start(struct reader *reader, struct error *err);
 

@@ -4,6 +4,8 @@
 #include "common/hash.h"
 #include "jobs/memory_store.h"
 #include "jobs/tracker.h"
+#include "message/alert.h"
+#include "message/digest.h"
 #include "message/event_json.h"
 #include "message/message.h"
 #include "parse/stream.h"
@@ -48,7 +50,7 @@ static void raise_cb(void *context, const struct event *event)
 
     assert(json_is_string(json_object_get(object, "summary")));
     json_decref(object);
-    check_message(message_of_event(event, false));
+    check_message(alert_compose(event, false));
     if (trial->events.count < MAX_DIGEST_EVENTS)
         event_list_add(&trial->events, event);
 }
@@ -116,7 +118,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         stream_write(stream, (struct span){bytes.start + start.offset, bytes.end}, ENDING_SETTLED);
     }
     if (trial.events.count > 1)
-        check_message(message_compose(&trial.events, size % 2));
+        check_message(digest_compose(&trial.events, size % 2));
 
     event_list_free(&trial.events);
     stream_destroy(stream);

@@ -2,8 +2,10 @@
 #include "deliver/answers.h"
 #include "deliver/enqueue.h"
 #include "deliver/pacing.h"
+#include "store/counters.h"
+#include "store/event_ids.h"
 #include "store/events.h"
-#include "store/health.h"
+#include "store/open.h"
 #include "support/sandbox.h"
 #include "support/test_main.h"
 
@@ -99,7 +101,7 @@ static void fail_jobs(int first, int count, const char *owner)
         snapshot.quiet = 0;
 
         struct event event = event_of_job(EVENT_FAILED, "default", &snapshot, &job);
-        if (events_claim(rig.store, &event.id))
+        if (event_ids_claim(rig.store, &event.id))
             enqueue_event(&cycle, &event);
     }
     commit(&cycle);

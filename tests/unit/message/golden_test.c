@@ -6,6 +6,7 @@
 
 #include "jobs/memory_store.h"
 #include "jobs/tracker.h"
+#include "message/alert.h"
 #include "message/event_json.h"
 #include "message/message.h"
 #include "parse/stream.h"
@@ -85,7 +86,7 @@ static char *alerts_of(const char *path)
     struct buffer out = {0};
 
     for (size_t i = 0; i < events.count; i++) {
-        struct message message = message_of_event(events.items[i], false);
+        struct message message = alert_compose(events.items[i], false);
         char *text = message_text(&message, false);
 
         buffer_add_item(&out, "\n", text);

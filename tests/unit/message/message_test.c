@@ -1,6 +1,8 @@
 /* What the recorded captures of golden_test.c do not show, and digests. */
 #include "message/message.h"
 
+#include "message/alert.h"
+#include "message/digest.h"
 #include "message/event_json.h"
 #include "support/test_main.h"
 #include "unit/model/sample_event.h"
@@ -32,12 +34,12 @@ static const char *text_of(struct message message)
 
 static const char *alert(void)
 {
-    return text_of(message_of_event(&event, false));
+    return text_of(alert_compose(&event, false));
 }
 
 static const char *digest(void)
 {
-    return text_of(message_compose(&events, false));
+    return text_of(digest_compose(&events, false));
 }
 
 static void add_job(int id)
@@ -139,17 +141,18 @@ START_TEST(minimal_leaves_out_names_and_paths)
 {
     struct event stale = event_of_subject(EVENT_WATCH_STALE, NULL, "/srv/captures", "1");
 
-    stale.detail = "main is quiet\nLook in /srv/captures.\nCheck the collector.";
+    stale.text =
+        (struct event_text){"main is quiet", "Look in /srv/captures.", "Check the collector."};
     stale.observed_at = event.observed_at;
-    ck_assert_str_eq(text_of(message_of_event(&stale, true)),
+    ck_assert_str_eq(text_of(alert_compose(&stale, true)),
                      "WATCH STALE: main is quiet\nCheck the collector.\n"
                      "Seen 2025-08-25 07:41:10 UTC\n");
-    ASSERT_HAS(text_of(message_of_event(&stale, false)), "\nLook in /srv/captures.\n");
-    ASSERT_HAS(text_of(message_of_event(&event, true)), "FAILED: job 42 exited");
+    ASSERT_HAS(text_of(alert_compose(&stale, false)), "\nLook in /srv/captures.\n");
+    ASSERT_HAS(text_of(alert_compose(&event, true)), "FAILED: job 42 exited");
 
     add_job(1);
     add_job(2);
-    ASSERT_LACKS(text_of(message_compose(&events, true)), "train");
+    ASSERT_LACKS(text_of(digest_compose(&events, true)), "train");
     ASSERT_LACKS(last_text, "/");
 
     json_t *objects = json_pack("[o, o]", event_to_json(&event, true), event_to_json(&stale, true));
@@ -197,7 +200,7 @@ START_TEST(a_few_mixed_events_are_named_one_by_one)
     event.snapshot.nodes = "gpu[02-03],login";
     add_job(3);
     ASSERT_HAS(digest(), "FAILURES: 3 jobs of 2 owners (train)\n");
-    stale.detail = "main is quiet\nCheck the collector.";
+    stale.text = (struct event_text){"main is quiet", NULL, "Check the collector."};
     event_list_add(&events, &stale);
     ck_assert_str_eq(digest(), "DIGEST: 4 events\n"
                                "Causes: 2 x exit 1, 1 x time limit, 1 x watch stale\n"
@@ -255,7 +258,7 @@ END_TEST
 
 START_TEST(colour_marks_the_title_by_tone)
 {
-    struct message message = message_of_event(&event, false);
+    struct message message = alert_compose(&event, false);
 
     last_text = message_text(&message, true);
     ASSERT_HAS(last_text, "\033[1;31mFAILED: train (42) exited with code 1 after 10m\033[0m\n");

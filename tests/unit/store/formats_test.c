@@ -3,9 +3,12 @@
 #include <glob.h>
 #include <sqlite3.h>
 
+#include "message/alert.h"
 #include "message/message.h"
+#include "store/event_ids.h"
 #include "store/events.h"
 #include "store/jobs.h"
+#include "store/open.h"
 #include "store/outbox.h"
 #include "support/sandbox.h"
 #include "support/test_main.h"
@@ -37,9 +40,9 @@ static void assert_whole(struct store *store)
 
     const struct event *stored = events.items[0];
     struct event again = event_of_job(EVENT_FAILED, "default", &stored->snapshot, &stored->job);
-    ck_assert_str_eq(sandbox_keep(event_summary(stored, false)),
+    ck_assert_str_eq(sandbox_keep(alert_summary(stored, false)),
                      "lm-finetune (242645) exited with code 1 after 37s");
-    ck_assert(!events_claim(store, &again.id));
+    ck_assert(!event_ids_claim(store, &again.id));
     ck_assert_int_eq(jobs_load(store, "default", "242645").peak_memory, 2791728742);
     ck_assert_int_eq(store_check(store, &err), 0);
     event_list_free(&events);

@@ -230,7 +230,7 @@ START_TEST(a_file_that_is_no_capture_is_named_once)
     rig_stop(NULL);
     append("more output\n");
     rig_create(NEVER, 20, UNKNOWN);
-    reader_restore(rig.reader, "1.txt", &rig.cursor, rig.problem);
+    reader_restore(rig.reader, "1.txt", &rig.cursor, (struct file_problem){rig.problem, UNKNOWN});
     rig_launch();
     RIG_AWAIT(rig.cursor.size > 0 && rig.cursor.size % 24 == 0);
     ck_assert_int_eq(test_count(sandbox_read("reader.log"), "\n"), 1);
@@ -252,8 +252,8 @@ START_TEST(a_restored_file_is_read_only_as_far_as_it_changed)
     if (_i)
         append(rig_snapshot(1, "FAILED"));
     rig_create(NEVER, NEVER, UNKNOWN);
-    reader_restore(rig.reader, "1.txt", &rig.cursor, NULL);
-    reader_restore(rig.reader, "2.txt", &rig.cursor, NULL);
+    reader_restore(rig.reader, "1.txt", &rig.cursor, (struct file_problem){NULL, UNKNOWN});
+    reader_restore(rig.reader, "2.txt", &rig.cursor, (struct file_problem){NULL, UNKNOWN});
     rig_launch();
     rig_catch_up();
     ck_assert_uint_eq(rig.file_batches, (size_t)_i);

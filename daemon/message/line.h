@@ -1,8 +1,8 @@
-/* compose.h - what the files that write messages share. Other folders use message.h. */
+/* line.h - the pieces that the lines of alerts and digests are made of. */
 #pragma once
 
 #include "message/message.h"
-#include "model/cause.h"
+#include "model/event.h"
 
 #define FACT_SEPARATOR " · "
 
@@ -28,11 +28,3 @@ bool runs_the_script(const struct snapshot *job);
 
 /* " SAST", or "" if the zone is unknown. */
 struct label zone_suffix(const struct snapshot *job);
-
-/* Each fills in its part of a zeroed message. */
-void alert_compose(struct message *message, const struct event *event, bool minimal);
-void hints_compose(struct strings *hints, const struct event *event, const struct cause *cause);
-void digest_compose(struct message *message, const struct event_list *events, bool minimal);
-
-/* event_summary, for an event that has a job. */
-char *alert_summary(const struct event *event, bool minimal);

@@ -1,0 +1,62 @@
+#include "store/deliveries.h"
+
+#include "store/event_row.h"
+
+#define DELIVERY_COLUMNS                                                                           \
+    "destination, route, fate, answer, answered_at, attempts, shared_with, grouped"
+
+static struct stored_delivery delivery_from_row(sqlite3_stmt *rows, int column)
+{
+    return (struct stored_delivery){
+        .destination = sql_text(rows, column),
+        .route = sql_text(rows, column + 1),
+        .fate = sql_text(rows, column + 2),
+        .answer = sql_text(rows, column + 3),
+        .answered_at = sql_number(rows, column + 4),
+        .attempts = sql_number(rows, column + 5),
+        .shared_with = sql_number(rows, column + 6),
+        .grouped = sql_number(rows, column + 7) == 1,
+    };
+}
+
+void deliveries_of_event(struct store *store, const struct stored_event *stored,
+                         stored_delivery_f *visit, void *context)
+{
+    sqlite3_stmt *rows =
+        sql_query(store, "SELECT " DELIVERY_COLUMNS " FROM deliveries WHERE event = ?",
+                  ARGS(NUMBER(stored->sequence)));
+
+    while (sql_row(store, rows)) {
+        struct stored_delivery delivery = delivery_from_row(rows, 0);
+
+        visit(context, &stored->event, &delivery);
+    }
+}
+
+void deliveries_queued(struct store *store, const char *destination, stored_delivery_f *visit,
+                       void *context)
+{
+    sqlite3_stmt *rows =
+        sql_query(store,
+                  "SELECT " EVENT_COLUMNS ", " DELIVERY_COLUMNS
+                  " FROM deliveries INDEXED BY outbox CROSS JOIN events ON seq = event"
+                  " WHERE fate = 'queued' AND destination = ? ORDER BY event",
+                  ARGS(EVENT_TABLES, TEXT(destination)));
+
+    while (sql_row(store, rows)) {
+        struct event event;
+        struct stored_delivery delivery =
+            delivery_from_row(rows, event_from_row(store, rows, &event));
+
+        visit(context, &event, &delivery);
+    }
+}
+
+int64_t deliveries_oldest_queued(struct store *store, const char *destination)
+{
+    return sql_one_number(
+        store,
+        "SELECT observed_at FROM events WHERE seq = (SELECT min(event) FROM"
+        " deliveries INDEXED BY outbox WHERE fate = 'queued' AND destination = ?)",
+        ARGS(TEXT(destination)));
+}

@@ -1,0 +1,24 @@
+/* deliveries.h - what became of each delivery, for `explain`, `queue` and `status`. */
+#pragma once
+
+#include "store/events.h"
+
+struct stored_delivery {
+    const char *destination;
+    const char *route;
+    const char *fate;
+    const char *answer; /* the last, or NULL */
+    int64_t answered_at;
+    int64_t attempts;
+    int64_t shared_with; /* other events in its message */
+    bool grouped;        /* it waits, or waited, for its window's digest */
+};
+typedef void stored_delivery_f(void *context, const struct event *event,
+                               const struct stored_delivery *delivery);
+void deliveries_of_event(struct store *store, const struct stored_event *stored,
+                         stored_delivery_f *visit, void *context);
+/* What waits for the destination, oldest first. */
+void deliveries_queued(struct store *store, const char *destination, stored_delivery_f *visit,
+                       void *context);
+/* When the first of that was observed; UNKNOWN if nothing waits. */
+int64_t deliveries_oldest_queued(struct store *store, const char *destination);

@@ -1,0 +1,50 @@
+#include "store/event_ids.h"
+
+#include <endian.h>
+
+#include "store/sql.h"
+
+bool event_ids_claim(struct store *store, const struct hash128 *id)
+{
+    return sql_run(store, "INSERT OR IGNORE INTO event_ids VALUES (?)",
+                   ARGS(BYTES(id, sizeof(*id))));
+}
+
+static bool claim(void *store, const struct hash128 *id)
+{
+    return event_ids_claim(store, id);
+}
+
+static void load_tally(void *store, const struct hash128 *key, struct tally *tally)
+{
+    sqlite3_stmt *rows = sql_query(store, "SELECT numbers FROM tallies WHERE key = ?",
+                                   ARGS(BYTES(key, sizeof(*key))));
+
+    tally->count = 0;
+    while (sql_row(store, rows)) {
+        const char *stored = sqlite3_column_blob(rows, 0);
+        size_t count = (size_t)sqlite3_column_bytes(rows, 0) / sizeof(uint64_t);
+
+        for (; tally->count < MIN(count, TALLY_NUMBERS); tally->count++) {
+            uint64_t number;
+
+            memcpy(&number, stored + tally->count * sizeof(number), sizeof(number));
+            tally->numbers[tally->count] = (int64_t)le64toh(number);
+        }
+    }
+}
+
+static void save_tally(void *store, const struct hash128 *key, const struct tally *tally)
+{
+    uint64_t stored[TALLY_NUMBERS];
+
+    for (size_t i = 0; i < tally->count; i++)
+        stored[i] = htole64((uint64_t)tally->numbers[i]);
+    sql_run(store, "REPLACE INTO tallies VALUES (?, ?, strftime('%s', 'now'))",
+            ARGS(BYTES(key, sizeof(*key)), BYTES(stored, tally->count * sizeof(*stored))));
+}
+
+struct tracker_store event_ids_tracker_store(struct store *store)
+{
+    return (struct tracker_store){claim, load_tally, save_tally, store};
+}

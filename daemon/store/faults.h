@@ -1,0 +1,12 @@
+/* faults.h - the faults that have begun and not ended. Their table is named `episodes`. */
+#pragma once
+
+#include "model/event_kind.h"
+#include "store/store.h"
+
+/* When the subject's fault of this kind began; UNKNOWN if it is not in one. */
+int64_t faults_started_ms(struct store *store, const char *subject, enum event_kind kind);
+void faults_open(struct store *store, const char *subject, enum event_kind kind, int64_t now_ms);
+void faults_close(struct store *store, const char *subject, enum event_kind kind);
+/* Closes those of watches that are no longer in store/watches.h. */
+void faults_close_unwatched(struct store *store);

@@ -1,0 +1,20 @@
+/* meta.h - single values, by name. */
+#pragma once
+
+#include "store/store.h"
+
+#define META_PID "pid"
+#define META_STARTED_AT "started_at"
+#define META_HEARTBEAT_AT "heartbeat_at"
+#define META_RELOAD_ERROR "reload_error" /* NULL after a good reload */
+#define META_RETENTION_MS "retention_ms"
+
+enum {
+    HEARTBEAT_SECONDS = 30
+};
+
+/* One that was never set is `fallback`, or NULL. The caller frees text. */
+int64_t meta_get_number(struct store *store, const char *key, int64_t fallback);
+void meta_set_number(struct store *store, const char *key, int64_t value);
+char *meta_get_text(struct store *store, const char *key);
+void meta_set_text(struct store *store, const char *key, const char *value);

@@ -1,0 +1,27 @@
+/* watches.h - each watch's condition, for `status`. */
+#pragma once
+
+#include "common/fields.h"
+#include "store/store.h"
+
+struct watch_status {
+    const char *name;
+    const char *directory;
+    int64_t source;
+    int64_t inotify; /* 1 if inotify sees every write */
+    int64_t poll_interval_ms;
+    int64_t caught_up;
+    int64_t files;
+    int64_t unusable_files;
+    int64_t unreadable_files;
+    int64_t last_capture_at; /* Unix time, or UNKNOWN */
+    int64_t stale;
+    const char *problem; /* why it cannot be read, or NULL */
+};
+
+extern const struct fields watch_fields;
+
+void watches_clear(struct store *store);
+void watches_add(struct store *store, const struct watch_status *report);
+typedef void watch_status_f(void *context, const struct watch_status *report);
+void watches_each(struct store *store, watch_status_f *visit, void *context);
