@@ -40,6 +40,15 @@ void strings_add_split(struct strings *list, const char *text)
     }
 }
 
+struct strings strings_copy(const struct strings *list)
+{
+    struct strings copy = {0};
+
+    for (size_t i = 0; i < list->count; i++)
+        strings_add(&copy, list->items[i]);
+    return copy;
+}
+
 bool strings_contain(const struct strings *list, const char *text)
 {
     for (size_t i = 0; i < list->count; i++)

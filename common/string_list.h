@@ -16,6 +16,7 @@ bool strings_add_new(struct strings *list, const char *text);
 /* Adds each trimmed, non-empty item of a comma-separated list. Commas in [] do not separate. */
 void strings_add_split(struct strings *list, const char *text);
 
+struct strings strings_copy(const struct strings *list);
 bool strings_contain(const struct strings *list, const char *text);
 bool strings_equal(const struct strings *first, const struct strings *second);
 /* The caller frees the result. */

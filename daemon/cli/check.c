@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "common/terminal.h"
 #include "common/text.h"
+#include "destination/type.h"
 #include "settings/table.h"
 
 enum {
@@ -140,9 +141,9 @@ static void print_destination(struct check_output *output,
     struct buffer line = {0};
 
     print_heading(output, "destination", destination->name);
-    buffer_add(&line, destination->type == DESTINATION_STDOUT
+    buffer_add(&line, destination_type_of(destination)->transport->prints
                           ? "prints alerts"
-                          : destination_type_name(destination->type));
+                          : destination->type->name);
     if (destination->signing_key_length > 0)
         buffer_add(&line, ", signed");
     if (destination->proxy && *destination->proxy)
@@ -165,9 +166,8 @@ static void print_destination(struct check_output *output,
 static void print_conditions(const struct check_output *output, enum section_type section,
                              const void *object, const struct filter *filter)
 {
-    for (const struct setting *key = settings_table; key < settings_table + settings_table_count;
-         key++) {
-        if (key->section != section || (key->type != SETTING_GLOBS && key->type != SETTING_HOSTS))
+    FOR_EACH_SETTING (key, section) {
+        if (key->type != SETTING_GLOBS && key->type != SETTING_HOSTS)
             continue;
 
         const struct strings *globs = (const void *)((const char *)object + key->offset);

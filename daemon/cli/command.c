@@ -6,6 +6,9 @@
 
 #include "common/log.h"
 #include "common/text.h"
+#include "destination/type.h"
+#include "settings/load.h"
+#include "settings/paths.h"
 
 static const struct command *const commands[] = {
     &run_command,   &replay_command,  &check_command,   &test_command,   &status_command,
@@ -201,7 +204,7 @@ struct settings *command_settings(const struct arguments *arguments, enum settin
 {
     struct settings_report report = {0};
     char *path = arguments->config ? xstrdup(arguments->config) : settings_default_path();
-    struct settings *settings = settings_load(path, scope, &report);
+    struct settings *settings = settings_load(path, scope, destination_types, &report);
 
     command_print_report(&report);
     free(path);

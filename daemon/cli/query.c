@@ -6,6 +6,7 @@
 
 #include "common/calendar.h"
 #include "common/log.h"
+#include "settings/paths.h"
 #include "settings/table.h"
 #include "store/open.h"
 

@@ -8,12 +8,14 @@
 #include "common/terminal.h"
 #include "common/text.h"
 #include "common/text_table.h"
+#include "destination/type.h"
 #include "jobs/memory_store.h"
 #include "jobs/tracker.h"
 #include "message/alert.h"
 #include "message/event_json.h"
 #include "message/message.h"
 #include "route/route.h"
+#include "settings/load.h"
 
 struct known_job {
     struct hash128 key;
@@ -253,8 +255,8 @@ static enum exit_status run(const struct arguments *arguments)
         return usage_error(&replay_command, "--jobs prints jobs, so it takes no --events");
     if (arguments->events && event_set_parse(arguments->events, &replay.events, &err) < 0)
         return usage_error(&replay_command, "--events: %s", err.text);
-    replay.settings =
-        arguments->config ? command_settings(arguments, SETTINGS_NO_SECRETS) : settings_defaults();
+    replay.settings = arguments->config ? command_settings(arguments, SETTINGS_NO_SECRETS)
+                                        : settings_defaults(destination_types);
     if (!replay.settings)
         return EXIT_USAGE;
 

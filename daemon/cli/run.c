@@ -4,7 +4,10 @@
 
 #include "cli/command.h"
 #include "common/log.h"
+#include "destination/type.h"
 #include "engine/loop.h"
+#include "settings/load.h"
+#include "settings/paths.h"
 #include "store/open.h"
 #include "store/store.h"
 
@@ -20,18 +23,15 @@ static struct settings *load(void *context, struct settings_report *report)
     struct settings *settings;
 
     if (arguments->operands.count > 0) {
-        struct quick_settings quick = {
-            .directories = arguments->operands,
-            .slack_urls = arguments->slack,
-            .teams_urls = arguments->teams,
-            .webhook_urls = arguments->webhook,
-        };
+        type_list types = {&slack_type.rules, &teams_type.rules, &webhook_type.rules,
+                           &stdout_type.rules, NULL};
+        const struct strings urls[] = {arguments->slack, arguments->teams, arguments->webhook, {0}};
 
-        settings = settings_quick(&quick, report);
+        settings = settings_quick(&arguments->operands, urls, types, report);
     } else {
         char *path = arguments->config ? xstrdup(arguments->config) : settings_default_path();
 
-        settings = settings_load(path, SETTINGS_FULL, report);
+        settings = settings_load(path, SETTINGS_FULL, destination_types, report);
         free(path);
     }
     if (settings && launch->state_dir) {

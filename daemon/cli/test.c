@@ -3,22 +3,21 @@
 #include <ev.h>
 #include <inttypes.h>
 #include <pwd.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "cli/command.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/terminal.h"
-#include "common/text.h"
-#include "destination/type.h"
-#include "route/route.h"
+#include "deliver/recipients.h"
+#include "model/event.h"
 #include "transport/http.h"
 
 struct test {
     const struct settings *settings;
     struct ev_loop *loop;
-    struct http *http;
-    const char *login; /* whom slack_dm messages; NULL if unknown */
+    const char *login; /* whom a message for one owner goes to; NULL if unknown */
     size_t unanswered;
     bool failed;
 };
@@ -26,121 +25,99 @@ struct test {
 struct test_post {
     struct test *test;
     const struct destination_settings *destination;
+    const struct destination_type *type;
+    void *connection;
+    bool looking_up;
 };
 
-static int64_t now_seconds(void)
+static void report(struct test_post *post, bool passed, const char *remedy, char *text)
 {
-    return clock_wall_ms() / SECOND_MS;
-}
-
-static void report(struct test_post *test_post, bool passed, const char *text, const char *remedy)
-{
-    struct test *test = test_post->test;
+    struct test *test = post->test;
     bool colour = terminal_wants_colour(stdout);
     const char *paint = passed ? COLOUR_GREEN : COLOUR_RED;
 
-    printf("%s (%s): %s%s%s, %s\n", test_post->destination->name,
-           destination_type_name(test_post->destination->type), colour ? paint : "",
-           passed ? "ok" : "FAILED", colour ? COLOUR_OFF : "", text);
+    printf("%s (%s): %s%s%s, %s\n", post->destination->name, post->type->rules.name,
+           colour ? paint : "", passed ? "ok" : "FAILED", colour ? COLOUR_OFF : "", text);
     if (remedy)
         printf("  %s\n", remedy);
     fflush(stdout);
+    free(text);
     test->failed |= !passed;
     if (--test->unanswered == 0)
         ev_break(test->loop, EVBREAK_ALL);
 }
 
-static void posted_cb(void *context, const struct response *response)
+static void send_request(const struct test_post *post, struct request request)
 {
-    struct test_post *test_post = context;
-    struct answer answer = destination_judge(test_post->destination, response, now_seconds());
-    bool passed = answer.verdict == VERDICT_ACCEPTED;
-
-    if (passed && test_post->destination->type == DESTINATION_TEAMS)
-        answer.remedy = "From Teams, 202 means queued, not posted. If no card appears, open the "
-                        "workflow's run history in the Workflows app.";
-    report(test_post, passed, answer.text, answer.remedy);
+    post->type->transport->send(post->connection, &request, post->destination);
+    request_free(&request);
 }
 
-static void post_test(struct test_post *test_post, const struct person *recipient)
+/* `id` is the recipient's, or NULL. */
+static void send_message(const struct test_post *post, const char *id)
 {
-    const struct destination_settings *destination = test_post->destination;
+    const char *name = post->destination->name;
     struct label occasion = label_printf("%" PRId64 " %ld", clock_wall_ms(), (long)getpid());
-    struct event event = event_of_subject(EVENT_TEST, NULL, destination->name, occasion.text);
-    char *hint = xasprintf("No job has failed. Alerts for the destination \"%s\" will come here.",
-                           destination->name);
-    struct event *items[] = {&event};
-    struct hash128_text id = hash128_hex(&event.id);
+    struct event event = event_of_subject(EVENT_TEST, NULL, name, occasion.text);
+    char *hint =
+        xasprintf("No job has failed. Alerts for the destination \"%s\" will come here.", name);
 
-    event.observed_at = now_seconds();
-    event.text =
-        (struct event_text){.summary = "this is a test message from jobherald", .hints = hint};
-
-    struct request request = destination_type_of(destination->type)
-                                 ->render(&(struct post){
-                                     .destination = destination,
-                                     .id = id.text,
-                                     .events = &(struct event_list){items, 1},
-                                     .people = recipient,
-                                     .people_count = recipient ? 1 : 0,
-                                     .now = event.observed_at,
-                                 });
-
-    if (request.url) {
-        http_start(test_post->test->http, &request, destination, posted_cb, test_post);
-    } else {
-        fputs(request.body, stdout);
-        report(test_post, true, "printed above", NULL);
-    }
-    request_free(&request);
+    event.observed_at = time(NULL);
+    event.text = (struct event_text){"this is a test message from jobherald", .hints = hint};
+    send_request(post, post->type->render(&(struct post){
+                           .destination = post->destination,
+                           .id = hash128_hex(&event.id).text,
+                           .events = &(struct event_list){(struct event *[]){&event}, 1},
+                           .people = &(struct person){post->test->login, id},
+                           .people_count = id != NULL,
+                           .now = event.observed_at,
+                       }));
     free(hint);
 }
 
-static void looked_up_cb(void *context, const struct response *response)
+static void response_cb(void *context, const struct response *response)
 {
-    struct test_post *test_post = context;
-    char id[SLACK_ID_SIZE];
-    struct answer answer = slack_lookup_judge(test_post->destination, response, now_seconds(), id);
+    struct test_post *post = context;
+    const struct destination_type *type = post->type;
+    bool looked_up = post->looking_up;
+    struct label id;
+    struct answer answer =
+        looked_up ? type->addressing->judge_lookup(post->destination, response, time(NULL), &id)
+                  : type->judge(post->destination, response, time(NULL));
 
-    if (answer.verdict == VERDICT_ACCEPTED) {
-        post_test(test_post, &(struct person){test_post->test->login, id});
-        return;
-    }
-
-    char *text = xasprintf("looking up %s: %s", test_post->test->login, answer.text);
-
-    report(test_post, false, text, answer.remedy);
-    free(text);
+    post->looking_up = false;
+    if (looked_up && answer.verdict == VERDICT_ACCEPTED)
+        send_message(post, id.text);
+    else if (looked_up)
+        report(post, false, answer.remedy,
+               xasprintf("looking up %s: %s", post->test->login, answer.text));
+    else if (answer.verdict == VERDICT_ACCEPTED)
+        report(post, true, type->test_note,
+               xasprintf("%s%s", answer.text, type->transport->prints ? " above" : ""));
+    else
+        report(post, false, answer.remedy, xstrdup(answer.text));
 }
 
-static void start_direct_message(struct test_post *test_post)
+static void send_to_owner(struct test_post *post)
 {
-    const struct test *test = test_post->test;
+    const struct test *test = post->test;
+    const struct addressing *addressing = post->type->addressing;
+    struct address address = recipients_address(test->settings, post->destination, test->login);
 
-    if (!test->login) {
-        report(test_post, false, "nobody to message", "Name a login with --user.");
-        return;
-    }
-
-    const struct user_settings *user = settings_find_user(test->settings, test->login);
-    char *email = route_owner_email(test->settings, test_post->destination, test->login);
-
-    if (user && user->slack_id) {
-        post_test(test_post, &(struct person){test->login, user->slack_id});
-    } else if (email) {
-        struct request request = slack_lookup_request(test_post->destination, email);
-
-        http_start(test->http, &request, test_post->destination, looked_up_cb, test_post);
-        request_free(&request);
-    } else {
-        char *text = xasprintf("no Slack id or e-mail address for %s", test->login);
-
-        report(test_post, false, text,
+    post->looking_up = address.look_up != NULL;
+    if (address.id)
+        send_message(post, address.id);
+    else if (address.look_up)
+        send_request(post, addressing->lookup_request(post->destination, address.look_up));
+    else if (!test->login)
+        report(post, false, "Name a login with --user.", xstrdup("nobody to message"));
+    else
+        report(post, false,
                "Name another login with --user, add a [user] section, or give the destination a "
-               "pattern such as email = {user}@example.org.");
-        free(text);
-    }
-    free(email);
+               "pattern such as email = {user}@example.org.",
+               xasprintf("no %s for %s", addressing->needs, test->login));
+    free(address.id);
+    free(address.look_up);
 }
 
 static const struct destination_settings *find_named(const struct settings *settings,
@@ -169,16 +146,20 @@ static void post_to_all(struct test *test, const struct strings *names)
 
     for (size_t i = 0; i < settings->destination_count; i++)
         if (is_chosen(settings, names, &settings->destinations[i]))
-            posts[count++] = (struct test_post){test, &settings->destinations[i]};
+            posts[count++] = (struct test_post){test, .destination = &settings->destinations[i]};
     test->unanswered = count;
-    for (size_t i = 0; i < count; i++) {
-        if (posts[i].destination->type == DESTINATION_SLACK_DM)
-            start_direct_message(&posts[i]);
+    for (struct test_post *post = posts; post < posts + count; post++) {
+        post->type = destination_type_of(post->destination);
+        post->connection = post->type->transport->open(test->loop, response_cb, post);
+        if (post->type->rules.grouping == GROUPING_PER_OWNER)
+            send_to_owner(post);
         else
-            post_test(&posts[i], NULL);
+            send_message(post, NULL);
     }
     if (test->unanswered > 0)
         ev_run(test->loop, 0);
+    for (size_t i = 0; i < count; i++)
+        posts[i].type->transport->close(posts[i].connection);
     free(posts);
 }
 
@@ -209,14 +190,12 @@ static enum exit_status test_destinations(const struct settings *settings,
     struct test test = {.settings = settings, .loop = ev_loop_new(EVFLAG_AUTO), .login = login};
     struct error err = {"cannot create an event loop"};
 
-    test.http = test.loop ? http_create(test.loop, &err) : NULL;
-    if (test.http) {
+    if (test.loop && http_start_library(&err) == 0) {
         post_to_all(&test, &arguments->operands);
     } else {
         log_error("%s", err.text);
         test.failed = true;
     }
-    http_destroy(test.http);
     if (test.loop)
         ev_loop_destroy(test.loop);
     free(login);

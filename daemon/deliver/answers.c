@@ -28,7 +28,6 @@ struct answered {
     struct destination_state state;
     struct outbox_message message;
     const struct answer *answer;
-    double chance;
 };
 
 /* "job 242645", or "12 events". */
@@ -78,8 +77,9 @@ static void give_up(struct cycle *cycle, const struct outbox_message *message, c
 static void pass_on(struct cycle *cycle, const struct destination_settings *destination,
                     const struct outbox_message *message, const char *why)
 {
-    char *answer = destination->fallback ? xasprintf("%s; passed to %s", why, destination->fallback)
-                                         : xstrdup(why);
+    const char *answer = destination->fallback
+                             ? cycle_printf(cycle, "%s; passed to %s", why, destination->fallback)
+                             : why;
 
     outbox_note_attempt(cycle->store, message, answer, cycle->now);
     if (destination->fallback) {
@@ -90,19 +90,18 @@ static void pass_on(struct cycle *cycle, const struct destination_settings *dest
     } else {
         give_up(cycle, message, why);
     }
-    free(answer);
 }
 
 void answers_no_recipient(struct cycle *cycle, const struct destination_settings *destination,
                           const struct outbox_message *message)
 {
     struct strings owners = outbox_owners(cycle->store, message, false);
-    char *why =
-        xasprintf("no Slack member is known for %s (set slack_id or email in a [user] section)",
-                  owners.count > 0 ? owners.items[0] : "the owner");
+    const struct addressing *words = destination_type_of(destination)->addressing;
 
-    pass_on(cycle, destination, message, why);
-    free(why);
+    pass_on(cycle, destination, message,
+            cycle_printf(cycle, "no %s is known for %s (set %s in a [user] section)",
+                         words->recipient, owners.count > 0 ? owners.items[0] : "the owner",
+                         words->user_keys));
     strings_free(&owners);
 }
 
@@ -112,11 +111,9 @@ static void mark_reachable(struct answered *answered, bool accepted)
     const char *name = answered->destination->name;
 
     if (accepted) {
-        char *summary = xasprintf("destination %s takes alerts again", name);
-
-        fault_end(answered->cycle, EVENT_DESTINATION_BLOCKED, NULL, name, summary);
+        fault_end(answered->cycle, EVENT_DESTINATION_BLOCKED, NULL, name,
+                  cycle_printf(answered->cycle, "destination %s takes alerts again", name));
         answered->state.losses = 0;
-        free(summary);
     }
     answered->state.blocked = 0;
     answered->state.failures = 0;
@@ -127,7 +124,9 @@ static void retry_later(struct answered *answered)
 {
     const struct answer *answer = answered->answer;
     struct destination_state *state = &answered->state;
-    int64_t wait_ms = pacing_backoff(answered->destination, ++state->failures, answered->chance);
+    /* The moment is as good as a random number, to spread the retries of several daemons. */
+    double chance = (double)(hash_bytes(&answered->cycle->now_ms, sizeof(int64_t)) % 1001) / 1000;
+    int64_t wait_ms = pacing_backoff(answered->destination, ++state->failures, chance);
 
     if (answer->retry_after_ms > 0) {
         wait_ms = MAX(answer->retry_after_ms, answered->destination->retry_min_ms);
@@ -170,7 +169,7 @@ static void handle_rejection(struct answered *answered)
 {
     struct cycle *cycle = answered->cycle;
     const struct outbox_message *message = &answered->message;
-    bool can_be_plain = destination_type_of(answered->destination->type)->chat && !message->plain;
+    bool can_be_plain = answered->destination->type->grouping != GROUPING_NONE && !message->plain;
     bool split = message->size > 1 && (!can_be_plain || message->splits < SPLITS_BEFORE_PLAIN);
 
     if (!split && !can_be_plain) {
@@ -222,7 +221,7 @@ static void update_message(struct answered *answered, enum answer_verdict verdic
         handle_rejection(answered);
     if (verdict != VERDICT_ACCEPTED)
         return;
-    if (answered->destination->type != DESTINATION_STDOUT)
+    if (!destination_type_of(answered->destination)->transport->prints)
         cycle_note(cycle, "destination %s: sent %s: %s", message->destination,
                    describe(cycle, message).text, answered->answer->text);
     outbox_finish(cycle->store, message, FATE_SENT);
@@ -236,9 +235,9 @@ static bool apply_lookup(struct answered *answered, const struct attempt *attemp
     bool found = verdict == VERDICT_ACCEPTED;
     bool failed = !found && verdict != VERDICT_NO_RECIPIENT && verdict != VERDICT_BAD_MESSAGE;
 
-    if (failed && answered->destination->type == DESTINATION_SLACK_DM)
+    if (failed && answered->destination->type->grouping == GROUPING_PER_OWNER)
         return false;
-    if (answered->destination->type == DESTINATION_SLACK_DM) {
+    if (answered->destination->type->grouping == GROUPING_PER_OWNER) {
         mark_reachable(answered, answered->state.blocked);
         destinations_save(cycle->store, answered->destination->name, &answered->state);
     }
@@ -247,7 +246,7 @@ static bool apply_lookup(struct answered *answered, const struct attempt *attemp
         cycle_warning(cycle, "destination %s: cannot look up an owner to mention: %s",
                       answered->destination->name, answered->answer->text);
     people_save(cycle->store, answered->destination->name, attempt->looking_up,
-                found ? attempt->slack_id : "",
+                found ? attempt->found_id.text : "",
                 cycle->now_ms + (found    ? PERSON_KNOWN_MS
                                  : failed ? LOOKUP_PAUSE_MS
                                           : PERSON_UNKNOWN_MS));
@@ -255,7 +254,7 @@ static bool apply_lookup(struct answered *answered, const struct attempt *attemp
 }
 
 void answers_apply(struct cycle *cycle, const struct destination_settings *destination,
-                   const struct attempt *attempt, double chance)
+                   const struct attempt *attempt)
 {
     struct answered answered = {
         .cycle = cycle,
@@ -263,7 +262,7 @@ void answers_apply(struct cycle *cycle, const struct destination_settings *desti
         .state = destinations_load(cycle->store, destination->name),
         .message = attempt->message,
         .answer = &attempt->answer,
-        .chance = chance,
+
     };
     enum answer_verdict verdict = attempt->answer.verdict;
 
@@ -271,7 +270,7 @@ void answers_apply(struct cycle *cycle, const struct destination_settings *desti
     if (verdict == VERDICT_UNSURE && answered.message.attempts + 1 >= UNSURE_ATTEMPTS)
         verdict = VERDICT_BAD_MESSAGE;
     if (!attempt->looking_up)
-        pacing_note_answer(&answered.state, &destination_type_of(destination->type)->pace,
+        pacing_note_answer(&answered.state, &destination_type_of(destination)->pace,
                            &attempt->answer, cycle->now_ms);
     else if (apply_lookup(&answered, attempt, verdict))
         return;
@@ -310,7 +309,7 @@ static void reconfigure(struct cycle *cycle, const char *name)
         abandon(cycle, name, INT64_MAX, "the destination was removed from the settings");
 
     struct destination_state state = destinations_load(cycle->store, name);
-    const char *type = destination ? destination_type_name(destination->type) : state.type;
+    const char *type = destination ? destination->type->name : state.type;
 
     if (strcmp(type, state.type) != 0) {
         outbox_dissolve(cycle->store, name);

@@ -3,13 +3,23 @@
  * a log line and a record. */
 #pragma once
 
-#include "deliver/attempt.h"
+#include "deliver/cycle_context.h"
+#include "destination/type.h"
+#include "store/outbox.h"
 
-/* Records a judged attempt. `chance` is from 0 to 1, and spreads the back-off. */
+/* One request to one destination, and how it was answered. */
+struct attempt {
+    struct request request;
+    struct outbox_message message; /* its destination is NULL: settings may be reloaded meanwhile */
+    char *looking_up;              /* the e-mail address, if this is a look-up and not the post */
+    struct label found_id;
+    struct answer answer;
+};
+
 void answers_apply(struct cycle *cycle, const struct destination_settings *destination,
-                   const struct attempt *attempt, double chance);
+                   const struct attempt *attempt);
 
-/* A direct message's owner has no id in Slack: hands it to the fallback, or gives it up. */
+/* The owner that the message is for has no address: hands it to the fallback, or gives it up. */
 void answers_no_recipient(struct cycle *cycle, const struct destination_settings *destination,
                           const struct outbox_message *message);
 

@@ -1,7 +1,6 @@
 #include "deliver/enqueue.h"
 
 #include "deliver/pacing.h"
-#include "destination/type.h"
 #include "route/route.h"
 #include "store/events.h"
 #include "store/outbox.h"
@@ -18,8 +17,8 @@ static void enqueue(struct cycle *cycle, int64_t sequence, const struct event *e
         .due_ms = cycle->now_ms,
     };
 
-    /* Health events come once a fault, and must not wait behind anyone's storm. */
-    if (destination_type_of(target->destination->type)->chat &&
+    /* Health events come once for each fault, and must not wait behind anyone's storm. */
+    if (target->destination->type->grouping != GROUPING_NONE &&
         !event_kind_in(event->kind, EVENTS_HEALTH)) {
         struct window window = {
             .destination = delivery.destination, .route = delivery.route, .owner = delivery.owner};

@@ -1,89 +1,107 @@
+/* A request is planned in one cycle, sent once that has committed, and its answer is applied in a
+ * later one. */
 #include "deliver/scheduler.h"
 
-#include <sys/random.h>
 #include <time.h>
 #include <utlist.h>
 
-#include "common/clock.h"
 #include "deliver/answers.h"
-#include "transport/stdout.h"
+#include "deliver/pacing.h"
+#include "deliver/recipients.h"
 
 /* One destination. An attempt moves from `planned` to `sent` to `answered`. */
 struct destination_queue {
     struct scheduler *scheduler;
     const struct destination_settings *destination;
+    void *connection;
     struct attempt *planned;
     struct attempt *sent;
     struct attempt *answered;
-    struct transfer *transfer;
-    struct stdout_write *writing;
     bool reloaded;      /* since `sent` left, so its answer may be about a URL that was replaced */
-    int64_t failing_ms; /* since when its attempts fail, on the monotonic clock; or UNKNOWN */
+    int64_t failing_ms; /* since when its attempts fail, or UNKNOWN */
     int64_t expired_ms;
     struct destination_queue *next;
 };
 
 struct scheduler {
     struct ev_loop *loop;
-    struct http *http;
     struct destination_queue *queues;
     bool reconfigured; /* the store has yet to hear of the settings */
     void (*wake)(void *context);
     void *context;
 };
 
-struct scheduler *scheduler_create(struct ev_loop *loop, void (*wake)(void *context), void *context,
-                                   struct error *err)
+struct scheduler *scheduler_create(struct ev_loop *loop, void (*wake)(void *context), void *context)
 {
-    struct http *http = http_create(loop, err);
-
-    if (!http)
-        return NULL;
     struct scheduler *scheduler = xcalloc(1, sizeof(*scheduler));
-    *scheduler = (struct scheduler){.loop = loop, .http = http, .wake = wake, .context = context};
+
+    *scheduler = (struct scheduler){.loop = loop, .wake = wake, .context = context};
     return scheduler;
+}
+
+static void attempt_destroy(struct attempt *attempt)
+{
+    if (!attempt)
+        return;
+    request_free(&attempt->request);
+    free(attempt->looking_up);
+    free(attempt);
 }
 
 static void queues_destroy(struct destination_queue *queue)
 {
-    while (queue) {
-        struct destination_queue *next = queue->next;
-
-        if (queue->transfer)
-            http_cancel(queue->transfer);
-        if (queue->writing)
-            stdout_cancel(queue->writing);
+    for (struct destination_queue *next; queue; queue = next) {
+        next = queue->next;
+        destination_type_of(queue->destination)->transport->close(queue->connection);
         attempt_destroy(queue->planned);
         attempt_destroy(queue->sent);
         attempt_destroy(queue->answered);
         free(queue);
-        queue = next;
     }
 }
 
 void scheduler_destroy(struct scheduler *scheduler)
 {
-    if (!scheduler)
-        return;
-    queues_destroy(scheduler->queues);
-    http_destroy(scheduler->http);
+    if (scheduler)
+        queues_destroy(scheduler->queues);
     free(scheduler);
 }
 
+static void response_cb(void *context, const struct response *response)
+{
+    struct destination_queue *queue = context;
+    const struct destination_type *type = destination_type_of(queue->destination);
+    struct attempt *attempt = queue->answered = queue->sent;
+
+    queue->sent = NULL;
+    attempt->answer = attempt->looking_up
+                          ? type->addressing->judge_lookup(queue->destination, response, time(NULL),
+                                                           &attempt->found_id)
+                          : type->judge(queue->destination, response, time(NULL));
+    if (queue->reloaded && attempt->answer.verdict == VERDICT_BLOCKED)
+        attempt->answer.verdict = VERDICT_RETRY;
+    queue->scheduler->wake(queue->scheduler->context);
+}
+
 /* Takes the destination's queue out of `list`, or makes one. */
-static struct destination_queue *take_queue(struct destination_queue **list,
+static struct destination_queue *take_queue(struct scheduler *scheduler,
+                                            struct destination_queue **list,
                                             const struct destination_settings *destination)
 {
-    for (; *list; list = &(*list)->next) {
-        struct destination_queue *queue = *list;
+    struct destination_queue *queue;
 
+    for (; (queue = *list); list = &queue->next) {
         if (strcmp(queue->destination->name, destination->name) == 0 &&
             queue->destination->type == destination->type) {
             *list = queue->next;
             return queue;
         }
     }
-    return xcalloc(1, sizeof(struct destination_queue));
+    queue = xcalloc(1, sizeof(*queue));
+    queue->scheduler = scheduler;
+    queue->connection =
+        destination_type_of(destination)->transport->open(scheduler->loop, response_cb, queue);
+    return queue;
 }
 
 void scheduler_configure(struct scheduler *scheduler, const struct settings *settings)
@@ -92,9 +110,8 @@ void scheduler_configure(struct scheduler *scheduler, const struct settings *set
 
     scheduler->queues = NULL;
     for (size_t i = 0; i < settings->destination_count; i++) {
-        struct destination_queue *queue = take_queue(&old, &settings->destinations[i]);
+        struct destination_queue *queue = take_queue(scheduler, &old, &settings->destinations[i]);
 
-        queue->scheduler = scheduler;
         queue->destination = &settings->destinations[i];
         queue->reloaded = true;
         queue->failing_ms = UNKNOWN;
@@ -104,27 +121,124 @@ void scheduler_configure(struct scheduler *scheduler, const struct settings *set
     scheduler->reconfigured = true;
 }
 
-static double chance(void)
-{
-    uint16_t random = 0;
-
-    return getrandom(&random, sizeof(random), GRND_NONBLOCK) > 0 ? (double)random / UINT16_MAX : 0;
-}
-
 void scheduler_apply_answers(struct scheduler *scheduler, struct cycle *cycle)
 {
-    for (struct destination_queue *queue = scheduler->queues; queue; queue = queue->next)
-        if (queue->answered)
-            answers_apply(cycle, queue->destination, queue->answered, chance());
+    for (struct destination_queue *queue = scheduler->queues; queue; queue = queue->next) {
+        if (!queue->answered)
+            continue;
+
+        enum answer_verdict verdict = queue->answered->answer.verdict;
+        if (verdict != VERDICT_RETRY && verdict != VERDICT_BLOCKED)
+            queue->failing_ms = UNKNOWN;
+        else if (queue->failing_ms == UNKNOWN)
+            queue->failing_ms = cycle->now_ms;
+        answers_apply(cycle, queue->destination, queue->answered);
+    }
     if (scheduler->reconfigured)
         answers_reconfigure(cycle);
 }
 
-/* Our own downtime must not use up a queue's time, so it gets a fair trial first. */
-static bool has_failed_long(const struct destination_queue *queue)
+/* Owners take turns. When more messages wait than the pace will clear soon, they merge. */
+static void make_message(struct cycle *cycle, const struct destination_settings *destination,
+                         const struct destination_state *state)
 {
-    return queue->failing_ms != UNKNOWN && clock_monotonic_ms() - queue->failing_ms >=
-                                               MIN(queue->destination->give_up_after_ms, HOUR_MS);
+    const struct destination_type *type = destination_type_of(destination);
+    struct waiting waiting = {.first = UNKNOWN};
+    enum pick pick = PICK_ALL;
+
+    if (type->rules.grouping != GROUPING_NONE) {
+        int64_t capacity = pacing_capacity(state, &type->pace, cycle->now_ms);
+
+        waiting = outbox_waiting(cycle->store, destination->name, cycle->now_ms, capacity + 1);
+        if (waiting.messages <= capacity)
+            pick = PICK_GROUP;
+        else if (type->rules.grouping == GROUPING_PER_OWNER)
+            pick = PICK_OWNER;
+    }
+    outbox_make_message(cycle->store, destination->name, pick, waiting.first, cycle->now_ms,
+                        type->max_events);
+}
+
+static struct request render(struct cycle *cycle, const struct destination_settings *destination,
+                             const struct outbox_message *message,
+                             const struct recipients *recipients)
+{
+    struct event_list events = outbox_events(cycle->store, message);
+    struct post post = {
+        .destination = destination,
+        .id = message->id.text,
+        .events = &events,
+        .people = recipients->people,
+        .people_count = recipients->count,
+        .plain = message->plain,
+        .now = cycle->now,
+    };
+    /* With no events the store has failed, and the cycle will not commit. */
+    struct request request =
+        events.count > 0 ? destination_type_of(destination)->render(&post) : (struct request){0};
+
+    event_list_free(&events);
+    return request;
+}
+
+/* NULL if the message turns out to have nobody to go to. */
+static struct attempt *prepare(struct cycle *cycle, const struct destination_settings *destination,
+                               struct destination_state *state,
+                               const struct outbox_message *message)
+{
+    const struct destination_type *type = destination_type_of(destination);
+    struct recipients recipients = recipients_of(cycle, destination, message);
+    struct attempt *attempt = NULL;
+
+    if (type->rules.grouping == GROUPING_PER_OWNER && recipients.count == 0 &&
+        !recipients.look_up) {
+        answers_no_recipient(cycle, destination, message);
+    } else {
+        attempt = xcalloc(1, sizeof(*attempt));
+        attempt->message = *message;
+        attempt->message.destination = NULL;
+        attempt->looking_up = xstrdup(recipients.look_up);
+        if (attempt->looking_up) {
+            attempt->request = type->addressing->lookup_request(destination, attempt->looking_up);
+        } else {
+            attempt->request = render(cycle, destination, message, &recipients);
+            pacing_note_post(state, &type->pace, cycle->now_ms);
+            destinations_save(cycle->store, destination->name, state);
+        }
+    }
+    free(recipients.people);
+    return attempt;
+}
+
+/* Plans the next request if one is due. If not, returns the time when it is worth asking again. */
+static int64_t plan(struct destination_queue *queue, struct cycle *cycle)
+{
+    const struct destination_settings *destination = queue->destination;
+    struct outbox_message message;
+    bool made = outbox_current(cycle->store, destination->name, &message);
+    int64_t due_ms = made ? cycle->now_ms : outbox_first_due(cycle->store, destination->name);
+
+    if (due_ms == UNKNOWN)
+        return INT64_MAX;
+
+    struct destination_state state = destinations_load(cycle->store, destination->name);
+    int64_t earliest_ms = pacing_earliest(&state, &destination_type_of(destination)->pace);
+
+    due_ms = MAX(due_ms, earliest_ms);
+    if (due_ms > cycle->now_ms)
+        return due_ms;
+    if (!made)
+        make_message(cycle, destination, &state);
+    if (made || outbox_current(cycle->store, destination->name, &message))
+        queue->planned = prepare(cycle, destination, &state, &message);
+    return queue->planned ? INT64_MAX : due_ms;
+}
+
+/* Our own downtime must not use up a queue's time, so it gets a fair trial first. */
+static bool has_failed_long(const struct destination_queue *queue, int64_t now_ms)
+{
+    return queue->failing_ms != UNKNOWN &&
+           now_ms - queue->failing_ms >= MIN(queue->destination->give_up_after_ms, HOUR_MS);
 }
 
 int64_t scheduler_plan(struct scheduler *scheduler, struct cycle *cycle)
@@ -134,46 +248,16 @@ int64_t scheduler_plan(struct scheduler *scheduler, struct cycle *cycle)
     for (struct destination_queue *queue = scheduler->queues; queue; queue = queue->next) {
         if (queue->sent)
             continue;
-        if (has_failed_long(queue) && cycle->now_ms - queue->expired_ms >= SECOND_MS / 2) {
+        if (has_failed_long(queue, cycle->now_ms) &&
+            cycle->now_ms - queue->expired_ms >= SECOND_MS / 2) {
             answers_expire(cycle, queue->destination);
             queue->expired_ms = cycle->now_ms;
         }
-        queue->planned = attempt_plan(cycle, queue->destination, &next_ms);
+
+        int64_t due_ms = plan(queue, cycle);
+        next_ms = MIN(next_ms, due_ms);
     }
     return next_ms;
-}
-
-static void answered_cb(void *context, const struct response *response)
-{
-    struct destination_queue *queue = context;
-    struct attempt *attempt = queue->sent;
-
-    queue->transfer = NULL;
-    queue->writing = NULL;
-    queue->sent = NULL;
-    attempt_judge(attempt, queue->destination, response, time(NULL));
-    if (queue->reloaded && attempt->answer.verdict == VERDICT_BLOCKED)
-        attempt->answer.verdict = VERDICT_RETRY;
-    if (attempt->answer.verdict != VERDICT_RETRY && attempt->answer.verdict != VERDICT_BLOCKED)
-        queue->failing_ms = UNKNOWN;
-    else if (queue->failing_ms == UNKNOWN)
-        queue->failing_ms = clock_monotonic_ms();
-    queue->answered = attempt;
-    queue->scheduler->wake(queue->scheduler->context);
-}
-
-static void send_planned(struct destination_queue *queue)
-{
-    const struct request *request = &queue->planned->request;
-
-    queue->sent = queue->planned;
-    queue->planned = NULL;
-    queue->reloaded = false;
-    if (queue->destination->type == DESTINATION_STDOUT)
-        queue->writing = stdout_start(queue->scheduler->loop, request->body, answered_cb, queue);
-    else
-        queue->transfer =
-            http_start(queue->scheduler->http, request, queue->destination, answered_cb, queue);
 }
 
 void scheduler_end_cycle(struct scheduler *scheduler, bool committed)
@@ -183,8 +267,13 @@ void scheduler_end_cycle(struct scheduler *scheduler, bool committed)
 
         attempt_destroy(*over);
         *over = NULL;
-        if (queue->planned)
-            send_planned(queue);
+        if (!queue->planned)
+            continue;
+        queue->sent = queue->planned;
+        queue->planned = NULL;
+        queue->reloaded = false;
+        destination_type_of(queue->destination)
+            ->transport->send(queue->connection, &queue->sent->request, queue->destination);
     }
     scheduler->reconfigured = scheduler->reconfigured && !committed;
 }

@@ -7,9 +7,9 @@
 struct scheduler;
 struct ev_loop;
 
-/* `wake` asks for a cycle, when an answer has come. Call before any thread starts. */
-struct scheduler *scheduler_create(struct ev_loop *loop, void (*wake)(void *context), void *context,
-                                   struct error *err);
+/* `wake` asks for a cycle, when an answer has come. */
+struct scheduler *scheduler_create(struct ev_loop *loop, void (*wake)(void *context),
+                                   void *context);
 /* Accepts NULL. */
 void scheduler_destroy(struct scheduler *scheduler);
 
@@ -17,7 +17,7 @@ void scheduler_destroy(struct scheduler *scheduler);
  * unless its destination is gone. */
 void scheduler_configure(struct scheduler *scheduler, const struct settings *settings);
 
-/* Records the answers that have come. */
+/* Applies the answers that have come. */
 void scheduler_apply_answers(struct scheduler *scheduler, struct cycle *cycle);
 /* Plans the requests that are due. Returns the queue time for the next cycle, or INT64_MAX. */
 int64_t scheduler_plan(struct scheduler *scheduler, struct cycle *cycle);

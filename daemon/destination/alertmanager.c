@@ -2,7 +2,7 @@
  * two daemons that raise the event agree on. All else is an annotation. */
 #include "common/calendar.h"
 #include "common/text.h"
-#include "destination/shared.h"
+#include "destination/http_service.h"
 #include "message/alert.h"
 #include "message/message.h"
 
@@ -84,13 +84,23 @@ static struct request render(const struct post *post)
     return request_of_json(post->destination->url, alerts);
 }
 
-static void refine(const struct response *response, struct answer *answer)
+static struct answer judge(const struct destination_settings *destination,
+                           const struct response *response, int64_t now)
 {
-    if (answer->verdict == VERDICT_ACCEPTED && response_is_page(response))
-        answer_mark_foreign(answer);
+    struct answer answer = http_judge(destination, response, now);
+
+    if (answer.verdict == VERDICT_ACCEPTED && response_is_page(response))
+        answer_mark_foreign(&answer);
     else if (response->status == 404 || response->status == 405 || response->status == 410)
-        answer->remedy = "Check that the URL is Alertmanager's, and ends in /api/v2/alerts.";
+        answer.remedy = "Check that the URL is Alertmanager's, and ends in /api/v2/alerts.";
+    return answer;
 }
 
-const struct destination_type_row alertmanager_type = {
-    .max_events = 100, .render = render, .refine = refine};
+const struct destination_type alertmanager_type = {
+    .rules = {"alertmanager", GROUPING_NONE, HTTP_KEYS, .required = "url",
+              .default_path = "/api/v2/alerts", .url_is_public = true},
+    .max_events = 100,
+    .transport = &http_transport,
+    .render = render,
+    .judge = judge,
+};

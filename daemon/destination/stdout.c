@@ -1,7 +1,7 @@
 /* Alerts as text for standard output, each whole: a terminal or a journal needs no digest. */
 #include "common/buffer.h"
 #include "common/terminal.h"
-#include "destination/shared.h"
+#include "destination/type.h"
 #include "message/alert.h"
 #include "message/message.h"
 
@@ -21,11 +21,22 @@ static struct request render(const struct post *post)
     return (struct request){.body = buffer_take(&out)};
 }
 
-static void refine(const struct response *response, struct answer *answer)
+static struct answer judge(const struct destination_settings *destination,
+                           const struct response *response, int64_t now)
 {
-    (void)response;
-    snprintf(answer->text, sizeof(answer->text), "printed");
+    struct answer answer = {.verdict = response->failure ? VERDICT_RETRY : VERDICT_ACCEPTED};
+
+    (void)destination;
+    (void)now;
+    snprintf(answer.text, sizeof(answer.text), "%s",
+             response->failure ? response->failure : "printed");
+    return answer;
 }
 
-const struct destination_type_row stdout_type = {
-    .max_events = 20, .render = render, .refine = refine};
+const struct destination_type stdout_type = {
+    .rules = {"stdout", GROUPING_NONE, REPORT_KEYS, .is_default = true},
+    .max_events = 20,
+    .transport = &stdout_transport,
+    .render = render,
+    .judge = judge,
+};

@@ -2,7 +2,7 @@
  * Teams answers 202 even to a card that it then drops, so every limit has to be kept here. All of a
  * message's text goes into TextRuns, where no Markdown is read. */
 #include "common/text.h"
-#include "destination/shared.h"
+#include "destination/http_service.h"
 #include "message/digest.h"
 #include "message/message.h"
 
@@ -210,22 +210,32 @@ static const struct known_error errors[] = {
     {0},
 };
 
-static void refine(const struct response *response, struct answer *answer)
+static struct answer judge(const struct destination_settings *destination,
+                           const struct response *response, int64_t now)
 {
-    if (answer->verdict == VERDICT_ACCEPTED) {
-        if (response_is_page(response))
-            answer_mark_foreign(answer);
-    } else if (answer->verdict != VERDICT_RETRY) {
-        answer_from_table(errors, response, answer);
-    }
+    struct answer answer = http_judge(destination, response, now);
+
+    if (answer.verdict == VERDICT_ACCEPTED && response_is_page(response))
+        answer_mark_foreign(&answer);
+    answer_from_table(errors, response, &answer);
+    return answer;
+}
+
+static const char *find_id(const struct user_settings *user, const char *email)
+{
+    return user && user->teams_id ? user->teams_id : email;
 }
 
 /* A flow may post 25 times in 300 s, and drops the rest after it has answered 202. */
-const struct destination_type_row teams_type = {
-    .chat = true,
+const struct destination_type teams_type = {
+    .rules = {"teams", GROUPING_CHANNEL, HTTP_KEYS REPORT_KEYS "email", .required = "url"},
     .max_events = CHAT_MAX_EVENTS,
     .pace =
         {.gap_ms = 1000, .burst = 10, .refill_ms = 20000, .window_posts = 25, .window_ms = 301000},
+    .transport = &http_transport,
+    .addressing = &(const struct addressing){.find = find_id},
     .render = render,
-    .refine = refine,
+    .judge = judge,
+    .test_note = "From Teams, 202 means queued, not posted. If no card appears, open the "
+                 "workflow's run history in the Workflows app.",
 };

@@ -1,10 +1,9 @@
-/* type.h - what each type of destination is sent, and what its answers mean. Pure.
- * A new service is one file, one row in service.c, and its type in the settings. */
+/* type.h - what a type of destination is sent, and what its answers mean. Pure.
+ * A new type is one file in this folder, and one row in types.def. */
 #pragma once
 
 #include "model/event.h"
-#include "settings/settings.h"
-#include "transport/request.h"
+#include "transport/transport.h"
 
 /* A job's owner, as one service knows them. */
 struct person {
@@ -17,7 +16,7 @@ struct post {
     const struct destination_settings *destination;
     const char *id; /* the same on every retry */
     const struct event_list *events;
-    const struct person *people; /* to mention, as many as fit; for slack_dm, the one recipient */
+    const struct person *people; /* to mention, as many as fit; or the one owner to write to */
     size_t people_count;
     bool plain;  /* the service rejected the rich form */
     int64_t now; /* Unix time */
@@ -51,28 +50,51 @@ struct pace {
     int64_t window_ms;
 };
 
-struct destination_type_row {
-    bool chat;         /* people read it: events are grouped, and there is a plain form */
-    size_t max_events; /* in one message */
+/* How a job's owner is reached at a service. */
+struct addressing {
+    /* The owner's id as the settings tell it, or NULL. Either argument may be NULL. */
+    const char *(*find)(const struct user_settings *user, const char *email);
+    /* Asking the service for the id of an e-mail address, which needs a token; both may be NULL.
+     * An address that the service does not know gives VERDICT_NO_RECIPIENT. */
+    struct request (*lookup_request)(const struct destination_settings *destination,
+                                     const char *email);
+    struct answer (*judge_lookup)(const struct destination_settings *destination,
+                                  const struct response *response, int64_t now, struct label *id);
+    /* For GROUPING_PER_OWNER, words for an owner who cannot be reached. */
+    const char *recipient; /* "no ... is known" */
+    const char *needs;     /* "no ... for alice" */
+    const char *user_keys; /* "set ... in a [user] section" */
+};
+
+struct destination_type {
+    struct type_rules rules; /* first: see destination_type_of */
+    size_t max_events;       /* in one message */
     struct pace pace;
-    /* For stdout, the body is the text to print and there is no URL. */
+    const struct transport *transport;
+    const struct addressing *addressing; /* NULL: it names no owner */
     struct request (*render)(const struct post *post);
-    /* Refines an answer that destination_judge has filled in from the status alone. May be NULL. */
-    void (*refine)(const struct response *response, struct answer *answer);
+    struct answer (*judge)(const struct destination_settings *destination,
+                           const struct response *response, int64_t now);
+    const char *test_note; /* what `jobherald test` adds to a success, or NULL */
 };
 
-const struct destination_type_row *destination_type_of(enum destination_type type);
+/* For type_rules.keys. */
+#define HTTP_KEYS "url,url_file,proxy,ca_file,timeout,"
+#define REPORT_KEYS "report,report_at,"
 
-struct answer destination_judge(const struct destination_settings *destination,
-                                const struct response *response, int64_t now);
-
-/* Finding a Slack member by e-mail address, for a destination that has a token. An address that
- * Slack does not know gives VERDICT_NO_RECIPIENT. */
 enum {
-    SLACK_ID_SIZE = 32
+    CHAT_MAX_EVENTS = 20000
 };
-struct request slack_lookup_request(const struct destination_settings *destination,
-                                    const char *email);
-struct answer slack_lookup_judge(const struct destination_settings *destination,
-                                 const struct response *response, int64_t now,
-                                 char id[SLACK_ID_SIZE]);
+
+#define TYPE(name) extern const struct destination_type name##_type;
+#include "destination/types.def"
+#undef TYPE
+
+extern type_list destination_types;
+
+/* The settings must have been loaded with destination_types. */
+static inline const struct destination_type *
+destination_type_of(const struct destination_settings *destination)
+{
+    return (const struct destination_type *)destination->type;
+}

@@ -3,11 +3,12 @@
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 
-#include "destination/shared.h"
+#include "destination/http_service.h"
+#include "destination/webhook.h"
 #include "message/event_json.h"
 
-char *webhook_signature(const struct destination_settings *destination, const char *id, int64_t now,
-                        const char *body)
+char *webhook_signature_header(const struct destination_settings *destination, const char *id,
+                               int64_t now, const char *body)
 {
     char *content = xasprintf("%s.%" PRId64 ".%s", id, now, body);
     unsigned char mac[EVP_MAX_MD_SIZE];
@@ -18,7 +19,7 @@ char *webhook_signature(const struct destination_settings *destination, const ch
          (const unsigned char *)content, strlen(content), mac, &mac_size);
     EVP_EncodeBlock(base64, mac, (int)mac_size);
     free(content);
-    return xasprintf("v1,%s", (const char *)base64);
+    return xasprintf("webhook-signature: v1,%s", (const char *)base64);
 }
 
 static struct request render(const struct post *post)
@@ -34,13 +35,16 @@ static struct request render(const struct post *post)
 
     strings_take(&request.headers, xasprintf("webhook-id: %s", post->id));
     strings_take(&request.headers, xasprintf("webhook-timestamp: %" PRId64, post->now));
-    if (destination->signing_key_length > 0) {
-        char *signature = webhook_signature(destination, post->id, post->now, request.body);
-
-        strings_take(&request.headers, xasprintf("webhook-signature: %s", signature));
-        free(signature);
-    }
+    if (destination->signing_key_length > 0)
+        strings_take(&request.headers,
+                     webhook_signature_header(destination, post->id, post->now, request.body));
     return request;
 }
 
-const struct destination_type_row webhook_type = {.max_events = 100, .render = render};
+const struct destination_type webhook_type = {
+    .rules = {"webhook", GROUPING_NONE, HTTP_KEYS REPORT_KEYS "secret_file", .required = "url"},
+    .max_events = 100,
+    .transport = &http_transport,
+    .render = render,
+    .judge = http_judge,
+};

@@ -17,6 +17,7 @@
 #include "store/mutes.h"
 #include "store/open.h"
 #include "store/retention.h"
+#include "transport/http.h"
 
 enum {
     /* Progress is saved only now and then, so that an event's commit has little else to write. */
@@ -95,8 +96,8 @@ struct engine *engine_create(struct ev_loop *loop, struct settings *settings,
     engine->store = store_open(settings->state_dir, err);
     if (engine->store) {
         engine->clock = queue_clock_load(engine->store);
-        if (store_check(engine->store, err) == 0)
-            engine->scheduler = scheduler_create(loop, wake, context, err);
+        if (store_check(engine->store, err) == 0 && http_start_library(err) == 0)
+            engine->scheduler = scheduler_create(loop, wake, context);
     }
     if (!engine->scheduler) {
         settings_destroy(settings);

@@ -4,8 +4,8 @@
 #include "route/filter.h"
 
 enum {
-    MAX_LOGIN_LENGTH = 64, /* the most that an address may have before its @ */
-    MAX_REASON_BYTES = 500,
+
+    MAX_REASON_BYTES = 500
 };
 
 static const struct mute_settings *find_mute(const struct settings *settings,
@@ -42,7 +42,7 @@ static const char *destination_refusal(const struct destination_settings *destin
 
     if (about_a_destination && text_equal(event->subject, destination->name))
         return "is not told about itself";
-    if (destination->type != DESTINATION_SLACK_DM)
+    if (destination->type->grouping != GROUPING_PER_OWNER)
         return NULL;
     if (!event->snapshot.user)
         return "has no owner to write to";
@@ -110,33 +110,4 @@ void routing_free(struct routing *routing)
     free(routing->targets);
     free(routing->why_none);
     *routing = (struct routing){0};
-}
-
-/* Anything else could make the address somebody else's. */
-static bool is_safe_in_address(const char *login)
-{
-    size_t length = strlen(login);
-
-    for (size_t i = 0; i < length; i++)
-        if (!is_letter(login[i]) && !is_digit(login[i]) && !strchr("._-", login[i]))
-            return false;
-    return length > 0 && length <= MAX_LOGIN_LENGTH && login[0] != '.' &&
-           login[length - 1] != '.' && !strstr(login, "..");
-}
-
-char *route_owner_email(const struct settings *settings,
-                        const struct destination_settings *destination, const char *login)
-{
-    const struct user_settings *user = settings_find_user(settings, login);
-    const char *rest = destination->email;
-    struct buffer address = {0};
-
-    if (user && user->email)
-        return xstrdup(user->email);
-    if (!rest || !login || !is_safe_in_address(login))
-        return NULL;
-    for (const char *mark; (mark = strstr(rest, "{user}")); rest = mark + strlen("{user}"))
-        buffer_printf(&address, "%.*s%s", (int)(mark - rest), rest, login);
-    buffer_add(&address, rest);
-    return buffer_take(&address);
 }

@@ -22,8 +22,3 @@ struct routing route_event(const struct settings *settings, const struct event *
 void routing_free(struct routing *routing);
 
 bool filter_matches(const struct filter *filter, const struct event *event);
-
-/* The owner's e-mail address, from a [user] section or else the destination's pattern, and never
- * from the job. NULL if there is none; the caller frees it. */
-char *route_owner_email(const struct settings *settings,
-                        const struct destination_settings *destination, const char *login);

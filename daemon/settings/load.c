@@ -1,4 +1,5 @@
-/* The ways to get settings: from files, from memory, and from the command line. */
+#include "settings/load.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
@@ -93,7 +94,7 @@ static struct settings *create_for(const char *file)
     return settings;
 }
 
-struct settings *settings_load(const char *path, enum settings_scope scope,
+struct settings *settings_load(const char *path, enum settings_scope scope, type_list types,
                                struct settings_report *report)
 {
     struct loader loader = {.scope = scope};
@@ -102,7 +103,7 @@ struct settings *settings_load(const char *path, enum settings_scope scope,
     load_file(&loader, path);
     if (loader.count > 0) {
         load_conf_d(&loader, path);
-        settings_validate(settings, loader.files, loader.count, scope, &loader.problems);
+        settings_validate(settings, loader.files, loader.count, scope, types, &loader.problems);
     }
     for (size_t i = 0; i < loader.count; i++)
         ini_file_free(&loader.files[i]);
@@ -111,23 +112,23 @@ struct settings *settings_load(const char *path, enum settings_scope scope,
 }
 
 struct settings *settings_parse(const char *name, struct span bytes, enum settings_scope scope,
-                                struct settings_report *report)
+                                type_list types, struct settings_report *report)
 {
     struct ini_file file = {.name = xstrdup(name), .directory = xstrdup("/")};
     struct settings *settings = create_for(NULL);
     struct problems problems = {0};
 
     ini_file_parse(&file, bytes);
-    settings_validate(settings, &file, 1, scope, &problems);
+    settings_validate(settings, &file, 1, scope, types, &problems);
     ini_file_free(&file);
     return finish(settings, &problems, report);
 }
 
-struct settings *settings_defaults(void)
+struct settings *settings_defaults(type_list types)
 {
     struct settings *settings = create_for(NULL);
 
-    settings_add_default_destination(settings);
+    settings_add_default_destination(settings, types);
     settings_add_default_route(settings);
     return settings;
 }
@@ -138,16 +139,17 @@ static struct label numbered(const char *name, size_t index)
     return index == 0 ? label_printf("%s", name) : label_printf("%s-%zu", name, index + 1);
 }
 
-static void add_quick_destinations(struct settings *settings, enum destination_type type,
+static void add_quick_destinations(struct settings *settings, const struct type_rules *type,
                                    const struct strings *urls, struct setting_value value)
 {
-    const char *type_name = destination_type_name(type);
-    struct label flag = label_printf("--%s", type_name);
+
+    struct label flag = label_printf("--%s", type->name);
 
     value.place.file = flag.text;
+    value.schemes = type->schemes;
     for (size_t i = 0; i < urls->count; i++) {
         struct destination_settings *destination =
-            settings_add_section(settings, SECTION_DESTINATION, numbered(type_name, i).text);
+            settings_add_section(settings, SECTION_DESTINATION, numbered(type->name, i).text);
         bool in_file = urls->items[i][0] == '@';
 
         destination->type = type;
@@ -157,7 +159,8 @@ static void add_quick_destinations(struct settings *settings, enum destination_t
     }
 }
 
-struct settings *settings_quick(const struct quick_settings *quick, struct settings_report *report)
+struct settings *settings_quick(const struct strings *directories, const struct strings *urls,
+                                type_list types, struct settings_report *report)
 {
     struct settings *settings = settings_create();
     struct problems problems = {0};
@@ -171,18 +174,17 @@ struct settings *settings_quick(const struct quick_settings *quick, struct setti
 
     free(settings->state_dir);
     settings->state_dir = NULL;
-    for (size_t i = 0; i < quick->directories.count; i++) {
+    for (size_t i = 0; i < directories->count; i++) {
         struct watch_settings *watch =
             settings_add_section(settings, SECTION_WATCH, numbered("main", i).text);
 
         watch->backfill_ms = BACKFILL_ALL;
-        value.text = quick->directories.items[i];
+        value.text = directories->items[i];
         setting_store(&value, watch);
     }
-    add_quick_destinations(settings, DESTINATION_SLACK, &quick->slack_urls, value);
-    add_quick_destinations(settings, DESTINATION_TEAMS, &quick->teams_urls, value);
-    add_quick_destinations(settings, DESTINATION_WEBHOOK, &quick->webhook_urls, value);
-    settings_add_default_destination(settings);
+    for (size_t i = 0; types[i]; i++)
+        add_quick_destinations(settings, types[i], &urls[i], value);
+    settings_add_default_destination(settings, types);
     settings_add_default_route(settings);
     free(here);
     return finish(settings, &problems, report);

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "common/text.h"
-#include "settings/settings.h"
 
 #define SYSTEM_FILE "/etc/jobherald/jobherald.ini"
 

@@ -4,6 +4,9 @@
 #include "common/buffer.h"
 #include "common/error.h"
 
+/* The file to read when none is named. */
+char *settings_default_path(void);
+
 /* `path` made absolute and tidy without looking at the disk. `base` is absolute and holds no links.
  * A leading "~/" is the home directory. */
 char *path_resolve(const char *base, const char *path);

@@ -2,7 +2,6 @@
 #include "settings/settings.h"
 
 #include "common/text.h"
-#include "settings/validate.h"
 #include "settings/value.h"
 
 /* Each named section's struct starts with its name, so one piece of code serves them all. */
@@ -34,7 +33,6 @@ void *settings_add_section(struct settings *settings, enum section_type type, co
         break;
     case SECTION_DESTINATION:
         object = APPEND(settings->destinations, settings->destination_count);
-        ((struct destination_settings *)object)->type = DESTINATION_TYPE_COUNT; /* not yet known */
         break;
     case SECTION_ROUTE:
         object = APPEND(settings->routes, settings->route_count);
@@ -53,15 +51,16 @@ void *settings_add_section(struct settings *settings, enum section_type type, co
     return object;
 }
 
-void settings_add_default_destination(struct settings *settings)
+void settings_add_default_destination(struct settings *settings, type_list types)
 {
     if (settings->destination_count > 0)
         return;
+    while (!(*types)->is_default)
+        types++;
 
-    struct destination_settings *screen =
-        settings_add_section(settings, SECTION_DESTINATION, "stdout");
-
-    screen->type = DESTINATION_STDOUT;
+    struct destination_settings *destination =
+        settings_add_section(settings, SECTION_DESTINATION, (*types)->name);
+    destination->type = *types;
 }
 
 void settings_add_default_route(struct settings *settings)
@@ -131,11 +130,7 @@ struct watch_settings watch_settings_copy(const struct watch_settings *watch)
     struct watch_settings copy = *watch;
 
     copy.name = xstrdup(watch->name);
-    copy.directory = xstrdup(watch->directory);
-    copy.cluster = xstrdup(watch->cluster);
-    copy.patterns = (struct strings){0};
-    for (size_t i = 0; i < watch->patterns.count; i++)
-        strings_add(&copy.patterns, watch->patterns.items[i]);
+    setting_copy_all(SECTION_WATCH, &copy);
     return copy;
 }
 
@@ -148,12 +143,5 @@ void watch_settings_free(struct watch_settings *watch)
 
 bool watch_settings_equal(const struct watch_settings *first, const struct watch_settings *second)
 {
-    return text_equal(first->name, second->name) &&
-           text_equal(first->directory, second->directory) &&
-           text_equal(first->cluster, second->cluster) &&
-           strings_equal(&first->patterns, &second->patterns) &&
-           first->recursive == second->recursive &&
-           first->poll_interval_ms == second->poll_interval_ms &&
-           first->settle_ms == second->settle_ms && first->backfill_ms == second->backfill_ms &&
-           first->stale_after_ms == second->stale_after_ms;
+    return text_equal(first->name, second->name) && setting_all_equal(SECTION_WATCH, first, second);
 }

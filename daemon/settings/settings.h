@@ -1,5 +1,5 @@
-/* settings.h - the settings file, read and checked. Loading never touches a watched directory,
- * which may hang. Times are in milliseconds; text that was not set is NULL. */
+/* settings.h - the settings, read and checked. Times are in milliseconds; text that was not set is
+ * NULL. */
 #pragma once
 
 #include "common/string_list.h"
@@ -20,15 +20,28 @@ struct watch_settings {
     int64_t stale_after_ms; /* 0: off */
 };
 
-enum destination_type {
-    DESTINATION_SLACK,
-    DESTINATION_TEAMS,
-    DESTINATION_WEBHOOK,
-    DESTINATION_STDOUT,
-    DESTINATION_SLACK_DM,
-    DESTINATION_ALERTMANAGER,
-    DESTINATION_TYPE_COUNT,
+/* How the events for a destination make messages. */
+enum grouping {
+    GROUPING_NONE,      /* for a program: all that are due go in one list */
+    GROUPING_CHANNEL,   /* for people: alerts, and digests in a storm */
+    GROUPING_PER_OWNER, /* the same, but each message goes to one job's owner */
 };
+
+/* What the settings need to know of a type of destination. Each list is comma-separated. */
+struct type_rules {
+    const char *name;
+    enum grouping grouping;
+    const char *keys;         /* that it takes, of those that settings/table.c marks by_type */
+    const char *required;     /* url_file counts as url */
+    const char *schemes;      /* of its URL; NULL for https and http */
+    const char *default_path; /* for a URL that has none; may be NULL */
+    bool url_is_public;       /* unless it holds a login; any other URL is a password */
+    bool url_is_api_url;      /* the two keys mean the same */
+    bool is_default;          /* for settings with no [destination] */
+};
+
+/* Every type, and then NULL. */
+typedef const struct type_rules *const type_list[];
 
 enum report_period {
     REPORT_NEVER,
@@ -38,8 +51,8 @@ enum report_period {
 
 struct destination_settings {
     char *name;
-    enum destination_type type;
-    char *url;     /* secret. Where to post; NULL for stdout and slack_dm */
+    const struct type_rules *type;
+    char *url;     /* secret. Where to post, for a type that has such a place */
     char *api_url; /* base of Slack's Web API, ending in "/"; set wherever there is a token */
     char *token;   /* secret. For slack_dm, and for slack to find owners by e-mail address */
     unsigned char signing_key[256]; /* secret. Decoded from secret_file */
@@ -52,7 +65,7 @@ struct destination_settings {
     int64_t give_up_after_ms;
     bool minimal;   /* detail = minimal */
     char *email;    /* a pattern that holds {user} */
-    char *fallback; /* slack_dm: the destination that hears of owners it cannot reach */
+    char *fallback; /* the destination that hears of owners whom this one cannot reach */
     enum report_period report;
     int64_t report_at; /* seconds after local midnight */
 };
@@ -126,24 +139,27 @@ struct settings_report {
     struct strings warnings;
 };
 
-/* The file to read when none is named. The caller frees it. */
-char *settings_default_path(void);
-
-/* Reads `path`, then the .ini files in conf.d beside it. Returns NULL if there is any error. */
-struct settings *settings_load(const char *path, enum settings_scope scope,
-                               struct settings_report *report);
-
-/* Settings with no file, for `run DIR...`. Each URL may be "@FILE". state_dir is left NULL. */
-struct quick_settings {
-    struct strings directories;
-    struct strings slack_urls;
-    struct strings teams_urls;
-    struct strings webhook_urls;
+enum section_type {
+    SECTION_DAEMON,
+    SECTION_WARNINGS,
+    SECTION_WATCH,
+    SECTION_DESTINATION,
+    SECTION_ROUTE,
+    SECTION_MUTE,
+    SECTION_USER,
+    SECTION_TYPE_COUNT,
 };
-struct settings *settings_quick(const struct quick_settings *quick, struct settings_report *report);
 
-/* What an empty file gives: every default, and no watch. */
-struct settings *settings_defaults(void);
+/* The defaults of [daemon] and [warnings], and no other section. */
+struct settings *settings_create(void);
+
+/* Adds a section that has its defaults, and returns its struct, which the next addition of that
+ * type may move. For [daemon] and [warnings] that is `settings` itself. */
+void *settings_add_section(struct settings *settings, enum section_type type, const char *name);
+
+/* Each adds what stands in for its section when the user wrote none. */
+void settings_add_default_destination(struct settings *settings, type_list types);
+void settings_add_default_route(struct settings *settings);
 
 void settings_destroy(struct settings *settings);
 void settings_report_free(struct settings_report *report);
@@ -152,8 +168,6 @@ void settings_report_free(struct settings_report *report);
 const struct destination_settings *settings_find_destination(const struct settings *settings,
                                                              const char *name);
 const struct user_settings *settings_find_user(const struct settings *settings, const char *login);
-
-const char *destination_type_name(enum destination_type type);
 
 /* A deep copy, for a thread that may outlive the settings. */
 struct watch_settings watch_settings_copy(const struct watch_settings *watch);

@@ -8,16 +8,6 @@ static const char *const section_names[] = {
 };
 _Static_assert(ARRAY_SIZE(section_names) == SECTION_TYPE_COUNT, "the last section has no name");
 
-static const struct setting_word types[] = {
-    [DESTINATION_SLACK] = {"slack", DESTINATION_SLACK},
-    [DESTINATION_TEAMS] = {"teams", DESTINATION_TEAMS},
-    [DESTINATION_WEBHOOK] = {"webhook", DESTINATION_WEBHOOK},
-    [DESTINATION_STDOUT] = {"stdout", DESTINATION_STDOUT},
-    [DESTINATION_SLACK_DM] = {"slack_dm", DESTINATION_SLACK_DM},
-    [DESTINATION_ALERTMANAGER] = {"alertmanager", DESTINATION_ALERTMANAGER},
-    [DESTINATION_TYPE_COUNT] = {0},
-};
-
 /* Messages list only the first word for each value. */
 static const struct setting_word yes_no[] = {{"yes", 1},   {"no", 0}, {"true", 1},
                                              {"false", 0}, {"on", 1}, {"off", 0},
@@ -33,15 +23,9 @@ static const struct setting_word off[] = {{"off", 0}, {"no", 0}, {"false", 0}, {
 static const struct setting_word all_none[] = {{"all", BACKFILL_ALL}, {"none", 0}, {0}};
 static const struct setting_word forever[] = {{"forever", UNKNOWN}, {0}};
 
-#define SLACK_API (DESTINATION_BIT(DESTINATION_SLACK) | DESTINATION_BIT(DESTINATION_SLACK_DM))
-#define CHAT (SLACK_API | DESTINATION_BIT(DESTINATION_TEAMS))
-#define POSTING (~DESTINATION_BIT(DESTINATION_STDOUT))
-#define REPORTING                                                                                  \
-    (~(DESTINATION_BIT(DESTINATION_SLACK_DM) | DESTINATION_BIT(DESTINATION_ALERTMANAGER)))
-
 #define KEY(in, owner, key, kind, text, member)                                                    \
     .section = SECTION_##in, .name = (key), .type = SETTING_##kind, .default_text = (text),        \
-    .offset = offsetof(struct owner, member)
+    .offset = offsetof(struct owner, member), .size = sizeof(((struct owner *)0)->member)
 #define DAEMON(...) KEY(DAEMON, settings, __VA_ARGS__)
 #define WARNINGS(...) KEY(WARNINGS, settings, __VA_ARGS__)
 #define WATCH(...) KEY(WATCH, watch_settings, __VA_ARGS__)
@@ -85,25 +69,23 @@ const struct setting settings_table[] = {
     {WATCH("backfill", DURATION, "1h", backfill_ms), .words = all_none},
     {WATCH("stale_after", DURATION, "off", stale_after_ms), .words = off},
 
-    {DESTINATION("type", CHOICE, NULL, type), .words = types, .required = true},
-    {DESTINATION("url", URL, NULL, url), .only_for = POSTING},
-    {DESTINATION("url_file", URL_FILE, NULL, url), .only_for = POSTING},
-    {DESTINATION("secret_file", SIGNING_KEY_FILE, NULL, signing_key),
-     .only_for = DESTINATION_BIT(DESTINATION_WEBHOOK)},
-    {DESTINATION("token_file", TOKEN_FILE, NULL, token), .only_for = SLACK_API},
-    {DESTINATION("api_url", URL, "https://slack.com/api/", api_url), .only_for = SLACK_API},
-    {DESTINATION("email", EMAIL_PATTERN, NULL, email), .only_for = CHAT},
-    {DESTINATION("fallback", TEXT, NULL, fallback),
-     .only_for = DESTINATION_BIT(DESTINATION_SLACK_DM)},
-    {DESTINATION("proxy", PROXY, NULL, proxy), .only_for = POSTING},
-    {DESTINATION("ca_file", CA_FILE, NULL, ca_file), .only_for = POSTING},
-    {DESTINATION("timeout", DURATION, "30s", timeout_ms), .least = 1, .only_for = POSTING},
+    {DESTINATION("type", TYPE_NAME, NULL, type), .required = true},
+    {DESTINATION("url", URL, NULL, url), .by_type = true},
+    {DESTINATION("url_file", URL_FILE, NULL, url), .by_type = true},
+    {DESTINATION("secret_file", SIGNING_KEY_FILE, NULL, signing_key), .by_type = true},
+    {DESTINATION("token_file", TOKEN_FILE, NULL, token), .by_type = true},
+    {DESTINATION("api_url", URL, "https://slack.com/api/", api_url), .by_type = true},
+    {DESTINATION("email", EMAIL_PATTERN, NULL, email), .by_type = true},
+    {DESTINATION("fallback", TEXT, NULL, fallback), .by_type = true},
+    {DESTINATION("proxy", PROXY, NULL, proxy), .by_type = true},
+    {DESTINATION("ca_file", CA_FILE, NULL, ca_file), .by_type = true},
+    {DESTINATION("timeout", DURATION, "30s", timeout_ms), .least = 1, .by_type = true},
     {DESTINATION("retry_min", DURATION, "1s", retry_min_ms), .least = 1},
     {DESTINATION("retry_max", DURATION, "5m", retry_max_ms), .least = 1},
     {DESTINATION("give_up_after", DURATION, "7d", give_up_after_ms), .least = 1},
     {DESTINATION("detail", FLAG, "full", minimal), .words = details},
-    {DESTINATION("report", CHOICE, "no", report), .words = periods, .only_for = REPORTING},
-    {DESTINATION("report_at", CLOCK, "08:00", report_at), .only_for = REPORTING},
+    {DESTINATION("report", CHOICE, "no", report), .words = periods, .by_type = true},
+    {DESTINATION("report_at", CLOCK, "08:00", report_at), .by_type = true},
 
     {ROUTE("to", LIST, NULL, to), .required = true},
     {ROUTE("events", EVENTS, "failures", filter.events)},
@@ -127,11 +109,6 @@ const size_t settings_table_count = ARRAY_SIZE(settings_table);
 const char *section_type_name(enum section_type type)
 {
     return section_names[type];
-}
-
-const char *destination_type_name(enum destination_type type)
-{
-    return types[type].word;
 }
 
 enum section_type section_type_find(const char *name)

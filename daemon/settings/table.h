@@ -1,24 +1,15 @@
-/* table.h - every section and key of the settings file. Parsing, defaults and freeing all follow
- * this table, and a test holds docs/settings.md and config/jobherald.ini to it. */
+/* table.h - every section and key of the settings file. Parsing, defaults, copying, comparing
+ * and freeing all follow this table, and a test holds docs/settings.md and config/jobherald.ini to
+ * it. */
 #pragma once
 
 #include "settings/settings.h"
 
-enum section_type {
-    SECTION_DAEMON,
-    SECTION_WARNINGS,
-    SECTION_WATCH,
-    SECTION_DESTINATION,
-    SECTION_ROUTE,
-    SECTION_MUTE,
-    SECTION_USER,
-    SECTION_TYPE_COUNT,
-};
-
 /* How a value is read, and the C type that it is stored as. */
 enum setting_type {
-    SETTING_FLAG,   /* bool: one of the key's words */
-    SETTING_CHOICE, /* an enum: likewise */
+    SETTING_FLAG,      /* bool: one of the key's words */
+    SETTING_CHOICE,    /* an enum: likewise */
+    SETTING_TYPE_NAME, /* const struct type_rules * */
 
     SETTING_NUMBER, /* int64_t */
     SETTING_DURATION,
@@ -55,17 +46,22 @@ struct setting {
     enum setting_type type;
     const char *default_text; /* as a user would write it; NULL if there is none */
     size_t offset;            /* in the section's struct; struct settings for the first two */
+    size_t size;
     bool required;
     const struct setting_word *words;
     int64_t least;
     int64_t most;
-    unsigned only_for; /* a set of DESTINATION_BIT; 0 for every type */
+    bool by_type; /* only a destination whose type lists the key takes it */
 };
-
-#define DESTINATION_BIT(type) (1U << (type))
 
 extern const struct setting settings_table[];
 extern const size_t settings_table_count;
+
+/* Declares `key`, and runs the next statement for each of the section's keys. */
+#define FOR_EACH_SETTING(key, in_section)                                                          \
+    for (const struct setting *(key) = settings_table;                                             \
+         (key) < settings_table + settings_table_count; (key)++)                                   \
+        if ((key)->section == (in_section))
 
 const char *section_type_name(enum section_type type);
 

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 
 #include "common/span.h"
+#include "common/units.h"
 
 enum {
     MAX_URL_BYTES = 2048
@@ -67,12 +68,10 @@ static const char *shape_refusal(const char *url)
     return NULL;
 }
 
-const char *url_refusal(const char *url)
+static const char *service_refusal(const char *url)
 {
     struct url_parts parts = split(url);
 
-    if (!has_prefix(url, "https://") && !has_prefix(url, "http://"))
-        return "must start with https:// or http://";
     if (is_in_domain(parts.host, "webhook.office.com") ||
         is_in_domain(parts.host, "outlook.office.com") ||
         is_in_domain(parts.host, "outlook.office365.com"))
@@ -86,6 +85,21 @@ const char *url_refusal(const char *url)
                "formatted message. Add an Incoming Webhook to a Slack app, and use its /services/ "
                "URL";
     return shape_refusal(url);
+}
+
+int url_check(const char *url, const char *schemes, struct error *err)
+{
+    struct label starts = {""};
+
+    for (struct span rest = span_of(schemes ? schemes : "https,http"); rest.start;) {
+        struct span scheme = span_split(&rest, ',');
+        struct label start = label_printf("%.*s://", (int)span_length(scheme), scheme.start);
+
+        if (has_prefix(url, start.text))
+            return service_refusal(url) ? error_set(err, "%s", service_refusal(url)) : 0;
+        starts = label_printf("%s%s%s", starts.text, start.text, rest.start ? " or " : "");
+    }
+    return error_set(err, "must start with %s", starts.text);
 }
 
 const char *url_proxy_refusal(const char *url)

@@ -1,10 +1,11 @@
 /* url.h - whether a URL can be posted to. Pure. No reason holds any part of the URL. */
 #pragma once
 
-#include "common/base.h"
+#include "common/error.h"
 
-/* Each returns why it cannot be used, as static text that follows "the URL"; or NULL. */
-const char *url_refusal(const char *url);
+/* Why it cannot be used follows the words "the URL". `schemes` is as in struct type_rules. */
+int url_check(const char *url, const char *schemes, struct error *err);
+/* Returns such a reason, or NULL. */
 const char *url_proxy_refusal(const char *url);
 
 /* These take a URL that was not refused. */

@@ -19,6 +19,7 @@ struct draft {
 struct builder {
     struct settings *settings;
     enum settings_scope scope;
+    const struct type_rules *const *types;
     struct draft *drafts;
     size_t count;
 };
@@ -148,10 +149,15 @@ static void add_draft(struct builder *builder, struct draft draft)
 static void store_entry(const struct builder *builder, const struct draft *draft,
                         const struct ini_entry *entry, void *object)
 {
+    const struct ini_entry *named = ini_section_find(draft->section, "type");
+    const struct type_rules *type =
+        named && named->value ? setting_find_type(builder->types, named->value) : NULL;
     struct setting_value value = {
         .setting = entry->key ? setting_find(draft->type, entry->key) : NULL,
         .text = entry->value,
         .place = place_at(draft, entry->line),
+        .types = builder->types,
+        .schemes = type ? type->schemes : NULL,
         .directory = draft->file->directory,
         .opens_files = builder->scope == SETTINGS_FULL,
     };
@@ -173,39 +179,36 @@ static void replace(char **text, char *replacement)
     *text = replacement;
 }
 
-static void check_destination_keys(const struct draft *draft, enum destination_type type)
+static void check_destination_keys(const struct draft *draft, const struct type_rules *type)
 {
-    const char *type_name = destination_type_name(type);
     bool has_url = has_key(draft, "url") || has_key(draft, "url_file");
 
-    for (const struct setting *key = settings_table; key < settings_table + settings_table_count;
-         key++)
-        if (key->only_for && !(key->only_for & DESTINATION_BIT(type)) && has_key(draft, key->name))
+    FOR_EACH_SETTING (key, SECTION_DESTINATION) {
+        bool is_url = strcmp(key->name, "url") == 0;
+
+        if (key->by_type && !span_in_list(span_of(key->name), type->keys) &&
+            has_key(draft, key->name))
             problem_error(place_of(draft, key->name), "%s does not apply to type %s", key->name,
-                          type_name);
+                          type->name);
+        if (span_in_list(span_of(key->name), type->required) &&
+            !(is_url ? has_url : has_key(draft, key->name)))
+            problem_error(draft->place, "type %s needs %s", type->name,
+                          is_url ? "url or url_file" : key->name);
+    }
     if (has_key(draft, "url") && has_key(draft, "url_file"))
         problem_error(place_of(draft, "url_file"), "give url or url_file, not both");
-    if (type != DESTINATION_SLACK_DM) {
-        if (type != DESTINATION_STDOUT && !has_url)
-            problem_error(draft->place, "type %s needs url or url_file", type_name);
-        return;
-    }
-    if (!has_key(draft, "token_file"))
-        problem_error(draft->place, "type slack_dm needs token_file");
-    if (has_url && has_key(draft, "api_url"))
-        problem_error(place_of(draft, "api_url"),
-                      "for slack_dm, url and api_url mean the same; give one");
+    if (type->url_is_api_url && has_url && has_key(draft, "api_url"))
+        problem_error(place_of(draft, "api_url"), "for %s, url and api_url mean the same; give one",
+                      type->name);
 }
 
 static void warn_of_open_secrets(const struct draft *draft,
                                  const struct destination_settings *destination)
 {
-    /* A webhook's URL is its password. Other addresses are secret only if they hold a login. */
-    bool is_address =
-        destination->type == DESTINATION_SLACK_DM || destination->type == DESTINATION_ALERTMANAGER;
     const char *key = NULL;
 
-    if (has_key(draft, "url") && destination->url && (!is_address || strchr(destination->url, '@')))
+    if (has_key(draft, "url") && destination->url &&
+        (!destination->type->url_is_public || strchr(destination->url, '@')))
         key = "url";
     else if (destination->proxy && strchr(destination->proxy, '@'))
         key = "proxy";
@@ -226,19 +229,20 @@ static void finish_destination(const struct draft *draft, struct destination_set
         else
             problem_error(place_of(draft, "retry_max"), "retry_max is less than retry_min");
     }
-    if (destination->type == DESTINATION_TYPE_COUNT)
+    if (!destination->type)
         return;
     check_destination_keys(draft, destination->type);
     warn_of_open_secrets(draft, destination);
 
-    if (destination->type == DESTINATION_SLACK_DM && destination->url) {
+    if (destination->type->url_is_api_url && destination->url) {
         replace(&destination->api_url, destination->url);
         destination->url = NULL;
     }
     if (destination->api_url && destination->api_url[strlen(destination->api_url) - 1] != '/')
         replace(&destination->api_url, xasprintf("%s/", destination->api_url));
-    if (destination->type == DESTINATION_ALERTMANAGER && destination->url)
-        replace(&destination->url, url_with_default_path(destination->url, "/api/v2/alerts"));
+    if (destination->type->default_path && destination->url)
+        replace(&destination->url,
+                url_with_default_path(destination->url, destination->type->default_path));
 }
 
 /* Replaces `name` with the destination's own spelling of it. NULL if there is no such one. */
@@ -265,16 +269,17 @@ static const struct destination_settings *resolve_destination(const struct setti
 static void link_fallback(const struct settings *settings, const struct draft *draft,
                           struct destination_settings *destination)
 {
-    if (!destination->fallback || destination->type != DESTINATION_SLACK_DM)
+    if (!destination->fallback || !destination->type ||
+        destination->type->grouping != GROUPING_PER_OWNER)
         return;
 
     struct place place = place_of(draft, "fallback");
     const struct destination_settings *other =
         resolve_destination(settings, place, &destination->fallback);
 
-    if (other && other->type == DESTINATION_SLACK_DM)
-        problem_error(place,
-                      "fallback must name another destination, and not one of type slack_dm");
+    if (other && other->type == destination->type)
+        problem_error(place, "fallback must name another destination, and not one of type %s",
+                      other->type->name);
 }
 
 static void link_route(const struct settings *settings, const struct draft *draft,
@@ -291,9 +296,8 @@ static void build_section(const struct builder *builder, const struct draft *dra
     check_name(builder, draft);
     for (size_t i = 0; i < draft->section->count; i++)
         store_entry(builder, draft, &draft->section->entries[i], object);
-    for (const struct setting *key = settings_table; key < settings_table + settings_table_count;
-         key++)
-        if (key->section == draft->type && key->required && !has_key(draft, key->name))
+    FOR_EACH_SETTING (key, draft->type)
+        if (key->required && !has_key(draft, key->name))
             problem_error(draft->place, "this [%s] needs the key \"%s\"",
                           section_type_name(draft->type), key->name);
 
@@ -325,9 +329,9 @@ static void link_sections(const struct builder *builder)
 }
 
 void settings_validate(struct settings *settings, const struct ini_file *files, size_t file_count,
-                       enum settings_scope scope, struct problems *problems)
+                       enum settings_scope scope, type_list types, struct problems *problems)
 {
-    struct builder builder = {.settings = settings, .scope = scope};
+    struct builder builder = {.settings = settings, .scope = scope, .types = types};
 
     for (size_t i = 0; i < file_count; i++) {
         for (size_t j = 0; j < files[i].count; j++) {
@@ -341,7 +345,7 @@ void settings_validate(struct settings *settings, const struct ini_file *files, 
     }
     for (size_t i = 0; i < builder.count; i++)
         build_section(&builder, &builder.drafts[i]);
-    settings_add_default_destination(settings);
+    settings_add_default_destination(settings, types);
     link_sections(&builder);
     settings_add_default_route(settings);
     if (scope == SETTINGS_FULL && settings->watch_count == 0)

@@ -13,9 +13,7 @@ enum {
     MAX_HOSTS = 65536
 };
 
-_Static_assert(sizeof(enum destination_type) == sizeof(int) &&
-                   sizeof(enum report_period) == sizeof(int),
-               "a choice is stored as an int");
+_Static_assert(sizeof(enum report_period) == sizeof(int), "a choice is stored as an int");
 
 static const struct setting_word *find_word(const struct setting_value *value)
 {
@@ -60,6 +58,31 @@ static void store_choice(const struct setting_value *value, void *member)
         *(bool *)member = word->value != 0;
     else
         memcpy(member, &(int){(int)word->value}, sizeof(int));
+}
+
+const struct type_rules *setting_find_type(type_list types, const char *name)
+{
+    while (*types && strcasecmp((*types)->name, name) != 0)
+        types++;
+    return *types;
+}
+
+static void store_type(const struct setting_value *value, const struct type_rules **member)
+{
+    struct setting as_choice = {.name = value->setting->name};
+    struct setting_word *names = NULL;
+    size_t count = 0;
+
+    if ((*member = setting_find_type(value->types, value->text)))
+        return;
+    do {
+        names = array_grow(names, count, sizeof(*names));
+        names[count] = (struct setting_word){value->types[count] ? value->types[count]->name : NULL,
+                                             (int64_t)count};
+    } while (value->types[count++]);
+    as_choice.words = names;
+    refuse(&(struct setting_value){&as_choice, value->text, .place = value->place}, NULL);
+    free(names);
 }
 
 static int64_t parse_clock(struct span text)
@@ -222,10 +245,10 @@ static char *read_proxy(const struct setting_value *value)
 static char *read_url(const struct setting_value *value)
 {
     char *url = value->setting->type == SETTING_URL ? xstrdup(value->text) : secret_read(value);
-    const char *refusal = url ? url_refusal(url) : NULL;
+    struct error refusal;
 
-    if (refusal) {
-        problem_error(value->place, "%s: the URL %s", value->setting->name, refusal);
+    if (url && url_check(url, value->schemes, &refusal) < 0) {
+        problem_error(value->place, "%s: the URL %s", value->setting->name, refusal.text);
         free(url);
         return NULL;
     }
@@ -282,6 +305,8 @@ void setting_store(const struct setting_value *value, void *object)
                                                : "no URL");
     } else if (type == SETTING_FLAG || type == SETTING_CHOICE) {
         store_choice(value, member);
+    } else if (type == SETTING_TYPE_NAME) {
+        store_type(value, member);
     } else if (type == SETTING_EVENTS) {
         store_events(value, member);
     } else if (type == SETTING_SIGNING_KEY_FILE) {
@@ -299,9 +324,8 @@ void setting_store(const struct setting_value *value, void *object)
 void setting_store_defaults(enum section_type section, void *object)
 {
     /* A default that did not parse would be our own bug, so there is no place to report it. */
-    for (const struct setting *setting = settings_table;
-         setting < settings_table + settings_table_count; setting++)
-        if (setting->section == section && setting->default_text)
+    FOR_EACH_SETTING (setting, section)
+        if (setting->default_text)
             setting_store(&(struct setting_value){.setting = setting,
                                                   .text = setting->default_text,
                                                   .directory = "/"},
@@ -310,11 +334,7 @@ void setting_store_defaults(enum section_type section, void *object)
 
 void setting_free_all(enum section_type section, void *object)
 {
-    for (const struct setting *setting = settings_table;
-         setting < settings_table + settings_table_count; setting++) {
-        if (setting->section != section)
-            continue;
-
+    FOR_EACH_SETTING (setting, section) {
         void *member = (char *)object + setting->offset;
 
         if (is_list(setting->type)) {
@@ -324,4 +344,28 @@ void setting_free_all(enum section_type section, void *object)
             *(char **)member = NULL; /* url and url_file share one */
         }
     }
+}
+
+void setting_copy_all(enum section_type section, void *object)
+{
+    FOR_EACH_SETTING (setting, section) {
+        void *member = (char *)object + setting->offset;
+        if (is_list(setting->type))
+            *(struct strings *)member = strings_copy(member);
+        else if (is_text(setting->type))
+            *(char **)member = xstrdup(*(char **)member);
+    }
+}
+
+bool setting_all_equal(enum section_type section, const void *first, const void *second)
+{
+    FOR_EACH_SETTING (setting, section) {
+        const void *one = (const char *)first + setting->offset;
+        const void *other = (const char *)second + setting->offset;
+        if (is_list(setting->type)   ? !strings_equal(one, other)
+            : is_text(setting->type) ? !text_equal(*(char *const *)one, *(char *const *)other)
+                                     : memcmp(one, other, setting->size) != 0)
+            return false;
+    }
+    return true;
 }

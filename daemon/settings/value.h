@@ -8,8 +8,10 @@ struct setting_value {
     const struct setting *setting;
     const char *text;
     struct place place;
-    const char *directory; /* where relative paths start */
-    bool opens_files;      /* false: the files that values name are left unread */
+    const struct type_rules *const *types; /* a type_list */
+    const char *schemes;                   /* as in struct type_rules */
+    const char *directory;                 /* where relative paths start */
+    bool opens_files;                      /* false: the files that values name are left unread */
 };
 
 /* Replaces the member of `object`, or reports why it cannot. */
@@ -18,3 +20,9 @@ void setting_store(const struct setting_value *value, void *object);
 /* For a section's struct as a whole, apart from its name. */
 void setting_store_defaults(enum section_type section, void *object);
 void setting_free_all(enum section_type section, void *object);
+/* Makes a struct that was assigned from another own its text and lists. */
+void setting_copy_all(enum section_type section, void *object);
+bool setting_all_equal(enum section_type section, const void *first, const void *second);
+
+/* Ignores case. NULL if there is none. */
+const struct type_rules *setting_find_type(type_list types, const char *name);

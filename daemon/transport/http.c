@@ -1,12 +1,11 @@
-/* libcurl's multi interface, driven by libev. Callers hear of a result only from `collect`, which
- * runs from the loop and outside libcurl, so they may start and cancel transfers there.
+/* libcurl's multi interface, driven by libev. A result is passed on only by `collect`, which runs
+ * from the loop and outside libcurl, so that the next request can be sent from there.
  * libcurl's own error messages can hold the URL or the proxy, and are never used. */
 #include "transport/http.h"
 
 #include <curl/curl.h>
 #include <ev.h>
 #include <signal.h>
-#include <utlist.h>
 
 #include "common/buffer.h"
 #include "common/units.h"
@@ -19,22 +18,17 @@ enum {
 
 struct http {
     struct ev_loop *loop;
+    response_f *done;
+    void *context;
     CURLM *multi;
     ev_timer curl_timer;
     ev_timer collect_timer;
-    struct transfer *transfers;
-};
 
-struct transfer {
-    struct http *http;
+    /* Of the request under way. */
     CURL *easy;
     struct curl_slist *headers;
     struct buffer body;
     char retry_after[MAX_RETRY_AFTER_BYTES];
-    response_f *done;
-    void *context;
-    struct transfer *prev;
-    struct transfer *next;
 };
 
 #define CHECK_NETWORK "Check the URL, and whether this host needs a proxy to reach the service."
@@ -72,21 +66,21 @@ static const struct failure {
     {CURLE_SEND_ERROR, false, "the connection broke while sending", CHECK_NETWORK},
 };
 
-static long transfer_number(const struct transfer *transfer, CURLINFO what)
+static long transfer_number(const struct http *http, CURLINFO what)
 {
     long number = 0;
 
-    curl_easy_getinfo(transfer->easy, what, &number);
+    curl_easy_getinfo(http->easy, what, &number);
     return number;
 }
 
-static struct failure find_failure(const struct transfer *transfer, CURLcode code)
+static struct failure find_failure(const struct http *http, CURLcode code)
 {
     double sending_began = 0;
 
-    curl_easy_getinfo(transfer->easy, CURLINFO_PRETRANSFER_TIME, &sending_began);
+    curl_easy_getinfo(http->easy, CURLINFO_PRETRANSFER_TIME, &sending_began);
     if (code == CURLE_OPERATION_TIMEDOUT &&
-        (sending_began <= 0 || transfer_number(transfer, CURLINFO_REQUEST_SIZE) == 0))
+        (sending_began <= 0 || transfer_number(http, CURLINFO_REQUEST_SIZE) == 0))
         return (struct failure){code, true, "timed out while connecting", CHECK_NETWORK};
     for (size_t i = 0; i < ARRAY_SIZE(failures); i++)
         if (failures[i].code == code)
@@ -95,12 +89,12 @@ static struct failure find_failure(const struct transfer *transfer, CURLcode cod
 }
 
 /* Fills in a response that has no status. Its failure is kept in `text`. */
-static void explain(const struct transfer *transfer, CURLcode code, struct response *response,
+static void explain(const struct http *http, CURLcode code, struct response *response,
                     struct buffer *text)
 {
-    long proxy_status = transfer_number(transfer, CURLINFO_HTTP_CONNECTCODE);
-    long system_error = transfer_number(transfer, CURLINFO_OS_ERRNO);
-    struct failure failure = find_failure(transfer, code);
+    long proxy_status = transfer_number(http, CURLINFO_HTTP_CONNECTCODE);
+    long system_error = transfer_number(http, CURLINFO_OS_ERRNO);
+    struct failure failure = find_failure(http, code);
 
     if (proxy_status >= 300) {
         buffer_printf(text, "the proxy answered HTTP %ld", proxy_status);
@@ -118,50 +112,42 @@ static void explain(const struct transfer *transfer, CURLcode code, struct respo
     response->never_sent = failure.never_sent;
 }
 
-void http_cancel(struct transfer *transfer)
+static void end_request(struct http *http)
 {
-    DL_DELETE(transfer->http->transfers, transfer);
-    curl_multi_remove_handle(transfer->http->multi, transfer->easy);
-    curl_easy_cleanup(transfer->easy);
-    curl_slist_free_all(transfer->headers);
-    buffer_free(&transfer->body);
-    free(transfer);
+    if (http->easy)
+        curl_multi_remove_handle(http->multi, http->easy);
+    curl_easy_cleanup(http->easy);
+    curl_slist_free_all(http->headers);
+    buffer_free(&http->body);
+    http->easy = NULL;
+    http->headers = NULL;
+    http->retry_after[0] = '\0';
 }
 
 /* A status stands even if its body broke off: the service has decided by then. */
-static void finish(struct transfer *transfer, CURLcode code)
+static void collect(struct http *http)
 {
-    struct transfer ended = *transfer;
+    const CURLMsg *message = curl_multi_info_read(http->multi, &(int){0});
+
+    if (!message)
+        return;
+
+    long status = transfer_number(http, CURLINFO_RESPONSE_CODE);
+    struct label retry_after = label_printf("%s", http->retry_after);
+    char *body = buffer_take(&http->body);
     struct buffer failure = {0};
-    long status = transfer_number(transfer, CURLINFO_RESPONSE_CODE);
     struct response response = {
         .status = status >= 200 ? status : 0,
-        .body = buffer_text(&ended.body),
-        .retry_after = ended.retry_after[0] ? ended.retry_after : NULL,
+        .body = body,
+        .retry_after = retry_after.text[0] ? retry_after.text : NULL,
     };
 
     if (response.status == 0)
-        explain(transfer, code, &response, &failure);
-    transfer->body = (struct buffer){0};
-    http_cancel(transfer);
-    ended.done(ended.context, &response);
-    buffer_free(&ended.body);
+        explain(http, message->data.result, &response, &failure);
+    end_request(http);
+    http->done(http->context, &response);
     buffer_free(&failure);
-}
-
-static void collect(struct http *http)
-{
-    const CURLMsg *message;
-    int left;
-
-    while ((message = curl_multi_info_read(http->multi, &left))) {
-        char *transfer;
-
-        if (message->msg != CURLMSG_DONE)
-            continue;
-        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
-        finish((struct transfer *)transfer, message->data.result);
-    }
+    free(body);
 }
 
 static void drive(struct http *http, curl_socket_t socket, int ready)
@@ -230,51 +216,51 @@ static int set_timer_cb(CURLM *multi, long timeout_ms, void *context)
 /* Taking less than is offered ends the transfer. */
 static size_t body_cb(char *bytes, size_t size, size_t count, void *context)
 {
-    struct transfer *transfer = context;
-    size_t taken = MIN(size * count, MAX_BODY_BYTES - transfer->body.length);
+    struct http *http = context;
+    size_t taken = MIN(size * count, MAX_BODY_BYTES - http->body.length);
 
-    buffer_append(&transfer->body, bytes, taken);
+    buffer_append(&http->body, bytes, taken);
     return taken;
 }
 
 static size_t header_cb(char *bytes, size_t size, size_t count, void *context)
 {
     static const char name[] = "Retry-After:";
-    struct transfer *transfer = context;
+    struct http *http = context;
     size_t length = size * count;
 
     if (length >= strlen(name) && strncasecmp(bytes, name, strlen(name)) == 0) {
         struct span value = span_trim((struct span){bytes + strlen(name), bytes + length});
 
-        snprintf(transfer->retry_after, sizeof(transfer->retry_after), "%.*s",
-                 (int)span_length(value), value.start);
+        snprintf(http->retry_after, sizeof(http->retry_after), "%.*s", (int)span_length(value),
+                 value.start);
     }
     return length;
 }
 
-static void add_header(struct transfer *transfer, const char *header)
+static void add_header(struct http *http, const char *header)
 {
-    transfer->headers = curl_slist_append(transfer->headers, header);
-    if (!transfer->headers)
+    http->headers = curl_slist_append(http->headers, header);
+    if (!http->headers)
         abort(); /* out of memory, as in xcalloc */
 }
 
-static void set_request(struct transfer *transfer, const struct request *request)
+static void set_request(struct http *http, const struct request *request)
 {
-    CURL *easy = transfer->easy;
+    CURL *easy = http->easy;
 
     curl_easy_setopt(easy, CURLOPT_URL, request->url);
     curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "jobherald/" JOBHERALD_VERSION);
     if (request->body) {
         curl_easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, request->body);
-        add_header(transfer, "Content-Type: application/json; charset=utf-8");
+        add_header(http, label_printf("Content-Type: %s", request->content_type).text);
     }
     /* Waiting for "100 Continue" costs a second at a server that sends none. */
-    add_header(transfer, "Expect:");
+    add_header(http, "Expect:");
     for (size_t i = 0; i < request->headers.count; i++)
-        add_header(transfer, request->headers.items[i]);
-    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers);
+        add_header(http, request->headers.items[i]);
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, http->headers);
 }
 
 static void set_connection(CURL *easy, const struct destination_settings *destination)
@@ -310,68 +296,75 @@ static void set_connection(CURL *easy, const struct destination_settings *destin
     }
 }
 
-struct transfer *http_start(struct http *http, const struct request *request,
-                            const struct destination_settings *destination, response_f *done,
-                            void *context)
+static void send_request(void *connection, const struct request *request,
+                         const struct destination_settings *destination)
 {
-    struct transfer *transfer = xcalloc(1, sizeof(*transfer));
-    CURL *easy = curl_easy_init();
+    struct http *http = connection;
+    CURL *easy = http->easy = curl_easy_init();
 
-    *transfer = (struct transfer){.http = http, .easy = easy, .done = done, .context = context};
-    DL_APPEND(http->transfers, transfer);
-    set_request(transfer, request);
+    set_request(http, request);
     set_connection(easy, destination);
-    curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, body_cb);
-    curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, http);
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, header_cb);
-    curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_HEADERDATA, http);
     if (curl_multi_add_handle(http->multi, easy) != CURLM_OK)
         abort(); /* out of memory, as in xcalloc */
-
-    /* Connect now rather than a turn later, and leave any result for the loop to collect. */
+    /* Connect now rather than a cycle later, and leave any result for the loop to collect. */
     drive(http, CURL_SOCKET_TIMEOUT, 0);
     ev_timer_start(http->loop, &http->collect_timer);
-    return transfer;
 }
 
-struct http *http_create(struct ev_loop *loop, struct error *err)
+static void *open_connection(struct ev_loop *loop, response_f *done, void *context)
 {
-    CURLcode code = curl_global_init(CURL_GLOBAL_DEFAULT);
-    CURLM *multi = code == CURLE_OK ? curl_multi_init() : NULL;
-
-    if (!multi) {
-        error_set(err, "cannot start libcurl: %s",
-                  curl_easy_strerror(code == CURLE_OK ? CURLE_FAILED_INIT : code));
-        return NULL;
-    }
-    /* CURLOPT_NOSIGNAL leaves this to us. */
-    signal(SIGPIPE, SIG_IGN);
-
     struct http *http = xcalloc(1, sizeof(*http));
 
-    http->loop = loop;
-    http->multi = multi;
+    *http = (struct http){loop, done, context, .multi = curl_multi_init()};
     ev_timer_init(&http->curl_timer, timer_cb, 0, 0);
     ev_timer_init(&http->collect_timer, timer_cb, 0, 0);
-    http->curl_timer.data = http;
-    http->collect_timer.data = http;
-    curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, watch_socket_cb);
-    curl_multi_setopt(multi, CURLMOPT_SOCKETDATA, http);
-    curl_multi_setopt(multi, CURLMOPT_TIMERFUNCTION, set_timer_cb);
-    curl_multi_setopt(multi, CURLMOPT_TIMERDATA, http);
+    http->curl_timer.data = http->collect_timer.data = http;
+    curl_multi_setopt(http->multi, CURLMOPT_SOCKETFUNCTION, watch_socket_cb);
+    curl_multi_setopt(http->multi, CURLMOPT_SOCKETDATA, http);
+    curl_multi_setopt(http->multi, CURLMOPT_TIMERFUNCTION, set_timer_cb);
+    curl_multi_setopt(http->multi, CURLMOPT_TIMERDATA, http);
     return http;
 }
 
-/* No curl_global_cleanup: an abandoned name look-up may still be running in its thread. */
-void http_destroy(struct http *http)
+static void close_connection(void *connection)
 {
-    if (!http)
-        return;
-    while (http->transfers)
-        http_cancel(http->transfers);
+    struct http *http = connection;
+
+    end_request(http);
     curl_multi_cleanup(http->multi);
     ev_timer_stop(http->loop, &http->curl_timer);
     ev_timer_stop(http->loop, &http->collect_timer);
     free(http);
+}
+
+const struct transport http_transport = {open_connection, send_request, close_connection,
+                                         .prints = false};
+
+/* It is never cleaned up: an abandoned name look-up may still be running in its thread. */
+int http_start_library(struct error *err)
+{
+    CURLcode code = curl_global_init(CURL_GLOBAL_DEFAULT);
+
+    /* CURLOPT_NOSIGNAL leaves this to us. */
+    signal(SIGPIPE, SIG_IGN);
+    return code == CURLE_OK ? 0
+                            : error_set(err, "cannot start libcurl: %s", curl_easy_strerror(code));
+}
+
+char *http_escape(const char *text)
+{
+    char *escaped = curl_easy_escape(NULL, text, 0);
+    char *copy = xstrdup(escaped);
+
+    curl_free(escaped);
+    return copy;
+}
+
+int64_t http_parse_date(const char *text)
+{
+    return curl_getdate(text, NULL);
 }

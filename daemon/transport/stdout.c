@@ -1,63 +1,68 @@
-/* stdout is shared with other processes, so it must not be made non-blocking. Instead each write
+/* Writes a request's body to stdout, and answers 200 once all of it is written.
+ * stdout is shared with other processes, so it must not be made non-blocking. Instead each write
  * waits until it is writable, and is no longer than a writable pipe is sure to take. */
-#include "transport/stdout.h"
-
 #include <errno.h>
 #include <ev.h>
 #include <limits.h>
 #include <unistd.h>
 
-struct stdout_write {
+#include "transport/transport.h"
+
+struct stdout_connection {
     struct ev_loop *loop;
-    ev_io writable;
-    char *text;
-    struct span rest;
     response_f *done;
     void *context;
+    ev_io writable;
+    struct buffer unwritten;
 };
-
-void stdout_cancel(struct stdout_write *writing)
-{
-    ev_io_stop(writing->loop, &writing->writable);
-    free(writing->text);
-    free(writing);
-}
 
 static void writable_cb(struct ev_loop *loop, ev_io *watcher, int events)
 {
-    struct stdout_write *writing = watcher->data;
+    struct stdout_connection *out = watcher->data;
     struct response response = {.status = 200, .body = ""};
     ssize_t written =
-        write(STDOUT_FILENO, writing->rest.start, MIN(span_length(writing->rest), PIPE_BUF));
+        write(STDOUT_FILENO, out->unwritten.data, MIN(out->unwritten.length, PIPE_BUF));
 
-    (void)loop;
     (void)events;
     if (written < 0 && errno != EINTR && errno != EAGAIN) {
         response = (struct response){.body = "", .failure = strerror(errno), .never_sent = true};
     } else {
-        writing->rest.start += MAX(written, 0);
-        if (span_length(writing->rest) > 0)
+        buffer_drop_front(&out->unwritten, (size_t)MAX(written, 0));
+        if (out->unwritten.length > 0)
             return;
     }
-
-    response_f *done = writing->done;
-    void *context = writing->context;
-    stdout_cancel(writing);
-    done(context, &response);
+    ev_io_stop(loop, watcher);
+    buffer_free(&out->unwritten);
+    out->done(out->context, &response);
 }
 
-struct stdout_write *stdout_start(struct ev_loop *loop, const char *text, response_f *done,
-                                  void *context)
+static void *open_connection(struct ev_loop *loop, response_f *done, void *context)
 {
-    struct stdout_write *writing = xcalloc(1, sizeof(*writing));
+    struct stdout_connection *out = xcalloc(1, sizeof(*out));
 
-    writing->loop = loop;
-    writing->text = xstrdup(text);
-    writing->rest = span_of(writing->text);
-    writing->done = done;
-    writing->context = context;
-    ev_io_init(&writing->writable, writable_cb, STDOUT_FILENO, EV_WRITE);
-    writing->writable.data = writing;
-    ev_io_start(loop, &writing->writable);
-    return writing;
+    *out = (struct stdout_connection){loop, done, context, .writable.data = out};
+    ev_io_init(&out->writable, writable_cb, STDOUT_FILENO, EV_WRITE);
+    return out;
 }
+
+static void send_request(void *connection, const struct request *request,
+                         const struct destination_settings *destination)
+{
+    struct stdout_connection *out = connection;
+
+    (void)destination;
+    buffer_add(&out->unwritten, request->body);
+    ev_io_start(out->loop, &out->writable);
+}
+
+static void close_connection(void *connection)
+{
+    struct stdout_connection *out = connection;
+
+    ev_io_stop(out->loop, &out->writable);
+    buffer_free(&out->unwritten);
+    free(out);
+}
+
+const struct transport stdout_transport = {open_connection, send_request, close_connection,
+                                           .prints = true};

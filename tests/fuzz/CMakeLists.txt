@@ -6,17 +6,17 @@ get_filename_component(ROOT ../.. ABSOLUTE)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libcurl inih jansson libcrypto libxxhash libsystemd)
 
-add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 JOBHERALD_VERSION="fuzz")
 add_compile_options(-O1 -gline-tables-only -Wall -Wextra -fno-sanitize-recover=all
                     -fsanitize=fuzzer-no-link,address,undefined)
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
 file(GLOB SOURCES CONFIGURE_DEPENDS ${ROOT}/common/*.c ${ROOT}/daemon/model/*.c
      ${ROOT}/daemon/parse/*.c ${ROOT}/daemon/jobs/*.c ${ROOT}/daemon/message/*.c
-     ${ROOT}/daemon/settings/*.c)
+     ${ROOT}/daemon/settings/*.c ${ROOT}/daemon/transport/*.c ${ROOT}/daemon/destination/*.c)
 add_library(fuzzed STATIC ${SOURCES})
 target_include_directories(fuzzed PUBLIC ${ROOT} ${ROOT}/daemon)
-target_link_libraries(fuzzed PUBLIC PkgConfig::LIBS)
+target_link_libraries(fuzzed PUBLIC PkgConfig::LIBS ev)
 
 foreach(subject capture settings)
   add_executable(${subject}_fuzz ${subject}_fuzz.c)

@@ -1,6 +1,8 @@
 /* Any bytes as a settings file: they load, or each problem is named with its file. */
 #include <assert.h>
 
+#include "destination/type.h"
+#include "settings/load.h"
 #include "settings/validate.h"
 
 #define NAME "fuzz.ini"
@@ -18,7 +20,7 @@ static void check_lines(const struct strings *lines)
 static void load(struct span bytes, enum settings_scope scope)
 {
     struct settings_report report = {0};
-    struct settings *settings = settings_parse(NAME, bytes, scope, &report);
+    struct settings *settings = settings_parse(NAME, bytes, scope, destination_types, &report);
 
     assert((settings == NULL) == (report.errors.count > 0));
     check_lines(&report.errors);

@@ -1,7 +1,10 @@
-/* The store, the outbox and the pace together, on a fake clock and with no network. */
+/* The scheduler, the store and the pace together, on a fake clock and a fake transport. */
 #include "deliver/answers.h"
 #include "deliver/enqueue.h"
 #include "deliver/pacing.h"
+#include "deliver/scheduler.h"
+#include "destination/type.h"
+#include "settings/load.h"
 #include "store/counters.h"
 #include "store/event_ids.h"
 #include "store/events.h"
@@ -18,6 +21,11 @@ enum {
 static struct {
     struct store *store;
     struct settings *settings;
+    struct scheduler *scheduler;
+    struct destination_type type; /* the real one, but for its transport */
+    response_f *done;
+    void *done_context;
+    const char *sent; /* the body that awaits its answer */
     int64_t now_ms;
     long status;         /* what the service answers */
     const char *rejects; /* a body that holds this gets a 400 */
@@ -30,6 +38,29 @@ static struct {
     } posts[MAX_POSTS];
     int post_count;
 } rig;
+
+static void *open_fake(struct ev_loop *loop, response_f *done, void *context)
+{
+    (void)loop;
+    rig.done = done;
+    rig.done_context = context;
+    return NULL;
+}
+
+static void send_fake(void *connection, const struct request *request,
+                      const struct destination_settings *destination)
+{
+    (void)connection;
+    (void)destination;
+    rig.sent = request->body;
+}
+
+static void ignore(void *unused)
+{
+    (void)unused;
+}
+
+static const struct transport fake_transport = {open_fake, send_fake, ignore, .prints = false};
 
 static struct cycle begin(void)
 {
@@ -55,15 +86,15 @@ static void restart(void)
     store_close(rig.store);
     rig.store = store_open("state", &err);
     ck_assert_msg(rig.store, "%s", err.text);
-
-    struct cycle cycle = begin();
-    answers_reconfigure(&cycle);
-    commit(&cycle);
+    scheduler_destroy(rig.scheduler);
+    rig.scheduler = scheduler_create(NULL, ignore, NULL);
+    scheduler_configure(rig.scheduler, rig.settings);
 }
 
 static void close_rig(void *unused)
 {
     (void)unused;
+    scheduler_destroy(rig.scheduler);
     store_close(rig.store);
     settings_destroy(rig.settings);
 }
@@ -74,9 +105,12 @@ static void open_rig(const char *type)
 
     sandbox_write("jobherald.ini",
                   sandbox_format("[destination d]\ntype = %s\nurl = http://127.0.0.1:1/\n", type));
-    rig.settings = settings_load("jobherald.ini", SETTINGS_NO_SECRETS, &report);
+    rig.settings = settings_load("jobherald.ini", SETTINGS_NO_SECRETS, destination_types, &report);
     settings_report_free(&report);
     ck_assert_ptr_nonnull(rig.settings);
+    rig.type = *destination_type_of(rig.settings->destinations);
+    rig.type.transport = &fake_transport;
+    rig.settings->destinations->type = &rig.type.rules;
     rig.now_ms = START_MS;
     rig.status = 200;
     sandbox_defer(close_rig, NULL);
@@ -107,21 +141,21 @@ static void fail_jobs(int first, int count, const char *owner)
     commit(&cycle);
 }
 
-static void answer(struct cycle *cycle, struct attempt *attempt)
+static void answer(void)
 {
-    bool rejected = rig.rejects && strstr(attempt->request.body, rig.rejects);
+    bool rejected = rig.rejects && strstr(rig.sent, rig.rejects);
     struct response response = {.status = rejected ? 400 : rig.status,
                                 .body = rejected ? "invalid_blocks" : "ok"};
+    struct outbox_message message;
 
-    attempt_judge(attempt, &rig.settings->destinations[0], &response, cycle->now);
-    answers_apply(cycle, &rig.settings->destinations[0], attempt, 0.5);
-    ck_assert_int_lt(rig.post_count, MAX_POSTS);
+    ck_assert(outbox_current(rig.store, "d", &message) && rig.post_count < MAX_POSTS);
     rig.posts[rig.post_count].at_ms = rig.now_ms;
-    rig.posts[rig.post_count].events = attempt->message.size;
-    rig.posts[rig.post_count].id = attempt->message.id;
-    rig.posts[rig.post_count].plain = attempt->message.plain;
+    rig.posts[rig.post_count].events = message.size;
+    rig.posts[rig.post_count].id = message.id;
+    rig.posts[rig.post_count].plain = message.plain;
     rig.posts[rig.post_count++].accepted = response.status == 200;
-    attempt_destroy(attempt);
+    rig.sent = NULL;
+    rig.done(rig.done_context, &response);
 }
 
 static void run_for(int64_t milliseconds)
@@ -130,14 +164,14 @@ static void run_for(int64_t milliseconds)
     struct cycle cycle = begin();
 
     while (rig.now_ms < end_ms) {
-        int64_t next_ms = end_ms;
-
         cycle.now_ms = rig.now_ms;
-        struct attempt *attempt = attempt_plan(&cycle, &rig.settings->destinations[0], &next_ms);
-        if (attempt)
-            answer(&cycle, attempt);
+        scheduler_apply_answers(rig.scheduler, &cycle);
+        int64_t next_ms = scheduler_plan(rig.scheduler, &cycle);
+        scheduler_end_cycle(rig.scheduler, true);
+        if (rig.sent)
+            answer();
         else
-            rig.now_ms = next_ms;
+            rig.now_ms = MIN(next_ms, end_ms);
     }
     commit(&cycle);
 }
@@ -199,6 +233,31 @@ START_TEST(another_owner_goes_ahead_of_a_storm)
     ck_assert_str_eq(sandbox_keep(strings_join(&owners, " ")), "alice");
     strings_free(&owners);
     commit(&cycle);
+}
+END_TEST
+
+START_TEST(a_node_that_takes_down_300_owners_is_one_digest)
+{
+    open_rig(_i ? "teams" : "slack");
+    fail_jobs(1001, 300, NULL);
+    run_for(HOUR_MS);
+    ck_assert_int_eq(rig.post_count, 1);
+    ck_assert_int_eq(accepted_events(), 300);
+}
+END_TEST
+
+/* The reader hands a backlog over in parts, wherever it happens to be. */
+START_TEST(the_same_failures_in_two_parts_are_a_few_posts)
+{
+    open_rig(_i % 2 ? "teams" : "slack");
+    int first_part = 1 + _i / 2 * 7;
+
+    fail_jobs(1001, first_part, NULL);
+    run_for(100);
+    fail_jobs(1001 + first_part, 300 - first_part, NULL);
+    run_for(HOUR_MS);
+    ck_assert_int_eq(rig.post_count, 2);
+    ck_assert_int_eq(accepted_events(), 300);
 }
 END_TEST
 
@@ -309,6 +368,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_storm_is_three_alerts_and_a_digest_across_a_restart);
     tcase_add_test(tests, a_storm_that_outlasts_its_window_stays_grouped);
     tcase_add_test(tests, another_owner_goes_ahead_of_a_storm);
+    tcase_add_loop_test(tests, a_node_that_takes_down_300_owners_is_one_digest, 0, 2);
+    tcase_add_loop_test(tests, the_same_failures_in_two_parts_are_a_few_posts, 0, 8);
     tcase_add_loop_test(tests, a_day_of_outage_clears_in_two_posts, 0, ROWS(chats));
     tcase_add_loop_test(tests, teams_never_gets_over_25_posts_in_300_seconds, 1, 4);
     tcase_add_test(tests, quick_retries_leave_teams_no_long_silence);

@@ -122,21 +122,22 @@ static void check_teams(const json_t *body, const char *bytes)
         ck_assert_ptr_null(strpbrk(text_in(json_array_get(elements, i), "text"), "[]*{\\"));
 }
 
-static void check_body(enum destination_type type, const char *bytes, size_t events)
+static void check_body(const struct destination_type *type, const char *bytes, bool is_json,
+                       size_t events)
 {
     json_t *body = json_loads(bytes, 0, NULL);
 
-    ck_assert_int_eq(body == NULL, type == DESTINATION_STDOUT);
+    ck_assert_int_eq(body != NULL, is_json);
     ck_assert_ptr_null(strchr(bytes, '\033'));
-    if (type == DESTINATION_SLACK || type == DESTINATION_SLACK_DM)
+    if (type == &slack_type || type == &slack_dm_type)
         check_slack(body);
-    else if (type == DESTINATION_TEAMS)
+    else if (type == &teams_type)
         check_teams(body, bytes);
-    else if (type == DESTINATION_WEBHOOK)
+    else if (type == &webhook_type)
         ck_assert_uint_eq(json_array_size(json_object_get(body, "events")), events);
-    else if (type == DESTINATION_ALERTMANAGER)
+    else if (type == &alertmanager_type)
         ck_assert_uint_eq(json_array_size(body), events);
-    else
+    else if (type == &stdout_type)
         ck_assert_int_eq(test_count(bytes, "\n\n"), (int)events);
     json_decref(body);
 }
@@ -146,8 +147,8 @@ START_TEST(any_text_stays_text_within_the_limits)
     static const size_t sizes[] = {1, 1, 1, 1, 1, 2, 7, 45};
     static char url[] = "https://example.invalid/";
     struct destination_settings destination = {
-        .type = (enum destination_type)_i, .url = url, .api_url = url, .token = url};
-    const struct destination_type_row *row_of_type = destination_type_of(destination.type);
+        .type = destination_types[_i], .url = url, .api_url = url, .token = url};
+    const struct destination_type *type = destination_type_of(&destination);
 
     setenv("NO_COLOR", "1", 1);
     seed = (unsigned)_i + 1;
@@ -157,16 +158,17 @@ START_TEST(any_text_stays_text_within_the_limits)
         struct strings texts = {0};
         struct person people[PEOPLE];
 
-        while (events.count < MIN(size, row_of_type->max_events))
+        while (events.count < MIN(size, type->max_events))
             add_any_event(&events);
         for (size_t i = 0; i < PEOPLE; i++)
             people[i] = (struct person){any_text(&texts), "OURS"};
         destination.minimal = below(5) == 0;
 
-        struct request request = row_of_type->render(&(struct post){
+        struct request request = type->render(&(struct post){
             &destination, "id", &events, people, 1 + below(PEOPLE), below(4) == 0, SAMPLE_END});
 
-        check_body(destination.type, request.body, events.count);
+        check_body(type, request.body, request.content_type && strstr(request.content_type, "json"),
+                   events.count);
         request_free(&request);
         strings_free(&texts);
         event_list_free(&events);
@@ -178,9 +180,12 @@ Suite *test_suite(void)
 {
     Suite *suite = suite_create("any text");
     TCase *tests = tcase_create("any text");
+    int types = 0;
 
+    while (destination_types[types])
+        types++;
     tcase_set_timeout(tests, 120);
-    tcase_add_loop_test(tests, any_text_stays_text_within_the_limits, 0, DESTINATION_TYPE_COUNT);
+    tcase_add_loop_test(tests, any_text_stays_text_within_the_limits, 0, types);
     suite_add_tcase(suite, tests);
     return suite;
 }

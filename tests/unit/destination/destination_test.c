@@ -1,7 +1,9 @@
 /* What each service is sent, and what its answers mean. */
+#include <jansson.h>
 #include <openssl/evp.h>
 
-#include "destination/shared.h"
+#include "destination/type.h"
+#include "destination/webhook.h"
 #include "support/test_main.h"
 #include "unit/model/sample_event.h"
 
@@ -9,7 +11,7 @@ enum {
     NOW = 1756107697 /* Mon, 25 Aug 2025 07:41:37 GMT */
 };
 
-static struct destination_settings destination_of(enum destination_type type)
+static struct destination_settings destination_of(const struct destination_type *type)
 {
     static char url[] = "https://example.invalid/workflows/hook/SecretPart";
     static char api_url[] = "https://example.invalid/api/";
@@ -17,14 +19,14 @@ static struct destination_settings destination_of(enum destination_type type)
     static char proxy[] = "http://me:hunter@proxy.invalid";
 
     return (struct destination_settings){
-        .type = type, .url = url, .api_url = api_url, .token = token, .proxy = proxy};
+        .type = &type->rules, .url = url, .api_url = api_url, .token = token, .proxy = proxy};
 }
 
-static struct answer judge(enum destination_type type, struct response response)
+static struct answer judge(const struct destination_type *type, struct response response)
 {
     struct destination_settings destination = destination_of(type);
 
-    return destination_judge(&destination, &response, NOW);
+    return type->judge(&destination, &response, NOW);
 }
 
 static struct request render(const struct destination_settings *destination, struct event event,
@@ -33,7 +35,7 @@ static struct request render(const struct destination_settings *destination, str
     static const struct person people[] = {{"alice", "U012AB3CD"}, {"bob", "U2"}};
     struct event *items[] = {&event};
 
-    return destination_type_of(destination->type)
+    return destination_type_of(destination)
         ->render(&(struct post){destination, "id1", &(struct event_list){items, 1}, people,
                                 ARRAY_SIZE(people), plain, NOW});
 }
@@ -43,54 +45,53 @@ static struct request render(const struct destination_settings *destination, str
 #define DOUBTED "HTTP 200, but not the service's usual answer"
 
 static const struct {
-    enum destination_type type;
+    const struct destination_type *type;
     int status;
     const char *body;
     enum answer_verdict verdict;
     const char *text;
 } answers[] = {
-    {DESTINATION_SLACK, 200, "ok\n", VERDICT_ACCEPTED, "HTTP 200"},
-    {DESTINATION_SLACK, 200, "<html>Sign in</html>", VERDICT_RETRY, DOUBTED},
-    {DESTINATION_SLACK, 200, "", VERDICT_RETRY, DOUBTED},
-    {DESTINATION_SLACK, 302, "", VERDICT_BLOCKED, "HTTP 302"},
-    {DESTINATION_SLACK, 400, "invalid_blocks", VERDICT_BAD_MESSAGE, "HTTP 400 invalid_blocks"},
-    {DESTINATION_SLACK, 400, "user_not_found", VERDICT_BLOCKED, "HTTP 400 user_not_found"},
-    {DESTINATION_SLACK, 400, "no_team", VERDICT_BLOCKED, "HTTP 400 no_team"},
-    {DESTINATION_SLACK, 404, "no_service", VERDICT_BLOCKED, "HTTP 404 no_service"},
-    {DESTINATION_SLACK, 413, "", VERDICT_BAD_MESSAGE, "HTTP 413"},
-    {DESTINATION_SLACK, 429, "rate_limited", VERDICT_RETRY, "HTTP 429 rate_limited"},
-    {DESTINATION_SLACK, 500, "rollup_error", VERDICT_RETRY, "HTTP 500 rollup_error"},
-    {DESTINATION_TEAMS, 202, "", VERDICT_ACCEPTED, "HTTP 202"},
-    {DESTINATION_TEAMS, 200, " <!DOCTYPE html>", VERDICT_RETRY, DOUBTED},
-    {DESTINATION_TEAMS, 400, TEAMS_ERROR("WorkflowTriggerIsNotEnabled"), VERDICT_BLOCKED,
+    {&slack_type, 200, "ok\n", VERDICT_ACCEPTED, "HTTP 200"},
+    {&slack_type, 200, "<html>Sign in</html>", VERDICT_RETRY, DOUBTED},
+    {&slack_type, 200, "", VERDICT_RETRY, DOUBTED},
+    {&slack_type, 302, "", VERDICT_BLOCKED, "HTTP 302"},
+    {&slack_type, 400, "invalid_blocks", VERDICT_BAD_MESSAGE, "HTTP 400 invalid_blocks"},
+    {&slack_type, 400, "user_not_found", VERDICT_BLOCKED, "HTTP 400 user_not_found"},
+    {&slack_type, 400, "no_team", VERDICT_BLOCKED, "HTTP 400 no_team"},
+    {&slack_type, 404, "no_service", VERDICT_BLOCKED, "HTTP 404 no_service"},
+    {&slack_type, 413, "", VERDICT_BAD_MESSAGE, "HTTP 413"},
+    {&slack_type, 429, "rate_limited", VERDICT_RETRY, "HTTP 429 rate_limited"},
+    {&slack_type, 500, "rollup_error", VERDICT_RETRY, "HTTP 500 rollup_error"},
+    {&teams_type, 202, "", VERDICT_ACCEPTED, "HTTP 202"},
+    {&teams_type, 200, " <!DOCTYPE html>", VERDICT_RETRY, DOUBTED},
+    {&teams_type, 400, TEAMS_ERROR("WorkflowTriggerIsNotEnabled"), VERDICT_BLOCKED,
      "HTTP 400 WorkflowTriggerIsNotEnabled"},
-    {DESTINATION_TEAMS, 400, TEAMS_ERROR("MissingApiVersionParameter"), VERDICT_BLOCKED,
+    {&teams_type, 400, TEAMS_ERROR("MissingApiVersionParameter"), VERDICT_BLOCKED,
      "HTTP 400 MissingApiVersionParameter"},
-    {DESTINATION_TEAMS, 400, TEAMS_ERROR("InvalidRequestContent"), VERDICT_BAD_MESSAGE,
+    {&teams_type, 400, TEAMS_ERROR("InvalidRequestContent"), VERDICT_BAD_MESSAGE,
      "HTTP 400 InvalidRequestContent"},
-    {DESTINATION_WEBHOOK, 204, "", VERDICT_ACCEPTED, "HTTP 204"},
-    {DESTINATION_WEBHOOK, 401, "", VERDICT_BLOCKED, "HTTP 401"},
-    {DESTINATION_WEBHOOK, 403, "", VERDICT_BLOCKED, "HTTP 403"},
-    {DESTINATION_WEBHOOK, 408, "", VERDICT_RETRY, "HTTP 408"},
-    {DESTINATION_WEBHOOK, 410, "", VERDICT_BLOCKED, "HTTP 410"},
-    {DESTINATION_WEBHOOK, 418, "", VERDICT_UNSURE, "HTTP 418"},
-    {DESTINATION_ALERTMANAGER, 422, "{\"code\":602}", VERDICT_BAD_MESSAGE, "HTTP 422"},
-    {DESTINATION_SLACK_DM, 200, "{\"ok\": true, \"warning\":\"x\"}", VERDICT_ACCEPTED, "HTTP 200"},
-    {DESTINATION_SLACK_DM, 200, "{\"ok\":true,\"message\":{\"te", VERDICT_ACCEPTED, "HTTP 200"},
-    {DESTINATION_SLACK_DM, 200, "<html>", VERDICT_RETRY, DOUBTED},
-    {DESTINATION_SLACK_DM, 200, API_ERROR("ratelimited"), VERDICT_RETRY, "HTTP 200 ratelimited"},
-    {DESTINATION_SLACK_DM, 200, API_ERROR("no_text"), VERDICT_BAD_MESSAGE, "HTTP 200 no_text"},
-    {DESTINATION_SLACK_DM, 200, API_ERROR("channel_not_found"), VERDICT_NO_RECIPIENT,
+    {&webhook_type, 204, "", VERDICT_ACCEPTED, "HTTP 204"},
+    {&webhook_type, 401, "", VERDICT_BLOCKED, "HTTP 401"},
+    {&webhook_type, 403, "", VERDICT_BLOCKED, "HTTP 403"},
+    {&webhook_type, 408, "", VERDICT_RETRY, "HTTP 408"},
+    {&webhook_type, 410, "", VERDICT_BLOCKED, "HTTP 410"},
+    {&webhook_type, 418, "", VERDICT_UNSURE, "HTTP 418"},
+    {&alertmanager_type, 422, "{\"code\":602}", VERDICT_BAD_MESSAGE, "HTTP 422"},
+    {&slack_dm_type, 200, "{\"ok\": true, \"warning\":\"x\"}", VERDICT_ACCEPTED, "HTTP 200"},
+    {&slack_dm_type, 200, "{\"ok\":true,\"message\":{\"te", VERDICT_ACCEPTED, "HTTP 200"},
+    {&slack_dm_type, 200, "<html>", VERDICT_RETRY, DOUBTED},
+    {&slack_dm_type, 200, API_ERROR("ratelimited"), VERDICT_RETRY, "HTTP 200 ratelimited"},
+    {&slack_dm_type, 200, API_ERROR("no_text"), VERDICT_BAD_MESSAGE, "HTTP 200 no_text"},
+    {&slack_dm_type, 200, API_ERROR("channel_not_found"), VERDICT_NO_RECIPIENT,
      "HTTP 200 channel_not_found"},
-    {DESTINATION_SLACK_DM, 200, API_ERROR("token_revoked"), VERDICT_BLOCKED,
-     "HTTP 200 token_revoked"},
-    {DESTINATION_SLACK_DM, 200, API_ERROR("brand_new"), VERDICT_UNSURE, "HTTP 200 brand_new"},
+    {&slack_dm_type, 200, API_ERROR("token_revoked"), VERDICT_BLOCKED, "HTTP 200 token_revoked"},
+    {&slack_dm_type, 200, API_ERROR("brand_new"), VERDICT_UNSURE, "HTTP 200 brand_new"},
     /* Echoes of secrets. */
-    {DESTINATION_WEBHOOK, 404, "Cannot POST /hook/SecretPart", VERDICT_BLOCKED, "HTTP 404"},
-    {DESTINATION_WEBHOOK, 404, "secretpart", VERDICT_BLOCKED, "HTTP 404"},
-    {DESTINATION_WEBHOOK, 404, API_ERROR("no_SecretPart"), VERDICT_BLOCKED, "HTTP 404"},
-    {DESTINATION_WEBHOOK, 503, "tokenword", VERDICT_RETRY, "HTTP 503"},
-    {DESTINATION_WEBHOOK, 407, "hunter", VERDICT_RETRY, "HTTP 407"},
+    {&webhook_type, 404, "Cannot POST /hook/SecretPart", VERDICT_BLOCKED, "HTTP 404"},
+    {&webhook_type, 404, "secretpart", VERDICT_BLOCKED, "HTTP 404"},
+    {&webhook_type, 404, API_ERROR("no_SecretPart"), VERDICT_BLOCKED, "HTTP 404"},
+    {&webhook_type, 503, "tokenword", VERDICT_RETRY, "HTTP 503"},
+    {&webhook_type, 407, "hunter", VERDICT_RETRY, "HTTP 407"},
 };
 
 START_TEST(answers_are_sorted_and_quoted_safely)
@@ -107,7 +108,7 @@ END_TEST
 START_TEST(no_answer_is_retried_and_may_have_been_posted)
 {
     struct answer answer =
-        judge(DESTINATION_TEAMS, (struct response){.body = "", .failure = "no", .never_sent = _i});
+        judge(&teams_type, (struct response){.body = "", .failure = "no", .never_sent = _i});
 
     ck_assert_int_eq(answer.verdict, VERDICT_RETRY);
     ck_assert_str_eq(answer.text, "no");
@@ -136,27 +137,28 @@ START_TEST(retry_after_is_read_and_clamped)
 {
     struct response response = {.status = 429, .body = "", .retry_after = delays[_i].header};
 
-    ck_assert_int_eq(judge(DESTINATION_SLACK, response).retry_after_ms, delays[_i].ms);
+    ck_assert_int_eq(judge(&slack_type, response).retry_after_ms, delays[_i].ms);
 }
 END_TEST
 
 START_TEST(a_webhook_is_signed_as_the_published_vector_is)
 {
     static const unsigned char secret[] = "MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw";
-    struct destination_settings hook = destination_of(DESTINATION_WEBHOOK);
+    struct destination_settings hook = destination_of(&webhook_type);
 
     hook.signing_key_length = (size_t)EVP_DecodeBlock(hook.signing_key, secret, sizeof(secret) - 1);
 
-    char *published = webhook_signature(&hook, "msg_p5jXN8AQM9LWM0D4loKWxJek", 1614265330,
-                                        "{\"test\": 2432232314}");
+    char *published = webhook_signature_header(&hook, "msg_p5jXN8AQM9LWM0D4loKWxJek", 1614265330,
+                                               "{\"test\": 2432232314}");
     struct request request = render(&hook, sample_event(), false);
-    char *own = webhook_signature(&hook, "id1", NOW, request.body);
+    char *own = webhook_signature_header(&hook, "id1", NOW, request.body);
 
-    ck_assert_str_eq(published, "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=");
+    ck_assert_str_eq(published,
+                     "webhook-signature: v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=");
     ASSERT_HAS(request.body, "{\"version\":1,\"events\":[{\"id\":");
     ck_assert_str_eq(request.headers.items[0], "webhook-id: id1");
     ck_assert_str_eq(request.headers.items[1], "webhook-timestamp: 1756107697");
-    ck_assert_str_eq(request.headers.items[2] + strlen("webhook-signature: "), own);
+    ck_assert_str_eq(request.headers.items[2], own);
     request_free(&request);
     free(own);
     free(published);
@@ -166,27 +168,27 @@ END_TEST
 #define TITLE "FAILED: train (42) exited with code 1 after 10m"
 
 static const struct {
-    enum destination_type type;
+    const struct destination_type *type;
     bool plain;
     const char *has;
     const char *lacks;
 } bodies[] = {
-    {DESTINATION_SLACK, false,
+    {&slack_type, false,
      "{\"type\":\"header\",\"text\":{\"type\":\"plain_text\",\"text\":\"" TITLE
      "\",\"emoji\":false}}",
      "\"channel\""},
-    {DESTINATION_SLACK, false, "\"mrkdwn\",\"text\":\"<@U012AB3CD> <@U2>\",\"verbatim\":true",
+    {&slack_type, false, "\"mrkdwn\",\"text\":\"<@U012AB3CD> <@U2>\",\"verbatim\":true",
      "\"mrkdwn\":true"},
-    {DESTINATION_SLACK, true, "SAST\\n<@U012AB3CD> <@U2>\",\"mrkdwn\":false", "blocks"},
-    {DESTINATION_SLACK_DM, false, "\"channel\":\"U012AB3CD\"", "<@"},
-    {DESTINATION_TEAMS, false,
+    {&slack_type, true, "SAST\\n<@U012AB3CD> <@U2>\",\"mrkdwn\":false", "blocks"},
+    {&slack_dm_type, false, "\"channel\":\"U012AB3CD\"", "<@"},
+    {&teams_type, false,
      "\"text\":\"<at>alice</at>\",\"mentioned\":{\"id\":\"U012AB3CD\",\"name\":\"alice\"}",
      "FactSet"},
-    {DESTINATION_TEAMS, false, "\"/home/alice/42.out\",\"fontType\":\"Monospace\"", "FactSet"},
-    {DESTINATION_TEAMS, true, "{\"type\":\"TextRun\",\"text\":\"" TITLE "\"}", "msteams"},
-    {DESTINATION_ALERTMANAGER, false,
+    {&teams_type, false, "\"/home/alice/42.out\",\"fontType\":\"Monospace\"", "FactSet"},
+    {&teams_type, true, "{\"type\":\"TextRun\",\"text\":\"" TITLE "\"}", "msteams"},
+    {&alertmanager_type, false,
      "\"startsAt\":\"2025-08-25T07:41:10Z\",\"endsAt\":\"2025-08-25T07:56:37Z\"", "\"subject\""},
-    {DESTINATION_STDOUT, false, "\nEnded 2025-08-25 09:41:10 SAST\n\n", "\033"},
+    {&stdout_type, false, "\nEnded 2025-08-25 09:41:10 SAST\n\n", "\033"},
 };
 
 START_TEST(each_service_gets_its_own_form)
@@ -205,7 +207,7 @@ END_TEST
 
 static json_t *labels_of(struct event event)
 {
-    struct destination_settings destination = destination_of(DESTINATION_ALERTMANAGER);
+    struct destination_settings destination = destination_of(&alertmanager_type);
     struct request request = render(&destination, event, false);
     json_t *alerts = json_loads(request.body, 0, NULL);
     json_t *labels = json_incref(json_object_get(json_array_get(alerts, 0), "labels"));
@@ -250,17 +252,18 @@ static const struct {
 
 START_TEST(a_member_is_found_by_address)
 {
-    struct destination_settings slack = destination_of(DESTINATION_SLACK);
-    struct request request = slack_lookup_request(&slack, "a+b&c@example.org");
+    struct destination_settings slack = destination_of(&slack_type);
+    struct request request = slack_type.addressing->lookup_request(&slack, "a+b&c@example.org");
     struct response response = {.status = 200, .body = lookups[_i].body};
-    char id[SLACK_ID_SIZE];
+    struct label id;
 
     ck_assert_str_eq(request.url, "https://example.invalid/api/users.lookupByEmail"
                                   "?email=a%2Bb%26c%40example.org");
     ck_assert_ptr_null(request.body);
     ck_assert_str_eq(request.headers.items[0], "Authorization: Bearer xoxb-tokenword");
-    ck_assert_int_eq(slack_lookup_judge(&slack, &response, NOW, id).verdict, lookups[_i].verdict);
-    ck_assert_str_eq(id, lookups[_i].id);
+    ck_assert_int_eq(slack_type.addressing->judge_lookup(&slack, &response, NOW, &id).verdict,
+                     lookups[_i].verdict);
+    ck_assert_str_eq(id.text, lookups[_i].id);
     request_free(&request);
 }
 END_TEST

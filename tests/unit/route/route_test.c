@@ -2,6 +2,8 @@
 #include "route/route.h"
 
 #include "common/buffer.h"
+#include "destination/type.h"
+#include "settings/load.h"
 #include "settings/validate.h"
 #include "support/sandbox.h"
 #include "support/test_main.h"
@@ -66,8 +68,9 @@ static struct event make_event(enum subject subject)
 static struct settings *parse(const char *text)
 {
     struct settings_report report = {0};
-    struct settings *settings = settings_parse(
-        "test", span_of(sandbox_format(DESTINATIONS "%s", text)), SETTINGS_NO_SECRETS, &report);
+    struct settings *settings =
+        settings_parse("test", span_of(sandbox_format(DESTINATIONS "%s", text)),
+                       SETTINGS_NO_SECRETS, destination_types, &report);
 
     ck_assert_msg(settings, "%s", report.errors.items[0]);
     return settings;
@@ -174,35 +177,6 @@ START_TEST(an_event_has_targets_or_a_reason)
 }
 END_TEST
 
-static const struct {
-    const char *destination;
-    const char *login;
-    const char *address;
-} addresses[] = {
-    {"dm", "j.doe-2", "j.doe-2@example.org"},
-    {"dm", "bob", "robert@example.net"},
-    {"a", "bob", "robert@example.net"},
-    {"a", "alice", NULL},
-    {"dm", "a@example.net", NULL},
-    {"dm", "a b", NULL},
-    {"dm", "a..b", NULL},
-    {"dm", "", NULL},
-    {"dm", NULL, NULL},
-};
-
-START_TEST(an_owners_address_comes_from_the_settings)
-{
-    struct settings *settings = parse("[user bob]\nemail = robert@example.net\n");
-    char *address =
-        route_owner_email(settings, settings_find_destination(settings, addresses[_i].destination),
-                          addresses[_i].login);
-
-    ck_assert_pstr_eq(address, addresses[_i].address);
-    free(address);
-    settings_destroy(settings);
-}
-END_TEST
-
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("route");
@@ -210,6 +184,5 @@ Suite *test_suite(void)
 
     tcase_add_loop_test(tests, filters_pass_what_they_should, 0, ROWS(filters));
     tcase_add_loop_test(tests, an_event_has_targets_or_a_reason, 0, ROWS(routings));
-    tcase_add_loop_test(tests, an_owners_address_comes_from_the_settings, 0, ROWS(addresses));
     return suite;
 }

@@ -4,6 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "destination/type.h"
+#include "settings/load.h"
+#include "settings/paths.h"
 #include "support/sandbox.h"
 #include "support/test_main.h"
 
@@ -35,7 +38,7 @@ static const struct settings *load_file(const char *path, enum settings_scope sc
 {
     struct settings_report report = {0};
 
-    return keep(settings_load(path, scope, &report), &report);
+    return keep(settings_load(path, scope, destination_types, &report), &report);
 }
 
 static void write_private(const char *path, const char *text)
@@ -123,7 +126,7 @@ START_TEST(defaults_fill_what_is_not_given)
     ck_assert_str_eq(settings->watches->name, "default");
     ck_assert_int_eq(settings->watches->poll_interval_ms, 0);
     ck_assert_int_eq(settings->watches->backfill_ms, HOUR_MS);
-    ck_assert_int_eq(settings->destinations->type, DESTINATION_STDOUT);
+    ck_assert_str_eq(settings->destinations->type->name, "stdout");
     ck_assert_int_eq(settings->destinations->report_at, 8 * HOUR);
     ck_assert_int_eq(settings->routes->filter.events, EVENTS_FAILURES | EVENTS_HEALTH);
     ck_assert_str_eq(joined(&settings->routes->to), "stdout");
@@ -385,14 +388,17 @@ END_TEST
 START_TEST(quick_settings_name_their_destinations)
 {
     struct settings_report report = {0};
-    struct quick_settings quick = {0};
+    type_list types = {&slack_type.rules, &teams_type.rules, NULL};
+    struct strings directories = {0};
+    struct strings given[2] = {0};
 
     write_private("u", "https://h/2\n");
-    strings_add(&quick.directories, "/c/");
-    strings_add_split(&quick.slack_urls, "https://h/1, @u");
-    strings_add(&quick.teams_urls, "https://h/3");
+    strings_add(&directories, "/c/");
+    strings_add_split(&given[0], "https://h/1, @u");
+    strings_add(&given[1], "https://h/3");
 
-    const struct settings *settings = keep(settings_quick(&quick, &report), &report);
+    const struct settings *settings =
+        keep(settings_quick(&directories, given, types, &report), &report);
     struct watch_settings copy = watch_settings_copy(settings->watches);
 
     ck_assert_ptr_null(settings->state_dir);
@@ -404,9 +410,9 @@ START_TEST(quick_settings_name_their_destinations)
     copy.settle_ms++;
     ck_assert(!watch_settings_equal(&copy, settings->watches));
     watch_settings_free(&copy);
-    strings_free(&quick.directories);
-    strings_free(&quick.slack_urls);
-    strings_free(&quick.teams_urls);
+    strings_free(&directories);
+    strings_free(&given[0]);
+    strings_free(&given[1]);
 }
 END_TEST
 

@@ -2,7 +2,10 @@
 #include "settings/table.h"
 
 #include "common/buffer.h"
+#include "destination/type.h"
+#include "settings/load.h"
 #include "settings/validate.h"
+#include "settings/value.h"
 #include "support/sandbox.h"
 #include "support/test_main.h"
 
@@ -103,11 +106,11 @@ END_TEST
 START_TEST(the_example_is_valid_as_it_stands)
 {
     struct settings_report report = {0};
-    struct settings *settings = settings_load(EXAMPLE, SETTINGS_FULL, &report);
+    struct settings *settings = settings_load(EXAMPLE, SETTINGS_FULL, destination_types, &report);
 
     ck_assert_uint_eq(report.errors.count + report.warnings.count, 0);
     ck_assert_str_eq(settings->watches[0].directory, "/var/lib/jobherald-captures");
-    ck_assert_int_eq(settings->destinations[0].type, DESTINATION_STDOUT);
+    ck_assert_str_eq(settings->destinations[0].type->name, "stdout");
     settings_destroy(settings);
 }
 END_TEST
@@ -125,13 +128,55 @@ START_TEST(the_example_is_valid_with_every_setting_turned_on)
         buffer_printf(&text, "%s\n", text_of(line));
     }
 
-    struct settings *settings =
-        settings_parse("example", span_of(buffer_text(&text)), SETTINGS_NO_SECRETS, &report);
+    struct settings *settings = settings_parse("example", span_of(buffer_text(&text)),
+                                               SETTINGS_NO_SECRETS, destination_types, &report);
 
     ck_assert_msg(settings, "%s", report.errors.items[0]);
     ck_assert_uint_eq(settings->destination_count, 3);
     settings_destroy(settings);
     buffer_free(&text);
+}
+END_TEST
+
+/* A reload keeps a watch's reader only if its settings are equal. */
+START_TEST(every_key_of_a_watch_is_copied_and_compared)
+{
+    static const char *const other_values[] = {
+        [SETTING_FLAG] = "no", [SETTING_NUMBER] = "7", [SETTING_DURATION] = "7s",
+        [SETTING_LIST] = "x",  [SETTING_TEXT] = "x",   [SETTING_PATH] = "/x"};
+    struct settings *settings = settings_create();
+    const struct watch_settings *watch = settings_add_section(settings, SECTION_WATCH, "main");
+
+    FOR_EACH_SETTING (key, SECTION_WATCH) {
+        struct watch_settings changed = watch_settings_copy(watch);
+
+        ck_assert(watch_settings_equal(watch, &changed));
+        setting_store(&(struct setting_value){key, other_values[key->type], .directory = "/"},
+                      &changed);
+
+        struct watch_settings copy = watch_settings_copy(&changed);
+        ck_assert_msg(!watch_settings_equal(watch, &copy), "%s is not compared", key->name);
+        watch_settings_free(&changed);
+        watch_settings_free(&copy);
+    }
+    settings_destroy(settings);
+}
+END_TEST
+
+START_TEST(a_type_lists_only_keys_that_go_by_type)
+{
+    for (size_t i = 0; destination_types[i]; i++) {
+        struct strings names = {0};
+
+        strings_add_split(&names, destination_types[i]->keys);
+        for (size_t j = 0; j < names.count; j++) {
+            const struct setting *key = setting_find(SECTION_DESTINATION, names.items[j]);
+
+            ck_assert_msg(key && key->by_type, "%s lists %s", destination_types[i]->name,
+                          names.items[j]);
+        }
+        strings_free(&names);
+    }
 }
 END_TEST
 
@@ -144,5 +189,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, the_example_shows_every_key_with_its_default);
     tcase_add_test(tests, the_example_is_valid_as_it_stands);
     tcase_add_test(tests, the_example_is_valid_with_every_setting_turned_on);
+    tcase_add_test(tests, every_key_of_a_watch_is_copied_and_compared);
+    tcase_add_test(tests, a_type_lists_only_keys_that_go_by_type);
     return suite;
 }

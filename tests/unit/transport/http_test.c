@@ -1,4 +1,4 @@
-/* The sender against a server on loopback. TLS and proxies are in integration/transport_test.c. */
+/* Requests to a server on loopback. TLS and proxies are in integration/transport_test.c. */
 #include "transport/http.h"
 
 #include <ev.h>
@@ -9,7 +9,7 @@
 #include "support/test_main.h"
 
 static struct ev_loop *loop;
-static struct http *http;
+static void *http;
 static struct http_server *server;
 static const char *large_text;
 static atomic_int requests;
@@ -41,27 +41,6 @@ static void handle(void *data, struct http_exchange *exchange)
     }
 }
 
-static void tear_down(void *unused)
-{
-    (void)unused;
-    http_destroy(http);
-    ev_loop_destroy(loop);
-}
-
-static void set_up(bool listening)
-{
-    struct error err;
-
-    large_text = sandbox_repeat("x", 2 * 1024 * 1024);
-    server = http_server_create(handle, NULL);
-    if (listening)
-        http_server_listen(server, NULL);
-    loop = ev_loop_new(EVFLAG_AUTO);
-    http = http_create(loop, &err);
-    ck_assert_ptr_nonnull(http);
-    sandbox_defer(tear_down, NULL);
-}
-
 static const char *keep(const char *text)
 {
     return text ? sandbox_format("%s", text) : NULL;
@@ -78,30 +57,50 @@ static void done_cb(void *context, const struct response *response)
     ev_break(loop, EVBREAK_ALL);
 }
 
+static void tear_down(void *unused)
+{
+    (void)unused;
+    http_transport.close(http);
+    ev_loop_destroy(loop);
+}
+
+static void set_up(bool listening)
+{
+    struct error err;
+
+    large_text = sandbox_repeat("x", 2 * 1024 * 1024);
+    server = http_server_create(handle, NULL);
+    if (listening)
+        http_server_listen(server, NULL);
+    loop = ev_loop_new(EVFLAG_AUTO);
+    ck_assert_int_eq(http_start_library(&err), 0);
+    http = http_transport.open(loop, done_cb, NULL);
+    sandbox_defer(tear_down, NULL);
+}
+
 static const char *url_of(const char *path)
 {
     return sandbox_format("http://127.0.0.1:%d%s", http_server_port(server), path);
 }
 
-static struct transfer *start(const char *url, const char *body, int64_t timeout_ms)
+static void start(void *connection, const char *url, const char *body, int64_t timeout_ms)
 {
     static char no_proxy[] = "";
     struct destination_settings destination = {.proxy = no_proxy, .timeout_ms = timeout_ms};
-    struct request request = {.url = xstrdup(url), .body = xstrdup(body)};
+    struct request request = {.url = xstrdup(url),
+                              .body = xstrdup(body),
+                              .content_type = "application/json; charset=utf-8"};
 
     strings_add(&request.headers, "X-Own: yes");
-
-    struct transfer *transfer = http_start(http, &request, &destination, done_cb, NULL);
-
+    http_transport.send(connection, &request, &destination);
     request_free(&request);
-    return transfer;
 }
 
 static void post(const char *url, const char *body, int64_t timeout_ms)
 {
     int before = responses;
 
-    start(url, body, timeout_ms);
+    start(http, url, body, timeout_ms);
     ck_assert_int_eq(responses, before);
     ev_run(loop, 0);
     ck_assert_int_eq(responses, before + 1);
@@ -181,10 +180,16 @@ END_TEST
 START_TEST(a_stalled_or_cancelled_transfer_disturbs_no_other)
 {
     set_up(true);
-    start(url_of("/stall"), "{}", 10 * WAIT_LIMIT_MS);
-    http_cancel(start(url_of("/large"), "{}", WAIT_LIMIT_MS));
+
+    void *stalled = http_transport.open(loop, done_cb, NULL);
+    void *cancelled = http_transport.open(loop, done_cb, NULL);
+
+    start(stalled, url_of("/stall"), "{}", 10 * WAIT_LIMIT_MS);
+    start(cancelled, url_of("/large"), "{}", WAIT_LIMIT_MS);
+    http_transport.close(cancelled);
     post(url_of("/redirect"), "{}", WAIT_LIMIT_MS);
     ck_assert_int_eq(last.status, 302);
+    http_transport.close(stalled);
 }
 END_TEST
 

@@ -1,0 +1,81 @@
+#include "deliver/recipients.h"
+
+#include "store/people.h"
+
+enum {
+    MAX_LOGIN_LENGTH = 64 /* the most that an address may have before its @ */
+};
+
+/* Anything else could make the address somebody else's. */
+static bool is_safe_in_address(const char *login)
+{
+    size_t length = strlen(login);
+
+    for (size_t i = 0; i < length; i++)
+        if (!is_letter(login[i]) && !is_digit(login[i]) && !strchr("._-", login[i]))
+            return false;
+    return length > 0 && length <= MAX_LOGIN_LENGTH && login[0] != '.' &&
+           login[length - 1] != '.' && !strstr(login, "..");
+}
+
+/* From a [user] section or else the destination's pattern, and never from the job. */
+static char *email_of(const struct settings *settings,
+                      const struct destination_settings *destination, const char *login)
+{
+    const struct user_settings *user = settings_find_user(settings, login);
+    const char *rest = destination->email;
+    struct buffer address = {0};
+
+    if (user && user->email)
+        return xstrdup(user->email);
+    if (!rest || !login || !is_safe_in_address(login))
+        return NULL;
+    for (const char *mark; (mark = strstr(rest, "{user}")); rest = mark + strlen("{user}"))
+        buffer_printf(&address, "%.*s%s", (int)(mark - rest), rest, login);
+    buffer_add(&address, rest);
+    return buffer_take(&address);
+}
+
+struct address recipients_address(const struct settings *settings,
+                                  const struct destination_settings *destination, const char *login)
+{
+    const struct addressing *addressing = destination_type_of(destination)->addressing;
+    char *email = email_of(settings, destination, login);
+    struct address address = {
+        .id = xstrdup(addressing->find(settings_find_user(settings, login), email))};
+
+    if (!address.id && addressing->lookup_request && destination->token)
+        address.look_up = xstrdup(email);
+    free(email);
+    return address;
+}
+
+struct recipients recipients_of(struct cycle *cycle, const struct destination_settings *destination,
+                                const struct outbox_message *message)
+{
+    if (!destination_type_of(destination)->addressing)
+        return (struct recipients){0};
+
+    struct strings logins =
+        outbox_owners(cycle->store, message, destination->type->grouping != GROUPING_PER_OWNER);
+    struct recipients recipients = {.people = xcalloc(logins.count, sizeof(struct person))};
+
+    for (size_t i = 0; i < logins.count; i++) {
+        const char *login = cycle_printf(cycle, "%s", logins.items[i]);
+        struct address address = recipients_address(cycle->settings, destination, login);
+
+        if (address.look_up)
+            address.id =
+                people_find(cycle->store, destination->name, address.look_up, cycle->now_ms);
+        if (address.id && *address.id)
+            recipients.people[recipients.count++] =
+                (struct person){login, cycle_printf(cycle, "%s", address.id)};
+        /* A digest of many owners does not wait for a look-up each. */
+        if (!address.id && address.look_up && logins.count == 1)
+            recipients.look_up = cycle_printf(cycle, "%s", address.look_up);
+        free(address.id);
+        free(address.look_up);
+    }
+    strings_free(&logins);
+    return recipients;
+}

@@ -1,0 +1,26 @@
+/* recipients.h - whom a message mentions or goes to, as its destination's service knows them. */
+#pragma once
+
+#include "deliver/cycle_context.h"
+#include "destination/type.h"
+#include "store/outbox.h"
+
+/* What the settings say of one owner. The caller frees both. */
+struct address {
+    char *id;      /* NULL if they do not tell it */
+    char *look_up; /* then the e-mail address to ask the service about, if that can be done */
+};
+
+struct address recipients_address(const struct settings *settings,
+                                  const struct destination_settings *destination,
+                                  const char *login);
+
+struct recipients {
+    struct person *people; /* the owners whose ids are known; the caller frees the array */
+    size_t count;
+    const char *look_up; /* the service must be asked about this e-mail address first */
+};
+
+/* The text lives until the cycle ends. */
+struct recipients recipients_of(struct cycle *cycle, const struct destination_settings *destination,
+                                const struct outbox_message *message);

@@ -1,0 +1,185 @@
+#include "destination/http_service.h"
+
+#include <fnmatch.h>
+
+#include "common/buffer.h"
+
+enum {
+    MAX_WORD_LENGTH = 48,
+    SECRET_PIECE_LENGTH = 8,
+};
+
+#define NOT_THE_SERVICE                                                                            \
+    "Something other than the service answered, such as a proxy's sign-in page. Check the URL "    \
+    "and the proxy."
+#define WRONG_ENDPOINT "The URL does not take a POST of JSON. Check it, and the destination's type."
+#define REJECTED                                                                                   \
+    "The service rejected this message. Check that the type of the destination is right."
+
+/* The first row that holds a status decides. */
+static const struct status_row {
+    long first;
+    long last;
+    enum answer_verdict verdict;
+    const char *remedy;
+} statuses[] = {
+    {200, 299, VERDICT_ACCEPTED, NULL},
+    {300, 399, VERDICT_BLOCKED,
+     "Redirects are never followed. Check that the URL is whole, and use the final address."},
+    {400, 400, VERDICT_BAD_MESSAGE, REJECTED},
+    {401, 401, VERDICT_BLOCKED, "The credentials were refused. Copy the whole URL or token again."},
+    {403, 403, VERDICT_BLOCKED,
+     "Posting is forbidden. Check that the webhook is still allowed, and that no proxy or "
+     "firewall bars its host."},
+    {404, 404, VERDICT_BLOCKED,
+     "Nothing is at this URL. Check that it is whole, or make a new webhook."},
+    {405, 405, VERDICT_BLOCKED, WRONG_ENDPOINT},
+    {407, 407, VERDICT_RETRY, "The proxy wants a login: proxy = http://USER:PASSWORD@HOST:PORT."},
+    {408, 408, VERDICT_RETRY, "The service gave up waiting for the request. Check the network."},
+    {410, 410, VERDICT_BLOCKED, "The webhook is gone for good. Make a new one."},
+    {413, 413, VERDICT_BAD_MESSAGE, "The message is too large. Raise the receiver's size limit."},
+    {415, 415, VERDICT_BLOCKED, WRONG_ENDPOINT},
+    {422, 422, VERDICT_BAD_MESSAGE, REJECTED},
+    {425, 425, VERDICT_RETRY, "The service asks for the request again, later."},
+    {429, 429, VERDICT_RETRY,
+     "The service asks for fewer posts. If this lasts, check what else posts to it."},
+    {500, 599, VERDICT_RETRY, "The service, or a proxy before it, is in trouble. Try again later."},
+};
+
+struct request request_of_json(const char *url, json_t *body)
+{
+    struct request request = {.url = xstrdup(url),
+                              .body = json_dumps(body, JSON_COMPACT),
+                              .content_type = "application/json; charset=utf-8"};
+
+    /* All our text is valid UTF-8, so only a lack of memory fails, as in xcalloc. */
+    if (!request.body)
+        abort();
+    json_decref(body);
+    return request;
+}
+
+/* No service has digits in its error words, and nearly every secret has. */
+static struct label word_label(struct span text)
+{
+    if (span_length(text) == 0 || span_length(text) > MAX_WORD_LENGTH)
+        return (struct label){""};
+    for (const char *at = text.start; at < text.end; at++)
+        if (!is_letter(*at) && *at != '_')
+            return (struct label){""};
+    return label_printf("%.*s", (int)span_length(text), text.start);
+}
+
+struct label response_word(const struct response *response)
+{
+    json_t *body = json_loads(response->body, 0, NULL);
+
+    if (!body)
+        return word_label(span_trim(span_of(response->body)));
+
+    const json_t *error = json_object_get(body, "error");
+    const json_t *code = json_is_object(error) ? json_object_get(error, "code") : error;
+    struct label word = word_label(span_of(json_string_value(code)));
+
+    json_decref(body);
+    return word;
+}
+
+bool response_is_page(const struct response *response)
+{
+    return span_starts(span_trim(span_of(response->body)), "<");
+}
+
+void answer_mark_foreign(struct answer *answer)
+{
+    size_t length = strlen(answer->text);
+
+    answer->verdict = VERDICT_RETRY;
+    answer->remedy = NOT_THE_SERVICE;
+    snprintf(answer->text + length, sizeof(answer->text) - length,
+             ", but not the service's usual answer");
+}
+
+void answer_from_table(const struct known_error *table, const struct response *response,
+                       struct answer *answer)
+{
+    struct label word = response_word(response);
+
+    while (table->word && fnmatch(table->word, word.text, FNM_EXTMATCH) != 0)
+        table++;
+    if (table->word && answer->verdict != VERDICT_ACCEPTED && answer->verdict != VERDICT_RETRY) {
+        answer->verdict = table->verdict;
+        answer->remedy = table->remedy;
+    }
+}
+
+static bool echoes(const char *word, const char *secret)
+{
+    if (!secret)
+        return false;
+    for (const char *piece = word; strlen(piece) >= SECRET_PIECE_LENGTH; piece++)
+        if (memmem(secret, strlen(secret), piece, SECRET_PIECE_LENGTH))
+            return true;
+    return strcasestr(secret, word) != NULL;
+}
+
+static bool may_quote(const struct destination_settings *destination, const char *word)
+{
+    return *word && !echoes(word, destination->url) && !echoes(word, destination->api_url) &&
+           !echoes(word, destination->token) && !echoes(word, destination->proxy);
+}
+
+/* Retry-After holds seconds or a date. */
+static int64_t retry_after_ms(const char *header, int64_t now)
+{
+    const char *value = span_trim(span_of(header ? header : "")).start;
+    double seconds =
+        is_digit(*value) ? strtod(value, NULL) : (double)(http_parse_date(value) - now);
+
+    return (int64_t)(MIN(MAX(seconds, 0), DAY) * (double)SECOND_MS);
+}
+
+static struct answer judge_status(const struct response *response)
+{
+    struct answer answer = {
+        .verdict = VERDICT_UNSURE,
+        .remedy = "This answer is unusual. Check the URL, and the type of the destination.",
+    };
+
+    for (const struct status_row *row = statuses; row < statuses + ARRAY_SIZE(statuses); row++) {
+        if (response->status >= row->first && response->status <= row->last) {
+            answer.verdict = row->verdict;
+            answer.remedy = row->remedy;
+            break;
+        }
+    }
+    answer.maybe_posted = answer.verdict == VERDICT_ACCEPTED;
+    return answer;
+}
+
+struct answer http_judge(const struct destination_settings *destination,
+                         const struct response *response, int64_t now)
+{
+
+    struct answer answer = {
+        .verdict = VERDICT_RETRY,
+        .remedy = response->remedy,
+        .never_sent = response->never_sent,
+        .maybe_posted = !response->never_sent,
+    };
+
+    if (response->status == 0) {
+        snprintf(answer.text, sizeof(answer.text), "%s",
+                 response->failure ? response->failure : "no answer");
+        return answer;
+    }
+
+    struct label word = response_word(response);
+    bool quoted = may_quote(destination, word.text);
+
+    answer = judge_status(response);
+    answer.retry_after_ms = retry_after_ms(response->retry_after, now);
+    snprintf(answer.text, sizeof(answer.text), "HTTP %ld%s%s", response->status, quoted ? " " : "",
+             quoted ? word.text : "");
+    return answer;
+}

@@ -1,0 +1,36 @@
+/* http_service.h - what the types that post JSON over HTTP share. */
+#pragma once
+
+#include <jansson.h>
+
+#include "destination/type.h"
+#include "transport/http.h"
+
+/* Invisible, but it splits what a service would read as markup. */
+#define ZERO_WIDTH_SPACE "\u200B"
+
+/* A POST of `body`, which this releases. */
+struct request request_of_json(const char *url, json_t *body);
+
+/* Judges by the HTTP status alone. */
+struct answer http_judge(const struct destination_settings *destination,
+                         const struct response *response, int64_t now);
+
+/* The service's name for what went wrong: the body if it is one word, or a JSON error code.
+ * "" if there is none. It may echo a secret: compare it, and leave quoting it to http_judge. */
+struct label response_word(const struct response *response);
+/* True if the body is a web page, which comes from something between us and the service. */
+bool response_is_page(const struct response *response);
+
+/* Marks a 2xx as not being the service's own answer, and so as no success. */
+void answer_mark_foreign(struct answer *answer);
+
+/* What one of a service's error words means. A table ends with a row that has no word. */
+struct known_error {
+    const char *word; /* a glob */
+    enum answer_verdict verdict;
+    const char *remedy;
+};
+/* Applies the row for the response's word, if there is one and the answer is a refusal. */
+void answer_from_table(const struct known_error *table, const struct response *response,
+                       struct answer *answer);

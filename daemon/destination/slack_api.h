@@ -1,0 +1,12 @@
+/* slack_api.h - Slack's Web API: its answers, and finding a member by e-mail address. */
+#pragma once
+
+#include "destination/http_service.h"
+
+#define SLACK_API_KEYS "token_file,api_url,email,"
+
+extern const struct addressing slack_addressing;
+
+void slack_api_authorize(struct request *request, const struct destination_settings *destination);
+struct answer slack_api_judge(const struct destination_settings *destination,
+                              const struct response *response, int64_t now);
