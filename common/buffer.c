@@ -1,7 +1,5 @@
 #include "common/buffer.h"
 
-#include <errno.h>
-
 enum {
     PAGE_BYTES = 4096,
     LARGE_BYTES = 64 * 1024,
@@ -113,23 +111,7 @@ void buffer_free(struct buffer *buffer)
     *buffer = (struct buffer){0};
 }
 
-int buffer_read_file(struct buffer *buffer, const char *path, size_t limit)
+struct span buffer_span(const struct buffer *buffer)
 {
-    enum {
-        STEP = 4096
-    };
-    FILE *file = fopen(path, "re");
-    size_t got;
-
-    if (!file)
-        return -1;
-    do {
-        got = fread(buffer_reserve(buffer, STEP), 1, STEP, file);
-        buffer_resize(buffer, buffer->length + got);
-    } while (got == STEP && buffer->length <= limit);
-
-    int failure = ferror(file) ? errno : buffer->length > limit ? EFBIG : 0;
-    fclose(file);
-    errno = failure;
-    return failure ? -1 : 0;
+    return (struct span){buffer_text(buffer), buffer_text(buffer) + buffer->length};
 }

@@ -1,7 +1,7 @@
 /* buffer.h - bytes that grow. A zeroed buffer is empty; a used one always ends in a NUL. */
 #pragma once
 
-#include "common/base.h"
+#include "common/span.h"
 
 struct buffer {
     char *data;
@@ -24,9 +24,7 @@ void buffer_drop_front(struct buffer *buffer, size_t length);
 
 /* Never NULL. Valid until the buffer changes. */
 const char *buffer_text(const struct buffer *buffer);
+struct span buffer_span(const struct buffer *buffer);
 /* Hands the text, never NULL, to the caller to free. Both leave the buffer zeroed. */
 char *buffer_take(struct buffer *buffer);
 void buffer_free(struct buffer *buffer);
-
-/* Appends a whole file of at most `limit` bytes. Returns 0, or -1 with errno set. */
-int buffer_read_file(struct buffer *buffer, const char *path, size_t limit);

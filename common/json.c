@@ -14,7 +14,7 @@ json_t *text_to_json(const char *text)
 
     if (!text)
         return json_null();
-    text_add_repaired(&valid, span_of(text));
+    utf8_add_repaired(&valid, span_of(text));
 
     json_t *value =
         json_stringn(buffer_text(&valid), text_fit(buffer_text(&valid), MAX_TEXT_BYTES));

@@ -5,6 +5,23 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+int path_read(const char *path, int flags, size_t enough, struct buffer *out, struct stat *status)
+{
+    const size_t step = 16 * 1024;
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | flags);
+    ssize_t got = fd < 0 || fstat(fd, status) < 0 ? -1 : S_ISREG(status->st_mode);
+
+    while (got > 0 && out->length <= enough &&
+           (got = read(fd, buffer_reserve(out, step), step)) > 0)
+        buffer_resize(out, out->length + (size_t)got);
+
+    int failure = errno;
+    if (fd >= 0)
+        close(fd);
+    errno = failure;
+    return got < 0 ? -1 : 0;
+}
+
 int path_make_directories(const char *path, mode_t mode)
 {
     char *prefix = xstrndup(path, strlen(path));

@@ -1,9 +1,14 @@
-/* path.h - making directories and replacing files. Each returns 0, or -1 with errno set. */
+/* path.h - making directories, and reading and replacing whole files. Each returns 0, or -1 with
+ * errno set. */
 #pragma once
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
-#include "common/span.h"
+#include "common/buffer.h"
+
+/* Appends a file until it ends, or `out` holds more than `enough`. Of anything but a regular file
+ * it only fills in `status`, so it never blocks on a FIFO. `flags` are added to open's. */
+int path_read(const char *path, int flags, size_t enough, struct buffer *out, struct stat *status);
 
 /* Like mkdir -p. */
 int path_make_directories(const char *path, mode_t mode);

@@ -1,20 +1,7 @@
-/* text.h - UTF-8: repairing it, cutting it, and making it safe to show. */
+/* text.h - comparing text, cutting it, and making it safe to show. */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/span.h"
-
-enum {
-    REPLACEMENT_CHARACTER = 0xFFFD
-};
-
-/* Takes one character off a non-empty span. A byte that is not UTF-8 is read as Windows-1252,
- * which includes Latin-1. */
-uint32_t text_take_character(struct span *text);
-/* NUL and what is no Unicode character become U+FFFD. */
-void text_add_character(struct buffer *out, uint32_t character);
-/* Appends `bytes` as valid UTF-8 with no NUL. */
-void text_add_repaired(struct buffer *out, struct span bytes);
+#include "common/encoding.h"
 
 /* One line of valid UTF-8 that cannot steer a terminal or reorder what follows it, cut with an
  * ellipsis to `max_bytes` (at least 3). The caller frees it. */

@@ -37,7 +37,7 @@ static size_t fit(struct span *text, size_t limit)
 
     for (struct span rest = *text; rest.start < rest.end;) {
         const char *before = rest.start;
-        int columns = wcwidth((wchar_t)text_take_character(&rest));
+        int columns = wcwidth((wchar_t)utf8_take_character(&rest));
         size_t wider = width + (columns < 0 ? 1 : (size_t)columns);
 
         if (wider > limit) {

@@ -14,7 +14,7 @@ static const char *break_point(const char *text, size_t room)
             space = rest.start;
         if (used >= room && space)
             return space;
-        text_take_character(&rest);
+        utf8_take_character(&rest);
     }
     return rest.end;
 }

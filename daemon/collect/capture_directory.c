@@ -17,8 +17,8 @@
 enum {
     DIRECTORY_MODE = 0750,
     FILE_MODE = 0640,
-    LOCK_MODE = 0600, /* whoever can open it could hold it */
-    READ_BYTES = 16 * 1024,
+    LOCK_MODE = 0600,                   /* whoever can open it could hold it */
+    MAX_FILE_BYTES = 128 * 1024 * 1024, /* more than the most entries of the longest kind */
 };
 
 struct known_file {
@@ -113,45 +113,22 @@ enum finding {
     FOUND_ERROR, /* see errno */
 };
 
-static enum finding read_opened(int fd, size_t wanted, struct buffer *text)
+/* Reads more than `enough` bytes, or all. The text stays empty unless the file is ours. */
+static enum finding read_file(const char *path, size_t enough, struct buffer *text)
 {
     struct stat facts;
+    enum finding finding = FOUND_FOREIGN;
 
-    if (fstat(fd, &facts) < 0)
-        return FOUND_ERROR;
-    if (!S_ISREG(facts.st_mode))
-        return FOUND_FOREIGN;
-    while (text->length < wanted) {
-        ssize_t length = read(fd, buffer_reserve(text, READ_BYTES), READ_BYTES);
-
-        buffer_resize(text, text->length + (size_t)MAX(length, 0));
-        if (length < 0)
-            return FOUND_ERROR;
-        if (length == 0)
-            break;
-        if (strncmp(text->data, JOB_FILE_BANNER, strlen(JOB_FILE_BANNER)) != 0)
-            return FOUND_FOREIGN;
-    }
-    return text->length > 0 ? FOUND_OURS : FOUND_NOTHING;
-}
-
-/* Reads at least `wanted` bytes, or all. The text stays empty unless the file is ours. */
-static enum finding read_file(const char *path, size_t wanted, struct buffer *text)
-{
-    int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-
-    if (fd < 0)
-        return errno == ENOENT                     ? FOUND_NOTHING
-               : errno == ELOOP || errno == EACCES ? FOUND_FOREIGN
-                                                   : FOUND_ERROR;
-
-    enum finding finding = read_opened(fd, wanted, text);
-    int failure = errno;
-
-    close(fd);
+    if (path_read(path, O_NOFOLLOW, enough, text, &facts) < 0)
+        finding = errno == ENOENT                     ? FOUND_NOTHING
+                  : errno == ELOOP || errno == EACCES ? FOUND_FOREIGN
+                                                      : FOUND_ERROR;
+    else if (S_ISREG(facts.st_mode) && text->length == 0)
+        finding = FOUND_NOTHING;
+    else if (span_starts(buffer_span(text), JOB_FILE_BANNER))
+        finding = FOUND_OURS;
     if (finding != FOUND_OURS)
-        buffer_free(text);
-    errno = failure;
+        buffer_resize(text, 0);
     return finding;
 }
 
@@ -168,7 +145,7 @@ static struct known_file *know(struct capture_directory *captures, int64_t id)
 
     file = xcalloc(1, sizeof(*file));
     file->id = id;
-    read_file(path, SIZE_MAX, &text);
+    read_file(path, MAX_FILE_BYTES, &text);
     if (!job_file_last(span_of(buffer_text(&text)), &captures->reader, &file->last))
         file->last = (struct entry_summary){STATE_UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
     HASH_ADD(hh, captures->known, id, sizeof(id), file);
@@ -199,7 +176,7 @@ int capture_directory_add(struct capture_directory *captures, int64_t id,
     char *path = job_path(captures, id, ".txt");
     struct buffer old = {0};
     struct buffer new = {0};
-    enum finding finding = read_file(path, SIZE_MAX, &old);
+    enum finding finding = read_file(path, MAX_FILE_BYTES, &old);
     int result = finding == FOUND_ERROR ? -1 : 0;
 
     if (finding == FOUND_FOREIGN)

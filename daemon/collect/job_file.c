@@ -78,7 +78,7 @@ void job_file_add(struct span file, struct capture_entry *entry, struct buffer *
     struct parts parts = split(file, entry);
     size_t kept = 0;
 
-    add_part(&parts, span_of(buffer_text(&entry->text)), entry->summary);
+    add_part(&parts, buffer_span(&entry->text), entry->summary);
     for (size_t i = parts.count; i-- > 0 && kept < JOB_FILE_MAX_ENTRIES;) {
         parts.items[i].kept = is_needed(&parts, i);
         kept += parts.items[i].kept;

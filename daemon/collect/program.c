@@ -167,13 +167,6 @@ int program_run(const struct program *program, struct output *output, struct err
     return result < 0 ? error_prefix(err, "%s", program->argv[0]) : 0;
 }
 
-struct span output_span(const struct output *output)
-{
-    const char *text = buffer_text(&output->text);
-
-    return (struct span){text, text + output->text.length};
-}
-
 void output_free(struct output *output)
 {
     buffer_free(&output->text);

@@ -21,6 +21,5 @@ struct output {
  * was written, and no child is left. */
 int program_run(const struct program *program, struct output *output, struct error *err);
 
-struct span output_span(const struct output *output);
 /* Leaves it zeroed. */
 void output_free(struct output *output);

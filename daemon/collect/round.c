@@ -59,7 +59,7 @@ static bool ask_squeue(struct round *round, enum moment moment, const char *user
     struct error err;
 
     if (program_run(&(struct program){argv, LIST_LIMIT_MS, MAX_LIST_BYTES}, output, &err) == 0 &&
-        job_list_add(&round->list, moment, output_span(output), &err) == 0)
+        job_list_add(&round->list, moment, buffer_span(&output->text), &err) == 0)
         return true;
     fail(round, &err);
     return false;
@@ -131,7 +131,7 @@ static bool make_from_single_call(struct round *round, const struct squeue_row *
     if (ask_scontrol(label_printf("%" PRId64, row->id).text, &output, &err) < 0)
         round->failed_single_calls += !strstr(err.text, "Invalid job id");
 
-    struct span answer = output_span(&output);
+    struct span answer = buffer_span(&output.text);
 
     for (int i = 0; i < MAX_CANDIDATES && !made; i++) {
         struct span record = job_list_take_answer(&answer, row->id);
@@ -229,7 +229,7 @@ static void collect(struct round *round, const struct round_plan *plan, struct s
 
     bool complete = ask_squeue(round, AFTER, plan->user);
 
-    job_list_find_records(&round->list, output_span(&round->listing));
+    job_list_find_records(&round->list, buffer_span(&round->listing.text));
     round->counts->listed = round->list.count;
     /* Ends come first: they must wait neither for sstat, nor for the last of the single calls. */
     capture_each(round, has_ended);

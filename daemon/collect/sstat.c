@@ -53,7 +53,7 @@ static int ask(struct sstat *sstat, struct job_list *list, const char *ids, int6
     struct output output = {0};
     int result = program_run(&(struct program){argv, limit_ms, MAX_OUTPUT_BYTES}, &output, err);
 
-    read_steps(list, output_span(&output));
+    read_steps(list, buffer_span(&output.text));
     if (!sstat->own_jobs_only && geteuid() != 0 && was_refused(&output)) {
         sstat->own_jobs_only = true;
         log_warning("sstat may not read other users' jobs, so their alerts will have no memory "

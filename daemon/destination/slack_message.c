@@ -28,7 +28,7 @@ static bool is_broadcast(const char *word)
 
 static void escape_character(struct buffer *out, struct span *rest)
 {
-    uint32_t character = text_take_character(rest);
+    uint32_t character = utf8_take_character(rest);
 
     if (character == '&')
         buffer_add(out, "&amp;");
@@ -39,7 +39,7 @@ static void escape_character(struct buffer *out, struct span *rest)
     else if (character == '@' && is_broadcast(rest->start))
         buffer_add(out, "@" ZERO_WIDTH_SPACE);
     else
-        text_add_character(out, character);
+        utf8_add_character(out, character);
 }
 
 /* At most `max_bytes`, and never cut inside an entity. The caller frees the result. */

@@ -42,7 +42,7 @@ void watch_ingest(struct watch *watch, struct cycle *cycle, bool routine_too)
         return;
     }
     if (!watch->pending)
-        watch->pending = reader_take(watch->reader, routine_too);
+        watch->pending = batch_queue_take(reader_batches(watch->reader), routine_too);
     watch->ingested = ingest_batches(cycle, &watch->settings, watch->source.id, watch->pending,
                                      &watch->unknown_states);
     if (watch->ingested.captured)

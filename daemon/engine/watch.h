@@ -15,8 +15,8 @@ struct watch {
     int64_t history_events;
     struct strings unknown_states;
 
-    bool blind;        /* none of it can be read */
-    bool told_in_part; /* the open fault is only about some of its files */
+    bool root_unreadable; /* none of it can be read */
+    bool told_in_part;    /* the open fault is only about some of its files */
 
     /* On the queue clock. */
     int64_t started_ms;

@@ -29,17 +29,17 @@ static void recover(struct watch *watch, struct cycle *cycle, enum event_kind ki
               cycle_printf(cycle, "watch %s %s", watch->settings.name, news));
 }
 
-/* `blind`: the problem is the whole directory's, not that of something in it. */
+/* `root_unreadable`: the problem is the whole directory's, not that of something in it. */
 static void check_readable(struct watch *watch, struct cycle *cycle, const char *problem,
-                           bool blind, bool caught_up)
+                           bool root_unreadable, bool caught_up)
 {
     const struct watch_settings *settings = &watch->settings;
 
     if (!problem)
         watch->unreadable_ms = UNKNOWN;
-    else if (watch->unreadable_ms == UNKNOWN || blind != watch->blind)
+    else if (watch->unreadable_ms == UNKNOWN || root_unreadable != watch->root_unreadable)
         watch->unreadable_ms = cycle->now_ms;
-    watch->blind = blind;
+    watch->root_unreadable = root_unreadable;
     if (!problem && caught_up) {
         recover(watch, cycle, EVENT_WATCH_UNREADABLE, "can be read again");
         watch->told_in_part = false;
@@ -48,16 +48,16 @@ static void check_readable(struct watch *watch, struct cycle *cycle, const char 
         return;
 
     /* One closed file must not hide the loss of all the others. */
-    if (blind && watch->told_in_part)
+    if (root_unreadable && watch->told_in_part)
         faults_close(cycle->store, settings->name, EVENT_WATCH_UNREADABLE);
-    watch->told_in_part = !blind;
+    watch->told_in_part = !root_unreadable;
 
     fault_begin(cycle, EVENT_WATCH_UNREADABLE, settings->cluster, settings->name,
                 (struct event_text){
                     .summary = cycle_printf(cycle, "watch %s cannot be read%s", settings->name,
-                                            blind ? "" : " in full"),
+                                            root_unreadable ? "" : " in full"),
                     .path_hint = cycle_printf(cycle, "Cause: %s.", problem),
-                    .hints = blind
+                    .hints = root_unreadable
                                  ? "Jobs that end meanwhile are reported once it can be read again."
                                  : "Its other files are still read.",
                 });
@@ -115,12 +115,12 @@ static struct watch_status check_watch(struct watch *watch, struct cycle *cycle)
     struct reader_status status = {.newest_modified = UNKNOWN};
 
     if (watch->reader)
-        status = reader_status(watch->reader);
+        status = batch_queue_status(reader_batches(watch->reader));
     const char *problem = find_problem(watch, cycle, &status);
-    bool blind = status.blind || status.stuck_ms >= STUCK_MS;
-    bool stale = check_fresh(watch, cycle, !blind);
+    bool root_unreadable = status.root_unreadable || status.stuck_ms >= STUCK_MS;
+    bool stale = check_fresh(watch, cycle, !root_unreadable);
 
-    check_readable(watch, cycle, problem, blind, status.caught_up);
+    check_readable(watch, cycle, problem, root_unreadable, status.caught_up);
     check_vanished(watch, cycle, !problem && !stale, status.caught_up);
     return (struct watch_status){
         .name = watch->settings.name,

@@ -1,4 +1,5 @@
-/* watch_health.h - notices a watch that has gone blind, and keeps the rows that `status` shows. */
+/* watch_health.h - notices a watch that cannot be read or has gone stale, and keeps the rows that
+ * `status` shows. */
 #pragma once
 
 #include "engine/watch.h"

@@ -160,7 +160,7 @@ static void add_subject(struct message *message, const struct event *event, bool
 {
     if (named_cluster(event))
         line_add(&message->facts, "cluster %s", short_label(event->cluster, MAX_WORD_BYTES).text);
-    if (event->text.path_hint && !minimal)
+    if (event->text.path_hint && *event->text.path_hint && !minimal)
         line_add(&message->hints, "%s", event->text.path_hint);
     for (struct span rest = span_of(event->text.hints);
          rest.start && message->hints.count < MAX_HINTS;) {

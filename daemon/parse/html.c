@@ -8,7 +8,6 @@
 enum {
     MAX_TAG_BYTES = 8192,
     MAX_ENTITY_BYTES = 12,
-    DETECT_BYTES = 4096,
 };
 
 static bool name_is(struct span name, const char *text)
@@ -54,7 +53,6 @@ bool html_detect(struct span head)
 {
     static const char *const record_marks[] = {"JobId=", "GroupId="};
 
-    head = within(head.start, head.end, DETECT_BYTES);
     /* One stretch of noise in ten holds something like "<p". */
     if (span_find_byte(head, '\0'))
         return false;
@@ -179,7 +177,7 @@ static size_t take_entity(struct span text, struct buffer *out)
     if (!name.end && word_end(reach.start, reach.end) == text.end)
         return 0;
     uint32_t character = name.end ? entity_character(name) : 0;
-    text_add_character(out, character ? character : '&');
+    utf8_add_character(out, character ? character : '&');
     return character ? span_length(name) + 2 : 1;
 }
 

@@ -2,7 +2,7 @@
  * Pure, and bounded: it holds a few times MAX_RECORD_BYTES at most, whatever it is given. */
 #pragma once
 
-#include "parse/parser.h"
+#include "parse/decoder.h"
 
 struct stream;
 
@@ -12,6 +12,12 @@ void stream_destroy(struct stream *stream);
 /* Starts on a file: at its beginning, or at a stream_tail position of an earlier pass. */
 #define STREAM_START ((struct position){.offset = 0, .line = 1})
 void stream_begin(struct stream *stream, struct parser_sink sink, struct position start);
+
+/* After starting further on than byte 0, and unless the file is known to be plain: shows the stream
+ * the file's first FORM_BYTES. */
+void stream_detect_form(struct stream *stream, struct span head);
+/* True if the file needs no decoding. */
+bool stream_is_plain(const struct stream *stream);
 
 /* Room for the file's next `size` bytes. Calling this again before stream_push keeps them. */
 char *stream_reserve(struct stream *stream, size_t size);
@@ -27,5 +33,5 @@ bool stream_is_waiting(const struct stream *stream);
 const char *stream_rejection(const struct stream *stream);
 
 /* Where to start when the file has grown, and the file's bytes from there on: the last snapshot.
- * Returns false for a file that needs decoding, which must always be read from its beginning. */
+ * Returns false if the next pass must start at byte 0. */
 bool stream_tail(const struct stream *stream, struct position *start, struct span *bytes);

@@ -32,8 +32,8 @@ static void read_text(struct conversion *to, struct span value, const char **mem
     for (const char *crlf;
          (crlf = span_find_byte(value, '\r')) && crlf + 1 < value.end && crlf[1] == '\n';
          value.start = crlf + 1)
-        text_add_repaired(to->text, (struct span){value.start, crlf});
-    text_add_repaired(to->text, value);
+        utf8_add_repaired(to->text, (struct span){value.start, crlf});
+    utf8_add_repaired(to->text, value);
     buffer_append(to->text, "", 1);
 }
 

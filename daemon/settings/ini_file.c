@@ -6,7 +6,6 @@
 #include <ini.h>
 
 #include "common/encoding.h"
-#include "common/text.h"
 
 struct line_reader {
     struct ini_file *file;
@@ -14,25 +13,6 @@ struct line_reader {
     struct span line; /* whole, and trimmed */
     int number;
 };
-
-/* UTF-8, without the invisible characters that come with text pasted from a web page. */
-static char *decode(struct span bytes)
-{
-    struct buffer decoded = {0};
-    struct buffer plain = {0};
-
-    encoding_decode_all(bytes, &decoded);
-    for (struct span rest = span_of(buffer_text(&decoded)); rest.start < rest.end;) {
-        uint32_t character = text_take_character(&rest);
-
-        if (character == 0xA0 || character == 0x2007 || character == 0x202F)
-            buffer_add(&plain, " ");
-        else if (character != 0xFEFF && character != 0x200B)
-            text_add_character(&plain, character);
-    }
-    buffer_free(&decoded);
-    return buffer_take(&plain);
-}
 
 /* Takes a straight or curly quote off the front, and returns its straight form; else 0. */
 static char take_quote(struct span *text)
@@ -94,7 +74,7 @@ static char *unquote(struct span text)
         item_starts = byte == ',' || (item_starts && after_space);
     }
 
-    struct span trimmed = span_trim(span_of(buffer_text(&out)));
+    struct span trimmed = span_trim(buffer_span(&out));
     char *value = xstrndup(trimmed.start, span_length(trimmed));
 
     buffer_free(&out);
@@ -195,7 +175,7 @@ static int pair_cb(void *context, const char *cut_section, const char *key, cons
 
 void ini_file_parse(struct ini_file *file, struct span bytes)
 {
-    if (encoding_detect(bytes).unit == 1 && span_find_byte(bytes, '\0')) {
+    if (!encoding_detect(bytes).wide && span_find_byte(bytes, '\0')) {
         add_section(file, 1)->problem = "this is not a text file";
         /* A query can still find its [daemon] in the whole lines before. */
         const char *nul = span_find_byte(bytes, '\0');
@@ -204,7 +184,7 @@ void ini_file_parse(struct ini_file *file, struct span bytes)
             return;
     }
 
-    char *text = decode(bytes);
+    char *text = encoding_decode_all(bytes);
     struct line_reader reader = {.file = file, .rest = span_of(text)};
 
     ini_parse_stream(next_line_cb, &reader, pair_cb, &reader);
@@ -239,7 +219,7 @@ const struct ini_entry *ini_section_find(const struct ini_section *section, cons
 
 char *ini_lone_value(struct span bytes)
 {
-    char *text = decode(bytes);
+    char *text = encoding_decode_all(bytes);
     char *value = unquote(span_trim(span_of(text)));
 
     if (!value)

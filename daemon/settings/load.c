@@ -39,12 +39,12 @@ static void load_file(struct loader *loader, const char *path)
     struct ini_file file = {0};
     struct error err;
 
-    if (path_read(path, &bytes, &file.world_readable, &err) < 0) {
+    if (path_read_small(path, &bytes, &file.world_readable, &err) < 0) {
         report_unreadable(loader, path, err.text);
     } else {
         file.name = xstrdup(path);
         file.directory = path_directory_of(path);
-        ini_file_parse(&file, (struct span){bytes.data, bytes.data + bytes.length});
+        ini_file_parse(&file, buffer_span(&bytes));
         loader->files = array_grow(loader->files, loader->count, sizeof(file));
         loader->files[loader->count++] = file;
     }

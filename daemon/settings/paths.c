@@ -1,18 +1,17 @@
 #include "settings/paths.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/path.h"
 #include "common/text.h"
 
 #define SYSTEM_FILE "/etc/jobherald/jobherald.ini"
 
 enum {
-    MAX_FILE_BYTES = 1024 * 1024,
-    READ_BYTES = 16 * 1024,
+    MAX_FILE_BYTES = 1024 * 1024
 };
 
 /* NULL unless the variable holds an absolute path. */
@@ -126,33 +125,14 @@ char *path_of_state(const char *settings_file)
     return list ? xstrndup(list, strcspn(list, ":")) : NULL;
 }
 
-static int read_regular(int descriptor, struct buffer *out, bool *world_readable, struct error *err)
+int path_read_small(const char *path, struct buffer *out, bool *world_readable, struct error *err)
 {
     struct stat status;
-    ssize_t got;
 
-    if (fstat(descriptor, &status) < 0)
+    if (path_read(path, 0, MAX_FILE_BYTES, out, &status) < 0)
         return error_set(err, "%s", strerror(errno));
     if (!S_ISREG(status.st_mode))
         return error_set(err, "it is not a regular file");
     *world_readable = (status.st_mode & S_IROTH) != 0;
-    while ((got = read(descriptor, buffer_reserve(out, READ_BYTES), READ_BYTES)) > 0) {
-        buffer_resize(out, out->length + (size_t)got);
-        if (out->length > MAX_FILE_BYTES)
-            return error_set(err, "it is larger than 1 MiB");
-    }
-    return got < 0 ? error_set(err, "%s", strerror(errno)) : 0;
-}
-
-int path_read(const char *path, struct buffer *out, bool *world_readable, struct error *err)
-{
-    int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-
-    if (descriptor < 0)
-        return error_set(err, "%s", strerror(errno));
-
-    int result = read_regular(descriptor, out, world_readable, err);
-
-    close(descriptor);
-    return result;
+    return out->length > MAX_FILE_BYTES ? error_set(err, "it is larger than 1 MiB") : 0;
 }

@@ -24,4 +24,4 @@ char *path_of_state(const char *settings_file);
 
 /* Appends a regular file of at most 1 MiB. Anything else is refused, so it never blocks on a FIFO.
  * The reason does not hold the path. */
-int path_read(const char *path, struct buffer *out, bool *world_readable, struct error *err);
+int path_read_small(const char *path, struct buffer *out, bool *world_readable, struct error *err);

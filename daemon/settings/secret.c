@@ -45,10 +45,10 @@ char *secret_read(const struct setting_value *value)
 
     if (!path)
         return NULL;
-    if (path_read(path, &bytes, &world_readable, &err) < 0)
+    if (path_read_small(path, &bytes, &world_readable, &err) < 0)
         report_unreadable(value, path, err.text);
     else
-        secret = ini_lone_value((struct span){bytes.data, bytes.data + bytes.length});
+        secret = ini_lone_value(buffer_span(&bytes));
     if (secret && !*secret) {
         problem_error(value->place, "%s: %s is empty", value->setting->name, path);
         free(secret);

@@ -1,4 +1,4 @@
-/* batch.h - what a reader thread hands to the loop. */
+/* batch.h - the snapshots from one read of a file, with their cursor: what a reader hands over. */
 #pragma once
 
 #include "model/cursor.h"
@@ -26,9 +26,14 @@ struct batch {
     bool history;  /* older than the backfill cutoff: record it, and post nothing */
     struct batch_entry *entries;
     size_t entry_count;
+    size_t bytes;       /* roughly the memory that it holds */
     struct batch *prev; /* a utlist DL list */
     struct batch *next;
 };
 
+/* `path` may be NULL. */
+struct batch *batch_create(enum batch_kind kind, const char *path);
+/* Copies a snapshot, or only its sample if it is `repeated` as in struct parser_sink. */
+void batch_add(struct batch *batch, const struct snapshot *snapshot, bool repeated);
 /* Frees a whole list. */
 void batches_free(struct batch *list);

@@ -2,7 +2,6 @@
  * put behind the ready ones at any time, and each file's batches stay in order. */
 #include "watch/batch_queue.h"
 
-#include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <utlist.h>
@@ -60,25 +59,11 @@ void batch_queue_destroy(struct batch_queue *batches)
     free(batches);
 }
 
-/* Roughly the memory that a batch holds. */
-static size_t bytes_of(const struct batch *batch)
-{
-    size_t bytes = sizeof(*batch);
-
-    for (size_t i = 0; i < batch->entry_count; i++) {
-        const struct batch_entry *entry = &batch->entries[i];
-
-        bytes += sizeof(*entry) + malloc_usable_size(entry->text) +
-                 entry->repeat_count * sizeof(struct sample);
-    }
-    return bytes;
-}
-
 static void list_add(struct batch_list *list, struct batch *batch)
 {
     DL_APPEND(list->list, batch);
     list->count++;
-    list->bytes += bytes_of(batch);
+    list->bytes += batch->bytes;
 }
 
 static void release_all(struct batch_queue *batches)
@@ -99,7 +84,7 @@ static void release_path(struct batch_queue *batches, const char *path)
             continue;
         DL_DELETE(batches->held.list, batch);
         batches->held.count--;
-        batches->held.bytes -= bytes_of(batch);
+        batches->held.bytes -= batch->bytes;
         list_add(&batches->ready, batch);
     }
 }

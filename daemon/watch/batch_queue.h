@@ -1,10 +1,24 @@
-/* batch_queue.h - all that passes between a reader's thread and the loop: a bounded queue of
- * batches, the status, and the order to stop. Nothing else is shared between the two. */
+/* batch_queue.h - step 4, hand over: all that passes between a reader's thread and the loop. That
+ * is a bounded queue of batches, the status, and the order to stop. Nothing else is shared. */
 #pragma once
 
-#include "watch/reader.h"
+#include "watch/batch.h"
 
 struct batch_queue;
+
+struct reader_status {
+    bool inotify;             /* every directory has an inotify watch */
+    bool local;               /* on a filesystem where inotify sees every write */
+    int64_t poll_interval_ms; /* in force */
+    bool caught_up;           /* a scan has ended, and no backlog is left */
+    int64_t files;
+    int64_t unusable_files;   /* read, but no capture */
+    int64_t unreadable_files; /* and subdirectories */
+    int64_t newest_modified;  /* Unix time of the newest capture; UNKNOWN if there is none */
+    int64_t stuck_ms;         /* how long the thread has been inside one filesystem call */
+    bool root_unreadable;     /* and not only something in it */
+    char problem[256]; /* why the directory, or something in it, cannot be read; else empty */
+};
 
 enum urgency {
     URGENCY_ROUTINE, /* held until the loop asks for these too */
@@ -28,6 +42,8 @@ void batch_queue_note_idle(struct batch_queue *batches);
 
 /* For the loop. */
 
+/* Takes the batches that wait, in order for each file; the caller frees them. A reader whose
+ * batches are not taken pauses. Routine ones show only more of the same states. */
 struct batch *batch_queue_take(struct batch_queue *batches, bool routine_too);
 struct reader_status batch_queue_status(struct batch_queue *batches);
 /* `wake` is not called once this has returned. */

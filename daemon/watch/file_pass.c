@@ -1,9 +1,11 @@
 #include "watch/file_pass.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "common/hash.h"
+#include "model/slurm_state.h"
 
 enum {
     CHUNK_BYTES = 128 * 1024,
@@ -50,9 +52,49 @@ bool file_pass_is_done(const struct file_pass *pass)
     return pass->position == pass->facts.size;
 }
 
-static void restart(struct file_pass *pass, struct position start, int64_t showing, bool ended)
+static void note_showing(struct file_pass *pass, const struct snapshot *snapshot)
 {
-    stream_begin(pass->stream, batch_builder_begin(&pass->builder, showing, ended), start);
+    enum state_class class = slurm_state_find(snapshot->state)->class;
+    int64_t job = hash_text(snapshot->job_id);
+    const int64_t parts[] = {job, snapshot->restarts, snapshot->submit_time,
+                             hash_text(snapshot->state), hash_text(snapshot->reason)};
+    int64_t showing = hash_bytes(parts, sizeof(parts)) | 1;
+    bool same_listing = pass->job != UNKNOWN && job != pass->job &&
+                        snapshot->sample.captured_at == pass->captured_at;
+
+    pass->has_news |= showing != pass->showing;
+    pass->showing = showing;
+    pass->ended = class == STATE_ENDED && (pass->ended || !same_listing);
+    pass->running = class == STATE_RUNNING;
+    pass->job = job;
+}
+
+static void snapshot_cb(void *context, const struct snapshot *snapshot, bool repeated)
+{
+    struct file_pass *pass = context;
+
+    if (!repeated)
+        note_showing(pass, snapshot);
+    pass->captured_at = snapshot->sample.captured_at;
+    batch_add(pass->batch, snapshot, repeated);
+}
+
+static void problem_cb(void *context, int64_t line, const char *cause)
+{
+    struct file_pass *pass = context;
+
+    if (pass->problem[0])
+        return;
+    pass->problem_line = line;
+    snprintf(pass->problem, sizeof(pass->problem), "line %" PRId64 ": %s", line, cause);
+}
+
+static void start_at(struct file_pass *pass, struct position start, int64_t showing, bool ended)
+{
+    stream_begin(pass->stream, (struct parser_sink){snapshot_cb, problem_cb, pass}, start);
+    pass->showing = showing;
+    pass->ended = ended;
+    pass->job = UNKNOWN;
     pass->start = start;
     pass->position = start.offset;
 }
@@ -66,6 +108,7 @@ static void push(struct file_pass *pass, size_t length)
 {
     pass->position += (int64_t)length;
     stream_push(pass->stream, length, file_pass_is_done(pass) ? pass->ending : ENDING_MORE);
+    pass->is_plain = stream_is_plain(pass->stream);
 }
 
 int file_pass_step(struct file_pass *pass)
@@ -85,7 +128,15 @@ static bool resume(struct file_pass *pass, const struct cursor *cursor)
     size_t old = (size_t)(cursor->size - cursor->offset);
     size_t length = old + chunk_at(pass, cursor->size);
 
-    restart(pass, (struct position){cursor->offset, cursor->line}, cursor->showing, cursor->ended);
+    start_at(pass, (struct position){cursor->offset, cursor->line}, cursor->showing, cursor->ended);
+    if (!pass->is_plain) {
+        char head[FORM_BYTES];
+        size_t head_length = (size_t)MIN(pass->facts.size, FORM_BYTES);
+
+        if (read_exactly(pass->fd, head, head_length, 0) != 0)
+            return false;
+        stream_detect_form(pass->stream, (struct span){head, head + head_length});
+    }
 
     char *room = stream_reserve(pass->stream, length);
     if (read_exactly(pass->fd, room, length, cursor->offset) != 0 ||
@@ -99,7 +150,7 @@ int file_pass_begin(struct file_pass *pass, const struct cursor *cursor, bool ma
 {
     if (may_resume && cursor->offset > 0 && has_tail(pass, cursor) && resume(pass, cursor))
         return 0;
-    restart(pass, STREAM_START, cursor->showing, false);
+    start_at(pass, STREAM_START, cursor->showing, false);
     return file_pass_step(pass);
 }
 
@@ -110,8 +161,8 @@ struct cursor file_pass_cursor(const struct file_pass *pass)
         .size = pass->position,
         .line = 1,
         .modified = pass->facts.modified_ms / SECOND_MS,
-        .showing = pass->builder.showing,
-        .ended = pass->builder.ended,
+        .showing = pass->showing,
+        .ended = pass->ended,
     };
     struct position start;
     struct span bytes;

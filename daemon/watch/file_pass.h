@@ -1,9 +1,10 @@
-/* file_pass.h - one pass over an open file: from its cursor if that still holds, else from byte 0.
+/* file_pass.h - parses an open file into a batch: from its cursor if that still holds, else from
+ * byte 0.
  * A function that returns int gives 0 or an errno value; EAGAIN if the file changed under it. */
 #pragma once
 
 #include "parse/stream.h"
-#include "watch/batch_builder.h"
+#include "watch/batch.h"
 #include "watch/filesystem.h"
 
 struct file_pass {
@@ -13,8 +14,19 @@ struct file_pass {
     bool local;
     struct file_facts facts;
     enum ending ending; /* for the last chunk */
+    bool is_plain;      /* the file is known to need no decoding; each pass updates this */
 
-    struct batch_builder builder; /* the caller frees it */
+    struct batch *batch; /* the snapshots so far. The caller takes it, or frees it */
+    bool has_news;       /* one of them differs from what was showing before */
+    char problem[160];   /* "line N: cause" for the first bad record; else empty */
+    int64_t problem_line;
+    int64_t showing; /* these two as in a cursor */
+    bool ended;
+    bool running; /* the last snapshot shows a running job */
+    /* Of the snapshot before, to tell where a listing of several jobs starts. */
+    int64_t captured_at;
+    int64_t job;
+
     struct position start;
     int64_t position; /* of the next byte to read */
 };

@@ -20,6 +20,7 @@ struct file {
     uint16_t error;         /* an errno value while it cannot be read */
     bool known_to_loop : 1; /* a cursor was restored or handed over */
     bool unusable : 1;      /* the problem is that it is no capture */
+    bool is_plain : 1;      /* as in struct file_pass */
     bool running : 1;       /* the last snapshot that this thread read showed a running job */
     char path[];
 };

@@ -6,7 +6,7 @@
 #include <unistd.h>
 #include <uthash.h>
 
-#define WANTED_EVENTS                                                                              \
+#define WANTED_CHANGES                                                                             \
     (IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_CREATE | IN_DELETE | IN_MOVE | IN_MOVE_SELF |     \
      IN_ONLYDIR | IN_EXCL_UNLINK)
 
@@ -39,7 +39,7 @@ int inotify_watch_directory(struct inotify *inotify, const char *root, const cha
         return errno;
 
     char *full_path = xasprintf("%s/%s", root, path[0] ? path : ".");
-    int number = inotify_add_watch(inotify->fd, full_path, WANTED_EVENTS | IN_DONT_FOLLOW);
+    int number = inotify_add_watch(inotify->fd, full_path, WANTED_CHANGES | IN_DONT_FOLLOW);
     int error = errno;
 
     free(full_path);
@@ -92,79 +92,34 @@ static void unwatch_tree(struct inotify *inotify, const char *top)
     }
 }
 
-/* Returns false for an event of no interest. */
-static bool classify(uint32_t mask, enum change *change)
+static void report_change(struct inotify *inotify, const struct inotify_event *change,
+                          change_f *report, void *context)
 {
-    static const struct {
-        bool directory;
-        uint32_t mask;
-        enum change change;
-    } meanings[] = {
-        {false, IN_MODIFY, CHANGE_FILE_WRITTEN},
-        {false, IN_CLOSE_WRITE | IN_MOVED_TO, CHANGE_FILE_CLOSED},
-        {false, IN_CREATE | IN_ATTRIB, CHANGE_FILE_TOUCHED},
-        {false, IN_DELETE | IN_MOVED_FROM, CHANGE_FILE_REMOVED},
-        {true, IN_CREATE | IN_MOVED_TO, CHANGE_DIRECTORY_ADDED},
-        {true, IN_ATTRIB | IN_DELETE, CHANGE_DIRECTORY_TOUCHED},
-        {true, IN_MOVED_FROM, CHANGE_DIRECTORY_LOST},
-    };
+    struct watched_directory *watch = find(inotify, change->wd);
+    const char *name = change->len > 0 ? change->name : "";
 
-    for (size_t i = 0; i < ARRAY_SIZE(meanings); i++) {
-        if (meanings[i].directory == ((mask & IN_ISDIR) != 0) && (mask & meanings[i].mask)) {
-            *change = meanings[i].change;
-            return true;
-        }
-    }
-    return false;
-}
-
-/* An event about a watched directory itself. Its parent tells of most that befalls any but the
- * root. */
-static void report_self(struct inotify *inotify, struct watched_directory *watch, uint32_t mask,
-                        change_f *report, void *context)
-{
-    bool is_root = watch->path[0] == '\0';
-
-    if (is_root && (mask & (IN_MOVE_SELF | IN_IGNORED)))
-        report(context, CHANGE_ROOT_LOST, "", "");
-    else if (is_root && (mask & IN_ATTRIB))
-        report(context, CHANGE_DIRECTORY_TOUCHED, "", "");
-    else if (mask & IN_UNMOUNT)
-        report(context, CHANGE_DIRECTORY_LOST, watch->path, "");
-    if (mask & IN_IGNORED)
+    if (!watch && !(change->mask & IN_Q_OVERFLOW))
+        return;
+    buffer_resize(&inotify->path, 0);
+    buffer_add(&inotify->path, watch ? watch->path : "");
+    if (name[0])
+        buffer_add_item(&inotify->path, "/", name);
+    if (watch && (change->mask & IN_IGNORED))
         forget(inotify, watch);
-}
-
-static void report_event(struct inotify *inotify, const struct inotify_event *event,
-                         change_f *report, void *context)
-{
-    struct watched_directory *watch = find(inotify, event->wd);
-    enum change change;
-
-    if (event->mask & IN_Q_OVERFLOW) {
-        report(context, CHANGE_OVERFLOW, "", "");
-    } else if (watch && event->len == 0) {
-        report_self(inotify, watch, event->mask, report, context);
-    } else if (watch && classify(event->mask, &change)) {
-        buffer_resize(&inotify->path, 0);
-        buffer_add(&inotify->path, watch->path);
-        buffer_add_item(&inotify->path, "/", event->name);
-
-        if (change == CHANGE_DIRECTORY_LOST)
-            unwatch_tree(inotify, inotify->path.data);
-        report(context, change, inotify->path.data, event->name);
-    }
+    if ((change->mask & IN_ISDIR) && (change->mask & IN_MOVED_FROM))
+        unwatch_tree(inotify, buffer_text(&inotify->path));
+    report(context, change->mask, buffer_text(&inotify->path), name);
 }
 
 void inotify_read_changes(struct inotify *inotify, change_f *report, void *context)
 {
-    alignas(struct inotify_event) char events[16 * 1024];
-    ssize_t length = inotify->fd < 0 ? 0 : read(inotify->fd, events, sizeof(events));
+    alignas(struct inotify_event) char changes[16 * 1024];
+    ssize_t length = inotify->fd < 0 ? 0 : read(inotify->fd, changes, sizeof(changes));
 
     for (ssize_t at = 0; at < length;) {
-        const struct inotify_event *event = (const void *)(events + at);
+        const struct inotify_event *change = (const void *)(changes + at);
 
-        report_event(inotify, event, report, context);
-        at += (ssize_t)(sizeof(*event) + event->len);
+        report_change(inotify, change, report, context);
+        at += (ssize_t)(sizeof(*change) + change->len);
     }
 }

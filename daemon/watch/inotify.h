@@ -3,18 +3,6 @@
 
 #include "common/buffer.h"
 
-enum change {
-    CHANGE_FILE_WRITTEN,
-    CHANGE_FILE_CLOSED,  /* by its writer, or moved here whole */
-    CHANGE_FILE_TOUCHED, /* created, or given other permissions or times */
-    CHANGE_FILE_REMOVED,
-    CHANGE_DIRECTORY_ADDED, /* it is not yet watched */
-    CHANGE_DIRECTORY_TOUCHED,
-    CHANGE_DIRECTORY_LOST, /* moved away or unmounted, with no word of its files */
-    CHANGE_ROOT_LOST,
-    CHANGE_OVERFLOW, /* anything may have happened */
-};
-
 struct inotify {
     int fd; /* to poll; -1 while nothing is watched */
     struct watched_directory *watches;
@@ -31,8 +19,9 @@ void inotify_reset(struct inotify *inotify);
 /* What an operator can do about an error from inotify_watch_directory. */
 const char *inotify_advice(int error);
 
-/* `name` is the last component of `path`. It must not call back in here. */
-typedef void change_f(void *context, enum change change, const char *path, const char *name);
+/* `mask` is inotify's. `name` is the last component of `path`, or "" if the change is to a watched
+ * directory itself. It must not call back in here. */
+typedef void change_f(void *context, uint32_t mask, const char *path, const char *name);
 
 /* Reports a few hundred waiting changes at most, and never blocks. */
 void inotify_read_changes(struct inotify *inotify, change_f *report, void *context);

@@ -1,6 +1,7 @@
-/* Decides whether to read a file now, from where, and when to come back.
- * A cursor gets the file's stamp only when nothing is left to do for that stamp. So if work is
- * dropped, or the daemon dies, the next scan finds the file again. */
+/* From the bottom up: read_file opens it, read_if_due decides, parse_to_end parses, and hand_over
+ * passes each batch on.
+ * A cursor gets the file's stamp only when nothing is left to do for that stamp. So if its pending
+ * read is dropped, or the daemon dies, the next scan finds the file again. */
 #include "watch/read_file.h"
 
 #include <errno.h>
@@ -11,14 +12,13 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "watch/file_pass.h"
+#include "watch/read_timing.h"
 #include "watch/walk.h"
 
 enum {
-    PIECE_BYTES = 512 * 1024,      /* of entries in one reading */
-    SLICE_BYTES = 8 * 1024 * 1024, /* of one file, before others get a turn */
+    BATCH_BYTES = 512 * 1024,      /* of snapshots in one batch */
+    SLICE_BYTES = 8 * 1024 * 1024, /* of one file, before others are read */
     SMALL_FILE_BYTES = 128 * 1024,
-    BANNER_BYTES = 4096,   /* this much may yet prove to be the start of a capture */
-    COARSE_TIME_MS = 2000, /* two writes this close may leave the same stamp */
     HISTORY_QUIET_MS = 250,
     FIRST_RETRY_MS = 10, /* doubles each time */
     MAX_RETRY_DOUBLINGS = 9,
@@ -34,20 +34,12 @@ struct file_read {
     int64_t now;
     struct file_pass pass;
 
-    /* Since the last read. */
-    bool changed;
-    bool grew;
-    bool rewritten; /* in place, to the same size */
+    struct file_change change;
 };
-
-static bool sees_every_write(const struct reader_state *state)
-{
-    return state->local && state->inotify;
-}
 
 static bool is_quiet(const struct file_read *current)
 {
-    return current->now - current->pending->quiet_since >= current->state->settle_ms;
+    return current->now - current->pending->quiet_since >= current->state->settings.settle_ms;
 }
 
 static int open_file(struct file_read *current)
@@ -63,17 +55,18 @@ static void set_problem(const struct file_read *current, const char *problem, in
     current->pending->rejection = NULL;
     if (file_table_set_problem(&current->state->files, current->file,
                                (struct file_problem){problem, line}))
-        log_warning("%s/%s: %s", current->state->directory, current->file->path, problem);
+        log_warning("%s/%s: %s", current->state->settings.directory, current->file->path, problem);
 }
 
-/* A capture's first bytes look like no capture, so that verdict waits for the writer to finish. */
-static void judge_rejection(const struct file_read *current, const char *rejection)
+/* A capture's first bytes look like no capture, so that problem waits for the writer to finish. */
+static void note_rejection(const struct file_read *current, const char *rejection)
 {
     const struct file_pass *pass = &current->pass;
     const struct file *file = current->file;
     struct pending_read *pending = current->pending;
-    bool is_old = clock_wall_ms() - pass->facts.modified_ms >= current->state->settle_ms;
-    bool is_known = file->unusable && (current->grew || text_equal(rejection, file->problem));
+    bool is_old = clock_wall_ms() - pass->facts.modified_ms >= current->state->settings.settle_ms;
+    bool is_known =
+        file->unusable && (current->change.grew || text_equal(rejection, file->problem));
 
     /* Only a pass from byte 0 has seen what kind of file it is. */
     if (pass->start.offset == 0 && !is_known) {
@@ -84,7 +77,7 @@ static void judge_rejection(const struct file_read *current, const char *rejecti
         set_problem(current, pending->rejection, UNKNOWN);
 }
 
-static void judge(const struct file_read *current)
+static void update_problem(const struct file_read *current)
 {
     const struct file_pass *pass = &current->pass;
     const char *rejection = stream_rejection(pass->stream);
@@ -92,79 +85,61 @@ static void judge(const struct file_read *current)
 
     if (bad_line != UNKNOWN && bad_line < pass->start.line)
         return; /* the first bad record lies before this pass */
-    if (pass->builder.problem[0])
-        set_problem(current, pass->builder.problem, pass->builder.problem_line);
+    if (pass->problem[0])
+        set_problem(current, pass->problem, pass->problem_line);
     else if (rejection && pass->facts.size > 0)
-        judge_rejection(current, rejection);
+        note_rejection(current, rejection);
     else
         set_problem(current, NULL, UNKNOWN);
 }
 
-static void hand_over(struct file_read *current, const struct cursor *cursor)
-{
-    struct reader_state *state = current->state;
-    struct file *file = current->file;
-    struct batch *batch = xcalloc(1, sizeof(*batch));
-    enum urgency urgency = current->pending->part == PART_FRESH ? URGENCY_FRESH : URGENCY_BACKLOG;
-
-    if (file->known_to_loop && !current->pass.builder.has_news)
-        urgency = URGENCY_ROUTINE;
-    batch->kind = BATCH_FILE;
-    batch->path = xstrdup(file->path);
-    batch->cursor = *cursor;
-    batch->problem = xstrdup(file->problem);
-    batch->history = reader_state_is_history(state, current->pass.facts.modified_ms);
-    batch_builder_move(&current->pass.builder, batch);
-
-    file->cursor = *cursor;
-    file->known_to_loop = true;
-    file->running = current->pass.builder.running;
-    current->pending->read_stamp = current->pass.facts.stamp;
-    current->pending->read_size = current->pass.facts.size;
-    current->pending->reread_at = 0;
-    current->pending->retries = 0;
-    current->pending->closed = false;
-    file_table_set_error(&state->files, file, 0);
-    reader_state_note_age(state, file);
-    batch_queue_put(state->batches, batch, urgency);
-}
-
-/* When a file that was read to its end needs another look although it does not change; 0 if it
- * needs none. */
-static int64_t plan_reread(const struct file_read *current)
+/* Hands over the batch so far, unless the file was rewritten meanwhile. After the last batch, the
+ * pending read is dropped or waits. */
+static int hand_over(struct file_read *current)
 {
     struct reader_state *state = current->state;
     struct pending_read *pending = current->pending;
-
-    if (stream_is_waiting(current->pass.stream) || pending->rejection)
-        return pending->quiet_since + state->settle_ms;
-    read_queue_set_first_scan(&state->queue, pending, false);
-    if (!sees_every_write(state) && current->now - pending->quiet_since < COARSE_TIME_MS &&
-        llabs(clock_wall_ms() - current->pass.facts.modified_ms) <= COARSE_TIME_MS)
-        return pending->quiet_since + COARSE_TIME_MS;
-    return 0;
-}
-
-static int finish(struct file_read *current)
-{
-    struct read_queue *queue = &current->state->queue;
-    struct cursor cursor = file_pass_cursor(&current->pass);
+    struct file_pass *pass = &current->pass;
+    struct file *file = current->file;
+    struct batch *batch = pass->batch;
+    enum urgency urgency = file->known_to_loop && !pass->has_news ? URGENCY_ROUTINE
+                           : pending->part == PART_FRESH          ? URGENCY_FRESH
+                                                                  : URGENCY_BACKLOG;
+    bool done = file_pass_is_done(pass);
     bool touched;
-    int error = file_pass_confirm(&current->pass, &cursor, &touched);
 
+    batch->cursor = file_pass_cursor(pass);
+    int error = file_pass_confirm(pass, &batch->cursor, &touched);
     if (error)
         return error;
-    judge(current);
+    update_problem(current);
+    pending->reread_at = !done ? 0
+                         : touched
+                             ? current->now + FIRST_RETRY_MS
+                             : read_timing_next(state, pending, &pass->facts,
+                                                stream_is_waiting(pass->stream), current->now);
+    batch->cursor.stamp = done && !pending->reread_at ? pass->facts.stamp : 0;
+    batch->problem = xstrdup(file->problem);
+    batch->history = reader_state_is_history(state, pass->facts.modified_ms);
 
-    int64_t reread_at = touched ? current->now + FIRST_RETRY_MS : plan_reread(current);
-    if (!reread_at)
-        cursor.stamp = current->pass.facts.stamp;
-    hand_over(current, &cursor);
-    current->pending->reread_at = reread_at;
-    if (reread_at)
-        read_queue_wait(queue, current->file, reread_at);
-    else
-        read_queue_drop(queue, current->file);
+    file->cursor = batch->cursor;
+    file->known_to_loop = true;
+    file->running = pass->running;
+    file->is_plain = pass->is_plain;
+    file_table_set_error(&state->files, file, 0);
+    reader_state_note_age(state, file);
+    pending->read_stamp = pass->facts.stamp;
+    pending->read_size = pass->facts.size;
+    pending->retries = 0;
+    pending->closed = false;
+    if (pending->reread_at)
+        read_queue_wait(&state->queue, file, pending->reread_at);
+    else if (done)
+        read_queue_drop(&state->queue, file);
+
+    pass->batch = done ? NULL : batch_create(BATCH_FILE, file->path);
+    pass->has_news = false;
+    batch_queue_put(state->batches, batch, urgency);
     return 0;
 }
 
@@ -175,13 +150,14 @@ static bool may_resume(const struct file_read *current)
     /* Only the start of a file tells why it is no capture, and a restart forgets that. */
     if (!file->cursor.showing && !file->problem && !current->pending->read_stamp)
         return false;
-    if (current->changed)
-        return current->grew;
+    if (current->change.changed)
+        return current->change.grew;
     /* An unseen rewrite may have kept both the stamp and the last snapshot. */
-    return sees_every_write(current->state) || current->pass.facts.size > SMALL_FILE_BYTES;
+    return (current->state->local && current->state->inotify) ||
+           current->pass.facts.size > SMALL_FILE_BYTES;
 }
 
-/* True if the file has had its turn, and a later pass would start further on than this one. */
+/* True if the file has had its slice, and a later pass would start further on than this one. */
 static bool should_break_off(const struct file_pass *pass, int64_t slice_start)
 {
     struct position next;
@@ -191,25 +167,13 @@ static bool should_break_off(const struct file_pass *pass, int64_t slice_start)
            stream_tail(pass->stream, &next, &bytes) && next.offset > pass->start.offset;
 }
 
-static int hand_over_piece(struct file_read *current)
-{
-    struct cursor cursor = file_pass_cursor(&current->pass);
-    bool touched;
-    int error = file_pass_confirm(&current->pass, &cursor, &touched);
-
-    if (!error) {
-        judge(current);
-        hand_over(current, &cursor);
-    }
-    return error;
-}
-
-static int read_and_hand_over(struct file_read *current)
+static int parse_to_end(struct file_read *current)
 {
     struct file_pass *pass = &current->pass;
     int error = open_file(current);
 
     current->pending->put_off_until = 0;
+    pass->batch = batch_create(BATCH_FILE, current->file->path);
     pass->ending = is_quiet(current) ? ENDING_SETTLED : ENDING_FOR_NOW;
     if (!error)
         error = file_pass_begin(pass, &current->file->cursor, may_resume(current));
@@ -218,34 +182,16 @@ static int read_and_hand_over(struct file_read *current)
         if (!batch_queue_note_alive(current->state->batches))
             return EAGAIN;
         if (should_break_off(pass, slice_start)) {
-            error = hand_over_piece(current);
+            error = hand_over(current);
             read_queue_continue(&current->state->queue, current->file);
             return error;
         }
-        if (pass->builder.bytes >= PIECE_BYTES)
-            error = hand_over_piece(current);
+        if (pass->batch->bytes >= BATCH_BYTES)
+            error = hand_over(current);
         if (!error)
             error = file_pass_step(pass);
     }
-    return error ? error : finish(current);
-}
-
-static void compare(struct file_read *current)
-{
-    const struct file_facts *facts = &current->pass.facts;
-    const struct cursor *cursor = &current->file->cursor;
-    struct pending_read *pending = current->pending;
-    int64_t old_stamp = pending->read_stamp ? pending->read_stamp : cursor->stamp;
-    int64_t old_size = pending->read_stamp ? pending->read_size : cursor->size;
-    bool same_file = current->file->known_to_loop && facts->inode == cursor->inode;
-
-    if (facts->stamp != pending->seen_stamp || pending->quiet_since == UNKNOWN) {
-        pending->seen_stamp = facts->stamp;
-        pending->quiet_since = current->now;
-    }
-    current->changed = facts->stamp != old_stamp;
-    current->grew = same_file && facts->size > old_size;
-    current->rewritten = same_file && current->changed && facts->size == old_size && old_size > 0;
+    return error ? error : hand_over(current);
 }
 
 /* Two writes within one tick of the kernel's clock leave the same stamp. */
@@ -259,36 +205,8 @@ static int check_for_hidden_write(struct file_read *current)
     current->pending->read_stamp = UNKNOWN;
     current->pending->read_size = current->pass.facts.size;
     current->pending->quiet_since = current->now;
-    compare(current);
+    current->change = read_timing_compare(current->pending, &current->pass.facts, current->now);
     return 0;
-}
-
-static bool is_busy_log(const struct file_read *current)
-{
-    const struct cursor *cursor = &current->file->cursor;
-    const struct pending_read *pending = current->pending;
-    bool unusable = current->file->unusable || (pending->rejection && cursor->size > BANNER_BYTES);
-    bool broken_off = pending->read_stamp && cursor->size < pending->read_size;
-
-    return unusable && current->grew && !broken_off &&
-           clock_wall_ms() / SECOND_MS - cursor->modified <=
-               current->state->settle_ms / SECOND_MS + 1;
-}
-
-/* A rewrite in place may be half new and half old, and a job's log is not worth a read for
- * every line. Neither waits longer than `settle`, however often it changes. */
-static bool put_off(const struct file_read *current)
-{
-    struct pending_read *pending = current->pending;
-
-    if (current->file->error || !((current->rewritten && !pending->closed) || is_busy_log(current)))
-        return false;
-    if (!pending->put_off_until)
-        pending->put_off_until = current->now + current->state->settle_ms;
-    if (current->now >= pending->put_off_until)
-        return false;
-    read_queue_wait(&current->state->queue, current->file, pending->put_off_until);
-    return true;
 }
 
 /* The first file in an empty directory makes a first scan possible. Old files tend to arrive
@@ -299,10 +217,10 @@ static void prompt_first_scan(const struct file_read *current)
     bool history = reader_state_is_history(state, current->pass.facts.modified_ms);
 
     if (state->cutoff_ms != UNKNOWN && state->first_scan == FIRST_SCAN_EMPTY)
-        state->first_scan_scan_at = current->now + (history ? HISTORY_QUIET_MS : 0);
+        state->extra_scan_at = current->now + (history ? HISTORY_QUIET_MS : 0);
 }
 
-static int look(struct file_read *current)
+static int read_if_due(struct file_read *current)
 {
     struct reader_state *state = current->state;
     struct pending_read *pending = current->pending;
@@ -313,24 +231,26 @@ static int look(struct file_read *current)
         return error;
     current->now = clock_monotonic_ms();
     prompt_first_scan(current);
-    compare(current);
-    if (!current->changed && pending->written && (error = check_for_hidden_write(current)))
+    current->change = read_timing_compare(current->pending, &current->pass.facts, current->now);
+    if (!current->change.changed && pending->written && (error = check_for_hidden_write(current)))
         return error;
     pending->written = false;
     pending->removed = false;
     /* What is written from now on is news anyway, and must not hold the first scan open. */
-    if (current->changed && pending->read_stamp &&
+    if (current->change.changed && pending->read_stamp &&
         !reader_state_is_history(state, current->pass.facts.modified_ms))
         read_queue_set_first_scan(&state->queue, pending, false);
 
-    if (current->changed || current->file->error)
-        return put_off(current) ? 0 : read_and_hand_over(current);
+    if (current->change.changed || current->file->error)
+        return read_timing_puts_off(state, pending, current->change, current->now)
+                   ? 0
+                   : parse_to_end(current);
     if (current->file->cursor.stamp != 0)
         read_queue_drop(&state->queue, current->file);
     else if (current->now < pending->reread_at)
         read_queue_wait(&state->queue, current->file, pending->reread_at);
     else
-        return read_and_hand_over(current);
+        return parse_to_end(current);
     return 0;
 }
 
@@ -353,7 +273,8 @@ static void handle_failure(struct reader_state *state, struct pending_read *pend
     if (walk_is_gone(error))
         error = 0; /* a scan will forget it */
     if (error && !file->error)
-        log_warning("cannot read %s/%s: %s", state->directory, file->path, strerror(error));
+        log_warning("cannot read %s/%s: %s", state->settings.directory, file->path,
+                    strerror(error));
     file_table_set_error(&state->files, file, error);
     read_queue_drop(&state->queue, file);
 }
@@ -364,7 +285,10 @@ void read_file(struct reader_state *state, struct pending_read *pending)
         .state = state,
         .pending = pending,
         .file = pending->file,
-        .pass = {.stream = state->stream, .fd = -1, .local = state->local},
+        .pass = {.stream = state->stream,
+                 .fd = -1,
+                 .local = state->local,
+                 .is_plain = pending->file->is_plain},
     };
 
     int root_fd = reader_state_open_root(state);
@@ -375,8 +299,8 @@ void read_file(struct reader_state *state, struct pending_read *pending)
     }
     current.parent_fd = walk_open_parent(root_fd, current.file->path, &current.name);
 
-    int error = current.parent_fd < 0 ? errno : look(&current);
-    batch_builder_free(&current.pass.builder);
+    int error = current.parent_fd < 0 ? errno : read_if_due(&current);
+    batches_free(current.pass.batch);
     if (current.pass.fd >= 0)
         close(current.pass.fd);
     if (current.parent_fd >= 0 && current.parent_fd != root_fd)

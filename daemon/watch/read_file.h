@@ -1,4 +1,4 @@
-/* read_file.h - one look at one file in the read queue. */
+/* read_file.h - step 3, read: one file of the read queue. */
 #pragma once
 
 #include "watch/reader_state.h"

@@ -1,4 +1,4 @@
-/* read_queue.h - the files that need a read, in the order in which they get one.
+/* read_queue.h - step 2, queue: the files that need a read, in the order in which they get one.
  * Times are monotonic milliseconds unless a comment says otherwise. */
 #pragma once
 

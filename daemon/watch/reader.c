@@ -1,4 +1,4 @@
-/* The thread's life. It and the loop own the reader together, and the last to let go frees it. */
+/* The thread and the loop own the reader together, and the last to let go frees it. */
 #include "watch/reader.h"
 
 #include <errno.h>
@@ -9,15 +9,19 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "watch/reader_loop.h"
+#include "common/clock.h"
+#include "watch/notice.h"
+#include "watch/read_file.h"
+#include "watch/read_timing.h"
+#include "watch/scan.h"
 
 enum {
-    STOP_WAIT_MS = 200
+    STOP_WAIT_MS = 200,
+    READS_PER_YIELD = 64,
 };
 
 struct reader {
-    struct batch_queue *batches;
-    struct reader_state state; /* the thread's alone, once that has started */
+    struct reader_state state; /* the thread's alone once that has started, but for `batches` */
     pthread_t thread;
     bool started;
     int stop_fd; /* these two are eventfds */
@@ -30,11 +34,10 @@ struct reader *reader_create(const struct watch_settings *settings, int64_t cuto
 {
     struct reader *reader = xcalloc(1, sizeof(*reader));
 
-    reader->batches = batch_queue_create(wake, context);
     reader->stop_fd = reader->done_fd = -1;
     atomic_init(&reader->owners, 1);
-    reader_state_init(&reader->state, settings, cutoff_ms, reader->batches);
-    reader_loop_publish(&reader->state);
+    reader_state_init(&reader->state, settings, cutoff_ms, batch_queue_create(wake, context));
+    reader_state_publish(&reader->state);
     return reader;
 }
 
@@ -54,7 +57,7 @@ static void release(struct reader *reader)
     if (atomic_fetch_sub(&reader->owners, 1) > 1)
         return;
     reader_state_free(&reader->state);
-    batch_queue_destroy(reader->batches);
+    batch_queue_destroy(reader->state.batches);
     if (reader->stop_fd >= 0)
         close(reader->stop_fd);
     if (reader->done_fd >= 0)
@@ -62,15 +65,65 @@ static void release(struct reader *reader)
     free(reader);
 }
 
+/* A long scan yields to this, so that a fresh change need not wait for its end. */
+static void read_fresh_files(struct reader_state *state)
+{
+    struct pending_read **fresh = &state->queue.parts[PART_FRESH];
+
+    notice_changes(state);
+    read_queue_end_waits(&state->queue, clock_monotonic_ms());
+    for (int i = 0; i < READS_PER_YIELD && *fresh && batch_queue_note_alive(state->batches); i++)
+        read_file(state, *fresh);
+}
+
+static void read_next(struct reader_state *state, bool just_scanned)
+{
+    int64_t now = clock_monotonic_ms();
+
+    read_queue_end_waits(&state->queue, now);
+
+    struct pending_read *pending = read_queue_next(&state->queue);
+    if (pending && !just_scanned && can_defer_append(state, pending, now))
+        return; /* nothing has changed that the loop could care about */
+    if (pending && batch_queue_note_alive(state->batches))
+        read_file(state, pending);
+    scan_end_first_if_done(state);
+    reader_state_publish(state);
+    if (!state->queue.parts[PART_BACKLOG])
+        batch_queue_flush(state->batches);
+}
+
+/* Returns true if inotify may have something to say. A readable `stop_fd` ends the wait. */
+static bool wait_for_work(struct reader_state *state, int stop_fd)
+{
+    struct pollfd sources[] = {{state->changes.fd, POLLIN, 0}, {stop_fd, POLLIN, 0}};
+    int64_t scan_at = MIN(state->root_check_at, MIN(state->scan_at, state->extra_scan_at));
+    int64_t wait_ms = MIN(read_queue_due(&state->queue), scan_at) - clock_monotonic_ms();
+
+    if (wait_ms <= 0 || state->new_directories.count > 0)
+        return true;
+    reader_state_close_root(state);
+    batch_queue_note_idle(state->batches);
+    poll(sources, ARRAY_SIZE(sources), (int)MIN(wait_ms, DAY_MS));
+    return sources[0].revents != 0;
+}
+
 static void *thread_main(void *context)
 {
     struct reader *reader = context;
+    struct reader_state *state = &reader->state;
 
     pthread_setname_np(pthread_self(), "reader");
-    reader_loop_run(&reader->state, reader->stop_fd);
+    while (batch_queue_note_alive(state->batches)) {
+        bool scanned = scan_if_due(state, read_fresh_files);
+
+        read_next(state, scanned);
+        if (wait_for_work(state, reader->stop_fd))
+            notice_changes(state);
+    }
     /* Closing these can block on a dead mount, so it is not left to the loop. */
-    reader_state_close_root(&reader->state);
-    inotify_reset(&reader->state.changes);
+    reader_state_close_root(state);
+    inotify_reset(&state->changes);
     eventfd_write(reader->done_fd, 1);
     release(reader);
     return NULL;
@@ -92,7 +145,7 @@ static int start_thread(struct reader *reader)
 
 int reader_start(struct reader *reader, struct error *err)
 {
-    reader_loop_publish(&reader->state);
+    reader_state_publish(&reader->state);
     reader->stop_fd = eventfd(0, EFD_CLOEXEC);
     reader->done_fd = eventfd(0, EFD_CLOEXEC);
     reader->owners++;
@@ -100,28 +153,23 @@ int reader_start(struct reader *reader, struct error *err)
     int error = reader->stop_fd < 0 || reader->done_fd < 0 ? errno : start_thread(reader);
     if (error) {
         reader->owners--;
-        return error_set(err, "cannot start a thread to read %s: %s", reader->state.directory,
-                         strerror(error));
+        return error_set(err, "cannot start a thread to read %s: %s",
+                         reader->state.settings.directory, strerror(error));
     }
     reader->started = true;
     return 0;
 }
 
-struct batch *reader_take(struct reader *reader, bool routine_too)
+struct batch_queue *reader_batches(const struct reader *reader)
 {
-    return batch_queue_take(reader->batches, routine_too);
-}
-
-struct reader_status reader_status(struct reader *reader)
-{
-    return batch_queue_status(reader->batches);
+    return reader->state.batches;
 }
 
 void reader_destroy(struct reader *reader)
 {
     if (!reader)
         return;
-    batch_queue_stop(reader->batches);
+    batch_queue_stop(reader->state.batches);
     if (reader->started) {
         struct pollfd done = {reader->done_fd, POLLIN, 0};
 

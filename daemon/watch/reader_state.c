@@ -6,31 +6,27 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/text.h"
 #include "watch/filesystem.h"
 
 #define POLL_WITH_INOTIFY_MS MINUTE_MS
 #define POLL_ALONE_MS (5 * SECOND_MS)
 #define ROOT_CHECK_MS SECOND_MS
+#define MAX_PATH_IN_PROBLEM 180 /* leaves room for the cause */
 
 void reader_state_init(struct reader_state *state, const struct watch_settings *settings,
                        int64_t cutoff_ms, struct batch_queue *batches)
 {
     *state = (struct reader_state){
-        .directory = xstrdup(settings->directory),
-        .recursive = settings->recursive,
-        .poll_interval_ms = settings->poll_interval_ms,
-        .settle_ms = settings->settle_ms,
-        .backfill_ms = settings->backfill_ms,
+        .settings = watch_settings_copy(settings),
         .batches = batches,
         .changes = INOTIFY_NONE,
         .stream = stream_create(),
         .newest_modified = UNKNOWN,
         .root_fd = -1,
         .cutoff_ms = cutoff_ms,
-        .first_scan_scan_at = INT64_MAX,
+        .extra_scan_at = INT64_MAX,
     };
-    for (size_t i = 0; i < settings->patterns.count; i++)
-        strings_add(&state->patterns, settings->patterns.items[i]);
 }
 
 void reader_state_free(struct reader_state *state)
@@ -43,14 +39,13 @@ void reader_state_free(struct reader_state *state)
     buffer_free(&state->append_path);
     strings_free(&state->new_directories);
     strings_free(&state->unreadable_directories);
-    strings_free(&state->patterns);
-    free(state->directory);
+    watch_settings_free(&state->settings);
 }
 
 int64_t reader_state_poll_interval(const struct reader_state *state)
 {
-    if (state->poll_interval_ms > 0)
-        return state->poll_interval_ms;
+    if (state->settings.poll_interval_ms > 0)
+        return state->settings.poll_interval_ms;
     return state->local && state->inotify ? POLL_WITH_INOTIFY_MS : POLL_ALONE_MS;
 }
 
@@ -64,7 +59,7 @@ void reader_state_correct_cutoff(struct reader_state *state)
     if (state->cutoff_ms == UNKNOWN)
         return;
 
-    int64_t latest = clock_file_ms() - state->backfill_ms;
+    int64_t latest = clock_file_ms() - state->settings.backfill_ms;
     if (latest < state->cutoff_ms)
         state->cutoff_ms = MAX(latest, 0);
 }
@@ -72,7 +67,7 @@ void reader_state_correct_cutoff(struct reader_state *state)
 /* Going through "." also proves that the directory may be searched. */
 static int open_root(const struct reader_state *state, int mode)
 {
-    char *path = xasprintf("%s/.", state->directory);
+    char *path = xasprintf("%s/.", state->settings.directory);
     int fd = open(path, mode | O_DIRECTORY | O_CLOEXEC);
     int error = errno;
 
@@ -160,13 +155,8 @@ struct file *reader_state_see_file(struct reader_state *state, const char *path)
 
 void reader_state_forget_file(struct reader_state *state, struct file *file)
 {
-    if (file->known_to_loop) {
-        struct batch *batch = xcalloc(1, sizeof(*batch));
-
-        batch->kind = BATCH_GONE;
-        batch->path = xstrdup(file->path);
-        batch_queue_put(state->batches, batch, URGENCY_ROUTINE);
-    }
+    if (file->known_to_loop)
+        batch_queue_put(state->batches, batch_create(BATCH_GONE, file->path), URGENCY_ROUTINE);
     read_queue_drop(&state->queue, file);
     file_table_remove(&state->files, file);
 }
@@ -175,4 +165,48 @@ void reader_state_note_age(struct reader_state *state, const struct file *file)
 {
     if (file->cursor.showing != 0)
         state->newest_modified = MAX(state->newest_modified, file->cursor.modified);
+}
+
+static void describe_problem(struct reader_status *status, const struct reader_state *state,
+                             const char *path, int error)
+{
+    char *full_path = xasprintf("%s%s%s", state->settings.directory, path[0] ? "/" : "", path);
+    char *shown = text_harmless(full_path, MAX_PATH_IN_PROBLEM);
+
+    snprintf(status->problem, sizeof(status->problem), "cannot read %s: %s", shown,
+             strerror(error));
+    free(shown);
+    free(full_path);
+}
+
+void reader_state_publish(struct reader_state *state)
+{
+    const struct strings *directories = &state->unreadable_directories;
+    bool has_backlog = state->queue.parts[PART_BACKLOG] != NULL;
+    struct reader_status status = {
+        .inotify = state->inotify,
+        .local = state->local,
+        .poll_interval_ms = reader_state_poll_interval(state),
+        .caught_up = state->scanned && !state->thorough && !has_backlog,
+        .files = HASH_COUNT(state->files.table),
+        .unusable_files = state->files.unusable,
+        .unreadable_files = state->files.unreadable + (int64_t)directories->count,
+        .newest_modified = state->newest_modified,
+        .root_unreadable = state->root_error != 0,
+    };
+
+    /* When thousands become readable together, one search at the end is enough. */
+    if (read_queue_due(&state->queue) > 0)
+        file_table_choose_example(&state->files);
+
+    const struct file *example = state->files.unreadable_example;
+    if (state->root_error)
+        describe_problem(&status, state, "", state->root_error);
+    else if (directories->count > 0)
+        describe_problem(&status, state, directories->items[0], state->directory_error);
+    else if (example)
+        describe_problem(&status, state, example->path, example->error);
+    else if (state->files.unreadable > 0)
+        memcpy(status.problem, batch_queue_status(state->batches).problem, sizeof(status.problem));
+    batch_queue_publish(state->batches, &status);
 }

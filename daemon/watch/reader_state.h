@@ -1,10 +1,11 @@
-/* reader_state.h - the watched directory as its reader's thread knows it, and the care of its root.
+/* reader_state.h - what a reader's thread knows of its directory, and the checks of its root.
  * Times are monotonic milliseconds unless a comment says otherwise. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "parse/stream.h"
+#include "settings/settings.h"
 #include "watch/batch_queue.h"
 #include "watch/inotify.h"
 #include "watch/read_queue.h"
@@ -17,14 +18,7 @@ enum first_scan {
 };
 
 struct reader_state {
-    /* From the settings. */
-    char *directory;
-    struct strings patterns;
-    bool recursive;
-    int64_t poll_interval_ms;
-    int64_t settle_ms;
-    int64_t backfill_ms;
-
+    struct watch_settings settings;
     struct batch_queue *batches;
     struct file_table files;
     struct read_queue queue;
@@ -53,7 +47,7 @@ struct reader_state {
 
     int64_t cutoff_ms; /* Unix time; UNKNOWN once the first scan is over */
     enum first_scan first_scan;
-    int64_t first_scan_scan_at; /* an extra scan; INT64_MAX if none is planned */
+    int64_t extra_scan_at; /* INT64_MAX if none is planned */
 };
 
 void reader_state_init(struct reader_state *state, const struct watch_settings *settings,
@@ -61,6 +55,8 @@ void reader_state_init(struct reader_state *state, const struct watch_settings *
 /* Leaves the batch queue alone. */
 void reader_state_free(struct reader_state *state);
 
+/* Tells the loop how things stand. */
+void reader_state_publish(struct reader_state *state);
 int64_t reader_state_poll_interval(const struct reader_state *state);
 /* True for a file modified at this Unix time that is recorded but not posted. */
 bool reader_state_is_history(const struct reader_state *state, int64_t modified_ms);

@@ -30,12 +30,12 @@ static bool directory_cb(void *context, int fd, const char *path)
 {
     struct scan *scan = context;
     struct reader_state *state = scan->state;
-    int error = inotify_watch_directory(&state->changes, state->directory, path);
+    int error = inotify_watch_directory(&state->changes, state->settings.directory, path);
 
     if (error && !walk_is_gone(error)) {
         if (!state->polling_logged)
             log_warning("%s: relying on polling, as inotify cannot watch all of it: %s",
-                        state->directory, inotify_advice(error));
+                        state->settings.directory, inotify_advice(error));
         state->polling_logged = true;
         state->inotify = scan->inotify = false;
     }
@@ -52,7 +52,7 @@ static void error_cb(void *context, const char *path, int error)
     if (!path[0])
         state->root_check_at = 0;
     else if (!strings_contain(&state->unreadable_directories, path))
-        log_warning("cannot read %s/%s: %s", state->directory, path, strerror(error));
+        log_warning("cannot read %s/%s: %s", state->settings.directory, path, strerror(error));
     if (scan->unreadable.count == 0)
         scan->first_error = error;
     strings_add(&scan->unreadable, path);
@@ -123,8 +123,8 @@ static bool scan_below(struct scan *scan, const char *start)
 {
     struct reader_state *state = scan->state;
     const struct walker walker = {
-        .patterns = &state->patterns,
-        .recursive = state->recursive,
+        .patterns = &state->settings.patterns,
+        .recursive = state->settings.recursive,
         .directory = directory_cb,
         .file = file_cb,
         .error = error_cb,
@@ -165,7 +165,7 @@ static void conclude(const struct scan *scan)
     state->first_scan = scan->files > 0 ? FIRST_SCAN_LISTED : FIRST_SCAN_EMPTY;
 }
 
-void scan_all(struct reader_state *state, yield_f *yield_cb)
+static void scan_all(struct reader_state *state, yield_f *yield_cb)
 {
     struct scan scan = scan_begin(state, yield_cb);
 
@@ -175,7 +175,7 @@ void scan_all(struct reader_state *state, yield_f *yield_cb)
         state->first_scan = FIRST_SCAN_INCOMPLETE;
     state->scan++;
     state->thorough = false;
-    state->scan_at = state->first_scan_scan_at = INT64_MAX;
+    state->scan_at = state->extra_scan_at = INT64_MAX;
     strings_free(&state->new_directories);
 
     /* With no directory listed, the scan has learnt nothing of the filesystem. */
@@ -191,7 +191,7 @@ void scan_all(struct reader_state *state, yield_f *yield_cb)
     state->scan_at = MIN(state->scan_at, next);
 }
 
-void scan_new_directories(struct reader_state *state, yield_f *yield_cb)
+static void scan_new_directories(struct reader_state *state, yield_f *yield_cb)
 {
     struct scan scan = scan_begin(state, yield_cb);
     struct strings directories = state->new_directories;
@@ -212,4 +212,34 @@ void scan_new_directories(struct reader_state *state, yield_f *yield_cb)
     /* A directory without a watch shortens the interval. */
     int64_t next = clock_monotonic_ms() + reader_state_poll_interval(state);
     state->scan_at = MIN(state->scan_at, next);
+}
+
+bool scan_if_due(struct reader_state *state, yield_f *yield_cb)
+{
+    int64_t now = clock_monotonic_ms();
+    bool due = now >= MIN(state->scan_at, state->extra_scan_at);
+
+    reader_state_correct_cutoff(state);
+    if (due || now >= state->root_check_at) {
+        batch_queue_flush(state->batches); /* a slow backlog holds no batch for long */
+        reader_state_check_root(state);
+    }
+    due |= now >= state->scan_at;
+    if (due)
+        scan_all(state, yield_cb);
+    else if (state->new_directories.count > 0)
+        scan_new_directories(state, yield_cb);
+    return due;
+}
+
+/* A file that cannot be read keeps the scan open too: when its permissions are mended, it must
+ * still be history. */
+void scan_end_first_if_done(struct reader_state *state)
+{
+    if (state->cutoff_ms == UNKNOWN || state->first_scan != FIRST_SCAN_LISTED ||
+        state->queue.first_scan_left > 0 || state->files.unreadable > 0 ||
+        state->new_directories.count > 0)
+        return;
+    state->cutoff_ms = UNKNOWN;
+    batch_queue_put(state->batches, batch_create(BATCH_SCANNED, NULL), URGENCY_FRESH);
 }

@@ -1,13 +1,14 @@
-/* scan.h - lists the tree, watches its directories, and puts changed files in the read queue. */
+/* scan.h - step 1, notice, by listing the directory: puts changed files into the read queue, has
+ * inotify watch each subdirectory, and forgets the files that are gone. */
 #pragma once
 
 #include "watch/reader_state.h"
 
-/* Called now and then during a long scan, so that fresh changes need not wait for its end.
- * It may read files and take in changes, but must not check the root or scan. */
+/* Called now and then during a long scan. It may notice and read files, but must not scan. */
 typedef void yield_f(struct reader_state *state);
 
-/* Also forgets the files that are gone, and plans the next scan. */
-void scan_all(struct reader_state *state, yield_f *yield_cb);
-/* Scans only tree->new_directories, and empties that list. */
-void scan_new_directories(struct reader_state *state, yield_f *yield_cb);
+/* Checks the root, and scans all or what is new, as far as each is due. Returns true if it scanned
+ * all. */
+bool scan_if_due(struct reader_state *state, yield_f *yield_cb);
+/* Tells the loop, once, that all of the first scan has been read. */
+void scan_end_first_if_done(struct reader_state *state);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "captures.h"
+#include "common/path.h"
 #include "sink.h"
 #include "subject.h"
 
@@ -44,7 +45,7 @@ static int count_in_output(const char *needle)
     struct buffer out = {0};
     int count = 0;
 
-    buffer_read_file(&out, "out", SIZE_MAX);
+    path_read("out", 0, SIZE_MAX, &out, &(struct stat){0});
     for (const char *at = buffer_text(&out); (at = strstr(at, needle)); at++)
         count++;
     buffer_free(&out);

@@ -86,7 +86,7 @@ struct cost subject_finish(pid_t pid, int signal)
     if (signal)
         kill(pid, signal);
     wait4(pid, &status, 0, &usage);
-    buffer_read_file(&log, "log", 4096);
+    path_read("log", 0, 4096, &log, &(struct stat){0});
     require(status == 0 || (WIFSIGNALED(status) && WTERMSIG(status) == signal),
             "a program ended with status %#x:\n%s", (unsigned)status, buffer_text(&log));
     buffer_free(&log);
@@ -112,7 +112,7 @@ double subject_megabytes(pid_t pid, const char *line)
 {
     struct buffer status = {0};
 
-    buffer_read_file(&status, label_printf("/proc/%d/status", pid).text, 1 << 20);
+    path_read(label_printf("/proc/%d/status", pid).text, 0, 1 << 20, &status, &(struct stat){0});
     const char *found = strstr(buffer_text(&status), line);
     double megabytes = found ? strtod(found + strlen(line) + 1, NULL) / 1024 : 0;
 

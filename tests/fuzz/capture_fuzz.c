@@ -115,6 +115,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         assert((size_t)start.offset + span_length(tail) == size);
         assert(memcmp(tail.start, bytes.start + start.offset, span_length(tail)) == 0);
         stream_begin(stream, sink, start);
+        stream_detect_form(stream, bytes);
         stream_write(stream, (struct span){bytes.start + start.offset, bytes.end}, ENDING_SETTLED);
     }
     if (trial.events.count > 1)

@@ -223,10 +223,10 @@ static char *dump_snapshots(const struct rig *rig, bool loose)
             struct span rest = span_of(value);
 
             while (rest.start < rest.end) {
-                uint32_t character = text_take_character(&rest);
+                uint32_t character = utf8_take_character(&rest);
 
                 if (!loose || (character > ' ' && character != 0xA0))
-                    text_add_character(&out, character);
+                    utf8_add_character(&out, character);
             }
             buffer_add(&out, "|");
             free(value);

@@ -94,6 +94,8 @@ static struct rig *follow(struct span all, struct dice *dice, enum ending at_eac
     for (const char *cut = all.start; cut < all.end;) {
         cut = next_cut(dice, cut, all.end);
         rig_begin(rig, start);
+        if (start.offset > 0)
+            stream_detect_form(rig->stream, (struct span){all.start, cut});
         stream_write(rig->stream, (struct span){all.start + start.offset, cut},
                      cut < all.end ? at_each_cut : ENDING_SETTLED);
         if (!stream_tail(rig->stream, &start, &tail))

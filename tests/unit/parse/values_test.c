@@ -186,11 +186,11 @@ static const struct {
 
 START_TEST(any_encoding_becomes_utf8)
 {
-    struct buffer out = {0};
     const char *bytes = encodings[_i].bytes;
 
-    encoding_decode_all((struct span){bytes, bytes + encodings[_i].length}, &out);
-    ck_assert_str_eq(sandbox_keep(buffer_take(&out)), encodings[_i].text);
+    ck_assert_str_eq(
+        sandbox_keep(encoding_decode_all((struct span){bytes, bytes + encodings[_i].length})),
+        encodings[_i].text);
 }
 END_TEST
 

@@ -225,7 +225,7 @@ START_TEST(a_file_that_is_no_capture_is_named_once)
     append("more output\n");
     RIG_AWAIT(rig.cursor.size % 24 == 12);
     ASSERT_HAS(rig.problem, "a job's log");
-    ck_assert_int_eq(reader_status(rig.reader).unusable_files, 1);
+    ck_assert_int_eq(batch_queue_status(reader_batches(rig.reader)).unusable_files, 1);
 
     rig_stop(NULL);
     append("more output\n");
@@ -238,7 +238,7 @@ START_TEST(a_file_that_is_no_capture_is_named_once)
     append(rig_snapshot(1, "FAILED"));
     RIG_AWAIT_TOLD("1:FAILED");
     ck_assert_str_eq(rig.problem, "");
-    WAIT_UNTIL(reader_status(rig.reader).unusable_files == 0);
+    WAIT_UNTIL(batch_queue_status(reader_batches(rig.reader)).unusable_files == 0);
 }
 END_TEST
 
@@ -259,8 +259,9 @@ START_TEST(a_restored_file_is_read_only_as_far_as_it_changed)
     ck_assert_uint_eq(rig.file_batches, (size_t)_i);
     ck_assert_uint_eq(rig.snapshots, _i ? 2 : 0);
     ASSERT_HAS(rig_take(true), "gone:2.txt");
-    ck_assert_int_eq(reader_status(rig.reader).files, 1);
-    ck_assert_int_eq(reader_status(rig.reader).newest_modified, rig.cursor.modified);
+    ck_assert_int_eq(batch_queue_status(reader_batches(rig.reader)).files, 1);
+    ck_assert_int_eq(batch_queue_status(reader_batches(rig.reader)).newest_modified,
+                     rig.cursor.modified);
 }
 END_TEST
 

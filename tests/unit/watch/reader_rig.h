@@ -90,7 +90,7 @@ static inline void rig_note(const struct batch *batch)
 /* Returns all that was told so far. */
 static inline const char *rig_take(bool routine_too)
 {
-    struct batch *list = reader_take(rig.reader, routine_too);
+    struct batch *list = batch_queue_take(reader_batches(rig.reader), routine_too);
 
     for (const struct batch *batch = list; batch; batch = batch->next)
         rig_note(batch);
@@ -111,7 +111,7 @@ static inline void rig_launch(void)
 
 static inline void rig_catch_up(void)
 {
-    RIG_AWAIT(reader_status(rig.reader).caught_up);
+    RIG_AWAIT(batch_queue_status(reader_batches(rig.reader)).caught_up);
     rig_take(true);
 }
 

@@ -74,7 +74,7 @@ START_TEST(an_empty_directory_keeps_the_first_scan_open)
     rig_launch();
     rig_catch_up();
     ck_assert(!rig.scanned);
-    ck_assert_int_eq(reader_status(rig.reader).newest_modified, UNKNOWN);
+    ck_assert_int_eq(batch_queue_status(reader_batches(rig.reader)).newest_modified, UNKNOWN);
     fail_long_ago(1, _i ? DAY : 1);
     RIG_AWAIT(rig.scanned);
     ck_assert_str_eq(rig_take(true), _i ? "1:FAILED(history) " : "1:FAILED ");
@@ -92,7 +92,7 @@ START_TEST(subdirectories_are_followed_as_they_come_move_and_go)
     RIG_AWAIT_TOLD("2:FAILED");
     ck_assert_int_eq(rename("captures/c", "outside"), 0);
     RIG_AWAIT_TOLD("gone:c/b/2.txt");
-    WAIT_UNTIL(reader_status(rig.reader).files == 0);
+    WAIT_UNTIL(batch_queue_status(reader_batches(rig.reader)).files == 0);
 }
 END_TEST
 
@@ -106,7 +106,7 @@ START_TEST(links_fifos_and_hidden_files_are_left_alone)
     ck_assert_int_eq(symlink("../outside", "captures/directory"), 0);
     ck_assert_int_eq(mkfifo("captures/fifo", 0600), 0);
     ck_assert_str_eq(rig_sync(true), "");
-    ck_assert_str_eq(reader_status(rig.reader).problem, "");
+    ck_assert_str_eq(batch_queue_status(reader_batches(rig.reader)).problem, "");
 }
 END_TEST
 
@@ -118,12 +118,13 @@ START_TEST(the_root_may_go_and_come_back)
     else
         ck_assert_int_eq(rename("captures", "before"), 0);
     WAIT_UNTIL(rig.wakes > 0);
-    ASSERT_HAS(reader_status(rig.reader).problem, "/captures: No such file or directory");
+    ASSERT_HAS(batch_queue_status(reader_batches(rig.reader)).problem,
+               "/captures: No such file or directory");
     fail_in(FILE_1, 1);
     RIG_AWAIT_TOLD("1:FAILED");
     fail_in("captures/2.txt", 2);
     RIG_AWAIT_TOLD("2:FAILED");
-    ck_assert_str_eq(reader_status(rig.reader).problem, "");
+    ck_assert_str_eq(batch_queue_status(reader_batches(rig.reader)).problem, "");
 }
 END_TEST
 
@@ -197,14 +198,15 @@ START_TEST(what_cannot_be_read_is_named_and_stays_history)
     rig_create(NEVER, NEVER, clock_wall_ms() - HOUR_MS);
     rig_launch();
     rig_catch_up();
-    ASSERT_HAS(reader_status(rig.reader).problem, sandbox_format("%s: Permission denied", locked));
-    ck_assert_int_eq(reader_status(rig.reader).unreadable_files, _i > 0);
+    ASSERT_HAS(batch_queue_status(reader_batches(rig.reader)).problem,
+               sandbox_format("%s: Permission denied", locked));
+    ck_assert_int_eq(batch_queue_status(reader_batches(rig.reader)).unreadable_files, _i > 0);
     ck_assert(!rig.scanned);
 
     ck_assert_int_eq(chmod(locked, 0700), 0);
     RIG_AWAIT(rig.scanned);
     ck_assert_str_eq(rig_take(true), "1:FAILED(history) ");
-    WAIT_UNTIL(!reader_status(rig.reader).problem[0]);
+    WAIT_UNTIL(!batch_queue_status(reader_batches(rig.reader)).problem[0]);
     ck_assert_int_eq(test_count(sandbox_read("reader.log"), "cannot read"), _i > 0);
 }
 END_TEST
@@ -249,10 +251,10 @@ START_TEST(a_backlog_larger_than_the_queue_arrives_whole_or_can_be_abandoned)
     };
 
     start_on_a_large_backlog(FILES);
-    ck_assert(!reader_status(rig.reader).caught_up);
+    ck_assert(!batch_queue_status(reader_batches(rig.reader)).caught_up);
     if (_i == 0) {
         rig_catch_up();
-        ck_assert_int_eq(reader_status(rig.reader).files, FILES);
+        ck_assert_int_eq(batch_queue_status(reader_batches(rig.reader)).files, FILES);
         ck_assert_uint_eq(rig.snapshots, FILES);
     }
 }
