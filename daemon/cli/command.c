@@ -66,6 +66,12 @@ enum exit_status usage_error(const struct command *command, const char *format, 
     return EXIT_USAGE;
 }
 
+enum exit_status command_failed(const struct error *err)
+{
+    log_error("%s", err->text);
+    return EXIT_FAILED;
+}
+
 /* A misplaced argument may be a URL, which must not be shown. */
 static struct label safe_word(const char *word)
 {

@@ -57,6 +57,8 @@ enum exit_status command_main(int argc, char **argv);
 /* Says what is wrong, points to the command's --help, and returns EXIT_USAGE. */
 enum exit_status usage_error(const struct command *command, const char *format, ...) PRINTF_LIKE(2);
 
+/* Logs the error, and returns EXIT_FAILED. */
+enum exit_status command_failed(const struct error *err);
 /* Loads the file that -c names, or the default one. Prints its errors and warnings to stderr, and
  * returns NULL if there were errors. */
 struct settings *command_settings(const struct arguments *arguments, enum settings_scope scope);

@@ -1,6 +1,5 @@
 /* test.c - `jobherald test`: posts one marked message to each destination, all at once, and says
  * how each answered. It tries once, and touches no state. */
-#include <ev.h>
 #include <inttypes.h>
 #include <pwd.h>
 #include <time.h>
@@ -10,53 +9,54 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/terminal.h"
+#include "common/thread.h"
 #include "deliver/recipients.h"
 #include "model/event.h"
 #include "transport/http.h"
 
+/* One destination's test, which runs in a thread of its own. */
 struct test {
     const struct settings *settings;
-    struct ev_loop *loop;
     const char *login; /* whom a message for one owner goes to; NULL if unknown */
-    size_t unanswered;
-    bool failed;
-};
-
-struct test_post {
-    struct test *test;
-    const struct destination_settings *destination;
+    const struct destination_settings *destination; /* NULL if it is not to be tested */
     const struct destination_type *type;
-    void *connection;
-    bool looking_up;
+    pthread_t thread;
+    bool passed;
 };
 
-static void report(struct test_post *post, bool passed, const char *remedy, char *text)
+PRINTF_LIKE(3)
+static void report(const struct test *test, const char *remedy, const char *format, ...)
 {
-    struct test *test = post->test;
     bool colour = terminal_wants_colour(stdout);
-    const char *paint = passed ? COLOUR_GREEN : COLOUR_RED;
+    const char *paint = test->passed ? COLOUR_GREEN : COLOUR_RED;
+    char text[1024];
 
-    printf("%s (%s): %s%s%s, %s\n", post->destination->name, post->type->rules.name,
-           colour ? paint : "", passed ? "ok" : "FAILED", colour ? COLOUR_OFF : "", text);
-    if (remedy)
-        printf("  %s\n", remedy);
+    FORMAT_INTO(text, format);
+    printf("%s (%s): %s%s%s, %s%s%s\n", test->destination->name, test->type->rules.name,
+           colour ? paint : "", test->passed ? "ok" : "FAILED", colour ? COLOUR_OFF : "", text,
+           remedy ? "\n  " : "", remedy ? remedy : "");
     fflush(stdout);
-    free(text);
-    test->failed |= !passed;
-    if (--test->unanswered == 0)
-        ev_break(test->loop, EVBREAK_ALL);
 }
 
-static void send_request(const struct test_post *post, struct request request)
+/* `found` is NULL unless the request is a look-up. */
+static struct answer ask(const struct test *test, struct request request, struct label *found)
 {
-    post->type->transport->send(post->connection, &request, post->destination);
+    const struct destination_type *type = test->type;
+    struct response response =
+        type->transport->send(&request, test->destination, &(atomic_bool){false});
+    struct answer answer =
+        found ? type->addressing->judge_lookup(test->destination, &response, time(NULL), found)
+              : type->judge(test->destination, &response, time(NULL));
+
     request_free(&request);
+    strings_free(&response.texts);
+    return answer;
 }
 
 /* `id` is the recipient's, or NULL. */
-static void send_message(const struct test_post *post, const char *id)
+static void send_message(struct test *test, const char *id)
 {
-    const char *name = post->destination->name;
+    const char *name = test->destination->name;
     struct label occasion = label_printf("%" PRId64 " %ld", clock_wall_ms(), (long)getpid());
     struct event event = event_of_subject(EVENT_TEST, NULL, name, occasion.text);
     char *hint =
@@ -64,155 +64,124 @@ static void send_message(const struct test_post *post, const char *id)
 
     event.observed_at = time(NULL);
     event.text = (struct event_text){"this is a test message from jobherald", .hints = hint};
-    send_request(post, post->type->render(&(struct post){
-                           .destination = post->destination,
-                           .id = hash128_hex(&event.id).text,
-                           .events = &(struct event_list){(struct event *[]){&event}, 1},
-                           .people = &(struct person){post->test->login, id},
-                           .people_count = id != NULL,
-                           .now = event.observed_at,
-                       }));
+
+    struct request request = test->type->render(&(struct post){
+        .destination = test->destination,
+        .id = hash128_hex(&event.id).text,
+        .events = &(struct event_list){(struct event *[]){&event}, 1},
+        .people = &(struct person){test->login, id},
+        .people_count = id != NULL,
+        .now = event.observed_at,
+    });
+    struct answer answer = ask(test, request, NULL);
+
+    test->passed = answer.verdict == VERDICT_ACCEPTED;
+    report(test, test->passed ? test->type->test_note : answer.remedy, "%s%s", answer.text,
+           test->passed && test->type->transport->prints ? " above" : "");
     free(hint);
 }
 
-static void response_cb(void *context, const struct response *response)
+static void look_up_and_send(struct test *test, const char *email)
 {
-    struct test_post *post = context;
-    const struct destination_type *type = post->type;
-    bool looked_up = post->looking_up;
     struct label id;
     struct answer answer =
-        looked_up ? type->addressing->judge_lookup(post->destination, response, time(NULL), &id)
-                  : type->judge(post->destination, response, time(NULL));
+        ask(test, test->type->addressing->lookup_request(test->destination, email), &id);
 
-    post->looking_up = false;
-    if (looked_up && answer.verdict == VERDICT_ACCEPTED)
-        send_message(post, id.text);
-    else if (looked_up)
-        report(post, false, answer.remedy,
-               xasprintf("looking up %s: %s", post->test->login, answer.text));
-    else if (answer.verdict == VERDICT_ACCEPTED)
-        report(post, true, type->test_note,
-               xasprintf("%s%s", answer.text, type->transport->prints ? " above" : ""));
+    if (answer.verdict == VERDICT_ACCEPTED)
+        send_message(test, id.text);
     else
-        report(post, false, answer.remedy, xstrdup(answer.text));
+        report(test, answer.remedy, "looking up %s: %s", test->login, answer.text);
 }
 
-static void send_to_owner(struct test_post *post)
+static void *run_test(void *context)
 {
-    const struct test *test = post->test;
-    const struct addressing *addressing = post->type->addressing;
-    struct address address = recipients_address(test->settings, post->destination, test->login);
+    struct test *test = context;
+    bool to_owner = test->type->rules.grouping == GROUPING_PER_OWNER;
+    struct address address = {0};
 
-    post->looking_up = address.look_up != NULL;
-    if (address.id)
-        send_message(post, address.id);
+    if (to_owner)
+        address = recipients_address(test->settings, test->destination, test->login);
+    if (address.id || !to_owner)
+        send_message(test, address.id);
     else if (address.look_up)
-        send_request(post, addressing->lookup_request(post->destination, address.look_up));
+        look_up_and_send(test, address.look_up);
     else if (!test->login)
-        report(post, false, "Name a login with --user.", xstrdup("nobody to message"));
+        report(test, "Name a login with --user.", "nobody to message");
     else
-        report(post, false,
+        report(test,
                "Name another login with --user, add a [user] section, or give the destination a "
                "pattern such as email = {user}@example.org.",
-               xasprintf("no %s for %s", addressing->needs, test->login));
+               "no %s for %s", test->type->addressing->needs, test->login);
     free(address.id);
     free(address.look_up);
-}
-
-static const struct destination_settings *find_named(const struct settings *settings,
-                                                     const char *name)
-{
-    for (size_t i = 0; i < settings->destination_count; i++)
-        if (strcasecmp(settings->destinations[i].name, name) == 0)
-            return &settings->destinations[i];
     return NULL;
 }
 
-static bool is_chosen(const struct settings *settings, const struct strings *names,
-                      const struct destination_settings *destination)
+/* Gives the test of the destination with this name its destination. */
+static enum exit_status choose(struct test *tests, const struct settings *settings,
+                               const char *name)
 {
-    for (size_t i = 0; i < names->count; i++)
-        if (find_named(settings, names->items[i]) == destination)
-            return true;
-    return names->count == 0;
-}
+    struct buffer known = {0};
 
-static void post_to_all(struct test *test, const struct strings *names)
-{
-    const struct settings *settings = test->settings;
-    struct test_post *posts = xcalloc(settings->destination_count + 1, sizeof(*posts));
-    size_t count = 0;
-
+    for (size_t i = 0; i < settings->destination_count; i++) {
+        if (strcasecmp(settings->destinations[i].name, name) == 0) {
+            tests[i].destination = &settings->destinations[i];
+            return EXIT_FINE;
+        }
+    }
     for (size_t i = 0; i < settings->destination_count; i++)
-        if (is_chosen(settings, names, &settings->destinations[i]))
-            posts[count++] = (struct test_post){test, .destination = &settings->destinations[i]};
-    test->unanswered = count;
-    for (struct test_post *post = posts; post < posts + count; post++) {
-        post->type = destination_type_of(post->destination);
-        post->connection = post->type->transport->open(test->loop, response_cb, post);
-        if (post->type->rules.grouping == GROUPING_PER_OWNER)
-            send_to_owner(post);
-        else
-            send_message(post, NULL);
-    }
-    if (test->unanswered > 0)
-        ev_run(test->loop, 0);
-    for (size_t i = 0; i < count; i++)
-        posts[i].type->transport->close(posts[i].connection);
-    free(posts);
+        buffer_add_item(&known, ", ", settings->destinations[i].name);
+    /* A URL given in place of a name is a secret, and is not repeated. */
+    usage_error(&test_command, "no destination is named \"%s\"; the settings have: %s",
+                strstr(name, "://") ? "(a URL)" : name, buffer_text(&known));
+    buffer_free(&known);
+    return EXIT_USAGE;
 }
 
-static enum exit_status check_names(const struct settings *settings, const struct strings *names)
-{
-    for (size_t i = 0; i < names->count; i++) {
-        struct buffer known = {0};
-
-        if (find_named(settings, names->items[i]))
-            continue;
-        for (size_t j = 0; j < settings->destination_count; j++)
-            buffer_add_item(&known, ", ", settings->destinations[j].name);
-        /* A URL given in place of a name is a secret, and is not repeated. */
-        usage_error(&test_command, "no destination is named \"%s\"; the settings have: %s",
-                    strstr(names->items[i], "://") ? "(a URL)" : names->items[i],
-                    buffer_text(&known));
-        buffer_free(&known);
-        return EXIT_USAGE;
-    }
-    return EXIT_FINE;
-}
-
-static enum exit_status test_destinations(const struct settings *settings,
-                                          const struct arguments *arguments)
+static enum exit_status run_tests(struct test *tests, const struct settings *settings,
+                                  const struct arguments *arguments)
 {
     const struct passwd *caller = arguments->user ? NULL : getpwuid(getuid());
     char *login = xstrdup(caller ? caller->pw_name : arguments->user);
-    struct test test = {.settings = settings, .loop = ev_loop_new(EVFLAG_AUTO), .login = login};
-    struct error err = {"cannot create an event loop"};
+    enum exit_status status = EXIT_FINE;
 
-    if (test.loop && http_start_library(&err) == 0) {
-        post_to_all(&test, &arguments->operands);
-    } else {
-        log_error("%s", err.text);
-        test.failed = true;
+    for (size_t i = 0; i < settings->destination_count; i++) {
+        const struct destination_settings *destination = &settings->destinations[i];
+
+        if (!tests[i].destination && arguments->operands.count > 0)
+            continue;
+        tests[i] =
+            (struct test){settings, login, destination, .type = destination_type_of(destination)};
+        if (thread_start(&tests[i].thread, run_test, &tests[i]) != 0)
+            run_test(&tests[i]);
     }
-    if (test.loop)
-        ev_loop_destroy(test.loop);
+    for (size_t i = 0; i < settings->destination_count; i++) {
+        if (tests[i].thread)
+            pthread_join(tests[i].thread, NULL);
+        if (tests[i].destination && !tests[i].passed)
+            status = EXIT_FAILED;
+    }
     free(login);
-    return test.failed ? EXIT_FAILED : EXIT_FINE;
+    return status;
 }
 
 static enum exit_status run(const struct arguments *arguments)
 {
     struct settings *settings = command_settings(arguments, SETTINGS_FULL);
+    struct error err;
 
     if (!settings)
         return EXIT_USAGE;
 
-    enum exit_status status = check_names(settings, &arguments->operands);
+    struct test *tests = xcalloc(settings->destination_count, sizeof(*tests));
+    enum exit_status status = EXIT_FINE;
 
+    for (size_t i = 0; i < arguments->operands.count && status == EXIT_FINE; i++)
+        status = choose(tests, settings, arguments->operands.items[i]);
     if (status == EXIT_FINE)
-        status = test_destinations(settings, arguments);
+        status = http_start_library(&err) == 0 ? run_tests(tests, settings, arguments)
+                                               : command_failed(&err);
+    free(tests);
     settings_destroy(settings);
     return status;
 }

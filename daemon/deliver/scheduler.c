@@ -2,18 +2,17 @@
  * later one. */
 #include "deliver/scheduler.h"
 
-#include <time.h>
 #include <utlist.h>
 
 #include "deliver/answers.h"
 #include "deliver/pacing.h"
 #include "deliver/recipients.h"
+#include "transport/transfer.h"
 
 /* One destination. An attempt moves from `planned` to `sent` to `answered`. */
 struct destination_queue {
-    struct scheduler *scheduler;
     const struct destination_settings *destination;
-    void *connection;
+    struct transfer *transfer; /* of `sent` */
     struct attempt *planned;
     struct attempt *sent;
     struct attempt *answered;
@@ -24,18 +23,16 @@ struct destination_queue {
 };
 
 struct scheduler {
-    struct ev_loop *loop;
     struct destination_queue *queues;
     bool reconfigured; /* the store has yet to hear of the settings */
-    void (*wake)(void *context);
-    void *context;
+    struct waker waker;
 };
 
-struct scheduler *scheduler_create(struct ev_loop *loop, void (*wake)(void *context), void *context)
+struct scheduler *scheduler_create(struct waker waker)
 {
     struct scheduler *scheduler = xcalloc(1, sizeof(*scheduler));
 
-    *scheduler = (struct scheduler){.loop = loop, .wake = wake, .context = context};
+    scheduler->waker = waker;
     return scheduler;
 }
 
@@ -52,7 +49,7 @@ static void queues_destroy(struct destination_queue *queue)
 {
     for (struct destination_queue *next; queue; queue = next) {
         next = queue->next;
-        destination_type_of(queue->destination)->transport->close(queue->connection);
+        transfer_destroy(queue->transfer);
         attempt_destroy(queue->planned);
         attempt_destroy(queue->sent);
         attempt_destroy(queue->answered);
@@ -67,25 +64,8 @@ void scheduler_destroy(struct scheduler *scheduler)
     free(scheduler);
 }
 
-static void response_cb(void *context, const struct response *response)
-{
-    struct destination_queue *queue = context;
-    const struct destination_type *type = destination_type_of(queue->destination);
-    struct attempt *attempt = queue->answered = queue->sent;
-
-    queue->sent = NULL;
-    attempt->answer = attempt->looking_up
-                          ? type->addressing->judge_lookup(queue->destination, response, time(NULL),
-                                                           &attempt->found_id)
-                          : type->judge(queue->destination, response, time(NULL));
-    if (queue->reloaded && attempt->answer.verdict == VERDICT_BLOCKED)
-        attempt->answer.verdict = VERDICT_RETRY;
-    queue->scheduler->wake(queue->scheduler->context);
-}
-
 /* Takes the destination's queue out of `list`, or makes one. */
-static struct destination_queue *take_queue(struct scheduler *scheduler,
-                                            struct destination_queue **list,
+static struct destination_queue *take_queue(struct destination_queue **list,
                                             const struct destination_settings *destination)
 {
     struct destination_queue *queue;
@@ -97,11 +77,7 @@ static struct destination_queue *take_queue(struct scheduler *scheduler,
             return queue;
         }
     }
-    queue = xcalloc(1, sizeof(*queue));
-    queue->scheduler = scheduler;
-    queue->connection =
-        destination_type_of(destination)->transport->open(scheduler->loop, response_cb, queue);
-    return queue;
+    return xcalloc(1, sizeof(*queue));
 }
 
 void scheduler_configure(struct scheduler *scheduler, const struct settings *settings)
@@ -110,7 +86,7 @@ void scheduler_configure(struct scheduler *scheduler, const struct settings *set
 
     scheduler->queues = NULL;
     for (size_t i = 0; i < settings->destination_count; i++) {
-        struct destination_queue *queue = take_queue(scheduler, &old, &settings->destinations[i]);
+        struct destination_queue *queue = take_queue(&old, &settings->destinations[i]);
 
         queue->destination = &settings->destinations[i];
         queue->reloaded = true;
@@ -121,9 +97,28 @@ void scheduler_configure(struct scheduler *scheduler, const struct settings *set
     scheduler->reconfigured = true;
 }
 
+static void judge_response(struct destination_queue *queue, int64_t now)
+{
+    const struct destination_type *type = destination_type_of(queue->destination);
+    const struct response *response = transfer_response(queue->transfer);
+    struct attempt *attempt = queue->answered = queue->sent;
+
+    attempt->answer =
+        attempt->looking_up
+            ? type->addressing->judge_lookup(queue->destination, response, now, &attempt->found_id)
+            : type->judge(queue->destination, response, now);
+    if (queue->reloaded && attempt->answer.verdict == VERDICT_BLOCKED)
+        attempt->answer.verdict = VERDICT_RETRY;
+    transfer_destroy(queue->transfer);
+    queue->transfer = NULL;
+    queue->sent = NULL;
+}
+
 void scheduler_apply_answers(struct scheduler *scheduler, struct cycle *cycle)
 {
     for (struct destination_queue *queue = scheduler->queues; queue; queue = queue->next) {
+        if (queue->sent && transfer_response(queue->transfer))
+            judge_response(queue, cycle->now);
         if (!queue->answered)
             continue;
 
@@ -272,8 +267,9 @@ void scheduler_end_cycle(struct scheduler *scheduler, bool committed)
         queue->sent = queue->planned;
         queue->planned = NULL;
         queue->reloaded = false;
-        destination_type_of(queue->destination)
-            ->transport->send(queue->connection, &queue->sent->request, queue->destination);
+        queue->transfer =
+            transfer_start(destination_type_of(queue->destination)->transport,
+                           &queue->sent->request, queue->destination, scheduler->waker);
     }
     scheduler->reconfigured = scheduler->reconfigured && !committed;
 }

@@ -2,14 +2,13 @@
  * slow one delays no other. All that must survive a crash is in the store, not here. */
 #pragma once
 
+#include "common/thread.h"
 #include "deliver/cycle_context.h"
 
 struct scheduler;
-struct ev_loop;
 
-/* `wake` asks for a cycle, when an answer has come. */
-struct scheduler *scheduler_create(struct ev_loop *loop, void (*wake)(void *context),
-                                   void *context);
+/* It wakes the loop when an answer has come. */
+struct scheduler *scheduler_create(struct waker waker);
 /* Accepts NULL. */
 void scheduler_destroy(struct scheduler *scheduler);
 

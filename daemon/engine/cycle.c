@@ -30,8 +30,7 @@ struct engine {
     struct scheduler *scheduler;
     struct watch *watches;
     struct queue_clock clock;
-    void (*wake)(void *context);
-    void *context;
+    struct waker waker;
 
     int64_t started_at;
     char *reload_error;
@@ -85,19 +84,17 @@ static void adopt(struct engine *engine, struct settings *settings)
     engine->unsaved = true;
 }
 
-struct engine *engine_create(struct ev_loop *loop, struct settings *settings,
-                             void (*wake)(void *context), void *context, struct error *err)
+struct engine *engine_create(struct settings *settings, struct waker waker, struct error *err)
 {
     struct engine *engine = xcalloc(1, sizeof(*engine));
 
-    engine->wake = wake;
-    engine->context = context;
+    engine->waker = waker;
     engine->started_at = clock_wall_ms() / SECOND_MS;
     engine->store = store_open(settings->state_dir, err);
     if (engine->store) {
         engine->clock = queue_clock_load(engine->store);
         if (store_check(engine->store, err) == 0 && http_start_library(err) == 0)
-            engine->scheduler = scheduler_create(loop, wake, context);
+            engine->scheduler = scheduler_create(waker);
     }
     if (!engine->scheduler) {
         settings_destroy(settings);
@@ -244,7 +241,7 @@ int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct err
 
     int result = 0;
     for (struct watch *watch = engine->watches; watch; watch = watch->next)
-        result |= watch_end_cycle(watch, &cycle, engine->wake, engine->context, err);
+        result |= watch_end_cycle(watch, &cycle, engine->waker, err);
     if (result < 0)
         return -1;
     return next_ms == INT64_MAX ? next_ms : MAX(next_ms - queue_clock_now_ms(&engine->clock), 0);

@@ -2,15 +2,14 @@
  * commit, and only then send. It knows nothing of timers or signals. */
 #pragma once
 
+#include "common/thread.h"
 #include "settings/settings.h"
 #include "store/store.h"
 
 struct engine;
-struct ev_loop;
 
-/* Takes over `settings`, also on failure. `wake` asks for a cycle soon, from any thread. */
-struct engine *engine_create(struct ev_loop *loop, struct settings *settings,
-                             void (*wake)(void *context), void *context, struct error *err);
+/* Takes over `settings`, also on failure.  */
+struct engine *engine_create(struct settings *settings, struct waker waker, struct error *err);
 /* Accepts NULL. */
 void engine_destroy(struct engine *engine);
 

@@ -192,7 +192,7 @@ int loop_run(struct settings *settings, reload_f *reload, void *context)
         return -1;
     }
     start_watchers(&main_loop);
-    main_loop.engine = engine_create(main_loop.loop, settings, wake, &main_loop, &err);
+    main_loop.engine = engine_create(settings, (struct waker){wake, &main_loop}, &err);
     if (!main_loop.engine || engine_run_cycle(main_loop.engine, CYCLE_WOKEN, &err) < 0) {
         log_error("%s", err.text);
         main_loop.result = -1;

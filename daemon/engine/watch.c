@@ -11,7 +11,8 @@ struct watch *watch_create(const struct watch_settings *settings, int64_t now_ms
 {
     struct watch *watch = xcalloc(1, sizeof(*watch));
 
-    watch->settings = watch_settings_copy(settings);
+    watch->settings = *settings;
+    settings_own_section(SECTION_WATCH, &watch->settings);
     watch->started_ms = now_ms;
     watch->captured_ms = UNKNOWN;
     watch->unreadable_ms = UNKNOWN;
@@ -24,7 +25,7 @@ void watch_destroy(struct watch *watch)
     reader_destroy(watch->reader);
     batches_free(watch->pending);
     strings_free(&watch->unknown_states);
-    watch_settings_free(&watch->settings);
+    settings_free_section(SECTION_WATCH, &watch->settings);
     free(watch);
 }
 
@@ -55,11 +56,11 @@ static void restore_cb(void *reader, const char *path, const struct cursor *curs
     reader_restore(reader, path, cursor, problem);
 }
 
-static int start_reader(struct watch *watch, struct store *store, void (*wake)(void *context),
-                        void *context, struct error *err)
+static int start_reader(struct watch *watch, struct store *store, struct waker waker,
+                        struct error *err)
 {
     int64_t cutoff_ms = watch->source.scanned ? UNKNOWN : watch->source.cutoff_ms;
-    struct reader *reader = reader_create(&watch->settings, cutoff_ms, wake, context);
+    struct reader *reader = reader_create(&watch->settings, cutoff_ms, waker);
 
     cursors_each(store, watch->source.id, restore_cb, reader);
     if (store_check(store, err) < 0 || reader_start(reader, err) < 0) {
@@ -71,11 +72,11 @@ static int start_reader(struct watch *watch, struct store *store, void (*wake)(v
     return 0;
 }
 
-int watch_end_cycle(struct watch *watch, const struct cycle *cycle, void (*wake)(void *context),
-                    void *context, struct error *err)
+int watch_end_cycle(struct watch *watch, const struct cycle *cycle, struct waker waker,
+                    struct error *err)
 {
     if (!watch->reader)
-        return start_reader(watch, cycle->store, wake, context, err);
+        return start_reader(watch, cycle->store, waker, err);
 
     batches_free(watch->pending);
     watch->pending = NULL;

@@ -1,5 +1,5 @@
 /* watch.h - the loop's side of one [watch]: its reader, and the batches that await a commit.
- * Readings are kept until they are on disk, so a full disk loses nothing, even of a file that is
+ * Batches are kept until they are on disk, so a full disk loses nothing, even of a file that is
  * overwritten meanwhile. */
 #pragma once
 
@@ -34,6 +34,6 @@ void watch_destroy(struct watch *watch);
 /* Brings what the reader has found into the cycle. */
 void watch_ingest(struct watch *watch, struct cycle *cycle, bool routine_too);
 
-/* After that cycle has committed. Starts the reader if it is not running; it will call `wake`. */
-int watch_end_cycle(struct watch *watch, const struct cycle *cycle, void (*wake)(void *context),
-                    void *context, struct error *err);
+/* After that cycle has committed. Starts the reader if it is not running. */
+int watch_end_cycle(struct watch *watch, const struct cycle *cycle, struct waker waker,
+                    struct error *err);

@@ -75,14 +75,22 @@ void settings_add_default_route(struct settings *settings)
         strings_add(&route->to, settings->destinations[i].name);
 }
 
+void settings_own_section(enum section_type type, void *copy)
+{
+    *(char **)copy = xstrdup(*(char **)copy);
+    setting_copy_all(type, copy);
+}
+
+void settings_free_section(enum section_type type, void *section)
+{
+    free(*(char **)section);
+    setting_free_all(type, section);
+}
+
 static void free_sections(enum section_type type, void *array, size_t count, size_t size)
 {
-    for (size_t i = 0; i < count; i++) {
-        void *object = (char *)array + i * size;
-
-        free(*(char **)object);
-        setting_free_all(type, object);
-    }
+    for (size_t i = 0; i < count; i++)
+        settings_free_section(type, (char *)array + i * size);
     free(array);
 }
 
@@ -123,22 +131,6 @@ const struct user_settings *settings_find_user(const struct settings *settings, 
         if (text_equal(settings->users[i].name, login))
             return &settings->users[i];
     return NULL;
-}
-
-struct watch_settings watch_settings_copy(const struct watch_settings *watch)
-{
-    struct watch_settings copy = *watch;
-
-    copy.name = xstrdup(watch->name);
-    setting_copy_all(SECTION_WATCH, &copy);
-    return copy;
-}
-
-void watch_settings_free(struct watch_settings *watch)
-{
-    free(watch->name);
-    watch->name = NULL;
-    setting_free_all(SECTION_WATCH, watch);
 }
 
 bool watch_settings_equal(const struct watch_settings *first, const struct watch_settings *second)

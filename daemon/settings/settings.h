@@ -169,7 +169,7 @@ const struct destination_settings *settings_find_destination(const struct settin
                                                              const char *name);
 const struct user_settings *settings_find_user(const struct settings *settings, const char *login);
 
-/* A deep copy, for a thread that may outlive the settings. */
-struct watch_settings watch_settings_copy(const struct watch_settings *watch);
-void watch_settings_free(struct watch_settings *watch);
+/* Makes a plain copy of a named section a deep one, for a thread that may outlive the settings. */
+void settings_own_section(enum section_type type, void *copy);
+void settings_free_section(enum section_type type, void *section);
 bool watch_settings_equal(const struct watch_settings *first, const struct watch_settings *second);

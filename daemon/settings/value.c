@@ -352,7 +352,7 @@ void setting_copy_all(enum section_type section, void *object)
         void *member = (char *)object + setting->offset;
         if (is_list(setting->type))
             *(struct strings *)member = strings_copy(member);
-        else if (is_text(setting->type))
+        else if (is_text(setting->type) && setting->type != SETTING_URL_FILE) /* shares url's */
             *(char **)member = xstrdup(*(char **)member);
     }
 }

@@ -1,8 +1,8 @@
-/* transport.h - how a request reaches a destination, without blocking the loop.
+/* transport.h - how a request reaches a destination.
  * Requests and responses are plain data, so that what builds and judges them stays pure. */
 #pragma once
 
-#include <stdlib.h>
+#include <stdatomic.h>
 
 #include "settings/settings.h"
 
@@ -19,23 +19,16 @@ struct response {
     const char *body;        /* its first few KB; never NULL; may echo secrets */
     const char *retry_after; /* the header's value, or NULL */
     const char *failure;     /* with no answer: why, free of secrets */
-    const char *remedy;      /* and what to try, or NULL */
+    const char *remedy;      /* and what to try, a static sentence; or NULL */
     bool never_sent;         /* with no answer: the service cannot have seen the request */
+    struct strings texts;    /* owns whatever of those is not static; the receiver frees it */
 };
 
-/* The response lives until the call returns, which may send the next request. */
-typedef void response_f(void *context, const struct response *response);
-
-struct ev_loop;
-
-/* Each destination has a connection of its own, which carries one request at a time. */
 struct transport {
-    void *(*open)(struct ev_loop *loop, response_f *done, void *context);
-    /* Copies what it needs. The request may be on its way before this returns. `done` is called
-     * once, from the loop and never from this call, unless the connection is closed first. */
-    void (*send)(void *connection, const struct request *request,
-                 const struct destination_settings *destination);
-    void (*close)(void *connection);
+    /* Blocks until the request is answered or has failed, so the daemon calls it through
+     * transfer.h. It may give up once `unwanted` is set. */
+    struct response (*send)(const struct request *request,
+                            const struct destination_settings *destination, atomic_bool *unwanted);
     bool prints; /* whoever runs us sees the message itself */
 };
 

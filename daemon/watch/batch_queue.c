@@ -31,11 +31,10 @@ struct batch_queue {
     struct batch_list held; /* routine batches */
     bool announced;         /* the loop was woken, and has not taken since */
     struct reader_status status;
-    void (*wake)(void *context);
-    void *context;
+    struct waker waker;
 };
 
-struct batch_queue *batch_queue_create(void (*wake)(void *context), void *context)
+struct batch_queue *batch_queue_create(struct waker waker)
 {
     struct batch_queue *batches = xcalloc(1, sizeof(*batches));
 
@@ -43,8 +42,7 @@ struct batch_queue *batch_queue_create(void (*wake)(void *context), void *contex
     atomic_init(&batches->stopped, false);
     pthread_mutex_init(&batches->lock, NULL);
     pthread_cond_init(&batches->room, NULL);
-    batches->wake = wake;
-    batches->context = context;
+    batches->waker = waker;
     return batches;
 }
 
@@ -91,8 +89,8 @@ static void release_path(struct batch_queue *batches, const char *path)
 
 static void wake_loop(const struct batch_queue *batches)
 {
-    if (batches->wake && !batches->stopped)
-        batches->wake(batches->context);
+    if (!batches->stopped)
+        batches->waker.wake(batches->waker.context);
 }
 
 static void announce(struct batch_queue *batches)

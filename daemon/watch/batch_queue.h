@@ -2,6 +2,7 @@
  * is a bounded queue of batches, the status, and the order to stop. Nothing else is shared. */
 #pragma once
 
+#include "common/thread.h"
 #include "watch/batch.h"
 
 struct batch_queue;
@@ -26,7 +27,7 @@ enum urgency {
     URGENCY_FRESH,   /* wakes the loop at once */
 };
 
-struct batch_queue *batch_queue_create(void (*wake)(void *context), void *context);
+struct batch_queue *batch_queue_create(struct waker waker);
 void batch_queue_destroy(struct batch_queue *batches);
 
 /* For the thread. */
@@ -46,5 +47,5 @@ void batch_queue_note_idle(struct batch_queue *batches);
  * batches are not taken pauses. Routine ones show only more of the same states. */
 struct batch *batch_queue_take(struct batch_queue *batches, bool routine_too);
 struct reader_status batch_queue_status(struct batch_queue *batches);
-/* `wake` is not called once this has returned. */
+/* The loop is not woken once this has returned. */
 void batch_queue_stop(struct batch_queue *batches);

@@ -3,8 +3,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -30,13 +28,13 @@ struct reader {
 };
 
 struct reader *reader_create(const struct watch_settings *settings, int64_t cutoff_ms,
-                             void (*wake)(void *context), void *context)
+                             struct waker waker)
 {
     struct reader *reader = xcalloc(1, sizeof(*reader));
 
     reader->stop_fd = reader->done_fd = -1;
     atomic_init(&reader->owners, 1);
-    reader_state_init(&reader->state, settings, cutoff_ms, batch_queue_create(wake, context));
+    reader_state_init(&reader->state, settings, cutoff_ms, batch_queue_create(waker));
     reader_state_publish(&reader->state);
     return reader;
 }
@@ -129,20 +127,6 @@ static void *thread_main(void *context)
     return NULL;
 }
 
-/* A new thread inherits the signal mask, and signals are for the loop. */
-static int start_thread(struct reader *reader)
-{
-    sigset_t all;
-    sigset_t before;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-
-    int error = pthread_create(&reader->thread, NULL, thread_main, reader);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return error;
-}
-
 int reader_start(struct reader *reader, struct error *err)
 {
     reader_state_publish(&reader->state);
@@ -150,7 +134,9 @@ int reader_start(struct reader *reader, struct error *err)
     reader->done_fd = eventfd(0, EFD_CLOEXEC);
     reader->owners++;
 
-    int error = reader->stop_fd < 0 || reader->done_fd < 0 ? errno : start_thread(reader);
+    int error = reader->stop_fd < 0 || reader->done_fd < 0
+                    ? errno
+                    : thread_start(&reader->thread, thread_main, reader);
     if (error) {
         reader->owners--;
         return error_set(err, "cannot start a thread to read %s: %s",

@@ -16,10 +16,10 @@
 struct reader;
 
 /* Copies `settings`. Until a BATCH_SCANNED, files modified before `cutoff_ms` (Unix time) are
- * history; UNKNOWN means that the first scan is over. The thread calls `wake` when batches should
+ * history; UNKNOWN means that the first scan is over. The thread wakes the loop when batches should
  * be taken soon, and when its problem changes. */
 struct reader *reader_create(const struct watch_settings *settings, int64_t cutoff_ms,
-                             void (*wake)(void *context), void *context);
+                             struct waker waker);
 
 /* Before reader_start: a file as the store remembers it. */
 void reader_restore(struct reader *reader, const char *path, const struct cursor *cursor,
@@ -31,5 +31,5 @@ int reader_start(struct reader *reader, struct error *err);
 struct batch_queue *reader_batches(const struct reader *reader);
 
 /* Stops the thread, waiting only a moment: one that is stuck cleans up after itself if it ever
- * returns. `wake` is not called once this has returned. Accepts NULL. */
+ * returns. The loop is not woken once this has returned. Accepts NULL. */
 void reader_destroy(struct reader *reader);

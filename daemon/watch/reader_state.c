@@ -18,7 +18,7 @@ void reader_state_init(struct reader_state *state, const struct watch_settings *
                        int64_t cutoff_ms, struct batch_queue *batches)
 {
     *state = (struct reader_state){
-        .settings = watch_settings_copy(settings),
+        .settings = *settings,
         .batches = batches,
         .changes = INOTIFY_NONE,
         .stream = stream_create(),
@@ -27,6 +27,7 @@ void reader_state_init(struct reader_state *state, const struct watch_settings *
         .cutoff_ms = cutoff_ms,
         .extra_scan_at = INT64_MAX,
     };
+    settings_own_section(SECTION_WATCH, &state->settings);
 }
 
 void reader_state_free(struct reader_state *state)
@@ -39,7 +40,7 @@ void reader_state_free(struct reader_state *state)
     buffer_free(&state->append_path);
     strings_free(&state->new_directories);
     strings_free(&state->unreadable_directories);
-    watch_settings_free(&state->settings);
+    settings_free_section(SECTION_WATCH, &state->settings);
 }
 
 int64_t reader_state_poll_interval(const struct reader_state *state)

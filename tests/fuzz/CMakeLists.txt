@@ -16,7 +16,7 @@ file(GLOB SOURCES CONFIGURE_DEPENDS ${ROOT}/common/*.c ${ROOT}/daemon/model/*.c
      ${ROOT}/daemon/settings/*.c ${ROOT}/daemon/transport/*.c ${ROOT}/daemon/destination/*.c)
 add_library(fuzzed STATIC ${SOURCES})
 target_include_directories(fuzzed PUBLIC ${ROOT} ${ROOT}/daemon)
-target_link_libraries(fuzzed PUBLIC PkgConfig::LIBS ev)
+target_link_libraries(fuzzed PUBLIC PkgConfig::LIBS)
 
 foreach(subject capture settings)
   add_executable(${subject}_fuzz ${subject}_fuzz.c)

@@ -11,6 +11,7 @@
 #include "store/open.h"
 #include "support/sandbox.h"
 #include "support/test_main.h"
+#include <semaphore.h>
 
 #define START_MS INT64_C(1800000000000)
 
@@ -23,9 +24,8 @@ static struct {
     struct settings *settings;
     struct scheduler *scheduler;
     struct destination_type type; /* the real one, but for its transport */
-    response_f *done;
-    void *done_context;
-    const char *sent; /* the body that awaits its answer */
+    sem_t answered;
+    long last_status;
     int64_t now_ms;
     long status;         /* what the service answers */
     const char *rejects; /* a body that holds this gets a 400 */
@@ -39,28 +39,25 @@ static struct {
     int post_count;
 } rig;
 
-static void *open_fake(struct ev_loop *loop, response_f *done, void *context)
+static struct response send_fake(const struct request *request,
+                                 const struct destination_settings *destination,
+                                 atomic_bool *unwanted)
 {
-    (void)loop;
-    rig.done = done;
-    rig.done_context = context;
-    return NULL;
-}
+    bool rejected = rig.rejects && strstr(request->body, rig.rejects);
 
-static void send_fake(void *connection, const struct request *request,
-                      const struct destination_settings *destination)
-{
-    (void)connection;
     (void)destination;
-    rig.sent = request->body;
+    (void)unwanted;
+    rig.last_status = rejected ? 400 : rig.status;
+    return (struct response){.status = rig.last_status, .body = rejected ? "invalid_blocks" : "ok"};
 }
 
-static void ignore(void *unused)
+static void wake_cb(void *unused)
 {
     (void)unused;
+    sem_post(&rig.answered);
 }
 
-static const struct transport fake_transport = {open_fake, send_fake, ignore, .prints = false};
+static const struct transport fake_transport = {send_fake, .prints = false};
 
 static struct cycle begin(void)
 {
@@ -87,7 +84,7 @@ static void restart(void)
     rig.store = store_open("state", &err);
     ck_assert_msg(rig.store, "%s", err.text);
     scheduler_destroy(rig.scheduler);
-    rig.scheduler = scheduler_create(NULL, ignore, NULL);
+    rig.scheduler = scheduler_create((struct waker){wake_cb, NULL});
     scheduler_configure(rig.scheduler, rig.settings);
 }
 
@@ -113,6 +110,7 @@ static void open_rig(const char *type)
     rig.settings->destinations->type = &rig.type.rules;
     rig.now_ms = START_MS;
     rig.status = 200;
+    sem_init(&rig.answered, 0, 0);
     sandbox_defer(close_rig, NULL);
     restart();
 }
@@ -141,21 +139,17 @@ static void fail_jobs(int first, int count, const char *owner)
     commit(&cycle);
 }
 
-static void answer(void)
+static void await_answer(void)
 {
-    bool rejected = rig.rejects && strstr(rig.sent, rig.rejects);
-    struct response response = {.status = rejected ? 400 : rig.status,
-                                .body = rejected ? "invalid_blocks" : "ok"};
     struct outbox_message message;
 
+    sem_wait(&rig.answered);
     ck_assert(outbox_current(rig.store, "d", &message) && rig.post_count < MAX_POSTS);
     rig.posts[rig.post_count].at_ms = rig.now_ms;
     rig.posts[rig.post_count].events = message.size;
     rig.posts[rig.post_count].id = message.id;
     rig.posts[rig.post_count].plain = message.plain;
-    rig.posts[rig.post_count++].accepted = response.status == 200;
-    rig.sent = NULL;
-    rig.done(rig.done_context, &response);
+    rig.posts[rig.post_count++].accepted = rig.last_status == 200;
 }
 
 static void run_for(int64_t milliseconds)
@@ -168,8 +162,8 @@ static void run_for(int64_t milliseconds)
         scheduler_apply_answers(rig.scheduler, &cycle);
         int64_t next_ms = scheduler_plan(rig.scheduler, &cycle);
         scheduler_end_cycle(rig.scheduler, true);
-        if (rig.sent)
-            answer();
+        if (scheduler_is_busy(rig.scheduler))
+            await_answer();
         else
             rig.now_ms = MIN(next_ms, end_ms);
     }

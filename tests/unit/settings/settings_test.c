@@ -399,7 +399,8 @@ START_TEST(quick_settings_name_their_destinations)
 
     const struct settings *settings =
         keep(settings_quick(&directories, given, types, &report), &report);
-    struct watch_settings copy = watch_settings_copy(settings->watches);
+    struct watch_settings copy = *settings->watches;
+    settings_own_section(SECTION_WATCH, &copy);
 
     ck_assert_ptr_null(settings->state_dir);
     ck_assert_str_eq(joined(&settings->routes->to), "slack|slack-2|teams");
@@ -409,7 +410,7 @@ START_TEST(quick_settings_name_their_destinations)
     ck_assert(watch_settings_equal(&copy, settings->watches));
     copy.settle_ms++;
     ck_assert(!watch_settings_equal(&copy, settings->watches));
-    watch_settings_free(&copy);
+    settings_free_section(SECTION_WATCH, &copy);
     strings_free(&directories);
     strings_free(&given[0]);
     strings_free(&given[1]);

@@ -148,16 +148,18 @@ START_TEST(every_key_of_a_watch_is_copied_and_compared)
     const struct watch_settings *watch = settings_add_section(settings, SECTION_WATCH, "main");
 
     FOR_EACH_SETTING (key, SECTION_WATCH) {
-        struct watch_settings changed = watch_settings_copy(watch);
+        struct watch_settings changed = *watch;
+        settings_own_section(SECTION_WATCH, &changed);
 
         ck_assert(watch_settings_equal(watch, &changed));
         setting_store(&(struct setting_value){key, other_values[key->type], .directory = "/"},
                       &changed);
 
-        struct watch_settings copy = watch_settings_copy(&changed);
+        struct watch_settings copy = changed;
+        settings_own_section(SECTION_WATCH, &copy);
         ck_assert_msg(!watch_settings_equal(watch, &copy), "%s is not compared", key->name);
-        watch_settings_free(&changed);
-        watch_settings_free(&copy);
+        settings_free_section(SECTION_WATCH, &changed);
+        settings_free_section(SECTION_WATCH, &copy);
     }
     settings_destroy(settings);
 }

@@ -1,20 +1,19 @@
 /* Requests to a server on loopback. TLS and proxies are in integration/transport_test.c. */
 #include "transport/http.h"
 
-#include <ev.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 
 #include "support/http_server.h"
 #include "support/sandbox.h"
 #include "support/test_main.h"
+#include "transport/transfer.h"
 
-static struct ev_loop *loop;
-static void *http;
+static sem_t answered;
 static struct http_server *server;
 static const char *large_text;
 static atomic_int requests;
 static struct response last; /* its text belongs to the sandbox */
-static int responses;
 
 static void handle(void *data, struct http_exchange *exchange)
 {
@@ -46,22 +45,10 @@ static const char *keep(const char *text)
     return text ? sandbox_format("%s", text) : NULL;
 }
 
-static void done_cb(void *context, const struct response *response)
-{
-    (void)context;
-    last = *response;
-    last.body = keep(response->body);
-    last.failure = keep(response->failure);
-    last.retry_after = keep(response->retry_after);
-    responses++;
-    ev_break(loop, EVBREAK_ALL);
-}
-
-static void tear_down(void *unused)
+static void wake_cb(void *unused)
 {
     (void)unused;
-    http_transport.close(http);
-    ev_loop_destroy(loop);
+    sem_post(&answered);
 }
 
 static void set_up(bool listening)
@@ -72,10 +59,8 @@ static void set_up(bool listening)
     server = http_server_create(handle, NULL);
     if (listening)
         http_server_listen(server, NULL);
-    loop = ev_loop_new(EVFLAG_AUTO);
+    sem_init(&answered, 0, 0);
     ck_assert_int_eq(http_start_library(&err), 0);
-    http = http_transport.open(loop, done_cb, NULL);
-    sandbox_defer(tear_down, NULL);
 }
 
 static const char *url_of(const char *path)
@@ -83,7 +68,7 @@ static const char *url_of(const char *path)
     return sandbox_format("http://127.0.0.1:%d%s", http_server_port(server), path);
 }
 
-static void start(void *connection, const char *url, const char *body, int64_t timeout_ms)
+static struct transfer *start(const char *url, const char *body, int64_t timeout_ms)
 {
     static char no_proxy[] = "";
     struct destination_settings destination = {.proxy = no_proxy, .timeout_ms = timeout_ms};
@@ -92,18 +77,20 @@ static void start(void *connection, const char *url, const char *body, int64_t t
                               .content_type = "application/json; charset=utf-8"};
 
     strings_add(&request.headers, "X-Own: yes");
-    http_transport.send(connection, &request, &destination);
-    request_free(&request);
+    return transfer_start(&http_transport, &request, &destination, (struct waker){wake_cb, NULL});
 }
 
 static void post(const char *url, const char *body, int64_t timeout_ms)
 {
-    int before = responses;
+    struct transfer *transfer = start(url, body, timeout_ms);
 
-    start(http, url, body, timeout_ms);
-    ck_assert_int_eq(responses, before);
-    ev_run(loop, 0);
-    ck_assert_int_eq(responses, before + 1);
+    while (!transfer_response(transfer))
+        sem_wait(&answered);
+    last = *transfer_response(transfer);
+    last.body = keep(last.body);
+    last.failure = keep(last.failure);
+    last.retry_after = keep(last.retry_after);
+    transfer_destroy(transfer);
 }
 
 START_TEST(the_url_goes_as_it_is_with_our_headers)
@@ -181,15 +168,13 @@ START_TEST(a_stalled_or_cancelled_transfer_disturbs_no_other)
 {
     set_up(true);
 
-    void *stalled = http_transport.open(loop, done_cb, NULL);
-    void *cancelled = http_transport.open(loop, done_cb, NULL);
+    struct transfer *stalled = start(url_of("/stall"), "{}", 10 * WAIT_LIMIT_MS);
 
-    start(stalled, url_of("/stall"), "{}", 10 * WAIT_LIMIT_MS);
-    start(cancelled, url_of("/large"), "{}", WAIT_LIMIT_MS);
-    http_transport.close(cancelled);
+    transfer_destroy(start(url_of("/large"), "{}", WAIT_LIMIT_MS));
     post(url_of("/redirect"), "{}", WAIT_LIMIT_MS);
     ck_assert_int_eq(last.status, 302);
-    http_transport.close(stalled);
+    ck_assert_ptr_null(transfer_response(stalled));
+    transfer_destroy(stalled);
 }
 END_TEST
 
