@@ -18,7 +18,9 @@ void buffer_add(struct buffer *buffer, const char *text);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 /* Adds `separator` unless the buffer is empty: the step between the items of a list. */
 void buffer_separate(struct buffer *buffer, const char *separator);
-/* That, and then `item`. */
+/* That, and then the item. */
+#define buffer_printf_item(buffer, separator, ...)                                                 \
+    (buffer_separate(buffer, separator), buffer_printf(buffer, __VA_ARGS__))
 void buffer_add_item(struct buffer *buffer, const char *separator, const char *item);
 void buffer_drop_front(struct buffer *buffer, size_t length);
 

@@ -2,21 +2,15 @@
 
 #include <time.h>
 
-/* By hand, because timegm() costs more than all the rest of reading a snapshot. */
 int64_t civil_from_date(int64_t year, int64_t month, int64_t day)
 {
-    static const int days_before[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
-    const int64_t leap_days_before_1970 = 477;
-
-    if (year < 1970 || year > 9999 || month < 1 || month > 12 || day < 1)
-        return UNKNOWN;
-    bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-    if (day > days_before[month] - days_before[month - 1] + (leap && month == 2))
+    if (year < 1970 || year > 9999 || month < 1 || month > 12 || day < 1 || day > 31)
         return UNKNOWN;
 
-    int64_t leap_days = (year - 1) / 4 - (year - 1) / 100 + (year - 1) / 400 + (leap && month > 2);
-    int64_t days = (year - 1970) * 365 + leap_days - leap_days_before_1970;
-    return (days + days_before[month - 1] + day - 1) * DAY;
+    struct tm date = {.tm_year = (int)year - 1900, .tm_mon = (int)month - 1, .tm_mday = (int)day};
+    int64_t civil = timegm(&date);
+
+    return date.tm_mday == day ? civil : UNKNOWN;
 }
 
 int64_t civil_take_clock(struct span *text)

@@ -1,4 +1,5 @@
 #include "common/fields.h"
+#include "common/hash.h"
 
 void fields_reset(const struct fields *fields, void *object)
 {
@@ -12,6 +13,19 @@ void fields_reset(const struct fields *fields, void *object)
         else
             memset(field_in(field, object), 0, field->size);
     }
+}
+
+int64_t fields_hash(const struct fields *fields, const void *object, int64_t seed)
+{
+    for (const struct field *field = fields->items; field < fields->items + fields->count;
+         field++) {
+        const void *member = field_in(field, object);
+        int64_t both[] = {seed, field->type == FIELD_TEXT ? hash_text(*(const char *const *)member)
+                                                          : hash_bytes(member, field->size)};
+
+        seed = hash_bytes(both, sizeof(both));
+    }
+    return seed;
 }
 
 static const char **known_text(const struct field *field, void *object)

@@ -39,6 +39,8 @@ static inline void *field_in(const struct field *field, const void *object)
 /* Sets every field to unknown or empty. */
 void fields_reset(const struct fields *fields, void *object);
 
+/* A hash of `seed` and every field. */
+int64_t fields_hash(const struct fields *fields, const void *object, int64_t seed);
 /* Copies the object's borrowed text into one block, and points the object there.
  * The caller frees the block when done with the object. */
 char *fields_own_text(const struct fields *fields, void *object);

@@ -12,32 +12,25 @@ int64_t hash_text(const char *text)
     return text ? hash_bytes(text, strlen(text)) : hash_bytes("", 0);
 }
 
-struct hash128 hash128_printf(const char *format, ...)
+struct hash128 hash128_take(char *text)
 {
     XXH128_canonical_t canonical;
-    struct hash128 digest;
-    va_list arguments;
-    char *text;
+    struct hash128 hash;
 
-    va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    if (length < 0)
-        abort();
-    XXH128_canonicalFromHash(&canonical, XXH3_128bits(text, (size_t)length));
+    XXH128_canonicalFromHash(&canonical, XXH3_128bits(text, strlen(text)));
     free(text);
-    memcpy(digest.bytes, canonical.digest, sizeof(digest.bytes));
-    return digest;
+    memcpy(hash.bytes, canonical.digest, sizeof(hash.bytes));
+    return hash;
 }
 
-struct hash128_text hash128_hex(const struct hash128 *digest)
+struct label hash128_hex(const struct hash128 *hash)
 {
     static const char digits[] = "0123456789abcdef";
-    struct hash128_text hex = {0};
+    struct label hex = {0};
 
     for (size_t i = 0; i < HASH128_SIZE; i++) {
-        hex.text[2 * i] = digits[digest->bytes[i] >> 4];
-        hex.text[2 * i + 1] = digits[digest->bytes[i] & 0xF];
+        hex.text[2 * i] = digits[hash->bytes[i] >> 4];
+        hex.text[2 * i + 1] = digits[hash->bytes[i] & 0xF];
     }
     return hex;
 }

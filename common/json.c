@@ -45,6 +45,11 @@ json_t *time_to_json(int64_t unix_seconds)
     return unix_seconds < 0 ? json_null() : json_string(utc_label(unix_seconds).text);
 }
 
+void json_set_text(json_t *object, const char *name, const char *text)
+{
+    json_object_set_new(object, name, text_to_json(text));
+}
+
 void json_add_line(json_t *array, const char *format, ...)
 {
     char line[2 * MAX_TEXT_BYTES];

@@ -11,6 +11,8 @@ json_t *text_to_json(const char *text);
 json_t *line_to_json(const char *text);
 json_t *number_to_json(int64_t number);
 json_t *time_to_json(int64_t unix_seconds);
+/* Sets a member to text_to_json's value. */
+void json_set_text(json_t *object, const char *name, const char *text);
 /* Appends formatted text to an array, as line_to_json gives it. */
 void json_add_line(json_t *array, const char *format, ...) PRINTF_LIKE(2);
 

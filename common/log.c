@@ -1,7 +1,6 @@
 #include "common/log.h"
 
 #include <sys/stat.h>
-#include <syslog.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -32,8 +31,7 @@ void log_as_daemon(void)
     style = stderr_is_journal() ? STYLE_JOURNAL : STYLE_TIMED;
 }
 
-__attribute__((format(printf, 2, 0))) static void log_line(int priority, const char *format,
-                                                           va_list arguments)
+void log_line(int priority, const char *format, ...)
 {
     const char *label = priority == LOG_ERR       ? "error: "
                         : priority == LOG_WARNING ? "warning: "
@@ -43,7 +41,7 @@ __attribute__((format(printf, 2, 0))) static void log_line(int priority, const c
     char raw[2048];
     char start[32] = "jobherald: ";
 
-    vsnprintf(raw, sizeof(raw), format, arguments);
+    FORMAT_INTO(raw, format);
     if (style == STYLE_JOURNAL) {
         snprintf(start, sizeof(start), "<%d>", priority);
         label = "";
@@ -58,16 +56,3 @@ __attribute__((format(printf, 2, 0))) static void log_line(int priority, const c
             coloured ? COLOUR_OFF : "", line);
     free(line);
 }
-
-#define DEFINE_LOG_FUNCTION(name, priority)                                                        \
-    void name(const char *format, ...)                                                             \
-    {                                                                                              \
-        va_list arguments;                                                                         \
-        va_start(arguments, format);                                                               \
-        log_line(priority, format, arguments);                                                     \
-        va_end(arguments);                                                                         \
-    }
-
-DEFINE_LOG_FUNCTION(log_error, LOG_ERR)
-DEFINE_LOG_FUNCTION(log_warning, LOG_WARNING)
-DEFINE_LOG_FUNCTION(log_info, LOG_INFO)

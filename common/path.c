@@ -5,6 +5,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+void close_quietly(int fd)
+{
+    int saved = errno;
+
+    if (fd >= 0)
+        close(fd);
+    errno = saved;
+}
+
 int path_read(const char *path, int flags, size_t enough, struct buffer *out, struct stat *status)
 {
     const size_t step = 16 * 1024;
@@ -15,10 +24,7 @@ int path_read(const char *path, int flags, size_t enough, struct buffer *out, st
            (got = read(fd, buffer_reserve(out, step), step)) > 0)
         buffer_resize(out, out->length + (size_t)got);
 
-    int failure = errno;
-    if (fd >= 0)
-        close(fd);
-    errno = failure;
+    close_quietly(fd);
     return got < 0 ? -1 : 0;
 }
 

@@ -10,6 +10,8 @@
  * it only fills in `status`, so it never blocks on a FIFO. `flags` are added to open's. */
 int path_read(const char *path, int flags, size_t enough, struct buffer *out, struct stat *status);
 
+/* Accepts -1, and leaves errno as it is. */
+void close_quietly(int fd);
 /* Like mkdir -p. */
 int path_make_directories(const char *path, mode_t mode);
 

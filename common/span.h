@@ -45,6 +45,15 @@ static inline const char *span_find(struct span span, const char *needle)
     return NULL;
 }
 
+static inline const char *span_find_last(struct span span, const char *needle)
+{
+    const char *last = NULL;
+
+    for (; (span.start = span_find(span, needle)); span.start++)
+        last = span.start;
+    return last;
+}
+
 /* Takes what comes before the next `separator` off the front of `rest`. Absent after the last. */
 static inline struct span span_split(struct span *rest, char separator)
 {
@@ -55,14 +64,14 @@ static inline struct span span_split(struct span *rest, char separator)
     return item;
 }
 
-/* True if `word` is an item of the comma-separated `list`, which may be NULL. */
+/* True if `word` is an item, in any case, of the comma-separated `list`, which may be NULL. */
 static inline bool span_in_list(struct span word, const char *list)
 {
     for (struct span rest = span_of(list); rest.start;) {
         struct span item = span_split(&rest, ',');
 
         if (span_length(item) == span_length(word) &&
-            !memcmp(item.start, word.start, span_length(item)))
+            !strncasecmp(item.start, word.start, span_length(item)))
             return true;
     }
     return false;

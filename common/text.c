@@ -42,6 +42,12 @@ bool text_equal(const char *first, const char *second)
     return first && second ? strcmp(first, second) == 0 : first == second;
 }
 
+void text_replace(char **text, char *replacement)
+{
+    free(*text);
+    *text = replacement;
+}
+
 const char *text_plural(int64_t count)
 {
     return count == 1 ? "" : "s";

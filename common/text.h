@@ -13,6 +13,8 @@ size_t text_fit(const char *text, size_t max_bytes);
 /* Like strcmp() == 0, and NULL equals only NULL. */
 bool text_equal(const char *first, const char *second);
 
+/* Frees *text, and puts `replacement`, which may be NULL, in its place. */
+void text_replace(char **text, char *replacement);
 /* "s" unless `count` is 1. */
 const char *text_plural(int64_t count);
 

@@ -1,8 +1,6 @@
 /* text_table.h - columns of text that fit the terminal. */
 #pragma once
 
-#include <stdio.h>
-
 #include "common/string_list.h"
 
 struct text_table {

@@ -13,25 +13,20 @@ struct label label_printf(const char *format, ...)
 static int64_t unit_milliseconds(struct span word)
 {
     static const struct {
-        const char *names[5];
+        const char *names;
         int64_t milliseconds;
     } units[] = {
-        {{"ms", "msec"}, 1},
-        {{"s", "sec", "secs", "second", "seconds"}, SECOND_MS},
-        {{"m", "min", "mins", "minute", "minutes"}, MINUTE_MS},
-        {{"h", "hr", "hour", "hours"}, HOUR_MS},
-        {{"d", "day", "days"}, DAY_MS},
-        {{"w", "week", "weeks"}, 7 * DAY_MS},
+        {"ms,msec", 1},
+        {"s,sec,secs,second,seconds", SECOND_MS},
+        {"m,min,mins,minute,minutes", MINUTE_MS},
+        {"h,hr,hour,hours", HOUR_MS},
+        {"d,day,days", DAY_MS},
+        {"w,week,weeks", 7 * DAY_MS},
     };
 
-    for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
-        for (size_t j = 0; j < ARRAY_SIZE(units[i].names) && units[i].names[j]; j++) {
-            const char *name = units[i].names[j];
-
-            if (strlen(name) == span_length(word) && !strncasecmp(word.start, name, strlen(name)))
-                return units[i].milliseconds;
-        }
-    }
+    for (size_t i = 0; i < ARRAY_SIZE(units); i++)
+        if (span_in_list(word, units[i].names))
+            return units[i].milliseconds;
     return UNKNOWN;
 }
 

@@ -18,40 +18,31 @@ enum {
 struct check_output {
     const struct settings *settings;
     int64_t now;
-    bool colour;
     int64_t warnings;
 };
 
-/* Prints one line, and frees it. `colour` may be NULL. */
-static void print_line(const struct check_output *output, const char *colour, char *text)
+/* `colour` may be NULL. */
+PRINTF_LIKE(2) static void print_line(const char *colour, const char *format, ...)
 {
-    char *line = text_harmless(text, MAX_LINE_BYTES);
+    char raw[2 * MAX_LINE_BYTES];
+    bool coloured = colour && terminal_wants_colour(stdout);
 
-    if (output->colour && colour)
-        printf("%s%s" COLOUR_OFF "\n", colour, line);
-    else
-        puts(line);
+    FORMAT_INTO(raw, format);
+
+    char *line = text_harmless(raw, MAX_LINE_BYTES);
+    printf("%s%s%s\n", coloured ? colour : "", line, coloured ? COLOUR_OFF : "");
     free(line);
-    free(text);
 }
 
-static void print_heading(const struct check_output *output, const char *type, const char *name)
-{
-    print_line(output, COLOUR_BOLD, xasprintf("[%s %s]", type, name));
-}
+#define print_fact(...) print_line(NULL, "  " __VA_ARGS__)
+#define print_warning(output, ...)                                                                 \
+    ((output)->warnings++, print_line(COLOUR_YELLOW, "  warning: " __VA_ARGS__))
 
-/* Both free `text`. */
-static void print_fact(const struct check_output *output, char *text)
+/* Empties the buffer. */
+static void print_gathered(struct buffer *fact)
 {
-    print_line(output, NULL, xasprintf("  %s", text));
-    free(text);
-}
-
-static void print_warning(struct check_output *output, char *text)
-{
-    print_line(output, COLOUR_YELLOW, xasprintf("  warning: %s", text));
-    output->warnings++;
-    free(text);
+    print_fact("%s", buffer_text(fact));
+    buffer_free(fact);
 }
 
 static struct label counted(int64_t count, const char *noun)
@@ -77,38 +68,36 @@ static void print_files(struct check_output *output, const struct directory_chec
         buffer_printf(&line, "; in the first %" PRId64, check->files_read);
     buffer_printf(&line, ": %s of %s%s", counted(check->captures, "capture").text,
                   check->read_all ? "" : "at least ", counted(check->jobs, "job").text);
-    print_fact(output, buffer_take(&line));
+    print_gathered(&line);
     if (check->newest[0])
-        print_fact(output,
-                   xasprintf("newest%s: %s, written %s ago", check->listed_all ? "" : " of those",
-                             check->newest, duration_label(output->now - check->newest_at).text));
+        print_fact("newest%s: %s, written %s ago", check->listed_all ? "" : " of those",
+                   check->newest, duration_label(output->now - check->newest_at).text);
 }
 
 static void print_directory(struct check_output *output, const struct directory_check *check)
 {
     if (!check->answered) {
-        print_warning(output, xasprintf("no answer in %d seconds; its filesystem may be hung",
-                                        DIRECTORY_CHECK_LIMIT_SECONDS));
+        print_warning(output, "no answer in %d seconds; its filesystem may be hung",
+                      DIRECTORY_CHECK_LIMIT_SECONDS);
         return;
     }
     if (check->error) {
-        print_warning(output, xasprintf("cannot read it: %s. The daemon will keep trying",
-                                        strerror(check->error)));
+        print_warning(output, "cannot read it: %s. The daemon will keep trying",
+                      strerror(check->error));
         return;
     }
     if (check->files > 0 || !check->listed_all)
         print_files(output, check);
     else if (check->others > 0)
-        print_warning(output, xasprintf("it holds %s, but none matches the pattern",
-                                        counted(check->others, "file").text));
+        print_warning(output, "it holds %s, but none matches the pattern",
+                      counted(check->others, "file").text);
     else
-        print_fact(output, xstrdup("0 files so far"));
+        print_fact("0 files so far");
     for (int64_t i = 0; i < MIN(check->unusable, DIRECTORY_CHECK_EXAMPLES); i++)
-        print_warning(output, xstrdup(check->examples[i]));
+        print_warning(output, "%s", check->examples[i]);
     if (check->unusable > DIRECTORY_CHECK_EXAMPLES)
-        print_fact(output, xasprintf("and %" PRId64
-                                     " more that cannot be used; `jobherald replay` names them all",
-                                     check->unusable - DIRECTORY_CHECK_EXAMPLES));
+        print_fact("and %" PRId64 " more that cannot be used; `jobherald replay` names them all",
+                   check->unusable - DIRECTORY_CHECK_EXAMPLES);
 }
 
 static void print_watch(struct check_output *output, const struct watch_settings *watch,
@@ -116,11 +105,11 @@ static void print_watch(struct check_output *output, const struct watch_settings
 {
     struct buffer line = {0};
 
-    print_heading(output, "watch", watch->name);
+    print_line(COLOUR_BOLD, "[watch %s]", watch->name);
     buffer_printf(&line, "%s%s, pattern ", watch->directory, watch->recursive ? " and below" : "");
     add_list(&line, &watch->patterns);
     buffer_printf(&line, ", cluster %s", watch->cluster);
-    print_fact(output, buffer_take(&line));
+    print_gathered(&line);
     print_directory(output, check);
 }
 
@@ -140,7 +129,7 @@ static void print_destination(struct check_output *output,
 {
     struct buffer line = {0};
 
-    print_heading(output, "destination", destination->name);
+    print_line(COLOUR_BOLD, "[destination %s]", destination->name);
     buffer_add(&line, destination_type_of(destination)->transport->prints
                           ? "prints alerts"
                           : destination->type->name);
@@ -157,14 +146,14 @@ static void print_destination(struct check_output *output,
                       destination->report == REPORT_DAILY ? "daily" : "on Mondays",
                       (int)(destination->report_at / HOUR),
                       (int)(destination->report_at % HOUR / MINUTE));
-    print_fact(output, buffer_take(&line));
+    print_gathered(&line);
     if (!is_used(output->settings, destination))
-        print_warning(output, xstrdup("no route sends anything here"));
+        print_warning(output, "no route sends anything here");
 }
 
 /* `object` is the route or mute that holds `filter`. */
-static void print_conditions(const struct check_output *output, enum section_type section,
-                             const void *object, const struct filter *filter)
+static void print_conditions(enum section_type section, const void *object,
+                             const struct filter *filter)
 {
     FOR_EACH_SETTING (key, section) {
         if (key->type != SETTING_GLOBS && key->type != SETTING_HOSTS)
@@ -176,74 +165,69 @@ static void print_conditions(const struct check_output *output, enum section_typ
         if (globs->count > 0) {
             buffer_printf(&line, "if %s matches ", key->name);
             add_list(&line, globs);
-            print_fact(output, buffer_take(&line));
+            print_gathered(&line);
         }
     }
     if (filter->min_runtime_ms > 0)
-        print_fact(
-            output,
-            xasprintf("if the job ran for %s or more",
-                      duration_label((filter->min_runtime_ms + SECOND_MS - 1) / SECOND_MS).text));
+        print_fact("if the job ran for %s or more",
+                   duration_label((filter->min_runtime_ms + SECOND_MS - 1) / SECOND_MS).text);
 }
 
-static void print_route(const struct check_output *output, const struct route_settings *route)
+static void print_route(const struct route_settings *route)
 {
     struct buffer line = {0};
 
-    print_heading(output, "route", route->name);
+    print_line(COLOUR_BOLD, "[route %s]", route->name);
     event_set_write(&line, route->filter.events);
     buffer_add(&line, " -> ");
     add_list(&line, &route->to);
     if (route->mention_owner)
         buffer_add(&line, ", mentioning the owner");
-    print_fact(output, buffer_take(&line));
-    print_conditions(output, SECTION_ROUTE, route, &route->filter);
+    print_gathered(&line);
+    print_conditions(SECTION_ROUTE, route, &route->filter);
     if (route->follow_mail_type)
-        print_fact(output, xstrdup("if the job's --mail-type asks for it"));
+        print_fact("if the job's --mail-type asks for it");
 }
 
 static void print_mute(struct check_output *output, const struct mute_settings *mute)
 {
     struct buffer events = {0};
 
-    print_heading(output, "mute", mute->name);
+    print_line(COLOUR_BOLD, "[mute %s]", mute->name);
     event_set_write(&events, mute->filter.events);
     if (mute->until == UNKNOWN)
-        print_fact(output, xasprintf("silences %s for ever", buffer_text(&events)));
+        print_fact("silences %s for ever", buffer_text(&events));
     else
-        print_fact(output, xasprintf("silences %s until %s", buffer_text(&events),
-                                     local_label(mute->until).text));
+        print_fact("silences %s until %s", buffer_text(&events), local_label(mute->until).text);
     buffer_free(&events);
-    print_conditions(output, SECTION_MUTE, mute, &mute->filter);
+    print_conditions(SECTION_MUTE, mute, &mute->filter);
     if (mute->until != UNKNOWN && mute->until <= output->now)
-        print_warning(output, xstrdup("it has expired, and can be removed"));
+        print_warning(output, "it has expired, and can be removed");
 }
 
 static void print_summary(const struct settings *settings)
 {
     struct directory_check *checks =
         directory_check_watches(settings->watches, settings->watch_count);
-    struct check_output output = {settings, clock_wall_ms() / SECOND_MS,
-                                  terminal_wants_colour(stdout), 0};
+    struct check_output output = {settings, clock_wall_ms() / SECOND_MS, 0};
 
-    print_line(&output, COLOUR_BOLD, xstrdup("[daemon]"));
-    print_fact(&output, xasprintf("state in %s, details kept for %s", settings->state_dir,
-                                  duration_label(settings->retention_ms / SECOND_MS).text));
+    print_line(COLOUR_BOLD, "[daemon]");
+    print_fact("state in %s, details kept for %s", settings->state_dir,
+               duration_label(settings->retention_ms / SECOND_MS).text);
     for (size_t i = 0; i < settings->watch_count; i++)
         print_watch(&output, &settings->watches[i], &checks[i]);
     for (size_t i = 0; i < settings->destination_count; i++)
         print_destination(&output, &settings->destinations[i]);
     for (size_t i = 0; i < settings->route_count; i++)
-        print_route(&output, &settings->routes[i]);
+        print_route(&settings->routes[i]);
     for (size_t i = 0; i < settings->mute_count; i++)
         print_mute(&output, &settings->mutes[i]);
     putchar('\n');
     if (output.warnings > 0)
-        print_line(&output, COLOUR_YELLOW,
-                   xasprintf("The settings are valid, with %s above.",
-                             counted(output.warnings, "warning").text));
+        print_line(COLOUR_YELLOW, "The settings are valid, with %s above.",
+                   counted(output.warnings, "warning").text);
     else
-        print_line(&output, COLOUR_GREEN, xstrdup("The settings are valid."));
+        print_line(COLOUR_GREEN, "The settings are valid.");
     free(checks);
 }
 

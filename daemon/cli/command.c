@@ -8,7 +8,6 @@
 #include "common/text.h"
 #include "destination/type.h"
 #include "settings/load.h"
-#include "settings/paths.h"
 
 static const struct command *const commands[] = {
     &run_command,   &replay_command,  &check_command,   &test_command,   &status_command,
@@ -209,11 +208,9 @@ void command_print_report(struct settings_report *report)
 struct settings *command_settings(const struct arguments *arguments, enum settings_scope scope)
 {
     struct settings_report report = {0};
-    char *path = arguments->config ? xstrdup(arguments->config) : settings_default_path();
-    struct settings *settings = settings_load(path, scope, destination_types, &report);
+    struct settings *settings = settings_load(arguments->config, scope, destination_types, &report);
 
     command_print_report(&report);
-    free(path);
     return settings;
 }
 

@@ -11,8 +11,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/parse_file.h"
 #include "common/clock.h"
-#include "common/hash.h"
+#include "common/map.h"
+#include "common/path.h"
 #include "common/text.h"
 #include "parse/stream.h"
 #include "watch/walk.h"
@@ -21,25 +23,25 @@
 enum {
     READING_MS = 1000,
     LISTING_MS = 2000,
-    READ_BYTES = 64 * 1024,
+
     MAX_BYTES_PER_FILE = 16 * 1024 * 1024,
 };
 
 _Static_assert(sizeof(struct directory_check) <= PIPE_BUF,
-               "a survey must cross the pipe in one piece");
+               "a check must cross the pipe in one piece");
 
 struct checker {
     struct directory_check check;
     const struct watch_settings *watch;
     int64_t started_ms;
     struct stream *stream;
-    int64_t *job_hashes; /* may repeat */
-    size_t hash_count;
+    struct map job_ids;
+    size_t file_bytes; /* read of the file in hand */
 };
 
 struct child {
-    pid_t pid;
-    int pipe; /* -1 if it could not be started */
+    pid_t pid; /* -1 if it could not be started */
+    int pipe;
 };
 
 static bool has_spent(const struct checker *checker, int64_t milliseconds)
@@ -61,50 +63,38 @@ static void note_unusable(struct checker *checker, const char *path, const char 
     check->unusable++;
 }
 
-static void snapshot_cb(void *context, const struct snapshot *snapshot, bool repeated)
+static void snapshot_cb(void *checker, const struct snapshot *snapshot, bool repeated)
 {
-    struct checker *checker = context;
-
-    if (repeated)
-        return;
-    checker->job_hashes = array_grow(checker->job_hashes, checker->hash_count, sizeof(int64_t));
-    checker->job_hashes[checker->hash_count++] = hash_text(snapshot->job_id);
+    if (!repeated)
+        map_get(&((struct checker *)checker)->job_ids, span_of(snapshot->job_id), 0);
 }
 
-/* Returns why the file is no capture, or NULL. */
-static const char *read_capture(struct checker *checker, int descriptor)
+static bool may_go_on(void *context, size_t length)
 {
-    struct parser_sink sink = {.snapshot = snapshot_cb, .context = checker};
-    size_t total = 0;
-    bool more = true;
+    struct checker *checker = context;
+    bool may =
+        (checker->file_bytes += length) < MAX_BYTES_PER_FILE && !has_spent(checker, LISTING_MS);
 
-    stream_begin(checker->stream, sink, STREAM_START);
-    while (more) {
-        ssize_t got = read(descriptor, stream_reserve(checker->stream, READ_BYTES), READ_BYTES);
-
-        if (got < 0)
-            return strerror(errno);
-        total += (size_t)got;
-        more = got > 0;
-        if (more && (total >= MAX_BYTES_PER_FILE || has_spent(checker, LISTING_MS)))
-            more = checker->check.read_all = false;
-        stream_push(checker->stream, (size_t)got, more ? ENDING_MORE : ENDING_SETTLED);
-    }
-    return stream_rejection(checker->stream);
+    checker->check.read_all &= may;
+    return may;
 }
 
 static void read_file(struct checker *checker, const struct walk_file *file)
 {
     int descriptor = openat(file->directory_fd, file->name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
-    const char *cause = descriptor < 0 ? strerror(errno) : read_capture(checker, descriptor);
+    struct parser_sink sink = {.snapshot = snapshot_cb, .context = checker};
+    const char *cause =
+        descriptor < 0 || parse_file(descriptor, UNKNOWN, checker->stream, sink, may_go_on) < 0
+            ? strerror(errno)
+            : stream_rejection(checker->stream);
 
+    checker->file_bytes = 0;
     checker->check.files_read++;
     if (cause)
         note_unusable(checker, file->path, cause);
     else
         checker->check.captures++;
-    if (descriptor >= 0)
-        close(descriptor);
+    close_quietly(descriptor);
 }
 
 static bool file_cb(void *context, const struct walk_file *file)
@@ -152,25 +142,6 @@ static void error_cb(void *context, const char *path, int error)
         checker->check.error = error;
 }
 
-static int compare_hashes(const void *left, const void *right)
-{
-    int64_t first = *(const int64_t *)left;
-    int64_t second = *(const int64_t *)right;
-
-    return (first > second) - (first < second);
-}
-
-static int64_t count_distinct(int64_t *hashes, size_t count)
-{
-    int64_t distinct = 0;
-
-    if (count > 0)
-        qsort(hashes, count, sizeof(*hashes), compare_hashes);
-    for (size_t i = 0; i < count; i++)
-        distinct += i == 0 || hashes[i] != hashes[i - 1];
-    return distinct;
-}
-
 static struct directory_check check_directory(const struct watch_settings *watch)
 {
     struct checker checker = {
@@ -195,9 +166,9 @@ static struct directory_check check_directory(const struct watch_settings *watch
         checker.check.error = ENOTDIR;
     else
         checker.check.listed_all = walk(&walker, watch->directory);
-    checker.check.jobs = count_distinct(checker.job_hashes, checker.hash_count);
+    checker.check.jobs = (int64_t)map_count(&checker.job_ids);
     stream_destroy(checker.stream);
-    free(checker.job_hashes);
+    map_free(&checker.job_ids);
     return checker.check;
 }
 
@@ -222,11 +193,8 @@ static struct child start_child(const struct watch_settings *watch, struct direc
         run_child(watch, ends[1]);
     if (pid < 0)
         *check = (struct directory_check){.answered = true, .error = errno};
-    if (ends[1] >= 0)
-        close(ends[1]);
-    if (pid < 0 && ends[0] >= 0)
-        close(ends[0]);
-    return (struct child){pid, pid < 0 ? -1 : ends[0]};
+    close_quietly(ends[1]);
+    return (struct child){pid, ends[0]};
 }
 
 static void await_child(struct child child, int64_t deadline_ms, struct directory_check *check)
@@ -241,7 +209,6 @@ static void await_child(struct child child, int64_t deadline_ms, struct director
         kill(child.pid, SIGKILL);
         *check = (struct directory_check){0};
     }
-    close(child.pipe);
 }
 
 struct directory_check *directory_check_watches(const struct watch_settings *watches, size_t count)
@@ -252,9 +219,11 @@ struct directory_check *directory_check_watches(const struct watch_settings *wat
 
     for (size_t i = 0; i < count; i++)
         children[i] = start_child(&watches[i], &checks[i]);
-    for (size_t i = 0; i < count; i++)
-        if (children[i].pipe >= 0)
+    for (size_t i = 0; i < count; i++) {
+        if (children[i].pid > 0)
             await_child(children[i], deadline_ms, &checks[i]);
+        close_quietly(children[i].pipe);
+    }
     free(children);
     return checks;
 }

@@ -82,16 +82,13 @@ static void print_job(const struct query *query, const json_t *explanation)
 {
     const json_t *job = json_object_get(explanation, "job");
     const json_t *events = json_object_get(explanation, "events");
-    char *title =
-        xasprintf("Job %s (%s) of %s, on cluster %s: %s", text_member(explanation, "label"),
-                  or_else(text_member(job, "name"), "no name"),
-                  or_else(text_member(job, "user"), "an unknown owner"),
-                  text_member(job, "cluster"), text_member(job, "state"));
     size_t index;
     const json_t *item;
 
-    print_coloured(COLOUR_BOLD, title);
-    free(title);
+    print_coloured(COLOUR_BOLD, 0, "Job %s (%s) of %s, on cluster %s: %s",
+                   text_member(explanation, "label"), or_else(text_member(job, "name"), "no name"),
+                   or_else(text_member(job, "user"), "an unknown owner"),
+                   text_member(job, "cluster"), text_member(job, "state"));
     print_wrapped(0, "File: %s", text_member(explanation, "file"));
     print_wrapped(0, "Last snapshot read: %s",
                   query_when(query, time_member(job, "observed_at")).text);
@@ -137,25 +134,25 @@ static void print_unknown(const struct query *query, const char *label)
     json_decref(reasons);
 }
 
+static enum exit_status show(struct query *query)
+{
+    const char *label = query->arguments->operands.items[0];
+    json_t *explanations = explain_job(query->store, label);
+    bool known = json_array_size(explanations) > 0;
+
+    if (known)
+        print_jobs(query, explanations);
+    else
+        print_unknown(query, label);
+    json_decref(explanations);
+    return known ? EXIT_FINE : EXIT_FAILED;
+}
+
 static enum exit_status run(const struct arguments *arguments)
 {
-    struct query query;
-
     if (arguments->operands.count != 1 || !explain_label_is_valid(arguments->operands.items[0]))
         return usage_error(&explain_command, "name one job, such as 242645, 49_1 or 52+1");
-    enum exit_status result = query_open(&query, arguments);
-    if (result != EXIT_FINE)
-        return query_close(&query, result);
-
-    json_t *explanations = explain_job(query.store, arguments->operands.items[0]);
-    if (json_array_size(explanations) > 0) {
-        print_jobs(&query, explanations);
-    } else {
-        print_unknown(&query, arguments->operands.items[0]);
-        result = EXIT_FAILED;
-    }
-    json_decref(explanations);
-    return query_close(&query, result);
+    return query_run(arguments, show, NULL);
 }
 
 const struct command explain_command = {

@@ -4,14 +4,14 @@
 #include "common/text_table.h"
 #include "message/alert.h"
 #include "message/event_json.h"
-#include "message/message.h"
 #include "model/cause.h"
 #include "model/hostlist.h"
-#include "route/route.h"
+#include "route/filter.h"
 #include "store/events.h"
 
 struct history {
     bool json;
+    struct event_search search;
     struct filter filter;
     struct text_table table;
     size_t count;
@@ -40,7 +40,8 @@ static void event_cb(void *context, const struct stored_event *stored)
     bool narrowed = filter->user.count + filter->account.count + filter->node.count > 0;
 
     /* A route lets health events through its filters; a search should not. */
-    if ((narrowed && event_kind_in(event->kind, EVENTS_HEALTH)) || !filter_matches(filter, event))
+    if ((narrowed && event_kind_in(event->kind, EVENTS_HEALTH)) ||
+        filter_excluding_key(filter, event))
         return;
     history->count++;
     if (history->json) {
@@ -57,24 +58,20 @@ static bool add_host(void *hosts, const char *host)
     return false;
 }
 
-static enum exit_status list_events(const struct arguments *arguments, struct history *history,
-                                    struct event_search *search)
+static enum exit_status list_events(struct query *query)
 {
+    struct history *history = query->context;
     const struct strings *users = &history->filter.user;
-    struct query query;
-    enum exit_status result = query_open(&query, arguments);
 
-    if (result != EXIT_FINE)
-        return query_close(&query, result);
     /* SQLite finds one plain login far faster than the filter can. */
     if (users->count == 1 && !strpbrk(users->items[0], "!*?[\\"))
-        search->user = users->items[0];
-    query_hold_output(&query);
-    events_search(query.store, search, event_cb, history);
+        history->search.user = users->items[0];
+    query_hold_output(query);
+    events_search(query->store, &history->search, event_cb, history);
     text_table_print(&history->table, stdout);
     if (history->count == 0 && !history->json)
         puts("No such events.");
-    return query_close(&query, EXIT_FINE);
+    return EXIT_FINE;
 }
 
 static enum exit_status run(const struct arguments *arguments)
@@ -91,6 +88,7 @@ static enum exit_status run(const struct arguments *arguments)
         return EXIT_USAGE;
 
     struct history history = {.json = arguments->json,
+                              .search = search,
                               .filter = {.events = search.kinds},
                               .table =
                                   text_table_create("OBSERVED\tJOB\tEVENT\tUSER\tNAME\tCAUSE")};
@@ -98,7 +96,7 @@ static enum exit_status run(const struct arguments *arguments)
     strings_add_split(&history.filter.account, arguments->account ? arguments->account : "");
     hostlist_each(arguments->node, add_host, &history.filter.node);
 
-    enum exit_status result = list_events(arguments, &history, &search);
+    enum exit_status result = query_run(arguments, list_events, &history);
     strings_free(&history.filter.user);
     strings_free(&history.filter.account);
     strings_free(&history.filter.node);

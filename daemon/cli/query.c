@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "common/calendar.h"
-#include "common/log.h"
 #include "settings/paths.h"
 #include "settings/table.h"
 #include "store/open.h"
@@ -59,31 +58,24 @@ static void release_output(struct query *query)
     fclose(query->held);
 }
 
-enum exit_status query_open(struct query *query, const struct arguments *arguments)
+enum exit_status query_run(const struct arguments *arguments, query_f *ask, void *context)
 {
+    struct query query = {.arguments = arguments,
+                          .directory = find_directory(arguments),
+                          .now = time(NULL),
+                          .context = context};
     struct error err;
 
-    *query = (struct query){
-        .arguments = arguments, .directory = find_directory(arguments), .now = time(NULL)};
-    if (!query->directory)
+    if (!query.directory)
         return EXIT_USAGE;
-    query->store = store_open_readonly(query->directory, &err);
-    if (!query->store)
-        log_error("%s", err.text);
-    return query->store ? EXIT_FINE : EXIT_FAILED;
-}
+    query.store = store_open_readonly(query.directory, &err);
 
-enum exit_status query_close(struct query *query, enum exit_status status)
-{
-    struct error err;
-
-    if (query->store && store_check(query->store, &err) < 0) {
-        log_error("%s", err.text);
-        status = EXIT_FAILED;
-    }
-    store_close(query->store);
-    release_output(query);
-    free(query->directory);
+    enum exit_status status = query.store ? ask(&query) : command_failed(&err);
+    if (query.store && store_check(query.store, &err) < 0)
+        status = command_failed(&err);
+    store_close(query.store);
+    release_output(&query);
+    free(query.directory);
     return status;
 }
 

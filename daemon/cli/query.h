@@ -15,16 +15,18 @@ struct query {
     char *directory;
     struct store *store;
     int64_t now;
+    void *context;
     FILE *held; /* see query_hold_output */
     int pipe_fd;
 };
 
-/* Finds the state directory and opens it read-only. Says why if it cannot. */
-enum exit_status query_open(struct query *query, const struct arguments *arguments);
-/* For output that may be long: a pipe gets it only at query_close. */
+typedef enum exit_status query_f(struct query *query);
+
+/* Finds the state directory, opens it read-only and calls `ask`. Returns what that does, unless the
+ * state cannot be read. */
+enum exit_status query_run(const struct arguments *arguments, query_f *ask, void *context);
+/* For output that may be long: a pipe gets it only once the state is closed. */
 void query_hold_output(struct query *query);
-/* Also for a query that did not open. Returns `status`, unless reading the store has failed. */
-enum exit_status query_close(struct query *query, enum exit_status status);
 
 /* Reads --since, a duration or a date, as Unix time. Leaves *since alone if it was not given. */
 enum exit_status query_since(const struct command *command, const struct arguments *arguments,

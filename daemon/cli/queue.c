@@ -73,10 +73,8 @@ static enum exit_status drop_queue(struct query *query, const char *name)
         dropped = outbox_abandon(query->store, name, INT64_MAX, FATE_DROPPED,
                                  "by jobherald queue drop", query->now);
     }
-    if (!query->store || store_commit(query->store, &err) < 0) {
-        log_error("%s", err.text);
-        return EXIT_FAILED;
-    }
+    if (!query->store || store_commit(query->store, &err) < 0)
+        return command_failed(&err);
     if (query->arguments->json)
         command_print_json(
             json_pack("{ss sI}", "destination", name, "dropped", (json_int_t)dropped));
@@ -86,8 +84,9 @@ static enum exit_status drop_queue(struct query *query, const char *name)
     return EXIT_FINE;
 }
 
-static enum exit_status drop(struct query *query, const char *wanted)
+static enum exit_status drop(struct query *query)
 {
+    const char *wanted = query->arguments->operands.items[1];
     struct strings names = destinations_names(query->store);
     enum exit_status result = EXIT_FAILED;
     size_t index = 0;
@@ -112,14 +111,9 @@ static enum exit_status run(const struct arguments *arguments)
 {
     const struct strings *words = &arguments->operands;
     bool dropping = words->count == 2 && strcmp(words->items[0], "drop") == 0;
-    struct query query;
-
     if (words->count > 0 && !dropping)
         return usage_error(&queue_command, "give no arguments, or: drop DESTINATION");
-    enum exit_status result = query_open(&query, arguments);
-    if (result == EXIT_FINE)
-        result = dropping ? drop(&query, words->items[1]) : list(&query);
-    return query_close(&query, result);
+    return query_run(arguments, dropping ? drop : list, NULL);
 }
 
 const struct command queue_command = {

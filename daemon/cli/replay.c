@@ -1,10 +1,10 @@
-/* replay.c - `jobherald replay`: the daemon's pure stages, between a plain reader and a printer. */
+/* replay.c - `jobherald replay`: the daemon's pure stages, on files that are read once. */
 #include <time.h>
 #include <unistd.h>
-#include <uthash.h>
 
 #include "cli/command.h"
 #include "cli/replay_input.h"
+#include "common/map.h"
 #include "common/terminal.h"
 #include "common/text.h"
 #include "common/text_table.h"
@@ -18,10 +18,8 @@
 #include "settings/load.h"
 
 struct known_job {
-    struct hash128 key;
     struct job job;
     struct event *last; /* for --jobs */
-    UT_hash_handle hh;
 };
 
 struct replay {
@@ -31,7 +29,7 @@ struct replay {
     struct replay_input input;
 
     struct tracker tracker;
-    struct known_job *jobs;
+    struct map jobs;
     struct known_job *current;
     struct strings unknown_states;
     size_t printed;
@@ -109,14 +107,11 @@ static void raise_cb(void *context, const struct event *event)
 static struct known_job *find_job(struct replay *replay, const char *job_id)
 {
     struct hash128 key = hash128_printf("%s\n%s", replay->tracker.cluster, job_id);
-    struct known_job *known;
+    struct known_job *known = map_find(&replay->jobs, MAP_KEY(key));
 
-    HASH_FIND(hh, replay->jobs, &key, sizeof(key), known);
     if (!known) {
-        known = xcalloc(1, sizeof(*known));
-        known->key = key;
+        known = map_get(&replay->jobs, MAP_KEY(key), sizeof(*known));
         known->job = job_blank();
-        HASH_ADD(hh, replay->jobs, key, sizeof(key), known);
     }
     return known;
 }
@@ -160,7 +155,7 @@ static void print_jobs(const struct replay *replay)
     struct text_table table =
         text_table_create("JOB\tNAME\tUSER\tSTATE\tEXIT\tRAN\tPARTITION\tNODES");
 
-    for (const struct known_job *known = replay->jobs; known; known = known->hh.next) {
+    MAP_EACH (struct known_job, known, &replay->jobs) {
         if (!known->last)
             continue;
         known->last->job = known->job;
@@ -171,20 +166,6 @@ static void print_jobs(const struct replay *replay)
     }
     text_table_print(&table, stdout);
     text_table_free(&table);
-}
-
-static void free_jobs(struct replay *replay)
-{
-    struct known_job *known = replay->jobs;
-
-    HASH_CLEAR(hh, replay->jobs);
-    while (known) {
-        struct known_job *next = known->hh.next;
-
-        event_destroy(known->last);
-        free(known);
-        known = next;
-    }
 }
 
 /* The watch whose directory holds `path`, or NULL. */
@@ -225,19 +206,21 @@ static enum exit_status replay_all(struct replay *replay)
                                        .raise = raise_cb,
                                        .raise_context = replay,
                                        .unknown_states = &replay->unknown_states};
-    replay->input = (struct replay_input){.snapshot = snapshot_cb, .context = replay};
-    replay_input_open(&replay->input);
+    replay->input = replay_input_open((struct parser_sink){snapshot_cb, .context = replay});
     for (size_t i = 0; i < arguments->operands.count; i++)
         if (read_path(replay, arguments->operands.items[i]) < 0)
             status = EXIT_FAILED;
     replay_input_close(&replay->input);
 
+    size_t jobs = map_count(&replay->jobs);
     if (arguments->jobs)
         print_jobs(replay);
-    else if (replay->printed == 0 && replay->jobs && isatty(STDERR_FILENO))
-        fprintf(stderr, "No such events in %u job%s. --events all shows every kind.\n",
-                HASH_COUNT(replay->jobs), text_plural(HASH_COUNT(replay->jobs)));
-    free_jobs(replay);
+    else if (replay->printed == 0 && jobs > 0 && isatty(STDERR_FILENO))
+        fprintf(stderr, "No such events in %zu job%s. --events all shows every kind.\n", jobs,
+                text_plural((int64_t)jobs));
+    MAP_EACH (struct known_job, known, &replay->jobs)
+        event_destroy(known->last);
+    map_free(&replay->jobs);
     strings_free(&replay->unknown_states);
     memory_store_destroy(&replay->tracker.store);
     return status;

@@ -6,12 +6,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/parse_file.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "watch/walk.h"
 
 enum {
-    CHUNK_BYTES = 128 * 1024,
+
     PROGRESS_DELAY_MS = 300,
     PROGRESS_STEP_MS = 100,
     PROBLEMS_SHOWN = 5, /* for each file */
@@ -23,11 +24,12 @@ enum input_result {
     UNREADABLE,
 };
 
-void replay_input_open(struct replay_input *input)
+struct replay_input replay_input_open(struct parser_sink sink)
 {
-    input->stream = stream_create();
-    input->shows_progress = isatty(STDERR_FILENO);
-    input->next_progress_ms = clock_monotonic_ms() + PROGRESS_DELAY_MS;
+    return (struct replay_input){sink, .stream = stream_create(),
+                                 .next_progress_ms = isatty(STDERR_FILENO)
+                                                         ? clock_monotonic_ms() + PROGRESS_DELAY_MS
+                                                         : INT64_MAX};
 }
 
 void replay_input_close(struct replay_input *input)
@@ -43,10 +45,13 @@ void replay_input_hide_progress(struct replay_input *input)
     input->progress_shown = false;
 }
 
-static void show_progress(struct replay_input *input)
+static bool show_progress(void *context, size_t length)
 {
-    if (!input->shows_progress || clock_monotonic_ms() < input->next_progress_ms)
-        return;
+    struct replay_input *input = context;
+
+    input->bytes += (int64_t)length;
+    if (clock_monotonic_ms() < input->next_progress_ms)
+        return true;
     fflush(stdout);
     fprintf(stderr, "\r%-48s",
             label_printf("Reading: %s so far, in file %" PRId64, size_label(input->bytes).text,
@@ -54,13 +59,14 @@ static void show_progress(struct replay_input *input)
                 .text);
     input->progress_shown = true;
     input->next_progress_ms = clock_monotonic_ms() + PROGRESS_STEP_MS;
+    return true;
 }
 
 static void snapshot_cb(void *context, const struct snapshot *snapshot, bool repeated)
 {
     const struct replay_input *input = context;
 
-    input->snapshot(input->context, snapshot, repeated);
+    input->sink.snapshot(input->sink.context, snapshot, repeated);
 }
 
 static void problem_cb(void *context, int64_t line, const char *cause)
@@ -81,29 +87,15 @@ static enum input_result unreadable(struct replay_input *input, const char *name
     return UNREADABLE;
 }
 
-/* `size` is UNKNOWN for a pipe. Knowing the end spares a second pass over the last record. */
+/* `size` is UNKNOWN for a pipe.  */
 static enum input_result read_open_file(struct replay_input *input, int fd, int64_t size,
                                         bool named)
 {
-    int64_t total = 0;
-
     input->files++;
     input->problems = 0;
-    stream_begin(input->stream, (struct parser_sink){snapshot_cb, problem_cb, input}, STREAM_START);
-    for (enum ending ending = ENDING_MORE; ending == ENDING_MORE;) {
-        ssize_t length = read(fd, stream_reserve(input->stream, CHUNK_BYTES), CHUNK_BYTES);
-
-        if (length < 0 && errno == EINTR)
-            continue;
-        if (length < 0)
-            return unreadable(input, input->name, strerror(errno));
-        total += length;
-        input->bytes += length;
-        if (length == 0 || total == size)
-            ending = ENDING_SETTLED;
-        stream_push(input->stream, (size_t)length, ending);
-        show_progress(input);
-    }
+    if (parse_file(fd, size, input->stream, (struct parser_sink){snapshot_cb, problem_cb, input},
+                   show_progress) < 0)
+        return unreadable(input, input->name, strerror(errno));
 
     const char *rejection = stream_rejection(input->stream);
     if (!rejection)
@@ -111,7 +103,7 @@ static enum input_result read_open_file(struct replay_input *input, int fd, int6
     replay_input_hide_progress(input);
     /* A record that was left out has been named with its own cause. */
     if (input->problems == 0)
-        (named ? log_error : log_warning)("%s: %s", input->name, rejection);
+        log_line(named ? LOG_ERR : LOG_WARNING, "%s: %s", input->name, rejection);
     return NO_CAPTURE;
 }
 

@@ -6,8 +6,7 @@
 #include "parse/stream.h"
 
 struct replay_input {
-    void (*snapshot)(void *context, const struct snapshot *snapshot, bool repeated);
-    void *context;
+    struct parser_sink sink; /* gets the snapshots; problems are logged */
 
     /* The file being read. */
     const char *name;
@@ -15,7 +14,7 @@ struct replay_input {
 
     /* Private. */
     struct stream *stream;
-    bool shows_progress;
+
     bool progress_shown;
     int64_t next_progress_ms;
     int64_t files;
@@ -23,7 +22,7 @@ struct replay_input {
     int64_t problems; /* in the file being read */
 };
 
-void replay_input_open(struct replay_input *input);
+struct replay_input replay_input_open(struct parser_sink sink);
 void replay_input_close(struct replay_input *input);
 
 /* Reads a file, "-", or the files in a directory that match `patterns` (which may be NULL), and

@@ -2,6 +2,7 @@
 #include "inspect/report.h"
 
 #include <inttypes.h>
+#include <time.h>
 
 #include "cli/query.h"
 #include "cli/wrap.h"
@@ -107,27 +108,28 @@ static void print_report(const json_t *report, int64_t since)
     free(cost);
 }
 
+static enum exit_status show(struct query *query)
+{
+    int64_t since = *(int64_t *)query->context;
+    json_t *report = report_gather(query->store, since, query->now + 1);
+
+    if (query->arguments->json)
+        command_print_json(json_incref(report));
+    else
+        print_report(report, since);
+    json_decref(report);
+    return EXIT_FINE;
+}
+
 static enum exit_status run(const struct arguments *arguments)
 {
-    struct query query;
-    int64_t since = UNKNOWN;
+    int64_t since = time(NULL) - DEFAULT_SINCE;
 
     if (arguments->operands.count > 0)
         return usage_error(&report_command, "report takes no arguments");
     if (query_since(&report_command, arguments, &since) != EXIT_FINE)
         return EXIT_USAGE;
-    enum exit_status result = query_open(&query, arguments);
-    if (result != EXIT_FINE)
-        return query_close(&query, result);
-
-    since = since == UNKNOWN ? query.now - DEFAULT_SINCE : since;
-    json_t *report = report_gather(query.store, since, query.now + 1);
-    if (arguments->json)
-        command_print_json(json_incref(report));
-    else
-        print_report(report, since);
-    json_decref(report);
-    return query_close(&query, EXIT_FINE);
+    return query_run(arguments, show, &since);
 }
 
 const struct command report_command = {

@@ -4,12 +4,11 @@
 
 #include "cli/command.h"
 #include "common/log.h"
+#include "common/text.h"
 #include "destination/type.h"
 #include "engine/loop.h"
 #include "settings/load.h"
-#include "settings/paths.h"
 #include "store/open.h"
-#include "store/store.h"
 
 struct launch {
     const struct arguments *arguments;
@@ -29,15 +28,10 @@ static struct settings *load(void *context, struct settings_report *report)
 
         settings = settings_quick(&arguments->operands, urls, types, report);
     } else {
-        char *path = arguments->config ? xstrdup(arguments->config) : settings_default_path();
-
-        settings = settings_load(path, SETTINGS_FULL, destination_types, report);
-        free(path);
+        settings = settings_load(arguments->config, SETTINGS_FULL, destination_types, report);
     }
-    if (settings && launch->state_dir) {
-        free(settings->state_dir);
-        settings->state_dir = xstrdup(launch->state_dir);
-    }
+    if (settings && launch->state_dir)
+        text_replace(&settings->state_dir, xstrdup(launch->state_dir));
     return settings;
 }
 

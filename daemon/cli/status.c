@@ -16,13 +16,10 @@ static void print_health(const struct query *query, const json_t *status)
     const json_t *problems = json_object_get(status, "problems");
 
     if (json_array_size(problems) == 0)
-        print_coloured(COLOUR_GREEN, "HEALTHY");
-    for (size_t i = 0; i < json_array_size(problems); i++) {
-        char *line = xasprintf("NOT HEALTHY: %s", json_string_value(json_array_get(problems, i)));
-
-        print_coloured(COLOUR_RED, line);
-        free(line);
-    }
+        print_coloured(COLOUR_GREEN, 0, "HEALTHY");
+    for (size_t i = 0; i < json_array_size(problems); i++)
+        print_coloured(COLOUR_RED, 0, "NOT HEALTHY: %s",
+                       json_string_value(json_array_get(problems, i)));
     if (flag_member(status, "running"))
         print_wrapped(0, "Running as process %" PRId64 " since %s.", number_member(status, "pid"),
                       query_when(query, time_member(status, "started_at")).text);
@@ -104,24 +101,24 @@ static void print_status(const struct query *query, const json_t *status)
     }
 }
 
-static enum exit_status run(const struct arguments *arguments)
+static enum exit_status show(struct query *query)
 {
-    struct query query;
+    json_t *status = status_gather(query->store, store_is_locked(query->directory), query->now);
+    bool healthy = flag_member(status, "healthy");
 
-    if (arguments->operands.count > 0)
-        return usage_error(&status_command, "status takes no arguments");
-    enum exit_status result = query_open(&query, arguments);
-    if (result != EXIT_FINE)
-        return query_close(&query, result);
-
-    json_t *status = status_gather(query.store, store_is_locked(query.directory), query.now);
-    result = flag_member(status, "healthy") ? EXIT_FINE : EXIT_FAILED;
-    if (arguments->json)
+    if (query->arguments->json)
         command_print_json(json_incref(status));
     else
-        print_status(&query, status);
+        print_status(query, status);
     json_decref(status);
-    return query_close(&query, result);
+    return healthy ? EXIT_FINE : EXIT_FAILED;
+}
+
+static enum exit_status run(const struct arguments *arguments)
+{
+    if (arguments->operands.count > 0)
+        return usage_error(&status_command, "status takes no arguments");
+    return query_run(arguments, show, NULL);
 }
 
 const struct command status_command = {

@@ -7,7 +7,6 @@
 
 #include "cli/command.h"
 #include "common/clock.h"
-#include "common/log.h"
 #include "common/terminal.h"
 #include "common/thread.h"
 #include "deliver/recipients.h"

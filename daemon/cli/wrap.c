@@ -19,19 +19,21 @@ static const char *break_point(const char *text, size_t room)
     return rest.end;
 }
 
-void print_wrapped(int indent, const char *format, ...)
+void print_coloured(const char *colour, int indent, const char *format, ...)
 {
     enum {
         HANG = 2,
         LEAST_ROOM = 20
     };
     size_t width = terminal_width(stdout);
+    bool coloured = colour && terminal_wants_colour(stdout);
     char raw[8192];
 
     FORMAT_INTO(raw, format);
 
     char *text = text_harmless(raw, sizeof(raw));
     const char *line = text;
+    fputs(coloured ? colour : "", stdout);
     do {
         int margin = indent + (line == text ? 0 : HANG);
         size_t room = width ? MAX(width, (size_t)margin + LEAST_ROOM) - (size_t)margin : SIZE_MAX;
@@ -40,14 +42,6 @@ void print_wrapped(int indent, const char *format, ...)
         printf("%*s%.*s\n", margin, "", (int)(end - line), line);
         line = end + strspn(end, " ");
     } while (*line);
+    fputs(coloured ? COLOUR_OFF : "", stdout);
     free(text);
-}
-
-void print_coloured(const char *colour, const char *text)
-{
-    bool wanted = terminal_wants_colour(stdout);
-
-    fputs(wanted ? colour : "", stdout);
-    print_wrapped(0, "%s", text);
-    fputs(wanted ? COLOUR_OFF : "", stdout);
 }

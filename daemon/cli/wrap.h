@@ -3,7 +3,7 @@
 
 #include "common/base.h"
 
-/* Prints one line of prose, harmless, after `indent` spaces, and wrapped to fit the terminal. */
-void print_wrapped(int indent, const char *format, ...) PRINTF_LIKE(2);
-/* The same, in one of terminal.h's colours where stdout takes them. */
-void print_coloured(const char *colour, const char *text);
+/* Prints one line of text, harmless, after `indent` spaces, and wrapped to fit the terminal.
+ * `colour` is one of terminal.h's, or NULL. */
+void print_coloured(const char *colour, int indent, const char *format, ...) PRINTF_LIKE(3);
+#define print_wrapped(indent, ...) print_coloured(NULL, indent, __VA_ARGS__)

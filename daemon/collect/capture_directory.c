@@ -7,11 +7,11 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <uthash.h>
 
 #include "collect/job_file.h"
 #include "collect/stop_signal.h"
 #include "common/log.h"
+#include "common/map.h"
 #include "common/path.h"
 
 enum {
@@ -24,22 +24,20 @@ enum {
 struct known_file {
     int64_t id;
     struct entry_summary last;
-    UT_hash_handle hh;
 };
 
 struct capture_directory {
     char *path;
     char *lock_path;
     int lock_fd;
-    struct known_file *known;
+    struct map known;
     struct capture_entry reader;
 };
 
 static void release(struct capture_directory *captures)
 {
-    capture_directory_forget(captures, &(struct job_list){0});
-    if (captures->lock_fd >= 0)
-        close(captures->lock_fd);
+    map_free(&captures->known);
+    close_quietly(captures->lock_fd);
     captures->lock_fd = -1;
 }
 
@@ -134,21 +132,18 @@ static enum finding read_file(const char *path, size_t enough, struct buffer *te
 
 static struct known_file *know(struct capture_directory *captures, int64_t id)
 {
-    struct known_file *file;
-
-    HASH_FIND(hh, captures->known, &id, sizeof(id), file);
+    struct known_file *file = map_find(&captures->known, MAP_KEY(id));
     if (file)
         return file;
 
     char *path = job_path(captures, id, ".txt");
     struct buffer text = {0};
 
-    file = xcalloc(1, sizeof(*file));
+    file = map_get(&captures->known, MAP_KEY(id), sizeof(*file));
     file->id = id;
     read_file(path, MAX_FILE_BYTES, &text);
     if (!job_file_last(span_of(buffer_text(&text)), &captures->reader, &file->last))
         file->last = (struct entry_summary){STATE_UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
-    HASH_ADD(hh, captures->known, id, sizeof(id), file);
     buffer_free(&text);
     free(path);
     return file;
@@ -197,15 +192,9 @@ int capture_directory_add(struct capture_directory *captures, int64_t id,
 
 void capture_directory_forget(struct capture_directory *captures, const struct job_list *listed)
 {
-    struct known_file *file;
-    struct known_file *next;
-
-    HASH_ITER (hh, captures->known, file, next) {
-        if (!job_list_find(listed, file->id)) {
-            HASH_DEL(captures->known, file);
-            free(file);
-        }
-    }
+    MAP_EACH (struct known_file, file, &captures->known)
+        if (!job_list_find(listed, file->id))
+            map_remove(&captures->known, file);
 }
 
 static int prune_file(const struct capture_directory *captures, int64_t id, time_t cutoff,

@@ -16,16 +16,11 @@ struct read_back {
     struct entry_summary summary;
 };
 
-static int64_t mix(int64_t hash, int64_t more)
-{
-    int64_t both[] = {hash, more};
-
-    return hash_bytes(both, sizeof(both));
-}
-
 static int64_t mix_text(int64_t hash, struct span text)
 {
-    return mix(hash, hash_bytes(text.start ? text.start : "", span_length(text)));
+    int64_t both[] = {hash, hash_bytes(text.start ? text.start : "", span_length(text))};
+
+    return hash_bytes(both, sizeof(both));
 }
 
 int64_t entry_phase(const struct squeue_row *row)
@@ -36,20 +31,11 @@ int64_t entry_phase(const struct squeue_row *row)
 /* The parser has already left out priorities, forecasts and the scheduler's times. */
 static int64_t hash_details(struct snapshot snapshot, enum state_class class)
 {
-    int64_t hash = 0;
-
     snapshot.sample = (struct sample){0};
     if (class == STATE_WAITING && !cause_is_stuck(&snapshot))
         snapshot.reason = NULL;
     snapshot.zone = NULL;
-    for (size_t i = 0; i < snapshot_fields.count; i++) {
-        const struct field *field = &snapshot_fields.items[i];
-        const void *member = field_in(field, &snapshot);
-
-        hash = mix(hash, field->type == FIELD_TEXT ? hash_text(*(const char *const *)member)
-                                                   : hash_bytes(member, field->size));
-    }
-    return hash;
+    return fields_hash(&snapshot_fields, &snapshot, 0);
 }
 
 static bool agrees(const struct read_back *read, const struct snapshot *snapshot)

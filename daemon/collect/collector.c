@@ -28,7 +28,7 @@ static void tell_failure(struct collector *collector, const struct error *err)
     if (!collector->failing)
         log_error("%s%s", err->text, collector->options->once ? "" : "; will keep trying");
     collector->failing = true;
-    systemd_status(status);
+    systemd_notify("STATUS=%s", status);
     free(status);
 }
 
@@ -43,8 +43,7 @@ static void tell_success(struct collector *collector, const struct round_counts 
         collector->minimal_told = true;
     }
     collector->failing = false;
-    systemd_status(
-        label_printf("Jobs listed: %zu, written: %zu", counts->listed, counts->written).text);
+    systemd_notify("STATUS=Jobs listed: %zu, written: %zu", counts->listed, counts->written);
 }
 
 static void run_round(struct collector *collector)
@@ -80,7 +79,7 @@ static void run_until_stopped(struct collector *collector)
 
     log_info("capturing the jobs of %s into %s", options->user ? options->user : "all users",
              options->directory);
-    systemd_ready();
+    systemd_notify("READY=1");
     do {
         int64_t due = clock_monotonic_ms() + options->interval_ms;
 
@@ -88,7 +87,7 @@ static void run_until_stopped(struct collector *collector)
         /* A controller that is slow gets a rest too. */
         rest_ms = MAX(due - clock_monotonic_ms(), options->interval_ms / 4);
     } while (!stop_wait(rest_ms));
-    systemd_stopping();
+    systemd_notify("STOPPING=1");
 }
 
 int collector_run(const struct collector_options *options)

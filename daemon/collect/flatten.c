@@ -73,15 +73,6 @@ struct line_walk {
     const char *std_err; /* the last such line, because a comment before it can hold one too */
 };
 
-static const char *find_last(struct span text, const char *needle)
-{
-    const char *last = NULL;
-
-    for (; (text.start = span_find(text, needle)); text.start++)
-        last = text.start + 1;
-    return last;
-}
-
 /* True if the line at `at` is one of Slurm's, rather than more of the text before it. */
 static bool opens_line(const struct line_walk *walk, const char *at, enum key *key)
 {
@@ -109,7 +100,8 @@ static bool opens_line(const struct line_walk *walk, const char *at, enum key *k
 /* `body` starts inside the user line, which cannot hold free text. */
 static void add_body(struct buffer *out, struct span body)
 {
-    struct line_walk walk = {.end = body.end, .std_err = find_last(body, "\n" INDENT "StdErr=")};
+    const char *std_err = span_find_last(body, "\n" INDENT "StdErr=");
+    struct line_walk walk = {.end = body.end, .std_err = std_err ? std_err + 1 : NULL};
     const char *open = body.start;
     size_t limit = SIZE_MAX;
     enum key key;

@@ -10,6 +10,7 @@
 
 #include "collect/stop_signal.h"
 #include "common/clock.h"
+#include "common/path.h"
 #include "common/string_list.h"
 #include "common/units.h"
 
@@ -130,12 +131,6 @@ static int judge_exit(int status, const struct output *output, struct error *err
     return error_set(err, "%.*s", (int)MIN(span_length(first), 300), first.start);
 }
 
-static void close_if_open(int fd)
-{
-    if (fd >= 0)
-        close(fd);
-}
-
 int program_run(const struct program *program, struct output *output, struct error *err)
 {
     int out_pipe[2] = {-1, -1};
@@ -152,8 +147,8 @@ int program_run(const struct program *program, struct output *output, struct err
         [STOP] = {.fd = stop_descriptor(), .events = POLLIN},
     };
 
-    close_if_open(out_pipe[1]);
-    close_if_open(err_pipe[1]);
+    close_quietly(out_pipe[1]);
+    close_quietly(err_pipe[1]);
     if (failure != 0 || pid <= 0) {
         error_set(err, "%s", failure == ENOENT ? "not found in PATH" : strerror(failure));
     } else if (follow(program, pid, polled, output, &status, err) == 0) {
@@ -162,8 +157,8 @@ int program_run(const struct program *program, struct output *output, struct err
         kill(-pid, SIGKILL);
         waitpid(pid, NULL, 0);
     }
-    close_if_open(out_pipe[0]);
-    close_if_open(err_pipe[0]);
+    close_quietly(out_pipe[0]);
+    close_quietly(err_pipe[0]);
     return result < 0 ? error_prefix(err, "%s", program->argv[0]) : 0;
 }
 

@@ -143,7 +143,7 @@ static bool make_from_single_call(struct round *round, const struct squeue_row *
 }
 
 /* For a job whose record the listing does not give. `ask` is false if scontrol no longer shows it
- * as it was sighted. */
+ * as squeue did. */
 static void write_without_listing(struct round *round, const struct listed_job *job,
                                   const struct squeue_row *row, bool ask)
 {

@@ -3,26 +3,25 @@
  * even its log lines wait. */
 #pragma once
 
+#include "common/log.h"
 #include "settings/settings.h"
 #include "store/store.h"
 
 struct cycle {
     struct store *store;
     const struct settings *settings;
-    int64_t now;    /* Unix time, for people and for records */
-    int64_t now_ms; /* the queue clock, for scheduling */
-    struct strings errors;
-    struct strings warnings;
-    struct strings notes;
+    int64_t now;                      /* Unix time, for people and for records */
+    int64_t now_ms;                   /* the queue clock, for scheduling */
+    struct strings log[LOG_INFO + 1]; /* by priority */
     struct strings texts;
 };
 
 /* Formatted text that lives until the cycle ends. */
 #define cycle_printf(cycle, ...) strings_take(&(cycle)->texts, xasprintf(__VA_ARGS__))
 
-#define cycle_error(cycle, ...) strings_take(&(cycle)->errors, xasprintf(__VA_ARGS__))
-#define cycle_warning(cycle, ...) strings_take(&(cycle)->warnings, xasprintf(__VA_ARGS__))
-#define cycle_note(cycle, ...) strings_take(&(cycle)->notes, xasprintf(__VA_ARGS__))
+#define cycle_error(cycle, ...) strings_take(&(cycle)->log[LOG_ERR], xasprintf(__VA_ARGS__))
+#define cycle_warning(cycle, ...) strings_take(&(cycle)->log[LOG_WARNING], xasprintf(__VA_ARGS__))
+#define cycle_note(cycle, ...) strings_take(&(cycle)->log[LOG_INFO], xasprintf(__VA_ARGS__))
 
 /* Logs the lines if the cycle was committed, and frees them. */
 void cycle_end(struct cycle *cycle, bool committed);

@@ -4,7 +4,6 @@
 
 #include "deliver/enqueue.h"
 #include "store/event_ids.h"
-#include "store/events.h"
 #include "store/faults.h"
 
 /* The fault's start is in milliseconds, because two can begin within one second. */

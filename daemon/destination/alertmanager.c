@@ -87,11 +87,9 @@ static struct request render(const struct post *post)
 static struct answer judge(const struct destination_settings *destination,
                            const struct response *response, int64_t now)
 {
-    struct answer answer = http_judge(destination, response, now);
+    struct answer answer = http_judge_unless_page(destination, response, now);
 
-    if (answer.verdict == VERDICT_ACCEPTED && response_is_page(response))
-        answer_mark_foreign(&answer);
-    else if (response->status == 404 || response->status == 405 || response->status == 410)
+    if (response->status == 404 || response->status == 405 || response->status == 410)
         answer.remedy = "Check that the URL is Alertmanager's, and ends in /api/v2/alerts.";
     return answer;
 }

@@ -1,8 +1,7 @@
 #include "destination/http_service.h"
 
 #include <fnmatch.h>
-
-#include "common/buffer.h"
+#include <limits.h>
 
 enum {
     MAX_WORD_LENGTH = 48,
@@ -44,6 +43,8 @@ static const struct status_row {
     {429, 429, VERDICT_RETRY,
      "The service asks for fewer posts. If this lasts, check what else posts to it."},
     {500, 599, VERDICT_RETRY, "The service, or a proxy before it, is in trouble. Try again later."},
+    {LONG_MIN, LONG_MAX, VERDICT_UNSURE,
+     "This answer is unusual. Check the URL, and the type of the destination."},
 };
 
 struct request request_of_json(const char *url, json_t *body)
@@ -83,11 +84,6 @@ struct label response_word(const struct response *response)
 
     json_decref(body);
     return word;
-}
-
-bool response_is_page(const struct response *response)
-{
-    return span_starts(span_trim(span_of(response->body)), "<");
 }
 
 void answer_mark_foreign(struct answer *answer)
@@ -139,24 +135,6 @@ static int64_t retry_after_ms(const char *header, int64_t now)
     return (int64_t)(MIN(MAX(seconds, 0), DAY) * (double)SECOND_MS);
 }
 
-static struct answer judge_status(const struct response *response)
-{
-    struct answer answer = {
-        .verdict = VERDICT_UNSURE,
-        .remedy = "This answer is unusual. Check the URL, and the type of the destination.",
-    };
-
-    for (const struct status_row *row = statuses; row < statuses + ARRAY_SIZE(statuses); row++) {
-        if (response->status >= row->first && response->status <= row->last) {
-            answer.verdict = row->verdict;
-            answer.remedy = row->remedy;
-            break;
-        }
-    }
-    answer.maybe_posted = answer.verdict == VERDICT_ACCEPTED;
-    return answer;
-}
-
 struct answer http_judge(const struct destination_settings *destination,
                          const struct response *response, int64_t now)
 {
@@ -177,9 +155,24 @@ struct answer http_judge(const struct destination_settings *destination,
     struct label word = response_word(response);
     bool quoted = may_quote(destination, word.text);
 
-    answer = judge_status(response);
+    const struct status_row *row = statuses;
+
+    while (response->status < row->first || response->status > row->last)
+        row++;
+    answer = (struct answer){row->verdict, .remedy = row->remedy,
+                             .maybe_posted = row->verdict == VERDICT_ACCEPTED};
     answer.retry_after_ms = retry_after_ms(response->retry_after, now);
     snprintf(answer.text, sizeof(answer.text), "HTTP %ld%s%s", response->status, quoted ? " " : "",
              quoted ? word.text : "");
+    return answer;
+}
+
+struct answer http_judge_unless_page(const struct destination_settings *destination,
+                                     const struct response *response, int64_t now)
+{
+    struct answer answer = http_judge(destination, response, now);
+
+    if (answer.verdict == VERDICT_ACCEPTED && span_starts(span_trim(span_of(response->body)), "<"))
+        answer_mark_foreign(&answer);
     return answer;
 }

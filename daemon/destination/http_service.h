@@ -16,11 +16,13 @@ struct request request_of_json(const char *url, json_t *body);
 struct answer http_judge(const struct destination_settings *destination,
                          const struct response *response, int64_t now);
 
+/* The same, but a web page is no success: it comes from something between us and the service. */
+struct answer http_judge_unless_page(const struct destination_settings *destination,
+                                     const struct response *response, int64_t now);
+
 /* The service's name for what went wrong: the body if it is one word, or a JSON error code.
  * "" if there is none. It may echo a secret: compare it, and leave quoting it to http_judge. */
 struct label response_word(const struct response *response);
-/* True if the body is a web page, which comes from something between us and the service. */
-bool response_is_page(const struct response *response);
 
 /* Marks a 2xx as not being the service's own answer, and so as no success. */
 void answer_mark_foreign(struct answer *answer);

@@ -76,10 +76,8 @@ static char *mentions_of(const struct post *post)
     struct buffer out = {0};
 
     for (size_t i = 0; i < MIN(post->people_count, MAX_MENTIONS); i++) {
-        if (slack_id_is_valid(post->people[i].id)) {
-            buffer_separate(&out, " ");
-            buffer_printf(&out, "<@%s>", post->people[i].id);
-        }
+        if (slack_id_is_valid(post->people[i].id))
+            buffer_printf_item(&out, " ", "<@%s>", post->people[i].id);
     }
     return buffer_take(&out);
 }

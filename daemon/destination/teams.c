@@ -1,6 +1,7 @@
 /* Teams Workflows, which take an Adaptive Card 1.4.
  * Teams answers 202 even to a card that it then drops, so every limit has to be kept here. All of a
  * message's text goes into TextRuns, where no Markdown is read. */
+#include "common/json.h"
 #include "common/text.h"
 #include "destination/http_service.h"
 #include "message/digest.h"
@@ -53,11 +54,6 @@ static json_t *text_run(const char *text, size_t length)
     return run;
 }
 
-static void set_text(json_t *object, const char *name, const char *value)
-{
-    json_object_set_new(object, name, json_string(value));
-}
-
 static json_t *styled_runs(const char *line, const struct style *style)
 {
     const char *colon = style->path ? strstr(line, ": ") : NULL;
@@ -65,17 +61,17 @@ static json_t *styled_runs(const char *line, const struct style *style)
     json_t *run = text_run(text, strlen(text));
 
     if (style->colour) {
-        set_text(run, "color", style->colour);
-        set_text(run, "weight", "Bolder");
-        set_text(run, "size", "Medium");
+        json_set_text(run, "color", style->colour);
+        json_set_text(run, "weight", "Bolder");
+        json_set_text(run, "size", "Medium");
     }
     if (style->subtle)
         json_object_set_new(run, "isSubtle", json_true());
     if (style->small)
-        set_text(run, "size", "Small");
+        json_set_text(run, "size", "Small");
     if (text == line)
         return json_pack("[o]", run);
-    set_text(run, "fontType", "Monospace");
+    json_set_text(run, "fontType", "Monospace");
     return json_pack("[o, o]", text_run(line, (size_t)(text - line)), run);
 }
 
@@ -89,7 +85,7 @@ static void add_lines(const struct card *card, char *const *lines, size_t count,
             json_pack("{s:s, s:o}", "type", "RichTextBlock", "inlines", styled_runs(line, &style));
 
         if (style.spacing)
-            set_text(block, "spacing", i == 0 ? style.spacing : "None");
+            json_set_text(block, "spacing", i == 0 ? style.spacing : "None");
         json_array_append_new(card->body, block);
         free(line);
     }
@@ -213,10 +209,8 @@ static const struct known_error errors[] = {
 static struct answer judge(const struct destination_settings *destination,
                            const struct response *response, int64_t now)
 {
-    struct answer answer = http_judge(destination, response, now);
+    struct answer answer = http_judge_unless_page(destination, response, now);
 
-    if (answer.verdict == VERDICT_ACCEPTED && response_is_page(response))
-        answer_mark_foreign(&answer);
     answer_from_table(errors, response, &answer);
     return answer;
 }

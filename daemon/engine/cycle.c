@@ -58,11 +58,9 @@ static struct watch *take_watch(struct watch **list, const struct watch_settings
 
 static void destroy_watches(struct watch *watch)
 {
-    while (watch) {
-        struct watch *next = watch->next;
-
+    for (struct watch *next; watch; watch = next) {
+        next = watch->next;
         watch_destroy(watch);
-        watch = next;
     }
 }
 
@@ -122,18 +120,15 @@ void engine_reload(struct engine *engine, struct settings *settings)
     if (strcmp(settings->state_dir, engine->settings->state_dir) != 0) {
         log_warning("state_dir changes only with a restart; keeping %s",
                     engine->settings->state_dir);
-        free(settings->state_dir);
-        settings->state_dir = xstrdup(engine->settings->state_dir);
+        text_replace(&settings->state_dir, xstrdup(engine->settings->state_dir));
     }
-    free(engine->reload_error);
-    engine->reload_error = NULL;
+    text_replace(&engine->reload_error, NULL);
     adopt(engine, settings);
 }
 
 void engine_reload_failed(struct engine *engine, const char *why)
 {
-    free(engine->reload_error);
-    engine->reload_error = xstrdup(why);
+    text_replace(&engine->reload_error, xstrdup(why));
     engine->unsaved = true;
 }
 

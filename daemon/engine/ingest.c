@@ -11,10 +11,10 @@
 /* One watch's batches on their way in. */
 struct ingest {
     struct cycle *cycle;
+    struct watch *watch;
     struct tracker tracker;
     struct origin origin; /* of the batch in hand */
     bool history;
-    struct ingest_result result;
 };
 
 static void raise_cb(void *context, const struct event *event)
@@ -24,22 +24,23 @@ static void raise_cb(void *context, const struct event *event)
     if (ingest->history) {
         events_add(ingest->cycle->store, event,
                    "history: its file was older than the watch's backfill at the first scan");
-        ingest->result.history_events++;
+        ingest->watch->ingested.history_events++;
     } else {
         enqueue_event(ingest->cycle, event);
     }
 }
 
-static void ingest_init(struct ingest *ingest, struct cycle *cycle, const char *cluster)
+static void ingest_init(struct ingest *ingest, struct cycle *cycle, struct watch *watch)
 {
-    *ingest = (struct ingest){.cycle = cycle};
+    *ingest = (struct ingest){.cycle = cycle, .watch = watch};
     ingest->tracker = (struct tracker){
         .store = event_ids_tracker_store(cycle->store),
         .thresholds = &cycle->settings->thresholds,
-        .cluster = cluster,
+        .cluster = watch->settings.cluster,
         .now = cycle->now,
         .raise = raise_cb,
         .raise_context = ingest,
+        .unknown_states = &watch->unknown_states,
     };
 }
 
@@ -80,14 +81,14 @@ static const struct batch_entry *take_job(struct ingest *ingest, const struct ba
     return entry;
 }
 
-static void take_file(struct ingest *ingest, const struct watch_settings *watch, int64_t source,
-                      const struct batch *batch)
+static void take_file(struct ingest *ingest, const struct batch *batch)
 {
+    struct watch *watch = ingest->watch;
     int64_t observed_at = batch->history ? MAX(batch->cursor.modified, 0) : ingest->cycle->now;
-    char *file = xasprintf("%s/%s", watch->directory, batch->path);
+    char *file = xasprintf("%s/%s", watch->settings.directory, batch->path);
 
     ingest->history = batch->history;
-    ingest->origin = (struct origin){watch->cluster, source, file, observed_at};
+    ingest->origin = (struct origin){watch->settings.cluster, watch->source.id, file, observed_at};
     ingest->tracker.now = observed_at;
     ingest->tracker.file = batch->path;
     if (batch->entry_count > 0) {
@@ -95,49 +96,43 @@ static void take_file(struct ingest *ingest, const struct watch_settings *watch,
 
         for (const struct batch_entry *entry = batch->entries; entry < end;)
             entry = take_job(ingest, entry, end);
-        ingest->result.captured |= !batch->history;
+        if (!batch->history)
+            watch->captured_ms = ingest->cycle->now_ms;
     }
-    cursors_save(ingest->cycle->store, source, batch->path, &batch->cursor, batch->problem);
+    cursors_save(ingest->cycle->store, watch->source.id, batch->path, &batch->cursor,
+                 batch->problem);
     free(file);
 }
 
-struct ingest_result ingest_batches(struct cycle *cycle, const struct watch_settings *watch,
-                                    int64_t source, const struct batch *batches,
-                                    struct strings *unknown_states)
+void ingest_batches(struct cycle *cycle, struct watch *watch)
 {
     struct ingest ingest;
 
-    ingest_init(&ingest, cycle, watch->cluster);
-    ingest.tracker.unknown_states = unknown_states;
-    for (const struct batch *batch = batches; batch; batch = batch->next) {
-        switch (batch->kind) {
-        case BATCH_FILE:
-            take_file(&ingest, watch, source, batch);
-            break;
-        case BATCH_GONE:
-            cursors_forget(cycle->store, source, batch->path);
-            break;
-        case BATCH_SCANNED:
-            sources_mark_scanned(cycle->store, source);
-            ingest.result.scanned = true;
-            break;
+    ingest_init(&ingest, cycle, watch);
+    memset(&watch->ingested, 0, sizeof(watch->ingested));
+    for (const struct batch *batch = watch->pending; batch; batch = batch->next) {
+        if (batch->kind == BATCH_FILE) {
+            take_file(&ingest, batch);
+        } else if (batch->kind == BATCH_GONE) {
+            cursors_forget(cycle->store, watch->source.id, batch->path);
+        } else {
+            sources_mark_scanned(cycle->store, watch->source.id);
+            watch->ingested.scanned = true;
         }
     }
-    return ingest.result;
 }
 
-void ingest_vanished(struct cycle *cycle, const struct watch_settings *watch, int64_t source,
-                     int64_t since, int64_t before)
+void ingest_vanished(struct cycle *cycle, struct watch *watch, int64_t since, int64_t before)
 {
-    struct event_list silent = jobs_take_silent(cycle->store, source, since, before);
+    struct event_list silent = jobs_take_silent(cycle->store, watch->source.id, since, before);
     struct ingest ingest;
 
-    ingest_init(&ingest, cycle, watch->cluster);
+    ingest_init(&ingest, cycle, watch);
     for (size_t i = 0; i < silent.count; i++) {
         struct event *last = silent.items[i];
 
         tracker_vanish(&ingest.tracker, &last->job, &last->snapshot);
-        jobs_save(cycle->store, watch->cluster, last->snapshot.job_id, &last->job);
+        jobs_save(cycle->store, watch->settings.cluster, last->snapshot.job_id, &last->job);
     }
     event_list_free(&silent);
 }

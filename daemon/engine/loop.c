@@ -11,6 +11,8 @@ static const double tick_seconds = 1;
 /* An answer that comes within this is recorded, so that the post is not repeated. */
 static const double stop_grace_seconds = 3;
 
+static const int caught[] = {SIGTERM, SIGINT, SIGHUP};
+
 struct main_loop {
     struct ev_loop *loop;
     struct engine *engine;
@@ -22,9 +24,7 @@ struct main_loop {
     ev_timer tick;
     ev_timer watchdog;
     ev_timer deadline;
-    ev_signal terminate;
-    ev_signal interrupt;
-    ev_signal hang_up;
+    ev_signal signals[ARRAY_SIZE(caught)];
 
     bool failing; /* the last cycle failed: only the tick tries again */
     bool stopping;
@@ -40,7 +40,7 @@ static void note_failure(struct main_loop *main_loop, const struct error *err)
     } else if (!main_loop->failing) {
         log_error("cannot save the state: %s. Nothing is lost: alerts wait until it works again",
                   err->text);
-        systemd_status("Cannot save the state");
+        systemd_notify("STATUS=Cannot save the state");
     }
     main_loop->failing = true;
 }
@@ -91,7 +91,7 @@ static void timer_cb(struct ev_loop *loop, ev_timer *timer, int events)
 
     (void)events;
     if (timer == &main_loop->watchdog)
-        systemd_ping();
+        systemd_notify("WATCHDOG=1");
     else if (timer == &main_loop->deadline)
         ev_break(loop, EVBREAK_ALL);
     else
@@ -102,7 +102,7 @@ static void reload_settings(struct main_loop *main_loop)
 {
     struct settings_report report = {0};
 
-    systemd_reloading();
+    systemd_notify("RELOADING=1");
     struct settings *settings = main_loop->reload(main_loop->reload_context, &report);
     for (size_t i = 0; i < report.warnings.count; i++)
         log_warning("%s", report.warnings.items[i]);
@@ -121,7 +121,7 @@ static void reload_settings(struct main_loop *main_loop)
     else
         log_error("reload failed: the old settings stay in force");
     settings_report_free(&report);
-    systemd_ready();
+    systemd_notify("READY=1");
 }
 
 static void signal_cb(struct ev_loop *loop, ev_signal *watcher, int events)
@@ -136,16 +136,10 @@ static void signal_cb(struct ev_loop *loop, ev_signal *watcher, int events)
         ev_break(loop, EVBREAK_ALL);
     } else {
         main_loop->stopping = true;
-        systemd_stopping();
+        systemd_notify("STOPPING=1");
         ev_timer_start(loop, &main_loop->deadline);
         run_cycle(main_loop, CYCLE_FLUSH);
     }
-}
-
-static void catch_signal(struct main_loop *main_loop, ev_signal *watcher, int number)
-{
-    ev_signal_init(watcher, signal_cb, number);
-    ev_signal_start(main_loop->loop, watcher);
 }
 
 static void start_watchers(struct main_loop *main_loop)
@@ -153,9 +147,10 @@ static void start_watchers(struct main_loop *main_loop)
     double ping_seconds = systemd_ping_interval();
 
     ev_set_userdata(main_loop->loop, main_loop);
-    catch_signal(main_loop, &main_loop->terminate, SIGTERM);
-    catch_signal(main_loop, &main_loop->interrupt, SIGINT);
-    catch_signal(main_loop, &main_loop->hang_up, SIGHUP);
+    for (size_t i = 0; i < ARRAY_SIZE(caught); i++) {
+        ev_signal_init(&main_loop->signals[i], signal_cb, caught[i]);
+        ev_signal_start(main_loop->loop, &main_loop->signals[i]);
+    }
     ev_async_init(&main_loop->woken, woken_cb);
     ev_async_start(main_loop->loop, &main_loop->woken);
     ev_timer_init(&main_loop->due, timer_cb, 0, 0);
@@ -165,16 +160,6 @@ static void start_watchers(struct main_loop *main_loop)
     ev_timer_init(&main_loop->watchdog, timer_cb, ping_seconds, ping_seconds);
     if (ping_seconds > 0)
         ev_timer_start(main_loop->loop, &main_loop->watchdog);
-}
-
-static void stop_catching_signals(struct main_loop *main_loop)
-{
-    ev_signal *watchers[] = {&main_loop->terminate, &main_loop->interrupt, &main_loop->hang_up};
-
-    for (size_t i = 0; i < ARRAY_SIZE(watchers); i++) {
-        ev_signal_stop(main_loop->loop, watchers[i]);
-        signal(watchers[i]->signum, SIG_IGN);
-    }
 }
 
 int loop_run(struct settings *settings, reload_f *reload, void *context)
@@ -198,11 +183,14 @@ int loop_run(struct settings *settings, reload_f *reload, void *context)
         main_loop.result = -1;
     } else {
         log_info("jobherald " JOBHERALD_VERSION " is ready");
-        systemd_ready();
+        systemd_notify("READY=1");
         wake(&main_loop);
         ev_run(main_loop.loop, 0);
     }
-    stop_catching_signals(&main_loop);
+    for (size_t i = 0; i < ARRAY_SIZE(caught); i++) {
+        ev_signal_stop(main_loop.loop, &main_loop.signals[i]);
+        signal(caught[i], SIG_IGN);
+    }
     engine_destroy(main_loop.engine);
     ev_loop_destroy(main_loop.loop);
     if (main_loop.result == 0)

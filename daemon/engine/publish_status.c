@@ -34,7 +34,7 @@ static void tell_systemd(struct publisher *publisher, const json_t *status)
                   sum_of(status, "watches", "files"), sum_of(status, "destinations", "queued"));
 
     if (hash_text(line) != publisher->line)
-        systemd_status(line);
+        systemd_notify("STATUS=%s", line);
     publisher->line = hash_text(line);
     free(line);
 }

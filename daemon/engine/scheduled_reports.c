@@ -4,7 +4,6 @@
 #include "deliver/enqueue.h"
 #include "inspect/report.h"
 #include "store/event_ids.h"
-#include "store/events.h"
 #include "store/meta.h"
 
 enum {

@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/text.h"
+#include "engine/ingest.h"
 #include "store/cursors.h"
 
 struct watch *watch_create(const struct watch_settings *settings, int64_t now_ms)
@@ -44,10 +45,7 @@ void watch_ingest(struct watch *watch, struct cycle *cycle, bool routine_too)
     }
     if (!watch->pending)
         watch->pending = batch_queue_take(reader_batches(watch->reader), routine_too);
-    watch->ingested = ingest_batches(cycle, &watch->settings, watch->source.id, watch->pending,
-                                     &watch->unknown_states);
-    if (watch->ingested.captured)
-        watch->captured_ms = cycle->now_ms;
+    ingest_batches(cycle, watch);
 }
 
 static void restore_cb(void *reader, const char *path, const struct cursor *cursor,

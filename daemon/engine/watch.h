@@ -3,7 +3,9 @@
  * overwritten meanwhile. */
 #pragma once
 
-#include "engine/ingest.h"
+#include "deliver/cycle_context.h"
+#include "store/sources.h"
+#include "watch/batch.h"
 #include "watch/reader.h"
 
 struct watch {
@@ -11,7 +13,10 @@ struct watch {
     struct source source;
     struct reader *reader; /* NULL until the source is committed */
     struct batch *pending;
-    struct ingest_result ingested; /* what this cycle made of them */
+    struct {
+        int64_t history_events; /* recorded and not posted */
+        bool scanned;           /* the first scan ended */
+    } ingested;                 /* what this cycle made of them */
     int64_t history_events;
     struct strings unknown_states;
 

@@ -1,10 +1,7 @@
 #include "engine/watch_health.h"
 
-#include <inttypes.h>
-
-#include "common/buffer.h"
-#include "common/hash.h"
 #include "deliver/fault.h"
+#include "engine/ingest.h"
 #include "store/faults.h"
 #include "store/watches.h"
 
@@ -105,8 +102,7 @@ static void check_vanished(struct watch *watch, struct cycle *cycle, bool health
 
     /* History cannot vanish. A cutoff after our own start comes from a clock that was wrong. */
     int64_t started_at = cycle->now - (cycle->now_ms - watch->started_ms) / SECOND_MS - 1;
-    ingest_vanished(cycle, &watch->settings, watch->source.id,
-                    MIN(watch->source.cutoff_ms / SECOND_MS, started_at),
+    ingest_vanished(cycle, watch, MIN(watch->source.cutoff_ms / SECOND_MS, started_at),
                     cycle->now - after_ms / SECOND_MS);
 }
 
@@ -141,27 +137,16 @@ static struct watch_status check_watch(struct watch *watch, struct cycle *cycle)
 void watch_health_check(struct watch *watches, struct cycle *cycle, int64_t *saved)
 {
     struct watch_status *rows = NULL;
-    struct buffer all = {0};
     size_t count = 0;
+    int64_t fingerprint = 1;
 
     for (struct watch *watch = watches; watch; watch = watch->next) {
-        struct watch_status row = check_watch(watch, cycle);
-
         rows = array_grow(rows, count, sizeof(*rows));
-        rows[count++] = row;
-        buffer_printf(&all, "%s\n%s\n%s\n", row.name, row.directory,
-                      row.problem ? row.problem : "");
-        row.name = row.directory = row.problem = NULL;
-        buffer_append(&all, &row, sizeof(row));
+        rows[count] = check_watch(watch, cycle);
+        fingerprint = fields_hash(&watch_fields, &rows[count++], fingerprint);
     }
-
-    int64_t fingerprint = hash_bytes(buffer_text(&all), all.length);
-    if (fingerprint != *saved) {
-        watches_clear(cycle->store);
-        for (size_t i = 0; i < count; i++)
-            watches_add(cycle->store, &rows[i]);
-        *saved = fingerprint;
-    }
+    if (fingerprint != *saved)
+        watches_save(cycle->store, rows, count);
+    *saved = fingerprint;
     free(rows);
-    buffer_free(&all);
 }

@@ -74,8 +74,7 @@ static int64_t read_value(const struct metric *metric, const json_t *object, int
 
 static void add_label(struct buffer *labels, const char *name, const char *value)
 {
-    buffer_separate(labels, ",");
-    buffer_printf(labels, "%s=\"", name);
+    buffer_printf_item(labels, ",", "%s=\"", name);
     for (; value && *value; value++)
         buffer_printf(labels, "%s%c", *value == '"' || *value == '\\' ? "\\" : "", *value);
     buffer_add(labels, "\"");

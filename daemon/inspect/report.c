@@ -1,10 +1,10 @@
 #include "inspect/report.h"
 
 #include <inttypes.h>
-#include <uthash.h>
 
 #include "common/calendar.h"
 #include "common/json.h"
+#include "common/map.h"
 #include "common/text.h"
 #include "model/cause.h"
 #include "model/hostlist.h"
@@ -18,63 +18,31 @@ enum {
     DAYS_IN_MESSAGE = 8,
 };
 
-struct count {
-    UT_hash_handle hh;
-    int64_t jobs;
-    char name[];
-};
-
 struct failures {
-    struct count *causes;
-    struct count *partitions;
-    struct count *nodes;
+    struct map causes;
+    struct map partitions;
+    struct map nodes;
     double cpu_seconds;
     double gpu_seconds;
 };
 
-static void count_one(struct count **table, const char *name)
-{
-    struct count *count;
-
-    HASH_FIND_STR(*table, name, count);
-    if (!count) {
-        count = xcalloc(1, sizeof(*count) + strlen(name) + 1);
-        memcpy(count->name, name, strlen(name) + 1);
-        HASH_ADD_STR(*table, name, count);
-    }
-    count->jobs++;
-}
-
-static int most_first(const struct count *first, const struct count *second)
-{
-    if (first->jobs != second->jobs)
-        return first->jobs > second->jobs ? -1 : 1;
-    return strverscmp(first->name, second->name);
-}
-
-/* Frees the table. */
-static json_t *take_top(struct count *table)
+/* Frees the counts. */
+static json_t *take_top(struct map *counts)
 {
     json_t *top = json_array();
 
-    HASH_SORT(table, most_first);
-    struct count *count = table;
-    HASH_CLEAR(hh, table);
-    while (count) {
-        struct count *next = count->hh.next;
-
+    counts_sort(counts);
+    MAP_EACH (struct count, count, counts)
         if (json_array_size(top) < TOP)
             json_array_append_new(top, json_pack("{so sI}", "name", line_to_json(count->name),
-                                                 "failed", (json_int_t)count->jobs));
-        free(count);
-        count = next;
-    }
+                                                 "failed", (json_int_t)count->times));
+    map_free(counts);
     return top;
 }
 
 static bool count_node(void *table, const char *host)
 {
-    count_one(table, host);
+    counts_add(table, host);
     return false;
 }
 
@@ -84,9 +52,9 @@ static void failure_cb(void *context, const struct stored_event *stored)
     const struct snapshot *job = &stored->event.snapshot;
     double seconds = (double)MAX(job->sample.run_seconds, 0);
 
-    count_one(&failures->causes, cause_of(stored->event.kind, job).name.text);
+    counts_add(&failures->causes, cause_of(stored->event.kind, job).name.text);
     if (job->partition)
-        count_one(&failures->partitions, job->partition);
+        counts_add(&failures->partitions, job->partition);
     hostlist_each(job->failed_node ? job->failed_node : job->nodes, count_node, &failures->nodes);
     failures->cpu_seconds += seconds * (double)MAX(job->cpus, 0);
     failures->gpu_seconds += seconds * (double)MAX(job->gpus, 0);
@@ -129,8 +97,8 @@ json_t *report_gather(struct store *store, int64_t since, int64_t before)
         json_pack("{so so si si si sf sf s[] so so so}", "since", time_to_json(since), "until",
                   time_to_json(before), "completed", 0, "failed", 0, "cancelled", 0,
                   "failed_cpu_hours", failures.cpu_seconds / HOUR, "failed_gpu_hours",
-                  failures.gpu_seconds / HOUR, "days", "causes", take_top(failures.causes),
-                  "partitions", take_top(failures.partitions), "nodes", take_top(failures.nodes));
+                  failures.gpu_seconds / HOUR, "days", "causes", take_top(&failures.causes),
+                  "partitions", take_top(&failures.partitions), "nodes", take_top(&failures.nodes));
 
     for (int64_t moment = events_first_since(store, since); moment != UNKNOWN && moment < before;)
         moment = events_first_since(store, add_day(store, report, moment, before));

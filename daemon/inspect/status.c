@@ -1,7 +1,6 @@
 #include "inspect/status.h"
 
 #include "common/json.h"
-#include "common/text.h"
 #include "store/counters.h"
 #include "store/cursors.h"
 #include "store/deliveries.h"

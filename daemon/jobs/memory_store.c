@@ -1,61 +1,43 @@
 #include "jobs/memory_store.h"
 
-#include <uthash.h>
+#include "common/base.h"
+#include "common/map.h"
 
-/* An id is a row with no numbers. */
-struct memory_row {
-    struct hash128 key;
+struct stored_tally {
     int64_t *numbers;
     size_t count;
-    UT_hash_handle hh;
 };
 
 struct memory_store {
-    struct memory_row *rows;
+    struct map ids;
+    struct map tallies;
 };
 
-static struct memory_row *find(const struct memory_store *memory, const struct hash128 *key)
+static bool claim(void *context, const struct hash128 *id)
 {
-    struct memory_row *row;
+    struct map *ids = &((struct memory_store *)context)->ids;
 
-    HASH_FIND(hh, memory->rows, key, sizeof(*key), row);
-    return row;
+    return !map_find(ids, MAP_KEY(*id)) && map_get(ids, MAP_KEY(*id), 0);
 }
 
-static struct memory_row *add(struct memory_store *memory, const struct hash128 *key)
+static void load(void *context, const struct hash128 *key, struct tally *tally)
 {
-    struct memory_row *row = xcalloc(1, sizeof(*row));
+    const struct stored_tally *stored =
+        map_find(&((struct memory_store *)context)->tallies, MAP_KEY(*key));
 
-    row->key = *key;
-    HASH_ADD(hh, memory->rows, key, sizeof(row->key), row);
-    return row;
+    tally->count = stored ? stored->count : 0;
+    if (stored)
+        memcpy(tally->numbers, stored->numbers, stored->count * sizeof(int64_t));
 }
 
-static bool claim(void *memory, const struct hash128 *id)
+static void save(void *context, const struct hash128 *key, const struct tally *tally)
 {
-    if (find(memory, id))
-        return false;
-    add(memory, id);
-    return true;
-}
+    struct stored_tally *stored =
+        map_get(&((struct memory_store *)context)->tallies, MAP_KEY(*key), sizeof(*stored));
 
-static void load(void *memory, const struct hash128 *key, struct tally *tally)
-{
-    const struct memory_row *row = find(memory, key);
-
-    tally->count = row ? row->count : 0;
-    for (size_t i = 0; i < tally->count; i++)
-        tally->numbers[i] = row->numbers[i];
-}
-
-static void save(void *memory, const struct hash128 *key, const struct tally *tally)
-{
-    struct memory_row *row = find(memory, key);
-
-    row = row ? row : add(memory, key);
-    row->count = tally->count;
-    row->numbers = xrealloc(row->numbers, tally->count * sizeof(int64_t));
-    memcpy(row->numbers, tally->numbers, tally->count * sizeof(int64_t));
+    stored->count = tally->count;
+    stored->numbers = xrealloc(stored->numbers, tally->count * sizeof(int64_t));
+    memcpy(stored->numbers, tally->numbers, tally->count * sizeof(int64_t));
 }
 
 struct tracker_store memory_store_create(void)
@@ -66,15 +48,10 @@ struct tracker_store memory_store_create(void)
 void memory_store_destroy(const struct tracker_store *store)
 {
     struct memory_store *memory = store->context;
-    struct memory_row *row = memory->rows;
 
-    HASH_CLEAR(hh, memory->rows);
-    while (row) {
-        struct memory_row *next = row->hh.next;
-
-        free(row->numbers);
-        free(row);
-        row = next;
-    }
+    MAP_EACH (struct stored_tally, stored, &memory->tallies)
+        free(stored->numbers);
+    map_free(&memory->tallies);
+    map_free(&memory->ids);
     free(memory);
 }

@@ -1,7 +1,6 @@
 #include "jobs/state_machine.h"
 
 #include "common/hash.h"
-#include "common/text.h"
 #include "jobs/detectors.h"
 #include "model/cause.h"
 

@@ -42,8 +42,7 @@ static void add_fact(struct buffer *facts, const char *prefix, const char *text,
 
     char *harmless = text_harmless(text, max_bytes);
 
-    buffer_separate(facts, FACT_SEPARATOR);
-    buffer_printf(facts, "%s%s", prefix, harmless);
+    buffer_printf_item(facts, FACT_SEPARATOR, "%s%s", prefix, harmless);
     free(harmless);
 }
 
@@ -91,10 +90,9 @@ static void add_facts(struct message *message, const struct event *event, bool m
 
     add_fields(&facts, job, minimal);
     add_gpus(&facts, event);
-    if (job->cpus > 0) {
-        buffer_separate(&facts, FACT_SEPARATOR);
-        buffer_printf(&facts, "%" PRId64 " CPU%s", job->cpus, text_plural(job->cpus));
-    }
+    if (job->cpus > 0)
+        buffer_printf_item(&facts, FACT_SEPARATOR, "%" PRId64 " CPU%s", job->cpus,
+                           text_plural(job->cpus));
     if (strcmp(snapshot_label(job).text, job->job_id) != 0)
         add_fact(&facts, "JobId ", job->job_id, MAX_WORD_BYTES);
     add_fact(&facts, "cluster ", named_cluster(event), MAX_WORD_BYTES);

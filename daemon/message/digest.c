@@ -3,12 +3,14 @@
 #include "message/digest.h"
 
 #include "common/calendar.h"
+#include "common/map.h"
 #include "common/text.h"
 #include "message/alert.h"
 #include "message/line.h"
 #include "message/ranges.h"
 #include "model/cause.h"
 #include "model/hostlist.h"
+#include <inttypes.h>
 
 enum {
     MAX_COUNTS_BYTES = 600,
@@ -20,13 +22,11 @@ enum {
 };
 
 /* How often each value occurs among the events, the most common first. */
-struct census {
-    struct share {
-        struct label value;
-        size_t events;
-    } * shares;
-    size_t count;
+struct values {
+    struct map counts;
+    size_t different;
     size_t events; /* those that have a value */
+    const char *commonest;
 };
 
 /* What to count an event under; "" to leave it out. */
@@ -76,41 +76,22 @@ static struct label job_value(const struct event *event)
     return label_printf("%.20s %s", event->snapshot.job_id, event->cluster ? event->cluster : "");
 }
 
-static int compare_values(const void *first, const void *second)
+/* The caller frees `counts`. */
+static struct values count_values(const struct event_list *events, value_f *value_of)
 {
-    return strverscmp(((const struct share *)first)->value.text,
-                      ((const struct share *)second)->value.text);
-}
-
-static int compare_shares(const void *first, const void *second)
-{
-    size_t first_events = ((const struct share *)first)->events;
-    size_t second_events = ((const struct share *)second)->events;
-
-    if (first_events == second_events)
-        return compare_values(first, second);
-    return first_events > second_events ? -1 : 1;
-}
-
-/* The caller frees `shares`. */
-static struct census census_take(const struct event_list *events, value_f *value_of)
-{
-    struct census census = {.shares = xcalloc(events->count, sizeof(struct share))};
-    struct share *shares = census.shares;
+    struct values values = {0};
 
     for (size_t i = 0; i < events->count; i++) {
-        shares[census.events] = (struct share){value_of(events->items[i]), 1};
-        census.events += shares[census.events].value.text[0] != '\0';
+        struct label value = value_of(events->items[i]);
+
+        if (value.text[0])
+            counts_add(&values.counts, value.text);
+        values.events += value.text[0] != '\0';
     }
-    qsort(shares, census.events, sizeof(*shares), compare_values);
-    for (size_t i = 0; i < census.events; i++) {
-        if (census.count > 0 && compare_values(&shares[census.count - 1], &shares[i]) == 0)
-            shares[census.count - 1].events++;
-        else
-            shares[census.count++] = shares[i];
-    }
-    qsort(shares, census.count, sizeof(*shares), compare_shares);
-    return census;
+    counts_sort(&values.counts);
+    values.different = map_count(&values.counts);
+    values.commonest = values.different ? ((struct count *)map_first(&values.counts))->name : "";
+    return values;
 }
 
 /* The value that every event has, or "". */
@@ -124,18 +105,19 @@ static struct label common_value(const struct event_list *events, value_f *value
     return first;
 }
 
-static void add_census(struct strings *lines, const char *heading, const struct census *census)
+static void add_counts(struct strings *lines, const char *heading, const struct values *values)
 {
     struct buffer line = {0};
-    size_t left = census->events;
+    int64_t left = 0;
 
-    for (size_t i = 0; i < census->count && line.length < MAX_COUNTS_BYTES; i++) {
-        buffer_separate(&line, ", ");
-        buffer_printf(&line, "%zu x %s", census->shares[i].events, census->shares[i].value.text);
-        left -= census->shares[i].events;
+    MAP_EACH (struct count, count, &values->counts) {
+        if (line.length < MAX_COUNTS_BYTES)
+            buffer_printf_item(&line, ", ", "%" PRId64 " x %s", count->times, count->name);
+        else
+            left += count->times;
     }
     if (left > 0)
-        buffer_printf(&line, " and %zu more", left);
+        buffer_printf(&line, " and %" PRId64 " more", left);
     line_add(lines, "%s: %s", heading, buffer_text(&line));
     buffer_free(&line);
 }
@@ -153,32 +135,32 @@ static const char *heading_of(const struct event_list *events)
 }
 
 /* "FAILED: 997 jobs of alice (sweep): exit 1". */
-static char *title_of(const struct event_list *events, const struct census *causes,
-                      const struct census *owners, bool minimal)
+static char *title_of(const struct event_list *events, const struct values *causes,
+                      const struct values *owners, bool minimal)
 {
-    struct census jobs = census_take(events, job_value);
-    bool job_each = jobs.count == events->count;
+    struct values jobs = count_values(events, job_value);
+    bool job_each = jobs.different == events->count;
     const char *whose = job_each ? "of" : "for jobs of";
     struct label name = common_value(events, name_value);
     struct buffer title = {0};
 
     buffer_printf(&title, "%s: %zu %s", heading_of(events), events->count,
                   job_each ? "jobs" : "events");
-    if (owners->events == events->count && owners->count == 1)
-        buffer_printf(&title, " %s %s", whose, owners->shares[0].value.text);
+    if (owners->events == events->count && owners->different == 1)
+        buffer_printf(&title, " %s %s", whose, owners->commonest);
     else if (owners->events == events->count)
-        buffer_printf(&title, " %s %zu owners", whose, owners->count);
+        buffer_printf(&title, " %s %zu owners", whose, owners->different);
     if (!minimal && name.text[0])
         buffer_printf(&title, " (%s)", name.text);
-    if (causes->count == 1 && strcasecmp(causes->shares[0].value.text, heading_of(events)) != 0)
-        buffer_printf(&title, ": %s", causes->shares[0].value.text);
-    free(jobs.shares);
+    if (causes->different == 1 && strcasecmp(causes->commonest, heading_of(events)) != 0)
+        buffer_printf(&title, ": %s", causes->commonest);
+    map_free(&jobs.counts);
     return buffer_take(&title);
 }
 
 static void add_facts(struct message *message, const struct event_list *events)
 {
-    struct census clusters = census_take(events, cluster_value);
+    struct values clusters = count_values(events, cluster_value);
     const struct label shared[] = {common_value(events, account_value),
                                    common_value(events, partition_value)};
     struct buffer line = {0};
@@ -187,16 +169,14 @@ static void add_facts(struct message *message, const struct event_list *events)
         if (shared[i].text[0])
             buffer_add_item(&line, FACT_SEPARATOR, shared[i].text);
     }
-    if (clusters.count == 1 && strcmp(clusters.shares[0].value.text, "default") != 0) {
-        buffer_separate(&line, FACT_SEPARATOR);
-        buffer_printf(&line, "cluster %s", clusters.shares[0].value.text);
-    }
+    if (clusters.different == 1 && strcmp(clusters.commonest, "default") != 0)
+        buffer_printf_item(&line, FACT_SEPARATOR, "cluster %s", clusters.commonest);
     if (line.length > 0)
         line_add(&message->facts, "%s", buffer_text(&line));
-    if (clusters.count > 1)
-        add_census(&message->facts, "Clusters", &clusters);
+    if (clusters.different > 1)
+        add_counts(&message->facts, "Clusters", &clusters);
     buffer_free(&line);
-    free(clusters.shares);
+    map_free(&clusters.counts);
 }
 
 static void list_ids(struct buffer *line, const struct event_list *events, bool with_owners)
@@ -365,8 +345,8 @@ struct message digest_compose(const struct event_list *events, bool minimal)
         return alert_compose(events->items[0], minimal);
 
     struct message message = {0};
-    struct census causes = census_take(events, cause_value);
-    struct census owners = census_take(events, owner_value);
+    struct values causes = count_values(events, cause_value);
+    struct values owners = count_values(events, owner_value);
     const char *advice = common_advice(events);
 
     for (size_t i = 0; i < events->count; i++)
@@ -374,18 +354,18 @@ struct message digest_compose(const struct event_list *events, bool minimal)
             message.tone = event_kinds[events->items[i]->kind].tone;
     message.title = title_of(events, &causes, &owners, minimal);
     add_facts(&message, events);
-    add_census(&message.hints, "Causes", &causes);
+    add_counts(&message.hints, "Causes", &causes);
     if (advice)
         line_add(&message.hints, "%s", advice);
-    if (owners.count > 1 || (owners.count == 1 && owners.events < events->count))
-        add_census(&message.hints, "Owners", &owners);
-    add_ids(&message.hints, events, owners.count > 1);
+    if (owners.different > 1 || (owners.different == 1 && owners.events < events->count))
+        add_counts(&message.hints, "Owners", &owners);
+    add_ids(&message.hints, events, owners.different > 1);
     add_nodes(&message.hints, events);
     add_summaries(&message.hints, events, minimal);
     if (!minimal)
         add_log(&message.places, events);
     message.footer = footer_of(events);
-    free(causes.shares);
-    free(owners.shares);
+    map_free(&causes.counts);
+    map_free(&owners.counts);
     return message;
 }

@@ -1,15 +1,8 @@
 #include "message/event_json.h"
 
-#include <stdlib.h>
-
 #include "common/json.h"
 #include "message/alert.h"
 #include "message/message.h"
-
-static void set_text(json_t *object, const char *name, const char *text)
-{
-    json_object_set_new(object, name, text_to_json(text));
-}
 
 static void set_number(json_t *object, const char *name, int64_t number)
 {
@@ -23,10 +16,10 @@ static void set_members_after(json_t *object, const char *name, const struct eve
     const char *previous = event->job.previous_state;
 
     if (strcmp(name, "job_id") == 0) {
-        set_text(object, "subject", event_subject(event, minimal));
+        json_set_text(object, "subject", event_subject(event, minimal));
         json_object_set_new(object, "observed_at", time_to_json(event->observed_at));
     } else if (strcmp(name, "state") == 0) {
-        set_text(object, "previous_state", *previous ? previous : NULL);
+        json_set_text(object, "previous_state", *previous ? previous : NULL);
     } else if (strcmp(name, "zone") == 0) {
         set_number(object, "wait_seconds", snapshot_wait_seconds(&event->snapshot));
         set_number(object, "run_seconds", event->snapshot.sample.run_seconds);
@@ -39,7 +32,7 @@ static void set_job(json_t *object, const struct event *event, bool minimal)
 {
     const struct snapshot *job = &event->snapshot;
 
-    set_text(object, "cluster", event->cluster);
+    json_set_text(object, "cluster", event->cluster);
     for (size_t i = 0; i < snapshot_fields.count; i++) {
         const struct field_display *display = &snapshot_displays[i];
         const void *member = field_in(&snapshot_fields.items[i], job);
@@ -47,17 +40,17 @@ static void set_job(json_t *object, const struct event *event, bool minimal)
         if (!display->json)
             continue;
         if (minimal && display->hidden_by_minimal)
-            set_text(object, display->json, NULL);
+            json_set_text(object, display->json, NULL);
         else if (snapshot_fields.items[i].type == FIELD_TEXT)
-            set_text(object, display->json, *(const char *const *)member);
+            json_set_text(object, display->json, *(const char *const *)member);
         else
             set_number(object, display->json, *(const int64_t *)member);
         set_members_after(object, display->json, event, minimal);
     }
     /* Only a component has these, so every other object has the documented fields alone. */
     if (job->het_job_id) {
-        set_text(object, "het_job_id", job->het_job_id);
-        set_text(object, "het_offset", job->het_offset);
+        json_set_text(object, "het_job_id", job->het_job_id);
+        json_set_text(object, "het_offset", job->het_offset);
     }
 }
 
@@ -78,10 +71,10 @@ json_t *event_to_json(const struct event *event, bool minimal)
 
     for (size_t i = 0; i < message.hints.count; i++)
         json_array_append_new(hints, json_string(message.hints.items[i]));
-    set_text(object, "id", hash128_hex(&event->id).text);
-    set_text(object, "event", event_kinds[event->kind].name);
+    json_set_text(object, "id", hash128_hex(&event->id).text);
+    json_set_text(object, "event", event_kinds[event->kind].name);
     set_job(object, event, minimal);
-    set_text(object, "summary", summary);
+    json_set_text(object, "summary", summary);
     json_object_set_new(object, "hints", hints);
     free(summary);
     message_free(&message);

@@ -1,7 +1,5 @@
 #include "message/line.h"
 
-#include <stdlib.h>
-
 #include "common/text.h"
 
 void line_add(struct strings *lines, const char *format, ...)

@@ -1,7 +1,5 @@
 #include "message/message.h"
 
-#include <stdlib.h>
-
 #include "common/terminal.h"
 
 void message_free(struct message *message)

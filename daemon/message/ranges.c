@@ -1,8 +1,7 @@
 #include "message/ranges.h"
+#include "common/units.h"
 
 #include <inttypes.h>
-
-#include "model/hostlist.h"
 
 enum {
     MAX_DIGITS = 18
@@ -63,6 +62,29 @@ static void sort_distinct(struct ranges *ranges)
     ranges->count = kept;
 }
 
+/* Writes "01-04,07", and returns how many of the items fitted. */
+static size_t write_numbers(struct buffer *out, const struct range_item *items, size_t count,
+                            size_t max_bytes)
+{
+    size_t first = 0;
+
+    while (first < count) {
+        size_t last = first;
+        struct label range =
+            label_printf("%s%0*" PRId64, first ? "," : "", items->width, items[first].number);
+
+        while (last + 1 < count && items[last + 1].number == items[last].number + 1)
+            last++;
+        if (last > first)
+            range = label_printf("%s-%0*" PRId64, range.text, items->width, items[last].number);
+        if (out->length + strlen(range.text) > max_bytes)
+            break;
+        buffer_add(out, range.text);
+        first = last + 1;
+    }
+    return first;
+}
+
 /* Writes names that share a prefix, and returns how many of them fitted. */
 static size_t write_group(struct buffer *out, const struct range_item *items, size_t count,
                           size_t max_bytes)
@@ -74,19 +96,11 @@ static size_t write_group(struct buffer *out, const struct range_item *items, si
 
     if (used >= max_bytes)
         return 0;
-    if (items->number != UNKNOWN) {
-        int64_t *numbers = xcalloc(count, sizeof(*numbers));
-
-        for (size_t i = 0; i < count; i++)
-            numbers[i] = items[i].number;
-        written = hostlist_write_ranges(&list, numbers, count, items->width, max_bytes - used);
-        free(numbers);
-    }
-    if (written > 0) {
-        buffer_separate(out, ", ");
-        buffer_printf(out, "%s%s%s%s", items->prefix, bracketed ? "[" : "", buffer_text(&list),
-                      bracketed ? "]" : "");
-    }
+    if (items->number != UNKNOWN)
+        written = write_numbers(&list, items, count, max_bytes - used);
+    if (written > 0)
+        buffer_printf_item(out, ", ", "%s%s%s%s", items->prefix, bracketed ? "[" : "",
+                           buffer_text(&list), bracketed ? "]" : "");
     buffer_free(&list);
     return written;
 }

@@ -1,7 +1,5 @@
 #include "model/event_kind.h"
 
-#include <strings.h>
-
 #include "common/string_list.h"
 #include "common/text.h"
 

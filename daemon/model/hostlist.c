@@ -4,7 +4,6 @@
 
 #include "common/buffer.h"
 #include "common/string_list.h"
-#include "common/units.h"
 
 enum {
     MAX_HOST_LENGTH = 255,
@@ -107,25 +106,4 @@ bool hostlist_each(const char *list, host_f *visit, void *context)
         expand_name(&expansion, names.items[i]);
     strings_free(&names);
     return expansion.stopped;
-}
-
-size_t hostlist_write_ranges(struct buffer *out, const int64_t *numbers, size_t count, int width,
-                             size_t max_bytes)
-{
-    size_t first = 0;
-
-    while (first < count) {
-        size_t last = first;
-
-        while (last + 1 < count && numbers[last + 1] - numbers[last] <= 1)
-            last++;
-        struct label range = label_printf("%s%0*" PRId64, first ? "," : "", width, numbers[first]);
-        if (numbers[last] > numbers[first])
-            range = label_printf("%s-%0*" PRId64, range.text, width, numbers[last]);
-        if (out->length + strlen(range.text) > max_bytes)
-            break;
-        buffer_add(out, range.text);
-        first = last + 1;
-    }
-    return first;
 }

@@ -13,9 +13,3 @@ typedef bool host_f(void *context, const char *host);
 /* Visits each host in order, up to HOSTLIST_MAX_HOSTS. Brackets that hold no numbers are kept as
  * text, so a glob passes through. Returns true if a visit stopped it. A NULL list is empty. */
 bool hostlist_each(const char *list, host_f *visit, void *context);
-
-/* Ranges such as "01-04,07" for sorted `numbers`, which may repeat, padded to `width` digits.
- * Stops before `max_bytes`, and returns how many of the numbers it wrote. */
-struct buffer;
-size_t hostlist_write_ranges(struct buffer *out, const int64_t *numbers, size_t count, int width,
-                             size_t max_bytes);

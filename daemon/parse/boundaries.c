@@ -56,10 +56,7 @@ static struct span read_login(struct span text)
 static bool read_user(struct span line, struct user_line *user)
 {
     const char *first = skip_blanks(line.start, line.end);
-    const char *key = NULL;
-
-    for (struct span rest = line; (rest.start = span_find(rest, "UserId=")); rest.start++)
-        key = rest.start;
+    const char *key = span_find_last(line, "UserId=");
     user->start = key ? key : first;
     user->login = read_login((struct span){key ? key + strlen("UserId=") : first, line.end});
     return user->login.start != NULL;

@@ -3,8 +3,6 @@
  */
 #include "parse/decoder.h"
 
-#include <stdlib.h>
-
 struct restart_point {
     int64_t in_bytes;
     int64_t in_text;

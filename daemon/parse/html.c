@@ -10,22 +10,8 @@ enum {
     MAX_ENTITY_BYTES = 12,
 };
 
-static bool name_is(struct span name, const char *text)
-{
-    return span_length(name) == strlen(text) && strncasecmp(name.start, text, strlen(text)) == 0;
-}
-
-static bool breaks_line(struct span name)
-{
-    static const char *const tags[] = {"br", "p",  "div", "pre",  "tr",   "li",      "hr",
-                                       "h1", "h2", "h3",  "h4",   "h5",   "h6",      "table",
-                                       "ul", "dd", "dt",  "body", "html", "section", "textarea"};
-
-    for (size_t i = 0; i < ARRAY_SIZE(tags); i++)
-        if (name_is(name, tags[i]))
-            return true;
-    return false;
-}
+#define LINE_TAGS                                                                                  \
+    "br,p,div,pre,tr,li,hr,h1,h2,h3,h4,h5,h6,table,ul,dd,dt,body,html,section,textarea"
 
 /* `text` starts with "<". */
 static struct span tag_name(struct span text)
@@ -66,9 +52,9 @@ bool html_detect(struct span head)
     for (; (head.start = span_find_byte(head, '<')); head.start++) {
         struct span name = tag_name(head);
 
-        if (breaks_line(name) || name_is(name, "head") || name_is(name, "code") ||
-            name_is(name, "span") || name_is(name, "meta") || span_starts(head, "<!DOCTYPE") ||
-            span_starts(head, "<!doctype") || span_starts(head, "<!--"))
+        if (span_in_list(name, LINE_TAGS ",head,code,span,meta") ||
+            span_starts(head, "<!DOCTYPE") || span_starts(head, "<!doctype") ||
+            span_starts(head, "<!--"))
             return true;
     }
     return false;
@@ -123,12 +109,12 @@ static size_t take_tag(struct html *html, struct span text, struct buffer *out)
 
     struct span name = tag_name(text);
     for (size_t i = 0; i < ARRAY_SIZE(hidden); i++)
-        if (text.start[1] != '/' && name_is(name, hidden[i].name))
+        if (text.start[1] != '/' && span_in_list(name, hidden[i].name))
             html->hidden_until = hidden[i].end;
-    if (breaks_line(name) && (!html->after_break || name_is(name, "br"))) {
+    if (span_in_list(name, LINE_TAGS) && (!html->after_break || span_in_list(name, "br"))) {
         buffer_add(out, "\n");
         html->after_break = true;
-    } else if (name_is(name, "td") || name_is(name, "th")) {
+    } else if (span_in_list(name, "td,th")) {
         buffer_add(out, " ");
     }
     return (size_t)(close + 1 - text.start);

@@ -1,7 +1,5 @@
 #include "parse/resources.h"
 
-#include <stdlib.h>
-
 #include "model/hostlist.h"
 #include "parse/lines.h"
 #include "parse/values.h"

@@ -6,7 +6,6 @@
 #include <inttypes.h>
 
 #include "model/hostlist.h"
-#include "route/route.h"
 
 struct glob_match {
     const struct strings *globs;
@@ -112,9 +111,4 @@ const char *filter_excluding_key(const struct filter *filter, const struct event
         job->sample.run_seconds < (filter->min_runtime_ms + SECOND_MS - 1) / SECOND_MS)
         return "min_runtime";
     return NULL;
-}
-
-bool filter_matches(const struct filter *filter, const struct event *event)
-{
-    return filter_excluding_key(filter, event) == NULL;
 }

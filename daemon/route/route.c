@@ -14,7 +14,8 @@ static const struct mute_settings *find_mute(const struct settings *settings,
     for (size_t i = 0; i < settings->mute_count; i++) {
         const struct mute_settings *mute = &settings->mutes[i];
 
-        if ((mute->until == UNKNOWN || now < mute->until) && filter_matches(&mute->filter, event))
+        if ((mute->until == UNKNOWN || now < mute->until) &&
+            !filter_excluding_key(&mute->filter, event))
             return mute;
     }
     return NULL;
@@ -71,8 +72,7 @@ static void apply_route(struct routing *routing, const struct settings *settings
     const char *key = route_excluding_key(route, event);
 
     if (key) {
-        buffer_separate(reasons, "; ");
-        buffer_printf(reasons, "[route %s] excludes it by %s", route->name, key);
+        buffer_printf_item(reasons, "; ", "[route %s] excludes it by %s", route->name, key);
         return;
     }
     for (size_t i = 0; i < route->to.count; i++) {
@@ -81,8 +81,7 @@ static void apply_route(struct routing *routing, const struct settings *settings
         const char *refusal = destination_refusal(destination, event);
 
         if (refusal) {
-            buffer_separate(reasons, "; ");
-            buffer_printf(reasons, "[destination %s] %s", destination->name, refusal);
+            buffer_printf_item(reasons, "; ", "[destination %s] %s", destination->name, refusal);
         } else {
             add_target(routing, destination, route, event);
         }

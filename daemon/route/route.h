@@ -20,5 +20,3 @@ struct routing {
 /* `now` is Unix time, for the mutes. routing_free releases the result. */
 struct routing route_event(const struct settings *settings, const struct event *event, int64_t now);
 void routing_free(struct routing *routing);
-
-bool filter_matches(const struct filter *filter, const struct event *event);

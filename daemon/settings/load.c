@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 
+#include "common/text.h"
 #include "settings/paths.h"
 #include "settings/validate.h"
 #include "settings/value.h"
@@ -29,7 +30,7 @@ static void report_unreadable(struct loader *loader, const char *path, const cha
     bool in_conf_d = loader->count > 0;
 
     if (!in_conf_d || loader->scope != SETTINGS_DAEMON_ONLY)
-        problem_error((struct place){&loader->problems, path, loader->count, 0},
+        problem_error(((struct place){&loader->problems, path, loader->count, 0}),
                       "cannot read the settings: %s", why);
 }
 
@@ -87,18 +88,17 @@ static struct settings *create_for(const char *file)
     struct settings *settings = settings_create();
     char *state_dir = path_of_state(file);
 
-    if (state_dir) {
-        free(settings->state_dir);
-        settings->state_dir = state_dir;
-    }
+    if (state_dir)
+        text_replace(&settings->state_dir, state_dir);
     return settings;
 }
 
 struct settings *settings_load(const char *path, enum settings_scope scope, type_list types,
                                struct settings_report *report)
 {
+    char *usual = path ? NULL : settings_default_path();
     struct loader loader = {.scope = scope};
-    struct settings *settings = create_for(path);
+    struct settings *settings = create_for(path = path ? path : usual);
 
     load_file(&loader, path);
     if (loader.count > 0) {
@@ -108,20 +108,8 @@ struct settings *settings_load(const char *path, enum settings_scope scope, type
     for (size_t i = 0; i < loader.count; i++)
         ini_file_free(&loader.files[i]);
     free(loader.files);
+    free(usual);
     return finish(settings, &loader.problems, report);
-}
-
-struct settings *settings_parse(const char *name, struct span bytes, enum settings_scope scope,
-                                type_list types, struct settings_report *report)
-{
-    struct ini_file file = {.name = xstrdup(name), .directory = xstrdup("/")};
-    struct settings *settings = create_for(NULL);
-    struct problems problems = {0};
-
-    ini_file_parse(&file, bytes);
-    settings_validate(settings, &file, 1, scope, types, &problems);
-    ini_file_free(&file);
-    return finish(settings, &problems, report);
 }
 
 struct settings *settings_defaults(type_list types)
@@ -172,8 +160,7 @@ struct settings *settings_quick(const struct strings *directories, const struct 
         .opens_files = true,
     };
 
-    free(settings->state_dir);
-    settings->state_dir = NULL;
+    text_replace(&settings->state_dir, NULL);
     for (size_t i = 0; i < directories->count; i++) {
         struct watch_settings *watch =
             settings_add_section(settings, SECTION_WATCH, numbered("main", i).text);

@@ -3,7 +3,8 @@
 
 #include "settings/settings.h"
 
-/* Reads `path`, then the .ini files in conf.d beside it. Returns NULL if there is any error. */
+/* Reads `path`, then the .ini files in conf.d beside it. A NULL `path` is the default one.
+ * Returns NULL if there is any error. */
 struct settings *settings_load(const char *path, enum settings_scope scope, type_list types,
                                struct settings_report *report);
 
@@ -13,8 +14,3 @@ struct settings *settings_quick(const struct strings *directories, const struct 
                                 type_list types, struct settings_report *report);
 /* What an empty file gives: every default, and no watch. */
 struct settings *settings_defaults(type_list types);
-
-/* As settings_load, but from memory, with no conf.d. Relative paths start at "/". With
- * SETTINGS_NO_SECRETS it opens no file, which suits a fuzzer. */
-struct settings *settings_parse(const char *name, struct span bytes, enum settings_scope scope,
-                                type_list types, struct settings_report *report);

@@ -19,13 +19,12 @@ struct problem {
     char *text;
 };
 
-__attribute__((format(printf, 3, 0))) static void add(struct place place, bool is_error,
-                                                      const char *format, va_list arguments)
+void problem_add(struct place place, bool is_error, const char *format, ...)
 {
     struct problems *problems = place.problems;
     char message[MAX_MESSAGE_BYTES];
 
-    vsnprintf(message, sizeof(message), format, arguments);
+    FORMAT_INTO(message, format);
 
     char *text = place.line > 0 ? xasprintf("%s:%d: %s", place.file, place.line, message)
                                 : xasprintf("%s: %s", place.file, message);
@@ -36,24 +35,6 @@ __attribute__((format(printf, 3, 0))) static void add(struct place place, bool i
                          text_harmless(text, 2 * MAX_MESSAGE_BYTES)};
     problems->count++;
     free(text);
-}
-
-void problem_error(struct place place, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    add(place, true, format, arguments);
-    va_end(arguments);
-}
-
-void problem_warning(struct place place, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    add(place, false, format, arguments);
-    va_end(arguments);
 }
 
 static int compare_places(const void *left, const void *right)

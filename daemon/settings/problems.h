@@ -19,9 +19,9 @@ struct place {
     int line; /* 0: the file as a whole */
 };
 
-void problem_error(struct place place, const char *format, ...) PRINTF_LIKE(2);
-void problem_warning(struct place place, const char *format, ...) PRINTF_LIKE(2);
-
+void problem_add(struct place place, bool is_error, const char *format, ...) PRINTF_LIKE(3);
+#define problem_error(place, ...) problem_add(place, true, __VA_ARGS__)
+#define problem_warning(place, ...) problem_add(place, false, __VA_ARGS__)
 /* Moves them all to `report`. Returns true if any was an error. */
 bool problems_report(struct problems *problems, struct settings_report *report);
 

@@ -87,25 +87,20 @@ void settings_free_section(enum section_type type, void *section)
     setting_free_all(type, section);
 }
 
-static void free_sections(enum section_type type, void *array, size_t count, size_t size)
-{
-    for (size_t i = 0; i < count; i++)
-        settings_free_section(type, (char *)array + i * size);
-    free(array);
-}
+#define FREE_SECTIONS(type, array, count)                                                          \
+    for (size_t i = 0; i < (count); i++)                                                           \
+        settings_free_section(type, &(array)[i]);                                                  \
+    free(array)
 
 void settings_destroy(struct settings *settings)
 {
     if (!settings)
         return;
-    free_sections(SECTION_WATCH, settings->watches, settings->watch_count,
-                  sizeof(*settings->watches));
-    free_sections(SECTION_DESTINATION, settings->destinations, settings->destination_count,
-                  sizeof(*settings->destinations));
-    free_sections(SECTION_ROUTE, settings->routes, settings->route_count,
-                  sizeof(*settings->routes));
-    free_sections(SECTION_MUTE, settings->mutes, settings->mute_count, sizeof(*settings->mutes));
-    free_sections(SECTION_USER, settings->users, settings->user_count, sizeof(*settings->users));
+    FREE_SECTIONS(SECTION_WATCH, settings->watches, settings->watch_count);
+    FREE_SECTIONS(SECTION_DESTINATION, settings->destinations, settings->destination_count);
+    FREE_SECTIONS(SECTION_ROUTE, settings->routes, settings->route_count);
+    FREE_SECTIONS(SECTION_MUTE, settings->mutes, settings->mute_count);
+    FREE_SECTIONS(SECTION_USER, settings->users, settings->user_count);
     setting_free_all(SECTION_DAEMON, settings);
     free(settings);
 }

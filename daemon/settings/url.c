@@ -104,13 +104,11 @@ int url_check(const char *url, const char *schemes, struct error *err)
 
 const char *url_proxy_refusal(const char *url)
 {
-    static const char *const schemes[] = {"http://",    "https://",  "socks4://",
-                                          "socks4a://", "socks5://", "socks5h://"};
-    bool known = !strstr(url, "://");
+    struct span scheme = {url, strstr(url, "://")};
 
-    for (size_t i = 0; i < ARRAY_SIZE(schemes); i++)
-        known |= has_prefix(url, schemes[i]);
-    return known ? shape_refusal(url) : "must start with http://, https:// or socks5://";
+    if (scheme.end && !span_in_list(scheme, "http,https,socks4,socks4a,socks5,socks5h"))
+        return "must start with http://, https:// or socks5://";
+    return shape_refusal(url);
 }
 
 bool url_is_unencrypted_beyond_loopback(const char *url)

@@ -173,12 +173,6 @@ static void store_entry(const struct builder *builder, const struct draft *draft
         setting_store(&value, object);
 }
 
-static void replace(char **text, char *replacement)
-{
-    free(*text);
-    *text = replacement;
-}
-
 static void check_destination_keys(const struct draft *draft, const struct type_rules *type)
 {
     bool has_url = has_key(draft, "url") || has_key(draft, "url_file");
@@ -235,14 +229,14 @@ static void finish_destination(const struct draft *draft, struct destination_set
     warn_of_open_secrets(draft, destination);
 
     if (destination->type->url_is_api_url && destination->url) {
-        replace(&destination->api_url, destination->url);
+        text_replace(&destination->api_url, destination->url);
         destination->url = NULL;
     }
     if (destination->api_url && destination->api_url[strlen(destination->api_url) - 1] != '/')
-        replace(&destination->api_url, xasprintf("%s/", destination->api_url));
+        text_replace(&destination->api_url, xasprintf("%s/", destination->api_url));
     if (destination->type->default_path && destination->url)
-        replace(&destination->url,
-                url_with_default_path(destination->url, destination->type->default_path));
+        text_replace(&destination->url,
+                     url_with_default_path(destination->url, destination->type->default_path));
 }
 
 /* Replaces `name` with the destination's own spelling of it. NULL if there is no such one. */
@@ -255,7 +249,7 @@ static const struct destination_settings *resolve_destination(const struct setti
         const struct destination_settings *destination = &settings->destinations[i];
 
         if (strcasecmp(*name, destination->name) == 0) {
-            replace(name, xstrdup(destination->name));
+            text_replace(name, xstrdup(destination->name));
             return destination;
         }
         if (problem_quote(destination->name).text[0])
@@ -349,7 +343,7 @@ void settings_validate(struct settings *settings, const struct ini_file *files, 
     link_sections(&builder);
     settings_add_default_route(settings);
     if (scope == SETTINGS_FULL && settings->watch_count == 0)
-        problem_error((struct place){problems, files[0].name, 0, 1},
+        problem_error(((struct place){problems, files[0].name, 0, 1}),
                       "there is nothing to watch; add a [watch main] section with a directory");
     free(builder.drafts);
 }

@@ -314,8 +314,7 @@ void setting_store(const struct setting_value *value, void *object)
     } else if (is_list(type)) {
         store_list(value, member);
     } else if (is_text(type)) {
-        free(*(char **)member);
-        *(char **)member = read_text(value);
+        text_replace(member, read_text(value));
     } else {
         store_number(value, member);
     }
@@ -340,8 +339,7 @@ void setting_free_all(enum section_type section, void *object)
         if (is_list(setting->type)) {
             strings_free(member);
         } else if (is_text(setting->type)) {
-            free(*(char **)member);
-            *(char **)member = NULL; /* url and url_file share one */
+            text_replace(member, NULL); /* url and url_file share one */
         }
     }
 }

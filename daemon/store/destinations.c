@@ -34,10 +34,5 @@ void destinations_save(struct store *store, const char *name, const struct desti
 
 struct strings destinations_names(struct store *store)
 {
-    sqlite3_stmt *rows = sql_query(store, "SELECT name FROM destinations ORDER BY name", NULL);
-    struct strings names = {0};
-
-    while (sql_row(store, rows))
-        strings_add(&names, sql_text(rows, 0));
-    return names;
+    return sql_texts(store, "SELECT name FROM destinations ORDER BY name", NULL);
 }

@@ -1,7 +1,5 @@
 #include "store/events.h"
 
-#include <stdlib.h>
-
 #include "store/counters.h"
 #include "store/event_row.h"
 

@@ -1,7 +1,5 @@
 #include "store/jobs.h"
 
-#include <stdlib.h>
-
 #include "store/sql.h"
 
 enum {

@@ -55,8 +55,7 @@ bool store_is_locked(const char *directory)
     int fd = open_lock(directory, O_RDONLY);
     bool locked = fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 
-    if (fd >= 0)
-        close(fd);
+    close_quietly(fd);
     return locked;
 }
 
@@ -208,8 +207,7 @@ void store_close(struct store *store)
     if (store->db && store->lock_fd >= 0 && !store->damaged)
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     sqlite3_close(store->db);
-    if (store->lock_fd >= 0)
-        close(store->lock_fd);
+    close_quietly(store->lock_fd);
     buffer_free(&store->event_text);
     free(store->path);
     free(store);

@@ -60,8 +60,8 @@ static void name_message(struct store *store, const char *destination, int64_t s
                      " max(event) AS high FROM " QUEUE IN_MESSAGE ")"
                      " JOIN events head ON head.seq = low JOIN events tail ON tail.seq = high",
                      ARGS(TEXT(destination), TEXT("")));
-    struct hash128 digest = hash128_printf("%s\n%s\n%" PRId64, destination, ends ? ends : "", size);
-    struct label id = label_printf("msg_%s", hash128_hex(&digest).text);
+    struct hash128 hash = hash128_printf("%s\n%s\n%" PRId64, destination, ends ? ends : "", size);
+    struct label id = label_printf("msg_%s", hash128_hex(&hash).text);
 
     sql_run(store, "UPDATE " QUEUE " SET message = ?3, shared_with = ?4" IN_MESSAGE,
             ARGS(TEXT(destination), TEXT(""), TEXT(id.text), NUMBER(size - 1)));
@@ -134,15 +134,10 @@ struct event_list outbox_events(struct store *store, const struct outbox_message
 struct strings outbox_owners(struct store *store, const struct outbox_message *message,
                              bool mentioned)
 {
-    struct strings owners = {0};
-    sqlite3_stmt *rows = sql_query(store,
-                                   "SELECT owner FROM " QUEUE IN_MESSAGE " AND owner != ''"
-                                   " AND mention >= ?3 GROUP BY owner ORDER BY min(event)",
-                                   ARGS(MESSAGE_KEY(message), NUMBER(mentioned)));
-
-    while (sql_row(store, rows))
-        strings_add(&owners, sql_text(rows, 0));
-    return owners;
+    return sql_texts(store,
+                     "SELECT owner FROM " QUEUE IN_MESSAGE " AND owner != ''"
+                     " AND mention >= ?3 GROUP BY owner ORDER BY min(event)",
+                     ARGS(MESSAGE_KEY(message), NUMBER(mentioned)));
 }
 
 void outbox_note_attempt(struct store *store, const struct outbox_message *message,

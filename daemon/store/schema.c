@@ -4,8 +4,6 @@
  * seconds, or civil seconds where the struct that they come from says so. */
 #include "store/schema.h"
 
-#include <stdlib.h>
-
 #include "common/units.h"
 #include "model/event.h"
 #include "store/cursors.h"

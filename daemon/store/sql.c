@@ -1,15 +1,7 @@
 #include "store/sql.h"
 
-#include <uthash.h>
-
 #include "common/buffer.h"
 #include "common/units.h"
-
-struct statement {
-    const char *sql;
-    sqlite3_stmt *prepared;
-    UT_hash_handle hh;
-};
 
 void sql_fail(struct store *store)
 {
@@ -43,13 +35,11 @@ static const char *expand_columns(const char *brace, const struct sql_value *arg
 
 static sqlite3_stmt *prepare(struct store *store, const char *sql, const struct sql_value *args)
 {
-    struct statement *statement;
+    sqlite3_stmt **prepared = map_get(&store->statements, MAP_KEY(sql), sizeof(sqlite3_stmt *));
     struct buffer expanded = {0};
-    sqlite3_stmt *prepared;
 
-    HASH_FIND_PTR(store->statements, &sql, statement);
-    if (statement)
-        return statement->prepared;
+    if (*prepared)
+        return *prepared;
 
     for (const char *at = sql; *at;) {
         const char *brace = strchrnul(at, '{');
@@ -57,32 +47,18 @@ static sqlite3_stmt *prepare(struct store *store, const char *sql, const struct 
         buffer_append(&expanded, at, (size_t)(brace - at));
         at = *brace ? expand_columns(brace, args, &expanded) : brace;
     }
-    int result = sqlite3_prepare_v3(store->db, buffer_text(&expanded), -1,
-                                    SQLITE_PREPARE_PERSISTENT, &prepared, NULL);
-    buffer_free(&expanded);
-    if (result != SQLITE_OK) {
+    if (sqlite3_prepare_v3(store->db, buffer_text(&expanded), -1, SQLITE_PREPARE_PERSISTENT,
+                           prepared, NULL) != SQLITE_OK)
         sql_fail(store);
-        return NULL;
-    }
-    statement = xcalloc(1, sizeof(*statement));
-    statement->sql = sql;
-    statement->prepared = prepared;
-    HASH_ADD_PTR(store->statements, sql, statement);
-    return prepared;
+    buffer_free(&expanded);
+    return *prepared;
 }
 
 void sql_forget_statements(struct store *store)
 {
-    struct statement *statement = store->statements;
-
-    HASH_CLEAR(hh, store->statements);
-    while (statement) {
-        struct statement *next = statement->hh.next;
-
-        sqlite3_finalize(statement->prepared);
-        free(statement);
-        statement = next;
-    }
+    MAP_EACH (sqlite3_stmt *, prepared, &store->statements)
+        sqlite3_finalize(*prepared);
+    map_free(&store->statements);
 }
 
 static int bind_value(sqlite3_stmt *statement, int index, struct sql_value value)
@@ -173,6 +149,15 @@ char *sql_one_text(struct store *store, const char *sql, const struct sql_value 
 
     sql_done(rows);
     return text;
+}
+
+struct strings sql_texts(struct store *store, const char *sql, const struct sql_value *args)
+{
+    struct strings texts = {0};
+
+    for (sqlite3_stmt *rows = sql_query(store, sql, args); sql_row(store, rows);)
+        strings_add(&texts, sql_text(rows, 0));
+    return texts;
 }
 
 void sql_script(struct store *store, const char *sql)

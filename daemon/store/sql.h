@@ -4,17 +4,17 @@
 #include <sqlite3.h>
 
 #include "common/fields.h"
+#include "common/map.h"
+#include "common/string_list.h"
 #include "model/event_kind.h"
 #include "store/store.h"
-
-struct statement;
 
 struct store {
     sqlite3 *db;
     char *path;
     int lock_fd;
-    struct statement *statements;
-    int wal_pages; /* not yet copied into the database */
+    struct map statements; /* sqlite3_stmt *, by the address of their text */
+    int wal_pages;         /* not yet copied into the database */
     bool failed;
     bool damaged;
     struct error failure;
@@ -59,6 +59,8 @@ int64_t sql_run(struct store *store, const char *sql, const struct sql_value *ar
 /* The first column of the first row: UNKNOWN or NULL if there is none. The caller frees text. */
 int64_t sql_one_number(struct store *store, const char *sql, const struct sql_value *args);
 char *sql_one_text(struct store *store, const char *sql, const struct sql_value *args);
+/* The first column of every row. */
+struct strings sql_texts(struct store *store, const char *sql, const struct sql_value *args);
 /* Runs several statements, once. */
 void sql_script(struct store *store, const char *sql);
 

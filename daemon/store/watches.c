@@ -21,15 +21,12 @@ static const struct field fields[] = {
 
 const struct fields watch_fields = {"watch", fields, ARRAY_SIZE(fields)};
 
-void watches_clear(struct store *store)
+void watches_save(struct store *store, const struct watch_status *rows, size_t count)
 {
     sql_run(store, "DELETE FROM watches", NULL);
-}
-
-void watches_add(struct store *store, const struct watch_status *report)
-{
-    sql_run(store, "INSERT INTO watches ({watch}) VALUES ({?watch})",
-            ARGS(OBJECT(&watch_fields, report)));
+    for (size_t i = 0; i < count; i++)
+        sql_run(store, "INSERT INTO watches ({watch}) VALUES ({?watch})",
+                ARGS(OBJECT(&watch_fields, &rows[i])));
 }
 
 void watches_each(struct store *store, watch_status_f *visit, void *context)
@@ -38,9 +35,9 @@ void watches_each(struct store *store, watch_status_f *visit, void *context)
                                    ARGS(COLUMNS(&watch_fields)));
 
     while (sql_row(store, rows)) {
-        struct watch_status report;
+        struct watch_status status;
 
-        sql_object(rows, 0, &watch_fields, &report);
-        visit(context, &report);
+        sql_object(rows, 0, &watch_fields, &status);
+        visit(context, &status);
     }
 }

@@ -21,7 +21,6 @@ struct watch_status {
 
 extern const struct fields watch_fields;
 
-void watches_clear(struct store *store);
-void watches_add(struct store *store, const struct watch_status *report);
-typedef void watch_status_f(void *context, const struct watch_status *report);
+void watches_save(struct store *store, const struct watch_status *rows, size_t count);
+typedef void watch_status_f(void *context, const struct watch_status *status);
 void watches_each(struct store *store, watch_status_f *visit, void *context);

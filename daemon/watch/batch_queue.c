@@ -39,7 +39,7 @@ struct batch_queue *batch_queue_create(struct waker waker)
     struct batch_queue *batches = xcalloc(1, sizeof(*batches));
 
     atomic_init(&batches->alive_ms, UNKNOWN);
-    atomic_init(&batches->stopped, false);
+
     pthread_mutex_init(&batches->lock, NULL);
     pthread_cond_init(&batches->room, NULL);
     batches->waker = waker;
@@ -48,8 +48,6 @@ struct batch_queue *batch_queue_create(struct waker waker)
 
 void batch_queue_destroy(struct batch_queue *batches)
 {
-    if (!batches)
-        return;
     batches_free(batches->ready.list);
     batches_free(batches->held.list);
     pthread_cond_destroy(&batches->room);

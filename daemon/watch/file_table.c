@@ -63,8 +63,7 @@ bool file_table_set_problem(struct file_table *files, struct file *file,
 {
     if (text_equal(problem.text, file->problem))
         return false;
-    free(file->problem);
-    file->problem = xstrdup(problem.text);
+    text_replace(&file->problem, xstrdup(problem.text));
     file->problem_line = problem.line;
     files->unusable -= file->unusable;
     file->unusable = problem.text && problem.line == UNKNOWN;

@@ -1,10 +1,10 @@
 #include "watch/inotify.h"
+#include "common/path.h"
 
 #include <errno.h>
 #include <stdalign.h>
 #include <sys/inotify.h>
 #include <unistd.h>
-#include <uthash.h>
 
 #define WANTED_CHANGES                                                                             \
     (IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_CREATE | IN_DELETE | IN_MOVE | IN_MOVE_SELF |     \
@@ -13,22 +13,12 @@
 struct watched_directory {
     int number;
     char *path;
-    UT_hash_handle hh;
 };
 
-static struct watched_directory *find(const struct inotify *inotify, int number)
+static void forget(struct inotify *inotify, struct watched_directory *directory)
 {
-    struct watched_directory *watch;
-
-    HASH_FIND_INT(inotify->watches, &number, watch);
-    return watch;
-}
-
-static void forget(struct inotify *inotify, struct watched_directory *watch)
-{
-    HASH_DEL(inotify->watches, watch);
-    free(watch->path);
-    free(watch);
+    free(directory->path);
+    map_remove(&inotify->directories, directory);
 }
 
 int inotify_watch_directory(struct inotify *inotify, const char *root, const char *path)
@@ -46,23 +36,18 @@ int inotify_watch_directory(struct inotify *inotify, const char *root, const cha
     if (number < 0)
         return error;
 
-    struct watched_directory *watch = find(inotify, number);
-    if (!watch) {
-        watch = xcalloc(1, sizeof(*watch));
-        watch->number = number;
-        HASH_ADD_INT(inotify->watches, number, watch);
-    }
-    free(watch->path);
-    watch->path = xstrdup(path);
+    struct watched_directory *directory =
+        map_get(&inotify->directories, MAP_KEY(number), sizeof(*directory));
+    free(directory->path);
+    *directory = (struct watched_directory){number, xstrdup(path)};
     return 0;
 }
 
 void inotify_reset(struct inotify *inotify)
 {
-    while (inotify->watches)
-        forget(inotify, inotify->watches);
-    if (inotify->fd >= 0)
-        close(inotify->fd);
+    MAP_EACH (struct watched_directory, directory, &inotify->directories)
+        forget(inotify, directory);
+    close_quietly(inotify->fd);
     inotify->fd = -1;
     buffer_free(&inotify->path);
 }
@@ -77,17 +62,14 @@ const char *inotify_advice(int error)
 }
 
 /* A watch follows its directory wherever that is moved, and would report under the old path. */
-static void unwatch_tree(struct inotify *inotify, const char *top)
+static void unwatch_below(struct inotify *inotify, const char *top)
 {
     size_t length = strlen(top);
-    struct watched_directory *watch;
-    struct watched_directory *next;
-
-    HASH_ITER (hh, inotify->watches, watch, next) {
-        if (strncmp(watch->path, top, length) == 0 &&
-            (watch->path[length] == '\0' || watch->path[length] == '/')) {
-            inotify_rm_watch(inotify->fd, watch->number);
-            forget(inotify, watch);
+    MAP_EACH (struct watched_directory, directory, &inotify->directories) {
+        if (strncmp(directory->path, top, length) == 0 &&
+            (directory->path[length] == '\0' || directory->path[length] == '/')) {
+            inotify_rm_watch(inotify->fd, directory->number);
+            forget(inotify, directory);
         }
     }
 }
@@ -95,19 +77,19 @@ static void unwatch_tree(struct inotify *inotify, const char *top)
 static void report_change(struct inotify *inotify, const struct inotify_event *change,
                           change_f *report, void *context)
 {
-    struct watched_directory *watch = find(inotify, change->wd);
+    struct watched_directory *directory = map_find(&inotify->directories, MAP_KEY(change->wd));
     const char *name = change->len > 0 ? change->name : "";
 
-    if (!watch && !(change->mask & IN_Q_OVERFLOW))
+    if (!directory && !(change->mask & IN_Q_OVERFLOW))
         return;
     buffer_resize(&inotify->path, 0);
-    buffer_add(&inotify->path, watch ? watch->path : "");
+    buffer_add(&inotify->path, directory ? directory->path : "");
     if (name[0])
         buffer_add_item(&inotify->path, "/", name);
-    if (watch && (change->mask & IN_IGNORED))
-        forget(inotify, watch);
+    if (directory && (change->mask & IN_IGNORED))
+        forget(inotify, directory);
     if ((change->mask & IN_ISDIR) && (change->mask & IN_MOVED_FROM))
-        unwatch_tree(inotify, buffer_text(&inotify->path));
+        unwatch_below(inotify, buffer_text(&inotify->path));
     report(context, change->mask, buffer_text(&inotify->path), name);
 }
 

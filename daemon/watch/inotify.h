@@ -2,11 +2,12 @@
 #pragma once
 
 #include "common/buffer.h"
+#include "common/map.h"
 
 struct inotify {
-    int fd; /* to poll; -1 while nothing is watched */
-    struct watched_directory *watches;
-    struct buffer path; /* of the change being reported */
+    int fd;                 /* to poll; -1 while nothing is watched */
+    struct map directories; /* by their inotify numbers */
+    struct buffer path;     /* of the change being reported */
 };
 
 #define INOTIFY_NONE ((struct inotify){.fd = -1})

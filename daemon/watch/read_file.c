@@ -10,6 +10,7 @@
 
 #include "common/clock.h"
 #include "common/log.h"
+#include "common/path.h"
 #include "common/text.h"
 #include "watch/file_pass.h"
 #include "watch/read_timing.h"
@@ -301,8 +302,7 @@ void read_file(struct reader_state *state, struct pending_read *pending)
 
     int error = current.parent_fd < 0 ? errno : read_if_due(&current);
     batches_free(current.pass.batch);
-    if (current.pass.fd >= 0)
-        close(current.pass.fd);
+    close_quietly(current.pass.fd);
     if (current.parent_fd >= 0 && current.parent_fd != root_fd)
         close(current.parent_fd);
     if (error)

@@ -5,9 +5,9 @@
 #include <poll.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
 
 #include "common/clock.h"
+#include "common/path.h"
 #include "watch/notice.h"
 #include "watch/read_file.h"
 #include "watch/read_timing.h"
@@ -35,7 +35,6 @@ struct reader *reader_create(const struct watch_settings *settings, int64_t cuto
     reader->stop_fd = reader->done_fd = -1;
     atomic_init(&reader->owners, 1);
     reader_state_init(&reader->state, settings, cutoff_ms, batch_queue_create(waker));
-    reader_state_publish(&reader->state);
     return reader;
 }
 
@@ -56,10 +55,8 @@ static void release(struct reader *reader)
         return;
     reader_state_free(&reader->state);
     batch_queue_destroy(reader->state.batches);
-    if (reader->stop_fd >= 0)
-        close(reader->stop_fd);
-    if (reader->done_fd >= 0)
-        close(reader->done_fd);
+    close_quietly(reader->stop_fd);
+    close_quietly(reader->done_fd);
     free(reader);
 }
 

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "common/clock.h"
+#include "common/path.h"
 #include "common/text.h"
 #include "watch/filesystem.h"
 
@@ -88,8 +88,7 @@ int reader_state_open_root(struct reader_state *state)
 
 void reader_state_close_root(struct reader_state *state)
 {
-    if (state->root_fd >= 0)
-        close(state->root_fd);
+    close_quietly(state->root_fd);
     state->root_fd = -1;
 }
 

@@ -185,10 +185,6 @@ static void scan_all(struct reader_state *state, yield_f *yield_cb)
     state->unreadable_directories = scan.unreadable;
     state->directory_error = scan.first_error;
     state->scanned = true;
-
-    /* Counted from the end, so that slow scans leave time for reading. */
-    int64_t next = clock_monotonic_ms() + reader_state_poll_interval(state);
-    state->scan_at = MIN(state->scan_at, next);
 }
 
 static void scan_new_directories(struct reader_state *state, yield_f *yield_cb)
@@ -208,10 +204,6 @@ static void scan_new_directories(struct reader_state *state, yield_f *yield_cb)
     for (size_t i = 0; i < scan.unreadable.count; i++)
         strings_add_new(&state->unreadable_directories, scan.unreadable.items[i]);
     strings_free(&scan.unreadable);
-
-    /* A directory without a watch shortens the interval. */
-    int64_t next = clock_monotonic_ms() + reader_state_poll_interval(state);
-    state->scan_at = MIN(state->scan_at, next);
 }
 
 bool scan_if_due(struct reader_state *state, yield_f *yield_cb)
@@ -229,6 +221,12 @@ bool scan_if_due(struct reader_state *state, yield_f *yield_cb)
         scan_all(state, yield_cb);
     else if (state->new_directories.count > 0)
         scan_new_directories(state, yield_cb);
+    else
+        return false;
+
+    /* Counted from the end, so that slow scans leave time for reading. */
+    int64_t next = clock_monotonic_ms() + reader_state_poll_interval(state);
+    state->scan_at = MIN(state->scan_at, next);
     return due;
 }
 

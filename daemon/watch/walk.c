@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/buffer.h"
+#include "common/path.h"
 
 /* fnmatch is slow beside a stat, so the usual "*" and "*.txt" do without it. */
 static bool matches(const char *pattern, const char *name, size_t length)
@@ -46,11 +47,7 @@ bool walk_is_gone(int error)
 
 static void close_parent(int fd, int root_fd)
 {
-    int saved = errno;
-
-    if (fd != root_fd)
-        close(fd);
-    errno = saved;
+    close_quietly(fd == root_fd ? -1 : fd);
 }
 
 int walk_open_parent(int root_fd, const char *path, const char **name)

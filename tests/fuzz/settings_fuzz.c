@@ -1,6 +1,7 @@
 /* Any bytes as a settings file: they load, or each problem is named with its file. */
 #include <assert.h>
 
+#include "../unit/settings/settings_text.h"
 #include "destination/type.h"
 #include "settings/load.h"
 #include "settings/validate.h"

@@ -1,6 +1,7 @@
 /* An owner's address comes from the settings, and never from the job. */
 #include "deliver/recipients.h"
 
+#include "../settings/settings_text.h"
 #include "settings/load.h"
 #include "support/sandbox.h"
 #include "support/test_main.h"

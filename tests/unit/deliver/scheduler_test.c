@@ -335,8 +335,8 @@ START_TEST(a_blocked_destination_is_probed_slowly_and_gives_up_in_the_end)
     fail_jobs(6, 1, NULL);
     struct cycle cycle = begin();
     answers_expire(&cycle, &rig.settings->destinations[0]);
-    ck_assert_uint_eq(cycle.errors.count, 1);
-    ASSERT_HAS(cycle.errors.items[0], "gave up on 5 events");
+    ck_assert_uint_eq(cycle.log[LOG_ERR].count, 1);
+    ASSERT_HAS(cycle.log[LOG_ERR].items[0], "gave up on 5 events");
     commit(&cycle);
     ck_assert_int_eq(outbox_length(rig.store, "d"), 1);
 }

@@ -2,8 +2,8 @@
  * UPDATE_GOLDEN=1, and read the difference in tests/golden as the job's owner would. */
 #include <glob.h>
 #include <stdio.h>
-#include <uthash.h>
 
+#include "common/map.h"
 #include "common/path.h"
 #include "jobs/memory_store.h"
 #include "jobs/tracker.h"
@@ -18,15 +18,9 @@ enum {
     MAX_FILE_BYTES = 16 * 1024 * 1024,
 };
 
-struct known_job {
-    struct label id;
-    struct job job;
-    UT_hash_handle hh;
-};
-
 struct replay {
     struct tracker tracker;
-    struct known_job *jobs;
+    struct map jobs;
 };
 
 static void raise_cb(void *context, const struct event *event)
@@ -37,16 +31,13 @@ static void raise_cb(void *context, const struct event *event)
 static void snapshot_cb(void *context, const struct snapshot *snapshot, bool repeated)
 {
     struct replay *replay = context;
-    struct known_job *known;
+    struct job *job = map_find(&replay->jobs, span_of(snapshot->job_id));
 
-    HASH_FIND_STR(replay->jobs, snapshot->job_id, known);
-    if (!known) {
-        known = xcalloc(1, sizeof(*known));
-        known->id = label_printf("%s", snapshot->job_id);
-        known->job = job_blank();
-        HASH_ADD_STR(replay->jobs, id.text, known);
+    if (!job) {
+        job = map_get(&replay->jobs, span_of(snapshot->job_id), sizeof(*job));
+        *job = job_blank();
     }
-    tracker_observe(&replay->tracker, &known->job, snapshot, repeated);
+    tracker_observe(&replay->tracker, job, snapshot, repeated);
 }
 
 static struct event_list events_of(const char *path)
@@ -66,15 +57,7 @@ static struct event_list events_of(const char *path)
                  STREAM_START);
     stream_write(stream, (struct span){file.data, file.data + file.length}, ENDING_SETTLED);
 
-    struct known_job *known = replay.jobs;
-
-    HASH_CLEAR(hh, replay.jobs);
-    while (known) {
-        struct known_job *next = known->hh.next;
-
-        free(known);
-        known = next;
-    }
+    map_free(&replay.jobs);
     stream_destroy(stream);
     buffer_free(&file);
     memory_store_destroy(&store);

@@ -1,8 +1,10 @@
 /* Routes and mutes: who is told of an event, and why nobody is. */
 #include "route/route.h"
 
+#include "../settings/settings_text.h"
 #include "common/buffer.h"
 #include "destination/type.h"
+#include "route/filter.h"
 #include "settings/load.h"
 #include "settings/validate.h"
 #include "support/sandbox.h"
@@ -118,7 +120,7 @@ START_TEST(filters_pass_what_they_should)
     struct settings *settings = parse(sandbox_format(TO_A "%s\n", filters[_i].keys));
     struct event event = make_event(filters[_i].subject);
 
-    ck_assert_int_eq(filter_matches(&settings->routes->filter, &event), filters[_i].passes);
+    ck_assert_int_eq(!filter_excluding_key(&settings->routes->filter, &event), filters[_i].passes);
     settings_destroy(settings);
 }
 END_TEST
@@ -166,9 +168,8 @@ START_TEST(an_event_has_targets_or_a_reason)
     for (size_t i = 0; i < routing.count; i++) {
         const struct target *target = &routing.targets[i];
 
-        buffer_separate(&outcome, " ");
-        buffer_printf(&outcome, "%s:%s%s", target->destination->name, target->route->name,
-                      target->mention ? "@" : "");
+        buffer_printf_item(&outcome, " ", "%s:%s%s", target->destination->name, target->route->name,
+                           target->mention ? "@" : "");
     }
     ck_assert_str_eq(buffer_text(&outcome), routings[_i].outcome);
     buffer_free(&outcome);

@@ -6,6 +6,7 @@
 #include "settings/load.h"
 #include "settings/validate.h"
 #include "settings/value.h"
+#include "settings_text.h"
 #include "support/sandbox.h"
 #include "support/test_main.h"
 
