@@ -79,11 +79,11 @@ static const struct story stories[] = {
 };
 
 static const struct story node_stories[] = {
-    {"once an episode",
+    {"once a streak",
      {{CRASH(1, 0)}, {CRASH(2, 60)}, {CRASH(3, 120)}, {CRASH(4, 180)}, {CRASH(5, 1900)}},
      "node001:node_suspect"},
     {"in any order", {{CRASH(1, 1800)}, {CRASH(2, 0)}, {CRASH(3, 900)}}, "node001:node_suspect"},
-    {"again in the next episode",
+    {"again in the next streak",
      {{CRASH(1, 0)},
       {CRASH(2, 1)},
       {CRASH(3, 2)},

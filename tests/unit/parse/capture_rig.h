@@ -135,9 +135,9 @@ static inline const char *rig_kinds(const struct rig *rig, int64_t kinds)
 
         if (!event_kind_in(event->kind, kinds))
             continue;
-        buffer_separate(&list, " ");
-        buffer_printf(&list, "%s:%s", event->subject ? event->subject : event->snapshot.job_id,
-                      event_kinds[event->kind].name);
+        buffer_printf_item(&list, " ", "%s:%s",
+                           event->subject ? event->subject : event->snapshot.job_id,
+                           event_kinds[event->kind].name);
     }
     return sandbox_keep(buffer_take(&list));
 }

@@ -202,7 +202,7 @@ START_TEST(a_huge_file_comes_in_pieces_and_lets_fresh_changes_pass)
     append(rig_snapshot(1, "FAILED"));
     rig_create(NEVER, NEVER, UNKNOWN);
     rig_launch();
-    /* Nothing is taken yet, so the full queue holds the reader in its first turn. */
+    /* Nothing is taken yet, so the full queue holds the reader in its first pass. */
     WAIT_UNTIL(rig.wakes > 0);
     sandbox_write("captures/3.txt", rig_snapshot(3, "TIMEOUT"));
     RIG_AWAIT_TOLD("1:FAILED");
@@ -215,7 +215,7 @@ END_TEST
 
 START_TEST(a_file_that_is_no_capture_is_named_once)
 {
-    /* The second is too long for one turn, so its verdict must outlast the first. */
+    /* The second is too long for one pass, so its verdict must outlast the first. */
     overwrite(sandbox_repeat("slurmstepd: some output\n", _i ? 600000 : 1));
     sandbox_write("captures/empty.txt", "");
     sandbox_age("captures/empty.txt", 60);

@@ -154,7 +154,7 @@ START_TEST(polling_sees_live_jobs_sooner_than_long_ended_ones)
         write_unseen(id, "PENDING", 60);
     write_unseen(9, "TIMEOUT", 0);
     RIG_AWAIT_TOLD("9:TIMEOUT");
-    /* The rare turn of one or two may have come by chance. */
+    /* The rare stat of one or two may have come by chance. */
     ck_assert_int_lt(test_count(rig_take(true), "PENDING"), ENDED);
 }
 END_TEST
