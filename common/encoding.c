@@ -76,7 +76,8 @@ uint32_t utf8_take_character(struct span *text)
 
     struct buffer converted = {0};
     convert(&windows_1252, (struct span){text->start - 1, text->start}, &converted);
-    code = utf8_take_character(&(struct span){converted.data, converted.data + converted.length});
+    struct span utf8 = buffer_span(&converted);
+    code = utf8_take_character(&utf8);
     buffer_free(&converted);
     return code;
 }

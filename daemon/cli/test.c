@@ -41,8 +41,8 @@ static void report(const struct test *test, const char *remedy, const char *form
 static struct answer ask(const struct test *test, struct request request, struct label *found)
 {
     const struct destination_type *type = test->type;
-    struct response response =
-        type->transport->send(&request, test->destination, &(atomic_bool){false});
+    atomic_bool unwanted = false;
+    struct response response = type->transport->send(&request, test->destination, &unwanted);
     struct answer answer =
         found ? type->addressing->judge_lookup(test->destination, &response, time(NULL), found)
               : type->judge(test->destination, &response, time(NULL));

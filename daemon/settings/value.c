@@ -305,7 +305,7 @@ void setting_store(const struct setting_value *value, void *object)
                                                : "no URL");
     } else if (type == SETTING_FLAG || type == SETTING_CHOICE) {
         store_choice(value, member);
-    } else if (type == SETTING_TYPE_NAME) {
+    } else if (type == SETTING_TYPE_NAME && value->types) {
         store_type(value, member);
     } else if (type == SETTING_EVENTS) {
         store_events(value, member);

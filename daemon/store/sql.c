@@ -98,9 +98,10 @@ sqlite3_stmt *sql_query(struct store *store, const char *sql, const struct sql_v
     for (; statement && args && args->type != VALUE_END; args++) {
         if (!args->fields)
             problems |= bind_value(statement, index++, *args);
-        for (size_t i = 0; args->type == VALUE_OBJECT && i < args->fields->count; i++)
-            problems |=
-                bind_value(statement, index++, field_value(&args->fields->items[i], args->pointer));
+        else
+            for (size_t i = 0; args->type == VALUE_OBJECT && i < args->fields->count; i++)
+                problems |= bind_value(statement, index++,
+                                       field_value(&args->fields->items[i], args->pointer));
     }
     if (problems != SQLITE_OK)
         sql_fail(store);

@@ -82,7 +82,7 @@ START_TEST(the_architecture_page_has_the_same_list)
     ck_assert_ptr_nonnull(row.start);
     for (int i = 0; i < 3; i++)
         span_split(&row, '|');
-    for (char *to = cell; *row.start != '|'; row.start++)
+    for (char *to = cell; row.start && *row.start != '|'; row.start++)
         if (*row.start != ' ')
             *to++ = *row.start;
     if (span_starts(span_of(layers[_i].allowed), ENGINE_LIST))
