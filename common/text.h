@@ -1,7 +1,7 @@
 /* text.h - comparing text, cutting it, and making it safe to show. */
 #pragma once
 
-#include "common/encoding.h"
+#include "common/charset.h"
 
 /* One line of valid UTF-8 that cannot steer a terminal or reorder what follows it, cut with an
  * ellipsis to `max_bytes` (at least 3). The caller frees it. */

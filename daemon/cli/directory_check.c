@@ -13,8 +13,8 @@
 
 #include "cli/parse_file.h"
 #include "common/clock.h"
+#include "common/files.h"
 #include "common/map.h"
-#include "common/path.h"
 #include "common/text.h"
 #include "parse/stream.h"
 #include "watch/walk.h"

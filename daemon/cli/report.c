@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "cli/print_wrapped.h"
 #include "cli/query.h"
-#include "cli/wrap.h"
 #include "common/calendar.h"
 #include "common/json.h"
 #include "common/terminal.h"

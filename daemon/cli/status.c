@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
+#include "cli/print_wrapped.h"
 #include "cli/query.h"
-#include "cli/wrap.h"
 #include "common/calendar.h"
 #include "common/json.h"
 #include "common/terminal.h"

@@ -194,7 +194,7 @@ const struct command test_command = {
             "and prints each answer with the remedy. Exits 1 if any of them failed.\n"
             "\n"
             "  -c, --config FILE  the settings (default /etc/jobherald/jobherald.ini)\n"
-            "      --user LOGIN   whom a slack_dm destination messages (default: you)\n",
+            "      --user LOGIN   whom a direct message goes to (default: you)\n",
     .flags = " config user ",
     .run = run,
 };

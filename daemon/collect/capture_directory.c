@@ -10,9 +10,9 @@
 
 #include "collect/job_file.h"
 #include "collect/stop_signal.h"
+#include "common/files.h"
 #include "common/log.h"
 #include "common/map.h"
-#include "common/path.h"
 
 enum {
     DIRECTORY_MODE = 0750,
@@ -45,7 +45,7 @@ static int acquire(struct capture_directory *captures, struct error *err)
 {
     /* By umask rather than chmod, which would drop a setgid bit that the directory inherits. */
     mode_t old_mask = umask(0777 & ~DIRECTORY_MODE);
-    int made = path_make_directories(captures->path, DIRECTORY_MODE);
+    int made = files_make_directories(captures->path, DIRECTORY_MODE);
 
     umask(old_mask);
     if (made < 0)
@@ -117,7 +117,7 @@ static enum finding read_file(const char *path, size_t enough, struct buffer *te
     struct stat facts;
     enum finding finding = FOUND_FOREIGN;
 
-    if (path_read(path, O_NOFOLLOW, enough, text, &facts) < 0)
+    if (files_read(path, O_NOFOLLOW, enough, text, &facts) < 0)
         finding = errno == ENOENT                     ? FOUND_NOTHING
                   : errno == ELOOP || errno == EACCES ? FOUND_FOREIGN
                                                       : FOUND_ERROR;
@@ -178,7 +178,7 @@ int capture_directory_add(struct capture_directory *captures, int64_t id,
         result = move_aside(captures, id, path);
     if (result == 0) {
         job_file_add(span_of(buffer_text(&old)), entry, &new);
-        result = path_replace_file(path, span_of(buffer_text(&new)), FILE_MODE);
+        result = files_replace(path, span_of(buffer_text(&new)), FILE_MODE);
     }
     if (result == 0)
         know(captures, id)->last = entry->summary;

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "collect/flatten.h"
+#include "collect/neutralise.h"
 #include "common/hash.h"
 #include "model/cause.h"
 #include "parse/record.h"
@@ -128,12 +128,12 @@ bool entry_from_record(struct capture_entry *entry, const struct squeue_row *row
     struct read_back read = {row, .check_exit = holds_twice(record, " ExitCode=")};
     const char *user_line = NULL;
 
-    while ((user_line = flatten_next_user_line(record, user_line, row->uid))) {
+    while ((user_line = neutralise_next_user_line(record, user_line, row->uid))) {
         start_text(entry, row, header);
 
         size_t header_length = entry->text.length;
 
-        if (flatten_record(record, user_line, row, &entry->text) &&
+        if (neutralise_record(record, user_line, row, &entry->text) &&
             (exact || is_whole(text_from(entry, header_length))) &&
             read_back(entry, text_from(entry, 0), read, &entry->summary))
             return true;

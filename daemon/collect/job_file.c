@@ -17,7 +17,7 @@ static void add_part(struct parts *parts, struct span text, struct entry_summary
     parts->items[parts->count++] = (struct part){.text = text, .summary = summary};
 }
 
-/* Flattening leaves the mark nowhere but in headers. */
+/* Neutralising leaves the mark nowhere but in headers. */
 static struct parts split(struct span file, struct capture_entry *reader)
 {
     struct parts parts = {0};

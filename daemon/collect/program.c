@@ -10,7 +10,7 @@
 
 #include "collect/stop_signal.h"
 #include "common/clock.h"
-#include "common/path.h"
+#include "common/files.h"
 #include "common/string_list.h"
 #include "common/units.h"
 

@@ -3,7 +3,7 @@
  * a log line and a record. */
 #pragma once
 
-#include "deliver/cycle_context.h"
+#include "deliver/current_cycle.h"
 #include "destination/type.h"
 #include "store/outbox.h"
 

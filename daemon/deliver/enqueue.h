@@ -1,7 +1,7 @@
-/* enqueue.h - a new event goes on record, and into the outbox of everyone who is to be told. */
+/* enqueue.h - a new event is stored, and goes into the outbox of everyone who is to be told. */
 #pragma once
 
-#include "deliver/cycle_context.h"
+#include "deliver/current_cycle.h"
 #include "model/event.h"
 
 /* The caller has claimed the event's id. */

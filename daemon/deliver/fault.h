@@ -2,7 +2,7 @@
  * `cluster` is the watch's, or NULL for a destination. */
 #pragma once
 
-#include "deliver/cycle_context.h"
+#include "deliver/current_cycle.h"
 #include "model/event.h"
 
 /* Raises `kind` and logs it, unless the fault is open already. */

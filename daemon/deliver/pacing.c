@@ -17,21 +17,21 @@ void pacing_count_in_window(struct window *window, const struct route_settings *
     window->last_ms = now_ms;
 }
 
-/* Quick retries could use up a window and then leave minutes of silence, so its last two fifths
+/* Quick retries could use up a period and then leave minutes of silence, so its last two fifths
  * are spread over the time that it has left. */
-static int64_t window_allows(const struct destination_state *state, const struct pace *pace)
+static int64_t period_allows(const struct destination_state *state, const struct pace *pace)
 {
     int64_t newest = state->recent_posts[0];
     int64_t used = 0;
 
-    while (used < pace->window_posts &&
-           state->recent_posts[used] > MAX(newest - pace->window_ms, 0))
+    while (used < pace->period_posts &&
+           state->recent_posts[used] > MAX(newest - pace->period_ms, 0))
         used++;
-    if (used == 0 || used < pace->window_posts * 3 / 5)
+    if (used == 0 || used < pace->period_posts * 3 / 5)
         return 0;
 
-    int64_t left_ms = state->recent_posts[used - 1] + pace->window_ms - newest;
-    return newest + left_ms / MAX(pace->window_posts - used + 1, 1);
+    int64_t left_ms = state->recent_posts[used - 1] + pace->period_ms - newest;
+    return newest + left_ms / MAX(pace->period_posts - used + 1, 1);
 }
 
 int64_t pacing_earliest(const struct destination_state *state, const struct pace *pace)
@@ -42,8 +42,8 @@ int64_t pacing_earliest(const struct destination_state *state, const struct pace
         earliest = MAX(earliest, state->last_post_ms + pace->gap_ms);
     if (pace->burst > 0)
         earliest = MAX(earliest, state->bucket_ms - (pace->burst - 1) * pace->refill_ms);
-    if (pace->window_posts > 0)
-        earliest = MAX(earliest, window_allows(state, pace));
+    if (pace->period_posts > 0)
+        earliest = MAX(earliest, period_allows(state, pace));
     return earliest;
 }
 

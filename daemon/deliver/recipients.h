@@ -1,7 +1,7 @@
 /* recipients.h - whom a message mentions or goes to, as its destination's service knows them. */
 #pragma once
 
-#include "deliver/cycle_context.h"
+#include "deliver/current_cycle.h"
 #include "destination/type.h"
 #include "store/outbox.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/thread.h"
-#include "deliver/cycle_context.h"
+#include "deliver/current_cycle.h"
 
 struct scheduler;
 

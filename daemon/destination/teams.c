@@ -225,7 +225,7 @@ const struct destination_type teams_type = {
     .rules = {"teams", GROUPING_CHANNEL, HTTP_KEYS REPORT_KEYS "email", .required = "url"},
     .max_events = CHAT_MAX_EVENTS,
     .pace =
-        {.gap_ms = 1000, .burst = 10, .refill_ms = 20000, .window_posts = 25, .window_ms = 301000},
+        {.gap_ms = 1000, .burst = 10, .refill_ms = 20000, .period_posts = 25, .period_ms = 301000},
     .transport = &http_transport,
     .addressing = &(const struct addressing){.find = find_id},
     .render = render,

@@ -46,8 +46,8 @@ struct pace {
     int64_t gap_ms;       /* from one answer to the next post */
     int64_t burst;        /* posts that may go in a row, */
     int64_t refill_ms;    /* and then one in this time */
-    int64_t window_posts; /* requests of any fate in any window_ms */
-    int64_t window_ms;
+    int64_t period_posts; /* requests of any fate in any period_ms */
+    int64_t period_ms;
 };
 
 /* How a job's owner is reached at a service. */
@@ -71,7 +71,7 @@ struct destination_type {
     size_t max_events;       /* in one message */
     struct pace pace;
     const struct transport *transport;
-    const struct addressing *addressing; /* NULL: it names no owner */
+    const struct addressing *addressing; /* NULL: it names no owner. GROUPING_PER_OWNER needs one */
     struct request (*render)(const struct post *post);
     struct answer (*judge)(const struct destination_settings *destination,
                            const struct response *response, int64_t now);

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "common/files.h"
 #include "common/hash.h"
 #include "common/json.h"
 #include "common/log.h"
-#include "common/path.h"
 #include "common/systemd.h"
 #include "inspect/metrics.h"
 #include "inspect/status.h"
@@ -43,7 +43,7 @@ static void write_metrics(struct publisher *publisher, json_t *status, const cha
                           int64_t now)
 {
     char *text = metrics_text(status, now);
-    bool failed = path_replace_file(path, span_of(text), METRICS_MODE) < 0;
+    bool failed = files_replace(path, span_of(text), METRICS_MODE) < 0;
 
     if (failed && !publisher->cannot_write)
         log_error("cannot write metrics_file %s: %s", path, strerror(errno));

@@ -2,7 +2,7 @@
  * week. */
 #pragma once
 
-#include "deliver/cycle_context.h"
+#include "deliver/current_cycle.h"
 
 /* The first report goes at the first report_at after it was asked for. After a downtime, only the
  * latest that was missed goes. */

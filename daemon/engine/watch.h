@@ -3,7 +3,7 @@
  * overwritten meanwhile. */
 #pragma once
 
-#include "deliver/cycle_context.h"
+#include "deliver/current_cycle.h"
 #include "store/sources.h"
 #include "watch/batch.h"
 #include "watch/reader.h"

@@ -2,7 +2,7 @@
  * It is small and holds no pointers, because it is rewritten for every snapshot. */
 #pragma once
 
-#include "common/fields.h"
+#include "common/struct_fields.h"
 
 enum {
     STATE_NAME_SIZE = 24,

@@ -23,7 +23,7 @@ const struct fields snapshot_fields = {"snapshot", fields, ARRAY_SIZE(fields)};
 #undef READ
 #define DERIVED(type, member, format, ...) {__VA_ARGS__},
 #define READ(type, member, format, key, spelling, line, place, reader, ...) {__VA_ARGS__},
-#define NOT_SHOWN NULL
+#define NOT_SHOWN .json = NULL
 
 const struct field_display snapshot_displays[ARRAY_SIZE(fields)] = {
 #include "model/fields.def"

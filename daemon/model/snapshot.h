@@ -2,7 +2,7 @@
  * Text is valid UTF-8, borrowed, and NULL when unknown. Numbers are UNKNOWN when unknown. */
 #pragma once
 
-#include "common/fields.h"
+#include "common/struct_fields.h"
 #include "common/units.h"
 
 /* The part that changes from one snapshot to the next while nothing else happens. */

@@ -2,7 +2,7 @@
  * on. It knows where in the bytes a later pass can start again. */
 #pragma once
 
-#include "common/encoding.h"
+#include "common/charset.h"
 #include "parse/html.h"
 #include "parse/parser.h"
 

@@ -5,7 +5,7 @@
 
 #include <ini.h>
 
-#include "common/encoding.h"
+#include "common/charset.h"
 
 struct line_reader {
     struct ini_file *file;

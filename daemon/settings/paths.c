@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/path.h"
+#include "common/files.h"
 #include "common/text.h"
 
 #define SYSTEM_FILE "/etc/jobherald/jobherald.ini"
@@ -129,7 +129,7 @@ int path_read_small(const char *path, struct buffer *out, bool *world_readable, 
 {
     struct stat status;
 
-    if (path_read(path, 0, MAX_FILE_BYTES, out, &status) < 0)
+    if (files_read(path, 0, MAX_FILE_BYTES, out, &status) < 0)
         return error_set(err, "%s", strerror(errno));
     if (!S_ISREG(status.st_mode))
         return error_set(err, "it is not a regular file");

@@ -1,7 +1,7 @@
 /* cursors.h - how far each watched file has been read, and what was wrong with it. */
 #pragma once
 
-#include "common/fields.h"
+#include "common/struct_fields.h"
 #include "model/cursor.h"
 #include "store/store.h"
 

@@ -2,8 +2,8 @@
  * stored. */
 #pragma once
 
-#include "common/fields.h"
 #include "common/string_list.h"
+#include "common/struct_fields.h"
 #include "store/store.h"
 
 enum {

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/path.h"
+#include "common/files.h"
 #include "store/schema.h"
 #include "store/sql.h"
 
@@ -63,7 +63,7 @@ static int take_lock(struct store *store, const char *directory, struct error *e
 {
     struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
 
-    if (path_make_directories(directory, DIRECTORY_MODE) == 0)
+    if (files_make_directories(directory, DIRECTORY_MODE) == 0)
         store->lock_fd = open_lock(directory, O_RDWR | O_CREAT);
     if (store->lock_fd < 0)
         return error_set(err, "%s: cannot write the state directory: %s", directory,

@@ -3,9 +3,9 @@
 
 #include <sqlite3.h>
 
-#include "common/fields.h"
 #include "common/map.h"
 #include "common/string_list.h"
+#include "common/struct_fields.h"
 #include "model/event_kind.h"
 #include "store/store.h"
 

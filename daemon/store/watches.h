@@ -1,7 +1,7 @@
 /* watches.h - each watch's condition, for `status`. */
 #pragma once
 
-#include "common/fields.h"
+#include "common/struct_fields.h"
 #include "store/store.h"
 
 struct watch_status {

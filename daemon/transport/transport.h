@@ -15,12 +15,12 @@ struct request {
 };
 
 struct response {
-    long status;             /* the protocol's own; 0 if there was no answer */
+    long status;             /* the protocol's own; 0 if none came */
     const char *body;        /* its first few KB; never NULL; may echo secrets */
     const char *retry_after; /* the header's value, or NULL */
-    const char *failure;     /* with no answer: why, free of secrets */
+    const char *failure;     /* with no status: why, free of secrets */
     const char *remedy;      /* and what to try, a static sentence; or NULL */
-    bool never_sent;         /* with no answer: the service cannot have seen the request */
+    bool never_sent;         /* with no status: the service cannot have seen the request */
     struct strings texts;    /* owns whatever of those is not static; the receiver frees it */
 };
 

@@ -1,5 +1,5 @@
 #include "watch/inotify.h"
-#include "common/path.h"
+#include "common/files.h"
 
 #include <errno.h>
 #include <stdalign.h>

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/files.h"
 #include "common/log.h"
-#include "common/path.h"
 #include "common/text.h"
 #include "watch/file_pass.h"
 #include "watch/read_timing.h"

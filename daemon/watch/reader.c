@@ -7,7 +7,7 @@
 #include <sys/eventfd.h>
 
 #include "common/clock.h"
-#include "common/path.h"
+#include "common/files.h"
 #include "watch/notice.h"
 #include "watch/read_file.h"
 #include "watch/read_timing.h"

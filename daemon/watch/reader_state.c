@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/clock.h"
-#include "common/path.h"
+#include "common/files.h"
 #include "common/text.h"
 #include "watch/filesystem.h"
 

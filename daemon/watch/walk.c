@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "common/buffer.h"
-#include "common/path.h"
+#include "common/files.h"
 
 /* fnmatch is slow beside a stat, so the usual "*" and "*.txt" do without it. */
 static bool matches(const char *pattern, const char *name, size_t length)

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "captures.h"
-#include "common/path.h"
+#include "common/files.h"
 #include "sink.h"
 #include "subject.h"
 
@@ -45,7 +45,7 @@ static int count_in_output(const char *needle)
     struct buffer out = {0};
     int count = 0;
 
-    path_read("out", 0, SIZE_MAX, &out, &(struct stat){0});
+    files_read("out", 0, SIZE_MAX, &out, &(struct stat){0});
     for (const char *at = buffer_text(&out); (at = strstr(at, needle)); at++)
         count++;
     buffer_free(&out);

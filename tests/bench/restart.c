@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "captures.h"
-#include "common/path.h"
+#include "common/files.h"
 #include "common/units.h"
 #include "sink.h"
 #include "subject.h"
@@ -63,7 +63,7 @@ static void require_status(const char *wanted)
 
     subject_finish(
         subject_start(COMMAND(JOBHERALD_PROGRAM, "status", "--json", "--state-dir", "state")), 0);
-    path_read("out", 0, SIZE_MAX, &out, &(struct stat){0});
+    files_read("out", 0, SIZE_MAX, &out, &(struct stat){0});
     require(strstr(buffer_text(&out), wanted), "status lacks %s: %s", wanted, buffer_text(&out));
     buffer_free(&out);
 }
@@ -104,7 +104,7 @@ static double calls_counted(const char *name)
     struct buffer table = {0};
     double calls = 0;
 
-    path_read("calls", 0, SIZE_MAX, &table, &(struct stat){0});
+    files_read("calls", 0, SIZE_MAX, &table, &(struct stat){0});
     const char *line = strstr(buffer_text(&table), label_printf(" %s\n", name).text);
     while (line && line[-1] != '\n')
         line--;

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "common/buffer.h"
-#include "common/path.h"
+#include "common/files.h"
 #include "common/units.h"
 #include "sink.h"
 
@@ -40,7 +40,7 @@ pid_t subject_start(const char *const *command)
 /* Takes over `text`. */
 static void write_file(const char *path, char *text)
 {
-    require(path_replace_file(path, span_of(text), 0600) == 0, "cannot write %s", path);
+    require(files_replace(path, span_of(text), 0600) == 0, "cannot write %s", path);
     free(text);
 }
 
@@ -86,7 +86,7 @@ struct cost subject_finish(pid_t pid, int signal)
     if (signal)
         kill(pid, signal);
     wait4(pid, &status, 0, &usage);
-    path_read("log", 0, 4096, &log, &(struct stat){0});
+    files_read("log", 0, 4096, &log, &(struct stat){0});
     require(status == 0 || (WIFSIGNALED(status) && WTERMSIG(status) == signal),
             "a program ended with status %#x:\n%s", (unsigned)status, buffer_text(&log));
     buffer_free(&log);
@@ -112,7 +112,7 @@ double subject_megabytes(pid_t pid, const char *line)
 {
     struct buffer status = {0};
 
-    path_read(label_printf("/proc/%d/status", pid).text, 0, 1 << 20, &status, &(struct stat){0});
+    files_read(label_printf("/proc/%d/status", pid).text, 0, 1 << 20, &status, &(struct stat){0});
     const char *found = strstr(buffer_text(&status), line);
     double megabytes = found ? strtod(found + strlen(line) + 1, NULL) / 1024 : 0;
 

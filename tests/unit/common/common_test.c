@@ -3,7 +3,7 @@
 #include <time.h>
 
 #include "common/calendar.h"
-#include "common/path.h"
+#include "common/files.h"
 #include "common/text.h"
 #include "common/text_table.h"
 #include "model/hostlist.h"
@@ -151,11 +151,11 @@ END_TEST
 
 START_TEST(a_file_is_replaced_whole_or_not_at_all)
 {
-    ck_assert_int_eq(path_make_directories("a/b", 0700), 0);
-    ck_assert_int_eq(path_replace_file("a/b/file", span_of("one"), 0644), 0);
-    ck_assert_int_eq(path_replace_file("a/b/file", span_of("two"), 0644), 0);
+    ck_assert_int_eq(files_make_directories("a/b", 0700), 0);
+    ck_assert_int_eq(files_replace("a/b/file", span_of("one"), 0644), 0);
+    ck_assert_int_eq(files_replace("a/b/file", span_of("two"), 0644), 0);
     ck_assert_str_eq(sandbox_read("a/b/file"), "two");
-    ck_assert_int_eq(path_replace_file("a/b", span_of("three"), 0644), -1);
+    ck_assert_int_eq(files_replace("a/b", span_of("three"), 0644), -1);
     ck_assert(!sandbox_file_has("a/.b.tmp", "three"));
 }
 END_TEST

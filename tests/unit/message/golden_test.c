@@ -3,8 +3,8 @@
 #include <glob.h>
 #include <stdio.h>
 
+#include "common/files.h"
 #include "common/map.h"
-#include "common/path.h"
 #include "jobs/memory_store.h"
 #include "jobs/tracker.h"
 #include "message/alert.h"
@@ -52,7 +52,7 @@ static struct event_list events_of(const char *path)
     struct stream *stream = stream_create();
     struct buffer file = {0};
 
-    ck_assert_int_eq(path_read(path, 0, MAX_FILE_BYTES, &file, &(struct stat){0}), 0);
+    ck_assert_int_eq(files_read(path, 0, MAX_FILE_BYTES, &file, &(struct stat){0}), 0);
     stream_begin(stream, (struct parser_sink){.snapshot = snapshot_cb, .context = &replay},
                  STREAM_START);
     stream_write(stream, (struct span){file.data, file.data + file.length}, ENDING_SETTLED);
@@ -94,7 +94,7 @@ static void check_capture(const char *path)
         fputs(alerts, file);
         fclose(file);
     }
-    ck_assert_msg(path_read(golden_path, 0, MAX_FILE_BYTES, &golden, &(struct stat){0}) == 0,
+    ck_assert_msg(files_read(golden_path, 0, MAX_FILE_BYTES, &golden, &(struct stat){0}) == 0,
                   "cannot read %s", golden_path);
     ck_assert_msg(strcmp(alerts, buffer_text(&golden)) == 0, "%s differs from:\n%.3000s",
                   golden_path, alerts);

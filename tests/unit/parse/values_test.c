@@ -2,7 +2,7 @@
 #include "parse/values.h"
 
 #include "common/calendar.h"
-#include "common/encoding.h"
+#include "common/charset.h"
 #include "common/text.h"
 #include "model/event_kind.h"
 #include "parse/captured_date.h"

@@ -1,4 +1,4 @@
-#include "common/encoding.h"
+#include "common/charset.h"
 
 #include <errno.h>
 #include <iconv.h>

@@ -1,4 +1,4 @@
-/* cycle_context.h - one transaction of the daemon's loop, and what every stage needs during it.
+/* current_cycle.h - one transaction of the daemon's loop, and what every stage needs during it.
  * A cycle can fail and be taken again, so nothing outside the store may change until it commits:
  * even its log lines wait. */
 #pragma once

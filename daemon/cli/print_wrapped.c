@@ -1,4 +1,4 @@
-#include "cli/wrap.h"
+#include "cli/print_wrapped.h"
 
 #include "common/terminal.h"
 #include "common/text.h"

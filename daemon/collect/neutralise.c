@@ -1,4 +1,4 @@
-#include "collect/flatten.h"
+#include "collect/neutralise.h"
 
 #include <inttypes.h>
 
@@ -16,7 +16,7 @@ enum {
     MAX_TEXT_LINES = 48,   /* from Command= on; Slurm has about 30 keys there */
 };
 
-const char *flatten_next_user_line(struct span record, const char *previous, int64_t uid)
+const char *neutralise_next_user_line(struct span record, const char *previous, int64_t uid)
 {
     struct span rest = within(record.start, previous ? previous : record.end, NAME_REACH);
     struct label owner = label_printf("(%" PRId64, uid);
@@ -121,8 +121,8 @@ static void add_body(struct buffer *out, struct span body)
     add_line(out, (struct span){open, body.end}, limit);
 }
 
-bool flatten_record(struct span record, const char *user_line, const struct squeue_row *owner,
-                    struct buffer *out)
+bool neutralise_record(struct span record, const char *user_line, const struct squeue_row *owner,
+                       struct buffer *out)
 {
     struct span ids = {record.start, line_end(record.start, record.end)};
     const char *group = span_find((struct span){user_line, record.end}, " GroupId=");

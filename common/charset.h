@@ -1,4 +1,4 @@
-/* encoding.h - bytes as editors save them, to UTF-8. iconv converts; what it cannot becomes U+FFFD.
+/* charset.h - bytes as editors save them, to UTF-8. iconv converts; what it cannot becomes U+FFFD.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* fields.h - a struct's members as a table, so that copying and storing it are written once. */
+/* struct_fields.h - a struct's members as a table, so that copying and storing it are written once.
+ */
 #pragma once
 
 #include "common/base.h"

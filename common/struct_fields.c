@@ -1,4 +1,4 @@
-#include "common/fields.h"
+#include "common/struct_fields.h"
 #include "common/hash.h"
 
 void fields_reset(const struct fields *fields, void *object)

@@ -1,4 +1,4 @@
-#include "common/path.h"
+#include "common/files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,7 +14,7 @@ void close_quietly(int fd)
     errno = saved;
 }
 
-int path_read(const char *path, int flags, size_t enough, struct buffer *out, struct stat *status)
+int files_read(const char *path, int flags, size_t enough, struct buffer *out, struct stat *status)
 {
     const size_t step = 16 * 1024;
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | flags);
@@ -28,7 +28,7 @@ int path_read(const char *path, int flags, size_t enough, struct buffer *out, st
     return got < 0 ? -1 : 0;
 }
 
-int path_make_directories(const char *path, mode_t mode)
+int files_make_directories(const char *path, mode_t mode)
 {
     char *prefix = xstrndup(path, strlen(path));
 
@@ -54,7 +54,7 @@ static int write_all(int fd, struct span contents)
     return 0;
 }
 
-int path_replace_file(const char *path, struct span contents, mode_t mode)
+int files_replace(const char *path, struct span contents, mode_t mode)
 {
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;

@@ -1,4 +1,4 @@
-/* wrap.h - sentences on stdout, for a person to read. */
+/* print_wrapped.h - sentences on stdout, for a person to read. */
 #pragma once
 
 #include "common/base.h"

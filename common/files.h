@@ -1,4 +1,4 @@
-/* path.h - making directories, and reading and replacing whole files. Each returns 0, or -1 with
+/* files.h - making directories, and reading and replacing whole files. Each returns 0, or -1 with
  * errno set. */
 #pragma once
 
@@ -8,13 +8,13 @@
 
 /* Appends a file until it ends, or `out` holds more than `enough`. Of anything but a regular file
  * it only fills in `status`, so it never blocks on a FIFO. `flags` are added to open's. */
-int path_read(const char *path, int flags, size_t enough, struct buffer *out, struct stat *status);
+int files_read(const char *path, int flags, size_t enough, struct buffer *out, struct stat *status);
 
 /* Accepts -1, and leaves errno as it is. */
 void close_quietly(int fd);
 /* Like mkdir -p. */
-int path_make_directories(const char *path, mode_t mode);
+int files_make_directories(const char *path, mode_t mode);
 
 /* Writes a hidden file beside `path` and renames it over, so that nobody reads half of it.
  * `mode` is used as it is, whatever the umask. */
-int path_replace_file(const char *path, struct span contents, mode_t mode);
+int files_replace(const char *path, struct span contents, mode_t mode);

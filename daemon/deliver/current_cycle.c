@@ -1,4 +1,4 @@
-#include "deliver/cycle_context.h"
+#include "deliver/current_cycle.h"
 
 void cycle_end(struct cycle *cycle, bool committed)
 {
