@@ -70,7 +70,7 @@ static enum exit_status drop_queue(struct query *query, const char *name)
     query->store = store_open(query->directory, &err);
     if (query->store) {
         store_begin(query->store);
-        dropped = outbox_abandon(query->store, name, INT64_MAX, FATE_DROPPED,
+        dropped = outbox_abandon(query->store, name, INT64_MAX, 0, FATE_DROPPED,
                                  "by jobherald queue drop", query->now);
     }
     if (!query->store || store_commit(query->store, &err) < 0)

@@ -36,7 +36,7 @@ static int64_t period_allows(const struct destination_state *state, const struct
 
 int64_t pacing_earliest(const struct destination_state *state, const struct pace *pace)
 {
-    int64_t earliest = MAX(state->retry_ms, state->hold_ms);
+    int64_t earliest = state->hold_ms;
 
     if (pace->gap_ms > 0)
         earliest = MAX(earliest, state->last_post_ms + pace->gap_ms);
@@ -82,6 +82,18 @@ void pacing_note_answer(struct destination_state *state, const struct pace *pace
         state->bucket_ms -= pace->refill_ms;
 }
 
+/* Leaves several tries before give_up_after runs out. */
+static int64_t longest_wait(const struct destination_settings *destination)
+{
+    return MAX(destination->give_up_after_ms / 4, SECOND_MS / 10);
+}
+
+int64_t pacing_within_limits(const struct destination_settings *destination, int64_t wait_ms)
+{
+    wait_ms = MAX(MIN(wait_ms, destination->retry_max_ms), destination->retry_min_ms);
+    return MIN(wait_ms, longest_wait(destination));
+}
+
 int64_t pacing_backoff(const struct destination_settings *destination, int64_t failures,
                        double chance)
 {
@@ -92,10 +104,10 @@ int64_t pacing_backoff(const struct destination_settings *destination, int64_t f
     int64_t longer = (int64_t)((double)base * (1 + chance / 2));
     int64_t cap = (int64_t)((double)destination->retry_max_ms * (1 - chance / 5));
 
-    return MAX(MIN(longer, cap), destination->retry_min_ms);
+    return pacing_within_limits(destination, MIN(longer, cap));
 }
 
 int64_t pacing_probe_interval(const struct destination_settings *destination)
 {
-    return MAX(2 * destination->retry_max_ms, MINUTE_MS);
+    return MIN(MAX(2 * destination->retry_max_ms, MINUTE_MS), longest_wait(destination));
 }

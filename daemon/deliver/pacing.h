@@ -10,7 +10,7 @@
 void pacing_count_in_window(struct window *window, const struct route_settings *route,
                             int64_t now_ms);
 
-/* The first moment that the pace, the back-off and Retry-After all allow. */
+/* The first moment that the pace and Retry-After allow. */
 int64_t pacing_earliest(const struct destination_state *state, const struct pace *pace);
 
 /* How many messages the pace will clear soon, counting one now. More than that must merge. */
@@ -22,6 +22,8 @@ void pacing_note_post(struct destination_state *state, const struct pace *pace, 
 void pacing_note_answer(struct destination_state *state, const struct pace *pace,
                         const struct answer *answer, int64_t now_ms);
 
+/* The nearest wait that retry_min, retry_max and give_up_after allow. */
+int64_t pacing_within_limits(const struct destination_settings *destination, int64_t wait_ms);
 /* The wait after `failures` in a row. `chance` is from 0 to 1, and spreads it. */
 int64_t pacing_backoff(const struct destination_settings *destination, int64_t failures,
                        double chance);

@@ -4,29 +4,46 @@
 
 #include <utlist.h>
 
-#include "deliver/answers.h"
-#include "deliver/pacing.h"
-#include "deliver/recipients.h"
+#include "deliver/give_up.h"
+#include "deliver/plan.h"
+#include "deliver/reconfigure.h"
+#include "store/store.h"
 #include "transport/transfer.h"
 
-/* One destination. An attempt moves from `planned` to `sent` to `answered`. */
-struct destination_queue {
-    const struct destination_settings *destination;
-    struct transfer *transfer; /* of `sent` */
+/* Room for one request. An attempt moves from `planned` to `sent` to `answered`. */
+struct slot {
     struct attempt *planned;
     struct attempt *sent;
     struct attempt *answered;
-    bool reloaded;      /* since `sent` left, so its answer may be about a URL that was replaced */
+    struct transfer *transfer; /* of `sent` */
+    int64_t planned_ms;
+    bool reloaded; /* since `sent` left, so its answer may be about a URL that was replaced */
+};
+
+enum {
+    SLOT_MAIN,
+    SLOT_MENTION, /* so that a look-up that hangs holds up no post */
+    SLOT_COUNT
+};
+
+struct destination_queue {
+    const struct destination_settings *destination;
+    struct slot slots[SLOT_COUNT];
     int64_t failing_ms; /* since when its attempts fail, or UNKNOWN */
-    int64_t expired_ms;
     struct destination_queue *next;
 };
 
 struct scheduler {
     struct destination_queue *queues;
-    bool reconfigured; /* the store has yet to hear of the settings */
+    bool reconfigured;     /* the store has yet to hear of the settings */
+    struct strings absent; /* destinations that have a queue, but no settings */
+    int64_t absent_checked_ms;
+    int64_t started_ms;
     struct waker waker;
 };
+
+#define FOR_EACH_SLOT(slot, queue)                                                                 \
+    for (struct slot * (slot) = (queue)->slots; (slot) < (queue)->slots + SLOT_COUNT; (slot)++)
 
 struct scheduler *scheduler_create(struct waker waker)
 {
@@ -36,31 +53,26 @@ struct scheduler *scheduler_create(struct waker waker)
     return scheduler;
 }
 
-static void attempt_destroy(struct attempt *attempt)
-{
-    if (!attempt)
-        return;
-    request_free(&attempt->request);
-    free(attempt->looking_up);
-    free(attempt);
-}
-
 static void queues_destroy(struct destination_queue *queue)
 {
     for (struct destination_queue *next; queue; queue = next) {
         next = queue->next;
-        transfer_destroy(queue->transfer);
-        attempt_destroy(queue->planned);
-        attempt_destroy(queue->sent);
-        attempt_destroy(queue->answered);
+        FOR_EACH_SLOT (slot, queue) {
+            transfer_destroy(slot->transfer);
+            attempt_destroy(slot->planned);
+            attempt_destroy(slot->sent);
+            attempt_destroy(slot->answered);
+        }
         free(queue);
     }
 }
 
 void scheduler_destroy(struct scheduler *scheduler)
 {
-    if (scheduler)
-        queues_destroy(scheduler->queues);
+    if (!scheduler)
+        return;
+    queues_destroy(scheduler->queues);
+    strings_free(&scheduler->absent);
     free(scheduler);
 }
 
@@ -71,7 +83,7 @@ static struct destination_queue *take_queue(struct destination_queue **list,
     struct destination_queue *queue;
 
     for (; (queue = *list); list = &queue->next) {
-        if (strcmp(queue->destination->name, destination->name) == 0 &&
+        if (strcasecmp(queue->destination->name, destination->name) == 0 &&
             queue->destination->type == destination->type) {
             *list = queue->next;
             return queue;
@@ -89,195 +101,139 @@ void scheduler_configure(struct scheduler *scheduler, const struct settings *set
         struct destination_queue *queue = take_queue(&old, &settings->destinations[i]);
 
         queue->destination = &settings->destinations[i];
-        queue->reloaded = true;
         queue->failing_ms = UNKNOWN;
+        FOR_EACH_SLOT (slot, queue)
+            slot->reloaded = true;
         LL_APPEND(scheduler->queues, queue);
     }
     queues_destroy(old);
     scheduler->reconfigured = true;
 }
 
-static void judge_response(struct destination_queue *queue, int64_t now)
+static void judge_response(struct slot *slot, const struct destination_settings *destination,
+                           int64_t now)
 {
-    const struct destination_type *type = destination_type_of(queue->destination);
-    const struct response *response = transfer_response(queue->transfer);
-    struct attempt *attempt = queue->answered = queue->sent;
+    const struct destination_type *type = destination_type_of(destination);
+    const struct response *response = transfer_response(slot->transfer);
+    struct attempt *attempt = slot->answered = slot->sent;
+    struct answer *answer = &attempt->answer;
 
-    attempt->answer =
-        attempt->looking_up
-            ? type->addressing->judge_lookup(queue->destination, response, now, &attempt->found_id)
-            : type->judge(queue->destination, response, now);
-    if (queue->reloaded && attempt->answer.verdict == VERDICT_BLOCKED)
-        attempt->answer.verdict = VERDICT_RETRY;
-    transfer_destroy(queue->transfer);
-    queue->transfer = NULL;
-    queue->sent = NULL;
+    *answer = attempt->looking_up
+                  ? type->addressing->judge_lookup(destination, response, now, &attempt->found_id)
+                  : type->judge(destination, response, now);
+    if (slot->reloaded &&
+        (answer->verdict == VERDICT_BLOCKED || answer->verdict == VERDICT_BAD_MESSAGE))
+        answer->verdict = VERDICT_RETRY;
+    transfer_destroy(slot->transfer);
+    slot->transfer = NULL;
+    slot->sent = NULL;
+}
+
+/* Only an attempt that has just failed shows that what is overdue cannot be delivered. */
+static void check_overdue(struct destination_queue *queue, struct cycle *cycle,
+                          const struct attempt *attempt)
+{
+    enum answer_verdict verdict = attempt->answer.verdict;
+
+    if (attempt->kind == ATTEMPT_MENTION || attempt->kind == ATTEMPT_RESEND)
+        return;
+    if (verdict == VERDICT_ACCEPTED || verdict == VERDICT_NO_RECIPIENT)
+        queue->failing_ms = UNKNOWN;
+    else if (queue->failing_ms == UNKNOWN)
+        queue->failing_ms = cycle->now_ms;
+    else if (cycle->now_ms - queue->failing_ms >=
+             give_up_trial_ms(queue->destination->give_up_after_ms))
+        give_up_overdue(cycle, queue->destination);
 }
 
 void scheduler_apply_answers(struct scheduler *scheduler, struct cycle *cycle)
 {
-    for (struct destination_queue *queue = scheduler->queues; queue; queue = queue->next) {
-        if (queue->sent && transfer_response(queue->transfer))
-            judge_response(queue, cycle->now);
-        if (!queue->answered)
-            continue;
-
-        enum answer_verdict verdict = queue->answered->answer.verdict;
-        if (verdict != VERDICT_RETRY && verdict != VERDICT_BLOCKED)
-            queue->failing_ms = UNKNOWN;
-        else if (queue->failing_ms == UNKNOWN)
-            queue->failing_ms = cycle->now_ms;
-        answers_apply(cycle, queue->destination, queue->answered);
-    }
     if (scheduler->reconfigured)
-        answers_reconfigure(cycle);
-}
-
-/* Owners take turns. When more messages wait than the pace will clear soon, they merge. */
-static void make_message(struct cycle *cycle, const struct destination_settings *destination,
-                         const struct destination_state *state)
-{
-    const struct destination_type *type = destination_type_of(destination);
-    struct waiting waiting = {.first = UNKNOWN};
-    enum pick pick = PICK_ALL;
-
-    if (type->rules.grouping != GROUPING_NONE) {
-        int64_t capacity = pacing_capacity(state, &type->pace, cycle->now_ms);
-
-        waiting = outbox_waiting(cycle->store, destination->name, cycle->now_ms, capacity + 1);
-        if (waiting.messages <= capacity)
-            pick = PICK_GROUP;
-        else if (type->rules.grouping == GROUPING_PER_OWNER)
-            pick = PICK_OWNER;
-    }
-    outbox_make_message(cycle->store, destination->name, pick, waiting.first, cycle->now_ms,
-                        type->max_events);
-}
-
-static struct request render(struct cycle *cycle, const struct destination_settings *destination,
-                             const struct outbox_message *message,
-                             const struct recipients *recipients)
-{
-    struct event_list events = outbox_events(cycle->store, message);
-    struct post post = {
-        .destination = destination,
-        .id = message->id.text,
-        .events = &events,
-        .people = recipients->people,
-        .people_count = recipients->count,
-        .plain = message->plain,
-        .now = cycle->now,
-    };
-    /* With no events the store has failed, and the cycle will not commit. */
-    struct request request =
-        events.count > 0 ? destination_type_of(destination)->render(&post) : (struct request){0};
-
-    event_list_free(&events);
-    return request;
-}
-
-/* NULL if the message turns out to have nobody to go to. */
-static struct attempt *prepare(struct cycle *cycle, const struct destination_settings *destination,
-                               struct destination_state *state,
-                               const struct outbox_message *message)
-{
-    const struct destination_type *type = destination_type_of(destination);
-    struct recipients recipients = recipients_of(cycle, destination, message);
-    struct attempt *attempt = NULL;
-
-    if (type->rules.grouping == GROUPING_PER_OWNER && recipients.count == 0 &&
-        !recipients.look_up) {
-        answers_no_recipient(cycle, destination, message);
-    } else {
-        attempt = xcalloc(1, sizeof(*attempt));
-        attempt->message = *message;
-        attempt->message.destination = NULL;
-        attempt->looking_up = xstrdup(recipients.look_up);
-        if (attempt->looking_up) {
-            attempt->request = type->addressing->lookup_request(destination, attempt->looking_up);
-        } else {
-            attempt->request = render(cycle, destination, message, &recipients);
-            pacing_note_post(state, &type->pace, cycle->now_ms);
-            destinations_save(cycle->store, destination->name, state);
+        reconfigure_names(cycle);
+    for (struct destination_queue *queue = scheduler->queues; queue; queue = queue->next) {
+        FOR_EACH_SLOT (slot, queue) {
+            if (slot->sent && transfer_response(slot->transfer))
+                judge_response(slot, queue->destination, cycle->now);
+            if (slot->answered) {
+                answers_apply(cycle, queue->destination, slot->answered);
+                check_overdue(queue, cycle, slot->answered);
+            }
         }
     }
-    free(recipients.people);
-    return attempt;
+    if (scheduler->reconfigured) {
+        strings_free(&scheduler->absent);
+        scheduler->absent = reconfigure_destinations(cycle);
+    }
 }
 
-/* Plans the next request if one is due. If not, returns the time when it is worth asking again. */
-static int64_t plan(struct destination_queue *queue, struct cycle *cycle)
+static void check_absent(struct scheduler *scheduler, struct cycle *cycle)
 {
-    const struct destination_settings *destination = queue->destination;
-    struct outbox_message message;
-    bool made = outbox_current(cycle->store, destination->name, &message);
-    int64_t due_ms = made ? cycle->now_ms : outbox_first_due(cycle->store, destination->name);
-
-    if (due_ms == UNKNOWN)
-        return INT64_MAX;
-
-    struct destination_state state = destinations_load(cycle->store, destination->name);
-    int64_t earliest_ms = pacing_earliest(&state, &destination_type_of(destination)->pace);
-
-    due_ms = MAX(due_ms, earliest_ms);
-    if (due_ms > cycle->now_ms)
-        return due_ms;
-    if (!made)
-        make_message(cycle, destination, &state);
-    if (made || outbox_current(cycle->store, destination->name, &message))
-        queue->planned = prepare(cycle, destination, &state, &message);
-    return queue->planned ? INT64_MAX : due_ms;
-}
-
-/* Our own downtime must not use up a queue's time, so it gets a fair trial first. */
-static bool has_failed_long(const struct destination_queue *queue, int64_t now_ms)
-{
-    return queue->failing_ms != UNKNOWN &&
-           now_ms - queue->failing_ms >= MIN(queue->destination->give_up_after_ms, HOUR_MS);
+    scheduler->started_ms = scheduler->started_ms ? scheduler->started_ms : cycle->now_ms;
+    if (cycle->now_ms - scheduler->absent_checked_ms < SECOND_MS / 2)
+        return;
+    scheduler->absent_checked_ms = cycle->now_ms;
+    for (size_t i = 0; i < scheduler->absent.count; i++)
+        give_up_absent(cycle, scheduler->absent.items[i], cycle->now_ms - scheduler->started_ms);
 }
 
 int64_t scheduler_plan(struct scheduler *scheduler, struct cycle *cycle)
 {
     int64_t next_ms = INT64_MAX;
+    bool passed_on = false;
 
+    check_absent(scheduler, cycle);
     for (struct destination_queue *queue = scheduler->queues; queue; queue = queue->next) {
-        if (queue->sent)
-            continue;
-        if (has_failed_long(queue, cycle->now_ms) &&
-            cycle->now_ms - queue->expired_ms >= SECOND_MS / 2) {
-            answers_expire(cycle, queue->destination);
-            queue->expired_ms = cycle->now_ms;
-        }
+        struct slot *mention = &queue->slots[SLOT_MENTION];
+        int64_t changes = store_changes(cycle->store);
 
-        int64_t due_ms = plan(queue, cycle);
-        next_ms = MIN(next_ms, due_ms);
+        if (queue->slots[SLOT_MAIN].sent)
+            continue;
+
+        struct plan plan =
+            plan_next(cycle, queue->destination, mention->sent ? mention->planned_ms : UNKNOWN);
+        if (plan.attempt) {
+            struct slot *slot =
+                plan.attempt->kind == ATTEMPT_MENTION ? mention : &queue->slots[SLOT_MAIN];
+
+            slot->planned = plan.attempt;
+            slot->planned_ms = cycle->now_ms;
+        }
+        next_ms = MIN(next_ms, plan.next_ms);
+        passed_on |= queue->destination->type->grouping == GROUPING_PER_OWNER &&
+                     store_changes(cycle->store) != changes;
     }
-    return next_ms;
+    /* A fallback, or whoever is told of the losses, may have been planned already. */
+    return passed_on ? cycle->now_ms : next_ms;
+}
+
+static void end_cycle(struct slot *slot, const struct destination_settings *destination,
+                      struct waker waker, bool committed)
+{
+    struct attempt **over = committed ? &slot->answered : &slot->planned;
+
+    attempt_destroy(*over);
+    *over = NULL;
+    if (!slot->planned)
+        return;
+    slot->sent = slot->planned;
+    slot->planned = NULL;
+    slot->reloaded = false;
+    slot->transfer = transfer_start(destination_type_of(destination)->transport,
+                                    &slot->sent->request, destination, waker);
 }
 
 void scheduler_end_cycle(struct scheduler *scheduler, bool committed)
 {
-    for (struct destination_queue *queue = scheduler->queues; queue; queue = queue->next) {
-        struct attempt **over = committed ? &queue->answered : &queue->planned;
-
-        attempt_destroy(*over);
-        *over = NULL;
-        if (!queue->planned)
-            continue;
-        queue->sent = queue->planned;
-        queue->planned = NULL;
-        queue->reloaded = false;
-        queue->transfer =
-            transfer_start(destination_type_of(queue->destination)->transport,
-                           &queue->sent->request, queue->destination, scheduler->waker);
-    }
+    for (struct destination_queue *queue = scheduler->queues; queue; queue = queue->next)
+        FOR_EACH_SLOT (slot, queue)
+            end_cycle(slot, queue->destination, scheduler->waker, committed);
     scheduler->reconfigured = scheduler->reconfigured && !committed;
 }
 
 bool scheduler_is_busy(const struct scheduler *scheduler)
 {
     for (const struct destination_queue *queue = scheduler->queues; queue; queue = queue->next)
-        if (queue->sent)
+        if (queue->slots[SLOT_MAIN].sent)
             return true;
     return false;
 }

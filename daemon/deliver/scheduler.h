@@ -1,4 +1,4 @@
-/* scheduler.h - works the outbox: at most one request under way for each destination, so that a
+/* scheduler.h - works the outbox: at most one post under way for each destination, so that a
  * slow one delays no other. All that must survive a crash is in the store, not here. */
 #pragma once
 
@@ -23,5 +23,5 @@ int64_t scheduler_plan(struct scheduler *scheduler, struct cycle *cycle);
 /* Sends what was planned if the cycle was committed. If not, keeps the answers for the next. */
 void scheduler_end_cycle(struct scheduler *scheduler, bool committed);
 
-/* True while a request is under way. */
+/* True while a post is under way. */
 bool scheduler_is_busy(const struct scheduler *scheduler);

@@ -7,9 +7,7 @@
 #include "message/message.h"
 
 enum {
-    /* Alerts are states, and events are not: each stays long enough to be routed, then ends. */
-    FIRING_SECONDS = 15 * MINUTE,
-    MAX_LABEL_BYTES = 200,
+    MAX_LABEL_BYTES = 200
 };
 
 static void set_text(json_t *object, const char *name, const char *text, size_t max_bytes)
@@ -69,6 +67,8 @@ static json_t *annotations_of(const struct event *event, bool minimal)
 static struct request render(const struct post *post)
 {
     bool minimal = post->destination->minimal;
+    /* Alerts are states, and events are not: each stays long enough to be routed, then ends. */
+    int64_t end = post->now + post->destination->firing_for_ms / SECOND_MS;
     json_t *alerts = json_array();
 
     for (size_t i = 0; i < post->events->count; i++) {
@@ -78,8 +78,7 @@ static struct request render(const struct post *post)
         json_array_append_new(alerts,
                               json_pack("{s:o, s:o, s:s, s:s}", "labels", labels_of(event, minimal),
                                         "annotations", annotations_of(event, minimal), "startsAt",
-                                        utc_label(start).text, "endsAt",
-                                        utc_label(post->now + FIRING_SECONDS).text));
+                                        utc_label(start).text, "endsAt", utc_label(end).text));
     }
     return request_of_json(post->destination->url, alerts);
 }
@@ -95,10 +94,11 @@ static struct answer judge(const struct destination_settings *destination,
 }
 
 const struct destination_type alertmanager_type = {
-    .rules = {"alertmanager", GROUPING_NONE, HTTP_KEYS, .required = "url",
+    .rules = {"alertmanager", GROUPING_NONE, HTTP_KEYS "firing_for", .required = "url",
               .default_path = "/api/v2/alerts", .url_is_public = true},
     .max_events = 100,
     .transport = &http_transport,
     .render = render,
     .judge = judge,
+    .resends = true,
 };

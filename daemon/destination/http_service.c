@@ -13,7 +13,8 @@ enum {
     "and the proxy."
 #define WRONG_ENDPOINT "The URL does not take a POST of JSON. Check it, and the destination's type."
 #define REJECTED                                                                                   \
-    "The service rejected this message. Check that the type of the destination is right."
+    "The service rejected this message. If it rejects all, check that the webhook still exists, "  \
+    "and the destination's type and secret."
 
 /* The first row that holds a status decides. */
 static const struct status_row {
@@ -104,6 +105,7 @@ void answer_from_table(const struct known_error *table, const struct response *r
     while (table->word && fnmatch(table->word, word.text, FNM_EXTMATCH) != 0)
         table++;
     if (table->word && answer->verdict != VERDICT_ACCEPTED && answer->verdict != VERDICT_RETRY) {
+        answer->may_be_message = false;
         answer->verdict = table->verdict;
         answer->remedy = table->remedy;
     }
@@ -161,6 +163,8 @@ struct answer http_judge(const struct destination_settings *destination,
         row++;
     answer = (struct answer){row->verdict, .remedy = row->remedy,
                              .maybe_posted = row->verdict == VERDICT_ACCEPTED};
+    /* A firewall that dislikes a job's name, or a receiver that trips over it. */
+    answer.may_be_message = response->status == 403 || response->status == 500;
     answer.retry_after_ms = retry_after_ms(response->retry_after, now);
     snprintf(answer.text, sizeof(answer.text), "HTTP %ld%s%s", response->status, quoted ? " " : "",
              quoted ? word.text : "");

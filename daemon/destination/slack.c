@@ -1,4 +1,6 @@
 /* Slack's incoming webhooks. */
+#include "common/json.h"
+#include "common/text.h"
 #include "destination/slack_api.h"
 #include "destination/slack_message.h"
 
@@ -24,12 +26,24 @@ static const struct known_error errors[] = {
     {0},
 };
 
+/* Slack and Mattermost say "ok". Rocket.Chat and Zulip take the same post, and answer in JSON. */
+static bool says_posted(const char *text)
+{
+    json_t *body = json_loads(text, 0, NULL);
+    bool posted = span_is(span_trim(span_of(text)), "ok") || flag_member(body, "ok") ||
+                  flag_member(body, "success") ||
+                  text_equal(text_member(body, "result"), "success");
+
+    json_decref(body);
+    return posted;
+}
+
 static struct answer judge(const struct destination_settings *destination,
                            const struct response *response, int64_t now)
 {
     struct answer answer = http_judge(destination, response, now);
 
-    if (answer.verdict == VERDICT_ACCEPTED && !span_is(span_trim(span_of(response->body)), "ok"))
+    if (answer.verdict == VERDICT_ACCEPTED && !says_posted(response->body))
         answer_mark_foreign(&answer);
     answer_from_table(errors, response, &answer);
     return answer;

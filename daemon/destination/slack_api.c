@@ -13,7 +13,7 @@ static const struct known_error errors[] = {
      "No Slack member has this e-mail address. Set email or slack_id in the owner's [user] "
      "section."},
     {"@(channel_not_found|user_not_found|user_disabled|cannot_dm_bot|not_in_channel|is_archived|"
-     "restricted_action*)",
+     "restricted_action_*)",
      VERDICT_NO_RECIPIENT,
      "Slack cannot message this member. Check slack_id in the owner's [user] section."},
     {"@(not_authed|invalid_auth|token_revoked|token_expired|account_inactive|"
@@ -22,6 +22,12 @@ static const struct known_error errors[] = {
     {"@(missing_scope|no_permission)", VERDICT_BLOCKED,
      "Give the app the scopes chat:write, users:read and users:read.email, then reinstall it."},
     {"messages_tab_disabled", VERDICT_BLOCKED, "Turn on the Messages tab in the app's App Home."},
+    {"@(accesslimited|access_denied|app_access_restricted|enterprise_is_restricted|"
+     "restricted_action|team_access_not_granted|two_factor_setup_required)",
+     VERDICT_BLOCKED,
+     "The workspace does not let the app do this, or not from this network. Ask a Slack admin."},
+    {"@(org_login_required|team_added_to_org)", VERDICT_BLOCKED,
+     "The workspace is being moved into an Enterprise organisation. This ends by itself."},
     {"@(ekm_access_denied|message_limit_exceeded)", VERDICT_BLOCKED,
      "The workspace does not allow more messages. Ask a Slack admin."},
     {0},

@@ -19,14 +19,15 @@ struct post {
     const struct person *people; /* to mention, as many as fit; or the one owner to write to */
     size_t people_count;
     bool plain;  /* the service rejected the rich form */
-    int64_t now; /* Unix time */
+    int64_t now; /* Unix time; for a resend, that of the post which was accepted */
 };
 
 enum answer_verdict {
     VERDICT_ACCEPTED,
     VERDICT_RETRY,        /* the same message, later */
     VERDICT_UNSURE,       /* an error that we do not know: retry a few times, then as BAD_MESSAGE */
-    VERDICT_BAD_MESSAGE,  /* this message will never pass; the destination is fine */
+    VERDICT_BAD_MESSAGE,  /* a refusal that blames the message, truly or not: see deliver/refusals.h
+                           */
     VERDICT_NO_RECIPIENT, /* this owner cannot be reached; others can */
     VERDICT_BLOCKED,      /* nothing passes until a person mends something */
 };
@@ -37,8 +38,10 @@ struct answer {
     char text[160];         /* "HTTP 404 no_service", "could not connect: Connection refused" */
     const char *remedy;     /* a static sentence, or NULL */
     int64_t retry_after_ms; /* clamped; 0 if the service named none */
-    bool never_sent;        /* the service cannot have seen the request */
-    bool maybe_posted;      /* accepted, or lost after it was sent: it counts against the pace */
+    bool may_be_message; /* a RETRY or BLOCKED that one message could cause: if it lasts, a refusal
+                          */
+    bool never_sent;     /* the service cannot have seen the request */
+    bool maybe_posted;   /* accepted, or lost after it was sent: it counts against the pace */
 };
 
 /* How fast a service may be posted to. Zero means no such limit. */
@@ -75,6 +78,7 @@ struct destination_type {
     struct request (*render)(const struct post *post);
     struct answer (*judge)(const struct destination_settings *destination,
                            const struct response *response, int64_t now);
+    bool resends; /* a message is posted again now and then, for the destination's firing_for */
     const char *test_note; /* what `jobherald test` adds to a success, or NULL */
 };
 

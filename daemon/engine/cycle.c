@@ -39,6 +39,7 @@ struct engine {
     int64_t saved_watches;
     int64_t pruned_ms; /* when retention last had nothing more to do */
     struct publisher publisher;
+    struct report_maker reports;
 };
 
 /* Takes the watch with these very settings out of `list`, or makes one. */
@@ -107,6 +108,7 @@ void engine_destroy(struct engine *engine)
 {
     if (!engine)
         return;
+    scheduled_reports_stop(&engine->reports);
     destroy_watches(engine->watches);
     scheduler_destroy(engine->scheduler);
     store_close(engine->store);
@@ -192,7 +194,7 @@ static void do_upkeep(struct engine *engine, struct cycle *cycle, enum cycle_kin
     if (kind == CYCLE_TICK || engine->unsaved)
         watch_health_check(engine->watches, cycle, &engine->saved_watches);
     if (kind == CYCLE_TICK) {
-        scheduled_reports_send_due(cycle);
+        scheduled_reports_send_due(&engine->reports, cycle);
         prune(engine, cycle);
     }
     if (engine->unsaved)

@@ -94,9 +94,12 @@ static void delivery_cb(void *context, const struct event *event,
 {
     const struct collection *deliveries = context;
     struct destination_state state = destinations_load(deliveries->store, delivery->destination);
-    bool held_up = text_equal(delivery->fate, FATE_QUEUED) && (state.blocked || state.failures > 0);
-    char *why = xasprintf("The destination is %s: %s. %s", state.blocked ? "blocked" : "failing",
-                          state.answer, state.remedy);
+    bool held_up = text_equal(delivery->fate, FATE_QUEUED) &&
+                   (state.blocked || state.failures > 0 || !state.configured);
+    char *why = !state.configured
+                    ? xstrdup("The destination was removed from the settings.")
+                    : xasprintf("The destination is %s: %s. %s",
+                                state.blocked ? "blocked" : "failing", state.answer, state.remedy);
     json_t *object = explain_delivery(delivery);
 
     (void)event;

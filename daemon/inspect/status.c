@@ -9,6 +9,7 @@
 #include "store/mutes.h"
 #include "store/outbox.h"
 #include "store/watches.h"
+#include <inttypes.h>
 
 enum {
     FILE_PROBLEMS_SHOWN = 10,
@@ -79,9 +80,14 @@ static void add_destination(const struct gathering *gathering, const char *name)
                             : losing          ? "losing alerts"
                                               : "ok";
 
-    /* A removed one stays in view for a day, if that cost it alerts. */
-    if (!state.configured && state.given_up_at < gathering->now - DAY)
+    /* A removed one stays in view while it has a queue, and for a day if that cost it alerts. */
+    if (!state.configured && queued == 0 && state.given_up_at < gathering->now - DAY)
         return;
+    if (!state.configured && queued > 0)
+        json_add_line(gathering->problems,
+                      "destination %s is not in the settings, but has %" PRId64 " queued: "
+                      "put it back, or run jobherald queue drop",
+                      name, queued);
     if (state.configured && (state.blocked || failing || losing))
         json_add_line(gathering->problems, "destination %s is %s: %s", name, condition,
                       state.answer[0] ? state.answer : "see the log");

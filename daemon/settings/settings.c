@@ -115,7 +115,7 @@ const struct destination_settings *settings_find_destination(const struct settin
                                                              const char *name)
 {
     for (size_t i = 0; i < settings->destination_count; i++)
-        if (text_equal(settings->destinations[i].name, name))
+        if (strcasecmp(settings->destinations[i].name, name) == 0)
             return &settings->destinations[i];
     return NULL;
 }

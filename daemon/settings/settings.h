@@ -63,6 +63,7 @@ struct destination_settings {
     int64_t retry_min_ms;
     int64_t retry_max_ms;
     int64_t give_up_after_ms;
+    int64_t firing_for_ms;
     bool minimal;   /* detail = minimal */
     char *email;    /* a pattern that holds {user} */
     char *fallback; /* the destination that hears of owners whom this one cannot reach */
@@ -164,7 +165,7 @@ void settings_add_default_route(struct settings *settings);
 void settings_destroy(struct settings *settings);
 void settings_report_free(struct settings_report *report);
 
-/* NULL if there is none of that name. */
+/* NULL if there is none of that name. Only a login's case counts. */
 const struct destination_settings *settings_find_destination(const struct settings *settings,
                                                              const char *name);
 const struct user_settings *settings_find_user(const struct settings *settings, const char *login);

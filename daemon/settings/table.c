@@ -83,6 +83,7 @@ const struct setting settings_table[] = {
     {DESTINATION("retry_min", DURATION, "1s", retry_min_ms), .least = 1},
     {DESTINATION("retry_max", DURATION, "5m", retry_max_ms), .least = 1},
     {DESTINATION("give_up_after", DURATION, "7d", give_up_after_ms), .least = 1},
+    {DESTINATION("firing_for", DURATION, "2h", firing_for_ms), .least = 1, .by_type = true},
     {DESTINATION("detail", FLAG, "full", minimal), .words = details},
     {DESTINATION("report", CHOICE, "no", report), .words = periods, .by_type = true},
     {DESTINATION("report_at", CLOCK, "08:00", report_at), .by_type = true},

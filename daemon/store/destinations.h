@@ -18,7 +18,22 @@ struct destination_state {
 
     int64_t losses; /* times that events were given up since it last accepted any */
 
+    int64_t
+        give_up_after_ms; /* its last setting, for when it is absent; UNKNOWN if there was none */
+    char trying[40];      /* the id of the message that was last planned, unless that was refused */
+
+    /* See deliver/refusals.h. Answers are numbered from 1. */
+    int64_t answers;
+    int64_t accepted_by; /* the last answer that accepted a message; 0 for none since a reload */
+    int64_t refusals;    /* in a row */
+    int64_t refusing_ms; /* since when, on the queue clock; 0 if the last answer was no refusal */
+    int64_t refused_new; /* 1 if one of those messages had not been refused before */
+    int64_t doubts;      /* answers in a row that may or may not be about the message */
+
+    int64_t lookup_failures; /* in a row, of look-ups for mentions */
+
     /* On the queue clock. */
+    int64_t lookup_ms;    /* no such look-up is made before this */
     int64_t retry_ms;     /* our own back-off ends; a start or a reload cuts it short */
     int64_t hold_ms;      /* the service's Retry-After ends */
     int64_t last_post_ms; /* the last post began, or was answered */
@@ -38,5 +53,7 @@ extern const struct fields destination_fields;
 struct destination_state destinations_load(struct store *store, const char *name);
 void destinations_save(struct store *store, const char *name,
                        const struct destination_state *state);
+/* Gives all that belongs to a destination to another name, which may have a queue already. */
+void destinations_rename(struct store *store, const char *old, const char *new);
 /* Every one that was ever saved, in order of name. */
 struct strings destinations_names(struct store *store);

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "common/hash.h"
 #include "store/counters.h"
 #include "store/event_row.h"
 
@@ -34,25 +35,37 @@ int64_t outbox_length(struct store *store, const char *destination)
         ARGS(TEXT(destination)));
 }
 
+/* It stops at the limit, so that a long queue costs no more than a short one. */
 struct waiting outbox_waiting(struct store *store, const char *destination, int64_t now_ms,
                               int64_t limit)
 {
     struct waiting waiting = {0, UNKNOWN};
-    sqlite3_stmt *rows =
-        sql_query(store,
-                  "SELECT min(event) FROM " QUEUE LOOSE " AND due_ms <= ?2"
-                  " GROUP BY owner, route, due_ms, CASE WHEN grouped THEN 0 ELSE event END"
-                  " ORDER BY min(rank), due_ms, 1 LIMIT ?3",
-                  ARGS(TEXT(destination), NUMBER(now_ms), NUMBER(limit)));
+    struct map digests = {0};
+    sqlite3_stmt *rows = sql_query(store,
+                                   "SELECT event, grouped, owner, route, due_ms FROM deliveries"
+                                   " INDEXED BY outbox_by_rank" LOOSE
+                                   " AND due_ms <= ?2 ORDER BY rank, due_ms, event",
+                                   ARGS(TEXT(destination), NUMBER(now_ms)));
 
-    while (sql_row(store, rows))
+    while (waiting.messages < limit && sql_row(store, rows)) {
+        const int64_t digest[] = {hash_text(sql_text(rows, 2)), hash_text(sql_text(rows, 3)),
+                                  sql_number(rows, 4)};
+        bool grouped = sql_number(rows, 1) == 1;
+
+        if (grouped && map_find(&digests, MAP_KEY(digest)))
+            continue;
+        if (grouped)
+            map_get(&digests, MAP_KEY(digest), 0);
         if (waiting.messages++ == 0)
             waiting.first = sql_number(rows, 0);
+    }
+    sql_done(rows);
+    map_free(&digests);
     return waiting;
 }
 
 /* The deliveries whose message is "" get an id that follows from their events. */
-static void name_message(struct store *store, const char *destination, int64_t size)
+static struct label name_message(struct store *store, const char *destination, int64_t size)
 {
     char *ends =
         sql_one_text(store,
@@ -66,39 +79,42 @@ static void name_message(struct store *store, const char *destination, int64_t s
     sql_run(store, "UPDATE " QUEUE " SET message = ?3, shared_with = ?4" IN_MESSAGE,
             ARGS(TEXT(destination), TEXT(""), TEXT(id.text), NUMBER(size - 1)));
     free(ends);
+    return id;
 }
 
-#define MARK_WHERE(condition)                                                                      \
+#define MARK_WHERE(index, condition)                                                               \
     "UPDATE deliveries SET message = '' WHERE destination = ?1 AND event IN"                       \
-    " (SELECT event FROM " QUEUE LOOSE " AND due_ms <= ?2 AND " condition                          \
+    " (SELECT event FROM deliveries INDEXED BY " index LOOSE " AND due_ms <= ?2 AND " condition    \
     " ORDER BY due_ms, event LIMIT ?4)"
 #define OF_FIRST " FROM deliveries WHERE event = ?3 AND destination = ?1"
+#define SAME_OWNER "owner = (SELECT owner" OF_FIRST ")"
 
-void outbox_make_message(struct store *store, const char *destination, enum pick pick,
-                         int64_t first, int64_t now_ms, size_t max_events)
+struct label outbox_make_message(struct store *store, const char *destination, enum pick pick,
+                                 int64_t first, int64_t now_ms, size_t max_events)
 {
     static const char *const statements[] = {
-        [PICK_ALL] = MARK_WHERE("1"),
-        [PICK_OWNER] = MARK_WHERE("owner = (SELECT owner" OF_FIRST ")"),
-        [PICK_GROUP] = MARK_WHERE("(event = ?3 OR (1, owner, route, due_ms, grouped) ="
-                                  " (SELECT grouped, owner, route, due_ms, 1" OF_FIRST "))"),
+        [PICK_ALL] = MARK_WHERE("outbox", "1"),
+        [PICK_OWNER] = MARK_WHERE("outbox_by_owner", SAME_OWNER),
+        [PICK_GROUP] = MARK_WHERE("outbox_by_owner",
+                                  SAME_OWNER " AND (event = ?3 OR (1, route, due_ms, grouped) ="
+                                             " (SELECT grouped, route, due_ms, 1" OF_FIRST "))"),
     };
     int64_t size =
         sql_run(store, statements[pick],
                 ARGS(TEXT(destination), NUMBER(now_ms), NUMBER(first), NUMBER(max_events)));
 
-    if (size > 0)
-        name_message(store, destination, size);
+    return size > 0 ? name_message(store, destination, size) : (struct label){""};
 }
 
-bool outbox_current(struct store *store, const char *destination, struct outbox_message *message)
+#define MESSAGE_FROM(index, condition)                                                             \
+    "SELECT message, shared_with, splits, plain, refused_by, set_aside FROM deliveries INDEXED "   \
+    "BY " index " WHERE fate = 'queued' AND destination = ?1 AND " condition " LIMIT 1"
+
+static bool find_message(struct store *store, const char *sql, const char *destination,
+                         struct outbox_message *message)
 {
-    sqlite3_stmt *rows =
-        sql_query(store,
-                  "SELECT message, shared_with, attempts, splits, plain FROM " QUEUE
-                  " WHERE fate = 'queued' AND destination = ? AND message > ''"
-                  " LIMIT 1",
-                  ARGS(TEXT(destination)));
+    const struct sql_value *args = ARGS(TEXT(destination));
+    sqlite3_stmt *rows = sql_query(store, sql, args);
 
     if (!sql_row(store, rows))
         return false;
@@ -106,29 +122,49 @@ bool outbox_current(struct store *store, const char *destination, struct outbox_
         .destination = destination,
         .id = label_printf("%s", sql_text(rows, 0)),
         .size = sql_number(rows, 1) + 1,
-        .attempts = sql_number(rows, 2),
-        .splits = sql_number(rows, 3),
-        .plain = sql_number(rows, 4) == 1,
+        .splits = sql_number(rows, 2),
+        .plain = sql_number(rows, 3) == 1,
+        .refused_by = sql_number(rows, 4),
+        .set_aside = sql_number(rows, 5) == 1,
     };
     sql_done(rows);
     return true;
 }
 
+bool outbox_current(struct store *store, const char *destination, struct outbox_message *message)
+{
+    return find_message(
+        store,
+        MESSAGE_FROM("outbox", "message = (SELECT trying FROM destinations WHERE name = ?1)"),
+        destination, message);
+}
+
+bool outbox_newest_part(struct store *store, const char *destination,
+                        struct outbox_message *message)
+{
+    return find_message(store,
+                        MESSAGE_FROM("outbox_refused", "set_aside = 0 AND refused_by IS NOT NULL"
+                                                       " ORDER BY refused_by DESC, event DESC"),
+                        destination, message);
+}
+
+bool outbox_first_set_aside(struct store *store, const char *destination,
+                            struct outbox_message *message)
+{
+    return find_message(
+        store,
+        MESSAGE_FROM("outbox_refused",
+                     "set_aside = 1 AND refused_by IS NOT NULL ORDER BY refused_by"),
+        destination, message);
+}
+
 struct event_list outbox_events(struct store *store, const struct outbox_message *message)
 {
-    struct event_list events = {0};
-    sqlite3_stmt *rows = sql_query(store,
-                                   "SELECT " EVENT_COLUMNS " FROM events WHERE seq IN"
-                                   " (SELECT event FROM " QUEUE IN_MESSAGE ") ORDER BY seq",
-                                   ARGS(EVENT_TABLES, MESSAGE_KEY(message)));
-
-    while (sql_row(store, rows)) {
-        struct event event;
-
-        event_from_row(store, rows, &event);
-        event_list_add(&events, &event);
-    }
-    return events;
+    return event_list_from_rows(store,
+                                sql_query(store,
+                                          "SELECT " EVENT_COLUMNS " FROM events WHERE seq IN"
+                                          " (SELECT event FROM " QUEUE IN_MESSAGE ") ORDER BY seq",
+                                          ARGS(EVENT_TABLES, MESSAGE_KEY(message))));
 }
 
 struct strings outbox_owners(struct store *store, const struct outbox_message *message,
@@ -140,26 +176,33 @@ struct strings outbox_owners(struct store *store, const struct outbox_message *m
                      ARGS(MESSAGE_KEY(message), NUMBER(mentioned)));
 }
 
-void outbox_note_attempt(struct store *store, const struct outbox_message *message,
-                         const char *answer, int64_t now)
+void outbox_note_answer(struct store *store, const struct outbox_message *message,
+                        const char *answer, int64_t now, int64_t attempts)
 {
     sql_run(store,
             "UPDATE " QUEUE
-            " SET attempts = attempts + 1, answer = ?3, answered_at = ?4" IN_MESSAGE,
-            ARGS(MESSAGE_KEY(message), TEXT(answer), NUMBER(now)));
+            " SET attempts = attempts + ?5, answer = ?3, answered_at = ?4" IN_MESSAGE,
+            ARGS(MESSAGE_KEY(message), TEXT(answer), NUMBER(now), NUMBER(attempts)));
 }
 
-void outbox_split(struct store *store, const struct outbox_message *message)
+void outbox_split(struct store *store, const struct outbox_message *message, int64_t answer)
 {
     const int64_t halves[] = {message->size / 2, message->size - message->size / 2};
 
     for (size_t i = 0; i < ARRAY_SIZE(halves); i++) {
         sql_run(store,
-                "UPDATE deliveries SET message = '', splits = splits + 1 WHERE destination = ?1"
-                " AND event IN (SELECT event FROM " QUEUE IN_MESSAGE " ORDER BY event LIMIT ?3)",
-                ARGS(MESSAGE_KEY(message), NUMBER(halves[i])));
+                "UPDATE deliveries SET message = '', splits = splits + 1, refused_by = ?4"
+                " WHERE destination = ?1 AND event IN (SELECT event FROM " QUEUE IN_MESSAGE
+                " ORDER BY event LIMIT ?3)",
+                ARGS(MESSAGE_KEY(message), NUMBER(halves[i]), NUMBER(answer)));
         name_message(store, message->destination, halves[i]);
     }
+}
+
+void outbox_set_aside(struct store *store, const struct outbox_message *message, int64_t answer)
+{
+    sql_run(store, "UPDATE " QUEUE " SET set_aside = 1, plain = 0, refused_by = ?3" IN_MESSAGE,
+            ARGS(MESSAGE_KEY(message), NUMBER(answer)));
 }
 
 void outbox_make_plain(struct store *store, const struct outbox_message *message)
@@ -191,17 +234,17 @@ void outbox_finish(struct store *store, const struct outbox_message *message, co
     " answer = ?4 || coalesce('; last answer: ' || answer, '')"
 
 int64_t outbox_abandon(struct store *store, const char *destination, int64_t before_ms,
-                       const char *fate, const char *why, int64_t now)
+                       int64_t attempts, const char *fate, const char *why, int64_t now)
 {
-    const struct sql_value *args =
-        ARGS(TEXT(destination), NUMBER(before_ms), TEXT(fate), TEXT(why), NUMBER(now));
-    int64_t count = sql_run(store, ABANDON LOOSE " AND due_ms < ?2", args);
+    const struct sql_value *args = ARGS(TEXT(destination), NUMBER(before_ms), TEXT(fate), TEXT(why),
+                                        NUMBER(now), NUMBER(attempts));
+    int64_t count = sql_run(store, ABANDON LOOSE " AND due_ms < ?2 AND attempts >= ?6", args);
 
     count += sql_run(store,
                      ABANDON " WHERE fate = 'queued' AND destination = ?1 AND message IN"
                              " (SELECT message FROM " QUEUE " WHERE fate = 'queued'"
                              " AND destination = ?1 AND message > '' GROUP BY message"
-                             " HAVING max(due_ms) < ?2)",
+                             " HAVING max(due_ms) < ?2 AND min(attempts) >= ?6)",
                      args);
     counters_add(store, fate, destination, count);
     return count;
@@ -210,7 +253,8 @@ int64_t outbox_abandon(struct store *store, const char *destination, int64_t bef
 void outbox_dissolve(struct store *store, const char *destination)
 {
     sql_run(store,
-            "UPDATE " QUEUE " SET message = NULL, plain = 0, splits = 0"
+            "UPDATE " QUEUE
+            " SET message = NULL, plain = 0, splits = 0, refused_by = NULL, set_aside = 0"
             " WHERE fate = 'queued' AND destination = ? AND message > ''",
             ARGS(TEXT(destination)));
 }

@@ -47,39 +47,52 @@ enum pick {
     PICK_OWNER, /* those of first's owner */
     PICK_GROUP, /* first alone, or its window's digest */
 };
-void outbox_make_message(struct store *store, const char *destination, enum pick pick,
-                         int64_t first, int64_t now_ms, size_t max_events);
+/* Returns its id, or "" if no delivery is due. */
+struct label outbox_make_message(struct store *store, const char *destination, enum pick pick,
+                                 int64_t first, int64_t now_ms, size_t max_events);
 
 struct outbox_message {
     const char *destination;
     struct label id;
     int64_t size;
-    int64_t attempts;
     int64_t splits;
     bool plain;
+    int64_t refused_by; /* the number of the last answer that refused its events, or UNKNOWN */
+    bool set_aside;     /* that answer was to one event, alone and plain */
 };
 
-/* The message to post next. Returns false if there is none. */
+/* These three return false if there is no such message. */
+/* The one that the destination's state says it is trying. */
 bool outbox_current(struct store *store, const char *destination, struct outbox_message *message);
+/* The newest of the parts that refused messages were split into. */
+bool outbox_newest_part(struct store *store, const char *destination,
+                        struct outbox_message *message);
+/* The one that has been set aside for the longest. */
+bool outbox_first_set_aside(struct store *store, const char *destination,
+                            struct outbox_message *message);
+
 /* In the order that they were raised. */
 struct event_list outbox_events(struct store *store, const struct outbox_message *message);
 /* The owners of its events; or only those to mention. */
 struct strings outbox_owners(struct store *store, const struct outbox_message *message,
                              bool mentioned);
 
-void outbox_note_attempt(struct store *store, const struct outbox_message *message,
-                         const char *answer, int64_t now);
-/* Two messages with new ids take its place. */
-void outbox_split(struct store *store, const struct outbox_message *message);
+/* Sets its last answer, and counts `attempts` more. */
+void outbox_note_answer(struct store *store, const struct outbox_message *message,
+                        const char *answer, int64_t now, int64_t attempts);
+/* Two parts with new ids take its place. `answer` is the number of the one that refused it. */
+void outbox_split(struct store *store, const struct outbox_message *message, int64_t answer);
+/* It is no longer plain, as the refusal may have had nothing to do with its form. */
+void outbox_set_aside(struct store *store, const struct outbox_message *message, int64_t answer);
 void outbox_make_plain(struct store *store, const struct outbox_message *message);
 /* Queues its events for another destination too, as loose deliveries. */
 void outbox_forward(struct store *store, const struct outbox_message *message,
                     const char *destination, int64_t now_ms);
 void outbox_finish(struct store *store, const struct outbox_message *message, const char *fate);
 
-/* Ends, with `fate`, every delivery that was due before `before_ms`; a message only as a whole.
- * `why` is put before its last answer. Returns how many. */
+/* Ends, with `fate`, every delivery that was due before `before_ms` and has had `attempts`; a
+ * message only as a whole. `why` is put before its last answer. Returns how many. */
 int64_t outbox_abandon(struct store *store, const char *destination, int64_t before_ms,
-                       const char *fate, const char *why, int64_t now);
-/* Makes every message's deliveries loose again. */
+                       int64_t attempts, const char *fate, const char *why, int64_t now);
+/* Makes every message's deliveries loose again, and forgets their refusals. */
 void outbox_dissolve(struct store *store, const char *destination);

@@ -88,7 +88,32 @@ static const char *const version_1[] = {
     NULL,
 };
 
-static const char *const *const steps[] = {version_1};
+#define OUTBOX " WHERE fate = 'queued'"
+
+static const char *const version_2[] = {
+    /* See deliver/refusals.h. */
+    "ALTER TABLE deliveries ADD COLUMN refused_by INT",
+    "ALTER TABLE deliveries ADD COLUMN set_aside INT DEFAULT 0",
+    "UPDATE destinations SET answers = 0, accepted_by = 0, refusals = 0, refusing_ms = 0,"
+    " refused_new = 0, doubts = 0, lookup_failures = 0, lookup_ms = 0, trying ="
+    " (SELECT min(message) FROM deliveries" OUTBOX " AND destination = name AND message > '')",
+    "UPDATE deliveries SET refused_by = 0" OUTBOX
+    " AND message != (SELECT trying FROM destinations WHERE name = destination)",
+    "CREATE INDEX outbox_refused ON deliveries (destination, set_aside, refused_by)" OUTBOX
+    " AND refused_by IS NOT NULL",
+
+    "CREATE INDEX outbox_by_rank ON deliveries"
+    " (destination, rank, due_ms, event, owner, route, grouped)" OUTBOX " AND message IS NULL",
+    "CREATE INDEX outbox_by_owner ON deliveries (destination, owner, due_ms)" OUTBOX
+    " AND message IS NULL",
+
+    "CREATE TABLE resends (destination TEXT, due_ms INT, message TEXT, first_event INT,"
+    " last_event INT, sent_at INT, sent_ms INT, PRIMARY KEY (destination, due_ms, message))"
+    " WITHOUT ROWID",
+    NULL,
+};
+
+static const char *const *const steps[] = {version_1, version_2};
 
 static const struct {
     const char *table;

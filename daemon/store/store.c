@@ -42,3 +42,8 @@ int store_commit(struct store *store, struct error *err)
         sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
     return store_check(store, err);
 }
+
+void store_interrupt(struct store *store)
+{
+    sqlite3_interrupt(store->db);
+}

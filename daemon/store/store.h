@@ -21,3 +21,5 @@ int store_damage_error(const struct store *store, const char *cause, struct erro
 
 /* A number that moves whenever a row is written. */
 int64_t store_changes(const struct store *store);
+/* From any thread: makes the statement that is running fail. */
+void store_interrupt(struct store *store);

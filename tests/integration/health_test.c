@@ -67,16 +67,17 @@ START_TEST(a_destination_that_rejects_everything_is_not_healthy)
     for (int id = 1; id <= 6; id++)
         fake_job_append(FAKE_JOB(id));
     struct process *daemon = herald_start();
-    WAIT_UNTIL(test_count(process_stderr(daemon), "gave up") == 6);
+
     WAIT_UNTIL(count_told(other, "\"destination_blocked\"") == 1);
     ASSERT_STATUS(QUERY("status"), 1);
-    ASSERT_HAS(QUERY("status").out, "losing alerts: HTTP 400");
+    ASSERT_HAS(QUERY("status").out, "blocked: HTTP 400");
     ck_assert_int_eq(count_told(other, "\"recovered\""), 0);
 
     receiver_clear_script(rejecting);
-    fake_job_append(FAKE_JOB(7));
     WAIT_UNTIL(count_told(other, "\"recovered\"") == 1);
     WAIT_UNTIL(QUERY("status").status == 0);
+    WAIT_UNTIL(json_array_size(receiver_events(rejecting)) >= 6);
+    ASSERT_LACKS(process_stderr(daemon), "gave up");
 }
 END_TEST
 
@@ -110,7 +111,7 @@ START_TEST(a_reload_changes_watches_and_destinations_and_repeats_nothing)
                      receiver_section(hook, "hook"));
     reload(daemon);
     receiver_await_job(hook, 2);
-    process_await_stderr(daemon, "destination gone: gave up on 1 event");
+    process_await_stderr(daemon, "destination gone is not in the settings");
     ASSERT_HAS(QUERY("explain", "1").out, "removed from the settings");
     ASSERT_HAS(QUERY("status").out, "Destination gone (webhook): removed");
 

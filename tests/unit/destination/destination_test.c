@@ -18,8 +18,12 @@ static struct destination_settings destination_of(const struct destination_type 
     static char token[] = "xoxb-tokenword";
     static char proxy[] = "http://me:hunter@proxy.invalid";
 
-    return (struct destination_settings){
-        .type = &type->rules, .url = url, .api_url = api_url, .token = token, .proxy = proxy};
+    return (struct destination_settings){.firing_for_ms = 900000,
+                                         .type = &type->rules,
+                                         .url = url,
+                                         .api_url = api_url,
+                                         .token = token,
+                                         .proxy = proxy};
 }
 
 static struct answer judge(const struct destination_type *type, struct response response)

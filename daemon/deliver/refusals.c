@@ -1,0 +1,114 @@
+#include "deliver/refusals.h"
+
+#include "deliver/give_up.h"
+#include "deliver/pacing.h"
+
+enum {
+    /* Answers in a row that count as a refusal, if each may be about the message. */
+    DOUBTFUL_RETRIES = 10,
+    DOUBTFUL_OTHERS = 3,
+
+    SPLITS_BEFORE_PLAIN = 2,
+    /* Enough to reach one event of the largest digest. Later ones wait for the back-off. */
+    QUICK_REFUSALS = 20,
+};
+
+#define REFUSING_BLOCKS_MS (6 * SECOND_MS)
+
+bool refusals_include(struct destination_state *state, const struct outbox_message *message,
+                      const struct answer *answer)
+{
+    if (answer->verdict != VERDICT_UNSURE && !answer->may_be_message) {
+        state->doubts = 0;
+        return answer->verdict == VERDICT_BAD_MESSAGE;
+    }
+    return state->refusing_ms != 0 || message->refused_by != UNKNOWN ||
+           ++state->doubts >=
+               (answer->verdict == VERDICT_RETRY ? DOUBTFUL_RETRIES : DOUBTFUL_OTHERS);
+}
+
+/* True if the destination has accepted a message since it refused this one, and has done nothing
+ * else since then but refuse a few. */
+static bool is_suspect(const struct destination_state *state, const struct outbox_message *message)
+{
+    return message->refused_by != UNKNOWN && message->refused_by < state->accepted_by &&
+           state->failures == state->refusals && state->refusals <= QUICK_REFUSALS;
+}
+
+/* As long again as the refusals have lasted, so it doubles. */
+static int64_t back_off_until(const struct destination_settings *destination,
+                              const struct destination_state *state)
+{
+    int64_t lasted_ms = state->refusing_ms ? state->last_post_ms - state->refusing_ms : 0;
+
+    return state->last_post_ms + pacing_within_limits(destination, lasted_ms);
+}
+
+bool refusals_apply(struct cycle *cycle, const struct destination_settings *destination,
+                    struct destination_state *state, const struct outbox_message *message,
+                    const struct answer *answer)
+{
+    bool can_be_plain = destination->type->grouping != GROUPING_NONE && !message->plain;
+    bool split = message->size > 1 && (!can_be_plain || message->splits < SPLITS_BEFORE_PLAIN);
+    bool alone = !split && !can_be_plain;
+
+    state->refusals++;
+    state->doubts = 0;
+    state->refused_new |= message->refused_by == UNKNOWN;
+    state->refusing_ms = state->refusing_ms ? state->refusing_ms : cycle->now_ms;
+    state->last_post_ms = cycle->now_ms;
+    state->retry_ms = 0;
+    if (alone && is_suspect(state, message)) {
+        state->refusing_ms = state->refused_new = 0;
+        return true;
+    }
+    if (!message->set_aside)
+        cycle_warning(cycle, "destination %s rejected %s: %s; trying it %s", destination->name,
+                      describe_message(cycle, message).text, answer->text,
+                      split   ? "in two parts"
+                      : alone ? "again later, after the others"
+                              : "as plain text");
+    if (!split && !alone) {
+        outbox_make_plain(cycle->store, message);
+        return false;
+    }
+    if (split)
+        outbox_split(cycle->store, message, state->answers);
+    else
+        outbox_set_aside(cycle->store, message, state->answers);
+    state->trying[0] = '\0';
+    if (answer->verdict != VERDICT_BAD_MESSAGE || state->refusals > QUICK_REFUSALS)
+        state->retry_ms = back_off_until(destination, state);
+    return false;
+}
+
+void refusals_end(struct destination_state *state)
+{
+    state->refusals = state->refusing_ms = state->refused_new = 0;
+}
+
+bool refusals_block(const struct destination_state *state, int64_t now_ms)
+{
+    return state->refused_new && now_ms - state->refusing_ms >= REFUSING_BLOCKS_MS;
+}
+
+int64_t refusals_next(struct cycle *cycle, const struct destination_settings *destination,
+                      const struct destination_state *state, struct outbox_message *message)
+{
+    struct outbox_message aside;
+    bool any_aside = outbox_first_set_aside(cycle->store, destination->name, &aside);
+    bool suspect = any_aside && is_suspect(state, &aside);
+
+    if (!suspect && outbox_newest_part(cycle->store, destination->name, message))
+        return state->retry_ms;
+    if (!any_aside)
+        return INT64_MAX;
+    *message = aside;
+    return suspect ? state->retry_ms : back_off_until(destination, state);
+}
+
+bool refusals_give_way(const struct destination_state *state, const struct outbox_message *message)
+{
+    /* While refusals are slow to try, new events have the better chance. */
+    return state->retry_ms > 0 || (message->set_aside && !is_suspect(state, message));
+}

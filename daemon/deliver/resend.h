@@ -1,0 +1,14 @@
+/* resend.h - posts an accepted message again now and then, to a service that holds it only in
+ * memory, and expects that. */
+#pragma once
+
+#include "deliver/current_cycle.h"
+#include "store/outbox.h"
+#include "transport/transport.h"
+
+/* Call when the message has been accepted. It does nothing unless the type resends. */
+void resend_later(struct cycle *cycle, const struct destination_settings *destination,
+                  const struct outbox_message *message);
+/* Fills in `request` if a resend is due. Returns when it is worth asking again, or INT64_MAX. */
+int64_t resend_plan(struct cycle *cycle, const struct destination_settings *destination,
+                    struct request *request);
