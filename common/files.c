@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 void close_quietly(int fd)
@@ -73,4 +74,36 @@ int files_replace(const char *path, struct span contents, mode_t mode)
     free(hidden);
     errno = failure;
     return result;
+}
+
+bool files_are_local(int fd)
+{
+    static const uint32_t local_types[] = {
+        0x0000EF53, /* ext2, ext3 and ext4 */
+        0x58465342, /* XFS */
+        0x9123683E, /* Btrfs */
+        0x2FC12FC1, /* ZFS */
+        0xF2F52010, /* F2FS */
+        0xCA451A4E, /* bcachefs */
+        0x01021994, /* tmpfs */
+        0x858458F6, /* ramfs */
+        0x794C7630, /* overlayfs */
+    };
+    struct statfs status;
+
+    if (fstatfs(fd, &status) < 0)
+        return false;
+    for (size_t i = 0; i < ARRAY_SIZE(local_types); i++)
+        if ((uint32_t)status.f_type == local_types[i])
+            return true;
+    return false;
+}
+
+int64_t files_inode(const char *path)
+{
+    struct stat status;
+
+    if (stat(path, &status) == 0)
+        return (int64_t)(status.st_ino & INT64_MAX);
+    return errno == ENOENT ? 0 : UNKNOWN;
 }

@@ -1,5 +1,5 @@
-/* files.h - making directories, and reading and replacing whole files. Each returns 0, or -1 with
- * errno set. */
+/* files.h - making directories, and reading and replacing whole files. Each that returns an int
+ * gives 0, or -1 with errno set. */
 #pragma once
 
 #include <sys/stat.h>
@@ -18,3 +18,10 @@ int files_make_directories(const char *path, mode_t mode);
 /* Writes a hidden file beside `path` and renames it over, so that nobody reads half of it.
  * `mode` is used as it is, whatever the umask. */
 int files_replace(const char *path, struct span contents, mode_t mode);
+
+/* True if only this machine writes to the open file's filesystem, so that inotify sees every write
+ * and locks hold. FUSE and unknown types are not local. */
+bool files_are_local(int fd);
+
+/* The inode at `path`: 0 if there is nothing, and UNKNOWN if that cannot be told. */
+int64_t files_inode(const char *path);

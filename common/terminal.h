@@ -1,4 +1,4 @@
-/* terminal.h - what the stream in front of a person can show. */
+/* terminal.h - what the stream in front of a person can show, and when. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,3 +16,8 @@ bool terminal_wants_colour(FILE *stream);
 
 /* Columns of the terminal, or of $COLUMNS; 0 when there is no limit. */
 size_t terminal_width(FILE *stream);
+
+/* Between these two the process never waits for whoever reads stdout: output is kept in a temporary
+ * file, and Ctrl-Z is put off. The two calls above still describe the real stdout. */
+void terminal_hold_output(void);
+void terminal_release_output(void);

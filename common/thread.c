@@ -8,6 +8,7 @@ int thread_start(pthread_t *thread, void *(*run)(void *context), void *context)
     sigset_t before;
 
     sigfillset(&all);
+    sigdelset(&all, SIGBUS); /* blocked, it would kill in spite of a handler */
     pthread_sigmask(SIG_SETMASK, &all, &before);
 
     int error = pthread_create(thread, NULL, run, context);

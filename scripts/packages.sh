@@ -51,6 +51,13 @@ system ip:iproute2                ip:iproute
 system jq:jq                      jq:jq
 system prometheus-alertmanager    -
 system promtool:prometheus        -
+nfs    qemu-system-x86            -
+nfs    busybox-static             -
+nfs    cpio:cpio                  -
+nfs    libtirpc3                  -
+nfs    libwrap0                   -
+nfs    libevent-core-2.1-7        -
+nfs    netbase                    -
 bench  syslog-ng-core             -
 bench  syslog-ng-mod-http         -
 bench  strace:strace              strace:strace

@@ -9,7 +9,7 @@
 #include "common/json.h"
 #include "common/terminal.h"
 #include "common/text.h"
-#include "store/open.h"
+#include "store/lock.h"
 #include "store/outbox.h"
 
 enum {
@@ -122,7 +122,7 @@ static void print_jobs(const struct query *query, json_t *explanations)
 
 static void print_unknown(const struct query *query, const char *label)
 {
-    json_t *reasons = explain_unknown(query->store, label, store_is_locked(query->directory));
+    json_t *reasons = explain_unknown(query->store, label, state_is_locked(query->directory));
 
     if (query->arguments->json) {
         command_print_json(json_pack("{ss sn so}", "label", label, "job", "reasons", reasons));

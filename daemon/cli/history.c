@@ -66,7 +66,7 @@ static enum exit_status list_events(struct query *query)
     /* SQLite finds one plain login far faster than the filter can. */
     if (users->count == 1 && !strpbrk(users->items[0], "!*?[\\"))
         history->search.user = users->items[0];
-    query_hold_output(query);
+
     events_search(query->store, &history->search, event_cb, history);
     text_table_print(&history->table, stdout);
     if (history->count == 0 && !history->json)

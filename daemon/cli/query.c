@@ -1,10 +1,10 @@
 #include "cli/query.h"
 
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "common/calendar.h"
+#include "common/terminal.h"
 #include "settings/paths.h"
 #include "settings/table.h"
 #include "store/open.h"
@@ -30,34 +30,6 @@ static char *find_directory(const struct arguments *arguments)
     return directory;
 }
 
-/* While we read, the daemon's write-ahead log cannot be reused. A pager could keep us waiting for
- * days, so output to a pipe is held in a file until the store is closed. */
-void query_hold_output(struct query *query)
-{
-    struct stat status;
-
-    if (fstat(STDOUT_FILENO, &status) < 0 || !S_ISFIFO(status.st_mode) ||
-        !(query->held = tmpfile()))
-        return;
-    query->pipe_fd = dup(STDOUT_FILENO);
-    dup2(fileno(query->held), STDOUT_FILENO);
-}
-
-static void release_output(struct query *query)
-{
-    char bytes[BUFSIZ];
-
-    if (!query->held)
-        return;
-    fflush(stdout);
-    dup2(query->pipe_fd, STDOUT_FILENO);
-    close(query->pipe_fd);
-    rewind(query->held);
-    for (size_t length; (length = fread(bytes, 1, sizeof(bytes), query->held)) > 0;)
-        fwrite(bytes, 1, length, stdout);
-    fclose(query->held);
-}
-
 enum exit_status query_run(const struct arguments *arguments, query_f *ask, void *context)
 {
     struct query query = {.arguments = arguments,
@@ -68,13 +40,16 @@ enum exit_status query_run(const struct arguments *arguments, query_f *ask, void
 
     if (!query.directory)
         return EXIT_USAGE;
+    /* While we read, the daemon's write-ahead log cannot be reused, and a pager or a stopped
+     * terminal could keep us waiting for days. */
+    terminal_hold_output();
     query.store = store_open_readonly(query.directory, &err);
 
     enum exit_status status = query.store ? ask(&query) : command_failed(&err);
     if (query.store && store_check(query.store, &err) < 0)
         status = command_failed(&err);
     store_close(query.store);
-    release_output(&query);
+    terminal_release_output();
     free(query.directory);
     return status;
 }

@@ -16,8 +16,6 @@ struct query {
     struct store *store;
     int64_t now;
     void *context;
-    FILE *held; /* see query_hold_output */
-    int pipe_fd;
 };
 
 typedef enum exit_status query_f(struct query *query);
@@ -25,8 +23,6 @@ typedef enum exit_status query_f(struct query *query);
 /* Finds the state directory, opens it read-only and calls `ask`. Returns what that does, unless the
  * state cannot be read. */
 enum exit_status query_run(const struct arguments *arguments, query_f *ask, void *context);
-/* For output that may be long: a pipe gets it only once the state is closed. */
-void query_hold_output(struct query *query);
 
 /* Reads --since, a duration or a date, as Unix time. Leaves *since alone if it was not given. */
 enum exit_status query_since(const struct command *command, const struct arguments *arguments,

@@ -8,6 +8,7 @@
 #include "inspect/explain.h"
 #include "message/event_json.h"
 #include "store/destinations.h"
+#include "store/lock.h"
 #include "store/open.h"
 #include "store/outbox.h"
 
@@ -50,7 +51,6 @@ static enum exit_status list(struct query *query)
         query, text_table_create("DESTINATION\tJOB\tEVENT\tAGE\tTRIES\tLAST ANSWER"), 0};
     struct strings names = destinations_names(query->store);
 
-    query_hold_output(query);
     for (size_t i = 0; i < names.count; i++)
         deliveries_queued(query->store, names.items[i], delivery_cb, &rows);
     text_table_print(&rows.table, stdout);
@@ -98,7 +98,7 @@ static enum exit_status drop(struct query *query)
 
         result = usage_error(&queue_command, "no such destination; there are: %s", known);
         free(known);
-    } else if (store_is_locked(query->directory)) {
+    } else if (state_is_locked(query->directory)) {
         log_error("the daemon is running; stop it before you drop a queue");
     } else {
         result = drop_queue(query, names.items[index]);

@@ -9,7 +9,7 @@
 #include "common/json.h"
 #include "common/terminal.h"
 #include "common/text.h"
-#include "store/open.h"
+#include "store/lock.h"
 
 static void print_health(const struct query *query, const json_t *status)
 {
@@ -103,7 +103,7 @@ static void print_status(const struct query *query, const json_t *status)
 
 static enum exit_status show(struct query *query)
 {
-    json_t *status = status_gather(query->store, store_is_locked(query->directory), query->now);
+    json_t *status = status_gather(query->store, state_is_locked(query->directory), query->now);
     bool healthy = flag_member(status, "healthy");
 
     if (query->arguments->json)

@@ -7,6 +7,7 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "deliver/scheduler.h"
+#include "engine/bus_error.h"
 #include "engine/publish_status.h"
 #include "engine/queue_clock.h"
 #include "engine/scheduled_reports.h"
@@ -27,6 +28,7 @@ enum {
 struct engine {
     struct settings *settings;
     struct store *store;
+    bool store_is_lost; /* reopening it has failed */
     struct scheduler *scheduler;
     struct watch *watches;
     struct queue_clock clock;
@@ -99,6 +101,12 @@ struct engine *engine_create(struct settings *settings, struct waker waker, stru
         settings_destroy(settings);
         engine_destroy(engine);
         return NULL;
+    }
+    if (store_is_shared(engine->store)) {
+        log_warning("%s is not on a local disk: only this host can use it while the daemon runs, "
+                    "and alerts wait whenever its file server does",
+                    settings->state_dir);
+        restart_on_bus_error();
     }
     adopt(engine, settings);
     return engine;
@@ -181,8 +189,7 @@ static void ingest_watches(struct engine *engine, struct cycle *cycle, enum cycl
 static void prune(struct engine *engine, const struct cycle *cycle)
 {
     int64_t retention_ms = engine->settings->retention_ms;
-    /* A system clock that has leapt ahead must not empty the record. */
-    int64_t now = MIN(cycle->now, cycle->now_ms / SECOND_MS);
+    int64_t now = queue_clock_trusted_time(&engine->clock, cycle->store, cycle->now, retention_ms);
 
     if (cycle->now_ms - engine->pruned_ms >= MIN(retention_ms / 10, HOUR_MS) &&
         !retention_prune(cycle->store, retention_ms / SECOND_MS, now, cycle->now_ms))
@@ -204,6 +211,15 @@ static void do_upkeep(struct engine *engine, struct cycle *cycle, enum cycle_kin
         save_heartbeat(engine, cycle);
 }
 
+static int reopen_if_needed(struct engine *engine, struct error *err)
+{
+    if (!engine->store_is_lost && !store_needs_reopening(engine->store))
+        return 0;
+    scheduled_reports_stop(&engine->reports);
+    engine->store_is_lost = store_reopen(engine->store, err) < 0;
+    return engine->store_is_lost ? -1 : 0;
+}
+
 int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct error *err)
 {
     struct cycle cycle = {
@@ -213,6 +229,10 @@ int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct err
         .now_ms = queue_clock_now_ms(&engine->clock),
     };
 
+    if (kind != CYCLE_WOKEN && reopen_if_needed(engine, err) < 0)
+        return -1;
+    if (engine->store_is_lost)
+        return error_set(err, "the state is not open");
     engine->ticks += kind == CYCLE_TICK;
     notice_clock_step(engine);
     store_begin(engine->store);

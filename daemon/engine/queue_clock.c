@@ -6,6 +6,9 @@
 
 #define META_QUEUE_CLOCK_MS "steady_ms"
 #define META_QUEUE_CLOCK_LEAD "steady_lead_half_ms"
+#define META_TRUSTED_LEAD "trusted_lead_half_ms"
+#define META_DOUBTED_LEAD "doubted_lead_half_ms"
+#define META_DOUBTED_SINCE_MS "doubted_since_ms"
 #define SMALLEST_STEP_MS (5 * SECOND_MS)
 
 struct queue_clock queue_clock_load(struct store *store)
@@ -39,4 +42,23 @@ void queue_clock_save(const struct queue_clock *clock, struct store *store)
 {
     meta_set_number(store, META_QUEUE_CLOCK_MS, queue_clock_now_ms(clock));
     meta_set_number(store, META_QUEUE_CLOCK_LEAD, clock->lead_ms * 2);
+}
+
+int64_t queue_clock_trusted_time(const struct queue_clock *clock, struct store *store, int64_t now,
+                                 int64_t trust_after_ms)
+{
+    int64_t now_ms = queue_clock_now_ms(clock);
+    int64_t trusted_ms = meta_get_number(store, META_TRUSTED_LEAD, 0) / 2;
+    int64_t doubted_ms = meta_get_number(store, META_DOUBTED_LEAD, 0) / 2;
+
+    /* One step at a time, so that a machine that is often suspended does not put it off for ever.
+     */
+    if (doubted_ms != trusted_ms) {
+        if (now_ms - meta_get_number(store, META_DOUBTED_SINCE_MS, 0) >= trust_after_ms)
+            meta_set_number(store, META_TRUSTED_LEAD, doubted_ms * 2);
+    } else if (llabs(clock->lead_ms - trusted_ms) >= SMALLEST_STEP_MS) {
+        meta_set_number(store, META_DOUBTED_LEAD, clock->lead_ms * 2);
+        meta_set_number(store, META_DOUBTED_SINCE_MS, now_ms);
+    }
+    return MIN(now, (now_ms - trusted_ms) / SECOND_MS);
 }

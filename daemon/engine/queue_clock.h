@@ -17,3 +17,9 @@ int64_t queue_clock_now_ms(const struct queue_clock *clock);
 bool queue_clock_notice_step(struct queue_clock *clock);
 
 void queue_clock_save(const struct queue_clock *clock, struct store *store);
+
+/* Unix time `now`, less any step forward that is younger than `trust_after_ms`. So a clock that
+ * leaps ahead does not make everything look old, and one that stays there is believed in the end.
+ * Call it now and then: it keeps track in the store. */
+int64_t queue_clock_trusted_time(const struct queue_clock *clock, struct store *store, int64_t now,
+                                 int64_t trust_after_ms);

@@ -6,22 +6,42 @@
 #include <unistd.h>
 
 #include "common/files.h"
+#include "common/log.h"
+#include "store/copy.h"
+#include "store/host_claim.h"
+#include "store/layout.h"
 #include "store/schema.h"
-#include "store/sql.h"
-
-#define DATABASE_NAME "state.db"
-#define LOCK_NAME "lock"
 
 enum {
-    /* The state shows everyone's jobs: it is for the daemon and the admins' group. */
-    DIRECTORY_MODE = 0750,
-    FILE_MODE = 0640,
     BUSY_TIMEOUT_MS = 2000,
     SHORT_WAL_PAGES = 1000,
     LONG_WAL_PAGES = 3500,
+    ALARMING_WAL_PAGES = 65536, /* 256 MiB */
     /* A larger database would slow every start. Damage to it shows when it is met. */
     LARGEST_CHECKED_AT_START = 32 * 1024 * 1024,
 };
+
+/* In the order of struct store's `inodes`. */
+static const char *const file_names[] = {DATABASE_NAME, WAL_NAME, WAL_INDEX_NAME, LOCK_NAME,
+                                         HOST_NAME};
+_Static_assert(ARRAY_SIZE(file_names) == STATE_FILE_COUNT, "a file has no name");
+
+static int64_t inode_in(const char *directory, const char *name)
+{
+    char *path = xasprintf("%s/%s", directory, name);
+    int64_t inode = files_inode(path);
+
+    free(path);
+    return inode;
+}
+
+static void remove_from(const char *directory, const char *name)
+{
+    char *path = xasprintf("%s/%s", directory, name);
+
+    unlink(path);
+    free(path);
+}
 
 static int committed_cb(void *store, sqlite3 *db, const char *name, int pages)
 {
@@ -34,47 +54,20 @@ static int committed_cb(void *store, sqlite3 *db, const char *name, int pages)
 /* A failure loses nothing, and the next commit asks again. */
 void store_tidy(struct store *store, bool at_leisure)
 {
+    int pages = 0;
+    int copied = 0;
+
     if (store->wal_pages < (at_leisure ? SHORT_WAL_PAGES : LONG_WAL_PAGES))
         return;
-    sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
+    sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_PASSIVE, &pages, &copied);
     store->wal_pages = 0;
-}
 
-static int open_lock(const char *directory, int flags)
-{
-    char *path = xasprintf("%s/" LOCK_NAME, directory);
-    int fd = open(path, flags | O_CLOEXEC, FILE_MODE);
+    bool held = pages - copied >= ALARMING_WAL_PAGES;
 
-    free(path);
-    return fd;
-}
-
-bool store_is_locked(const char *directory)
-{
-    struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
-    int fd = open_lock(directory, O_RDONLY);
-    bool locked = fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-
-    close_quietly(fd);
-    return locked;
-}
-
-static int take_lock(struct store *store, const char *directory, struct error *err)
-{
-    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-
-    if (files_make_directories(directory, DIRECTORY_MODE) == 0)
-        store->lock_fd = open_lock(directory, O_RDWR | O_CREAT);
-    if (store->lock_fd < 0)
-        return error_set(err, "%s: cannot write the state directory: %s", directory,
-                         strerror(errno));
-    if (fcntl(store->lock_fd, F_OFD_SETLK, &lock) == 0)
-        return 0;
-    if (errno == EAGAIN || errno == EACCES)
-        return error_set(err,
-                         "%s: another jobherald is already running on this state (it is locked)",
-                         directory);
-    return error_set(err, "%s: cannot lock the state directory: %s", directory, strerror(errno));
+    if (held && !store->wal_is_held)
+        log_warning("%s-wal grows for as long as a reader keeps the database open; end that reader",
+                    store->path);
+    store->wal_is_held = held;
 }
 
 /* SQLite takes an empty file for a new database. The lock file has content once there has been a
@@ -86,24 +79,25 @@ static int prepare_file(struct store *store, off_t *size, struct error *err)
 
     if (stat(store->path, &database) == 0) {
         *size = database.st_size;
-        if (*size == 0 && fstat(store->lock_fd, &lock) == 0 && lock.st_size > 0)
+        if (*size == 0 && fstat(store->lock.fd, &lock) == 0 && lock.st_size > 0)
             return store_damage_error(store, "the file is empty", err);
         return 0;
     }
     *size = 0;
-    int fd = ftruncate(store->lock_fd, 0) == 0
-                 ? open(store->path, O_WRONLY | O_CREAT | O_CLOEXEC, FILE_MODE)
+    int fd = ftruncate(store->lock.fd, 0) == 0
+                 ? open(store->path, O_WRONLY | O_CREAT | O_CLOEXEC, STATE_FILE_MODE)
                  : -1;
     if (fd < 0)
         return error_set(err, "%s: cannot create it: %s", store->path, strerror(errno));
     return close(fd);
 }
 
-static int connect_database(struct store *store, int flags, struct error *err)
+static int connect_database(struct store *store, const char *name, int flags, struct error *err)
 {
     int keep = 1;
 
-    if (sqlite3_open_v2(store->path, &store->db, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
+    errno = 0;
+    if (sqlite3_open_v2(name, &store->db, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
         sql_fail(store);
         return store_check(store, err);
     }
@@ -146,83 +140,200 @@ static int make_durable(struct store *store, struct error *err)
                               store->path);
 }
 
+/* An older release refuses a newer format, so going back needs the state as that release left it.
+ */
+static int keep_old_format(struct store *store, struct error *err)
+{
+    int64_t version = schema_version(store);
+
+    if (version <= 0 || schema_is_current(store))
+        return 0;
+
+    char *path = xasprintf("%s.format-%lld", store->path, (long long)version);
+    int result = copy_to_file(store, path, err);
+
+    if (result == 0)
+        log_info("upgrading the state; %s keeps it as it was", path);
+    free(path);
+    return result;
+}
+
+/* The caller holds the lock. On failure there is no connection. */
+static int connect_writer(struct store *store, struct error *err)
+{
+    off_t size;
+
+    if (prepare_file(store, &size, err) < 0 ||
+        connect_database(store, store->path, SQLITE_OPEN_READWRITE, err) < 0 ||
+        (size <= LARGEST_CHECKED_AT_START && check_pages(store, err) < 0) ||
+        make_durable(store, err) < 0 || keep_old_format(store, err) < 0 ||
+        schema_upgrade(store, err) < 0) {
+        sql_disconnect(store);
+        return -1;
+    }
+    dprintf(store->lock.fd, "jobherald\n");
+    for (size_t i = 0; i < STATE_FILE_COUNT; i++)
+        store->inodes[i] = inode_in(store->directory, file_names[i]);
+    store->io_failed = false;
+    return 0;
+}
+
 static struct store *store_create(const char *directory)
 {
     struct store *store = xcalloc(1, sizeof(*store));
 
     /* The statistics cost a lock for every allocation. This does nothing after the first time. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    store->directory = xstrdup(directory);
     store->path = xasprintf("%s/" DATABASE_NAME, directory);
-    store->lock_fd = -1;
+    store->lock.fd = -1;
     return store;
 }
 
 struct store *store_open(const char *directory, struct error *err)
 {
     struct store *store = store_create(directory);
-    off_t size;
 
-    if (take_lock(store, directory, err) < 0 || prepare_file(store, &size, err) < 0 ||
-        connect_database(store, SQLITE_OPEN_READWRITE, err) < 0 ||
-        (size <= LARGEST_CHECKED_AT_START && check_pages(store, err) < 0) ||
-        make_durable(store, err) < 0 || schema_upgrade(store, err) < 0) {
-        store->damaged = true; /* so that closing writes nothing */
-        store_close(store);
-        return NULL;
+    if (state_lock_take(&store->lock, directory, err) == 0 && connect_writer(store, err) == 0)
+        return store;
+    store_close(store);
+    return NULL;
+}
+
+bool store_is_shared(const struct store *store)
+{
+    return store->lock.shared;
+}
+
+/* The name of the first file that is no longer the one that was opened, or NULL. */
+static const char *displaced_file(const struct store *store)
+{
+    for (size_t i = 0; i < STATE_FILE_COUNT; i++) {
+        int64_t inode = store->inodes[i] > 0 ? inode_in(store->directory, file_names[i]) : UNKNOWN;
+
+        if (inode != UNKNOWN && inode != store->inodes[i])
+            return file_names[i];
     }
-    dprintf(store->lock_fd, "jobherald\n");
-    return store;
+    return NULL;
+}
+
+bool store_needs_reopening(const struct store *store)
+{
+    /* Once a file server has revoked a lease, the open files fail for good. */
+    return (store->io_failed && store->lock.shared) || displaced_file(store);
+}
+
+/* The open files still hold everything, whatever became of their names. */
+static int write_back(struct store *store, struct error *err)
+{
+    char *fresh = xasprintf("%s.new", store->path);
+    char *aside = xasprintf("%s.replaced", store->path);
+    int result = copy_to_file(store, fresh, err);
+
+    if (result == 0) {
+        remove_from(store->directory, WAL_NAME);
+        remove_from(store->directory, WAL_INDEX_NAME);
+        if (files_inode(store->path) != store->inodes[0])
+            rename(store->path, aside);
+        if (rename(fresh, store->path) < 0)
+            result = error_set(err, "%s: cannot write it back: %s", store->path, strerror(errno));
+    }
+    free(aside);
+    free(fresh);
+    return result;
+}
+
+int store_reopen(struct store *store, struct error *err)
+{
+    const char *displaced = store->db ? displaced_file(store) : NULL;
+
+    state_lock_release(&store->lock, store->directory);
+    if (state_lock_take(&store->lock, store->directory, err) < 0)
+        return -1;
+    if (displaced && strncmp(displaced, DATABASE_NAME, strlen(DATABASE_NAME)) == 0) {
+        if (write_back(store, err) < 0)
+            return error_prefix(err, "%s was deleted or replaced", displaced);
+        log_warning("%s/%s was deleted or replaced while in use; the state is written back, whole. "
+                    "To start afresh, stop the daemon first",
+                    store->directory, displaced);
+    }
+    sql_disconnect(store);
+    return connect_writer(store, err);
+}
+
+/* The daemon has the index of the write-ahead log mapped. A reader that cannot see its locks, as
+ * from another host, would take itself for the first, and empty that file. */
+static int connect_reader(struct store *store, bool shared, struct error *err)
+{
+    struct buffer uri = {0};
+
+    if (!shared || inode_in(store->directory, WAL_INDEX_NAME) == 0)
+        return connect_database(store, store->path, SQLITE_OPEN_READONLY, err);
+    buffer_add(&uri, "file:");
+    for (const char *at = store->path; *at; at++)
+        buffer_printf(&uri, "%%%02X", (unsigned char)*at);
+    buffer_add(&uri, "?readonly_shm=1");
+
+    int result =
+        connect_database(store, buffer_text(&uri), SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, err);
+
+    buffer_free(&uri);
+    return result;
+}
+
+static int open_for_queries(struct store *store, struct error *err)
+{
+    /* Not the database itself: closing that would drop this process's locks on it. */
+    int fd = open(store->directory, O_PATH | O_CLOEXEC);
+    bool shared = fd >= 0 && !files_are_local(fd);
+
+    close_quietly(fd);
+    if (shared && host_claim_check(store->directory, err) < 0)
+        return -1;
+    if (access(store->path, R_OK) < 0)
+        return errno == ENOENT
+                   ? error_set(err,
+                               "%s: no state here: the daemon has never run with this state_dir",
+                               store->directory)
+                   : error_set(err, "%s: %s; queries are for members of the daemon's group",
+                               store->path, strerror(errno));
+    if (connect_reader(store, shared, err) < 0)
+        return -1;
+    /* Only the daemon upgrades the state itself. */
+    if (!schema_is_current(store) &&
+        (copy_for_private_use(store, err) < 0 || schema_upgrade(store, err) < 0))
+        return -1;
+    sql_run(store, "BEGIN", NULL);
+    return 0;
 }
 
 struct store *store_open_readonly(const char *directory, struct error *err)
 {
     struct store *store = store_create(directory);
-    int result = access(store->path, R_OK);
 
-    if (result < 0 && errno == ENOENT)
-        error_set(err, "%s: no state here: the daemon has never run with this state_dir",
-                  directory);
-    else if (result < 0)
-        error_set(err, "%s: %s; queries are for members of the daemon's group", store->path,
-                  strerror(errno));
-    else
-        result = connect_database(store, SQLITE_OPEN_READONLY, err);
-
-    if (result == 0 && !schema_is_current(store))
-        result = error_set(err, "%s: not yet in this release's format; start the daemon once",
-                           store->path);
-    if (result < 0) {
-        store_close(store);
-        return NULL;
-    }
-    sql_run(store, "BEGIN", NULL);
-    return store;
+    if (open_for_queries(store, err) == 0)
+        return store;
+    store_close(store);
+    return NULL;
 }
 
 void store_close(struct store *store)
 {
     if (!store)
         return;
-    sql_forget_statements(store);
-    if (store->db && store->lock_fd >= 0 && !store->damaged)
+    if (store->db && store->lock.fd >= 0 && !store->damaged)
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
-    sqlite3_close(store->db);
-    close_quietly(store->lock_fd);
+    sql_disconnect(store);
+    state_lock_release(&store->lock, store->directory);
     buffer_free(&store->event_text);
+    free(store->directory);
     free(store->path);
     free(store);
 }
 
 void store_remove(const char *directory)
 {
-    static const char *const names[] = {DATABASE_NAME, DATABASE_NAME "-wal", DATABASE_NAME "-shm",
-                                        LOCK_NAME};
-
-    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-        char *path = xasprintf("%s/%s", directory, names[i]);
-
-        unlink(path);
-        free(path);
-    }
+    for (size_t i = 0; i < STATE_FILE_COUNT; i++)
+        remove_from(directory, file_names[i]);
     rmdir(directory);
 }

@@ -1,18 +1,24 @@
-/* open.h - the state directory: its lock, and opening and closing its database. */
+/* open.h - opening and closing the database in a state directory. */
 #pragma once
 
 #include "store/store.h"
 
 /* For the daemon: creates what is missing, and takes the lock. A database that is damaged, or
- * from a newer release, is refused and left untouched. */
+ * from a newer release, is refused and left untouched. An older one is copied, then upgraded. */
 struct store *store_open(const char *directory, struct error *err);
 /* For queries, whether or not a daemon runs. All that is read comes from one moment. */
 struct store *store_open_readonly(const char *directory, struct error *err);
 /* Accepts NULL. */
 void store_close(struct store *store);
 
-/* True if a daemon holds the lock. */
-bool store_is_locked(const char *directory);
+/* True if the daemon's state is not on a local disk. */
+bool store_is_shared(const struct store *store);
+
+/* True if the daemon's open files can no longer be trusted to be the state. */
+bool store_needs_reopening(const struct store *store);
+/* Takes the lock again, writes back what was deleted, and connects afresh. No other store may be
+ * open in this process. After a failure, do nothing with the store but this, or close it. */
+int store_reopen(struct store *store, struct error *err);
 
 /* Deletes a closed store and its directory. */
 void store_remove(const char *directory);

@@ -166,14 +166,14 @@ static void upgrade_to(struct store *store, int64_t version)
     sql_script(store, label_printf("PRAGMA user_version = %lld", (long long)version).text);
 }
 
-static int64_t stored_version(struct store *store)
+int64_t schema_version(struct store *store)
 {
     return sql_one_number(store, "PRAGMA user_version", NULL);
 }
 
 int schema_check(struct store *store, struct error *err)
 {
-    int64_t version = stored_version(store);
+    int64_t version = schema_version(store);
     int64_t application = sql_one_number(store, "PRAGMA application_id", NULL);
     int64_t objects = sql_one_number(store, "SELECT count(*) FROM sqlite_master", NULL);
 
@@ -191,7 +191,7 @@ int schema_check(struct store *store, struct error *err)
 
 bool schema_is_current(struct store *store)
 {
-    return stored_version(store) == current_version();
+    return schema_version(store) == current_version();
 }
 
 int schema_upgrade(struct store *store, struct error *err)
@@ -199,7 +199,7 @@ int schema_upgrade(struct store *store, struct error *err)
     if (schema_is_current(store))
         return 0;
     store_begin(store);
-    for (int64_t version = MAX(stored_version(store), 0); version < current_version();)
+    for (int64_t version = MAX(schema_version(store), 0); version < current_version();)
         upgrade_to(store, ++version);
     sql_script(store, label_printf("PRAGMA application_id = %d", APPLICATION_ID).text);
     return store_commit(store, err);

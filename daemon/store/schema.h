@@ -7,5 +7,7 @@
 int schema_check(struct store *store, struct error *err);
 int schema_upgrade(struct store *store, struct error *err);
 
-/* True if the format is this release's own, as queries need. */
+/* The stored format; 0 for an empty database. */
+int64_t schema_version(struct store *store);
+/* True if that is this release's own. */
 bool schema_is_current(struct store *store);

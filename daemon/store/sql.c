@@ -2,16 +2,30 @@
 
 #include "common/buffer.h"
 #include "common/units.h"
+#include <errno.h>
+
+/* SQLite also makes calls that are expected to fail. */
+static bool can_be_cause(int code, int system_code)
+{
+    static const int causes[] = {EIO,    ENOSPC, EDQUOT, EFBIG,  EROFS,  ESTALE,  ENOLCK,
+                                 EACCES, EPERM,  EMFILE, ENFILE, ENOMEM, ENOTCONN};
+
+    for (size_t i = 0; i < ARRAY_SIZE(causes); i++)
+        if (system_code == causes[i])
+            return code == SQLITE_IOERR || code == SQLITE_CANTOPEN;
+    return code == SQLITE_CANTOPEN && (system_code == ENOENT || system_code == EISDIR);
+}
 
 void sql_fail(struct store *store)
 {
+    int system_code = errno; /* sqlite3_system_errno is not set by a commit, and is never cleared */
     int code = sqlite3_errcode(store->db) & 0xFF;
-    int system_code = sqlite3_system_errno(store->db);
-    bool from_system = system_code != 0 && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN);
+    bool from_system = can_be_cause(code, system_code);
 
     if (store->failed)
         return;
     store->failed = true;
+    store->io_failed |= code == SQLITE_IOERR || code == SQLITE_PROTOCOL;
     store->damaged = store->damaged || code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
     error_set(&store->failure, "%s%s%s", sqlite3_errmsg(store->db), from_system ? ": " : "",
               from_system ? strerror(system_code) : "");
@@ -47,6 +61,7 @@ static sqlite3_stmt *prepare(struct store *store, const char *sql, const struct 
         buffer_append(&expanded, at, (size_t)(brace - at));
         at = *brace ? expand_columns(brace, args, &expanded) : brace;
     }
+    errno = 0;
     if (sqlite3_prepare_v3(store->db, buffer_text(&expanded), -1, SQLITE_PREPARE_PERSISTENT,
                            prepared, NULL) != SQLITE_OK)
         sql_fail(store);
@@ -54,11 +69,13 @@ static sqlite3_stmt *prepare(struct store *store, const char *sql, const struct 
     return *prepared;
 }
 
-void sql_forget_statements(struct store *store)
+void sql_disconnect(struct store *store)
 {
     MAP_EACH (sqlite3_stmt *, prepared, &store->statements)
         sqlite3_finalize(*prepared);
     map_free(&store->statements);
+    sqlite3_close(store->db);
+    store->db = NULL;
 }
 
 static int bind_value(sqlite3_stmt *statement, int index, struct sql_value value)
@@ -110,6 +127,8 @@ sqlite3_stmt *sql_query(struct store *store, const char *sql, const struct sql_v
 
 bool sql_row(struct store *store, sqlite3_stmt *rows)
 {
+    errno = 0;
+
     int result = rows && !store->failed ? sqlite3_step(rows) : SQLITE_DONE;
 
     if (result == SQLITE_ROW)
@@ -163,6 +182,7 @@ struct strings sql_texts(struct store *store, const char *sql, const struct sql_
 
 void sql_script(struct store *store, const char *sql)
 {
+    errno = 0;
     if (!store->failed && sqlite3_exec(store->db, sql, NULL, NULL, NULL) != SQLITE_OK)
         sql_fail(store);
 }

@@ -7,15 +7,24 @@
 #include "common/string_list.h"
 #include "common/struct_fields.h"
 #include "model/event_kind.h"
+#include "store/lock.h"
 #include "store/store.h"
+
+enum {
+    STATE_FILE_COUNT = 5
+};
 
 struct store {
     sqlite3 *db;
+    char *directory;
     char *path;
-    int lock_fd;
-    struct map statements; /* sqlite3_stmt *, by the address of their text */
-    int wal_pages;         /* not yet copied into the database */
+    struct state_lock lock;
+    int64_t inodes[STATE_FILE_COUNT]; /* as the daemon opened them; see open.c */
+    struct map statements;            /* sqlite3_stmt *, by the address of their text */
+    int wal_pages;                    /* not yet copied into the database */
+    bool wal_is_held;
     bool failed;
+    bool io_failed; /* since the connection was made */
     bool damaged;
     struct error failure;
     int64_t uncounted[EVENT_KIND_COUNT]; /* see events_save_counts */
@@ -70,6 +79,7 @@ const char *sql_text(sqlite3_stmt *rows, int column);
 /* Fills in a struct from `column` on, and returns the column after it. */
 int sql_object(sqlite3_stmt *rows, int column, const struct fields *fields, void *object);
 
-/* Notes SQLite's last error as the store's failure. */
+/* Notes SQLite's last error as the store's failure. errno must have been 0 before that call. */
 void sql_fail(struct store *store);
-void sql_forget_statements(struct store *store);
+/* Closes the connection, if there is one. */
+void sql_disconnect(struct store *store);

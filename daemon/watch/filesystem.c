@@ -3,32 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 
 #include "common/hash.h"
-
-bool filesystem_is_local(int fd)
-{
-    static const uint32_t local_types[] = {
-        0x0000EF53, /* ext2, ext3 and ext4 */
-        0x58465342, /* XFS */
-        0x9123683E, /* Btrfs */
-        0x2FC12FC1, /* ZFS */
-        0xF2F52010, /* F2FS */
-        0xCA451A4E, /* bcachefs */
-        0x01021994, /* tmpfs */
-        0x858458F6, /* ramfs */
-        0x794C7630, /* overlayfs */
-    };
-    struct statfs status;
-
-    if (fstatfs(fd, &status) < 0)
-        return false;
-    for (size_t i = 0; i < ARRAY_SIZE(local_types); i++)
-        if ((uint32_t)status.f_type == local_types[i])
-            return true;
-    return false;
-}
 
 int filesystem_describe(int fd, const char *name, bool local, struct file_facts *facts)
 {

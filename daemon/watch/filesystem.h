@@ -11,10 +11,6 @@ struct file_facts {
     int64_t modified_ns; /* within its second */
 };
 
-/* True if only this machine writes to the filesystem, so that inotify sees every write.
- * FUSE and unknown types are not local. */
-bool filesystem_is_local(int fd);
-
 /* Describes `name` in the directory `fd`, or the file `fd` itself if `name` is "". Unless `local`,
  * asks the server and not its cache. Returns 0, or an errno value: ENOENT for a link or anything
  * else that is no regular file. */

@@ -122,7 +122,7 @@ static void adopt_root(struct reader_state *state, const struct stat *status)
     state->root_known = true;
     state->root_device = status->st_dev;
     state->root_inode = status->st_ino;
-    state->local = filesystem_is_local(state->root_fd);
+    state->local = files_are_local(state->root_fd);
     reader_state_rescan(state);
 }
 

@@ -1,6 +1,7 @@
 #include "watch/scan.h"
 
 #include "common/clock.h"
+#include "common/files.h"
 #include "common/log.h"
 #include "watch/filesystem.h"
 #include "watch/walk.h"
@@ -39,7 +40,7 @@ static bool directory_cb(void *context, int fd, const char *path)
         state->polling_logged = true;
         state->inotify = scan->inotify = false;
     }
-    if (scan->local && !filesystem_is_local(fd))
+    if (scan->local && !files_are_local(fd))
         state->local = scan->local = false;
     return batch_queue_note_alive(state->batches);
 }

@@ -4,6 +4,7 @@
 
 #include "support/faults.h"
 #include "support/herald.h"
+#include <curl/curl.h>
 
 static const long jumps[] = {400 * 86400L, -400 * 86400L};
 
@@ -44,6 +45,7 @@ START_TEST(a_jump_neither_expires_nor_postpones_what_waits)
     faults_set(FAULT_CLOCK_SHIFT, jumps[_i]);
     process_await_stderr(daemon, "clock has stepped");
     await_more_attempts(hook);
+    ASSERT_HAS(HERALD("history", "-c", "jobherald.ini").out, "user1");
     process_kill(daemon);
     faults_start_daemon();
     await_more_attempts(hook);
@@ -82,6 +84,25 @@ START_TEST(a_clock_that_was_ahead_at_the_first_start_makes_no_news_history)
 }
 END_TEST
 
+START_TEST(retention_goes_on_after_a_jump)
+{
+    struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
+
+    sandbox_mkdir("captures");
+    sandbox_write("jobherald.ini", "[daemon]\nstate_dir = state\nretention = 2s\n"
+                                   "[watch main]\ndirectory = captures\nbackfill = all\n");
+    sandbox_append("jobherald.ini", receiver_section(hook, "hook"));
+
+    struct process *daemon = faults_start_daemon();
+
+    faults_set(FAULT_CLOCK_SHIFT, jumps[_i]);
+    process_await_stderr(daemon, "clock has stepped");
+    fake_job_append(FAKE_JOB(4242));
+    receiver_await_job(hook, 4242);
+    WAIT_UNTIL(!strstr(HERALD("history", "-c", "jobherald.ini").out, "4242"));
+}
+END_TEST
+
 static struct process *start_in_a_stalled_lookup(struct receiver *slow, struct receiver *well)
 {
     HERALD_CONFIGURE(receiver_section(well, "well"),
@@ -103,7 +124,9 @@ START_TEST(a_stalled_lookup_delays_only_its_own_destination)
     struct process *daemon = start_in_a_stalled_lookup(slow, well);
 
     herald_catch_up(well);
-    process_await_stderr(daemon, "attempt 1 failed");
+    /* Before 7.87, libcurl reports the timeout only when the look-up has ended. */
+    if (curl_version_info(CURLVERSION_NOW)->version_num >= 0x075700)
+        process_await_stderr(daemon, "attempt 1 failed");
     herald_catch_up(well);
     sandbox_write(FAULT_LOOKUP_MAY_END, "");
     herald_catch_up(slow);
@@ -134,5 +157,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_clock_that_was_ahead_at_the_first_start_makes_no_news_history);
     tcase_add_test(tests, a_stalled_lookup_delays_only_its_own_destination);
     tcase_add_loop_test(tests, a_stalled_lookup_holds_up_neither_reload_nor_stop, 0, 2);
+    tcase_add_loop_test(tests, retention_goes_on_after_a_jump, 0, ROWS(jumps));
     return suite;
 }

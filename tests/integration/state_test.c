@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "support/herald.h"
+#include <poll.h>
 
 #define DATABASE "state/state.db"
 
@@ -150,6 +151,74 @@ START_TEST(a_fresh_state_tells_what_backfill_reaches_under_the_same_ids)
 }
 END_TEST
 
+static const char *const state_files[] = {DATABASE, DATABASE "-wal", DATABASE "-shm", "state/lock",
+                                          "state"};
+
+START_TEST(what_is_deleted_under_the_daemon_is_written_back)
+{
+    struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
+    struct process *daemon = start_and_tell_of_a_job(hook);
+
+    RECEIVER_SCRIPT(hook, .status = 503);
+    if (_i + 1 < ROWS(state_files))
+        sandbox_remove(state_files[_i]);
+    else
+        ck_assert_int_eq(rename("state", "elsewhere"), 0);
+    fake_job_append(FAKE_JOB(2));
+    WAIT_UNTIL(access(state_files[_i], F_OK) == 0);
+    WAIT_UNTIL(strstr(HERALD("queue", "-c", "jobherald.ini").out, "503"));
+    ASSERT_HAS(HERALD("run", "-c", "jobherald.ini").err, "already running");
+    process_kill(daemon);
+    sandbox_remove("captures/2.txt");
+    receiver_clear_script(hook);
+    herald_start();
+    ck_assert_str_eq(herald_all_told(hook), "1:failed 2:failed");
+}
+END_TEST
+
+START_TEST(a_database_that_is_put_in_its_place_is_kept_aside)
+{
+    struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
+    struct process *daemon = start_and_tell_of_a_job(hook);
+
+    sandbox_write("backup", "an old backup");
+    ck_assert_int_eq(rename("backup", DATABASE), 0);
+    process_await_stderr(daemon, "state.db was deleted or replaced");
+    ck_assert_str_eq(sandbox_read(DATABASE ".replaced"), "an old backup");
+    ck_assert_str_eq(herald_all_told(hook), "1:failed");
+}
+END_TEST
+
+static bool has_state_open(const struct process *process)
+{
+    return sandbox_file_has(sandbox_format("/proc/%d/maps", process_id(process)), "state.db-shm");
+}
+
+/* Nobody reads the terminal, which is as good as Ctrl-S. */
+START_TEST(a_query_that_waits_for_its_terminal_has_closed_the_state)
+{
+    HERALD_CONFIGURE("[destination out]\ntype = stdout\n");
+    for (int id = 1; id <= 400; id++)
+        sandbox_append("captures/all.txt", fake_job_snapshot(FAKE_JOB(id)));
+    process_await_stdout(herald_start(), "(400)");
+
+    int master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+    struct pollfd output = {master, POLLIN, 0};
+
+    ck_assert_int_eq(unlockpt(master), 0);
+
+    struct process *history =
+        process_start(&(struct process_options){.program = "sh"},
+                      ARGS("-c", "exec \"$0\" history --json -c jobherald.ini >\"$1\"",
+                           JOBHERALD_PROGRAM, ptsname(master)));
+
+    WAIT_UNTIL(poll(&output, 1, 0) == 1 && (output.revents & POLLIN));
+    ck_assert(!has_state_open(history));
+    process_kill(history);
+    close(master);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("state");
@@ -159,5 +228,9 @@ Suite *test_suite(void)
     tcase_add_test(tests, an_answer_that_cannot_be_saved_yet_causes_no_repeat);
     tcase_add_loop_test(tests, an_unfit_database_is_refused_and_kept, 0, ROWS(damages));
     tcase_add_test(tests, a_fresh_state_tells_what_backfill_reaches_under_the_same_ids);
+    tcase_add_loop_test(tests, what_is_deleted_under_the_daemon_is_written_back, 0,
+                        ROWS(state_files));
+    tcase_add_test(tests, a_database_that_is_put_in_its_place_is_kept_aside);
+    tcase_add_test(tests, a_query_that_waits_for_its_terminal_has_closed_the_state);
     return suite;
 }

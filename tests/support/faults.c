@@ -8,15 +8,20 @@
 
 #include "support/herald.h"
 
-struct process *faults_start_daemon(void)
+const struct process_options *faults_options(void)
 {
+    static const char *env[] = {"LD_PRELOAD=" FAULTS_LIBRARY, NULL, NULL};
+    static const struct process_options options = {.env = env};
     const char *inherited = getenv("ASAN_OPTIONS");
     /* AddressSanitizer otherwise insists on being the first library. */
-    const char *asan =
-        sandbox_format("ASAN_OPTIONS=verify_asan_link_order=0:%s", inherited ? inherited : "");
+    env[1] = sandbox_format("ASAN_OPTIONS=verify_asan_link_order=0:%s", inherited ? inherited : "");
 
-    return herald_start_with(
-        &(struct process_options){.env = ARGS("LD_PRELOAD=" FAULTS_LIBRARY, asan)}, NULL);
+    return &options;
+}
+
+struct process *faults_start_daemon(void)
+{
+    return herald_start_with(faults_options(), NULL);
 }
 
 void faults_set(const char *fault, long number)

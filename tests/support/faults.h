@@ -6,6 +6,11 @@
 
 #define FAULT_CLOCK_SHIFT "fault-clock-shift" /* seconds; files' times are not shifted */
 #define FAULT_WATCH_LIMIT "fault-watch-limit"
+/* While this is set, every filesystem is NFS and this host is "hostNUMBER".  A process keeps the
+ * name that it first saw. Any host but the first is granted the state's lock, as with `nolock`. */
+#define FAULT_NFS_HOST "fault-nfs-host"
+/* While this is set, a write to a file fails with it as errno. */
+#define FAULT_WRITE_ERROR "fault-write-error"
 
 /* A look-up of this name creates the first file, and stalls until the second exists. */
 #define FAULT_SLOW_HOST "slow.invalid"
@@ -13,6 +18,10 @@
 #define FAULT_LOOKUP_MAY_END "fault-lookup-may-end"
 
 struct process;
+struct process_options;
+
+/* For any command. */
+const struct process_options *faults_options(void);
 
 /* As herald_start. */
 struct process *faults_start_daemon(void);

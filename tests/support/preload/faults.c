@@ -1,5 +1,5 @@
 /* Loaded into the daemon with LD_PRELOAD, for the faults that a test cannot cause from outside.
- * support/faults.h is the test's side. It is built without sanitizers, and keeps no state. */
+ * support/faults.h is the test's side. It is built without sanitizers. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -13,6 +13,10 @@
 #include <unistd.h>
 
 #include "support/faults.h"
+#include <linux/magic.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/vfs.h>
 
 enum {
     LOOKUP_STEP_US = 20 * 1000
@@ -75,4 +79,46 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *re
             usleep(LOOKUP_STEP_US);
     }
     return lookup("127.0.0.1", service, req, pai);
+}
+
+int fstatfs(int fildes, struct statfs *buf)
+{
+    int result = (int)syscall(SYS_fstatfs, fildes, buf);
+
+    if (read_number(FAULT_NFS_HOST, 0))
+        buf->f_type = NFS_SUPER_MAGIC;
+    return result;
+}
+
+int gethostname(char *name, size_t len)
+{
+    static long number;
+
+    number = number ? number : read_number(FAULT_NFS_HOST, 0);
+    snprintf(name, len, "host%ld", number);
+    return 0;
+}
+
+int fcntl(int fd, int cmd, ...)
+{
+    va_list rest;
+
+    va_start(rest, cmd);
+
+    void *argument = va_arg(rest, void *);
+
+    va_end(rest);
+    if (cmd == F_OFD_SETLK && read_number(FAULT_NFS_HOST, 0) > 1)
+        return 0;
+    return (int)syscall(SYS_fcntl, fd, cmd, argument);
+}
+
+ssize_t pwrite(int fd, const void *buf, size_t nbytes, off_t offset)
+{
+    long error = read_number(FAULT_WRITE_ERROR, 0);
+
+    if (!error)
+        return syscall(SYS_pwrite64, fd, buf, nbytes, offset);
+    errno = (int)error;
+    return -1;
 }

@@ -133,7 +133,7 @@ START_TEST(the_example_is_valid_with_every_setting_turned_on)
                                                SETTINGS_NO_SECRETS, destination_types, &report);
 
     ck_assert_msg(settings, "%s", report.errors.items[0]);
-    ck_assert_uint_eq(settings->destination_count, 3);
+    ck_assert_uint_eq(settings->destination_count, 4);
     settings_destroy(settings);
     buffer_free(&text);
 }

@@ -13,9 +13,8 @@
 #include "support/sandbox.h"
 #include "support/test_main.h"
 
-static struct store *open_dump(const char *path)
+static void load_dump(const char *path)
 {
-    struct error err;
     sqlite3 *db;
 
     sandbox_remove("state");
@@ -23,10 +22,24 @@ static struct store *open_dump(const char *path)
     ck_assert_int_eq(sqlite3_open("state/state.db", &db), SQLITE_OK);
     ck_assert_int_eq(sqlite3_exec(db, sandbox_read(path), NULL, NULL, NULL), SQLITE_OK);
     sqlite3_close(db);
+}
 
-    struct store *store = store_open("state", &err);
-    ck_assert_msg(store, "%s: %s", path, err.text);
-    return store;
+static int64_t format_of(const char *path)
+{
+    sqlite3 *db;
+    sqlite3_stmt *row;
+
+    ck_assert_int_eq(sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE, NULL), SQLITE_OK);
+    ck_assert_int_eq(sqlite3_prepare_v2(db, "SELECT user_version FROM pragma_user_version, events",
+                                        -1, &row, NULL),
+                     SQLITE_OK);
+    ck_assert_int_eq(sqlite3_step(row), SQLITE_ROW);
+
+    int64_t format = sqlite3_column_int64(row, 0);
+
+    sqlite3_finalize(row);
+    sqlite3_close(db);
+    return format;
 }
 
 static void assert_whole(struct store *store)
@@ -55,8 +68,13 @@ START_TEST(every_released_format_opens_with_its_queue_ids_and_jobs)
     sandbox_mkdir("state");
     ck_assert_int_eq(glob(SOURCE_DIR "/tests/formats/*.sql", 0, NULL, &dumps), 0);
     for (size_t i = 0; i < dumps.gl_pathc; i++) {
-        struct store *store = open_dump(dumps.gl_pathv[i]);
+        struct error err;
 
+        load_dump(dumps.gl_pathv[i]);
+
+        struct store *store = store_open("state", &err);
+
+        ck_assert_msg(store, "%s: %s", dumps.gl_pathv[i], err.text);
         assert_whole(store);
         store_close(store);
     }
@@ -64,11 +82,33 @@ START_TEST(every_released_format_opens_with_its_queue_ids_and_jobs)
 }
 END_TEST
 
+START_TEST(a_query_leaves_an_older_format_and_the_daemon_keeps_a_copy)
+{
+    struct error err;
+
+    sandbox_mkdir("state");
+    load_dump(SOURCE_DIR "/tests/formats/1.sql");
+
+    struct store *store = store_open_readonly("state", &err);
+
+    ck_assert_msg(store, "%s", err.text);
+    assert_whole(store);
+    store_close(store);
+    ck_assert_int_eq(format_of("state/state.db"), 1);
+
+    store_close(store_open("state", &err));
+    ck_assert_int_gt(format_of("state/state.db"), 1);
+    ck_assert_int_eq(format_of("state/state.db.format-1"), 1);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("formats");
 
-    tcase_add_test(sandbox_add_case(suite, "formats"),
-                   every_released_format_opens_with_its_queue_ids_and_jobs);
+    TCase *tests = sandbox_add_case(suite, "formats");
+
+    tcase_add_test(tests, every_released_format_opens_with_its_queue_ids_and_jobs);
+    tcase_add_test(tests, a_query_leaves_an_older_format_and_the_daemon_keeps_a_copy);
     return suite;
 }

@@ -1,0 +1,6 @@
+/* bus_error.h - survives a file server that takes back the state's mapped file. */
+#pragma once
+
+/* From now on SIGBUS starts the program again, in this process and with the same arguments. That
+ * loses as little as a kill does, and needs no service manager. */
+void restart_on_bus_error(void);
