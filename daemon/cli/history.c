@@ -5,7 +5,6 @@
 #include "message/alert.h"
 #include "message/event_json.h"
 #include "model/cause.h"
-#include "model/hostlist.h"
 #include "route/filter.h"
 #include "store/events.h"
 
@@ -52,12 +51,6 @@ static void event_cb(void *context, const struct stored_event *stored)
     text_table_print_if_long(&history->table, stdout);
 }
 
-static bool add_host(void *hosts, const char *host)
-{
-    strings_add(hosts, host);
-    return false;
-}
-
 static enum exit_status list_events(struct query *query)
 {
     struct history *history = query->context;
@@ -94,12 +87,14 @@ static enum exit_status run(const struct arguments *arguments)
                                   text_table_create("OBSERVED\tJOB\tEVENT\tUSER\tNAME\tCAUSE")};
     strings_add_split(&history.filter.user, arguments->user ? arguments->user : "");
     strings_add_split(&history.filter.account, arguments->account ? arguments->account : "");
-    hostlist_each(arguments->node, add_host, &history.filter.node);
+    strings_add_split(&history.filter.node, arguments->node ? arguments->node : "");
+    history.filter.node_filter = node_filter_create(&history.filter.node);
 
     enum exit_status result = query_run(arguments, list_events, &history);
     strings_free(&history.filter.user);
     strings_free(&history.filter.account);
     strings_free(&history.filter.node);
+    node_filter_free(&history.filter.node_filter);
     text_table_free(&history.table);
     return result;
 }

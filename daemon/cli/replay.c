@@ -25,7 +25,9 @@ struct known_job {
 struct replay {
     const struct arguments *arguments;
     struct settings *settings;
-    int64_t events; /* the kinds to print */
+    struct strings watch_paths; /* of settings->watches, with links resolved */
+    int64_t file_number;        /* of the file whose cluster the tracker has */
+    int64_t events;             /* the kinds to print */
     struct replay_input input;
 
     struct tracker tracker;
@@ -104,6 +106,38 @@ static void raise_cb(void *context, const struct event *event)
     routing_free(&routing);
 }
 
+/* The innermost watch whose directory holds `path`, or NULL. Either may be a link. */
+static const struct watch_settings *find_watch(const struct replay *replay, const char *path)
+{
+    char *real = realpath(path, NULL);
+    const struct watch_settings *found = NULL;
+    size_t longest = 0;
+
+    for (size_t i = 0; real && i < replay->watch_paths.count; i++) {
+        const char *directory = replay->watch_paths.items[i];
+        size_t length = strlen(directory);
+
+        if (length > longest && strncmp(real, directory, length) == 0 &&
+            (real[length] == '/' || real[length] == '\0')) {
+            found = &replay->settings->watches[i];
+            longest = length;
+        }
+    }
+    free(real);
+    return found;
+}
+
+static const char *cluster_of(const struct replay *replay, const char *path)
+{
+    const struct settings *settings = replay->settings;
+    const struct watch_settings *watch =
+        settings->watch_count > 1 ? find_watch(replay, path) : NULL;
+
+    if (watch)
+        return watch->cluster;
+    return settings->watch_count > 0 ? settings->watches[0].cluster : "default";
+}
+
 static struct known_job *find_job(struct replay *replay, const char *job_id)
 {
     struct hash128 key = hash128_printf("%s\n%s", replay->tracker.cluster, job_id);
@@ -120,6 +154,10 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
 {
     struct replay *replay = context;
 
+    if (replay->file_number != replay->input.files) {
+        replay->file_number = replay->input.files;
+        replay->tracker.cluster = cluster_of(replay, replay->input.name);
+    }
     if (!repeated)
         replay->current = find_job(replay, snapshot->job_id);
 
@@ -168,32 +206,23 @@ static void print_jobs(const struct replay *replay)
     text_table_free(&table);
 }
 
-/* The watch whose directory holds `path`, or NULL. */
-static const struct watch_settings *find_watch(const struct settings *settings, const char *path)
-{
-    char *real = realpath(path, NULL);
-    const struct watch_settings *found = NULL;
-
-    for (size_t i = 0; real && !found && i < settings->watch_count; i++) {
-        const char *directory = settings->watches[i].directory;
-        size_t length = strlen(directory);
-
-        if (strncmp(real, directory, length) == 0 && (real[length] == '/' || real[length] == '\0'))
-            found = &settings->watches[i];
-    }
-    free(real);
-    return found;
-}
-
 static int read_path(struct replay *replay, const char *path)
 {
-    const struct settings *settings = replay->settings;
-    const struct watch_settings *watch = find_watch(settings, path);
+    const struct watch_settings *watch = find_watch(replay, path);
 
-    replay->tracker.cluster = watch                   ? watch->cluster
-                              : settings->watch_count ? settings->watches[0].cluster
-                                                      : "default";
     return replay_input_read(&replay->input, path, watch ? &watch->patterns : NULL);
+}
+
+static struct strings real_watch_paths(const struct settings *settings)
+{
+    struct strings paths = {0};
+
+    for (size_t i = 0; i < settings->watch_count; i++) {
+        char *real = realpath(settings->watches[i].directory, NULL);
+
+        strings_take(&paths, real ? real : xstrdup(settings->watches[i].directory));
+    }
+    return paths;
 }
 
 static enum exit_status replay_all(struct replay *replay)
@@ -206,6 +235,7 @@ static enum exit_status replay_all(struct replay *replay)
                                        .raise = raise_cb,
                                        .raise_context = replay,
                                        .unknown_states = &replay->unknown_states};
+    replay->watch_paths = real_watch_paths(replay->settings);
     replay->input = replay_input_open((struct parser_sink){snapshot_cb, .context = replay});
     for (size_t i = 0; i < arguments->operands.count; i++)
         if (read_path(replay, arguments->operands.items[i]) < 0)
@@ -222,6 +252,7 @@ static enum exit_status replay_all(struct replay *replay)
         event_destroy(known->last);
     map_free(&replay->jobs);
     strings_free(&replay->unknown_states);
+    strings_free(&replay->watch_paths);
     memory_store_destroy(&replay->tracker.store);
     return status;
 }

@@ -29,6 +29,7 @@ struct known_file {
 struct capture_directory {
     char *path;
     char *lock_path;
+    char *heartbeat_path;
     int lock_fd;
     struct map known;
     struct capture_entry reader;
@@ -68,6 +69,7 @@ struct capture_directory *capture_directory_open(const char *path, struct error 
 
     captures->path = xstrdup(path);
     captures->lock_path = xasprintf("%s/.lock", path);
+    captures->heartbeat_path = xasprintf("%s/" HEARTBEAT_NAME, path);
     captures->lock_fd = -1;
     if (acquire(captures, err) == 0)
         return captures;
@@ -81,6 +83,7 @@ void capture_directory_close(struct capture_directory *captures)
         return;
     release(captures);
     entry_free(&captures->reader);
+    free(captures->heartbeat_path);
     free(captures->lock_path);
     free(captures->path);
     free(captures);
@@ -130,22 +133,29 @@ static enum finding read_file(const char *path, size_t enough, struct buffer *te
     return finding;
 }
 
+void capture_directory_read(const struct capture_directory *captures, int64_t id,
+                            struct buffer *text)
+{
+    char *path = job_path(captures, id, ".txt");
+
+    read_file(path, MAX_FILE_BYTES, text);
+    free(path);
+}
+
 static struct known_file *know(struct capture_directory *captures, int64_t id)
 {
     struct known_file *file = map_find(&captures->known, MAP_KEY(id));
     if (file)
         return file;
 
-    char *path = job_path(captures, id, ".txt");
     struct buffer text = {0};
 
     file = map_get(&captures->known, MAP_KEY(id), sizeof(*file));
     file->id = id;
-    read_file(path, MAX_FILE_BYTES, &text);
+    capture_directory_read(captures, id, &text);
     if (!job_file_last(span_of(buffer_text(&text)), &captures->reader, &file->last))
-        file->last = (struct entry_summary){STATE_UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+        file->last = (struct entry_summary){.class = STATE_UNKNOWN, .phase = UNKNOWN};
     buffer_free(&text);
-    free(path);
     return file;
 }
 
@@ -188,6 +198,29 @@ int capture_directory_add(struct capture_directory *captures, int64_t id,
     buffer_free(&new);
     free(path);
     return result;
+}
+
+int capture_directory_set_heartbeat(struct capture_directory *captures,
+                                    const struct heartbeat *heartbeat, struct error *err)
+{
+    struct buffer text = {0};
+    int result = capture_directory_refresh(captures, err);
+
+    heartbeat_write(heartbeat, &text);
+    if (result == 0 && files_replace(captures->heartbeat_path, buffer_span(&text), FILE_MODE) < 0)
+        result = error_set(err, "%s: cannot write: %s", captures->heartbeat_path, strerror(errno));
+    buffer_free(&text);
+    return result;
+}
+
+int capture_directory_remove_heartbeat(const struct capture_directory *captures, struct error *err)
+{
+    if (unlink(captures->heartbeat_path) == 0)
+        log_info("removed %s: the daemon no longer expects a collector to run here",
+                 captures->heartbeat_path);
+    else if (errno != ENOENT)
+        return error_set(err, "%s: cannot remove: %s", captures->heartbeat_path, strerror(errno));
+    return 0;
 }
 
 void capture_directory_forget(struct capture_directory *captures, const struct job_list *listed)

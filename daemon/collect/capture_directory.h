@@ -4,6 +4,7 @@
 
 #include "collect/capture_entry.h"
 #include "collect/job_list.h"
+#include "model/heartbeat.h"
 
 struct capture_directory;
 
@@ -17,10 +18,19 @@ int capture_directory_refresh(struct capture_directory *captures, struct error *
 /* The last entry in the job's file, with a phase of UNKNOWN if there is none. */
 struct entry_summary capture_directory_last(struct capture_directory *captures, int64_t id);
 
+/* Reads the job's file into the empty `text`, if there is one that the collector wrote. */
+void capture_directory_read(const struct capture_directory *captures, int64_t id,
+                            struct buffer *text);
+
 /* Replaces the job's file by one that ends with `entry`. A file that the collector did not write is
  * first renamed to ID.old.txt. */
 int capture_directory_add(struct capture_directory *captures, int64_t id,
                           struct capture_entry *entry, struct error *err);
+
+int capture_directory_set_heartbeat(struct capture_directory *captures,
+                                    const struct heartbeat *heartbeat, struct error *err);
+/* Succeeds if there is none. */
+int capture_directory_remove_heartbeat(const struct capture_directory *captures, struct error *err);
 
 /* Drops from the cache the jobs that Slurm no longer lists. */
 void capture_directory_forget(struct capture_directory *captures, const struct job_list *listed);

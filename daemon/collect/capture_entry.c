@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "collect/neutralise.h"
+#include "collect/row_record.h"
 #include "common/hash.h"
 #include "model/cause.h"
 #include "parse/record.h"
@@ -23,9 +24,14 @@ static int64_t mix_text(int64_t hash, struct span text)
     return hash_bytes(both, sizeof(both));
 }
 
+static int64_t run_of(const struct squeue_row *row)
+{
+    return mix_text(row->restarts, row->submitted_at);
+}
+
 int64_t entry_phase(const struct squeue_row *row)
 {
-    return mix_text(mix_text(row->restarts, row->submitted_at), row->state);
+    return mix_text(run_of(row), row->state);
 }
 
 /* The parser has already left out priorities, forecasts and the scheduler's times. */
@@ -61,6 +67,9 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
     summary->phase = mix_text(summary->run, span_of(snapshot->state));
     summary->details = hash_details(*snapshot, summary->class);
     summary->used_memory = snapshot->sample.used_memory;
+    summary->owner = mix_text(0, span_of(snapshot->user));
+    summary->restarts = snapshot->restarts;
+    summary->minimal = !snapshot->name && !snapshot->work_dir;
     read->faulty |= read->expected && !agrees(read, snapshot);
 }
 
@@ -128,6 +137,11 @@ bool entry_from_record(struct capture_entry *entry, const struct squeue_row *row
     struct read_back read = {row, .check_exit = holds_twice(record, " ExitCode=")};
     const char *user_line = NULL;
 
+    /* A command can break off anywhere, and still exit with 0. */
+    while (record.end > record.start && record.end[-1] != '\n')
+        record.end--;
+    exact &= span_length(record) > 1 && record.end[-2] == '\n';
+
     while ((user_line = neutralise_next_user_line(record, user_line, row->uid))) {
         start_text(entry, row, header);
 
@@ -141,13 +155,38 @@ bool entry_from_record(struct capture_entry *entry, const struct squeue_row *row
     return false;
 }
 
+static bool make_from_row(struct capture_entry *entry, const struct squeue_row *row,
+                          struct span known, struct entry_header header)
+{
+    start_text(entry, row, header);
+    row_record_write(row, known, &entry->text);
+    return read_back(entry, text_from(entry, 0), (struct read_back){.expected = row},
+                     &entry->summary);
+}
+
+/* Slurm's ids wrap, and a requeue changes the submit time. */
+static bool is_same_job(const struct entry_summary *earlier, const struct squeue_row *row)
+{
+    return earlier->owner == mix_text(0, row->login) &&
+           (earlier->run == run_of(row) || earlier->restarts < row->restarts);
+}
+
+bool entry_carry_forward(struct capture_entry *entry, const struct squeue_row *row,
+                         struct span earlier, struct entry_header header)
+{
+    struct span known = {span_find(earlier, "JobId="), earlier.end};
+    struct entry_summary summary;
+
+    if (known.start && entry_summarise(entry, earlier, &summary) && is_same_job(&summary, row) &&
+        make_from_row(entry, row, known, header))
+        return true;
+    return entry_from_row(entry, row, header);
+}
+
 bool entry_from_row(struct capture_entry *entry, const struct squeue_row *row,
                     struct entry_header header)
 {
-    start_text(entry, row, header);
-    squeue_row_write_record(row, &entry->text);
-    return read_back(entry, text_from(entry, 0), (struct read_back){.expected = row},
-                     &entry->summary);
+    return make_from_row(entry, row, (struct span){0}, header);
 }
 
 void entry_free(struct capture_entry *entry)

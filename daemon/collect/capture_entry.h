@@ -15,6 +15,9 @@ struct entry_summary {
     int64_t phase;       /* of those and the state */
     int64_t details;     /* of all that the daemon uses, but for what changes by itself */
     int64_t used_memory; /* bytes, or UNKNOWN */
+    int64_t owner;       /* a hash of the login */
+    int64_t restarts;
+    bool minimal; /* it has only squeue's fields */
 };
 
 /* A zeroed one is ready. It can be used for one job after another. */
@@ -29,10 +32,16 @@ struct entry_header {
     int64_t used_memory; /* bytes, or UNKNOWN */
 };
 
-/* From scontrol's text. Unless that is `exact` it may have been cut short, and counts only if it
- * holds every line that an alert uses. Returns false if it cannot be trusted. */
+/* From scontrol's text. Unless that is `exact` and ends with a blank line, it may have been cut
+ * short: only its whole lines then count, and only if they are all that an alert uses. Returns
+ * false if it cannot be trusted. */
 bool entry_from_record(struct capture_entry *entry, const struct squeue_row *row,
                        struct span record, bool exact, struct entry_header header);
+
+/* From squeue's fields, and the rest from `earlier`, an entry of the job's file, if that is of the
+ * same job. Otherwise it is minimal. `earlier` may be absent. */
+bool entry_carry_forward(struct capture_entry *entry, const struct squeue_row *row,
+                         struct span earlier, struct entry_header header);
 
 /* From squeue's fields alone. */
 bool entry_from_row(struct capture_entry *entry, const struct squeue_row *row,

@@ -4,6 +4,7 @@
 
 #include "collect/round.h"
 #include "collect/stop_signal.h"
+#include "collect/waiting_ends.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/systemd.h"
@@ -14,11 +15,11 @@
 
 struct collector {
     const struct collector_options *options;
-    struct capture_directory *captures;
-    struct sstat sstat;
+    struct round_memory memory;
+    struct heartbeat heartbeat;
     int64_t prune_at; /* monotonic */
     bool failing;
-    bool minimal_told;
+    bool from_squeue_told;
 };
 
 static void tell_failure(struct collector *collector, const struct error *err)
@@ -32,18 +33,41 @@ static void tell_failure(struct collector *collector, const struct error *err)
     free(status);
 }
 
-static void tell_success(struct collector *collector, const struct round_counts *counts)
+static void tell_success(struct collector *collector, const struct round_result *result)
 {
     if (collector->failing)
         log_info("capturing again");
-    if (counts->minimal > 0 && !collector->minimal_told) {
-        log_warning("scontrol's text about %zu job%s could not be trusted, so only squeue's fields "
-                    "were written; such records say Source=squeue",
-                    counts->minimal, text_plural((int64_t)counts->minimal));
-        collector->minimal_told = true;
+    if (result->from_squeue > 0 && !collector->from_squeue_told) {
+        log_warning("scontrol's text about %zu job%s could not be trusted, so squeue's fields were "
+                    "written, with what was known before; such records say Source=squeue",
+                    result->from_squeue, text_plural((int64_t)result->from_squeue));
+        collector->from_squeue_told = true;
     }
     collector->failing = false;
-    systemd_notify("STATUS=Jobs listed: %zu, written: %zu", counts->listed, counts->written);
+    systemd_notify("STATUS=Jobs listed: %zu, written: %zu", result->listed, result->written);
+}
+
+/* A controller that is slow gets a rest too. */
+static int64_t period_of(const struct collector_options *options, int64_t round_ms)
+{
+    return MAX(options->interval_ms, round_ms + options->interval_ms / 4);
+}
+
+static int beat(struct collector *collector, struct error *err)
+{
+    return capture_directory_set_heartbeat(collector->memory.captures, &collector->heartbeat, err);
+}
+
+static int beat_after_round(struct collector *collector, const struct round_result *result,
+                            int64_t round_ms, struct error *err)
+{
+    struct heartbeat *heartbeat = &collector->heartbeat;
+
+    if (result->good)
+        heartbeat->good_round_ms = clock_wall_ms();
+    heartbeat->period_ms = period_of(collector->options, round_ms);
+    heartbeat_set_failure(heartbeat, result->good ? "" : result->why_not_good.text);
+    return beat(collector, err);
 }
 
 static void run_round(struct collector *collector)
@@ -52,42 +76,59 @@ static void run_round(struct collector *collector)
     struct round_plan plan = {
         .user = options->user,
         .sstat_limit_ms = MAX(options->interval_ms / 2, MIN_SSTAT_LIMIT_MS),
+        .last = options->once,
     };
-    struct round_counts counts;
+    int64_t started_at = clock_monotonic_ms();
+    struct round_result result;
     struct error err;
+    struct error later_err;
 
     /* Pruning looks at every file, so it is not done each round. */
-    if (clock_monotonic_ms() >= collector->prune_at) {
+    if (started_at >= collector->prune_at) {
         plan.prune_before = (clock_wall_ms() - options->keep_ms) / SECOND_MS;
-        collector->prune_at = clock_monotonic_ms() + MIN(options->keep_ms / 10, HOUR_MS);
+        collector->prune_at = started_at + MIN(options->keep_ms / 10, HOUR_MS);
     }
 
-    int result = round_run(&plan, collector->captures, &collector->sstat, &counts, &err);
+    int status = round_run(&plan, &collector->memory, &result, &err);
 
     if (stop_requested())
         return;
-    if (result < 0)
+    if (!options->once)
+        status |= beat_after_round(collector, &result, clock_monotonic_ms() - started_at,
+                                   status < 0 ? &later_err : &err);
+    else if (status == 0)
+        status = capture_directory_remove_heartbeat(collector->memory.captures, &err);
+    if (status < 0)
         tell_failure(collector, &err);
     else
-        tell_success(collector, &counts);
+        tell_success(collector, &result);
 }
 
 static void run_until_stopped(struct collector *collector)
 {
     const struct collector_options *options = collector->options;
-    int64_t rest_ms;
+    struct heartbeat *heartbeat = &collector->heartbeat;
+    struct error err;
+    int64_t started_at;
 
     log_info("capturing the jobs of %s into %s", options->user ? options->user : "all users",
              options->directory);
+    /* The first round may never end. */
+    heartbeat->period_ms = options->interval_ms;
+    if (beat(collector, &err) < 0)
+        tell_failure(collector, &err);
     systemd_notify("READY=1");
     do {
-        int64_t due = clock_monotonic_ms() + options->interval_ms;
-
+        started_at = clock_monotonic_ms();
         run_round(collector);
-        /* A controller that is slow gets a rest too. */
-        rest_ms = MAX(due - clock_monotonic_ms(), options->interval_ms / 4);
-    } while (!stop_wait(rest_ms));
+    } while (!stop_wait(started_at + heartbeat->period_ms - clock_monotonic_ms()));
     systemd_notify("STOPPING=1");
+
+    if (round_write_waiting(&collector->memory, &err) < 0)
+        log_error("%s", err.text);
+    heartbeat->stopped = true;
+    if (beat(collector, &err) < 0)
+        log_error("%s", err.text);
 }
 
 int collector_run(const struct collector_options *options)
@@ -98,7 +139,7 @@ int collector_run(const struct collector_options *options)
     /* Left to itself, glibc raises this, and then keeps each round's large texts in the heap. */
     mallopt(M_MMAP_THRESHOLD, 256 * 1024);
     if (stop_listen(&err) < 0 ||
-        !(collector.captures = capture_directory_open(options->directory, &err))) {
+        !(collector.memory.captures = capture_directory_open(options->directory, &err))) {
         log_error("%s", err.text);
         return -1;
     }
@@ -106,6 +147,7 @@ int collector_run(const struct collector_options *options)
         run_round(&collector);
     else
         run_until_stopped(&collector);
-    capture_directory_close(collector.captures);
+    waiting_ends_free(&collector.memory.waiting_ends);
+    capture_directory_close(collector.memory.captures);
     return options->once && (collector.failing || stop_requested()) ? -1 : 0;
 }

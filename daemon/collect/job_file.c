@@ -45,6 +45,18 @@ bool job_file_last(struct span file, struct capture_entry *reader, struct entry_
     return parts.count > 0;
 }
 
+struct span job_file_last_full(struct span file, struct capture_entry *reader)
+{
+    struct parts parts = split(file, reader);
+    struct span last = {0};
+
+    for (size_t i = 0; i < parts.count; i++)
+        if (!parts.items[i].summary.minimal)
+            last = parts.items[i].text;
+    free(parts.items);
+    return last;
+}
+
 static bool is_live(const struct entry_summary *summary)
 {
     return summary->class < STATE_ENDED;

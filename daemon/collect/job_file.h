@@ -14,6 +14,9 @@ enum {
 /* Summarises the file's last entry with `reader`'s parser. False if there is none. */
 bool job_file_last(struct span file, struct capture_entry *reader, struct entry_summary *last);
 
+/* The file's last entry that is not minimal; absent if there is none. */
+struct span job_file_last_full(struct span file, struct capture_entry *reader);
+
 /* Appends to `out` the file as it is with `entry` added. Of each run it keeps the end, the last
  * state before that, the last running entry and the one with the most memory. */
 void job_file_add(struct span file, struct capture_entry *entry, struct buffer *out);

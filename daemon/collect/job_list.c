@@ -44,6 +44,8 @@ int job_list_add(struct job_list *list, enum moment moment, struct span text, st
     struct job_list sorted = *list;
     struct squeue_row row;
 
+    if (span_length(text) > 0 && text.end[-1] != '\n')
+        return error_set(err, "squeue: its output breaks off inside a line");
     for (struct span rest = text; span_length(rest) > 0;) {
         struct span line = span_split(&rest, '\n');
 

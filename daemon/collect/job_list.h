@@ -19,7 +19,7 @@ struct listed_job {
     bool is_range;              /* of array tasks, which squeue gives a line each */
     int starts;                 /* lines of the listing that start with its id */
     struct span record;         /* from its true start to the next line that may be a start */
-    bool exact;                 /* that next line is a true start, so nothing was cut off */
+    bool exact;                 /* that next line is a true start, or there is none */
     bool captured;              /* the round is done with it */
     int64_t used_memory;        /* bytes, or UNKNOWN */
 };
@@ -30,7 +30,8 @@ struct job_list {
     size_t count;
 };
 
-/* Adds squeue's answer. Fails, and adds nothing, if a line is not in SQUEUE_ROW_FORMAT. */
+/* Adds squeue's answer. Fails, and adds nothing, if a line is cut off or not in
+ * SQUEUE_ROW_FORMAT. */
 int job_list_add(struct job_list *list, enum moment moment, struct span text, struct error *err);
 
 /* After both answers: sets `record` of each job whose start in the listing is beyond doubt. */

@@ -1,13 +1,16 @@
 /* Asks squeue, scontrol and squeue again; job_list.h says why. Each job then gets the best entry
- * that can be trusted: its record in the listing, else scontrol's answer for it alone, else a
- * minimal one. An end that either squeue showed is written in the same round, whatever else fails.
- */
+ * that can be trusted: its record in the listing, else scontrol's answer for it alone, else
+ * squeue's fields with what its file knows. An end that either squeue showed is written in the same
+ * round, whatever else fails, unless it would be minimal and Slurm can still be asked: then it
+ * waits. */
 #include "collect/round.h"
 
 #include <inttypes.h>
 
+#include "collect/job_file.h"
 #include "collect/program.h"
 #include "collect/stop_signal.h"
+#include "collect/waiting_ends.h"
 #include "common/units.h"
 
 #define LIST_LIMIT_MS (60 * SECOND_MS)
@@ -22,7 +25,9 @@ enum {
 
 struct round {
     struct capture_directory *captures;
-    struct round_counts *counts;
+    struct map *waiting_ends;
+    bool may_wait;
+    struct round_result *result;
     struct output queues[MOMENTS];
     struct output listing;
     time_t listed_at;
@@ -39,6 +44,15 @@ static void fail(struct round *round, const struct error *err)
     if (!round->failed)
         *round->err = *err;
     round->failed = true;
+}
+
+/* A failure that can leave an end unseen. */
+static void spoil(struct round *round, const struct error *err)
+{
+    if (round->result->good)
+        round->result->why_not_good = *err;
+    round->result->good = false;
+    fail(round, err);
 }
 
 static bool ask_squeue(struct round *round, enum moment moment, const char *user)
@@ -61,7 +75,7 @@ static bool ask_squeue(struct round *round, enum moment moment, const char *user
     if (program_run(&(struct program){argv, LIST_LIMIT_MS, MAX_LIST_BYTES}, output, &err) == 0 &&
         job_list_add(&round->list, moment, buffer_span(&output->text), &err) == 0)
         return true;
-    fail(round, &err);
+    spoil(round, &err);
     return false;
 }
 
@@ -93,16 +107,16 @@ static bool is_news(const struct entry_summary *last, const struct entry_summary
 static bool write_if_news(struct round *round, int64_t id)
 {
     struct entry_summary last = capture_directory_last(round->captures, id);
+    bool news = is_news(&last, &round->entry.summary);
     struct error err;
 
-    if (!is_news(&last, &round->entry.summary))
-        return false;
-    if (capture_directory_add(round->captures, id, &round->entry, &err) < 0) {
-        fail(round, &err);
+    if (news && capture_directory_add(round->captures, id, &round->entry, &err) < 0) {
+        spoil(round, &err);
         return false;
     }
-    round->counts->written++;
-    return true;
+    waiting_ends_note_written(round->waiting_ends, id, round->entry.summary.phase);
+    round->result->written += news;
+    return news;
 }
 
 static bool write_from_listing(struct round *round, const struct listed_job *job,
@@ -142,6 +156,25 @@ static bool make_from_single_call(struct round *round, const struct squeue_row *
     return made;
 }
 
+static bool make_from_row(struct round *round, const struct squeue_row *row,
+                          struct entry_header header)
+{
+    struct buffer file = {0};
+    struct error err;
+
+    capture_directory_read(round->captures, row->id, &file);
+
+    struct span earlier = job_file_last_full(span_of(buffer_text(&file)), &round->entry);
+    bool made = entry_carry_forward(&round->entry, row, earlier, header);
+
+    buffer_free(&file);
+    if (!made) {
+        error_set(&err, "job %" PRId64 ": squeue's fields make no record", row->id);
+        fail(round, &err);
+    }
+    return made;
+}
+
 /* For a job whose record the listing does not give. `ask` is false if scontrol no longer shows it
  * as squeue did. */
 static void write_without_listing(struct round *round, const struct listed_job *job,
@@ -150,7 +183,6 @@ static void write_without_listing(struct round *round, const struct listed_job *
     struct entry_header header = {time(NULL), job->used_memory};
     enum state_class class = squeue_row_class(row);
     bool known = is_in_file(round, row);
-    struct error err;
 
     if (known && class == STATE_ENDED)
         return;
@@ -158,11 +190,28 @@ static void write_without_listing(struct round *round, const struct listed_job *
         write_if_news(round, job->id);
     } else if (stop_requested() || (known && class != STATE_RUNNING)) {
         return; /* the next start can do better, or the file already does */
-    } else if (entry_from_row(&round->entry, row, header)) {
-        round->counts->minimal += write_if_news(round, job->id);
-    } else {
-        error_set(&err, "job %" PRId64 ": squeue's fields make no record", job->id);
-        fail(round, &err);
+    } else if (make_from_row(round, row, header)) {
+        bool hopeful =
+            round->may_wait && ask && class == STATE_ENDED && round->entry.summary.minimal;
+
+        if (!hopeful || !waiting_ends_put_off(round->waiting_ends, job))
+            round->result->from_squeue += write_if_news(round, job->id);
+    }
+}
+
+/* Writes the waiting ends that the first squeue does not show: all, if it has not answered. This
+ * comes before all else, so that a job's next run follows its end in the file. */
+static void write_hopeless_ends(struct round *round)
+{
+    MAP_EACH (struct waiting_end, end, round->waiting_ends) {
+        int64_t id = end->row.id;
+        const struct listed_job *job = job_list_find(&round->list, id);
+        struct squeue_row row;
+
+        if (job && job_list_row(job, BEFORE, &row) && entry_phase(&row) == entry_phase(&end->row))
+            continue;
+        if (make_from_row(round, &end->row, (struct entry_header){time(NULL), UNKNOWN}))
+            round->result->from_squeue += write_if_news(round, id);
     }
 }
 
@@ -219,9 +268,11 @@ static void capture_each(struct round *round, bool (*wanted)(const struct listed
 
 static void collect(struct round *round, const struct round_plan *plan, struct sstat *sstat)
 {
+    bool answered = ask_squeue(round, BEFORE, plan->user);
     struct error err;
 
-    if (!ask_squeue(round, BEFORE, plan->user))
+    write_hopeless_ends(round);
+    if (!answered)
         return;
     if (round->list.count > 0 && ask_scontrol(NULL, &round->listing, &err) < 0)
         fail(round, &err);
@@ -230,7 +281,7 @@ static void collect(struct round *round, const struct round_plan *plan, struct s
     bool complete = ask_squeue(round, AFTER, plan->user);
 
     job_list_find_records(&round->list, buffer_span(&round->listing.text));
-    round->counts->listed = round->list.count;
+    round->result->listed = round->list.count;
     /* Ends come first: they must wait neither for sstat, nor for the last of the single calls. */
     capture_each(round, has_ended);
     sstat_measure(sstat, &round->list, plan->sstat_limit_ms);
@@ -244,19 +295,50 @@ static void collect(struct round *round, const struct round_plan *plan, struct s
         fail(round, &err);
 }
 
-int round_run(const struct round_plan *plan, struct capture_directory *captures,
-              struct sstat *sstat, struct round_counts *counts, struct error *err)
+/* Returns false if the directory cannot be used. */
+static bool begin(struct round *round, struct round_memory *memory, struct round_result *result,
+                  struct error *err)
 {
-    struct round round = {.captures = captures, .counts = counts, .err = err};
+    struct error failure;
 
-    *counts = (struct round_counts){0};
-    if (capture_directory_refresh(captures, err) < 0)
-        return -1;
-    collect(&round, plan, sstat);
-    entry_free(&round.entry);
-    job_list_free(&round.list);
-    output_free(&round.listing);
-    output_free(&round.queues[BEFORE]);
-    output_free(&round.queues[AFTER]);
-    return round.failed ? -1 : 0;
+    *result = (struct round_result){.good = true};
+    *round = (struct round){.captures = memory->captures,
+                            .waiting_ends = &memory->waiting_ends,
+                            .result = result,
+                            .err = err};
+    if (capture_directory_refresh(memory->captures, &failure) < 0)
+        spoil(round, &failure);
+    return result->good;
+}
+
+static int finish(struct round *round)
+{
+    entry_free(&round->entry);
+    job_list_free(&round->list);
+    output_free(&round->listing);
+    output_free(&round->queues[BEFORE]);
+    output_free(&round->queues[AFTER]);
+    return round->failed ? -1 : 0;
+}
+
+int round_run(const struct round_plan *plan, struct round_memory *memory,
+              struct round_result *result, struct error *err)
+{
+    struct round round;
+
+    if (begin(&round, memory, result, err)) {
+        round.may_wait = !plan->last;
+        collect(&round, plan, &memory->sstat);
+    }
+    return finish(&round);
+}
+
+int round_write_waiting(struct round_memory *memory, struct error *err)
+{
+    struct round round;
+    struct round_result result;
+
+    if (begin(&round, memory, &result, err))
+        write_hopeless_ends(&round);
+    return finish(&round);
 }

@@ -3,20 +3,34 @@
 
 #include "collect/capture_directory.h"
 #include "collect/sstat.h"
+#include "common/map.h"
+
+/* What lasts from one round to the next. */
+struct round_memory {
+    struct capture_directory *captures;
+    struct sstat sstat;
+    struct map waiting_ends; /* see waiting_ends.h */
+};
 
 struct round_plan {
     const char *user; /* NULL for everyone's jobs */
     int64_t sstat_limit_ms;
     time_t prune_before; /* 0 for no pruning */
+    bool last;           /* so no end may wait for another round */
 };
 
-struct round_counts {
+struct round_result {
     size_t listed;
     size_t written;
-    size_t minimal; /* of those written */
+    size_t from_squeue; /* of those written */
+    bool good;          /* squeue answered, and the files could be written */
+    struct error why_not_good;
 };
 
-/* Returns -1 with the first failure. It has then still written all that it could, and prunes only
- * if squeue answered. */
-int round_run(const struct round_plan *plan, struct capture_directory *captures,
-              struct sstat *sstat, struct round_counts *counts, struct error *err);
+/* Returns -1 with the first failure, which a good round can have too. It has then still written all
+ * that it could, and prunes only if squeue answered. */
+int round_run(const struct round_plan *plan, struct round_memory *memory,
+              struct round_result *result, struct error *err);
+
+/* Writes the ends that still wait, without asking Slurm. For when no round will follow. */
+int round_write_waiting(struct round_memory *memory, struct error *err);

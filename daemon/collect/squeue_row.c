@@ -1,6 +1,5 @@
 #include "collect/squeue_row.h"
 
-#include <inttypes.h>
 #include <sys/wait.h>
 
 #include "common/units.h"
@@ -62,43 +61,4 @@ enum state_class squeue_row_class(const struct squeue_row *row)
     struct span state = row->state;
 
     return slurm_state_find(label_printf("%.*s", (int)span_length(state), state.start).text)->class;
-}
-
-static void add_value(struct buffer *out, const char *key, struct span value)
-{
-    buffer_add(out, key);
-    buffer_append(out, value.start, span_length(value));
-}
-
-/* squeue's "1:05" is scontrol's "00:01:05". */
-static void add_duration(struct buffer *out, const char *key, struct span value)
-{
-    static const char zeros[] = "00:00:00";
-
-    buffer_add(out, key);
-    if (span_find_byte(value, ':') && span_length(value) < strlen(zeros))
-        buffer_append(out, zeros, strlen(zeros) - span_length(value));
-    buffer_append(out, value.start, span_length(value));
-}
-
-void squeue_row_write_record(const struct squeue_row *row, struct buffer *out)
-{
-    buffer_printf(out, "JobId=%" PRId64 " ", row->id);
-    if (row->array_job_id != UNKNOWN && row->array_task_id != UNKNOWN)
-        buffer_printf(out, "ArrayJobId=%" PRId64 " ArrayTaskId=%" PRId64 " ", row->array_job_id,
-                      row->array_task_id);
-    add_value(out, "JobName=\n   UserId=", row->login);
-    buffer_printf(out, "(%" PRId64 ") GroupId=(null)", row->uid);
-    add_value(out, "\n   JobState=", row->state);
-    buffer_printf(out, "\n   Restarts=%" PRId64, row->restarts);
-    if (row->exit_code != UNKNOWN && row->signal != UNKNOWN)
-        buffer_printf(out, " ExitCode=%" PRId64 ":%" PRId64, row->exit_code, row->signal);
-    add_duration(out, "\n   RunTime=", row->run_time);
-    add_duration(out, " TimeLimit=", row->time_limit);
-    add_value(out, "\n   SubmitTime=", row->submitted_at);
-    add_value(out, "\n   StartTime=", row->started_at);
-    add_value(out, " EndTime=", row->ended_at);
-    add_value(out, "\n   Partition=", row->partition);
-    add_value(out, "\n   NodeList=", row->nodes);
-    buffer_add(out, "\n   Source=squeue\n\n");
 }

@@ -34,6 +34,3 @@ struct squeue_row {
 bool squeue_row_parse(struct span line, struct squeue_row *row);
 
 enum state_class squeue_row_class(const struct squeue_row *row);
-
-/* Appends a minimal record in scontrol's layout. It has no name, paths or resources. */
-void squeue_row_write_record(const struct squeue_row *row, struct buffer *out);

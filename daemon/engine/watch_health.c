@@ -1,5 +1,6 @@
 #include "engine/watch_health.h"
 
+#include "common/clock.h"
 #include "deliver/fault.h"
 #include "engine/ingest.h"
 #include "store/faults.h"
@@ -60,27 +61,97 @@ static void check_readable(struct watch *watch, struct cycle *cycle, const char 
                 });
 }
 
-/* Returns true while the watch is stale. One that cannot be read has had its alert already. */
-static bool check_fresh(struct watch *watch, struct cycle *cycle, bool readable)
+static struct event_text describe_late(const struct watch_settings *settings, struct cycle *cycle,
+                                       const struct collector_status *collector)
+{
+    const char *failure = collector->heartbeat.failure;
+    struct label waited = duration_label(collector->waited_ms / SECOND_MS);
+    const char *news = cycle_printf(cycle, "has been silent for %s", waited.text);
+    const char *cause = "it has died, hangs, or cannot write its heartbeat";
+    const char *step = "Read the log of jobherald capture, and start it again";
+
+    if (collector->heartbeat.stopped) {
+        news = "is stopped";
+        cause = "it was told to stop, and has not been started since";
+        step = "Start jobherald capture again";
+    } else if (failure[0]) {
+        news = cycle_printf(cycle, "has been failing for %s", waited.text);
+        cause = failure;
+        step = "Check that jobherald capture can reach Slurm and write its files";
+    }
+
+    /* Under a duration, the watch would be just as stale without the file. */
+    const char *way_out = settings->stale_after_ms != STALE_AFTER_AUTO
+                              ? ""
+                              : cycle_printf(cycle, " If the collector was retired, remove %s/%s.",
+                                             settings->directory, collector->path);
+
+    return (struct event_text){
+        .summary = cycle_printf(cycle, "the collector of watch %s %s", settings->name, news),
+        .path_hint = cycle_printf(cycle, "Cause: %s.%s", cause, way_out),
+        .hints = cycle_printf(cycle, "%s: until it is back, failed jobs go unseen.", step),
+    };
+}
+
+static struct event_text describe_quiet(const struct watch_settings *settings, struct cycle *cycle,
+                                        int64_t quiet_ms)
+{
+    return (struct event_text){
+        .summary = cycle_printf(cycle, "watch %s has had no capture for %s", settings->name,
+                                duration_label(quiet_ms / SECOND_MS).text),
+        .path_hint = cycle_printf(cycle, "Nothing is being written to %s.", settings->directory),
+        .hints = "Check what writes the captures: until it is back, failed jobs go unseen.",
+    };
+}
+
+/* Until the reader knows more, as after a restart, the fault stays as it is. */
+static void check_collector(struct watch *watch, struct cycle *cycle,
+                            const struct collector_status *collector, bool readable)
 {
     const struct watch_settings *settings = &watch->settings;
-    int64_t quiet_ms = cycle->now_ms - MAX(watch->started_ms, watch->captured_ms);
 
-    if (settings->stale_after_ms == 0) {
-        recover(watch, cycle, EVENT_WATCH_STALE, "is no longer expected to stay fresh");
-    } else if (quiet_ms >= settings->stale_after_ms && readable) {
-        fault_begin(
-            cycle, EVENT_WATCH_STALE, settings->cluster, settings->name,
-            (struct event_text){
-                .summary = cycle_printf(cycle, "watch %s has had no capture for %s", settings->name,
-                                        duration_label(quiet_ms / SECOND_MS).text),
-                .path_hint =
-                    cycle_printf(cycle, "Nothing is being written to %s.", settings->directory),
-                .hints = "Check what writes the captures: until it is back, failed jobs go unseen.",
-            });
-    } else if (quiet_ms < settings->stale_after_ms && watch->captured_ms != UNKNOWN) {
+    if (collector->health == COLLECTOR_LATE && readable)
+        fault_begin(cycle, EVENT_WATCH_STALE, settings->cluster, settings->name,
+                    describe_late(settings, cycle, collector));
+    else if (collector->health == COLLECTOR_ALIVE)
+        recover(watch, cycle, EVENT_WATCH_STALE, "is no longer stale");
+    else if (collector->health == COLLECTOR_NONE)
+        recover(watch, cycle, EVENT_WATCH_STALE, "no longer expects a collector");
+}
+
+/* A collector's good round counts as a write, for an idle cluster gives it nothing to write. */
+static void check_writes(struct watch *watch, struct cycle *cycle,
+                         const struct collector_status *collector, bool readable)
+{
+    const struct watch_settings *settings = &watch->settings;
+    int64_t written_ms = watch->captured_ms;
+
+    if (collector->good_at > 0)
+        written_ms = MAX(written_ms, cycle->now_ms - (clock_monotonic_ms() - collector->good_at));
+
+    int64_t quiet_ms = cycle->now_ms - MAX(watch->started_ms, written_ms);
+
+    if (quiet_ms >= settings->stale_after_ms && readable)
+        fault_begin(cycle, EVENT_WATCH_STALE, settings->cluster, settings->name,
+                    collector->health == COLLECTOR_LATE
+                        ? describe_late(settings, cycle, collector)
+                        : describe_quiet(settings, cycle, quiet_ms));
+    else if (quiet_ms < settings->stale_after_ms && written_ms != UNKNOWN)
         recover(watch, cycle, EVENT_WATCH_STALE, "is getting captures again");
-    }
+}
+
+/* Returns true while the watch is stale. One that cannot be read has had its alert already. */
+static bool check_fresh(struct watch *watch, struct cycle *cycle,
+                        const struct collector_status *collector, bool readable)
+{
+    const struct watch_settings *settings = &watch->settings;
+
+    if (settings->stale_after_ms == STALE_AFTER_AUTO)
+        check_collector(watch, cycle, collector, readable);
+    else if (settings->stale_after_ms > 0)
+        check_writes(watch, cycle, collector, readable);
+    else
+        recover(watch, cycle, EVENT_WATCH_STALE, "is no longer expected to stay fresh");
     return faults_started_ms(cycle->store, settings->name, EVENT_WATCH_STALE) != UNKNOWN;
 }
 
@@ -114,7 +185,7 @@ static struct watch_status check_watch(struct watch *watch, struct cycle *cycle)
         status = batch_queue_status(reader_batches(watch->reader));
     const char *problem = find_problem(watch, cycle, &status);
     bool root_unreadable = status.root_unreadable || status.stuck_ms >= STUCK_MS;
-    bool stale = check_fresh(watch, cycle, !root_unreadable);
+    bool stale = check_fresh(watch, cycle, &status.collector, !root_unreadable);
 
     check_readable(watch, cycle, problem, root_unreadable, status.caught_up);
     check_vanished(watch, cycle, !problem && !stale, status.caught_up);

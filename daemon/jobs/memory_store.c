@@ -20,6 +20,11 @@ static bool claim(void *context, const struct hash128 *id)
     return !map_find(ids, MAP_KEY(*id)) && map_get(ids, MAP_KEY(*id), 0);
 }
 
+static bool is_claimed(void *context, const struct hash128 *id)
+{
+    return map_find(&((struct memory_store *)context)->ids, MAP_KEY(*id)) != NULL;
+}
+
 static void load(void *context, const struct hash128 *key, struct tally *tally)
 {
     const struct stored_tally *stored =
@@ -42,7 +47,8 @@ static void save(void *context, const struct hash128 *key, const struct tally *t
 
 struct tracker_store memory_store_create(void)
 {
-    return (struct tracker_store){claim, load, save, xcalloc(1, sizeof(struct memory_store))};
+    return (struct tracker_store){claim, is_claimed, load, save,
+                                  xcalloc(1, sizeof(struct memory_store))};
 }
 
 void memory_store_destroy(const struct tracker_store *store)

@@ -16,6 +16,12 @@ enum order {
     NEW_JOB, /* never seen, or Slurm's ids have wrapped */
 };
 
+static bool is_zone_change(const struct snapshot *snapshot, int64_t later_by)
+{
+    return later_by % (15 * MINUTE) == 0 && llabs(later_by) <= 14 * HOUR &&
+           snapshot_unix_submit_time(snapshot) != UNKNOWN;
+}
+
 static enum order compare_run(const struct job *job, const struct snapshot *snapshot)
 {
     int64_t restarts = snapshot->restarts == UNKNOWN ? 0 : snapshot->restarts - job->run_restarts;
@@ -28,7 +34,7 @@ static enum order compare_run(const struct job *job, const struct snapshot *snap
         return later_by < -CLOCK_CHANGE_SECONDS ? EARLIER_RUN : REQUEUED_RUN;
     if (restarts < 0)
         return later_by > CLOCK_CHANGE_SECONDS ? NEW_JOB : EARLIER_RUN;
-    if (later_by == 0)
+    if (later_by == 0 || is_zone_change(snapshot, later_by))
         return SAME_RUN;
     return later_by > 0 ? NEW_JOB : EARLIER_RUN;
 }

@@ -14,12 +14,18 @@ const struct fields event_fields = {"event", fields, ARRAY_SIZE(fields)};
 
 /* Ids are stored for ever and compared between hosts, so the text that is hashed for them, here
  * and below, must never change. */
+struct hash128 event_id_of_job(enum event_kind kind, const char *cluster,
+                               const struct snapshot *snapshot, int64_t submit_time)
+{
+    return hash128_printf("%s\n%s\n%s\n%" PRId64 "\n%" PRId64, event_kinds[kind].name, cluster,
+                          snapshot->job_id, MAX(snapshot->restarts, 0), submit_time);
+}
+
 struct event event_of_job(enum event_kind kind, const char *cluster,
                           const struct snapshot *snapshot, const struct job *job)
 {
     struct event event = {
-        .id = hash128_printf("%s\n%s\n%s\n%" PRId64 "\n%" PRId64, event_kinds[kind].name, cluster,
-                             snapshot->job_id, MAX(snapshot->restarts, 0), snapshot->submit_time),
+        .id = event_id_of_job(kind, cluster, snapshot, snapshot->submit_time),
         .kind = kind,
         .observed_at = job->seen_at,
         .cluster = cluster,

@@ -29,6 +29,10 @@ struct event {
 /* The members before `snapshot`, less `kind` and `text`. */
 extern const struct fields event_fields;
 
+/* The id of an event about the snapshot's run, were it submitted at `submit_time`. */
+struct hash128 event_id_of_job(enum event_kind kind, const char *cluster,
+                               const struct snapshot *snapshot, int64_t submit_time);
+
 /* An event about a job, as `snapshot` and `job` show it. */
 struct event event_of_job(enum event_kind kind, const char *cluster,
                           const struct snapshot *snapshot, const struct job *job);

@@ -13,6 +13,7 @@ enum {
 struct expansion {
     host_f *visit;
     void *context;
+    bool as_globs;
     size_t steps_left;
     bool stopped;
 };
@@ -46,9 +47,56 @@ static void bracket_rewind(struct bracket *bracket)
     bracket_next_range(bracket);
 }
 
-static bool bracket_advance(struct bracket *bracket)
+/* The numbers from the current one on that one glob can stand for: `digits` values of one digit,
+ * each followed by any `free_digits` more. */
+struct block {
+    int digits;
+    int free_digits;
+    int64_t size;
+};
+
+static struct block bracket_block(const struct bracket *bracket, bool as_globs)
 {
-    return bracket->number++ < bracket->last || bracket_next_range(bracket);
+    int64_t left = bracket->last - bracket->number + 1;
+    int64_t unit = 1;
+    int free_digits = 0;
+
+    if (!as_globs || left < 2)
+        return (struct block){1, 0, 1};
+    /* Without padding, 0 is shorter than the numbers from 10 on. */
+    while (bracket->number % (unit * 10) == 0 && unit <= left / 10 &&
+           (bracket->number > 0 || free_digits + 1 < bracket->width)) {
+        unit *= 10;
+        free_digits++;
+    }
+
+    int64_t digits = MIN(left / unit, 10 - bracket->number / unit % 10);
+
+    return (struct block){(int)digits, free_digits, digits * unit};
+}
+
+static void bracket_write(const struct bracket *bracket, bool as_globs, struct buffer *out)
+{
+    struct block block = bracket_block(bracket, as_globs);
+
+    buffer_printf(out, "%0*" PRId64, bracket->width, bracket->number);
+    if (block.size == 1)
+        return;
+
+    size_t place = out->length - (size_t)block.free_digits - 1;
+    char first = out->data[place];
+
+    buffer_resize(out, place + (block.digits == 1));
+    if (block.digits > 1)
+        buffer_printf(out, "[%c-%c]", first, first + block.digits - 1);
+    for (int i = 0; i < block.free_digits; i++)
+        buffer_add(out, "[0-9]");
+}
+
+static bool bracket_advance(struct bracket *bracket, bool as_globs)
+{
+    bracket->number += bracket_block(bracket, as_globs).size;
+    return bracket->number <= bracket->last || bracket_next_range(bracket);
 }
 
 static size_t find_brackets(const char *name, struct bracket *brackets)
@@ -81,7 +129,7 @@ static void expand_name(struct expansion *expansion, const char *name)
         buffer_resize(&host, 0);
         for (size_t i = 0; i < count; i++) {
             buffer_append(&host, text, (size_t)(brackets[i].open - text));
-            buffer_printf(&host, "%0*" PRId64, brackets[i].width, brackets[i].number);
+            bracket_write(&brackets[i], expansion->as_globs, &host);
             text = brackets[i].close + 1;
         }
         buffer_add(&host, text);
@@ -89,15 +137,15 @@ static void expand_name(struct expansion *expansion, const char *name)
             break;
         expansion->steps_left--;
         expansion->stopped = expansion->visit(expansion->context, buffer_text(&host));
-        for (wheel = count; wheel > 0 && !bracket_advance(&brackets[wheel - 1]); wheel--)
+        for (wheel = count;
+             wheel > 0 && !bracket_advance(&brackets[wheel - 1], expansion->as_globs); wheel--)
             bracket_rewind(&brackets[wheel - 1]);
     }
     buffer_free(&host);
 }
 
-bool hostlist_each(const char *list, host_f *visit, void *context)
+static bool expand(const char *list, struct expansion expansion)
 {
-    struct expansion expansion = {visit, context, HOSTLIST_MAX_HOSTS, false};
     struct strings names = {0};
 
     if (list)
@@ -106,4 +154,32 @@ bool hostlist_each(const char *list, host_f *visit, void *context)
         expand_name(&expansion, names.items[i]);
     strings_free(&names);
     return expansion.stopped;
+}
+
+bool hostlist_each(const char *list, host_f *visit, void *context)
+{
+    return expand(list, (struct expansion){visit, context, .steps_left = HOSTLIST_MAX_HOSTS});
+}
+
+void hostlist_each_glob(const char *list, host_f *visit, void *context)
+{
+    expand(list, (struct expansion){visit, context, true, .steps_left = HOSTLIST_MAX_HOSTS});
+}
+
+int64_t hostlist_count(const char *name)
+{
+    struct bracket brackets[MAX_BRACKETS];
+    size_t count = find_brackets(name, brackets);
+    int64_t hosts = 1;
+
+    for (struct bracket *bracket = brackets; bracket < brackets + count; bracket++) {
+        int64_t numbers = 0;
+
+        do
+            numbers =
+                MIN(numbers + MAX(bracket->last - bracket->number, 0) + 1, HOSTLIST_MAX_HOSTS);
+        while (bracket_next_range(bracket));
+        hosts = MIN(hosts * numbers, HOSTLIST_MAX_HOSTS);
+    }
+    return hosts;
 }

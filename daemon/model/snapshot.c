@@ -72,3 +72,9 @@ int64_t snapshot_wait_seconds(const struct snapshot *snapshot)
         return UNKNOWN;
     return until - snapshot->submit_time;
 }
+
+int64_t snapshot_unix_submit_time(const struct snapshot *snapshot)
+{
+    return snapshot->submit_time == UNKNOWN ? UNKNOWN
+                                            : span_number(span_of(snapshot->submitted_at));
+}

@@ -48,3 +48,7 @@ bool snapshot_has_run(const struct snapshot *snapshot);
 
 /* Seconds from submission to the start, or to an end that came first. */
 int64_t snapshot_wait_seconds(const struct snapshot *snapshot);
+
+/* The submit time if Slurm wrote it as Unix time, or else UNKNOWN. `submit_time` is then in the
+ * zone of the capture, so it moves when summer time starts or ends. */
+int64_t snapshot_unix_submit_time(const struct snapshot *snapshot);

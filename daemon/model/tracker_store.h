@@ -16,6 +16,7 @@ struct tally {
 struct tracker_store {
     /* Notes an event's id for ever. Returns false if it was noted before. */
     bool (*claim)(void *context, const struct hash128 *id);
+    bool (*is_claimed)(void *context, const struct hash128 *id);
     /* An unknown key gives a tally with no numbers. */
     void (*load)(void *context, const struct hash128 *key, struct tally *tally);
     void (*save)(void *context, const struct hash128 *key, const struct tally *tally);

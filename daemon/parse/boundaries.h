@@ -35,3 +35,6 @@ const char *boundary_find_std_err(struct span text, bool one_line);
 
 /* Where free text that starts `line` ends in a one-line record: at the next key, or line.end. */
 const char *boundary_end_of_text(struct span line);
+
+/* The start of a file, up to where the text of a job's owner can first appear. */
+struct span boundary_before_owner_text(struct span head);

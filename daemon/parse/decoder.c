@@ -2,6 +2,7 @@
  * nothing is left over from a piece, the next one's place is noted in both the bytes and the text.
  */
 #include "parse/decoder.h"
+#include "parse/boundaries.h"
 
 struct restart_point {
     int64_t in_bytes;
@@ -13,11 +14,13 @@ void decoder_detect(struct decoder *decoder, struct span head, struct buffer *te
     decoder->encoding = encoding_detect(head);
     encoding_decode(decoder->encoding, head, text);
     head = buffer_span(text);
-    /* Text copied from a web page can have these between its words, and not only as indents. */
-    decoder->encoding.no_break_spaces = span_find(head, "JOB\u00A0DETAILS") ||
-                                        span_find(head, "\u00A0JobName=") ||
-                                        span_find(head, ")\u00A0GroupId=");
     decoder->is_html = html_detect(head);
+    decoder->html.in_records = decoder->start.offset > 0;
+    head = boundary_before_owner_text(head);
+    /* Text copied from a web page can have these between its words, and not only as indents. */
+    decoder->encoding.no_break_spaces =
+        span_find(head, "JOB\u00A0DETAILS") || span_find(head, "\u00A0JobName=") ||
+        span_find(head, "\u00A0Name=") || span_find(head, ")\u00A0GroupId=");
 }
 
 bool decoder_is_needed(const struct decoder *decoder)

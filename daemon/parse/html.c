@@ -3,6 +3,8 @@
 #include "parse/html.h"
 
 #include "common/text.h"
+#include "parse/boundaries.h"
+#include "parse/header.h"
 #include "parse/lines.h"
 
 enum {
@@ -25,30 +27,37 @@ static struct span tag_name(struct span text)
     return name;
 }
 
-/* A fragment may open with a record. No text of the owner's lies between these two keys. */
+/* A fragment may open with a record. No text of the owner's lies between Slurm's two keys. An owner
+ * can add more such pairs, so every one must have a break. */
 static bool has_break_after_user(struct span head)
 {
-    struct span between = {span_find(head, "GroupId="), head.end};
+    bool found = false;
 
-    between.end = span_find(between, "Priority=");
-    return between.end && !span_find(between, "UserId=") &&
-           (span_find(between, "<br") || span_find(between, "<BR"));
+    while ((head.start = span_find(head, "GroupId="))) {
+        head.start++;
+
+        struct span between = {head.start, span_find(head, "Priority=")};
+
+        if (!between.end || span_find(between, "UserId="))
+            continue;
+        if (!span_find(between, "<br") && !span_find(between, "<BR"))
+            return false;
+        found = true;
+    }
+    return found;
 }
 
 bool html_detect(struct span head)
 {
-    static const char *const record_marks[] = {"JobId=", "GroupId="};
 
     /* One stretch of noise in ten holds something like "<p". */
     if (span_find_byte(head, '\0'))
         return false;
-    if (has_break_after_user(head) || span_find(head, "&nbsp;JobName="))
+    if (has_break_after_user(head))
         return true;
-    for (size_t i = 0; i < ARRAY_SIZE(record_marks); i++) {
-        const char *record = span_find(head, record_marks[i]);
-
-        head.end = record ? record : head.end;
-    }
+    head = boundary_before_owner_text(head);
+    if (span_find(head, "&nbsp;JobName="))
+        return true;
     for (; (head.start = span_find_byte(head, '<')); head.start++) {
         struct span name = tag_name(head);
 
@@ -73,9 +82,14 @@ static size_t take_hidden(struct html *html, struct span text)
     return length;
 }
 
+/* A link may hold "JobId=", but no tag runs on into another record. */
 static bool holds_record_line(struct span text)
 {
-    return span_find(text, "GroupId=") || span_find(text, "WorkDir=") || span_find(text, "StdIn=");
+    struct span later_lines = {span_find_byte(text, '\n'), text.end};
+
+    return span_find(text, "GroupId=") || span_find(text, "WorkDir=") ||
+           span_find(text, "StdIn=") || span_find(later_lines, "JobId=") ||
+           span_find(later_lines, HEADER_MARK);
 }
 
 static size_t take_tag(struct html *html, struct span text, struct buffer *out)
@@ -85,7 +99,7 @@ static size_t take_tag(struct html *html, struct span text, struct buffer *out)
         const char *end;
     } hidden[] = {{"script", "</script>"}, {"style", "</style>"}, {"title", "</title>"}};
 
-    if (span_starts(text, "<!--")) {
+    if (!html->in_records && span_starts(text, "<!--")) {
         html->hidden_until = "-->";
         return strlen("<!--");
     }
@@ -109,7 +123,7 @@ static size_t take_tag(struct html *html, struct span text, struct buffer *out)
 
     struct span name = tag_name(text);
     for (size_t i = 0; i < ARRAY_SIZE(hidden); i++)
-        if (text.start[1] != '/' && span_in_list(name, hidden[i].name))
+        if (!html->in_records && text.start[1] != '/' && span_in_list(name, hidden[i].name))
             html->hidden_until = hidden[i].end;
     if (span_in_list(name, LINE_TAGS) && (!html->after_break || span_in_list(name, "br"))) {
         buffer_add(out, "\n");
@@ -167,6 +181,18 @@ static size_t take_entity(struct span text, struct buffer *out)
     return character ? span_length(name) + 2 : 1;
 }
 
+/* JobId, UserId and GroupId all end so. */
+static void note_records(struct html *html, char byte)
+{
+    static const char mark[] = "Id=";
+
+    html->mark_length = byte == mark[html->mark_length] ? html->mark_length + 1 : byte == mark[0];
+    if (html->mark_length == strlen(mark)) {
+        html->in_records = true;
+        html->mark_length = 0;
+    }
+}
+
 size_t html_strip(struct html *html, struct span input, struct buffer *out)
 {
     struct span text = input;
@@ -186,6 +212,7 @@ size_t html_strip(struct html *html, struct span input, struct buffer *out)
             if (!html->after_break || (byte != '\r' && byte != '\n'))
                 buffer_append(out, &byte, 1);
             html->after_break = html->after_break && byte == '\r';
+            note_records(html, byte);
             used = 1;
         }
     }

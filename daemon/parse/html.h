@@ -8,6 +8,9 @@
 struct html {
     const char *hidden_until; /* the end of the comment, script or style that we are in */
     bool after_break;         /* a tag has just ended the line */
+    /* A page may not escape its jobs' text, so from the first record on no tag hides anything. */
+    bool in_records;
+    size_t mark_length; /* see note_records */
 };
 
 /* True if a file that starts with `head` is markup. A job named "<pre>" does not make it so. */

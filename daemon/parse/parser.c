@@ -17,7 +17,7 @@ struct feed {
 void parser_begin(struct parser *parser, struct parser_sink sink, struct position start)
 {
     parser->next = start;
-    parser->last_header = (struct position){UNKNOWN, UNKNOWN};
+    parser->last_header = parser->last_record = (struct position){UNKNOWN, UNKNOWN};
     parser->found_anything = false;
     parser->waiting = false;
     parser->sink = sink;
@@ -194,6 +194,8 @@ static bool take_record(struct feed *feed)
         parser->waiting = feed->ending == ENDING_FOR_NOW;
         return false;
     }
+
+    parser->last_record = parser->next;
 
     bool used = use_record(parser, &record, before_header || record.followed);
     if (used && before_header && record.end == feed->next_header)

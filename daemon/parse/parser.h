@@ -35,6 +35,7 @@ struct position {
 struct parser {
     struct position next;        /* of the first byte that is not yet consumed */
     struct position last_header; /* offset UNKNOWN until there is one */
+    struct position last_record; /* likewise */
     bool found_anything;         /* a header or a record */
     bool waiting;                /* the text ended in a record that is not ready */
 

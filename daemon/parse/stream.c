@@ -6,6 +6,8 @@
 enum {
 
     LONG_RECORD_BYTES = 32 * 1024,
+    /* With no headers, a shorter file is read whole: it may be one listing, rewritten each time. */
+    HEADERLESS_TAIL_BYTES = 128 * 1024,
     KEPT_CAPACITY = 512 * 1024, /* a larger buffer is given back between files */
 };
 
@@ -111,7 +113,10 @@ void stream_push(struct stream *stream, size_t length, enum ending ending)
     parser_feed(parser, text, ending);
     stream->unparsed = span_length(text) - (size_t)(parser->next.offset - before.offset);
     move_window(stream, parser->last_header);
-    /* A huge listing, or noise: there is no header near enough to go back to. */
+    /* With no header near enough to go back to, a record will do; in noise, anywhere. */
+    if (parser->last_record.offset - stream->window_start.offset >
+        (parser->last_header.offset == UNKNOWN ? HEADERLESS_TAIL_BYTES : MAX_RECORD_BYTES))
+        move_window(stream, parser->last_record);
     if (before.offset - stream->window_start.offset > MAX_RECORD_BYTES)
         move_window(stream, before);
     decoder_forget_before(&stream->decoder, stream->window_start);

@@ -1,11 +1,9 @@
-/* A job can have several hosts or partitions. A glob matches if it matches any of them, whether it
+/* A job can have several partitions. A glob matches if it matches any of them, whether it
  * includes or excludes. An unknown value is simply one that is never offered. */
 #include "route/filter.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
-
-#include "model/hostlist.h"
 
 struct glob_match {
     const struct strings *globs;
@@ -14,10 +12,8 @@ struct glob_match {
     bool excluded;
 };
 
-/* Returns true once no further value can change the result. */
-static bool offer(void *context, const char *value)
+static void offer(struct glob_match *match, const char *value)
 {
-    struct glob_match *match = context;
 
     for (size_t i = 0; value && *value && i < match->globs->count; i++) {
         const char *glob = match->globs->items[i];
@@ -27,7 +23,6 @@ static bool offer(void *context, const char *value)
         else if (!match->included)
             match->included = fnmatch(glob, value, match->flags) == 0;
     }
-    return match->excluded;
 }
 
 static bool passes(const struct glob_match *match)
@@ -61,17 +56,12 @@ static bool partitions_pass(const struct strings *globs, const char *list)
     return passes(&match);
 }
 
-static bool nodes_pass(const struct strings *globs, const struct event *event)
+static bool nodes_pass(const struct node_filter *filter, const struct event *event)
 {
-    struct glob_match match = {.globs = globs};
+    const char *lists[] = {event_kinds[event->kind].about == ABOUT_NODE ? event->subject : NULL,
+                           event->snapshot.failed_node, event->snapshot.nodes};
 
-    if (globs->count == 0)
-        return true;
-    if (event_kinds[event->kind].about == ABOUT_NODE)
-        offer(&match, event->subject);
-    hostlist_each(event->snapshot.nodes, offer, &match);
-    hostlist_each(event->snapshot.failed_node, offer, &match);
-    return passes(&match);
+    return node_filter_passes(filter, lists, ARRAY_SIZE(lists));
 }
 
 static bool exit_code_passes(const struct strings *globs, int64_t code)
@@ -101,7 +91,7 @@ const char *filter_excluding_key(const struct filter *filter, const struct event
         return "qos";
     if (!value_passes(&filter->name, job->name, 0))
         return "name";
-    if (!nodes_pass(&filter->node, event))
+    if (!nodes_pass(&filter->node_filter, event))
         return "node";
     if (!value_passes(&filter->from, event->job.previous_state, FNM_CASEFOLD))
         return "from";

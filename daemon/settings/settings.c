@@ -96,6 +96,10 @@ void settings_destroy(struct settings *settings)
 {
     if (!settings)
         return;
+    for (size_t i = 0; i < settings->route_count; i++)
+        node_filter_free(&settings->routes[i].filter.node_filter);
+    for (size_t i = 0; i < settings->mute_count; i++)
+        node_filter_free(&settings->mutes[i].filter.node_filter);
     FREE_SECTIONS(SECTION_WATCH, settings->watches, settings->watch_count);
     FREE_SECTIONS(SECTION_DESTINATION, settings->destinations, settings->destination_count);
     FREE_SECTIONS(SECTION_ROUTE, settings->routes, settings->route_count);

@@ -4,9 +4,11 @@
 
 #include "common/string_list.h"
 #include "model/event_kind.h"
+#include "model/node_filter.h"
 #include "model/thresholds.h"
 
 #define BACKFILL_ALL INT64_MAX
+#define STALE_AFTER_AUTO UNKNOWN
 
 struct watch_settings {
     char *name;
@@ -17,7 +19,7 @@ struct watch_settings {
     int64_t poll_interval_ms; /* 0: chosen by the filesystem */
     int64_t settle_ms;
     int64_t backfill_ms;    /* 0 for "none" */
-    int64_t stale_after_ms; /* 0: off */
+    int64_t stale_after_ms; /* 0: off; or STALE_AFTER_AUTO */
 };
 
 /* How the events for a destination make messages. */
@@ -81,6 +83,7 @@ struct filter {
     struct strings qos;
     struct strings name;
     struct strings node;
+    struct node_filter node_filter; /* made of `node` */
     struct strings from;
     struct strings exit_code;
     int64_t min_runtime_ms;

@@ -19,7 +19,8 @@ static const struct setting_word periods[] = {{"no", REPORT_NEVER},      {"daily
                                               {"weekly", REPORT_WEEKLY}, {"false", REPORT_NEVER},
                                               {"off", REPORT_NEVER},     {0}};
 static const struct setting_word automatic[] = {{"auto", 0}, {0}};
-static const struct setting_word off[] = {{"off", 0}, {"no", 0}, {"false", 0}, {"never", 0}, {0}};
+static const struct setting_word auto_off[] = {
+    {"auto", STALE_AFTER_AUTO}, {"off", 0}, {"no", 0}, {"false", 0}, {"never", 0}, {0}};
 static const struct setting_word all_none[] = {{"all", BACKFILL_ALL}, {"none", 0}, {0}};
 static const struct setting_word forever[] = {{"forever", UNKNOWN}, {0}};
 
@@ -67,7 +68,7 @@ const struct setting settings_table[] = {
     {WATCH("poll_interval", DURATION, "auto", poll_interval_ms), .words = automatic, .least = 1},
     {WATCH("settle", DURATION, "2s", settle_ms)},
     {WATCH("backfill", DURATION, "1h", backfill_ms), .words = all_none},
-    {WATCH("stale_after", DURATION, "off", stale_after_ms), .words = off},
+    {WATCH("stale_after", DURATION, "auto", stale_after_ms), .words = auto_off},
 
     {DESTINATION("type", TYPE_NAME, NULL, type), .required = true},
     {DESTINATION("url", URL, NULL, url), .by_type = true},

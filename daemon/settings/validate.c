@@ -322,6 +322,11 @@ static void link_sections(const struct builder *builder)
     }
 }
 
+static void prepare_filter(struct filter *filter)
+{
+    filter->node_filter = node_filter_create(&filter->node);
+}
+
 void settings_validate(struct settings *settings, const struct ini_file *files, size_t file_count,
                        enum settings_scope scope, type_list types, struct problems *problems)
 {
@@ -342,6 +347,10 @@ void settings_validate(struct settings *settings, const struct ini_file *files, 
     settings_add_default_destination(settings, types);
     link_sections(&builder);
     settings_add_default_route(settings);
+    for (size_t i = 0; i < settings->route_count; i++)
+        prepare_filter(&settings->routes[i].filter);
+    for (size_t i = 0; i < settings->mute_count; i++)
+        prepare_filter(&settings->mutes[i].filter);
     if (scope == SETTINGS_FULL && settings->watch_count == 0)
         problem_error(((struct place){problems, files[0].name, 0, 1}),
                       "there is nothing to watch; add a [watch main] section with a directory");

@@ -157,14 +157,6 @@ static void store_events(const struct setting_value *value, int64_t *member)
     strings_free(&words);
 }
 
-static bool add_host_cb(void *context, const char *host)
-{
-    struct strings *hosts = context;
-
-    strings_add(hosts, host);
-    return hosts->count > MAX_HOSTS;
-}
-
 /* The model reads Slurm's own lists and trusts them. These were typed. */
 static bool host_ranges_are_sound(struct span text)
 {
@@ -189,11 +181,12 @@ static void store_list(const struct setting_value *value, struct strings *member
 {
     enum setting_type type = value->setting->type;
     struct strings items = split_list(value);
+    int64_t count = 0;
 
     strings_free(member);
     if (type == SETTING_HOSTS && !host_ranges_are_sound(span_of(value->text)))
         refuse(value, "globs and host lists such as gpu[01-04,07], with each range upwards");
-    for (size_t i = 0; i < items.count && member->count <= MAX_HOSTS; i++) {
+    for (size_t i = 0; i < items.count; i++) {
         char *item = items.items[i];
 
         if (type != SETTING_LIST && item[0] == '!') {
@@ -203,16 +196,14 @@ static void store_list(const struct setting_value *value, struct strings *member
                 refuse(value, "a glob after each !");
             memmove(item + 1, glob, strlen(glob) + 1);
         }
-        size_t before = member->count;
-
-        if (type == SETTING_HOSTS)
-            hostlist_each(item, add_host_cb, member);
-        if (member->count == before)
-            strings_add(member, item);
+        count += type == SETTING_HOSTS ? hostlist_count(item) : 1;
+        strings_add(member, item);
     }
-    if (member->count > MAX_HOSTS)
+    if (count > MAX_HOSTS) {
         problem_error(value->place, "%s has over %d items; use a glob", value->setting->name,
                       MAX_HOSTS);
+        strings_free(member);
+    }
     strings_free(&items);
 }
 

@@ -15,6 +15,12 @@ static bool claim(void *store, const struct hash128 *id)
     return event_ids_claim(store, id);
 }
 
+static bool is_claimed(void *store, const struct hash128 *id)
+{
+    return sql_one_number(store, "SELECT 1 FROM event_ids WHERE id = ?",
+                          ARGS(BYTES(id, sizeof(*id)))) == 1;
+}
+
 static void load_tally(void *store, const struct hash128 *key, struct tally *tally)
 {
     sqlite3_stmt *rows = sql_query(store, "SELECT numbers FROM tallies WHERE key = ?",
@@ -46,5 +52,5 @@ static void save_tally(void *store, const struct hash128 *key, const struct tall
 
 struct tracker_store event_ids_tracker_store(struct store *store)
 {
-    return (struct tracker_store){claim, load_tally, save_tally, store};
+    return (struct tracker_store){claim, is_claimed, load_tally, save_tally, store};
 }

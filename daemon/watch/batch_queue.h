@@ -4,6 +4,7 @@
 
 #include "common/thread.h"
 #include "watch/batch.h"
+#include "watch/heartbeats.h"
 
 struct batch_queue;
 
@@ -19,6 +20,7 @@ struct reader_status {
     int64_t stuck_ms;         /* how long the thread has been inside one filesystem call */
     bool root_unreadable;     /* and not only something in it */
     char problem[256]; /* why the directory, or something in it, cannot be read; else empty */
+    struct collector_status collector;
 };
 
 enum urgency {

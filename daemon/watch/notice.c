@@ -36,6 +36,8 @@ static void change_cb(void *context, uint32_t mask, const char *path, const char
     } else if (name[0] && !(mask & IN_ISDIR)) {
         if (walk_wants(&state->settings.patterns, name))
             notice_file(state, mask, path);
+        else if (strcmp(name, HEARTBEAT_NAME) == 0)
+            heartbeats_add(&state->heartbeats, path);
     } else if (is_root && (mask & (IN_MOVE_SELF | IN_IGNORED))) {
         reader_state_recheck_root(state);
     } else if (mask & (IN_ATTRIB | IN_DELETE)) {

@@ -86,6 +86,8 @@ void read_queue_free(struct read_queue *queue)
 
 static int compare_age(const struct pending_read *first, const struct pending_read *second)
 {
+    if (first->is_history != second->is_history)
+        return first->is_history ? 1 : -1;
     if (first->rank != second->rank)
         return first->rank < second->rank ? -1 : 1;
     return strcmp(first->file->path, second->file->path);

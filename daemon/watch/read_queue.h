@@ -31,6 +31,7 @@ struct pending_read {
     const char *rejection;  /* why it seems to be no capture, until that is certain */
     uint8_t retries;        /* reads in a row that came to nothing */
 
+    bool is_history;    /* when a scan found it */
     bool written;       /* inotify saw a write since the last read */
     bool closed;        /* the writer has closed it since its last write */
     bool removed;       /* inotify saw it go */
@@ -60,7 +61,7 @@ void read_queue_free(struct read_queue *queue);
 void read_queue_set_first_scan(struct read_queue *queue, struct pending_read *pending,
                                bool in_first_scan);
 
-/* Puts the files that were found ahead of the backlog, oldest first. */
+/* Puts the files that were found ahead of the backlog: oldest first, but history last. */
 void read_queue_admit_found(struct read_queue *queue);
 /* Makes the files whose wait is over fresh. */
 void read_queue_end_waits(struct read_queue *queue, int64_t now);

@@ -112,6 +112,7 @@ static void *thread_main(void *context)
     while (batch_queue_note_alive(state->batches)) {
         bool scanned = scan_if_due(state, read_fresh_files);
 
+        reader_state_check_heartbeats(state);
         read_next(state, scanned);
         if (wait_for_work(state, reader->stop_fd))
             notice_changes(state);

@@ -34,6 +34,7 @@ void reader_state_free(struct reader_state *state)
 {
     reader_state_close_root(state);
     inotify_reset(&state->changes);
+    heartbeats_free(&state->heartbeats);
     read_queue_free(&state->queue);
     file_table_free(&state->files);
     stream_destroy(state->stream);
@@ -143,6 +144,13 @@ void reader_state_check_root(struct reader_state *state)
     if (state->local || state->root_error)
         interval = MIN(interval, ROOT_CHECK_MS);
     state->root_check_at = clock_monotonic_ms() + interval;
+    state->heartbeats.check_due = true;
+}
+
+void reader_state_check_heartbeats(struct reader_state *state)
+{
+    if (state->heartbeats.check_due && state->root_known)
+        heartbeats_check(&state->heartbeats, state->settings.directory, state->local);
 }
 
 struct file *reader_state_see_file(struct reader_state *state, const char *path)
@@ -193,6 +201,7 @@ void reader_state_publish(struct reader_state *state)
         .unreadable_files = state->files.unreadable + (int64_t)directories->count,
         .newest_modified = state->newest_modified,
         .root_unreadable = state->root_error != 0,
+        .collector = state->heartbeats.status,
     };
 
     /* When thousands become readable together, one search at the end is enough. */

@@ -23,6 +23,7 @@ struct reader_state {
     struct file_table files;
     struct read_queue queue;
     struct inotify changes;
+    struct heartbeats heartbeats;
     struct stream *stream;
     struct buffer append_path; /* kept, to spare an allocation for each append */
     int64_t newest_modified;   /* Unix seconds */
@@ -69,6 +70,9 @@ int reader_state_open_root(struct reader_state *state);
 void reader_state_close_root(struct reader_state *state);
 /* Notices a root that is gone, unreadable, replaced or back, and plans the next check. */
 void reader_state_check_root(struct reader_state *state);
+/* Reads the heartbeats if the root was checked or one was found since the last time. Call after
+ * the scan that a new root asks for, or a heartbeat that is yet to be found would seem gone. */
+void reader_state_check_heartbeats(struct reader_state *state);
 /* Makes the next check come at once, and start afresh with whatever it finds. */
 void reader_state_recheck_root(struct reader_state *state);
 /* Changes may have been missed: asks for a thorough scan at once. */

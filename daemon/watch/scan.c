@@ -42,6 +42,7 @@ static bool directory_cb(void *context, int fd, const char *path)
     }
     if (scan->local && !files_are_local(fd))
         state->local = scan->local = false;
+    heartbeats_seek(&state->heartbeats, fd, path);
     return batch_queue_note_alive(state->batches);
 }
 
@@ -86,6 +87,7 @@ static void examine(struct scan *scan, struct file *file, const struct walk_file
         struct pending_read *pending = read_queue_add(&state->queue, file, PART_FOUND);
 
         pending->rank = facts.modified_ms;
+        pending->is_history = reader_state_is_history(state, facts.modified_ms);
         pending->seen_stamp = facts.stamp;
         pending->quiet_since = UNKNOWN;
     }
@@ -138,18 +140,32 @@ static bool scan_below(struct scan *scan, const char *start)
     return ended;
 }
 
-static void forget_unseen(struct reader_state *state)
+/* `directories` holds paths below the root. */
+static bool is_below_any(const char *path, const struct map *directories)
 {
+    for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/'))
+        if (map_find(directories, (struct span){path, slash}))
+            return true;
+    return map_find(directories, span_of(path)) != NULL;
+}
+
+/* A file behind an error may well be there still. */
+static void forget_unseen(struct reader_state *state, const struct strings *unreadable)
+{
+    struct map directories = {0};
     struct file *file;
     struct file *next;
 
+    for (size_t i = 0; i < unreadable->count; i++)
+        map_get(&directories, span_of(unreadable->items[i]), 0);
     state->newest_modified = UNKNOWN;
     HASH_ITER (hh, state->files.table, file, next) {
-        if (file->scan == state->scan)
+        if (file->scan == state->scan || is_below_any(file->path, &directories))
             reader_state_note_age(state, file);
         else
             reader_state_forget_file(state, file);
     }
+    map_free(&directories);
 }
 
 static void conclude(const struct scan *scan)
@@ -159,11 +175,12 @@ static void conclude(const struct scan *scan)
     state->local = scan->local;
     state->inotify = scan->inotify;
     state->polling_logged = !scan->inotify;
-    /* A file may have been missed: behind an error, or in a change that asks for a new scan. */
-    if (scan->unreadable.count > 0 || state->thorough || !state->root_known)
+    /* A file may have been missed, in a change that asks for a new scan. */
+    if (state->thorough || !state->root_known)
         return;
-    forget_unseen(state);
-    state->first_scan = scan->files > 0 ? FIRST_SCAN_LISTED : FIRST_SCAN_EMPTY;
+    forget_unseen(state, &scan->unreadable);
+    if (scan->unreadable.count == 0)
+        state->first_scan = scan->files > 0 ? FIRST_SCAN_LISTED : FIRST_SCAN_EMPTY;
 }
 
 static void scan_all(struct reader_state *state, yield_f *yield_cb)

@@ -5,67 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "support/fake_slurm.h"
 #include "support/herald.h"
 
-#define SUBMITTED "2026-01-02T03:04:05"
-#define ONCE(...) herald_command(stand_ins(), ARGS("capture", "out", "--once", __VA_ARGS__))
-
-static void write_program(const char *name, const char *script)
-{
-    const char *path = sandbox_format("bin/%s", name);
-
-    sandbox_write(path, sandbox_format("#!/bin/sh\necho \"%s $*\" >>calls\n%s\n", name, script));
-    ck_assert_int_eq(chmod(path, 0755), 0);
-}
-
-static const struct process_options *stand_ins(void)
-{
-    static const char *env[] = {NULL, "SQUEUE_STATES=PD", "SLURM_TIME_FORMAT=relative",
-                                "SLURM_CONF=/the/slurm.conf", NULL};
-    static const struct process_options options = {.env = env};
-
-    env[0] = sandbox_format("PATH=%s:/usr/bin:/bin", sandbox_absolute("bin"));
-    return &options;
-}
-
-/* squeue gives `before` and `after` in turn. scontrol gives the file job.ID for a single job. */
-static void stage(const char *before, const char *listing, const char *after)
-{
-    sandbox_write("before", before);
-    sandbox_write("listing", listing);
-    sandbox_write("after", after ? after : before);
-    sandbox_write("calls", "");
-    write_program("squeue",
-                  "env >environment\n"
-                  "[ ! -e down ] || { echo Unable to contact >&2; exit 1; }\n"
-                  "if rm asked 2>/dev/null; then cat after; else cat before; : >asked; fi");
-    write_program("scontrol", "[ -n \"$5\" ] || exec cat listing\n"
-                              "cat job.$5 2>/dev/null || { echo Invalid job id >&2; exit 1; }");
-    write_program("sstat", "printf '1.batch|2097152\\n1.0|5242880\\n1.extern|\\n'");
-}
-
-static const char *line(int id, const char *state, int restarts)
-{
-    return sandbox_format("%d|1001|%s|%d|" SUBMITTED "|768|" SUBMITTED "|" SUBMITTED
-                          "|0:05|10:00|%d|N/A|main|node1|alice|\n",
-                          id, state, restarts, id);
-}
-
-/* `state` may go on with a Reason. Priority and the forecast differ with each call. */
-static const char *record(int id, const char *state, int restarts, const char *comment)
-{
-    static int calls;
-
-    calls++;
-    return sandbox_format(
-        "JobId=%d JobName=job%d\n   UserId=alice(1001) GroupId=alice(1001)\n   Priority=%d\n"
-        "   JobState=%s\n   Requeue=1 Restarts=%d BatchFlag=1 ExitCode=3:0\n"
-        "   RunTime=00:00:05 TimeLimit=00:10:00\n   SubmitTime=" SUBMITTED "\n"
-        "   StartTime=2026-01-02T04:00:%02d EndTime=Unknown\n   NodeList=node1\n   NumNodes=1\n"
-        "   Command=/job.sh\n   WorkDir=/\n   Comment=%s\n"
-        "   StdErr=/err\n   StdIn=/dev/null\n   StdOut=/out\n\n",
-        id, id, calls, state, restarts, calls % 60, comment);
-}
+#define ONCE(...)                                                                                  \
+    herald_command(fake_slurm_options(), ARGS("capture", "out", "--once", __VA_ARGS__))
 
 static const char *both(const char *first, const char *second)
 {
@@ -81,7 +25,8 @@ static void capture(void)
 
 static void capture_job(const char *state, int restarts)
 {
-    stage(line(1, state, restarts), record(1, state, restarts, ""), NULL);
+    fake_slurm_stage(fake_slurm_line(1, state, restarts), fake_slurm_record(1, state, restarts, ""),
+                     NULL);
     capture();
 }
 
@@ -138,8 +83,9 @@ START_TEST(a_new_collector_writes_only_what_has_changed)
     const char *texts[2];
 
     for (int i = 0; i < 2; i++) {
-        stage(line(1, state, 0),
-              record(1, sandbox_format("%s Reason=%s", state, reasons[i]), 0, ""), NULL);
+        fake_slurm_stage(
+            fake_slurm_line(1, state, 0),
+            fake_slurm_record(1, sandbox_format("%s Reason=%s", state, reasons[i]), 0, ""), NULL);
         capture();
         texts[i] = sandbox_read("out/1.txt");
     }
@@ -165,12 +111,15 @@ static const struct {
     {{NULL, 0}, {NULL, 0}, {"FAILED", 0}, {NULL, 0}, "null"},
 };
 
-#define LINE_AT(moment) ((moment).state ? line(1, (moment).state, (moment).restarts) : "")
-#define RECORD_AT(moment) ((moment).state ? record(1, (moment).state, (moment).restarts, "") : "")
+#define LINE_AT(moment)                                                                            \
+    ((moment).state ? fake_slurm_line(1, (moment).state, (moment).restarts) : "")
+#define RECORD_AT(moment)                                                                          \
+    ((moment).state ? fake_slurm_record(1, (moment).state, (moment).restarts, "") : "")
 
 START_TEST(no_race_loses_an_end)
 {
-    stage(LINE_AT(races[_i].before), RECORD_AT(races[_i].listed), LINE_AT(races[_i].after));
+    fake_slurm_stage(LINE_AT(races[_i].before), RECORD_AT(races[_i].listed),
+                     LINE_AT(races[_i].after));
     if (races[_i].alone.state)
         sandbox_write("job.1", RECORD_AT(races[_i].alone));
     capture();
@@ -178,24 +127,25 @@ START_TEST(no_race_loses_an_end)
     ck_assert_str_eq(herald_list_events(failures()), "1:failed");
     herald_assert_members(herald_find_event(failures(), 1),
                           sandbox_format("{'name': %s, 'user': 'alice', 'exit_code': 3, "
-                                         "'restarts': 0, 'submitted_at': '" SUBMITTED "'}",
+                                         "'restarts': 0, 'submitted_at': '" FAKE_SLURM_SUBMITTED
+                                         "'}",
                                          races[_i].name));
 }
 END_TEST
 
 START_TEST(doubt_cast_on_every_job_costs_few_calls_and_loses_none)
 {
-    const char *queue = line(1000, "PENDING", 0);
+    const char *queue = fake_slurm_line(1000, "PENDING", 0);
     const char *listing = "";
     const char *forged = "\n";
 
     for (int id = 1; id <= 210; id++) {
-        queue = both(queue, line(id, "FAILED", 0));
-        listing = both(listing, record(id, "FAILED", 0, ""));
+        queue = both(queue, fake_slurm_line(id, "FAILED", 0));
+        listing = both(listing, fake_slurm_record(id, "FAILED", 0, ""));
         forged = sandbox_format("%sJobId=%d JobName=forged\n", forged, id);
-        sandbox_write(sandbox_format("job.%d", id), record(id, "FAILED", 0, ""));
+        sandbox_write(sandbox_format("job.%d", id), fake_slurm_record(id, "FAILED", 0, ""));
     }
-    stage(queue, both(record(1000, "PENDING", 0, forged), listing), NULL);
+    fake_slurm_stage(queue, both(fake_slurm_record(1000, "PENDING", 0, forged), listing), NULL);
     capture();
 
     ck_assert_uint_eq(json_array_size(failures()), 210);
@@ -207,9 +157,10 @@ END_TEST
 
 START_TEST(ends_are_written_without_scontrol_or_sstat)
 {
-    stage(both(line(1, "RUNNING", 0), line(2, "FAILED", 0)), "", NULL);
-    write_program("scontrol", "echo out of memory >&2; exit 1");
-    write_program("sstat", "exit 127");
+    fake_slurm_stage(both(fake_slurm_line(1, "RUNNING", 0), fake_slurm_line(2, "FAILED", 0)), "",
+                     NULL);
+    fake_slurm_program("scontrol", "echo out of memory >&2; exit 1");
+    fake_slurm_program("sstat", "exit 127");
 
     struct command_result result = ONCE(NULL);
 
@@ -270,11 +221,12 @@ END_TEST
 
 START_TEST(the_service_rides_out_an_outage_and_a_lost_directory)
 {
-    stage(line(1, "PENDING", 0), record(1, "PENDING", 0, ""), NULL);
+    fake_slurm_stage(fake_slurm_line(1, "PENDING", 0), fake_slurm_record(1, "PENDING", 0, ""),
+                     NULL);
     sandbox_write("down", "");
 
     struct process *collector =
-        process_start(stand_ins(), ARGS("capture", "out", "--interval", "100ms"));
+        process_start(fake_slurm_options(), ARGS("capture", "out", "--interval", "100ms"));
 
     process_await_notification(collector, "READY=1");
     WAIT_UNTIL(test_count(sandbox_read("calls"), "squeue") >= 3);
@@ -292,10 +244,10 @@ END_TEST
 
 START_TEST(a_stop_does_not_wait_for_a_command_that_hangs)
 {
-    stage(line(1, "FAILED", 0), "", NULL);
-    write_program("scontrol", "echo $$ ready >pid; exec sleep 600");
+    fake_slurm_stage(fake_slurm_line(1, "FAILED", 0), "", NULL);
+    fake_slurm_program("scontrol", "echo $$ ready >pid; exec sleep 600");
 
-    struct process *collector = process_start(stand_ins(), ARGS("capture", "out"));
+    struct process *collector = process_start(fake_slurm_options(), ARGS("capture", "out"));
 
     WAIT_UNTIL(sandbox_file_has("pid", "ready"));
     process_stop(collector);
@@ -311,7 +263,7 @@ static const char *const wrong_uses[][2] = {
 
 START_TEST(wrong_usage_makes_nothing)
 {
-    stage("", "", NULL);
+    fake_slurm_stage("", "", NULL);
     ck_assert_int_eq(ONCE(wrong_uses[_i][0], wrong_uses[_i][1]).status, 2);
     ck_assert_int_eq(access("out", F_OK), -1);
 }

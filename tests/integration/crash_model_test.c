@@ -1,4 +1,4 @@
-/* The real daemon against a model: random jobs, writers, outages and kills.
+/* The real daemon against a model: random jobs, writers, outages, reloads and kills.
  *
  * Every failure must arrive, and nothing else may. A post may come again only if its answer was
  * not recorded, and then with the same webhook-id and events.
@@ -14,6 +14,7 @@
 #include "support/herald.h"
 #include "support/http_server.h"
 #include "support/rules.h"
+#include <signal.h>
 
 enum {
     DEFAULT_KILLS = 60,
@@ -27,14 +28,17 @@ enum moment {
     KILL_POSTING,  /* the receiver has the post, and has not answered */
     KILL_ANSWERED, /* within a moment of the answer */
     KILL_IN_OUTAGE,
+    KILL_IN_REFUSALS, /* after everything was refused for a while */
+    KILL_RELOADING,
     KILL_AT_REST,
     MOMENT_COUNT,
 };
 
 enum reply {
     REPLY_OK,
-    REPLY_BUSY,  /* 503: the only reply that does not take the events */
-    REPLY_CLOSE, /* taken, but the answer is lost */
+    REPLY_REFUSED, /* 400; this and the next do not take the events */
+    REPLY_BUSY,    /* 503 */
+    REPLY_CLOSE,   /* taken, but the answer is lost */
     REPLY_RESET,
     REPLY_HANG,
 };
@@ -73,7 +77,9 @@ struct model {
     int closed_port;
     struct life *lives;
     int life;
+    enum moment last_moment;
     int kills[MOMENT_COUNT];
+    int reloads;
 };
 
 static int setting(const char *name, int fallback)
@@ -116,8 +122,8 @@ static void request_cb(void *data, struct http_exchange *exchange)
     hook->inbox_end = &post->next;
     pthread_mutex_unlock(&hook->lock);
 
-    if (reply == REPLY_OK || reply == REPLY_BUSY)
-        http_reply(exchange, reply == REPLY_OK ? 200 : 503, "", NULL);
+    if (reply <= REPLY_BUSY)
+        http_reply(exchange, reply == REPLY_OK ? 200 : reply == REPLY_BUSY ? 503 : 400, "", NULL);
     else if (reply == REPLY_RESET)
         http_reset(exchange);
     else if (reply == REPLY_HANG)
@@ -146,7 +152,9 @@ static void file_post(struct model *model, struct post *post)
     *(life->last ? &life->last->next : &life->first) = post;
     life->last = post;
     life->answered += post->reply == REPLY_OK;
-    for (size_t i = 0; post->reply != REPLY_BUSY && i < json_array_size(events_of(post)); i++)
+    if (post->reply == REPLY_BUSY || post->reply == REPLY_REFUSED)
+        return;
+    for (size_t i = 0; i < json_array_size(events_of(post)); i++)
         fake_cluster_hear(model->cluster, json_array_get(events_of(post), i));
 }
 
@@ -188,7 +196,7 @@ static void provoke(struct model *model, enum reply reply)
 
 static int count_recorded(const struct process *daemon)
 {
-    return test_count(process_stderr(daemon), "destination hook: sent ");
+    return test_count(process_stderr(daemon), ": sent ");
 }
 
 /* This process must find every failure by itself: the next one's scan would hide a miss. */
@@ -202,12 +210,44 @@ static void await_rest(struct model *model, struct process *daemon)
     WAIT_UNTIL((take_posts(model), count_recorded(daemon) == model->lives[model->life].answered));
 }
 
+/* The destination's name is spelt anew each time. */
+static void configure(struct model *model, int port)
+{
+    static const char *const names[] = {"hook", "Hook", "HOOK"};
+    const char *name = names[pick(model, ROWS(names))];
+
+    HERALD_CONFIGURE(sandbox_format("settle = 100ms\n[route all]\nevents = failures\nto = %s\n"
+                                    "[destination %s]\ntype = webhook\nretry_min = 10ms\n"
+                                    "retry_max = 20ms\nurl = http://127.0.0.1:%d/life/%d\n",
+                                    name, name, port, model->life));
+}
+
+static void reload(struct model *model, struct process *daemon)
+{
+    configure(model, model->port);
+    process_signal(daemon, SIGHUP);
+    model->reloads++;
+}
+
 static struct process *start_life(struct model *model, int port)
 {
-    HERALD_CONFIGURE("settle = 100ms\n[route all]\nevents = failures\nto = hook\n"
-                     "[destination hook]\ntype = webhook\nretry_min = 10ms\nretry_max = 20ms\n",
-                     sandbox_format("url = http://127.0.0.1:%d/life/%d\n", port, model->life));
+    configure(model, port);
     return process_start(NULL, ARGS("run", "-c", "jobherald.ini"));
+}
+
+/* As if a file of conf.d were missed: at first the destination has another name, and no captures.
+ */
+static struct process *start_life_renamed(struct model *model)
+{
+    sandbox_mkdir("empty");
+    sandbox_write("jobherald.ini", "[daemon]\nstate_dir = state\n[watch other]\ndirectory = empty\n"
+                                   "[destination renamed]\ntype = stdout\n");
+
+    struct process *daemon = herald_start();
+
+    reload(model, daemon);
+    process_await_stderr(daemon, "settings reloaded");
+    return daemon;
 }
 
 static void write_failures(struct model *model, int until, int longest_pause_us)
@@ -221,26 +261,46 @@ static void write_failures(struct model *model, int until, int longest_pause_us)
 
 static void live_and_die(struct model *model, int failures_by_now)
 {
-    enum moment moment = (enum moment)pick(model, MOMENT_COUNT);
+    /* To be refused on both sides of another's success is what makes an event the culprit. */
+    enum moment moment = model->last_moment == KILL_IN_REFUSALS
+                             ? KILL_AT_REST
+                             : (enum moment)pick(model, MOMENT_COUNT);
     bool outage = moment == KILL_IN_OUTAGE;
+    bool refusing = moment == KILL_IN_REFUSALS;
 
-    set_replies(&model->hook, outage ? REPLY_BUSY : REPLY_OK, !outage);
+    model->last_moment = moment;
+    set_replies(&model->hook,
+                outage     ? REPLY_BUSY
+                : refusing ? REPLY_REFUSED
+                           : REPLY_OK,
+                !outage && !refusing);
     if (moment == KILL_STARTING)
         write_failures(model, failures_by_now, 1);
 
     struct process *daemon =
-        start_life(model, outage && pick(model, 2) ? model->closed_port : model->port);
+        moment == KILL_RELOADING && pick(model, 2)
+            ? start_life_renamed(model)
+            : start_life(model, outage && pick(model, 2) ? model->closed_port : model->port);
 
     if (moment == KILL_STARTING)
         pause_up_to(model, 30000);
     else
         process_await_notification(daemon, "READY=1");
+    write_failures(model, failures_by_now - FAILURES_PER_KILL / 2, 8000);
+    if (moment != KILL_STARTING && !outage && pick(model, 3) == 0) {
+        int done = test_count(process_stderr(daemon), "settings reloaded");
+
+        reload(model, daemon);
+        WAIT_UNTIL(test_count(process_stderr(daemon), "settings reloaded") > done);
+    }
     write_failures(model, failures_by_now, 8000);
     if (moment == KILL_POSTING || moment == KILL_ANSWERED)
         provoke(model, moment == KILL_POSTING ? REPLY_HANG : REPLY_OK);
     else if (moment == KILL_AT_REST)
         await_rest(model, daemon);
-    pause_up_to(model, outage ? 50000 : 1500);
+    else if (moment == KILL_RELOADING)
+        reload(model, daemon);
+    pause_up_to(model, outage || refusing ? 50000 : 1500);
     process_kill(daemon);
     model->kills[moment]++;
     model->lives[model->life++].recorded = count_recorded(daemon);
@@ -267,24 +327,31 @@ static void assert_same_post(const struct post *post, const struct post *before)
     ck_assert_msg(json_equal(post->body, before->body), "post %s has changed", post->id);
 }
 
-/* `seen` holds the ids of all earlier posts and events. */
-static void assert_all_new(const struct post *post, json_t *seen)
+static const char *event_id(const struct post *post, size_t index)
 {
-    ck_assert_msg(!json_object_get(seen, post->id), "life %d repeats post %s, which was settled",
-                  post->life, post->id);
-    json_object_set_new(seen, post->id, json_true());
-    for (size_t i = 0; i < json_array_size(events_of(post)); i++) {
-        const json_t *event = json_array_get(events_of(post), i);
-        const char *key = sandbox_format("event %s", rules_string(event, "id"));
+    return rules_string(json_array_get(events_of(post), index), "id");
+}
 
-        ck_assert_msg(!json_object_get(seen, key), "life %d repeats job %s in a new post",
-                      post->life, rules_string(event, "job_id"));
-        json_object_set_new(seen, key, json_true());
-    }
+/* `settled` holds the ids of the posts and events whose acceptance was recorded. */
+static void settle(const struct post *post, json_t *settled)
+{
+    json_object_set_new(settled, sandbox_format("post %s", post->id), json_true());
+    for (size_t i = 0; i < json_array_size(events_of(post)); i++)
+        json_object_set_new(settled, event_id(post, i), json_true());
+}
+
+static void assert_all_new(const struct post *post, const json_t *settled)
+{
+    ck_assert_msg(!json_object_get(settled, sandbox_format("post %s", post->id)),
+                  "life %d repeats post %s, which was settled", post->life, post->id);
+    for (size_t i = 0; i < json_array_size(events_of(post)); i++)
+        ck_assert_msg(!json_object_get(settled, event_id(post, i)),
+                      "life %d repeats event %s in a new post", post->life, event_id(post, i));
 }
 
 struct repeats {
     int posts;
+    int refused;
     int after_503;
     int after_lost_answer;
     int after_kill;
@@ -294,7 +361,7 @@ struct repeats {
 static struct repeats judge_repeats(const struct model *model)
 {
     struct repeats repeats = {0};
-    json_t *seen = json_object();
+    json_t *settled = json_object();
     const struct post *before = NULL;
     bool in_flight = false;
 
@@ -302,7 +369,8 @@ static struct repeats judge_repeats(const struct model *model)
         ck_assert(life->recorded == life->answered || life->recorded == life->answered - 1);
         for (const struct post *post = life->first; post; before = post, post = post->next) {
             repeats.posts++;
-            if (before &&
+            repeats.refused += post->reply == REPLY_REFUSED;
+            if (before && before->reply != REPLY_REFUSED &&
                 (before->reply != REPLY_OK || (in_flight && strcmp(post->id, before->id) == 0))) {
                 assert_same_post(post, before);
                 repeats.after_503 += before->reply == REPLY_BUSY;
@@ -310,12 +378,14 @@ static struct repeats judge_repeats(const struct model *model)
                     before->reply == REPLY_CLOSE || before->reply == REPLY_RESET;
                 repeats.after_kill += before->reply == REPLY_OK || before->reply == REPLY_HANG;
             } else {
-                assert_all_new(post, seen);
+                if (before && before->reply == REPLY_OK)
+                    settle(before, settled);
+                assert_all_new(post, settled);
             }
             in_flight = !post->next && life->recorded < life->answered;
         }
     }
-    json_decref(seen);
+    json_decref(settled);
     return repeats;
 }
 
@@ -327,11 +397,14 @@ static void print_figures(const struct model *model, struct repeats repeats)
     printf("%d jobs, %d requeues, %d snapshots (%d torn); %d failures, %d lost\n", counts.jobs,
            counts.requeues, counts.snapshots, counts.torn, counts.failures, counts.untold);
     printf("kills: %d starting, %d reading, %d posting, %d just answered, %d in an outage, "
-           "%d at rest\n",
+           "%d in refusals, %d reloading, %d at rest; %d reloads\n",
            kills[KILL_STARTING], kills[KILL_READING], kills[KILL_POSTING], kills[KILL_ANSWERED],
-           kills[KILL_IN_OUTAGE], kills[KILL_AT_REST]);
-    printf("%d posts; sent again: %d in flight at a kill, %d after a lost answer, %d after a 503\n",
-           repeats.posts, repeats.after_kill, repeats.after_lost_answer, repeats.after_503);
+           kills[KILL_IN_OUTAGE], kills[KILL_IN_REFUSALS], kills[KILL_RELOADING],
+           kills[KILL_AT_REST], model->reloads);
+    printf("%d posts, %d refused; sent again: %d in flight at a kill, %d after a lost answer, %d "
+           "after a 503\n",
+           repeats.posts, repeats.refused, repeats.after_kill, repeats.after_lost_answer,
+           repeats.after_503);
     fflush(stdout);
 }
 

@@ -47,6 +47,7 @@ struct job {
     int id;
     const char *path;
     enum habit habit;
+    bool is_page; /* it writes HTML */
     struct run runs[MAX_RUNS];
     int restarts;
     enum stage stage; /* of the next snapshot */
@@ -82,6 +83,7 @@ static struct job *submit(struct fake_cluster *cluster)
     jobs[cluster->counts.jobs] = job;
     job->id = ++cluster->counts.jobs;
     job->habit = (enum habit)pick(cluster, HABIT_COUNT);
+    job->is_page = pick(cluster, 4) == 0;
     job->path = pick(cluster, 2)
                     ? sandbox_format("captures/%d.txt", job->id)
                     : sandbox_format("captures/%d/%d.txt", job->id / JOBS_PER_FOLDER, job->id);
@@ -123,7 +125,8 @@ static void finish_write(struct fake_cluster *cluster, struct job *job)
 
 static void begin_write(struct fake_cluster *cluster, struct job *job)
 {
-    const char *text = snapshot(job);
+    const char *text =
+        job->is_page ? sandbox_format("<pre>%s</pre>\n", snapshot(job)) : snapshot(job);
 
     cluster->counts.snapshots++;
     job->runs[job->restarts].begun |= job->stage == STAGE_ENDED;

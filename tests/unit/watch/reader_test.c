@@ -54,7 +54,7 @@ START_TEST(an_append_that_can_wait_is_still_read_and_holds_up_no_end)
 }
 END_TEST
 
-START_TEST(a_backlog_is_read_oldest_first_and_split_at_the_cutoff)
+START_TEST(a_backlog_is_read_oldest_first_but_history_last)
 {
     fail_long_ago(1, 60);
     fail_long_ago(2, 2 * DAY);
@@ -62,7 +62,7 @@ START_TEST(a_backlog_is_read_oldest_first_and_split_at_the_cutoff)
     rig_create(NEVER, NEVER, clock_wall_ms() - HOUR_MS);
     rig_launch();
     RIG_AWAIT(rig.scanned);
-    ck_assert_str_eq(rig_take(true), "2:FAILED(history) 3:FAILED(history) 1:FAILED ");
+    ck_assert_str_eq(rig_take(true), "1:FAILED 2:FAILED(history) 3:FAILED(history) ");
     fail_long_ago(4, DAY);
     RIG_AWAIT_TOLD("4:FAILED ");
 }
@@ -267,7 +267,7 @@ Suite *test_suite(void)
 
     tcase_add_test(tests, routine_readings_wait_until_news_pulls_them_along);
     tcase_add_test(tests, an_append_that_can_wait_is_still_read_and_holds_up_no_end);
-    tcase_add_test(tests, a_backlog_is_read_oldest_first_and_split_at_the_cutoff);
+    tcase_add_test(tests, a_backlog_is_read_oldest_first_but_history_last);
     tcase_add_loop_test(tests, an_empty_directory_keeps_the_first_scan_open, 0, 2);
     tcase_add_test(tests, subdirectories_are_followed_as_they_come_move_and_go);
     tcase_add_test(tests, links_fifos_and_hidden_files_are_left_alone);

@@ -1,0 +1,127 @@
+/* A collector is found late only just after its file was read, so a reader that was busy or stuck
+ * blames nobody. */
+#include "watch/heartbeats.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "common/clock.h"
+#include "common/files.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "watch/walk.h"
+
+#define LOCAL_ALLOWANCE_MS (3 * SECOND_MS)
+#define SHARED_ALLOWANCE_MS MINUTE_MS /* an NFS client may show a replaced file for that long */
+
+enum {
+    MISSED_ROUNDS = 4
+};
+
+struct followed {
+    enum collector_health health; /* NOT_SOUGHT until it has been read */
+    struct heartbeat last;
+    int64_t waiting_since; /* its last good round was seen, or it was first read */
+    char path[];
+};
+
+void heartbeats_add(struct heartbeats *heartbeats, const char *path)
+{
+    size_t size = strlen(path) + 1;
+
+    if (map_find(&heartbeats->by_path, span_of(path)))
+        return;
+
+    struct followed *file = map_get(&heartbeats->by_path, span_of(path), sizeof(*file) + size);
+
+    memcpy(file->path, path, size);
+    heartbeats->check_due = true;
+}
+
+void heartbeats_seek(struct heartbeats *heartbeats, int directory_fd, const char *path)
+{
+    struct stat facts;
+
+    if (fstatat(directory_fd, HEARTBEAT_NAME, &facts, AT_SYMLINK_NOFOLLOW) < 0)
+        return;
+
+    char *found = xasprintf("%s%s" HEARTBEAT_NAME, path, path[0] ? "/" : "");
+
+    heartbeats_add(heartbeats, found);
+    free(found);
+}
+
+/* Returns 0 or an errno value: ENOENT for what is no heartbeat. */
+static int read_heartbeat(const char *root, const char *path, struct heartbeat *heartbeat)
+{
+    char *full_path = xasprintf("%s/%s", root, path);
+    struct buffer text = {0};
+    struct stat facts;
+    int error = 0;
+
+    if (files_read(full_path, O_NOFOLLOW, MAX_HEARTBEAT_BYTES, &text, &facts) < 0)
+        error = errno;
+    else if (!heartbeat_parse(buffer_span(&text), heartbeat))
+        error = ENOENT;
+    buffer_free(&text);
+    free(full_path);
+    return error;
+}
+
+static void judge(struct followed *file, const struct heartbeat *heartbeat, bool local, int64_t now)
+{
+    int64_t allowance_ms = local ? LOCAL_ALLOWANCE_MS : SHARED_ALLOWANCE_MS;
+
+    if (file->health == COLLECTOR_NOT_SOUGHT) {
+        file->health = COLLECTOR_UNPROVEN;
+        file->waiting_since = now;
+    } else if (heartbeat->good_round_ms > 0 &&
+               heartbeat->good_round_ms != file->last.good_round_ms) {
+        file->health = COLLECTOR_ALIVE;
+        file->waiting_since = now;
+    } else if (now - file->waiting_since >= MISSED_ROUNDS * heartbeat->period_ms + allowance_ms) {
+        file->health = COLLECTOR_LATE;
+    }
+    file->last = *heartbeat;
+}
+
+static void add_to_status(struct collector_status *status, const struct followed *file, int64_t now)
+{
+    if (file->health == COLLECTOR_ALIVE)
+        status->good_at = MAX(status->good_at, file->waiting_since);
+    if (file->health == COLLECTOR_LATE && status->health != COLLECTOR_LATE) {
+        char *shown = text_harmless(file->path, sizeof(status->path) - 1);
+
+        status->heartbeat = file->last;
+        status->waited_ms = now - file->waiting_since;
+        snprintf(status->path, sizeof(status->path), "%s", shown);
+        free(shown);
+    }
+    status->health = MAX(status->health, file->health);
+}
+
+void heartbeats_check(struct heartbeats *heartbeats, const char *root, bool local)
+{
+    heartbeats->check_due = false;
+    heartbeats->status.health = COLLECTOR_NONE;
+    MAP_EACH (struct followed, file, &heartbeats->by_path) {
+        struct heartbeat heartbeat = {0};
+        int64_t now = clock_monotonic_ms();
+        int error = read_heartbeat(root, file->path, &heartbeat);
+
+        if (walk_is_gone(error)) {
+            map_remove(&heartbeats->by_path, file);
+            continue;
+        }
+        /* Any other error says nothing of the collector. */
+        if (!error)
+            judge(file, &heartbeat, local, now);
+        add_to_status(&heartbeats->status, file, now);
+    }
+}
+
+void heartbeats_free(struct heartbeats *heartbeats)
+{
+    map_free(&heartbeats->by_path);
+}

@@ -1,0 +1,43 @@
+/* heartbeats.h - follows the heartbeats that collectors leave in a watch's directories. A collector
+ * is judged by whether its last good round changes, on our own monotonic clock: its host's clock
+ * may be wrong. What is not a regular file in the heartbeat's format counts as no heartbeat. */
+#pragma once
+
+#include "common/map.h"
+#include "model/heartbeat.h"
+
+/* The worst of a watch's collectors counts, so these are in that order. */
+enum collector_health {
+    COLLECTOR_NOT_SOUGHT,
+    COLLECTOR_NONE,
+    COLLECTOR_ALIVE,
+    COLLECTOR_UNPROVEN, /* not late, but not yet seen to have a good round */
+    COLLECTOR_LATE,     /* and so it stays until a good round */
+};
+
+struct collector_status {
+    enum collector_health health;
+    int64_t good_at; /* monotonic: when any was last seen to have had a good round; else 0 */
+
+    /* Of one that is late. */
+    struct heartbeat heartbeat;
+    int64_t waited_ms;
+    char path[256]; /* of its heartbeat, below the root; harmless */
+};
+
+/* A zeroed one is empty. */
+struct heartbeats {
+    struct map by_path;
+    bool check_due;
+    struct collector_status status; /* as of the last check */
+};
+
+/* Follows the heartbeat at `path` below the root. A new one makes a check due. */
+void heartbeats_add(struct heartbeats *heartbeats, const char *path);
+/* Does that if the open directory, at `path` below the root, has one. */
+void heartbeats_seek(struct heartbeats *heartbeats, int directory_fd, const char *path);
+
+/* Reads them all, forgets those that are gone, and sets `status`. */
+void heartbeats_check(struct heartbeats *heartbeats, const char *root, bool local);
+
+void heartbeats_free(struct heartbeats *heartbeats);
