@@ -173,17 +173,15 @@ static void notice_clock_step(struct engine *engine)
     engine->unsaved = true;
 }
 
-static void ingest_watches(struct engine *engine, struct cycle *cycle, enum cycle_kind kind)
+static enum take choose_take(const struct engine *engine, const struct watch *watch,
+                             enum cycle_kind kind)
 {
-    bool routine_too =
-        kind == CYCLE_FLUSH || (kind == CYCLE_TICK && engine->ticks % TICKS_PER_ROUTINE_SAVE == 0);
+    int64_t stale_after_ms = watch->settings.stale_after_ms;
+    bool impatient = stale_after_ms > 0 && stale_after_ms < MINUTE_MS;
 
-    for (struct watch *watch = engine->watches; watch; watch = watch->next) {
-        int64_t stale_after_ms = watch->settings.stale_after_ms;
-        bool impatient = kind == CYCLE_TICK && stale_after_ms > 0 && stale_after_ms < MINUTE_MS;
-
-        watch_ingest(watch, cycle, routine_too || impatient);
-    }
+    if (kind == CYCLE_TICK && (impatient || engine->ticks % TICKS_PER_ROUTINE_SAVE == 0))
+        return TAKE_ROUTINE_TOO;
+    return kind == CYCLE_FLUSH ? TAKE_ALL : TAKE_NEWS;
 }
 
 static void prune(struct engine *engine, const struct cycle *cycle)
@@ -237,7 +235,8 @@ int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct err
     notice_clock_step(engine);
     store_begin(engine->store);
     scheduler_apply_answers(engine->scheduler, &cycle);
-    ingest_watches(engine, &cycle, kind);
+    for (struct watch *watch = engine->watches; watch; watch = watch->next)
+        watch_ingest(watch, &cycle, choose_take(engine, watch, kind));
     do_upkeep(engine, &cycle, kind);
     int64_t next_ms = kind == CYCLE_FLUSH ? INT64_MAX : scheduler_plan(engine->scheduler, &cycle);
     events_save_counts(engine->store);

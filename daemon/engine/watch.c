@@ -30,7 +30,7 @@ void watch_destroy(struct watch *watch)
     free(watch);
 }
 
-void watch_ingest(struct watch *watch, struct cycle *cycle, bool routine_too)
+void watch_ingest(struct watch *watch, struct cycle *cycle, enum take take)
 {
     if (!watch->reader) {
         int64_t cutoff_ms = MAX(clock_file_ms() - watch->settings.backfill_ms, 0);
@@ -44,7 +44,7 @@ void watch_ingest(struct watch *watch, struct cycle *cycle, bool routine_too)
         return;
     }
     if (!watch->pending)
-        watch->pending = batch_queue_take(reader_batches(watch->reader), routine_too);
+        watch->pending = batch_queue_take(reader_batches(watch->reader), take);
     ingest_batches(cycle, watch);
 }
 

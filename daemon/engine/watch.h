@@ -37,7 +37,7 @@ struct watch *watch_create(const struct watch_settings *settings, int64_t now_ms
 void watch_destroy(struct watch *watch);
 
 /* Brings what the reader has found into the cycle. */
-void watch_ingest(struct watch *watch, struct cycle *cycle, bool routine_too);
+void watch_ingest(struct watch *watch, struct cycle *cycle, enum take take);
 
 /* After that cycle has committed. Starts the reader if it is not running. */
 int watch_end_cycle(struct watch *watch, const struct cycle *cycle, struct waker waker,

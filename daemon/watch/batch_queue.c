@@ -62,6 +62,13 @@ static void list_add(struct batch_list *list, struct batch *batch)
     list->bytes += batch->bytes;
 }
 
+static void list_remove(struct batch_list *list, struct batch *batch)
+{
+    DL_DELETE(list->list, batch);
+    list->count--;
+    list->bytes -= batch->bytes;
+}
+
 static void release_all(struct batch_queue *batches)
 {
     DL_CONCAT(batches->ready.list, batches->held.list);
@@ -78,9 +85,7 @@ static void release_path(struct batch_queue *batches, const char *path)
     DL_FOREACH_SAFE (batches->held.list, batch, next) {
         if (strcmp(batch->path, path) != 0)
             continue;
-        DL_DELETE(batches->held.list, batch);
-        batches->held.count--;
-        batches->held.bytes -= batch->bytes;
+        list_remove(&batches->held, batch);
         list_add(&batches->ready, batch);
     }
 }
@@ -158,18 +163,25 @@ void batch_queue_note_idle(struct batch_queue *batches)
     atomic_store_explicit(&batches->alive_ms, UNKNOWN, memory_order_relaxed);
 }
 
-struct batch *batch_queue_take(struct batch_queue *batches, bool routine_too)
+struct batch *batch_queue_take(struct batch_queue *batches, enum take take)
 {
-    pthread_mutex_lock(&batches->lock);
-    if (routine_too)
-        release_all(batches);
+    struct batch_list *ready = &batches->ready;
+    struct batch_list taken = {0};
 
-    struct batch *list = batches->ready.list;
-    batches->ready = (struct batch_list){0};
+    pthread_mutex_lock(&batches->lock);
+    if (take != TAKE_NEWS)
+        release_all(batches);
+    while (ready->list && (take == TAKE_ALL || taken.bytes < MANY_BYTES)) {
+        struct batch *batch = ready->list;
+
+        list_remove(ready, batch);
+        list_add(&taken, batch);
+    }
     batches->announced = false;
+    announce(batches);
     pthread_cond_signal(&batches->room);
     pthread_mutex_unlock(&batches->lock);
-    return list;
+    return taken.list;
 }
 
 struct reader_status batch_queue_status(struct batch_queue *batches)

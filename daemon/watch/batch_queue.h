@@ -23,6 +23,14 @@ struct reader_status {
     struct collector_status collector;
 };
 
+/* But for the last, no more than one cycle can store without holding up an alert. The loop is
+ * woken again for the rest. */
+enum take {
+    TAKE_NEWS,
+    TAKE_ROUTINE_TOO,
+    TAKE_ALL,
+};
+
 enum urgency {
     URGENCY_ROUTINE, /* held until the loop asks for these too */
     URGENCY_BACKLOG, /* wakes the loop when many have gathered, or at batch_queue_flush */
@@ -47,7 +55,7 @@ void batch_queue_note_idle(struct batch_queue *batches);
 
 /* Takes the batches that wait, in order for each file; the caller frees them. A reader whose
  * batches are not taken pauses. Routine ones show only more of the same states. */
-struct batch *batch_queue_take(struct batch_queue *batches, bool routine_too);
+struct batch *batch_queue_take(struct batch_queue *batches, enum take take);
 struct reader_status batch_queue_status(struct batch_queue *batches);
 /* The loop is not woken once this has returned. */
 void batch_queue_stop(struct batch_queue *batches);

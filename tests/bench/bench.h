@@ -10,6 +10,7 @@ void bench_scale(void);
 void bench_restart(void);
 void bench_scan(void);
 void bench_queries(void);
+void bench_pauses(void);
 void bench_soak(void);
 
 /* jobherald's figures for one size of work. */

@@ -14,7 +14,7 @@ static const struct {
 } parts[] = {
     {"backlog", bench_backlog}, {"live", bench_live}, {"scale", bench_scale},
     {"restart", bench_restart}, {"scan", bench_scan}, {"queries", bench_queries},
-    {"soak", bench_soak},
+    {"pauses", bench_pauses},   {"soak", bench_soak},
 };
 
 void require(bool condition, const char *format, ...)

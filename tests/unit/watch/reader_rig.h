@@ -90,7 +90,8 @@ static inline void rig_note(const struct batch *batch)
 /* Returns all that was told so far. */
 static inline const char *rig_take(bool routine_too)
 {
-    struct batch *list = batch_queue_take(reader_batches(rig.reader), routine_too);
+    struct batch *list =
+        batch_queue_take(reader_batches(rig.reader), routine_too ? TAKE_ALL : TAKE_NEWS);
 
     for (const struct batch *batch = list; batch; batch = batch->next)
         rig_note(batch);
