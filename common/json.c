@@ -23,16 +23,26 @@ json_t *text_to_json(const char *text)
     return value;
 }
 
-json_t *line_to_json(const char *text)
+static json_t *line_within(const char *text, size_t max_bytes)
 {
     if (!text || !*text)
         return json_null();
 
-    char *harmless = text_harmless(text, MAX_TEXT_BYTES);
+    char *harmless = text_harmless(text, max_bytes);
     json_t *value = json_string(harmless);
 
     free(harmless);
     return value;
+}
+
+json_t *line_to_json(const char *text)
+{
+    return line_within(text, MAX_TEXT_BYTES);
+}
+
+json_t *long_line_to_json(const char *text)
+{
+    return line_within(text, SIZE_MAX);
 }
 
 json_t *number_to_json(int64_t number)

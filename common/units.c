@@ -30,20 +30,23 @@ static int64_t unit_milliseconds(struct span word)
     return UNKNOWN;
 }
 
-int64_t duration_parse(const char *text)
+#define LONGEST_MS (100.0 * 365 * (double)DAY_MS)
+
+/* Negative if it is no duration. */
+static double read_duration(const char *text)
 {
-    const double longest = 100.0 * 365 * (double)DAY_MS;
     struct span rest = span_trim(span_of(text));
     double total = 0;
 
     if (span_is(rest, "0"))
         return 0;
     do {
-        int64_t whole = span_take_number(&rest);
-        double amount = (double)whole;
+        double amount = 0;
 
-        if (whole == UNKNOWN)
+        if (rest.start == rest.end || !is_digit(*rest.start))
             return UNKNOWN;
+        while (rest.start < rest.end && is_digit(*rest.start))
+            amount = amount * 10 + (*rest.start++ - '0');
         if (span_take_byte(&rest, '.')) {
             double place = 1;
 
@@ -63,8 +66,19 @@ int64_t duration_parse(const char *text)
         rest = span_trim((struct span){word.end, rest.end});
     } while (rest.start < rest.end);
 
-    total += 0.5;
-    return total > longest ? UNKNOWN : (int64_t)total;
+    return total;
+}
+
+int64_t duration_parse(const char *text)
+{
+    double total = read_duration(text);
+
+    return total < 0 || total > LONGEST_MS ? UNKNOWN : (int64_t)(total + 0.5);
+}
+
+bool duration_is_too_long(const char *text)
+{
+    return read_duration(text) > LONGEST_MS;
 }
 
 struct label duration_label(int64_t seconds)

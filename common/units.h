@@ -23,6 +23,8 @@ struct label label_printf(const char *format, ...) PRINTF_LIKE(1);
 
 /* "500ms", "30s", "1.5h", "1h 30m", "7 days" or "0", in milliseconds. UNKNOWN if it is none. */
 int64_t duration_parse(const char *text);
+/* True if it gives UNKNOWN only because the duration is over 100 years. */
+bool duration_is_too_long(const char *text);
 
 /* The two largest units: "37s", "1h 16m", "2d". */
 struct label duration_label(int64_t seconds);

@@ -8,6 +8,7 @@
 #include "common/terminal.h"
 #include "common/text.h"
 #include "destination/type.h"
+#include "settings/load.h"
 #include "settings/table.h"
 
 enum {
@@ -93,6 +94,8 @@ static void print_directory(struct check_output *output, const struct directory_
                       counted(check->others, "file").text);
     else
         print_fact("0 files so far");
+    if (end_evidence_warning(&check->ends))
+        print_warning(output, "%s", end_evidence_warning(&check->ends));
     for (int64_t i = 0; i < MIN(check->unusable, DIRECTORY_CHECK_EXAMPLES); i++)
         print_warning(output, "%s", check->examples[i]);
     if (check->unusable > DIRECTORY_CHECK_EXAMPLES)
@@ -205,11 +208,11 @@ static void print_mute(struct check_output *output, const struct mute_settings *
         print_warning(output, "it has expired, and can be removed");
 }
 
-static void print_summary(const struct settings *settings)
+static void print_summary(const struct settings *settings, size_t warnings)
 {
     struct directory_check *checks =
         directory_check_watches(settings->watches, settings->watch_count);
-    struct check_output output = {settings, clock_wall_ms() / SECOND_MS, 0};
+    struct check_output output = {settings, clock_wall_ms() / SECOND_MS, (int64_t)warnings};
 
     print_line(COLOUR_BOLD, "[daemon]");
     print_fact("state in %s, details kept for %s", settings->state_dir,
@@ -236,11 +239,16 @@ static enum exit_status run(const struct arguments *arguments)
     if (arguments->operands.count > 0)
         return usage_error(&check_command, "name the settings file with -c");
 
-    struct settings *settings = command_settings(arguments, SETTINGS_FULL);
+    struct settings_report report = {0};
+    struct settings *settings =
+        settings_load(arguments->config, SETTINGS_FULL, destination_types, &report);
+    size_t warnings = report.warnings.count;
+
+    command_print_report(&report);
 
     if (!settings)
         return EXIT_USAGE;
-    print_summary(settings);
+    print_summary(settings, warnings);
     settings_destroy(settings);
     return EXIT_FINE;
 }

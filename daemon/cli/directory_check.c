@@ -37,6 +37,7 @@ struct checker {
     struct stream *stream;
     struct map job_ids;
     size_t file_bytes; /* read of the file in hand */
+    int64_t file_age_seconds;
 };
 
 struct child {
@@ -63,10 +64,14 @@ static void note_unusable(struct checker *checker, const char *path, const char 
     check->unusable++;
 }
 
-static void snapshot_cb(void *checker, const struct snapshot *snapshot, bool repeated)
+static void snapshot_cb(void *context, const struct snapshot *snapshot, bool repeated)
 {
-    if (!repeated)
-        map_get(&((struct checker *)checker)->job_ids, span_of(snapshot->job_id), 0);
+    struct checker *checker = context;
+
+    if (repeated)
+        return;
+    map_get(&checker->job_ids, span_of(snapshot->job_id), 0);
+    end_evidence_add(&checker->check.ends, snapshot->state, checker->file_age_seconds);
 }
 
 static bool may_go_on(void *context, size_t length)
@@ -101,7 +106,7 @@ static bool file_cb(void *context, const struct walk_file *file)
 {
     struct checker *checker = context;
     struct directory_check *check = &checker->check;
-    struct stat status;
+    struct stat status = {0};
 
     if (has_spent(checker, LISTING_MS))
         return false;
@@ -118,6 +123,7 @@ static bool file_cb(void *context, const struct walk_file *file)
         snprintf(check->newest, sizeof(check->newest), "%s", name);
         free(name);
     }
+    checker->file_age_seconds = clock_wall_ms() / SECOND_MS - status.st_mtime;
     if (has_spent(checker, READING_MS))
         check->read_all = false;
     else

@@ -1,6 +1,7 @@
 /* directory_check.h - a quick look at what watched directories hold, for `check`. */
 #pragma once
 
+#include "model/end_evidence.h"
 #include "settings/settings.h"
 
 enum {
@@ -20,6 +21,7 @@ struct directory_check {
     int64_t files_read;
     int64_t captures;
     int64_t jobs;
+    struct end_evidence ends;
     int64_t newest_at; /* Unix time */
     char newest[DIRECTORY_CHECK_TEXT_SIZE];
     int64_t unusable;

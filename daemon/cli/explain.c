@@ -3,17 +3,21 @@
 
 #include <inttypes.h>
 
+#include "cli/explain_array.h"
 #include "cli/print_wrapped.h"
 #include "cli/query.h"
 #include "common/calendar.h"
 #include "common/json.h"
 #include "common/terminal.h"
 #include "common/text.h"
+#include "route/route.h"
 #include "store/lock.h"
 #include "store/outbox.h"
 
 enum {
-    JOBS_SHOWN = 20 /* of an array's tasks */
+    JOBS_SHOWN = 20, /* in full */
+    MOST_TASKS_IN_FULL = 3,
+    REASONS_ON_ONE_LINE = 100, /* bytes */
 };
 
 static const char *or_else(const char *text, const char *fallback)
@@ -65,6 +69,22 @@ static void print_delivery(const json_t *delivery)
     buffer_free(&line);
 }
 
+static void print_reasons(const char *heading, const char *reasons)
+{
+    if (!reasons)
+        return;
+    if (strlen(reasons) <= REASONS_ON_ONE_LINE) {
+        print_wrapped(4, "%s: %s", heading, reasons);
+        return;
+    }
+    print_wrapped(4, "%s:", heading);
+    for (struct span rest = span_of(reasons); rest.start;) {
+        struct span reason = span_trim(span_split(&rest, REASON_SEPARATOR[0]));
+
+        print_wrapped(6, "%.*s", (int)span_length(reason), reason.start);
+    }
+}
+
 static void print_event(const json_t *event)
 {
     size_t index;
@@ -72,10 +92,10 @@ static void print_event(const json_t *event)
 
     print_wrapped(2, "%s  %s: %s", local_label(time_member(event, "observed_at")).text,
                   text_member(event, "event"), text_member(event, "summary"));
-    if (text_member(event, "why_none"))
-        print_wrapped(4, "Nobody was told: %s", text_member(event, "why_none"));
+    print_reasons("Nobody was told", text_member(event, "why_none"));
     json_array_foreach (json_object_get(event, "deliveries"), index, delivery)
         print_delivery(delivery);
+    print_reasons("Not told", text_member(event, "skipped"));
 }
 
 static void print_job(const struct query *query, const json_t *explanation)
@@ -86,9 +106,11 @@ static void print_job(const struct query *query, const json_t *explanation)
     const json_t *item;
 
     print_coloured(COLOUR_BOLD, 0, "Job %s (%s) of %s, on cluster %s: %s",
-                   text_member(explanation, "label"), or_else(text_member(job, "name"), "no name"),
+                   text_member(explanation, "label"),
+                   or_else(text_member(explanation, "title"), "no name"),
                    or_else(text_member(job, "user"), "an unknown owner"),
                    text_member(job, "cluster"), text_member(job, "state"));
+    explain_print_filter_values(job);
     print_wrapped(0, "File: %s", text_member(explanation, "file"));
     print_wrapped(0, "Last snapshot read: %s",
                   query_when(query, time_member(job, "observed_at")).text);
@@ -98,7 +120,10 @@ static void print_job(const struct query *query, const json_t *explanation)
     puts(json_array_size(events) > 0 ? "Events:" : "Events: none.");
     json_array_foreach (events, index, item)
         print_event(item);
-    if (slurm_state_find(text_member(job, "state"))->class != STATE_ENDED)
+    if (flag_member(explanation, "held"))
+        print_wrapped(0, "It is held (%s), and waits until it is released with scontrol release.",
+                      or_else(text_member(job, "reason"), text_member(job, "state")));
+    else if (slurm_state_find(text_member(job, "state"))->class != STATE_ENDED)
         print_wrapped(0, "No capture has shown this run's end yet.");
     else if (json_array_size(events) == 0)
         print_wrapped(0, "Its end was handled earlier, and retention has removed the details.");
@@ -107,6 +132,12 @@ static void print_job(const struct query *query, const json_t *explanation)
 static void print_jobs(const struct query *query, json_t *explanations)
 {
     size_t count = json_array_size(explanations);
+
+    if (!query->arguments->json && count > MOST_TASKS_IN_FULL &&
+        explain_is_one_array(explanations)) {
+        explain_print_array(explanations);
+        return;
+    }
 
     for (size_t i = 0; i < count; i++) {
         if (query->arguments->json) {

@@ -4,6 +4,7 @@
 #include "common/text_table.h"
 #include "message/alert.h"
 #include "message/event_json.h"
+#include "message/line.h"
 #include "model/cause.h"
 #include "route/filter.h"
 #include "store/events.h"
@@ -26,7 +27,7 @@ static void add_row(struct text_table *table, const struct event *event)
         has_job ? xstrdup(cause_of(event->kind, job).name.text) : alert_summary(event, false);
     const char *kind = event_kinds[event->kind].name;
 
-    text_table_add(table, (const char *[]){when.text, id.text, kind, job->user, job->name,
+    text_table_add(table, (const char *[]){when.text, id.text, kind, job->user, job_title(job).text,
                                            strcmp(cause, kind) == 0 ? "" : cause});
     free(cause);
 }

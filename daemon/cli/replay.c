@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/replay_input.h"
+#include "common/json.h"
 #include "common/map.h"
 #include "common/terminal.h"
 #include "common/text.h"
@@ -19,7 +20,8 @@
 
 struct known_job {
     struct job job;
-    struct event *last; /* for --jobs */
+    struct event *last; /* for --jobs, and while it is ending */
+    bool ending;
 };
 
 struct replay {
@@ -49,7 +51,7 @@ static void add_routing(json_t *object, const struct routing *routing)
     json_object_set_new(object, "destinations", destinations);
     json_object_set_new(object, "routes", routes);
     json_object_set_new(object, "why_none",
-                        routing->count ? json_null() : json_string(routing->why_none));
+                        routing->count ? json_null() : long_line_to_json(routing->skipped));
 }
 
 static void print_routing(const struct routing *routing)
@@ -61,7 +63,7 @@ static void print_routing(const struct routing *routing)
                target->mention ? ", mentioning the owner" : "");
     }
     if (routing->count == 0) {
-        char *why = text_harmless(routing->why_none, 1024);
+        char *why = text_harmless(routing->skipped, SIZE_MAX);
 
         printf("-> nobody: %s\n", why);
         free(why);
@@ -164,13 +166,29 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
     struct known_job *known = replay->current;
     replay->tracker.now = replay->input.modified;
     replay->tracker.file = replay->input.name;
-    if (tracker_observe(&replay->tracker, &known->job, snapshot, repeated).current &&
-        replay->arguments->jobs) {
+
+    struct observation seen = tracker_observe(&replay->tracker, &known->job, snapshot, repeated);
+
+    if (seen.current)
+        known->ending = seen.ending;
+    if (seen.current && (seen.ending || replay->arguments->jobs)) {
         struct event last =
             event_of_job(EVENT_STARTED, replay->tracker.cluster, snapshot, &known->job);
 
         event_destroy(known->last);
         known->last = event_copy(&last);
+    }
+}
+
+/* No later snapshot is to come. */
+static void imply_ends(struct replay *replay)
+{
+    MAP_EACH (struct known_job, known, &replay->jobs) {
+        if (!known->ending)
+            continue;
+        replay->tracker.cluster = known->last->cluster;
+        replay->tracker.now = known->last->observed_at;
+        tracker_imply_end(&replay->tracker, &known->job, &known->last->snapshot);
     }
 }
 
@@ -240,6 +258,8 @@ static enum exit_status replay_all(struct replay *replay)
     for (size_t i = 0; i < arguments->operands.count; i++)
         if (read_path(replay, arguments->operands.items[i]) < 0)
             status = EXIT_FAILED;
+    if (!arguments->jobs)
+        imply_ends(replay);
     replay_input_close(&replay->input);
 
     size_t jobs = map_count(&replay->jobs);

@@ -42,6 +42,8 @@ static void print_watch(const struct query *query, const json_t *watch)
     print_wrapped(0, "Watch %s: %s", text_member(watch, "name"), text_member(watch, "directory"));
     if (text_member(watch, "problem"))
         print_wrapped(2, "Problem: %s", text_member(watch, "problem"));
+    if (text_member(watch, "warning"))
+        print_coloured(COLOUR_YELLOW, 2, "Warning: %s.", text_member(watch, "warning"));
     print_wrapped(2, "%" PRId64 " file%s, by %spolling every %gs%s", files, text_plural(files),
                   inotify ? "inotify, and " : "", seconds,
                   flag_member(watch, "caught_up") ? "" : "; not caught up yet");
@@ -105,6 +107,8 @@ static enum exit_status show(struct query *query)
 {
     json_t *status = status_gather(query->store, state_is_locked(query->directory), query->now);
     bool healthy = flag_member(status, "healthy");
+
+    status_add_warnings(query->store, status, query->now);
 
     if (query->arguments->json)
         command_print_json(json_incref(status));

@@ -6,6 +6,7 @@
 #include "collect/row_record.h"
 #include "common/hash.h"
 #include "model/cause.h"
+#include "model/implied_end.h"
 #include "parse/record.h"
 
 /* What the parser made of a text. */
@@ -38,7 +39,7 @@ int64_t entry_phase(const struct squeue_row *row)
 static int64_t hash_details(struct snapshot snapshot, enum state_class class)
 {
     snapshot.sample = (struct sample){0};
-    if (class == STATE_WAITING && !cause_is_stuck(&snapshot))
+    if (class == STATE_WAITING && !cause_will_last(&snapshot))
         snapshot.reason = NULL;
     snapshot.zone = NULL;
     return fields_hash(&snapshot_fields, &snapshot, 0);
@@ -69,6 +70,8 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
     summary->used_memory = snapshot->sample.used_memory;
     summary->owner = mix_text(0, span_of(snapshot->user));
     summary->restarts = snapshot->restarts;
+    summary->name = mix_text(0, span_of(snapshot->name));
+    summary->implies_end = implied_end_of_cron_run(snapshot) != NULL;
     summary->minimal = !snapshot->name && !snapshot->work_dir;
     read->faulty |= read->expected && !agrees(read, snapshot);
 }
@@ -96,6 +99,22 @@ bool entry_summarise(struct capture_entry *entry, struct span text, struct entry
     return read_back(entry, text, (struct read_back){0}, summary);
 }
 
+static void add_size(struct buffer *out, const char *label, int64_t bytes)
+{
+    if (bytes != UNKNOWN)
+        buffer_printf(out, "%s=%" PRId64 "K\n", label, (bytes + 1023) / 1024);
+}
+
+static void add_usage(struct buffer *out, const struct usage *usage)
+{
+    if (usage->task_memory <= 0)
+        return;
+    add_size(out, "MaxRAM", usage->task_memory);
+    add_size(out, "TotalRAM", usage->total_memory);
+    add_size(out, "MaxVMSize", usage->virtual_memory);
+    buffer_add(out, "\n");
+}
+
 static void start_text(struct capture_entry *entry, const struct squeue_row *row,
                        struct entry_header header)
 {
@@ -106,8 +125,8 @@ static void start_text(struct capture_entry *entry, const struct squeue_row *row
         strftime(date, sizeof(date), "%a %b %e %H:%M:%S %Z %Y", &local);
     buffer_resize(&entry->text, 0);
     buffer_printf(&entry->text, HEADER_MARK " %" PRId64 "\n\ncaptured %s\n\n", row->id, date);
-    if (header.used_memory > 0 && squeue_row_class(row) == STATE_RUNNING)
-        buffer_printf(&entry->text, "MaxRAM=%" PRId64 "K\n\n", (header.used_memory + 1023) / 1024);
+    if (header.usage && squeue_row_class(row) == STATE_RUNNING)
+        add_usage(&entry->text, header.usage);
 }
 
 static struct span text_from(const struct capture_entry *entry, size_t offset)

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "collect/squeue_row.h"
+#include "parse/header.h"
 #include "parse/stream.h"
 
 /* What decides whether an entry is news, and how long it is kept. The hashes are never UNKNOWN. */
@@ -17,7 +18,9 @@ struct entry_summary {
     int64_t used_memory; /* bytes, or UNKNOWN */
     int64_t owner;       /* a hash of the login */
     int64_t restarts;
-    bool minimal; /* it has only squeue's fields */
+    int64_t name;     /* a hash */
+    bool implies_end; /* of the run before */
+    bool minimal;     /* it has only squeue's fields */
 };
 
 /* A zeroed one is ready. It can be used for one job after another. */
@@ -29,7 +32,7 @@ struct capture_entry {
 
 struct entry_header {
     time_t captured_at;
-    int64_t used_memory; /* bytes, or UNKNOWN */
+    const struct usage *usage; /* or NULL */
 };
 
 /* From scontrol's text. Unless that is `exact` and ends with a blank line, it may have been cut

@@ -68,6 +68,9 @@ static bool is_needed(const struct parts *parts, size_t index)
     bool last_live = is_live(own);
     bool last_running = own->class == STATE_RUNNING;
     bool peak = own->used_memory > 0;
+    bool first_running = last_running;
+    bool renamed = false;
+    bool implies_end = own->implies_end;
 
     if (index == parts->count - 1 || own->class == STATE_ENDED)
         return true;
@@ -78,11 +81,14 @@ static bool is_needed(const struct parts *parts, size_t index)
         if (i == index || other->run != own->run)
             continue;
         last_live &= !(later && is_live(other));
+        first_running &= later || other->class != STATE_RUNNING;
+        renamed |= other->name != own->name;
+        implies_end &= !(later && other->implies_end);
         last_running &= !(later && other->class == STATE_RUNNING);
         peak &=
             later ? own->used_memory > other->used_memory : own->used_memory >= other->used_memory;
     }
-    return last_live || last_running || peak;
+    return last_live || last_running || peak || implies_end || (first_running && renamed);
 }
 
 void job_file_add(struct span file, struct capture_entry *entry, struct buffer *out)

@@ -18,5 +18,6 @@ bool job_file_last(struct span file, struct capture_entry *reader, struct entry_
 struct span job_file_last_full(struct span file, struct capture_entry *reader);
 
 /* Appends to `out` the file as it is with `entry` added. Of each run it keeps the end, the last
- * state before that, the last running entry and the one with the most memory. */
+ * state before that, the last running entry and the one with the most memory; also the first
+ * running one if the job was renamed, and the one that shows a scrontab run's failure. */
 void job_file_add(struct span file, struct capture_entry *entry, struct buffer *out);

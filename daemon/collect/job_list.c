@@ -66,7 +66,7 @@ int job_list_add(struct job_list *list, enum moment moment, struct span text, st
         if (!job) {
             list->jobs = array_grow(list->jobs, list->count, sizeof(*job));
             job = &list->jobs[list->count++];
-            *job = (struct listed_job){.id = row.id, .used_memory = UNKNOWN};
+            *job = (struct listed_job){.id = row.id, .usage = usage_none()};
         }
         note_line(job, moment, line);
     }

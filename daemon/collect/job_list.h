@@ -6,6 +6,7 @@
 #pragma once
 
 #include "collect/squeue_row.h"
+#include "parse/header.h"
 
 enum moment {
     BEFORE,
@@ -21,7 +22,7 @@ struct listed_job {
     struct span record;         /* from its true start to the next line that may be a start */
     bool exact;                 /* that next line is a true start, or there is none */
     bool captured;              /* the round is done with it */
-    int64_t used_memory;        /* bytes, or UNKNOWN */
+    struct usage usage;
 };
 
 /* A zeroed one is empty. It points into the texts that it was given. */

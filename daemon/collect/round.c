@@ -122,7 +122,7 @@ static bool write_if_news(struct round *round, int64_t id)
 static bool write_from_listing(struct round *round, const struct listed_job *job,
                                const struct squeue_row *row)
 {
-    struct entry_header header = {round->listed_at, job->used_memory};
+    struct entry_header header = {round->listed_at, &job->usage};
 
     if (!job->record.start ||
         !entry_from_record(&round->entry, row, job->record, job->exact, header))
@@ -180,7 +180,7 @@ static bool make_from_row(struct round *round, const struct squeue_row *row,
 static void write_without_listing(struct round *round, const struct listed_job *job,
                                   const struct squeue_row *row, bool ask)
 {
-    struct entry_header header = {time(NULL), job->used_memory};
+    struct entry_header header = {time(NULL), &job->usage};
     enum state_class class = squeue_row_class(row);
     bool known = is_in_file(round, row);
 
@@ -210,7 +210,7 @@ static void write_hopeless_ends(struct round *round)
 
         if (job && job_list_row(job, BEFORE, &row) && entry_phase(&row) == entry_phase(&end->row))
             continue;
-        if (make_from_row(round, &end->row, (struct entry_header){time(NULL), UNKNOWN}))
+        if (make_from_row(round, &end->row, (struct entry_header){time(NULL), NULL}))
             round->result->from_squeue += write_if_news(round, id);
     }
 }

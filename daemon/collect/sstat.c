@@ -22,17 +22,26 @@ static bool may_ask(const struct sstat *sstat, const struct listed_job *job)
            (!sstat->own_jobs_only || row.uid == geteuid());
 }
 
-/* Each line is "ID.STEP|BYTES". One that was cut off has no newline. */
+/* Each line is "ID.STEP|BYTES|cpu=...,mem=...". One that was cut off has no newline. */
 static void read_steps(struct job_list *list, struct span text)
 {
     while (span_find_byte(text, '\n')) {
         struct span line = span_split(&text, '\n');
         struct span step = span_split(&line, '|');
         struct listed_job *job = job_list_find(list, span_number(span_split(&step, '.')));
-        int64_t bytes = value_size(line, 1);
+        int64_t task_peak = value_size(span_split(&line, '|'), 1);
+        int64_t total = value_size(value_tres(line, "mem"), 1);
 
-        if (job && bytes > job->used_memory)
-            job->used_memory = bytes;
+        if (!job)
+            continue;
+
+        struct usage *usage = &job->usage;
+
+        usage->task_memory = MAX(usage->task_memory, task_peak);
+        if (total == UNKNOWN)
+            continue;
+        usage->total_memory = MAX(usage->total_memory, 0) + total;
+        usage->virtual_memory = MAX(usage->virtual_memory, value_size(value_tres(line, "vmem"), 1));
     }
 }
 
@@ -48,7 +57,7 @@ static int ask(struct sstat *sstat, struct job_list *list, const char *ids, int6
                struct error *err)
 {
     const char *argv[] = {"sstat",       "--allsteps",  "--noheader",
-                          "--parsable2", "--noconvert", "--format=JobID,MaxRSS",
+                          "--parsable2", "--noconvert", "--format=JobID,MaxRSS,TRESUsageInTot",
                           "--jobs",      ids,           NULL};
     struct output output = {0};
     int result = program_run(&(struct program){argv, limit_ms, MAX_OUTPUT_BYTES}, &output, err);

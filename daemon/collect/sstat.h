@@ -10,6 +10,6 @@ struct sstat {
     size_t resume_at; /* so that jobs late in the job list get their turn when time runs out */
 };
 
-/* Sets used_memory of the running jobs to the highest MaxRSS of their steps, as far as `limit_ms`
+/* Sets the usage of the running jobs from their live steps, as far as `limit_ms`
  * allows. Logs, once each, a lack of rights and any other failure. */
 void sstat_measure(struct sstat *sstat, struct job_list *list, int64_t limit_ms);

@@ -36,7 +36,7 @@ static void enqueue(struct cycle *cycle, int64_t sequence, const struct event *e
 void enqueue_event(struct cycle *cycle, const struct event *event)
 {
     struct routing routing = route_event(cycle->settings, event, cycle->now);
-    int64_t sequence = events_add(cycle->store, event, routing.count ? NULL : routing.why_none);
+    int64_t sequence = events_add(cycle->store, event, routing.count > 0, routing.skipped);
 
     for (size_t i = 0; i < routing.count; i++)
         enqueue(cycle, sequence, event, &routing.targets[i]);
@@ -46,7 +46,7 @@ void enqueue_event(struct cycle *cycle, const struct event *event)
 void enqueue_for(struct cycle *cycle, const struct event *event, const char *destination)
 {
     struct delivery delivery = {
-        .event = events_add(cycle->store, event, NULL),
+        .event = events_add(cycle->store, event, true, NULL),
         .destination = destination,
         .route = "",
         .owner = "",

@@ -51,13 +51,14 @@ void give_up_or_pass_on(struct cycle *cycle, const struct destination_settings *
                         const struct outbox_message *message, const char *why)
 {
     struct label what = describe_message(cycle, message);
+    const char *passed_on = cycle_printf(cycle, "%s: %s", destination->name, why);
 
     if (destination->fallback)
         why = cycle_printf(cycle, "%s; passed to %s", why, destination->fallback);
     outbox_note_answer(cycle->store, message, why, cycle->now, 0);
     if (destination->fallback) {
         cycle_warning(cycle, "destination %s: %s: %s", destination->name, what.text, why);
-        outbox_forward(cycle->store, message, destination->fallback, cycle->now_ms);
+        outbox_forward(cycle->store, message, destination->fallback, passed_on, cycle->now_ms);
         outbox_finish(cycle->store, message, FATE_PASSED_ON);
     } else {
         cycle_error(cycle, "destination %s: gave up on %s: %s", destination->name, what.text, why);

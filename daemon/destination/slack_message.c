@@ -134,13 +134,14 @@ static json_t *blocks_of(const struct message *message, const char *mentions)
     json_t *blocks = json_array();
 
     add_title(blocks, message->title);
-    add_lines(blocks, "section", message->facts.items, message->facts.count);
+
     add_lines(blocks, "section", message->hints.items, message->hints.count);
     add_lines(blocks, "section", message->places.items, message->places.count);
     if (*mentions)
         add_block(
             blocks, "section",
             json_pack("{s:s, s:s, s:b}", "type", "mrkdwn", "text", mentions, "verbatim", true));
+    add_lines(blocks, "context", message->facts.items, message->facts.count);
     add_lines(blocks, "context", &message->footer, message->footer ? 1 : 0);
     return blocks;
 }

@@ -145,8 +145,7 @@ static json_t *card_of(const struct post *post, const struct message *message, s
                                 "1.4", "body", card.body);
 
     add_lines(&card, &message->title, 1, (struct style){.colour = colours[message->tone]});
-    add_lines(&card, message->facts.items, message->facts.count,
-              (struct style){.spacing = "Small", .subtle = true});
+
     add_lines(&card, message->hints.items, message->hints.count,
               (struct style){.spacing = "Default"});
     add_lines(&card, message->places.items, message->places.count,
@@ -160,8 +159,10 @@ static json_t *card_of(const struct post *post, const struct message *message, s
         json_decref(entities);
         json_object_set_new(content, "msteams", extension);
     }
-    add_lines(&card, &message->footer, message->footer ? 1 : 0,
+    add_lines(&card, message->facts.items, message->facts.count,
               (struct style){.spacing = "Default", .subtle = true, .small = true});
+    add_lines(&card, &message->footer, message->footer ? 1 : 0,
+              (struct style){.spacing = "None", .subtle = true, .small = true});
     return content;
 }
 

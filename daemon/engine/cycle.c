@@ -79,6 +79,7 @@ static void adopt(struct engine *engine, struct settings *settings)
         LL_APPEND(engine->watches, watch);
     }
     destroy_watches(old);
+    scheduled_reports_stop(&engine->reports);
     scheduler_configure(engine->scheduler, settings);
     settings_destroy(engine->settings);
     engine->settings = settings;

@@ -2,6 +2,7 @@
 
 #include "deliver/enqueue.h"
 #include "jobs/tracker.h"
+#include "model/implied_end.h"
 #include "store/cursors.h"
 #include "store/event_ids.h"
 #include "store/events.h"
@@ -22,7 +23,7 @@ static void raise_cb(void *context, const struct event *event)
     struct ingest *ingest = context;
 
     if (ingest->history) {
-        events_add(ingest->cycle->store, event,
+        events_add(ingest->cycle->store, event, false,
                    "history: its file was older than the watch's backfill at the first scan");
         ingest->watch->ingested.history_events++;
     } else {
@@ -38,23 +39,25 @@ static void ingest_init(struct ingest *ingest, struct cycle *cycle, struct watch
         .thresholds = &cycle->settings->thresholds,
         .cluster = watch->settings.cluster,
         .now = cycle->now,
+        .written_at = cycle->now,
         .raise = raise_cb,
         .raise_context = ingest,
         .unknown_states = &watch->unknown_states,
     };
 }
 
-/* Returns true if the entry changed what the job shows. */
-static bool take_entry(struct ingest *ingest, struct job *job, const struct batch_entry *entry)
+/* `changed` is true if any of its snapshots changed what the job shows. */
+static struct observation take_entry(struct ingest *ingest, struct job *job,
+                                     const struct batch_entry *entry)
 {
     struct snapshot snapshot = entry->snapshot;
-    bool changed = tracker_observe(&ingest->tracker, job, &snapshot, false).changed;
+    struct observation seen = tracker_observe(&ingest->tracker, job, &snapshot, false);
 
     for (size_t i = 0; i < entry->repeat_count; i++) {
         snapshot.sample = entry->repeats[i];
-        changed |= tracker_observe(&ingest->tracker, job, &snapshot, true).changed;
+        seen.changed |= tracker_observe(&ingest->tracker, job, &snapshot, true).changed;
     }
-    return changed;
+    return seen;
 }
 
 /* Takes the entries from `first` on that are about one job, and returns the one after them. */
@@ -67,16 +70,26 @@ static const struct batch_entry *take_job(struct ingest *ingest, const struct ba
     const struct batch_entry *shown = NULL;
     const struct batch_entry *entry = first;
     struct buffer steps = {0};
+    bool ending = false;
 
     for (; entry < end && strcmp(entry->snapshot.job_id, job_id) == 0; entry++) {
-        if (take_entry(ingest, &job, entry)) {
+        struct observation seen = take_entry(ingest, &job, entry);
+
+        if (seen.changed) {
             timeline_add(&steps, ingest->origin.observed_at, &entry->snapshot);
             shown = entry;
+            ending = seen.ending;
         }
+    }
+    /* Later, nothing would tell that this end is history. */
+    if (ending && ingest->history &&
+        ingest->cycle->now - job.written_at > IMPLIED_END_WAIT_SECONDS) {
+        tracker_imply_end(&ingest->tracker, &job, &shown->snapshot);
+        ending = false;
     }
     jobs_save(store, ingest->origin.cluster, job_id, &job);
     if (shown)
-        jobs_save_snapshot(store, &ingest->origin, &shown->snapshot, buffer_text(&steps));
+        jobs_save_snapshot(store, &ingest->origin, &shown->snapshot, ending, buffer_text(&steps));
     buffer_free(&steps);
     return entry;
 }
@@ -91,6 +104,7 @@ static void take_file(struct ingest *ingest, const struct batch *batch)
     ingest->origin = (struct origin){watch->settings.cluster, watch->source.id, file, observed_at};
     ingest->tracker.now = observed_at;
     ingest->tracker.file = batch->path;
+    ingest->tracker.written_at = MIN(MAX(batch->cursor.modified, 0), ingest->cycle->now);
     if (batch->entry_count > 0) {
         const struct batch_entry *end = batch->entries + batch->entry_count;
 
@@ -135,4 +149,20 @@ void ingest_vanished(struct cycle *cycle, struct watch *watch, int64_t since, in
         jobs_save(cycle->store, watch->settings.cluster, last->snapshot.job_id, &last->job);
     }
     event_list_free(&silent);
+}
+
+void ingest_implied_ends(struct cycle *cycle, struct watch *watch)
+{
+    struct event_list ending =
+        jobs_take_ending(cycle->store, watch->source.id, cycle->now - IMPLIED_END_WAIT_SECONDS);
+    struct ingest ingest;
+
+    ingest_init(&ingest, cycle, watch);
+    for (size_t i = 0; i < ending.count; i++) {
+        struct event *last = ending.items[i];
+
+        tracker_imply_end(&ingest.tracker, &last->job, &last->snapshot);
+        jobs_save(cycle->store, watch->settings.cluster, last->snapshot.job_id, &last->job);
+    }
+    event_list_free(&ending);
 }

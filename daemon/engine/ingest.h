@@ -8,3 +8,5 @@
 void ingest_batches(struct cycle *cycle, struct watch *watch);
 /* Raises `vanished` for running jobs whose last snapshot came from `since` up to `before`. */
 void ingest_vanished(struct cycle *cycle, struct watch *watch, int64_t since, int64_t before);
+/* Raises the ends of jobs that have been left COMPLETING. */
+void ingest_implied_ends(struct cycle *cycle, struct watch *watch);

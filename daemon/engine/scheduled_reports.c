@@ -9,14 +9,24 @@
 #include "store/store.h"
 
 enum {
-    FIRST_MONDAY = 4 * DAY /* 1970 began on a Thursday */
+    FIRST_MONDAY = 4 * DAY, /* 1970 began on a Thursday */
+    MAX_SCOPE_IN_TITLE = 80,
 };
+
+static bool covers_cb(const void *context, size_t scope, const struct event *event)
+{
+    const struct report_maker *maker = context;
+
+    return maker->wanted[scope] && job_scope_holds(&maker->scopes[scope], event);
+}
 
 static void *thread_main(void *context)
 {
     struct report_maker *maker = context;
 
-    maker->report = report_gather(maker->store, maker->since, maker->before);
+    maker->reports =
+        report_gather_each(maker->store, maker->since, maker->before,
+                           &(struct report_scopes){maker->scope_count, covers_cb, maker});
     maker->finished = true;
     return NULL;
 }
@@ -38,8 +48,15 @@ void scheduled_reports_stop(struct report_maker *maker)
         store_interrupt(maker->store);
         join(maker, &(struct error){""});
     }
-    json_decref(maker->report);
-    maker->report = NULL;
+    for (size_t i = 0; i < maker->scope_count; i++)
+        job_scope_free(&maker->scopes[i]);
+    free(maker->scopes);
+    free(maker->wanted);
+    json_decref(maker->reports);
+    maker->scopes = NULL;
+    maker->wanted = NULL;
+    maker->reports = NULL;
+    maker->scope_count = 0;
     maker->finished = false;
 }
 
@@ -55,6 +72,13 @@ static void start(struct report_maker *maker, const struct cycle *cycle)
 {
     struct error err = {"cannot start a thread"};
 
+    maker->scope_count = cycle->settings->destination_count;
+    maker->scopes = xcalloc(maker->scope_count, sizeof(*maker->scopes));
+    maker->wanted = xcalloc(maker->scope_count, sizeof(*maker->wanted));
+    for (size_t i = 0; i < maker->scope_count; i++) {
+        maker->wanted[i] = cycle->settings->destinations[i].report != REPORT_NEVER;
+        maker->scopes[i] = job_scope_of(cycle->settings, cycle->settings->destinations[i].name);
+    }
     maker->store = store_open_readonly(cycle->settings->state_dir, &err);
     if (maker->store && thread_start(&maker->thread, thread_main, maker) == 0)
         return;
@@ -63,14 +87,15 @@ static void start(struct report_maker *maker, const struct cycle *cycle)
     note_failure(maker, cycle, &err);
 }
 
-/* The report of a period if it is made. If not, it is asked for, unless the thread is busy. */
+/* The reports of a period if they are made. If not, they are asked for, unless the thread is busy.
+ */
 static const json_t *ask_for(struct report_maker *maker, const struct cycle *cycle, int64_t since,
                              int64_t before)
 {
     if (maker->store || cycle->now_ms - maker->failed_ms < MINUTE_MS)
         return NULL;
-    if (maker->report)
-        return maker->since == since && maker->before == before ? maker->report : NULL;
+    if (maker->reports)
+        return maker->since == since && maker->before == before ? maker->reports : NULL;
     maker->since = since;
     maker->before = before;
     start(maker, cycle);
@@ -90,10 +115,10 @@ static void send_if_due(struct report_maker *maker, struct cycle *cycle,
     if (due == checked)
         return;
     bool is_owed = checked != UNKNOWN && due > checked;
-    const json_t *report =
+    const json_t *reports =
         is_owed ? ask_for(maker, cycle, civil_to_unix(due - length), civil_to_unix(due)) : NULL;
 
-    if (is_owed && !report)
+    if (is_owed && !reports)
         return;
     meta_set_number(cycle->store, key, due);
 
@@ -103,12 +128,21 @@ static void send_if_due(struct report_maker *maker, struct cycle *cycle,
     if (!is_owed || !event_ids_claim(cycle->store, &event.id))
         return;
 
+    size_t index = (size_t)(destination - cycle->settings->destinations);
+    const json_t *report = json_array_get(reports, index);
+    const struct job_scope *scope = &maker->scopes[index];
+    const char *jobs = strings_take(&cycle->texts, job_scope_describe(scope, destination->minimal));
+    bool fits_title = strlen(jobs) <= MAX_SCOPE_IN_TITLE;
     char *headline = report_headline(report);
 
     event.observed_at = cycle->now;
-    event.text.summary =
-        cycle_printf(cycle, "in the last %s, %s", weekly ? "week" : "day", headline);
+    event.text.summary = cycle_printf(cycle, "in the last %s, %s (%s)", weekly ? "week" : "day",
+                                      headline, fits_title ? jobs : "a part of the cluster");
     event.text.hints = strings_take(&cycle->texts, report_hints(report));
+    if (scope->count > 0)
+        event.text.hints =
+            cycle_printf(cycle, "%s\nThis covers only the jobs that are routed here%s%s.",
+                         event.text.hints, fits_title ? "" : ": ", fits_title ? "" : jobs);
     enqueue_for(cycle, &event, destination->name);
     free(headline);
 }

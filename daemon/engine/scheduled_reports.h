@@ -8,6 +8,7 @@
 
 #include "common/thread.h"
 #include "deliver/current_cycle.h"
+#include "route/job_scope.h"
 
 /* A zeroed one is ready. All of it is private. */
 struct report_maker {
@@ -16,12 +17,15 @@ struct report_maker {
     struct store *store; /* the thread's own; NULL while none runs */
     pthread_t thread;
     atomic_bool finished;
-    json_t *report;
+    struct job_scope *scopes; /* these three have one for each destination of the settings */
+    bool *wanted;
+    json_t *reports;
+    size_t scope_count;
     int64_t failed_ms;
 };
 
 /* The first report goes at the first report_at after it was asked for. After a downtime, only the
  * latest that was missed goes. Call it on each tick. */
 void scheduled_reports_send_due(struct report_maker *maker, struct cycle *cycle);
-/* Ends the thread, and leaves the maker ready. */
+/* Ends the thread, and leaves the maker ready. Call it before the settings are destroyed. */
 void scheduled_reports_stop(struct report_maker *maker);

@@ -4,6 +4,9 @@
 #include "common/json.h"
 #include "common/text.h"
 #include "message/event_json.h"
+#include "message/line.h"
+#include "model/cause.h"
+#include "model/task_list.h"
 #include "store/cursors.h"
 #include "store/destinations.h"
 #include "store/jobs.h"
@@ -42,29 +45,11 @@ bool explain_label_is_valid(const char *label)
     return split_label(label, &parts);
 }
 
-/* `tasks` is "3", or a pending range such as "1,5-99:2%4". */
-static bool holds_task(const char *tasks, int64_t task)
-{
-    struct span list = span_of(tasks);
-
-    for (list = span_split(&list, '%'); list.start;) {
-        struct span range = span_split(&list, ',');
-        int64_t first = span_take_number(&range);
-        int64_t last = span_take_byte(&range, '-') ? span_take_number(&range) : first;
-        int64_t stride = span_take_byte(&range, ':') ? span_take_number(&range) : 1;
-
-        if (first != UNKNOWN && task >= first && task <= last &&
-            (task - first) % MAX(stride, 1) == 0)
-            return true;
-    }
-    return false;
-}
-
 static bool is_named(const struct snapshot *job, const struct label_parts *parts)
 {
     if (parts->separator == '_')
         return text_equal(job->array_job_id, parts->id.text) &&
-               holds_task(job->array_task_id, parts->part);
+               task_list_holds(job->array_task_id, parts->part);
     if (parts->separator == '+')
         return text_equal(job->het_job_id, parts->id.text) &&
                span_number(span_of(job->het_offset)) == parts->part;
@@ -115,7 +100,13 @@ static void event_cb(void *context, const struct stored_event *stored)
     struct collection deliveries = {events->store, json_array(), NULL};
 
     deliveries_of_event(events->store, stored, delivery_cb, &deliveries);
-    json_object_set_new(event, "why_none", line_to_json(stored->why_none));
+    json_object_set_new(event, "why_none",
+                        long_line_to_json(stored->is_told ? NULL : stored->skipped));
+    json_object_set_new(event, "skipped",
+                        long_line_to_json(stored->is_told ? stored->skipped : NULL));
+    json_object_set_new(
+        event, "cause_name",
+        line_to_json(cause_of(stored->event.kind, &stored->event.snapshot).name.text));
     json_object_set_new(event, "deliveries", deliveries.list);
     json_array_append_new(events->list, event);
 }
@@ -143,7 +134,9 @@ static void job_cb(void *context, const struct event *job, const char *file)
 
     jobs_timeline(jobs->store, job, step_cb, timeline);
     events_of_job(jobs->store, job, event_cb, &events);
-    json_array_append_new(jobs->list, json_pack("{so so so so so}", "label",
+    json_array_append_new(jobs->list, json_pack("{so sb so so so so so}", "title",
+                                                line_to_json(job_title(&job->snapshot).text),
+                                                "held", snapshot_is_held(&job->snapshot), "label",
                                                 line_to_json(snapshot_label(&job->snapshot).text),
                                                 "job", job_to_json(job), "file", line_to_json(file),
                                                 "timeline", timeline, "events", events.list));

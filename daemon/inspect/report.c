@@ -10,20 +10,39 @@
 #include "model/hostlist.h"
 #include "store/events.h"
 
-#define FAILED_KINDS (EVENTS_FAILURES & ~EVENT_BIT(EVENT_CANCELLED))
-
 enum {
     TOP = 10,
     TOP_IN_MESSAGE = 3,
     DAYS_IN_MESSAGE = 8,
 };
 
-struct failures {
+enum outcome {
+    COMPLETED,
+    FAILED,
+    CANCELLED,
+    OUTCOME_COUNT
+};
+
+static const char *const outcomes[] = {"completed", "failed", "cancelled"};
+
+struct day {
+    int64_t start; /* civil seconds */
+    int64_t jobs[OUTCOME_COUNT];
+};
+
+/* One report in the making. */
+struct totals {
+    struct map days;
     struct map causes;
     struct map partitions;
     struct map nodes;
     double cpu_seconds;
     double gpu_seconds;
+};
+
+struct gathering {
+    const struct report_scopes *scopes;
+    struct totals *totals; /* one for each scope */
 };
 
 /* Frees the counts. */
@@ -46,62 +65,86 @@ static bool count_node(void *table, const char *host)
     return false;
 }
 
-static void failure_cb(void *context, const struct stored_event *stored)
+static void add_failure(struct totals *totals, const struct event *event)
 {
-    struct failures *failures = context;
-    const struct snapshot *job = &stored->event.snapshot;
+    const struct snapshot *job = &event->snapshot;
     double seconds = (double)MAX(job->sample.run_seconds, 0);
 
-    counts_add(&failures->causes, cause_of(stored->event.kind, job).name.text);
+    counts_add(&totals->causes, cause_of(event->kind, job).name.text);
     if (job->partition)
-        counts_add(&failures->partitions, job->partition);
-    hostlist_each(job->failed_node ? job->failed_node : job->nodes, count_node, &failures->nodes);
-    failures->cpu_seconds += seconds * (double)MAX(job->cpus, 0);
-    failures->gpu_seconds += seconds * (double)MAX(job->gpus, 0);
+        counts_add(&totals->partitions, job->partition);
+    hostlist_each(job->failed_node ? job->failed_node : job->nodes, count_node, &totals->nodes);
+    totals->cpu_seconds += seconds * (double)MAX(job->cpus, 0);
+    totals->gpu_seconds += seconds * (double)MAX(job->gpus, 0);
 }
 
-static const char *const outcomes[] = {"completed", "failed", "cancelled"};
-
-/* Adds the local day that holds `moment`, unless no job ended on it. Returns the day's end. */
-static int64_t add_day(struct store *store, json_t *report, int64_t moment, int64_t before)
+static void end_cb(void *context, const struct stored_event *stored)
 {
-    int64_t civil = civil_from_unix(moment);
-    int64_t midnight = civil_to_unix(civil - civil % DAY + DAY);
-    int64_t end = MIN(MAX(midnight, moment + 1), before);
-    json_t *day = json_pack("{ss}", "date", civil_date_label(civil).text);
-    const int64_t kinds[] = {EVENT_BIT(EVENT_COMPLETED), FAILED_KINDS, EVENT_BIT(EVENT_CANCELLED)};
-    int64_t ended = 0;
+    const struct gathering *gathering = context;
+    const struct report_scopes *scopes = gathering->scopes;
+    const struct event *event = &stored->event;
+    int64_t start = civil_from_unix(event->observed_at) / DAY * DAY;
+    enum outcome outcome = event->kind == EVENT_COMPLETED   ? COMPLETED
+                           : event->kind == EVENT_CANCELLED ? CANCELLED
+                                                            : FAILED;
 
-    for (size_t i = 0; i < ARRAY_SIZE(outcomes); i++) {
-        const char *name = outcomes[i];
-        int64_t jobs = events_count(store, &(struct event_search){kinds[i], moment, end, NULL});
+    for (size_t i = 0; i < scopes->count; i++) {
+        if (scopes->covers && !scopes->covers(scopes->context, i, event))
+            continue;
 
-        json_object_set_new(day, name, json_integer(jobs));
-        json_object_set_new(report, name, json_integer(number_member(report, name) + jobs));
-        ended += jobs;
+        struct day *day = map_get(&gathering->totals[i].days, MAP_KEY(start), sizeof(*day));
+
+        day->start = start;
+        day->jobs[outcome]++;
+        if (outcome == FAILED)
+            add_failure(&gathering->totals[i], event);
     }
-    if (ended > 0)
-        json_array_append(json_object_get(report, "days"), day);
-    json_decref(day);
-    return end;
+}
+
+/* Frees the totals. */
+static json_t *take_report(struct totals *totals, int64_t since, int64_t before)
+{
+    json_t *report =
+        json_pack("{so so si si si sf sf s[] so so so}", "since", time_to_json(since), "until",
+                  time_to_json(before), "completed", 0, "failed", 0, "cancelled", 0,
+                  "failed_cpu_hours", totals->cpu_seconds / HOUR, "failed_gpu_hours",
+                  totals->gpu_seconds / HOUR, "days", "causes", take_top(&totals->causes),
+                  "partitions", take_top(&totals->partitions), "nodes", take_top(&totals->nodes));
+
+    MAP_EACH (struct day, day, &totals->days) {
+        json_t *row = json_pack("{ss}", "date", civil_date_label(day->start).text);
+
+        for (size_t i = 0; i < OUTCOME_COUNT; i++) {
+            json_object_set_new(row, outcomes[i], json_integer(day->jobs[i]));
+            json_object_set_new(report, outcomes[i],
+                                json_integer(number_member(report, outcomes[i]) + day->jobs[i]));
+        }
+        json_array_append_new(json_object_get(report, "days"), row);
+    }
+    map_free(&totals->days);
+    return report;
+}
+
+json_t *report_gather_each(struct store *store, int64_t since, int64_t before,
+                           const struct report_scopes *scopes)
+{
+    struct gathering gathering = {scopes, xcalloc(scopes->count, sizeof(struct totals))};
+    json_t *reports = json_array();
+
+    events_search(store, &(struct event_search){EVENTS_ENDS, since, before, NULL}, end_cb,
+                  &gathering);
+    for (size_t i = 0; i < scopes->count; i++)
+        json_array_append_new(reports, take_report(&gathering.totals[i], since, before));
+    free(gathering.totals);
+    return reports;
 }
 
 json_t *report_gather(struct store *store, int64_t since, int64_t before)
 {
-    struct failures failures = {0};
+    json_t *reports = report_gather_each(store, since, before, &(struct report_scopes){.count = 1});
+    json_t *report = json_incref(json_array_get(reports, 0));
 
-    events_search(store, &(struct event_search){FAILED_KINDS, since, before, NULL}, failure_cb,
-                  &failures);
-
-    json_t *report =
-        json_pack("{so so si si si sf sf s[] so so so}", "since", time_to_json(since), "until",
-                  time_to_json(before), "completed", 0, "failed", 0, "cancelled", 0,
-                  "failed_cpu_hours", failures.cpu_seconds / HOUR, "failed_gpu_hours",
-                  failures.gpu_seconds / HOUR, "days", "causes", take_top(&failures.causes),
-                  "partitions", take_top(&failures.partitions), "nodes", take_top(&failures.nodes));
-
-    for (int64_t moment = events_first_since(store, since); moment != UNKNOWN && moment < before;)
-        moment = events_first_since(store, add_day(store, report, moment, before));
+    json_decref(reports);
     return report;
 }
 

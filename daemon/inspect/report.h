@@ -4,11 +4,23 @@
 
 #include <jansson.h>
 
+#include "model/event.h"
 #include "store/store.h"
 
 /* Covers the ends observed from `since` up to `before`. Returns a new reference; the manual lists
  * its members. */
 json_t *report_gather(struct store *store, int64_t since, int64_t before);
+
+/* Sets of jobs. */
+struct report_scopes {
+    size_t count;
+    bool (*covers)(const void *context, size_t scope, const struct event *event); /* NULL: all */
+    const void *context;
+};
+
+/* An array with a report for each scope, from one reading of the events. */
+json_t *report_gather_each(struct store *store, int64_t since, int64_t before,
+                           const struct report_scopes *scopes);
 
 /* "412 jobs ended: 390 completed, 14 failed, 8 cancelled". The caller frees each result. */
 char *report_headline(const json_t *report);

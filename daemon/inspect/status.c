@@ -5,6 +5,7 @@
 #include "store/cursors.h"
 #include "store/deliveries.h"
 #include "store/destinations.h"
+#include "store/jobs.h"
 #include "store/meta.h"
 #include "store/mutes.h"
 #include "store/outbox.h"
@@ -23,6 +24,7 @@ struct gathering {
     json_t *watches;
     json_t *destinations;
     json_t *mutes;
+    size_t watches_done;
 };
 
 static void file_problem_cb(void *list, const char *path, const char *problem)
@@ -124,8 +126,8 @@ static json_t *event_totals(struct store *store)
 
 json_t *status_gather(struct store *store, bool running, int64_t now)
 {
-    struct gathering gathering = {store,        now,          json_array(),
-                                  json_array(), json_array(), json_array()};
+    struct gathering gathering = {store,        now, json_array(), json_array(), json_array(),
+                                  json_array(), 0};
     int64_t heartbeat_at = meta_get_number(store, META_HEARTBEAT_AT, UNKNOWN);
     char *reload_error = meta_get_text(store, META_RELOAD_ERROR);
     struct strings names = destinations_names(store);
@@ -156,4 +158,21 @@ json_t *status_gather(struct store *store, bool running, int64_t now)
     strings_free(&names);
     free(reload_error);
     return status;
+}
+
+static void warning_cb(void *context, const struct watch_status *watch)
+{
+    struct gathering *gathering = context;
+    struct end_evidence evidence = {0};
+
+    if (watch->files > 0 && watch->caught_up)
+        evidence = jobs_end_evidence(gathering->store, watch->source, gathering->now);
+    json_object_set_new(json_array_get(gathering->watches, gathering->watches_done++), "warning",
+                        line_to_json(end_evidence_warning(&evidence)));
+}
+
+void status_add_warnings(struct store *store, json_t *status, int64_t now)
+{
+    watches_each(store, warning_cb,
+                 &(struct gathering){store, now, .watches = json_object_get(status, "watches")});
 }

@@ -9,3 +9,6 @@
 
 /* `running`: a daemon holds the lock. Returns a new reference. */
 json_t *status_gather(struct store *store, bool running, int64_t now);
+
+/* Gives each watch in it a `warning`, which may be null. That can take a search of every job. */
+void status_add_warnings(struct store *store, json_t *status, int64_t now);

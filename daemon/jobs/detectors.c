@@ -42,12 +42,17 @@ bool detect_started(const struct run_view *run)
 /* Every run of a scrontab job counts as a restart. */
 bool detect_requeued(const struct run_view *run)
 {
-    return run->follows_run && !run->snapshot->cron;
+    const struct snapshot *job = run->snapshot;
+    bool unseen =
+        run->is_first && job->restarts > 0 && run->class != STATE_ENDED && !snapshot_is_held(job);
+
+    return (run->follows_run || unseen) && !job->cron;
 }
 
 bool detect_stuck(const struct run_view *run)
 {
-    return run->class == STATE_WAITING && cause_is_stuck(run->snapshot);
+    return (run->class == STATE_WAITING || run->class == STATE_HELD_FLAG) &&
+           cause_is_stuck(run->snapshot);
 }
 
 static bool reaches(int64_t part, int64_t whole, int64_t percent)
@@ -55,12 +60,13 @@ static bool reaches(int64_t part, int64_t whole, int64_t percent)
     return part > 0 && whole > 0 && (double)part * 100 >= (double)whole * (double)percent;
 }
 
-/* The sample is one node's, so it cannot be set against the memory of several. */
+/* One task's memory is at least a lower bound for its node, but says nothing of several. */
 bool detect_memory_high(const struct run_view *run)
 {
     const struct snapshot *job = run->snapshot;
 
-    return run->class == STATE_RUNNING && job->node_count == 1 &&
+    return run->class == STATE_RUNNING &&
+           (job->node_count == 1 || (job->sample.memory_covers & MEMORY_OF_ALL_TASKS)) &&
            reaches(job->sample.used_memory, job->memory_bytes, run->thresholds->memory_percent);
 }
 

@@ -18,6 +18,7 @@ struct run_view {
     const struct job *job;
     const struct thresholds *thresholds;
     bool follows_run; /* it is the first snapshot of this run, and an earlier run was seen */
+    bool is_first;    /* it is the first snapshot of this job */
 };
 
 typedef bool snapshot_detector_f(const struct run_view *run);

@@ -3,6 +3,7 @@
 #include "common/hash.h"
 #include "jobs/detectors.h"
 #include "model/cause.h"
+#include "model/implied_end.h"
 
 enum {
     /* Submit times are wall-clock readings, which step back when summer time ends. */
@@ -61,6 +62,8 @@ static void start_run(struct job *job, const struct snapshot *snapshot, enum ord
     if (order == REQUEUED_RUN) {
         memcpy(run.base_state, job->base_state, sizeof(run.base_state));
         run.known_mail_events = job->known_mail_events;
+        run.follows_preemption =
+            job->run_preempted == 1 || strcmp(job->base_state, "PREEMPTED") == 0;
     }
     *job = run;
 }
@@ -73,8 +76,10 @@ static void keep_text(char *kept, size_t size, const char *text)
 
 static void note_memory(struct job *job, const struct sample *sample)
 {
-    if (sample->used_memory > 0)
-        job_note_memory(job, sample->run_seconds, sample->used_memory);
+    if (sample->used_memory <= 0)
+        return;
+    job_note_memory(job, sample->run_seconds, sample->used_memory);
+    job->peak_covers = sample->memory_covers;
 }
 
 static void carry_forward(struct job *job, const struct snapshot *snapshot)
@@ -82,6 +87,11 @@ static void carry_forward(struct job *job, const struct snapshot *snapshot)
     note_memory(job, &snapshot->sample);
     keep_text(job->known_gpu_type, sizeof(job->known_gpu_type), snapshot->gpu_type);
     keep_text(job->known_gpu_index, sizeof(job->known_gpu_index), snapshot->gpu_index);
+    if (snapshot->array_task_id && snapshot_is_task_range(snapshot))
+        snprintf(job->known_tasks, sizeof(job->known_tasks), "%.70s%s", snapshot->array_task_id,
+                 strlen(snapshot->array_task_id) > 70 ? "..." : "");
+    if (job->first_name == UNKNOWN && snapshot->name && snapshot_has_run(snapshot))
+        job->first_name = hash_text(snapshot->name);
     if (snapshot->gpus > 0)
         job->known_gpus = snapshot->gpus;
     if (snapshot->mail_events != UNKNOWN)
@@ -95,9 +105,10 @@ static bool show(struct job *job, const struct snapshot *snapshot, const struct 
 {
     /* Why a job waits changes with every scheduler pass, and matters only if it will last. */
     const char *reason =
-        state->class == STATE_WAITING && !cause_is_stuck(snapshot) ? NULL : snapshot->reason;
-    int64_t shown = hash_text(snapshot->state) ^ (hash_text(reason) >> 1);
+        state->class == STATE_WAITING && !cause_will_last(snapshot) ? NULL : snapshot->reason;
     bool is_flag = state->class >= STATE_HELD_FLAG;
+    int64_t shown = hash_text(snapshot->state) ^ (hash_text(reason) >> 1) ^
+                    (is_flag && implied_end_of_completing(snapshot));
     bool changed = shown != job->shown;
 
     if (changed && (job->shown == UNKNOWN || is_flag || strcmp(job->base_state, state->name) != 0))
@@ -105,6 +116,8 @@ static bool show(struct job *job, const struct snapshot *snapshot, const struct 
     if (changed && !is_flag)
         keep_text(job->base_state, sizeof(job->base_state), state->name);
     job->shown = shown;
+    if (snapshot->preempted == 1 && snapshot_has_run(snapshot))
+        job->run_preempted = 1;
     if (snapshot->sample.captured_at != UNKNOWN)
         job->last_captured_at = snapshot->sample.captured_at;
     if (state->class < STATE_FLAG)
@@ -125,6 +138,10 @@ static struct observation observe_flag(struct job *job, const struct snapshot *s
         return seen;
     seen.current = true;
     seen.changed = show(job, snapshot, state);
+    /* While a requeue completes, the reason is the old run's and the restart count the new one's.
+     */
+    seen.ending = implied_end_of_completing(snapshot) &&
+                  (order != REQUEUED_RUN || snapshot->submit_time != job->run_submit_time);
     return seen;
 }
 
@@ -152,8 +169,8 @@ struct observation job_observe(struct job *job, const struct snapshot *snapshot,
         seen.current = end || !is_late(job, &snapshot->sample);
     if (seen.current) {
         seen.changed = show(job, snapshot, state);
-        seen.events |= detect_in_snapshot(
-            &(struct run_view){snapshot, state->class, job, thresholds, order == REQUEUED_RUN});
+        seen.events |= detect_in_snapshot(&(struct run_view){
+            snapshot, state->class, job, thresholds, order == REQUEUED_RUN, order == NEW_JOB});
     }
     seen.events &= ~job->raised;
     job->raised |= seen.events;
@@ -167,7 +184,8 @@ bool job_observe_repeat(struct job *job, const struct snapshot *snapshot,
     const struct sample *sample = &snapshot->sample;
 
     if (state->class >= STATE_FLAG || sample->captured_at <= job->last_captured_at ||
-        detect_in_snapshot(&(struct run_view){snapshot, state->class, job, thresholds, false}))
+        detect_in_snapshot(
+            &(struct run_view){snapshot, state->class, job, thresholds, false, false}))
         return false;
     note_memory(job, sample);
     job->last_captured_at = sample->captured_at;

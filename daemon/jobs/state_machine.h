@@ -11,6 +11,7 @@ struct observation {
     int64_t events; /* the set of kinds to raise */
     bool current;   /* the snapshot is the newest word on the job */
     bool changed;   /* and it shows another run, state or reason than the one before */
+    bool ending;    /* it is current, COMPLETING, and implies the end: see tracker_imply_end */
     bool other_run; /* it is of an earlier run, so `job` says nothing about it */
 };
 

@@ -4,12 +4,15 @@
 
 #include "common/log.h"
 #include "jobs/detectors.h"
+#include "jobs/run_start.h"
+#include "model/implied_end.h"
 
 enum {
     MAX_UNKNOWN_STATES = 64 /* noise must not fill the log, or memory */
 };
 
-/* Which failure of its script this is on the day that it ended; UNKNOWN if that cannot be said.
+/* Which failure of its script this is on the day that it ended; UNKNOWN if that cannot be said,
+ * or for an array's task: the array is one attempt.
  * It goes by Slurm's end times, so that a backlog gives the same answer as a live watch. */
 static int64_t count_failure(const struct tracker *tracker, const struct event *event)
 {
@@ -24,8 +27,9 @@ static int64_t count_failure(const struct tracker *tracker, const struct event *
     const struct snapshot *job = &event->snapshot;
     struct tally tally;
 
-    if (!event_kind_in(event->kind, own_fault) || !job->batch || !job->command || !job->user ||
-        job->end_time == UNKNOWN || (job->het_offset && strcmp(job->het_offset, "0") != 0))
+    if (!event_kind_in(event->kind, own_fault) || !job->batch || job->array_job_id ||
+        !job->command || !job->user || job->end_time == UNKNOWN ||
+        (job->het_offset && strcmp(job->het_offset, "0") != 0))
         return UNKNOWN;
 
     /* "./run.sh" is another script in another directory. */
@@ -72,9 +76,38 @@ static void raise_event(const struct tracker *tracker, enum event_kind kind, con
     if (was_raised_in_another_zone(tracker, &event) ||
         !tracker->store.claim(tracker->store.context, &event.id))
         return;
+
+    struct event *start = run_start_complete(&tracker->store, &event);
+
     event.failure_count = count_failure(tracker, &event);
     tracker->raise(tracker->raise_context, &event);
+    if (tracker->store.note_event)
+        tracker->store.note_event(tracker->store.context, &event);
     detect_after_event(tracker, &event);
+    event_destroy(start);
+}
+
+/* Its id comes from the snapshot alone, so it is the same whether or not the run was seen. */
+static void raise_cron_failure(const struct tracker *tracker, const struct job *job,
+                               const struct snapshot *waiting)
+{
+    const char *state = implied_end_of_cron_run(waiting);
+
+    if (!state)
+        return;
+
+    enum event_kind kind = slurm_state_find(state)->end;
+    struct snapshot end = *waiting;
+    struct event *start = run_start_make_cron_end(&tracker->store, tracker->cluster, state, &end);
+    struct job run = job->run_restarts == end.restarts ? *job : job_blank();
+    struct hash128 id = event_id_of_job(kind, tracker->cluster, &end, end.submit_time);
+
+    memcpy(run.previous_state, run.base_state, sizeof(run.previous_state));
+    if (job_has_ended(&run))
+        tracker->store.claim(tracker->store.context, &id);
+    else
+        raise_event(tracker, kind, &run, &end);
+    event_destroy(start);
 }
 
 static void log_unknown_state(const struct tracker *tracker, const struct snapshot *snapshot)
@@ -91,9 +124,15 @@ struct observation tracker_observe(struct tracker *tracker, struct job *job,
                                    const struct snapshot *snapshot, bool repeated)
 {
     if (repeated && tracker->last_was_current &&
-        job_observe_repeat(job, snapshot, tracker->thresholds))
+        job_observe_repeat(job, snapshot, tracker->thresholds)) {
+        job->written_at = tracker->written_at;
         return (struct observation){.current = true};
+    }
 
+    raise_cron_failure(tracker, job, snapshot);
+
+    int64_t captured_before = job->last_captured_at;
+    int64_t ran_before = job->last_run_seconds;
     struct observation seen = job_observe(job, snapshot, tracker->thresholds);
     int64_t events = seen.events;
 
@@ -101,6 +140,10 @@ struct observation tracker_observe(struct tracker *tracker, struct job *job,
     tracker->last_was_current = seen.current;
     if (seen.current)
         job->seen_at = MAX(job->seen_at, tracker->now);
+    /* A file may be read again, and that is no later snapshot. */
+    if (seen.changed || job->last_captured_at != captured_before ||
+        job->last_run_seconds != ran_before || job->written_at == UNKNOWN)
+        job->written_at = tracker->written_at;
     if (events == 0)
         return seen;
 
@@ -124,4 +167,14 @@ void tracker_vanish(const struct tracker *tracker, struct job *job, const struct
     snapshot.sample.run_seconds = job->last_run_seconds;
     snapshot.sample.captured_at = job->last_captured_at;
     raise_event(tracker, EVENT_VANISHED, job, &snapshot);
+}
+
+void tracker_imply_end(struct tracker *tracker, struct job *job, const struct snapshot *last)
+{
+    struct snapshot end = *last;
+
+    end.state = implied_end_of_completing(last);
+    end.sample.captured_at = job->last_captured_at;
+    if (end.state)
+        tracker_observe(tracker, job, &end, false);
 }

@@ -19,6 +19,7 @@ struct tracker {
     /* A state that is new to us is logged once, with the file. The list may be NULL. */
     struct strings *unknown_states;
     const char *file;
+    int64_t written_at; /* Unix time at which that file was */
 
     bool last_was_current; /* private */
 };
@@ -30,3 +31,6 @@ struct observation tracker_observe(struct tracker *tracker, struct job *job,
 
 /* Raises `vanished` for a running job, once a run. `last` is its last snapshot. */
 void tracker_vanish(const struct tracker *tracker, struct job *job, const struct snapshot *last);
+
+/* Raises the end that `last` implies, if it was `ending` and no later snapshot is to come. */
+void tracker_imply_end(struct tracker *tracker, struct job *job, const struct snapshot *last);

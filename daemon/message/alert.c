@@ -25,13 +25,12 @@ char *alert_summary(const struct event *event, bool minimal)
     struct label id = short_label(snapshot_label(job).text, MAX_NAME_BYTES);
     struct buffer out = {0};
 
-    if (!minimal && span_length(span_trim(span_of(job->name))) > 0)
-        buffer_printf(&out, "%s (%s)", short_label(job->name, MAX_NAME_BYTES).text, id.text);
+    struct label title = job_title(job);
+
+    if (!minimal && title.text[0])
+        buffer_printf(&out, "%s (%s) %s", title.text, id.text, cause.phrase);
     else
-        buffer_printf(&out, "job %s", id.text);
-    buffer_printf(&out, " %s", cause.phrase.text);
-    if (!cause.untimed && job->sample.run_seconds != UNKNOWN)
-        buffer_printf(&out, " after %s", duration_label(job->sample.run_seconds).text);
+        buffer_printf(&out, "job %s %s", id.text, cause.phrase);
     return buffer_take(&out);
 }
 
@@ -93,8 +92,7 @@ static void add_facts(struct message *message, const struct event *event, bool m
     if (job->cpus > 0)
         buffer_printf_item(&facts, FACT_SEPARATOR, "%" PRId64 " CPU%s", job->cpus,
                            text_plural(job->cpus));
-    if (strcmp(snapshot_label(job).text, job->job_id) != 0)
-        add_fact(&facts, "JobId ", job->job_id, MAX_WORD_BYTES);
+
     add_fact(&facts, "cluster ", named_cluster(event), MAX_WORD_BYTES);
     if (facts.length > 0)
         line_add(&message->facts, "%s", buffer_text(&facts));
@@ -104,15 +102,19 @@ static void add_facts(struct message *message, const struct event *event, bool m
 static void add_places(struct message *message, const struct snapshot *job,
                        const struct cause *cause)
 {
-    const char *out = useful_path(job->std_out);
-    const char *err = useful_path(job->std_err);
+    const char *in = useful_path(job, job->std_in);
+    const char *out = useful_path(job, job->std_out);
+    const char *err = useful_path(job, job->std_err);
+    const char *doubt = job->log_is_guess == 1 ? ", probably" : "";
 
-    if (!runs_the_script(job) || (cause->no_log && !cause->output_unopened))
+    if (!runs_the_script(job) || (cause->no_log && !cause->files_unopened))
         return;
+    if (in && cause->files_unopened)
+        line_add(&message->places, "Input file: %s", in);
     if (out)
-        line_add(&message->places, "%s: %s", cause->no_log ? "Output file" : "Log", out);
+        line_add(&message->places, "%s%s: %s", cause->no_log ? "Output file" : "Log", doubt, out);
     if (err && !text_equal(err, out))
-        line_add(&message->places, "%s: %s", cause->no_log ? "Error file" : "Errors", err);
+        line_add(&message->places, "%s%s: %s", cause->no_log ? "Error file" : "Errors", doubt, err);
 }
 
 /* `written` is Slurm's own text, for a time in a format that we cannot read. */
@@ -184,5 +186,8 @@ struct message alert_compose(const struct event *event, bool minimal)
         add_job(&message, event, minimal);
     else
         add_subject(&message, event, minimal);
+    if (event->text.passed_on)
+        line_add(&message.hints, "Sent here because its owner could not be reached by %s.",
+                 event->text.passed_on);
     return message;
 }

@@ -51,7 +51,7 @@ static struct label owner_value(const struct event *event)
 
 static struct label name_value(const struct event *event)
 {
-    return short_label(event->snapshot.name, MAX_NAME_BYTES);
+    return job_title(&event->snapshot);
 }
 
 static struct label account_value(const struct event *event)
@@ -122,16 +122,27 @@ static void add_counts(struct strings *lines, const char *heading, const struct 
     buffer_free(&line);
 }
 
-static const char *heading_of(const struct event_list *events)
+static int64_t kinds_of(const struct event_list *events)
 {
-    enum event_kind first = events->items[0]->kind;
     int64_t kinds = 0;
 
     for (size_t i = 0; i < events->count; i++)
         kinds |= EVENT_BIT(events->items[i]->kind);
-    if (kinds == EVENT_BIT(first))
+    return kinds;
+}
+
+static bool only_failures(const struct event_list *events)
+{
+    return (kinds_of(events) & ~EVENTS_FAILURES) == 0;
+}
+
+static const char *heading_of(const struct event_list *events)
+{
+    enum event_kind first = events->items[0]->kind;
+
+    if (kinds_of(events) == EVENT_BIT(first))
         return event_kinds[first].heading;
-    return (kinds & ~EVENTS_FAILURES) == 0 ? "FAILURES" : "DIGEST";
+    return only_failures(events) ? "FAILURES" : "DIGEST";
 }
 
 /* "FAILED: 997 jobs of alice (sweep): exit 1". */
@@ -291,7 +302,8 @@ static void add_log(struct strings *lines, const struct event_list *events)
         const struct event *event = events->items[i];
 
         if ((!chosen || event_kinds[event->kind].tone > event_kinds[chosen->kind].tone) &&
-            useful_path(event->snapshot.std_out) && runs_the_script(&event->snapshot) &&
+            useful_path(&event->snapshot, event->snapshot.std_out) &&
+            event->snapshot.log_is_guess != 1 && runs_the_script(&event->snapshot) &&
             !cause_of(event->kind, &event->snapshot).no_log)
             chosen = event;
     }
@@ -322,21 +334,37 @@ static char *footer_of(const struct event_list *events)
                      zone_suffix(first_job).text);
 }
 
-/* Advice that holds for every one of the jobs, or NULL. */
-static const char *common_advice(const struct event_list *events)
+/* Advice that holds for every one of the jobs. */
+static void add_common_advice(struct strings *lines, const struct event_list *events)
 {
-    const char *advice = NULL;
+    struct cause first = {0};
 
     for (size_t i = 0; i < events->count; i++) {
         const struct event *event = events->items[i];
-        const char *own =
-            event_has_job(event) ? cause_of(event->kind, &event->snapshot).advice : NULL;
+        struct cause cause =
+            event_has_job(event) ? cause_of(event->kind, &event->snapshot) : (struct cause){0};
 
-        if (!own || (advice && strcmp(advice, own) != 0))
-            return NULL;
-        advice = own;
+        if (!cause.advice[0] || (i > 0 && strcmp(first.advice, cause.advice) != 0))
+            return;
+        first = cause;
     }
-    return advice;
+    line_add(lines, "%s", first.advice);
+}
+
+static void add_passed_on(struct strings *lines, const struct event_list *events)
+{
+    const char *why = NULL;
+    size_t count = 0;
+
+    for (size_t i = 0; i < events->count; i++) {
+        why = why ? why : events->items[i]->text.passed_on;
+        count += events->items[i]->text.passed_on != NULL;
+    }
+    if (count > 0)
+        line_add(lines, "%s sent here because an owner could not be reached, as by %s.",
+                 count == events->count ? "These were"
+                                        : label_printf("%zu of these were", count).text,
+                 why);
 }
 
 struct message digest_compose(const struct event_list *events, bool minimal)
@@ -347,21 +375,22 @@ struct message digest_compose(const struct event_list *events, bool minimal)
     struct message message = {0};
     struct values causes = count_values(events, cause_value);
     struct values owners = count_values(events, owner_value);
-    const char *advice = common_advice(events);
 
     for (size_t i = 0; i < events->count; i++)
         if (event_kinds[events->items[i]->kind].tone > message.tone)
             message.tone = event_kinds[events->items[i]->kind].tone;
     message.title = title_of(events, &causes, &owners, minimal);
     add_facts(&message, events);
-    add_counts(&message.hints, "Causes", &causes);
-    if (advice)
-        line_add(&message.hints, "%s", advice);
+    /* The title has a lone cause. */
+    if (causes.different > 1)
+        add_counts(&message.hints, only_failures(events) ? "Causes" : "Events", &causes);
+    add_common_advice(&message.hints, events);
     if (owners.different > 1 || (owners.different == 1 && owners.events < events->count))
         add_counts(&message.hints, "Owners", &owners);
     add_ids(&message.hints, events, owners.different > 1);
     add_nodes(&message.hints, events);
     add_summaries(&message.hints, events, minimal);
+    add_passed_on(&message.hints, events);
     if (!minimal)
         add_log(&message.places, events);
     message.footer = footer_of(events);

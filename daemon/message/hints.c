@@ -1,175 +1,109 @@
-/* Each sentence is true or absent. None holds a job's name or a path, so `minimal` keeps them. */
+/* Each sentence is true or absent, and bears on the event. None holds a job's name or a path, so
+ * `minimal` keeps them. */
 #include "message/hints.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "common/calendar.h"
-#include "common/text.h"
 #include "message/line.h"
+#include "message/usage_hints.h"
+#include "model/cause_words.h"
 
 enum {
-    TRIVIAL_WAIT_SECONDS = MINUTE,
-    MIN_SPARKLINE_SLOTS = 5,
+    TRIVIAL_WAIT_SECONDS = 5 * MINUTE
 };
 
-static void add_time_limit(struct strings *hints, const struct event *event)
+/* Reasons that say no more than the state and the exit code. */
+#define PLAIN_REASONS                                                                              \
+    "@(NonZeroExitCode|RaisedSignal*|TimeLimit|InactiveLimit|OutOfMemory|NodeDown|DeadLine|"       \
+    "DependencyNeverSatisfied)"
+
+static bool is_reason_news(const struct event *event)
 {
     const struct snapshot *job = &event->snapshot;
-    int64_t left = job->limit_seconds - job->sample.run_seconds;
-    struct label limit = duration_label(job->limit_seconds);
 
-    if (job->limit_seconds <= 0)
-        return;
-    if (event->kind == EVENT_TIMEOUT && !text_equal(job->reason, "InactiveLimit"))
-        line_add(hints, "The time limit was %s.", limit.text);
-    if (event->kind == EVENT_STARTED)
-        line_add(hints, "The time limit is %s.", limit.text);
-    if (event->kind != EVENT_TIME_HIGH || job->sample.run_seconds == UNKNOWN)
-        return;
-    if (left > 0)
-        line_add(hints, "%s left of its %s limit.", duration_label(left).text, limit.text);
-    else
-        line_add(hints, "Nothing is left of its %s limit.", limit.text);
+    if (!job->reason || fnmatch(PLAIN_REASONS, job->reason, FNM_EXTMATCH) == 0)
+        return false;
+    /* A job that is cancelled keeps whatever reason it last waited for. */
+    if (event->kind == EVENT_CANCELLED)
+        return !snapshot_has_run(job) && cause_is_stuck(job);
+    /* Before 23.02, any signal is called a launch failure. */
+    if (strcmp(job->reason, "JobLaunchFailure") == 0 && job->signal > 0)
+        return false;
+    return event->kind == EVENT_STUCK || event_kind_in(event->kind, EVENTS_FAILURES);
 }
 
-static void add_memory_limit(struct strings *hints, const struct snapshot *job)
+static void add_reason(struct strings *hints, const struct event *event)
 {
-    if (job->memory_bytes <= 0)
+    if (!is_reason_news(event))
         return;
-    if (job->node_count > 1)
-        line_add(hints, "The memory limit was %s in all, over %" PRId64 " nodes.",
-                 size_label(job->memory_bytes).text, job->node_count);
-    else
-        line_add(hints, "The memory limit was %s.", size_label(job->memory_bytes).text);
+
+    line_add(hints, "Slurm's reason%s: %.200s.",
+             event->kind == EVENT_CANCELLED ? " for its wait" : "", event->snapshot.reason);
+}
+
+static void add_step(struct strings *hints, const struct event *event, const struct cause *cause)
+{
+    const struct snapshot *job = &event->snapshot;
+    char line[200];
+
+    if (event->kind == EVENT_FAILED && !cause->names_step &&
+        (job->step_exit_code != job->exit_code || job->step_signal != job->signal) &&
+        cause_words_fill("One of its steps {step}.", &(struct cause_facts){job, 0}, line,
+                         sizeof(line)))
+        line_add(hints, "%s", line);
 }
 
 static void add_particulars(struct strings *hints, const struct event *event,
                             const struct cause *cause)
 {
+    const int64_t node_faults =
+        EVENT_BIT(EVENT_NODE_FAIL) | EVENT_BIT(EVENT_BOOT_FAIL) | EVENT_BIT(EVENT_REQUEUED);
     const struct snapshot *job = &event->snapshot;
 
-    add_time_limit(hints, event);
-    if (cause->about_memory)
-        add_memory_limit(hints, job);
-    if (job->failed_node &&
-        event_kind_in(event->kind, EVENT_BIT(EVENT_NODE_FAIL) | EVENT_BIT(EVENT_BOOT_FAIL)))
+    add_step(hints, event, cause);
+    add_reason(hints, event);
+    if (event->kind == EVENT_STARTED && job->limit_seconds > 0)
+        line_add(hints, "The time limit is %s.", duration_label(job->limit_seconds).text);
+    if (job->failed_node && event_kind_in(event->kind, node_faults))
         line_add(hints, "The node that failed: %.200s.", job->failed_node);
-    if (event->kind == EVENT_STUCK && job->reason)
-        line_add(hints, "Slurm's reason: %.200s.", job->reason);
     if (!runs_the_script(job) && event_kind_in(event->kind, EVENTS_FAILURES) && !cause->no_log)
         line_add(hints, "The script and its log belong to component %.20s+0.", job->het_job_id);
-    if (job->dependency && text_equal(job->reason, "DependencyNeverSatisfied"))
+    /* The title names only the first that failed. */
+    if (job->dependency && strpbrk(job->dependency, ",?"))
         line_add(hints, "Dependency: %s.", job->dependency);
 }
 
-/* An exit code, early, and nothing that explains it. */
-static bool is_plain_early_failure(const struct event *event, const struct cause *cause)
+static void add_wait(struct strings *hints, const struct event *event)
 {
-    const struct snapshot *job = &event->snapshot;
+    const int64_t kinds = (EVENTS_ENDS & ~EVENT_BIT(EVENT_CANCELLED)) | EVENT_BIT(EVENT_STARTED);
+    int64_t wait = snapshot_queue_seconds(&event->snapshot);
 
-    return event->kind == EVENT_FAILED && !cause->advice && !cause->no_log && job->exit_code > 0 &&
-           job->signal <= 0 && job->step_signal <= 0 && job->sample.run_seconds != UNKNOWN &&
-           job->sample.run_seconds < MINUTE;
-}
-
-static void add_wait(struct strings *hints, const struct event *event, const struct cause *cause)
-{
-    const struct snapshot *job = &event->snapshot;
-    int64_t wait = snapshot_wait_seconds(job);
-    /* A scrontab job's wait is its schedule. */
-    bool waited = wait >= TRIVIAL_WAIT_SECONDS && job->cron != 1 &&
-                  event_kind_in(event->kind, EVENTS_ENDS | EVENT_BIT(EVENT_STARTED));
-    bool early = is_plain_early_failure(event, cause);
-
-    if (early && waited)
-        line_add(hints, "Waited %s, then failed in its first minute: look for a start-up error.",
-                 duration_label(wait).text);
-    else if (early)
-        line_add(hints, "Failed in its first minute: look for a start-up error.");
-    else if (waited)
+    if (wait >= TRIVIAL_WAIT_SECONDS && event_kind_in(event->kind, kinds))
         line_add(hints, "Waited %s in the queue.", duration_label(wait).text);
 }
 
 static void add_restarts(struct strings *hints, const struct event *event)
 {
     const struct snapshot *job = &event->snapshot;
+    bool requeued = event->kind == EVENT_REQUEUED;
 
+    if (job->cron == 1 && event_kind_in(event->kind, EVENTS_FAILURES) &&
+        event->kind != EVENT_CANCELLED)
+        line_add(hints, "This was one run of a scrontab job.");
     /* Every run of a scrontab job counts as a restart. */
     if (job->restarts <= 0 || job->cron == 1)
         return;
-    if (event->kind == EVENT_REQUEUED)
-        line_add(hints, "This is restart %" PRId64 ".", job->restarts);
-    else if (job->restarts == 1)
-        line_add(hints, "It had been requeued once.");
-    else
-        line_add(hints, "It had been requeued %" PRId64 " times.", job->restarts);
+    if (job->left_nodes)
+        line_add(hints, "It left %.200s.", job->left_nodes);
     /* Until the job runs again, Slurm shows the exit code of the run before. */
-    if (event->kind == EVENT_REQUEUED && !snapshot_has_run(job) && job->exit_code > 0)
+    if (requeued && !snapshot_has_run(job) && job->exit_code > 0)
         line_add(hints, "The run before exited with code %" PRId64 ".", job->exit_code);
-}
-
-static void add_sample_age(struct buffer *line, const struct event *event)
-{
-    int64_t sampled = event->job.sampled_run_seconds;
-    int64_t age = event->snapshot.sample.run_seconds - sampled;
-    bool ended = event_kind_in(event->kind, EVENTS_ENDS);
-
-    if (sampled == UNKNOWN || age < 0)
-        return;
-    if (age > 0)
-        buffer_printf(line, ", sampled %s %s", duration_label(age).text,
-                      ended ? "before the end" : "earlier");
-    else if (ended)
-        buffer_add(line, ", sampled at the end");
-}
-
-static void add_peak(struct strings *hints, const struct event *event, const struct cause *cause)
-{
-    const struct snapshot *job = &event->snapshot;
-    int64_t peak = event->job.peak_memory;
-    struct buffer line = {0};
-
-    /* The sample is one node's, so it cannot be set against the memory of several. */
-    if (job->node_count == 1 && job->memory_bytes > 0) {
-        double percent = (double)peak * 100 / (double)job->memory_bytes;
-
-        buffer_printf(&line, "Peak RAM %s (%s%.0f%%)",
-                      size_share_label(peak, job->memory_bytes).text, percent < 1 ? "under " : "",
-                      MAX(percent, 1));
-    } else {
-        buffer_printf(&line, "Peak RAM %s%s", size_label(peak).text,
-                      job->node_count > 1 ? " on one node" : "");
-    }
-    add_sample_age(&line, event);
-    /* Or a low figure would seem to contradict the cause. */
-    if (cause->about_memory && peak < job->memory_bytes)
-        buffer_add(&line, ". Samples can miss a sudden rise");
-    line_add(hints, "%s.", buffer_text(&line));
-    buffer_free(&line);
-}
-
-/* Bars rise from zero to the highest sample. A stretch with no sample has no bar. */
-static void add_sparkline(struct strings *hints, const struct job *job)
-{
-    static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    struct buffer line = {0};
-    int64_t highest = 0;
-    size_t filled = 0;
-
-    for (size_t slot = 0; slot < MEMORY_SLOTS; slot++) {
-        highest = MAX(highest, job_memory_slot(job, slot));
-        filled += job_memory_slot(job, slot) > 0;
-    }
-    if (filled < MIN_SPARKLINE_SLOTS || highest <= 0)
-        return;
-    for (size_t slot = 0; slot < MEMORY_SLOTS; slot++) {
-        int64_t bytes = job_memory_slot(job, slot);
-
-        if (bytes > 0)
-            buffer_add(&line, bars[(bytes * (int64_t)ARRAY_SIZE(bars) - 1) / highest]);
-    }
-    line_add(hints, "RAM over the run, relative to its peak: %s", buffer_text(&line));
-    buffer_free(&line);
+    if (job->restarts > 1)
+        line_add(hints, "It has been requeued %" PRId64 " times.", job->restarts);
+    else if (!requeued && snapshot_has_run(job))
+        line_add(hints, "It has been requeued once.");
 }
 
 static struct label ordinal_label(int64_t number)
@@ -205,17 +139,11 @@ static void add_failure_count(struct strings *hints, const struct event *event)
 
 void hints_compose(struct strings *hints, const struct event *event, const struct cause *cause)
 {
-    /* At these, the memory of the run is yet to come. */
-    const int64_t beginnings = EVENT_BIT(EVENT_STARTED) | EVENT_BIT(EVENT_REQUEUED);
-
-    add_particulars(hints, event, cause);
-    if (cause->advice)
+    if (cause->advice[0])
         line_add(hints, "%s", cause->advice);
-    add_wait(hints, event, cause);
+    add_particulars(hints, event, cause);
+    usage_hints_compose(hints, event, cause);
+    add_wait(hints, event);
     add_restarts(hints, event);
-    if (event->job.peak_memory > 0 && !event_kind_in(event->kind, beginnings)) {
-        add_peak(hints, event, cause);
-        add_sparkline(hints, &event->job);
-    }
     add_failure_count(hints, event);
 }

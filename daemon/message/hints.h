@@ -1,4 +1,4 @@
-/* hints.h - the sentences of a job's alert: the particulars of its cause, advice, and context. */
+/* hints.h - the sentences of a job's alert: the next step, particulars, and context. */
 #pragma once
 
 #include "common/string_list.h"

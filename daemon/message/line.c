@@ -25,12 +25,22 @@ const char *named_cluster(const struct event *event)
     return text_equal(event->cluster, "default") ? NULL : event->cluster;
 }
 
-const char *useful_path(const char *path)
+const char *useful_path(const struct snapshot *job, const char *path)
 {
-    /* The number is Slurm's "no value", put where a task id would go. */
-    if (!path || !*path || strcmp(path, "/dev/null") == 0 || strstr(path, "4294967294"))
+    if (!path || !*path || strcmp(path, "/dev/null") == 0 || snapshot_is_task_range(job) ||
+        strstr(path, "%N"))
         return NULL;
     return path;
+}
+
+struct label job_title(const struct snapshot *job)
+{
+    struct span title = snapshot_title(job);
+    char *text = xstrndup(title.start, span_length(title));
+    struct label label = short_label(text, MAX_NAME_BYTES);
+
+    free(text);
+    return label;
 }
 
 bool runs_the_script(const struct snapshot *job)

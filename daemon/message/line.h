@@ -21,7 +21,9 @@ struct label short_label(const char *text, size_t max_bytes);
 const char *named_cluster(const struct event *event);
 
 /* The path if a person can open it and find the job's output there, else NULL. */
-const char *useful_path(const char *path);
+const char *useful_path(const struct snapshot *job, const char *path);
+/* snapshot_title, harmless and short. */
+struct label job_title(const struct snapshot *job);
 
 /* False for a later component of a heterogeneous job: Slurm names a log for it, but writes none. */
 bool runs_the_script(const struct snapshot *job);

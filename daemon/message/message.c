@@ -35,9 +35,10 @@ char *message_text(const struct message *message, bool colour)
     struct buffer out = {0};
 
     print_line(&out, message->title, colour ? tone_colours[message->tone] : NULL);
-    print_lines(&out, &message->facts, dim);
+
     print_lines(&out, &message->hints, NULL);
     print_lines(&out, &message->places, NULL);
+    print_lines(&out, &message->facts, dim);
     if (message->footer)
         print_line(&out, message->footer, dim);
     return buffer_take(&out);

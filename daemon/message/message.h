@@ -12,10 +12,11 @@ enum {
 
 struct message {
     enum tone tone;
-    char *title;           /* works alone, as a phone's preview */
-    struct strings facts;  /* lines under the title */
-    struct strings hints;  /* sentences: cause, context, advice */
+    char *title; /* works alone, as a phone's preview */
+
+    struct strings hints;  /* sentences: the next step, then particulars */
     struct strings places; /* "Log: PATH" */
+    struct strings facts;  /* whose it is and where it ran */
     char *footer;          /* "Ended 2025-08-25 09:41:10 SAST", or NULL */
 };
 

@@ -5,17 +5,20 @@
 #include "model/snapshot.h"
 
 struct cause {
-    struct label phrase;  /* follows the job's name: "exited with code 1" */
-    struct label name;    /* stands alone, in counts: "exit 1" */
-    const char *advice;   /* a sentence or two; NULL if there is nothing true to add */
-    bool untimed;         /* "after 37s" must not follow the phrase */
-    bool no_log;          /* the job wrote no output, so its path leads nowhere */
-    bool output_unopened; /* and that path is what went wrong */
-    bool about_memory;    /* the job's memory limit is worth stating */
+    const char *id;      /* stable, such as "time_limit"; NULL if no cause is known */
+    struct label name;   /* stands alone, in counts: "exit 1" */
+    char phrase[280];    /* follows the job's name: "exited with code 1 after 37s" */
+    char advice[400];    /* the next step; empty if there is nothing true to add */
+    bool no_log;         /* the job wrote no output, so its path leads nowhere */
+    bool files_unopened; /* and its paths may be what went wrong */
+    bool about_memory;   /* so its use of memory is worth stating */
+    bool names_step;     /* the phrase says how a step ended */
 };
 
 /* `kind` must be about a job. */
 struct cause cause_of(enum event_kind kind, const struct snapshot *snapshot);
 
-/* True if a pending job's reason will not clear by itself. A deliberate hold is not one. */
+/* True if a waiting job's reason will not clear by itself. A deliberate hold is not one. */
 bool cause_is_stuck(const struct snapshot *snapshot);
+/* True if it is stuck, or held. */
+bool cause_will_last(const struct snapshot *snapshot);

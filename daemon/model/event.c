@@ -36,6 +36,10 @@ struct event event_of_job(enum event_kind kind, const char *cluster,
 
     if (snapshot->gpus <= 0 && job->known_gpus > 0)
         event.snapshot.gpus = job->known_gpus;
+    if (snapshot->array_job_id && !snapshot->array_task_id && job->known_tasks[0])
+        event.snapshot.array_task_id = job->known_tasks;
+    if (kind == EVENT_REQUEUED && job->follows_preemption == 1)
+        event.snapshot.preempted = 1;
     if (snapshot->mail_events == UNKNOWN)
         event.snapshot.mail_events = job->known_mail_events;
     return event;
@@ -77,6 +81,7 @@ static const struct field texts[] = {
     FIELD(struct event_text, summary, FIELD_TEXT),
     FIELD(struct event_text, path_hint, FIELD_TEXT),
     FIELD(struct event_text, hints, FIELD_TEXT),
+    FIELD(struct event_text, passed_on, FIELD_TEXT),
 };
 
 struct event *event_copy(const struct event *event)

@@ -11,6 +11,8 @@ struct event_text {
     const char *summary;
     const char *path_hint; /* a sentence that names a path, which `minimal` leaves out */
     const char *hints;     /* one on each line */
+    /* For any event, and not stored with it: why it comes to a fallback. */
+    const char *passed_on;
 };
 
 /* Text is borrowed, as in a snapshot. */

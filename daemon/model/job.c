@@ -25,6 +25,12 @@ static const struct field fields[] = {
     NUMBER(known_mail_events),
     CHARS(known_gpu_type),
     CHARS(known_gpu_index),
+    FIELD_SINCE(2, struct job, written_at, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, peak_covers, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, first_name, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, run_preempted, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, follows_preemption, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, known_tasks, FIELD_CHARS),
 };
 
 const struct fields job_fields = {"job", fields, ARRAY_SIZE(fields)};

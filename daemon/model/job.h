@@ -22,15 +22,22 @@ struct job {
     int64_t last_run_seconds;
     int64_t seen_at; /* Unix time, by our clock, of the last snapshot */
 
+    int64_t written_at; /* Unix time at which the file got the last snapshot that was new */
+
     /* What the end snapshot forgets, or a torn one lacks. */
     int64_t peak_memory;
     int64_t sampled_run_seconds; /* how long the job had run at the last memory sample */
     int64_t slot_seconds;
     unsigned char memory_slots[MEMORY_SLOTS * 4]; /* see job_memory_slot */
+    int64_t peak_covers;                          /* as in struct sample */
+    int64_t first_name;         /* a hash of the name that the run started under */
+    int64_t run_preempted;      /* 1 if Slurm chose this run for preemption */
+    int64_t follows_preemption; /* 1 if it chose the run before */
     int64_t known_gpus;
     int64_t known_mail_events;
     char known_gpu_type[32];
     char known_gpu_index[32];
+    char known_tasks[80]; /* of a range */
 };
 
 extern const struct fields job_fields;

@@ -1,4 +1,5 @@
 #include "model/slurm_state.h"
+#include <fnmatch.h>
 
 static const struct slurm_state states[] = {
     {.name = "RUNNING", .class = STATE_RUNNING},
@@ -14,6 +15,7 @@ static const struct slurm_state states[] = {
     {"BOOT_FAIL", STATE_ENDED, EVENT_BOOT_FAIL},
     {"DEADLINE", STATE_ENDED, EVENT_DEADLINE},
     {.name = "REQUEUE_HOLD", .class = STATE_HELD_FLAG},
+    {.name = "RESV_DEL_HOLD", .class = STATE_HELD_FLAG},
     {.name = "SPECIAL_EXIT", .class = STATE_HELD_FLAG},
     {.name = "COMPLETING", .class = STATE_FLAG},
     {.name = "CONFIGURING", .class = STATE_FLAG},
@@ -22,7 +24,7 @@ static const struct slurm_state states[] = {
     {.name = "REQUEUED_CRON", .class = STATE_FLAG},
     {.name = "REQUEUE_FED", .class = STATE_FLAG},
     {.name = "RESIZING", .class = STATE_FLAG},
-    {.name = "RESV_DEL_HOLD", .class = STATE_FLAG},
+
     {.name = "REVOKED", .class = STATE_FLAG},
     {.name = "SIGNALING", .class = STATE_FLAG},
     {.name = "STAGE_OUT", .class = STATE_FLAG},
@@ -37,4 +39,12 @@ const struct slurm_state *slurm_state_find(const char *name)
         if (strcmp(name, states[i].name) == 0)
             return &states[i];
     return &unknown;
+}
+
+bool slurm_state_any_matches(const char *glob)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(states); i++)
+        if (fnmatch(glob, states[i].name, FNM_CASEFOLD) == 0)
+            return true;
+    return false;
 }

@@ -5,11 +5,23 @@
 #include "common/struct_fields.h"
 #include "common/units.h"
 
+/* Slurm's own error codes, masked to look like signals. */
+enum {
+    SIGNAL_LAUNCH_FAILED = 53,
+    SIGNAL_OUT_OF_MEMORY = 125,
+};
+
+enum {
+    MEMORY_OF_ALL_TASKS = 1, /* or else it is the largest task's */
+    MEMORY_WITH_CACHE = 2,   /* files that were read count too, so a high figure means little */
+};
+
 /* The part that changes from one snapshot to the next while nothing else happens. */
 struct sample {
     int64_t captured_at; /* civil seconds */
     int64_t run_seconds;
-    int64_t used_memory; /* bytes: the usage block's MaxRAM */
+    int64_t used_memory;   /* bytes */
+    int64_t memory_covers; /* the flags above */
 };
 
 #define MEMBER_TYPE_TEXT const char *
@@ -52,3 +64,22 @@ int64_t snapshot_wait_seconds(const struct snapshot *snapshot);
 /* The submit time if Slurm wrote it as Unix time, or else UNKNOWN. `submit_time` is then in the
  * zone of the capture, so it moves when summer time starts or ends. */
 int64_t snapshot_unix_submit_time(const struct snapshot *snapshot);
+
+/* Seconds from when nothing but the scheduler held the job back, to its start. */
+int64_t snapshot_queue_seconds(const struct snapshot *snapshot);
+
+/* True for a job that waits until somebody releases it. */
+bool snapshot_is_held(const struct snapshot *snapshot);
+
+/* The job's name; for one that has none, the file name of its script or else of its log. Empty if
+ * there is none of these. */
+struct span snapshot_title(const struct snapshot *snapshot);
+
+/* How the job asked for its memory. */
+struct memory_request {
+    const char *option; /* of sbatch */
+    const char *each;   /* " for each CPU", or "" */
+    int64_t bytes;      /* for each of those; UNKNOWN if the snapshot does not show it */
+    bool is_whole_node;
+};
+struct memory_request snapshot_memory_request(const struct snapshot *snapshot);

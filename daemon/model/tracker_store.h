@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/hash.h"
+#include "model/event.h"
 
 enum {
     TALLY_NUMBERS = 64
@@ -20,5 +21,10 @@ struct tracker_store {
     /* An unknown key gives a tally with no numbers. */
     void (*load)(void *context, const struct hash128 *key, struct tally *tally);
     void (*save)(void *context, const struct hash128 *key, const struct tally *tally);
+    /* The `started` event of a job's run, or NULL. The caller destroys it. */
+    struct event *(*find_start)(void *context, const char *cluster, const char *job_id,
+                                int64_t restarts);
+    /* Shown each new event of a job. NULL for a store that is given the events anyway. */
+    event_f *note_event;
     void *context;
 };

@@ -9,9 +9,14 @@ enum {
     MINUTES_BYTES = sizeof(":MM:SS") - 1
 };
 
+struct usage usage_none(void)
+{
+    return (struct usage){UNKNOWN, UNKNOWN, UNKNOWN};
+}
+
 struct header header_none(void)
 {
-    return (struct header){.captured_at = UNKNOWN, .used_memory = UNKNOWN};
+    return (struct header){.captured_at = UNKNOWN};
 }
 
 static void keep_word(char *kept, size_t size, struct span word)
@@ -63,7 +68,7 @@ bool header_read_again(struct span text, struct header *header)
     if (seconds == UNKNOWN)
         return false;
     header->captured_at += seconds - header->captured_at % HOUR;
-    header->used_memory = UNKNOWN;
+    header->has_usage = false;
     return true;
 }
 
@@ -114,11 +119,25 @@ const char *header_find(struct span text)
 
 bool header_read_usage(struct span line, struct header *header)
 {
-    if (span_starts(line, "MaxRAM=") || span_starts(line, "MaxRSS=")) {
-        line.start += strlen("MaxRAM=");
-        header->used_memory = value_size(span_trim(line), 1);
+    static const struct {
+        const char *label;
+        size_t offset;
+    } lines[] = {
+        {"MaxRAM=", offsetof(struct usage, task_memory)},
+        {"MaxRSS=", offsetof(struct usage, task_memory)},
+        {"TotalRAM=", offsetof(struct usage, total_memory)},
+        {"MaxVMSize=", offsetof(struct usage, virtual_memory)},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
+        if (!span_starts(line, lines[i].label))
+            continue;
+        if (!header->has_usage)
+            header->usage = usage_none();
+        header->has_usage = true;
+        line.start += strlen(lines[i].label);
+        *(int64_t *)((char *)&header->usage + lines[i].offset) = value_size(span_trim(line), 1);
         return true;
     }
-    return span_starts(line, "MaxVMSize=") || span_starts(line, "AveCPUFreq=") ||
-           span_starts(line, "AveDisk");
+    return span_starts(line, "AveCPUFreq=") || span_starts(line, "AveDisk");
 }

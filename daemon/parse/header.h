@@ -16,11 +16,21 @@ enum {
     MAX_HEADER_BYTES = 1024 /* from the mark to the end of the captured line */
 };
 
+/* The lines between a header and its record. Sizes are bytes; what is missing is UNKNOWN. */
+struct usage {
+    int64_t task_memory;
+    int64_t total_memory;
+    int64_t virtual_memory;
+};
+
+struct usage usage_none(void);
+
 struct header {
     char job_id[32]; /* as the header has it: "242645", "49_1", "52+1", "all", or empty */
     char zone[16];
     int64_t captured_at; /* civil seconds */
-    int64_t used_memory;
+    bool has_usage;
+    struct usage usage; /* if it has */
 
     /* The header as written, if it is short, and where its ":MM:SS" is; else 0. */
     char text[96];
@@ -52,5 +62,5 @@ bool header_starts(struct span text);
 /* The mark of the first whole header in `text`, or NULL. */
 const char *header_find(struct span text);
 
-/* Returns true if the unindented `line` belongs to the usage block, and notes its memory. */
+/* Returns true if the unindented `line` belongs to the usage block, and notes what it says. */
 bool header_read_usage(struct span line, struct header *header);

@@ -80,11 +80,7 @@ static bool take_repeat(struct feed *feed)
     if (parser->header_used || !repeat_matches(&parser->repeat, text, &run_time))
         return false;
 
-    struct sample sample = {
-        .captured_at = parser->header.captured_at,
-        .run_seconds = value_duration(run_time),
-        .used_memory = used_memory_of(&parser->header, &parser->snapshot),
-    };
+    struct sample sample = sample_of(&parser->header, &parser->snapshot, value_run_time(run_time));
     bool is_last = feed->ending != ENDING_MORE && text.end == feed->end &&
                    span_length(text) == parser->repeat.lines_length && parser->repeat.whole;
     bool same_header = header_read_again(rest, &parser->header);

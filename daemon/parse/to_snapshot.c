@@ -3,6 +3,8 @@
 
 #include "common/text.h"
 #include "model/slurm_state.h"
+#include "model/task_list.h"
+#include "parse/log_path.h"
 #include "parse/resources.h"
 #include "parse/values.h"
 
@@ -59,6 +61,29 @@ static void read_job_id(struct conversion *to, struct span value, const char **m
     }
 }
 
+/* A range that was cancelled no longer says what it held. */
+static void read_tasks(struct conversion *to, struct span value, const char **member)
+{
+    if (!span_is(value, NO_TASK_ID))
+        read_word(to, value, member);
+}
+
+static void read_log_path(struct conversion *to, struct span value, const char **member)
+{
+    struct span job_id = to->values[KEY_JOB_ID];
+    struct buffer path = {0};
+
+    if (!span_find_byte(value, '%') && !span_find_byte(value, '\\')) {
+        read_word(to, value, member);
+        return;
+    }
+    if (log_path_expand(value, to->values, job_id.start ? job_id : span_of(to->header->job_id),
+                        &path))
+        to->snapshot->log_is_guess = 1;
+    read_word(to, buffer_span(&path), member);
+    buffer_free(&path);
+}
+
 static void read_reason(struct conversion *to, struct span value, const char **member)
 {
     if (!span_is(value, "None"))
@@ -100,7 +125,7 @@ static void read_start(struct conversion *to, struct span value, const char **me
 
 static void read_end(struct conversion *to, struct span value, const char **member)
 {
-    if (to->class == STATE_ENDED) {
+    if (to->class == STATE_ENDED || span_is(to->values[KEY_STATE], "COMPLETING")) {
         read_time_text(to, value, member);
         to->snapshot->end_time = time_of(to, value);
     }
@@ -119,6 +144,8 @@ static void derive(struct conversion *to, const struct record *record)
     job->signal = value_signal(to->values[KEY_EXIT_CODE]);
     job->step_signal = value_signal(to->values[KEY_DERIVED_EXIT_CODE]);
     job->submit_time = time_of(to, to->values[KEY_SUBMIT_TIME]);
+    if (to->class != STATE_WAITING)
+        job->eligible_time = time_of(to, to->values[KEY_ELIGIBLE_TIME]);
     job->cpus = resources.cpus;
     job->gpus = resources.gpus;
     job->memory_bytes = resources.memory_bytes;
@@ -137,8 +164,7 @@ void record_to_snapshot(const struct record *record, const struct header *header
 
     buffer_resize(text, 0);
     fields_reset(&snapshot_fields, snapshot);
-    snapshot->sample.captured_at = header->captured_at;
-    snapshot->sample.run_seconds = value_duration(record->values[KEY_RUN_TIME]);
+    snapshot->sample.run_seconds = value_run_time(record->values[KEY_RUN_TIME]);
 
 #define READ_TEXT(member, reader, value) reader(&to, value, &snapshot->member);
 #define READ_NUMBER(member, reader, value) snapshot->member = reader(value);
@@ -150,14 +176,28 @@ void record_to_snapshot(const struct record *record, const struct header *header
     derive(&to, record);
     for (size_t i = 0; i < to.text_count; i++)
         *to.texts[i].member = text->data + to.texts[i].offset;
-    snapshot->sample.used_memory = used_memory_of(header, snapshot);
+    snapshot->sample = sample_of(header, snapshot, snapshot->sample.run_seconds);
 }
 
-int64_t used_memory_of(const struct header *header, const struct snapshot *snapshot)
+static bool header_is_about(const struct header *header, const struct snapshot *snapshot)
 {
-    if (header->used_memory == UNKNOWN ||
-        (strcmp(header->job_id, snapshot->job_id) != 0 &&
-         strcmp(header->job_id, snapshot_label(snapshot).text) != 0))
-        return UNKNOWN;
-    return header->used_memory;
+    return strcmp(header->job_id, snapshot->job_id) == 0 ||
+           strcmp(header->job_id, snapshot_label(snapshot).text) == 0;
+}
+
+struct sample sample_of(const struct header *header, const struct snapshot *snapshot,
+                        int64_t run_seconds)
+{
+    const struct usage *usage = &header->usage;
+    struct sample sample = {header->captured_at, run_seconds, .used_memory = UNKNOWN};
+
+    if (!header->has_usage || !header_is_about(header, snapshot))
+        return sample;
+    sample.used_memory = MAX(usage->task_memory, usage->total_memory);
+    if (usage->total_memory != UNKNOWN)
+        sample.memory_covers |= MEMORY_OF_ALL_TASKS;
+    /* Only cgroup v2 gives no virtual size. */
+    if (usage->virtual_memory == 0)
+        sample.memory_covers |= MEMORY_WITH_CACHE;
+    return sample;
 }

@@ -15,5 +15,6 @@ enum {
 void record_to_snapshot(const struct record *record, const struct header *header,
                         struct buffer *text, struct snapshot *snapshot);
 
-/* The header's memory figure if it is about this job, else UNKNOWN. */
-int64_t used_memory_of(const struct header *header, const struct snapshot *snapshot);
+/* The sample of a snapshot under this header. The usage block counts only for the header's job. */
+struct sample sample_of(const struct header *header, const struct snapshot *snapshot,
+                        int64_t run_seconds);

@@ -170,3 +170,31 @@ bool value_flag(struct span value)
 {
     return span_is(value, "Yes") || span_number(value) > 0;
 }
+
+int64_t value_run_time(struct span value)
+{
+    int64_t seconds = value_duration(value);
+
+    return seconds >= INT64_C(30) * 365 * DAY ? 0 : seconds;
+}
+
+int64_t value_mebibytes(struct span value)
+{
+    return value_size(value, 1024 * 1024);
+}
+
+int64_t value_memory_per_gpu(struct span value)
+{
+    const char *number = value.end;
+
+    if (!span_find(value, "gpu"))
+        return UNKNOWN;
+    while (number > value.start && number[-1] != ':' && number[-1] != '=')
+        number--;
+    return value_mebibytes((struct span){number, value.end});
+}
+
+bool value_is_time(struct span value)
+{
+    return !value_is_nothing(value) && !span_is(value, "None") && !span_is(value, "Unknown");
+}

@@ -33,3 +33,12 @@ int64_t value_gpus(struct span list, struct span *type);
 
 /* The set of event kinds for which Slurm would send mail under this MailType. */
 int64_t value_mail_events(struct span list);
+
+/* RunTime. Slurm counts that of some jobs that never started from 1970; it is then 0. */
+int64_t value_run_time(struct span value);
+/* A size in which a bare number is MiB. */
+int64_t value_mebibytes(struct span value);
+/* The bytes in MemPerTres: "gres/gpu:4096", "gres:gpu:4096" or "gres/gpu=4096". */
+int64_t value_memory_per_gpu(struct span value);
+/* False for "None" and "Unknown". */
+bool value_is_time(struct span value);

@@ -59,7 +59,8 @@ static bool partitions_pass(const struct strings *globs, const char *list)
 static bool nodes_pass(const struct node_filter *filter, const struct event *event)
 {
     const char *lists[] = {event_kinds[event->kind].about == ABOUT_NODE ? event->subject : NULL,
-                           event->snapshot.failed_node, event->snapshot.nodes};
+                           event->snapshot.failed_node, event->snapshot.nodes,
+                           event->snapshot.left_nodes};
 
     return node_filter_passes(filter, lists, ARRAY_SIZE(lists));
 }
@@ -71,14 +72,10 @@ static bool exit_code_passes(const struct strings *globs, int64_t code)
     return value_passes(globs, code == UNKNOWN ? NULL : text.text, 0);
 }
 
-const char *filter_excluding_key(const struct filter *filter, const struct event *event)
+const char *filter_excluding_job_key(const struct filter *filter, const struct event *event)
 {
     const struct snapshot *job = &event->snapshot;
 
-    if (!event_kind_in(event->kind, filter->events))
-        return "events";
-    if (event_kind_in(event->kind, EVENTS_HEALTH))
-        return NULL;
     if (!value_passes(&filter->cluster, event->cluster, 0))
         return "cluster";
     if (!value_passes(&filter->user, job->user, 0))
@@ -93,6 +90,22 @@ const char *filter_excluding_key(const struct filter *filter, const struct event
         return "name";
     if (!nodes_pass(&filter->node_filter, event))
         return "node";
+    return NULL;
+}
+
+const char *filter_excluding_key(const struct filter *filter, const struct event *event)
+{
+    const struct snapshot *job = &event->snapshot;
+
+    if (!event_kind_in(event->kind, filter->events))
+        return "events";
+    if (event_kind_in(event->kind, EVENTS_HEALTH))
+        return NULL;
+
+    const char *key = filter_excluding_job_key(filter, event);
+
+    if (key)
+        return key;
     if (!value_passes(&filter->from, event->job.previous_state, FNM_CASEFOLD))
         return "from";
     if (!exit_code_passes(&filter->exit_code, job->exit_code))

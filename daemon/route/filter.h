@@ -6,3 +6,5 @@
 
 /* The name of the first key that excludes the event, or NULL if it passes them all. */
 const char *filter_excluding_key(const struct filter *filter, const struct event *event);
+/* The same among the keys that choose jobs, whatever becomes of them. */
+const char *filter_excluding_job_key(const struct filter *filter, const struct event *event);

@@ -3,11 +3,6 @@
 #include "common/text.h"
 #include "route/filter.h"
 
-enum {
-
-    MAX_REASON_BYTES = 500
-};
-
 static const struct mute_settings *find_mute(const struct settings *settings,
                                              const struct event *event, int64_t now)
 {
@@ -50,12 +45,19 @@ static const char *destination_refusal(const struct destination_settings *destin
     return event->snapshot.quiet > 0 ? "is silenced by jobherald:quiet" : NULL;
 }
 
+static bool is_target(const struct routing *routing, const char *name)
+{
+    for (size_t i = 0; i < routing->count; i++)
+        if (strcmp(routing->targets[i].destination->name, name) == 0)
+            return true;
+    return false;
+}
+
 static void add_target(struct routing *routing, const struct destination_settings *destination,
                        const struct route_settings *route, const struct event *event)
 {
-    for (size_t i = 0; i < routing->count; i++)
-        if (routing->targets[i].destination == destination)
-            return;
+    if (is_target(routing, destination->name))
+        return;
     routing->targets = array_grow(routing->targets, routing->count, sizeof(*routing->targets));
     routing->targets[routing->count++] = (struct target){
         .destination = destination,
@@ -65,26 +67,39 @@ static void add_target(struct routing *routing, const struct destination_setting
     };
 }
 
-static void apply_route(struct routing *routing, const struct settings *settings,
-                        const struct route_settings *route, const struct event *event,
-                        struct buffer *reasons)
+static void add_targets(struct routing *routing, const struct settings *settings,
+                        const struct route_settings *route, const struct event *event)
 {
-    const char *key = route_excluding_key(route, event);
-
-    if (key) {
-        buffer_printf_item(reasons, "; ", "[route %s] excludes it by %s", route->name, key);
-        return;
-    }
     for (size_t i = 0; i < route->to.count; i++) {
         const struct destination_settings *destination =
             settings_find_destination(settings, route->to.items[i]);
-        const char *refusal = destination_refusal(destination, event);
 
-        if (refusal) {
-            buffer_printf_item(reasons, "; ", "[destination %s] %s", destination->name, refusal);
-        } else {
+        if (!destination_refusal(destination, event))
             add_target(routing, destination, route, event);
-        }
+    }
+}
+
+/* `key` is what excluded the event from the route, or NULL. */
+static void add_skipped(struct buffer *out, const struct routing *routing,
+                        const struct settings *settings, const struct route_settings *route,
+                        const char *key, const struct event *event)
+{
+    if (key && routing->count == 0) {
+        buffer_printf_item(out, REASON_SEPARATOR, "[route %s] excludes it by %s", route->name, key);
+        return;
+    }
+    for (size_t i = 0; i < route->to.count; i++) {
+        const char *name = route->to.items[i];
+
+        if (is_target(routing, name))
+            continue;
+        if (key)
+            buffer_printf_item(out, REASON_SEPARATOR, "%s: [route %s] excludes it by %s", name,
+                               route->name, key);
+        else
+            buffer_printf_item(
+                out, REASON_SEPARATOR, "[destination %s] %s", name,
+                destination_refusal(settings_find_destination(settings, name), event));
     }
 }
 
@@ -92,21 +107,26 @@ struct routing route_event(const struct settings *settings, const struct event *
 {
     const struct mute_settings *mute = find_mute(settings, event, now);
     struct routing routing = {0};
-    struct buffer reasons = {0};
+    struct buffer skipped = {0};
 
     if (mute)
-        return (struct routing){.why_none = xasprintf("muted by [mute %s]", mute->name)};
+        return (struct routing){.skipped = xasprintf("muted by [mute %s]", mute->name)};
+
+    const char **keys = xcalloc(settings->route_count, sizeof(*keys));
+
     for (size_t i = 0; i < settings->route_count; i++)
-        apply_route(&routing, settings, &settings->routes[i], event, &reasons);
-    if (routing.count == 0)
-        routing.why_none = text_harmless(buffer_text(&reasons), MAX_REASON_BYTES);
-    buffer_free(&reasons);
+        if (!(keys[i] = route_excluding_key(&settings->routes[i], event)))
+            add_targets(&routing, settings, &settings->routes[i], event);
+    for (size_t i = 0; i < settings->route_count; i++)
+        add_skipped(&skipped, &routing, settings, &settings->routes[i], keys[i], event);
+    routing.skipped = skipped.length > 0 ? buffer_take(&skipped) : NULL;
+    free(keys);
     return routing;
 }
 
 void routing_free(struct routing *routing)
 {
     free(routing->targets);
-    free(routing->why_none);
+    free(routing->skipped);
     *routing = (struct routing){0};
 }

@@ -10,11 +10,15 @@ struct target {
     bool mention;                       /* ping the job's owner */
 };
 
+#define REASON_SEPARATOR "; "
+
 /* Points into the settings. */
 struct routing {
     struct target *targets;
     size_t count;
-    char *why_none; /* with no target, the reason: "muted by [mute maintenance]" */
+    /* Why the other destinations are not told, such as "muted by [mute maintenance]". NULL if there
+     * are none. */
+    char *skipped;
 };
 
 /* `now` is Unix time, for the mutes. routing_free releases the result. */

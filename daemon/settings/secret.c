@@ -11,7 +11,8 @@
 #define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 
 enum {
-    MAX_TOKEN_BYTES = 2048
+    MAX_TOKEN_BYTES = 2048,
+    LEAST_SIGNING_KEY_BYTES = 24,
 };
 
 /* The commonest cause is the secret itself in place of its file's name. */
@@ -121,6 +122,11 @@ void secret_read_signing_key(const struct setting_value *value,
                       "secret_file: the file must hold whsec_ and then up to %zu bytes in base64; "
                       "make one with: echo \"whsec_$(openssl rand -base64 32)\"",
                       sizeof(destination->signing_key));
+    else if (destination->signing_key_length < LEAST_SIGNING_KEY_BYTES)
+        problem_warning(value->place,
+                        "secret_file: the signing key is too short, at %zu bytes; Standard "
+                        "Webhooks asks for %d or more",
+                        destination->signing_key_length, LEAST_SIGNING_KEY_BYTES);
     free(secret);
 }
 

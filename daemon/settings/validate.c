@@ -2,6 +2,7 @@
 #include "settings/validate.h"
 
 #include "common/text.h"
+#include "settings/doubts.h"
 #include "settings/url.h"
 #include "settings/value.h"
 
@@ -297,6 +298,11 @@ static void build_section(const struct builder *builder, const struct draft *dra
 
     if (draft->type == SECTION_DESTINATION) {
         finish_destination(draft, object);
+    } else if (draft->type == SECTION_MUTE) {
+        doubt_mute(draft->place, object);
+    } else if (draft->type == SECTION_DAEMON && has_key(draft, "metrics_file")) {
+        if (builder->scope != SETTINGS_DAEMON_ONLY)
+            doubt_metrics_file(place_of(draft, "metrics_file"), builder->settings->metrics_file);
     } else if (draft->type == SECTION_ROUTE) {
         struct route_settings *route = object;
 
@@ -315,6 +321,8 @@ static void link_sections(const struct builder *builder)
     for (size_t i = 0; i < builder->count; i++) {
         const struct draft *draft = &builder->drafts[i];
 
+        if (draft->type == SECTION_ROUTE && routes == 0)
+            doubt_routes(draft->place, settings);
         if (draft->type == SECTION_DESTINATION)
             link_fallback(settings, draft, &settings->destinations[destinations++]);
         else if (draft->type == SECTION_ROUTE)

@@ -5,6 +5,7 @@
 #include "common/calendar.h"
 #include "common/text.h"
 #include "model/hostlist.h"
+#include "settings/doubts.h"
 #include "settings/paths.h"
 #include "settings/secret.h"
 #include "settings/url.h"
@@ -122,7 +123,10 @@ static void store_number(const struct setting_value *value, int64_t *member)
         form = label_printf("a whole number from %" PRId64 " to %" PRId64, setting->least,
                             setting->most);
     }
-    if (number < setting->least || (setting->most > 0 && number > setting->most))
+    if (setting->type == SETTING_DURATION && duration_is_too_long(value->text))
+        problem_error(value->place, "%s is too long: the most is 100 years (36500d)",
+                      setting->name);
+    else if (number < setting->least || (setting->most > 0 && number > setting->most))
         refuse(value, form.text);
     else
         *member = number;
@@ -196,6 +200,8 @@ static void store_list(const struct setting_value *value, struct strings *member
                 refuse(value, "a glob after each !");
             memmove(item + 1, glob, strlen(glob) + 1);
         }
+        if (type != SETTING_LIST)
+            doubt_filter_item(value, item);
         count += type == SETTING_HOSTS ? hostlist_count(item) : 1;
         strings_add(member, item);
     }

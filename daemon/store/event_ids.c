@@ -2,6 +2,7 @@
 
 #include <endian.h>
 
+#include "store/event_row.h"
 #include "store/sql.h"
 
 bool event_ids_claim(struct store *store, const struct hash128 *id)
@@ -50,7 +51,23 @@ static void save_tally(void *store, const struct hash128 *key, const struct tall
             ARGS(BYTES(key, sizeof(*key)), BYTES(stored, tally->count * sizeof(*stored))));
 }
 
+static struct event *find_start(void *store, const char *cluster, const char *job_id,
+                                int64_t restarts)
+{
+    struct event_list found = event_list_from_rows(
+        store, sql_query(store,
+                         "SELECT " EVENT_COLUMNS " FROM events WHERE job_id = ? AND cluster = ?"
+                         " AND kind = ? AND restarts = ? ORDER BY seq DESC LIMIT 1",
+                         ARGS(EVENT_TABLES, TEXT(job_id), TEXT(cluster), NUMBER(EVENT_STARTED),
+                              NUMBER(restarts))));
+    struct event *start = found.count > 0 ? found.items[0] : NULL;
+
+    free(found.items);
+    return start;
+}
+
 struct tracker_store event_ids_tracker_store(struct store *store)
 {
-    return (struct tracker_store){claim, is_claimed, load_tally, save_tally, store};
+    return (struct tracker_store){claim,      is_claimed, load_tally, save_tally,
+                                  find_start, NULL,       store};
 }

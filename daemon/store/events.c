@@ -3,7 +3,9 @@
 #include "store/counters.h"
 #include "store/event_row.h"
 
-#define STORED_EVENTS "SELECT " EVENT_COLUMNS ", seq, why_none FROM events"
+#define STORED_EVENTS                                                                              \
+    "SELECT " EVENT_COLUMNS ", seq, why_none,"                                                     \
+    " (SELECT note FROM routing_notes WHERE routing_notes.id = routing_note) FROM events"
 #define SEARCH                                                                                     \
     " WHERE observed_at >= ?1 AND observed_at < ?2 AND (1 << kind) & ?3"                           \
     " AND (?4 IS NULL OR user = ?4)"
@@ -11,9 +13,26 @@
     ARGS(EVENT_TABLES, NUMBER((search)->since), NUMBER((search)->before), NUMBER((search)->kinds), \
          TEXT((search)->user))
 
-/* An event's three texts share the column `detail`: the summary, a line that is empty or the hint
- * with the path, and the other hints. */
-int64_t events_add(struct store *store, const struct event *event, const char *why_none)
+/* Returns its id. It is written once a day at most. */
+static int64_t save_routing_note(struct store *store, const char *note, int64_t observed_at)
+{
+    if (!note)
+        return UNKNOWN;
+
+    int64_t id = hash_text(note);
+
+    sql_run(store,
+            "INSERT INTO routing_notes VALUES (?1, ?2, ?3)"
+            " ON CONFLICT (id) DO UPDATE SET used_on = ?3 WHERE used_on < ?3",
+            ARGS(NUMBER(id), TEXT(note), NUMBER(observed_at / DAY)));
+    return id;
+}
+
+/* `why_none` is NULL if somebody is told. Otherwise release 1.0 put the reason there; now it is
+ * empty. An event's three texts share the column `detail`: the summary, a line that is empty or the
+ * hint with the path, and the other hints. */
+int64_t events_add(struct store *store, const struct event *event, bool is_told,
+                   const char *skipped)
 {
     const struct event_text *text = &event->text;
     char *detail = !text->summary ? NULL
@@ -21,11 +40,14 @@ int64_t events_add(struct store *store, const struct event *event, const char *w
                                               text->path_hint ? text->path_hint : "",
                                               text->hints ? text->hints : "");
 
+    int64_t note = save_routing_note(store, skipped, event->observed_at);
+
     sql_run(store,
-            "INSERT INTO events (why_none, " EVENT_COLUMNS ")"
-            " VALUES (?, ?, ?, {?event}, {?snapshot}, {?job})",
-            ARGS(TEXT(why_none), NUMBER(event->kind), TEXT(detail), OBJECT(&event_fields, event),
-                 OBJECT(&snapshot_fields, &event->snapshot), OBJECT(&job_fields, &event->job)));
+            "INSERT INTO events (why_none, routing_note, " EVENT_COLUMNS ")"
+            " VALUES (?, ?, ?, ?, {?event}, {?snapshot}, {?job})",
+            ARGS(TEXT(is_told ? NULL : ""), NUMBER(note), NUMBER(event->kind), TEXT(detail),
+                 OBJECT(&event_fields, event), OBJECT(&snapshot_fields, &event->snapshot),
+                 OBJECT(&job_fields, &event->job)));
     free(detail);
     store->uncounted[event->kind]++;
     return sqlite3_last_insert_rowid(store->db);
@@ -86,7 +108,8 @@ static void visit_events(struct store *store, sqlite3_stmt *rows, stored_event_f
         int column = event_from_row(store, rows, &stored.event);
 
         stored.sequence = sql_number(rows, column);
-        stored.why_none = sql_text(rows, column + 1);
+        stored.is_told = !sql_text(rows, column + 1);
+        stored.skipped = sql_text(rows, column + (sql_text(rows, column + 2) ? 2 : 1));
         visit(context, &stored);
     }
 }
@@ -98,20 +121,6 @@ void events_search(struct store *store, const struct event_search *search, store
         store,
         sql_query(store, STORED_EVENTS SEARCH " ORDER BY observed_at, seq", SEARCH_ARGS(search)),
         visit, context);
-}
-
-int64_t events_count(struct store *store, const struct event_search *search)
-{
-    int64_t count =
-        sql_one_number(store, "SELECT count(*) FROM events" SEARCH, SEARCH_ARGS(search));
-
-    return MAX(count, 0);
-}
-
-int64_t events_first_since(struct store *store, int64_t since)
-{
-    return sql_one_number(store, "SELECT min(observed_at) FROM events WHERE observed_at >= ?",
-                          ARGS(NUMBER(since)));
 }
 
 void events_of_job(struct store *store, const struct event *job, stored_event_f *visit,

@@ -4,15 +4,18 @@
 #include "model/event.h"
 #include "store/store.h"
 
-/* Returns the event's place in the sequence. `why_none` says why nobody is told, or is NULL. */
-int64_t events_add(struct store *store, const struct event *event, const char *why_none);
+/* Returns the event's place in the sequence. `skipped` says why a destination is not told, or is
+ * NULL. */
+int64_t events_add(struct store *store, const struct event *event, bool is_told,
+                   const char *skipped);
 /* Adds those to the counters, once for all of a transaction. Call it last before the commit. */
 void events_save_counts(struct store *store);
 
 struct stored_event {
     struct event event;
     int64_t sequence;
-    const char *why_none; /* why nobody was told, or NULL */
+    bool is_told; /* to anybody */
+    const char *skipped;
 };
 typedef void stored_event_f(void *context, const struct stored_event *stored);
 
@@ -25,8 +28,5 @@ struct event_search {
 };
 void events_search(struct store *store, const struct event_search *search, stored_event_f *visit,
                    void *context);
-int64_t events_count(struct store *store, const struct event_search *search);
-/* When the first event from `since` on was observed; UNKNOWN if there is none. */
-int64_t events_first_since(struct store *store, int64_t since);
 void events_of_job(struct store *store, const struct event *job, stored_event_f *visit,
                    void *context);

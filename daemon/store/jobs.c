@@ -27,11 +27,12 @@ void jobs_save(struct store *store, const char *cluster, const char *job_id, con
 }
 
 void jobs_save_snapshot(struct store *store, const struct origin *origin,
-                        const struct snapshot *snapshot, const char *steps)
+                        const struct snapshot *snapshot, bool ending, const char *steps)
 {
     enum state_class class = slurm_state_find(snapshot->state)->class;
     enum job_phase phase = class == STATE_RUNNING ? PHASE_RUNNING
                            : class == STATE_ENDED ? PHASE_ENDED
+                           : ending               ? PHASE_ENDING
                                                   : PHASE_OTHER;
 
     sql_run(
@@ -44,30 +45,64 @@ void jobs_save_snapshot(struct store *store, const struct origin *origin,
              NUMBER(origin->observed_at), OBJECT(&snapshot_fields, snapshot)));
 }
 
-struct event_list jobs_take_silent(struct store *store, int64_t source, int64_t since,
-                                   int64_t before)
+#define JOBS_IN_PHASE                                                                              \
+    "SELECT cluster, {snapshot}, {job} FROM jobs CROSS JOIN progress USING (job_id, cluster)"      \
+    " WHERE phase = ?1 AND source = ?2"
+#define JOB_TABLES COLUMNS(&snapshot_fields), COLUMNS(&job_fields)
+
+static struct event_list take_out_of_phase(struct store *store, sqlite3_stmt *rows)
 {
-    struct event_list silent = {0};
-    sqlite3_stmt *rows =
-        sql_query(store,
-                  "SELECT cluster, {snapshot}, {job} FROM jobs CROSS JOIN progress"
-                  " USING (job_id, cluster) WHERE phase = ?1 AND changed_at < ?4 AND source = ?2"
-                  " AND seen_at >= ?3 AND seen_at < ?4 LIMIT 1000",
-                  ARGS(COLUMNS(&snapshot_fields), COLUMNS(&job_fields), NUMBER(PHASE_RUNNING),
-                       NUMBER(source), NUMBER(since), NUMBER(before)));
+    struct event_list jobs = {0};
 
     while (sql_row(store, rows)) {
-        struct event event = {.kind = EVENT_VANISHED, .cluster = sql_text(rows, 0)};
+        struct event event = {.cluster = sql_text(rows, 0)};
 
         sql_object(rows, sql_object(rows, 1, &snapshot_fields, &event.snapshot), &job_fields,
                    &event.job);
-        event_list_add(&silent, &event);
+        event_list_add(&jobs, &event);
     }
-    for (size_t i = 0; i < silent.count; i++)
+    for (size_t i = 0; i < jobs.count; i++)
         sql_run(store, "UPDATE jobs SET phase = ? WHERE job_id = ? AND cluster = ?",
-                ARGS(NUMBER(PHASE_OTHER), TEXT(silent.items[i]->snapshot.job_id),
-                     TEXT(silent.items[i]->cluster)));
-    return silent;
+                ARGS(NUMBER(PHASE_OTHER), TEXT(jobs.items[i]->snapshot.job_id),
+                     TEXT(jobs.items[i]->cluster)));
+    return jobs;
+}
+
+struct event_list jobs_take_silent(struct store *store, int64_t source, int64_t since,
+                                   int64_t before)
+{
+    return take_out_of_phase(
+        store, sql_query(store,
+                         JOBS_IN_PHASE
+                         " AND changed_at < ?4 AND seen_at >= ?3 AND seen_at < ?4 LIMIT 1000",
+                         ARGS(JOB_TABLES, NUMBER(PHASE_RUNNING), NUMBER(source), NUMBER(since),
+                              NUMBER(before))));
+}
+
+struct event_list jobs_take_ending(struct store *store, int64_t source, int64_t before)
+{
+    return take_out_of_phase(
+        store, sql_query(store, JOBS_IN_PHASE " AND written_at < ?3 LIMIT 1000",
+                         ARGS(JOB_TABLES, NUMBER(PHASE_ENDING), NUMBER(source), NUMBER(before))));
+}
+
+struct end_evidence jobs_end_evidence(struct store *store, int64_t source, int64_t now)
+{
+    struct end_evidence evidence = {0};
+
+    if (sql_one_number(store, "SELECT 1 FROM jobs WHERE phase = ? AND source = ?",
+                       ARGS(NUMBER(PHASE_ENDED), NUMBER(source))) == 1)
+        return evidence;
+
+    sqlite3_stmt *rows = sql_query(store,
+                                   "SELECT state, coalesce(written_at, seen_at)"
+                                   " FROM jobs CROSS JOIN progress USING (job_id, cluster)"
+                                   " WHERE source = ? LIMIT 1000",
+                                   ARGS(NUMBER(source)));
+
+    while (sql_row(store, rows))
+        end_evidence_add(&evidence, sql_text(rows, 0), now - sql_number(rows, 1));
+    return evidence;
 }
 
 void jobs_with_id(struct store *store, const char *job_id, stored_job_f *visit, void *context)

@@ -2,6 +2,7 @@
  * only copy in memory, so memory does not grow with the number of jobs. */
 #pragma once
 
+#include "model/end_evidence.h"
 #include "model/event.h"
 #include "store/store.h"
 #include "store/timeline.h"
@@ -11,6 +12,7 @@ enum job_phase {
     PHASE_OTHER,
     PHASE_RUNNING,
     PHASE_ENDED,
+    PHASE_ENDING, /* as in struct observation */
 };
 
 /* Where a snapshot came from. */
@@ -28,12 +30,18 @@ void jobs_save(struct store *store, const char *cluster, const char *job_id, con
 /* Keeps `snapshot` as the one that shows the job, and adds `steps`, from timeline_add, to its
  * timeline. That keeps the latest hundred or so. */
 void jobs_save_snapshot(struct store *store, const struct origin *origin,
-                        const struct snapshot *snapshot, const char *steps);
+                        const struct snapshot *snapshot, bool ending, const char *steps);
 
 /* Takes the source's running jobs that were last seen from `since` up to `before` out of the
- * running phase, and lists them as `vanished` events that have no id yet. A thousand at most. */
+ * running phase, and lists them as events with no id or kind. A thousand at most. */
 struct event_list jobs_take_silent(struct store *store, int64_t source, int64_t since,
                                    int64_t before);
+
+/* Likewise for its ending jobs whose last snapshot was written before `before`.  */
+struct event_list jobs_take_ending(struct store *store, int64_t source, int64_t before);
+
+/* What the source's jobs say of its captures. */
+struct end_evidence jobs_end_evidence(struct store *store, int64_t source, int64_t now);
 
 /* The jobs with this id, and the tasks and components of an array or het job of that id.
  * Each comes as an event with no id or kind, with the file that last changed it. */

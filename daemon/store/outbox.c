@@ -160,11 +160,22 @@ bool outbox_first_set_aside(struct store *store, const char *destination,
 
 struct event_list outbox_events(struct store *store, const struct outbox_message *message)
 {
-    return event_list_from_rows(store,
-                                sql_query(store,
-                                          "SELECT " EVENT_COLUMNS " FROM events WHERE seq IN"
-                                          " (SELECT event FROM " QUEUE IN_MESSAGE ") ORDER BY seq",
-                                          ARGS(EVENT_TABLES, MESSAGE_KEY(message))));
+    struct event_list events = {0};
+    sqlite3_stmt *rows =
+        sql_query(store,
+                  "SELECT " EVENT_COLUMNS ", passed_on FROM"
+                  " (SELECT event, passed_on FROM " QUEUE IN_MESSAGE " ORDER BY event LIMIT -1)"
+                  " CROSS JOIN events ON seq = event",
+                  ARGS(EVENT_TABLES, MESSAGE_KEY(message)));
+
+    while (sql_row(store, rows)) {
+        struct event event;
+        int column = event_from_row(store, rows, &event);
+
+        event.text.passed_on = sql_text(rows, column);
+        event_list_add(&events, &event);
+    }
+    return events;
 }
 
 struct strings outbox_owners(struct store *store, const struct outbox_message *message,
@@ -211,14 +222,14 @@ void outbox_make_plain(struct store *store, const struct outbox_message *message
 }
 
 void outbox_forward(struct store *store, const struct outbox_message *message,
-                    const char *destination, int64_t now_ms)
+                    const char *destination, const char *why, int64_t now_ms)
 {
-    sql_run(
-        store,
-        "INSERT OR IGNORE INTO deliveries (event, destination, route, owner, mention, rank,"
-        " grouped, due_ms) SELECT event, ?3, route, owner, mention, rank, ?5, ?4"
-        " FROM " QUEUE IN_MESSAGE,
-        ARGS(MESSAGE_KEY(message), TEXT(destination), NUMBER(now_ms), NUMBER(message->size > 1)));
+    sql_run(store,
+            "INSERT OR IGNORE INTO deliveries (event, destination, route, owner, mention, rank,"
+            " grouped, due_ms, passed_on) SELECT event, ?3, route, owner, mention, rank, ?5, ?4, ?6"
+            " FROM " QUEUE IN_MESSAGE,
+            ARGS(MESSAGE_KEY(message), TEXT(destination), NUMBER(now_ms), NUMBER(message->size > 1),
+                 TEXT(why)));
 }
 
 void outbox_finish(struct store *store, const struct outbox_message *message, const char *fate)

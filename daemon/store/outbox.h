@@ -85,9 +85,9 @@ void outbox_split(struct store *store, const struct outbox_message *message, int
 /* It is no longer plain, as the refusal may have had nothing to do with its form. */
 void outbox_set_aside(struct store *store, const struct outbox_message *message, int64_t answer);
 void outbox_make_plain(struct store *store, const struct outbox_message *message);
-/* Queues its events for another destination too, as loose deliveries. */
+/* Queues its events for another destination too, as loose deliveries that say why. */
 void outbox_forward(struct store *store, const struct outbox_message *message,
-                    const char *destination, int64_t now_ms);
+                    const char *destination, const char *why, int64_t now_ms);
 void outbox_finish(struct store *store, const struct outbox_message *message, const char *fate);
 
 /* Ends, with `fate`, every delivery that was due before `before_ms` and has had `attempts`; a

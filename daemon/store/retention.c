@@ -47,10 +47,15 @@ bool retention_prune(struct store *store, int64_t retention, int64_t now, int64_
     more |= prune_jobs(store, PHASE_ENDED, before);
     more |= prune_jobs(store, PHASE_RUNNING, live_before);
     more |= prune_jobs(store, PHASE_OTHER, live_before);
+    more |= prune_jobs(store, PHASE_ENDING, live_before);
     if (more)
         return true;
     sql_run(store, "DELETE FROM tallies WHERE saved_at < ?",
             ARGS(NUMBER(MAX(now - TALLY_LIFE, 0))));
+    sql_run(
+        store,
+        "DELETE FROM routing_notes WHERE used_on < (SELECT min(observed_at) FROM events) / 86400",
+        NULL);
     sql_run(store, "DELETE FROM windows WHERE ends_ms < ?", ARGS(NUMBER(now_ms - HOUR_MS)));
     sql_run(store, "DELETE FROM people WHERE expires_ms < ?", ARGS(NUMBER(now_ms)));
     /* The source stays, because its backfill cutoff must. */

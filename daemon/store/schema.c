@@ -94,6 +94,10 @@ static const char *const version_2[] = {
     /* See deliver/refusals.h. */
     "ALTER TABLE deliveries ADD COLUMN refused_by INT",
     "ALTER TABLE deliveries ADD COLUMN set_aside INT DEFAULT 0",
+    "ALTER TABLE deliveries ADD COLUMN passed_on TEXT",
+    /* Many events share one long text on who was not told. */
+    "CREATE TABLE routing_notes (id INTEGER PRIMARY KEY, note TEXT, used_on INT)",
+    "ALTER TABLE events ADD COLUMN routing_note INT",
     "UPDATE destinations SET answers = 0, accepted_by = 0, refusals = 0, refusing_ms = 0,"
     " refused_new = 0, doubts = 0, lookup_failures = 0, lookup_ms = 0, trying ="
     " (SELECT min(message) FROM deliveries" OUTBOX " AND destination = name AND message > '')",

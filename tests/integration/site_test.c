@@ -88,8 +88,7 @@ START_TEST(the_alert_reads_like_the_one_in_the_manual)
     static const char *const lines[] = {
         "FAILED: lm-finetune (242645) exited with code 1 after 37s",
         "usrone001 · nlpgroup · a100 · srvrocgpu010 · 2 x ampere GPU (0-1) · 4 CPUs",
-        "Waited 1h 16m, then failed in its first minute: look for a start-up error.",
-        "Peak RAM 2.6 of 35.7 GiB (7%), sampled 9s before the end.",
+        "Waited 1h 16m in the queue.",
         "/home/usrone001/thesis/lm/slurm-242645.out",
         "2025-08-25 09:41:10 SAST",
     };

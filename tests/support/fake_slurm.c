@@ -35,7 +35,9 @@ void fake_slurm_stage(const char *before, const char *listing, const char *after
     fake_slurm_program("scontrol",
                        "[ -n \"$5\" ] || exec cat listing\n"
                        "cat job.$5 2>/dev/null || { echo Invalid job id >&2; exit 1; }");
-    fake_slurm_program("sstat", "printf '1.batch|2097152\\n1.0|5242880\\n1.extern|\\n'");
+    fake_slurm_program("sstat", "printf "
+                                "'1.batch|2097152|mem=2097152\\n1.0|1048576|cpu=00:00:01,mem="
+                                "3145728,vmem=9\\n1.extern||\\n'");
 }
 
 const char *fake_slurm_line(int id, const char *state, int restarts)

@@ -1,43 +1,12 @@
 #!/usr/bin/env bash
 # Real jobs on a real Slurm go through the collector and the daemon to a receiver.
 # shellcheck disable=SC2016 # jq's variables and the jobs' scripts are not this shell's
-# shellcheck source=tests/system/lib.sh
-source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
-PATH=$PATH:/usr/sbin:/sbin
-
-# In namespaces of its own, the cluster has only loopback, and no process or address outlives it.
-if [[ ${1:-} != inside ]]; then
-    need_root
-    need_namespaces --net --uts --pid --fork --mount-proc
-    need_commands slurmctld slurmd sbatch munged ip jq setpriv
-    unshare --net --uts --pid --fork --mount-proc --kill-child bash "${BASH_SOURCE[0]}" inside
-    exit
-fi
-
-cluster() {
-    NODES=2 "$SOURCE_DIR/tests/system/local-slurm" "$1" "$WORK/slurm" >/dev/null
-}
-
-as_nobody=(setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups)
-
-# submit NAME SCRIPT [SBATCH_OPTION...] prints the job's id.
-submit() {
-    sbatch --parsable --output=/dev/null --job-name="$1" --wrap="$2" --nodelist=node1 "${@:3}"
-}
-
-# A script that runs until the file of that name appears.
-until_file() {
-    echo "until [ -e $WORK/$1 ]; do sleep 0.2; done"
-}
+# shellcheck source=tests/system/slurm.sh
+source "$(dirname "${BASH_SOURCE[0]}")/slurm.sh"
 
 # has_memory FOLDER JOB_ID
 has_memory() {
     grep -qs '^MaxRAM=' "$1/$2.txt"
-}
-
-# event FILTER JOB_ID applies the filter to that job's last event.
-event() {
-    received hook --arg id "$2" "[.[].events[] | select(.job_id == \$id)] | last | $1"
 }
 
 has_events() {
@@ -57,12 +26,7 @@ submit_time() {
 }
 
 note "Starting Slurm, the collector and the daemon"
-ip link set lo up
-ip address add 127.0.0.2/8 dev lo
-chmod 755 "$WORK"
-cd "$WORK"
-export SLURM_CONF=$WORK/slurm/slurm.conf
-cluster start
+start_cluster
 start_receiver hook
 cat >jobherald.ini <<INI
 [daemon]

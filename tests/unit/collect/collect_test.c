@@ -8,7 +8,7 @@
 
 #define SUBMITTED "2026-01-02T03:04:05"
 
-static const struct entry_header no_memory = {.captured_at = 1767323045, .used_memory = UNKNOWN};
+static const struct entry_header no_memory = {.captured_at = 1767323045};
 
 static const char *queue_line(int id, const char *state, int restarts, const char *exit_code)
 {
@@ -273,8 +273,11 @@ static void make_step(struct capture_entry *entry, char letter, int restarts, ch
     struct squeue_row row = squeue_row_of(queue_line(7, state, restarts, "0"));
     struct entry_header header = no_memory;
 
+    struct usage usage = usage_none();
+
+    usage.task_memory = (memory - '0') * (INT64_C(1) << 20);
     if (memory != '-')
-        header.used_memory = (int64_t)(memory - '0') << 20;
+        header.usage = &usage;
     ck_assert(entry_from_row(entry, &row, header));
 }
 

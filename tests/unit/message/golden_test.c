@@ -103,8 +103,8 @@ static void check_capture(const char *path)
     free(golden_path);
 }
 
-static const char *const patterns[] = {CAPTURES_DIR "/site/*.txt",
-                                       CAPTURES_DIR "/slurm-22.05/*.txt"};
+static const char *const patterns[] = {
+    CAPTURES_DIR "/site/*.txt", CAPTURES_DIR "/slurm-22.05/*.txt", CAPTURES_DIR "/misread/*.txt"};
 
 START_TEST(each_capture_gives_its_golden_alerts)
 {
@@ -134,8 +134,7 @@ START_TEST(the_documented_event_object_comes_out_field_for_field)
         "\"stdout\":\"/home/usrone001/thesis/lm/slurm-242645.out\","
         "\"stderr\":\"/home/usrone001/thesis/lm/slurm-242645.out\","
         "\"summary\":\"lm-finetune (242645) exited with code 1 after 37s\",\"hints\":["
-        "\"Waited 1h 16m, then failed in its first minute: look for a start-up error.\","
-        "\"Peak RAM 2.6 of 35.7 GiB (7%), sampled 9s before the end.\"]}";
+        "\"Waited 1h 16m in the queue.\"]}";
     struct event_list events = events_of(CAPTURES_DIR "/site/242645.txt");
     const struct event *failed = events.items[events.count - 1];
     json_t *object = event_to_json(failed, false);

@@ -97,24 +97,41 @@ START_TEST(a_sparkline_needs_five_samples)
         job_note_memory(&event.job, i * 64, i * GIB);
     ASSERT_LACKS(alert(), "█");
     job_note_memory(&event.job, 590, 8 * GIB);
-    ASSERT_HAS(alert(), "Peak RAM 8 of 8 GiB (100%), sampled 10s before the end.\n");
+    ASSERT_HAS(alert(), "Peak RAM 8 of 8 GiB (100%).\n");
     ASSERT_HAS(alert(), ": ▁▂▃▄█\n");
     event.snapshot.node_count = 2;
-    ASSERT_HAS(alert(), "Peak RAM 8 GiB on one node, sampled");
+    ASSERT_HAS(alert(), "Peak RAM 8 GiB in its largest task.\n");
 }
 END_TEST
 
-START_TEST(a_start_up_error_is_suggested_only_for_a_plain_early_failure)
+START_TEST(memory_is_stated_only_where_it_bears_on_the_end)
 {
-    event.snapshot.sample.run_seconds = 59;
-    ASSERT_HAS(alert(), "start-up error");
-    event.snapshot.step_signal = 9;
-    ASSERT_LACKS(alert(), "start-up error");
-    event.snapshot.step_signal = 0;
-    event.snapshot.sample.run_seconds = 60;
-    ASSERT_LACKS(alert(), "start-up error");
-    event.snapshot.sample.run_seconds = UNKNOWN;
-    ASSERT_LACKS(alert(), "start-up error");
+    for (int i = 1; i <= 8; i++)
+        job_note_memory(&event.job, i * 64, GIB);
+    ASSERT_LACKS(alert(), "RAM");
+    event.kind = EVENT_CANCELLED;
+    ASSERT_LACKS(alert(), "RAM");
+    event.kind = EVENT_OUT_OF_MEMORY;
+    ASSERT_HAS(alert(), "Peak RAM 1 of 8 GiB (12%), sampled 1m 28s before the end. Samples can");
+    ASSERT_LACKS(alert(), "█");
+}
+END_TEST
+
+START_TEST(high_memory_with_the_page_cache_is_no_evidence)
+{
+    job_note_memory(&event.job, 60, 8 * GIB);
+    event.snapshot.task_count = 4;
+    event.job.peak_covers = MEMORY_OF_ALL_TASKS | MEMORY_WITH_CACHE;
+    ASSERT_HAS(alert(), "Peak RAM 8 of 8 GiB (100%). That includes the page cache");
+}
+END_TEST
+
+START_TEST(a_digest_of_successes_has_no_causes)
+{
+    event.kind = EVENT_COMPLETED;
+    add_job(1);
+    add_job(2);
+    ASSERT_HAS(digest(), "COMPLETED: 2 jobs of alice (train)\nJobs: 1, 2\n");
 }
 END_TEST
 
@@ -122,7 +139,7 @@ START_TEST(warnings_and_node_failures_give_their_particulars)
 {
     event.kind = EVENT_TIME_HIGH;
     event.snapshot.limit_seconds = 11 * MINUTE;
-    ASSERT_HAS(alert(), "\n1m left of its 11m limit.\n");
+    ASSERT_HAS(alert(), " has 1m left of its 11m time limit\n");
     event.kind = EVENT_NODE_FAIL;
     event.snapshot.failed_node = "gpu07";
     ASSERT_HAS(alert(), "The node that failed: gpu07.");
@@ -132,7 +149,7 @@ END_TEST
 START_TEST(a_path_that_leads_nowhere_is_left_out)
 {
     event.snapshot.std_out = "/dev/null";
-    event.snapshot.std_err = "/home/alice/slurm-42_4294967294.out";
+    event.snapshot.std_err = "/home/alice/%N.out";
     ASSERT_LACKS(alert(), "/");
 }
 END_TEST
@@ -141,8 +158,8 @@ START_TEST(minimal_leaves_out_names_and_paths)
 {
     struct event stale = event_of_subject(EVENT_WATCH_STALE, NULL, "/srv/captures", "1");
 
-    stale.text =
-        (struct event_text){"main is quiet", "Look in /srv/captures.", "Check the collector."};
+    stale.text = (struct event_text){"main is quiet", "Look in /srv/captures.",
+                                     "Check the collector.", NULL};
     stale.observed_at = event.observed_at;
     ck_assert_str_eq(text_of(alert_compose(&stale, true)),
                      "WATCH STALE: main is quiet\nCheck the collector.\n"
@@ -180,11 +197,11 @@ START_TEST(an_array_becomes_ranges)
         add_job(5000 + task);
     }
     ck_assert_str_eq(digest(), "FAILED: 1000 jobs of alice (train)\n"
-                               "lab · gpu\n"
                                "Causes: 900 x exit 1, 100 x exit 2\n"
                                "Jobs: 49_[0-499,501-1000]\n"
                                "Nodes: gpu[08-11]\n"
                                "Log of 49_0: /home/alice/42.out\n"
+                               "lab · gpu\n"
                                "Ended 2025-08-25 09:41:10 to 2025-08-25 09:41:29 SAST\n");
 }
 END_TEST
@@ -200,10 +217,10 @@ START_TEST(a_few_mixed_events_are_named_one_by_one)
     event.snapshot.nodes = "gpu[02-03],login";
     add_job(3);
     ASSERT_HAS(digest(), "FAILURES: 3 jobs of 2 owners (train)\n");
-    stale.text = (struct event_text){"main is quiet", NULL, "Check the collector."};
+    stale.text = (struct event_text){"main is quiet", NULL, "Check the collector.", NULL};
     event_list_add(&events, &stale);
     ck_assert_str_eq(digest(), "DIGEST: 4 events\n"
-                               "Causes: 2 x exit 1, 1 x time limit, 1 x watch stale\n"
+                               "Events: 2 x exit 1, 1 x time limit, 1 x watch stale\n"
                                "Owners: 2 x alice, 1 x bob\n"
                                "Jobs: 1 (alice), 2 (alice), 3 (bob)\n"
                                "Nodes: gpu[01-03], login\n"
@@ -277,7 +294,9 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_long_name_leaves_room_for_the_id_and_cause);
     tcase_add_loop_test(tests, today_is_the_day_in_the_jobs_zone, 0, ROWS(repeats));
     tcase_add_test(tests, a_sparkline_needs_five_samples);
-    tcase_add_test(tests, a_start_up_error_is_suggested_only_for_a_plain_early_failure);
+    tcase_add_test(tests, memory_is_stated_only_where_it_bears_on_the_end);
+    tcase_add_test(tests, high_memory_with_the_page_cache_is_no_evidence);
+    tcase_add_test(tests, a_digest_of_successes_has_no_causes);
     tcase_add_test(tests, warnings_and_node_failures_give_their_particulars);
     tcase_add_test(tests, a_path_that_leads_nowhere_is_left_out);
     tcase_add_test(tests, minimal_leaves_out_names_and_paths);

@@ -48,6 +48,11 @@ START_TEST(a_capture_gives_its_expected_rows_and_no_others)
     struct span table =
         span_of(sandbox_read(sandbox_format("%.*sexpected.tsv", (int)(name - path), path)));
     struct row heading = take_row(&table);
+
+    /* That folder's table is about messages, and is misread_test.c's. */
+    if (strstr(path, "/misread/"))
+        return;
+
     struct rig *rig = rig_of(sandbox_read(path));
     bool lists_ends = text_equal(heading.cells[3], "event"); /* else each job as last seen */
     const struct event *found[RIG_MAX_JOBS];

@@ -75,6 +75,7 @@ static struct settings *parse(const char *text)
                        SETTINGS_NO_SECRETS, destination_types, &report);
 
     ck_assert_msg(settings, "%s", report.errors.items[0]);
+    settings_report_free(&report);
     return settings;
 }
 
@@ -164,7 +165,7 @@ START_TEST(an_event_has_targets_or_a_reason)
     struct routing routing = route_event(settings, &event, NOW);
     struct buffer outcome = {0};
 
-    buffer_add(&outcome, routing.why_none ? routing.why_none : "");
+    buffer_add(&outcome, routing.count == 0 ? routing.skipped : "");
     for (size_t i = 0; i < routing.count; i++) {
         const struct target *target = &routing.targets[i];
 

@@ -14,11 +14,11 @@ static const struct {
     const char *full;
     const char *minimal;
 } cases[] = {
-    {{"s", "In /a.", "One.\nTwo."}, NULL, "In /a.|One.|Two.", "One.|Two."},
-    {{"s", NULL, "3 x a/b\nTwo."}, NULL, "3 x a/b|Two.", "3 x a/b|Two."},
-    {{"s", NULL, NULL}, NULL, "", ""},
-    {{"s", NULL, NULL}, "s\nIn /a.\nOne.", "In /a.|One.", "One."},
-    {{"s", NULL, NULL}, "s\nOne.\nTwo.", "One.|Two.", "One.|Two."},
+    {{"s", "In /a.", "One.\nTwo.", NULL}, NULL, "In /a.|One.|Two.", "One.|Two."},
+    {{"s", NULL, "3 x a/b\nTwo.", NULL}, NULL, "3 x a/b|Two.", "3 x a/b|Two."},
+    {{"s", NULL, NULL, NULL}, NULL, "", ""},
+    {{"s", NULL, NULL, NULL}, "s\nIn /a.\nOne.", "In /a.|One.", "One."},
+    {{"s", NULL, NULL, NULL}, "s\nOne.\nTwo.", "One.|Two.", "One.|Two."},
 };
 
 static void keep_cb(void *events, const struct stored_event *stored)
@@ -43,7 +43,7 @@ START_TEST(minimal_leaves_out_the_hint_with_the_path_alone)
     struct store *store = store_open("state", &err);
 
     event.text = cases[_i].text;
-    events_add(store, &event, NULL);
+    events_add(store, &event, true, NULL);
     if (cases[_i].detail)
         sql_run(store, "UPDATE events SET detail = ?", ARGS(TEXT(cases[_i].detail)));
     events_search(store, &(struct event_search){EVENTS_ALL, .before = INT64_MAX}, keep_cb, &found);

@@ -1,0 +1,14 @@
+/* doubts.h - warnings of settings that are valid, but can hardly be meant. They are never errors,
+ * because a file that loaded once must go on loading. */
+#pragma once
+
+#include "settings/value.h"
+
+/* For one item of a filter's list. */
+void doubt_filter_item(const struct setting_value *value, const char *item);
+
+/* `place` is the section's. */
+void doubt_mute(struct place place, const struct mute_settings *mute);
+void doubt_metrics_file(struct place place, const char *path);
+/* `place` is the first route's. */
+void doubt_routes(struct place place, const struct settings *settings);
