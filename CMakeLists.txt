@@ -30,7 +30,8 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
-                  libcurl inih sqlite3>=3.24 jansson libsystemd libcrypto libxxhash>=0.8)
+                  libcurl inih sqlite3>=3.24 jansson libsystemd libcrypto libxxhash>=0.8
+                  libpcre2-8)
 # These two have no pkg-config file.
 find_library(EV_LIBRARY ev REQUIRED)
 find_path(UTHASH_INCLUDE_DIR uthash.h REQUIRED)
@@ -41,6 +42,8 @@ add_library(jobherald_core STATIC ${CORE_SOURCES})
 target_include_directories(jobherald_core PUBLIC . daemon ${UTHASH_INCLUDE_DIR})
 target_compile_definitions(jobherald_core PUBLIC JOBHERALD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(jobherald_core PUBLIC PkgConfig::LIBS ${EV_LIBRARY} Threads::Threads)
+
+include(cmake/signatures.cmake)
 
 add_executable(jobherald daemon/main.c)
 target_link_libraries(jobherald PRIVATE jobherald_core)

@@ -11,7 +11,8 @@ _jobherald_flags() {
     status | queue | explain) echo --config --state-dir --json ;;
     history) echo --config --state-dir --json --user --account --node --events --since ;;
     report) echo --config --state-dir --json --since ;;
-    capture) echo --interval --keep --once --user ;;
+    capture) echo --interval --keep --once --user --logs --signatures ;;
+    diagnose) echo --json --completed --signatures ;;
     esac
 }
 
@@ -22,7 +23,7 @@ _jobherald() {
     if [[ $word == -* ]]; then
         offer=(-W "$(_jobherald_flags "$command") --help")
     elif ((COMP_CWORD == 1)) || [[ $previous == help ]]; then
-        offer=(-W "run replay check test status queue explain history report capture")
+        offer=(-W "run replay check test status queue explain history report capture diagnose")
     elif [[ $previous == --events ]]; then
         offer=(-W "failures progress warnings health all")
     elif [[ $previous == --user ]]; then

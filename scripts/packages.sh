@@ -20,6 +20,7 @@ build  libjansson-dev             jansson-devel
 build  libsystemd-dev             systemd-devel
 build  libssl-dev                 openssl-devel
 build  libxxhash-dev              xxhash-devel
+build  libpcre2-dev               pcre2-devel
 build  uthash-dev                 uthash-devel
 test   check                      check-devel
 test   libmicrohttpd-dev          libmicrohttpd-devel
@@ -46,6 +47,11 @@ system rpmbuild:rpm               rpmbuild:rpm-build
 system slurmctld                  slurm-slurmctld
 system slurmd                     slurm-slurmd
 system slurm-client               slurm
+system slurmdbd                   slurm-slurmdbd
+system slurm-wlm-mysql-plugin     -
+system mariadb-server             mariadb-server
+system python3-minimal            python3
+system mmdebstrap:mmdebstrap      -
 system munge                      munge
 system ip:iproute2                ip:iproute
 system jq:jq                      jq:jq

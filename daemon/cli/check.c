@@ -140,7 +140,7 @@ static void print_destination(struct check_output *output,
         buffer_add(&line, ", signed");
     if (destination->proxy && *destination->proxy)
         buffer_add(&line, ", through a proxy");
-    if (destination->minimal)
+    if (destination->detail == DETAIL_MINIMAL)
         buffer_add(&line, ", minimal detail");
     if (destination->fallback)
         buffer_printf(&line, ", falls back to %s", destination->fallback);

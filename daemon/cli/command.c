@@ -10,8 +10,9 @@
 #include "settings/load.h"
 
 static const struct command *const commands[] = {
-    &run_command,   &replay_command,  &check_command,   &test_command,   &status_command,
-    &queue_command, &explain_command, &history_command, &report_command, &capture_command,
+    &run_command,    &replay_command,  &check_command,    &test_command,
+    &status_command, &queue_command,   &explain_command,  &history_command,
+    &report_command, &capture_command, &diagnose_command,
 };
 
 #define FLAG(name, kind, member)                                                                   \
@@ -29,13 +30,23 @@ static const struct flag {
     size_t offset;
 } flags[] = {
     FLAG("config", VALUE, config), /* first, because -c stands for it */
-    FLAG("state-dir", VALUE, state_dir), FLAG("events", VALUE, events),
-    FLAG("user", VALUE, user),           FLAG("account", VALUE, account),
-    FLAG("node", VALUE, node),           FLAG("since", VALUE, since),
-    FLAG("interval", VALUE, interval),   FLAG("keep", VALUE, keep),
-    FLAG("json", SWITCH, json),          FLAG("jobs", SWITCH, jobs),
-    FLAG("once", SWITCH, once),          FLAG("slack", LIST, slack),
-    FLAG("teams", LIST, teams),          FLAG("webhook", LIST, webhook),
+    FLAG("state-dir", VALUE, state_dir),
+    FLAG("events", VALUE, events),
+    FLAG("user", VALUE, user),
+    FLAG("account", VALUE, account),
+    FLAG("node", VALUE, node),
+    FLAG("since", VALUE, since),
+    FLAG("interval", VALUE, interval),
+    FLAG("keep", VALUE, keep),
+    FLAG("json", SWITCH, json),
+    FLAG("jobs", SWITCH, jobs),
+    FLAG("once", SWITCH, once),
+    FLAG("slack", LIST, slack),
+    FLAG("teams", LIST, teams),
+    FLAG("webhook", LIST, webhook),
+    FLAG("logs", VALUE, logs),
+    FLAG("signatures", VALUE, signatures),
+    FLAG("completed", SWITCH, completed),
 };
 
 enum {

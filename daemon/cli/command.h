@@ -23,9 +23,12 @@ struct arguments {
     const char *since;
     const char *interval;
     const char *keep;
+    const char *logs;
+    const char *signatures;
     bool json;
     bool jobs;
     bool once;
+    bool completed;
     struct strings slack;
     struct strings teams;
     struct strings webhook;
@@ -50,6 +53,7 @@ extern const struct command explain_command;
 extern const struct command history_command;
 extern const struct command report_command;
 extern const struct command capture_command;
+extern const struct command diagnose_command;
 
 /* Runs the command that argv names. */
 enum exit_status command_main(int argc, char **argv);

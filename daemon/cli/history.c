@@ -23,8 +23,7 @@ static void add_row(struct text_table *table, const struct event *event)
     bool has_job = event_has_job(event);
     struct label when = label_printf("%.16s", local_label(event->observed_at).text);
     struct label id = has_job ? snapshot_label(job) : label_printf("%s", event->subject);
-    char *cause =
-        has_job ? xstrdup(cause_of(event->kind, job).name.text) : alert_summary(event, false);
+    char *cause = has_job ? xstrdup(cause_of(event).name.text) : alert_summary(event, false);
     const char *kind = event_kinds[event->kind].name;
 
     text_table_add(table, (const char *[]){when.text, id.text, kind, job->user, job_title(job).text,

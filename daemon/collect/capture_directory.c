@@ -223,6 +223,29 @@ int capture_directory_remove_heartbeat(const struct capture_directory *captures,
     return 0;
 }
 
+int64_t capture_directory_accounted(const struct capture_directory *captures)
+{
+    char *path = xasprintf("%s/.accounted", captures->path);
+    struct buffer text = {0};
+    struct stat facts;
+
+    files_read(path, O_NOFOLLOW, 32, &text, &facts);
+
+    int64_t time = span_number(span_trim(buffer_span(&text)));
+
+    buffer_free(&text);
+    free(path);
+    return time;
+}
+
+void capture_directory_set_accounted(const struct capture_directory *captures, int64_t time)
+{
+    char *path = xasprintf("%s/.accounted", captures->path);
+
+    files_replace(path, span_of(label_printf("%" PRId64 "\n", time).text), FILE_MODE);
+    free(path);
+}
+
 void capture_directory_forget(struct capture_directory *captures, const struct job_list *listed)
 {
     MAP_EACH (struct known_file, file, &captures->known)

@@ -32,6 +32,11 @@ int capture_directory_set_heartbeat(struct capture_directory *captures,
 /* Succeeds if there is none. */
 int capture_directory_remove_heartbeat(const struct capture_directory *captures, struct error *err);
 
+/* The Unix time in the file .accounted, or UNKNOWN. A failure to write it only means that more is
+ * searched the next time. */
+int64_t capture_directory_accounted(const struct capture_directory *captures);
+void capture_directory_set_accounted(const struct capture_directory *captures, int64_t time);
+
 /* Drops from the cache the jobs that Slurm no longer lists. */
 void capture_directory_forget(struct capture_directory *captures, const struct job_list *listed);
 

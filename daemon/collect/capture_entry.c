@@ -7,12 +7,14 @@
 #include "common/hash.h"
 #include "model/cause.h"
 #include "model/implied_end.h"
+#include "parse/findings.h"
 #include "parse/record.h"
 
 /* What the parser made of a text. */
 struct read_back {
     const struct squeue_row *expected; /* may be NULL */
     bool check_exit;
+    struct event **job; /* gets a copy of the snapshot; may be NULL */
     int snapshots;
     bool faulty;
     struct entry_summary summary;
@@ -30,6 +32,11 @@ static int64_t run_of(const struct squeue_row *row)
     return mix_text(row->restarts, row->submitted_at);
 }
 
+int64_t entry_submitted(struct span submitted_at)
+{
+    return mix_text(0, submitted_at);
+}
+
 int64_t entry_phase(const struct squeue_row *row)
 {
     return mix_text(run_of(row), row->state);
@@ -42,6 +49,8 @@ static int64_t hash_details(struct snapshot snapshot, enum state_class class)
     if (class == STATE_WAITING && !cause_will_last(&snapshot))
         snapshot.reason = NULL;
     snapshot.zone = NULL;
+    for (enum finding finding = 0; finding < FINDING_STEP_EXIT_CODE; finding++)
+        *finding_member(finding, &snapshot) = NULL;
     return fields_hash(&snapshot_fields, &snapshot, 0);
 }
 
@@ -70,6 +79,12 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
     summary->used_memory = snapshot->sample.used_memory;
     summary->owner = mix_text(0, span_of(snapshot->user));
     summary->restarts = snapshot->restarts;
+    summary->submitted = mix_text(0, span_of(snapshot->submitted_at));
+    summary->has_findings = snapshot->requeue_cause || snapshot->log_cause;
+    if (read->job) {
+        event_destroy(*read->job);
+        *read->job = event_copy(&(struct event){.snapshot = *snapshot});
+    }
     summary->name = mix_text(0, span_of(snapshot->name));
     summary->implies_end = implied_end_of_cron_run(snapshot) != NULL;
     summary->minimal = !snapshot->name && !snapshot->work_dir;
@@ -99,22 +114,6 @@ bool entry_summarise(struct capture_entry *entry, struct span text, struct entry
     return read_back(entry, text, (struct read_back){0}, summary);
 }
 
-static void add_size(struct buffer *out, const char *label, int64_t bytes)
-{
-    if (bytes != UNKNOWN)
-        buffer_printf(out, "%s=%" PRId64 "K\n", label, (bytes + 1023) / 1024);
-}
-
-static void add_usage(struct buffer *out, const struct usage *usage)
-{
-    if (usage->task_memory <= 0)
-        return;
-    add_size(out, "MaxRAM", usage->task_memory);
-    add_size(out, "TotalRAM", usage->total_memory);
-    add_size(out, "MaxVMSize", usage->virtual_memory);
-    buffer_add(out, "\n");
-}
-
 static void start_text(struct capture_entry *entry, const struct squeue_row *row,
                        struct entry_header header)
 {
@@ -125,8 +124,10 @@ static void start_text(struct capture_entry *entry, const struct squeue_row *row
         strftime(date, sizeof(date), "%a %b %e %H:%M:%S %Z %Y", &local);
     buffer_resize(&entry->text, 0);
     buffer_printf(&entry->text, HEADER_MARK " %" PRId64 "\n\ncaptured %s\n\n", row->id, date);
-    if (header.usage && squeue_row_class(row) == STATE_RUNNING)
-        add_usage(&entry->text, header.usage);
+    if (header.usage && header.usage->task_memory > 0 && squeue_row_class(row) == STATE_RUNNING) {
+        usage_write(header.usage, &entry->text);
+        buffer_add(&entry->text, "\n");
+    }
 }
 
 static struct span text_from(const struct capture_entry *entry, size_t offset)
@@ -206,6 +207,38 @@ bool entry_from_row(struct capture_entry *entry, const struct squeue_row *row,
                     struct entry_header header)
 {
     return make_from_row(entry, row, (struct span){0}, header);
+}
+
+struct event *entry_read_job(struct capture_entry *reader, struct span text)
+{
+    struct event *job = NULL;
+    struct entry_summary summary;
+
+    read_back(reader, text, (struct read_back){.job = &job}, &summary);
+    return job;
+}
+
+void entry_add_findings(struct capture_entry *entry, struct span lines)
+{
+    struct span old = buffer_span(&entry->text);
+    const char *record = span_find(old, "JobId=");
+    struct buffer text = {0};
+    struct entry_summary summary;
+
+    if (span_length(lines) == 0 || !record)
+        return;
+    buffer_append(&text, old.start, (size_t)(record - old.start));
+    buffer_append(&text, lines.start, span_length(lines));
+    buffer_add(&text, "\n");
+    buffer_append(&text, record, (size_t)(old.end - record));
+    if (entry_summarise(entry, buffer_span(&text), &summary) &&
+        summary.phase == entry->summary.phase) {
+        buffer_free(&entry->text);
+        entry->text = text;
+        entry->summary = summary;
+    } else {
+        buffer_free(&text);
+    }
 }
 
 void entry_free(struct capture_entry *entry)

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "collect/squeue_row.h"
+#include "model/event.h"
 #include "parse/header.h"
 #include "parse/stream.h"
 
@@ -18,9 +19,11 @@ struct entry_summary {
     int64_t used_memory; /* bytes, or UNKNOWN */
     int64_t owner;       /* a hash of the login */
     int64_t restarts;
-    int64_t name;     /* a hash */
-    bool implies_end; /* of the run before */
-    bool minimal;     /* it has only squeue's fields */
+    int64_t submitted; /* see entry_submitted */
+    bool has_findings; /* that a later entry of its run will lack */
+    int64_t name;      /* a hash */
+    bool implies_end;  /* of the run before */
+    bool minimal;      /* it has only squeue's fields */
 };
 
 /* A zeroed one is ready. It can be used for one job after another. */
@@ -56,5 +59,15 @@ bool entry_summarise(struct capture_entry *entry, struct span text, struct entry
 
 /* The summary.phase that an entry for this row has. */
 int64_t entry_phase(const struct squeue_row *row);
+
+/* The summary.submitted of that submit time. */
+int64_t entry_submitted(struct span submitted_at);
+
+/* The snapshot in `text`, as an event with no kind; NULL if there is none. The caller destroys it.
+ */
+struct event *entry_read_job(struct capture_entry *reader, struct span text);
+
+/* Puts whole lines before the record, unless it would then read as anything else. */
+void entry_add_findings(struct capture_entry *entry, struct span lines);
 
 void entry_free(struct capture_entry *entry);

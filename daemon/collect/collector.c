@@ -11,8 +11,6 @@
 #include "common/text.h"
 #include "common/units.h"
 
-#define MIN_SSTAT_LIMIT_MS (10 * SECOND_MS)
-
 struct collector {
     const struct collector_options *options;
     struct round_memory memory;
@@ -55,7 +53,8 @@ static int64_t period_of(const struct collector_options *options, int64_t round_
 
 static int beat(struct collector *collector, struct error *err)
 {
-    return capture_directory_set_heartbeat(collector->memory.captures, &collector->heartbeat, err);
+    return capture_directory_set_heartbeat(collector->memory.writer.captures, &collector->heartbeat,
+                                           err);
 }
 
 static int beat_after_round(struct collector *collector, const struct round_result *result,
@@ -75,7 +74,8 @@ static void run_round(struct collector *collector)
     const struct collector_options *options = collector->options;
     struct round_plan plan = {
         .user = options->user,
-        .sstat_limit_ms = MAX(options->interval_ms / 2, MIN_SSTAT_LIMIT_MS),
+        .interval_ms = options->interval_ms,
+        .keep_ms = options->keep_ms,
         .last = options->once,
     };
     int64_t started_at = clock_monotonic_ms();
@@ -97,7 +97,7 @@ static void run_round(struct collector *collector)
         status |= beat_after_round(collector, &result, clock_monotonic_ms() - started_at,
                                    status < 0 ? &later_err : &err);
     else if (status == 0)
-        status = capture_directory_remove_heartbeat(collector->memory.captures, &err);
+        status = capture_directory_remove_heartbeat(collector->memory.writer.captures, &err);
     if (status < 0)
         tell_failure(collector, &err);
     else
@@ -133,13 +133,15 @@ static void run_until_stopped(struct collector *collector)
 
 int collector_run(const struct collector_options *options)
 {
-    struct collector collector = {.options = options};
+    struct collector collector = {
+        .options = options,
+        .memory.writer = {.logs = options->logs, .readers.signatures = options->signatures}};
     struct error err;
 
     /* Left to itself, glibc raises this, and then keeps each round's large texts in the heap. */
     mallopt(M_MMAP_THRESHOLD, 256 * 1024);
     if (stop_listen(&err) < 0 ||
-        !(collector.memory.captures = capture_directory_open(options->directory, &err))) {
+        !(collector.memory.writer.captures = capture_directory_open(options->directory, &err))) {
         log_error("%s", err.text);
         return -1;
     }
@@ -148,6 +150,8 @@ int collector_run(const struct collector_options *options)
     else
         run_until_stopped(&collector);
     waiting_ends_free(&collector.memory.waiting_ends);
-    capture_directory_close(collector.memory.captures);
+    sstat_free(&collector.memory.sstat);
+    entry_writer_free(&collector.memory.writer);
+    capture_directory_close(collector.memory.writer.captures);
     return options->once && (collector.failing || stop_requested()) ? -1 : 0;
 }

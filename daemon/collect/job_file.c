@@ -57,6 +57,22 @@ struct span job_file_last_full(struct span file, struct capture_entry *reader)
     return last;
 }
 
+struct span job_file_find(struct span file, struct capture_entry *reader, entry_test_f *test,
+                          const void *wanted, struct entry_summary *summary)
+{
+    struct parts parts = split(file, reader);
+    struct span found = {0};
+
+    for (size_t i = 0; i < parts.count && !found.start; i++) {
+        if (test(&parts.items[i].summary, wanted)) {
+            found = parts.items[i].text;
+            *summary = parts.items[i].summary;
+        }
+    }
+    free(parts.items);
+    return found;
+}
+
 static bool is_live(const struct entry_summary *summary)
 {
     return summary->class < STATE_ENDED;
@@ -70,9 +86,10 @@ static bool is_needed(const struct parts *parts, size_t index)
     bool peak = own->used_memory > 0;
     bool first_running = last_running;
     bool renamed = false;
+    bool last_measured = peak;
     bool implies_end = own->implies_end;
 
-    if (index == parts->count - 1 || own->class == STATE_ENDED)
+    if (index == parts->count - 1 || own->class == STATE_ENDED || own->has_findings)
         return true;
     for (size_t i = 0; i < parts->count; i++) {
         const struct entry_summary *other = &parts->items[i].summary;
@@ -83,12 +100,14 @@ static bool is_needed(const struct parts *parts, size_t index)
         last_live &= !(later && is_live(other));
         first_running &= later || other->class != STATE_RUNNING;
         renamed |= other->name != own->name;
+        last_measured &= !(later && other->used_memory > 0 && other->class == STATE_RUNNING);
         implies_end &= !(later && other->implies_end);
         last_running &= !(later && other->class == STATE_RUNNING);
         peak &=
             later ? own->used_memory > other->used_memory : own->used_memory >= other->used_memory;
     }
-    return last_live || last_running || peak || implies_end || (first_running && renamed);
+    return last_live || last_running || last_measured || peak || implies_end ||
+           (first_running && renamed);
 }
 
 void job_file_add(struct span file, struct capture_entry *entry, struct buffer *out)

@@ -1,7 +1,9 @@
 #include "collect/neutralise.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
+#include "common/text.h"
 #include "common/units.h"
 #include "parse/header.h"
 #include "parse/keys.h"
@@ -143,4 +145,18 @@ bool neutralise_record(struct span record, const char *user_line, const struct s
     defuse(out, from);
     buffer_add(out, "\n");
     return true;
+}
+
+void neutralise_finding(enum finding finding, const char *value, struct buffer *out)
+{
+    size_t from = out->length;
+
+    if (!value || !*value)
+        return;
+
+    char *harmless = text_harmless(value, MAX_FINDINGS_BYTES / FINDING_COUNT);
+
+    buffer_printf(out, "%s%s\n", finding_label(finding), harmless);
+    defuse(out, from);
+    free(harmless);
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "collect/squeue_row.h"
+#include "parse/findings.h"
 
 /* A name can imitate the user line that ends it. This gives each line that could be Slurm's, the
  * last first: pass NULL, then the line that it gave. NULL when there is no more. */
@@ -14,3 +15,6 @@ const char *neutralise_next_user_line(struct span record, const char *previous, 
  * Returns false if the first line is not as Slurm writes it. */
 bool neutralise_record(struct span record, const char *user_line, const struct squeue_row *owner,
                        struct buffer *out);
+
+/* Appends the line of a finding, whatever its value holds. NULL and "" add nothing. */
+void neutralise_finding(enum finding finding, const char *value, struct buffer *out);

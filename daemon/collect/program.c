@@ -38,6 +38,7 @@ static struct strings make_environment(void)
 
     strings_add(&environment, "LC_ALL=C");
     strings_add(&environment, "SLURM_TIME_FORMAT=standard");
+    strings_add(&environment, "SLURM_BITSTR_LEN=0"); /* whole lists of tasks */
     for (size_t i = 0; i < ARRAY_SIZE(inherited); i++) {
         const char *value = getenv(inherited[i]);
 

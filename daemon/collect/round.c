@@ -25,6 +25,7 @@ enum {
 
 struct round {
     struct capture_directory *captures;
+    struct entry_writer *writer;
     struct map *waiting_ends;
     bool may_wait;
     struct round_result *result;
@@ -96,27 +97,23 @@ static bool is_in_file(struct round *round, const struct squeue_row *row)
     return capture_directory_last(round->captures, row->id).phase == entry_phase(row);
 }
 
-/* The daemon needs a running job's every entry, to see its time and memory, and that it lives. */
-static bool is_news(const struct entry_summary *last, const struct entry_summary *next)
+/* Returns true if the entry is news. */
+static bool write_if_news(struct round *round, const struct squeue_row *row)
 {
-    return next->class == STATE_RUNNING || next->phase != last->phase ||
-           (next->class != STATE_ENDED && next->details != last->details);
-}
+    int64_t id = row->id;
+    bool news = entry_writer_add(round->writer, &round->entry, id, row->uid);
 
-/* Returns true if the entry was written. */
-static bool write_if_news(struct round *round, int64_t id)
-{
-    struct entry_summary last = capture_directory_last(round->captures, id);
-    bool news = is_news(&last, &round->entry.summary);
-    struct error err;
-
-    if (news && capture_directory_add(round->captures, id, &round->entry, &err) < 0) {
-        spoil(round, &err);
-        return false;
-    }
     waiting_ends_note_written(round->waiting_ends, id, round->entry.summary.phase);
     round->result->written += news;
     return news;
+}
+
+static void flush(struct round *round)
+{
+    struct error err;
+
+    if (entry_writer_flush(round->writer, &err) < 0)
+        spoil(round, &err);
 }
 
 static bool write_from_listing(struct round *round, const struct listed_job *job,
@@ -127,7 +124,7 @@ static bool write_from_listing(struct round *round, const struct listed_job *job
     if (!job->record.start ||
         !entry_from_record(&round->entry, row, job->record, job->exact, header))
         return false;
-    write_if_news(round, job->id);
+    write_if_news(round, row);
     return true;
 }
 
@@ -187,7 +184,7 @@ static void write_without_listing(struct round *round, const struct listed_job *
     if (known && class == STATE_ENDED)
         return;
     if (ask && make_from_single_call(round, row, header)) {
-        write_if_news(round, job->id);
+        write_if_news(round, row);
     } else if (stop_requested() || (known && class != STATE_RUNNING)) {
         return; /* the next start can do better, or the file already does */
     } else if (make_from_row(round, row, header)) {
@@ -195,7 +192,7 @@ static void write_without_listing(struct round *round, const struct listed_job *
             round->may_wait && ask && class == STATE_ENDED && round->entry.summary.minimal;
 
         if (!hopeful || !waiting_ends_put_off(round->waiting_ends, job))
-            round->result->from_squeue += write_if_news(round, job->id);
+            round->result->from_squeue += write_if_news(round, row);
     }
 }
 
@@ -211,7 +208,7 @@ static void write_hopeless_ends(struct round *round)
         if (job && job_list_row(job, BEFORE, &row) && entry_phase(&row) == entry_phase(&end->row))
             continue;
         if (make_from_row(round, &end->row, (struct entry_header){time(NULL), NULL}))
-            round->result->from_squeue += write_if_news(round, id);
+            round->result->from_squeue += write_if_news(round, &end->row);
     }
 }
 
@@ -266,12 +263,13 @@ static void capture_each(struct round *round, bool (*wanted)(const struct listed
     }
 }
 
-static void collect(struct round *round, const struct round_plan *plan, struct sstat *sstat)
+static void collect(struct round *round, const struct round_plan *plan, struct round_memory *memory)
 {
     bool answered = ask_squeue(round, BEFORE, plan->user);
     struct error err;
 
     write_hopeless_ends(round);
+    flush(round);
     if (!answered)
         return;
     if (round->list.count > 0 && ask_scontrol(NULL, &round->listing, &err) < 0)
@@ -284,9 +282,16 @@ static void collect(struct round *round, const struct round_plan *plan, struct s
     round->result->listed = round->list.count;
     /* Ends come first: they must wait neither for sstat, nor for the last of the single calls. */
     capture_each(round, has_ended);
-    sstat_measure(sstat, &round->list, plan->sstat_limit_ms);
+    flush(round);
+    if (complete)
+        round->result->written += missed_ends_write(
+            &memory->missed_ends,
+            &(struct missed_ends_plan){plan->user, plan->interval_ms, plan->keep_ms}, &round->list,
+            round->writer);
+    sstat_measure(&memory->sstat, &round->list, plan->interval_ms);
     capture_each(round, is_running);
     capture_each(round, NULL);
+    flush(round);
     if (!complete)
         return;
     capture_directory_forget(round->captures, &round->list);
@@ -302,17 +307,19 @@ static bool begin(struct round *round, struct round_memory *memory, struct round
     struct error failure;
 
     *result = (struct round_result){.good = true};
-    *round = (struct round){.captures = memory->captures,
+    *round = (struct round){.captures = memory->writer.captures,
+                            .writer = &memory->writer,
                             .waiting_ends = &memory->waiting_ends,
                             .result = result,
                             .err = err};
-    if (capture_directory_refresh(memory->captures, &failure) < 0)
+    if (capture_directory_refresh(memory->writer.captures, &failure) < 0)
         spoil(round, &failure);
     return result->good;
 }
 
 static int finish(struct round *round)
 {
+    flush(round);
     entry_free(&round->entry);
     job_list_free(&round->list);
     output_free(&round->listing);
@@ -328,7 +335,7 @@ int round_run(const struct round_plan *plan, struct round_memory *memory,
 
     if (begin(&round, memory, result, err)) {
         round.may_wait = !plan->last;
-        collect(&round, plan, &memory->sstat);
+        collect(&round, plan, memory);
     }
     return finish(&round);
 }

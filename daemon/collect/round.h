@@ -2,19 +2,22 @@
 #pragma once
 
 #include "collect/capture_directory.h"
+#include "collect/missed_ends.h"
 #include "collect/sstat.h"
 #include "common/map.h"
 
 /* What lasts from one round to the next. */
 struct round_memory {
-    struct capture_directory *captures;
+    struct entry_writer writer;
     struct sstat sstat;
+    struct missed_ends missed_ends;
     struct map waiting_ends; /* see waiting_ends.h */
 };
 
 struct round_plan {
     const char *user; /* NULL for everyone's jobs */
-    int64_t sstat_limit_ms;
+    int64_t interval_ms;
+    int64_t keep_ms;
     time_t prune_before; /* 0 for no pruning */
     bool last;           /* so no end may wait for another round */
 };

@@ -96,6 +96,8 @@ static struct attempt *post(struct planner *planner, const struct recipients *re
     struct attempt *attempt = xcalloc(1, sizeof(*attempt));
     struct event_list events = outbox_events(cycle->store, &planner->message);
 
+    for (size_t i = 0; i < events.count; i++)
+        events.items[i]->shows_log_line = planner->destination->detail == DETAIL_LOG;
     /* With no events the store has failed, and the cycle will not commit. */
     if (events.count > 0)
         attempt->request = planner->type->render(&(struct post){

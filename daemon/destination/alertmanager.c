@@ -66,7 +66,7 @@ static json_t *annotations_of(const struct event *event, bool minimal)
 
 static struct request render(const struct post *post)
 {
-    bool minimal = post->destination->minimal;
+    bool minimal = post->destination->detail == DETAIL_MINIMAL;
     /* Alerts are states, and events are not: each stays long enough to be routed, then ends. */
     int64_t end = post->now + post->destination->firing_for_ms / SECOND_MS;
     json_t *alerts = json_array();

@@ -163,7 +163,8 @@ static char *whole_text(const struct message *message, const char *mentions)
 
 json_t *slack_message(const struct post *post, bool with_mentions)
 {
-    struct message message = digest_compose(post->events, post->destination->minimal);
+    struct message message =
+        digest_compose(post->events, post->destination->detail == DETAIL_MINIMAL);
     char *mentions = with_mentions ? mentions_of(post) : xstrdup("");
     char *text =
         post->plain ? whole_text(&message, mentions) : escape(message.title, MAX_TEXT_BYTES);

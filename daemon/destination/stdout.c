@@ -11,7 +11,8 @@ static struct request render(const struct post *post)
     struct buffer out = {0};
 
     for (size_t i = 0; i < post->events->count; i++) {
-        struct message message = alert_compose(post->events->items[i], post->destination->minimal);
+        struct message message =
+            alert_compose(post->events->items[i], post->destination->detail == DETAIL_MINIMAL);
         char *text = message_text(&message, colour);
 
         buffer_printf(&out, "%s\n", text);

@@ -178,7 +178,8 @@ static struct request request_of(const struct post *post, const struct message *
 /* A message has few enough lines that it fits once they are short and nobody is mentioned. */
 static struct request render(const struct post *post)
 {
-    struct message message = digest_compose(post->events, post->destination->minimal);
+    struct message message =
+        digest_compose(post->events, post->destination->detail == DETAIL_MINIMAL);
     struct room room = {MESSAGE_MAX_LINE_BYTES, MIN(post->people_count, MAX_MENTIONS)};
     struct request request = request_of(post, &message, room);
 

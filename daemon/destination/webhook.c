@@ -28,7 +28,8 @@ static struct request render(const struct post *post)
     json_t *events = json_array();
 
     for (size_t i = 0; i < post->events->count; i++)
-        json_array_append_new(events, event_to_json(post->events->items[i], destination->minimal));
+        json_array_append_new(
+            events, event_to_json(post->events->items[i], destination->detail == DETAIL_MINIMAL));
 
     struct request request =
         request_of_json(destination->url, json_pack("{s:i, s:o}", "version", 1, "events", events));

@@ -131,7 +131,8 @@ static void send_if_due(struct report_maker *maker, struct cycle *cycle,
     size_t index = (size_t)(destination - cycle->settings->destinations);
     const json_t *report = json_array_get(reports, index);
     const struct job_scope *scope = &maker->scopes[index];
-    const char *jobs = strings_take(&cycle->texts, job_scope_describe(scope, destination->minimal));
+    const char *jobs = strings_take(
+        &cycle->texts, job_scope_describe(scope, destination->detail == DETAIL_MINIMAL));
     bool fits_title = strlen(jobs) <= MAX_SCOPE_IN_TITLE;
     char *headline = report_headline(report);
 

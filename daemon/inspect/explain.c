@@ -104,9 +104,7 @@ static void event_cb(void *context, const struct stored_event *stored)
                         long_line_to_json(stored->is_told ? NULL : stored->skipped));
     json_object_set_new(event, "skipped",
                         long_line_to_json(stored->is_told ? stored->skipped : NULL));
-    json_object_set_new(
-        event, "cause_name",
-        line_to_json(cause_of(stored->event.kind, &stored->event.snapshot).name.text));
+    json_object_set_new(event, "cause_name", line_to_json(cause_of(&stored->event).name.text));
     json_object_set_new(event, "deliveries", deliveries.list);
     json_array_append_new(events->list, event);
 }

@@ -70,7 +70,7 @@ static void add_failure(struct totals *totals, const struct event *event)
     const struct snapshot *job = &event->snapshot;
     double seconds = (double)MAX(job->sample.run_seconds, 0);
 
-    counts_add(&totals->causes, cause_of(event->kind, job).name.text);
+    counts_add(&totals->causes, cause_of(event).name.text);
     if (job->partition)
         counts_add(&totals->partitions, job->partition);
     hostlist_each(job->failed_node ? job->failed_node : job->nodes, count_node, &totals->nodes);

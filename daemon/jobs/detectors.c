@@ -1,7 +1,10 @@
 /* Runs the detectors, and holds those that need only a line or two. */
 #include "jobs/detectors.h"
 
+#include "model/activity.h"
 #include "model/cause.h"
+#include <string.h>
+#include <sys/param.h>
 
 static const struct {
     snapshot_detector_f *in_snapshot;
@@ -76,4 +79,25 @@ bool detect_time_high(const struct run_view *run)
 
     return run->class == STATE_RUNNING &&
            reaches(job->sample.run_seconds, job->limit_seconds, run->thresholds->time_percent);
+}
+
+bool detect_completed_with_errors(const struct run_view *run)
+{
+    const struct snapshot *job = run->snapshot;
+
+    return run->class == STATE_ENDED && strcmp(job->state, "COMPLETED") == 0 &&
+           (job->step_exit_code > 0 || job->step_signal > 0 || job->log_cause);
+}
+
+bool detect_idle(const struct run_view *run)
+{
+    const struct snapshot *job = run->snapshot;
+
+    if (run->class != STATE_RUNNING || !job->sample.activity.is_measured || job->batch != 1)
+        return false;
+
+    int64_t seconds = MAX(activity_quiet_seconds(run->job),
+                          job->gpus > 0 ? activity_gpu_unused_seconds(run->job) : 0);
+
+    return seconds > 0 && seconds >= run->thresholds->idle_after_ms / SECOND_MS;
 }

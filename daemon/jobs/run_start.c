@@ -12,8 +12,8 @@ struct event *run_start_complete(const struct tracker_store *store, struct event
                                                   job->restarts - requeued)
                               : NULL;
 
-    if (start && requeued) {
-        job->left_nodes = start->snapshot.nodes;
+    if (requeued) {
+        job->left_nodes = job->left_nodes || !start ? job->left_nodes : start->snapshot.nodes;
         job->nodes = job->nodes ? job->nodes : job->left_nodes;
     } else if (start) {
         job->std_out = start->snapshot.std_out;

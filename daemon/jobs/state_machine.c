@@ -2,6 +2,7 @@
 
 #include "common/hash.h"
 #include "jobs/detectors.h"
+#include "model/activity.h"
 #include "model/cause.h"
 #include "model/implied_end.h"
 
@@ -82,9 +83,10 @@ static void note_memory(struct job *job, const struct sample *sample)
     job->peak_covers = sample->memory_covers;
 }
 
-static void carry_forward(struct job *job, const struct snapshot *snapshot)
+static void carry_forward(struct job *job, const struct snapshot *snapshot, enum state_class class)
 {
     note_memory(job, &snapshot->sample);
+    activity_note(job, &snapshot->sample, class == STATE_ENDED);
     keep_text(job->known_gpu_type, sizeof(job->known_gpu_type), snapshot->gpu_type);
     keep_text(job->known_gpu_index, sizeof(job->known_gpu_index), snapshot->gpu_index);
     if (snapshot->array_task_id && snapshot_is_task_range(snapshot))
@@ -132,7 +134,7 @@ static struct observation observe_flag(struct job *job, const struct snapshot *s
     struct observation seen = {0};
 
     if (order == SAME_RUN)
-        carry_forward(job, snapshot);
+        carry_forward(job, snapshot, state->class);
     if (order == EARLIER_RUN ||
         (order == SAME_RUN && (job_has_ended(job) || is_late(job, &snapshot->sample))))
         return seen;
@@ -161,7 +163,7 @@ struct observation job_observe(struct job *job, const struct snapshot *snapshot,
     }
     if (order != SAME_RUN)
         start_run(job, snapshot, order);
-    carry_forward(job, snapshot);
+    carry_forward(job, snapshot, state->class);
 
     if (job_has_ended(job))
         seen.current = end && !is_late(job, &snapshot->sample);
@@ -183,8 +185,10 @@ bool job_observe_repeat(struct job *job, const struct snapshot *snapshot,
     const struct slurm_state *state = slurm_state_find(snapshot->state);
     const struct sample *sample = &snapshot->sample;
 
-    if (state->class >= STATE_FLAG || sample->captured_at <= job->last_captured_at ||
-        detect_in_snapshot(
+    if (state->class >= STATE_FLAG || sample->captured_at <= job->last_captured_at)
+        return false;
+    activity_note(job, sample, state->class == STATE_ENDED);
+    if (detect_in_snapshot(
             &(struct run_view){snapshot, state->class, job, thresholds, false, false}))
         return false;
     note_memory(job, sample);

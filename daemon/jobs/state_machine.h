@@ -20,6 +20,6 @@ struct observation job_observe(struct job *job, const struct snapshot *snapshot,
                                const struct thresholds *thresholds);
 
 /* A short cut for a snapshot that differs only in its sample from the one just observed, which was
- * current. Returns false, having changed nothing, if it needs job_observe after all. */
+ * current. Returns false if it needs job_observe after all. */
 bool job_observe_repeat(struct job *job, const struct snapshot *snapshot,
                         const struct thresholds *thresholds);

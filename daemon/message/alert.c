@@ -21,7 +21,7 @@ char *alert_summary(const struct event *event, bool minimal)
                              MAX_SUMMARY_BYTES);
 
     const struct snapshot *job = &event->snapshot;
-    struct cause cause = cause_of(event->kind, job);
+    struct cause cause = cause_of(event);
     struct label id = short_label(snapshot_label(job).text, MAX_NAME_BYTES);
     struct buffer out = {0};
 
@@ -82,11 +82,16 @@ static void add_fields(struct buffer *facts, const struct snapshot *job, bool mi
     }
 }
 
-static void add_facts(struct message *message, const struct event *event, bool minimal)
+static void add_facts(struct message *message, const struct event *event, const struct cause *cause,
+                      bool minimal)
 {
     const struct snapshot *job = &event->snapshot;
     struct buffer facts = {0};
 
+    /* The title has the log's cause in its place. */
+    if (cause->from_log && (job->exit_code > 0 || job->signal > 0))
+        buffer_printf(&facts, "%s %" PRId64, job->exit_code > 0 ? "exit" : "signal",
+                      job->exit_code > 0 ? job->exit_code : job->signal);
     add_fields(&facts, job, minimal);
     add_gpus(&facts, event);
     if (job->cpus > 0)
@@ -135,7 +140,7 @@ static char *footer_of(const struct event *event)
     const struct snapshot *job = &event->snapshot;
     char *footer = NULL;
 
-    if (event_kind_in(event->kind, EVENTS_ENDS))
+    if (event_kind_in(event->kind, EVENTS_ENDS | EVENT_BIT(EVENT_COMPLETED_WITH_ERRORS)))
         footer = time_line("Ended", job->end_time, job->ended_at, job);
     else if (event->kind == EVENT_STARTED)
         footer = time_line("Started", job->start_time, job->started_at, job);
@@ -147,10 +152,12 @@ static char *footer_of(const struct event *event)
 
 static void add_job(struct message *message, const struct event *event, bool minimal)
 {
-    struct cause cause = cause_of(event->kind, &event->snapshot);
+    struct cause cause = cause_of(event);
 
-    add_facts(message, event, minimal);
+    add_facts(message, event, &cause, minimal);
     hints_compose(&message->hints, event, &cause);
+    if (event->shows_log_line && event->snapshot.log_line)
+        line_add(&message->places, "From the log: %s", event->snapshot.log_line);
     if (!minimal)
         add_places(message, &event->snapshot, &cause);
     message->footer = footer_of(event);

@@ -35,7 +35,7 @@ typedef struct label value_f(const struct event *event);
 static struct label cause_value(const struct event *event)
 {
     if (event_has_job(event))
-        return cause_of(event->kind, &event->snapshot).name;
+        return cause_of(event).name;
 
     struct label name = label_printf("%s", event_kinds[event->kind].name);
 
@@ -304,7 +304,7 @@ static void add_log(struct strings *lines, const struct event_list *events)
         if ((!chosen || event_kinds[event->kind].tone > event_kinds[chosen->kind].tone) &&
             useful_path(&event->snapshot, event->snapshot.std_out) &&
             event->snapshot.log_is_guess != 1 && runs_the_script(&event->snapshot) &&
-            !cause_of(event->kind, &event->snapshot).no_log)
+            !cause_of(event).no_log)
             chosen = event;
     }
     if (chosen)
@@ -341,8 +341,7 @@ static void add_common_advice(struct strings *lines, const struct event_list *ev
 
     for (size_t i = 0; i < events->count; i++) {
         const struct event *event = events->items[i];
-        struct cause cause =
-            event_has_job(event) ? cause_of(event->kind, &event->snapshot) : (struct cause){0};
+        struct cause cause = event_has_job(event) ? cause_of(event) : (struct cause){0};
 
         if (!cause.advice[0] || (i > 0 && strcmp(first.advice, cause.advice) != 0))
             return;

@@ -3,6 +3,8 @@
 #include "common/json.h"
 #include "message/alert.h"
 #include "message/message.h"
+#include "model/activity.h"
+#include "model/cause.h"
 
 static void set_number(json_t *object, const char *name, int64_t number)
 {
@@ -25,6 +27,12 @@ static void set_members_after(json_t *object, const char *name, const struct eve
         set_number(object, "run_seconds", event->snapshot.sample.run_seconds);
     } else if (strcmp(name, "memory_bytes") == 0) {
         set_number(object, "peak_memory_bytes", event->job.peak_memory);
+    } else if (strcmp(name, "cancelled_by") == 0) {
+        set_number(object, "cpu_seconds", event->job.cpu_seconds);
+        set_number(object, "gpu_percent", activity_gpu_percent(&event->job, event->snapshot.gpus));
+        set_number(object, "peak_gpu_memory_bytes", event->job.peak_gpu_memory);
+        set_number(object, "read_bytes", event->job.read_bytes);
+        set_number(object, "written_bytes", event->job.written_bytes);
     }
 }
 
@@ -43,6 +51,8 @@ static void set_job(json_t *object, const struct event *event, bool minimal)
             json_set_text(object, display->json, NULL);
         else if (snapshot_fields.items[i].type == FIELD_TEXT)
             json_set_text(object, display->json, *(const char *const *)member);
+        else if (display->is_flag && *(const int64_t *)member != UNKNOWN)
+            json_object_set_new(object, display->json, json_boolean(*(const int64_t *)member));
         else
             set_number(object, display->json, *(const int64_t *)member);
         set_members_after(object, display->json, event, minimal);
@@ -74,6 +84,9 @@ json_t *event_to_json(const struct event *event, bool minimal)
     json_set_text(object, "id", hash128_hex(&event->id).text);
     json_set_text(object, "event", event_kinds[event->kind].name);
     set_job(object, event, minimal);
+    json_set_text(object, "cause", event_has_job(event) ? cause_of(event).id : NULL);
+    if (event->shows_log_line)
+        json_set_text(object, "log_line", event->snapshot.log_line);
     json_set_text(object, "summary", summary);
     json_object_set_new(object, "hints", hints);
     free(summary);

@@ -49,9 +49,24 @@ static void add_step(struct strings *hints, const struct event *event, const str
     char line[200];
 
     if (event->kind == EVENT_FAILED && !cause->names_step &&
-        (job->step_exit_code != job->exit_code || job->step_signal != job->signal) &&
-        cause_words_fill("One of its steps {step}.", &(struct cause_facts){job, 0}, line,
-                         sizeof(line)))
+        (job->failed_step || job->step_exit_code != job->exit_code ||
+         job->step_signal != job->signal) &&
+        cause_words_fill(job->failed_step ? "Its {which_step} {step}." : "One of its steps {step}.",
+                         &(struct cause_facts){event, 0}, line, sizeof(line)))
+        line_add(hints, "%s", line);
+}
+
+/* Slurm's state wins, so the log's cause is then only mentioned. */
+static void add_log_cause(struct strings *hints, const struct event *event,
+                          const struct cause *cause)
+{
+    const int64_t kinds =
+        EVENT_BIT(EVENT_TIMEOUT) | EVENT_BIT(EVENT_CANCELLED) | EVENT_BIT(EVENT_COMPLETED);
+    char line[400];
+
+    if (event->snapshot.log_cause && !cause->from_log && event_kind_in(event->kind, kinds) &&
+        cause_words_fill("Its log ends in an error: it {log_summary}.",
+                         &(struct cause_facts){event, 0}, line, sizeof(line)))
         line_add(hints, "%s", line);
 }
 
@@ -62,6 +77,7 @@ static void add_particulars(struct strings *hints, const struct event *event,
         EVENT_BIT(EVENT_NODE_FAIL) | EVENT_BIT(EVENT_BOOT_FAIL) | EVENT_BIT(EVENT_REQUEUED);
     const struct snapshot *job = &event->snapshot;
 
+    add_log_cause(hints, event, cause);
     add_step(hints, event, cause);
     add_reason(hints, event);
     if (event->kind == EVENT_STARTED && job->limit_seconds > 0)

@@ -2,6 +2,7 @@
 
 #include "common/buffer.h"
 #include "message/line.h"
+#include "message/request_advice.h"
 
 enum {
     HIGH_PERCENT = 80,
@@ -11,13 +12,6 @@ enum {
 static bool memory_covers(const struct event *event, int64_t flag)
 {
     return (MAX(event->job.peak_covers, 0) & flag) != 0;
-}
-
-/* True if the samples measure all that the allocation is for. */
-static bool is_whole_job(const struct event *event)
-{
-    return memory_covers(event, MEMORY_OF_ALL_TASKS) ||
-           (event->snapshot.node_count <= 1 && event->snapshot.task_count <= 1);
 }
 
 static double peak_percent(const struct event *event)
@@ -50,15 +44,15 @@ static void add_peak(struct strings *hints, const struct event *event, const str
     bool is_high = percent >= HIGH_PERCENT;
     struct buffer line = {0};
 
-    if (is_whole_job(event) && percent > 0)
+    if (memory_is_whole_job(event) && percent > 0)
         buffer_printf(&line, "Peak RAM %s (%s%.0f%%)",
                       size_share_label(peak, job->memory_bytes).text, percent < 1 ? "under " : "",
                       MAX(percent, 1));
     else
         buffer_printf(&line, "Peak RAM %s%s", size_label(peak).text,
-                      is_whole_job(event) ? "" : " in its largest task");
+                      memory_is_whole_job(event) ? "" : " in its largest task");
     /* Or a low figure would seem to contradict the cause. */
-    if (cause->about_memory && !is_high && is_whole_job(event)) {
+    if (cause->about_memory && !is_high && memory_is_whole_job(event)) {
         add_sample_age(&line, event);
         buffer_add(&line, ". Samples can miss a sudden rise");
     } else if (is_high && memory_covers(event, MEMORY_WITH_CACHE)) {
@@ -98,6 +92,21 @@ static void add_sparkline(struct strings *hints, const struct job *job)
     buffer_free(&line);
 }
 
+/* For captures that have no CPU time, this is the only sign of a hang. */
+static void add_stalled_io(struct strings *hints, const struct event *event)
+{
+    const struct job *run = &event->job;
+    int64_t seconds = run->activity_at - run->io_changed_at;
+
+    if (event->kind == EVENT_TIMEOUT && run->cpu_seconds == UNKNOWN &&
+        run->io_changed_at != UNKNOWN &&
+        seconds >= MAX(event->snapshot.sample.run_seconds / 4, HOUR))
+        line_add(hints,
+                 "Its counts of bytes read and written did not move in its last %s, so it may have "
+                 "hung.",
+                 duration_label(seconds).text);
+}
+
 void usage_hints_compose(struct strings *hints, const struct event *event,
                          const struct cause *cause)
 {
@@ -105,7 +114,9 @@ void usage_hints_compose(struct strings *hints, const struct event *event,
     bool may_be_cause = cause->about_memory || (event_kind_in(event->kind, own_ends) &&
                                                 peak_percent(event) >= HIGH_PERCENT);
 
-    if (event->job.peak_memory <= 0 || (!may_be_cause && event->kind != EVENT_COMPLETED))
+    add_stalled_io(hints, event);
+    if (request_advice_add(hints, event) || event->job.peak_memory <= 0 ||
+        (!may_be_cause && event->kind != EVENT_COMPLETED))
         return;
     add_peak(hints, event, cause);
     if (may_be_cause)

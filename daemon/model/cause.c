@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #include "common/text.h"
+#include "model/activity.h"
 #include "model/cause_words.h"
 #include "model/slurm_state.h"
 
@@ -31,6 +32,10 @@ enum test {
     HELD,
     PREEMPTED,
     RESERVATION_DELETED,
+    LOG_CAUSE,
+    NODE_FAILED_BEFORE,
+    QUIET,      /* no CPU time and no I/O; or else only its GPUs are unused */
+    HUNG,       /* quiet for a good part of its run */
     ONE_CHOICE, /* it waits in one partition, with one QOS */
 };
 
@@ -101,7 +106,7 @@ static bool reason_matches(const char *glob, const struct snapshot *job)
     return job->reason && fnmatch(glob, job->reason, FNM_EXTMATCH) == 0;
 }
 
-static int64_t tested_number(enum test test, const struct snapshot *job)
+static int64_t tested_number(enum test test, const struct snapshot *job, const struct job *run)
 {
     switch (test) {
     case NEVER_RAN:
@@ -143,6 +148,15 @@ static int64_t tested_number(enum test test, const struct snapshot *job)
     case RESERVATION_DELETED:
         return text_equal(job->state, "RESV_DEL_HOLD") ||
                reason_matches("Reservation*[Dd]eleted", job);
+    case LOG_CAUSE:
+        return job->log_cause != NULL;
+    case NODE_FAILED_BEFORE:
+        return text_equal(job->requeue_cause, "NODE_FAIL");
+    case QUIET:
+        return activity_quiet_seconds(run) > 0 &&
+               activity_quiet_seconds(run) >= activity_gpu_unused_seconds(run) / 2;
+    case HUNG:
+        return activity_quiet_seconds(run) >= MAX(MIN(job->sample.run_seconds / 4, HOUR), MINUTE);
     case ONE_CHOICE:
         return !is_list(job->partition) && !is_list(job->qos);
     case ALWAYS:
@@ -151,10 +165,11 @@ static int64_t tested_number(enum test test, const struct snapshot *job)
     return 1;
 }
 
-static const struct cause_row *find_row(enum event_kind kind, const struct snapshot *job)
+static const struct cause_row *find_row(enum event_kind kind, const struct snapshot *job,
+                                        const struct job *run)
 {
     for (const struct cause_row *row = causes; row < causes + ARRAY_SIZE(causes); row++) {
-        int64_t number = row->kind == kind ? tested_number(row->test, job) : 0;
+        int64_t number = row->kind == kind ? tested_number(row->test, job, run) : 0;
 
         if (number > 0 && (row->number == ANY || row->number == number) &&
             (!row->reason || reason_matches(row->reason, job)))
@@ -163,20 +178,25 @@ static const struct cause_row *find_row(enum event_kind kind, const struct snaps
     return NULL;
 }
 
-struct cause cause_of(enum event_kind kind, const struct snapshot *snapshot)
+struct cause cause_of(const struct event *event)
 {
+    const enum event_kind kind = event->kind;
+    const struct snapshot *snapshot = &event->snapshot;
     const struct cause_row plain = {.name = event_kinds[kind].name,
                                     .flags = event_kinds[kind].about == ABOUT_END ? 0 : UNTIMED};
-    const struct cause_row *row = find_row(kind, snapshot);
+    const struct cause_row *row = find_row(kind, snapshot, &event->job);
 
     row = row ? row : &plain;
 
-    struct cause_facts facts = {snapshot, tested_number(row->test, snapshot)};
+    struct cause_facts facts = {event, tested_number(row->test, snapshot, &event->job)};
     struct cause cause = {
-        .id = row->id,
+        .id = row->test == LOG_CAUSE ? snapshot->log_cause : row->id,
+        .from_log = row->test == LOG_CAUSE,
         .no_log = (row->flags & NO_LOG) != 0,
         .files_unopened = (row->flags & FILES_UNOPENED) != 0,
-        .about_memory = (row->flags & MEMORY) != 0,
+        .about_memory = (row->flags & MEMORY) ||
+                        (row->test == LOG_CAUSE &&
+                         span_in_list(span_of(snapshot->log_cause), "out_of_memory,killed")),
         .names_step = (row->flags & NAMES_STEP) != 0,
     };
     char phrase[sizeof(cause.phrase)];
@@ -198,7 +218,7 @@ bool cause_is_stuck(const struct snapshot *snapshot)
     if (text_equal(snapshot->state, "PENDING") &&
         (!reason || strcmp(reason, "Priority") == 0 || strcmp(reason, "Resources") == 0))
         return false;
-    return find_row(EVENT_STUCK, snapshot) != NULL;
+    return find_row(EVENT_STUCK, snapshot, NULL) != NULL;
 }
 
 bool cause_will_last(const struct snapshot *snapshot)

@@ -4,6 +4,7 @@
 
 #include "common/buffer.h"
 #include "common/text.h"
+#include "model/activity.h"
 #include "model/task_list.h"
 
 #define MEBIBYTE (INT64_C(1) << 20)
@@ -61,20 +62,21 @@ static bool add_signal(struct buffer *out, const struct cause_facts *facts)
 
 static bool add_exit_code(struct buffer *out, const struct cause_facts *facts)
 {
-    buffer_printf(out, "%" PRId64, facts->job->exit_code);
+    buffer_printf(out, "%" PRId64, facts->event->snapshot.exit_code);
     return true;
 }
 
 static bool add_after(struct buffer *out, const struct cause_facts *facts)
 {
-    if (facts->job->sample.run_seconds != UNKNOWN)
-        buffer_printf(out, " after %s", duration_label(facts->job->sample.run_seconds).text);
+    if (facts->event->snapshot.sample.run_seconds != UNKNOWN)
+        buffer_printf(out, " after %s",
+                      duration_label(facts->event->snapshot.sample.run_seconds).text);
     return true;
 }
 
 static bool add_step(struct buffer *out, const struct cause_facts *facts)
 {
-    const struct snapshot *job = facts->job;
+    const struct snapshot *job = &facts->event->snapshot;
 
     if (job->step_exit_code > 0) {
         buffer_printf(out, "exited with code %" PRId64, job->step_exit_code);
@@ -89,21 +91,22 @@ static bool add_step(struct buffer *out, const struct cause_facts *facts)
 
 static bool add_limit(struct buffer *out, const struct cause_facts *facts)
 {
-    buffer_add(out, duration_label(facts->job->limit_seconds).text);
-    return facts->job->limit_seconds > 0;
+    buffer_add(out, duration_label(facts->event->snapshot.limit_seconds).text);
+    return facts->event->snapshot.limit_seconds > 0;
 }
 
 static bool add_left(struct buffer *out, const struct cause_facts *facts)
 {
-    buffer_add(out,
-               duration_label(facts->job->limit_seconds - facts->job->sample.run_seconds).text);
+    buffer_add(out, duration_label(facts->event->snapshot.limit_seconds -
+                                   facts->event->snapshot.sample.run_seconds)
+                        .text);
     return true;
 }
 
 /* Twice the limit: nothing tells how much was missing. */
 static bool add_more_time(struct buffer *out, const struct cause_facts *facts)
 {
-    int64_t minutes = 2 * facts->job->limit_seconds / MINUTE;
+    int64_t minutes = 2 * facts->event->snapshot.limit_seconds / MINUTE;
 
     buffer_add(out, "--time=");
     if (minutes >= DAY / MINUTE)
@@ -115,7 +118,7 @@ static bool add_more_time(struct buffer *out, const struct cause_facts *facts)
 /* sbatch refuses one of these options beside another. */
 static bool add_more_memory(struct buffer *out, const struct cause_facts *facts)
 {
-    const struct snapshot *job = facts->job;
+    const struct snapshot *job = &facts->event->snapshot;
     struct memory_request request = snapshot_memory_request(job);
     int64_t more = (request.bytes * 3 / 2 + MEBIBYTE - 1) / MEBIBYTE;
 
@@ -133,7 +136,7 @@ static bool add_more_memory(struct buffer *out, const struct cause_facts *facts)
 
 static bool add_id(struct buffer *out, const struct cause_facts *facts)
 {
-    struct label id = snapshot_label(facts->job);
+    struct label id = snapshot_label(&facts->event->snapshot);
     const char *quote = strchr(id.text, '[') ? "'" : "";
 
     buffer_printf(out, "%s%s%s", quote, id.text, quote);
@@ -142,7 +145,7 @@ static bool add_id(struct buffer *out, const struct cause_facts *facts)
 
 static bool add_tasks(struct buffer *out, const struct cause_facts *facts)
 {
-    int64_t count = task_list_count(facts->job->array_task_id);
+    int64_t count = task_list_count(facts->event->snapshot.array_task_id);
 
     if (count == UNKNOWN)
         buffer_add(out, "its waiting tasks");
@@ -153,14 +156,15 @@ static bool add_tasks(struct buffer *out, const struct cause_facts *facts)
 
 static bool add_reservation(struct buffer *out, const struct cause_facts *facts)
 {
-    buffer_printf(out, "%.60s", facts->job->reservation ? facts->job->reservation : "");
-    return facts->job->reservation != NULL;
+    buffer_printf(out, "%.60s",
+                  facts->event->snapshot.reservation ? facts->event->snapshot.reservation : "");
+    return facts->event->snapshot.reservation != NULL;
 }
 
 /* In "afternotok:23(failed)" it is the condition that has failed, and job 23 has not. */
 static bool add_dependency(struct buffer *out, const struct cause_facts *facts)
 {
-    struct span text = span_of(facts->job->dependency);
+    struct span text = span_of(facts->event->snapshot.dependency);
     const char *failed = span_find(text, "(failed)");
     struct span item = {failed, failed};
 
@@ -184,6 +188,86 @@ static bool add_dependency(struct buffer *out, const struct cause_facts *facts)
     return true;
 }
 
+static bool add_by(struct buffer *out, const struct cause_facts *facts)
+{
+    const struct snapshot *job = &facts->event->snapshot;
+
+    if (job->cancelled_by && text_equal(job->cancelled_by, job->user))
+        buffer_add(out, " by its owner");
+    else if (text_equal(job->cancelled_by, "root"))
+        buffer_add(out, " by root (an admin, or Slurm itself)");
+    else if (job->cancelled_by)
+        buffer_printf(out, " by %.40s (an admin)", job->cancelled_by);
+    return true;
+}
+
+static bool add_which_step(struct buffer *out, const struct cause_facts *facts)
+{
+    const char *step = facts->event->snapshot.failed_step;
+
+    buffer_add(out, step ? label_printf("step %.20s", step).text : "a step");
+    return true;
+}
+
+static bool add_log_name(struct buffer *out, const struct cause_facts *facts)
+{
+    const struct snapshot *job = &facts->event->snapshot;
+
+    for (const char *at = job->log_cause_name ? job->log_cause_name : job->log_cause; *at; at++)
+        buffer_append(out, *at == '_' ? " " : at, 1);
+    return true;
+}
+
+static bool add_log_summary(struct buffer *out, const struct cause_facts *facts)
+{
+    const char *summary = facts->event->snapshot.log_summary;
+
+    if (summary) {
+        buffer_printf(out, "%.*s", (int)text_fit(summary, 120), summary);
+        return true;
+    }
+    buffer_add(out, "failed (");
+    add_log_name(out, facts);
+    buffer_add(out, ")");
+    return true;
+}
+
+/* The capture's figures make better advice than the log's fixed words. */
+static bool add_log_advice(struct buffer *out, const struct cause_facts *facts)
+{
+    const struct snapshot *job = &facts->event->snapshot;
+
+    if (text_equal(job->log_cause, "out_of_memory") && add_more_memory(out, facts))
+        return true;
+    buffer_add(out, job->log_advice ? job->log_advice : "");
+    return job->log_advice != NULL;
+}
+
+static bool add_quiet(struct buffer *out, const struct cause_facts *facts)
+{
+    buffer_add(out, duration_label(activity_quiet_seconds(&facts->event->job)).text);
+    return true;
+}
+
+static bool add_gpus_unused(struct buffer *out, const struct cause_facts *facts)
+{
+    buffer_add(out, duration_label(activity_gpu_unused_seconds(&facts->event->job)).text);
+    return true;
+}
+
+static bool add_holding(struct buffer *out, const struct cause_facts *facts)
+{
+    const struct snapshot *job = &facts->event->snapshot;
+
+    if (job->gpus > 0)
+        buffer_printf(out, "%" PRId64 " GPU%s%s", job->gpus, text_plural(job->gpus),
+                      job->memory_bytes > 0 ? ", " : " and ");
+    buffer_printf(out, "%" PRId64 " CPU%s", MAX(job->cpus, 1), text_plural(MAX(job->cpus, 1)));
+    if (job->memory_bytes > 0)
+        buffer_printf(out, " and %s", size_label(job->memory_bytes).text);
+    return true;
+}
+
 static const struct {
     const char *name;
     word_f *add;
@@ -200,6 +284,15 @@ static const struct {
     {"{tasks}", add_tasks},
     {"{reservation}", add_reservation},
     {"{dependency}", add_dependency},
+    {"{by}", add_by},
+    {"{which_step}", add_which_step},
+    {"{log_name}", add_log_name},
+    {"{log_summary}", add_log_summary},
+    {"{log_advice}", add_log_advice},
+    {"{quiet}", add_quiet},
+    {"{gpus_unused}", add_gpus_unused},
+    {"{holding}", add_holding},
+
 };
 
 bool cause_words_fill(const char *text, const struct cause_facts *facts, char *out, size_t size)

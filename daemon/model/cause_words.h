@@ -5,13 +5,17 @@
  *   {limit}        the time limit            {left}         what is left of it
  *   {more_time}    "--time=2:00:00"          {more_memory}  a sentence with the option to raise
  *   {id}           the job, for a shell      {tasks}        "96 waiting tasks"
- *   {reservation}  its name                  {dependency}   why that cannot be met */
+ *   {reservation}  its name                  {dependency}   why that cannot be met
+ *   {by}           " by its owner", or nothing  {which_step}   "step 2", or "a step"
+ *   {log_name}, {log_summary}, {log_advice}     the cause that its log shows
+ *   {quiet}, {gpus_unused}  for how long        {holding}      "2 GPUs, 8 CPUs and 32 GiB" */
 #pragma once
 
+#include "model/event.h"
 #include "model/snapshot.h"
 
 struct cause_facts {
-    const struct snapshot *job;
+    const struct event *event;
     int64_t signal;
 };
 

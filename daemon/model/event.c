@@ -1,4 +1,5 @@
 #include "model/event.h"
+#include "common/text.h"
 
 #include <inttypes.h>
 
@@ -38,7 +39,8 @@ struct event event_of_job(enum event_kind kind, const char *cluster,
         event.snapshot.gpus = job->known_gpus;
     if (snapshot->array_job_id && !snapshot->array_task_id && job->known_tasks[0])
         event.snapshot.array_task_id = job->known_tasks;
-    if (kind == EVENT_REQUEUED && job->follows_preemption == 1)
+    if (kind == EVENT_REQUEUED &&
+        (job->follows_preemption == 1 || text_equal(snapshot->requeue_cause, "PREEMPTED")))
         event.snapshot.preempted = 1;
     if (snapshot->mail_events == UNKNOWN)
         event.snapshot.mail_events = job->known_mail_events;

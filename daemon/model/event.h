@@ -11,8 +11,8 @@ struct event_text {
     const char *summary;
     const char *path_hint; /* a sentence that names a path, which `minimal` leaves out */
     const char *hints;     /* one on each line */
-    /* For any event, and not stored with it: why it comes to a fallback. */
-    const char *passed_on;
+    /* The rest is for any event, and not stored with it. */
+    const char *passed_on; /* why it comes to a fallback */
 };
 
 /* Text is borrowed, as in a snapshot. */
@@ -23,6 +23,7 @@ struct event {
     const char *cluster;
     const char *subject; /* the watch, destination or node of an event that has no job */
     struct event_text text;
+    bool shows_log_line;   /* it is on its way to a destination with detail = log; not stored */
     int64_t failure_count; /* which failure of this script it is on the day that it ended */
     struct snapshot snapshot;
     struct job job;

@@ -31,6 +31,23 @@ static const struct field fields[] = {
     FIELD_SINCE(2, struct job, run_preempted, FIELD_NUMBER),
     FIELD_SINCE(2, struct job, follows_preemption, FIELD_NUMBER),
     FIELD_SINCE(2, struct job, known_tasks, FIELD_CHARS),
+    FIELD_SINCE(2, struct job, activity_at, FIELD_NUMBER),
+
+    FIELD_SINCE(2, struct job, cpu_seconds, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, cpu_sampled_at, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, read_bytes, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, written_bytes, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, step_changes, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, io_changed_at, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, quiet_since, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, quiet_cpu_seconds, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, quiet_samples, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, gpu_percent_sum, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, gpu_samples, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, gpu_unused_since, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, gpu_unused_samples, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, peak_gpu_memory, FIELD_NUMBER),
+
 };
 
 const struct fields job_fields = {"job", fields, ARRAY_SIZE(fields)};

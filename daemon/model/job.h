@@ -33,6 +33,25 @@ struct job {
     int64_t first_name;         /* a hash of the name that the run started under */
     int64_t run_preempted;      /* 1 if Slurm chose this run for preemption */
     int64_t follows_preemption; /* 1 if it chose the run before */
+
+    /* See activity.h. A moment here is the run time, in seconds. */
+    int64_t activity_at; /* of the last sample */
+    int64_t cpu_seconds;
+    int64_t cpu_sampled_at;
+    int64_t read_bytes;
+    int64_t written_bytes;
+    int64_t step_changes;
+    int64_t io_changed_at;
+    int64_t quiet_since;
+    int64_t quiet_cpu_seconds; /* at that moment */
+    int64_t quiet_samples;
+    int64_t gpu_percent_sum;
+    int64_t gpu_samples;
+    int64_t gpu_unused_since;
+
+    int64_t gpu_unused_samples;
+    int64_t peak_gpu_memory;
+
     int64_t known_gpus;
     int64_t known_mail_events;
     char known_gpu_type[32];

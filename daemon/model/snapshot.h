@@ -16,12 +16,24 @@ enum {
     MEMORY_WITH_CACHE = 2,   /* files that were read count too, so a high figure means little */
 };
 
+/* Counters since the run began, and the use of GPUs now. Each may be UNKNOWN. Not stored. */
+struct activity {
+    bool is_measured; /* or else the rest means nothing */
+    int64_t cpu_seconds;
+    int64_t read_bytes;
+    int64_t written_bytes;
+    int64_t step_changes; /* how often a step began or ended */
+    int64_t gpu_percent;  /* summed over its GPUs */
+    int64_t gpu_memory;
+};
+
 /* The part that changes from one snapshot to the next while nothing else happens. */
 struct sample {
     int64_t captured_at; /* civil seconds */
     int64_t run_seconds;
     int64_t used_memory;   /* bytes */
     int64_t memory_covers; /* the flags above */
+    struct activity activity;
 };
 
 #define MEMBER_TYPE_TEXT const char *
@@ -40,6 +52,7 @@ struct snapshot {
 /* Where people and programs see a field. */
 struct field_display {
     const char *json;  /* its name in the event object, or NULL */
+    bool is_flag;      /* it is true or false there */
     const char *label; /* what precedes it in an alert's line of facts; NULL: it is not there */
     bool is_long;      /* and is given more room there than a word */
     bool hidden_by_minimal;

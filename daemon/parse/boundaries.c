@@ -163,8 +163,8 @@ const char *boundary_end_of_text(struct span line)
 struct span boundary_before_owner_text(struct span head)
 {
     /* A file may lack the job line, or start within a record. */
-    static const char *const marks[] = {
-        "Name=", "GroupId=", "Command=", "WorkDir=", "Comment=", "StdErr=", "StdOut="};
+    static const char *const marks[] = {"Name=",    "GroupId=", "Command=", "WorkDir=",
+                                        "Comment=", "StdErr=",  "StdOut=",  "CauseLine="};
 
     for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
         const char *mark = span_find(head, marks[i]);

@@ -4,14 +4,53 @@
 #include "parse/captured_date.h"
 #include "parse/lines.h"
 #include "parse/values.h"
+#include <inttypes.h>
 
 enum {
     MINUTES_BYTES = sizeof(":MM:SS") - 1
 };
 
+#define USAGE(member) offsetof(struct usage, member)
+
+/* Of two labels for one member, the first is written. */
+static const struct usage_line {
+    const char *label;
+    size_t offset;
+    bool in_kibibytes; /* when it is written */
+} usage_lines[] = {
+    {"MaxRAM=", USAGE(task_memory), true},
+    {"MaxRSS=", USAGE(task_memory), true},
+    {"TotalRAM=", USAGE(total_memory), true},
+    {"MaxVMSize=", USAGE(virtual_memory), true},
+    {"AveDiskRead=", USAGE(task_read_bytes), false},
+    {"AveDiskWrite=", USAGE(task_written_bytes), false},
+    {"CPUSeconds=", USAGE(activity.cpu_seconds), false},
+    {"DiskRead=", USAGE(activity.read_bytes), false},
+    {"DiskWrite=", USAGE(activity.written_bytes), false},
+    {"StepChanges=", USAGE(activity.step_changes), false},
+    {"GPUPercent=", USAGE(activity.gpu_percent), false},
+    {"GPUMemory=", USAGE(activity.gpu_memory), true},
+};
+
 struct usage usage_none(void)
 {
-    return (struct usage){UNKNOWN, UNKNOWN, UNKNOWN};
+    return (struct usage){UNKNOWN, UNKNOWN,
+                          UNKNOWN, UNKNOWN,
+                          UNKNOWN, {false, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN}};
+}
+
+void usage_write(const struct usage *usage, struct buffer *out)
+{
+    for (const struct usage_line *line = usage_lines; line < usage_lines + ARRAY_SIZE(usage_lines);
+         line++) {
+        int64_t value = *(const int64_t *)((const char *)usage + line->offset);
+
+        if (value == UNKNOWN || (line > usage_lines && line[-1].offset == line->offset))
+            continue;
+        buffer_printf(out, "%s%" PRId64 "%s\n", line->label,
+                      line->in_kibibytes ? (value + 1023) / 1024 : value,
+                      line->in_kibibytes ? "K" : "");
+    }
 }
 
 struct header header_none(void)
@@ -119,25 +158,16 @@ const char *header_find(struct span text)
 
 bool header_read_usage(struct span line, struct header *header)
 {
-    static const struct {
-        const char *label;
-        size_t offset;
-    } lines[] = {
-        {"MaxRAM=", offsetof(struct usage, task_memory)},
-        {"MaxRSS=", offsetof(struct usage, task_memory)},
-        {"TotalRAM=", offsetof(struct usage, total_memory)},
-        {"MaxVMSize=", offsetof(struct usage, virtual_memory)},
-    };
-
-    for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
-        if (!span_starts(line, lines[i].label))
+    for (const struct usage_line *known = usage_lines;
+         known < usage_lines + ARRAY_SIZE(usage_lines); known++) {
+        if (*line.start != known->label[0] || !span_starts(line, known->label))
             continue;
         if (!header->has_usage)
             header->usage = usage_none();
         header->has_usage = true;
-        line.start += strlen(lines[i].label);
-        *(int64_t *)((char *)&header->usage + lines[i].offset) = value_size(span_trim(line), 1);
+        line.start += strlen(known->label);
+        *(int64_t *)((char *)&header->usage + known->offset) = value_size(span_trim(line), 1);
         return true;
     }
-    return span_starts(line, "AveCPUFreq=") || span_starts(line, "AveDisk");
+    return span_starts(line, "AveCPUFreq=");
 }

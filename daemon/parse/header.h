@@ -8,7 +8,9 @@
  */
 #pragma once
 
+#include "common/buffer.h"
 #include "common/span.h"
+#include "model/snapshot.h"
 
 #define HEADER_MARK "JOB DETAILS FOR JOB"
 
@@ -21,6 +23,9 @@ struct usage {
     int64_t task_memory;
     int64_t total_memory;
     int64_t virtual_memory;
+    int64_t task_read_bytes; /* the mean of its tasks */
+    int64_t task_written_bytes;
+    struct activity activity;
 };
 
 struct usage usage_none(void);
@@ -61,6 +66,9 @@ bool header_starts(struct span text);
 
 /* The mark of the first whole header in `text`, or NULL. */
 const char *header_find(struct span text);
+
+/* Appends the lines that header_read_usage reads. */
+void usage_write(const struct usage *usage, struct buffer *out);
 
 /* Returns true if the unindented `line` belongs to the usage block, and notes what it says. */
 bool header_read_usage(struct span line, struct header *header);

@@ -1,6 +1,7 @@
 #include "parse/parser.h"
 
 #include "parse/boundaries.h"
+#include "parse/findings.h"
 #include "parse/lines.h"
 #include "parse/to_snapshot.h"
 #include "parse/values.h"
@@ -24,12 +25,14 @@ void parser_begin(struct parser *parser, struct parser_sink sink, struct positio
     parser->header = header_none();
     parser->header_used = false;
     parser->last_was_sparse = false;
+    parser->findings.length = 0;
     repeat_forget(&parser->repeat);
 }
 
 void parser_free(struct parser *parser)
 {
     buffer_free(&parser->snapshot_text);
+    buffer_free(&parser->findings);
     buffer_free(&parser->repeat.text);
 }
 
@@ -52,6 +55,7 @@ static void pass_header(struct feed *feed, const char *after)
     struct parser *parser = feed->parser;
 
     parser->header_used = false;
+    parser->findings.length = 0;
     parser->found_anything = true;
     parser->last_header = parser->next;
     advance(feed, after, parser->header.line_count);
@@ -125,7 +129,8 @@ static bool use_record(struct parser *parser, const struct record *record, bool 
         report(parser, "a record has no JobId line, and no header of its own names the job");
         return false;
     }
-    record_to_snapshot(record, &parser->header, &parser->snapshot_text, &parser->snapshot);
+    record_to_snapshot(record, &parser->header, buffer_span(&parser->findings),
+                       &parser->snapshot_text, &parser->snapshot);
     parser->header_used = true;
     parser->last_was_sparse = sparse;
     parser->sink.snapshot(parser->sink.context, &parser->snapshot, false);
@@ -194,7 +199,7 @@ static bool take_record(struct feed *feed)
     parser->last_record = parser->next;
 
     bool used = use_record(parser, &record, before_header || record.followed);
-    if (used && before_header && record.end == feed->next_header)
+    if (used && parser->findings.length == 0 && before_header && record.end == feed->next_header)
         repeat_remember(&parser->repeat, text, &record);
     else
         repeat_forget(&parser->repeat);
@@ -243,6 +248,19 @@ static bool pass_line(struct feed *feed, struct span line)
     return false;
 }
 
+static bool take_finding(struct parser *parser, struct span line)
+{
+    struct span value;
+
+    if (parser->header_used || *line.start == 'J' || finding_read(line, &value) == FINDING_COUNT ||
+        span_find(line, HEADER_MARK) || boundary_find_glued_job(line))
+        return false;
+    if (parser->findings.length + span_length(line) < MAX_FINDINGS_BYTES)
+        buffer_append(&parser->findings, line.start, span_length(line) + 1);
+    repeat_forget(&parser->repeat);
+    return true;
+}
+
 static bool step(struct feed *feed)
 {
     struct parser *parser = feed->parser;
@@ -261,6 +279,10 @@ static bool step(struct feed *feed)
     /* A "J" may open a header or a job line that is glued to a torn usage line. */
     if (line.end < feed->end && !parser->header_used && !span_find_byte(line, 'J') &&
         header_read_usage(line, &parser->header)) {
+        advance(feed, line.end + 1, 1);
+        return true;
+    }
+    if (line.end < feed->end && take_finding(parser, line)) {
         advance(feed, line.end + 1, 1);
         return true;
     }

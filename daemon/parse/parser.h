@@ -44,6 +44,7 @@ struct parser {
     struct header header;
     bool header_used; /* a record has followed the last header */
     bool last_was_sparse;
+    struct buffer findings; /* the lines since that header */
     struct snapshot snapshot;
     struct buffer snapshot_text;
     struct repeat repeat;

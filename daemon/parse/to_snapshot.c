@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "model/slurm_state.h"
 #include "model/task_list.h"
+#include "parse/findings.h"
 #include "parse/log_path.h"
 #include "parse/resources.h"
 #include "parse/values.h"
@@ -146,6 +147,8 @@ static void derive(struct conversion *to, const struct record *record)
     job->submit_time = time_of(to, to->values[KEY_SUBMIT_TIME]);
     if (to->class != STATE_WAITING)
         job->eligible_time = time_of(to, to->values[KEY_ELIGIBLE_TIME]);
+    if (to->values[KEY_BATCH_FLAG].start)
+        job->interactive = !job->batch;
     job->cpus = resources.cpus;
     job->gpus = resources.gpus;
     job->memory_bytes = resources.memory_bytes;
@@ -154,8 +157,41 @@ static void derive(struct conversion *to, const struct record *record)
     read_text(to, span_of(to->header->zone), &job->zone);
 }
 
+static bool header_is_about(const struct header *header, const struct snapshot *snapshot)
+{
+    return strcmp(header->job_id, snapshot->job_id) == 0 ||
+           strcmp(header->job_id, snapshot_label(snapshot).text) == 0;
+}
+
+/* The first of each counts. The job's id must have been read. */
+static void read_findings(struct conversion *to, struct span lines)
+{
+    bool seen[FINDING_COUNT + 1] = {[FINDING_COUNT] = true};
+
+    while (span_length(lines) > 0) {
+        struct span value = {0};
+        enum finding finding = finding_read(span_split(&lines, '\n'), &value);
+
+        if (seen[finding])
+            continue;
+        seen[finding] = true;
+        if (finding != FINDING_STEP_EXIT_CODE) {
+            read_word(to, value, finding_member(finding, to->snapshot));
+        } else if (value_exit_code(value) != UNKNOWN) {
+            to->snapshot->step_exit_code = value_exit_code(value);
+            to->snapshot->step_signal = value_signal(value);
+        }
+    }
+}
+
+static void point_at_texts(const struct conversion *to)
+{
+    for (size_t i = 0; i < to->text_count; i++)
+        *to->texts[i].member = to->text->data + to->texts[i].offset;
+}
+
 void record_to_snapshot(const struct record *record, const struct header *header,
-                        struct buffer *text, struct snapshot *snapshot)
+                        struct span findings, struct buffer *text, struct snapshot *snapshot)
 {
     struct span state = record->values[KEY_STATE];
     struct label name = label_printf("%.*s", (int)MIN(span_length(state), 32), state.start);
@@ -174,15 +210,30 @@ void record_to_snapshot(const struct record *record, const struct header *header
 #include "model/fields.def"
 
     derive(&to, record);
-    for (size_t i = 0; i < to.text_count; i++)
-        *to.texts[i].member = text->data + to.texts[i].offset;
+    point_at_texts(&to);
+    if (span_length(findings) > 0 && (!header->job_id[0] || header_is_about(header, snapshot))) {
+        read_findings(&to, findings);
+        point_at_texts(&to);
+    }
     snapshot->sample = sample_of(header, snapshot, snapshot->sample.run_seconds);
 }
 
-static bool header_is_about(const struct header *header, const struct snapshot *snapshot)
+static int64_t of_all_tasks(int64_t total, int64_t mean, int64_t tasks)
 {
-    return strcmp(header->job_id, snapshot->job_id) == 0 ||
-           strcmp(header->job_id, snapshot_label(snapshot).text) == 0;
+    if (total != UNKNOWN || mean == UNKNOWN || __builtin_mul_overflow(mean, tasks, &mean))
+        return total;
+    return mean;
+}
+
+static struct activity activity_of(const struct usage *usage, int64_t tasks)
+{
+    struct activity activity = usage->activity;
+
+    activity.read_bytes = of_all_tasks(activity.read_bytes, usage->task_read_bytes, tasks);
+    activity.written_bytes = of_all_tasks(activity.written_bytes, usage->task_written_bytes, tasks);
+    activity.is_measured = activity.cpu_seconds != UNKNOWN || activity.read_bytes != UNKNOWN ||
+                           activity.gpu_percent != UNKNOWN;
+    return activity;
 }
 
 struct sample sample_of(const struct header *header, const struct snapshot *snapshot,
@@ -196,6 +247,7 @@ struct sample sample_of(const struct header *header, const struct snapshot *snap
     sample.used_memory = MAX(usage->task_memory, usage->total_memory);
     if (usage->total_memory != UNKNOWN)
         sample.memory_covers |= MEMORY_OF_ALL_TASKS;
+    sample.activity = activity_of(usage, MAX(snapshot->task_count, 1));
     /* Only cgroup v2 gives no virtual size. */
     if (usage->virtual_memory == 0)
         sample.memory_covers |= MEMORY_WITH_CACHE;

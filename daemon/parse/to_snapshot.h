@@ -13,7 +13,7 @@ enum {
 /* The record must have a state. If it has no job line, the header's id must be a job's.
  * The snapshot's text lives in `text` until that changes. */
 void record_to_snapshot(const struct record *record, const struct header *header,
-                        struct buffer *text, struct snapshot *snapshot);
+                        struct span findings, struct buffer *text, struct snapshot *snapshot);
 
 /* The sample of a snapshot under this header. The usage block counts only for the header's job. */
 struct sample sample_of(const struct header *header, const struct snapshot *snapshot,

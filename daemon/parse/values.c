@@ -198,3 +198,18 @@ bool value_is_time(struct span value)
 {
     return !value_is_nothing(value) && !span_is(value, "None") && !span_is(value, "Unknown");
 }
+
+int64_t value_cpu_time(struct span value)
+{
+    struct span whole = span_split(&value, '.');
+    struct span seconds = whole;
+    int64_t minutes = span_number(span_split(&seconds, ':'));
+
+    if (minutes != UNKNOWN && minutes < 60 && span_number(seconds) != UNKNOWN)
+        return minutes * MINUTE + MIN(span_number(seconds), MINUTE);
+
+    int64_t time = value_duration(whole);
+
+    /* Slurm shows an unset counter as some 10^11 days. */
+    return time < INT64_C(1) << 40 ? time : UNKNOWN;
+}

@@ -42,3 +42,6 @@ int64_t value_mebibytes(struct span value);
 int64_t value_memory_per_gpu(struct span value);
 /* False for "None" and "Unknown". */
 bool value_is_time(struct span value);
+
+/* "[D-][HH:]MM:SS[.mmm]", in whole seconds. */
+int64_t value_cpu_time(struct span value);

@@ -1,6 +1,7 @@
 /* A job can have several partitions. A glob matches if it matches any of them, whether it
  * includes or excludes. An unknown value is simply one that is never offered. */
 #include "route/filter.h"
+#include "model/cause.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -110,6 +111,9 @@ const char *filter_excluding_key(const struct filter *filter, const struct event
         return "from";
     if (!exit_code_passes(&filter->exit_code, job->exit_code))
         return "exit_code";
+    if (filter->cause.count > 0 &&
+        !value_passes(&filter->cause, event_has_job(event) ? cause_of(event).id : NULL, 0))
+        return "cause";
     if (filter->min_runtime_ms > 0 &&
         job->sample.run_seconds < (filter->min_runtime_ms + SECOND_MS - 1) / SECOND_MS)
         return "min_runtime";

@@ -51,6 +51,12 @@ enum report_period {
     REPORT_WEEKLY, /* on Mondays */
 };
 
+enum detail {
+    DETAIL_FULL,
+    DETAIL_MINIMAL, /* no job names and no paths */
+    DETAIL_LOG,     /* full, and the telling line of a log */
+};
+
 struct destination_settings {
     char *name;
     const struct type_rules *type;
@@ -66,7 +72,7 @@ struct destination_settings {
     int64_t retry_max_ms;
     int64_t give_up_after_ms;
     int64_t firing_for_ms;
-    bool minimal;   /* detail = minimal */
+    enum detail detail;
     char *email;    /* a pattern that holds {user} */
     char *fallback; /* the destination that hears of owners whom this one cannot reach */
     enum report_period report;
@@ -86,6 +92,7 @@ struct filter {
     struct node_filter node_filter; /* made of `node` */
     struct strings from;
     struct strings exit_code;
+    struct strings cause;
     int64_t min_runtime_ms;
 };
 

@@ -14,7 +14,8 @@ static const struct setting_word yes_no[] = {{"yes", 1},   {"no", 0}, {"true", 1
                                              {"1", 1},     {"0", 0},  {0}};
 static const struct setting_word mentions[] = {{"owner", 1}, {"no", 0},   {"false", 0},
                                                {"off", 0},   {"none", 0}, {0}};
-static const struct setting_word details[] = {{"full", 0}, {"minimal", 1}, {0}};
+static const struct setting_word details[] = {
+    {"full", DETAIL_FULL}, {"minimal", DETAIL_MINIMAL}, {"log", DETAIL_LOG}, {0}};
 static const struct setting_word periods[] = {{"no", REPORT_NEVER},      {"daily", REPORT_DAILY},
                                               {"weekly", REPORT_WEEKLY}, {"false", REPORT_NEVER},
                                               {"off", REPORT_NEVER},     {0}};
@@ -46,6 +47,7 @@ static const struct setting_word forever[] = {{"forever", UNKNOWN}, {0}};
     {SECTION("node", HOSTS, NULL, filter.node)},                \
     {SECTION("from", GLOBS, NULL, filter.from)},                \
     {SECTION("exit_code", GLOBS, NULL, filter.exit_code)},      \
+    {SECTION("cause", GLOBS, NULL, filter.cause)},              \
     {SECTION("min_runtime", DURATION, "0", filter.min_runtime_ms)}
 /* clang-format on */
 
@@ -57,6 +59,7 @@ const struct setting settings_table[] = {
     {WARNINGS("memory_percent", NUMBER, "90", thresholds.memory_percent), .least = 1, .most = 100},
     {WARNINGS("time_percent", NUMBER, "90", thresholds.time_percent), .least = 1, .most = 100},
     {WARNINGS("vanished_after", DURATION, "10m", thresholds.vanished_after_ms), .least = 1},
+    {WARNINGS("idle_after", DURATION, "30m", thresholds.idle_after_ms), .least = 1},
     {WARNINGS("node_owners", NUMBER, "3", thresholds.node_owners), .least = 2, .most = 31},
     {WARNINGS("node_runtime", DURATION, "5m", thresholds.node_runtime_ms), .least = 1},
     {WARNINGS("node_window", DURATION, "30m", thresholds.node_window_ms), .least = 1},
@@ -85,7 +88,7 @@ const struct setting settings_table[] = {
     {DESTINATION("retry_max", DURATION, "5m", retry_max_ms), .least = 1},
     {DESTINATION("give_up_after", DURATION, "7d", give_up_after_ms), .least = 1},
     {DESTINATION("firing_for", DURATION, "2h", firing_for_ms), .least = 1, .by_type = true},
-    {DESTINATION("detail", FLAG, "full", minimal), .words = details},
+    {DESTINATION("detail", CHOICE, "full", detail), .words = details},
     {DESTINATION("report", CHOICE, "no", report), .words = periods, .by_type = true},
     {DESTINATION("report_at", CLOCK, "08:00", report_at), .by_type = true},
 

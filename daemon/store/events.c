@@ -74,6 +74,8 @@ int event_from_row(struct store *store, sqlite3_stmt *rows, struct event *event)
     int column = sql_object(rows, 2, &event_fields, event);
 
     event->kind = kind >= 0 && kind < EVENT_KIND_COUNT ? (enum event_kind)kind : EVENT_TEST;
+    event->shows_log_line = false;
+    event->snapshot.sample.activity.is_measured = false;
     event->text = detail ? split_detail(detail, &store->event_text) : (struct event_text){0};
     column = sql_object(rows, column, &snapshot_fields, &event->snapshot);
     return sql_object(rows, column, &job_fields, &event->job);

@@ -4,7 +4,8 @@ project(jobherald_fuzz LANGUAGES C)
 
 get_filename_component(ROOT ../.. ABSOLUTE)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libcurl inih jansson libcrypto libxxhash libsystemd)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libcurl inih jansson libcrypto libxxhash libsystemd
+                  libpcre2-8)
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 JOBHERALD_VERSION="fuzz")
 add_compile_options(-O1 -gline-tables-only -Wall -Wextra -fno-sanitize-recover=all
@@ -13,12 +14,14 @@ add_link_options(-fsanitize=fuzzer,address,undefined)
 
 file(GLOB SOURCES CONFIGURE_DEPENDS ${ROOT}/common/*.c ${ROOT}/daemon/model/*.c
      ${ROOT}/daemon/parse/*.c ${ROOT}/daemon/jobs/*.c ${ROOT}/daemon/message/*.c
-     ${ROOT}/daemon/settings/*.c ${ROOT}/daemon/transport/*.c ${ROOT}/daemon/destination/*.c)
+     ${ROOT}/daemon/settings/*.c ${ROOT}/daemon/transport/*.c ${ROOT}/daemon/destination/*.c
+     ${ROOT}/daemon/diagnose/*.c)
+include(${ROOT}/cmake/signatures.cmake)
 add_library(fuzzed STATIC ${SOURCES})
 target_include_directories(fuzzed PUBLIC ${ROOT} ${ROOT}/daemon)
 target_link_libraries(fuzzed PUBLIC PkgConfig::LIBS)
 
-foreach(subject capture settings)
+foreach(subject capture settings log)
   add_executable(${subject}_fuzz ${subject}_fuzz.c)
   target_link_libraries(${subject}_fuzz PRIVATE fuzzed)
 endforeach()

@@ -95,6 +95,8 @@ static void print_envelope(FILE *out, const struct fake_job *job)
                 "MaxRAM=%s\nMaxVMSize=0G\nAveCPUFreq=1M\nAveDiskRead=2038131226\n"
                 "AveDiskWrite=1539890\n\n",
                 job->max_ram);
+    if (job->lines)
+        fprintf(out, "%s\n", job->lines);
 }
 
 static void print_identity(FILE *out, const struct fake_job *job)

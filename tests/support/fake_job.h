@@ -37,6 +37,8 @@ struct fake_job {
     int memory_mb;       /* 8192 */
     const char *max_ram; /* none; such as "2.6G", and only shown while RUNNING */
 
+    const char *lines; /* none; whole lines between the header and the record */
+
     time_t submitted;  /* FAKE_JOB_SUBMITTED */
     int wait_seconds;  /* 60 */
     int run_seconds;   /* 600, or 300 while RUNNING */

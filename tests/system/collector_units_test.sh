@@ -91,6 +91,17 @@ assert_equal "the researcher's alerts" "$own:true" "$(alerts own)"
 assert_contains "the researcher's history" "exit 3" "$(inside_as researcher jobherald history)"
 assert_equal "a capture's rights" "640 jobherald" "$(inside stat -c '%a %G' "$captures/$own.txt")"
 
+note "With the drop-in for logs, it reads one in a private home"
+inside chmod 700 /home/colleague
+inside install -D -t /etc/systemd/system/jobherald-capture.service.d /usr/share/jobherald/capture-logs.conf
+inside sed -i '/^ExecStart=./s/$/ --interval 500ms/' /etc/systemd/system/jobherald-capture.service.d/capture-logs.conf
+inside systemctl daemon-reload
+inside systemctl restart jobherald-capture
+crash=$(inside_as colleague sbatch --parsable --chdir=/home/colleague --wrap 'no-such-command')
+await_job ops "$crash"
+assert_equal "its cause" command_not_found "$(received ops '[.[].events[]] | last | .cause')"
+inside rm /etc/systemd/system/jobherald-capture.service.d/capture-logs.conf
+
 note "Without root, it goes on with no memory figures"
 printf '[Service]\nUser=jobherald\n' |
     put_inside /etc/systemd/system/jobherald-capture.service.d/user.conf
@@ -100,4 +111,4 @@ last=$(submit colleague)
 await_capture "$captures" "$last" JobState=RUNNING
 inside touch "/srv/release.$last"
 await_job ops "$last"
-assert_equal "the admins' alerts" "$other:true $own:true $last:false" "$(alerts ops)"
+assert_equal "the admins' alerts" "$other:true $own:true $crash:false $last:false" "$(alerts ops)"

@@ -1,15 +1,8 @@
 #!/usr/bin/env bash
-# On a real Slurm: a scrontab run, an epilog's captures, a job of many tasks, and a requeue.
+# On a real Slurm: an epilog's captures, a job of many tasks, and a requeue.
 # shellcheck disable=SC2016 # jq's variables and the jobs' scripts are not this shell's
 # shellcheck source=tests/system/slurm.sh
 source "$(dirname "${BASH_SOURCE[0]}")/slurm.sh"
-need_commands scrontab
-
-# has_event JOB_ID EVENT [CLUSTER]
-has_event() {
-    has_received hook --arg id "$1" --arg event "$2" --arg cluster "${3:-default}" \
-        'any(.[].events[]; .job_id == $id and .event == $event and .cluster == $cluster)'
-}
 
 mkdir "$WORK/epilogs"
 cat >"$WORK/epilog" <<SCRIPT
@@ -17,31 +10,11 @@ cat >"$WORK/epilog" <<SCRIPT
 SLURM_CONF=$WORK/slurm/slurm.conf $(command -v scontrol) show job \$SLURM_JOB_ID >$WORK/epilogs/\$SLURM_JOB_ID.txt
 SCRIPT
 chmod 755 "$WORK/epilog"
-export EXTRA_CONF="ScronParameters=enable
-Epilog=$WORK/epilog"
+export EXTRA_CONF="Epilog=$WORK/epilog"
 start_cluster
-start_receiver hook
-cat >jobherald.ini <<INI
-[daemon]
-state_dir = state
-[watch main]
-directory = captures
-[watch epilogs]
-directory = aged
-cluster = epilogs
-[destination hook]
-type = webhook
-url = $(receiver_url hook)
-[route all]
-events = failures, completed, requeued
-to = hook
-INI
-mkdir captures aged
+mkdir aged
+start_daemon failures,completed,requeued $'[watch epilogs]\ndirectory = aged\ncluster = epilogs'
 start collector "$JOBHERALD" capture captures --interval 500ms
-start daemon "$JOBHERALD" run -c jobherald.ini
-
-printf '#SCRON --output=/dev/null\n* * * * * sleep 2; exit 23\n' | scrontab -
-cron=$(squeue --noheader --format=%A)
 
 note "Four tasks"
 echo "text=\$(head -c 40000000 /dev/zero | tr '\\0' x); $(until_file go)" >task.sh
@@ -69,11 +42,4 @@ mv "epilogs/$fails.txt" aged
 wait_until 30 "its failure" has_event "$fails" failed epilogs
 assert_contains "status" "never show an end" "$("$JOBHERALD" status -c jobherald.ini)"
 
-note "A scrontab run"
-wait_until 100 "its failure" has_event "$cron" failed
-assert_equal "its event" "failed 23" "$(event '"\(.event) \(.exit_code)"' "$cron")"
-scrontab -r
-assert_equal "runs that were told twice" true \
-    "$(received hook '[.[].events[] | [.cluster, .job_id, .event, .restarts]] | length == (unique | length)')"
-assert_contains "a late reader" "code 23" "$("$JOBHERALD" replay "captures/$cron.txt")"
 cluster stop

@@ -3,7 +3,8 @@
 # shellcheck disable=SC2016,SC2034 # jq's variables are not this shell's; the tests use as_nobody
 # shellcheck source=tests/system/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
-PATH=$PATH:/usr/sbin:/sbin
+# The jobs inherit it, and their owners may not enter root's own folders.
+PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin
 
 # In namespaces of its own, the cluster has only loopback, and no process or address outlives it.
 if [[ ${1:-} != inside ]]; then
@@ -43,4 +44,30 @@ start_cluster() {
     cd "$WORK"
     export SLURM_CONF=$WORK/slurm/slurm.conf
     cluster start
+}
+
+# has_event JOB_ID EVENT [CLUSTER]
+has_event() {
+    has_received hook --arg id "$1" --arg event "$2" --arg cluster "${3:-default}" \
+        'any(.[].events[]; .job_id == $id and .event == $event and .cluster == $cluster)'
+}
+
+# start_daemon EVENTS [MORE_SETTINGS] watches captures/, and posts those events to the receiver hook.
+start_daemon() {
+    start_receiver hook
+    mkdir -p captures
+    cat >jobherald.ini <<INI
+[daemon]
+state_dir = state
+[watch main]
+directory = captures
+[destination hook]
+type = webhook
+url = $(receiver_url hook)
+[route all]
+events = $1
+to = hook
+${2:-}
+INI
+    start daemon "$JOBHERALD" run -c jobherald.ini
 }

@@ -27,23 +27,10 @@ submit_time() {
 
 note "Starting Slurm, the collector and the daemon"
 start_cluster
-start_receiver hook
-cat >jobherald.ini <<INI
-[daemon]
-state_dir = state
-[watch main]
-directory = captures
-[destination hook]
-type = webhook
-url = $(receiver_url hook)
-[route all]
-events = failures, completed, warnings, health
-to = hook
-INI
 start collector env SLURM_TIME_FORMAT=relative SQUEUE_USERS=daemon \
     "$JOBHERALD" capture captures --interval 500ms
 wait_until 30 "the folder of captures" test -d captures
-start daemon "$JOBHERALD" run -c jobherald.ini
+start_daemon failures,completed,warnings,health
 
 note "Submitting jobs"
 fails=$(submit fails "text=\$(head -c 30000000 /dev/zero | tr '\\0' x); $(until_file go); exit 3")

@@ -29,8 +29,9 @@ static const struct {
     {"deliver", "destination,route,settings,store,transport"},
     {"inspect", "message,store"},
     {"engine", ENGINE_LIST},
-    {"collect", "parse"},
-    {"cli", ENGINE_LIST ",engine,collect"},
+    {"diagnose", ""},
+    {"collect", "diagnose,parse"},
+    {"cli", ENGINE_LIST ",engine,diagnose,collect"},
 };
 
 static const char *path_of(const char *folder)

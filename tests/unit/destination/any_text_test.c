@@ -163,7 +163,7 @@ START_TEST(any_text_stays_text_within_the_limits)
             add_any_event(&events);
         for (size_t i = 0; i < PEOPLE; i++)
             people[i] = (struct person){any_text(&texts), "OURS"};
-        destination.minimal = below(5) == 0;
+        destination.detail = below(5) == 0 ? DETAIL_MINIMAL : DETAIL_FULL;
 
         struct request request = type->render(&(struct post){
             &destination, "id", &events, people, 1 + below(PEOPLE), below(4) == 0, SAMPLE_END});

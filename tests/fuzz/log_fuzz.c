@@ -1,0 +1,26 @@
+/* Any bytes as a log: the quote is one short, clean line. */
+#include <assert.h>
+#include <stdlib.h>
+
+#include "diagnose/diagnose.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static struct signatures *signatures;
+    struct span bytes = {(const char *)data, (const char *)data + size};
+    struct error err;
+
+    if (!signatures)
+        signatures = signatures_load(NULL, &err);
+    assert(signatures);
+
+    struct diagnosis found = diagnose(signatures, bytes, (enum strictness)(size % 3));
+    char *quote = diagnosis_quote(signatures, &found);
+
+    assert(strlen(quote) <= 200 && !strpbrk(quote, "\n\r\033"));
+    assert(found.signature || !quote[0]);
+    free(quote);
+    return 0;
+}

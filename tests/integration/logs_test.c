@@ -1,0 +1,144 @@
+/* A job's log on its way to an alert, sstat's share of the controller, and `diagnose`. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "support/fake_slurm.h"
+#include "support/herald.h"
+
+#define OOM "torch.OutOfMemoryError: CUDA out of memory. token=hunter2 JobId=9 JobName=x <html>\n"
+
+/* Job `id` of this user, which started at the start of 2026 and logs to the file "log". */
+static void capture(int id, const char *state, int restarts, const char *logs)
+{
+    const char *uid = sandbox_format("%d", (int)geteuid());
+    const char *script = sandbox_format("s,1001,%s,g;s,=/out,=%s,;s,=/err,=/dev/null,", uid,
+                                        sandbox_absolute("log"));
+
+    fake_slurm_stage(fake_slurm_line(id, state, restarts),
+                     fake_slurm_record(id, state, restarts, ""), NULL);
+    ASSERT_STATUS(herald_command(&(struct process_options){.program = "/bin/sed"},
+                                 ARGS("-i", script, "before", "listing", "after")),
+                  0);
+
+    struct command_result result =
+        herald_command(fake_slurm_options(), ARGS("capture", "captures", "--once", "--logs", logs));
+
+    ASSERT_STATUS(result, 0);
+}
+
+START_TEST(the_line_goes_only_where_both_ends_ask_for_it)
+{
+    struct receiver *plain = RECEIVER(RECEIVER_WEBHOOK);
+    struct receiver *trusted = RECEIVER(RECEIVER_SLACK);
+
+    sandbox_write("log", OOM);
+    capture(11, "FAILED", 0, "off");
+    capture(12, "FAILED", 0, "cause");
+    capture(13, "FAILED", 0, "quote");
+    ASSERT_LACKS(sandbox_read("captures/11.txt"), "Cause");
+    ASSERT_LACKS(sandbox_read("captures/12.txt"), "torch");
+    ASSERT_LACKS(sandbox_read("captures/13.txt"), "hunter2");
+    HERALD_CONFIGURE(
+        receiver_section(plain, "plain"), receiver_section(trusted, "trusted"),
+        "detail = log\n[route all]\nto = plain\n[route gpus]\nto = trusted\ncause = gpu_*\n");
+    herald_start();
+    ck_assert_str_eq(herald_all_told(plain), "11:failed 12:failed 13:failed");
+    ASSERT_HAS(receiver_await_job(trusted, 13)->text, "From the log: torch.OutOfMemoryError");
+    ASSERT_HAS(receiver_await_job(trusted, 12)->text,
+               "FAILED: job12 (12) ran out of GPU memory after 5s");
+    ck_assert_int_eq(receiver_accepted_count(trusted), 2);
+    herald_assert_members(herald_find_event(receiver_events(plain), 11), "{'cause': 'exit_code'}");
+    herald_assert_members(herald_find_event(receiver_events(plain), 13),
+                          "{'cause': 'gpu_out_of_memory'}");
+    for (int i = 0; i < receiver_accepted_count(plain); i++)
+        ASSERT_LACKS(receiver_accepted(plain, i)->body, "torch");
+    ASSERT_LACKS(HERALD("history", "--state-dir", "state", "--json").out, "torch");
+    ASSERT_LACKS(HERALD("explain", "--state-dir", "state", "--json", "13").out, "torch");
+    ASSERT_HAS(HERALD("history", "--state-dir", "state").out, "GPU out of memory");
+    ASSERT_HAS(HERALD("report", "--state-dir", "state").out, "GPU out of memory");
+}
+END_TEST
+
+START_TEST(what_is_no_log_of_this_run_costs_only_the_cause)
+{
+    sandbox_write("other", OOM);
+    if (_i == 0) {
+        ck_assert_int_eq(symlink("other", "log"), 0);
+    } else if (_i == 1) {
+        ck_assert_int_eq(mkfifo("log", 0600), 0);
+    } else if (_i == 2) {
+        sandbox_write("log", OOM);
+        ck_assert_int_eq(truncate("log", (off_t)1 << 36), 0);
+    } else if (_i == 3) {
+        sandbox_write("log", OOM);
+        sandbox_age("log", 20 * 365 * 86400);
+    }
+    capture(1, "FAILED", 0, "quote");
+    ASSERT_HAS(sandbox_read("captures/1.txt"), "JobState=FAILED");
+    ASSERT_LACKS(sandbox_read("captures/1.txt"), "Cause");
+}
+END_TEST
+
+START_TEST(sstat_is_asked_about_ten_jobs_a_second_in_turn)
+{
+    const char *lines = "";
+    const char *records = "";
+
+    for (int id = 101; id <= 130; id++) {
+        lines = sandbox_format("%s%s", lines, fake_slurm_line(id, "RUNNING", 0));
+        records = sandbox_format("%s%s", records, fake_slurm_record(id, "RUNNING", 0, ""));
+    }
+    fake_slurm_stage(lines, records, NULL);
+    fake_slurm_program("sstat", "echo \"$7,\" >>asked_about");
+
+    int64_t began_ms = sandbox_now_ms();
+    struct process *collector =
+        process_start(fake_slurm_options(), ARGS("capture", "out", "--interval", "200ms"));
+
+    WAIT_UNTIL(sandbox_file_has("asked_about", "101,"));
+    process_stop(collector);
+
+    const char *asked = sandbox_read("asked_about");
+
+    ck_assert_int_le(test_count(asked, ","), (sandbox_now_ms() - began_ms) / 100 + 3);
+    for (int id = 102; id <= 130; id++)
+        ck_assert(strstr(asked, sandbox_format("%d,", id)));
+}
+END_TEST
+
+START_TEST(diagnose_prints_the_cause_and_says_if_there_is_none)
+{
+    sandbox_write("bad", sandbox_format("%s" OOM, sandbox_repeat("epoch 1\n", 30000)));
+    sandbox_write("good", "epoch 1\n");
+    sandbox_write_bytes("wide", "\xff\xfeM\0e\0m\0o\0r\0y\0E\0r\0r\0o\0r\0", 24);
+
+    struct command_result result = HERALD("diagnose", "--json", "bad", "good", "wide");
+
+    ASSERT_STATUS(result, 0);
+    herald_assert_members(
+        json_array_get(herald_parse_lines(result.out), 0),
+        "{'file': 'bad', 'cause': 'gpu_out_of_memory', 'summary': 'ran out of GPU memory'}");
+    herald_assert_members(json_array_get(herald_parse_lines(result.out), 1),
+                          "{'cause': null, 'summary': null, 'advice': null, 'line': null}");
+    herald_assert_members(json_array_get(herald_parse_lines(result.out), 2),
+                          "{'line': 'MemoryError'}");
+    ASSERT_HAS(HERALD("diagnose", "bad").out, "Lower the batch size");
+    ck_assert_int_eq(HERALD("diagnose", "good").status, 1);
+    ASSERT_HAS(HERALD("diagnose", "gone").err, "gone: No such file");
+    ck_assert_int_eq(HERALD("diagnose", "--signatures", "good", "bad").status, 2);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("logs");
+    TCase *tests = sandbox_add_case(suite, "logs");
+
+    tcase_add_test(tests, the_line_goes_only_where_both_ends_ask_for_it);
+    tcase_add_loop_test(tests, what_is_no_log_of_this_run_costs_only_the_cause, 0, 5);
+    tcase_add_test(tests, sstat_is_asked_about_ten_jobs_a_second_in_turn);
+    tcase_add_test(tests, diagnose_prints_the_cause_and_says_if_there_is_none);
+    return suite;
+}
