@@ -8,7 +8,8 @@ _jobherald_flags() {
     replay) echo --config --events --jobs --json ;;
     check) echo --config ;;
     test) echo --config --user ;;
-    status | queue | explain) echo --config --state-dir --json ;;
+    status | queue) echo --config --state-dir --json ;;
+    explain) echo --config --state-dir --json --failed-tasks ;;
     history) echo --config --state-dir --json --user --account --node --events --since ;;
     report) echo --config --state-dir --json --since ;;
     capture) echo --interval --keep --once --user --logs --signatures ;;
@@ -25,7 +26,7 @@ _jobherald() {
     elif ((COMP_CWORD == 1)) || [[ $previous == help ]]; then
         offer=(-W "run replay check test status queue explain history report capture diagnose")
     elif [[ $previous == --events ]]; then
-        offer=(-W "failures progress warnings health all")
+        offer=(-W "failures progress warnings nodes health all")
     elif [[ $previous == --user ]]; then
         offer=(-u)
     elif [[ $previous == queue ]]; then

@@ -44,6 +44,7 @@ static const struct flag {
     FLAG("slack", LIST, slack),
     FLAG("teams", LIST, teams),
     FLAG("webhook", LIST, webhook),
+    FLAG("failed-tasks", SWITCH, failed_tasks),
     FLAG("logs", VALUE, logs),
     FLAG("signatures", VALUE, signatures),
     FLAG("completed", SWITCH, completed),

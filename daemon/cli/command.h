@@ -29,6 +29,7 @@ struct arguments {
     bool jobs;
     bool once;
     bool completed;
+    bool failed_tasks;
     struct strings slack;
     struct strings teams;
     struct strings webhook;

@@ -68,7 +68,7 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
 {
     struct checker *checker = context;
 
-    if (repeated)
+    if (repeated || snapshot_is_of_node(snapshot))
         return;
     map_get(&checker->job_ids, span_of(snapshot->job_id), 0);
     end_evidence_add(&checker->check.ends, snapshot->state, checker->file_age_seconds);

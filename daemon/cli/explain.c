@@ -45,6 +45,7 @@ static void print_delivery(const json_t *delivery)
     const char *answer = text_member(delivery, "answer");
     int64_t attempts = number_member(delivery, "attempts");
     int64_t others = number_member(delivery, "shared_with");
+    const json_t *teller = json_object_get(delivery, "told_by");
     bool queued = text_equal(fate, FATE_QUEUED);
     struct buffer line = {0};
 
@@ -52,6 +53,14 @@ static void print_delivery(const json_t *delivery)
                   or_else(text_member(delivery, "route"), "-"));
     for (; fate && *fate; fate++)
         buffer_append(&line, *fate == '_' ? " " : fate, 1);
+    if (teller)
+        buffer_printf(
+            &line, " into the message \"%s\", which is %s%s%s", text_member(teller, "summary"),
+            text_member(teller, "fate"), text_member(teller, "answer") ? ": " : "",
+            text_member(teller, "answer") ? local_label(time_member(teller, "answered_at")).text
+                                          : "");
+    else if (text_equal(text_member(delivery, "fate"), FATE_FOLDED))
+        buffer_add(&line, " into its array's next summary");
     if (queued && !answer)
         buffer_add(&line, flag_member(delivery, "grouped") ? " for its owner's digest"
                                                            : ", not tried yet");
@@ -179,11 +188,24 @@ static enum exit_status show(struct query *query)
     return known ? EXIT_FINE : EXIT_FAILED;
 }
 
+static enum exit_status show_failed_tasks(struct query *query)
+{
+    struct error err;
+    char *list = explain_failed_tasks(query->store, query->arguments->operands.items[0], &err);
+
+    if (!list)
+        return command_failed(&err);
+    if (*list)
+        puts(list);
+    free(list);
+    return EXIT_FINE;
+}
+
 static enum exit_status run(const struct arguments *arguments)
 {
     if (arguments->operands.count != 1 || !explain_label_is_valid(arguments->operands.items[0]))
         return usage_error(&explain_command, "name one job, such as 242645, 49_1 or 52+1");
-    return query_run(arguments, show, NULL);
+    return query_run(arguments, arguments->failed_tasks ? show_failed_tasks : show, NULL);
 }
 
 const struct command explain_command = {
@@ -191,9 +213,11 @@ const struct command explain_command = {
     .summary = "One job's timeline, and who was told or why nobody was",
     .help =
         "Usage: jobherald explain [-c FILE] [--json] JOBID\n"
+        "       jobherald explain [-c FILE] --failed-tasks ARRAY_ID\n"
         "Shows the job's timeline and its file, and for each event the route or mute that\n"
         "decided, and each delivery's fate. JOBID may be a task (49_1) or a component (52+1).\n"
-        "For a job that is not known it gives the likely reasons, and exits with 1.\n\n" QUERY_HELP,
-    .flags = QUERY_FLAGS,
+        "For a job that is not known it gives the likely reasons, and exits with 1.\n\n" QUERY_HELP
+        "      --failed-tasks   print the tasks that did not complete, as sbatch takes them\n",
+    .flags = QUERY_FLAGS "failed-tasks ",
     .run = run,
 };

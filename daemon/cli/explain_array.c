@@ -82,9 +82,16 @@ static void add_fates(struct map *groups, const json_t *event, const char *label
     json_array_foreach (json_object_get(event, "deliveries"), index, delivery) {
         const char *fate = text_member(delivery, "fate");
         bool is_sent = text_equal(fate, "sent");
+        const json_t *teller = json_object_get(delivery, "told_by");
         char *text =
-            xasprintf("%s, %s%s%s", text_member(delivery, "destination"), fate, is_sent ? " " : "",
-                      is_sent ? local_label(time_member(delivery, "answered_at")).text : "");
+            teller
+                ? xasprintf("%s, in the message \"%s\", which is %s",
+                            text_member(delivery, "destination"), text_member(teller, "summary"),
+                            text_member(teller, "fate"))
+                : xasprintf("%s, %s%s%s", text_member(delivery, "destination"),
+                            text_equal(fate, "folded") ? "in the next summary" : fate,
+                            is_sent ? " " : "",
+                            is_sent ? local_label(time_member(delivery, "answered_at")).text : "");
 
         add_to_group(groups, text, label);
         free(text);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/replay_arrays.h"
 #include "cli/replay_input.h"
 #include "common/json.h"
 #include "common/map.h"
@@ -34,6 +35,7 @@ struct replay {
 
     struct tracker tracker;
     struct map jobs;
+    struct map arrays;
     struct known_job *current;
     struct strings unknown_states;
     size_t printed;
@@ -169,6 +171,12 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
 
     struct observation seen = tracker_observe(&replay->tracker, &known->job, snapshot, repeated);
 
+    if (seen.changed && snapshot->array_job_id &&
+        event_kind_in(EVENT_ARRAY_FINISHED, replay->events))
+        replay_arrays_note(&replay->arrays, &(struct event){.observed_at = replay->tracker.now,
+                                                            .cluster = replay->tracker.cluster,
+                                                            .snapshot = *snapshot,
+                                                            .job = known->job});
     if (seen.current)
         known->ending = seen.ending;
     if (seen.current && (seen.ending || replay->arguments->jobs)) {
@@ -260,6 +268,7 @@ static enum exit_status replay_all(struct replay *replay)
             status = EXIT_FAILED;
     if (!arguments->jobs)
         imply_ends(replay);
+    replay_arrays_finish(&replay->arrays, raise_cb, replay);
     replay_input_close(&replay->input);
 
     size_t jobs = map_count(&replay->jobs);
@@ -308,7 +317,7 @@ const struct command replay_command = {
             "nothing.\n\n"
             "  -c, --config FILE  also say where these settings would send each event\n"
             "      --events LIST  events, or the groups failures (the default), progress,\n"
-            "                     warnings and all, between commas\n"
+            "                     warnings, nodes and all, between commas\n"
             "      --jobs         print each job as last seen, in place of events\n"
             "      --json         one JSON object a line\n\n"
             "Exits with 1 if a file cannot be read, or if one that was named is no capture.\n",

@@ -200,6 +200,34 @@ int capture_directory_add(struct capture_directory *captures, int64_t id,
     return result;
 }
 
+void capture_directory_read_named(const struct capture_directory *captures, const char *name,
+                                  struct buffer *text)
+{
+    char *path = xasprintf("%s/%s.txt", captures->path, name);
+
+    read_file(path, MAX_FILE_BYTES, text);
+    free(path);
+}
+
+int capture_directory_write_named(const struct capture_directory *captures, const char *name,
+                                  struct span text, struct error *err)
+{
+    char *path = xasprintf("%s/%s.txt", captures->path, name);
+    struct buffer file = {0};
+    int result = 0;
+
+    if (read_file(path, strlen(JOB_FILE_BANNER), &file) == FOUND_FOREIGN)
+        result = error_set(err, "%s was not written by the collector; move it away", path);
+    buffer_resize(&file, 0);
+    buffer_add(&file, JOB_FILE_BANNER);
+    buffer_append(&file, text.start, span_length(text));
+    if (result == 0 && files_replace(path, buffer_span(&file), FILE_MODE) < 0)
+        result = error_set(err, "%s: cannot write: %s", path, strerror(errno));
+    buffer_free(&file);
+    free(path);
+    return result;
+}
+
 int capture_directory_set_heartbeat(struct capture_directory *captures,
                                     const struct heartbeat *heartbeat, struct error *err)
 {

@@ -27,6 +27,12 @@ void capture_directory_read(const struct capture_directory *captures, int64_t id
 int capture_directory_add(struct capture_directory *captures, int64_t id,
                           struct capture_entry *entry, struct error *err);
 
+/* The same two for NAME.txt, a file that is about no job. */
+void capture_directory_read_named(const struct capture_directory *captures, const char *name,
+                                  struct buffer *text);
+int capture_directory_write_named(const struct capture_directory *captures, const char *name,
+                                  struct span text, struct error *err);
+
 int capture_directory_set_heartbeat(struct capture_directory *captures,
                                     const struct heartbeat *heartbeat, struct error *err);
 /* Succeeds if there is none. */

@@ -114,16 +114,21 @@ bool entry_summarise(struct capture_entry *entry, struct span text, struct entry
     return read_back(entry, text, (struct read_back){0}, summary);
 }
 
-static void start_text(struct capture_entry *entry, const struct squeue_row *row,
-                       struct entry_header header)
+void entry_write_header(struct buffer *out, const char *id, time_t captured_at)
 {
     char date[64] = "";
     struct tm local;
 
-    if (localtime_r(&header.captured_at, &local))
+    if (localtime_r(&captured_at, &local))
         strftime(date, sizeof(date), "%a %b %e %H:%M:%S %Z %Y", &local);
+    buffer_printf(out, HEADER_MARK " %s\n\ncaptured %s\n\n", id, date);
+}
+
+static void start_text(struct capture_entry *entry, const struct squeue_row *row,
+                       struct entry_header header)
+{
     buffer_resize(&entry->text, 0);
-    buffer_printf(&entry->text, HEADER_MARK " %" PRId64 "\n\ncaptured %s\n\n", row->id, date);
+    entry_write_header(&entry->text, label_printf("%" PRId64, row->id).text, header.captured_at);
     if (header.usage && header.usage->task_memory > 0 && squeue_row_class(row) == STATE_RUNNING) {
         usage_write(header.usage, &entry->text);
         buffer_add(&entry->text, "\n");

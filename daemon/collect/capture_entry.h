@@ -38,6 +38,8 @@ struct entry_header {
     const struct usage *usage; /* or NULL */
 };
 
+void entry_write_header(struct buffer *out, const char *id, time_t captured_at);
+
 /* From scontrol's text. Unless that is `exact` and ends with a blank line, it may have been cut
  * short: only its whole lines then count, and only if they are all that an alert uses. Returns
  * false if it cannot be trusted. */

@@ -203,6 +203,17 @@ static void read_logs_and_write(struct entry_writer *writer)
     struct asked asked = {writer, xcalloc(writer->held_count, sizeof(size_t))};
     size_t count = 0;
 
+    /* Jobs that were cancelled for another's failure go before it, so that its alert can name them.
+     */
+    for (size_t i = writer->held_count; i-- > 0;) {
+        struct held_entry *held = &writer->held[i];
+
+        if (held->job->snapshot.dependency && held->summary.class == STATE_ENDED &&
+            !snapshot_has_run(&held->job->snapshot)) {
+            write_held(writer, held);
+            buffer_free(&held->text);
+        }
+    }
     for (size_t i = 0; i < writer->held_count; i++) {
         if (writer->logs != LOGS_OFF &&
             make_question(writer, &writer->held[i], &questions[count])) {
@@ -277,6 +288,15 @@ bool entry_writer_add(struct entry_writer *writer, const struct capture_entry *e
     if (!waits || !job)
         write_now(writer, id, text, *next, (struct span){0});
     return true;
+}
+
+bool entry_writer_is_holding(const struct entry_writer *writer, int64_t uid)
+{
+    for (size_t i = 0; i < writer->held_count; i++)
+        if (writer->held[i].summary.class == STATE_ENDED &&
+            (uid == UNKNOWN || writer->held[i].uid == uid))
+            return true;
+    return false;
 }
 
 bool entry_writer_settle(struct entry_writer *writer)

@@ -30,6 +30,9 @@ struct entry_writer {
 bool entry_writer_add(struct entry_writer *writer, const struct capture_entry *entry, int64_t id,
                       int64_t uid);
 
+/* True if it holds an end of this owner; with UNKNOWN, of any. */
+bool entry_writer_is_holding(const struct entry_writer *writer, int64_t uid);
+
 /* Writes all that is held. Returns false if any write since the last flush has failed. */
 bool entry_writer_settle(struct entry_writer *writer);
 /* The same, and then starts afresh. Returns -1 with the first such failure. */

@@ -8,6 +8,7 @@
 #include <inttypes.h>
 
 #include "collect/job_file.h"
+#include "collect/node_states.h"
 #include "collect/program.h"
 #include "collect/stop_signal.h"
 #include "collect/waiting_ends.h"
@@ -19,6 +20,7 @@
 enum {
     MAX_LIST_BYTES = 1024 * 1024 * 1024, /* about 800,000 jobs */
     MAX_SINGLE_CALLS = 200,
+    MAX_RELATED = 2000,
     MAX_FAILED_SINGLE_CALLS = 3,
     MAX_CANDIDATES = 8, /* texts in one answer that start with the job's id */
 };
@@ -263,6 +265,30 @@ static void capture_each(struct round *round, bool (*wanted)(const struct listed
     }
 }
 
+/* What is told with an end must be in the files before it: the other tasks of its array, the jobs
+ * that wait for it, and those that its node's failure requeued. So while ends are held, this
+ * captures the jobs of their owners that have no file yet, and every new requeue. */
+static void capture_related(struct round *round)
+{
+    int left = entry_writer_is_holding(round->writer, UNKNOWN) ? MAX_RELATED : 0;
+    struct squeue_row row;
+
+    for (struct listed_job *job = round->list.jobs;
+         job < round->list.jobs + round->list.count && left > 0; job++) {
+        if (job->captured || !job->record.start || !job_list_row(job, AFTER, &row) ||
+            (row.restarts == 0 && !entry_writer_is_holding(round->writer, row.uid)))
+            continue;
+
+        struct entry_summary last = capture_directory_last(round->captures, job->id);
+
+        if (last.phase == UNKNOWN || (row.restarts > 0 && last.phase != entry_phase(&row))) {
+            capture(round, job);
+            job->captured = squeue_row_class(&row) != STATE_RUNNING;
+            left--;
+        }
+    }
+}
+
 static void collect(struct round *round, const struct round_plan *plan, struct round_memory *memory)
 {
     bool answered = ask_squeue(round, BEFORE, plan->user);
@@ -282,7 +308,12 @@ static void collect(struct round *round, const struct round_plan *plan, struct r
     round->result->listed = round->list.count;
     /* Ends come first: they must wait neither for sstat, nor for the last of the single calls. */
     capture_each(round, has_ended);
+    capture_related(round);
     flush(round);
+    /* One user's collector leaves the nodes to the site's. */
+    if (complete && !plan->user &&
+        node_states_capture(round->captures, &memory->sinfo_failure_told, &err) < 0)
+        fail(round, &err);
     if (complete)
         round->result->written += missed_ends_write(
             &memory->missed_ends,

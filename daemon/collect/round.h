@@ -11,6 +11,7 @@ struct round_memory {
     struct entry_writer writer;
     struct sstat sstat;
     struct missed_ends missed_ends;
+    bool sinfo_failure_told;
     struct map waiting_ends; /* see waiting_ends.h */
 };
 

@@ -34,6 +34,7 @@ static void add_identity(struct buffer *out, const struct squeue_row *row, const
     if (row->array_job_id != UNKNOWN && row->array_task_id != UNKNOWN)
         buffer_printf(out, " ArrayJobId=%" PRId64 " ArrayTaskId=%" PRId64, row->array_job_id,
                       row->array_task_id);
+    add_if_known(out, " ArrayTaskThrottle=", known[KEY_ARRAY_THROTTLE]);
     add_if_known(out, " HetJobId=", known[KEY_HET_JOB_ID]);
     add_if_known(out, " HetJobOffset=", known[KEY_HET_OFFSET]);
     add_value(out, " JobName=", known[KEY_NAME]);

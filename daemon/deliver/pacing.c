@@ -8,7 +8,7 @@ void pacing_count_in_window(struct window *window, const struct route_settings *
     if (now_ms >= window->ends_ms) {
         /* A storm that runs on through the window's end has had its single alerts. */
         bool storming =
-            window->count > route->burst && now_ms - window->last_ms < route->group_window_ms / 20;
+            window->count > route->burst && now_ms - window->last_ms < route->group_window_ms;
 
         window->count = storming ? route->burst : 0;
         window->ends_ms = now_ms + route->group_window_ms;

@@ -1,5 +1,6 @@
 #include "deliver/plan.h"
 
+#include "deliver/chain.h"
 #include "deliver/give_up.h"
 #include "deliver/pacing.h"
 #include "deliver/recipients.h"
@@ -43,7 +44,7 @@ static struct label make_message(const struct planner *planner)
         waiting =
             outbox_waiting(cycle->store, planner->destination->name, cycle->now_ms, capacity + 1);
         if (waiting.messages <= capacity)
-            pick = PICK_GROUP;
+            pick = waiting.first_has_topic ? PICK_TOPIC : PICK_GROUP;
         else if (type->rules.grouping == GROUPING_PER_OWNER)
             pick = PICK_OWNER;
     }
@@ -98,6 +99,7 @@ static struct attempt *post(struct planner *planner, const struct recipients *re
 
     for (size_t i = 0; i < events.count; i++)
         events.items[i]->shows_log_line = planner->destination->detail == DETAIL_LOG;
+    chain_describe_blocked(cycle, &events, planner->destination->detail == DETAIL_MINIMAL);
     /* With no events the store has failed, and the cycle will not commit. */
     if (events.count > 0)
         attempt->request = planner->type->render(&(struct post){

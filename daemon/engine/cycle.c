@@ -6,6 +6,8 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/text.h"
+#include "deliver/array_folds.h"
+#include "deliver/placing.h"
 #include "deliver/scheduler.h"
 #include "engine/bus_error.h"
 #include "engine/publish_status.h"
@@ -200,6 +202,8 @@ static void do_upkeep(struct engine *engine, struct cycle *cycle, enum cycle_kin
     if (kind == CYCLE_TICK || engine->unsaved)
         watch_health_check(engine->watches, cycle, &engine->saved_watches);
     if (kind == CYCLE_TICK) {
+        placing_release(cycle);
+        array_folds_send_due(cycle);
         scheduled_reports_send_due(&engine->reports, cycle);
         prune(engine, cycle);
     }

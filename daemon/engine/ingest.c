@@ -1,9 +1,13 @@
 #include "engine/ingest.h"
 
+#include "common/clock.h"
+#include "deliver/array_folds.h"
 #include "deliver/enqueue.h"
 #include "jobs/tracker.h"
 #include "model/implied_end.h"
+#include "store/arrays.h"
 #include "store/cursors.h"
+#include "store/dependencies.h"
 #include "store/event_ids.h"
 #include "store/events.h"
 #include "store/jobs.h"
@@ -33,7 +37,8 @@ static void raise_cb(void *context, const struct event *event)
 
 static void ingest_init(struct ingest *ingest, struct cycle *cycle, struct watch *watch)
 {
-    *ingest = (struct ingest){.cycle = cycle, .watch = watch};
+    *ingest = (struct ingest){
+        cycle, watch, .origin = {watch->settings.cluster, watch->source.id, NULL, cycle->now}};
     ingest->tracker = (struct tracker){
         .store = event_ids_tracker_store(cycle->store),
         .thresholds = &cycle->settings->thresholds,
@@ -44,6 +49,26 @@ static void ingest_init(struct ingest *ingest, struct cycle *cycle, struct watch
         .raise_context = ingest,
         .unknown_states = &watch->unknown_states,
     };
+}
+
+/* What ties the job to others. */
+static void note_work(const struct ingest *ingest, const struct job *job,
+                      const struct snapshot *snapshot)
+{
+    struct cycle *cycle = ingest->cycle;
+
+    if (snapshot->array_job_id)
+        arrays_note(cycle->store, &ingest->origin, snapshot, job, ingest->history, cycle->now_ms);
+    dependencies_note(cycle->store, ingest->origin.cluster, snapshot);
+}
+
+static void imply_end(struct ingest *ingest, struct job *job, const struct snapshot *last)
+{
+    struct snapshot end = *last;
+
+    tracker_imply_end(&ingest->tracker, job, last);
+    if ((end.state = implied_end_of_completing(last)))
+        note_work(ingest, job, &end);
 }
 
 /* `changed` is true if any of its snapshots changed what the job shows. */
@@ -78,16 +103,18 @@ static const struct batch_entry *take_job(struct ingest *ingest, const struct ba
         if (seen.changed) {
             timeline_add(&steps, ingest->origin.observed_at, &entry->snapshot);
             shown = entry;
+            note_work(ingest, &job, &entry->snapshot);
             ending = seen.ending;
         }
     }
     /* Later, nothing would tell that this end is history. */
     if (ending && ingest->history &&
         ingest->cycle->now - job.written_at > IMPLIED_END_WAIT_SECONDS) {
-        tracker_imply_end(&ingest->tracker, &job, &shown->snapshot);
+        imply_end(ingest, &job, &shown->snapshot);
         ending = false;
     }
-    jobs_save(store, ingest->origin.cluster, job_id, &job);
+    if (!snapshot_is_of_node(&first->snapshot))
+        jobs_save(store, ingest->origin.cluster, job_id, &job);
     if (shown)
         jobs_save_snapshot(store, &ingest->origin, &shown->snapshot, ending, buffer_text(&steps));
     buffer_free(&steps);
@@ -161,8 +188,52 @@ void ingest_implied_ends(struct cycle *cycle, struct watch *watch)
     for (size_t i = 0; i < ending.count; i++) {
         struct event *last = ending.items[i];
 
-        tracker_imply_end(&ingest.tracker, &last->job, &last->snapshot);
+        imply_end(&ingest, &last->job, &last->snapshot);
         jobs_save(cycle->store, watch->settings.cluster, last->snapshot.job_id, &last->job);
     }
     event_list_free(&ending);
+}
+
+/* A task that has left its range may have no file yet. */
+#define UNSEEN_TASKS_WAIT_MS (20 * SECOND_MS)
+
+static void judge_array(struct ingest *ingest, const struct changed_array *array)
+{
+    struct cycle *cycle = ingest->cycle;
+    const char *cluster = ingest->origin.cluster;
+    struct array_tally tally = arrays_tally(cycle->store, cluster, array->id.text);
+    struct event *task = array_tally_is_finished(&tally)
+                             ? arrays_any_task(cycle->store, cluster, array->id.text)
+                             : NULL;
+    struct event *event =
+        task ? array_tally_event(&tally, EVENT_ARRAY_FINISHED, task, array->submit_time) : NULL;
+
+    if (event && array_tally_count(&tally, TASK_UNSEEN) > 0 &&
+        cycle->now_ms < array->changed_ms + UNSEEN_TASKS_WAIT_MS) {
+        arrays_look_again(cycle->store, cluster, array->id.text,
+                          array->changed_ms + UNSEEN_TASKS_WAIT_MS);
+    } else if (event && event_ids_claim(cycle->store, &event->id)) {
+        ingest->history = array->is_history;
+        event->observed_at = array->is_history ? array->changed_at : cycle->now;
+        raise_cb(ingest, event);
+    } else {
+        array_folds_hasten(cycle, cluster, array->id.text);
+    }
+    event_destroy(event);
+    event_destroy(task);
+    array_tally_free(&tally);
+}
+
+void ingest_finished_arrays(struct cycle *cycle, struct watch *watch)
+{
+    int64_t deadline_ms = clock_monotonic_ms() + 50;
+    struct changed_array array;
+    struct ingest ingest;
+
+    ingest_init(&ingest, cycle, watch);
+    while (clock_monotonic_ms() < deadline_ms &&
+           arrays_take_changed(cycle->store, watch->settings.cluster, watch->source.id,
+                               cycle->now_ms, &array))
+        if (!array.is_live)
+            judge_array(&ingest, &array);
 }

@@ -10,3 +10,6 @@ void ingest_batches(struct cycle *cycle, struct watch *watch);
 void ingest_vanished(struct cycle *cycle, struct watch *watch, int64_t since, int64_t before);
 /* Raises the ends of jobs that have been left COMPLETING. */
 void ingest_implied_ends(struct cycle *cycle, struct watch *watch);
+
+/* Raises `array_finished` for the arrays that have changed, and are over. */
+void ingest_finished_arrays(struct cycle *cycle, struct watch *watch);

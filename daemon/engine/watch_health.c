@@ -189,8 +189,10 @@ static struct watch_status check_watch(struct watch *watch, struct cycle *cycle)
 
     check_readable(watch, cycle, problem, root_unreadable, status.caught_up);
     check_vanished(watch, cycle, !problem && !stale, status.caught_up);
-    if (status.caught_up)
+    if (status.caught_up) {
         ingest_implied_ends(cycle, watch);
+        ingest_finished_arrays(cycle, watch);
+    }
     return (struct watch_status){
         .name = watch->settings.name,
         .directory = watch->settings.directory,

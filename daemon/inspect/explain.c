@@ -3,10 +3,12 @@
 #include "common/calendar.h"
 #include "common/json.h"
 #include "common/text.h"
+#include "message/alert.h"
 #include "message/event_json.h"
 #include "message/line.h"
 #include "model/cause.h"
 #include "model/task_list.h"
+#include "store/arrays.h"
 #include "store/cursors.h"
 #include "store/destinations.h"
 #include "store/jobs.h"
@@ -65,12 +67,25 @@ struct collection {
 
 json_t *explain_delivery(const struct stored_delivery *delivery)
 {
-    return json_pack("{so so so so so sI sI sb}", "destination",
-                     line_to_json(delivery->destination), "route", line_to_json(delivery->route),
-                     "fate", line_to_json(delivery->fate), "answer", line_to_json(delivery->answer),
-                     "answered_at", time_to_json(delivery->answered_at), "attempts",
-                     (json_int_t)delivery->attempts, "shared_with",
-                     (json_int_t)MAX(delivery->shared_with, 0), "grouped", delivery->grouped);
+    return json_pack(
+        "{so so so so so so sI sI sb}", "message", line_to_json(delivery->message), "destination",
+        line_to_json(delivery->destination), "route", line_to_json(delivery->route), "fate",
+        line_to_json(delivery->fate), "answer", line_to_json(delivery->answer), "answered_at",
+        time_to_json(delivery->answered_at), "attempts", (json_int_t)delivery->attempts,
+        "shared_with", (json_int_t)MAX(delivery->shared_with, 0), "grouped", delivery->grouped);
+}
+
+static void teller_cb(void *object, const struct event *event,
+                      const struct stored_delivery *delivery)
+{
+    json_t *teller = explain_delivery(delivery);
+    char *summary = alert_summary(event, false);
+
+    json_set_text(teller, "id", hash128_hex(&event->id).text);
+    json_set_text(teller, "event", event_kinds[event->kind].name);
+    json_object_set_new(teller, "summary", line_to_json(summary));
+    json_object_set_new(object, "told_by", teller);
+    free(summary);
 }
 
 /* An event that was never tried may wait behind one that is being refused. */
@@ -88,6 +103,9 @@ static void delivery_cb(void *context, const struct event *event,
     json_t *object = explain_delivery(delivery);
 
     (void)event;
+    if (delivery->told_by != UNKNOWN)
+        deliveries_find(deliveries->store, delivery->told_by, delivery->destination, teller_cb,
+                        object);
     json_object_set_new(object, "held_up", line_to_json(held_up ? why : NULL));
     json_array_append_new(deliveries->list, object);
     free(why);
@@ -191,4 +209,26 @@ json_t *explain_unknown(struct store *store, const char *label, bool running)
     json_add_line(reasons.list, "It ended more than %s ago, and retention has removed it.",
                   duration_label(retention_ms / SECOND_MS).text);
     return reasons.list;
+}
+
+char *explain_failed_tasks(struct store *store, const char *array_id, struct error *err)
+{
+    struct strings clusters = arrays_clusters(store, array_id);
+    char *list = NULL;
+
+    if (clusters.count == 1) {
+        struct array_tally tally = arrays_tally(store, clusters.items[0], array_id);
+        struct event *task = arrays_any_task(store, clusters.items[0], array_id);
+
+        list = array_tally_to_resubmit(&tally, task ? task->snapshot.array_throttle : UNKNOWN);
+        event_destroy(task);
+        array_tally_free(&tally);
+    } else {
+        error_set(err,
+                  clusters.count == 0 ? "%s is no array that is known"
+                                      : "several clusters have an array %s",
+                  array_id);
+    }
+    strings_free(&clusters);
+    return list;
 }

@@ -16,3 +16,6 @@ json_t *explain_job(struct store *store, const char *label);
 json_t *explain_unknown(struct store *store, const char *label, bool running);
 
 json_t *explain_delivery(const struct stored_delivery *delivery);
+
+/* The array's tasks that ended but did not complete, as --array takes them. The caller frees it. */
+char *explain_failed_tasks(struct store *store, const char *array_id, struct error *err);

@@ -1,146 +1,217 @@
-/* Raises `node_suspect`, once a streak, when the jobs of several owners fail early on one node.
+/* Raises `node_suspect`, once a streak. A node's failures are weighed against its successes, and
+ * against the same work elsewhere. Only with neither is it enough that several owners failed early.
  * It goes by Slurm's end times, so that a backlog gives the same answers as a live watch. */
 #include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
 
+#include "common/text.h"
 #include "jobs/detectors.h"
+#include "jobs/node_streak.h"
+#include "jobs/siblings.h"
 #include "jobs/tracker.h"
 #include "model/hostlist.h"
 
 enum {
     /* A wide job that fails says little about any one of its nodes. */
-    MAX_NODES_COUNTED = 8
+    MAX_NODES_COUNTED = 8,
+    /* Jobs of one script that are submitted this close together are one piece of work. */
+    SAME_WORK_SECONDS = 10 * MINUTE,
 };
 
-/* A node's tally: when its streak began and was last fed, then owners and when they failed. */
-enum {
-    STREAK_START,
-    STREAK_END,
-    FIRST_OWNER,
-    OWNER = 0,
-    FAILED_AT = 1,
-    PER_OWNER = 2,
-};
+#define USUAL_SHARE_THAT_FAILS 0.2
 
-struct early_failure {
+/* Any other cause that a log shows is plainly the owner's. */
+#define CAUSES_OF_A_NODE                                                                           \
+    "gpu_fault,no_gpu,gpu_build_mismatch,filesystem_fault,disk_full,missing_file,missing_script,"  \
+    "missing_library,old_system_library,command_not_found,unknown_module,permission_denied,"       \
+    "illegal_instruction,bus_error,segmentation_fault,mpi_start_failed,container_failed,"          \
+    "rank_timeout,child_failed,killed,aborted,error_message"
+
+struct end {
     const struct tracker *tracker;
-    const struct event *event;
-    int64_t failed_at;
+    const struct snapshot *job;
+    struct outcome outcome;
+    bool is_early;
+    struct tally work;
+    struct tally cluster;
 };
 
-/* An owner's failures share a slot only if they are close, so that an old one which is read late
- * leaves a newer one standing. */
-static bool is_slot_for(const int64_t *slot, int64_t owner, int64_t failed_at, int64_t window)
+static void load(const struct end *end, const struct hash128 *key, struct tally *tally)
 {
-    return slot[OWNER] == owner && llabs(slot[FAILED_AT] - failed_at) <= window;
+    end->tracker->store.load(end->tracker->store.context, key, tally);
 }
 
-static void note_owner(struct tally *tally, int64_t owner, int64_t failed_at, int64_t window)
+static void save(const struct end *end, const struct hash128 *key, const struct tally *tally)
 {
-    int64_t *numbers = tally->numbers;
-    size_t slot = FIRST_OWNER;
-    size_t oldest = FIRST_OWNER;
-
-    for (; slot < tally->count && !is_slot_for(numbers + slot, owner, failed_at, window);
-         slot += PER_OWNER)
-        oldest = numbers[slot + FAILED_AT] < numbers[oldest + FAILED_AT] ? slot : oldest;
-    if (slot == TALLY_NUMBERS)
-        slot = oldest;
-    tally->count = MAX(tally->count, slot + PER_OWNER);
-    numbers[slot + OWNER] = owner;
-    numbers[slot + FAILED_AT] = failed_at;
+    end->tracker->store.save(end->tracker->store.context, key, tally);
 }
 
-static int64_t count_owners(const struct tally *tally, int64_t start, int64_t end)
+static struct hash128 key_of(const struct end *end, const char *what, const char *name)
 {
-    int64_t owners[TALLY_NUMBERS];
-    size_t count = 0;
-
-    for (size_t slot = FIRST_OWNER; slot < tally->count; slot += PER_OWNER) {
-        const int64_t *failure = tally->numbers + slot;
-        size_t same = 0;
-
-        while (same < count && owners[same] != failure[OWNER])
-            same++;
-        if (same == count && failure[FAILED_AT] >= start && failure[FAILED_AT] <= end)
-            owners[count++] = failure[OWNER];
-    }
-    return (int64_t)count;
+    return hash128_printf("%s\n%s\n%s", what, end->tracker->cluster, name);
 }
 
-/* The most owners in any window that holds `moment`: files are not read in the order of time. */
-static int64_t most_owners(const struct tally *tally, int64_t moment, int64_t window)
+/* Takes over the texts. Says nothing if the node was blamed within `gap` seconds. */
+static void blame(const struct end *end, const char *node, struct tally *streak, int64_t gap,
+                  char *summary, char *hints)
 {
-    int64_t most = 0;
-
-    for (size_t first = FIRST_OWNER; first < tally->count; first += PER_OWNER) {
-        int64_t start = tally->numbers[first + FAILED_AT];
-
-        if (start <= moment && moment <= start + window)
-            most = MAX(most, count_owners(tally, start, start + window));
-    }
-    return most;
-}
-
-static void raise_suspect(const struct early_failure *failure, const char *node, int64_t owners)
-{
-    const struct tracker *tracker = failure->tracker;
+    const struct tracker *tracker = end->tracker;
+    int64_t moment = end->outcome.ended_at;
     struct event event = event_of_subject(EVENT_NODE_SUSPECT, tracker->cluster, node,
-                                          label_printf("%" PRId64, failure->failed_at).text);
-    char *summary = xasprintf("jobs of %" PRId64 " owners failed early on %s", owners, node);
-    char *hints = xasprintf(
-        "Each failed in its first %s, and all within %s. One of them is job %s.\n"
-        "A fault that they share is more likely than one each: check the node and its mounts.",
-        duration_label(tracker->thresholds->node_runtime_ms / SECOND_MS).text,
-        duration_label(tracker->thresholds->node_window_ms / SECOND_MS).text,
-        snapshot_label(&failure->event->snapshot).text);
+                                          label_printf("%" PRId64, moment).text);
 
     event.observed_at = tracker->now;
     event.text = (struct event_text){.summary = summary, .hints = hints};
-    if (tracker->store.claim(tracker->store.context, &event.id))
-        tracker->raise(tracker->raise_context, &event);
+    if (!node_streak_goes_on(streak, moment, gap)) {
+        node_streak_begin(streak, moment);
+        if (tracker->store.claim(tracker->store.context, &event.id))
+            tracker->raise(tracker->raise_context, &event);
+    }
     free(summary);
     free(hints);
 }
 
+#define ADVICE "Check the node and its mounts."
+
+static void judge_failure(const struct end *end, const char *node, const struct tally *outcomes,
+                          struct tally *streak)
+{
+    const struct thresholds *thresholds = end->tracker->thresholds;
+    int64_t window = thresholds->node_window_ms / SECOND_MS;
+    int64_t moment = end->outcome.ended_at;
+    int64_t owners = node_streak_add(streak, end->outcome.who, moment, window);
+    struct label early = duration_label(thresholds->node_runtime_ms / SECOND_MS);
+    struct label example = snapshot_label(end->job);
+    struct outcome_counts here;
+    struct outcome_counts elsewhere;
+
+    outcomes_split(&end->cluster, hash_text(node), moment, DAY, &here, &elsewhere);
+
+    /* Where jobs fail on every node, failures say less of this one. A small sample overstates that.
+     */
+    double share = (double)elsewhere.failed / (double)(elsewhere.failed + elsewhere.completed + 4);
+    struct node_evidence evidence =
+        outcomes_weigh(outcomes, moment, MAX(share - 0.15, USUAL_SHARE_THAT_FAILS));
+
+    outcomes_split(&end->cluster, hash_text(node), moment, window, &here, &elsewhere);
+    if (evidence.is_strong && evidence.owners >= thresholds->node_owners)
+        blame(end, node, streak, DAY,
+              xasprintf("%" PRId64 " of the last %" PRId64 " jobs on %s failed early",
+                        evidence.counts.failed, evidence.counts.failed + evidence.counts.completed,
+                        node),
+              xasprintf("They are of %" PRId64
+                        " owners, and each failed in its first %s. One of them is job %s.\n" ADVICE,
+                        evidence.owners, early.text, example.text));
+    else if (owners >= thresholds->node_owners && !evidence.has_successes &&
+             elsewhere.failed <= 3 * here.failed)
+        blame(end, node, streak, window,
+              xasprintf("jobs of %" PRId64 " owners failed early on %s", owners, node),
+              xasprintf("Each failed in its first %s, and all within %s. One of them is job %s. No "
+                        "job was seen to complete there in the last day.\n" ADVICE,
+                        early.text, duration_label(window).text, example.text));
+    else
+        node_streak_goes_on(streak, moment, window);
+}
+
 static bool count_on_node(void *context, const char *node)
 {
-    const struct early_failure *failure = context;
-    const struct tracker *tracker = failure->tracker;
-    const struct tracker_store *store = &tracker->store;
-    int64_t window = tracker->thresholds->node_window_ms / SECOND_MS;
-    struct hash128 key = hash128_printf("node\n%s\n%s", tracker->cluster, node);
-    struct tally tally;
+    struct end *end = context;
+    struct hash128 key = key_of(end, "outcomes", node);
+    struct outcome_counts here;
+    struct outcome_counts elsewhere;
+    struct tally outcomes;
+    struct tally streak;
 
-    store->load(store->context, &key, &tally);
-    if (tally.count < FIRST_OWNER || tally.count % PER_OWNER != 0)
-        tally = (struct tally){.numbers = {UNKNOWN, UNKNOWN}, .count = FIRST_OWNER};
-    note_owner(&tally, hash_text(failure->event->snapshot.user), failure->failed_at, window);
-
-    int64_t *streak = tally.numbers;
-    int64_t owners = most_owners(&tally, failure->failed_at, window);
-    if (streak[STREAK_START] != UNKNOWN && failure->failed_at >= streak[STREAK_START] - window &&
-        failure->failed_at <= streak[STREAK_END] + window) {
-        streak[STREAK_START] = MIN(streak[STREAK_START], failure->failed_at);
-        streak[STREAK_END] = MAX(streak[STREAK_END], failure->failed_at);
-    } else if (owners >= tracker->thresholds->node_owners) {
-        streak[STREAK_START] = streak[STREAK_END] = failure->failed_at;
-        raise_suspect(failure, node, owners);
-    }
-    store->save(store->context, &key, &tally);
+    if (strcmp(end->job->nodes, node) == 0)
+        siblings_add(&end->work, node, end->outcome.failed);
+    siblings_split(&end->work, node, &here, &elsewhere);
+    if (end->outcome.failed && (!end->is_early || elsewhere.failed > elsewhere.completed))
+        return false;
+    load(end, &key, &outcomes);
+    outcomes_add(&outcomes, end->outcome);
+    save(end, &key, &outcomes);
+    outcomes_add(&end->cluster,
+                 (struct outcome){end->outcome.ended_at, hash_text(node), 0, end->outcome.failed});
+    if (!end->outcome.failed)
+        return false;
+    key = key_of(end, "node", node);
+    load(end, &key, &streak);
+    node_streak_open(&streak);
+    judge_failure(end, node, &outcomes, &streak);
+    save(end, &key, &streak);
     return false;
+}
+
+static void judge_siblings(const struct end *end)
+{
+    struct label node = siblings_blame(&end->work);
+    const char *array = end->job->array_job_id;
+    struct outcome_counts here;
+    struct outcome_counts elsewhere;
+    struct tally streak;
+
+    if (!node.text[0])
+        return;
+
+    struct hash128 key = key_of(end, "node", node.text);
+
+    siblings_split(&end->work, node.text, &here, &elsewhere);
+    load(end, &key, &streak);
+    node_streak_open(&streak);
+    blame(end, node.text, &streak, DAY,
+          xasprintf("%" PRId64 " of %" PRId64 " %s%s failed on %s", here.failed,
+                    here.failed + here.completed, array ? "tasks of array " : "jobs of one script",
+                    array ? array : "", node.text),
+          xasprintf("On other nodes, %" PRId64 " of %" PRId64 " have completed.\n" ADVICE,
+                    elsewhere.completed, elsewhere.completed + elsewhere.failed));
+    save(end, &key, &streak);
+}
+
+static struct hash128 work_of(const struct end *end)
+{
+    const struct snapshot *job = end->job;
+    int64_t submitted = job->submit_time / SAME_WORK_SECONDS;
+
+    if (job->array_job_id || !job->command)
+        return key_of(end, "work", job->array_job_id ? job->array_job_id : job->job_id);
+    return hash128_printf("work\n%s\n%s\n%s\n%" PRId64, end->tracker->cluster, job->user,
+                          job->command, submitted);
+}
+
+static bool is_owners_fault(const struct snapshot *job)
+{
+    return job->signal == SIGNAL_OUT_OF_MEMORY || job->step_signal == SIGNAL_OUT_OF_MEMORY ||
+           (job->log_cause && !span_in_list(span_of(job->log_cause), CAUSES_OF_A_NODE));
 }
 
 void detect_node_suspect(const struct tracker *tracker, const struct event *event)
 {
     const struct snapshot *job = &event->snapshot;
-    struct early_failure failure = {tracker, event, job->end_time};
+    bool failed = event->kind == EVENT_FAILED;
 
-    if (event->kind != EVENT_FAILED || !job->user || job->node_count > MAX_NODES_COUNTED ||
-        job->sample.run_seconds == UNKNOWN ||
-        job->sample.run_seconds > tracker->thresholds->node_runtime_ms / SECOND_MS)
+    if ((!failed && event->kind != EVENT_COMPLETED) || !job->user || !job->nodes ||
+        job->interactive == 1 || job->node_count > MAX_NODES_COUNTED ||
+        job->sample.run_seconds == UNKNOWN || (failed && is_owners_fault(job)))
         return;
-    if (failure.failed_at == UNKNOWN)
-        failure.failed_at =
-            job->sample.captured_at != UNKNOWN ? job->sample.captured_at : tracker->now;
-    hostlist_each(job->nodes, count_on_node, &failure);
+
+    struct end end = {tracker, job,
+                      .is_early = job->sample.run_seconds <=
+                                  tracker->thresholds->node_runtime_ms / SECOND_MS};
+    struct hash128 work = work_of(&end);
+    struct hash128 cluster = key_of(&end, "outcomes", "");
+    int64_t ended_at = job->end_time != UNKNOWN             ? job->end_time
+                       : job->sample.captured_at != UNKNOWN ? job->sample.captured_at
+                                                            : tracker->now;
+
+    end.outcome =
+        (struct outcome){ended_at, hash_text(job->user), hash_bytes(&work, sizeof(work)), failed};
+    load(&end, &work, &end.work);
+    load(&end, &cluster, &end.cluster);
+    hostlist_each(job->nodes, count_on_node, &end);
+    judge_siblings(&end);
+    if (end.work.count > 0)
+        save(&end, &work, &end.work);
+    if (end.cluster.count > 0)
+        save(&end, &cluster, &end.cluster);
 }

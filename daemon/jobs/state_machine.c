@@ -109,8 +109,11 @@ static bool show(struct job *job, const struct snapshot *snapshot, const struct 
     const char *reason =
         state->class == STATE_WAITING && !cause_will_last(snapshot) ? NULL : snapshot->reason;
     bool is_flag = state->class >= STATE_HELD_FLAG;
-    int64_t shown = hash_text(snapshot->state) ^ (hash_text(reason) >> 1) ^
-                    (is_flag && implied_end_of_completing(snapshot));
+    int64_t shown =
+        hash_text(snapshot->state) ^ (hash_text(reason) >> 1) ^
+        (is_flag && implied_end_of_completing(snapshot)) ^
+        (snapshot->dependency ? hash_text(snapshot->dependency) >> 2 : 0) ^
+        (snapshot_is_task_range(snapshot) ? hash_text(snapshot->array_task_id) >> 3 : 0);
     bool changed = shown != job->shown;
 
     if (changed && (job->shown == UNKNOWN || is_flag || strcmp(job->base_state, state->name) != 0))

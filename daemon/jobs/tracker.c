@@ -1,6 +1,7 @@
 #include "jobs/tracker.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "common/log.h"
 #include "jobs/detectors.h"
@@ -110,6 +111,30 @@ static void raise_cron_failure(const struct tracker *tracker, const struct job *
     event_destroy(start);
 }
 
+static void raise_node_change(const struct tracker *tracker, const struct snapshot *change)
+{
+    struct error err;
+    int64_t kinds;
+
+    if (!change->nodes || change->submit_time <= 0 ||
+        event_set_parse(change->state, &kinds, &err) < 0)
+        return;
+
+    enum event_kind kind = (enum event_kind)__builtin_ctzll((unsigned long long)kinds);
+    struct event event = event_of_subject(kind, tracker->cluster, change->nodes,
+                                          label_printf("%" PRId64, change->submit_time).text);
+    char *summary = xasprintf("%s %s%s%s", change->nodes, event_kinds[kind].phrase,
+                              change->reason ? ": " : "", change->reason ? change->reason : "");
+
+    event.observed_at = tracker->now;
+    event.snapshot.nodes = change->nodes;
+    event.snapshot.reason = change->reason;
+    event.text.summary = summary;
+    if (tracker->store.claim(tracker->store.context, &event.id))
+        tracker->raise(tracker->raise_context, &event);
+    free(summary);
+}
+
 static void log_unknown_state(const struct tracker *tracker, const struct snapshot *snapshot)
 {
     struct strings *told = tracker->unknown_states;
@@ -129,6 +154,10 @@ struct observation tracker_observe(struct tracker *tracker, struct job *job,
         return (struct observation){.current = true};
     }
 
+    if (snapshot_is_of_node(snapshot)) {
+        raise_node_change(tracker, snapshot);
+        return (struct observation){0};
+    }
     raise_cron_failure(tracker, job, snapshot);
 
     int64_t captured_before = job->last_captured_at;

@@ -4,13 +4,13 @@
 
 #include "common/calendar.h"
 #include "common/text.h"
+#include "message/array_summary.h"
 #include "message/hints.h"
 #include "message/line.h"
 
 enum {
     MAX_LONG_FACT_BYTES = 200,
     MAX_SUMMARY_BYTES = 300,
-    MAX_HINTS = 30,
 };
 
 char *alert_summary(const struct event *event, bool minimal)
@@ -28,9 +28,13 @@ char *alert_summary(const struct event *event, bool minimal)
     struct label title = job_title(job);
 
     if (!minimal && title.text[0])
-        buffer_printf(&out, "%s (%s) %s", title.text, id.text, cause.phrase);
+        buffer_printf(&out, "%s (%s)", title.text, id.text);
     else
-        buffer_printf(&out, "job %s %s", id.text, cause.phrase);
+        buffer_printf(&out, "%s %s", event->tasks ? "array" : "job", id.text);
+    if (event->tasks)
+        array_summary_add_counts(&out, event);
+    else
+        buffer_printf(&out, " %s", cause.phrase);
     return buffer_take(&out);
 }
 
@@ -169,13 +173,7 @@ static void add_subject(struct message *message, const struct event *event, bool
         line_add(&message->facts, "cluster %s", short_label(event->cluster, MAX_WORD_BYTES).text);
     if (event->text.path_hint && *event->text.path_hint && !minimal)
         line_add(&message->hints, "%s", event->text.path_hint);
-    for (struct span rest = span_of(event->text.hints);
-         rest.start && message->hints.count < MAX_HINTS;) {
-        struct span line = span_split(&rest, '\n');
-
-        if (span_length(span_trim(line)) > 0)
-            line_add(&message->hints, "%.*s", (int)span_length(line), line.start);
-    }
+    line_add_each(&message->hints, event->text.hints);
     if (event->observed_at > 0)
         message->footer = xasprintf("Seen %s UTC", civil_label(event->observed_at).text);
 }
@@ -189,7 +187,10 @@ struct message alert_compose(const struct event *event, bool minimal)
     };
 
     free(summary);
-    if (event_has_job(event))
+    if (event->tasks) {
+        add_facts(&message, event, &(struct cause){0}, minimal);
+        array_summary_compose(&message, event, minimal);
+    } else if (event_has_job(event))
         add_job(&message, event, minimal);
     else
         add_subject(&message, event, minimal);

@@ -6,18 +6,18 @@
 #include "common/map.h"
 #include "common/text.h"
 #include "message/alert.h"
+#include "message/event_lists.h"
 #include "message/line.h"
-#include "message/ranges.h"
+#include "message/node_digest.h"
 #include "model/cause.h"
-#include "model/hostlist.h"
 #include <inttypes.h>
 
 enum {
     MAX_COUNTS_BYTES = 600,
     MAX_IDS_BYTES = 1000,
-    MAX_NODES_BYTES = 400,
-    MAX_HOST_BYTES = 70,
-    MAX_IDS_ONE_BY_ONE = 40,
+    MAX_ONE_BY_ONE = 10,
+    MAX_CAUSES = 6,
+    MAX_BLOCKERS = 2,
     MAX_SUMMARIES = 5,
 };
 
@@ -190,87 +190,98 @@ static void add_facts(struct message *message, const struct event_list *events)
     map_free(&clusters.counts);
 }
 
-static void list_ids(struct buffer *line, const struct event_list *events, bool with_owners)
+static bool has_cause(const struct event *event, const void *name)
 {
-    struct strings ids = {0};
+    return event_has_job(event) && !event->tasks && strcmp(cause_value(event).text, name) == 0;
+}
+
+static bool is_failure(const struct event *event, const void *wanted)
+{
+    return event_has_job(event) && !event->tasks &&
+           (event_kinds[event->kind].group == GROUP_FAILURES) == *(const bool *)wanted;
+}
+
+static void add_each_job(struct strings *lines, const struct event_list *jobs, bool with_owners,
+                         bool minimal)
+{
+    for (size_t i = 0; i < jobs->count; i++) {
+        char *summary = alert_summary(jobs->items[i], minimal);
+
+        line_add(lines, "%s%s%s", summary,
+                 with_owners && jobs->items[i]->snapshot.user ? FACT_SEPARATOR : "",
+                 with_owners ? owner_value(jobs->items[i]).text : "");
+        free(summary);
+    }
+}
+
+static void add_each_cause(struct strings *lines, const struct event_list *jobs)
+{
+    struct values causes = count_values(jobs, cause_value);
     size_t listed = 0;
+    int64_t left = 0;
 
-    for (size_t i = 0; i < events->count; i++) {
-        const struct event *event = events->items[i];
-
-        if (!event_has_job(event))
+    MAP_EACH (struct count, cause, &causes.counts) {
+        if (++listed > MAX_CAUSES) {
+            left += cause->times;
             continue;
-
-        struct label id = short_label(snapshot_label(&event->snapshot).text, MAX_NAME_BYTES);
-        char *item = with_owners && event->snapshot.user
-                         ? xasprintf("%s (%s)", id.text, owner_value(event).text)
-                         : xstrdup(id.text);
-
-        strings_add_new(&ids, item);
-        free(item);
-    }
-    for (; listed < ids.count && line->length < MAX_IDS_BYTES; listed++)
-        buffer_add_item(line, ", ", ids.items[listed]);
-    if (listed < ids.count)
-        buffer_printf(line, " and %zu more", ids.count - listed);
-    strings_free(&ids);
-}
-
-static void list_id_ranges(struct buffer *line, const struct event_list *events)
-{
-    struct ranges ids = {0};
-
-    for (size_t i = 0; i < events->count; i++) {
-        const struct snapshot *job = &events->items[i]->snapshot;
-
-        if (job->job_id) {
-            struct label id =
-                job->array_job_id ? snapshot_label(job) : label_printf("%s", job->job_id);
-
-            ranges_add(&ids, short_label(id.text, MAX_NAME_BYTES).text, false);
         }
+
+        struct event_list chosen = event_lists_choose(jobs, has_cause, cause->name);
+        struct buffer ids = {0};
+
+        event_lists_write_ids(&ids, &chosen, MAX_IDS_BYTES / MIN(causes.different, MAX_CAUSES));
+        line_add(lines, "%" PRId64 " x %s: %s", cause->times, cause->name, buffer_text(&ids));
+        buffer_free(&ids);
+        free(chosen.items);
     }
-    ranges_write(&ids, line, MAX_IDS_BYTES);
+    if (left > 0)
+        line_add(lines, "%" PRId64 " x other causes", left);
+    map_free(&causes.counts);
 }
 
-static void add_ids(struct strings *lines, const struct event_list *events, bool with_owners)
+/* Failures come first. */
+static void add_jobs(struct strings *lines, const struct event_list *events, bool with_owners,
+                     bool minimal)
 {
-    struct buffer line = {0};
+    struct event_list parts[] = {event_lists_choose(events, is_failure, &(bool){true}),
+                                 event_lists_choose(events, is_failure, &(bool){false})};
 
-    if (events->count <= MAX_IDS_ONE_BY_ONE)
-        list_ids(&line, events, with_owners);
-    else
-        list_id_ranges(&line, events);
-    if (line.length > 0)
-        line_add(lines, "Jobs: %s", buffer_text(&line));
-    buffer_free(&line);
+    for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+        if (parts[0].count + parts[1].count <= MAX_ONE_BY_ONE)
+            add_each_job(lines, &parts[i], with_owners, minimal);
+        else
+            add_each_cause(lines, &parts[i]);
+        free(parts[i].items);
+    }
 }
 
-static bool add_host(void *context, const char *host)
+static void add_blocked(struct strings *lines, const struct event_list *events)
 {
-    struct ranges *hosts = context;
+    struct strings told = {0};
 
-    ranges_add(hosts, short_label(host, MAX_HOST_BYTES).text, true);
-    return hosts->count >= HOSTLIST_MAX_HOSTS;
+    for (size_t i = 0; i < events->count && told.count < MAX_BLOCKERS; i++) {
+        const struct event *event = events->items[i];
+        struct span text = span_of(event->text.blocks);
+
+        if (span_length(text) > 0 && strings_add_new(&told, event->text.blocks))
+            line_add(lines, "Job %s: %.*s", snapshot_label(&event->snapshot).text,
+                     (int)strcspn(text.start, "\n"), text.start);
+    }
+    strings_free(&told);
+}
+
+static const char *nodes_of(const struct event *event)
+{
+    return event->snapshot.nodes;
 }
 
 static void add_nodes(struct strings *lines, const struct event_list *events)
 {
-    struct ranges hosts = {0};
     struct buffer line = {0};
-    const char *previous = NULL;
-    bool too_many = false;
+    bool is_whole = event_lists_write_hosts(&line, events, nodes_of);
 
-    for (size_t i = 0; i < events->count && !too_many; i++) {
-        const char *nodes = events->items[i]->snapshot.nodes;
-
-        if (!text_equal(nodes, previous))
-            too_many = hostlist_each(nodes, add_host, &hosts);
-        previous = nodes;
-    }
-    ranges_write(&hosts, &line, MAX_NODES_BYTES);
     if (line.length > 0)
-        line_add(lines, "%s: %s", too_many ? "Nodes include" : "Nodes", buffer_text(&line));
+        line_add(lines, "%s: %s", is_whole ? "Nodes" : "Nodes include", buffer_text(&line));
     buffer_free(&line);
 }
 
@@ -281,7 +292,7 @@ static void add_summaries(struct strings *lines, const struct event_list *events
     for (size_t i = 0; i < events->count; i++) {
         const struct event *event = events->items[i];
 
-        if (event_has_job(event) || ++seen > MAX_SUMMARIES)
+        if ((event_has_job(event) && !event->tasks) || ++seen > MAX_SUMMARIES)
             continue;
 
         char *summary = alert_summary(event, minimal);
@@ -290,7 +301,7 @@ static void add_summaries(struct strings *lines, const struct event_list *events
         free(summary);
     }
     if (seen > MAX_SUMMARIES)
-        line_add(lines, "and %zu more with no job", seen - MAX_SUMMARIES);
+        line_add(lines, "and %zu more", seen - MAX_SUMMARIES);
 }
 
 /* The log of the first job among those that fared worst. */
@@ -370,6 +381,8 @@ struct message digest_compose(const struct event_list *events, bool minimal)
 {
     if (events->count == 1)
         return alert_compose(events->items[0], minimal);
+    if (node_digest_fits(events))
+        return node_digest_compose(events, minimal);
 
     struct message message = {0};
     struct values causes = count_values(events, cause_value);
@@ -380,13 +393,13 @@ struct message digest_compose(const struct event_list *events, bool minimal)
             message.tone = event_kinds[events->items[i]->kind].tone;
     message.title = title_of(events, &causes, &owners, minimal);
     add_facts(&message, events);
-    /* The title has a lone cause. */
-    if (causes.different > 1)
-        add_counts(&message.hints, only_failures(events) ? "Causes" : "Events", &causes);
+    add_jobs(&message.hints, events, owners.different > 1, minimal);
     add_common_advice(&message.hints, events);
-    if (owners.different > 1 || (owners.different == 1 && owners.events < events->count))
+    add_blocked(&message.hints, events);
+    if (events->count > MAX_ONE_BY_ONE &&
+        (owners.different > 1 || (owners.different == 1 && owners.events < events->count)))
         add_counts(&message.hints, "Owners", &owners);
-    add_ids(&message.hints, events, owners.different > 1);
+
     add_nodes(&message.hints, events);
     add_summaries(&message.hints, events, minimal);
     add_passed_on(&message.hints, events);

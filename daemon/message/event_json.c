@@ -85,6 +85,8 @@ json_t *event_to_json(const struct event *event, bool minimal)
     json_set_text(object, "event", event_kinds[event->kind].name);
     set_job(object, event, minimal);
     json_set_text(object, "cause", event_has_job(event) ? cause_of(event).id : NULL);
+    if (event->tasks)
+        json_object_set_new(object, "array", json_loads(event->tasks, 0, NULL));
     if (event->shows_log_line)
         json_set_text(object, "log_line", event->snapshot.log_line);
     json_set_text(object, "summary", summary);

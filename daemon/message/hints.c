@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "common/calendar.h"
+#include "common/text.h"
 #include "message/line.h"
 #include "message/usage_hints.h"
 #include "model/cause_words.h"
@@ -87,7 +88,7 @@ static void add_particulars(struct strings *hints, const struct event *event,
     if (!runs_the_script(job) && event_kind_in(event->kind, EVENTS_FAILURES) && !cause->no_log)
         line_add(hints, "The script and its log belong to component %.20s+0.", job->het_job_id);
     /* The title names only the first that failed. */
-    if (job->dependency && strpbrk(job->dependency, ",?"))
+    if (text_equal(cause->id, "dependency") && job->dependency && strpbrk(job->dependency, ",?"))
         line_add(hints, "Dependency: %s.", job->dependency);
 }
 
@@ -157,6 +158,7 @@ void hints_compose(struct strings *hints, const struct event *event, const struc
 {
     if (cause->advice[0])
         line_add(hints, "%s", cause->advice);
+    line_add_each(hints, event->text.blocks);
     add_particulars(hints, event, cause);
     usage_hints_compose(hints, event, cause);
     add_wait(hints, event);

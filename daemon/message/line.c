@@ -11,6 +11,20 @@ void line_add(struct strings *lines, const char *format, ...)
     strings_take(lines, text_harmless(line, MESSAGE_MAX_LINE_BYTES));
 }
 
+void line_add_each(struct strings *lines, const char *text)
+{
+    enum {
+        MAX_LINES = 30
+    };
+
+    for (struct span rest = span_of(text); rest.start && lines->count < MAX_LINES;) {
+        struct span line = span_split(&rest, '\n');
+
+        if (span_length(span_trim(line)) > 0)
+            line_add(lines, "%.*s", (int)span_length(line), line.start);
+    }
+}
+
 struct label short_label(const char *text, size_t max_bytes)
 {
     char *harmless = text_harmless(text, max_bytes);

@@ -14,6 +14,9 @@ enum {
 /* Adds a line, made harmless and cut to MESSAGE_MAX_LINE_BYTES. */
 void line_add(struct strings *lines, const char *format, ...) PRINTF_LIKE(2);
 
+/* The same for each line of `text` that is not blank. NULL adds none. */
+void line_add_each(struct strings *lines, const char *text);
+
 /* `text` made harmless and cut to `max_bytes`, which must fit a label. NULL gives "". */
 struct label short_label(const char *text, size_t max_bytes);
 

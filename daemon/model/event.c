@@ -9,6 +9,7 @@ static const struct field fields[] = {
     FIELD(struct event, cluster, FIELD_TEXT),
     FIELD(struct event, subject, FIELD_TEXT),
     FIELD(struct event, failure_count, FIELD_NUMBER),
+    FIELD_SINCE(2, struct event, tasks, FIELD_TEXT),
 };
 
 const struct fields event_fields = {"event", fields, ARRAY_SIZE(fields)};
@@ -80,10 +81,9 @@ struct owned_event {
 };
 
 static const struct field texts[] = {
-    FIELD(struct event_text, summary, FIELD_TEXT),
-    FIELD(struct event_text, path_hint, FIELD_TEXT),
-    FIELD(struct event_text, hints, FIELD_TEXT),
-    FIELD(struct event_text, passed_on, FIELD_TEXT),
+    FIELD(struct event_text, summary, FIELD_TEXT), FIELD(struct event_text, path_hint, FIELD_TEXT),
+    FIELD(struct event_text, hints, FIELD_TEXT),   FIELD(struct event_text, passed_on, FIELD_TEXT),
+    FIELD(struct event_text, blocks, FIELD_TEXT),
 };
 
 struct event *event_copy(const struct event *event)

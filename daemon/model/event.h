@@ -13,6 +13,7 @@ struct event_text {
     const char *hints;     /* one on each line */
     /* The rest is for any event, and not stored with it. */
     const char *passed_on; /* why it comes to a fallback */
+    const char *blocks;    /* sentences on the jobs that can no longer start, one on each line */
 };
 
 /* Text is borrowed, as in a snapshot. */
@@ -24,6 +25,7 @@ struct event {
     const char *subject; /* the watch, destination or node of an event that has no job */
     struct event_text text;
     bool shows_log_line;   /* it is on its way to a destination with detail = log; not stored */
+    const char *tasks;     /* of an event about an array: JSON, from array_tally_to_json */
     int64_t failure_count; /* which failure of this script it is on the day that it ended */
     struct snapshot snapshot;
     struct job job;

@@ -14,7 +14,7 @@ _Static_assert(EVENT_KIND_COUNT < 63, "a set of kinds must fit an int64_t");
 /* "all" has the place of the group that no list can name. */
 static const char *const group_names[] = {
     [GROUP_UNROUTED] = "all",      [GROUP_FAILURES] = "failures", [GROUP_PROGRESS] = "progress",
-    [GROUP_WARNINGS] = "warnings", [GROUP_HEALTH] = "health",
+    [GROUP_WARNINGS] = "warnings", [GROUP_HEALTH] = "health",     [GROUP_NODES] = "nodes",
 };
 
 bool event_kind_in(enum event_kind kind, int64_t set)

@@ -26,12 +26,14 @@ enum event_group {
     GROUP_PROGRESS,
     GROUP_WARNINGS,
     GROUP_HEALTH,
+    GROUP_NODES,
 };
 
 enum event_about {
     ABOUT_END, /* of a job's run */
     ABOUT_JOB,
-    ABOUT_NODE, /* which is the event's subject */
+    ABOUT_ARRAY, /* as a whole; see array_tally.h */
+    ABOUT_NODE,  /* which is the event's subject */
     ABOUT_DAEMON,
 };
 
@@ -52,6 +54,9 @@ extern const struct event_kind_row event_kinds[EVENT_KIND_COUNT];
 #define EVENTS_FAILURES event_set_of_group(GROUP_FAILURES)
 #define EVENTS_HEALTH event_set_of_group(GROUP_HEALTH)
 #define EVENTS_ALL ((EVENT_BIT(EVENT_KIND_COUNT) - 1) & ~event_set_of_group(GROUP_UNROUTED))
+#define EVENTS_NODES event_set_of_group(GROUP_NODES)
+/* In a set that --mail-type asks for: each task of an array is told by itself. */
+#define MAIL_ARRAY_TASKS EVENT_BIT(62)
 #define EVENTS_ENDS event_set_about(ABOUT_END)
 
 bool event_kind_in(enum event_kind kind, int64_t set);

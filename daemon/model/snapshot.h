@@ -65,6 +65,13 @@ extern const struct field_display snapshot_displays[];
 /* The id as its owner writes it: "242645", "49_1", "50_[3,7,9]" or "52+1". */
 struct label snapshot_label(const struct snapshot *snapshot);
 
+/* A change of a node's state travels as a snapshot too. Its job_id is "", its state the name of an
+ * event's kind, and it has only `nodes`, `reason` and, for when it was seen, `submit_time`. */
+static inline bool snapshot_is_of_node(const struct snapshot *snapshot)
+{
+    return !snapshot->job_id[0];
+}
+
 /* True for a pending range of array tasks, which Slurm holds in one record. */
 bool snapshot_is_task_range(const struct snapshot *snapshot);
 

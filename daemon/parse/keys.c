@@ -17,7 +17,7 @@ const struct key_row keys[KEY_COUNT] = {
     [KEY_NODES] = {"Nodes", KEY_NODES, PLACE_RESOURCES},
     [KEY_MIN_CPUS_NODE] = {"MinCPUsNode", KEY_MIN_CPUS_NODE, PLACE_RESOURCES},
     [KEY_GRES] = {"Gres", KEY_GRES, PLACE_RESOURCES},
-    [KEY_SUBMIT_LINE] = {"SubmitLine", KEY_SUBMIT_LINE, PLACE_SUBMIT_LINE},
+
     [KEY_OTHER_TEXT] = {"AdminComment", KEY_OTHER_TEXT, PLACE_OTHER_TEXT},
     [KEY_EXTRA] = {"Extra", KEY_EXTRA, PLACE_EXTRA},
 

@@ -46,7 +46,6 @@ enum key {
     KEY_NODES,
     KEY_MIN_CPUS_NODE,
     KEY_GRES,
-    KEY_SUBMIT_LINE,
     KEY_OTHER_TEXT,
     KEY_EXTRA,
 

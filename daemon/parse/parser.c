@@ -261,6 +261,19 @@ static bool take_finding(struct parser *parser, struct span line)
     return true;
 }
 
+static bool take_node_change(struct parser *parser, struct span line)
+{
+    struct node_change change;
+
+    if (*line.start != 'N' || parser->header_used ||
+        strcmp(parser->header.job_id, NODE_CHANGES_ID) != 0 || !node_change_read(line, &change))
+        return false;
+    repeat_forget(&parser->repeat);
+    node_change_to_snapshot(&change, &parser->snapshot_text, &parser->snapshot);
+    parser->sink.snapshot(parser->sink.context, &parser->snapshot, false);
+    return true;
+}
+
 static bool step(struct feed *feed)
 {
     struct parser *parser = feed->parser;
@@ -282,7 +295,7 @@ static bool step(struct feed *feed)
         advance(feed, line.end + 1, 1);
         return true;
     }
-    if (line.end < feed->end && take_finding(parser, line)) {
+    if (line.end < feed->end && (take_finding(parser, line) || take_node_change(parser, line))) {
         advance(feed, line.end + 1, 1);
         return true;
     }

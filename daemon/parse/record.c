@@ -181,6 +181,9 @@ static const char *take_command(struct splitter *splitter, enum key key, const c
     struct span command = {value, line_end(value, submit_line ? submit_line : text.end)};
 
     keep(splitter, key, trim_end(command));
+    if (submit_line)
+        keep(splitter, KEY_SUBMIT_LINE,
+             trim_end((struct span){submit_line + strlen("SubmitLine="), text.end}));
     return record->one_line ? text.end : line_start(value, text.end) - 1;
 }
 

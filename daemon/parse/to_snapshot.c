@@ -91,10 +91,17 @@ static void read_reason(struct conversion *to, struct span value, const char **m
         read_word(to, value, member);
 }
 
-/* It can be very long, and matters only then. */
 static void read_dependency(struct conversion *to, struct span value, const char **member)
 {
-    if (span_starts(to->values[KEY_REASON], "DependencyNever"))
+    if (to->class == STATE_WAITING || span_is(to->values[KEY_STATE], "CANCELLED") ||
+        span_starts(to->values[KEY_REASON], "DependencyNever"))
+        read_word(to, value, member);
+}
+
+/* A long one could not be shown, and would be stored for every task. */
+static void read_submit_line(struct conversion *to, struct span value, const char **member)
+{
+    if (to->values[KEY_ARRAY_JOB_ID].start && span_length(value) <= 400)
         read_word(to, value, member);
 }
 
@@ -252,4 +259,20 @@ struct sample sample_of(const struct header *header, const struct snapshot *snap
     if (usage->virtual_memory == 0)
         sample.memory_covers |= MEMORY_WITH_CACHE;
     return sample;
+}
+
+void node_change_to_snapshot(const struct node_change *change, struct buffer *text,
+                             struct snapshot *snapshot)
+{
+    struct conversion to = {.snapshot = snapshot, .text = text};
+
+    buffer_resize(text, 0);
+    fields_reset(&snapshot_fields, snapshot);
+    snapshot->sample.activity.is_measured = false;
+    snapshot->job_id = "";
+    snapshot->state = event_kinds[change->kind].name;
+    snapshot->submit_time = change->at;
+    read_text(&to, change->node, &snapshot->nodes);
+    read_word(&to, change->reason, &snapshot->reason);
+    point_at_texts(&to);
 }

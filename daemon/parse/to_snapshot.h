@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/buffer.h"
+#include "model/node_change.h"
 #include "model/snapshot.h"
 #include "parse/header.h"
 #include "parse/record.h"
@@ -18,3 +19,7 @@ void record_to_snapshot(const struct record *record, const struct header *header
 /* The sample of a snapshot under this header. The usage block counts only for the header's job. */
 struct sample sample_of(const struct header *header, const struct snapshot *snapshot,
                         int64_t run_seconds);
+
+/* Likewise: see snapshot_is_of_node. */
+void node_change_to_snapshot(const struct node_change *change, struct buffer *text,
+                             struct snapshot *snapshot);

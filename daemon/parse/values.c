@@ -143,6 +143,9 @@ int64_t value_mail_events(struct span list)
 {
     int64_t events = list.start ? 0 : UNKNOWN;
 
+    if (span_find(list, "ARRAY_TASKS"))
+        events |= MAIL_ARRAY_TASKS;
+
     while (list.start)
         events |= event_set_of_mail_type(span_split(&list, ','));
     return events;

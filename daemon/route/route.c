@@ -45,7 +45,7 @@ static const char *destination_refusal(const struct destination_settings *destin
     return event->snapshot.quiet > 0 ? "is silenced by jobherald:quiet" : NULL;
 }
 
-static bool is_target(const struct routing *routing, const char *name)
+bool routing_has_target(const struct routing *routing, const char *name)
 {
     for (size_t i = 0; i < routing->count; i++)
         if (strcmp(routing->targets[i].destination->name, name) == 0)
@@ -56,7 +56,7 @@ static bool is_target(const struct routing *routing, const char *name)
 static void add_target(struct routing *routing, const struct destination_settings *destination,
                        const struct route_settings *route, const struct event *event)
 {
-    if (is_target(routing, destination->name))
+    if (routing_has_target(routing, destination->name))
         return;
     routing->targets = array_grow(routing->targets, routing->count, sizeof(*routing->targets));
     routing->targets[routing->count++] = (struct target){
@@ -91,7 +91,7 @@ static void add_skipped(struct buffer *out, const struct routing *routing,
     for (size_t i = 0; i < route->to.count; i++) {
         const char *name = route->to.items[i];
 
-        if (is_target(routing, name))
+        if (routing_has_target(routing, name))
             continue;
         if (key)
             buffer_printf_item(out, REASON_SEPARATOR, "%s: [route %s] excludes it by %s", name,
@@ -110,7 +110,8 @@ struct routing route_event(const struct settings *settings, const struct event *
     struct buffer skipped = {0};
 
     if (mute)
-        return (struct routing){.skipped = xasprintf("muted by [mute %s]", mute->name)};
+        return (struct routing){.is_muted = true,
+                                .skipped = xasprintf("muted by [mute %s]", mute->name)};
 
     const char **keys = xcalloc(settings->route_count, sizeof(*keys));
 

@@ -19,8 +19,10 @@ struct routing {
     /* Why the other destinations are not told, such as "muted by [mute maintenance]". NULL if there
      * are none. */
     char *skipped;
+    bool is_muted;
 };
 
 /* `now` is Unix time, for the mutes. routing_free releases the result. */
 struct routing route_event(const struct settings *settings, const struct event *event, int64_t now);
+bool routing_has_target(const struct routing *routing, const char *name);
 void routing_free(struct routing *routing);

@@ -102,6 +102,7 @@ struct route_settings {
     struct strings to; /* each the exact name of a destination */
     int64_t burst;
     int64_t group_window_ms;
+    bool each_task; /* arrays = each */
     bool mention_owner;
     bool follow_mail_type;
 };

@@ -14,6 +14,7 @@ static const struct setting_word yes_no[] = {{"yes", 1},   {"no", 0}, {"true", 1
                                              {"1", 1},     {"0", 0},  {0}};
 static const struct setting_word mentions[] = {{"owner", 1}, {"no", 0},   {"false", 0},
                                                {"off", 0},   {"none", 0}, {0}};
+static const struct setting_word array_ways[] = {{"summary", 0}, {"each", 1}, {0}};
 static const struct setting_word details[] = {
     {"full", DETAIL_FULL}, {"minimal", DETAIL_MINIMAL}, {"log", DETAIL_LOG}, {0}};
 static const struct setting_word periods[] = {{"no", REPORT_NEVER},      {"daily", REPORT_DAILY},
@@ -96,11 +97,12 @@ const struct setting settings_table[] = {
     {ROUTE("events", EVENTS, "failures", filter.events)},
     {ROUTE("burst", NUMBER, "3", burst), .most = 1000000},
     {ROUTE("group_window", DURATION, "1m", group_window_ms)},
+    {ROUTE("arrays", FLAG, "summary", each_task), .words = array_ways},
     {ROUTE("mention", FLAG, "no", mention_owner), .words = mentions},
     {ROUTE("follow_mail_type", FLAG, "no", follow_mail_type), .words = yes_no},
     FILTER_KEYS(ROUTE),
 
-    {MUTE("events", EVENTS, "failures, progress, warnings", filter.events)},
+    {MUTE("events", EVENTS, "failures, progress, warnings, nodes", filter.events)},
     {MUTE("until", DATE, "forever", until), .words = forever},
     FILTER_KEYS(MUTE),
 

@@ -3,7 +3,8 @@
 #include "store/event_row.h"
 
 #define DELIVERY_COLUMNS                                                                           \
-    "destination, route, fate, answer, answered_at, attempts, shared_with, grouped"
+    "destination, route, fate, answer, answered_at, attempts, shared_with, grouped, message,"      \
+    " (SELECT event FROM folds WHERE folds.id = fold)"
 
 static struct stored_delivery delivery_from_row(sqlite3_stmt *rows, int column)
 {
@@ -16,6 +17,8 @@ static struct stored_delivery delivery_from_row(sqlite3_stmt *rows, int column)
         .attempts = sql_number(rows, column + 5),
         .shared_with = sql_number(rows, column + 6),
         .grouped = sql_number(rows, column + 7) == 1,
+        .message = sql_text(rows, column + 8),
+        .told_by = sql_number(rows, column + 9),
     };
 }
 
@@ -33,6 +36,30 @@ void deliveries_of_event(struct store *store, const struct stored_event *stored,
     }
 }
 
+static void visit_with_events(struct store *store, sqlite3_stmt *rows, stored_delivery_f *visit,
+                              void *context)
+{
+    while (sql_row(store, rows)) {
+        struct event event;
+        struct stored_delivery delivery =
+            delivery_from_row(rows, event_from_row(store, rows, &event));
+
+        visit(context, &event, &delivery);
+    }
+}
+
+void deliveries_find(struct store *store, int64_t sequence, const char *destination,
+                     stored_delivery_f *visit, void *context)
+{
+    visit_with_events(store,
+                      sql_query(store,
+                                "SELECT " EVENT_COLUMNS ", " DELIVERY_COLUMNS
+                                " FROM deliveries CROSS JOIN events ON seq = event"
+                                " WHERE event = ? AND destination = ? COLLATE NOCASE",
+                                ARGS(EVENT_TABLES, NUMBER(sequence), TEXT(destination))),
+                      visit, context);
+}
+
 void deliveries_queued(struct store *store, const char *destination, stored_delivery_f *visit,
                        void *context)
 {
@@ -43,13 +70,7 @@ void deliveries_queued(struct store *store, const char *destination, stored_deli
                   " WHERE fate = 'queued' AND destination = ? ORDER BY event",
                   ARGS(EVENT_TABLES, TEXT(destination)));
 
-    while (sql_row(store, rows)) {
-        struct event event;
-        struct stored_delivery delivery =
-            delivery_from_row(rows, event_from_row(store, rows, &event));
-
-        visit(context, &event, &delivery);
-    }
+    visit_with_events(store, rows, visit, context);
 }
 
 int64_t deliveries_oldest_queued(struct store *store, const char *destination)

@@ -133,3 +133,20 @@ void events_of_job(struct store *store, const struct event *job, stored_event_f 
                            ARGS(EVENT_TABLES, TEXT(job->snapshot.job_id), TEXT(job->cluster))),
                  visit, context);
 }
+
+_Static_assert(EVENT_NODE_FAIL == 4 && EVENT_NODE_DOWN == 26, "the index holds these numbers");
+
+struct strings events_failed_nodes(struct store *store, const char *cluster, int64_t since)
+{
+    return sql_texts(store,
+                     "SELECT DISTINCT coalesce(failed_node, nodes, '') FROM (SELECT failed_node, "
+                     "nodes FROM events INDEXED BY node_failures"
+                     " WHERE kind IN (4, 26) AND observed_at >= ? AND cluster = ? ORDER BY "
+                     "observed_at DESC LIMIT 200)",
+                     ARGS(NUMBER(since), TEXT(cluster)));
+}
+
+void events_mark_told(struct store *store, int64_t sequence)
+{
+    sql_run(store, "UPDATE events SET why_none = NULL WHERE seq = ?", ARGS(NUMBER(sequence)));
+}

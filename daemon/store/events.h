@@ -1,6 +1,7 @@
 /* events.h - the events that were raised. What a callback is given lives until it returns. */
 #pragma once
 
+#include "common/string_list.h"
 #include "model/event.h"
 #include "store/store.h"
 
@@ -28,5 +29,10 @@ struct event_search {
 };
 void events_search(struct store *store, const struct event_search *search, stored_event_f *visit,
                    void *context);
+/* The hosts of each of the latest node_fail and node_down events since then. */
+struct strings events_failed_nodes(struct store *store, const char *cluster, int64_t since);
+/* For an event that was added as told to nobody. */
+void events_mark_told(struct store *store, int64_t sequence);
+
 void events_of_job(struct store *store, const struct event *job, stored_event_f *visit,
                    void *context);

@@ -105,6 +105,23 @@ struct end_evidence jobs_end_evidence(struct store *store, int64_t source, int64
     return evidence;
 }
 
+struct event *jobs_find(struct store *store, const char *cluster, const char *job_id)
+{
+    const struct sql_value *args = ARGS(COLUMNS(&snapshot_fields), TEXT(job_id), TEXT(cluster));
+    sqlite3_stmt *rows =
+        sql_query(store, "SELECT {snapshot} FROM jobs WHERE job_id = ? AND cluster = ?", args);
+    struct event job = {.cluster = cluster, .failure_count = UNKNOWN, .job = job_blank()};
+
+    if (!sql_row(store, rows))
+        return NULL;
+    sql_object(rows, 0, &snapshot_fields, &job.snapshot);
+
+    struct event *copy = event_copy(&job);
+
+    sql_done(rows);
+    return copy;
+}
+
 void jobs_with_id(struct store *store, const char *job_id, stored_job_f *visit, void *context)
 {
     sqlite3_stmt *rows =

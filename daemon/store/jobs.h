@@ -32,6 +32,9 @@ void jobs_save(struct store *store, const char *cluster, const char *job_id, con
 void jobs_save_snapshot(struct store *store, const struct origin *origin,
                         const struct snapshot *snapshot, bool ending, const char *steps);
 
+/* The job as last seen, as an event with no id or kind; or NULL. The caller destroys it. */
+struct event *jobs_find(struct store *store, const char *cluster, const char *job_id);
+
 /* Takes the source's running jobs that were last seen from `since` up to `before` out of the
  * running phase, and lists them as events with no id or kind. A thousand at most. */
 struct event_list jobs_take_silent(struct store *store, int64_t source, int64_t since,

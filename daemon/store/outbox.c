@@ -14,12 +14,15 @@
 
 bool outbox_add(struct store *store, const struct delivery *delivery)
 {
-    return sql_run(store,
-                   "INSERT OR IGNORE INTO deliveries (event, destination, route, owner, mention,"
-                   " rank, grouped, due_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                   ARGS(NUMBER(delivery->event), TEXT(delivery->destination), TEXT(delivery->route),
-                        TEXT(delivery->owner), NUMBER(delivery->mention), NUMBER(delivery->rank),
-                        NUMBER(delivery->grouped), NUMBER(delivery->due_ms)));
+    return sql_run(
+        store,
+        "INSERT OR IGNORE INTO deliveries (event, destination, route, owner, mention,"
+        " rank, grouped, due_ms, topic, fate, fold) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        ARGS(NUMBER(delivery->event), TEXT(delivery->destination), TEXT(delivery->route),
+             TEXT(delivery->owner), NUMBER(delivery->mention), NUMBER(delivery->rank),
+             NUMBER(delivery->grouped), NUMBER(delivery->due_ms), TEXT(delivery->topic),
+             TEXT(delivery->fate ? delivery->fate : FATE_QUEUED),
+             NUMBER(delivery->fold > 0 ? delivery->fold : UNKNOWN)));
 }
 
 int64_t outbox_first_due(struct store *store, const char *destination)
@@ -39,10 +42,11 @@ int64_t outbox_length(struct store *store, const char *destination)
 struct waiting outbox_waiting(struct store *store, const char *destination, int64_t now_ms,
                               int64_t limit)
 {
-    struct waiting waiting = {0, UNKNOWN};
+    struct waiting waiting = {.first = UNKNOWN};
     struct map digests = {0};
     sqlite3_stmt *rows = sql_query(store,
-                                   "SELECT event, grouped, owner, route, due_ms FROM deliveries"
+                                   "SELECT event, grouped, coalesce(topic, owner), CASE WHEN topic "
+                                   "IS NULL THEN route END, due_ms, topic FROM deliveries"
                                    " INDEXED BY outbox_by_rank" LOOSE
                                    " AND due_ms <= ?2 ORDER BY rank, due_ms, event",
                                    ARGS(TEXT(destination), NUMBER(now_ms)));
@@ -56,8 +60,10 @@ struct waiting outbox_waiting(struct store *store, const char *destination, int6
             continue;
         if (grouped)
             map_get(&digests, MAP_KEY(digest), 0);
-        if (waiting.messages++ == 0)
+        if (waiting.messages++ == 0) {
             waiting.first = sql_number(rows, 0);
+            waiting.first_has_topic = sql_text(rows, 5) != NULL;
+        }
     }
     sql_done(rows);
     map_free(&digests);
@@ -94,6 +100,7 @@ struct label outbox_make_message(struct store *store, const char *destination, e
 {
     static const char *const statements[] = {
         [PICK_ALL] = MARK_WHERE("outbox", "1"),
+        [PICK_TOPIC] = MARK_WHERE("outbox", "topic = (SELECT topic" OF_FIRST ")"),
         [PICK_OWNER] = MARK_WHERE("outbox_by_owner", SAME_OWNER),
         [PICK_GROUP] = MARK_WHERE("outbox_by_owner",
                                   SAME_OWNER " AND (event = ?3 OR (1, route, due_ms, grouped) ="

@@ -13,6 +13,9 @@
 #define FATE_GIVEN_UP "given_up"
 #define FATE_DROPPED "dropped"
 #define FATE_PASSED_ON "passed_on" /* to a fallback destination */
+/* These two are in no metric. */
+#define FATE_HELD "held"     /* for a few seconds, to see whether another event explains it */
+#define FATE_FOLDED "folded" /* see folds.h */
 
 struct delivery {
     int64_t event;
@@ -23,6 +26,9 @@ struct delivery {
     int64_t rank; /* its place among its owner's events in the window: low ranks go first */
     bool grouped; /* it waits for the window's digest */
     int64_t due_ms;
+    const char *topic; /* those that share one make a message, whoever owns them; may be NULL */
+    const char *fate;  /* NULL for queued */
+    int64_t fold;      /* if it is folded */
 };
 
 /* Returns false, and adds nothing, if the destination has had the event before. */
@@ -37,6 +43,7 @@ int64_t outbox_length(struct store *store, const char *destination);
 struct waiting {
     int64_t messages;
     int64_t first;
+    bool first_has_topic;
 };
 struct waiting outbox_waiting(struct store *store, const char *destination, int64_t now_ms,
                               int64_t limit);
@@ -46,6 +53,7 @@ enum pick {
     PICK_ALL,
     PICK_OWNER, /* those of first's owner */
     PICK_GROUP, /* first alone, or its window's digest */
+    PICK_TOPIC, /* those of first's topic */
 };
 /* Returns its id, or "" if no delivery is due. */
 struct label outbox_make_message(struct store *store, const char *destination, enum pick pick,

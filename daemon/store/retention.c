@@ -1,5 +1,7 @@
 #include "store/retention.h"
 
+#include "store/arrays.h"
+#include "store/dependencies.h"
 #include "store/jobs.h"
 #include "store/sql.h"
 
@@ -10,7 +12,8 @@ enum {
     TALLY_LIFE = 2 * DAY,
 };
 
-#define IS_QUEUED "EXISTS (SELECT 1 FROM deliveries WHERE event = seq AND fate = 'queued')"
+#define IS_QUEUED                                                                                  \
+    "EXISTS (SELECT 1 FROM deliveries WHERE event = seq AND fate IN ('queued', 'held'))"
 #define OLD_EVENTS                                                                                 \
     "(SELECT seq FROM events WHERE observed_at < ?1 AND NOT " IS_QUEUED                            \
     " ORDER BY observed_at, seq LIMIT ?2)"
@@ -48,8 +51,10 @@ bool retention_prune(struct store *store, int64_t retention, int64_t now, int64_
     more |= prune_jobs(store, PHASE_RUNNING, live_before);
     more |= prune_jobs(store, PHASE_OTHER, live_before);
     more |= prune_jobs(store, PHASE_ENDING, live_before);
-    if (more)
+    if (more || arrays_prune(store, live_before))
         return true;
+    dependencies_prune(store);
+    sql_run(store, "DELETE FROM folds WHERE event < (SELECT min(seq) FROM events)", NULL);
     sql_run(store, "DELETE FROM tallies WHERE saved_at < ?",
             ARGS(NUMBER(MAX(now - TALLY_LIFE, 0))));
     sql_run(

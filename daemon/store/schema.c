@@ -95,6 +95,33 @@ static const char *const version_2[] = {
     "ALTER TABLE deliveries ADD COLUMN refused_by INT",
     "ALTER TABLE deliveries ADD COLUMN set_aside INT DEFAULT 0",
     "ALTER TABLE deliveries ADD COLUMN passed_on TEXT",
+    "ALTER TABLE deliveries ADD COLUMN topic TEXT",
+    "ALTER TABLE deliveries ADD COLUMN fold INT",
+    "CREATE INDEX held_deliveries ON deliveries (due_ms, event) WHERE fate = 'held'",
+    "CREATE INDEX node_failures ON events (observed_at) WHERE kind IN (4, 26)",
+
+    /* See folds.h, arrays.h and dependencies.h. */
+    "CREATE TABLE folds (id INTEGER PRIMARY KEY, destination TEXT, cluster TEXT, array_id TEXT, "
+    "route TEXT,"
+    " owner TEXT, mention INT, told INT, held INT, due_ms INT, soon_ms INT, event INT)",
+    "CREATE INDEX open_folds ON folds (array_id) WHERE event IS NULL",
+    "CREATE INDEX due_folds ON folds (due_ms) WHERE event IS NULL",
+    "CREATE TABLE arrays (cluster TEXT, array_id TEXT, submit_time INT, tasks TEXT, task_count INT,"
+    " was_live INT, source INT, is_history INT, changed_at INT, changed_ms INT, due_ms INT,"
+    " PRIMARY KEY (array_id, cluster)) WITHOUT ROWID",
+    "CREATE INDEX changed_arrays ON arrays (source, due_ms) WHERE due_ms IS NOT NULL",
+    "CREATE TABLE array_records (cluster TEXT, array_id TEXT, job_id TEXT, tasks TEXT, state INT,"
+    " cause_id TEXT, cause_name TEXT, PRIMARY KEY (array_id, cluster, job_id)) WITHOUT ROWID",
+    "CREATE INDEX live_records ON array_records (array_id, cluster) WHERE state < 4",
+    "CREATE INDEX failed_records ON array_records (array_id, cluster, tasks) WHERE state > 5",
+    "INSERT INTO array_records SELECT cluster, array_job_id, job_id, array_task_id,"
+    " CASE WHEN state = 'PENDING' THEN 2 WHEN phase != 2 THEN 3 WHEN state = 'COMPLETED' THEN 5"
+    " WHEN state = 'CANCELLED' THEN 7 ELSE 8 END, NULL,"
+    " CASE WHEN state = 'FAILED' AND exit_code > 0 THEN 'exit ' || exit_code ELSE lower(state) END"
+    " FROM jobs WHERE array_job_id IN (SELECT array_job_id FROM jobs WHERE phase != 2)",
+    "CREATE TABLE dependencies (cluster TEXT, parent TEXT, child TEXT,"
+    " PRIMARY KEY (parent, cluster, child)) WITHOUT ROWID",
+
     /* Many events share one long text on who was not told. */
     "CREATE TABLE routing_notes (id INTEGER PRIMARY KEY, note TEXT, used_on INT)",
     "ALTER TABLE events ADD COLUMN routing_note INT",
@@ -107,7 +134,8 @@ static const char *const version_2[] = {
     " AND refused_by IS NOT NULL",
 
     "CREATE INDEX outbox_by_rank ON deliveries"
-    " (destination, rank, due_ms, event, owner, route, grouped)" OUTBOX " AND message IS NULL",
+    " (destination, rank, due_ms, event, owner, route, grouped, topic)" OUTBOX
+    " AND message IS NULL",
     "CREATE INDEX outbox_by_owner ON deliveries (destination, owner, due_ms)" OUTBOX
     " AND message IS NULL",
 

@@ -50,7 +50,7 @@ START_TEST(a_thousand_failures_are_few_posts_and_delay_no_other_owner)
     const char *digest = receiver_accepted(slack, posts - 1)->text;
     ASSERT_HAS(digest, "jobs of alice");
     ASSERT_HAS(digest, " x exit 127");
-    ASSERT_HAS(digest, "-11000");
+    ASSERT_HAS(digest, "897 x exit 1: ");
     ASSERT_HAS(digest, "Nodes: node001");
     ASSERT_HAS(digest, "/home/alice/slurm-");
 }

@@ -111,7 +111,8 @@ static void print_identity(FILE *out, const struct fake_job *job)
     fprintf(out, "%s(700000001 Ada Example) GroupId=hpc_users(1200000000) MCS_label=N/A\n",
             job->user);
     fprintf(out, "   Priority=7603 Nice=0 Account=%s QOS=%s\n", job->account, job->qos);
-    fprintf(out, "   JobState=%s Reason=%s Dependency=(null)\n", job->state, job->reason);
+    fprintf(out, "   JobState=%s Reason=%s Dependency=%s\n", job->state, job->reason,
+            job->dependency ? job->dependency : "(null)");
     fprintf(out, "   Requeue=1 Restarts=%d BatchFlag=1 Reboot=0 ExitCode=%d:%d\n", job->restarts,
             job->exit_code, job->signal);
     fprintf(out, "   DerivedExitCode=%s\n", job->derived_exit_code);

@@ -19,6 +19,8 @@ struct fake_job {
     int array_job_id;          /* not in an array */
     const char *array_task_id; /* such as "4" or "0-9" */
 
+    const char *dependency; /* none */
+
     const char *name;      /* train */
     const char *user;      /* "user" and the id, so that no two jobs share an owner by chance */
     const char *account;   /* physics */

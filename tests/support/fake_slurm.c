@@ -36,6 +36,7 @@ void fake_slurm_stage(const char *before, const char *listing, const char *after
                        "[ -n \"$5\" ] || exec cat listing\n"
                        "cat job.$5 2>/dev/null || { echo Invalid job id >&2; exit 1; }");
     fake_slurm_program("sacct", "echo Slurm accounting storage is disabled >&2; exit 1");
+    fake_slurm_program("sinfo", "[ ! -e nodes ] || cat nodes");
     fake_slurm_program("sstat", "printf "
                                 "'1.batch|2097152|mem=2097152\\n1.0|1048576|cpu=00:00:01,mem="
                                 "3145728,vmem=9\\n1.extern||\\n'");

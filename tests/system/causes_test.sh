@@ -50,7 +50,7 @@ declare -A crashes=(
     [gpu_out_of_memory]=$(python 'raise RuntimeError("CUDA out of memory. Tried to allocate 2 GiB")')
     [command_not_found]='samtools-9 view'
     [unset_variable]='bash -uc "echo \$SLURM_ARRAY_TASK_ID"'
-    [segmentation_fault]="$(python 'import ctypes; ctypes.string_at(1)'); exit"
+    [segmentation_fault]="$(python 'import os; os.kill(os.getpid(), 11)'); exit"
 )
 declare -A ids=()
 login=man
@@ -116,7 +116,6 @@ moved=$(job man 'sleep 600' --nodelist=node1)
 wait_until 30 "it to run" grep -qs JobState=RUNNING "captures/$moved.txt"
 scontrol update NodeName=node1 State=DOWN Reason=test
 expect "$moved" requeued '"\(.cause) \(.nodes)"' "node_failure node1"
-scontrol update NodeName=node1 State=RESUME
 scancel "$moved"
 
 note "One thread on 16 CPUs"
@@ -127,11 +126,9 @@ note "Ends while the collector is down"
 seen=$(job man "$(until_file gap); exit 4")
 wait_until 30 "it to run" grep -qs JobState=RUNNING "captures/$seen.txt"
 stop collector
+start elsewhere "$JOBHERALD" capture elsewhere --interval 500ms
 unseen=$(job games no-such-command --job-name=$'two\nlines')
 touch gap
-have_failed() { [[ $(squeue --noheader --jobs="$seen,$unseen" --states=FAILED | wc -l) == 2 ]]; }
-wait_until 30 "their ends" have_failed
-"$JOBHERALD" capture elsewhere --once
 wait_until 120 "Slurm to forget them" is_forgotten "$seen"
 wait_until 120 "Slurm to forget them" is_forgotten "$unseen"
 start_collector

@@ -58,8 +58,8 @@ static void add_any_event(struct event_list *events)
         event = event_of_subject(EVENT_REPORT, any_text(&texts), any_text(&texts), "1");
         for (size_t lines = below(50); lines > 0; lines--)
             buffer_printf(&detail, "%s\n", any_text(&texts));
-        event.text =
-            (struct event_text){any_text(&texts), any_text(&texts), detail.data, any_text(&texts)};
+        event.text = (struct event_text){any_text(&texts), any_text(&texts), detail.data,
+                                         any_text(&texts), any_text(&texts)};
     }
     event_list_add(events, &event);
     buffer_free(&detail);

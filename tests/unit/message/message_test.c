@@ -131,7 +131,7 @@ START_TEST(a_digest_of_successes_has_no_causes)
     event.kind = EVENT_COMPLETED;
     add_job(1);
     add_job(2);
-    ASSERT_HAS(digest(), "COMPLETED: 2 jobs of alice (train)\nJobs: 1, 2\n");
+    ASSERT_HAS(digest(), "COMPLETED: 2 jobs of alice (train)\ntrain (1) completed after 10m\n");
 }
 END_TEST
 
@@ -158,8 +158,8 @@ START_TEST(minimal_leaves_out_names_and_paths)
 {
     struct event stale = event_of_subject(EVENT_WATCH_STALE, NULL, "/srv/captures", "1");
 
-    stale.text = (struct event_text){"main is quiet", "Look in /srv/captures.",
-                                     "Check the collector.", NULL};
+    stale.text = (struct event_text){
+        .summary = "main is quiet", "Look in /srv/captures.", "Check the collector.", NULL};
     stale.observed_at = event.observed_at;
     ck_assert_str_eq(text_of(alert_compose(&stale, true)),
                      "WATCH STALE: main is quiet\nCheck the collector.\n"
@@ -192,13 +192,13 @@ START_TEST(an_array_becomes_ranges)
 
         event.snapshot.array_task_id = id.text;
         event.snapshot.nodes = node.text;
-        event.snapshot.exit_code = task % 10 ? 1 : 2;
+        event.snapshot.exit_code = task >= 100 ? 1 : 2;
         event.snapshot.end_time = SAMPLE_END + task % 20;
         add_job(5000 + task);
     }
     ck_assert_str_eq(digest(), "FAILED: 1000 jobs of alice (train)\n"
-                               "Causes: 900 x exit 1, 100 x exit 2\n"
-                               "Jobs: 49_[0-499,501-1000]\n"
+                               "900 x exit 1: 49_[100-499,501-1000]\n"
+                               "100 x exit 2: 49_[0-99]\n"
                                "Nodes: gpu[08-11]\n"
                                "Log of 49_0: /home/alice/42.out\n"
                                "lab · gpu\n"
@@ -217,15 +217,49 @@ START_TEST(a_few_mixed_events_are_named_one_by_one)
     event.snapshot.nodes = "gpu[02-03],login";
     add_job(3);
     ASSERT_HAS(digest(), "FAILURES: 3 jobs of 2 owners (train)\n");
-    stale.text = (struct event_text){"main is quiet", NULL, "Check the collector.", NULL};
+    stale.text =
+        (struct event_text){.summary = "main is quiet", NULL, "Check the collector.", NULL};
     event_list_add(&events, &stale);
     ck_assert_str_eq(digest(), "DIGEST: 4 events\n"
-                               "Events: 2 x exit 1, 1 x time limit, 1 x watch stale\n"
-                               "Owners: 2 x alice, 1 x bob\n"
-                               "Jobs: 1 (alice), 2 (alice), 3 (bob)\n"
+                               "train (1) exited with code 1 after 10m · alice\n"
+                               "train (2) exited with code 1 after 10m · alice\n"
+                               "train (3) timed out after 10m · bob\n"
                                "Nodes: gpu[01-03], login\n"
                                "WATCH STALE: main is quiet\n"
                                "Log of 1: /home/alice/42.out\n");
+}
+END_TEST
+
+START_TEST(failures_come_first)
+{
+    event.kind = EVENT_COMPLETED;
+    add_job(1);
+    event.kind = EVENT_FAILED;
+    add_job(2);
+    ASSERT_HAS(digest(), "\ntrain (2) exited with code 1 after 10m\ntrain (1) completed");
+}
+END_TEST
+
+static const struct {
+    const char *submit_line;
+    const char *advice;
+} resubmissions[] = {
+    {NULL, "Submit again with --array=3,7%2\n"},
+    {"sbatch -a 0-9 -p gpu run.sh -a 5",
+     "Submit again: cd '/my runs' && sbatch --array=3,7%2 -p gpu run.sh -a 5\n"},
+    {"/usr/bin/sbatch run.sh -a 5", "&& sbatch --array=3,7%2 run.sh -a 5\n"},
+    {"sbatch --array=0-9 --wrap echo $HOME", "Submit again with --array="},
+    {"sbatch --export=KEY=abc run.sh", "Submit again with --array="},
+};
+
+START_TEST(a_whole_command_is_given_only_if_it_can_be_pasted)
+{
+    event.kind = EVENT_ARRAY_FINISHED;
+    event.tasks = "{\"resubmit\": \"3,7%2\", \"unseen_tasks\": \"\"}";
+    event.snapshot.command = "/my runs/run.sh";
+    event.snapshot.work_dir = "/my runs";
+    event.snapshot.submit_line = resubmissions[_i].submit_line;
+    ASSERT_HAS(alert(), resubmissions[_i].advice);
 }
 END_TEST
 
@@ -266,9 +300,10 @@ START_TEST(what_does_not_fit_is_counted)
         add_job(100000 + 2 * i);
     }
     ASSERT_HAS(digest(), "FAILED: 20000 jobs of 300 owners");
-    ck_assert_int_eq(line_total(last_text, "Causes: ", true), 20000);
+    ck_assert_int_eq(test_count(last_text, "\n167 x exit "), 6);
+    ASSERT_HAS(last_text, "\n18998 x other causes\n");
     ck_assert_int_eq(line_total(last_text, "Owners: ", true), 20000);
-    ck_assert_int_eq(line_total(last_text, "Jobs: ", false), 20000);
+    ck_assert_int_eq(line_total(last_text, "167 x exit 1: ", false), 167);
     ck_assert_int_eq(line_total(last_text, "Nodes: ", false), 20000);
 }
 END_TEST
@@ -302,6 +337,9 @@ Suite *test_suite(void)
     tcase_add_test(tests, minimal_leaves_out_names_and_paths);
     tcase_add_test(tests, an_array_becomes_ranges);
     tcase_add_test(tests, a_few_mixed_events_are_named_one_by_one);
+    tcase_add_test(tests, failures_come_first);
+    tcase_add_loop_test(tests, a_whole_command_is_given_only_if_it_can_be_pasted, 0,
+                        ROWS(resubmissions));
     tcase_add_test(tests, two_runs_of_one_job_are_not_two_jobs);
     tcase_add_test(tests, what_does_not_fit_is_counted);
     tcase_add_test(tests, colour_marks_the_title_by_tone);

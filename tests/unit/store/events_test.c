@@ -14,11 +14,11 @@ static const struct {
     const char *full;
     const char *minimal;
 } cases[] = {
-    {{"s", "In /a.", "One.\nTwo.", NULL}, NULL, "In /a.|One.|Two.", "One.|Two."},
-    {{"s", NULL, "3 x a/b\nTwo.", NULL}, NULL, "3 x a/b|Two.", "3 x a/b|Two."},
-    {{"s", NULL, NULL, NULL}, NULL, "", ""},
-    {{"s", NULL, NULL, NULL}, "s\nIn /a.\nOne.", "In /a.|One.", "One."},
-    {{"s", NULL, NULL, NULL}, "s\nOne.\nTwo.", "One.|Two.", "One.|Two."},
+    {{.summary = "s", "In /a.", "One.\nTwo.", NULL}, NULL, "In /a.|One.|Two.", "One.|Two."},
+    {{.summary = "s", NULL, "3 x a/b\nTwo.", NULL}, NULL, "3 x a/b|Two.", "3 x a/b|Two."},
+    {{.summary = "s", NULL, NULL, NULL}, NULL, "", ""},
+    {{.summary = "s", NULL, NULL, NULL}, "s\nIn /a.\nOne.", "In /a.|One.", "One."},
+    {{.summary = "s", NULL, NULL, NULL}, "s\nOne.\nTwo.", "One.|Two.", "One.|Two."},
 };
 
 static void keep_cb(void *events, const struct stored_event *stored)

@@ -1,0 +1,14 @@
+/* chain.h - the waiting jobs that a failure keeps from ever starting. */
+#pragma once
+
+#include "deliver/current_cycle.h"
+#include "store/folds.h"
+
+/* Gives the failures among `events` their text.blocks, as far as a moment's work allows. The text
+ * lives until the cycle ends. */
+void chain_describe_blocked(struct cycle *cycle, const struct event_list *events, bool minimal);
+
+/* For a job that is stuck or was cancelled while it waited: the delivery that tells `destination`
+ * of the failure behind that. False if there is none. */
+bool chain_find_telling(struct store *store, const struct event *event, const char *destination,
+                        struct telling *telling);

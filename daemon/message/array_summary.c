@@ -1,0 +1,159 @@
+#include "message/array_summary.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "common/json.h"
+#include "common/text.h"
+#include "message/line.h"
+#include "model/cause_words.h"
+
+enum {
+    MAX_CAUSES = 6,
+    MAX_TASKS_BYTES = 120, /* under one cause */
+    MAX_LIST_BYTES = 500,  /* so that the command fits every service */
+};
+
+#define PLAIN_IN_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_@%+=:,./-"
+
+static void add_count(struct buffer *out, const json_t *tasks, const char *member,
+                      const char *words)
+{
+    if (number_member(tasks, member) > 0)
+        buffer_printf(out, ", %" PRId64 " %s", number_member(tasks, member), words);
+}
+
+void array_summary_add_counts(struct buffer *out, const struct event *event)
+{
+    json_t *tasks = json_loads(event->tasks, 0, NULL);
+    int64_t completed = number_member(tasks, "completed");
+    int64_t total = number_member(tasks, "total");
+    char cancelled[120];
+
+    if (total != UNKNOWN)
+        buffer_printf(out, ": %" PRId64 " of %" PRId64 " task%s completed", completed, total,
+                      text_plural(total));
+    else
+        buffer_printf(out, ": %" PRId64 " task%s seen to complete", completed,
+                      text_plural(completed));
+    cause_words_fill("cancelled{by}", &(struct cause_facts){event, 0}, cancelled,
+                     sizeof(cancelled));
+    add_count(out, tasks, "failed", "failed");
+    add_count(out, tasks, "cancelled", cancelled);
+    add_count(out, tasks, "cancelled_waiting", "of those while waiting");
+    add_count(out, tasks, "running", "running");
+    add_count(out, tasks, "waiting", "waiting");
+    json_decref(tasks);
+}
+
+static void add_tasks(struct buffer *line, const char *name, const char *tasks, int64_t count)
+{
+    const char *cut = strlen(tasks) > MAX_TASKS_BYTES ? memrchr(tasks, ',', MAX_TASKS_BYTES) : NULL;
+
+    if (cut)
+        buffer_printf_item(line, FACT_SEPARATOR, "%s: %.*s,… (%" PRId64 " in all)", name,
+                           (int)(cut - tasks), tasks, count);
+    else if (*tasks)
+        buffer_printf_item(line, FACT_SEPARATOR, "%s: %s", name, tasks);
+}
+
+static void add_causes(struct strings *hints, const json_t *tasks)
+{
+    const json_t *causes = json_object_get(tasks, "causes");
+    struct buffer line = {0};
+    int64_t others = 0;
+
+    for (size_t i = 0; i < json_array_size(causes); i++) {
+        const json_t *cause = json_array_get(causes, i);
+
+        if (i < MAX_CAUSES)
+            add_tasks(&line, short_label(text_member(cause, "name"), MAX_WORD_BYTES).text,
+                      text_member(cause, "tasks"), number_member(cause, "count"));
+        else
+            others += number_member(cause, "count");
+    }
+    if (others > 0)
+        buffer_printf_item(&line, FACT_SEPARATOR, "%" PRId64 " of other causes", others);
+    line_add_each(hints, buffer_text(&line));
+    buffer_resize(&line, 0);
+    add_tasks(&line, "Never seen to end, and perhaps cancelled while waiting",
+              text_member(tasks, "unseen_tasks"), number_member(tasks, "unseen"));
+    line_add_each(hints, buffer_text(&line));
+    buffer_free(&line);
+}
+
+static bool is_script(const struct snapshot *job, struct span word)
+{
+    struct snapshot nameless = {.command = job->command, .work_dir = job->work_dir};
+    struct span script = snapshot_title(&nameless);
+    size_t length = span_length(script);
+
+    return length > 0 && span_length(word) >= length &&
+           memcmp(word.end - length, script.start, length) == 0 && *word.start != '-';
+}
+
+/* Slurm keeps the line without its quotes, so only one that needed none can be given back. --export
+ * may hold a secret. Returns false if it cannot. */
+static bool write_command(struct buffer *out, const struct snapshot *job, const char *list)
+{
+    struct span words = span_of(job->submit_line);
+    struct span program = span_split(&words, ' ');
+    bool had_array = false;
+
+    if (!words.start || !job->work_dir || strchr(job->work_dir, '\'') ||
+        strlen(job->work_dir) > 200 || !span_find(program, "sbatch") ||
+        job->submit_line[strspn(job->submit_line, PLAIN_IN_SHELL " ")] ||
+        span_find(words, "--wrap") || span_find(words, "--export") ||
+        span_find(words, "--comment") || span_find(words, "after") ||
+        (job->name && strchr(job->name, ' ')))
+        return false;
+
+    const char *quote = job->work_dir[strspn(job->work_dir, PLAIN_IN_SHELL)] ? "'" : "";
+
+    buffer_printf(out, "cd %s%s%s && sbatch --array=%s", quote, job->work_dir, quote, list);
+    for (bool in_options = true; words.start;) {
+        struct span word = span_split(&words, ' ');
+
+        /* The script's own arguments may look like sbatch's. */
+        in_options &= !is_script(job, word);
+        if (in_options && !had_array && (span_starts(word, "--array") || span_starts(word, "-a"))) {
+            had_array = true;
+            if (span_is(word, "--array") || span_is(word, "-a"))
+                span_split(&words, ' ');
+        } else {
+            buffer_printf(out, " %.*s", (int)span_length(word), word.start);
+        }
+    }
+    return true;
+}
+
+static void add_resubmission(struct strings *hints, const struct snapshot *job, const char *list,
+                             bool minimal)
+{
+    struct buffer command = {0};
+
+    if (strlen(list) > MAX_LIST_BYTES)
+        line_add(hints, "Submit again with --array=$(jobherald explain --failed-tasks %" PRId64 ")",
+                 span_number(span_of(job->array_job_id)));
+    else if (*list && !minimal && write_command(&command, job, list))
+        line_add(hints, "Submit again: %s", buffer_text(&command));
+    else if (*list)
+        line_add(hints, "Submit again with --array=%s", list);
+    buffer_free(&command);
+}
+
+void array_summary_compose(struct message *message, const struct event *event, bool minimal)
+{
+    json_t *tasks = json_loads(event->tasks, 0, NULL);
+
+    if (!tasks)
+        return;
+    message->tone = number_member(tasks, "failed") > 0 ? TONE_BAD
+                    : number_member(tasks, "cancelled") + number_member(tasks, "unseen") > 0
+                        ? TONE_WARNING
+                        : TONE_GOOD;
+    add_causes(&message->hints, tasks);
+    add_resubmission(&message->hints, &event->snapshot, text_member(tasks, "resubmit"), minimal);
+    line_add_each(&message->hints, event->text.blocks);
+    json_decref(tasks);
+}

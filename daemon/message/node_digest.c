@@ -1,0 +1,119 @@
+#include "message/node_digest.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "common/map.h"
+#include "common/text.h"
+#include "message/event_lists.h"
+#include "message/line.h"
+
+enum {
+    MAX_ONE_BY_ONE = 12,
+    MAX_IDS_BYTES = 800,
+    MAX_REASONS = 3,
+};
+
+bool node_digest_fits(const struct event_list *events)
+{
+    const int64_t failure = EVENT_BIT(EVENT_NODE_FAIL) | EVENT_BIT(EVENT_NODE_DOWN);
+    int64_t kinds = 0;
+    bool all_by_node = true;
+
+    for (size_t i = 0; i < events->count; i++) {
+        if (!text_equal(events->items[i]->cluster, events->items[0]->cluster) ||
+            events->items[i]->text.passed_on)
+            return false;
+        kinds |= EVENT_BIT(events->items[i]->kind);
+        all_by_node &= text_equal(events->items[i]->snapshot.requeue_cause, "NODE_FAIL");
+    }
+    if (kinds == EVENT_BIT(EVENT_NODE_DRAINED) || kinds == EVENT_BIT(EVENT_NODE_BACK))
+        return true;
+    return (kinds & ~(failure | EVENT_BIT(EVENT_REQUEUED))) == 0 &&
+           ((kinds & failure) || all_by_node);
+}
+
+static bool is_of_kinds(const struct event *event, const void *kinds)
+{
+    return event_kind_in(event->kind, *(const int64_t *)kinds);
+}
+
+static const char *failed_nodes_of(const struct event *event)
+{
+    const struct snapshot *job = &event->snapshot;
+
+    return job->failed_node ? job->failed_node : job->left_nodes ? job->left_nodes : job->nodes;
+}
+
+static void add_jobs(struct strings *lines, const char *heading, const struct event_list *jobs,
+                     bool minimal)
+{
+    struct buffer line = {0};
+
+    if (jobs->count > MAX_ONE_BY_ONE)
+        event_lists_write_ids(&line, jobs, MAX_IDS_BYTES);
+    for (size_t i = 0; jobs->count <= MAX_ONE_BY_ONE && i < jobs->count; i++) {
+        const struct snapshot *job = &jobs->items[i]->snapshot;
+        struct label title = short_label(minimal ? "" : job_title(job).text, 30);
+
+        buffer_printf_item(&line, ", ", "%s (%s%s%s)", title.text[0] ? title.text : "job",
+                           short_label(snapshot_label(job).text, 24).text, job->user ? ", " : "",
+                           short_label(job->user, 24).text);
+    }
+    if (jobs->count > 0)
+        line_add(lines, "%s: %s", heading, buffer_text(&line));
+    buffer_free(&line);
+}
+
+static void add_reasons(struct strings *lines, const struct event_list *nodes)
+{
+    struct strings reasons = {0};
+
+    for (size_t i = 0; i < nodes->count && reasons.count < MAX_REASONS; i++)
+        if (nodes->items[i]->snapshot.reason &&
+            strings_add_new(&reasons, nodes->items[i]->snapshot.reason))
+            line_add(lines, "Slurm's reason%s%s: %.200s", reasons.count > 1 ? " for " : "",
+                     reasons.count > 1 ? nodes->items[i]->subject : "",
+                     nodes->items[i]->snapshot.reason);
+    strings_free(&reasons);
+}
+
+struct message node_digest_compose(const struct event_list *events, bool minimal)
+{
+    struct event_list nodes = event_lists_choose(events, is_of_kinds, &(int64_t){EVENTS_NODES});
+    struct event_list killed =
+        event_lists_choose(events, is_of_kinds, &(int64_t){EVENT_BIT(EVENT_NODE_FAIL)});
+    struct event_list requeued =
+        event_lists_choose(events, is_of_kinds, &(int64_t){EVENT_BIT(EVENT_REQUEUED)});
+    const struct event_kind_row *kind =
+        &event_kinds[nodes.count == events->count ? nodes.items[0]->kind : EVENT_NODE_FAIL];
+    struct message message = {.tone = kind->tone};
+    struct buffer hosts = {0};
+    struct buffer title = {0};
+
+    event_lists_write_hosts(&hosts, nodes.count > 0 ? &nodes : events, failed_nodes_of);
+    buffer_printf(&title, "%s: ", kind->heading);
+    if (nodes.count == events->count)
+        buffer_printf(&title, "%zu nodes, ", nodes.count);
+    if (killed.count > 0)
+        buffer_printf(&title, "%zu job%s killed %s", killed.count,
+                      text_plural((int64_t)killed.count), requeued.count > 0 ? "and " : "on ");
+    if (requeued.count > 0)
+        buffer_printf(&title, "%zu requeued %s ", requeued.count, killed.count > 0 ? "on" : "from");
+    buffer_add(&title, hosts.length > 0 ? short_label(buffer_text(&hosts), MAX_NAME_BYTES).text
+                                        : "an unknown node");
+    message.title = buffer_take(&title);
+    if (hosts.length > MAX_NAME_BYTES)
+        line_add(&message.hints, "Nodes: %s", buffer_text(&hosts));
+    add_reasons(&message.hints, &nodes);
+    add_jobs(&message.hints, "Killed, so submit them again", &killed, minimal);
+    add_jobs(&message.hints, "Requeued by Slurm", &requeued, minimal);
+    if (named_cluster(events->items[0]))
+        line_add(&message.facts, "cluster %s",
+                 short_label(events->items[0]->cluster, MAX_WORD_BYTES).text);
+    buffer_free(&hosts);
+    free(nodes.items);
+    free(killed.items);
+    free(requeued.items);
+    return message;
+}

@@ -1,0 +1,11 @@
+/* node_digest.h - the message about nodes that changed together, and the jobs that they took down.
+ */
+#pragma once
+
+#include "message/message.h"
+#include "model/event.h"
+
+/* True if the events are all of one node's failure, or all one kind of change. */
+bool node_digest_fits(const struct event_list *events);
+
+struct message node_digest_compose(const struct event_list *events, bool minimal);

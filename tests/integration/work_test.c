@@ -1,0 +1,232 @@
+/* Arrays, chains and nodes, as a channel and a program are told of them. */
+#include "support/fake_slurm.h"
+#include "support/faults.h"
+#include "support/herald.h"
+#include <string.h>
+
+#define QUERY(command, ...) HERALD(command, "-c", "jobherald.ini", __VA_ARGS__).out
+#define OF_ARRAY .array_job_id = 500, .user = "alice", .name = "sweep"
+
+static struct receiver *chat;
+static struct receiver *hook;
+
+static struct process *start(const char *chat_keys)
+{
+    chat = RECEIVER(RECEIVER_SLACK);
+    hook = RECEIVER(RECEIVER_WEBHOOK);
+    HERALD_CONFIGURE(receiver_section(chat, "chat"), receiver_section(hook, "hook"),
+                     "[route hook]\nto = hook\nevents = failures, array_finished, nodes\n",
+                     "[route chat]\nto = chat\n", chat_keys);
+    return faults_start_daemon();
+}
+
+/* Of an array of tasks 0 to 9, whose last has the array's own id. */
+static void task(int number, const char *state, int restarts)
+{
+    fake_job_append(FAKE_JOB(number == 9 ? 500 : 501 + number, OF_ARRAY, .state = state,
+                             .array_task_id = sandbox_format("%d", number), .restarts = restarts,
+                             .submitted = FAKE_JOB_SUBMITTED + restarts * 900,
+                             .mail_type = "FAIL"));
+}
+
+static void range(const char *tasks, const char *state)
+{
+    fake_job_append(
+        FAKE_JOB(500, OF_ARRAY, .state = state, .array_task_id = tasks, .mail_type = "FAIL"));
+}
+
+static int count_messages(void)
+{
+    herald_catch_up(chat);
+    return herald_count_messages(chat);
+}
+
+static const struct {
+    const char *keys;
+    int messages;
+} ways[] = {{"", 2}, {"follow_mail_type = yes\nevents = failures\n", 1}};
+
+START_TEST(a_sweep_is_its_first_failure_and_a_summary_across_a_restart)
+{
+    struct process *daemon = start(ways[_i].keys);
+
+    range("0-9%4 ArrayTaskThrottle=4", "PENDING");
+    task(1, "FAILED", 0);
+    herald_catch_up(hook);
+    task(2, "FAILED", 0);
+    task(3, "TIMEOUT", 0);
+    task(4, "FAILED", 0);
+    herald_catch_up(hook);
+    process_kill(daemon);
+    faults_start_daemon();
+    task(4, "COMPLETED", 1);
+    task(0, "COMPLETED", 0);
+    for (int number = 5; number < 9; number++)
+        task(number, "COMPLETED", 0);
+    fake_job_append(FAKE_JOB(500, OF_ARRAY, .array_task_id = "9 ArrayTaskThrottle=4"));
+
+    const char *text = receiver_await_text(chat, "FINISHED")->text;
+
+    ASSERT_HAS(text, "FINISHED: sweep (500): 6 of 10 tasks completed, 4 failed\n");
+    ASSERT_HAS(text, "exit 1: 1-2,9");
+    ASSERT_HAS(text, "Submit again with --array=1-3,9%4\n");
+    ck_assert_str_eq(QUERY("explain", "--failed-tasks", "500"), "1-3,9%4\n");
+    ASSERT_HAS(QUERY("explain", "500_2"), "folded into the message \"sweep (500)");
+    ck_assert_str_eq(herald_all_told(hook),
+                     "500:array_finished 500:failed 502:failed 503:failed 504:timeout 505:failed");
+    ck_assert_int_eq(_i == 0 ? count_messages() : receiver_accepted_count(chat), ways[_i].messages);
+    herald_assert_members(
+        json_object_get(
+            json_array_get(
+                herald_parse_lines(
+                    HERALD("replay", "--json", "--events", "array_finished", "captures").out),
+                0),
+            "array"),
+        "{'total': 10, 'completed_tasks': '0,4-8', 'failed_tasks': '1-3,9'}");
+}
+END_TEST
+
+START_TEST(each_task_is_told_where_a_route_asks)
+{
+    start("arrays = each\n");
+    range("2-9", "PENDING");
+    task(0, "FAILED", 0);
+    task(1, "FAILED", 0);
+    receiver_await_text(chat, "500_0");
+    receiver_await_text(chat, "500_1");
+}
+END_TEST
+
+START_TEST(failures_of_an_array_that_runs_on_wait_an_hour_at_most)
+{
+    struct process *daemon = start("");
+
+    range("3-9", "PENDING");
+    task(0, "FAILED", 0);
+    herald_catch_up(chat);
+    task(1, "FAILED", 0);
+    task(2, "RUNNING", 0);
+    ck_assert_int_eq(count_messages(), 1);
+    process_stop(daemon);
+    faults_set(FAULT_CLOCK_SHIFT, 3600);
+    faults_start_daemon();
+    ASSERT_HAS(receiver_await_text(chat, "SO FAR")->text,
+               "0 of 10 tasks completed, 2 failed, 1 running, 7 waiting\n");
+}
+END_TEST
+
+START_TEST(ends_alone_show_no_total)
+{
+    start("group_window = 1s\n");
+    task(2, "FAILED", 0);
+    task(9, "FAILED", 0);
+    ASSERT_HAS(receiver_await_text(chat, "SO FAR")->text, ": 0 tasks seen to complete, 2 failed\n");
+}
+END_TEST
+
+START_TEST(a_list_that_is_too_long_becomes_a_command)
+{
+    for (int number = 0; number < 400; number++)
+        fake_job_append(FAKE_JOB(number == 399 ? 500 : 501 + number, OF_ARRAY,
+                                 .state = number % 2 ? "FAILED" : "COMPLETED",
+                                 .array_task_id = sandbox_format("%d", number)));
+    start("");
+    ASSERT_HAS(receiver_await_text(chat, "FINISHED")->text,
+               "--array=$(jobherald explain --failed-tasks 500)");
+    ck_assert_int_eq(test_count(QUERY("explain", "--failed-tasks", "500"), ","), 199);
+}
+END_TEST
+
+static void wait_for(int id, const char *dependency, const char *state)
+{
+    fake_job_append(FAKE_JOB(id, .state = state, .user = "alice", .name = sandbox_format("j%d", id),
+                             .dependency = dependency,
+                             .reason = strstr(dependency, "(failed)") ? "DependencyNeverSatisfied"
+                                                                      : "Dependency"));
+}
+
+START_TEST(a_failure_names_only_the_jobs_that_can_no_longer_start)
+{
+    start("events = failures, stuck\n");
+    wait_for(43, "afterok:42(unfulfilled)", "PENDING");
+    wait_for(44, "afterok:7(unfulfilled),afterok:43(unfulfilled)", "PENDING");
+    wait_for(45, "afterok:43(unfulfilled)?afterok:44(unfulfilled)", "PENDING");
+    wait_for(46, "afterany:42(unfulfilled)", "PENDING");
+    wait_for(47, "afternotok:42(unfulfilled)", "PENDING");
+    wait_for(48, "afterok:42(unfulfilled)?afterok:7(unfulfilled)", "PENDING");
+    wait_for(49, "afterany:43(unfulfilled)", "PENDING");
+    wait_for(50, "afterok:46(unfulfilled)", "PENDING");
+    herald_catch_up(hook);
+    wait_for(43, "afterok:42(failed)", "PENDING");
+    herald_catch_up(hook);
+    fake_job_append(FAKE_JOB(42, .user = "alice"));
+    ASSERT_HAS(receiver_await_job(chat, 42)->text,
+               "Blocks 3 waiting jobs: j43, j44, j45. scancel 43 44 45\n");
+    wait_for(60, "afternotok:9(failed)", "PENDING");
+    receiver_await_job(chat, 60);
+    ck_assert_int_eq(count_messages(), 2);
+    ASSERT_HAS(QUERY("explain", "43"), "folded into the message \"train (42)");
+}
+END_TEST
+
+START_TEST(aftercorr_blocks_only_the_same_task)
+{
+    start("");
+    fake_job_append(FAKE_JOB(600, .state = "PENDING", .name = "next", .array_job_id = 600,
+                             .array_task_id = "0-9", .dependency = "aftercorr:500_*(unfulfilled)"));
+    wait_for(601, "afterok:500_*(unfulfilled)", "PENDING");
+    wait_for(602, "afterok:500_4(unfulfilled)", "PENDING");
+    range("4-9", "PENDING");
+    herald_catch_up(hook);
+    task(3, "FAILED", 0);
+    ASSERT_HAS(receiver_await_text(chat, "500_3")->text,
+               "Blocks 2 waiting jobs: next, j601. scancel 600_3 601\n");
+}
+END_TEST
+
+static void see_nodes(const char *lines)
+{
+    fake_slurm_stage("", "", NULL);
+    sandbox_write("nodes", lines);
+    ck_assert_int_eq(
+        herald_command(fake_slurm_options(), ARGS("capture", "captures", "--once")).status, 0);
+}
+
+START_TEST(a_rack_is_one_message_and_power_saving_is_none)
+{
+    static const char others[] = "old|idle+drain|2020-01-01T00:00:00|long ago\n"
+                                 "nap|idle+powered_down|Unknown|none\n"
+                                 "nap2|idle+drain+power_down|Unknown|none\n"
+                                 "nap3|down+cloud+powered_down|Unknown|none\n";
+    const char *down = others;
+
+    start("events = failures, nodes\n");
+    for (int i = 1; i <= 32; i++)
+        down = sandbox_format("%sr%02d|down+not_responding|Unknown|Not responding\n", down, i);
+    see_nodes(down);
+    see_nodes(down);
+    ASSERT_HAS(receiver_await_text(chat, "NODE DOWN")->text,
+               "NODE DOWN: 32 nodes, r[01-32]\nSlurm's reason: Not responding");
+    see_nodes(sandbox_format("%sr01|idle|Unknown|none\n", others));
+    ASSERT_HAS(receiver_await_text(chat, "NODE BACK")->text, "r01 is back in service");
+    ck_assert_int_eq(count_messages(), 2);
+    ck_assert_int_eq(test_count(QUERY("history", "--events", "nodes"), "node_"), 33);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("work");
+    TCase *tests = sandbox_add_case(suite, "work");
+
+    tcase_add_loop_test(tests, a_sweep_is_its_first_failure_and_a_summary_across_a_restart, 0,
+                        ROWS(ways));
+    tcase_add_test(tests, each_task_is_told_where_a_route_asks);
+    tcase_add_test(tests, failures_of_an_array_that_runs_on_wait_an_hour_at_most);
+    tcase_add_test(tests, ends_alone_show_no_total);
+    tcase_add_test(tests, a_list_that_is_too_long_becomes_a_command);
+    tcase_add_test(tests, a_failure_names_only_the_jobs_that_can_no_longer_start);
+    tcase_add_test(tests, aftercorr_blocks_only_the_same_task);
+    tcase_add_test(tests, a_rack_is_one_message_and_power_saving_is_none);
+    return suite;
+}
