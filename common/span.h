@@ -115,7 +115,7 @@ static inline int64_t span_take_number(struct span *span)
 /* Takes `byte` off the front, if it is there. */
 static inline bool span_take_byte(struct span *span, char byte)
 {
-    if (span->start == span->end || *span->start != byte)
+    if (!span->start || span->start == span->end || *span->start != byte)
         return false;
     span->start++;
     return true;

@@ -134,12 +134,14 @@ static const struct watch_settings *find_watch(const struct replay *replay, cons
 static const char *cluster_of(const struct replay *replay, const char *path)
 {
     const struct settings *settings = replay->settings;
+
+    if (!settings->watches)
+        return "default";
+
     const struct watch_settings *watch =
         settings->watch_count > 1 ? find_watch(replay, path) : NULL;
 
-    if (watch)
-        return watch->cluster;
-    return settings->watch_count > 0 ? settings->watches[0].cluster : "default";
+    return watch ? watch->cluster : settings->watches[0].cluster;
 }
 
 static struct known_job *find_job(struct replay *replay, const char *job_id)

@@ -56,7 +56,7 @@ static void note_node(struct update *update, struct span line)
     struct node_change change = {.node = span_trim(span_split(&line, '|')), .at = update->now};
     struct span state = span_trim(span_split(&line, '|'));
     struct span since = span_trim(span_split(&line, '|'));
-    struct span reason = span_in_list(span_trim(line), "none") ? span_of("") : span_trim(line);
+    struct span reason = span_is(span_trim(line), "none") ? span_of("") : span_trim(line);
     int kind = line.start && !span_find_byte(change.node, ' ') && span_length(change.node) > 0
                    ? kind_of(state, reason)
                    : NO_NEWS;

@@ -24,7 +24,7 @@ settle() {
     : >chat.bodies
 }
 
-start_cluster
+EXTRA_CONF=ReturnToService=0 start_cluster
 start_receiver chat
 start_daemon nodes,array_finished "[destination chat]
 type = slack

@@ -55,6 +55,17 @@ START_TEST(each_signature_is_found_in_its_examples)
 }
 END_TEST
 
+START_TEST(the_manual_lists_every_id)
+{
+    const struct signatures *all = load(NULL);
+    const char *manual = sandbox_read(SOURCE_DIR "/docs/causes.md");
+
+    for (size_t i = 0; i < all->count; i++)
+        ck_assert_msg(strstr(manual, sandbox_keep(xasprintf("`%s`", all->items[i].id))),
+                      "%s is missing", all->items[i].id);
+}
+END_TEST
+
 START_TEST(a_look_alike_is_no_cause)
 {
     static const char *const lines[] = {
@@ -196,6 +207,7 @@ Suite *test_suite(void)
     TCase *tests = sandbox_add_case(suite, "diagnose");
 
     tcase_add_test(tests, each_signature_is_found_in_its_examples);
+    tcase_add_test(tests, the_manual_lists_every_id);
     tcase_add_test(tests, a_look_alike_is_no_cause);
     tcase_add_loop_test(tests, the_last_error_that_was_not_survived_is_the_cause, 0, ROWS(logs));
     tcase_add_loop_test(tests, a_quote_is_the_telling_line_without_its_secrets, 0, ROWS(quotes));
