@@ -53,9 +53,9 @@ declare -A crashes=(
     [segmentation_fault]="$(python 'import os; os.kill(os.getpid(), 11)'); exit"
 )
 declare -A ids=()
-login=man
+login='man'
 for cause in "${!crashes[@]}"; do
-    if [[ $login == man ]]; then login=games; else login=man; fi
+    if [[ $login == man ]]; then login=games; else login='man'; fi
     ids[$cause]=$(job "$login" "${crashes[$cause]}")
 done
 for cause in "${!ids[@]}"; do

@@ -17,7 +17,7 @@ start_daemon failures,completed,requeued $'[watch epilogs]\ndirectory = aged\ncl
 start collector "$JOBHERALD" capture captures --interval 500ms
 
 note "Four tasks"
-echo "text=\$(head -c 40000000 /dev/zero | tr '\\0' x); $(until_file go)" >task.sh
+printf '%s\n' "text=\$(head -c 40000000 /dev/zero | tr '\\0' x); $(until_file go)" >task.sh
 tasks=$(submit tasks "srun bash task.sh" --ntasks=4 --mem=400M)
 wait_until 60 "the tasks' memory" grep -qsE '^TotalRAM=(1[6-9]|[2-9].)[0-9]{4}K' "captures/$tasks.txt"
 touch go
