@@ -96,7 +96,9 @@ static void consider(struct search *search, size_t index)
         return;
     if (!match) {
         search->output++;
-        search->progress += patterns_fit(&classes[LINES_PROGRESS], line->text);
+        search->progress += patterns_fit(&classes[LINES_SUCCEEDED], line->text)
+                                ? PROGRESS_THAT_SURVIVES
+                                : patterns_fit(&classes[LINES_PROGRESS], line->text);
     } else if (counts(search, match) && (!search->best || match->kind >= search->best->kind)) {
         search->best = match;
         search->best_line = index;

@@ -68,18 +68,24 @@ static char *clean(const struct signatures *signatures, struct span raw)
 struct traceback {
     bool in_frames;
     bool is_survived;
+    size_t indent; /* of its last frame: a workflow manager indents the whole of it */
 };
 
 static void mark(const struct signatures *signatures, struct traceback *traceback,
                  struct log_line *line)
 {
+    size_t indent = strspn(line->text, " \t");
+
     if (patterns_fit(&signatures->classes[LINES_SURVIVED], line->text)) {
         *traceback = (struct traceback){.is_survived = true};
         line->is_inert = true;
-    } else if (patterns_fit(&signatures->classes[LINES_FRAME], line->text) ||
-               (traceback->in_frames && is_space(line->text[0]))) {
+    } else if (patterns_fit(&signatures->classes[LINES_FRAME], line->text)) {
         traceback->in_frames = line->is_inert = true;
+        traceback->indent = indent;
+    } else if (traceback->in_frames && indent > 0 && indent >= traceback->indent) {
+        line->is_inert = true;
     } else if (traceback->in_frames) {
+        memmove(line->text, line->text + indent, strlen(line->text + indent) + 1);
         line->after_frame = true;
         line->is_inert = traceback->is_survived;
         *traceback = (struct traceback){0};

@@ -22,7 +22,7 @@ enum {
 };
 
 #define WORD_MARK "{word}"
-#define CLASS_NAMES "prefix,frame,noise,progress,survived,cancelled,secret"
+#define CLASS_NAMES "prefix,frame,noise,progress,succeeded,survived,cancelled,secret"
 
 struct loader {
     struct signatures *signatures;

@@ -93,6 +93,12 @@ START_TEST(a_look_alike_is_no_cause)
         "rm: cannot remove 'a': Permission denied",
         "non-fatal ERRORs: 0",
         "Norm of error: 0.001",
+        "Error rate on the test set: 0.02",
+        "Error = 1e-9",
+        "Error between the two solutions: 0.0001",
+        "12 passed, 0 failed",
+        "Directory out does not exist, creating it",
+        "Usage: 12 GB of 100 GB",
     };
     const struct signatures *all = load(NULL);
 
@@ -120,6 +126,12 @@ static const struct {
      "gpu_out_of_memory", "gpu_out_of_memory"},
     {CONDA "start\n" FRAMES "ModuleNotFoundError: No module named 'a'\n", "conda_not_activated",
      "conda_not_activated"},
+    {"Command error:\n  Traceback (most recent call last):\n    File \"a.py\", line 1, in f\n      "
+     "g()\n  KeyError: 'a'\n\nWork dir:\n  /w/8b\n",
+     "python_exception", "-"},
+    {"/home/a/.bashrc: line 2: PS1: unbound variable\n", "unset_variable", "unset_variable"},
+    {KEY_ERROR " Normal termination of Gaussian 16\n", "-", "-"},
+    {KEY_ERROR "Job completed successfully\n", "python_exception", "-"},
     {CONDA KEY_ERROR, "python_exception", "python_exception"},
     {CONDA "start\n", "-", "-"},
     {"run.sh: line 2: nvidia-smi: command not found\n", "command_not_found", "-"},
