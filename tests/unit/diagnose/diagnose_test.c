@@ -132,6 +132,9 @@ static const struct {
     {"/home/a/.bashrc: line 2: PS1: unbound variable\n", "unset_variable", "unset_variable"},
     {KEY_ERROR " Normal termination of Gaussian 16\n", "-", "-"},
     {KEY_ERROR "Job completed successfully\n", "python_exception", "-"},
+    {"ValueError: in user code:\n  a.py:8 call\n    f()\n  b.py:9 f\n    g()\n\n    ValueError: "
+     "Input 0 is incompatible\n",
+     "python_exception", "python_exception"},
     {CONDA KEY_ERROR, "python_exception", "python_exception"},
     {CONDA "start\n", "-", "-"},
     {"run.sh: line 2: nvidia-smi: command not found\n", "command_not_found", "-"},
