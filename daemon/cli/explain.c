@@ -54,11 +54,12 @@ static void print_delivery(const json_t *delivery)
     for (; fate && *fate; fate++)
         buffer_append(&line, *fate == '_' ? " " : fate, 1);
     if (teller)
-        buffer_printf(
-            &line, " into the message \"%s\", which is %s%s%s", text_member(teller, "summary"),
-            text_member(teller, "fate"), text_member(teller, "answer") ? ": " : "",
-            text_member(teller, "answer") ? local_label(time_member(teller, "answered_at")).text
-                                          : "");
+        buffer_printf(&line, " into the message that tells \"%s\", which is %s%s%s",
+                      text_member(teller, "summary"), text_member(teller, "fate"),
+                      text_member(teller, "answer") ? ": " : "",
+                      text_member(teller, "answer")
+                          ? local_label(time_member(teller, "answered_at")).text
+                          : "");
     else if (text_equal(text_member(delivery, "fate"), FATE_FOLDED))
         buffer_add(&line, " into its array's next summary");
     if (queued && !answer)

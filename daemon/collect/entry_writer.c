@@ -223,6 +223,7 @@ static void read_logs_and_write(struct entry_writer *writer)
             write_held(writer, &writer->held[i]);
         }
     }
+    log_questions_note_shared(questions, count);
     log_readers_ask(&writer->readers, questions, count, answered_cb, &asked);
     for (size_t i = 0; i < count; i++)
         log_question_free(&questions[i]);

@@ -122,7 +122,7 @@ static struct log_answer answer_of(const struct signatures *signatures,
         int64_t size = (int64_t)facts.stx_size;
 
         answer.marks[file] = (struct log_mark){size, facts.stx_mtime.tv_sec, hash_before(fd, size)};
-        if (question->marks_only)
+        if (question->marks_only || question->is_anothers[file])
             continue;
 
         struct diagnosis found = diagnose_file(signatures, question, file, fd, &facts);

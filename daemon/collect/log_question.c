@@ -33,26 +33,43 @@ bool log_may_be_reused(const struct snapshot *job)
             (is_readable(job->std_out) && !is_runs_own(job, job->std_out)));
 }
 
-/* Accounting does not tell a job's paths, so for one that was never captured the default is tried.
- */
-static char *default_path(const struct snapshot *run)
-{
-    if (run->std_out || run->batch != 1 || !run->work_dir)
-        return NULL;
-    return xasprintf("%s/slurm-%s.out", run->work_dir,
-                     run->array_job_id ? snapshot_label(run).text : run->job_id);
-}
-
 void log_question_set_run(struct log_question *question, const struct snapshot *run)
 {
     question->paths[0] = is_readable(run->std_err) && !text_equal(run->std_err, run->std_out)
                              ? xstrdup(run->std_err)
                              : NULL;
-    question->paths[1] = is_readable(run->std_out) ? xstrdup(run->std_out) : default_path(run);
+    question->paths[1] =
+        is_readable(run->std_out) ? xstrdup(run->std_out) : snapshot_default_log(run);
     question->started_at = run->start_time == UNKNOWN ? UNKNOWN : civil_to_unix(run->start_time);
+    question->ended_at = run->end_time == UNKNOWN ? UNKNOWN : civil_to_unix(run->end_time);
     for (size_t file = 0; file < LOG_FILES; file++)
         question->is_runs_own[file] =
             question->paths[file] && is_runs_own(run, question->paths[file]);
+}
+
+/* It started later; or it failed beside a run that did not. */
+static bool has_last_word(const struct log_question *other, const struct log_question *own)
+{
+    return own->started_at != UNKNOWN &&
+           (other->started_at > own->started_at ||
+            (other->failed && !own->failed && other->ended_at >= own->started_at));
+}
+
+static bool is_shared(const struct log_question *questions, size_t count,
+                      const struct log_question *own, const char *path)
+{
+    for (const struct log_question *other = questions; path && other < questions + count; other++)
+        if (other->uid == own->uid && has_last_word(other, own) &&
+            (text_equal(other->paths[0], path) || text_equal(other->paths[1], path)))
+            return true;
+    return false;
+}
+
+void log_questions_note_shared(struct log_question *questions, size_t count)
+{
+    for (struct log_question *own = questions; own < questions + count; own++)
+        for (size_t file = 0; file < LOG_FILES; file++)
+            own->is_anothers[file] = is_shared(questions, count, own, own->paths[file]);
 }
 
 void log_question_free(struct log_question *question)

@@ -79,7 +79,9 @@ static void note_node(struct update *update, struct span line)
     /* Nothing in it may pass for markup or a header. */
     for (char *at = harmless; (at = strpbrk(at, "<&"));)
         *at = *at == '<' ? '(' : '+';
-    change.reason = strstr(harmless, HEADER_MARK) ? span_of("") : span_of(harmless);
+    /* Slurm keeps the old reason for a while after a node is back. */
+    change.reason =
+        kind == EVENT_NODE_BACK || strstr(harmless, HEADER_MARK) ? span_of("") : span_of(harmless);
     node_change_write(&change, &update->added);
     *(struct node_change *)map_get(&update->latest, change.node, sizeof(change)) = change;
     free(harmless);

@@ -102,7 +102,10 @@ bool sacct_record_make_entry(struct capture_entry *entry, const struct sacct_run
     struct entry_header header = {time(NULL), NULL};
     struct buffer record = {0};
 
-    if (entry_carry_forward(entry, row, earlier, header) && !entry->summary.minimal)
+    /* A row cannot hold a range of tasks. */
+    bool is_range = row->array_job_id != UNKNOWN && row->array_task_id == UNKNOWN;
+
+    if (!is_range && entry_carry_forward(entry, row, earlier, header) && !entry->summary.minimal)
         return true;
     write_record(&record, run, row);
 

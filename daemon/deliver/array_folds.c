@@ -13,7 +13,8 @@
 #define SUCCESSES_WAIT_MS DAY_MS
 
 enum {
-    SUMMARIES_A_CYCLE = 4
+    SUMMARIES_A_CYCLE = 4,
+    RANK_OF_SUMMARY = 100, /* after the first failure, should that still wait */
 };
 
 static bool is_folded_by(const struct route_settings *route, const struct event *event)
@@ -108,6 +109,7 @@ static void queue_summary(struct cycle *cycle, const struct fold *fold, int64_t 
                                                 .route = fold->route.text,
                                                 .owner = fold->owner.text,
                                                 .mention = fold->mention,
+                                                .rank = RANK_OF_SUMMARY,
                                                 .due_ms = cycle->now_ms});
 }
 

@@ -38,6 +38,11 @@ static bool has_ended(const struct snapshot *job)
     return slurm_state_find(job->state)->class == STATE_ENDED;
 }
 
+static struct hash128 key_of(const char *job_id, int64_t task)
+{
+    return hash128_printf("%s_%" PRId64, job_id, task);
+}
+
 /* `task` stands in for that of a range. */
 static int64_t task_of(const struct snapshot *job, int64_t task)
 {
@@ -51,7 +56,7 @@ static struct label blocker_of(struct graph *graph, const struct snapshot *job, 
 static bool cannot_succeed(struct graph *graph, const char *job_id, int64_t task,
                            int depth) /* NOLINT(misc-no-recursion) */
 {
-    struct hash128 key = hash128_printf("%s_%" PRId64, job_id, task);
+    struct hash128 key = key_of(job_id, task);
     bool *known = map_find(&graph->is_blocked, MAP_KEY(key));
 
     if (known)
@@ -110,9 +115,11 @@ bool chain_find_telling(struct store *store, const struct event *event, const ch
 {
     struct graph graph = {store, .cluster = event->cluster};
     struct label blocker = blocker_of(&graph, &event->snapshot, UNKNOWN, 0);
-    bool is_told = false;
+    bool is_told = event->kind == EVENT_CANCELLED &&
+                   folds_find_telling(store, destination, event->cluster, event->snapshot.job_id,
+                                      EVENT_BIT(EVENT_STUCK), telling);
 
-    while (blocker.text[0] &&
+    while (!is_told && blocker.text[0] &&
            !(is_told = folds_find_telling(store, destination, event->cluster, blocker.text,
                                           EVENTS_FAILURES | EVENT_BIT(EVENT_STUCK), telling))) {
         struct event *parent = find(&graph, blocker.text);
@@ -146,6 +153,16 @@ static bool waits_in_vain_for(struct search *search, const struct snapshot *job,
     return false;
 }
 
+/* An array with a blocked task cannot succeed as a whole, whatever its own record shows. */
+static void note_blocked_task(struct graph *graph, const struct snapshot *job)
+{
+    const struct hash128 keys[] = {key_of(job->array_job_id, UNKNOWN),
+                                   key_of(job->array_job_id, task_of(job, UNKNOWN))};
+
+    for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+        *(bool *)map_get(&graph->is_blocked, MAP_KEY(keys[i]), sizeof(bool)) = true;
+}
+
 static void add_children(struct search *search, const char *parent)
 {
     struct graph *graph = search->graph;
@@ -168,6 +185,8 @@ static void add_children(struct search *search, const char *parent)
                 job->array_task_id = is_one_task ? task.text : job->array_task_id;
                 map_get(&search->seen, span_of(job->job_id), 0);
                 event_list_add(&search->jobs, child);
+                if (job->array_job_id)
+                    note_blocked_task(graph, job);
             }
         }
         event_destroy(child);

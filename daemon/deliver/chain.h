@@ -9,6 +9,6 @@
 void chain_describe_blocked(struct cycle *cycle, const struct event_list *events, bool minimal);
 
 /* For a job that is stuck or was cancelled while it waited: the delivery that tells `destination`
- * of the failure behind that. False if there is none. */
+ * of the failure behind that, or that the job was stuck. False if there is none. */
 bool chain_find_telling(struct store *store, const struct event *event, const char *destination,
                         struct telling *telling);

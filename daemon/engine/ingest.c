@@ -194,22 +194,34 @@ void ingest_implied_ends(struct cycle *cycle, struct watch *watch)
     event_list_free(&ending);
 }
 
-/* A task that has left its range may have no file yet. */
+/* A task that has left its range, or was never seen in one, may have no file yet. */
 #define UNSEEN_TASKS_WAIT_MS (20 * SECOND_MS)
+
+/* Then every job that waits or runs is captured. */
+static bool has_collector(const struct watch *watch)
+{
+    return watch->reader &&
+           batch_queue_status(reader_batches(watch->reader)).collector.health != COLLECTOR_NONE;
+}
 
 static void judge_array(struct ingest *ingest, const struct changed_array *array)
 {
     struct cycle *cycle = ingest->cycle;
     const char *cluster = ingest->origin.cluster;
     struct array_tally tally = arrays_tally(cycle->store, cluster, array->id.text);
+
+    bool may_lack_files =
+        !array_tally_is_finished(&tally) || array_tally_count(&tally, TASK_UNSEEN) > 0;
+
+    tally.was_seen_live |= has_collector(ingest->watch);
+
     struct event *task = array_tally_is_finished(&tally)
                              ? arrays_any_task(cycle->store, cluster, array->id.text)
                              : NULL;
     struct event *event =
         task ? array_tally_event(&tally, EVENT_ARRAY_FINISHED, task, array->submit_time) : NULL;
 
-    if (event && array_tally_count(&tally, TASK_UNSEEN) > 0 &&
-        cycle->now_ms < array->changed_ms + UNSEEN_TASKS_WAIT_MS) {
+    if (event && may_lack_files && cycle->now_ms < array->changed_ms + UNSEEN_TASKS_WAIT_MS) {
         arrays_look_again(cycle->store, cluster, array->id.text,
                           array->changed_ms + UNSEEN_TASKS_WAIT_MS);
     } else if (event && event_ids_claim(cycle->store, &event->id)) {

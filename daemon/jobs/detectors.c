@@ -12,7 +12,7 @@ static const struct {
 } detectors[EVENT_KIND_COUNT] = {
 #define IN_SNAPSHOT(function) .in_snapshot = function
 #define AFTER_EVENT(function) .after_event = function
-#define ELSEWHERE NULL
+#define ELSEWHERE .in_snapshot = NULL
 #define KIND(id, number, name, heading, tone, group, about, mail_types, phrase, detector)          \
     [id] = {detector},
 #include "model/event_kinds.def"

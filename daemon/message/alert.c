@@ -124,6 +124,12 @@ static void add_places(struct message *message, const struct snapshot *job,
         line_add(&message->places, "%s%s: %s", cause->no_log ? "Output file" : "Log", doubt, out);
     if (err && !text_equal(err, out))
         line_add(&message->places, "%s%s: %s", cause->no_log ? "Error file" : "Errors", doubt, err);
+
+    char *diagnosed = job->log_cause ? snapshot_default_log(job) : NULL;
+
+    if (diagnosed)
+        line_add(&message->places, "Log: %s", diagnosed);
+    free(diagnosed);
 }
 
 /* `written` is Slurm's own text, for a time in a format that we cannot read. */

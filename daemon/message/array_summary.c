@@ -76,7 +76,8 @@ static void add_causes(struct strings *hints, const json_t *tasks)
         buffer_printf_item(&line, FACT_SEPARATOR, "%" PRId64 " of other causes", others);
     line_add_each(hints, buffer_text(&line));
     buffer_resize(&line, 0);
-    add_tasks(&line, "Never seen to end, and perhaps cancelled while waiting",
+    add_tasks(&line,
+              "Perhaps cancelled while waiting, but never seen to end, so not in the list below",
               text_member(tasks, "unseen_tasks"), number_member(tasks, "unseen"));
     line_add_each(hints, buffer_text(&line));
     buffer_free(&line);

@@ -16,8 +16,7 @@ enum {
     MAX_COUNTS_BYTES = 600,
     MAX_IDS_BYTES = 1000,
     MAX_ONE_BY_ONE = 10,
-    MAX_CAUSES = 6,
-    MAX_BLOCKERS = 2,
+    MAX_CAUSES = 10,
     MAX_SUMMARIES = 5,
 };
 
@@ -214,28 +213,37 @@ static void add_each_job(struct strings *lines, const struct event_list *jobs, b
     }
 }
 
+static bool has_other_cause(const struct event *event, const void *names)
+{
+    return !strings_contain(names, cause_value(event).text);
+}
+
+static void add_cause(struct strings *lines, const char *name, struct event_list chosen,
+                      size_t max_bytes)
+{
+    struct buffer ids = {0};
+
+    event_lists_write_ids(&ids, &chosen, max_bytes);
+    if (chosen.count > 0)
+        line_add(lines, "%zu x %s: %s", chosen.count, name, buffer_text(&ids));
+    buffer_free(&ids);
+    free(chosen.items);
+}
+
 static void add_each_cause(struct strings *lines, const struct event_list *jobs)
 {
     struct values causes = count_values(jobs, cause_value);
-    size_t listed = 0;
-    int64_t left = 0;
+    size_t max_bytes = MAX_IDS_BYTES / MAX(MIN(causes.different, MAX_CAUSES), 1);
+    struct strings named = {0};
 
     MAP_EACH (struct count, cause, &causes.counts) {
-        if (++listed > MAX_CAUSES) {
-            left += cause->times;
-            continue;
-        }
-
-        struct event_list chosen = event_lists_choose(jobs, has_cause, cause->name);
-        struct buffer ids = {0};
-
-        event_lists_write_ids(&ids, &chosen, MAX_IDS_BYTES / MIN(causes.different, MAX_CAUSES));
-        line_add(lines, "%" PRId64 " x %s: %s", cause->times, cause->name, buffer_text(&ids));
-        buffer_free(&ids);
-        free(chosen.items);
+        if (named.count == MAX_CAUSES)
+            break;
+        strings_add(&named, cause->name);
+        add_cause(lines, cause->name, event_lists_choose(jobs, has_cause, cause->name), max_bytes);
     }
-    if (left > 0)
-        line_add(lines, "%" PRId64 " x other causes", left);
+    add_cause(lines, "other causes", event_lists_choose(jobs, has_other_cause, &named), max_bytes);
+    strings_free(&named);
     map_free(&causes.counts);
 }
 
@@ -253,21 +261,6 @@ static void add_jobs(struct strings *lines, const struct event_list *events, boo
             add_each_cause(lines, &parts[i]);
         free(parts[i].items);
     }
-}
-
-static void add_blocked(struct strings *lines, const struct event_list *events)
-{
-    struct strings told = {0};
-
-    for (size_t i = 0; i < events->count && told.count < MAX_BLOCKERS; i++) {
-        const struct event *event = events->items[i];
-        struct span text = span_of(event->text.blocks);
-
-        if (span_length(text) > 0 && strings_add_new(&told, event->text.blocks))
-            line_add(lines, "Job %s: %.*s", snapshot_label(&event->snapshot).text,
-                     (int)strcspn(text.start, "\n"), text.start);
-    }
-    strings_free(&told);
 }
 
 static const char *nodes_of(const struct event *event)
@@ -395,7 +388,7 @@ struct message digest_compose(const struct event_list *events, bool minimal)
     add_facts(&message, events);
     add_jobs(&message.hints, events, owners.different > 1, minimal);
     add_common_advice(&message.hints, events);
-    add_blocked(&message.hints, events);
+    event_lists_add_blocked(&message.hints, events);
     if (events->count > MAX_ONE_BY_ONE &&
         (owners.different > 1 || (owners.different == 1 && owners.events < events->count)))
         add_counts(&message.hints, "Owners", &owners);

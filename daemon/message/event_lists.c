@@ -65,3 +65,33 @@ struct event_list event_lists_choose(const struct event_list *events, event_test
             chosen.items[chosen.count++] = events->items[i];
     return chosen;
 }
+
+void event_lists_add_blocked(struct strings *lines, const struct event_list *events)
+{
+    const size_t most_in_full = 3;
+    struct strings told = {0};
+    struct event_list others = {0};
+    struct buffer ids = {0};
+
+    for (size_t i = 0; i < events->count; i++) {
+        const struct event *event = events->items[i];
+        const char *text = event->text.blocks;
+
+        if (!text || !*text || strings_contain(&told, text))
+            continue;
+        if (told.count == most_in_full) {
+            event_list_add(&others, event);
+            continue;
+        }
+        strings_add(&told, text);
+        line_add(lines, "Job %s: %.*s", snapshot_label(&event->snapshot).text,
+                 (int)strcspn(text, "\n"), text);
+    }
+    if (others.count > 0) {
+        event_lists_write_ids(&ids, &others, 200);
+        line_add(lines, "Waiting jobs also depend on: %s", buffer_text(&ids));
+    }
+    buffer_free(&ids);
+    event_list_free(&others);
+    strings_free(&told);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/buffer.h"
+#include "common/string_list.h"
 #include "model/event.h"
 
 /* "7, 21_[3,7-9], 1001-1300", and then "and N more" for those that do not fit `max_bytes`. */
@@ -16,3 +17,6 @@ bool event_lists_write_hosts(struct buffer *line, const struct event_list *event
 typedef bool event_test_f(const struct event *event, const void *wanted);
 struct event_list event_lists_choose(const struct event_list *events, event_test_f *test,
                                      const void *wanted);
+
+/* Lines that say which waiting jobs these failures block. */
+void event_lists_add_blocked(struct strings *lines, const struct event_list *events);

@@ -45,6 +45,21 @@ static const char *failed_nodes_of(const struct event *event)
     return job->failed_node ? job->failed_node : job->left_nodes ? job->left_nodes : job->nodes;
 }
 
+static bool names_one_node(const struct event *event, const void *unused)
+{
+    (void)unused;
+    return failed_nodes_of(event) && !strpbrk(failed_nodes_of(event), "[,");
+}
+
+/* A job on several nodes does not show which of them failed. */
+static void write_failed_nodes(struct buffer *hosts, const struct event_list *events)
+{
+    struct event_list sure = event_lists_choose(events, names_one_node, NULL);
+
+    event_lists_write_hosts(hosts, sure.count > 0 ? &sure : events, failed_nodes_of);
+    free(sure.items);
+}
+
 static void add_jobs(struct strings *lines, const char *heading, const struct event_list *jobs,
                      bool minimal)
 {
@@ -91,7 +106,7 @@ struct message node_digest_compose(const struct event_list *events, bool minimal
     struct buffer hosts = {0};
     struct buffer title = {0};
 
-    event_lists_write_hosts(&hosts, nodes.count > 0 ? &nodes : events, failed_nodes_of);
+    write_failed_nodes(&hosts, nodes.count > 0 ? &nodes : events);
     buffer_printf(&title, "%s: ", kind->heading);
     if (nodes.count == events->count)
         buffer_printf(&title, "%zu nodes, ", nodes.count);
@@ -108,6 +123,7 @@ struct message node_digest_compose(const struct event_list *events, bool minimal
     add_reasons(&message.hints, &nodes);
     add_jobs(&message.hints, "Killed, so submit them again", &killed, minimal);
     add_jobs(&message.hints, "Requeued by Slurm", &requeued, minimal);
+    event_lists_add_blocked(&message.hints, &killed);
     if (named_cluster(events->items[0]))
         line_add(&message.facts, "cluster %s",
                  short_label(events->items[0]->cluster, MAX_WORD_BYTES).text);

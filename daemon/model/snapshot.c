@@ -144,3 +144,11 @@ struct memory_request snapshot_memory_request(const struct snapshot *snapshot)
     return (struct memory_request){"--mem", nodes > 1 ? " on each node" : "", bytes,
                                    snapshot->memory_per_node == 0};
 }
+
+char *snapshot_default_log(const struct snapshot *job)
+{
+    if (job->std_out || job->batch != 1 || !job->work_dir)
+        return NULL;
+    return xasprintf("%s/slurm-%s.out", job->work_dir,
+                     job->array_job_id ? snapshot_label(job).text : job->job_id);
+}

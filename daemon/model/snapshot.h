@@ -95,6 +95,10 @@ bool snapshot_is_held(const struct snapshot *snapshot);
  * there is none of these. */
 struct span snapshot_title(const struct snapshot *snapshot);
 
+/* Where Slurm puts a batch job's log by default, if the snapshot names none, as in a record from
+ * accounting; or else NULL. The caller frees it. */
+char *snapshot_default_log(const struct snapshot *job);
+
 /* How the job asked for its memory. */
 struct memory_request {
     const char *option; /* of sbatch */

@@ -71,7 +71,7 @@ START_TEST(a_sweep_is_its_first_failure_and_a_summary_across_a_restart)
     ASSERT_HAS(text, "exit 1: 1-2,9");
     ASSERT_HAS(text, "Submit again with --array=1-3,9%4\n");
     ck_assert_str_eq(QUERY("explain", "--failed-tasks", "500"), "1-3,9%4\n");
-    ASSERT_HAS(QUERY("explain", "500_2"), "folded into the message \"sweep (500)");
+    ASSERT_HAS(QUERY("explain", "500_2"), "folded into the message that tells \"sweep (500)");
     ck_assert_str_eq(herald_all_told(hook),
                      "500:array_finished 500:failed 502:failed 503:failed 504:timeout 505:failed");
     ck_assert_int_eq(_i == 0 ? count_messages() : receiver_accepted_count(chat), ways[_i].messages);
@@ -164,8 +164,10 @@ START_TEST(a_failure_names_only_the_jobs_that_can_no_longer_start)
                "Blocks 3 waiting jobs: j43, j44, j45. scancel 43 44 45\n");
     wait_for(60, "afternotok:9(failed)", "PENDING");
     receiver_await_job(chat, 60);
+    wait_for(60, "afternotok:9(failed)", "CANCELLED");
+    receiver_await_job(hook, 60);
     ck_assert_int_eq(count_messages(), 2);
-    ASSERT_HAS(QUERY("explain", "43"), "folded into the message \"train (42)");
+    ASSERT_HAS(QUERY("explain", "43"), "folded into the message that tells \"train (42)");
 }
 END_TEST
 
@@ -176,11 +178,28 @@ START_TEST(aftercorr_blocks_only_the_same_task)
                              .array_task_id = "0-9", .dependency = "aftercorr:500_*(unfulfilled)"));
     wait_for(601, "afterok:500_*(unfulfilled)", "PENDING");
     wait_for(602, "afterok:500_4(unfulfilled)", "PENDING");
+    wait_for(603, "afterok:600_*(unfulfilled)", "PENDING");
+    wait_for(604, "afterok:600_4(unfulfilled)", "PENDING");
     range("4-9", "PENDING");
     herald_catch_up(hook);
     task(3, "FAILED", 0);
     ASSERT_HAS(receiver_await_text(chat, "500_3")->text,
-               "Blocks 2 waiting jobs: next, j601. scancel 600_3 601\n");
+               "Blocks 3 waiting jobs: next, j601, j603. scancel 600_3 601 603\n");
+}
+END_TEST
+
+START_TEST(a_nodes_failure_names_that_node_and_what_it_blocks)
+{
+    start("");
+    wait_for(88, "afterok:87(unfulfilled)", "PENDING");
+    herald_catch_up(hook);
+    fake_job_append(FAKE_JOB(86, .state = "NODE_FAIL", .nodes = "node2"));
+    fake_job_append(FAKE_JOB(87, .state = "NODE_FAIL", .nodes = "node[2-3]"));
+
+    const char *text = receiver_await_text(chat, "NODE FAILURE")->text;
+
+    ASSERT_HAS(text, "2 jobs killed on node2\n");
+    ASSERT_HAS(text, "Job 87: Blocks 1 waiting job: j88. scancel 88");
 }
 END_TEST
 
@@ -207,8 +226,9 @@ START_TEST(a_rack_is_one_message_and_power_saving_is_none)
     see_nodes(down);
     ASSERT_HAS(receiver_await_text(chat, "NODE DOWN")->text,
                "NODE DOWN: 32 nodes, r[01-32]\nSlurm's reason: Not responding");
-    see_nodes(sandbox_format("%sr01|idle|Unknown|none\n", others));
+    see_nodes(sandbox_format("%sr01|idle|Unknown|Not responding\n", others));
     ASSERT_HAS(receiver_await_text(chat, "NODE BACK")->text, "r01 is back in service");
+    ASSERT_LACKS(receiver_await_text(chat, "NODE BACK")->text, "Not responding");
     ck_assert_int_eq(count_messages(), 2);
     ck_assert_int_eq(test_count(QUERY("history", "--events", "nodes"), "node_"), 33);
 }
@@ -227,6 +247,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_list_that_is_too_long_becomes_a_command);
     tcase_add_test(tests, a_failure_names_only_the_jobs_that_can_no_longer_start);
     tcase_add_test(tests, aftercorr_blocks_only_the_same_task);
+    tcase_add_test(tests, a_nodes_failure_names_that_node_and_what_it_blocks);
     tcase_add_test(tests, a_rack_is_one_message_and_power_saving_is_none);
     return suite;
 }
