@@ -48,8 +48,8 @@ assert_contains "summary" "lm-finetune (901) exited with code 1 after 37s" \
 # Alertmanager's own default would be 5 minutes.
 ends=$(date +%s --date "$(jq --raw-output .endsAt <<<"$alert")")
 starts=$(date +%s --date "$(jq --raw-output .startsAt <<<"$alert")")
-assert "the alert lasts 15 minutes" test "$ends" -ge $((starts + 900))
-assert "the alert ends by itself" test "$ends" -le $(($(date +%s) + 900))
+assert "the alert lasts for firing_for" test "$ends" -ge $((starts + 7200))
+assert "the alert ends by itself" test "$ends" -le $(($(date +%s) + 7200))
 
 note "One daemon killed, and the member whose turn to notify comes first"
 first=$(api am1 status | jq --raw-output '.cluster.peers | min_by(.name).address')

@@ -15,7 +15,7 @@ post_from() {
     drain am1
 }
 
-# Brings the alert's end forward to now, in place of waiting 15 minutes.
+# Brings the alert's end forward to now, in place of waiting for firing_for.
 end_alert() {
     api am1 alerts |
         jq 'map(select(.labels.job_id == "901") | {labels, startsAt, endsAt: (now | todate)})' \

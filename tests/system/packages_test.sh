@@ -17,6 +17,7 @@ expected='-rw-r--r-- /etc/jobherald/jobherald.ini
 -rw-r--r-- /usr/lib/systemd/user/jobherald.service
 -rw-r--r-- /usr/lib/sysusers.d/jobherald.conf
 -rw-r--r-- /usr/share/bash-completion/completions/jobherald
+-rw-r--r-- /usr/share/jobherald/capture-logs.conf
 -rw-r--r-- /usr/share/jobherald/jobherald.ini
 -rw-r--r-- /usr/share/man/man1/jobherald.1.gz
 -rw-r--r-- /usr/share/man/man5/jobherald.ini.5.gz'

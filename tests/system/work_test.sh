@@ -60,6 +60,19 @@ assert_equal "the tasks that ran again" "3 7 11 18 $(echo {20..42})" "$(sort -n 
 wait_until 60 "their summary" has_post "0 of 27 tasks"
 settle
 
+note "An array with steps, and two jobs with one log, all between two rounds"
+stop collector
+array=$(submit stepped 'exit 1' --array=1-10:3)
+clean=$(submit clean 'sleep 1' --output=shared.log)
+broken=$(submit broken 'echo "KeyError: 1"; exit 1' --output=shared.log --dependency="afterok:$clean")
+none_is_left() { [[ -z $(squeue --noheader --jobs="$array,$broken") ]]; }
+wait_until 60 "their ends" none_is_left
+start collector "$JOBHERALD" capture captures --interval 1s --logs cause
+wait_until 60 "its summary" has_post "FINISHED: stepped ($array): 0 of 4 tasks completed"
+settle
+assert_contains "the later job" "broken ($broken) stopped with a Python KeyError" "$(<told)"
+assert_equal "causes of the earlier job" 0 "$(grep -c ^Cause= "captures/$clean.txt" || true)"
+
 note "A cancelled array"
 array=$(submit many "$(until_file never)" --array=1-50%3)
 three_run() { [[ $(grep -l "ArrayJobId=$array " captures/*.txt | xargs grep -l JobState=RUNNING | wc -l) == 3 ]]; }
