@@ -181,6 +181,17 @@ START_TEST(the_script_is_followed_in_order)
 }
 END_TEST
 
+START_TEST(a_time_of_day_names_no_job)
+{
+    struct receiver *slack = RECEIVER(RECEIVER_SLACK);
+
+    post(slack, "{'text':'job 17 ended 2025-08-25 13:30:17'}");
+    ck_assert_int_eq(receiver_times_told(slack, 13), 0);
+    ck_assert_int_eq(receiver_times_told(slack, 25), 0);
+    ck_assert_int_eq(receiver_times_told(slack, 17), 1);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("receiver");
@@ -193,5 +204,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, the_published_signature_verifies_and_no_other);
     tcase_add_test(tests, the_web_api_fails_with_200);
     tcase_add_test(tests, the_script_is_followed_in_order);
+    tcase_add_test(tests, a_time_of_day_names_no_job);
     return suite;
 }

@@ -5,6 +5,7 @@
 #include "support/receiver.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -330,11 +331,23 @@ struct search {
     int job_id;
 };
 
+/* Part of a date or a time of day, which would make a test depend on when it runs. */
+static bool is_in_timestamp(const char *text, const char *at)
+{
+    static const char form[] = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9] ??:??:??*";
+    const size_t length = strlen("2025-08-25 09:41:10");
+
+    for (size_t back = 0; back < length && back <= (size_t)(at - text); back++)
+        if (fnmatch(form, at - back, 0) == 0)
+            return true;
+    return false;
+}
+
 static bool names_number(const char *text, const char *number)
 {
     for (const char *at = strstr(text, number); at; at = strstr(at + 1, number)) {
         if ((at == text || !isalnum((unsigned char)at[-1])) &&
-            !isalnum((unsigned char)at[strlen(number)]))
+            !isalnum((unsigned char)at[strlen(number)]) && !is_in_timestamp(text, at))
             return true;
     }
     return false;
