@@ -87,6 +87,11 @@ static inline bool is_letter(char byte)
     return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
 }
 
+static inline bool is_alphanumeric(char byte)
+{
+    return is_letter(byte) || is_digit(byte);
+}
+
 static inline bool is_space(char byte)
 {
     return (unsigned char)byte <= ' ' && (byte == ' ' || (byte >= '\t' && byte <= '\r'));

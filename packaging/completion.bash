@@ -4,7 +4,7 @@
 _jobherald_flags() {
     case $1 in
     -*) echo --version ;;
-    run) echo --config --slack --teams --webhook --state-dir ;;
+    run) echo --config --slack --teams --discord --ntfy --webhook --email --smtp --state-dir ;;
     replay) echo --config --events --jobs --json ;;
     check) echo --config ;;
     test) echo --config --user ;;

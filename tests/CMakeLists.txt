@@ -1,7 +1,7 @@
 # Every NAME_test.c below unit/ and integration/ becomes one program, unit_NAME or
 # integration_NAME, and one ctest test of that name. A new file needs no edit here.
 
-pkg_check_modules(TEST_LIBS REQUIRED IMPORTED_TARGET check libmicrohttpd jansson libcrypto libcurl)
+pkg_check_modules(TEST_LIBS REQUIRED IMPORTED_TARGET check libmicrohttpd jansson libcrypto libssl libcurl)
 
 # Independent of the product's code, so that it can judge that code.
 file(GLOB SUPPORT_SOURCES CONFIGURE_DEPENDS support/*.c)

@@ -121,10 +121,7 @@ static bool is_used(const struct settings *settings, const struct destination_se
     for (size_t i = 0; i < settings->route_count; i++)
         if (strings_contain(&settings->routes[i].to, destination->name))
             return true;
-    for (size_t i = 0; i < settings->destination_count; i++)
-        if (text_equal(settings->destinations[i].fallback, destination->name))
-            return true;
-    return destination->report != REPORT_NEVER;
+    return settings_is_fallback(settings, destination->name) || destination->report != REPORT_NEVER;
 }
 
 static void print_destination(struct check_output *output,
@@ -136,6 +133,15 @@ static void print_destination(struct check_output *output,
     buffer_add(&line, destination_type_of(destination)->transport->prints
                           ? "prints alerts"
                           : destination->type->name);
+    if (destination->from) {
+        buffer_printf(&line, " from %s to %s", destination->from,
+                      destination->to.count ? ""
+                      : destination->email  ? destination->email
+                                            : "each [user] that has an address");
+        add_list(&line, &destination->to);
+    }
+    if (destination->username)
+        buffer_add(&line, ", with a login");
     if (destination->signing_key_length > 0)
         buffer_add(&line, ", signed");
     if (destination->proxy && *destination->proxy)
@@ -154,7 +160,7 @@ static void print_destination(struct check_output *output,
         print_warning(output, "no route sends anything here");
 }
 
-/* `object` is the route or mute that holds `filter`. */
+/* `object` is the section that holds `filter`. */
 static void print_conditions(enum section_type section, const void *object,
                              const struct filter *filter)
 {
@@ -208,6 +214,17 @@ static void print_mute(struct check_output *output, const struct mute_settings *
         print_warning(output, "it has expired, and can be removed");
 }
 
+static void print_addition(enum section_type section, const struct addition_settings *addition)
+{
+    struct buffer line = {0};
+
+    print_line(COLOUR_BOLD, "[%s %s]", section_type_name(section), addition->name);
+    event_set_write(&line, addition->filter.events);
+    print_fact("added to %s", buffer_text(&line));
+    buffer_free(&line);
+    print_conditions(section, addition, &addition->filter);
+}
+
 static void print_summary(const struct settings *settings, size_t warnings)
 {
     struct directory_check *checks =
@@ -225,6 +242,10 @@ static void print_summary(const struct settings *settings, size_t warnings)
         print_route(&settings->routes[i]);
     for (size_t i = 0; i < settings->mute_count; i++)
         print_mute(&output, &settings->mutes[i]);
+    for (size_t i = 0; i < settings->link_count; i++)
+        print_addition(SECTION_LINK, &settings->links[i]);
+    for (size_t i = 0; i < settings->advice_count; i++)
+        print_addition(SECTION_ADVICE, &settings->advice[i]);
     putchar('\n');
     if (output.warnings > 0)
         print_line(COLOUR_YELLOW, "The settings are valid, with %s above.",

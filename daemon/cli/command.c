@@ -25,7 +25,7 @@ static const struct flag {
     enum {
         SWITCH,
         VALUE,
-        LIST
+        DESTINATION
     } kind;
     size_t offset;
 } flags[] = {
@@ -41,9 +41,13 @@ static const struct flag {
     FLAG("json", SWITCH, json),
     FLAG("jobs", SWITCH, jobs),
     FLAG("once", SWITCH, once),
-    FLAG("slack", LIST, slack),
-    FLAG("teams", LIST, teams),
-    FLAG("webhook", LIST, webhook),
+    FLAG("slack", DESTINATION, destination_values),
+    FLAG("teams", DESTINATION, destination_values),
+    FLAG("webhook", DESTINATION, destination_values),
+    FLAG("ntfy", DESTINATION, destination_values),
+    FLAG("discord", DESTINATION, destination_values),
+    FLAG("email", DESTINATION, destination_values),
+    FLAG("smtp", VALUE, smtp),
     FLAG("failed-tasks", SWITCH, failed_tasks),
     FLAG("logs", VALUE, logs),
     FLAG("signatures", VALUE, signatures),
@@ -57,7 +61,7 @@ enum {
 static void print_overview(FILE *out)
 {
     fputs("Usage: jobherald COMMAND [OPTION]...\n"
-          "Alerts in Slack or Teams when a Slurm job fails.\n\nCommands:\n",
+          "Alerts by chat, push or e-mail when a Slurm job fails.\n\nCommands:\n",
           out);
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
         fprintf(out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
@@ -101,6 +105,8 @@ static void set_flag(struct arguments *arguments, const struct flag *flag, const
         *(const char **)member = value;
     else
         strings_add(member, value);
+    if (flag->kind == DESTINATION)
+        strings_add(&arguments->destination_types, flag->name);
 }
 
 /* Returns false if the command must not run, with *status as the program's. */
@@ -154,9 +160,8 @@ static enum exit_status run_named(int argc, char **argv)
             continue;
         if (parse_arguments(commands[i], argc, argv, &arguments, &status))
             status = commands[i]->run(&arguments);
-        strings_free(&arguments.slack);
-        strings_free(&arguments.teams);
-        strings_free(&arguments.webhook);
+        strings_free(&arguments.destination_types);
+        strings_free(&arguments.destination_values);
         strings_free(&arguments.operands);
         return status;
     }

@@ -25,14 +25,14 @@ struct arguments {
     const char *keep;
     const char *logs;
     const char *signatures;
+    const char *smtp;
     bool json;
     bool jobs;
     bool once;
     bool completed;
     bool failed_tasks;
-    struct strings slack;
-    struct strings teams;
-    struct strings webhook;
+    struct strings destination_types;  /* the flags that are named for a type, */
+    struct strings destination_values; /* and the value of each */
     struct strings operands;
 };
 

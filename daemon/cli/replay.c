@@ -16,6 +16,7 @@
 #include "message/alert.h"
 #include "message/event_json.h"
 #include "message/message.h"
+#include "route/additions.h"
 #include "route/route.h"
 #include "settings/load.h"
 
@@ -82,14 +83,11 @@ static void print_alert(const struct event *event)
     message_free(&message);
 }
 
-static void raise_cb(void *context, const struct event *event)
+static void print_event(struct replay *replay, const struct event *event)
 {
-    struct replay *replay = context;
     bool routed = replay->arguments->config != NULL;
     struct routing routing = {0};
 
-    if (!event_kind_in(event->kind, replay->events))
-        return;
     replay_input_hide_progress(&replay->input);
     if (routed)
         routing = route_event(replay->settings, event, time(NULL));
@@ -108,6 +106,21 @@ static void raise_cb(void *context, const struct event *event)
     }
     replay->printed++;
     routing_free(&routing);
+}
+
+static void raise_cb(void *context, const struct event *event)
+{
+    struct replay *replay = context;
+
+    if (!event_kind_in(event->kind, replay->events))
+        return;
+
+    struct event shown = *event;
+    struct strings texts = {0};
+
+    additions_attach(replay->settings, &shown, false, &texts);
+    print_event(replay, &shown);
+    strings_free(&texts);
 }
 
 /* The innermost watch whose directory holds `path`, or NULL. Either may be a link. */

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "cli/command.h"
+#include "cli/destination_flags.h"
 #include "common/log.h"
 #include "common/text.h"
 #include "destination/type.h"
@@ -19,17 +20,11 @@ static struct settings *load(void *context, struct settings_report *report)
 {
     const struct launch *launch = context;
     const struct arguments *arguments = launch->arguments;
-    struct settings *settings;
+    struct settings *settings =
+        arguments->operands.count > 0
+            ? destination_flags_settings(arguments, &arguments->operands, report)
+            : settings_load(arguments->config, SETTINGS_FULL, destination_types, report);
 
-    if (arguments->operands.count > 0) {
-        type_list types = {&slack_type.rules, &teams_type.rules, &webhook_type.rules,
-                           &stdout_type.rules, NULL};
-        const struct strings urls[] = {arguments->slack, arguments->teams, arguments->webhook, {0}};
-
-        settings = settings_quick(&arguments->operands, urls, types, report);
-    } else {
-        settings = settings_load(arguments->config, SETTINGS_FULL, destination_types, report);
-    }
     if (settings && launch->state_dir)
         text_replace(&settings->state_dir, xstrdup(launch->state_dir));
     return settings;
@@ -69,16 +64,17 @@ static enum exit_status serve_with_temporary_state(struct launch *launch)
 static enum exit_status run(const struct arguments *arguments)
 {
     struct launch launch = {arguments, arguments->state_dir};
-    size_t urls = arguments->slack.count + arguments->teams.count + arguments->webhook.count;
+    const struct strings *types = &arguments->destination_types;
 
     if (arguments->config && arguments->operands.count > 0)
         return usage_error(&run_command, "give either -c FILE or directories, not both");
-    if (urls > 0 && arguments->operands.count == 0)
-        return usage_error(&run_command,
-                           "--slack, --teams and --webhook need a directory to watch");
+    if (arguments->smtp && !strings_contain(types, "email"))
+        return usage_error(&run_command, "--smtp needs --email");
+    if (types->count > 0 && arguments->operands.count == 0)
+        return usage_error(&run_command, "--%s needs a directory to watch", types->items[0]);
     for (size_t i = 0; i < arguments->operands.count; i++)
         if (strstr(arguments->operands.items[i], "://"))
-            return usage_error(&run_command, "a URL must follow --slack, --teams or --webhook");
+            return usage_error(&run_command, "a URL must follow a flag such as --slack or --ntfy");
     if (arguments->operands.count > 0 && !arguments->state_dir)
         return serve_with_temporary_state(&launch);
     return serve(&launch);
@@ -88,18 +84,16 @@ const struct command run_command = {
     .name = "run",
     .summary = "Watch for captures and post alerts, in the foreground",
     .help = "Usage: jobherald run [-c FILE]\n"
-            "       jobherald run DIR... [--slack URL] [--teams URL] [--state-dir DIR]\n"
+            "       jobherald run DIR... [--slack URL] [--email ADDRESS]... [--state-dir DIR]\n"
             "Runs the daemon in the foreground, logging to stderr. SIGHUP reloads the settings,\n"
             "and SIGTERM stops it.\n\n"
             "With directories it needs no settings file: it reports every failure in them, old\n"
-            "or new, and prints the alerts unless it is given a URL.\n\n"
-            "  -c, --config FILE    the settings (default: /etc/jobherald/jobherald.ini)\n"
-            "      --slack URL      post to a Slack incoming webhook\n"
-            "      --teams URL      post to a Teams workflow\n"
-            "      --webhook URL    post the events as JSON\n"
+            "or new, and prints the alerts unless it is given a destination.\n\n"
+            "  -c, --config FILE    the settings (default: "
+            "/etc/jobherald/jobherald.ini)\n" DESTINATION_FLAGS_HELP
             "      --state-dir DIR  remember here what was said; with directories, the default\n"
             "                       is a temporary one\n\n"
             "@FILE in place of a URL reads it from FILE, and keeps it out of `ps`.\n",
-    .flags = " config slack teams webhook state-dir ",
+    .flags = " config state-dir" DESTINATION_FLAGS,
     .run = run,
 };

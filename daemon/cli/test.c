@@ -11,7 +11,7 @@
 #include "common/thread.h"
 #include "deliver/recipients.h"
 #include "model/event.h"
-#include "transport/http.h"
+#include "transport/libcurl.h"
 
 /* One destination's test, which runs in a thread of its own. */
 struct test {
@@ -178,8 +178,8 @@ static enum exit_status run(const struct arguments *arguments)
     for (size_t i = 0; i < arguments->operands.count && status == EXIT_FINE; i++)
         status = choose(tests, settings, arguments->operands.items[i]);
     if (status == EXIT_FINE)
-        status = http_start_library(&err) == 0 ? run_tests(tests, settings, arguments)
-                                               : command_failed(&err);
+        status =
+            libcurl_start(&err) == 0 ? run_tests(tests, settings, arguments) : command_failed(&err);
     free(tests);
     settings_destroy(settings);
     return status;

@@ -10,9 +10,12 @@
 #include "deliver/resend.h"
 #include "store/counters.h"
 #include "store/people.h"
+#include "store/threads.h"
 
 #define PERSON_KNOWN_MS DAY_MS
 #define PERSON_UNKNOWN_MS HOUR_MS
+#define PERSON_REFUSED_MS                                                                          \
+    (6 * HOUR_MS) /* a server may ban whoever keeps writing to a dead address */
 
 /* An answer that is being applied. */
 struct answered {
@@ -99,6 +102,27 @@ static void probe_later(struct answered *answered)
     block(answered, wait_ms);
 }
 
+/* The destination goes on with other owners. Returns true if this message has waited too long. */
+static bool defer(struct answered *answered)
+{
+    struct cycle *cycle = answered->cycle;
+    struct deferral deferral = outbox_deferral(cycle->store, &answered->message);
+    int64_t give_up_ms = answered->destination->give_up_after_ms;
+    int64_t wait_ms = wait_after(answered, deferral.attempts);
+
+    mark_reachable(answered, false);
+    answered->state.trying[0] = '\0';
+    if (deferral.since_ms != UNKNOWN && cycle->now_ms - deferral.due_ms >= give_up_ms &&
+        cycle->now_ms - deferral.since_ms >= give_up_trial_ms(give_up_ms))
+        return true;
+    outbox_defer(cycle->store, &answered->message, cycle->now_ms + wait_ms, cycle->now_ms);
+    if (is_worth_logging(deferral.attempts))
+        cycle_warning(cycle, "destination %s put off %s: %s; other owners go first",
+                      answered->destination->name, describe_message(cycle, &answered->message).text,
+                      answered->answer->text);
+    return false;
+}
+
 static void note_answer(struct answered *answered)
 {
     struct destination_state *state = &answered->state;
@@ -136,6 +160,8 @@ static bool update_destination(struct answered *answered)
         return at_fault;
     }
     refusals_end(state);
+    if (verdict == VERDICT_RECIPIENT_LATER)
+        return defer(answered);
     if (verdict == VERDICT_RETRY || verdict == VERDICT_UNSURE)
         retry_later(answered);
     else if (verdict == VERDICT_BLOCKED)
@@ -145,7 +171,7 @@ static bool update_destination(struct answered *answered)
     return verdict == VERDICT_NO_RECIPIENT;
 }
 
-static void finish_accepted(const struct answered *answered)
+static void finish_accepted(const struct answered *answered, const struct attempt *attempt)
 {
     const struct outbox_message *message = &answered->message;
     struct cycle *cycle = answered->cycle;
@@ -153,6 +179,9 @@ static void finish_accepted(const struct answered *answered)
     if (!destination_type_of(answered->destination)->transport->prints)
         cycle_note(cycle, "destination %s: sent %s: %s", message->destination,
                    describe_message(cycle, message).text, answered->answer->text);
+    if (attempt->has_thread)
+        threads_begin(cycle->store, message->destination, &attempt->thread_key, message->id.text,
+                      cycle->now);
     resend_later(cycle, answered->destination, message);
     outbox_finish(cycle->store, message, FATE_SENT);
     if (message->set_aside)
@@ -224,8 +253,12 @@ void answers_apply(struct cycle *cycle, const struct destination_settings *desti
         undeliverable = update_destination(&answered);
     destinations_save(cycle->store, destination->name, &answered.state);
 
+    if (attempt->recipient && attempt->answer.verdict == VERDICT_NO_RECIPIENT &&
+        !destination_type_of(destination)->addressing->lookup_request)
+        people_save(cycle->store, destination->name, attempt->recipient, "",
+                    cycle->now_ms + PERSON_REFUSED_MS);
     if (undeliverable)
         give_up_or_pass_on(cycle, destination, &answered.message, attempt->answer.text);
     else if (attempt->kind == ATTEMPT_POST && attempt->answer.verdict == VERDICT_ACCEPTED)
-        finish_accepted(&answered);
+        finish_accepted(&answered, attempt);
 }

@@ -17,6 +17,9 @@ struct attempt {
     struct outbox_message message; /* its destination is NULL: settings may be reloaded meanwhile */
     char *looking_up;              /* the e-mail address of a look-up */
     struct label found_id;
+    char *recipient; /* the id of the one owner that a post is for, or NULL */
+    bool has_thread;
+    struct hash128 thread_key;
     struct answer answer;
 };
 

@@ -68,15 +68,18 @@ void give_up_or_pass_on(struct cycle *cycle, const struct destination_settings *
 }
 
 void give_up_no_recipient(struct cycle *cycle, const struct destination_settings *destination,
-                          const struct outbox_message *message)
+                          const struct outbox_message *message, const char *refused)
 {
     struct strings owners = outbox_owners(cycle->store, message, false);
     const struct addressing *words = destination_type_of(destination)->addressing;
 
     give_up_or_pass_on(
         cycle, destination, message,
-        cycle_printf(cycle, "no %s is known for %s (set %s in a [user] section)", words->recipient,
-                     owners.count > 0 ? owners.items[0] : "the owner", words->user_keys));
+        refused ? cycle_printf(cycle, "the server has refused %s (set %s in a [user] section)",
+                               refused, words->user_keys)
+                : cycle_printf(cycle, "no %s is known for %s (set %s in a [user] section)",
+                               words->recipient, owners.count > 0 ? owners.items[0] : "the owner",
+                               words->user_keys));
     strings_free(&owners);
 }
 

@@ -10,9 +10,9 @@ struct label describe_message(struct cycle *cycle, const struct outbox_message *
 /* The message cannot be delivered here: hands it to the fallback, or gives it up. */
 void give_up_or_pass_on(struct cycle *cycle, const struct destination_settings *destination,
                         const struct outbox_message *message, const char *why);
-/* The same, as its owner has no address. */
+/* The same, as its owner has no address, or only the `refused` one. */
 void give_up_no_recipient(struct cycle *cycle, const struct destination_settings *destination,
-                          const struct outbox_message *message);
+                          const struct outbox_message *message, const char *refused);
 
 /* After a failed attempt: gives up what has been tried, and has waited for give_up_after. */
 void give_up_overdue(struct cycle *cycle, const struct destination_settings *destination);

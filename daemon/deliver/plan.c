@@ -2,10 +2,12 @@
 
 #include "deliver/chain.h"
 #include "deliver/give_up.h"
+#include "deliver/outgoing.h"
 #include "deliver/pacing.h"
 #include "deliver/recipients.h"
 #include "deliver/refusals.h"
 #include "deliver/resend.h"
+#include "store/threads.h"
 
 enum {
     MAX_UNREACHABLE_A_CYCLE =
@@ -27,6 +29,7 @@ void attempt_destroy(struct attempt *attempt)
         return;
     request_free(&attempt->request);
     free(attempt->looking_up);
+    free(attempt->recipient);
     free(attempt);
 }
 
@@ -44,7 +47,8 @@ static struct label make_message(const struct planner *planner)
         waiting =
             outbox_waiting(cycle->store, planner->destination->name, cycle->now_ms, capacity + 1);
         if (waiting.messages <= capacity)
-            pick = waiting.first_has_topic ? PICK_TOPIC : PICK_GROUP;
+            pick = waiting.first_has_topic && type->rules.grouping == GROUPING_CHANNEL ? PICK_TOPIC
+                                                                                       : PICK_GROUP;
         else if (type->rules.grouping == GROUPING_PER_OWNER)
             pick = PICK_OWNER;
     }
@@ -76,13 +80,23 @@ static int64_t choose_message(struct planner *planner)
 
     int64_t refused_ms = refusals_next(cycle, planner->destination, state, &planner->message);
     int64_t new_ms = new_message_due(planner);
-    int64_t due_ms = MAX(MIN(refused_ms, new_ms), paced_ms);
+    struct outbox_message deferred;
+    int64_t deferred_ms =
+        planner->type->rules.grouping == GROUPING_PER_OWNER
+            ? MAX(outbox_first_deferred(cycle->store, name, &deferred), state->retry_ms)
+            : INT64_MAX;
+    int64_t due_ms = MAX(MIN(MIN(refused_ms, new_ms), deferred_ms), paced_ms);
 
     if (due_ms > cycle->now_ms)
         return due_ms;
 
     bool is_new = new_ms <= cycle->now_ms &&
                   (refused_ms > cycle->now_ms || refusals_give_way(state, &planner->message));
+    /* What the service has put off goes last. */
+    if (!is_new && refused_ms > cycle->now_ms) {
+        planner->message = deferred;
+        outbox_end_deferral(cycle->store, &deferred);
+    }
     snprintf(state->trying, sizeof(state->trying), "%.39s",
              (is_new ? make_message(planner) : planner->message.id).text);
     state->retry_ms = MIN(state->retry_ms, cycle->now_ms);
@@ -97,8 +111,16 @@ static struct attempt *post(struct planner *planner, const struct recipients *re
     struct attempt *attempt = xcalloc(1, sizeof(*attempt));
     struct event_list events = outbox_events(cycle->store, &planner->message);
 
-    for (size_t i = 0; i < events.count; i++)
-        events.items[i]->shows_log_line = planner->destination->detail == DETAIL_LOG;
+    attempt->has_thread = planner->type->threads && events.count > 0 &&
+                          outgoing_thread_key(&events, &attempt->thread_key);
+    if (planner->type->rules.grouping == GROUPING_PER_OWNER)
+        attempt->recipient = xstrdup(recipients->people[0].id);
+
+    char *thread = attempt->has_thread ? threads_find(cycle->store, planner->destination->name,
+                                                      &attempt->thread_key)
+                                       : NULL;
+
+    outgoing_prepare(cycle, planner->destination, &events);
     chain_describe_blocked(cycle, &events, planner->destination->detail == DETAIL_MINIMAL);
     /* With no events the store has failed, and the cycle will not commit. */
     if (events.count > 0)
@@ -110,7 +132,9 @@ static struct attempt *post(struct planner *planner, const struct recipients *re
             .people_count = recipients->count,
             .plain = planner->message.plain,
             .now = cycle->now,
+            .thread = thread,
         });
+    free(thread);
     event_list_free(&events);
     pacing_note_post(&planner->state, &planner->type->pace, cycle->now_ms);
     destinations_save(cycle->store, planner->destination->name, &planner->state);
@@ -143,7 +167,7 @@ static struct plan prepare(struct planner *planner)
     } else if (recipients.look_up && cycle->now_ms < planner->mention_ms + MENTION_WAIT_MS) {
         plan.next_ms = planner->mention_ms + MENTION_WAIT_MS;
     } else if (per_owner && recipients.count == 0) {
-        give_up_no_recipient(cycle, planner->destination, &planner->message);
+        give_up_no_recipient(cycle, planner->destination, &planner->message, recipients.refused);
         plan.next_ms = cycle->now_ms;
     } else {
         plan.attempt = post(planner, &recipients);

@@ -40,14 +40,29 @@ struct address recipients_address(const struct settings *settings,
                                   const struct destination_settings *destination, const char *login)
 {
     const struct addressing *addressing = destination_type_of(destination)->addressing;
+    static const struct user_settings no_section;
+    const struct user_settings *user = settings_find_user(settings, login);
     char *email = email_of(settings, destination, login);
-    struct address address = {
-        .id = xstrdup(addressing->find(settings_find_user(settings, login), email))};
+    struct owner owner = {login && is_safe_in_address(login) ? login : NULL,
+                          user ? user : &no_section, email};
+    struct address address = {.id = xstrdup(addressing->find(&owner))};
 
     if (!address.id && addressing->lookup_request && destination->token)
         address.look_up = xstrdup(email);
     free(email);
     return address;
+}
+
+static bool was_refused(const struct cycle *cycle, const struct destination_settings *destination,
+                        const char *id)
+{
+    char *known = destination->type->grouping == GROUPING_PER_OWNER
+                      ? people_find(cycle->store, destination->name, id, cycle->now_ms)
+                      : NULL;
+    bool refused = known && !*known;
+
+    free(known);
+    return refused;
 }
 
 struct recipients recipients_of(struct cycle *cycle, const struct destination_settings *destination,
@@ -67,7 +82,9 @@ struct recipients recipients_of(struct cycle *cycle, const struct destination_se
         if (address.look_up)
             address.id =
                 people_find(cycle->store, destination->name, address.look_up, cycle->now_ms);
-        if (address.id && *address.id)
+        if (address.id && *address.id && was_refused(cycle, destination, address.id))
+            recipients.refused = cycle_printf(cycle, "%s", address.id);
+        else if (address.id && *address.id)
             recipients.people[recipients.count++] =
                 (struct person){login, cycle_printf(cycle, "%s", address.id)};
         /* A digest of many owners does not wait for a look-up each. */

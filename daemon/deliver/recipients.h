@@ -19,6 +19,7 @@ struct recipients {
     struct person *people; /* the owners whose ids are known; the caller frees the array */
     size_t count;
     const char *look_up; /* the service must be asked about this e-mail address first */
+    const char *refused; /* an owner's address that the service has lately refused, or NULL */
 };
 
 /* The text lives until the cycle ends. */

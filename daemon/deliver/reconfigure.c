@@ -51,8 +51,12 @@ static bool reconfigure(struct cycle *cycle, const char *name)
 
     state.configured = destination && strcmp(destination->name, name) == 0;
     if (state.configured) {
-        if (strcmp(destination->type->name, state.type) != 0)
+        /* A message for a list must not go to the first of its owners. */
+        if (strcmp(destination->type->name, state.type) != 0 ||
+            (state.grouping != UNKNOWN && state.grouping != destination->type->grouping))
             outbox_dissolve(cycle->store, name);
+        outbox_reset_deferrals(cycle->store, name);
+        state.grouping = destination->type->grouping;
         snprintf(state.type, sizeof(state.type), "%s", destination->type->name);
         state.give_up_after_ms = destination->give_up_after_ms;
     } else if (queued > 0) {

@@ -1,5 +1,6 @@
 #include "deliver/resend.h"
 
+#include "deliver/outgoing.h"
 #include "destination/type.h"
 #include "store/resends.h"
 
@@ -33,6 +34,7 @@ int64_t resend_plan(struct cycle *cycle, const struct destination_settings *dest
                                    ? resends_events(cycle->store, destination->name, &resend)
                                    : (struct event_list){0};
 
+    outgoing_prepare(cycle, destination, &events);
     if (events.count > 0)
         *request = type->render(
             &(struct post){destination, resend.message.text, &events, .now = resend.sent_at});

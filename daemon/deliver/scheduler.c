@@ -137,7 +137,8 @@ static void check_overdue(struct destination_queue *queue, struct cycle *cycle,
 
     if (attempt->kind == ATTEMPT_MENTION || attempt->kind == ATTEMPT_RESEND)
         return;
-    if (verdict == VERDICT_ACCEPTED || verdict == VERDICT_NO_RECIPIENT)
+    if (verdict == VERDICT_ACCEPTED || verdict == VERDICT_NO_RECIPIENT ||
+        verdict == VERDICT_RECIPIENT_LATER)
         queue->failing_ms = UNKNOWN;
     else if (queue->failing_ms == UNKNOWN)
         queue->failing_ms = cycle->now_ms;

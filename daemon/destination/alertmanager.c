@@ -95,7 +95,8 @@ static struct answer judge(const struct destination_settings *destination,
 
 const struct destination_type alertmanager_type = {
     .rules = {"alertmanager", GROUPING_NONE, HTTP_KEYS "firing_for", .required = "url",
-              .default_path = "/api/v2/alerts", .url_is_public = true},
+              .default_path = "/api/v2/alerts", .own_urls = "*/api/v2/alerts",
+              .url_is_public = true},
     .max_events = 100,
     .transport = &http_transport,
     .render = render,

@@ -61,6 +61,12 @@ struct request request_of_json(const char *url, json_t *body)
     return request;
 }
 
+void request_authorize(struct request *request, const struct destination_settings *destination)
+{
+    if (destination->token)
+        strings_take(&request->headers, xasprintf("Authorization: Bearer %s", destination->token));
+}
+
 /* No service has digits in its error words, and nearly every secret has. */
 static struct label word_label(struct span text)
 {
@@ -80,8 +86,15 @@ struct label response_word(const struct response *response)
         return word_label(span_trim(span_of(response->body)));
 
     const json_t *error = json_object_get(body, "error");
-    const json_t *code = json_is_object(error) ? json_object_get(error, "code") : error;
-    struct label word = word_label(span_of(json_string_value(code)));
+    const json_t *const places[] = {json_object_get(body, "errcode"),
+                                    json_object_get(error, "code"),
+                                    json_object_get(error, "status"), error};
+    json_int_t number = json_integer_value(json_object_get(body, "code"));
+    struct label word =
+        number > 0 ? label_printf("code %" JSON_INTEGER_FORMAT, number) : (struct label){""};
+
+    for (size_t i = 0; i < ARRAY_SIZE(places) && !word.text[0]; i++)
+        word = word_label(span_of(json_string_value(places[i])));
 
     json_decref(body);
     return word;
@@ -97,12 +110,9 @@ void answer_mark_foreign(struct answer *answer)
              ", but not the service's usual answer");
 }
 
-void answer_from_table(const struct known_error *table, const struct response *response,
-                       struct answer *answer)
+void answer_from_table(const struct known_error *table, const char *word, struct answer *answer)
 {
-    struct label word = response_word(response);
-
-    while (table->word && fnmatch(table->word, word.text, FNM_EXTMATCH) != 0)
+    while (table->word && fnmatch(table->word, word, FNM_EXTMATCH) != 0)
         table++;
     if (table->word && answer->verdict != VERDICT_ACCEPTED && answer->verdict != VERDICT_RETRY) {
         answer->may_be_message = false;
@@ -127,6 +137,11 @@ static bool may_quote(const struct destination_settings *destination, const char
            !echoes(word, destination->token) && !echoes(word, destination->proxy);
 }
 
+static int64_t wait_ms_of(double seconds)
+{
+    return (int64_t)(MIN(MAX(seconds, 0), DAY) * (double)SECOND_MS);
+}
+
 /* Retry-After holds seconds or a date. */
 static int64_t retry_after_ms(const char *header, int64_t now)
 {
@@ -134,7 +149,7 @@ static int64_t retry_after_ms(const char *header, int64_t now)
     double seconds =
         is_digit(*value) ? strtod(value, NULL) : (double)(http_parse_date(value) - now);
 
-    return (int64_t)(MIN(MAX(seconds, 0), DAY) * (double)SECOND_MS);
+    return wait_ms_of(seconds);
 }
 
 struct answer http_judge(const struct destination_settings *destination,
@@ -178,5 +193,32 @@ struct answer http_judge_unless_page(const struct destination_settings *destinat
 
     if (answer.verdict == VERDICT_ACCEPTED && span_starts(span_trim(span_of(response->body)), "<"))
         answer_mark_foreign(&answer);
+    return answer;
+}
+
+static int64_t wait_in_body_ms(const char *text)
+{
+    json_t *body = json_loads(text, 0, NULL);
+    const json_t *parameters = json_object_get(body, "parameters");
+    double seconds =
+        json_number_value(json_object_get(parameters ? parameters : body, "retry_after")) +
+        json_number_value(json_object_get(body, "retry_after_ms")) / (double)SECOND_MS;
+
+    json_decref(body);
+    return wait_ms_of(seconds);
+}
+
+struct answer http_judge_json(const struct destination_settings *destination,
+                              const struct response *response, int64_t now, const char *member)
+{
+    struct answer answer = http_judge(destination, response, now);
+    struct span body = span_trim(span_of(response->body));
+
+    /* It is not parsed: a success repeats the message, and may be longer than the part that we
+     * keep. */
+    if (answer.verdict == VERDICT_ACCEPTED &&
+        !(span_starts(body, "{") && span_find(body, label_printf("\"%s\"", member).text)))
+        answer_mark_foreign(&answer);
+    answer.retry_after_ms = MAX(answer.retry_after_ms, wait_in_body_ms(response->body));
     return answer;
 }

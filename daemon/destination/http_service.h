@@ -6,11 +6,10 @@
 #include "destination/type.h"
 #include "transport/http.h"
 
-/* Invisible, but it splits what a service would read as markup. */
-#define ZERO_WIDTH_SPACE "\u200B"
-
 /* A POST of `body`, which this releases. */
 struct request request_of_json(const char *url, json_t *body);
+/* Adds the destination's token, if it has one. */
+void request_authorize(struct request *request, const struct destination_settings *destination);
 
 /* Judges by the HTTP status alone. */
 struct answer http_judge(const struct destination_settings *destination,
@@ -19,6 +18,11 @@ struct answer http_judge(const struct destination_settings *destination,
 /* The same, but a web page is no success: it comes from something between us and the service. */
 struct answer http_judge_unless_page(const struct destination_settings *destination,
                                      const struct response *response, int64_t now);
+
+/* The same, but a success is a JSON object that has `member` near its start. A JSON error may name
+ * a wait, as `retry_after` or `retry_after_ms`. */
+struct answer http_judge_json(const struct destination_settings *destination,
+                              const struct response *response, int64_t now, const char *member);
 
 /* The service's name for what went wrong: the body if it is one word, or a JSON error code.
  * "" if there is none. It may echo a secret: compare it, and leave quoting it to http_judge. */
@@ -33,6 +37,5 @@ struct known_error {
     enum answer_verdict verdict;
     const char *remedy;
 };
-/* Applies the row for the response's word, if there is one and the answer is a refusal. */
-void answer_from_table(const struct known_error *table, const struct response *response,
-                       struct answer *answer);
+/* Applies the row for the word, if there is one and the answer is a refusal. */
+void answer_from_table(const struct known_error *table, const char *word, struct answer *answer);

@@ -1,12 +1,17 @@
-/* Slack's incoming webhooks. */
+/* Slack's incoming webhooks, and those of the services that imitate them. */
 #include "common/json.h"
 #include "common/text.h"
 #include "destination/slack_api.h"
 #include "destination/slack_message.h"
+#include "settings/url.h"
+
+#define SLACK_URLS "https://hooks.slack?(-gov).com/*"
 
 static struct request render(const struct post *post)
 {
-    return request_of_json(post->destination->url, slack_message(post, true));
+    return request_of_json(
+        post->destination->url,
+        slack_message(post, true, url_matches(post->destination->url, SLACK_URLS)));
 }
 
 static const struct known_error errors[] = {
@@ -45,12 +50,13 @@ static struct answer judge(const struct destination_settings *destination,
 
     if (answer.verdict == VERDICT_ACCEPTED && !says_posted(response->body))
         answer_mark_foreign(&answer);
-    answer_from_table(errors, response, &answer);
+    answer_from_table(errors, response_word(response).text, &answer);
     return answer;
 }
 
 const struct destination_type slack_type = {
-    .rules = {"slack", GROUPING_CHANNEL, HTTP_KEYS REPORT_KEYS SLACK_API_KEYS, .required = "url"},
+    .rules = {"slack", GROUPING_CHANNEL, HTTP_KEYS REPORT_KEYS SLACK_API_KEYS, .required = "url",
+              .own_urls = SLACK_URLS},
     .max_events = CHAT_MAX_EVENTS,
     .pace = {.gap_ms = 1000},
     .transport = &http_transport,

@@ -1,6 +1,7 @@
 #include "destination/slack_api.h"
 
 #include "destination/slack_message.h"
+#include "settings/url.h"
 
 static const struct known_error errors[] = {
     {"@(ratelimited|rate_limited)", VERDICT_RETRY, "Slack asks for fewer calls. Try again later."},
@@ -33,11 +34,6 @@ static const struct known_error errors[] = {
     {0},
 };
 
-void slack_api_authorize(struct request *request, const struct destination_settings *destination)
-{
-    strings_take(&request->headers, xasprintf("Authorization: Bearer %s", destination->token));
-}
-
 /* It reports most failures with HTTP 200 and "ok": false. */
 struct answer slack_api_judge(const struct destination_settings *destination,
                               const struct response *response, int64_t now)
@@ -55,25 +51,24 @@ struct answer slack_api_judge(const struct destination_settings *destination,
     } else if (answer.verdict == VERDICT_ACCEPTED && !succeeded) {
         answer_mark_foreign(&answer);
     }
-    answer_from_table(errors, response, &answer);
+    answer_from_table(errors, response_word(response).text, &answer);
     json_decref(body);
     return answer;
 }
 
-static const char *find_id(const struct user_settings *user, const char *email)
+static const char *find_id(const struct owner *owner)
 {
-    (void)email;
-    return user ? user->slack_id : NULL;
+    return owner->user->slack_id;
 }
 
 static struct request lookup_request(const struct destination_settings *destination,
                                      const char *email)
 {
-    char *escaped = http_escape(email);
+    char *escaped = url_encode(email);
     struct request request = {
         .url = xasprintf("%susers.lookupByEmail?email=%s", destination->api_url, escaped)};
 
-    slack_api_authorize(&request, destination);
+    request_authorize(&request, destination);
     free(escaped);
     return request;
 }

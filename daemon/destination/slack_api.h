@@ -7,6 +7,5 @@
 
 extern const struct addressing slack_addressing;
 
-void slack_api_authorize(struct request *request, const struct destination_settings *destination);
 struct answer slack_api_judge(const struct destination_settings *destination,
                               const struct response *response, int64_t now);

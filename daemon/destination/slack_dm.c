@@ -9,13 +9,13 @@ static struct request render(const struct post *post)
     assert(post->people_count > 0);
 
     char *url = xasprintf("%schat.postMessage", post->destination->api_url);
-    json_t *body = slack_message(post, false);
+    json_t *body = slack_message(post, false, true);
 
     json_object_set_new(body, "channel", json_string(post->people[0].id));
 
     struct request request = request_of_json(url, body);
 
-    slack_api_authorize(&request, post->destination);
+    request_authorize(&request, post->destination);
     free(url);
     return request;
 }

@@ -1,30 +1,31 @@
-/* All of a message's text is escaped and goes where no markup is read; only our own mentions are
- * mrkdwn. Limits are counted in bytes of the escaped form, which is the strictest reading. */
+/* All of a message's text is escaped and goes where no markup is read; only our own mentions and
+ * the site's lines are mrkdwn. Limits are counted in bytes of the escaped form, which is the
+ * strictest reading. */
 #include "destination/slack_message.h"
 
 #include "common/text.h"
-#include "message/digest.h"
+#include "destination/markup.h"
+#include "message/inert.h"
+#include "message/line.h"
 #include "message/message.h"
 
 enum {
     MAX_HEADER_BYTES = 150,
     MAX_BLOCK_BYTES = 3000,
     MAX_TEXT_BYTES = 4000,
+    MAX_DISCORD_BYTES = 2000, /* the least that a compatible service takes */
     MAX_MENTIONS = 30,
     MAX_ID_BYTES = 31,
 };
 
 #define ELLIPSIS "…"
 
-static bool is_broadcast(const char *word)
-{
-    static const char *const words[] = {"channel", "here", "everyone", "all", "group"};
-
-    for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-        if (strncasecmp(word, words[i], strlen(words[i])) == 0)
-            return true;
-    return false;
-}
+/* For the site's own lines. */
+static const struct markup mrkdwn = {ESCAPE_SLACK, LINK_ANGLE, .bold = {"", ""},
+                                     .line_break = "\n"};
+/* Mattermost and Rocket.Chat read `text` as Markdown, whatever `mrkdwn` says. */
+static const struct markup compatible = {ESCAPE_SLACK, LINK_ANGLE, .bold = {"", ""},
+                                         .code = {"`", "`"}, .line_break = "\n"};
 
 static void escape_character(struct buffer *out, struct span *rest)
 {
@@ -36,8 +37,7 @@ static void escape_character(struct buffer *out, struct span *rest)
         buffer_add(out, "&lt;");
     else if (character == '>')
         buffer_add(out, "&gt;");
-    else if (character == '@' && is_broadcast(rest->start))
-        buffer_add(out, "@" ZERO_WIDTH_SPACE);
+
     else
         utf8_add_character(out, character);
 }
@@ -45,7 +45,8 @@ static void escape_character(struct buffer *out, struct span *rest)
 /* At most `max_bytes`, and never cut inside an entity. The caller frees the result. */
 static char *escape(const char *text, size_t max_bytes)
 {
-    struct span rest = span_of(text);
+    char *inert = inert_text(text);
+    struct span rest = span_of(inert);
     struct buffer out = {0};
     size_t cut = 0;
 
@@ -58,6 +59,7 @@ static char *escape(const char *text, size_t max_bytes)
         buffer_resize(&out, cut);
         buffer_add(&out, ELLIPSIS);
     }
+    free(inert);
     return buffer_take(&out);
 }
 
@@ -129,45 +131,66 @@ static void add_title(json_t *blocks, const char *title)
     free(header);
 }
 
+/* Empties `text`. Markup cannot be cut, so what is too long is left out. */
+static void add_mrkdwn(json_t *blocks, struct buffer *text)
+{
+    if (text->length > 0 && text->length <= MAX_BLOCK_BYTES)
+        add_block(blocks, "section",
+                  json_pack("{s:s, s:s, s:b}", "type", "mrkdwn", "text", buffer_text(text),
+                            "verbatim", true));
+    buffer_free(text);
+}
+
+static void add_links(json_t *blocks, const struct message *message)
+{
+    struct buffer text = {0};
+
+    for (size_t i = 0; i < message->link_urls.count; i++) {
+        if (text.length > MAX_BLOCK_BYTES / 3)
+            add_mrkdwn(blocks, &text);
+        buffer_separate(&text, FACT_SEPARATOR);
+        markup_add_link(&text, &mrkdwn, message->link_names.items[i], message->link_urls.items[i]);
+    }
+    add_mrkdwn(blocks, &text);
+}
+
 static json_t *blocks_of(const struct message *message, const char *mentions)
 {
     json_t *blocks = json_array();
+    struct buffer text = {0};
 
     add_title(blocks, message->title);
+    for (size_t i = 0; i < message->advice.count; i++) {
+        markup_add_advice(&text, &mrkdwn, message->advice.items[i]);
+        add_mrkdwn(blocks, &text);
+    }
 
     add_lines(blocks, "section", message->hints.items, message->hints.count);
     add_lines(blocks, "section", message->places.items, message->places.count);
-    if (*mentions)
-        add_block(
-            blocks, "section",
-            json_pack("{s:s, s:s, s:b}", "type", "mrkdwn", "text", mentions, "verbatim", true));
+    add_links(blocks, message);
+    buffer_add(&text, mentions);
+    add_mrkdwn(blocks, &text);
     add_lines(blocks, "context", message->facts.items, message->facts.count);
     add_lines(blocks, "context", &message->footer, message->footer ? 1 : 0);
     return blocks;
 }
 
 /* The whole message as one text. The caller frees it. */
-static char *whole_text(const struct message *message, const char *mentions)
+static char *whole_text(const struct message *message, const char *mentions, bool is_slack,
+                        bool is_plain)
 {
-    char *lines = message_text(message, false);
+    struct layout layout = {is_plain && !is_slack ? MAX_DISCORD_BYTES : MAX_TEXT_BYTES,
+                            .mentions = mentions};
 
-    lines[strlen(lines) - 1] = '\0';
-
-    char *escaped = escape(lines, MAX_TEXT_BYTES - strlen(mentions) - 1);
-    char *text = xasprintf("%s%s%s", escaped, *mentions ? "\n" : "", mentions);
-
-    free(escaped);
-    free(lines);
-    return text;
+    return markup_message(is_slack ? &mrkdwn : &compatible, message, layout);
 }
 
-json_t *slack_message(const struct post *post, bool with_mentions)
+json_t *slack_message(const struct post *post, bool with_mentions, bool is_slack)
 {
-    struct message message =
-        digest_compose(post->events, post->destination->detail == DETAIL_MINIMAL);
+    struct message message = post_message(post);
     char *mentions = with_mentions ? mentions_of(post) : xstrdup("");
-    char *text =
-        post->plain ? whole_text(&message, mentions) : escape(message.title, MAX_TEXT_BYTES);
+    char *text = post->plain || !is_slack ? whole_text(&message, mentions, is_slack, post->plain)
+                                          : escape(message.title, MAX_TEXT_BYTES);
     json_t *body = json_pack("{s:s, s:b, s:b, s:b}", "text", text, "mrkdwn", false, "unfurl_links",
                              false, "unfurl_media", false);
 

@@ -4,13 +4,14 @@
 #include "common/json.h"
 #include "common/text.h"
 #include "destination/http_service.h"
-#include "message/digest.h"
-#include "message/message.h"
+#include "destination/markup.h"
+#include "message/inert.h"
 
 enum {
     /* The limit is about 28 KB, perhaps of UTF-16. This is safe either way. */
     MAX_BODY_BYTES = 13000,
     MAX_MENTIONS = 20,
+    MAX_BUTTONS = 6,
     MAX_ID_BYTES = 256,
     MAX_LOGIN_BYTES = 40,
     SHORTEST_LINE_BYTES = 60,
@@ -20,6 +21,7 @@ enum {
 struct room {
     size_t line_bytes;
     size_t mentions;
+    size_t links;
 };
 
 struct style {
@@ -91,6 +93,48 @@ static void add_lines(const struct card *card, char *const *lines, size_t count,
     }
 }
 
+static json_t *open_url(struct span url)
+{
+    return json_pack("{s:s, s:s%}", "type", "Action.OpenUrl", "url", url.start, span_length(url));
+}
+
+static void add_advice(const struct card *card, const char *advice)
+{
+    char *line = text_harmless(advice, card->room.line_bytes);
+    const char *rest = line;
+    json_t *runs = json_array();
+
+    for (struct span url;
+         !card->plain && card->room.links > 0 && (url = markup_find_url(rest)).start;
+         rest = url.end) {
+        json_t *run = text_run(url.start, span_length(url));
+
+        if (url.start > rest)
+            json_array_append_new(runs, text_run(rest, (size_t)(url.start - rest)));
+        json_set_text(run, "color", "Accent");
+        json_object_set_new(run, "selectAction", open_url(url));
+        json_array_append_new(runs, run);
+    }
+    if (*rest)
+        json_array_append_new(runs, text_run(rest, strlen(rest)));
+    json_array_append_new(card->body,
+                          json_pack("{s:s, s:o}", "type", "RichTextBlock", "inlines", runs));
+    free(line);
+}
+
+static json_t *buttons_of(const struct message *message, size_t count)
+{
+    json_t *buttons = json_array();
+
+    for (size_t i = 0; i < count; i++) {
+        json_t *button = open_url(span_of(message->link_urls.items[i]));
+
+        json_set_text(button, "title", message->link_names.items[i]);
+        json_array_append_new(buttons, button);
+    }
+    return buttons;
+}
+
 /* The login goes into a TextBlock, so it keeps only what cannot start a link, a tag or a date. */
 static struct label mention_name(const char *login)
 {
@@ -146,6 +190,8 @@ static json_t *card_of(const struct post *post, const struct message *message, s
 
     add_lines(&card, &message->title, 1, (struct style){.colour = colours[message->tone]});
 
+    for (size_t i = 0; i < message->advice.count; i++)
+        add_advice(&card, message->advice.items[i]);
     add_lines(&card, message->hints.items, message->hints.count,
               (struct style){.spacing = "Default"});
     add_lines(&card, message->places.items, message->places.count,
@@ -163,6 +209,9 @@ static json_t *card_of(const struct post *post, const struct message *message, s
               (struct style){.spacing = "Default", .subtle = true, .small = true});
     add_lines(&card, &message->footer, message->footer ? 1 : 0,
               (struct style){.spacing = "None", .subtle = true, .small = true});
+    if (!post->plain && MIN(room.links, message->link_urls.count) > 0)
+        json_object_set_new(content, "actions",
+                            buttons_of(message, MIN(room.links, message->link_urls.count)));
     return content;
 }
 
@@ -175,18 +224,19 @@ static struct request request_of(const struct post *post, const struct message *
                                      "contentUrl", "content", card_of(post, message, room)));
 }
 
-/* A message has few enough lines that it fits once they are short and nobody is mentioned. */
+/* A message has few enough lines that it fits once they are short, with no mention or link. */
 static struct request render(const struct post *post)
 {
-    struct message message =
-        digest_compose(post->events, post->destination->detail == DETAIL_MINIMAL);
-    struct room room = {MESSAGE_MAX_LINE_BYTES, MIN(post->people_count, MAX_MENTIONS)};
+    struct message message = post_message(post);
+    struct room room = {MESSAGE_MAX_LINE_BYTES, MIN(post->people_count, MAX_MENTIONS), MAX_BUTTONS};
     struct request request = request_of(post, &message, room);
 
     while (strlen(request.body) >= MAX_BODY_BYTES && room.line_bytes > SHORTEST_LINE_BYTES) {
         room.line_bytes -= room.line_bytes / 4;
-        if (room.line_bytes < MESSAGE_MAX_LINE_BYTES / 4)
+        if (room.line_bytes < MESSAGE_MAX_LINE_BYTES / 4) {
             room.mentions /= 2;
+            room.links /= 2;
+        }
         request_free(&request);
         request = request_of(post, &message, room);
     }
@@ -213,18 +263,19 @@ static struct answer judge(const struct destination_settings *destination,
 {
     struct answer answer = http_judge_unless_page(destination, response, now);
 
-    answer_from_table(errors, response, &answer);
+    answer_from_table(errors, response_word(response).text, &answer);
     return answer;
 }
 
-static const char *find_id(const struct user_settings *user, const char *email)
+static const char *find_id(const struct owner *owner)
 {
-    return user && user->teams_id ? user->teams_id : email;
+    return owner->user->teams_id ? owner->user->teams_id : owner->email;
 }
 
 /* A flow may post 25 times in 300 s, and drops the rest after it has answered 202. */
 const struct destination_type teams_type = {
-    .rules = {"teams", GROUPING_CHANNEL, HTTP_KEYS REPORT_KEYS "email", .required = "url"},
+    .rules = {"teams", GROUPING_CHANNEL, HTTP_KEYS REPORT_KEYS "email", .required = "url",
+              .own_urls = "https://*.@(logic.azure.com|powerplatform.com)[:/]*"},
     .max_events = CHAT_MAX_EVENTS,
     .pace =
         {.gap_ms = 1000, .burst = 10, .refill_ms = 20000, .period_posts = 25, .period_ms = 301000},

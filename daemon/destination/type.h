@@ -2,13 +2,14 @@
  * A new type is one file in this folder, and one row in types.def. */
 #pragma once
 
+#include "message/message.h"
 #include "model/event.h"
 #include "transport/transport.h"
 
 /* A job's owner, as one service knows them. */
 struct person {
     const char *login;
-    const char *id; /* a Slack member id, or a Teams user principal name or object id */
+    const char *id; /* such as a Slack member id, or an e-mail address */
 };
 
 /* One message on its way out. */
@@ -20,6 +21,8 @@ struct post {
     size_t people_count;
     bool plain;  /* the service rejected the rich form */
     int64_t now; /* Unix time; for a resend, that of the post which was accepted */
+    const char
+        *thread; /* for a type with `threads`: the id of the first post on this job, or NULL */
 };
 
 enum answer_verdict {
@@ -29,7 +32,8 @@ enum answer_verdict {
     VERDICT_BAD_MESSAGE,  /* a refusal that blames the message, truly or not: see deliver/refusals.h
                            */
     VERDICT_NO_RECIPIENT, /* this owner cannot be reached; others can */
-    VERDICT_BLOCKED,      /* nothing passes until a person mends something */
+    VERDICT_RECIPIENT_LATER, /* the same, for now */
+    VERDICT_BLOCKED,         /* nothing passes until a person mends something */
 };
 
 /* Free of secrets, and safe to log and store. */
@@ -53,10 +57,17 @@ struct pace {
     int64_t period_ms;
 };
 
+/* What the settings say of a job's owner. */
+struct owner {
+    const char *login;                /* NULL unless it is plain enough to be part of an address */
+    const struct user_settings *user; /* empty if there is no such section */
+    const char *email;                /* may be NULL */
+};
+
 /* How a job's owner is reached at a service. */
 struct addressing {
-    /* The owner's id as the settings tell it, or NULL. Either argument may be NULL. */
-    const char *(*find)(const struct user_settings *user, const char *email);
+    /* The owner's id as the settings tell it, or NULL. */
+    const char *(*find)(const struct owner *owner);
     /* Asking the service for the id of an e-mail address, which needs a token; both may be NULL.
      * An address that the service does not know gives VERDICT_NO_RECIPIENT. */
     struct request (*lookup_request)(const struct destination_settings *destination,
@@ -79,6 +90,7 @@ struct destination_type {
     struct answer (*judge)(const struct destination_settings *destination,
                            const struct response *response, int64_t now);
     bool resends; /* a message is posted again now and then, for the destination's firing_for */
+    bool threads; /* the messages about one job refer to the first */
     const char *test_note; /* what `jobherald test` adds to a success, or NULL */
 };
 
@@ -102,3 +114,8 @@ destination_type_of(const struct destination_settings *destination)
 {
     return (const struct destination_type *)destination->type;
 }
+
+/* The words of a post for people. message_free releases them. */
+struct message post_message(const struct post *post);
+/* Its people between `open` and `close` each, as many as fit; or "". The caller frees it. */
+char *post_mentions(const struct post *post, const char *open, const char *close);

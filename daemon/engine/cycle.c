@@ -20,7 +20,7 @@
 #include "store/mutes.h"
 #include "store/open.h"
 #include "store/retention.h"
-#include "transport/http.h"
+#include "transport/libcurl.h"
 
 enum {
     /* Progress is saved only now and then, so that an event's commit has little else to write. */
@@ -97,7 +97,7 @@ struct engine *engine_create(struct settings *settings, struct waker waker, stru
     engine->store = store_open(settings->state_dir, err);
     if (engine->store) {
         engine->clock = queue_clock_load(engine->store);
-        if (store_check(engine->store, err) == 0 && http_start_library(err) == 0)
+        if (store_check(engine->store, err) == 0 && libcurl_start(err) == 0)
             engine->scheduler = scheduler_create(waker);
     }
     if (!engine->scheduler) {

@@ -7,6 +7,7 @@
 #include "message/array_summary.h"
 #include "message/hints.h"
 #include "message/line.h"
+#include "message/site_lines.h"
 
 enum {
     MAX_LONG_FACT_BYTES = 200,
@@ -200,6 +201,7 @@ struct message alert_compose(const struct event *event, bool minimal)
         add_job(&message, event, minimal);
     else
         add_subject(&message, event, minimal);
+    site_lines_add(&message, &event, 1);
     if (event->text.passed_on)
         line_add(&message.hints, "Sent here because its owner could not be reached by %s.",
                  event->text.passed_on);

@@ -5,6 +5,7 @@
 
 #include "common/json.h"
 #include "common/text.h"
+#include "message/inert.h"
 #include "message/line.h"
 #include "model/cause_words.h"
 
@@ -128,6 +129,15 @@ static bool write_command(struct buffer *out, const struct snapshot *job, const 
     return true;
 }
 
+static bool can_be_copied(const char *command)
+{
+    char *shown = inert_text(command);
+    bool is_same = strcmp(shown, command) == 0;
+
+    free(shown);
+    return is_same;
+}
+
 static void add_resubmission(struct strings *hints, const struct snapshot *job, const char *list,
                              bool minimal)
 {
@@ -136,7 +146,8 @@ static void add_resubmission(struct strings *hints, const struct snapshot *job, 
     if (strlen(list) > MAX_LIST_BYTES)
         line_add(hints, "Submit again with --array=$(jobherald explain --failed-tasks %" PRId64 ")",
                  span_number(span_of(job->array_job_id)));
-    else if (*list && !minimal && write_command(&command, job, list))
+    else if (*list && !minimal && write_command(&command, job, list) &&
+             can_be_copied(buffer_text(&command)))
         line_add(hints, "Submit again: %s", buffer_text(&command));
     else if (*list)
         line_add(hints, "Submit again with --array=%s", list);

@@ -9,6 +9,7 @@
 #include "message/event_lists.h"
 #include "message/line.h"
 #include "message/node_digest.h"
+#include "message/site_lines.h"
 #include "model/cause.h"
 #include <inttypes.h>
 
@@ -370,12 +371,8 @@ static void add_passed_on(struct strings *lines, const struct event_list *events
                  why);
 }
 
-struct message digest_compose(const struct event_list *events, bool minimal)
+static struct message compose_any(const struct event_list *events, bool minimal)
 {
-    if (events->count == 1)
-        return alert_compose(events->items[0], minimal);
-    if (node_digest_fits(events))
-        return node_digest_compose(events, minimal);
 
     struct message message = {0};
     struct values causes = count_values(events, cause_value);
@@ -401,5 +398,17 @@ struct message digest_compose(const struct event_list *events, bool minimal)
     message.footer = footer_of(events);
     map_free(&causes.counts);
     map_free(&owners.counts);
+    return message;
+}
+
+struct message digest_compose(const struct event_list *events, bool minimal)
+{
+    if (events->count == 1)
+        return alert_compose(events->items[0], minimal);
+
+    struct message message = node_digest_fits(events) ? node_digest_compose(events, minimal)
+                                                      : compose_any(events, minimal);
+
+    site_lines_add(&message, (const struct event *const *)events->items, events->count);
     return message;
 }

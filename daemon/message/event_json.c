@@ -72,6 +72,16 @@ json_t *job_to_json(const struct event *event)
     return object;
 }
 
+static json_t *links_to_json(const struct message *message)
+{
+    json_t *links = json_array();
+
+    for (size_t i = 0; i < message->link_urls.count; i++)
+        json_array_append_new(links, json_pack("{s:s, s:s}", "name", message->link_names.items[i],
+                                               "url", message->link_urls.items[i]));
+    return links;
+}
+
 json_t *event_to_json(const struct event *event, bool minimal)
 {
     struct message message = alert_compose(event, minimal);
@@ -79,6 +89,8 @@ json_t *event_to_json(const struct event *event, bool minimal)
     json_t *object = json_object();
     json_t *hints = json_array();
 
+    for (size_t i = 0; i < message.advice.count; i++)
+        json_array_append_new(hints, json_string(message.advice.items[i]));
     for (size_t i = 0; i < message.hints.count; i++)
         json_array_append_new(hints, json_string(message.hints.items[i]));
     json_set_text(object, "id", hash128_hex(&event->id).text);
@@ -91,6 +103,8 @@ json_t *event_to_json(const struct event *event, bool minimal)
         json_set_text(object, "log_line", event->snapshot.log_line);
     json_set_text(object, "summary", summary);
     json_object_set_new(object, "hints", hints);
+    if (message.link_urls.count > 0)
+        json_object_set_new(object, "links", links_to_json(&message));
     free(summary);
     message_free(&message);
     return object;

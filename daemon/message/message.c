@@ -8,6 +8,9 @@ void message_free(struct message *message)
     strings_free(&message->facts);
     strings_free(&message->hints);
     strings_free(&message->places);
+    strings_free(&message->advice);
+    strings_free(&message->link_names);
+    strings_free(&message->link_urls);
     free(message->footer);
     *message = (struct message){0};
 }
@@ -36,8 +39,11 @@ char *message_text(const struct message *message, bool colour)
 
     print_line(&out, message->title, colour ? tone_colours[message->tone] : NULL);
 
+    print_lines(&out, &message->advice, NULL);
     print_lines(&out, &message->hints, NULL);
     print_lines(&out, &message->places, NULL);
+    for (size_t i = 0; i < message->link_urls.count; i++)
+        buffer_printf(&out, "%s: %s\n", message->link_names.items[i], message->link_urls.items[i]);
     print_lines(&out, &message->facts, dim);
     if (message->footer)
         print_line(&out, message->footer, dim);

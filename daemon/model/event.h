@@ -14,6 +14,8 @@ struct event_text {
     /* The rest is for any event, and not stored with it. */
     const char *passed_on; /* why it comes to a fallback */
     const char *blocks;    /* sentences on the jobs that can no longer start, one on each line */
+    const char *advice;    /* the site's, one on each line */
+    const char *links;     /* the site's: on each line a name, a tab and a URL */
 };
 
 /* Text is borrowed, as in a snapshot. */

@@ -1,4 +1,4 @@
-/* filter.h - whether an event passes the keys that routes and mutes share. Pure. */
+/* filter.h - whether an event passes the keys that routes, mutes and additions share. Pure. */
 #pragma once
 
 #include "model/event.h"

@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 
 #include "common/text.h"
+#include "settings/destination.h"
 #include "settings/paths.h"
 #include "settings/validate.h"
 #include "settings/value.h"
@@ -127,27 +128,40 @@ static struct label numbered(const char *name, size_t index)
     return index == 0 ? label_printf("%s", name) : label_printf("%s-%zu", name, index + 1);
 }
 
-static void add_quick_destinations(struct settings *settings, const struct type_rules *type,
-                                   const struct strings *urls, struct setting_value value)
+/* As if it were a section of a file that is named for its flag. */
+static void add_quick_destination(struct settings *settings, const struct quick_destination *quick,
+                                  struct setting_value value)
 {
+    struct label flag = label_printf("--%s", quick->type);
+    struct ini_entry entries[1 + QUICK_KEYS] = {
+        {.key = (char *)"type", .value = (char *)quick->type}};
+    struct ini_section section = {.entries = entries, .count = 1};
+    struct draft draft = {&(struct ini_file){0}, &section, SECTION_DESTINATION,
+                          .place = value.place};
+    size_t same_type = 0;
 
-    struct label flag = label_printf("--%s", type->name);
+    for (size_t i = 0; i < QUICK_KEYS; i++)
+        if (quick->keys[i].text)
+            entries[section.count++] = (struct ini_entry){.key = (char *)quick->keys[i].name,
+                                                          .value = (char *)quick->keys[i].text};
+    for (size_t i = 0; i < settings->destination_count; i++)
+        same_type += text_equal(settings->destinations[i].type->name, quick->type);
 
-    value.place.file = flag.text;
-    value.schemes = type->schemes;
-    for (size_t i = 0; i < urls->count; i++) {
-        struct destination_settings *destination =
-            settings_add_section(settings, SECTION_DESTINATION, numbered(type->name, i).text);
-        bool in_file = urls->items[i][0] == '@';
+    struct destination_settings *destination =
+        settings_add_section(settings, SECTION_DESTINATION, numbered(quick->type, same_type).text);
 
-        destination->type = type;
-        value.setting = setting_find(SECTION_DESTINATION, in_file ? "url_file" : "url");
-        value.text = in_file ? urls->items[i] + 1 : urls->items[i];
+    draft.place.file = value.place.file = flag.text;
+    value.type = destination_find_type(&draft, value.types);
+    for (size_t i = 0; i < section.count; i++) {
+        value.setting = setting_find(SECTION_DESTINATION, entries[i].key);
+        value.text = entries[i].value;
         setting_store(&value, destination);
     }
+    destination_finish(&draft, value.types, destination);
 }
 
-struct settings *settings_quick(const struct strings *directories, const struct strings *urls,
+struct settings *settings_quick(const struct strings *directories,
+                                const struct quick_destination *destinations, size_t count,
                                 type_list types, struct settings_report *report)
 {
     struct settings *settings = settings_create();
@@ -156,6 +170,7 @@ struct settings *settings_quick(const struct strings *directories, const struct 
     struct setting_value value = {
         .setting = setting_find(SECTION_WATCH, "directory"),
         .place = {.problems = &problems, .file = "run"},
+        .types = types,
         .directory = here,
         .opens_files = true,
     };
@@ -169,8 +184,8 @@ struct settings *settings_quick(const struct strings *directories, const struct 
         value.text = directories->items[i];
         setting_store(&value, watch);
     }
-    for (size_t i = 0; types[i]; i++)
-        add_quick_destinations(settings, types[i], &urls[i], value);
+    for (size_t i = 0; i < count; i++)
+        add_quick_destination(settings, &destinations[i], value);
     settings_add_default_destination(settings, types);
     settings_add_default_route(settings);
     free(here);

@@ -8,9 +8,23 @@
 struct settings *settings_load(const char *path, enum settings_scope scope, type_list types,
                                struct settings_report *report);
 
-/* Settings with no file, for `run DIR...`. `urls` has a list for each of `types`, in which a URL
- * may be "@FILE". state_dir is left NULL. */
-struct settings *settings_quick(const struct strings *directories, const struct strings *urls,
+enum {
+    QUICK_KEYS = 3
+};
+
+/* A destination that a flag asks for. A key with no text is left out. */
+struct quick_destination {
+    const char *type;
+    struct {
+        const char *name;
+        const char *text;
+    } keys[QUICK_KEYS];
+};
+
+/* Settings with no file, for `run DIR...`. state_dir is left NULL. */
+struct settings *settings_quick(const struct strings *directories,
+                                const struct quick_destination *destinations, size_t count,
                                 type_list types, struct settings_report *report);
+
 /* What an empty file gives: every default, and no watch. */
 struct settings *settings_defaults(type_list types);

@@ -83,6 +83,18 @@ char *secret_read_token(const struct setting_value *value)
     return NULL;
 }
 
+char *secret_read_password(const struct setting_value *value)
+{
+    char *password = secret_read(value);
+
+    if (!password || !strpbrk(password, "\r\n"))
+        return password;
+    problem_error(value->place,
+                  "password_file: the file must hold the password alone, on one line");
+    free(password);
+    return NULL;
+}
+
 /* Returns the key's length, or 0 if `text` is not base64 or does not fit. Padding is optional. */
 static size_t decode_key(const char *text, unsigned char *key, size_t room)
 {

@@ -7,6 +7,7 @@
 /* The file's one value, decoded and trimmed. */
 char *secret_read(const struct setting_value *value);
 char *secret_read_token(const struct setting_value *value);
+char *secret_read_password(const struct setting_value *value);
 void secret_read_signing_key(const struct setting_value *value,
                              struct destination_settings *destination);
 

@@ -8,7 +8,7 @@
 #define NAME_IS_FIRST(type) (offsetof(struct type, name) == 0)
 _Static_assert(NAME_IS_FIRST(watch_settings) && NAME_IS_FIRST(destination_settings) &&
                    NAME_IS_FIRST(route_settings) && NAME_IS_FIRST(mute_settings) &&
-                   NAME_IS_FIRST(user_settings),
+                   NAME_IS_FIRST(user_settings) && NAME_IS_FIRST(addition_settings),
                "a section's name must come first");
 
 #define APPEND(array, count)                                                                       \
@@ -43,6 +43,12 @@ void *settings_add_section(struct settings *settings, enum section_type type, co
     case SECTION_USER:
         object = APPEND(settings->users, settings->user_count);
         break;
+    case SECTION_LINK:
+        object = APPEND(settings->links, settings->link_count);
+        break;
+    case SECTION_ADVICE:
+        object = APPEND(settings->advice, settings->advice_count);
+        break;
     default:
         return settings;
     }
@@ -63,6 +69,14 @@ void settings_add_default_destination(struct settings *settings, type_list types
     destination->type = *types;
 }
 
+bool settings_is_fallback(const struct settings *settings, const char *destination)
+{
+    for (size_t i = 0; i < settings->destination_count; i++)
+        if (text_equal(settings->destinations[i].fallback, destination))
+            return true;
+    return false;
+}
+
 void settings_add_default_route(struct settings *settings)
 {
     if (settings->route_count > 0)
@@ -71,8 +85,14 @@ void settings_add_default_route(struct settings *settings)
     struct route_settings *route = settings_add_section(settings, SECTION_ROUTE, "default");
 
     route->filter.events = EVENTS_FAILURES | EVENTS_HEALTH;
-    for (size_t i = 0; i < settings->destination_count; i++)
-        strings_add(&route->to, settings->destinations[i].name);
+    for (size_t i = 0; i < settings->destination_count; i++) {
+        const struct destination_settings *destination = &settings->destinations[i];
+
+        /* An owner who gets a direct message needs no mail too. */
+        if (!destination->type || destination->type->grouping != GROUPING_PER_OWNER ||
+            !settings_is_fallback(settings, destination->name))
+            strings_add(&route->to, destination->name);
+    }
 }
 
 void settings_own_section(enum section_type type, void *copy)
@@ -92,19 +112,45 @@ void settings_free_section(enum section_type type, void *section)
         settings_free_section(type, &(array)[i]);                                                  \
     free(array)
 
+static void for_each_filter(struct settings *settings, void (*visit)(struct filter *filter))
+{
+    for (size_t i = 0; i < settings->route_count; i++)
+        visit(&settings->routes[i].filter);
+    for (size_t i = 0; i < settings->mute_count; i++)
+        visit(&settings->mutes[i].filter);
+    for (size_t i = 0; i < settings->link_count; i++)
+        visit(&settings->links[i].filter);
+    for (size_t i = 0; i < settings->advice_count; i++)
+        visit(&settings->advice[i].filter);
+}
+
+static void prepare_filter(struct filter *filter)
+{
+    filter->node_filter = node_filter_create(&filter->node);
+}
+
+static void release_filter(struct filter *filter)
+{
+    node_filter_free(&filter->node_filter);
+}
+
+void settings_prepare_filters(struct settings *settings)
+{
+    for_each_filter(settings, prepare_filter);
+}
+
 void settings_destroy(struct settings *settings)
 {
     if (!settings)
         return;
-    for (size_t i = 0; i < settings->route_count; i++)
-        node_filter_free(&settings->routes[i].filter.node_filter);
-    for (size_t i = 0; i < settings->mute_count; i++)
-        node_filter_free(&settings->mutes[i].filter.node_filter);
+    for_each_filter(settings, release_filter);
     FREE_SECTIONS(SECTION_WATCH, settings->watches, settings->watch_count);
     FREE_SECTIONS(SECTION_DESTINATION, settings->destinations, settings->destination_count);
     FREE_SECTIONS(SECTION_ROUTE, settings->routes, settings->route_count);
     FREE_SECTIONS(SECTION_MUTE, settings->mutes, settings->mute_count);
     FREE_SECTIONS(SECTION_USER, settings->users, settings->user_count);
+    FREE_SECTIONS(SECTION_LINK, settings->links, settings->link_count);
+    FREE_SECTIONS(SECTION_ADVICE, settings->advice, settings->advice_count);
     setting_free_all(SECTION_DAEMON, settings);
     free(settings);
 }

@@ -2,6 +2,7 @@
  * NULL. */
 #pragma once
 
+#include "common/error.h"
 #include "common/string_list.h"
 #include "model/event_kind.h"
 #include "model/node_filter.h"
@@ -29,6 +30,8 @@ enum grouping {
     GROUPING_PER_OWNER, /* the same, but each message goes to one job's owner */
 };
 
+struct destination_settings;
+
 /* What the settings need to know of a type of destination. Each list is comma-separated. */
 struct type_rules {
     const char *name;
@@ -36,10 +39,15 @@ struct type_rules {
     const char *keys;         /* that it takes, of those that settings/table.c marks by_type */
     const char *required;     /* url_file counts as url */
     const char *schemes;      /* of its URL; NULL for https and http */
-    const char *default_path; /* for a URL that has none; may be NULL */
-    bool url_is_public;       /* unless it holds a login; any other URL is a password */
-    bool url_is_api_url;      /* the two keys mean the same */
-    bool is_default;          /* for settings with no [destination] */
+    const char *default_url;  /* may be NULL, like the next four */
+    const char *default_path; /* for a URL that has none */
+    const char *own_urls;     /* a glob for the URLs that are plainly this type's */
+    const struct type_rules *with_to; /* takes its place in a section that has the key `to` */
+    /* What the keys cannot say alone. It may count on the URL, and on each required key. */
+    int (*check)(const struct destination_settings *destination, struct error *err);
+    bool url_is_public;  /* unless it holds a login; any other URL is a password */
+    bool url_is_api_url; /* the two keys mean the same */
+    bool is_default;     /* for settings with no [destination] */
 };
 
 /* Every type, and then NULL. */
@@ -62,7 +70,12 @@ struct destination_settings {
     const struct type_rules *type;
     char *url;     /* secret. Where to post, for a type that has such a place */
     char *api_url; /* base of Slack's Web API, ending in "/"; set wherever there is a token */
-    char *token;   /* secret. For slack_dm, and for slack to find owners by e-mail address */
+    char *token;   /* secret */
+    char *room;    /* Matrix's room, or Telegram's chat */
+    char *from;    /* "ADDRESS" or "NAME <ADDRESS>" */
+    struct strings to;
+    char *username;
+    char *password;                 /* secret */
     unsigned char signing_key[256]; /* secret. Decoded from secret_file */
     size_t signing_key_length;      /* 0: do not sign */
     char *proxy;                    /* secret. NULL: from the environment; "": none */
@@ -79,7 +92,7 @@ struct destination_settings {
     int64_t report_at; /* seconds after local midnight */
 };
 
-/* What routes and mutes have in common. An empty list matches anything. */
+/* What routes, mutes and additions have in common. An empty list matches anything. */
 struct filter {
     int64_t events; /* a set of kinds */
     struct strings cluster;
@@ -113,10 +126,22 @@ struct mute_settings {
     int64_t until; /* Unix time in seconds; UNKNOWN: for ever */
 };
 
+/* A [link] or an [advice]: what the site adds to the messages about some events. */
+struct addition_settings {
+    char *name;
+    struct filter filter;
+    char *text; /* the URL or the advice, with placeholders */
+};
+
 struct user_settings {
     char *name; /* the login */
     char *slack_id;
     char *teams_id;
+    char *mattermost_id;
+    char *discord_id;
+    char *telegram_id;
+    char *matrix_id;
+    char *google_chat_id;
     char *email;
 };
 
@@ -137,6 +162,10 @@ struct settings {
     size_t mute_count;
     struct user_settings *users;
     size_t user_count;
+    struct addition_settings *links;
+    size_t link_count;
+    struct addition_settings *advice;
+    size_t advice_count;
 };
 
 enum settings_scope {
@@ -159,6 +188,8 @@ enum section_type {
     SECTION_ROUTE,
     SECTION_MUTE,
     SECTION_USER,
+    SECTION_LINK,
+    SECTION_ADVICE,
     SECTION_TYPE_COUNT,
 };
 
@@ -173,6 +204,8 @@ void *settings_add_section(struct settings *settings, enum section_type type, co
 void settings_add_default_destination(struct settings *settings, type_list types);
 void settings_add_default_route(struct settings *settings);
 
+/* Call once, after the last section is added. */
+void settings_prepare_filters(struct settings *settings);
 void settings_destroy(struct settings *settings);
 void settings_report_free(struct settings_report *report);
 
@@ -180,6 +213,7 @@ void settings_report_free(struct settings_report *report);
 const struct destination_settings *settings_find_destination(const struct settings *settings,
                                                              const char *name);
 const struct user_settings *settings_find_user(const struct settings *settings, const char *login);
+bool settings_is_fallback(const struct settings *settings, const char *destination);
 
 /* Makes a plain copy of a named section a deep one, for a thread that may outlive the settings. */
 void settings_own_section(enum section_type type, void *copy);

@@ -4,7 +4,8 @@ static const char *const section_names[] = {
     [SECTION_DAEMON] = "daemon", [SECTION_WARNINGS] = "warnings",
     [SECTION_WATCH] = "watch",   [SECTION_DESTINATION] = "destination",
     [SECTION_ROUTE] = "route",   [SECTION_MUTE] = "mute",
-    [SECTION_USER] = "user",
+    [SECTION_USER] = "user",     [SECTION_LINK] = "link",
+    [SECTION_ADVICE] = "advice",
 };
 _Static_assert(ARRAY_SIZE(section_names) == SECTION_TYPE_COUNT, "the last section has no name");
 
@@ -36,6 +37,8 @@ static const struct setting_word forever[] = {{"forever", UNKNOWN}, {0}};
 #define ROUTE(...) KEY(ROUTE, route_settings, __VA_ARGS__)
 #define MUTE(...) KEY(MUTE, mute_settings, __VA_ARGS__)
 #define USER(...) KEY(USER, user_settings, __VA_ARGS__)
+#define LINK(...) KEY(LINK, addition_settings, __VA_ARGS__)
+#define ADVICE(...) KEY(ADVICE, addition_settings, __VA_ARGS__)
 
 /* clang-format off */
 #define FILTER_KEYS(SECTION)                                    \
@@ -81,6 +84,12 @@ const struct setting settings_table[] = {
     {DESTINATION("token_file", TOKEN_FILE, NULL, token), .by_type = true},
     {DESTINATION("api_url", URL, "https://slack.com/api/", api_url), .by_type = true},
     {DESTINATION("email", EMAIL_PATTERN, NULL, email), .by_type = true},
+    {DESTINATION("room", TEXT, NULL, room), .by_type = true,
+     .form = "a Telegram chat's number, or a Matrix room's id, which starts with ! and not #"},
+    {DESTINATION("from", SENDER, NULL, from), .by_type = true},
+    {DESTINATION("to", ADDRESSES, NULL, to), .by_type = true},
+    {DESTINATION("username", TEXT, NULL, username), .by_type = true},
+    {DESTINATION("password_file", PASSWORD_FILE, NULL, password), .by_type = true},
     {DESTINATION("fallback", TEXT, NULL, fallback), .by_type = true},
     {DESTINATION("proxy", PROXY, NULL, proxy), .by_type = true},
     {DESTINATION("ca_file", CA_FILE, NULL, ca_file), .by_type = true},
@@ -108,7 +117,25 @@ const struct setting settings_table[] = {
 
     {USER("slack_id", TEXT, NULL, slack_id)},
     {USER("teams_id", TEXT, NULL, teams_id)},
+    {USER("mattermost_id", TEXT, NULL, mattermost_id), .glob = "?(@)+([a-zA-Z0-9._-])",
+     .form = "a Mattermost username"},
+    {USER("discord_id", TEXT, NULL, discord_id), .glob = "+([0-9])",
+     .form = "the number that Discord's Copy User ID gives"},
+    {USER("telegram_id", TEXT, NULL, telegram_id), .glob = "@(+([0-9])|@+([a-zA-Z0-9_]))",
+     .form = "a Telegram user's number, or @ and the username"},
+    {USER("matrix_id", TEXT, NULL, matrix_id), .glob = "@+([a-zA-Z0-9._=/+-]):+([a-zA-Z0-9.:-])",
+     .form = "a Matrix id such as @alice:example.org"},
+    {USER("google_chat_id", TEXT, NULL, google_chat_id), .glob = "?(users/)+([0-9])",
+     .form = "the number of a Google Chat user"},
     {USER("email", EMAIL, NULL, email)},
+
+    {LINK("url", LINK, NULL, text), .required = true},
+    {LINK("events", EVENTS, "failures, progress, warnings, nodes", filter.events)},
+    FILTER_KEYS(LINK),
+
+    {ADVICE("text", ADVICE, NULL, text), .required = true},
+    {ADVICE("events", EVENTS, "failures", filter.events)},
+    FILTER_KEYS(ADVICE),
 };
 
 const size_t settings_table_count = ARRAY_SIZE(settings_table);

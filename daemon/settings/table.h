@@ -19,6 +19,7 @@ enum setting_type {
 
     SETTING_LIST, /* struct strings */
     SETTING_GLOBS,
+    SETTING_ADDRESSES,
     SETTING_HOSTS,
 
     SETTING_TEXT, /* char * */
@@ -26,9 +27,13 @@ enum setting_type {
     SETTING_CA_FILE,
     SETTING_EMAIL,
     SETTING_EMAIL_PATTERN,
+    SETTING_SENDER,
+    SETTING_LINK,
+    SETTING_ADVICE,
     SETTING_PROXY,
     SETTING_URL,
     SETTING_URL_FILE,
+    SETTING_PASSWORD_FILE,
     SETTING_TOKEN_FILE,
 
     SETTING_SIGNING_KEY_FILE, /* a destination's signing_key and its length */
@@ -51,7 +56,9 @@ struct setting {
     const struct setting_word *words;
     int64_t least;
     int64_t most;
-    bool by_type; /* only a destination whose type lists the key takes it */
+    const char *glob; /* that text must match; may be NULL */
+    const char *form; /* what it takes, in words; may be NULL if there is no glob */
+    bool by_type;     /* only a destination whose type lists the key takes it */
 };
 
 extern const struct setting settings_table[];

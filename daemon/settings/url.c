@@ -1,6 +1,8 @@
 #include "settings/url.h"
 
 #include <arpa/inet.h>
+#include <curl/curl.h>
+#include <fnmatch.h>
 
 #include "common/span.h"
 #include "common/units.h"
@@ -111,7 +113,7 @@ const char *url_proxy_refusal(const char *url)
     return shape_refusal(url);
 }
 
-bool url_is_unencrypted_beyond_loopback(const char *url)
+bool url_is_loopback(const char *url)
 {
     struct span host = split(url).host;
     char *name = xstrndup(host.start, span_length(host));
@@ -120,7 +122,24 @@ bool url_is_unencrypted_beyond_loopback(const char *url)
                     (inet_pton(AF_INET, name, address) == 1 && address[0] == IN_LOOPBACKNET);
 
     free(name);
-    return has_prefix(url, "http://") && !loopback;
+    return loopback;
+}
+
+bool url_is_unencrypted_beyond_loopback(const char *url)
+{
+    return has_prefix(url, "http://") && !url_is_loopback(url);
+}
+
+bool url_has_login(const char *url)
+{
+    return span_find_byte((struct span){url, split(url).path}, '@') != NULL;
+}
+
+struct span url_path(const char *url)
+{
+    const char *path = split(url).path;
+
+    return (struct span){path, path + strcspn(path, "?#")};
 }
 
 char *url_with_default_path(const char *url, const char *path)
@@ -131,4 +150,24 @@ char *url_with_default_path(const char *url, const char *path)
     if (*after != '\0' && *after != '?')
         return xstrdup(url);
     return xasprintf("%.*s%s%s", (int)(old - url), url, path, after);
+}
+
+char *url_with_parameter(const char *url, const char *parameter)
+{
+    return xasprintf("%.*s%c%s", (int)strcspn(url, "#"), url, *url_path(url).end == '?' ? '&' : '?',
+                     parameter);
+}
+
+bool url_matches(const char *url, const char *glob)
+{
+    return glob && fnmatch(glob, url, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+char *url_encode(const char *text)
+{
+    char *encoded = curl_easy_escape(NULL, text, 0);
+    char *copy = xstrdup(encoded);
+
+    curl_free(encoded);
+    return copy;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/error.h"
+#include "common/span.h"
 
 /* Why it cannot be used follows the words "the URL". `schemes` is as in struct type_rules. */
 int url_check(const char *url, const char *schemes, struct error *err);
@@ -9,6 +10,17 @@ int url_check(const char *url, const char *schemes, struct error *err);
 const char *url_proxy_refusal(const char *url);
 
 /* These take a URL that was not refused. */
+bool url_is_loopback(const char *url);
 bool url_is_unencrypted_beyond_loopback(const char *url);
+bool url_has_login(const char *url);
+/* From the first slash after the host, without the query. */
+struct span url_path(const char *url);
 /* `url`, with `path` if it had none. The caller frees the result. */
 char *url_with_default_path(const char *url, const char *path);
+/* `url`, with one more "name=value" in its query. The caller frees the result. */
+char *url_with_parameter(const char *url, const char *parameter);
+
+/* `glob` is as own_urls in struct type_rules, and may be NULL. */
+bool url_matches(const char *url, const char *glob);
+/* `text` as it can stand in any part of a URL. The caller frees it. */
+char *url_encode(const char *text);

@@ -2,20 +2,11 @@
 #include "settings/validate.h"
 
 #include "common/text.h"
+#include "settings/destination.h"
 #include "settings/doubts.h"
-#include "settings/url.h"
 #include "settings/value.h"
 
 #define NAMELESS "default"
-
-/* A section of a known type. */
-struct draft {
-    const struct ini_file *file;
-    const struct ini_section *section;
-    enum section_type type;
-    const char *name;
-    struct place place;
-};
 
 struct builder {
     struct settings *settings;
@@ -24,27 +15,6 @@ struct builder {
     struct draft *drafts;
     size_t count;
 };
-
-static struct place place_at(const struct draft *draft, int line)
-{
-    struct place place = draft->place;
-
-    place.line = line;
-    return place;
-}
-
-static bool has_key(const struct draft *draft, const char *key)
-{
-    return ini_section_find(draft->section, key) != NULL;
-}
-
-/* The key's line, or else the header's. */
-static struct place place_of(const struct draft *draft, const char *key)
-{
-    const struct ini_entry *entry = ini_section_find(draft->section, key);
-
-    return entry ? place_at(draft, entry->line) : draft->place;
-}
 
 static void report_unknown_section(const struct draft *draft)
 {
@@ -105,6 +75,8 @@ static void check_name(const struct builder *builder, const struct draft *draft)
         problem_error(draft->place, "[%s] takes no name", type);
     else if (!name && draft->type == SECTION_USER)
         problem_error(draft->place, "[user] needs a login, as in [user alice]");
+    else if (!name && draft->type == SECTION_LINK)
+        problem_error(draft->place, "[link] needs a name to show, as in [link Grafana]");
     else if (name && (strchr(name, ',') || strstr(name, "://")))
         problem_error(draft->place, "a section's name cannot hold a comma or a URL");
 
@@ -150,15 +122,13 @@ static void add_draft(struct builder *builder, struct draft draft)
 static void store_entry(const struct builder *builder, const struct draft *draft,
                         const struct ini_entry *entry, void *object)
 {
-    const struct ini_entry *named = ini_section_find(draft->section, "type");
-    const struct type_rules *type =
-        named && named->value ? setting_find_type(builder->types, named->value) : NULL;
+
     struct setting_value value = {
         .setting = entry->key ? setting_find(draft->type, entry->key) : NULL,
         .text = entry->value,
         .place = place_at(draft, entry->line),
         .types = builder->types,
-        .schemes = type ? type->schemes : NULL,
+        .type = destination_find_type(draft, builder->types),
         .directory = draft->file->directory,
         .opens_files = builder->scope == SETTINGS_FULL,
     };
@@ -174,114 +144,11 @@ static void store_entry(const struct builder *builder, const struct draft *draft
         setting_store(&value, object);
 }
 
-static void check_destination_keys(const struct draft *draft, const struct type_rules *type)
-{
-    bool has_url = has_key(draft, "url") || has_key(draft, "url_file");
-
-    FOR_EACH_SETTING (key, SECTION_DESTINATION) {
-        bool is_url = strcmp(key->name, "url") == 0;
-
-        if (key->by_type && !span_in_list(span_of(key->name), type->keys) &&
-            has_key(draft, key->name))
-            problem_error(place_of(draft, key->name), "%s does not apply to type %s", key->name,
-                          type->name);
-        if (span_in_list(span_of(key->name), type->required) &&
-            !(is_url ? has_url : has_key(draft, key->name)))
-            problem_error(draft->place, "type %s needs %s", type->name,
-                          is_url ? "url or url_file" : key->name);
-    }
-    if (has_key(draft, "url") && has_key(draft, "url_file"))
-        problem_error(place_of(draft, "url_file"), "give url or url_file, not both");
-    if (type->url_is_api_url && has_url && has_key(draft, "api_url"))
-        problem_error(place_of(draft, "api_url"), "for %s, url and api_url mean the same; give one",
-                      type->name);
-}
-
-static void warn_of_open_secrets(const struct draft *draft,
-                                 const struct destination_settings *destination)
-{
-    const char *key = NULL;
-
-    if (has_key(draft, "url") && destination->url &&
-        (!destination->type->url_is_public || strchr(destination->url, '@')))
-        key = "url";
-    else if (destination->proxy && strchr(destination->proxy, '@'))
-        key = "proxy";
-    if (key && draft->file->world_readable)
-        problem_warning(place_of(draft, key),
-                        "%s is a secret, and every user can read this file; run chmod o-r on it%s",
-                        key, text_equal(key, "url") ? ", or use url_file" : "");
-}
-
-static void finish_destination(const struct draft *draft, struct destination_settings *destination)
-{
-    /* One limit that is given moves the other's default out of its way. */
-    if (destination->retry_min_ms > destination->retry_max_ms) {
-        if (!has_key(draft, "retry_max"))
-            destination->retry_max_ms = destination->retry_min_ms;
-        else if (!has_key(draft, "retry_min"))
-            destination->retry_min_ms = destination->retry_max_ms;
-        else
-            problem_error(place_of(draft, "retry_max"), "retry_max is less than retry_min");
-    }
-    if (!destination->type)
-        return;
-    check_destination_keys(draft, destination->type);
-    warn_of_open_secrets(draft, destination);
-
-    if (destination->type->url_is_api_url && destination->url) {
-        text_replace(&destination->api_url, destination->url);
-        destination->url = NULL;
-    }
-    if (destination->api_url && destination->api_url[strlen(destination->api_url) - 1] != '/')
-        text_replace(&destination->api_url, xasprintf("%s/", destination->api_url));
-    if (destination->type->default_path && destination->url)
-        text_replace(&destination->url,
-                     url_with_default_path(destination->url, destination->type->default_path));
-}
-
-/* Replaces `name` with the destination's own spelling of it. NULL if there is no such one. */
-static const struct destination_settings *resolve_destination(const struct settings *settings,
-                                                              struct place place, char **name)
-{
-    struct nearest nearest = {.word = *name};
-
-    for (size_t i = 0; i < settings->destination_count; i++) {
-        const struct destination_settings *destination = &settings->destinations[i];
-
-        if (strcasecmp(*name, destination->name) == 0) {
-            text_replace(name, xstrdup(destination->name));
-            return destination;
-        }
-        if (problem_quote(destination->name).text[0])
-            nearest_offer(&nearest, destination->name);
-    }
-    problem_error(place, "unknown destination%s%s", problem_quote(*name).text,
-                  problem_suggest(nearest.best).text);
-    return NULL;
-}
-
-static void link_fallback(const struct settings *settings, const struct draft *draft,
-                          struct destination_settings *destination)
-{
-    if (!destination->fallback || !destination->type ||
-        destination->type->grouping != GROUPING_PER_OWNER)
-        return;
-
-    struct place place = place_of(draft, "fallback");
-    const struct destination_settings *other =
-        resolve_destination(settings, place, &destination->fallback);
-
-    if (other && other->type == destination->type)
-        problem_error(place, "fallback must name another destination, and not one of type %s",
-                      other->type->name);
-}
-
 static void link_route(const struct settings *settings, const struct draft *draft,
                        struct route_settings *route)
 {
     for (size_t i = 0; i < route->to.count; i++)
-        resolve_destination(settings, place_of(draft, "to"), &route->to.items[i]);
+        destination_resolve(settings, place_of(draft, "to"), &route->to.items[i]);
 }
 
 static void build_section(const struct builder *builder, const struct draft *draft)
@@ -297,7 +164,7 @@ static void build_section(const struct builder *builder, const struct draft *dra
                           section_type_name(draft->type), key->name);
 
     if (draft->type == SECTION_DESTINATION) {
-        finish_destination(draft, object);
+        destination_finish(draft, builder->types, object);
     } else if (draft->type == SECTION_MUTE) {
         doubt_mute(draft->place, object);
     } else if (draft->type == SECTION_DAEMON && has_key(draft, "metrics_file")) {
@@ -324,15 +191,19 @@ static void link_sections(const struct builder *builder)
         if (draft->type == SECTION_ROUTE && routes == 0)
             doubt_routes(draft->place, settings);
         if (draft->type == SECTION_DESTINATION)
-            link_fallback(settings, draft, &settings->destinations[destinations++]);
+            destination_link(settings, draft, &settings->destinations[destinations++]);
         else if (draft->type == SECTION_ROUTE)
             link_route(settings, draft, &settings->routes[routes++]);
     }
 }
 
-static void prepare_filter(struct filter *filter)
+static void check_fallbacks(const struct builder *builder)
 {
-    filter->node_filter = node_filter_create(&filter->node);
+    const struct destination_settings *destination = builder->settings->destinations;
+
+    for (size_t i = 0; i < builder->count; i++)
+        if (builder->drafts[i].type == SECTION_DESTINATION)
+            destination_check_fallbacks(builder->settings, &builder->drafts[i], destination++);
 }
 
 void settings_validate(struct settings *settings, const struct ini_file *files, size_t file_count,
@@ -354,11 +225,9 @@ void settings_validate(struct settings *settings, const struct ini_file *files, 
         build_section(&builder, &builder.drafts[i]);
     settings_add_default_destination(settings, types);
     link_sections(&builder);
+    check_fallbacks(&builder);
     settings_add_default_route(settings);
-    for (size_t i = 0; i < settings->route_count; i++)
-        prepare_filter(&settings->routes[i].filter);
-    for (size_t i = 0; i < settings->mute_count; i++)
-        prepare_filter(&settings->mutes[i].filter);
+    settings_prepare_filters(settings);
     if (scope == SETTINGS_FULL && settings->watch_count == 0)
         problem_error(((struct place){problems, files[0].name, 0, 1}),
                       "there is nothing to watch; add a [watch main] section with a directory");

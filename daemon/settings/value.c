@@ -5,10 +5,10 @@
 #include "common/calendar.h"
 #include "common/text.h"
 #include "model/hostlist.h"
+#include "settings/address.h"
 #include "settings/doubts.h"
-#include "settings/paths.h"
 #include "settings/secret.h"
-#include "settings/url.h"
+#include "settings/text_value.h"
 
 enum {
     MAX_HOSTS = 65536
@@ -24,8 +24,7 @@ static const struct setting_word *find_word(const struct setting_value *value)
     return NULL;
 }
 
-/* Says what the key takes: `form`, which may be NULL, or any of its words. */
-static void refuse(const struct setting_value *value, const char *form)
+void setting_refuse(const struct setting_value *value, const char *form)
 {
     const struct setting_word *words = value->setting->words;
     struct nearest nearest = {.word = value->text};
@@ -54,7 +53,7 @@ static void store_choice(const struct setting_value *value, void *member)
     const struct setting_word *word = find_word(value);
 
     if (!word)
-        refuse(value, NULL);
+        setting_refuse(value, NULL);
     else if (value->setting->type == SETTING_FLAG)
         *(bool *)member = word->value != 0;
     else
@@ -82,7 +81,7 @@ static void store_type(const struct setting_value *value, const struct type_rule
                                              (int64_t)count};
     } while (value->types[count++]);
     as_choice.words = names;
-    refuse(&(struct setting_value){&as_choice, value->text, .place = value->place}, NULL);
+    setting_refuse(&(struct setting_value){&as_choice, value->text, .place = value->place}, NULL);
     free(names);
 }
 
@@ -127,7 +126,7 @@ static void store_number(const struct setting_value *value, int64_t *member)
         problem_error(value->place, "%s is too long: the most is 100 years (36500d)",
                       setting->name);
     else if (number < setting->least || (setting->most > 0 && number > setting->most))
-        refuse(value, form.text);
+        setting_refuse(value, form.text);
     else
         *member = number;
 }
@@ -184,24 +183,28 @@ static bool host_ranges_are_sound(struct span text)
 static void store_list(const struct setting_value *value, struct strings *member)
 {
     enum setting_type type = value->setting->type;
+    bool is_filter = type == SETTING_GLOBS || type == SETTING_HOSTS;
     struct strings items = split_list(value);
     int64_t count = 0;
 
     strings_free(member);
     if (type == SETTING_HOSTS && !host_ranges_are_sound(span_of(value->text)))
-        refuse(value, "globs and host lists such as gpu[01-04,07], with each range upwards");
+        setting_refuse(value,
+                       "globs and host lists such as gpu[01-04,07], with each range upwards");
     for (size_t i = 0; i < items.count; i++) {
         char *item = items.items[i];
 
-        if (type != SETTING_LIST && item[0] == '!') {
+        if (is_filter && item[0] == '!') {
             const char *glob = item + 1 + strspn(item + 1, " \t");
 
             if (!*glob)
-                refuse(value, "a glob after each !");
+                setting_refuse(value, "a glob after each !");
             memmove(item + 1, glob, strlen(glob) + 1);
         }
-        if (type != SETTING_LIST)
+        if (is_filter)
             doubt_filter_item(value, item);
+        if (type == SETTING_ADDRESSES && (!address_is_valid(span_of(item)) || strchr(item, '{')))
+            setting_refuse(value, "e-mail addresses; for each job's owner, use the key email");
         count += type == SETTING_HOSTS ? hostlist_count(item) : 1;
         strings_add(member, item);
     }
@@ -211,71 +214,6 @@ static void store_list(const struct setting_value *value, struct strings *member
         strings_free(member);
     }
     strings_free(&items);
-}
-
-/* From here on, each reader returns text to free, or NULL when it has none. */
-
-static char *read_email(const struct setting_value *value)
-{
-    bool is_pattern = value->setting->type == SETTING_EMAIL_PATTERN;
-    const char *at = strchr(value->text, '@');
-
-    if (at && at > value->text && at[1] && !strpbrk(value->text, " \t,<>") &&
-        (strstr(value->text, "{user}") != NULL) == is_pattern)
-        return xstrdup(value->text);
-    refuse(value, is_pattern ? "a pattern such as {user}@example.org" : "one e-mail address");
-    return NULL;
-}
-
-static char *read_proxy(const struct setting_value *value)
-{
-    const char *refusal = url_proxy_refusal(value->text);
-
-    if (strcasecmp(value->text, "none") == 0)
-        return xstrdup("");
-    if (!refusal)
-        return xstrdup(value->text);
-    problem_error(value->place, "proxy: the URL %s", refusal);
-    return NULL;
-}
-
-static char *read_url(const struct setting_value *value)
-{
-    char *url = value->setting->type == SETTING_URL ? xstrdup(value->text) : secret_read(value);
-    struct error refusal;
-
-    if (url && url_check(url, value->schemes, &refusal) < 0) {
-        problem_error(value->place, "%s: the URL %s", value->setting->name, refusal.text);
-        free(url);
-        return NULL;
-    }
-    if (url && url_is_unencrypted_beyond_loopback(url))
-        problem_warning(
-            value->place,
-            "this URL is plain http, so alerts and secrets cross the network unencrypted");
-    return url;
-}
-
-static char *read_text(const struct setting_value *value)
-{
-    switch (value->setting->type) {
-    case SETTING_PATH:
-        return path_resolve(value->directory, value->text);
-    case SETTING_CA_FILE:
-        return secret_find_ca_file(value);
-    case SETTING_EMAIL:
-    case SETTING_EMAIL_PATTERN:
-        return read_email(value);
-    case SETTING_PROXY:
-        return read_proxy(value);
-    case SETTING_URL:
-    case SETTING_URL_FILE:
-        return read_url(value);
-    case SETTING_TOKEN_FILE:
-        return secret_read_token(value);
-    default:
-        return xstrdup(value->text);
-    }
 }
 
 static bool is_list(enum setting_type type)
@@ -288,14 +226,23 @@ static bool is_text(enum setting_type type)
     return type >= SETTING_TEXT && type <= SETTING_TOKEN_FILE;
 }
 
+static bool may_hold_url(enum setting_type type)
+{
+    return type == SETTING_URL || type == SETTING_PROXY || type == SETTING_LINK ||
+           type == SETTING_ADVICE;
+}
+
 void setting_store(const struct setting_value *value, void *object)
 {
     enum setting_type type = value->setting->type;
     void *member = (char *)object + value->setting->offset;
 
     if (value->text[0] == '\0') {
-        problem_error(value->place, "%s has no value", value->setting->name);
-    } else if (type != SETTING_URL && type != SETTING_PROXY && strstr(value->text, "://")) {
+        const char *form = value->setting->form;
+
+        problem_error(value->place, "%s has no value%s%s", value->setting->name,
+                      form ? "; it takes " : "", form ? form : "");
+    } else if (!may_hold_url(type) && strstr(value->text, "://")) {
         /* Names and paths are printed and logged, so a misplaced URL must get no further. */
         problem_error(value->place, "%s takes %s", value->setting->name,
                       type == SETTING_URL_FILE ? "the path of a file that holds the URL"
@@ -311,10 +258,15 @@ void setting_store(const struct setting_value *value, void *object)
     } else if (is_list(type)) {
         store_list(value, member);
     } else if (is_text(type)) {
-        text_replace(member, read_text(value));
+        text_replace(member, text_value_read(value));
     } else {
         store_number(value, member);
     }
+}
+
+bool setting_is_unset_text(const struct setting *setting, const void *object)
+{
+    return is_text(setting->type) && !*(char *const *)((const char *)object + setting->offset);
 }
 
 void setting_store_defaults(enum section_type section, void *object)

@@ -31,13 +31,15 @@ static const struct field fields[] = {
     MEMBER_2(lookup_failures, NUMBER),
     MEMBER_2(lookup_ms, NUMBER),
     MEMBER_2(trying, CHARS),
+    MEMBER_2(grouping, NUMBER),
 };
 
 const struct fields destination_fields = {"destination", fields, ARRAY_SIZE(fields)};
 
 struct destination_state destinations_load(struct store *store, const char *name)
 {
-    struct destination_state state = {.answered_at = UNKNOWN,
+    struct destination_state state = {.grouping = UNKNOWN,
+                                      .answered_at = UNKNOWN,
                                       .accepted_at = UNKNOWN,
                                       .given_up_at = UNKNOWN,
                                       .give_up_after_ms = UNKNOWN};
@@ -62,6 +64,7 @@ void destinations_rename(struct store *store, const char *old, const char *new)
         "AND destination = ?1",
         "UPDATE OR REPLACE destinations SET name = ?2 WHERE name = ?1",
         "UPDATE OR REPLACE windows SET destination = ?2 WHERE destination = ?1",
+        "UPDATE OR REPLACE threads SET destination = ?2 WHERE destination = ?1",
         "UPDATE OR REPLACE resends SET destination = ?2 WHERE destination = ?1",
         "UPDATE OR REPLACE counters SET label = ?2 WHERE label = ?1 AND name != 'events'",
         "UPDATE OR REPLACE meta SET key = 'report_due ' || ?2 WHERE key = 'report_due ' || ?1",

@@ -12,6 +12,7 @@ enum {
 
 struct destination_state {
     char type[16];
+    int64_t grouping;   /* its enum grouping; UNKNOWN in a state of format 1 */
     int64_t configured; /* 1 while the settings have it */
     int64_t blocked;    /* 1 until it answers well again */
     int64_t failures;   /* attempts in a row that failed */

@@ -165,6 +165,68 @@ bool outbox_first_set_aside(struct store *store, const char *destination,
         destination, message);
 }
 
+#define DEFERRED " WHERE fate = 'queued' AND destination = ?1 AND deferred_until_ms IS NOT NULL"
+
+int64_t outbox_first_deferred(struct store *store, const char *destination,
+                              struct outbox_message *message)
+{
+    if (!find_message(
+            store,
+            MESSAGE_FROM("outbox_deferred",
+                         "deferred_until_ms IS NOT NULL ORDER BY deferred_until_ms, event"),
+            destination, message))
+        return INT64_MAX;
+    return sql_one_number(store, "SELECT deferred_until_ms FROM " QUEUE IN_MESSAGE " LIMIT 1",
+                          ARGS(MESSAGE_KEY(message)));
+}
+
+struct deferral outbox_deferral(struct store *store, const struct outbox_message *message)
+{
+    const struct sql_value *args = ARGS(MESSAGE_KEY(message));
+    sqlite3_stmt *rows = sql_query(
+        store, "SELECT max(attempts), max(due_ms), min(deferred_since_ms) FROM " QUEUE IN_MESSAGE,
+        args);
+    struct deferral deferral = {.since_ms = UNKNOWN};
+
+    while (sql_row(store, rows))
+        deferral = (struct deferral){sql_number(rows, 0), sql_number(rows, 1), sql_number(rows, 2)};
+    return deferral;
+}
+
+#define OWNERS_DEFERRED DEFERRED " AND owner = (SELECT owner FROM " QUEUE IN_MESSAGE ")"
+
+void outbox_defer(struct store *store, const struct outbox_message *message, int64_t until_ms,
+                  int64_t now_ms)
+{
+    sql_run(store,
+            "UPDATE " QUEUE " SET deferred_until_ms = ?3, refused_by = NULL, set_aside = 0,"
+            " deferred_since_ms = coalesce(deferred_since_ms, ?4)" IN_MESSAGE,
+            ARGS(MESSAGE_KEY(message), NUMBER(until_ms), NUMBER(now_ms)));
+    until_ms = sql_one_number(
+        store,
+        "SELECT max(deferred_until_ms) FROM deliveries INDEXED BY outbox_deferred" OWNERS_DEFERRED,
+        ARGS(MESSAGE_KEY(message)));
+    sql_run(
+        store,
+        "UPDATE deliveries INDEXED BY outbox_deferred SET deferred_until_ms = ?3" OWNERS_DEFERRED
+        " AND deferred_until_ms < ?3",
+        ARGS(MESSAGE_KEY(message), NUMBER(until_ms)));
+}
+
+void outbox_end_deferral(struct store *store, const struct outbox_message *message)
+{
+    sql_run(store, "UPDATE " QUEUE " SET deferred_until_ms = NULL" IN_MESSAGE,
+            ARGS(MESSAGE_KEY(message)));
+}
+
+void outbox_reset_deferrals(struct store *store, const char *destination)
+{
+    sql_run(store,
+            "UPDATE deliveries INDEXED BY outbox_deferred SET deferred_until_ms = 0, "
+            "deferred_since_ms = NULL" DEFERRED,
+            ARGS(TEXT(destination)));
+}
+
 struct event_list outbox_events(struct store *store, const struct outbox_message *message)
 {
     struct event_list events = {0};
@@ -272,7 +334,7 @@ void outbox_dissolve(struct store *store, const char *destination)
 {
     sql_run(store,
             "UPDATE " QUEUE
-            " SET message = NULL, plain = 0, splits = 0, refused_by = NULL, set_aside = 0"
-            " WHERE fate = 'queued' AND destination = ? AND message > ''",
+            " SET message = NULL, plain = 0, splits = 0, refused_by = NULL, set_aside = 0,"
+            " deferred_until_ms = NULL WHERE fate = 'queued' AND destination = ? AND message > ''",
             ARGS(TEXT(destination)));
 }

@@ -79,6 +79,25 @@ bool outbox_newest_part(struct store *store, const char *destination,
 bool outbox_first_set_aside(struct store *store, const char *destination,
                             struct outbox_message *message);
 
+/* The deferred message that is due first, and when; INT64_MAX if there is none. */
+int64_t outbox_first_deferred(struct store *store, const char *destination,
+                              struct outbox_message *message);
+
+/* How long a message for one owner has been put off by the service. */
+struct deferral {
+    int64_t attempts;
+    int64_t due_ms;   /* of its newest delivery */
+    int64_t since_ms; /* UNKNOWN if it has not been, since the last start or reload */
+};
+
+struct deferral outbox_deferral(struct store *store, const struct outbox_message *message);
+/* It and its owner's other deferred messages wait until the latest of their times. */
+void outbox_defer(struct store *store, const struct outbox_message *message, int64_t until_ms,
+                  int64_t now_ms);
+void outbox_end_deferral(struct store *store, const struct outbox_message *message);
+/* Makes all that are deferred due at once. */
+void outbox_reset_deferrals(struct store *store, const char *destination);
+
 /* In the order that they were raised. */
 struct event_list outbox_events(struct store *store, const struct outbox_message *message);
 /* The owners of its events; or only those to mention. */

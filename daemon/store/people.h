@@ -1,4 +1,4 @@
-/* people.h - the ids that services have given for e-mail addresses. */
+/* people.h - what services have said of e-mail addresses: their ids, or that they know none. */
 #pragma once
 
 #include "store/store.h"

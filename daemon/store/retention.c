@@ -61,6 +61,7 @@ bool retention_prune(struct store *store, int64_t retention, int64_t now, int64_
         store,
         "DELETE FROM routing_notes WHERE used_on < (SELECT min(observed_at) FROM events) / 86400",
         NULL);
+    sql_run(store, "DELETE FROM threads WHERE saved_at < ?", ARGS(NUMBER(live_before)));
     sql_run(store, "DELETE FROM windows WHERE ends_ms < ?", ARGS(NUMBER(now_ms - HOUR_MS)));
     sql_run(store, "DELETE FROM people WHERE expires_ms < ?", ARGS(NUMBER(now_ms)));
     /* The source stays, because its backfill cutoff must. */

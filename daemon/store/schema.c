@@ -97,6 +97,13 @@ static const char *const version_2[] = {
     "ALTER TABLE deliveries ADD COLUMN passed_on TEXT",
     "ALTER TABLE deliveries ADD COLUMN topic TEXT",
     "ALTER TABLE deliveries ADD COLUMN fold INT",
+    "ALTER TABLE deliveries ADD COLUMN deferred_until_ms INT",
+    "ALTER TABLE deliveries ADD COLUMN deferred_since_ms INT",
+    "CREATE INDEX outbox_deferred ON deliveries (destination, deferred_until_ms, event)" OUTBOX
+    " AND deferred_until_ms IS NOT NULL",
+    "CREATE TABLE threads (destination TEXT, key BLOB, message TEXT, saved_at INT,"
+    " PRIMARY KEY (destination, key)) WITHOUT ROWID",
+    "CREATE INDEX threads_by_time ON threads (saved_at)",
     "CREATE INDEX held_deliveries ON deliveries (due_ms, event) WHERE fate = 'held'",
     "CREATE INDEX node_failures ON events (observed_at) WHERE kind IN (4, 26)",
 

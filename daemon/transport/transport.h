@@ -10,18 +10,33 @@ struct request {
     char *url;  /* secret */
     char *body; /* NULL: it only asks, as a GET does */
     const char *content_type;
+    const char *method;        /* NULL for POST */
+    char *html;                /* a mail's second form, or NULL */
     struct strings headers;    /* beyond those that every request has; secret */
     struct strings recipients; /* for a transport that names them apart from the body */
 };
 
+enum smtp_step {
+    SMTP_GREETING, /* and all else before the login */
+    SMTP_LOGIN,
+    SMTP_SENDER,
+    SMTP_RECIPIENT,
+    SMTP_DATA,    /* the command */
+    SMTP_MESSAGE, /* what follows it */
+    SMTP_QUIT,
+};
+
 struct response {
-    long status;             /* the protocol's own; 0 if none came */
-    const char *body;        /* its first few KB; never NULL; may echo secrets */
-    const char *retry_after; /* the header's value, or NULL */
-    const char *failure;     /* with no status: why, free of secrets */
-    const char *remedy;      /* and what to try, a static sentence; or NULL */
-    bool never_sent;         /* with no status: the service cannot have seen the request */
-    struct strings texts;    /* owns whatever of those is not static; the receiver frees it */
+    long status;               /* the protocol's own; 0 if none came */
+    const char *body;          /* its first few KB; never NULL; may echo secrets */
+    const char *retry_after;   /* the header's value, or NULL */
+    const char *failure;       /* with no status: why, free of secrets */
+    const char *remedy;        /* and what to try, a static sentence; or NULL */
+    bool never_sent;           /* with no status: the service cannot have seen the request */
+    bool needs_mending;        /* with no status: trying again will not help */
+    enum smtp_step step;       /* of SMTP: what the status answers */
+    size_t recipients_refused; /* of SMTP: left out of a mail that others got */
+    struct strings texts;      /* owns whatever of those is not static; the receiver frees it */
 };
 
 struct transport {
@@ -38,6 +53,7 @@ static inline void request_free(struct request *request)
 {
     free(request->url);
     free(request->body);
+    free(request->html);
     strings_free(&request->headers);
     strings_free(&request->recipients);
     *request = (struct request){0};

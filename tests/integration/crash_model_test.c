@@ -1,7 +1,8 @@
 /* The real daemon against a model: random jobs, writers, outages, reloads and kills.
  *
  * Every failure must arrive, and nothing else may. A post may come again only if its answer was
- * not recorded, and then with the same webhook-id and events.
+ * not recorded, and then with the same webhook-id and events. Every failure is mailed to its owner
+ * too, under one Message-ID.
  *
  * MODEL_SEED, MODEL_FAILURES and MODEL_KILLS change the run. The seed fixes the dice, but not how
  * the processes race. The pauses here wait for nothing: they spread the kills. */
@@ -13,6 +14,7 @@
 #include "support/fake_cluster.h"
 #include "support/herald.h"
 #include "support/http_server.h"
+#include "support/mail_server.h"
 #include "support/rules.h"
 #include <signal.h>
 
@@ -73,6 +75,7 @@ struct model {
     unsigned seed;
     struct fake_cluster *cluster;
     struct hook hook;
+    struct mail_server *mail;
     int port;
     int closed_port;
     struct life *lives;
@@ -196,7 +199,7 @@ static void provoke(struct model *model, enum reply reply)
 
 static int count_recorded(const struct process *daemon)
 {
-    return test_count(process_stderr(daemon), ": sent ");
+    return test_count(process_stderr(daemon), ": HTTP 200");
 }
 
 /* This process must find every failure by itself: the next one's scan would hide a miss. */
@@ -219,7 +222,9 @@ static void configure(struct model *model, int port)
     HERALD_CONFIGURE(sandbox_format("settle = 100ms\n[route all]\nevents = failures\nto = %s\n"
                                     "[destination %s]\ntype = webhook\nretry_min = 10ms\n"
                                     "retry_max = 20ms\nurl = http://127.0.0.1:%d/life/%d\n",
-                                    name, name, port, model->life));
+                                    name, name, port, model->life),
+                     mail_server_section(model->mail, "mail"),
+                     "email = {user}@example.org\n[route mail]\nto = mail\nburst = 1000000\n");
 }
 
 static void reload(struct model *model, struct process *daemon)
@@ -316,6 +321,8 @@ static void live_to_the_end(struct model *model)
     fake_cluster_fail_one(model->cluster);
     fake_cluster_flush(model->cluster);
     await_rest(model, daemon);
+    WAIT_UNTIL(mail_server_events_told(model->mail) >=
+               fake_cluster_counts(model->cluster).failures);
     process_stop(daemon);
     take_posts(model);
     model->lives[model->life++].recorded = count_recorded(daemon);
@@ -405,6 +412,8 @@ static void print_figures(const struct model *model, struct repeats repeats)
            "after a 503\n",
            repeats.posts, repeats.refused, repeats.after_kill, repeats.after_lost_answer,
            repeats.after_503);
+    printf("%d mails tell %d failures\n", mail_server_count(model->mail),
+           mail_server_events_told(model->mail));
     fflush(stdout);
 }
 
@@ -430,17 +439,23 @@ START_TEST(nothing_is_lost_invented_or_repeated)
         .seed = seed,
         .cluster = fake_cluster_create(~seed),
         .hook = {.lock = PTHREAD_MUTEX_INITIALIZER, .seed = seed, .inbox_end = &model->hook.inbox},
+        .mail = MAIL_SERVER(0),
         .port = http_server_port(server),
         .closed_port = http_server_port(http_server_create(request_cb, NULL)),
         .lives = sandbox_keep(calloc((size_t)kills + 2, sizeof(struct life))),
     };
     http_server_listen(server, NULL);
+    MAIL_SCRIPT(model->mail, "RCPT*", .line = "451 4.3.0 Later", .every = 7);
+    MAIL_SCRIPT(model->mail, "DATA", .line = "421 4.3.2 Stopping", .every = 23);
+    MAIL_SCRIPT(model->mail, ".", .line = "", .every = 11);
     for (int i = 1; i <= kills; i++)
         live_and_die(model, (int)(failures * i / kills));
     /* Twice, for whatever the first would have left to repeat. */
     live_to_the_end(model);
     live_to_the_end(model);
     print_figures(model, judge_repeats(model));
+    ck_assert_int_eq(mail_server_events_told(model->mail),
+                     fake_cluster_counts(model->cluster).failures);
     for (int i = 0; i < model->life; i++)
         free_posts(model->lives[i].first);
 }

@@ -101,7 +101,8 @@ static const char *snapshot(const struct job *job)
     return fake_job_snapshot(FAKE_JOB(
         job->id, .state = ended ? run->fate->state : live_states[job->stage],
         .exit_code = ended && run->fate->event ? run->exit_code : 0, .restarts = job->restarts,
-        .submitted = submitted, .max_ram = "1G", .captured = submitted + 200 * (time_t)job->stage));
+        .user = sandbox_format("owner%d", job->id % 12), .submitted = submitted, .max_ram = "1G",
+        .captured = submitted + 200 * (time_t)job->stage));
 }
 
 static void note_written(struct fake_cluster *cluster, struct job *job)

@@ -11,32 +11,13 @@
 #include <string.h>
 
 #include "support/http_server.h"
-#include "support/rules.h"
 #include "support/sandbox.h"
+#include "support/services.h"
 
 enum {
     MAX_SCRIPT = 32,
     TEAMS_WINDOW_MS = 300 * 1000,
     TEAMS_POSTS_PER_WINDOW = 25,
-};
-
-static const struct service {
-    const char *type;
-    const char *target;
-    void (*judge)(struct verdict *verdict);
-} services[] = {
-    [RECEIVER_SLACK] = {"slack", "/services/T0000000000/B0000000000/" RECEIVER_URL_SECRET,
-                        rules_slack},
-    /* Over 300 characters with its host, as real ones can be. */
-    [RECEIVER_TEAMS] = {"teams",
-                        "/powerautomate/automations/direct/cu/20/workflows/"
-                        "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
-                        "0123456789abcdef0123456789abcdef/triggers/manual/paths/invoke"
-                        "?api-version=1&sp=%2Ftriggers%2Fmanual%2Frun&sv=1.0"
-                        "&sig=" RECEIVER_URL_SECRET "-x_0123456789abcdef01234567",
-                        rules_teams},
-    [RECEIVER_WEBHOOK] = {"webhook", "/hooks/jobs?key=" RECEIVER_URL_SECRET, rules_webhook},
-    [RECEIVER_SLACK_API] = {"slack_dm", "/api/", rules_slack_api},
 };
 
 struct record {
@@ -122,7 +103,8 @@ static void judge(struct receiver *receiver, struct record *record, struct verdi
                                 .signed_only = receiver->options.signed_only,
                                 .text = open_memstream(&text, &size),
                                 .violations = receiver->violations};
-    if (kind == RECEIVER_SLACK_API || strcmp(record->request.target, services[kind].target) == 0) {
+    if (services[kind].posted_to ? fnmatch(services[kind].posted_to, record->request.target, 0) == 0
+                                 : strcmp(record->request.target, services[kind].target) == 0) {
         services[kind].judge(verdict);
     } else {
         rules_violated(verdict, "the URL was changed to %s", record->request.target);
@@ -261,9 +243,9 @@ const char *receiver_section(const struct receiver *receiver, const char *name)
         sandbox_write("signing.secret", "whsec_" RECEIVER_SIGNING_KEY "\n");
         section = sandbox_format("%ssecret_file = signing.secret\n", section);
     }
-    if (receiver->options.kind == RECEIVER_SLACK_API) {
-        sandbox_write("slack.token", RECEIVER_TOKEN "\n");
-        section = sandbox_format("%stoken_file = slack.token\n", section);
+    if (services[receiver->options.kind].keys) {
+        sandbox_write("receiver.token", RECEIVER_TOKEN "\n");
+        section = sandbox_format("%s%s", section, services[receiver->options.kind].keys);
     }
     return section;
 }

@@ -14,11 +14,21 @@
 #define RECEIVER_TOKEN "xoxb-test-Hn5Jw8Qe2Ru6"
 #define RECEIVER_SIGNING_KEY "MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw"
 
+/* The one place that a link may lead to. */
+#define RECEIVER_SITE "https://site.example.org/"
+
 enum receiver_kind {
     RECEIVER_SLACK,
     RECEIVER_TEAMS,
     RECEIVER_WEBHOOK,
     RECEIVER_SLACK_API,
+    RECEIVER_NTFY,
+    RECEIVER_MATTERMOST,
+    RECEIVER_DISCORD,
+    RECEIVER_TELEGRAM,
+    RECEIVER_MATRIX,
+    RECEIVER_GOOGLE_CHAT,
+    RECEIVER_KIND_COUNT,
 };
 
 struct receiver_options {
@@ -84,7 +94,7 @@ const char *receiver_section(const struct receiver *receiver, const char *name);
 void receiver_script(struct receiver *receiver, struct answer answer);
 void receiver_clear_script(struct receiver *receiver);
 
-/* Permits one mention: "<@U012AB3CD>" for Slack, the mentioned id for Teams. */
+/* Permits one mention: "<@U012AB3CD>" for Slack and the like, the mentioned id for Teams. */
 void receiver_allow_mention(struct receiver *receiver, const char *mention);
 
 /* Names text that a job's owner chose. It must then appear only where no markup is read. */

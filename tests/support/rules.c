@@ -27,7 +27,7 @@ bool rules_require_json_post(struct verdict *verdict)
     const struct request *request = verdict->request;
     const char *type = request->content_type ? request->content_type : "absent";
 
-    if (strcmp(request->method, "POST") != 0)
+    if (strcmp(request->method, strstr(request->target, "/_matrix/") ? "PUT" : "POST") != 0)
         rules_violated(verdict, "the method is %s", request->method);
     if (strcasecmp(type, "application/json; charset=utf-8") != 0)
         rules_violated(verdict, "the content type is %s", type);
@@ -92,4 +92,21 @@ bool rules_mention_allowed(const struct verdict *verdict, const char *mention, s
             return true;
     }
     return false;
+}
+
+void rules_require_length(struct verdict *verdict, const char *text, size_t most_characters,
+                          const char *what)
+{
+    size_t chars = 0;
+
+    for (const char *at = text; *at; at++)
+        chars += (*at & 0xC0) != 0x80;
+    if (chars < 1 || chars > most_characters)
+        rules_violated(verdict, "%s has %zu characters, not 1 to %zu", what, chars,
+                       most_characters);
+}
+
+bool rules_starts(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
 }

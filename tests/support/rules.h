@@ -28,12 +28,30 @@ void rules_slack(struct verdict *verdict);
 void rules_slack_api(struct verdict *verdict);
 void rules_teams(struct verdict *verdict);
 void rules_webhook(struct verdict *verdict);
+void rules_ntfy(struct verdict *verdict);
+void rules_mattermost(struct verdict *verdict);
+void rules_discord(struct verdict *verdict);
+void rules_telegram(struct verdict *verdict);
+void rules_matrix(struct verdict *verdict);
+void rules_google_chat(struct verdict *verdict);
 
 void rules_violated(struct verdict *verdict, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void rules_answer(struct verdict *verdict, unsigned status, const char *reply, bool accepted);
 
-/* Requires a POST of a JSON object in UTF-8. Returns whether there is an object to go on with. */
+/* These read text as a program that shows it would, and pass what it shows to verdict->text. Any
+ * link but the site's is a violation, and so is a mention that was not allowed, or stray markup. */
+void rules_read_plain(struct verdict *verdict, const char *text);
+/* `bold` may surround the first line. <URL|NAME> is read too, as Mattermost and Google Chat do. */
+void rules_read_markdown(struct verdict *verdict, const char *text, const char *bold);
+/* `tags` is a list split by spaces. */
+void rules_read_html(struct verdict *verdict, const char *text, const char *tags);
+void rules_require_length(struct verdict *verdict, const char *text, size_t most_characters,
+                          const char *what);
+bool rules_starts(const char *text, const char *start);
+
+/* Requires a POST (for Matrix, a PUT) of a JSON object in UTF-8. Returns whether there is an object
+ * to go on with. */
 bool rules_require_json_post(struct verdict *verdict);
 
 /* Requires that `object` has no member beyond `names`, a list split by spaces. */

@@ -18,30 +18,17 @@ enum {
     MAX_PREVIEW_CHARS = 4000,
 };
 
-static void require_length(struct verdict *verdict, const char *text, size_t most, const char *what)
-{
-    size_t chars = 0;
-
-    for (const char *at = text; *at; at++)
-        chars += (*at & 0xC0) != 0x80;
-    if (chars < 1 || chars > most)
-        rules_violated(verdict, "%s has %zu characters, not 1 to %zu", what, chars, most);
-}
-
-static bool starts(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* Checks the escaping of `text`, and records it as a reader would see it. */
 static void show(struct verdict *verdict, const char *text)
 {
     for (const char *at = text; *at; at++) {
-        if (*at == '<' && !rules_mention_allowed(verdict, at, strcspn(at, ">") + 1))
+        if (*at == '<' && !rules_starts(at + 1, RECEIVER_SITE) &&
+            !rules_mention_allowed(verdict, at, strcspn(at, ">") + 1))
             rules_violated(verdict, "live markup: %.40s", at);
         if (*at != '&') {
             fputc(*at, verdict->text);
-        } else if (starts(at, "&amp;") || starts(at, "&lt;") || starts(at, "&gt;")) {
+        } else if (rules_starts(at, "&amp;") || rules_starts(at, "&lt;") ||
+                   rules_starts(at, "&gt;")) {
             fputc(at[1] == 'a' ? '&' : (at[1] == 'l' ? '<' : '>'), verdict->text);
             at += strcspn(at, ";");
         } else {
@@ -55,7 +42,7 @@ static void check_text_object(struct verdict *verdict, const json_t *object, siz
 {
     const char *text = rules_string(object, "text");
 
-    require_length(verdict, text, most, "a text object");
+    rules_require_length(verdict, text, most, "a text object");
     show(verdict, text);
     if (rules_string_is(object, "type", "plain_text")) {
         rules_require_only(verdict, object, "plain_text", "type text emoji");
@@ -119,7 +106,7 @@ static size_t check_blocks(struct verdict *verdict, const json_t *holder, json_t
         check_block(verdict, block);
         if (!json_object_get(block, "block_id"))
             continue;
-        require_length(verdict, id, MAX_BLOCK_ID_CHARS, "block_id");
+        rules_require_length(verdict, id, MAX_BLOCK_ID_CHARS, "block_id");
         if (json_object_get(ids, id))
             rules_violated(verdict, "block_id \"%s\" is repeated", id);
         json_object_set_new(ids, id, json_true());
@@ -140,14 +127,19 @@ static void check_attachment(struct verdict *verdict, const json_t *attachment)
         show(verdict, rules_string(attachment, "fallback"));
 }
 
-static void check_message(struct verdict *verdict, const json_t *message)
+static void check_message(struct verdict *verdict, const json_t *message, bool is_webhook)
 {
     const char *preview = rules_string(message, "text");
     const json_t *attachments = json_object_get(message, "attachments");
     json_t *ids = json_object();
 
-    require_length(verdict, preview, MAX_PREVIEW_CHARS, "the top-level text");
+    rules_require_length(verdict, preview, MAX_PREVIEW_CHARS, "the top-level text");
     show(verdict, preview);
+    /* A compatible service shows this alone, and as Markdown. */
+    if (is_webhook)
+        rules_read_markdown(
+            &(struct verdict){.mentions = verdict->mentions, .violations = verdict->violations},
+            preview, "");
     if (!json_is_false(json_object_get(message, "mrkdwn")))
         rules_require_no_user_text(verdict, preview, "the top-level text, which is mrkdwn");
 
@@ -171,7 +163,7 @@ void rules_slack(struct verdict *verdict)
     }
     rules_require_only(verdict, verdict->request->json, "a message",
                        "text blocks attachments mrkdwn unfurl_links unfurl_media");
-    check_message(verdict, verdict->request->json);
+    check_message(verdict, verdict->request->json, true);
     if (verdict->violation_count > 0)
         rules_answer(verdict, 400, "invalid_blocks", false);
     else
@@ -224,7 +216,7 @@ static void api_post(struct verdict *verdict)
         rules_require_only(
             verdict, message, "a message",
             "channel thread_ts text blocks attachments mrkdwn unfurl_links unfurl_media");
-        check_message(verdict, message);
+        check_message(verdict, message, false);
         if (!rules_string(message, "channel")[0])
             rules_violated(verdict, "a message with no channel");
     }
@@ -244,7 +236,7 @@ void rules_slack_api(struct verdict *verdict)
         api_fail(verdict, "not_authed");
     } else if (strcmp(request->authorization, "Bearer " RECEIVER_TOKEN) != 0) {
         api_fail(verdict, "invalid_auth");
-    } else if (starts(request->target, look_up)) {
+    } else if (rules_starts(request->target, look_up)) {
         api_look_up(verdict, request->target + strlen(look_up));
     } else if (strcmp(request->target, "/api/chat.postMessage") == 0) {
         api_post(verdict);

@@ -1,8 +1,8 @@
 /* A Teams Workflows trigger: the envelope, and the part of Adaptive Cards 1.4 that suits an alert.
  *
- * The tables follow Microsoft's schema for 1.4, but are narrower: they have no images, inputs or
- * actions, and each element must name its type. Like the real trigger, this one answers 202 even
- * to a card that Teams would drop. */
+ * The tables follow Microsoft's schema for 1.4, but are narrower: they have no images or
+ * inputs, one action, and each element must name its type. Like the real trigger, this one answers
+ * 202 even to a card that Teams would drop. */
 #include <string.h>
 
 #include "support/rules.h"
@@ -24,11 +24,12 @@ static const struct shape {
     const char *children;    /* the member that holds other elements */
     const char *child_types; /* and what they may be */
 } shapes[] = {
-    {"AdaptiveCard", "type version $schema body msteams fallbackText speak lang", "version", "body",
-     ELEMENTS},
+    {"AdaptiveCard", "type version $schema body actions msteams fallbackText speak lang", "version",
+     "body", ELEMENTS},
     {"TextBlock", COMMON FONT "text wrap maxLines horizontalAlignment", "text", NULL, NULL},
     {"RichTextBlock", COMMON "inlines horizontalAlignment", NULL, "inlines", "TextRun"},
-    {"TextRun", FONT "type text highlight italic strikethrough underline", "text", NULL, NULL},
+    {"TextRun", FONT "type text selectAction highlight italic strikethrough underline", "text",
+     NULL, NULL},
     {"Container", COMMON "items style bleed verticalContentAlignment", NULL, "items", ELEMENTS},
     {"ColumnSet", COMMON "columns style bleed horizontalAlignment", NULL, "columns", "Column"},
     {"Column",
@@ -36,6 +37,7 @@ static const struct shape {
      "verticalContentAlignment",
      NULL, "items", ELEMENTS},
     {"FactSet", COMMON "facts", "facts", NULL, NULL},
+    {"Action.OpenUrl", "type title url", "url", NULL, NULL},
 };
 
 static const struct {
@@ -74,9 +76,9 @@ static bool value_fits(const char *member, const json_t *value)
     if (rules_word_in(member, "wrap isSubtle isVisible separator bleed highlight italic "
                               "strikethrough underline"))
         return json_is_boolean(value);
-    if (rules_word_in(member, "body inlines items columns facts"))
+    if (rules_word_in(member, "body actions inlines items columns facts"))
         return json_array_size(value) > 0;
-    if (strcmp(member, "msteams") == 0)
+    if (rules_word_in(member, "msteams selectAction"))
         return json_is_object(value);
     if (strcmp(member, "maxLines") == 0)
         return json_is_number(value);
@@ -137,6 +139,14 @@ static void check_element(struct verdict *verdict, const json_t *element, const 
 
     for (size_t i = 0; i < json_array_size(children); i++)
         check_element(verdict, json_array_get(children, i), shape->child_types);
+    for (size_t i = 0; i < json_array_size(json_object_get(element, "actions")); i++)
+        check_element(verdict, json_array_get(json_object_get(element, "actions"), i),
+                      "Action.OpenUrl");
+    if (json_object_get(element, "selectAction"))
+        check_element(verdict, json_object_get(element, "selectAction"), "Action.OpenUrl");
+    if (strcmp(type, "Action.OpenUrl") == 0 &&
+        !rules_starts(rules_string(element, "url"), RECEIVER_SITE))
+        rules_violated(verdict, "a link to %s", rules_string(element, "url"));
     if (strcmp(type, "TextRun") == 0)
         fputs(rules_string(element, "text"), verdict->text);
     else if (strcmp(type, "RichTextBlock") == 0)

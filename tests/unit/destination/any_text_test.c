@@ -26,7 +26,7 @@ static const char *any_text(struct strings *owner)
     static const char *const pieces[] = {
         "<!channel>", "<@U1>", "@here", "@Channel", "@everyone", "@all", "[x](http://e)", "&", "<",
         "{{DATE(2025-01-01T00:00:00Z)}}", "{", "<at>bob</at>", "<AT>", "\"", "\\", "\n", "\033[2J",
-        "\xff", "\xe2\x82", "é", "🚀", "\xe2\x80\xae", " ", "%s%n", "7", "[1-3]", ",", ": ", "/",
+        "\xff", "\xe2\x82", "é", "🚀", "\xe2\x80\xae", " ", "%s%n", "`", "*", "www.x.com", "7", "[1-3]", ",", ": ", "/",
     };
     /* clang-format on */
     static const size_t lengths[] = {0, 1, 5, 40, 400, 1500};
@@ -44,6 +44,7 @@ static void add_any_event(struct event_list *events)
 {
     struct strings texts = {0};
     struct buffer detail = {0};
+    struct buffer links = {0};
     struct event event = sample_event();
 
     event.kind = (enum event_kind)below(EVENT_KIND_COUNT);
@@ -59,9 +60,15 @@ static void add_any_event(struct event_list *events)
         for (size_t lines = below(50); lines > 0; lines--)
             buffer_printf(&detail, "%s\n", any_text(&texts));
         event.text = (struct event_text){any_text(&texts), any_text(&texts), detail.data,
-                                         any_text(&texts), any_text(&texts)};
+                                         any_text(&texts), .blocks = any_text(&texts)};
     }
+    event.text.advice = below(2) ? "Ask & see https://site.example.org/?a&b" : NULL;
+    for (size_t count = below(2) * 8; count > 0; count--)
+        buffer_printf_item(&links, "\n", "Link\thttps://site.example.org/%0*zu", (int)below(975),
+                           count);
+    event.text.links = links.data;
     event_list_add(events, &event);
+    buffer_free(&links);
     buffer_free(&detail);
     strings_free(&texts);
 }
@@ -78,7 +85,8 @@ static void check_slack_text(const char *text, size_t limit)
     static const char *const broadcasts[] = {"@channel", "@here", "@everyone", "@all"};
 
     ck_assert_msg(*text && strlen(text) <= limit, "%zu bytes, limit %zu", strlen(text), limit);
-    ck_assert_int_eq(test_count(text, "<"), test_count(text, "<@OURS>"));
+    ck_assert_int_eq(test_count(text, "<"),
+                     test_count(text, "<@OURS>") + test_count(text, "<https://site."));
     ck_assert_int_eq(test_count(text, "&"), test_count(text, "&amp;") + test_count(text, "&lt;") +
                                                 test_count(text, "&gt;"));
     for (size_t i = 0; i < ARRAY_SIZE(broadcasts); i++)
@@ -99,7 +107,7 @@ static void check_slack(const json_t *body)
         const char *text = text_in(object, "text");
 
         check_slack_text(text, strcmp(text_in(block, "type"), "header") == 0 ? 150 : 3000);
-        if (strcmp(text_in(object, "type"), "plain_text") != 0)
+        if (strcmp(text_in(object, "type"), "plain_text") != 0 && !strstr(text, "<https://site."))
             ck_assert_uint_eq(strspn(text, "<@OURS> "), strlen(text));
     }
 }
@@ -123,6 +131,35 @@ static void check_teams(const json_t *body, const char *bytes)
         ck_assert_ptr_null(strpbrk(text_in(json_array_get(elements, i), "text"), "[]*{\\"));
 }
 
+/* The most bytes that each service takes: in all, and in its main text. */
+static const struct limits {
+    const struct destination_type *type;
+    size_t body;
+    const char *member;
+    size_t text;
+} limits[] = {
+    {&ntfy_type, 8192, "message", 4095},        {&mattermost_type, SIZE_MAX, "text", 16383},
+    {&discord_type, SIZE_MAX, "content", 2000}, {&telegram_type, SIZE_MAX, "text", 4096},
+    {&matrix_type, 63000, "body", 63000},       {&google_chat_type, 32000, "text", 4096},
+};
+
+static void check_chat(const struct destination_type *type, const json_t *body, const char *bytes)
+{
+    const struct limits *row = limits;
+
+    while (row < limits + ARRAY_SIZE(limits) && row->type != type)
+        row++;
+    ck_assert_msg(row < limits + ARRAY_SIZE(limits), "the type %s has no limits here",
+                  type->rules.name);
+    ck_assert_uint_le(strlen(bytes), row->body);
+    ck_assert_uint_gt(strlen(text_in(body, row->member)), 0);
+    ck_assert_uint_le(strlen(text_in(body, row->member)), row->text);
+    ck_assert_uint_le(
+        strlen(text_in(json_array_get(json_object_get(body, "embeds"), 0), "description")), 4096);
+    ck_assert_ptr_null(strcasestr(bytes, "@here"));
+    ck_assert_ptr_null(strstr(bytes, "http://e"));
+}
+
 static void check_body(const struct destination_type *type, const char *bytes, bool is_json,
                        size_t events)
 {
@@ -140,15 +177,24 @@ static void check_body(const struct destination_type *type, const char *bytes, b
         ck_assert_uint_eq(json_array_size(body), events);
     else if (type == &stdout_type)
         ck_assert_int_eq(test_count(bytes, "\n\n"), (int)events);
+    else if (type == &email_type)
+        ck_assert_ptr_null(strstr(bytes, "http://e"));
+    else
+        check_chat(type, body, bytes);
     json_decref(body);
 }
 
 START_TEST(any_text_stays_text_within_the_limits)
 {
     static const size_t sizes[] = {1, 1, 1, 1, 1, 2, 7, 45};
-    static char url[] = "https://example.invalid/";
-    struct destination_settings destination = {
-        .type = destination_types[_i], .url = url, .api_url = url, .token = url};
+    static char url[] = "https://example.invalid/a";
+    static char sender[] = "a@example.invalid";
+    struct destination_settings destination = {.type = destination_types[_i],
+                                               .url = url,
+                                               .api_url = url,
+                                               .token = url,
+                                               .room = url,
+                                               .from = sender};
     const struct destination_type *type = destination_type_of(&destination);
 
     setenv("NO_COLOR", "1", 1);
@@ -165,8 +211,9 @@ START_TEST(any_text_stays_text_within_the_limits)
             people[i] = (struct person){any_text(&texts), "OURS"};
         destination.detail = below(5) == 0 ? DETAIL_MINIMAL : DETAIL_FULL;
 
-        struct request request = type->render(&(struct post){
-            &destination, "id", &events, people, 1 + below(PEOPLE), below(4) == 0, SAMPLE_END});
+        struct request request =
+            type->render(&(struct post){&destination, "id", &events, people, 1 + below(PEOPLE),
+                                        below(4) == 0, .now = SAMPLE_END});
 
         check_body(type, request.body, request.content_type && strstr(request.content_type, "json"),
                    events.count);

@@ -41,7 +41,7 @@ static struct request render(const struct destination_settings *destination, str
 
     return destination_type_of(destination)
         ->render(&(struct post){destination, "id1", &(struct event_list){items, 1}, people,
-                                ARRAY_SIZE(people), plain, NOW});
+                                ARRAY_SIZE(people), plain, .now = NOW});
 }
 
 #define TEAMS_ERROR(code) "{\"error\":{\"code\":\"" code "\",\"message\":\"SecretPart\"}}"
@@ -80,7 +80,7 @@ static const struct {
     {&webhook_type, 408, "", VERDICT_RETRY, "HTTP 408"},
     {&webhook_type, 410, "", VERDICT_BLOCKED, "HTTP 410"},
     {&webhook_type, 418, "", VERDICT_UNSURE, "HTTP 418"},
-    {&alertmanager_type, 422, "{\"code\":602}", VERDICT_BAD_MESSAGE, "HTTP 422"},
+    {&alertmanager_type, 422, "{\"code\":602}", VERDICT_BAD_MESSAGE, "HTTP 422 code 602"},
     {&slack_dm_type, 200, "{\"ok\": true, \"warning\":\"x\"}", VERDICT_ACCEPTED, "HTTP 200"},
     {&slack_dm_type, 200, "{\"ok\":true,\"message\":{\"te", VERDICT_ACCEPTED, "HTTP 200"},
     {&slack_dm_type, 200, "<html>", VERDICT_RETRY, DOUBTED},

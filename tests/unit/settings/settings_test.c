@@ -388,17 +388,17 @@ END_TEST
 START_TEST(quick_settings_name_their_destinations)
 {
     struct settings_report report = {0};
-    type_list types = {&slack_type.rules, &teams_type.rules, NULL};
+    const struct quick_destination given[] = {{"slack", {{"url", "https://h/1"}}},
+                                              {"slack", {{"url_file", "u"}}},
+                                              {"teams", {{"url", "https://h/3"}}}};
     struct strings directories = {0};
-    struct strings given[2] = {0};
 
     write_private("u", "https://h/2\n");
     strings_add(&directories, "/c/");
-    strings_add_split(&given[0], "https://h/1, @u");
-    strings_add(&given[1], "https://h/3");
 
     const struct settings *settings =
-        keep(settings_quick(&directories, given, types, &report), &report);
+        keep(settings_quick(&directories, given, ARRAY_SIZE(given), destination_types, &report),
+             &report);
     struct watch_settings copy = *settings->watches;
     settings_own_section(SECTION_WATCH, &copy);
 
@@ -412,8 +412,6 @@ START_TEST(quick_settings_name_their_destinations)
     ck_assert(!watch_settings_equal(&copy, settings->watches));
     settings_free_section(SECTION_WATCH, &copy);
     strings_free(&directories);
-    strings_free(&given[0]);
-    strings_free(&given[1]);
 }
 END_TEST
 

@@ -90,15 +90,16 @@ START_TEST(the_example_shows_every_key_with_its_default)
 
         const char *name = text_of(span_split(&line, '='));
         const struct setting *key = setting_find(type, name);
-        const struct setting *shared =
-            type == SECTION_ROUTE ? setting_find(SECTION_MUTE, name) : NULL;
 
         ck_assert_msg(key, "%s is no key of its section", name);
         if (key->default_text)
             ck_assert_str_eq(text_of(line), key->default_text);
         seen[key - settings_table] = true;
-        if (shared)
-            seen[shared - settings_table] = true;
+        /* The route shows the filters for all. */
+        for (enum section_type other = SECTION_MUTE;
+             type == SECTION_ROUTE && other < SECTION_TYPE_COUNT; other++)
+            if (setting_find(other, name))
+                seen[setting_find(other, name) - settings_table] = true;
     }
     assert_all_seen(seen);
 }
@@ -133,7 +134,7 @@ START_TEST(the_example_is_valid_with_every_setting_turned_on)
                                                SETTINGS_NO_SECRETS, destination_types, &report);
 
     ck_assert_msg(settings, "%s", report.errors.items[0]);
-    ck_assert_uint_eq(settings->destination_count, 4);
+    ck_assert_uint_eq(settings->destination_count, 5);
     settings_destroy(settings);
     buffer_free(&text);
 }

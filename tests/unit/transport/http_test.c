@@ -7,6 +7,7 @@
 #include "support/http_server.h"
 #include "support/sandbox.h"
 #include "support/test_main.h"
+#include "transport/libcurl.h"
 #include "transport/transfer.h"
 
 static sem_t answered;
@@ -60,7 +61,7 @@ static void set_up(bool listening)
     if (listening)
         http_server_listen(server, NULL);
     sem_init(&answered, 0, 0);
-    ck_assert_int_eq(http_start_library(&err), 0);
+    ck_assert_int_eq(libcurl_start(&err), 0);
 }
 
 static const char *url_of(const char *path)

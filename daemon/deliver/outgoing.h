@@ -1,0 +1,13 @@
+/* outgoing.h - what events get on their way to one destination, and are not stored with. */
+#pragma once
+
+#include "deliver/current_cycle.h"
+#include "model/event.h"
+
+/* Gives them the site's links and advice, and the detail that the destination allows. The text
+ * lives until the cycle ends. */
+void outgoing_prepare(struct cycle *cycle, const struct destination_settings *destination,
+                      const struct event_list *events);
+
+/* Sets the key of the one job or array that all the events are about. False if there is none. */
+bool outgoing_thread_key(const struct event_list *events, struct hash128 *key);

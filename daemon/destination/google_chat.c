@@ -1,0 +1,64 @@
+/* Google Chat's incoming webhooks. Any member of the body that it does not know is an error. */
+#include "destination/http_service.h"
+#include "destination/markup.h"
+#include "settings/url.h"
+
+enum {
+    MAX_TEXT_BYTES = 4000
+};
+
+static const struct markup chat = {ESCAPE_BRACKETS,        LINK_ANGLE,
+                                   .bold = {"*", "*"},     .code = {"`", "`"},
+                                   .links_any_name = true, .line_break = "\n"};
+
+static struct request render(const struct post *post)
+{
+    struct message message = post_message(post);
+    char *mentions = post_mentions(post, "<users/", ">");
+    char *text =
+        markup_message(&chat, &message, (struct layout){MAX_TEXT_BYTES, .mentions = mentions});
+    /* A repeated request returns the first one's message. */
+    char *url =
+        url_with_parameter(post->destination->url, label_printf("requestId=%s", post->id).text);
+    struct request request = request_of_json(url, json_pack("{s:s}", "text", text));
+
+    free(url);
+    free(text);
+    free(mentions);
+    message_free(&message);
+    return request;
+}
+
+static const struct known_error errors[] = {
+    {"@(PERMISSION_DENIED|UNAUTHENTICATED|NOT_FOUND)", VERDICT_BLOCKED,
+     "Google Chat refused this webhook. Copy its whole URL again, with key and token, or make a "
+     "new one under the space's Apps and integrations."},
+    {0},
+};
+
+static struct answer judge(const struct destination_settings *destination,
+                           const struct response *response, int64_t now)
+{
+    struct answer answer = http_judge_json(destination, response, now, "name");
+
+    answer_from_table(errors, response_word(response).text, &answer);
+    return answer;
+}
+
+static const char *find_id(const struct owner *owner)
+{
+    const char *id = owner->user->google_chat_id;
+
+    return span_starts(span_of(id), "users/") ? id + strlen("users/") : id;
+}
+
+const struct destination_type google_chat_type = {
+    .rules = {"google_chat", GROUPING_CHANNEL, HTTP_KEYS REPORT_KEYS, .required = "url",
+              .own_urls = "https://chat.googleapis.com/*"},
+    .max_events = CHAT_MAX_EVENTS,
+    .pace = {.gap_ms = 1000},
+    .transport = &http_transport,
+    .addressing = &(const struct addressing){.find = find_id},
+    .render = render,
+    .judge = judge,
+};

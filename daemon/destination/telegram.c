@@ -1,0 +1,153 @@
+/* Telegram's Bot API. The token is part of the URL. */
+#include "common/json.h"
+#include "destination/http_service.h"
+#include "destination/markup.h"
+#include "message/line.h"
+#include "settings/url.h"
+
+enum {
+    MAX_TEXT_BYTES = 4096,
+    MAX_MENTIONS = 5, /* Telegram notifies no more */
+};
+
+static const struct markup html = {ESCAPE_HTML,
+                                   LINK_HTML,
+                                   .bold = {"<b>", "</b>"},
+                                   .code = {"<code>", "</code>"},
+                                   .links_any_name = true,
+                                   .line_break = "\n"};
+
+/* "/bot123:ABC", if the URL has the token; or absent. */
+static struct span bot_part(const char *url)
+{
+    struct span path = url_path(url);
+    const char *start = span_find_last(path, "/bot");
+    struct span part = {start, start ? start + 1 + strcspn(start + 1, "/?#") : NULL};
+
+    return span_find_byte(part, ':') ? part : (struct span){0};
+}
+
+static int check(const struct destination_settings *destination, struct error *err)
+{
+    const char *room = destination->room;
+
+    if (!destination->token && !bot_part(destination->url).start)
+        return error_set(err, "type telegram needs token_file, or a URL with /bot and the token");
+    if (destination->token && bot_part(destination->url).start)
+        return error_set(err, "the URL holds a token, and so does token_file; give one");
+    if (room[0] != '@' && span_number(span_of(room + (room[0] == '-'))) == UNKNOWN)
+        return error_set(
+            err, "room takes the chat's number, such as -1001234567890, or @ and a channel's name");
+    return 0;
+}
+
+/* A query is kept, since it may name a topic by message_thread_id. */
+static char *url_of(const struct destination_settings *destination)
+{
+    const char *url = destination->url;
+    struct span path = url_path(url);
+    const char *token = destination->token;
+    const char *base_end = bot_part(url).start
+                               ? bot_part(url).end
+                               : path.end - (span_length(path) > 0 && path.end[-1] == '/');
+
+    return xasprintf("%.*s%s%s/sendMessage%s", (int)(base_end - url), url,
+                     !token                               ? ""
+                     : span_starts(span_of(token), "bot") ? "/"
+                                                          : "/bot",
+                     token ? token : "", path.end);
+}
+
+/* A member who has no username can be mentioned only by a link. */
+static char *mentions_of(const struct post *post, const struct markup *markup)
+{
+    struct buffer out = {0};
+
+    for (size_t i = 0; i < MIN(post->people_count, MAX_MENTIONS); i++) {
+        const struct person *person = &post->people[i];
+
+        if (person->id[0] == '@') {
+            buffer_printf_item(&out, " ", "%.40s", person->id);
+        } else if (markup == &html) {
+            buffer_printf_item(&out, " ", "<a href=\"tg://user?id=%.20s\">", person->id);
+            markup_add_text(&out, &(struct markup){.escape = ESCAPE_HTML},
+                            short_label(person->login, MAX_WORD_BYTES).text);
+            buffer_add(&out, "</a>");
+        }
+    }
+    return buffer_take(&out);
+}
+
+static struct request render(const struct post *post)
+{
+    const struct markup *markup = post->plain ? &plain_markup : &html;
+    struct message message = post_message(post);
+    char *mentions = mentions_of(post, markup);
+    char *text =
+        markup_message(markup, &message, (struct layout){MAX_TEXT_BYTES, .mentions = mentions});
+    char *url = url_of(post->destination);
+    json_t *body = json_pack("{s:s, s:s, s:{s:b}}", "chat_id", post->destination->room, "text",
+                             text, "link_preview_options", "is_disabled", true);
+
+    if (!post->plain)
+        json_set_text(body, "parse_mode", "HTML");
+
+    struct request request = request_of_json(url, body);
+
+    free(url);
+    free(text);
+    free(mentions);
+    message_free(&message);
+    return request;
+}
+
+/* Matched against `description`, which is a sentence. */
+static const struct known_error errors[] = {
+    {"@(Unauthorized*|Not Found)", VERDICT_BLOCKED,
+     "Telegram does not know this token. Copy it again from BotFather."},
+    {"*@(chat not found|thread not found|PEER_ID_INVALID)*", VERDICT_BLOCKED,
+     "The bot does not know this chat. Check room, and add the bot to the group or send it "
+     "/start."},
+    {"*upgraded to a supergroup*", VERDICT_BLOCKED, "The group has a new id. Put that in room."},
+    {"@(Forbidden*|*not enough rights*|*no rights*|*administrator rights*|*TOPIC_CLOSED*)",
+     VERDICT_BLOCKED,
+     "The bot was blocked or removed, or may not write there. Add it to the chat again."},
+    {0},
+};
+
+static struct answer judge(const struct destination_settings *destination,
+                           const struct response *response, int64_t now)
+{
+    struct answer answer = http_judge_json(destination, response, now, "result");
+    json_t *body = json_loads(response->body, 0, NULL);
+    const char *description = text_member(body, "description");
+    json_int_t moved = json_integer_value(
+        json_object_get(json_object_get(body, "parameters"), "migrate_to_chat_id"));
+
+    answer_from_table(errors, description ? description : "", &answer);
+    if (moved != 0) {
+        answer.verdict = VERDICT_BLOCKED;
+        snprintf(answer.text, sizeof(answer.text),
+                 "HTTP %ld, the group's id is now %" JSON_INTEGER_FORMAT, response->status, moved);
+    }
+    json_decref(body);
+    return answer;
+}
+
+static const char *find_id(const struct owner *owner)
+{
+    return owner->user->telegram_id;
+}
+
+/* A group takes 20 in a minute. */
+const struct destination_type telegram_type = {
+    .rules = {"telegram", GROUPING_CHANNEL, HTTP_KEYS REPORT_KEYS "token_file,room",
+              .required = "room", .default_url = "https://api.telegram.org",
+              .own_urls = "https://api.telegram.org?(/*)", .check = check},
+    .max_events = CHAT_MAX_EVENTS,
+    .pace = {.gap_ms = 1000, .burst = 8, .refill_ms = 5100},
+    .transport = &http_transport,
+    .addressing = &(const struct addressing){.find = find_id},
+    .render = render,
+    .judge = judge,
+};

@@ -1,0 +1,181 @@
+#include "settings/destination.h"
+
+#include "common/text.h"
+#include "settings/url.h"
+#include "settings/value.h"
+
+const struct type_rules *destination_find_type(const struct draft *draft, type_list types)
+{
+    const struct ini_entry *named = ini_section_find(draft->section, "type");
+    const struct type_rules *type =
+        named && named->value ? setting_find_type(types, named->value) : NULL;
+
+    return type && type->with_to && has_key(draft, "to") ? type->with_to : type;
+}
+
+/* For a type that has two forms, which one this is. */
+static const char *form_of(const struct type_rules *type)
+{
+    if (type->with_to)
+        return " without the key to";
+    return span_in_list(span_of("to"), type->keys) ? " with the key to" : "";
+}
+
+static void check_destination_keys(const struct draft *draft, const struct type_rules *type)
+{
+    bool has_url = has_key(draft, "url") || has_key(draft, "url_file");
+
+    FOR_EACH_SETTING (key, SECTION_DESTINATION) {
+        bool is_url = strcmp(key->name, "url") == 0;
+
+        if (key->by_type && !span_in_list(span_of(key->name), type->keys) &&
+            has_key(draft, key->name))
+            problem_error(place_of(draft, key->name), "%s does not apply to type %s%s", key->name,
+                          type->name, form_of(type));
+        if (span_in_list(span_of(key->name), type->required) &&
+            !(is_url ? has_url : has_key(draft, key->name)))
+            problem_error(draft->place, "type %s needs %s", type->name,
+                          is_url ? "url or url_file" : key->name);
+    }
+    if (has_key(draft, "url") && has_key(draft, "url_file"))
+        problem_error(place_of(draft, "url_file"), "give url or url_file, not both");
+    if (has_key(draft, "username") != has_key(draft, "password_file") &&
+        span_in_list(span_of("username"), type->keys))
+        problem_error(draft->place, "a login needs both username and password_file");
+    if (type->url_is_api_url && has_url && has_key(draft, "api_url"))
+        problem_error(place_of(draft, "api_url"), "for %s, url and api_url mean the same; give one",
+                      type->name);
+}
+
+static void warn_of_open_secrets(const struct draft *draft,
+                                 const struct destination_settings *destination)
+{
+    const char *key = NULL;
+
+    if (has_key(draft, "url") && destination->url &&
+        (!destination->type->url_is_public || strchr(destination->url, '@')))
+        key = "url";
+    else if (destination->proxy && strchr(destination->proxy, '@'))
+        key = "proxy";
+    if (key && draft->file->world_readable)
+        problem_warning(place_of(draft, key),
+                        "%s is a secret, and every user can read this file; run chmod o-r on it%s",
+                        key, text_equal(key, "url") ? ", or use url_file" : "");
+}
+
+/* A key that is missing, wrong or unread has been reported, or does not matter. */
+static void check_by_type(const struct draft *draft, const struct destination_settings *destination)
+{
+    const struct type_rules *type = destination->type;
+    struct error err;
+
+    if (!type->check || !destination->url)
+        return;
+    FOR_EACH_SETTING (key, SECTION_DESTINATION) {
+        bool is_expected =
+            span_in_list(span_of(key->name), type->required) || has_key(draft, key->name);
+
+        if (is_expected && setting_is_unset_text(key, destination))
+            return;
+    }
+    if (type->check(destination, &err) < 0)
+        problem_error(draft->place, "%s", err.text);
+}
+
+void destination_finish(const struct draft *draft, type_list types,
+                        struct destination_settings *destination)
+{
+    /* One limit that is given moves the other's default out of its way. */
+    if (destination->retry_min_ms > destination->retry_max_ms) {
+        if (!has_key(draft, "retry_max"))
+            destination->retry_max_ms = destination->retry_min_ms;
+        else if (!has_key(draft, "retry_min"))
+            destination->retry_min_ms = destination->retry_max_ms;
+        else
+            problem_error(place_of(draft, "retry_max"), "retry_max is less than retry_min");
+    }
+    if (!destination->type)
+        return;
+    destination->type = destination_find_type(draft, types);
+    check_destination_keys(draft, destination->type);
+    warn_of_open_secrets(draft, destination);
+
+    if (!has_key(draft, "url") && !has_key(draft, "url_file"))
+        destination->url = xstrdup(destination->type->default_url);
+    if (destination->type->url_is_api_url && destination->url) {
+        text_replace(&destination->api_url, destination->url);
+        destination->url = NULL;
+    }
+    if (destination->api_url && destination->api_url[strlen(destination->api_url) - 1] != '/')
+        text_replace(&destination->api_url, xasprintf("%s/", destination->api_url));
+    if (destination->type->default_path && destination->url)
+        text_replace(&destination->url,
+                     url_with_default_path(destination->url, destination->type->default_path));
+    check_by_type(draft, destination);
+}
+
+const struct destination_settings *destination_resolve(const struct settings *settings,
+                                                       struct place place, char **name)
+{
+    struct nearest nearest = {.word = *name};
+
+    for (size_t i = 0; i < settings->destination_count; i++) {
+        const struct destination_settings *destination = &settings->destinations[i];
+
+        if (strcasecmp(*name, destination->name) == 0) {
+            text_replace(name, xstrdup(destination->name));
+            return destination;
+        }
+        if (problem_quote(destination->name).text[0])
+            nearest_offer(&nearest, destination->name);
+    }
+    problem_error(place, "unknown destination%s%s", problem_quote(*name).text,
+                  problem_suggest(nearest.best).text);
+    return NULL;
+}
+
+static bool any_user_has_email(const struct settings *settings)
+{
+    for (size_t i = 0; i < settings->user_count; i++)
+        if (settings->users[i].email)
+            return true;
+    return false;
+}
+
+void destination_link(const struct settings *settings, const struct draft *draft,
+                      struct destination_settings *destination)
+{
+    if (!destination->type || destination->type->grouping != GROUPING_PER_OWNER)
+        return;
+    if (destination->type->with_to && !has_key(draft, "email") && !any_user_has_email(settings))
+        problem_error(draft->place,
+                      "type %s needs email = {user}@example.org for each job's owner, or to = "
+                      "ADDRESS for a list",
+                      destination->type->name);
+    if (!destination->fallback)
+        return;
+
+    struct place place = place_of(draft, "fallback");
+    const struct destination_settings *other =
+        destination_resolve(settings, place, &destination->fallback);
+
+    if (other && other->type == destination->type)
+        problem_error(place, "fallback must name another destination, and not one of type %s",
+                      other->type->name);
+}
+
+void destination_check_fallbacks(const struct settings *settings, const struct draft *draft,
+                                 const struct destination_settings *destination)
+{
+    const struct destination_settings *next = destination;
+
+    for (size_t steps = 0; steps < settings->destination_count && next && next->fallback; steps++) {
+        next = settings_find_destination(settings, next->fallback);
+        /* One that names itself has been reported. */
+        if (next == destination && steps > 0)
+            problem_error(place_of(draft, "fallback"),
+                          "the fallbacks lead back to this destination");
+        if (next == destination)
+            return;
+    }
+}

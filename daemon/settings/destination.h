@@ -1,0 +1,21 @@
+/* destination.h - the rules between the keys of a [destination], and between destinations. */
+#pragma once
+
+#include "settings/draft.h"
+
+/* The type that the section names, in the form that its keys choose; or NULL. */
+const struct type_rules *destination_find_type(const struct draft *draft, type_list types);
+
+/* Call once its keys are stored. Checks them together, and fills in what follows from them. */
+void destination_finish(const struct draft *draft, type_list types,
+                        struct destination_settings *destination);
+/* Call these two, in turn, for all destinations, once every section is built. */
+void destination_link(const struct settings *settings, const struct draft *draft,
+                      struct destination_settings *destination);
+void destination_check_fallbacks(const struct settings *settings, const struct draft *draft,
+                                 const struct destination_settings *destination);
+
+/* Replaces `name` with the destination's own spelling of it. NULL, and reported, if there is none.
+ */
+const struct destination_settings *destination_resolve(const struct settings *settings,
+                                                       struct place place, char **name);

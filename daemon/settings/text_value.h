@@ -1,0 +1,8 @@
+/* text_value.h - checks the values that are stored as text: paths, URLs, addresses and the like. */
+#pragma once
+
+#include "settings/value.h"
+
+/* The text to store, which the caller frees. NULL if a problem was reported, or a file left unread.
+ */
+char *text_value_read(const struct setting_value *value);

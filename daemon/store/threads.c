@@ -1,0 +1,16 @@
+#include "store/threads.h"
+
+#include "store/sql.h"
+
+char *threads_find(struct store *store, const char *destination, const struct hash128 *key)
+{
+    return sql_one_text(store, "SELECT message FROM threads WHERE destination = ? AND key = ?",
+                        ARGS(TEXT(destination), BYTES(key, sizeof(*key))));
+}
+
+void threads_begin(struct store *store, const char *destination, const struct hash128 *key,
+                   const char *message, int64_t now)
+{
+    sql_run(store, "INSERT OR IGNORE INTO threads VALUES (?, ?, ?, ?)",
+            ARGS(TEXT(destination), BYTES(key, sizeof(*key)), TEXT(message), NUMBER(now)));
+}

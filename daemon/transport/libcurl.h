@@ -1,0 +1,15 @@
+/* libcurl.h - what HTTP and SMTP share of libcurl. */
+#pragma once
+
+#include <curl/curl.h>
+
+#include "transport/transport.h"
+
+/* Call before any thread starts. From then on the process ignores SIGPIPE. */
+int libcurl_start(struct error *err);
+
+/* A handle with the destination's certificates, and its time to connect. `schemes` is a list. */
+CURL *libcurl_create(const struct destination_settings *destination, const char *schemes);
+long libcurl_number(CURL *easy, CURLINFO what);
+/* Fills in a response that has no status. */
+void libcurl_explain(CURL *easy, CURLcode code, struct response *response);
