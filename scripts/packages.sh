@@ -53,8 +53,10 @@ system mariadb-server             mariadb-server
 system python3-minimal            python3
 system mmdebstrap:mmdebstrap      -
 system munge                      munge
+system postfix                    -
 system ip:iproute2                ip:iproute
 system jq:jq                      jq:jq
+system openssl:openssl            openssl:openssl
 system prometheus-alertmanager    -
 system promtool:prometheus        -
 nfs    qemu-system-x86            -
@@ -135,6 +137,9 @@ install_packages() {
         command="apt-get install -y --no-remove --no-install-recommends ${missing[*]}"
         if [[ " $* " == *" system "* || " $* " == *" bench "* ]]; then
             command="bash $(printf %q "$PWD/scripts/without-services") $command"
+        fi
+        if [[ " ${missing[*]} " == *" postfix "* ]]; then
+            command="echo 'postfix postfix/main_mailer_type select No configuration' | debconf-set-selections; $command"
         fi
         # One broken source makes the update fail, yet need not stop the installation.
         command="apt-get update; $command"

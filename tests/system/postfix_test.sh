@@ -1,0 +1,99 @@
+#!/usr/bin/env bash
+# Real Postfix: an owner's mail is read back from the mailbox, an unknown owner goes to the fallback
+# and is tried once, a deferred one delays no other, and a refused relay is named.
+# shellcheck source=tests/system/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
+
+need_root
+need_commands postfix postconf
+port=$(free_port)
+etc=$WORK/etc
+
+chmod 755 "$WORK"
+mkdir "$WORK"/{etc,spool,data,mail,captures}
+chown postfix "$WORK/data"
+chown nobody "$WORK/mail"
+cat >"$etc/main.cf" <<END
+compatibility_level = 3.6
+queue_directory = $WORK/spool
+data_directory = $WORK/data
+maillog_file = $WORK/data/log
+maillog_file_prefixes = $WORK
+myhostname = mail.example.org
+inet_interfaces = 127.0.0.1
+inet_protocols = ipv4
+mydestination =
+alias_maps =
+default_transport = error
+relay_transport = error
+smtpd_peername_lookup = no
+smtpd_relay_restrictions = reject_unauth_destination
+smtpd_recipient_restrictions = check_recipient_access inline:{ {busy@example.org = 451 4.2.0 Busy} }
+virtual_mailbox_domains = example.org
+virtual_mailbox_base = $WORK/mail
+virtual_mailbox_maps = inline:{usrone001@example.org=owner/, ops@example.org=ops/, busy@example.org=busy/}
+virtual_uid_maps = static:$(id -u nobody)
+virtual_gid_maps = static:$(id -g nobody)
+END
+cp /etc/postfix/master.cf.proto "$etc/master.cf"
+postconf -c "$etc" -F '*/*/chroot=n'
+postconf -c "$etc" -MX smtp/inet smtp/unix relay/unix
+postconf -c "$etc" -M "127.0.0.1:$port/inet=127.0.0.1:$port inet n - n - - smtpd"
+at_exit postfix -c "$etc" stop
+postfix -c "$etc" start
+
+# destination NAME KEY...
+destination() {
+    printf '%s\n' "[destination $1]" "type = email" "url = smtp://127.0.0.1:$port" \
+        "from = HPC <hpc@example.org>" "${@:2}"
+}
+
+# fail_job JOB_ID OWNER
+fail_job() {
+    sed -e "s/242645/$1/g" -e "s/UserId=usrone001/UserId=$2/" \
+        "$SOURCE_DIR/tests/captures/site/242645.txt" >"$WORK/captures/$1.tmp"
+    mv "$WORK/captures/$1".{tmp,txt}
+}
+
+# has_mail MAILBOX JOB_ID
+has_mail() {
+    grep -qrsF "Subject: FAILED: lm-finetune ($2)" "$WORK/mail/$1/new"
+}
+
+{
+    printf '%s\n' "[daemon]" "state_dir = state" "[watch main]" "directory = captures"
+    destination owners "email = {user}@example.org" "fallback = ops" "retry_max = 1s"
+    destination ops "to = ops@example.org"
+    destination outside "to = someone@elsewhere.example"
+    printf '%s\n' "[route all]" "to = owners"
+} >"$WORK/jobherald.ini"
+
+fail_job 901 busy
+start daemon "$JOBHERALD" run -c "$WORK/jobherald.ini"
+wait_until 60 "a deferral" grep -qF "SMTP 451 4.2.0" "$WORK/daemon.log"
+
+note "Another owner is not delayed"
+fail_job 902 usrone001
+wait_until 60 "the owner's mail" has_mail owner 902
+mail=$(sed 's/=$//' "$WORK"/mail/owner/new/* | tr -d '\n')
+assert_contains "the text" "Content-Type: text/plain; charset=utf-8" "$mail"
+assert_contains "the HTML" "Content-Type: text/html; charset=utf-8" "$mail"
+assert_contains "the log" "Log: /home/usrone001/thesis/lm/slurm-902.out" "$mail"
+assert_contains "our id, which Postfix kept" "Message-ID: <msg_" "$mail"
+
+note "An unknown owner"
+fail_job 903 gone
+wait_until 60 "the fallback's mail" has_mail ops 903
+fail_job 904 gone
+wait_until 60 "the fallback's second mail" has_mail ops 904
+assert_equal "tries of the unknown address" 1 "$(grep -c 'reject: RCPT.*gone@' "$WORK/data/log")"
+
+note "The deferral ends"
+postconf -c "$etc" -X smtpd_recipient_restrictions
+postfix -c "$etc" reload
+wait_until 60 "the deferred mail" has_mail busy 901
+
+note "A relay"
+output=$("$JOBHERALD" test -c "$WORK/jobherald.ini" outside) && fail "Postfix relayed"
+assert_contains "the answer" "SMTP 554 5.7.1" "$output"
+assert_contains "the remedy" "does not relay" "$output"
