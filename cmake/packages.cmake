@@ -7,7 +7,7 @@ set(CPACK_PACKAGE_VENDOR "the jobherald authors")
 set(CPACK_PACKAGE_CONTACT "the jobherald authors <jobherald@example.org>")
 set(CPACK_PACKAGE_DESCRIPTION
     "jobherald watches directories of Slurm job snapshots, and posts each failure
-once to Slack, Teams or a webhook. A collector writes the snapshots at sites
+once by chat, push, e-mail or a webhook. A collector writes the snapshots at sites
 that have none.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/cmake/package_modes.cmake)
