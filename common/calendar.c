@@ -145,3 +145,11 @@ bool zone_offset(struct span zone, int64_t *offset)
     }
     return numeric_offset(zone, offset);
 }
+
+int64_t calendar_parse_since(const char *text, int64_t now)
+{
+    int64_t ago_ms = duration_parse(text);
+
+    return ago_ms != UNKNOWN ? MAX(now - ago_ms / SECOND_MS, 0)
+                             : MAX(calendar_parse(text), UNKNOWN);
+}

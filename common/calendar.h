@@ -27,6 +27,8 @@ struct label local_label(int64_t unix_seconds);
 /* A date with an optional time, on this machine's wall clock unless it ends in Z, UTC or an
  * offset. Returns Unix time, or UNKNOWN. */
 int64_t calendar_parse(const char *text);
+/* The same, or a duration before `now`. */
+int64_t calendar_parse_since(const char *text, int64_t now);
 
 /* Seconds east of UTC for "UTC", "SAST", "+02" or "-03:30". False for an abbreviation that is
  * unknown, or that several zones share. */

@@ -2,16 +2,25 @@
 # Bash completion for jobherald. tests/integration/install_test.c compares it with --help.
 
 _jobherald_flags() {
+    local find="--config --state-dir --socket"
+
     case $1 in
     -*) echo --version ;;
     run) echo --config --slack --teams --discord --ntfy --webhook --email --smtp --state-dir ;;
     replay) echo --config --events --jobs --json ;;
-    check) echo --config ;;
+    check) echo --config --reload ;;
     test) echo --config --user ;;
-    status | queue) echo --config --state-dir --json ;;
-    explain) echo --config --state-dir --json --failed-tasks ;;
-    history) echo --config --state-dir --json --user --account --node --events --since ;;
-    report) echo --config --state-dir --json --since ;;
+    status) echo "$find" --json ;;
+    queue) echo "$find" --json --since ;;
+    explain) echo "$find" --json --owner --failed-tasks ;;
+    history) echo "$find" --json --owner --user --account --node --events --since --last ;;
+    report) echo "$find" --json --since --until --by --csv ;;
+    me) echo "$find" --json --for ;;
+    mute)
+        echo "$find" --json --for --until --starts --why --to --events --user --group --account \
+            --partition --qos --name --node --cluster --cause --exit-code
+        ;;
+    unmute | backup) echo "$find" ;;
     capture) echo --interval --keep --once --user --logs --signatures ;;
     diagnose) echo --json --completed --signatures ;;
     esac
@@ -24,13 +33,20 @@ _jobherald() {
     if [[ $word == -* ]]; then
         offer=(-W "$(_jobherald_flags "$command") --help")
     elif ((COMP_CWORD == 1)) || [[ $previous == help ]]; then
-        offer=(-W "run replay check test status queue explain history report capture diagnose")
-    elif [[ $previous == --events ]]; then
+        offer=(-W "run replay check test status queue explain history report me mute unmute backup
+            capture diagnose")
+    elif [[ $previous == --events || $previous == events ]]; then
         offer=(-W "failures progress warnings nodes health all")
-    elif [[ $previous == --user ]]; then
+    elif [[ $previous == --user || $previous == --owner ]]; then
         offer=(-u)
+    elif [[ $previous == --group ]]; then
+        offer=(-g)
+    elif [[ $previous == --by ]]; then
+        offer=(-W "account partition node cause")
+    elif [[ $previous == me ]]; then
+        offer=(-W "off on via events notify")
     elif [[ $previous == queue ]]; then
-        offer=(-W drop)
+        offer=(-W "drop retry")
     else
         return 0
     fi

@@ -1,4 +1,5 @@
 /* check.c - `jobherald check`: loads the settings as the daemon would, and sums them up. */
+#include <grp.h>
 #include <inttypes.h>
 
 #include "cli/command.h"
@@ -9,6 +10,8 @@
 #include "common/text.h"
 #include "destination/type.h"
 #include "settings/load.h"
+#include "settings/placeholder.h"
+#include "settings/quiet_hours.h"
 #include "settings/table.h"
 
 enum {
@@ -119,9 +122,12 @@ static void print_watch(struct check_output *output, const struct watch_settings
 static bool is_used(const struct settings *settings, const struct destination_settings *destination)
 {
     for (size_t i = 0; i < settings->route_count; i++)
-        if (strings_contain(&settings->routes[i].to, destination->name))
-            return true;
-    return settings_is_fallback(settings, destination->name) || destination->report != REPORT_NEVER;
+        for (size_t j = 0; j < settings->routes[i].to.count; j++)
+            if (placeholder_pattern_fits(settings->routes[i].to.items[j], destination->name))
+                return true;
+    return settings_is_fallback(settings, destination->name) ||
+           strings_contain(&settings->may_choose, destination->name) ||
+           destination->report != REPORT_NEVER;
 }
 
 static void print_destination(struct check_output *output,
@@ -177,6 +183,9 @@ static void print_conditions(enum section_type section, const void *object,
             print_gathered(&line);
         }
     }
+    if (filter->interactive != INTERACTIVE_ANY)
+        print_fact("if the job is %sinteractive",
+                   filter->interactive == INTERACTIVE_YES ? "" : "not ");
     if (filter->min_runtime_ms > 0)
         print_fact("if the job ran for %s or more",
                    duration_label((filter->min_runtime_ms + SECOND_MS - 1) / SECOND_MS).text);
@@ -194,6 +203,10 @@ static void print_route(const struct route_settings *route)
         buffer_add(&line, ", mentioning the owner");
     print_gathered(&line);
     print_conditions(SECTION_ROUTE, route, &route->filter);
+    if (route->unmatched)
+        print_fact("if no other route takes it");
+    if (route->quiet_hours != UNKNOWN)
+        print_fact("held for a digest during %s", quiet_hours_label(route->quiet_hours).text);
     if (route->follow_mail_type)
         print_fact("if the job's --mail-type asks for it");
 }
@@ -204,6 +217,10 @@ static void print_mute(struct check_output *output, const struct mute_settings *
 
     print_line(COLOUR_BOLD, "[mute %s]", mute->name);
     event_set_write(&events, mute->filter.events);
+    buffer_add(&events, mute->to.count > 0 ? " at " : "");
+    add_list(&events, &mute->to);
+    if (mute->starts != UNKNOWN)
+        buffer_printf(&events, " from %s", local_label(mute->starts).text);
     if (mute->until == UNKNOWN)
         print_fact("silences %s for ever", buffer_text(&events));
     else
@@ -222,7 +239,27 @@ static void print_addition(enum section_type section, const struct addition_sett
     event_set_write(&line, addition->filter.events);
     print_fact("added to %s", buffer_text(&line));
     buffer_free(&line);
+    if (section == SECTION_ADVICE)
+        print_fact("says: %s", addition->text);
     print_conditions(section, addition, &addition->filter);
+}
+
+static void print_control(struct check_output *output)
+{
+    const struct settings *settings = output->settings;
+    struct buffer line = {0};
+
+    if (settings->socket)
+        print_fact("answers on %s", settings->socket);
+    if (settings->admin_group && getgrnam(settings->admin_group))
+        print_fact("the members of %s are admins", settings->admin_group);
+    else if (settings->admin_group)
+        print_warning(output, "admin_group: this host knows no group %s", settings->admin_group);
+    if (settings->may_choose.count > 0) {
+        buffer_add(&line, "users may choose among ");
+        add_list(&line, &settings->may_choose);
+        print_gathered(&line);
+    }
 }
 
 static void print_summary(const struct settings *settings, size_t warnings)
@@ -234,6 +271,7 @@ static void print_summary(const struct settings *settings, size_t warnings)
     print_line(COLOUR_BOLD, "[daemon]");
     print_fact("state in %s, details kept for %s", settings->state_dir,
                duration_label(settings->retention_ms / SECOND_MS).text);
+    print_control(&output);
     for (size_t i = 0; i < settings->watch_count; i++)
         print_watch(&output, &settings->watches[i], &checks[i]);
     for (size_t i = 0; i < settings->destination_count; i++)
@@ -262,7 +300,8 @@ static enum exit_status run(const struct arguments *arguments)
 
     struct settings_report report = {0};
     struct settings *settings =
-        settings_load(arguments->config, SETTINGS_FULL, destination_types, &report);
+        settings_load(arguments->config, arguments->reload ? SETTINGS_TO_RUN : SETTINGS_FULL,
+                      destination_types, &report);
     size_t warnings = report.warnings.count;
 
     command_print_report(&report);
@@ -277,14 +316,16 @@ static enum exit_status run(const struct arguments *arguments)
 const struct command check_command = {
     .name = "check",
     .summary = "Check the settings, and look into each watched directory",
-    .help = "Usage: jobherald check [-c FILE]\n"
+    .help = "Usage: jobherald check [-c FILE] [--reload]\n"
             "\n"
             "Reports every mistake in the settings as FILE:LINE: message, and exits with 2.\n"
             "With none, sums up the settings and what each watched directory holds.\n"
             "It posts nothing and stores nothing. Run it as the daemon's user, to see what\n"
             "the daemon will see.\n"
             "\n"
-            "  -c, --config FILE   the settings (default /etc/jobherald/jobherald.ini)\n",
-    .flags = " config ",
+            "  -c, --config FILE   the settings (default /etc/jobherald/jobherald.ini)\n"
+            "      --reload        pass what the daemon would load, though some destination's\n"
+            "                      secret is missing or empty\n",
+    .flags = " config reload ",
     .run = run,
 };

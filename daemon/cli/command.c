@@ -4,15 +4,18 @@
 #include <getopt.h>
 #include <unistd.h>
 
+#include "common/charset.h"
+#include "common/json.h"
 #include "common/log.h"
 #include "common/text.h"
+#include "control/request.h"
 #include "destination/type.h"
 #include "settings/load.h"
 
 static const struct command *const commands[] = {
-    &run_command,    &replay_command,  &check_command,    &test_command,
-    &status_command, &queue_command,   &explain_command,  &history_command,
-    &report_command, &capture_command, &diagnose_command,
+    &run_command,   &replay_command,  &check_command,   &test_command,    &status_command,
+    &queue_command, &explain_command, &history_command, &report_command,  &me_command,
+    &mute_command,  &unmute_command,  &backup_command,  &capture_command, &diagnose_command,
 };
 
 #define FLAG(name, kind, member)                                                                   \
@@ -25,7 +28,8 @@ static const struct flag {
     enum {
         SWITCH,
         VALUE,
-        DESTINATION
+        DESTINATION,
+        FOR_DAEMON
     } kind;
     size_t offset;
 } flags[] = {
@@ -41,6 +45,25 @@ static const struct flag {
     FLAG("json", SWITCH, json),
     FLAG("jobs", SWITCH, jobs),
     FLAG("once", SWITCH, once),
+    FLAG("reload", SWITCH, reload),
+    FLAG("csv", SWITCH, csv),
+    FLAG("socket", VALUE, socket),
+    FLAG("owner", VALUE, owner),
+    FLAG("until", VALUE, until),
+    FLAG("by", VALUE, by),
+    FLAG("last", VALUE, last),
+    FLAG("for", FOR_DAEMON, given),
+    FLAG("starts", FOR_DAEMON, given),
+    FLAG("why", FOR_DAEMON, given),
+    FLAG("group", FOR_DAEMON, given),
+    FLAG("partition", FOR_DAEMON, given),
+    FLAG("qos", FOR_DAEMON, given),
+    FLAG("name", FOR_DAEMON, given),
+    FLAG("cluster", FOR_DAEMON, given),
+    FLAG("cause", FOR_DAEMON, given),
+    FLAG("exit-code", FOR_DAEMON, given),
+    FLAG("to", FOR_DAEMON, given),
+
     FLAG("slack", DESTINATION, destination_values),
     FLAG("teams", DESTINATION, destination_values),
     FLAG("webhook", DESTINATION, destination_values),
@@ -95,15 +118,29 @@ static struct label safe_word(const char *word)
     return label_printf("%.*s", length, word);
 }
 
+/* A filter that is given twice is one list. */
+static void note_given(json_t *given, const char *name, const char *value)
+{
+    const char *earlier =
+        strstr(MUTE_KEY_FLAGS, label_printf(" %s ", name).text) ? text_member(given, name) : NULL;
+    struct buffer text = {0};
+
+    buffer_printf(&text, "%s%s", earlier ? earlier : "", earlier ? "," : "");
+    utf8_add_repaired(&text, span_of(value ? value : ""));
+    json_object_set_new(given, name, value ? json_string(buffer_text(&text)) : json_true());
+    buffer_free(&text);
+}
+
 static void set_flag(struct arguments *arguments, const struct flag *flag, const char *value)
 {
     void *member = (char *)arguments + flag->offset;
 
+    note_given(arguments->given, flag->name, value);
     if (flag->kind == SWITCH)
         *(bool *)member = true;
     else if (flag->kind == VALUE)
         *(const char **)member = value;
-    else
+    else if (flag->kind == DESTINATION)
         strings_add(member, value);
     if (flag->kind == DESTINATION)
         strings_add(&arguments->destination_types, flag->name);
@@ -158,11 +195,13 @@ static enum exit_status run_named(int argc, char **argv)
         nearest_offer(&nearest, commands[i]->name);
         if (strcmp(argv[0], commands[i]->name) != 0)
             continue;
+        arguments.given = json_object();
         if (parse_arguments(commands[i], argc, argv, &arguments, &status))
             status = commands[i]->run(&arguments);
         strings_free(&arguments.destination_types);
         strings_free(&arguments.destination_values);
         strings_free(&arguments.operands);
+        json_decref(arguments.given);
         return status;
     }
     if (nearest.best && argv[0][0] != '-')

@@ -26,14 +26,22 @@ struct arguments {
     const char *logs;
     const char *signatures;
     const char *smtp;
+    const char *socket;
+    const char *owner;
+    const char *until;
+    const char *by;
+    const char *last;
     bool json;
     bool jobs;
     bool once;
+    bool reload;
+    bool csv;
     bool completed;
     bool failed_tasks;
     struct strings destination_types;  /* the flags that are named for a type, */
     struct strings destination_values; /* and the value of each */
     struct strings operands;
+    json_t *given; /* each by its name, for the daemon: text, or true for a switch */
 };
 
 struct command {
@@ -53,6 +61,10 @@ extern const struct command queue_command;
 extern const struct command explain_command;
 extern const struct command history_command;
 extern const struct command report_command;
+extern const struct command me_command;
+extern const struct command mute_command;
+extern const struct command unmute_command;
+extern const struct command backup_command;
 extern const struct command capture_command;
 extern const struct command diagnose_command;
 

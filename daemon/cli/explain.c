@@ -63,8 +63,9 @@ static void print_delivery(const json_t *delivery)
     else if (text_equal(text_member(delivery, "fate"), FATE_FOLDED))
         buffer_add(&line, " into its array's next summary");
     if (queued && !answer)
-        buffer_add(&line, flag_member(delivery, "grouped") ? " for its owner's digest"
-                                                           : ", not tried yet");
+        buffer_add(&line, flag_member(delivery, "quiet_hours") ? " until its quiet hours end"
+                          : flag_member(delivery, "grouped")   ? " for its owner's digest"
+                                                               : ", not tried yet");
     if (answer)
         buffer_printf(&line, "%s %s, %s", queued ? "; last tried" : "",
                       local_label(time_member(delivery, "answered_at")).text, answer);
@@ -163,7 +164,8 @@ static void print_jobs(const struct query *query, json_t *explanations)
 
 static void print_unknown(const struct query *query, const char *label)
 {
-    json_t *reasons = explain_unknown(query->store, label, state_is_locked(query->directory));
+    json_t *reasons = explain_unknown(query->store, label, state_is_locked(query->directory),
+                                      query->arguments->owner);
 
     if (query->arguments->json) {
         command_print_json(json_pack("{ss sn so}", "label", label, "job", "reasons", reasons));
@@ -178,7 +180,7 @@ static void print_unknown(const struct query *query, const char *label)
 static enum exit_status show(struct query *query)
 {
     const char *label = query->arguments->operands.items[0];
-    json_t *explanations = explain_job(query->store, label);
+    json_t *explanations = explain_job(query->store, label, query->arguments->owner);
     bool known = json_array_size(explanations) > 0;
 
     if (known)
@@ -192,7 +194,8 @@ static enum exit_status show(struct query *query)
 static enum exit_status show_failed_tasks(struct query *query)
 {
     struct error err;
-    char *list = explain_failed_tasks(query->store, query->arguments->operands.items[0], &err);
+    char *list = explain_failed_tasks(query->store, query->arguments->operands.items[0],
+                                      query->arguments->owner, &err);
 
     if (!list)
         return command_failed(&err);
@@ -206,19 +209,20 @@ static enum exit_status run(const struct arguments *arguments)
 {
     if (arguments->operands.count != 1 || !explain_label_is_valid(arguments->operands.items[0]))
         return usage_error(&explain_command, "name one job, such as 242645, 49_1 or 52+1");
-    return query_run(arguments, arguments->failed_tasks ? show_failed_tasks : show, NULL);
+    return query_run(arguments, REQUEST_EXPLAIN, arguments->failed_tasks ? show_failed_tasks : show,
+                     NULL);
 }
 
 const struct command explain_command = {
     .name = "explain",
     .summary = "One job's timeline, and who was told or why nobody was",
-    .help =
-        "Usage: jobherald explain [-c FILE] [--json] JOBID\n"
-        "       jobherald explain [-c FILE] --failed-tasks ARRAY_ID\n"
-        "Shows the job's timeline and its file, and for each event the route or mute that\n"
-        "decided, and each delivery's fate. JOBID may be a task (49_1) or a component (52+1).\n"
-        "For a job that is not known it gives the likely reasons, and exits with 1.\n\n" QUERY_HELP
-        "      --failed-tasks   print the tasks that did not complete, as sbatch takes them\n",
-    .flags = QUERY_FLAGS "failed-tasks ",
+    .help = "Usage: jobherald explain [-c FILE] [--json] JOBID\n"
+            "       jobherald explain [-c FILE] --failed-tasks ARRAY_ID\n"
+            "Shows the job's timeline and its file, and for each event the route or mute that\n"
+            "decided, and each delivery's fate. JOBID may be a task (49_1) or a component (52+1).\n"
+            "For a job that is not known it gives the likely reasons, and exits with 1.\n"
+            "A user who is no admin sees only their own jobs.\n\n" QUERY_HELP OWNER_HELP
+            "      --failed-tasks   print the tasks that did not complete, as sbatch takes them\n",
+    .flags = QUERY_FLAGS "failed-tasks owner ",
     .run = run,
 };

@@ -5,64 +5,58 @@
 
 #include "common/calendar.h"
 #include "common/terminal.h"
-#include "settings/paths.h"
-#include "settings/table.h"
 #include "store/open.h"
 
-static char *find_directory(const struct arguments *arguments)
+bool query_needs_daemon(const struct arguments *arguments, const struct daemon_place *place)
 {
-    if (arguments->state_dir)
-        return xstrdup(arguments->state_dir);
-    if (!arguments->config) {
-        char *path = settings_default_path();
-        bool readable = access(path, R_OK) == 0;
-
-        free(path);
-        /* The system's file may hold a secret, and so be closed to those who may ask. */
-        if (!readable)
-            return xstrdup(setting_find(SECTION_DAEMON, "state_dir")->default_text);
-    }
-
-    struct settings *settings = command_settings(arguments, SETTINGS_DAEMON_ONLY);
-    char *directory = settings ? xstrdup(settings->state_dir) : NULL;
-
-    settings_destroy(settings);
-    return directory;
+    return arguments->socket ||
+           (!store_is_readable(place->state_dir) && client_finds_daemon(place));
 }
 
-enum exit_status query_run(const struct arguments *arguments, query_f *ask, void *context)
+static enum exit_status read_state(struct query *query, query_f *ask)
 {
-    struct query query = {.arguments = arguments,
-                          .directory = find_directory(arguments),
-                          .now = time(NULL),
-                          .context = context};
     struct error err;
 
-    if (!query.directory)
-        return EXIT_USAGE;
     /* While we read, the daemon's write-ahead log cannot be reused, and a pager or a stopped
      * terminal could keep us waiting for days. */
     terminal_hold_output();
-    query.store = store_open_readonly(query.directory, &err);
+    query->store = store_open_readonly(query->directory, &err);
 
-    enum exit_status status = query.store ? ask(&query) : command_failed(&err);
-    if (query.store && store_check(query.store, &err) < 0)
+    enum exit_status status = query->store ? ask(query) : command_failed(&err);
+
+    if (query->store && store_check(query->store, &err) < 0)
         status = command_failed(&err);
-    store_close(query.store);
+    store_close(query->store);
     terminal_release_output();
-    free(query.directory);
+    return status;
+}
+
+enum exit_status query_run(const struct arguments *arguments, enum request_kind kind, query_f *ask,
+                           void *context)
+{
+    struct daemon_place place;
+
+    if (!client_find(arguments, &place))
+        return EXIT_USAGE;
+
+    const char *operand = request_rules[kind].operands > 0 ? arguments->operands.items[0] : NULL;
+    enum exit_status status =
+        query_needs_daemon(arguments, &place)
+            ? client_ask_at(&place, kind, operand, arguments->given, -1)
+            : read_state(&(struct query){arguments, place.state_dir, .now = time(NULL),
+                                         .context = context},
+                         ask);
+
+    client_forget(&place);
     return status;
 }
 
 enum exit_status query_since(const struct command *command, const struct arguments *arguments,
-                             int64_t *since)
+                             int64_t until, int64_t *since)
 {
     if (!arguments->since)
         return EXIT_FINE;
-    int64_t ago_ms = duration_parse(arguments->since);
-
-    *since = ago_ms != UNKNOWN ? MAX(time(NULL) - ago_ms / SECOND_MS, 0)
-                               : calendar_parse(arguments->since);
+    *since = calendar_parse_since(arguments->since, until);
     if (*since < 0)
         return usage_error(command, "--since takes a duration such as 7d, or a date such as "
                                     "2026-01-15 08:00");

@@ -1,10 +1,14 @@
-/* queue.c - `jobherald queue`, and its `drop`: the one write that is not the daemon's. */
+/* queue.c - `jobherald queue`, and its `drop` and `retry`. */
 #include <inttypes.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "cli/query.h"
 #include "common/log.h"
+#include "common/logins.h"
 #include "common/text.h"
 #include "common/text_table.h"
+#include "control/admin_calls.h"
 #include "inspect/explain.h"
 #include "message/event_json.h"
 #include "store/destinations.h"
@@ -36,7 +40,9 @@ static void delivery_cb(void *context, const struct event *event,
     struct label job = event_has_job(event) ? snapshot_label(&event->snapshot)
                                             : label_printf("%s", event->subject);
     struct label age = duration_label(rows->query->now - event->observed_at);
-    const char *waits_for = delivery->grouped ? "waits for a digest" : NULL;
+    const char *waits_for = delivery->is_quiet  ? "quiet hours"
+                            : delivery->grouped ? "waits for a digest"
+                                                : NULL;
 
     text_table_add(&rows->table,
                    (const char *[]){delivery->destination, job.text, event_kinds[event->kind].name,
@@ -61,67 +67,77 @@ static enum exit_status list(struct query *query)
     return EXIT_FINE;
 }
 
-static enum exit_status drop_queue(struct query *query, const char *name)
+/* With no daemon to ask, this takes its lock and does what it would. */
+static enum exit_status drop_while_stopped(const struct arguments *arguments, const char *state_dir)
 {
     struct error err;
-    int64_t dropped = 0;
+    struct cycle cycle = {.store = store_open(state_dir, &err), .now = time(NULL)};
+    struct call call = {
+        .request = {REQUEST_QUEUE_DROP, arguments->operands.items[1], .flags = arguments->given}};
 
-    store_close(query->store);
-    query->store = store_open(query->directory, &err);
-    if (query->store) {
-        store_begin(query->store);
-        dropped = outbox_abandon(query->store, name, INT64_MAX, 0, FATE_DROPPED,
-                                 "by jobherald queue drop", query->now);
-    }
-    if (!query->store || store_commit(query->store, &err) < 0)
+    if (!cycle.store)
         return command_failed(&err);
-    if (query->arguments->json)
-        command_print_json(
-            json_pack("{ss sI}", "destination", name, "dropped", (json_int_t)dropped));
+    call.login = login_of_uid(getuid());
+    call.login = call.login ? call.login : xasprintf("uid %u", getuid());
+    store_begin(cycle.store);
+    admin_change_queue(&cycle, &call);
+    if (store_commit(cycle.store, &err) < 0)
+        call.status = (int)command_failed(&err);
+    else if (call.status != STATUS_FINE)
+        log_error("%s", call.remark.text);
     else
-        printf("Dropped %" PRId64 " event%s that waited for %s.\n", dropped, text_plural(dropped),
-               name);
-    return EXIT_FINE;
+        fputs(buffer_text(&call.output), stdout);
+    cycle_end(&cycle, false);
+    store_close(cycle.store);
+    buffer_free(&call.output);
+    free(call.login);
+    return (enum exit_status)call.status;
 }
 
-static enum exit_status drop(struct query *query)
+static enum exit_status drop(const struct arguments *arguments)
 {
-    const char *wanted = query->arguments->operands.items[1];
-    struct strings names = destinations_names(query->store);
-    enum exit_status result = EXIT_FAILED;
-    size_t index = 0;
+    struct daemon_place place;
 
-    while (index < names.count && strcasecmp(names.items[index], wanted) != 0)
-        index++;
-    if (index == names.count) {
-        char *known = strings_join(&names, ", ");
+    if (!client_find(arguments, &place))
+        return EXIT_USAGE;
 
-        result = usage_error(&queue_command, "no such destination; there are: %s", known);
-        free(known);
-    } else if (state_is_locked(query->directory)) {
-        log_error("the daemon is running; stop it before you drop a queue");
-    } else {
-        result = drop_queue(query, names.items[index]);
-    }
-    strings_free(&names);
-    return result;
+    bool is_stopped = !arguments->socket && store_is_readable(place.state_dir) &&
+                      !state_is_locked(place.state_dir);
+    enum exit_status status =
+        is_stopped ? drop_while_stopped(arguments, place.state_dir)
+                   : client_ask_at(&place, REQUEST_QUEUE_DROP, arguments->operands.items[1],
+                                   arguments->given, -1);
+
+    client_forget(&place);
+    return status;
 }
 
 static enum exit_status run(const struct arguments *arguments)
 {
     const struct strings *words = &arguments->operands;
-    bool dropping = words->count == 2 && strcmp(words->items[0], "drop") == 0;
-    if (words->count > 0 && !dropping)
-        return usage_error(&queue_command, "give no arguments, or: drop DESTINATION");
-    return query_run(arguments, dropping ? drop : list, NULL);
+
+    if (words->count == 2 && strcmp(words->items[0], "retry") == 0)
+        return client_ask(arguments, REQUEST_QUEUE_RETRY, words->items[1]);
+    if (arguments->since)
+        return usage_error(&queue_command, "--since goes with retry");
+    if (words->count == 2 && strcmp(words->items[0], "drop") == 0)
+        return drop(arguments);
+    if (words->count > 0)
+        return usage_error(&queue_command,
+                           "give no arguments, or: drop DESTINATION, or: retry DESTINATION");
+    return query_run(arguments, REQUEST_QUEUE, list, NULL);
 }
 
 const struct command queue_command = {
     .name = "queue",
-    .summary = "List what waits to be posted, or drop it",
-    .help = "Usage: jobherald queue [-c FILE] [--json] [drop DESTINATION]\n"
+    .summary = "List what waits to be posted; drop it, or send again what was given up",
+    .help = "Usage: jobherald queue [-c FILE] [--json]\n"
+            "       jobherald queue drop DESTINATION\n"
+            "       jobherald queue retry DESTINATION [--since WHEN]\n"
             "Lists the events that wait. A reload retries blocked destinations at once.\n"
-            "drop discards one destination's queue, and needs the daemon stopped.\n\n" QUERY_HELP,
-    .flags = QUERY_FLAGS,
+            "drop discards one destination's queue. retry queues again what it has given "
+            "up.\n\n" QUERY_HELP
+            "      --since WHEN     only what was given up since then: a duration, or a date\n",
+    .flags = QUERY_FLAGS "since ",
     .run = run,
 };

@@ -6,6 +6,7 @@
 #include "cli/replay_arrays.h"
 #include "cli/replay_input.h"
 #include "common/json.h"
+#include "common/logins.h"
 #include "common/map.h"
 #include "common/terminal.h"
 #include "common/text.h"
@@ -37,6 +38,7 @@ struct replay {
     struct tracker tracker;
     struct map jobs;
     struct map arrays;
+    struct map groups; /* a list, by login */
     struct known_job *current;
     struct strings unknown_states;
     size_t printed;
@@ -90,7 +92,7 @@ static void print_event(struct replay *replay, const struct event *event)
 
     replay_input_hide_progress(&replay->input);
     if (routed)
-        routing = route_event(replay->settings, event, time(NULL));
+        routing = route_event(&(struct router){replay->settings, .now = time(NULL)}, event);
     if (replay->arguments->json) {
         json_t *object = event_to_json(event, false);
 
@@ -108,6 +110,23 @@ static void print_event(struct replay *replay, const struct event *event)
     routing_free(&routing);
 }
 
+static const char *groups_of(struct replay *replay, const char *login)
+{
+    char *known = map_find(&replay->groups, span_of(login));
+    struct strings groups = {0};
+
+    if (known)
+        return known;
+    login_groups(login, &groups);
+
+    char *list = strings_join(&groups, ",");
+
+    known = memcpy(map_get(&replay->groups, span_of(login), strlen(list) + 1), list, strlen(list));
+    free(list);
+    strings_free(&groups);
+    return known;
+}
+
 static void raise_cb(void *context, const struct event *event)
 {
     struct replay *replay = context;
@@ -118,6 +137,8 @@ static void raise_cb(void *context, const struct event *event)
     struct event shown = *event;
     struct strings texts = {0};
 
+    if (event->snapshot.user && settings_name_group(replay->settings, NULL))
+        shown.owner_groups = groups_of(replay, event->snapshot.user);
     additions_attach(replay->settings, &shown, false, &texts);
     print_event(replay, &shown);
     strings_free(&texts);
@@ -295,6 +316,7 @@ static enum exit_status replay_all(struct replay *replay)
     MAP_EACH (struct known_job, known, &replay->jobs)
         event_destroy(known->last);
     map_free(&replay->jobs);
+    map_free(&replay->groups);
     strings_free(&replay->unknown_states);
     strings_free(&replay->watch_paths);
     memory_store_destroy(&replay->tracker.store);

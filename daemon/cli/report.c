@@ -6,10 +6,12 @@
 
 #include "cli/print_wrapped.h"
 #include "cli/query.h"
+#include "cli/report_rows.h"
 #include "common/calendar.h"
 #include "common/json.h"
 #include "common/terminal.h"
 #include "common/text_table.h"
+#include "inspect/breakdown.h"
 
 enum {
     DEFAULT_SINCE = 7 * DAY,
@@ -91,12 +93,26 @@ static void print_top(const char *headings, const json_t *top)
     text_table_free(&table);
 }
 
-static void print_report(const json_t *report, int64_t since)
+struct period {
+    int64_t since;
+    int64_t before;
+    bool has_end; /* or else it runs until now */
+};
+
+static struct label period_label(const struct period *period)
+{
+    if (period->has_end)
+        return label_printf("From %.16s to %.16s", local_label(period->since).text,
+                            local_label(period->before).text);
+    return label_printf("Since %.16s", local_label(period->since).text);
+}
+
+static void print_report(const json_t *report, const struct period *period)
 {
     char *headline = report_headline(report);
     char *cost = report_cost(report);
 
-    print_wrapped(0, "Since %.16s, %s.", local_label(since).text, headline);
+    print_wrapped(0, "%s, %s.", period_label(period).text, headline);
     if (number_member(report, "failed") > 0)
         print_wrapped(0, "%s", cost);
     if (jobs_of(report) > 0)
@@ -110,36 +126,78 @@ static void print_report(const json_t *report, int64_t since)
 
 static enum exit_status show(struct query *query)
 {
-    int64_t since = *(int64_t *)query->context;
-    json_t *report = report_gather(query->store, since, query->now + 1);
+    const struct period *period = query->context;
+    json_t *report = report_gather(query->store, period->since, period->before);
 
     if (query->arguments->json)
         command_print_json(json_incref(report));
     else
-        print_report(report, since);
+        print_report(report, period);
     json_decref(report);
+    return EXIT_FINE;
+}
+
+static enum exit_status show_rows(struct query *query)
+{
+    const struct period *period = query->context;
+    const char *key = query->arguments->by;
+    json_t *rows = breakdown_gather(query->store, key, period->since, period->before);
+
+    if (query->arguments->csv) {
+        report_rows_print_csv(rows, key);
+    } else if (query->arguments->json) {
+        for (size_t i = 0; i < json_array_size(rows); i++)
+            command_print_json(json_incref(json_array_get(rows, i)));
+    } else if (json_array_size(rows) == 0) {
+        print_wrapped(0, "%s, no such jobs ended.", period_label(period).text);
+    } else {
+        print_wrapped(0,
+                      "%s. CHANGE is in points of the failure rate, from the %s before. CPU-H and "
+                      "GPU-H went on failed jobs.",
+                      period_label(period).text,
+                      duration_label(period->before - period->since).text);
+        report_rows_print_table(rows, key);
+    }
+    json_decref(rows);
     return EXIT_FINE;
 }
 
 static enum exit_status run(const struct arguments *arguments)
 {
-    int64_t since = time(NULL) - DEFAULT_SINCE;
+    int64_t until = arguments->until ? calendar_parse(arguments->until) : time(NULL);
+    struct period period = {MAX(until - DEFAULT_SINCE, 0), until + !arguments->until,
+                            arguments->until != NULL};
 
     if (arguments->operands.count > 0)
         return usage_error(&report_command, "report takes no arguments");
-    if (query_since(&report_command, arguments, &since) != EXIT_FINE)
+    if (arguments->by && (!span_in_list(span_of(arguments->by), BREAKDOWN_KEYS) ||
+                          !strstr(BREAKDOWN_KEYS, arguments->by)))
+        return usage_error(&report_command, "--by takes account, partition, node or cause");
+    if (arguments->csv && (!arguments->by || arguments->json))
+        return usage_error(&report_command, "--csv goes with --by, and not with --json");
+    if (until < 0)
+        return usage_error(&report_command,
+                           "--until takes a date such as 2026-01-15, or 2026-01-15 08:00");
+    if (query_since(&report_command, arguments, until, &period.since) != EXIT_FINE)
         return EXIT_USAGE;
-    return query_run(arguments, show, &since);
+    if (arguments->until && period.since >= until)
+        return usage_error(&report_command, "--until must be later than --since");
+    return query_run(arguments, REQUEST_REPORT, arguments->by ? show_rows : show, &period);
 }
 
 const struct command report_command = {
     .name = "report",
     .summary = "Outcomes by day, cause, partition and node",
-    .help = "Usage: jobherald report [-c FILE] [--since 7d] [--json]\n"
+    .help = "Usage: jobherald report [-c FILE] [--since 7d] [--until DATE] [--by KEY [--csv]] "
+            "[--json]\n"
             "Shows how jobs ended each day, the top causes, partitions and nodes among those\n"
             "that failed, and the CPU- and GPU-hours that went on them. Cancelled jobs are\n"
             "counted apart.\n\n" QUERY_HELP
-            "      --since WHEN     a duration, or a date (default: 7d)\n",
-    .flags = QUERY_FLAGS "since ",
+            "      --since WHEN     a duration, or a date (default: 7d)\n"
+            "      --until DATE     where the period ends; a date alone is the start of that day\n"
+            "      --by KEY         a row for each account, partition, node or cause, with its\n"
+            "                       failure rate, the change in that, and failed and idle hours\n"
+            "      --csv            those rows for a spreadsheet\n",
+    .flags = QUERY_FLAGS "since until by csv ",
     .run = run,
 };

@@ -23,7 +23,7 @@ static struct settings *load(void *context, struct settings_report *report)
     struct settings *settings =
         arguments->operands.count > 0
             ? destination_flags_settings(arguments, &arguments->operands, report)
-            : settings_load(arguments->config, SETTINGS_FULL, destination_types, report);
+            : settings_load(arguments->config, SETTINGS_TO_RUN, destination_types, report);
 
     if (settings && launch->state_dir)
         text_replace(&settings->state_dir, xstrdup(launch->state_dir));

@@ -11,6 +11,11 @@
 #include "common/text.h"
 #include "store/lock.h"
 
+enum {
+    HEALTHY_IN_FULL = 2, /* more are one line */
+    HEALTHY_NAMED = 4,
+};
+
 static void print_health(const struct query *query, const json_t *status)
 {
     const json_t *problems = json_object_get(status, "problems");
@@ -83,6 +88,63 @@ static void print_destination(const struct query *query, const json_t *destinati
         print_wrapped(2, "Remedy: %s", text_member(destination, "remedy"));
 }
 
+static bool is_healthy(const struct query *query, const json_t *destination)
+{
+    return text_equal(text_member(destination, "state"), "ok") &&
+           time_member(destination, "last_given_up_at") < query->now - DAY;
+}
+
+static void print_destinations(const struct query *query, const json_t *destinations)
+{
+    struct buffer names = {0};
+    int64_t healthy = 0;
+    int64_t queued = 0;
+    int64_t sent = 0;
+    size_t index;
+    const json_t *item;
+
+    json_array_foreach (destinations, index, item) {
+        if (!is_healthy(query, item))
+            continue;
+        if (++healthy <= HEALTHY_NAMED)
+            buffer_add_item(&names, ", ", text_member(item, "name"));
+        queued += number_member(item, "queued");
+        sent += number_member(json_object_get(item, "deliveries"), "sent");
+    }
+    json_array_foreach (destinations, index, item)
+        if (healthy <= HEALTHY_IN_FULL || !is_healthy(query, item))
+            print_destination(query, item);
+    if (healthy > HEALTHY_IN_FULL) {
+        putchar('\n');
+        print_wrapped(
+            0, "%" PRId64 " destinations are ok (%s%s): %" PRId64 " queued, %" PRId64 " sent",
+            healthy, buffer_text(&names), healthy > HEALTHY_NAMED ? ", …" : "", queued, sent);
+    }
+    buffer_free(&names);
+}
+
+static void print_mute(const struct query *query, const json_t *mute)
+{
+    int64_t starts = time_member(mute, "starts");
+    int64_t until = time_member(mute, "until");
+    struct buffer line = {0};
+    const char *key;
+    json_t *value;
+
+    buffer_printf(&line, "%s%s %s%s", starts > query->now ? "from " : "in force",
+                  starts > query->now ? local_label(starts).text : "",
+                  until == UNKNOWN ? "for ever" : "until ",
+                  until == UNKNOWN ? "" : local_label(until).text);
+    json_object_foreach (json_object_get(mute, "keys"), key, value)
+        buffer_printf(&line, "; %s %s", key, json_string_value(value));
+    if (text_member(mute, "set_by"))
+        buffer_printf(&line, "; set by %s", text_member(mute, "set_by"));
+    if (text_member(mute, "why"))
+        buffer_printf(&line, ": %s", text_member(mute, "why"));
+    print_wrapped(0, "Mute %s: %s", text_member(mute, "name"), buffer_text(&line));
+    buffer_free(&line);
+}
+
 static void print_status(const struct query *query, const json_t *status)
 {
     size_t index;
@@ -91,15 +153,10 @@ static void print_status(const struct query *query, const json_t *status)
     print_health(query, status);
     json_array_foreach (json_object_get(status, "watches"), index, item)
         print_watch(query, item);
-    json_array_foreach (json_object_get(status, "destinations"), index, item)
-        print_destination(query, item);
+    print_destinations(query, json_object_get(status, "destinations"));
     json_array_foreach (json_object_get(status, "mutes"), index, item) {
-        int64_t until = time_member(item, "until");
-
         fputs(index == 0 ? "\n" : "", stdout);
-        print_wrapped(0, "Mute %s: in force %s%s", text_member(item, "name"),
-                      until == UNKNOWN ? "for ever" : "until ",
-                      until == UNKNOWN ? "" : local_label(until).text);
+        print_mute(query, item);
     }
 }
 
@@ -122,7 +179,7 @@ static enum exit_status run(const struct arguments *arguments)
 {
     if (arguments->operands.count > 0)
         return usage_error(&status_command, "status takes no arguments");
-    return query_run(arguments, show, NULL);
+    return query_run(arguments, REQUEST_STATUS, show, NULL);
 }
 
 const struct command status_command = {
@@ -130,7 +187,7 @@ const struct command status_command = {
     .summary = "Is it alive, is each watch fresh, what is queued or blocked",
     .help =
         "Usage: jobherald status [-c FILE] [--json]\n"
-        "Shows whether the daemon runs, each watch, each destination and the mutes in force.\n"
+        "Shows whether the daemon runs, each watch, the destinations and the mutes.\n"
         "Exits with 0 only when all is healthy, so that Nagios or cron can use it.\n\n" QUERY_HELP,
     .flags = QUERY_FLAGS,
     .run = run,

@@ -74,7 +74,7 @@ static void send_message(struct test *test, const char *id)
     });
     struct answer answer = ask(test, request, NULL);
 
-    test->passed = answer.verdict == VERDICT_ACCEPTED;
+    test->passed = answer.verdict == VERDICT_ACCEPTED && !answer.left_out[0];
     report(test, test->passed ? test->type->test_note : answer.remedy, "%s%s", answer.text,
            test->passed && test->type->transport->prints ? " above" : "");
     free(hint);
@@ -100,7 +100,9 @@ static void *run_test(void *context)
 
     if (to_owner)
         address = recipients_address(test->settings, test->destination, test->login);
-    if (address.id || !to_owner)
+    if (test->destination->problem[0])
+        report(test, NULL, "%s", test->destination->problem);
+    else if (address.id || !to_owner)
         send_message(test, address.id);
     else if (address.look_up)
         look_up_and_send(test, address.look_up);
@@ -166,7 +168,7 @@ static enum exit_status run_tests(struct test *tests, const struct settings *set
 
 static enum exit_status run(const struct arguments *arguments)
 {
-    struct settings *settings = command_settings(arguments, SETTINGS_FULL);
+    struct settings *settings = command_settings(arguments, SETTINGS_TO_RUN);
     struct error err;
 
     if (!settings)

@@ -228,6 +228,20 @@ static void apply_mention(struct answered *answered, const struct attempt *attem
                       answered->destination->name, answered->answer->text);
 }
 
+static void remember_refused(struct cycle *cycle, const struct destination_settings *destination,
+                             const struct attempt *attempt, bool undeliverable)
+{
+    const char *address = undeliverable && attempt->answer.blames_recipient
+                              ? attempt->recipient
+                              : attempt->answer.left_out;
+
+    if (!address || !*address)
+        return;
+    people_save(cycle->store, destination->name, address, "", cycle->now_ms + PERSON_REFUSED_MS);
+    cycle_warning(cycle, "destination %s: %s is left out for %s, or until a reload",
+                  destination->name, address, duration_label(PERSON_REFUSED_MS / SECOND_MS).text);
+}
+
 void answers_apply(struct cycle *cycle, const struct destination_settings *destination,
                    const struct attempt *attempt)
 {
@@ -253,10 +267,7 @@ void answers_apply(struct cycle *cycle, const struct destination_settings *desti
         undeliverable = update_destination(&answered);
     destinations_save(cycle->store, destination->name, &answered.state);
 
-    if (attempt->recipient && attempt->answer.verdict == VERDICT_NO_RECIPIENT &&
-        !destination_type_of(destination)->addressing->lookup_request)
-        people_save(cycle->store, destination->name, attempt->recipient, "",
-                    cycle->now_ms + PERSON_REFUSED_MS);
+    remember_refused(cycle, destination, attempt, undeliverable);
     if (undeliverable)
         give_up_or_pass_on(cycle, destination, &answered.message, attempt->answer.text);
     else if (attempt->kind == ATTEMPT_POST && attempt->answer.verdict == VERDICT_ACCEPTED)

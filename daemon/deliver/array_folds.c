@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "common/json.h"
+#include "deliver/quiet.h"
 #include "store/events.h"
 #include "store/folds.h"
 
@@ -103,14 +104,14 @@ static void queue_summary(struct cycle *cycle, const struct fold *fold, int64_t 
     const struct destination_settings *destination =
         settings_find_destination(cycle->settings, fold->destination.text);
 
-    outbox_add(cycle->store, &(struct delivery){.event = sequence,
-                                                .destination = destination ? destination->name
-                                                                           : fold->destination.text,
-                                                .route = fold->route.text,
-                                                .owner = fold->owner.text,
-                                                .mention = fold->mention,
-                                                .rank = RANK_OF_SUMMARY,
-                                                .due_ms = cycle->now_ms});
+    quiet_add(cycle, (struct delivery){.event = sequence,
+                                       .destination =
+                                           destination ? destination->name : fold->destination.text,
+                                       .route = fold->route.text,
+                                       .owner = fold->owner.text,
+                                       .mention = fold->mention,
+                                       .rank = RANK_OF_SUMMARY,
+                                       .due_ms = cycle->now_ms});
 }
 
 bool array_folds_finish(struct cycle *cycle, const struct event *summary, int64_t sequence)

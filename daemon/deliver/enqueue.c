@@ -1,10 +1,22 @@
 #include "deliver/enqueue.h"
 
+#include "common/buffer.h"
+#include "common/clock.h"
+#include "common/text.h"
 #include "deliver/array_folds.h"
+#include "deliver/group_lookups.h"
 #include "deliver/placing.h"
+#include "deliver/quiet.h"
+#include "route/choices.h"
 #include "route/route.h"
+#include "store/choices.h"
 #include "store/events.h"
+#include "store/group_waits.h"
 #include "store/outbox.h"
+
+enum {
+    RELEASE_LIMIT_MS = 50
+};
 
 static struct delivery delivery_for(const struct cycle *cycle, int64_t sequence,
                                     const struct event *event, const struct target *target)
@@ -21,14 +33,14 @@ static struct delivery delivery_for(const struct cycle *cycle, int64_t sequence,
 
 /* A channel that would hear of the job's death by a node hears of its requeue in the same message.
  */
-static void offer_requeue(struct cycle *cycle, int64_t sequence, const struct event *event,
-                          const struct routing *routed)
+static void offer_requeue(struct cycle *cycle, const struct router *router, int64_t sequence,
+                          const struct event *event, const struct routing *routed)
 {
     struct event killed = *event;
 
     killed.kind = EVENT_NODE_FAIL;
 
-    struct routing routing = route_event(cycle->settings, &killed, cycle->now);
+    struct routing routing = route_event(router, &killed);
 
     for (const struct target *target = routing.targets; target < routing.targets + routing.count;
          target++) {
@@ -37,33 +49,156 @@ static void offer_requeue(struct cycle *cycle, int64_t sequence, const struct ev
         delivery.topic = TOPIC_UNROUTED;
         delivery.mention = false;
         if (target->destination->type->grouping == GROUPING_CHANNEL &&
-            !routing_has_target(routed, target->destination->name))
+            !routing_has_target(routed, target->destination->name) &&
+            !outbox_has_had(cycle->store, sequence, target->destination->name))
             placing_add(cycle, event, delivery);
     }
     routing_free(&routing);
 }
 
-void enqueue_event(struct cycle *cycle, const struct event *event)
+/* An array's id is also that of its last task, and stands for the whole. */
+static bool take_awaited(struct cycle *cycle, const struct event *event)
 {
-    struct routing routing = route_event(cycle->settings, event, cycle->now);
-    int64_t sequence = events_add(cycle->store, event, routing.count > 0, routing.skipped);
+    const struct snapshot *job = &event->snapshot;
 
+    if (event->kind == EVENT_ARRAY_FINISHED)
+        return awaited_take(cycle->store, job->user, job->array_job_id);
+    if (!event_kind_in(event->kind, EVENTS_ENDS))
+        return false;
+
+    bool by_id = !text_equal(job->job_id, job->array_job_id) &&
+                 awaited_take(cycle->store, job->user, job->job_id);
+    bool is_part = job->het_job_id || (job->array_job_id && job->array_task_id);
+
+    return (is_part && awaited_take(cycle->store, job->user, snapshot_label(job).text)) || by_id;
+}
+
+static struct router router_for(struct cycle *cycle, const struct event *event)
+{
+    struct router router = {cycle->settings, cycle->now, .command_mutes = cycle->command_mutes};
+
+    if (event->snapshot.user && choices_can_notify(cycle->settings)) {
+        router.choice = choices_load(cycle->store, event->snapshot.user);
+        router.is_awaited = take_awaited(cycle, event);
+    }
+    return router;
+}
+
+/* `sequence` is UNKNOWN for an event that is not stored yet. One that is may have been routed
+ * before, and then goes only where it has not been. Returns its sequence. */
+static int64_t route_and_queue(struct cycle *cycle, const struct event *event, int64_t sequence)
+{
+    struct router router = router_for(cycle, event);
+    struct routing routing = route_event(&router, event);
+    bool is_stored = sequence != UNKNOWN;
+
+    if (is_stored)
+        events_set_routing(cycle->store, sequence, event, routing.count > 0, routing.skipped);
+    else
+        sequence = events_add(cycle->store, event, routing.count > 0, routing.skipped);
     if (event->kind == EVENT_ARRAY_FINISHED && array_folds_finish(cycle, event, sequence))
         events_mark_told(cycle->store, sequence);
     for (const struct target *target = routing.targets; target < routing.targets + routing.count;
          target++) {
         struct delivery delivery = delivery_for(cycle, sequence, event, target);
 
+        if (is_stored && outbox_has_had(cycle->store, sequence, delivery.destination))
+            continue;
         /* Health events come once for each fault, and must not wait behind anyone's storm. */
         if (target->destination->type->grouping == GROUPING_NONE ||
             event_kind_in(event->kind, EVENTS_HEALTH))
-            outbox_add(cycle->store, &delivery);
+            quiet_add(cycle, delivery);
         else
             placing_add(cycle, event, delivery);
     }
     if (event->kind == EVENT_REQUEUED && !routing.is_muted)
-        offer_requeue(cycle, sequence, event, &routing);
+        offer_requeue(cycle, &router, sequence, event, &routing);
     routing_free(&routing);
+    return sequence;
+}
+
+static bool filters_name_group(const struct cycle *cycle, const char *group)
+{
+    return settings_name_group(cycle->settings, group) ||
+           (cycle->command_mutes && settings_name_group(cycle->command_mutes, group));
+}
+
+/* Only those that matter are stored with each event. */
+static const char *list_groups(struct cycle *cycle, const struct strings *names)
+{
+    struct buffer list = {0};
+
+    for (size_t i = 0; names && i < names->count; i++)
+        if (filters_name_group(cycle, names->items[i]))
+            buffer_add_item(&list, ",", names->items[i]);
+    return names ? strings_take(&cycle->texts, buffer_take(&list)) : NULL;
+}
+
+void enqueue_event(struct cycle *cycle, const struct event *event)
+{
+    const char *login = event->snapshot.user;
+
+    if (!login || !filters_name_group(cycle, NULL)) {
+        route_and_queue(cycle, event, UNKNOWN);
+        return;
+    }
+
+    struct owner_groups groups = group_lookups_find(cycle->groups, login, cycle->now_ms);
+    struct event with_groups = *event;
+
+    with_groups.owner_groups = list_groups(cycle, groups.names);
+    /* An owner's events keep their order. */
+    if (groups.state == GROUPS_KNOWN && !group_waits_has_unrouted(cycle->store, login))
+        route_and_queue(cycle, &with_groups, UNKNOWN);
+    else
+        group_waits_add(
+            cycle->store, login,
+            events_add(cycle->store, event, false, "its owner's groups are being looked up"),
+            false);
+}
+
+/* Returns false if there was no time for all. */
+static bool release_waits(struct cycle *cycle, const char *login, struct owner_groups groups,
+                          bool is_routed, int64_t deadline_ms)
+{
+    const char *list = list_groups(cycle, groups.names);
+    int64_t sequence;
+
+    for (struct event *event;
+         (event = group_waits_take(cycle->store, login, is_routed, &sequence));) {
+        event->owner_groups = list;
+        route_and_queue(cycle, event, sequence);
+        if (groups.state != GROUPS_KNOWN)
+            group_waits_add(cycle->store, login, sequence, true);
+        event_destroy(event);
+        if (clock_monotonic_ms() > deadline_ms)
+            return false;
+    }
+    return true;
+}
+
+bool enqueue_waiting(struct cycle *cycle)
+{
+    int64_t deadline_ms = clock_monotonic_ms() + RELEASE_LIMIT_MS;
+    struct strings logins = group_waits_logins(cycle->store);
+    bool is_done = true;
+
+    for (size_t i = 0; i < logins.count && is_done; i++) {
+        const char *login = logins.items[i];
+        struct owner_groups groups = group_lookups_find(cycle->groups, login, cycle->now_ms);
+
+        if (groups.state == GROUPS_OVERDUE && group_waits_has_unrouted(cycle->store, login))
+            cycle_warning(cycle,
+                          "the groups of %s cannot be looked up yet; routes that need them get "
+                          "this owner's events later",
+                          login);
+        if (groups.state == GROUPS_KNOWN)
+            is_done = release_waits(cycle, login, groups, true, deadline_ms);
+        if (groups.state != GROUPS_COMING && is_done)
+            is_done = release_waits(cycle, login, groups, false, deadline_ms);
+    }
+    strings_free(&logins);
+    return is_done;
 }
 
 void enqueue_for(struct cycle *cycle, const struct event *event, const char *destination)

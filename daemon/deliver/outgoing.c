@@ -1,11 +1,58 @@
 #include "deliver/outgoing.h"
 
+#include "common/json.h"
 #include "common/text.h"
+#include "model/slurm_state.h"
 #include "route/additions.h"
+#include "store/arrays.h"
+#include "store/jobs.h"
+
+enum {
+    CAUSES_ADVISED = 10
+};
+
+/* The first task that failed of this cause, as the event of its end; or NULL. */
+static struct event *first_task_of(struct cycle *cycle, const struct event *summary,
+                                   const json_t *cause)
+{
+    struct span tasks = span_of(text_member(cause, "tasks"));
+    char *job_id = arrays_failed_task(cycle->store, summary->cluster,
+                                      summary->snapshot.array_job_id, span_take_number(&tasks));
+    struct event *task = job_id ? jobs_find(cycle->store, summary->cluster, job_id) : NULL;
+
+    if (task) {
+        task->kind = slurm_state_find(task->snapshot.state)->end;
+        task->owner_groups = summary->owner_groups;
+    }
+    free(job_id);
+    return task;
+}
+
+/* A summary tells of its tasks' failures, so it has their advice too. */
+static void add_tasks_advice(struct cycle *cycle, struct event *summary, bool minimal)
+{
+    json_t *tally = json_loads(summary->tasks, 0, NULL);
+    const json_t *causes = json_object_get(tally, "causes");
+
+    for (size_t i = 0; i < MIN(json_array_size(causes), CAUSES_ADVISED); i++) {
+        struct event *task = first_task_of(cycle, summary, json_array_get(causes, i));
+
+        if (task)
+            additions_attach(cycle->settings, task, minimal, &cycle->texts);
+        if (task && task->text.advice)
+            summary->text.advice =
+                cycle_printf(cycle, "%s%s%s", summary->text.advice ? summary->text.advice : "",
+                             summary->text.advice ? "\n" : "", task->text.advice);
+        event_destroy(task);
+    }
+    json_decref(tally);
+}
 
 void outgoing_prepare(struct cycle *cycle, const struct destination_settings *destination,
                       const struct event_list *events)
 {
+    bool minimal = destination->detail == DETAIL_MINIMAL;
+
     for (size_t i = 0; i < events->count; i++) {
         struct event *event = events->items[i];
 
@@ -13,8 +60,14 @@ void outgoing_prepare(struct cycle *cycle, const struct destination_settings *de
         /* The owner has been reached after all. */
         if (destination->type->grouping == GROUPING_PER_OWNER)
             event->text.passed_on = NULL;
-        additions_attach(cycle->settings, event, destination->detail == DETAIL_MINIMAL,
-                         &cycle->texts);
+        if (event->tasks && cycle->settings->link_count > 0)
+            event->snapshot.zone = strings_take(
+                &cycle->texts,
+                arrays_period(cycle->store, event->cluster, event->snapshot.array_job_id,
+                              &event->snapshot.start_time, &event->snapshot.end_time));
+        additions_attach(cycle->settings, event, minimal, &cycle->texts);
+        if (event->tasks && cycle->settings->advice_count > 0)
+            add_tasks_advice(cycle, event, minimal);
     }
 }
 

@@ -7,6 +7,7 @@
 #include "deliver/array_folds.h"
 #include "deliver/chain.h"
 #include "deliver/pacing.h"
+#include "deliver/quiet.h"
 #include "model/node_filter.h"
 #include "store/events.h"
 #include "store/windows.h"
@@ -21,14 +22,6 @@ enum {
     RELEASE_LIMIT_MS = 50,
     RANK_OF_PROGRESS = 1000, /* so that failures go first */
 };
-
-static const struct route_settings *find_route(const struct settings *settings, const char *name)
-{
-    for (size_t i = 0; i < settings->route_count; i++)
-        if (strcmp(settings->routes[i].name, name) == 0)
-            return &settings->routes[i];
-    return NULL;
-}
 
 /* Successes have windows of their own, and so never use up a burst. */
 static void add_to_window(struct cycle *cycle, const struct event *event,
@@ -46,7 +39,7 @@ static void add_to_window(struct cycle *cycle, const struct event *event,
     delivery.rank = window.count + (is_progress ? RANK_OF_PROGRESS : 0);
     delivery.grouped = window.count > route->burst;
     delivery.due_ms = delivery.grouped ? window.ends_ms : cycle->now_ms;
-    outbox_add(cycle->store, &delivery);
+    quiet_add(cycle, delivery);
 }
 
 /* Returns false if the topic's message is not being gathered, and may not be begun. */
@@ -65,7 +58,7 @@ static bool add_to_topic(struct cycle *cycle, const char *topic, bool may_begin,
     delivery.topic = topic;
     delivery.grouped = true;
     delivery.due_ms = window.ends_ms;
-    return outbox_add(cycle->store, &delivery);
+    return quiet_add(cycle, delivery);
 }
 
 /* Without accounting, a failure of its node at about that time is the evidence. */
@@ -156,7 +149,7 @@ static void place(struct cycle *cycle, const struct event *event, struct deliver
 {
     const struct destination_settings *destination =
         settings_find_destination(cycle->settings, delivery.destination);
-    const struct route_settings *route = find_route(cycle->settings, delivery.route);
+    const struct route_settings *route = settings_find_route(cycle->settings, delivery.route);
     bool is_channel = destination && destination->type->grouping == GROUPING_CHANNEL;
     bool may_follow_node =
         is_channel && event->kind == EVENT_REQUEUED && event->snapshot.preempted != 1;

@@ -10,6 +10,7 @@
 #include "store/threads.h"
 
 enum {
+    FAILURES_UNTIL_OVERDUE = 10, /* over ten minutes by default, which outlasts greylisting */
     MAX_UNREACHABLE_A_CYCLE =
         100 /* so that thousands neither take a commit each nor hold up the loop */
 };
@@ -46,11 +47,10 @@ static struct label make_message(const struct planner *planner)
 
         waiting =
             outbox_waiting(cycle->store, planner->destination->name, cycle->now_ms, capacity + 1);
-        if (waiting.messages <= capacity)
-            pick = waiting.first_has_topic && type->rules.grouping == GROUPING_CHANNEL ? PICK_TOPIC
-                                                                                       : PICK_GROUP;
-        else if (type->rules.grouping == GROUPING_PER_OWNER)
-            pick = PICK_OWNER;
+        if (type->rules.grouping == GROUPING_PER_OWNER)
+            pick = waiting.messages > capacity || waiting.first_has_topic ? PICK_OWNER : PICK_GROUP;
+        else if (waiting.messages <= capacity)
+            pick = waiting.first_has_topic ? PICK_TOPIC : PICK_GROUP;
     }
     return outbox_make_message(cycle->store, planner->destination->name, pick, waiting.first,
                                cycle->now_ms, type->max_events);
@@ -116,6 +116,7 @@ static struct attempt *post(struct planner *planner, const struct recipients *re
     if (planner->type->rules.grouping == GROUPING_PER_OWNER)
         attempt->recipient = xstrdup(recipients->people[0].id);
 
+    struct strings left_out = recipients_left_out(cycle, planner->destination);
     char *thread = attempt->has_thread ? threads_find(cycle->store, planner->destination->name,
                                                       &attempt->thread_key)
                                        : NULL;
@@ -133,7 +134,10 @@ static struct attempt *post(struct planner *planner, const struct recipients *re
             .plain = planner->message.plain,
             .now = cycle->now,
             .thread = thread,
+            .left_out = left_out,
+            .is_overdue = planner->state.failures >= FAILURES_UNTIL_OVERDUE,
         });
+    strings_free(&left_out);
     free(thread);
     event_list_free(&events);
     pacing_note_post(&planner->state, &planner->type->pace, cycle->now_ms);
@@ -161,7 +165,12 @@ static struct plan prepare(struct planner *planner)
     bool may_look_up = planner->mention_ms == UNKNOWN && cycle->now_ms >= planner->state.lookup_ms;
     struct plan plan = {.next_ms = INT64_MAX};
 
-    if (recipients.look_up && may_look_up) {
+    if (per_owner && recipients.is_off) {
+        outbox_note_answer(cycle->store, &planner->message, "its owner has turned alerts off",
+                           cycle->now, 0);
+        outbox_finish(cycle->store, &planner->message, FATE_DROPPED);
+        plan.next_ms = cycle->now_ms;
+    } else if (recipients.look_up && may_look_up) {
         plan = (struct plan){look_up(planner, recipients.look_up),
                              per_owner ? INT64_MAX : cycle->now_ms + MENTION_WAIT_MS};
     } else if (recipients.look_up && cycle->now_ms < planner->mention_ms + MENTION_WAIT_MS) {
@@ -198,7 +207,7 @@ struct plan plan_next(struct cycle *cycle, const struct destination_settings *de
 {
     struct planner planner = {cycle, destination, destination_type_of(destination),
                               .mention_ms = mention_ms};
-    struct plan plan = {.next_ms = cycle->now_ms};
+    struct plan plan = {.next_ms = destination->problem[0] ? INT64_MAX : cycle->now_ms};
 
     for (int i = 0; i < MAX_UNREACHABLE_A_CYCLE && plan.next_ms <= cycle->now_ms; i++) {
         planner.state = destinations_load(cycle->store, destination->name);

@@ -1,5 +1,6 @@
 #include "deliver/recipients.h"
 
+#include "store/choices.h"
 #include "store/people.h"
 
 enum {
@@ -56,12 +57,21 @@ struct address recipients_address(const struct settings *settings,
 static bool was_refused(const struct cycle *cycle, const struct destination_settings *destination,
                         const char *id)
 {
-    char *known = destination->type->grouping == GROUPING_PER_OWNER
-                      ? people_find(cycle->store, destination->name, id, cycle->now_ms)
-                      : NULL;
+    char *known = people_find(cycle->store, destination->name, id, cycle->now_ms);
     bool refused = known && !*known;
 
     free(known);
+    return refused;
+}
+
+struct strings recipients_left_out(const struct cycle *cycle,
+                                   const struct destination_settings *destination)
+{
+    struct strings refused = {0};
+
+    for (size_t i = 0; i < destination->to.count; i++)
+        if (was_refused(cycle, destination, destination->to.items[i]))
+            strings_add(&refused, destination->to.items[i]);
     return refused;
 }
 
@@ -77,12 +87,19 @@ struct recipients recipients_of(struct cycle *cycle, const struct destination_se
 
     for (size_t i = 0; i < logins.count; i++) {
         const char *login = cycle_printf(cycle, "%s", logins.items[i]);
+
+        if (cycle->now < choices_load(cycle->store, login).off_until) {
+            recipients.is_off = true;
+            continue;
+        }
+
         struct address address = recipients_address(cycle->settings, destination, login);
 
         if (address.look_up)
             address.id =
                 people_find(cycle->store, destination->name, address.look_up, cycle->now_ms);
-        if (address.id && *address.id && was_refused(cycle, destination, address.id))
+        if (address.id && *address.id && destination->type->grouping == GROUPING_PER_OWNER &&
+            was_refused(cycle, destination, address.id))
             recipients.refused = cycle_printf(cycle, "%s", address.id);
         else if (address.id && *address.id)
             recipients.people[recipients.count++] =

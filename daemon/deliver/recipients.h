@@ -18,6 +18,7 @@ struct address recipients_address(const struct settings *settings,
 struct recipients {
     struct person *people; /* the owners whose ids are known; the caller frees the array */
     size_t count;
+    bool is_off;         /* an owner has asked for no mention and no message, and is left out */
     const char *look_up; /* the service must be asked about this e-mail address first */
     const char *refused; /* an owner's address that the service has lately refused, or NULL */
 };
@@ -25,3 +26,6 @@ struct recipients {
 /* The text lives until the cycle ends. */
 struct recipients recipients_of(struct cycle *cycle, const struct destination_settings *destination,
                                 const struct outbox_message *message);
+/* The addresses in the destination's `to` that its server has lately refused. */
+struct strings recipients_left_out(const struct cycle *cycle,
+                                   const struct destination_settings *destination);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/text.h"
+#include "deliver/fault.h"
 #include "deliver/refusals.h"
 #include "store/faults.h"
 #include "store/people.h"
@@ -39,6 +40,26 @@ void reconfigure_names(struct cycle *cycle)
             respell(cycle->store, old, destination->name);
     }
     strings_free(&names);
+}
+
+/* Nothing is tried until a reload finds its secret mended. */
+static void block_for_problem(struct cycle *cycle, const struct destination_settings *destination,
+                              struct destination_state *state)
+{
+    const char *problem = destination->problem;
+    const char *after_place = strstr(problem, ": ");
+
+    state->blocked = 1;
+    state->answered_at = cycle->now;
+    snprintf(state->answer, sizeof(state->answer), "%.159s",
+             after_place ? after_place + 2 : problem);
+    snprintf(state->remedy, sizeof(state->remedy), "Mend that file, then reload.");
+    fault_begin(
+        cycle, EVENT_DESTINATION_BLOCKED, NULL, destination->name,
+        (struct event_text){
+            cycle_printf(cycle, "destination %s is blocked: one of its files cannot be used",
+                         destination->name),
+            .path_hint = problem, .hints = "Its alerts are kept. Mend that file, then reload."});
 }
 
 /* Returns true if it is absent, and has a queue. */
@@ -78,6 +99,8 @@ static bool reconfigure(struct cycle *cycle, const char *name)
     /* What it accepted under other settings is no evidence now. */
     state.accepted_by = 0;
     refusals_end(&state);
+    if (destination && state.configured && destination->problem[0])
+        block_for_problem(cycle, destination, &state);
     destinations_save(cycle->store, name, &state);
     people_forget(cycle->store, name);
     return !state.configured && queued > 0;

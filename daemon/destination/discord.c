@@ -66,6 +66,10 @@ static struct request render(const struct post *post)
 
 static int check(const struct destination_settings *destination, struct error *err)
 {
+    if (url_matches(destination->url, "*/channels/*"))
+        return error_set(
+            err,
+            "the URL is a channel's; make a webhook under its Integrations, and copy that URL");
     if (url_matches(destination->url, "*/@(slack|github)?([?]*)"))
         return error_set(err, "for type discord, remove /slack or /github from the end of the URL");
     return 0;

@@ -13,6 +13,9 @@ enum {
 
 #define STEP(step) (1 << SMTP_##step)
 #define ANY_STEP (-1)
+#define NO_MAIL "The server takes no mail from this host. Ask its admin, or use another."
+#define NO_ADDRESS                                                                                 \
+    "The server takes no mail for this address. Set email in the owner's [user] section."
 #define NO_RELAY                                                                                   \
     "The server does not relay this mail. Ask for this host to be allowed, or set username and "   \
     "password_file."
@@ -28,17 +31,21 @@ static const struct reply_row {
     {ANY_STEP, VERDICT_RETRY, "421*", "The mail server is busy, or is stopping. Try again later."},
     {ANY_STEP, VERDICT_BLOCKED, "530*",
      "The server wants TLS or a login. Set username and password_file, or ca_file."},
-    /* Postfix says "User unknown in relay recipient table", and defers a relay unless told not to.
-     */
-    {STEP(RECIPIENT), VERDICT_NO_RECIPIENT, "5?? 5.1.[0-36]*",
-     "The server does not know this address. Set email in the owner's [user] section."},
+    /* Postfix keeps what it has against the client or the sender until a recipient is named. */
+    {ANY_STEP, VERDICT_RETRY, "4*@(client host|helo command|sender address)*",
+     "The server puts off this host or this sender. If that lasts, ask its admin."},
+    {ANY_STEP, VERDICT_BLOCKED, "5?? @(5.1.[78]*|*sender address*|*sender verif*)",
+     "The server refused the sender. Check from."},
+    {ANY_STEP, VERDICT_BLOCKED, "5*@(client host|helo command)*", NO_MAIL},
+    {STEP(RECIPIENT) | STEP(DATA) | STEP(MESSAGE), VERDICT_NO_RECIPIENT, "5?? 5.1.[0-36]*",
+     NO_ADDRESS},
     {STEP(RECIPIENT), VERDICT_BLOCKED,
      "*@(relay access|relaying|relay denied|relay not|to relay|not relay)*", NO_RELAY},
-    {STEP(RECIPIENT), VERDICT_BLOCKED, "5?? @(5.1.[78]|*sender)*",
-     "The server refused the sender. Check from."},
+    {STEP(RECIPIENT), VERDICT_NO_RECIPIENT, "550*recipient address rejected*", NO_ADDRESS},
+    /* The same words close one account, or all. Other owners' mail shows which. */
+    {STEP(RECIPIENT), VERDICT_BAD_MESSAGE, "554*recipient address rejected*", NO_RELAY},
     {STEP(RECIPIENT), VERDICT_BLOCKED, "5@(54|?? 5.7.)*", NO_RELAY},
-    {STEP(RECIPIENT), VERDICT_NO_RECIPIENT, "5*",
-     "The server takes no mail for this address. Set email in the owner's [user] section."},
+    {STEP(RECIPIENT), VERDICT_NO_RECIPIENT, "5*", NO_ADDRESS},
     {STEP(RECIPIENT) | STEP(DATA) | STEP(MESSAGE), VERDICT_RECIPIENT_LATER, "4*",
      "The server asks for this mail again, later."},
     {ANY_STEP, VERDICT_RETRY, "4*", "The mail server is in trouble. Try again later."},
@@ -47,15 +54,18 @@ static const struct reply_row {
      "The server refused the sender. Check from, and whether the server wants a login."},
     {STEP(DATA) | STEP(MESSAGE), VERDICT_BAD_MESSAGE, "*",
      "The server rejected this mail. If it rejects all, ask its admin why."},
-    {ANY_STEP, VERDICT_BLOCKED, "*",
-     "The server takes no mail from this host. Ask its admin, or use another."},
+    {ANY_STEP, VERDICT_BLOCKED, "*", NO_MAIL},
 };
 
 static const struct reply_row *find_row(const struct response *response)
 {
     char *reply = xasprintf("%ld %.200s", response->status, response->body);
     const struct reply_row *row = replies;
+    char *address = strchr(reply, '<');
 
+    /* An address may hold any word. */
+    if (address)
+        memset(address, ' ', strcspn(address, ">"));
     while (!(row->steps & (1 << response->step)) ||
            fnmatch(row->glob, reply, FNM_EXTMATCH | FNM_CASEFOLD) != 0)
         row++;
@@ -71,10 +81,9 @@ static void describe(struct answer *answer, const struct destination_settings *d
                      !(destination->password && strstr(response->body, destination->password));
     char *text = text_harmless(may_quote ? response->body : "", MAX_QUOTED_BYTES);
 
-    if (answer->verdict == VERDICT_ACCEPTED && response->recipients_refused > 0)
-        snprintf(answer->text, sizeof(answer->text),
-                 "SMTP %ld, but %zu of the %zu addresses in to got a refusal", response->status,
-                 response->recipients_refused, destination->to.count);
+    if (answer->verdict == VERDICT_ACCEPTED && response->left_out)
+        snprintf(answer->text, sizeof(answer->text), "SMTP %ld, but it takes no mail for %.100s",
+                 response->status, response->left_out);
     else
         snprintf(answer->text, sizeof(answer->text), "SMTP %ld%s%s", response->status,
                  *text ? " " : "", text);
@@ -101,6 +110,12 @@ static struct answer judge(const struct destination_settings *destination,
     /* One owner's address may be in a domain that the server does not relay to. */
     answer.may_be_message = row->verdict == VERDICT_BLOCKED && response->step == SMTP_RECIPIENT &&
                             destination->to.count == 0;
+    answer.blames_recipient =
+        response->step == SMTP_RECIPIENT || row->verdict == VERDICT_NO_RECIPIENT;
+    if (row->verdict == VERDICT_ACCEPTED && response->left_out) {
+        snprintf(answer.left_out, sizeof(answer.left_out), "%s", response->left_out);
+        answer.remedy = "The other addresses got it. Mend or remove that one in to.";
+    }
     describe(&answer, destination, response);
     return answer;
 }
@@ -125,6 +140,8 @@ static int check(const struct destination_settings *destination, struct error *e
     if (url_has_login(destination->url))
         return error_set(
             err, "a login in the URL could be sent without TLS; use username and password_file");
+    if (url_matches(destination->url, "smtp://*:465?(/*)"))
+        return error_set(err, "port 465 speaks TLS from the start, so begin the URL with smtps://");
     if (!smtp_is_available())
         return error_set(err, "this system's libcurl has no SMTP; on RHEL, install libcurl in "
                               "place of libcurl-minimal");

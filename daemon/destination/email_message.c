@@ -159,10 +159,15 @@ struct request email_message(const struct post *post)
         .body =
             markup_message(&plain_markup, &message, (struct layout){.max_bytes = MAX_TEXT_BYTES}),
         .html = post->plain ? NULL : html_of(&message),
-        .recipients = strings_copy(&post->destination->to),
+        .waits_for_none = post->is_overdue,
     };
+    const struct strings *list = &post->destination->to;
 
-    if (request.recipients.count == 0)
+    for (size_t i = 0; i < list->count; i++)
+        if (post->left_out.count == list->count ||
+            !strings_contain(&post->left_out, list->items[i]))
+            strings_add(&request.recipients, list->items[i]);
+    if (list->count == 0)
         strings_add(&request.recipients, post->people[0].id);
     add_headers(&request, post, message.title);
     message_free(&message);

@@ -57,13 +57,16 @@ static bool starts_a_block(struct span word)
 static bool is_markup(const struct markup *markup, struct span word)
 {
     bool is_html = markup->escape == ESCAPE_HTML;
+    /* Slack itself may show this text, backticks and all, and no path is a link there. */
+    bool may_be_link =
+        markup->links_any_name && !(markup->escape == ESCAPE_SLACK && span_starts(word, "/"));
 
     for (const char *at = word.start; at < word.end; at++) {
         bool after_word = at > word.start && is_alphanumeric(at[-1]);
         char next = at + 1 < word.end ? at[1] : ' ';
 
-        if (markup->links_any_name && ((*at == '.' && is_letter(next)) ||
-                                       (*at == '/' && !after_word) || *at == '#' || *at == '$'))
+        if (may_be_link && ((*at == '.' && is_letter(next)) || (*at == '/' && !after_word) ||
+                            *at == '#' || *at == '$'))
             return true;
         if (!is_html &&
             (strchr("*~[]\\#|$", *at) || (*at == '_' && !(after_word && is_alphanumeric(next))) ||

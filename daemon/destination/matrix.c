@@ -18,6 +18,8 @@ static const struct markup html = {ESCAPE_HTML,
 
 static int check(const struct destination_settings *destination, struct error *err)
 {
+    if (url_matches(destination->url, "*://matrix.to*"))
+        return error_set(err, "the URL must be your homeserver's, and no link to a room");
     if (destination->room[0] != '!')
         return error_set(err, "room takes the room's internal id, which starts with !, and no "
                               "alias; see the room's advanced settings");

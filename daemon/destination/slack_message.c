@@ -24,8 +24,9 @@ enum {
 static const struct markup mrkdwn = {ESCAPE_SLACK, LINK_ANGLE, .bold = {"", ""},
                                      .line_break = "\n"};
 /* Mattermost and Rocket.Chat read `text` as Markdown, whatever `mrkdwn` says. */
-static const struct markup compatible = {ESCAPE_SLACK, LINK_ANGLE, .bold = {"", ""},
-                                         .code = {"`", "`"}, .line_break = "\n"};
+static const struct markup compatible = {ESCAPE_SLACK,           LINK_ANGLE,
+                                         .bold = {"", ""},       .code = {"`", "`"},
+                                         .links_any_name = true, .line_break = "\n"};
 
 static void escape_character(struct buffer *out, struct span *rest)
 {

@@ -10,6 +10,8 @@ enum {
     MAX_MENTIONS = 5, /* Telegram notifies no more */
 };
 
+#define PLAIN_WORDS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_:' "
+
 static const struct markup html = {ESCAPE_HTML,
                                    LINK_HTML,
                                    .bold = {"<b>", "</b>"},
@@ -31,6 +33,9 @@ static int check(const struct destination_settings *destination, struct error *e
 {
     const char *room = destination->room;
 
+    if (url_matches(destination->url, "*://t.me/*"))
+        return error_set(err,
+                         "the URL is a link to a chat; leave it out, and give token_file and room");
     if (!destination->token && !bot_part(destination->url).start)
         return error_set(err, "type telegram needs token_file, or a URL with /bot and the token");
     if (destination->token && bot_part(destination->url).start)
@@ -125,6 +130,10 @@ static struct answer judge(const struct destination_settings *destination,
         json_object_get(json_object_get(body, "parameters"), "migrate_to_chat_id"));
 
     answer_from_table(errors, description ? description : "", &answer);
+    /* With no digit it cannot hold the token. */
+    if (description && description[strspn(description, PLAIN_WORDS)] == '\0')
+        snprintf(answer.text, sizeof(answer.text), "HTTP %ld %.100s", response->status,
+                 description);
     if (moved != 0) {
         answer.verdict = VERDICT_BLOCKED;
         snprintf(answer.text, sizeof(answer.text),

@@ -23,6 +23,8 @@ struct post {
     int64_t now; /* Unix time; for a resend, that of the post which was accepted */
     const char
         *thread; /* for a type with `threads`: the id of the first post on this job, or NULL */
+    struct strings left_out; /* those of the destination's `to` that have lately been refused */
+    bool is_overdue; /* it has been tried so often that one of those should not hold up the rest */
 };
 
 enum answer_verdict {
@@ -44,8 +46,10 @@ struct answer {
     int64_t retry_after_ms; /* clamped; 0 if the service named none */
     bool may_be_message; /* a RETRY or BLOCKED that one message could cause: if it lasts, a refusal
                           */
-    bool never_sent;     /* the service cannot have seen the request */
-    bool maybe_posted;   /* accepted, or lost after it was sent: it counts against the pace */
+    bool blames_recipient; /* the owner's address, which is then not tried for a while */
+    char left_out[256]; /* an address of a list that did not get what the others accepted, or "" */
+    bool never_sent;    /* the service cannot have seen the request */
+    bool maybe_posted;  /* accepted, or lost after it was sent: it counts against the pace */
 };
 
 /* How fast a service may be posted to. Zero means no such limit. */

@@ -7,9 +7,14 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "deliver/array_folds.h"
+#include "deliver/command_mutes.h"
+#include "deliver/enqueue.h"
+#include "deliver/group_lookups.h"
 #include "deliver/placing.h"
+#include "deliver/quiet.h"
 #include "deliver/scheduler.h"
 #include "engine/bus_error.h"
+#include "engine/calls.h"
 #include "engine/publish_status.h"
 #include "engine/queue_clock.h"
 #include "engine/scheduled_reports.h"
@@ -30,7 +35,10 @@ enum {
 struct engine {
     struct settings *settings;
     struct store *store;
-    bool store_is_lost; /* reopening it has failed */
+    bool store_is_lost;             /* reopening it has failed */
+    struct settings *command_mutes; /* NULL: they must be loaded */
+    struct group_lookups *groups;
+    struct control_server *control; /* NULL if there is no socket */
     struct scheduler *scheduler;
     struct watch *watches;
     struct queue_clock clock;
@@ -82,6 +90,7 @@ static void adopt(struct engine *engine, struct settings *settings)
     }
     destroy_watches(old);
     scheduled_reports_stop(&engine->reports);
+    group_lookups_expire(engine->groups);
     scheduler_configure(engine->scheduler, settings);
     settings_destroy(engine->settings);
     engine->settings = settings;
@@ -93,6 +102,7 @@ struct engine *engine_create(struct settings *settings, struct waker waker, stru
     struct engine *engine = xcalloc(1, sizeof(*engine));
 
     engine->waker = waker;
+    engine->groups = group_lookups_create(waker);
     engine->started_at = clock_wall_ms() / SECOND_MS;
     engine->store = store_open(settings->state_dir, err);
     if (engine->store) {
@@ -111,6 +121,8 @@ struct engine *engine_create(struct settings *settings, struct waker waker, stru
                     settings->state_dir);
         restart_on_bus_error();
     }
+    if (!(engine->control = control_server_start(settings, waker, err)))
+        log_error("%s. Alerts go on, but commands such as mute and me will not work", err->text);
     adopt(engine, settings);
     return engine;
 }
@@ -119,11 +131,14 @@ void engine_destroy(struct engine *engine)
 {
     if (!engine)
         return;
+    control_server_stop(engine->control);
     scheduled_reports_stop(&engine->reports);
     destroy_watches(engine->watches);
     scheduler_destroy(engine->scheduler);
     store_close(engine->store);
     settings_destroy(engine->settings);
+    settings_destroy(engine->command_mutes);
+    group_lookups_destroy(engine->groups);
     free(engine->reload_error);
     free(engine);
 }
@@ -135,6 +150,9 @@ void engine_reload(struct engine *engine, struct settings *settings)
                     engine->settings->state_dir);
         text_replace(&settings->state_dir, xstrdup(engine->settings->state_dir));
     }
+    if (!text_equal(settings->socket, engine->settings->socket))
+        log_warning("socket changes only with a restart");
+    control_server_set_admin_group(engine->control, settings->admin_group);
     text_replace(&engine->reload_error, NULL);
     adopt(engine, settings);
 }
@@ -153,15 +171,18 @@ static void save_heartbeat(const struct engine *engine, const struct cycle *cycl
         sources_mark_used(cycle->store, watch->source.id, cycle->now);
 }
 
-static void save_setup(const struct engine *engine, const struct cycle *cycle)
+static void save_setup(const struct engine *engine, struct cycle *cycle)
 {
     meta_set_number(cycle->store, META_PID, getpid());
     meta_set_number(cycle->store, META_STARTED_AT, engine->started_at);
     meta_set_number(cycle->store, META_RETENTION_MS, engine->settings->retention_ms);
     meta_set_text(cycle->store, META_RELOAD_ERROR, engine->reload_error);
-    mutes_clear(cycle->store);
-    for (size_t i = 0; i < engine->settings->mute_count; i++)
-        mutes_add(cycle->store, engine->settings->mutes[i].name, engine->settings->mutes[i].until);
+    mutes_clear_settings(cycle->store);
+    for (const struct mute_settings *mute = engine->settings->mutes;
+         mute < engine->settings->mutes + engine->settings->mute_count; mute++)
+        mutes_add(cycle->store,
+                  &(struct stored_mute){mute->name, mute->starts, .until = mute->until});
+    quiet_reschedule(cycle);
     faults_close_unwatched(cycle->store);
 }
 
@@ -223,11 +244,18 @@ static int reopen_if_needed(struct engine *engine, struct error *err)
     return engine->store_is_lost ? -1 : 0;
 }
 
+static void forget_command_mutes(struct engine *engine)
+{
+    settings_destroy(engine->command_mutes);
+    engine->command_mutes = NULL;
+}
+
 int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct error *err)
 {
     struct cycle cycle = {
         .store = engine->store,
         .settings = engine->settings,
+        .groups = engine->groups,
         .now = clock_wall_ms() / SECOND_MS,
         .now_ms = queue_clock_now_ms(&engine->clock),
     };
@@ -240,6 +268,13 @@ int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct err
     notice_clock_step(engine);
     store_begin(engine->store);
     scheduler_apply_answers(engine->scheduler, &cycle);
+    if (calls_answer(engine->control, &cycle))
+        forget_command_mutes(engine);
+    if (!engine->command_mutes)
+        engine->command_mutes = command_mutes_load(engine->store, cycle.now);
+    cycle.command_mutes = engine->command_mutes;
+    if (!enqueue_waiting(&cycle))
+        engine->waker.wake(engine->waker.context);
     for (struct watch *watch = engine->watches; watch; watch = watch->next)
         watch_ingest(watch, &cycle, choose_take(engine, watch, kind));
     do_upkeep(engine, &cycle, kind);
@@ -249,7 +284,10 @@ int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct err
 
     scheduler_end_cycle(engine->scheduler, committed);
     cycle_end(&cycle, committed);
+    control_server_end_cycle(engine->control,
+                             committed ? NULL : "the daemon cannot save its state");
     if (!committed) {
+        forget_command_mutes(engine);
         engine->saved_watches = 0;
         engine->publisher = (struct publisher){0};
         return -1;

@@ -77,7 +77,7 @@ static void start(struct report_maker *maker, const struct cycle *cycle)
     maker->wanted = xcalloc(maker->scope_count, sizeof(*maker->wanted));
     for (size_t i = 0; i < maker->scope_count; i++) {
         maker->wanted[i] = cycle->settings->destinations[i].report != REPORT_NEVER;
-        maker->scopes[i] = job_scope_of(cycle->settings, cycle->settings->destinations[i].name);
+        maker->scopes[i] = job_scope_of(cycle->settings, &cycle->settings->destinations[i]);
     }
     maker->store = store_open_readonly(cycle->settings->state_dir, &err);
     if (maker->store && thread_start(&maker->thread, thread_main, maker) == 0)

@@ -7,6 +7,7 @@
 #include "message/event_json.h"
 #include "message/line.h"
 #include "model/cause.h"
+#include "model/slurm_state.h"
 #include "model/task_list.h"
 #include "store/arrays.h"
 #include "store/cursors.h"
@@ -63,28 +64,38 @@ struct collection {
     struct store *store;
     json_t *list;
     const void *wanted;
+    const char *owner;
 };
+
+static bool may_see(const char *owner, const struct event *event)
+{
+    return !owner || text_equal(event->snapshot.user, owner);
+}
 
 json_t *explain_delivery(const struct stored_delivery *delivery)
 {
     return json_pack(
-        "{so so so so so so sI sI sb}", "message", line_to_json(delivery->message), "destination",
-        line_to_json(delivery->destination), "route", line_to_json(delivery->route), "fate",
-        line_to_json(delivery->fate), "answer", line_to_json(delivery->answer), "answered_at",
-        time_to_json(delivery->answered_at), "attempts", (json_int_t)delivery->attempts,
-        "shared_with", (json_int_t)MAX(delivery->shared_with, 0), "grouped", delivery->grouped);
+        "{so so so so so so sI sI sb sb}", "message", line_to_json(delivery->message),
+        "destination", line_to_json(delivery->destination), "route", line_to_json(delivery->route),
+        "fate", line_to_json(delivery->fate), "answer", line_to_json(delivery->answer),
+        "answered_at", time_to_json(delivery->answered_at), "attempts",
+        (json_int_t)delivery->attempts, "shared_with", (json_int_t)MAX(delivery->shared_with, 0),
+        "grouped", delivery->grouped, "quiet_hours", delivery->is_quiet);
 }
 
-static void teller_cb(void *object, const struct event *event,
+/* `list` is the folded delivery's object. */
+static void teller_cb(void *context, const struct event *event,
                       const struct stored_delivery *delivery)
 {
+    const struct collection *folded = context;
+    bool is_visible = may_see(folded->owner, event);
     json_t *teller = explain_delivery(delivery);
-    char *summary = alert_summary(event, false);
+    char *summary = is_visible ? alert_summary(event, false) : xstrdup("another job's end");
 
-    json_set_text(teller, "id", hash128_hex(&event->id).text);
-    json_set_text(teller, "event", event_kinds[event->kind].name);
+    json_set_text(teller, "id", is_visible ? hash128_hex(&event->id).text : NULL);
+    json_set_text(teller, "event", is_visible ? event_kinds[event->kind].name : NULL);
     json_object_set_new(teller, "summary", line_to_json(summary));
-    json_object_set_new(object, "told_by", teller);
+    json_object_set_new(folded->list, "told_by", teller);
     free(summary);
 }
 
@@ -96,8 +107,10 @@ static void delivery_cb(void *context, const struct event *event,
     struct destination_state state = destinations_load(deliveries->store, delivery->destination);
     bool held_up = text_equal(delivery->fate, FATE_QUEUED) &&
                    (state.blocked || state.failures > 0 || !state.configured);
-    char *why = !state.configured
-                    ? xstrdup("The destination was removed from the settings.")
+    char *why = !state.configured ? xstrdup("The destination was removed from the settings.")
+                /* Its last answer may name another owner. */
+                : deliveries->owner
+                    ? xasprintf("The destination is %s.", state.blocked ? "blocked" : "failing")
                     : xasprintf("The destination is %s: %s. %s",
                                 state.blocked ? "blocked" : "failing", state.answer, state.remedy);
     json_t *object = explain_delivery(delivery);
@@ -105,7 +118,7 @@ static void delivery_cb(void *context, const struct event *event,
     (void)event;
     if (delivery->told_by != UNKNOWN)
         deliveries_find(deliveries->store, delivery->told_by, delivery->destination, teller_cb,
-                        object);
+                        &(struct collection){.list = object, .owner = deliveries->owner});
     json_object_set_new(object, "held_up", line_to_json(held_up ? why : NULL));
     json_array_append_new(deliveries->list, object);
     free(why);
@@ -114,8 +127,13 @@ static void delivery_cb(void *context, const struct event *event,
 static void event_cb(void *context, const struct stored_event *stored)
 {
     const struct collection *events = context;
+
+    /* Slurm uses an id again, in the end. */
+    if (!may_see(events->owner, &stored->event))
+        return;
+
     json_t *event = event_to_json(&stored->event, false);
-    struct collection deliveries = {events->store, json_array(), NULL};
+    struct collection deliveries = {events->store, json_array(), NULL, events->owner};
 
     deliveries_of_event(events->store, stored, delivery_cb, &deliveries);
     json_object_set_new(event, "why_none",
@@ -143,9 +161,9 @@ static void job_cb(void *context, const struct event *job, const char *file)
 {
     const struct collection *jobs = context;
 
-    if (!is_named(&job->snapshot, jobs->wanted))
+    if (!is_named(&job->snapshot, jobs->wanted) || !may_see(jobs->owner, job))
         return;
-    struct collection events = {jobs->store, json_array(), NULL};
+    struct collection events = {jobs->store, json_array(), NULL, jobs->owner};
     json_t *timeline = json_array();
 
     jobs_timeline(jobs->store, job, step_cb, timeline);
@@ -158,10 +176,10 @@ static void job_cb(void *context, const struct event *job, const char *file)
                                                 "timeline", timeline, "events", events.list));
 }
 
-json_t *explain_job(struct store *store, const char *label)
+json_t *explain_job(struct store *store, const char *label, const char *owner)
 {
     struct label_parts parts;
-    struct collection jobs = {store, json_array(), &parts};
+    struct collection jobs = {store, json_array(), &parts, owner};
 
     if (split_label(label, &parts))
         jobs_with_id(store, parts.id.text, job_cb, &jobs);
@@ -193,16 +211,21 @@ static void watch_cb(void *context, const struct watch_status *watch)
                       watch->name);
 }
 
-json_t *explain_unknown(struct store *store, const char *label, bool running)
+json_t *explain_unknown(struct store *store, const char *label, bool running, const char *owner)
 {
     struct label_parts parts;
-    struct collection reasons = {store, json_array(), parts.id.text};
+    struct collection reasons = {store, json_array(), parts.id.text, owner};
     int64_t retention_ms = meta_get_number(store, META_RETENTION_MS, 0);
 
     split_label(label, &parts);
     if (!running)
         json_add_line(reasons.list, "The daemon is not running.");
-    watches_each(store, watch_cb, &reasons);
+    if (owner)
+        json_add_line(reasons.list,
+                      "It is not a job of %s, or has not been seen yet: that can take a minute.",
+                      owner);
+    else
+        watches_each(store, watch_cb, &reasons);
     if (parts.separator)
         json_add_line(reasons.list, "Its captures have no JobId line, and so no array or "
                                     "component id: ask by the plain job id.");
@@ -211,9 +234,27 @@ json_t *explain_unknown(struct store *store, const char *label, bool running)
     return reasons.list;
 }
 
-char *explain_failed_tasks(struct store *store, const char *array_id, struct error *err)
+static struct strings clusters_of_array(struct store *store, const char *array_id,
+                                        const char *owner)
 {
-    struct strings clusters = arrays_clusters(store, array_id);
+    struct strings all = arrays_clusters(store, array_id);
+    struct strings visible = {0};
+
+    for (size_t i = 0; i < all.count; i++) {
+        struct event *task = owner ? arrays_any_task(store, all.items[i], array_id) : NULL;
+
+        if (!owner || (task && may_see(owner, task)))
+            strings_add(&visible, all.items[i]);
+        event_destroy(task);
+    }
+    strings_free(&all);
+    return visible;
+}
+
+char *explain_failed_tasks(struct store *store, const char *array_id, const char *owner,
+                           struct error *err)
+{
+    struct strings clusters = clusters_of_array(store, array_id, owner);
     char *list = NULL;
 
     if (clusters.count == 1) {
@@ -231,4 +272,42 @@ char *explain_failed_tasks(struct store *store, const char *array_id, struct err
     }
     strings_free(&clusters);
     return list;
+}
+
+struct progress_search {
+    const char *owner;
+    int64_t kinds; /* that end it */
+    struct job_progress progress;
+};
+
+static void end_cb(void *context, const struct stored_event *stored)
+{
+    struct progress_search *search = context;
+
+    if (event_kind_in(stored->event.kind, search->kinds) && may_see(search->owner, &stored->event))
+        text_replace(&search->progress.end, alert_summary(&stored->event, false));
+}
+
+struct job_progress explain_progress(struct store *store, const char *label, const char *owner)
+{
+    struct progress_search search = {.owner = owner};
+    struct label_parts parts;
+    struct event *job = split_label(label, &parts) ? jobs_find_of_owner(store, owner, parts.id.text,
+                                                                        parts.separator, parts.part)
+                                                   : NULL;
+
+    if (!job)
+        return search.progress;
+
+    bool is_array = !parts.separator && text_equal(job->snapshot.array_job_id, parts.id.text);
+
+    search.progress.is_known = true;
+    search.kinds = is_array ? EVENT_BIT(EVENT_ARRAY_FINISHED) : EVENTS_ENDS;
+    if (slurm_state_find(job->snapshot.state)->class == STATE_ENDED) {
+        events_of_job(store, job, end_cb, &search);
+        if (!search.progress.end && !is_array)
+            search.progress.end = xstrdup(job->snapshot.state);
+    }
+    event_destroy(job);
+    return search.progress;
 }

@@ -9,13 +9,23 @@
 bool explain_label_is_valid(const char *label);
 
 /* An array with an object for each job that `label` names: the job, its file, its timeline, and
- * its events with their deliveries. An array's own id names all its tasks. A new reference. */
-json_t *explain_job(struct store *store, const char *label);
+ * its events with their deliveries. An array's own id names all its tasks. A new reference.
+ * Here and below, an `owner` that is not NULL sees nothing of anyone else's. */
+json_t *explain_job(struct store *store, const char *label, const char *owner);
 
 /* The likely reasons that no such job is known, as an array of sentences, the likeliest first. */
-json_t *explain_unknown(struct store *store, const char *label, bool running);
+json_t *explain_unknown(struct store *store, const char *label, bool running, const char *owner);
 
 json_t *explain_delivery(const struct stored_delivery *delivery);
 
 /* The array's tasks that ended but did not complete, as --array takes them. The caller frees it. */
-char *explain_failed_tasks(struct store *store, const char *array_id, struct error *err);
+char *explain_failed_tasks(struct store *store, const char *array_id, const char *owner,
+                           struct error *err);
+
+struct job_progress {
+    bool is_known;
+    char *end; /* how it ended, in a line that the caller frees; NULL if it has not */
+};
+
+/* Of one job or task, or of an array as a whole.  */
+struct job_progress explain_progress(struct store *store, const char *label, const char *owner);

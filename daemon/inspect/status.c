@@ -74,7 +74,10 @@ static void add_destination(const struct gathering *gathering, const char *name)
     struct store *store = gathering->store;
     struct destination_state state = destinations_load(store, name);
     int64_t queued = outbox_length(store, name);
-    bool failing = state.failures > 0 && queued > 0;
+    /* A few full mailboxes are no fault, as long as other mail is taken. */
+    bool defers_all =
+        state.accepted_at < gathering->now - HOUR && outbox_defers_several(store, name);
+    bool failing = queued > 0 && (state.failures > 0 || defers_all);
     bool losing = state.losses > 0 && state.given_up_at >= gathering->now - DAY;
     const char *condition = !state.configured ? "removed"
                             : state.blocked   ? "blocked"
@@ -106,10 +109,14 @@ static void add_destination(const struct gathering *gathering, const char *name)
                   totals_of(store, name)));
 }
 
-static void mute_cb(void *list, const char *name, int64_t until)
+static void mute_cb(void *list, const struct stored_mute *mute)
 {
     json_array_append_new(
-        list, json_pack("{so so}", "name", line_to_json(name), "until", time_to_json(until)));
+        list, json_pack("{so so so so so so so}", "name", line_to_json(mute->name), "until",
+                        time_to_json(mute->until), "starts", time_to_json(mute->starts), "id",
+                        number_to_json(mute->keys ? span_number(span_of(mute->name)) : UNKNOWN),
+                        "keys", mute->keys ? json_loads(mute->keys, 0, NULL) : json_null(),
+                        "set_by", line_to_json(mute->set_by), "why", line_to_json(mute->why)));
 }
 
 static json_t *event_totals(struct store *store)
@@ -144,7 +151,7 @@ json_t *status_gather(struct store *store, bool running, int64_t now)
     watches_each(store, watch_cb, &gathering);
     for (size_t i = 0; i < names.count; i++)
         add_destination(&gathering, names.items[i]);
-    mutes_in_force(store, now, mute_cb, gathering.mutes);
+    mutes_each(store, now, mute_cb, gathering.mutes);
 
     json_t *status = json_pack(
         "{sb so sb so so so so so so so so}", "healthy", json_array_size(gathering.problems) == 0,

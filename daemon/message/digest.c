@@ -365,7 +365,7 @@ static void add_passed_on(struct strings *lines, const struct event_list *events
         count += events->items[i]->text.passed_on != NULL;
     }
     if (count > 0)
-        line_add(lines, "%s sent here because an owner could not be reached, as by %s.",
+        line_add(lines, "%s sent here because an owner could not be reached by %s.",
                  count == events->count ? "These were"
                                         : label_printf("%zu of these were", count).text,
                  why);

@@ -1,5 +1,7 @@
 #include "message/inert.h"
 
+#include <fnmatch.h>
+
 #include "common/buffer.h"
 
 /* Those that are common, less the ones that are common file name extensions, such as sh and py. */
@@ -27,7 +29,7 @@ static bool follows(const char *text, const char *at, const char *word)
     return (size_t)(at - text) >= length && strncasecmp(at - length, word, length) == 0;
 }
 
-/* `name` is where the letters, digits and dots around `dot` begin. */
+/* `name` is where the letters, digits and dots around `dot` begin; NULL within an absolute path. */
 static bool is_in_domain(const char *text, const char *name, const char *dot)
 {
     struct span suffix = {dot + 1, dot + 1};
@@ -36,11 +38,17 @@ static bool is_in_domain(const char *text, const char *name, const char *dot)
         suffix.end++;
     if (follows(text, dot, "www"))
         return true;
-    if (name == dot || span_length(suffix) < 2 ||
-        (follows(text, name, "/") && !follows(text, name, "//")))
+    if (!name || name == dot)
         return false;
-    return *suffix.end == '/' || follows(text, name, "@") ||
-           span_in_list(suffix, TOP_LEVEL_DOMAINS);
+    if (is_digit(*name) && fnmatch("+([0-9]).+([0-9]).+([0-9]).[0-9]*", name, FNM_EXTMATCH) == 0)
+        return true;
+    return span_length(suffix) >= 2 && (*suffix.end == '/' || follows(text, name, "@") ||
+                                        span_in_list(suffix, TOP_LEVEL_DOMAINS));
+}
+
+static bool starts_path(const char *text, const char *at)
+{
+    return at[0] == '/' && at[1] != '/' && (at == text || strchr(" '=", at[-1]));
 }
 
 static bool splits_after(const char *text, const char *name, const char *at)
@@ -69,7 +77,10 @@ char *inert_text(const char *text)
         buffer_append(&out, at, 1);
         if (splits_after(text, name, at))
             buffer_add(&out, ZERO_WIDTH_SPACE);
-        if (!is_alphanumeric(*at) && (unsigned char)*at < 0x80 && !strchr("._-", *at))
+        if (starts_path(text, at))
+            name = NULL;
+        else if (!is_alphanumeric(*at) && (unsigned char)*at < 0x80 &&
+                 !strchr(name ? "._-" : "._-/@+=%", *at))
             name = at + 1;
     }
     return buffer_take(&out);

@@ -7,9 +7,9 @@ enum {
     MAX_LINKS = 6,
 };
 
-static bool has_line(const char *lines, struct span wanted)
+static bool has_line(struct span rest, struct span wanted)
 {
-    for (struct span rest = span_of(lines); rest.start;) {
+    while (rest.start) {
         struct span line = span_split(&rest, '\n');
 
         if (span_length(line) == span_length(wanted) &&
@@ -23,7 +23,7 @@ static bool all_have(const struct event *const *events, size_t count, bool is_li
                      struct span line)
 {
     for (size_t i = 1; i < count; i++)
-        if (!has_line(is_link ? events[i]->text.links : events[i]->text.advice, line))
+        if (!has_line(span_of(is_link ? events[i]->text.links : events[i]->text.advice), line))
             return false;
     return true;
 }
@@ -33,7 +33,10 @@ void site_lines_add(struct message *message, const struct event *const *events, 
     for (struct span rest = span_of(events[0]->text.advice); rest.start;) {
         struct span line = span_split(&rest, '\n');
 
-        if (message->advice.count < MAX_ADVICE && all_have(events, count, false, line))
+        bool is_repeat = has_line((struct span){events[0]->text.advice, line.start}, line);
+
+        if (message->advice.count < MAX_ADVICE && !is_repeat &&
+            all_have(events, count, false, line))
             line_add(&message->advice, "%.*s", (int)span_length(line), line.start);
     }
     for (struct span rest = span_of(events[0]->text.links); rest.start;) {

@@ -246,6 +246,7 @@ struct event *array_tally_event(const struct array_tally *tally, enum event_kind
     job->partition = from->partition;
     job->qos = from->qos;
     job->command = from->command;
+    job->comment = from->comment;
     job->submit_line = from->submit_line;
     job->work_dir = from->work_dir;
     job->cancelled_by = from->cancelled_by;

@@ -10,6 +10,7 @@ static const struct field fields[] = {
     FIELD(struct event, subject, FIELD_TEXT),
     FIELD(struct event, failure_count, FIELD_NUMBER),
     FIELD_SINCE(2, struct event, tasks, FIELD_TEXT),
+    FIELD_SINCE(2, struct event, owner_groups, FIELD_TEXT),
 };
 
 const struct fields event_fields = {"event", fields, ARRAY_SIZE(fields)};

@@ -26,9 +26,10 @@ struct event {
     const char *cluster;
     const char *subject; /* the watch, destination or node of an event that has no job */
     struct event_text text;
-    bool shows_log_line;   /* it is on its way to a destination with detail = log; not stored */
-    const char *tasks;     /* of an event about an array: JSON, from array_tally_to_json */
-    int64_t failure_count; /* which failure of this script it is on the day that it ended */
+    bool shows_log_line;      /* it is on its way to a destination with detail = log; not stored */
+    const char *owner_groups; /* a list of those that a filter names; NULL if unknown */
+    const char *tasks;        /* of an event about an array: JSON, from array_tally_to_json */
+    int64_t failure_count;    /* which failure of this script it is on the day that it ended */
     struct snapshot snapshot;
     struct job job;
 };

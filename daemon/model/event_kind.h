@@ -58,6 +58,9 @@ extern const struct event_kind_row event_kinds[EVENT_KIND_COUNT];
 /* In a set that --mail-type asks for: each task of an array is told by itself. */
 #define MAIL_ARRAY_TASKS EVENT_BIT(62)
 #define EVENTS_ENDS event_set_about(ABOUT_END)
+/* Those that have an owner. */
+#define EVENTS_OWNED                                                                               \
+    (EVENTS_ALL & (EVENTS_ENDS | event_set_about(ABOUT_JOB) | event_set_about(ABOUT_ARRAY)))
 
 bool event_kind_in(enum event_kind kind, int64_t set);
 int64_t event_set_of_group(enum event_group group);

@@ -144,9 +144,20 @@ static bool is_quiet(struct span comment)
     return span_find(comment, "jobherald:quiet") != NULL;
 }
 
+/* Its first line, unless the record was cut there. */
+static struct span comment_of(struct span value, const struct record *record)
+{
+    struct span line = span_split(&value, '\n');
+    const char *extra = span_find(line, " Extra=");
+
+    line.end = extra ? extra : line.end;
+    return record->undecided || !line.start ? (struct span){0} : span_trim(line);
+}
+
 static void derive(struct conversion *to, const struct record *record)
 {
     struct resources resources = resources_of(record);
+
     struct snapshot *job = to->snapshot;
 
     job->signal = value_signal(to->values[KEY_EXIT_CODE]);
@@ -159,6 +170,7 @@ static void derive(struct conversion *to, const struct record *record)
     job->cpus = resources.cpus;
     job->gpus = resources.gpus;
     job->memory_bytes = resources.memory_bytes;
+    read_word(to, comment_of(to->values[KEY_COMMENT], record), &job->comment);
     read_word(to, resources.gpu_type, &job->gpu_type);
     read_word(to, resources.gpu_index, &job->gpu_index);
     read_text(to, span_of(to->header->zone), &job->zone);

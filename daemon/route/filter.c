@@ -1,6 +1,7 @@
 /* A job can have several partitions. A glob matches if it matches any of them, whether it
  * includes or excludes. An unknown value is simply one that is never offered. */
 #include "route/filter.h"
+#include "common/text.h"
 #include "model/cause.h"
 
 #include <fnmatch.h>
@@ -43,18 +44,35 @@ static bool value_passes(const struct strings *globs, const char *value, int fla
     return passes(&match);
 }
 
-/* A job that has not started lists every partition that it may run in. */
-static bool partitions_pass(const struct strings *globs, const char *list)
+/* For an owner's groups, and for a job that has not started, which lists every partition that it
+ * may run in. */
+static bool list_passes(const struct strings *globs, const char *list)
 {
     struct glob_match match = {.globs = globs};
-    struct strings partitions = {0};
+    struct strings items = {0};
 
     if (list && globs->count > 0)
-        strings_add_split(&partitions, list);
-    for (size_t i = 0; i < partitions.count; i++)
-        offer(&match, partitions.items[i]);
-    strings_free(&partitions);
+        strings_add_split(&items, list);
+    for (size_t i = 0; i < items.count; i++)
+        offer(&match, items.items[i]);
+    strings_free(&items);
     return passes(&match);
+}
+
+/* Accounting names root for what Slurm cancels itself. NULL if it is not known. */
+static const char *canceller_of(const struct event *event)
+{
+    const struct snapshot *job = &event->snapshot;
+
+    if (event->kind != EVENT_CANCELLED)
+        return NULL;
+    if (text_equal(job->reason, "DependencyNeverSatisfied") && !job->cancelled_by)
+        return "system";
+    if (!job->cancelled_by)
+        return NULL;
+    return text_equal(job->cancelled_by, job->user) ? "owner"
+           : text_equal(job->cancelled_by, "root")  ? "system"
+                                                    : "other";
 }
 
 static bool nodes_pass(const struct node_filter *filter, const struct event *event)
@@ -73,17 +91,30 @@ static bool exit_code_passes(const struct strings *globs, int64_t code)
     return value_passes(globs, code == UNKNOWN ? NULL : text.text, 0);
 }
 
-const char *filter_excluding_job_key(const struct filter *filter, const struct event *event)
+const char *filter_excluding_person_key(const struct filter *filter, const struct event *event)
 {
-    const struct snapshot *job = &event->snapshot;
+    if (!value_passes(&filter->user, event->snapshot.user, 0))
+        return "user";
+    return list_passes(&filter->group, event->owner_groups) ? NULL : "group";
+}
+
+const char *filter_excluding_owner_key(const struct filter *filter, const struct event *event)
+{
+    const char *key = filter_excluding_person_key(filter, event);
 
     if (!value_passes(&filter->cluster, event->cluster, 0))
         return "cluster";
-    if (!value_passes(&filter->user, job->user, 0))
-        return "user";
-    if (!value_passes(&filter->account, job->account, 0))
-        return "account";
-    if (!partitions_pass(&filter->partition, job->partition))
+    return key || value_passes(&filter->account, event->snapshot.account, 0) ? key : "account";
+}
+
+const char *filter_excluding_job_key(const struct filter *filter, const struct event *event)
+{
+    const struct snapshot *job = &event->snapshot;
+    const char *key = filter_excluding_owner_key(filter, event);
+
+    if (key)
+        return key;
+    if (!list_passes(&filter->partition, job->partition))
         return "partition";
     if (!value_passes(&filter->qos, job->qos, 0))
         return "qos";
@@ -91,6 +122,14 @@ const char *filter_excluding_job_key(const struct filter *filter, const struct e
         return "name";
     if (!nodes_pass(&filter->node_filter, event))
         return "node";
+    if (!value_passes(&filter->comment, job->comment, 0))
+        return "comment";
+    if (!value_passes(&filter->command, job->command, 0))
+        return "command";
+    if (!value_passes(&filter->work_dir, job->work_dir, 0))
+        return "work_dir";
+    if (filter->interactive == (job->interactive == 1 ? INTERACTIVE_NO : INTERACTIVE_YES))
+        return "interactive";
     return NULL;
 }
 
@@ -109,6 +148,10 @@ const char *filter_excluding_key(const struct filter *filter, const struct event
         return key;
     if (!value_passes(&filter->from, event->job.previous_state, FNM_CASEFOLD))
         return "from";
+    if (!value_passes(&filter->previous_state, event->job.previous_state, FNM_CASEFOLD))
+        return "previous_state";
+    if (!value_passes(&filter->cancelled_by, canceller_of(event), FNM_CASEFOLD))
+        return "cancelled_by";
     if (!exit_code_passes(&filter->exit_code, job->exit_code))
         return "exit_code";
     if (filter->cause.count > 0 &&

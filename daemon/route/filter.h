@@ -8,3 +8,7 @@
 const char *filter_excluding_key(const struct filter *filter, const struct event *event);
 /* The same among the keys that choose jobs, whatever becomes of them. */
 const char *filter_excluding_job_key(const struct filter *filter, const struct event *event);
+/* Among those, the keys that say whose they are: user, group, account and cluster. */
+const char *filter_excluding_owner_key(const struct filter *filter, const struct event *event);
+/* And among those, user and group. */
+const char *filter_excluding_person_key(const struct filter *filter, const struct event *event);

@@ -1,18 +1,22 @@
 #include "route/job_scope.h"
 
-#include "common/buffer.h"
 #include "route/filter.h"
+#include "route/placeholders.h"
+#include "settings/placeholder.h"
 
-/* Appends the keys of filter_excluding_job_key that are set. */
-static void describe_filter(const struct filter *filter, bool minimal, struct buffer *out)
+void job_scope_describe_filter(const struct filter *filter, bool minimal, struct buffer *out)
 {
     const struct {
         const char *key;
         const struct strings *items;
+        bool is_hidden;
     } keys[] = {
-        {"cluster", &filter->cluster},     {"user", &filter->user}, {"account", &filter->account},
-        {"partition", &filter->partition}, {"QOS", &filter->qos},   {"name", &filter->name},
-        {"node", &filter->node},
+        {"cluster", &filter->cluster, false},      {"user", &filter->user, false},
+        {"group", &filter->group, false},          {"account", &filter->account, false},
+        {"partition", &filter->partition, false},  {"QOS", &filter->qos, false},
+        {"name", &filter->name, minimal},          {"node", &filter->node, false},
+        {"comment", &filter->comment, minimal},    {"command", &filter->command, minimal},
+        {"directory", &filter->work_dir, minimal},
     };
     const char *separator = "";
 
@@ -23,54 +27,98 @@ static void describe_filter(const struct filter *filter, bool minimal, struct bu
         char *items = strings_join(keys[i].items, ", ");
 
         buffer_printf(out, "%s%s %s", separator, keys[i].key,
-                      minimal && keys[i].items == &filter->name ? "(not shown)" : items);
+                      keys[i].is_hidden ? "(not shown)" : items);
         separator = " and ";
         free(items);
     }
+    if (filter->interactive != INTERACTIVE_ANY)
+        buffer_printf(out, "%s%s jobs", separator,
+                      filter->interactive == INTERACTIVE_YES ? "interactive" : "batch");
 }
 
-static bool selects_all(const struct filter *filter)
+static bool takes_jobs(const struct route_settings *route)
 {
+    return route->filter.events & (EVENTS_ENDS | event_set_about(ABOUT_JOB));
+}
+
+/* The item of the route's `to` that may name the destination, or NULL. */
+static const char *item_for(const struct route_settings *route, const char *destination)
+{
+    for (size_t i = 0; i < route->to.count; i++)
+        if (placeholder_pattern_fits(route->to.items[i], destination))
+            return strings_contain(&route->to, destination) ? destination : route->to.items[i];
+    return NULL;
+}
+
+static void describe_route(const struct route_settings *route, const char *destination,
+                           bool minimal, struct buffer *out)
+{
+    struct span word = placeholder_next(item_for(route, destination));
     struct buffer keys = {0};
 
-    describe_filter(filter, false, &keys);
-
-    bool all = keys.length == 0;
-
+    job_scope_describe_filter(&route->filter, minimal, &keys);
+    if (word.start)
+        buffer_printf_item(&keys, " and ", "the %.*s of %s", (int)span_length(word), word.start,
+                           destination);
+    if (route->unmatched)
+        buffer_add_item(&keys, " and ", "what no other route takes");
+    buffer_add(out, buffer_text(&keys));
     buffer_free(&keys);
-    return all;
 }
 
-struct job_scope job_scope_of(const struct settings *settings, const char *destination)
+struct job_scope job_scope_of(const struct settings *settings,
+                              const struct destination_settings *destination)
 {
-    struct job_scope scope = {0};
+    struct job_scope scope = {settings, .destination = destination};
 
-    for (size_t i = 0; i < settings->route_count; i++) {
-        const struct route_settings *route = &settings->routes[i];
+    for (const struct route_settings *route = settings->routes;
+         route < settings->routes + settings->route_count; route++) {
+        struct buffer keys = {0};
 
-        if (!strings_contain(&route->to, destination) ||
-            !(route->filter.events & (EVENTS_ENDS | event_set_about(ABOUT_JOB))))
+        if (!takes_jobs(route) || !item_for(route, destination->name))
             continue;
-        if (selects_all(&route->filter)) {
+        describe_route(route, destination->name, false, &keys);
+
+        bool selects_all = keys.length == 0;
+
+        buffer_free(&keys);
+        if (selects_all) {
             job_scope_free(&scope);
             break;
         }
-        scope.filters = array_grow(scope.filters, scope.count, sizeof(struct filter *));
-        scope.filters[scope.count++] = &route->filter;
+        scope.routes = array_grow(scope.routes, scope.count, sizeof(struct route_settings *));
+        scope.routes[scope.count++] = route;
     }
     return scope;
 }
 
 void job_scope_free(struct job_scope *scope)
 {
-    free(scope->filters);
+    free(scope->routes);
     *scope = (struct job_scope){0};
+}
+
+/* With no destination: sends it to any. */
+static bool selects(const struct settings *settings, const struct route_settings *route,
+                    const struct destination_settings *destination, const struct event *event)
+{
+    return takes_jobs(route) && !filter_excluding_job_key(&route->filter, event) &&
+           placeholders_name_destination(settings, &route->to, event, destination);
+}
+
+static bool is_matched(const struct settings *settings, const struct event *event)
+{
+    for (size_t i = 0; i < settings->route_count; i++)
+        if (!settings->routes[i].unmatched && selects(settings, &settings->routes[i], NULL, event))
+            return true;
+    return false;
 }
 
 bool job_scope_holds(const struct job_scope *scope, const struct event *event)
 {
     for (size_t i = 0; i < scope->count; i++)
-        if (!filter_excluding_job_key(scope->filters[i], event))
+        if (selects(scope->settings, scope->routes[i], scope->destination, event) &&
+            !(scope->routes[i]->unmatched && is_matched(scope->settings, event)))
             return true;
     return scope->count == 0;
 }
@@ -81,7 +129,7 @@ char *job_scope_describe(const struct job_scope *scope, bool minimal)
 
     for (size_t i = 0; i < scope->count; i++) {
         buffer_separate(&out, ", or ");
-        describe_filter(scope->filters[i], minimal, &out);
+        describe_route(scope->routes[i], scope->destination->name, minimal, &out);
     }
     return scope->count > 0 ? buffer_take(&out) : xstrdup("the whole cluster");
 }

@@ -1,19 +1,46 @@
 #include "route/route.h"
 
+#include "common/buffer.h"
 #include "common/text.h"
+#include "route/choices.h"
 #include "route/filter.h"
+#include "route/placeholders.h"
+#include "settings/quiet_hours.h"
 
-static const struct mute_settings *find_mute(const struct settings *settings,
-                                             const struct event *event, int64_t now)
+static const struct mute_settings *find_mute_in(const struct settings *mutes,
+                                                const struct router *router,
+                                                const struct event *event,
+                                                const struct destination_settings *destination)
 {
-    for (size_t i = 0; i < settings->mute_count; i++) {
-        const struct mute_settings *mute = &settings->mutes[i];
+    for (size_t i = 0; mutes && i < mutes->mute_count; i++) {
+        const struct mute_settings *mute = &mutes->mutes[i];
+        bool applies = destination ? placeholders_name_destination(router->settings, &mute->to,
+                                                                   event, destination)
+                                   : mute->to.count == 0;
 
-        if ((mute->until == UNKNOWN || now < mute->until) &&
+        if (applies && router->now >= mute->starts &&
+            (mute->until == UNKNOWN || router->now < mute->until) &&
             !filter_excluding_key(&mute->filter, event))
             return mute;
     }
     return NULL;
+}
+
+/* A mute for that destination alone; with NULL, one for all. */
+static const struct mute_settings *find_mute(const struct router *router, const struct event *event,
+                                             const struct destination_settings *destination)
+{
+    const struct mute_settings *mute = find_mute_in(router->settings, router, event, destination);
+
+    return mute ? mute : find_mute_in(router->command_mutes, router, event, destination);
+}
+
+static void add_mute(struct buffer *out, const struct mute_settings *mute)
+{
+    if (mute->description)
+        buffer_printf(out, "muted by mute %s, %s", mute->name, mute->description);
+    else
+        buffer_printf(out, "muted by [mute %s]", mute->name);
 }
 
 static const char *route_excluding_key(const struct route_settings *route,
@@ -29,7 +56,8 @@ static const char *route_excluding_key(const struct route_settings *route,
 }
 
 /* Why this destination must not get the event, whatever the routes say; or NULL. */
-static const char *destination_refusal(const struct destination_settings *destination,
+static const char *destination_refusal(const struct router *router,
+                                       const struct destination_settings *destination,
                                        const struct event *event)
 {
     /* A watch's recovery has a cluster, and a destination's has none. */
@@ -42,7 +70,12 @@ static const char *destination_refusal(const struct destination_settings *destin
         return NULL;
     if (!event->snapshot.user)
         return "has no owner to write to";
-    return event->snapshot.quiet > 0 ? "is silenced by jobherald:quiet" : NULL;
+    if (router->now < router->choice.off_until)
+        return "is not told: the owner has turned alerts off (jobherald me off)";
+    if (router->is_awaited && (!choices_via(router) || choices_via(router) == destination))
+        return NULL;
+    return event->snapshot.quiet > 0 ? "is silenced by jobherald:quiet"
+                                     : choices_refusal(router, destination, event);
 }
 
 bool routing_has_target(const struct routing *routing, const char *name)
@@ -53,35 +86,81 @@ bool routing_has_target(const struct routing *routing, const char *name)
     return false;
 }
 
-static void add_target(struct routing *routing, const struct destination_settings *destination,
-                       const struct route_settings *route, const struct event *event)
+static bool is_quiet_now(const struct router *router, const struct route_settings *route)
 {
-    if (routing_has_target(routing, destination->name))
-        return;
-    routing->targets = array_grow(routing->targets, routing->count, sizeof(*routing->targets));
-    routing->targets[routing->count++] = (struct target){
-        .destination = destination,
-        .route = route,
-        .mention = route->mention_owner && event->snapshot.user && event->snapshot.quiet <= 0 &&
-                   event->kind != EVENT_CANCELLED,
-    };
+    return quiet_hours_end(route->quiet_hours, router->now) != UNKNOWN;
 }
 
-static void add_targets(struct routing *routing, const struct settings *settings,
+/* The first route to a destination decides, unless it is in its quiet hours and a later one is not.
+ */
+static void add_target(struct routing *routing, const struct router *router, struct target target,
+                       const struct event *event)
+{
+    if (!target.destination || destination_refusal(router, target.destination, event) ||
+        find_mute(router, event, target.destination))
+        return;
+    target.mention &= router->now >= router->choice.off_until;
+    for (struct target *known = routing->targets; known < routing->targets + routing->count;
+         known++) {
+        if (known->destination != target.destination)
+            continue;
+        if (target.route == &router->settings->notify_route ||
+            (is_quiet_now(router, known->route) && !is_quiet_now(router, target.route)))
+            *known = target;
+        return;
+    }
+    routing->targets = array_grow(routing->targets, routing->count, sizeof(*routing->targets));
+    routing->targets[routing->count++] = target;
+}
+
+static void add_targets(struct routing *routing, const struct router *router,
                         const struct route_settings *route, const struct event *event)
 {
-    for (size_t i = 0; i < route->to.count; i++) {
-        const struct destination_settings *destination =
-            settings_find_destination(settings, route->to.items[i]);
+    const struct settings *settings = router->settings;
+    struct target target = {.route = route,
+                            .mention = route->mention_owner && event->snapshot.user &&
+                                       event->snapshot.quiet <= 0 &&
+                                       event->kind != EVENT_CANCELLED};
 
-        if (!destination_refusal(destination, event))
-            add_target(routing, destination, route, event);
+    for (size_t i = 0; i < route->to.count; i++) {
+        target.destination = placeholders_find_destination(settings, route->to.items[i], event);
+        if (target.destination && choices_via(router) &&
+            strings_contain(&settings->may_choose, target.destination->name))
+            target.destination = choices_via(router);
+        add_target(routing, router, target, event);
     }
+}
+
+/* It goes at once and alone, to wherever its owner is written to. */
+static void add_notify_target(struct routing *routing, const struct router *router,
+                              const struct event *event)
+{
+    struct target target = choices_notify_target(router, event);
+
+    for (size_t i = routing->count; i-- > 0;)
+        if (routing->targets[i].destination->type->grouping == GROUPING_PER_OWNER)
+            target.destination = routing->targets[i].destination;
+    if (router->now >= router->choice.off_until)
+        add_target(routing, router, target, event);
+}
+
+static void add_reason(struct buffer *out, const struct router *router,
+                       const struct destination_settings *destination, const struct event *event)
+{
+    const char *refusal = destination_refusal(router, destination, event);
+    const struct mute_settings *mute = find_mute(router, event, destination);
+
+    buffer_printf_item(out, REASON_SEPARATOR, "[destination %s] %s", destination->name,
+                       refusal ? refusal : "is ");
+    if (!refusal && mute)
+        add_mute(out, mute);
+    else if (!refusal)
+        buffer_add(out, "not told: the owner chose another (jobherald me via)");
 }
 
 /* `key` is what excluded the event from the route, or NULL. */
 static void add_skipped(struct buffer *out, const struct routing *routing,
-                        const struct settings *settings, const struct route_settings *route,
+                        const struct router *router, const struct route_settings *route,
                         const char *key, const struct event *event)
 {
     if (key && routing->count == 0) {
@@ -89,37 +168,64 @@ static void add_skipped(struct buffer *out, const struct routing *routing,
         return;
     }
     for (size_t i = 0; i < route->to.count; i++) {
-        const char *name = route->to.items[i];
+        const struct destination_settings *destination =
+            placeholders_find_destination(router->settings, route->to.items[i], event);
+        const char *name = destination ? destination->name : route->to.items[i];
 
         if (routing_has_target(routing, name))
             continue;
         if (key)
             buffer_printf_item(out, REASON_SEPARATOR, "%s: [route %s] excludes it by %s", name,
                                route->name, key);
+        else if (!destination)
+            buffer_printf_item(out, REASON_SEPARATOR, "[route %s] has no destination %s for it",
+                               route->name, name);
         else
-            buffer_printf_item(
-                out, REASON_SEPARATOR, "[destination %s] %s", name,
-                destination_refusal(settings_find_destination(settings, name), event));
+            add_reason(out, router, destination, event);
     }
 }
 
-struct routing route_event(const struct settings *settings, const struct event *event, int64_t now)
+/* For each route, the key that excludes the event, or NULL. The caller frees the array. */
+static const char **excluding_keys(const struct settings *settings, const struct event *event)
 {
-    const struct mute_settings *mute = find_mute(settings, event, now);
+    const char **keys = xcalloc(settings->route_count, sizeof(*keys));
+    bool is_taken = false;
+
+    for (size_t i = 0; i < settings->route_count; i++) {
+        const struct route_settings *route = &settings->routes[i];
+
+        keys[i] = route_excluding_key(route, event);
+        is_taken = is_taken || (!keys[i] && !route->unmatched &&
+                                placeholders_name_destination(settings, &route->to, event, NULL));
+    }
+    for (size_t i = 0; i < settings->route_count; i++)
+        if (!keys[i] && is_taken && settings->routes[i].unmatched)
+            keys[i] = "unmatched";
+    return keys;
+}
+
+struct routing route_event(const struct router *router, const struct event *event)
+{
+    const struct settings *settings = router->settings;
+    const struct mute_settings *mute = find_mute(router, event, NULL);
     struct routing routing = {0};
     struct buffer skipped = {0};
 
-    if (mute)
-        return (struct routing){.is_muted = true,
-                                .skipped = xasprintf("muted by [mute %s]", mute->name)};
+    if (mute) {
+        add_mute(&skipped, mute);
+        return (struct routing){.is_muted = true, .skipped = buffer_take(&skipped)};
+    }
 
-    const char **keys = xcalloc(settings->route_count, sizeof(*keys));
+    const char **keys = excluding_keys(settings, event);
 
     for (size_t i = 0; i < settings->route_count; i++)
-        if (!(keys[i] = route_excluding_key(&settings->routes[i], event)))
-            add_targets(&routing, settings, &settings->routes[i], event);
+        if (!keys[i])
+            add_targets(&routing, router, &settings->routes[i], event);
+    add_target(&routing, router, choices_own_target(router, event), event);
+    if (router->is_awaited)
+        add_notify_target(&routing, router, event);
     for (size_t i = 0; i < settings->route_count; i++)
-        add_skipped(&skipped, &routing, settings, &settings->routes[i], keys[i], event);
+        add_skipped(&skipped, &routing, router, &settings->routes[i], keys[i], event);
     routing.skipped = skipped.length > 0 ? buffer_take(&skipped) : NULL;
     free(keys);
     return routing;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/event.h"
+#include "model/owner_choice.h"
 #include "settings/settings.h"
 
 struct target {
@@ -22,7 +23,16 @@ struct routing {
     bool is_muted;
 };
 
-/* `now` is Unix time, for the mutes. routing_free releases the result. */
-struct routing route_event(const struct settings *settings, const struct event *event, int64_t now);
+/* All that routing goes by, apart from the event. */
+struct router {
+    const struct settings *settings;
+    int64_t now;                          /* Unix time */
+    const struct settings *command_mutes; /* holds only mutes; may be NULL */
+    struct owner_choice choice;           /* of the event's owner */
+    bool is_awaited;                      /* it is an end that its owner has asked to hear of */
+};
+
+/* routing_free releases the result. */
+struct routing route_event(const struct router *router, const struct event *event);
 bool routing_has_target(const struct routing *routing, const char *name);
 void routing_free(struct routing *routing);

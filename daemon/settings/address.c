@@ -12,7 +12,7 @@ bool address_is_valid(struct span address)
         span_length(address) > MAX_ADDRESS_BYTES)
         return false;
     for (const char *at = address.start; at < address.end; at++)
-        if ((unsigned char)*at <= ' ' || strchr("<>,;\"()\\\x7F", *at) ||
+        if ((unsigned char)*at <= ' ' || strchr("<>,;:\"()\\\x7F", *at) ||
             (*at == '@' && at != sign))
             return false;
     return true;

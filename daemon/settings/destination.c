@@ -1,6 +1,7 @@
 #include "settings/destination.h"
 
 #include "common/text.h"
+#include "settings/placeholder.h"
 #include "settings/url.h"
 #include "settings/value.h"
 
@@ -63,9 +64,19 @@ static void warn_of_open_secrets(const struct draft *draft,
                         key, text_equal(key, "url") ? ", or use url_file" : "");
 }
 
-/* A key that is missing, wrong or unread has been reported, or does not matter. */
-static void check_by_type(const struct draft *draft, const struct destination_settings *destination)
+void destination_note_problems(struct problems *problems, size_t first,
+                               struct destination_settings *destination)
 {
+    const char *text = problems_mark_tolerable(problems, first);
+
+    if (text && !destination->problem[0])
+        snprintf(destination->problem, sizeof(destination->problem), "%s", text);
+}
+
+/* A key that is missing, wrong or unread has been reported, or does not matter. */
+static void check_by_type(const struct draft *draft, struct destination_settings *destination)
+{
+    size_t before = draft->place.problems->count;
     const struct type_rules *type = destination->type;
     struct error err;
 
@@ -80,6 +91,8 @@ static void check_by_type(const struct draft *draft, const struct destination_se
     }
     if (type->check(destination, &err) < 0)
         problem_error(draft->place, "%s", err.text);
+    if (has_key(draft, "url_file"))
+        destination_note_problems(draft->place.problems, before, destination);
 }
 
 void destination_finish(const struct draft *draft, type_list types,
@@ -132,6 +145,36 @@ const struct destination_settings *destination_resolve(const struct settings *se
     problem_error(place, "unknown destination%s%s", problem_quote(*name).text,
                   problem_suggest(nearest.best).text);
     return NULL;
+}
+
+static void check_pattern(const struct settings *settings, struct place place, const char *pattern)
+{
+    bool fits_any = false;
+
+    for (struct span word = placeholder_next(pattern); word.start;
+         word = placeholder_next(word.end)) {
+        if (!span_in_list(word, "account,partition,user,cluster")) {
+            problem_error(place,
+                          "to takes the placeholders {account}, {partition}, {user} and {cluster}");
+            return;
+        }
+    }
+    for (size_t i = 0; i < settings->destination_count; i++)
+        fits_any |= placeholder_pattern_fits(pattern, settings->destinations[i].name);
+    if (!fits_any)
+        problem_warning(place, "no destination has a name that fits the pattern in to");
+}
+
+void destination_resolve_all(const struct settings *settings, struct place place,
+                             struct strings *names)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        if (placeholder_next(names->items[i]).start &&
+            !settings_find_destination(settings, names->items[i]))
+            check_pattern(settings, place, names->items[i]);
+        else
+            destination_resolve(settings, place, &names->items[i]);
+    }
 }
 
 static bool any_user_has_email(const struct settings *settings)

@@ -6,6 +6,9 @@
 /* The type that the section names, in the form that its keys choose; or NULL. */
 const struct type_rules *destination_find_type(const struct draft *draft, type_list types);
 
+/* Notes that the problems from number `first` on are about the contents of one of its files. */
+void destination_note_problems(struct problems *problems, size_t first,
+                               struct destination_settings *destination);
 /* Call once its keys are stored. Checks them together, and fills in what follows from them. */
 void destination_finish(const struct draft *draft, type_list types,
                         struct destination_settings *destination);
@@ -19,3 +22,7 @@ void destination_check_fallbacks(const struct settings *settings, const struct d
  */
 const struct destination_settings *destination_resolve(const struct settings *settings,
                                                        struct place place, char **name);
+/* The same for each name of a `to`. One with placeholders stays, and should fit some destination.
+ */
+void destination_resolve_all(const struct settings *settings, struct place place,
+                             struct strings *names);

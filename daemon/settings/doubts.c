@@ -16,16 +16,18 @@ static bool matches_an_exit_code(const char *glob)
 /* Why no job can match, or NULL. */
 static const char *why_no_match(const char *key, const char *glob)
 {
-    if (strcmp(key, "from") == 0)
+    if (span_in_list(span_of(key), "from,previous_state"))
         return slurm_state_any_matches(glob)
                    ? NULL
-                   : "from takes the state before the event, such as RUNNING, and no date";
+                   : "it takes the state before the event, such as RUNNING, and no date";
     if (strcmp(key, "exit_code") == 0)
         return matches_an_exit_code(glob) ? NULL : "an exit code is a number from 0 to 255";
-    if (strcmp(key, "name") == 0 || strcmp(key, "cluster") == 0)
+    if (strcmp(key, "work_dir") == 0 && !strchr("/*?[", glob[0]))
+        return "it is compared with a whole path, so start it with / or *";
+    if (span_in_list(span_of(key), "name,cluster,group,comment,command,work_dir"))
         return NULL;
     if (strcmp(key, "user") == 0 && (glob[0] == '@' || glob[0] == '%'))
-        return "user takes logins, and no groups";
+        return "user takes logins, and no groups; there is a key group";
     return strpbrk(glob, " \t") ? "it holds a space; put commas between the items" : NULL;
 }
 
@@ -52,6 +54,7 @@ void doubt_mute(struct place place, const struct mute_settings *mute)
     const struct filter *filter = &mute->filter;
 
     if (mute->until == UNKNOWN && !has_filter(mute) && filter->min_runtime_ms == 0 &&
+        filter->interactive == INTERACTIVE_ANY && mute->to.count == 0 &&
         (filter->events & EVENTS_FAILURES) == EVENTS_FAILURES)
         problem_warning(place,
                         "this mute has no filter and no end, so it silences every failure for "

@@ -1,5 +1,9 @@
 #include "settings/placeholder.h"
 
+#include <fnmatch.h>
+
+#include "common/buffer.h"
+
 const char *const placeholder_names[] = {
     [PLACEHOLDER_JOB_ID] = "job_id",       [PLACEHOLDER_ARRAY_JOB_ID] = "array_job_id",
     [PLACEHOLDER_USER] = "user",           [PLACEHOLDER_ACCOUNT] = "account",
@@ -28,4 +32,25 @@ enum placeholder placeholder_find(struct span word)
     while (found < PLACEHOLDER_COUNT && !span_in_list(word, placeholder_names[found]))
         found++;
     return found;
+}
+
+bool placeholder_pattern_fits(const char *pattern, const char *name)
+{
+    struct buffer glob = {0};
+
+    for (const char *at = pattern; *at; at++) {
+        struct span word = *at == '{' ? placeholder_next(at) : (struct span){0};
+
+        if (word.start == at + 1) {
+            buffer_add(&glob, "?*");
+            at = word.end;
+        } else {
+            buffer_printf(&glob, "\\%c", *at);
+        }
+    }
+
+    bool fits = fnmatch(buffer_text(&glob), name, FNM_CASEFOLD) == 0;
+
+    buffer_free(&glob);
+    return fits || strcasecmp(pattern, name) == 0;
 }

@@ -23,3 +23,5 @@ extern const char *const placeholder_names[PLACEHOLDER_COUNT];
 struct span placeholder_next(const char *text);
 /* PLACEHOLDER_COUNT for a word that is unknown. */
 enum placeholder placeholder_find(struct span word);
+/* True if some values would make `name` of `pattern`, in any case. */
+bool placeholder_pattern_fits(const char *pattern, const char *name);

@@ -17,6 +17,7 @@ struct problem {
     size_t sequence;
     bool is_error;
     char *text;
+    bool is_tolerable;
 };
 
 void problem_add(struct place place, bool is_error, const char *format, ...)
@@ -32,9 +33,28 @@ void problem_add(struct place place, bool is_error, const char *format, ...)
     problems->items = array_grow(problems->items, problems->count, sizeof(*problems->items));
     problems->items[problems->count] =
         (struct problem){place.file_index, place.line, problems->count, is_error,
-                         text_harmless(text, 2 * MAX_MESSAGE_BYTES)};
+                         .text = text_harmless(text, 2 * MAX_MESSAGE_BYTES)};
     problems->count++;
     free(text);
+}
+
+const char *problems_mark_tolerable(struct problems *problems, size_t first)
+{
+    const char *text = NULL;
+
+    for (size_t i = first; i < problems->count; i++) {
+        struct problem *problem = &problems->items[i];
+
+        problem->is_tolerable = true;
+        text = !text && problem->is_error ? problem->text : text;
+    }
+    return text;
+}
+
+void problems_tolerate(struct problems *problems)
+{
+    for (size_t i = 0; i < problems->count; i++)
+        problems->items[i].is_error &= !problems->items[i].is_tolerable;
 }
 
 static int compare_places(const void *left, const void *right)

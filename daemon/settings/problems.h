@@ -22,6 +22,11 @@ struct place {
 void problem_add(struct place place, bool is_error, const char *format, ...) PRINTF_LIKE(3);
 #define problem_error(place, ...) problem_add(place, true, __VA_ARGS__)
 #define problem_warning(place, ...) problem_add(place, false, __VA_ARGS__)
+/* The text of the first error among those from number `first` on, or NULL. They all become ones
+ * that problems_tolerate turns into warnings. */
+const char *problems_mark_tolerable(struct problems *problems, size_t first);
+void problems_tolerate(struct problems *problems);
+
 /* Moves them all to `report`. Returns true if any was an error. */
 bool problems_report(struct problems *problems, struct settings_report *report);
 

@@ -4,6 +4,8 @@
 #include "common/text.h"
 #include "settings/value.h"
 
+#include <fnmatch.h>
+
 /* Each named section's struct starts with its name, so one piece of code serves them all. */
 #define NAME_IS_FIRST(type) (offsetof(struct type, name) == 0)
 _Static_assert(NAME_IS_FIRST(watch_settings) && NAME_IS_FIRST(destination_settings) &&
@@ -20,6 +22,12 @@ struct settings *settings_create(void)
 
     setting_store_defaults(SECTION_DAEMON, settings);
     setting_store_defaults(SECTION_WARNINGS, settings);
+    setting_store_defaults(SECTION_ROUTE, &settings->choice_route);
+    settings->notify_route = settings->choice_route;
+    settings->choice_route.name = xstrdup("(me)");
+    settings->notify_route.name = xstrdup("(me notify)");
+    settings->notify_route.each_task = true;
+    settings->notify_route.mention_owner = true;
     return settings;
 }
 
@@ -89,8 +97,12 @@ void settings_add_default_route(struct settings *settings)
         const struct destination_settings *destination = &settings->destinations[i];
 
         /* An owner who gets a direct message needs no mail too. */
+        bool is_alternative = settings_is_fallback(settings, destination->name) ||
+                              (strings_contain(&settings->may_choose, destination->name) &&
+                               strcmp(settings->may_choose.items[0], destination->name) != 0);
+
         if (!destination->type || destination->type->grouping != GROUPING_PER_OWNER ||
-            !settings_is_fallback(settings, destination->name))
+            !is_alternative)
             strings_add(&route->to, destination->name);
     }
 }
@@ -112,38 +124,68 @@ void settings_free_section(enum section_type type, void *section)
         settings_free_section(type, &(array)[i]);                                                  \
     free(array)
 
-static void for_each_filter(struct settings *settings, void (*visit)(struct filter *filter))
+static void for_each_filter(const struct settings *settings,
+                            void (*visit)(struct filter *filter, void *context), void *context)
 {
     for (size_t i = 0; i < settings->route_count; i++)
-        visit(&settings->routes[i].filter);
+        visit(&settings->routes[i].filter, context);
     for (size_t i = 0; i < settings->mute_count; i++)
-        visit(&settings->mutes[i].filter);
+        visit(&settings->mutes[i].filter, context);
     for (size_t i = 0; i < settings->link_count; i++)
-        visit(&settings->links[i].filter);
+        visit(&settings->links[i].filter, context);
     for (size_t i = 0; i < settings->advice_count; i++)
-        visit(&settings->advice[i].filter);
+        visit(&settings->advice[i].filter, context);
 }
 
-static void prepare_filter(struct filter *filter)
+static void prepare_filter(struct filter *filter, void *context)
 {
+    (void)context;
     filter->node_filter = node_filter_create(&filter->node);
 }
 
-static void release_filter(struct filter *filter)
+static void release_filter(struct filter *filter, void *context)
 {
+    (void)context;
     node_filter_free(&filter->node_filter);
+}
+
+struct group_search {
+    const char *group;
+    bool is_named;
+};
+
+static void search_filter(struct filter *filter, void *context)
+{
+    struct group_search *search = context;
+
+    for (size_t i = 0; i < filter->group.count; i++) {
+        const char *glob = filter->group.items[i];
+
+        search->is_named |=
+            !search->group || fnmatch(glob + (glob[0] == '!'), search->group, 0) == 0;
+    }
+}
+
+bool settings_name_group(const struct settings *settings, const char *group)
+{
+    struct group_search search = {.group = group};
+
+    for_each_filter(settings, search_filter, &search);
+    return search.is_named;
 }
 
 void settings_prepare_filters(struct settings *settings)
 {
-    for_each_filter(settings, prepare_filter);
+    for_each_filter(settings, prepare_filter, NULL);
 }
 
 void settings_destroy(struct settings *settings)
 {
     if (!settings)
         return;
-    for_each_filter(settings, release_filter);
+    for_each_filter(settings, release_filter, NULL);
+    for (size_t i = 0; i < settings->mute_count; i++)
+        free(settings->mutes[i].description);
     FREE_SECTIONS(SECTION_WATCH, settings->watches, settings->watch_count);
     FREE_SECTIONS(SECTION_DESTINATION, settings->destinations, settings->destination_count);
     FREE_SECTIONS(SECTION_ROUTE, settings->routes, settings->route_count);
@@ -151,6 +193,9 @@ void settings_destroy(struct settings *settings)
     FREE_SECTIONS(SECTION_USER, settings->users, settings->user_count);
     FREE_SECTIONS(SECTION_LINK, settings->links, settings->link_count);
     FREE_SECTIONS(SECTION_ADVICE, settings->advice, settings->advice_count);
+    free(settings->choice_route.name);
+    free(settings->notify_route.name);
+    setting_free_all(SECTION_USERS, settings);
     setting_free_all(SECTION_DAEMON, settings);
     free(settings);
 }
@@ -168,6 +213,16 @@ const struct destination_settings *settings_find_destination(const struct settin
         if (strcasecmp(settings->destinations[i].name, name) == 0)
             return &settings->destinations[i];
     return NULL;
+}
+
+const struct route_settings *settings_find_route(const struct settings *settings, const char *name)
+{
+    for (size_t i = 0; i < settings->route_count; i++)
+        if (strcmp(settings->routes[i].name, name) == 0)
+            return &settings->routes[i];
+    if (strcmp(settings->choice_route.name, name) == 0)
+        return &settings->choice_route;
+    return strcmp(settings->notify_route.name, name) == 0 ? &settings->notify_route : NULL;
 }
 
 const struct user_settings *settings_find_user(const struct settings *settings, const char *login)

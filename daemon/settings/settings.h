@@ -90,6 +90,13 @@ struct destination_settings {
     char *fallback; /* the destination that hears of owners whom this one cannot reach */
     enum report_period report;
     int64_t report_at; /* seconds after local midnight */
+    char problem[400]; /* why its secret cannot be used, with SETTINGS_TO_RUN; or "" */
+};
+
+enum interactive_filter {
+    INTERACTIVE_ANY,
+    INTERACTIVE_YES,
+    INTERACTIVE_NO,
 };
 
 /* What routes, mutes and additions have in common. An empty list matches anything. */
@@ -103,7 +110,14 @@ struct filter {
     struct strings name;
     struct strings node;
     struct node_filter node_filter; /* made of `node` */
-    struct strings from;
+    struct strings group;
+    struct strings comment;
+    struct strings command;
+    struct strings work_dir;
+    enum interactive_filter interactive;
+    struct strings previous_state;
+    struct strings from; /* the same, by its older name */
+    struct strings cancelled_by;
     struct strings exit_code;
     struct strings cause;
     int64_t min_runtime_ms;
@@ -112,18 +126,23 @@ struct filter {
 struct route_settings {
     char *name;
     struct filter filter;
-    struct strings to; /* each the exact name of a destination */
+    struct strings to; /* each the exact name of a destination, or one with placeholders */
     int64_t burst;
     int64_t group_window_ms;
     bool each_task; /* arrays = each */
     bool mention_owner;
     bool follow_mail_type;
+    bool unmatched;
+    int64_t quiet_hours; /* see quiet_hours.h */
 };
 
 struct mute_settings {
     char *name;
     struct filter filter;
-    int64_t until; /* Unix time in seconds; UNKNOWN: for ever */
+    struct strings to; /* as a route's; empty for all */
+    int64_t starts;    /* Unix time in seconds; UNKNOWN: at once */
+    int64_t until;     /* UNKNOWN: for ever */
+    char *description; /* of one that a command set: who did, and why */
 };
 
 /* A [link] or an [advice]: what the site adds to the messages about some events. */
@@ -149,6 +168,9 @@ struct user_settings {
 struct settings {
     char *state_dir;
     char *metrics_file;
+    char *socket;
+    char *admin_group;
+    struct strings may_choose; /* each the exact name of a destination for owners */
     int64_t retention_ms;
     struct thresholds thresholds;
 
@@ -158,6 +180,9 @@ struct settings {
     size_t destination_count;
     struct route_settings *routes;
     size_t route_count;
+    /* For what an owner has asked for with `me`, and no route sends. */
+    struct route_settings choice_route;
+    struct route_settings notify_route;
     struct mute_settings *mutes;
     size_t mute_count;
     struct user_settings *users;
@@ -170,6 +195,8 @@ struct settings {
 
 enum settings_scope {
     SETTINGS_FULL,
+    SETTINGS_TO_RUN, /* the same, but a bad secret only blocks its destination, unless all have one
+                      */
     SETTINGS_NO_SECRETS,  /* opens no file that holds a secret, and needs no [watch] */
     SETTINGS_DAEMON_ONLY, /* reads [daemon], and overlooks every mistake outside it */
 };
@@ -183,6 +210,7 @@ struct settings_report {
 enum section_type {
     SECTION_DAEMON,
     SECTION_WARNINGS,
+    SECTION_USERS,
     SECTION_WATCH,
     SECTION_DESTINATION,
     SECTION_ROUTE,
@@ -193,11 +221,11 @@ enum section_type {
     SECTION_TYPE_COUNT,
 };
 
-/* The defaults of [daemon] and [warnings], and no other section. */
+/* The defaults of the sections that take no name, and no other section. */
 struct settings *settings_create(void);
 
 /* Adds a section that has its defaults, and returns its struct, which the next addition of that
- * type may move. For [daemon] and [warnings] that is `settings` itself. */
+ * type may move. For those that take no name it is `settings` itself. */
 void *settings_add_section(struct settings *settings, enum section_type type, const char *name);
 
 /* Each adds what stands in for its section when the user wrote none. */
@@ -213,6 +241,9 @@ void settings_report_free(struct settings_report *report);
 const struct destination_settings *settings_find_destination(const struct settings *settings,
                                                              const char *name);
 const struct user_settings *settings_find_user(const struct settings *settings, const char *login);
+const struct route_settings *settings_find_route(const struct settings *settings, const char *name);
+/* True if a filter names the group; with NULL, if one names any. */
+bool settings_name_group(const struct settings *settings, const char *group);
 bool settings_is_fallback(const struct settings *settings, const char *destination);
 
 /* Makes a plain copy of a named section a deep one, for a thread that may outlive the settings. */

@@ -4,8 +4,8 @@ static const char *const section_names[] = {
     [SECTION_DAEMON] = "daemon", [SECTION_WARNINGS] = "warnings",
     [SECTION_WATCH] = "watch",   [SECTION_DESTINATION] = "destination",
     [SECTION_ROUTE] = "route",   [SECTION_MUTE] = "mute",
-    [SECTION_USER] = "user",     [SECTION_LINK] = "link",
-    [SECTION_ADVICE] = "advice",
+    [SECTION_USERS] = "users",   [SECTION_USER] = "user",
+    [SECTION_LINK] = "link",     [SECTION_ADVICE] = "advice",
 };
 _Static_assert(ARRAY_SIZE(section_names) == SECTION_TYPE_COUNT, "the last section has no name");
 
@@ -25,6 +25,15 @@ static const struct setting_word automatic[] = {{"auto", 0}, {0}};
 static const struct setting_word auto_off[] = {
     {"auto", STALE_AFTER_AUTO}, {"off", 0}, {"no", 0}, {"false", 0}, {"never", 0}, {0}};
 static const struct setting_word all_none[] = {{"all", BACKFILL_ALL}, {"none", 0}, {0}};
+static const struct setting_word any_yes_no[] = {
+    {"any", INTERACTIVE_ANY},  {"yes", INTERACTIVE_YES},
+    {"no", INTERACTIVE_NO},    {"true", INTERACTIVE_YES},
+    {"false", INTERACTIVE_NO}, {"on", INTERACTIVE_YES},
+    {"off", INTERACTIVE_NO},   {"1", INTERACTIVE_YES},
+    {"0", INTERACTIVE_NO},     {0}};
+static const struct setting_word no_hours[] = {
+    {"off", UNKNOWN}, {"no", UNKNOWN}, {"none", UNKNOWN}, {0}};
+static const struct setting_word at_once[] = {{"now", UNKNOWN}, {0}};
 static const struct setting_word forever[] = {{"forever", UNKNOWN}, {0}};
 
 #define KEY(in, owner, key, kind, text, member)                                                    \
@@ -32,6 +41,7 @@ static const struct setting_word forever[] = {{"forever", UNKNOWN}, {0}};
     .offset = offsetof(struct owner, member), .size = sizeof(((struct owner *)0)->member)
 #define DAEMON(...) KEY(DAEMON, settings, __VA_ARGS__)
 #define WARNINGS(...) KEY(WARNINGS, settings, __VA_ARGS__)
+#define USERS(...) KEY(USERS, settings, __VA_ARGS__)
 #define WATCH(...) KEY(WATCH, watch_settings, __VA_ARGS__)
 #define DESTINATION(...) KEY(DESTINATION, destination_settings, __VA_ARGS__)
 #define ROUTE(...) KEY(ROUTE, route_settings, __VA_ARGS__)
@@ -49,6 +59,16 @@ static const struct setting_word forever[] = {{"forever", UNKNOWN}, {0}};
     {SECTION("qos", GLOBS, NULL, filter.qos)},                  \
     {SECTION("name", GLOBS, NULL, filter.name)},                \
     {SECTION("node", HOSTS, NULL, filter.node)},                \
+    {SECTION("group", GLOBS, NULL, filter.group)},              \
+    {SECTION("comment", GLOBS, NULL, filter.comment)},          \
+    {SECTION("command", GLOBS, NULL, filter.command)},          \
+    {SECTION("work_dir", GLOBS, NULL, filter.work_dir)},        \
+    {SECTION("interactive", CHOICE, "any", filter.interactive), \
+     .words = any_yes_no},                                      \
+    {SECTION("cancelled_by", GLOBS, NULL, filter.cancelled_by), \
+     .glob = "?(!)@(owner|other|system|[*])",                   \
+     .form = "owner, other or system"},                         \
+    {SECTION("previous_state", GLOBS, NULL, filter.previous_state)}, \
     {SECTION("from", GLOBS, NULL, filter.from)},                \
     {SECTION("exit_code", GLOBS, NULL, filter.exit_code)},      \
     {SECTION("cause", GLOBS, NULL, filter.cause)},              \
@@ -59,6 +79,10 @@ const struct setting settings_table[] = {
     {DAEMON("state_dir", PATH, "/var/lib/jobherald", state_dir)},
     {DAEMON("retention", DURATION, "90d", retention_ms), .least = 1},
     {DAEMON("metrics_file", PATH, NULL, metrics_file)},
+    {DAEMON("socket", PATH, NULL, socket)},
+    {DAEMON("admin_group", TEXT, NULL, admin_group)},
+
+    {USERS("may_choose", LIST, NULL, may_choose)},
 
     {WARNINGS("memory_percent", NUMBER, "90", thresholds.memory_percent), .least = 1, .most = 100},
     {WARNINGS("time_percent", NUMBER, "90", thresholds.time_percent), .least = 1, .most = 100},
@@ -109,9 +133,13 @@ const struct setting settings_table[] = {
     {ROUTE("arrays", FLAG, "summary", each_task), .words = array_ways},
     {ROUTE("mention", FLAG, "no", mention_owner), .words = mentions},
     {ROUTE("follow_mail_type", FLAG, "no", follow_mail_type), .words = yes_no},
+    {ROUTE("unmatched", FLAG, "no", unmatched), .words = yes_no},
+    {ROUTE("quiet_hours", HOURS, "off", quiet_hours), .words = no_hours},
     FILTER_KEYS(ROUTE),
 
     {MUTE("events", EVENTS, "failures, progress, warnings, nodes", filter.events)},
+    {MUTE("to", LIST, NULL, to)},
+    {MUTE("starts", DATE, "now", starts), .words = at_once},
     {MUTE("until", DATE, "forever", until), .words = forever},
     FILTER_KEYS(MUTE),
 

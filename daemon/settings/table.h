@@ -15,6 +15,7 @@ enum setting_type {
     SETTING_DURATION,
     SETTING_DATE,
     SETTING_CLOCK,
+    SETTING_HOURS,
     SETTING_EVENTS,
 
     SETTING_LIST, /* struct strings */
@@ -32,7 +33,7 @@ enum setting_type {
     SETTING_ADVICE,
     SETTING_PROXY,
     SETTING_URL,
-    SETTING_URL_FILE,
+    SETTING_URL_FILE, /* this and the rest name a file that holds a secret */
     SETTING_PASSWORD_FILE,
     SETTING_TOKEN_FILE,
 
@@ -50,13 +51,13 @@ struct setting {
     const char *name;
     enum setting_type type;
     const char *default_text; /* as a user would write it; NULL if there is none */
-    size_t offset;            /* in the section's struct; struct settings for the first two */
+    size_t offset;            /* in the section's struct; struct settings for the first three */
     size_t size;
     bool required;
     const struct setting_word *words;
     int64_t least;
     int64_t most;
-    const char *glob; /* that text must match; may be NULL */
+    const char *glob; /* that text, or each item, must match; may be NULL */
     const char *form; /* what it takes, in words; may be NULL if there is no glob */
     bool by_type;     /* only a destination whose type lists the key takes it */
 };

@@ -27,10 +27,13 @@ static char *read_email(const struct setting_value *value)
 {
     bool is_pattern = value->setting->type == SETTING_EMAIL_PATTERN;
 
-    return accept_if(address_is_valid(span_of(value->text)) &&
-                         (strstr(value->text, "{user}") != NULL) == is_pattern,
-                     value,
-                     is_pattern ? "a pattern such as {user}@example.org" : "one e-mail address");
+    return accept_if(
+        address_is_valid(span_of(value->text)) &&
+            (strstr(value->text, "{user}") != NULL) == is_pattern &&
+            fnmatch("*{!(user}*)", value->text, FNM_EXTMATCH) != 0,
+        value,
+        is_pattern ? "a pattern such as {user}@example.org (one address for all goes in the key to)"
+                   : "one e-mail address");
 }
 
 static char *read_sender(const struct setting_value *value)
@@ -75,7 +78,7 @@ static char *read_url(const struct setting_value *value)
         free(url);
         return NULL;
     }
-    if (other)
+    if (other && value->type)
         problem_warning(value->place, "this URL belongs to type %s, and not to %s", other,
                         value->type->name);
     if (url && url_is_unencrypted_beyond_loopback(url))
@@ -110,6 +113,8 @@ static char *read_addition(const struct setting_value *value)
                       MAX_ADDITION_BYTES);
     else if (value->setting->type == SETTING_LINK && url_check(value->text, NULL, &refusal) < 0)
         problem_error(value->place, "url: the URL %s", refusal.text);
+    if (value->setting->type == SETTING_LINK && strstr(value->text, "${"))
+        problem_error(value->place, "a placeholder takes no $ before it");
     for (struct span word = placeholder_next(value->text); word.start;
          word = placeholder_next(word.end))
         if (placeholder_find(word) == PLACEHOLDER_COUNT)

@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "settings/destination.h"
 #include "settings/doubts.h"
+#include "settings/mute.h"
 #include "settings/value.h"
 
 #define NAMELESS "default"
@@ -53,10 +54,10 @@ static void report_unknown_key(const struct draft *draft, const struct ini_entry
 
 static bool takes_name(enum section_type type)
 {
-    return type != SECTION_DAEMON && type != SECTION_WARNINGS;
+    return type != SECTION_DAEMON && type != SECTION_WARNINGS && type != SECTION_USERS;
 }
 
-/* A file in conf.d may add to [daemon] and [warnings]. Only logins differ by case. */
+/* A file in conf.d may add to the sections that take no name. Only logins differ by case. */
 static bool is_same_section(const struct draft *first, const struct draft *second)
 {
     if (first->type != second->type)
@@ -119,6 +120,17 @@ static void add_draft(struct builder *builder, struct draft draft)
     }
 }
 
+static void store_value(const struct setting_value *value, void *object)
+{
+    enum setting_type type = value->setting->type;
+    bool names_file = type == SETTING_CA_FILE || type >= SETTING_URL_FILE;
+    size_t before = value->place.problems->count;
+
+    setting_store(value, object);
+    if (names_file && *value->text && !strstr(value->text, "://"))
+        destination_note_problems(value->place.problems, before, object);
+}
+
 static void store_entry(const struct builder *builder, const struct draft *draft,
                         const struct ini_entry *entry, void *object)
 {
@@ -130,7 +142,7 @@ static void store_entry(const struct builder *builder, const struct draft *draft
         .types = builder->types,
         .type = destination_find_type(draft, builder->types),
         .directory = draft->file->directory,
-        .opens_files = builder->scope == SETTINGS_FULL,
+        .opens_files = builder->scope <= SETTINGS_TO_RUN,
     };
 
     if (!entry->key || !entry->value)
@@ -141,14 +153,22 @@ static void store_entry(const struct builder *builder, const struct draft *draft
         problem_error(value.place, "%s is already set on line %d", value.setting->name,
                       place_of(draft, entry->key).line);
     else
-        setting_store(&value, object);
+        store_value(&value, object);
 }
 
-static void link_route(const struct settings *settings, const struct draft *draft,
-                       struct route_settings *route)
+static void link_choices(struct settings *settings, const struct draft *draft)
 {
-    for (size_t i = 0; i < route->to.count; i++)
-        destination_resolve(settings, place_of(draft, "to"), &route->to.items[i]);
+    struct place place = place_of(draft, "may_choose");
+
+    for (size_t i = 0; has_key(draft, "may_choose") && i < settings->may_choose.count; i++) {
+        const struct destination_settings *destination =
+            destination_resolve(settings, place, &settings->may_choose.items[i]);
+
+        if (destination && destination->type && destination->type->grouping != GROUPING_PER_OWNER)
+            problem_error(
+                place, "may_choose takes destinations that write to a job's owner, and%s does not",
+                problem_quote(destination->name).text);
+    }
 }
 
 static void build_section(const struct builder *builder, const struct draft *draft)
@@ -166,7 +186,7 @@ static void build_section(const struct builder *builder, const struct draft *dra
     if (draft->type == SECTION_DESTINATION) {
         destination_finish(draft, builder->types, object);
     } else if (draft->type == SECTION_MUTE) {
-        doubt_mute(draft->place, object);
+        mute_check(draft->place, object);
     } else if (draft->type == SECTION_DAEMON && has_key(draft, "metrics_file")) {
         if (builder->scope != SETTINGS_DAEMON_ONLY)
             doubt_metrics_file(place_of(draft, "metrics_file"), builder->settings->metrics_file);
@@ -184,6 +204,7 @@ static void link_sections(const struct builder *builder)
     struct settings *settings = builder->settings;
     size_t destinations = 0;
     size_t routes = 0;
+    size_t mutes = 0;
 
     for (size_t i = 0; i < builder->count; i++) {
         const struct draft *draft = &builder->drafts[i];
@@ -193,7 +214,12 @@ static void link_sections(const struct builder *builder)
         if (draft->type == SECTION_DESTINATION)
             destination_link(settings, draft, &settings->destinations[destinations++]);
         else if (draft->type == SECTION_ROUTE)
-            link_route(settings, draft, &settings->routes[routes++]);
+            destination_resolve_all(settings, place_of(draft, "to"),
+                                    &settings->routes[routes++].to);
+        else if (draft->type == SECTION_MUTE)
+            destination_resolve_all(settings, place_of(draft, "to"), &settings->mutes[mutes++].to);
+        else if (draft->type == SECTION_USERS)
+            link_choices(settings, draft);
     }
 }
 
@@ -204,6 +230,14 @@ static void check_fallbacks(const struct builder *builder)
     for (size_t i = 0; i < builder->count; i++)
         if (builder->drafts[i].type == SECTION_DESTINATION)
             destination_check_fallbacks(builder->settings, &builder->drafts[i], destination++);
+}
+
+static bool any_destination_is_usable(const struct settings *settings)
+{
+    for (size_t i = 0; i < settings->destination_count; i++)
+        if (!settings->destinations[i].problem[0])
+            return true;
+    return false;
 }
 
 void settings_validate(struct settings *settings, const struct ini_file *files, size_t file_count,
@@ -228,7 +262,9 @@ void settings_validate(struct settings *settings, const struct ini_file *files, 
     check_fallbacks(&builder);
     settings_add_default_route(settings);
     settings_prepare_filters(settings);
-    if (scope == SETTINGS_FULL && settings->watch_count == 0)
+    if (scope == SETTINGS_TO_RUN && any_destination_is_usable(settings))
+        problems_tolerate(problems);
+    if (scope <= SETTINGS_TO_RUN && settings->watch_count == 0)
         problem_error(((struct place){problems, files[0].name, 0, 1}),
                       "there is nothing to watch; add a [watch main] section with a directory");
     free(builder.drafts);

@@ -1,5 +1,6 @@
 #include "settings/value.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "common/calendar.h"
@@ -7,6 +8,7 @@
 #include "model/hostlist.h"
 #include "settings/address.h"
 #include "settings/doubts.h"
+#include "settings/quiet_hours.h"
 #include "settings/secret.h"
 #include "settings/text_value.h"
 
@@ -75,6 +77,10 @@ static void store_type(const struct setting_value *value, const struct type_rule
 
     if ((*member = setting_find_type(value->types, value->text)))
         return;
+    if (fnmatch("@(rocket*|zulip)", value->text, FNM_EXTMATCH | FNM_CASEFOLD) == 0) {
+        problem_error(value->place, "that service takes type slack");
+        return;
+    }
     do {
         names = array_grow(names, count, sizeof(*names));
         names[count] = (struct setting_word){value->types[count] ? value->types[count]->name : NULL,
@@ -112,6 +118,10 @@ static void store_number(const struct setting_value *value, int64_t *member)
     case SETTING_DATE:
         number = calendar_parse(value->text);
         form = label_printf("a date such as 2027-01-15 or 2027-01-15 08:00");
+        break;
+    case SETTING_HOURS:
+        number = quiet_hours_parse(value->text);
+        form = label_printf("two different times of day, such as 22:00-07:00");
         break;
     case SETTING_CLOCK:
         number = parse_clock(span_of(value->text));
@@ -201,7 +211,10 @@ static void store_list(const struct setting_value *value, struct strings *member
                 setting_refuse(value, "a glob after each !");
             memmove(item + 1, glob, strlen(glob) + 1);
         }
-        if (is_filter)
+        if (value->setting->glob &&
+            fnmatch(value->setting->glob, item, FNM_EXTMATCH | FNM_CASEFOLD) != 0)
+            setting_refuse(value, value->setting->form);
+        else if (is_filter)
             doubt_filter_item(value, item);
         if (type == SETTING_ADDRESSES && (!address_is_valid(span_of(item)) || strchr(item, '{')))
             setting_refuse(value, "e-mail addresses; for each job's owner, use the key email");

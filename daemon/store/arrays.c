@@ -171,3 +171,23 @@ bool arrays_prune(struct store *store, int64_t before)
     sql_run(store, "DELETE FROM arrays WHERE (array_id, cluster) IN " OLD_ARRAYS, args);
     return false;
 }
+
+char *arrays_period(struct store *store, const char *cluster, const char *array_id,
+                    int64_t *start_time, int64_t *end_time)
+{
+    const struct sql_value *args = ARGS(TEXT(array_id), TEXT(cluster));
+    sqlite3_stmt *rows =
+        sql_query(store,
+                  "SELECT min(start_time), max(end_time), max(zone) FROM jobs INDEXED BY "
+                  "jobs_by_array WHERE array_job_id = ? AND cluster = ?",
+                  args);
+    char *zone = NULL;
+
+    if (sql_row(store, rows)) {
+        *start_time = sql_number(rows, 0);
+        *end_time = sql_number(rows, 1);
+        zone = xstrdup(sql_text(rows, 2));
+        sql_done(rows);
+    }
+    return zone;
+}

@@ -41,5 +41,9 @@ struct event *arrays_any_task(struct store *store, const char *cluster, const ch
 char *arrays_failed_task(struct store *store, const char *cluster, const char *array_id,
                          int64_t task);
 
+/* Sets the first start and the last end of its tasks, and their zone. The caller frees that. */
+char *arrays_period(struct store *store, const char *cluster, const char *array_id,
+                    int64_t *start_time, int64_t *end_time);
+
 /* Returns true if there is more to remove. */
 bool arrays_prune(struct store *store, int64_t before);

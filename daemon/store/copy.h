@@ -1,4 +1,4 @@
-/* copy.h - whole copies of an open database, for the files of this folder only. */
+/* copy.h - whole copies of an open database. */
 #pragma once
 
 #include "store/sql.h"

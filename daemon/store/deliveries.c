@@ -1,10 +1,12 @@
 #include "store/deliveries.h"
 
+#include "common/text.h"
 #include "store/event_row.h"
+#include "store/outbox.h"
 
 #define DELIVERY_COLUMNS                                                                           \
     "destination, route, fate, answer, answered_at, attempts, shared_with, grouped, message,"      \
-    " (SELECT event FROM folds WHERE folds.id = fold)"
+    " (SELECT event FROM folds WHERE folds.id = fold), topic"
 
 static struct stored_delivery delivery_from_row(sqlite3_stmt *rows, int column)
 {
@@ -19,6 +21,7 @@ static struct stored_delivery delivery_from_row(sqlite3_stmt *rows, int column)
         .grouped = sql_number(rows, column + 7) == 1,
         .message = sql_text(rows, column + 8),
         .told_by = sql_number(rows, column + 9),
+        .is_quiet = text_equal(sql_text(rows, column + 10), TOPIC_QUIET_HOURS),
     };
 }
 

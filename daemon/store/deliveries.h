@@ -12,6 +12,7 @@ struct stored_delivery {
     int64_t attempts;
     int64_t shared_with; /* other events in its message */
     bool grouped;        /* it waits, or waited, for its window's digest */
+    bool is_quiet;       /* or for the end of quiet hours */
     const char *message; /* its id, once it is in one */
     int64_t told_by;     /* if it is folded: the event whose message tells it, or UNKNOWN so far */
 };

@@ -150,3 +150,14 @@ void events_mark_told(struct store *store, int64_t sequence)
 {
     sql_run(store, "UPDATE events SET why_none = NULL WHERE seq = ?", ARGS(NUMBER(sequence)));
 }
+
+void events_set_routing(struct store *store, int64_t sequence, const struct event *event,
+                        bool is_told, const char *skipped)
+{
+    int64_t note = save_routing_note(store, skipped, event->observed_at);
+
+    sql_run(store, "UPDATE events SET routing_note = ?, owner_groups = ? WHERE seq = ?",
+            ARGS(NUMBER(note), TEXT(event->owner_groups), NUMBER(sequence)));
+    if (is_told)
+        events_mark_told(store, sequence);
+}

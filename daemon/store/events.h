@@ -31,6 +31,9 @@ void events_search(struct store *store, const struct event_search *search, store
                    void *context);
 /* The hosts of each of the latest node_fail and node_down events since then. */
 struct strings events_failed_nodes(struct store *store, const char *cluster, int64_t since);
+/* For an event that is routed after it was added. One that was told stays so. */
+void events_set_routing(struct store *store, int64_t sequence, const struct event *event,
+                        bool is_told, const char *skipped);
 /* For an event that was added as told to nobody. */
 void events_mark_told(struct store *store, int64_t sequence);
 

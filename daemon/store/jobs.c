@@ -122,6 +122,30 @@ struct event *jobs_find(struct store *store, const char *cluster, const char *jo
     return copy;
 }
 
+#define OWNERS_JOB(condition)                                                                      \
+    "SELECT cluster, job_id FROM jobs WHERE user = ?1 AND " condition " LIMIT 1"
+
+struct event *jobs_find_of_owner(struct store *store, const char *owner, const char *id,
+                                 char separator, int64_t part)
+{
+    struct label number = label_printf("%lld", (long long)part);
+    const struct sql_value *args = ARGS(TEXT(owner), TEXT(id), TEXT(number.text));
+    sqlite3_stmt *rows =
+        sql_query(store,
+                  separator == '_'   ? OWNERS_JOB("array_job_id = ?2 AND array_task_id = ?3")
+                  : separator == '+' ? OWNERS_JOB("het_job_id = ?2 AND het_offset = ?3")
+                                     : OWNERS_JOB("job_id = ?2 AND ?3 IS NOT NULL"),
+                  args);
+
+    if (!sql_row(store, rows))
+        return NULL;
+
+    struct event *job = jobs_find(store, sql_text(rows, 0), sql_text(rows, 1));
+
+    sql_done(rows);
+    return job;
+}
+
 void jobs_with_id(struct store *store, const char *job_id, stored_job_f *visit, void *context)
 {
     sqlite3_stmt *rows =

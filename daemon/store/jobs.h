@@ -34,6 +34,10 @@ void jobs_save_snapshot(struct store *store, const struct origin *origin,
 
 /* The job as last seen, as an event with no id or kind; or NULL. The caller destroys it. */
 struct event *jobs_find(struct store *store, const char *cluster, const char *job_id);
+/* The same for an owner's job on any cluster. With the separator '_' or '+', it is that task or
+ * component of `id`; with 0, `id` itself. */
+struct event *jobs_find_of_owner(struct store *store, const char *owner, const char *id,
+                                 char separator, int64_t part);
 
 /* Takes the source's running jobs that were last seen from `since` up to `before` out of the
  * running phase, and lists them as events with no id or kind. A thousand at most. */

@@ -1,12 +1,24 @@
-/* mutes.h - the mutes of the settings, for `status`. */
+/* mutes.h - the mutes that commands have set; and those of the settings, for `status`. */
 #pragma once
 
 #include "store/store.h"
 
-void mutes_clear(struct store *store);
-/* `until` is Unix time, or UNKNOWN for ever. */
-void mutes_add(struct store *store, const char *name, int64_t until);
+struct stored_mute {
+    const char *name; /* for a command's, its id */
+    int64_t starts;   /* both are Unix time, or UNKNOWN */
+    int64_t until;
+    const char *keys; /* a command's, as a JSON object of texts; NULL for one of the settings */
+    const char *set_by;
+    const char *why; /* may be NULL */
+};
 
-/* The mutes in force at `now`. */
-typedef void mute_f(void *context, const char *name, int64_t until);
-void mutes_in_force(struct store *store, int64_t now, mute_f *visit, void *context);
+void mutes_clear_settings(struct store *store);
+/* An id that no mute has had. */
+int64_t mutes_next_id(struct store *store);
+void mutes_add(struct store *store, const struct stored_mute *mute);
+/* Returns false if no command has set one with that id. */
+bool mutes_remove(struct store *store, const char *id);
+
+/* Those that have not ended by `now`. */
+typedef void mute_f(void *context, const struct stored_mute *mute);
+void mutes_each(struct store *store, int64_t now, mute_f *visit, void *context);

@@ -295,7 +295,9 @@ static int open_for_queries(struct store *store, struct error *err)
                    ? error_set(err,
                                "%s: no state here: the daemon has never run with this state_dir",
                                store->directory)
-                   : error_set(err, "%s: %s; queries are for members of the daemon's group",
+                   : error_set(err,
+                               "%s: %s; queries are for members of the daemon's group, or need the "
+                               "daemon running on this host",
                                store->path, strerror(errno));
     if (connect_reader(store, shared, err) < 0)
         return -1;
@@ -315,6 +317,15 @@ struct store *store_open_readonly(const char *directory, struct error *err)
         return store;
     store_close(store);
     return NULL;
+}
+
+bool store_is_readable(const char *directory)
+{
+    char *path = xasprintf("%s/" DATABASE_NAME, directory);
+    bool is_readable = access(path, R_OK) == 0;
+
+    free(path);
+    return is_readable;
 }
 
 void store_close(struct store *store)

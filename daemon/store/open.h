@@ -8,6 +8,8 @@
 struct store *store_open(const char *directory, struct error *err);
 /* For queries, whether or not a daemon runs. All that is read comes from one moment. */
 struct store *store_open_readonly(const char *directory, struct error *err);
+/* True if there is a state that this process may read. */
+bool store_is_readable(const char *directory);
 /* Accepts NULL. */
 void store_close(struct store *store);
 

@@ -25,6 +25,38 @@ bool outbox_add(struct store *store, const struct delivery *delivery)
              NUMBER(delivery->fold > 0 ? delivery->fold : UNKNOWN)));
 }
 
+bool outbox_has_had(struct store *store, int64_t event, const char *destination)
+{
+    return sql_one_number(
+               store, "SELECT 1 FROM deliveries WHERE event = ? AND destination = ? COLLATE NOCASE",
+               ARGS(NUMBER(event), TEXT(destination))) == 1;
+}
+
+#define QUIET LOOSE " AND topic = '" TOPIC_QUIET_HOURS "'"
+
+int64_t outbox_quiet_due(struct store *store, const char *destination, int64_t about_ms)
+{
+    int64_t due_ms = sql_one_number(store,
+                                    "SELECT due_ms FROM " QUEUE QUIET
+                                    " AND due_ms BETWEEN ?2 - 2000 AND ?2 + 2000 LIMIT 1",
+                                    ARGS(TEXT(destination), NUMBER(about_ms)));
+
+    return due_ms == UNKNOWN ? about_ms : due_ms;
+}
+
+struct strings outbox_quiet_routes(struct store *store, const char *destination, int64_t now_ms)
+{
+    return sql_texts(store, "SELECT DISTINCT route FROM " QUEUE QUIET " AND due_ms > ?2",
+                     ARGS(TEXT(destination), NUMBER(now_ms)));
+}
+
+void outbox_move_quiet(struct store *store, const char *destination, const char *route,
+                       int64_t now_ms, int64_t due_ms)
+{
+    sql_run(store, "UPDATE " QUEUE " SET due_ms = ?4" QUIET " AND route = ?2 AND due_ms > ?3",
+            ARGS(TEXT(destination), TEXT(route), NUMBER(now_ms), NUMBER(due_ms)));
+}
+
 int64_t outbox_first_due(struct store *store, const char *destination)
 {
     return sql_one_number(store, "SELECT due_ms FROM " QUEUE LOOSE " ORDER BY due_ms LIMIT 1",
@@ -213,6 +245,14 @@ void outbox_defer(struct store *store, const struct outbox_message *message, int
         ARGS(MESSAGE_KEY(message), NUMBER(until_ms)));
 }
 
+bool outbox_defers_several(struct store *store, const char *destination)
+{
+    return sql_one_number(store,
+                          "SELECT count(*) FROM (SELECT DISTINCT owner FROM deliveries INDEXED BY "
+                          "outbox_deferred" DEFERRED " LIMIT 2)",
+                          ARGS(TEXT(destination))) == 2;
+}
+
 void outbox_end_deferral(struct store *store, const struct outbox_message *message)
 {
     sql_run(store, "UPDATE " QUEUE " SET deferred_until_ms = NULL" IN_MESSAGE,
@@ -328,6 +368,18 @@ int64_t outbox_abandon(struct store *store, const char *destination, int64_t bef
                      args);
     counters_add(store, fate, destination, count);
     return count;
+}
+
+int64_t outbox_requeue(struct store *store, const char *destination, int64_t since, int64_t now_ms)
+{
+    return sql_run(store,
+                   "UPDATE deliveries INDEXED BY given_up SET fate = 'queued', message = NULL, "
+                   "shared_with = NULL,"
+                   " attempts = 0, plain = 0, splits = 0, refused_by = NULL, set_aside = 0, "
+                   "deferred_until_ms = NULL,"
+                   " deferred_since_ms = NULL, grouped = 1, due_ms = ?3"
+                   " WHERE fate = 'given_up' AND destination = ?1 AND answered_at >= ?2",
+                   ARGS(TEXT(destination), NUMBER(since), NUMBER(now_ms)));
 }
 
 void outbox_dissolve(struct store *store, const char *destination)

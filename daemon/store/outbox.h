@@ -17,6 +17,8 @@
 #define FATE_HELD "held"     /* for a few seconds, to see whether another event explains it */
 #define FATE_FOLDED "folded" /* see folds.h */
 
+#define TOPIC_QUIET_HOURS "quiet hours"
+
 struct delivery {
     int64_t event;
     const char *destination;
@@ -34,6 +36,14 @@ struct delivery {
 /* Returns false, and adds nothing, if the destination has had the event before. */
 bool outbox_add(struct store *store, const struct delivery *delivery);
 
+bool outbox_has_had(struct store *store, int64_t event, const char *destination);
+/* When the destination's loose deliveries of quiet hours are due, if that is within two seconds of
+ * `about_ms`; or else `about_ms`. */
+int64_t outbox_quiet_due(struct store *store, const char *destination, int64_t about_ms);
+/* The routes of those that are due after `now_ms`, and a new time for one route's. */
+struct strings outbox_quiet_routes(struct store *store, const char *destination, int64_t now_ms);
+void outbox_move_quiet(struct store *store, const char *destination, const char *route,
+                       int64_t now_ms, int64_t due_ms);
 /* When the first loose delivery is due; UNKNOWN if there is none. */
 int64_t outbox_first_due(struct store *store, const char *destination);
 int64_t outbox_length(struct store *store, const char *destination);
@@ -94,6 +104,8 @@ struct deferral outbox_deferral(struct store *store, const struct outbox_message
 /* It and its owner's other deferred messages wait until the latest of their times. */
 void outbox_defer(struct store *store, const struct outbox_message *message, int64_t until_ms,
                   int64_t now_ms);
+/* True if the messages of more than one owner are deferred. */
+bool outbox_defers_several(struct store *store, const char *destination);
 void outbox_end_deferral(struct store *store, const struct outbox_message *message);
 /* Makes all that are deferred due at once. */
 void outbox_reset_deferrals(struct store *store, const char *destination);
@@ -121,5 +133,7 @@ void outbox_finish(struct store *store, const struct outbox_message *message, co
  * message only as a whole. `why` is put before its last answer. Returns how many. */
 int64_t outbox_abandon(struct store *store, const char *destination, int64_t before_ms,
                        int64_t attempts, const char *fate, const char *why, int64_t now);
+/* Queues again what was given up from `since` on, which is Unix time. Returns how many. */
+int64_t outbox_requeue(struct store *store, const char *destination, int64_t since, int64_t now_ms);
 /* Makes every message's deliveries loose again, and forgets their refusals. */
 void outbox_dissolve(struct store *store, const char *destination);

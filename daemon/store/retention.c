@@ -10,6 +10,7 @@ enum {
     /* However short the retention, what is in use must not be pulled away. */
     LEAST_FOR_LIVE = DAY,
     TALLY_LIFE = 2 * DAY,
+    AWAITED_LIFE = 90 * DAY,
 };
 
 #define IS_QUEUED                                                                                  \
@@ -28,6 +29,7 @@ static bool prune_events(struct store *store, int64_t before)
     const struct sql_value *args = ARGS(NUMBER(before), NUMBER(MAX_ROWS));
 
     sql_run(store, "DELETE FROM deliveries WHERE event IN " OLD_EVENTS, args);
+    sql_run(store, "DELETE FROM group_waits WHERE event IN " OLD_EVENTS, args);
     return sql_run(store, "DELETE FROM events WHERE seq IN " OLD_EVENTS, args) == MAX_ROWS;
 }
 
@@ -62,6 +64,10 @@ bool retention_prune(struct store *store, int64_t retention, int64_t now, int64_
         "DELETE FROM routing_notes WHERE used_on < (SELECT min(observed_at) FROM events) / 86400",
         NULL);
     sql_run(store, "DELETE FROM threads WHERE saved_at < ?", ARGS(NUMBER(live_before)));
+    sql_run(store, "DELETE FROM mutes WHERE keys IS NOT NULL AND until < ?",
+            ARGS(NUMBER(live_before)));
+    sql_run(store, "DELETE FROM awaited WHERE asked_at < ?",
+            ARGS(NUMBER(MAX(now - AWAITED_LIFE, 0))));
     sql_run(store, "DELETE FROM windows WHERE ends_ms < ?", ARGS(NUMBER(now_ms - HOUR_MS)));
     sql_run(store, "DELETE FROM people WHERE expires_ms < ?", ARGS(NUMBER(now_ms)));
     /* The source stays, because its backfill cutoff must. */

@@ -104,6 +104,7 @@ static const char *const version_2[] = {
     "CREATE TABLE threads (destination TEXT, key BLOB, message TEXT, saved_at INT,"
     " PRIMARY KEY (destination, key)) WITHOUT ROWID",
     "CREATE INDEX threads_by_time ON threads (saved_at)",
+    "CREATE INDEX given_up ON deliveries (destination, answered_at) WHERE fate = 'given_up'",
     "CREATE INDEX held_deliveries ON deliveries (due_ms, event) WHERE fate = 'held'",
     "CREATE INDEX node_failures ON events (observed_at) WHERE kind IN (4, 26)",
 
@@ -129,6 +130,17 @@ static const char *const version_2[] = {
     "CREATE TABLE dependencies (cluster TEXT, parent TEXT, child TEXT,"
     " PRIMARY KEY (parent, cluster, child)) WITHOUT ROWID",
 
+    /* See mutes.h, choices.h and group_waits.h. */
+    "ALTER TABLE mutes ADD COLUMN starts INT",
+    "ALTER TABLE mutes ADD COLUMN keys TEXT",
+    "ALTER TABLE mutes ADD COLUMN set_by TEXT",
+    "ALTER TABLE mutes ADD COLUMN why TEXT",
+    "CREATE TABLE choices (login TEXT PRIMARY KEY, off_until INT, via TEXT, events INT) WITHOUT "
+    "ROWID",
+    "CREATE TABLE awaited (login TEXT, label TEXT, asked_at INT, PRIMARY KEY (login, label)) "
+    "WITHOUT ROWID",
+    "CREATE TABLE group_waits (login TEXT, is_routed INT, event INT,"
+    " PRIMARY KEY (login, is_routed, event)) WITHOUT ROWID",
     /* Many events share one long text on who was not told. */
     "CREATE TABLE routing_notes (id INTEGER PRIMARY KEY, note TEXT, used_on INT)",
     "ALTER TABLE events ADD COLUMN routing_note INT",

@@ -4,6 +4,7 @@
 
 #include "common/buffer.h"
 #include "common/clock.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "settings/address.h"
 #include "settings/url.h"
@@ -64,7 +65,7 @@ static void note_reply(struct dialogue *dialogue, struct span line)
         return;
     response->status = code >= 400 || (dialogue->step == SMTP_MESSAGE && code < 300) ? code : 0;
     response->step = dialogue->step;
-    line.start += span_length(line) > 0;
+    span_take_byte(&line, '-');
     line = span_trim(line);
     response->body = response->status
                          ? strings_take(&response->texts, xstrndup(line.start, span_length(line)))
@@ -214,18 +215,19 @@ static struct response send_mail(const struct request *request,
                                  atomic_bool *unwanted)
 {
     struct strings left = strings_copy(&request->recipients);
+    char *left_out = NULL;
     struct dialogue dialogue = send_to(&left, request, destination, unwanted);
 
     while (left.count > 1 && dialogue.response.step == SMTP_RECIPIENT &&
-           dialogue.response.status >= 500) {
+           dialogue.response.status >= (request->waits_for_none ? 400 : 500)) {
         char **refused = &left.items[dialogue.recipients_named - 1];
 
-        free(*refused);
+        text_replace(&left_out, *refused);
         *refused = left.items[--left.count];
         strings_free(&dialogue.response.texts);
         dialogue = send_to(&left, request, destination, unwanted);
     }
-    dialogue.response.recipients_refused = request->recipients.count - left.count;
+    dialogue.response.left_out = left_out ? strings_take(&dialogue.response.texts, left_out) : NULL;
     strings_free(&left);
     return dialogue.response;
 }

@@ -13,6 +13,7 @@ struct request {
     const char *method;        /* NULL for POST */
     char *html;                /* a mail's second form, or NULL */
     struct strings headers;    /* beyond those that every request has; secret */
+    bool waits_for_none;       /* one that is put off is left out, like one that is refused */
     struct strings recipients; /* for a transport that names them apart from the body */
 };
 
@@ -27,16 +28,16 @@ enum smtp_step {
 };
 
 struct response {
-    long status;               /* the protocol's own; 0 if none came */
-    const char *body;          /* its first few KB; never NULL; may echo secrets */
-    const char *retry_after;   /* the header's value, or NULL */
-    const char *failure;       /* with no status: why, free of secrets */
-    const char *remedy;        /* and what to try, a static sentence; or NULL */
-    bool never_sent;           /* with no status: the service cannot have seen the request */
-    bool needs_mending;        /* with no status: trying again will not help */
-    enum smtp_step step;       /* of SMTP: what the status answers */
-    size_t recipients_refused; /* of SMTP: left out of a mail that others got */
-    struct strings texts;      /* owns whatever of those is not static; the receiver frees it */
+    long status;             /* the protocol's own; 0 if none came */
+    const char *body;        /* its first few KB; never NULL; may echo secrets */
+    const char *retry_after; /* the header's value, or NULL */
+    const char *failure;     /* with no status: why, free of secrets */
+    const char *remedy;      /* and what to try, a static sentence; or NULL */
+    bool never_sent;         /* with no status: the service cannot have seen the request */
+    bool needs_mending;      /* with no status: trying again will not help */
+    enum smtp_step step;     /* of SMTP: what the status answers */
+    const char *left_out;    /* of SMTP: a recipient without whom the mail was sent, or NULL */
+    struct strings texts;    /* owns whatever of those is not static; the receiver frees it */
 };
 
 struct transport {

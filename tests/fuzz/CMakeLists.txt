@@ -15,13 +15,13 @@ add_link_options(-fsanitize=fuzzer,address,undefined)
 file(GLOB SOURCES CONFIGURE_DEPENDS ${ROOT}/common/*.c ${ROOT}/daemon/model/*.c
      ${ROOT}/daemon/parse/*.c ${ROOT}/daemon/jobs/*.c ${ROOT}/daemon/message/*.c
      ${ROOT}/daemon/settings/*.c ${ROOT}/daemon/transport/*.c ${ROOT}/daemon/destination/*.c
-     ${ROOT}/daemon/diagnose/*.c)
+     ${ROOT}/daemon/diagnose/*.c ${ROOT}/daemon/control/request.c)
 include(${ROOT}/cmake/signatures.cmake)
 add_library(fuzzed STATIC ${SOURCES})
 target_include_directories(fuzzed PUBLIC ${ROOT} ${ROOT}/daemon)
 target_link_libraries(fuzzed PUBLIC PkgConfig::LIBS)
 
-foreach(subject capture settings log)
+foreach(subject capture settings log request)
   add_executable(${subject}_fuzz ${subject}_fuzz.c)
   target_link_libraries(${subject}_fuzz PRIVATE fuzzed)
 endforeach()

@@ -85,6 +85,27 @@ START_TEST(a_digest_has_those_that_its_jobs_share_and_minimal_hides_the_director
 }
 END_TEST
 
+START_TEST(an_arrays_summary_has_its_period_and_its_tasks_advice)
+{
+    struct receiver *chat = RECEIVER(RECEIVER_MATTERMOST);
+
+    HERALD_CONFIGURE(receiver_section(chat, "chat"),
+                     "[link T]\nurl = " RECEIVER_SITE
+                     "{start_ms}-{end_ms}\n[advice any]\ntext = Ask us.\n[advice "
+                     "modules]\nexit_code = 127\ntext = Load it.\n");
+    fake_job_append(FAKE_JOB(101, .user = "al", .array_job_id = 100, .array_task_id = "1"));
+    fake_job_append(FAKE_JOB(100, .user = "al", .array_job_id = 100, .array_task_id = "2",
+                             .exit_code = 127, .run_seconds = 900));
+    herald_start();
+
+    const char *text = receiver_await_text(chat, "FINISHED")->text;
+
+    ASSERT_HAS(text, "Load it.");
+    ck_assert_int_eq(test_count(text, "Ask us."), 1);
+    ASSERT_HAS(text, "1756108860000-1756109760000");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("additions");
@@ -95,5 +116,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_link_whose_value_is_unknown_is_left_out);
     tcase_add_test(tests, filters_and_events_choose);
     tcase_add_test(tests, a_digest_has_those_that_its_jobs_share_and_minimal_hides_the_directory);
+    tcase_add_test(tests, an_arrays_summary_has_its_period_and_its_tasks_advice);
     return suite;
 }

@@ -140,13 +140,16 @@ START_TEST(an_owner_who_is_always_put_off_goes_to_the_fallback_in_the_end)
 }
 END_TEST
 
+static const char *const unknown[] = {
+    "550 No such user", "550 5.1.1 User unknown in relay recipient table",
+    "550 5.7.1 <alice@example.org>: Recipient address rejected: Account closed",
+    "550 <relaying.sender@example.org> unknown"};
+
 START_TEST(an_unknown_owner_falls_back_and_is_not_tried_again_until_a_reload)
 {
     struct mail_server *server = MAIL_SERVER(0);
 
-    MAIL_SCRIPT(server, "RCPT TO:<alice@*",
-                .line =
-                    _i ? "550 No such user" : "550 5.1.1 User unknown in relay recipient table");
+    MAIL_SCRIPT(server, "RCPT TO:<alice@*", .line = unknown[_i]);
     HERALD_CONFIGURE(mail_server_section(server, "mail"), OWNERS "fallback = list\n",
                      mail_server_section(server, "list"), LIST, "[route all]\nto = mail\n");
     fake_job_append(FAKE_JOB(101, .user = "alice"));
@@ -178,6 +181,8 @@ static const struct {
     {"RCPT*", "550 Relaying denied", LIST, "does not relay"},
     {"RCPT*", "550 5.1.1 User unknown", LIST, "Check to"},
     {"RCPT*", "553 5.1.8 Sender address rejected", OWNERS, "Check from"},
+    {"RCPT*", "550 5.1.0 <hpc@example.org>: Sender address rejected: User unknown", OWNERS,
+     "Check from"},
     {"MAIL*", "550 5.7.1 Not you", OWNERS, "Check from"},
     {"MAIL*", "530 5.7.0 Authentication required", OWNERS, "wants TLS or a login"},
     {"AUTH*", "535 5.7.8 Bad " MAIL_PASSWORD, OWNERS TRUSTED MAIL_LOGIN_KEYS, "login was refused"},
@@ -273,8 +278,59 @@ START_TEST(a_list_goes_on_without_an_address_that_is_unknown)
     MAIL_SCRIPT(server, "RCPT TO:<b@*", .line = "550 5.1.1 User unknown");
     HERALD_CONFIGURE(mail_server_section(server, "mail"),
                      "to = a@example.org, b@example.org, c@example.org\n");
-    ASSERT_HAS(HERALD("test", "-c", "jobherald.ini").out, "1 of the 3 addresses");
-    ck_assert_str_eq(mail_server_mail(server, 0)->recipients, "<a@example.org><c@example.org>");
+    ASSERT_HAS(HERALD("test", "-c", "jobherald.ini").out,
+               "FAILED, SMTP 250, but it takes no mail for b@example.org");
+    fake_job_append(FAKE_JOB(101));
+    fake_job_append(FAKE_JOB(102));
+    herald_start();
+    ck_assert_str_eq(mail_server_mail(server, 2)->recipients, "<a@example.org><c@example.org>");
+    ck_assert_int_eq(mail_server_commands(server, "RCPT TO:<b@*"), 2);
+}
+END_TEST
+
+START_TEST(a_list_waits_only_so_long_for_one_address)
+{
+    struct mail_server *server = MAIL_SERVER(0);
+
+    MAIL_SCRIPT(server, "RCPT TO:<b@*", .line = "452 4.2.2 Over quota");
+    HERALD_CONFIGURE(mail_server_section(server, "mail"), "to = a@example.org, b@example.org\n");
+    fake_job_append(FAKE_JOB(101));
+    herald_start();
+    WAIT_UNTIL(mail_server_commands(server, "RCPT TO:<b@*") >= 5);
+    ck_assert_str_eq(mail_server_mail(server, 0)->recipients, "<a@example.org>");
+    ck_assert_int_eq(mail_server_commands(server, "RCPT TO:<b@*"), 11);
+}
+END_TEST
+
+START_TEST(one_closed_account_blocks_nobody)
+{
+    struct mail_server *server = MAIL_SERVER(0);
+
+    MAIL_SCRIPT(server, "RCPT TO:<alice@*",
+                .line = "554 5.7.1 Recipient address rejected: Access denied");
+    HERALD_CONFIGURE(mail_server_section(server, "mail"), OWNERS);
+    fake_job_append(FAKE_JOB(101, .user = "alice"));
+
+    struct process *daemon = herald_start();
+
+    process_await_stderr(daemon, "SMTP 554");
+    fake_job_append(FAKE_JOB(102, .user = "bob"));
+    mail_server_await(server, "(102)");
+    process_await_stderr(daemon, "alice@example.org is left out");
+}
+END_TEST
+
+START_TEST(status_is_not_healthy_while_every_owner_is_put_off)
+{
+    struct mail_server *server = MAIL_SERVER(0);
+
+    MAIL_SCRIPT(server, "RCPT*", .line = "451 4.3.0 Lookup failure");
+    HERALD_CONFIGURE(mail_server_section(server, "mail"), OWNERS);
+    fake_job_append(FAKE_JOB(101));
+    fake_job_append(FAKE_JOB(102));
+    herald_start();
+    WAIT_UNTIL(strstr(HERALD("status", "-c", "jobherald.ini").out,
+                      "NOT HEALTHY: destination mail is retrying"));
 }
 END_TEST
 
@@ -338,10 +394,13 @@ Suite *test_suite(void)
     tcase_add_test(tests, names_beyond_ascii_are_encoded);
     tcase_add_loop_test(tests, mails_about_one_job_or_array_form_a_thread_across_restarts, 0, 2);
     tcase_add_test(tests, a_retry_keeps_its_message_id);
+    tcase_add_test(tests, a_list_waits_only_so_long_for_one_address);
+    tcase_add_test(tests, one_closed_account_blocks_nobody);
+    tcase_add_test(tests, status_is_not_healthy_while_every_owner_is_put_off);
     tcase_add_test(tests, one_owners_451_delays_only_that_owner);
     tcase_add_test(tests, an_owner_who_is_always_put_off_goes_to_the_fallback_in_the_end);
     tcase_add_loop_test(tests, an_unknown_owner_falls_back_and_is_not_tried_again_until_a_reload, 0,
-                        2);
+                        ROWS(unknown));
     tcase_add_loop_test(tests, a_refused_relay_sender_or_login_blocks_and_keeps_the_queue, 0,
                         ROWS(blocks));
     tcase_add_loop_test(tests, a_password_goes_only_over_verified_tls, 0, ROWS(logins));

@@ -96,6 +96,19 @@ START_TEST(the_man_pages_hold_the_manual_and_fit_80_columns)
 }
 END_TEST
 
+START_TEST(the_man_page_has_every_command)
+{
+    install("/usr");
+    ck_assert_str_eq(bash("gzip -dc root/usr/share/man/man1/jobherald.1.gz | groff -k -man -Tascii "
+                          "-P-cbou > page;"
+                          "\"$0\" --help | awk '/^  [a-z]/ { print $1 }' > commands; test -s "
+                          "commands || echo none;"
+                          "while read -r name; do grep -qE \"^ +$name( |\\$)\" page || echo "
+                          "\"$name\"; done < commands"),
+                     "");
+}
+END_TEST
+
 /* What bash offers for the last of `words`, sorted, one a line. */
 static const char *completions(const char *words)
 {
@@ -121,6 +134,7 @@ START_TEST(completion_agrees_with_help)
     }
     ck_assert_str_eq(completions("history --events fa"), "failures\n");
     ck_assert_str_eq(completions("queue d"), "drop\n");
+    ck_assert_str_eq(completions("me n"), "notify\n");
     ck_assert_str_eq(completions("check -c ''"), "\n");
 }
 END_TEST
@@ -136,5 +150,6 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, the_man_pages_hold_the_manual_and_fit_80_columns, 0,
                         sizeof pages / sizeof *pages);
     tcase_add_test(tests, completion_agrees_with_help);
+    tcase_add_test(tests, the_man_page_has_every_command);
     return suite;
 }

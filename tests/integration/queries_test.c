@@ -192,7 +192,7 @@ START_TEST(queries_need_no_secret_no_sound_settings_and_no_right_to_write)
 }
 END_TEST
 
-START_TEST(a_queue_is_dropped_only_with_the_daemon_stopped)
+START_TEST(a_queue_is_dropped_with_the_daemon_running_or_stopped)
 {
     struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK, .down = true);
 
@@ -202,13 +202,14 @@ START_TEST(a_queue_is_dropped_only_with_the_daemon_stopped)
     WAIT_UNTIL(strstr(QUERY("queue").out, "Connection refused"));
     herald_assert_members(only_object(QUERY("queue", "--json")),
                           "{'job_id': '41', 'destination': 'hook'}");
-    ASSERT_STATUS(QUERY("queue", "drop", "hook"), 1);
-    process_stop(daemon);
+    if (_i == 0)
+        process_stop(daemon);
     ASSERT_HAS(QUERY("queue", "drop", "hook").out, "Dropped 1 event");
     ASSERT_HAS(QUERY("explain", "41").out, "dropped");
 
     receiver_listen(hook);
-    herald_start();
+    if (_i == 0)
+        herald_start();
     herald_catch_up(hook);
     ck_assert_int_eq(receiver_times_told(hook, 41), 0);
 }
@@ -240,7 +241,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, output_fits_a_narrow_terminal);
     tcase_add_loop_test(tests, queries_need_no_secret_no_sound_settings_and_no_right_to_write, 0,
                         3);
-    tcase_add_test(tests, a_queue_is_dropped_only_with_the_daemon_stopped);
+    tcase_add_loop_test(tests, a_queue_is_dropped_with_the_daemon_running_or_stopped, 0, 2);
     tcase_add_test(tests, replay_shows_where_other_settings_would_send);
     return suite;
 }

@@ -12,8 +12,9 @@
 /* While this is set, a write to a file fails with it as errno. */
 #define FAULT_WRITE_ERROR "fault-write-error"
 
-/* A look-up of this name creates the first file, and stalls until the second exists. */
+/* A look-up of either name creates the first file, and stalls until the second exists. */
 #define FAULT_SLOW_HOST "slow.invalid"
+#define FAULT_SLOW_USER "slowuser" /* who then has root's groups */
 #define FAULT_LOOKUP_BEGUN "fault-lookup-begun"
 #define FAULT_LOOKUP_MAY_END "fault-lookup-may-end"
 

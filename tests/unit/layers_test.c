@@ -8,7 +8,7 @@
 #include "support/test_main.h"
 
 #define ENGINE_LIST                                                                                \
-    "parse,jobs,message,settings,route,watch,store,transport,destination,deliver,inspect"
+    "parse,jobs,message,settings,route,watch,store,transport,destination,deliver,inspect,control"
 
 /* Every folder of daemon/ may also include common/, model/ and itself. */
 static const struct {
@@ -28,6 +28,7 @@ static const struct {
     {"destination", "message,settings,transport"},
     {"deliver", "destination,route,settings,store,transport"},
     {"inspect", "message,store"},
+    {"control", "deliver,inspect,route,settings,store"},
     {"engine", ENGINE_LIST},
     {"diagnose", ""},
     {"collect", "diagnose,parse"},

@@ -14,7 +14,9 @@
 
 #include "support/faults.h"
 #include <linux/magic.h>
+#include <pwd.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <sys/vfs.h>
 
@@ -65,6 +67,26 @@ int inotify_add_watch(int fd, const char *name, uint32_t mask)
     return -1;
 }
 
+static void stall_lookup(void)
+{
+    close(open(FAULT_LOOKUP_BEGUN, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+    while (access(FAULT_LOOKUP_MAY_END, F_OK) < 0)
+        usleep(LOOKUP_STEP_US);
+}
+
+int getpwnam_r(const char *name, struct passwd *resultbuf, char *buffer, size_t buflen,
+               struct passwd **result)
+{
+    void *symbol = dlsym(RTLD_NEXT, "getpwnam_r");
+    __typeof__(getpwnam_r) *lookup;
+    bool is_slow = strcmp(name, FAULT_SLOW_USER) == 0;
+
+    memcpy(&lookup, &symbol, sizeof(lookup));
+    if (is_slow)
+        stall_lookup();
+    return lookup(is_slow ? "root" : name, resultbuf, buffer, buflen, result);
+}
+
 /* Every name is loopback, and no query is sent. */
 int getaddrinfo(const char *name, const char *service, const struct addrinfo *req,
                 struct addrinfo **pai)
@@ -73,11 +95,8 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *re
     lookup_f *lookup;
 
     memcpy(&lookup, &symbol, sizeof(lookup));
-    if (name && strcmp(name, FAULT_SLOW_HOST) == 0) {
-        close(open(FAULT_LOOKUP_BEGUN, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
-        while (access(FAULT_LOOKUP_MAY_END, F_OK) < 0)
-            usleep(LOOKUP_STEP_US);
-    }
+    if (name && strcmp(name, FAULT_SLOW_HOST) == 0)
+        stall_lookup();
     return lookup("127.0.0.1", service, req, pai);
 }
 

@@ -14,7 +14,7 @@ start ntfy ntfy serve --listen-http "$server" --cache-file cache.db
 wait_until 60 "ntfy" curl --silent --fail --output /dev/null "http://$server/v1/health"
 NTFY_PASSWORD=word ntfy user add --role=admin herald
 ntfy access everyone open read-write
-ntfy token add herald 2>&1 | grep -o 'tk_[a-z0-9]*' >token
+ntfy token add herald 2>&1 | grep -o 'tk_[a-z0-9]*' >ntfy.token
 
 # pushed TOPIC FILTER
 pushed() {
@@ -32,7 +32,7 @@ assert_equal "the alert" "$("$JOBHERALD" replay captures)" "$(pushed open '.[0] 
 note "A token, buttons, and the longest text"
 {
     printf '%s\n' "[daemon]" "state_dir = state" "[watch main]" "directory = captures"
-    printf '%s\n' "[destination phone]" "type = ntfy" "url = http://$server/closed/" "token_file = token"
+    printf '%s\n' "[destination phone]" "type = ntfy" "url = http://$server/closed/" "token_file = ntfy.token"
     printf '%s\n' "[destination stranger]" "type = ntfy" "url = http://$server/closed"
     printf '%s\n' "[route all]" "to = phone"
     for n in 1 2 3 4; do

@@ -162,7 +162,7 @@ START_TEST(an_event_has_targets_or_a_reason)
 {
     struct settings *settings = parse(routings[_i].text);
     struct event event = make_event(routings[_i].subject);
-    struct routing routing = route_event(settings, &event, NOW);
+    struct routing routing = route_event(&(struct router){settings, .now = NOW}, &event);
     struct buffer outcome = {0};
 
     buffer_add(&outcome, routing.count == 0 ? routing.skipped : "");

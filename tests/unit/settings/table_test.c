@@ -20,7 +20,8 @@ static const char *text_of(struct span span)
 
 static bool names_section(struct span line, enum section_type type)
 {
-    return span_find(line, sandbox_format("[%s", section_type_name(type))) != NULL;
+    return span_find(line, sandbox_format("[%s ", section_type_name(type))) ||
+           span_find(line, sandbox_format("[%s]", section_type_name(type)));
 }
 
 static void assert_all_seen(const bool *seen)
@@ -74,6 +75,7 @@ START_TEST(the_example_shows_every_key_with_its_default)
     struct span rest = span_of(sandbox_read(EXAMPLE));
     bool *seen = sandbox_keep(xcalloc(settings_table_count, sizeof(bool)));
     enum section_type type = SECTION_TYPE_COUNT;
+    bool is_advised = false; /* the one section that departs from the defaults */
 
     while (rest.start) {
         struct span line = span_split(&rest, '\n');
@@ -84,6 +86,7 @@ START_TEST(the_example_shows_every_key_with_its_default)
             continue;
         if (span_take_byte(&line, '[')) {
             line = span_split(&line, ']');
+            is_advised = span_is(line, "route advised");
             type = section_type_find(text_of(span_split(&line, ' ')));
             continue;
         }
@@ -92,7 +95,7 @@ START_TEST(the_example_shows_every_key_with_its_default)
         const struct setting *key = setting_find(type, name);
 
         ck_assert_msg(key, "%s is no key of its section", name);
-        if (key->default_text)
+        if (key->default_text && !is_advised)
             ck_assert_str_eq(text_of(line), key->default_text);
         seen[key - settings_table] = true;
         /* The route shows the filters for all. */

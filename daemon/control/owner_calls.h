@@ -1,0 +1,10 @@
+/* owner_calls.h - `jobherald me`. Each answers one call, within the cycle, about its caller alone.
+ */
+#pragma once
+
+#include "control/call.h"
+#include "deliver/current_cycle.h"
+
+/* `me off`, `me on`, `me via` and `me events`. */
+void owner_choose(struct cycle *cycle, struct call *call);
+void owner_await(struct cycle *cycle, struct call *call);

@@ -1,0 +1,316 @@
+/* One thread accepts, and each connection has another. They and the loop share the server under one
+ * lock, and the last of them frees it. */
+#include "control/server.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "common/clock.h"
+#include "common/json.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "control/caller.h"
+#include "control/query_process.h"
+#include "control/socket_file.h"
+
+#define READ_LIMIT_MS (2 * SECOND_MS)
+
+enum {
+    CONNECTIONS_OF_A_USER = 8,
+    CONNECTIONS = 256, /* beyond which only root and the daemon's user get one */
+    QUERIES = 4,       /* of users who are no admins, and one for each */
+    WRITE_LIMIT_SECONDS = 2,
+};
+
+struct connection {
+    struct control_server *server;
+    int fd;
+    struct call call;
+    enum {
+        STAGE_ALONE,
+        STAGE_QUERYING,
+        STAGE_WAITING, /* for the loop */
+        STAGE_TAKEN,   /* by it */
+    } stage;
+    struct connection *next;
+};
+
+struct control_server {
+    struct socket_file file;
+    pthread_t thread;
+    struct waker waker;
+    char *state_dir;
+
+    pthread_mutex_t lock;
+    pthread_cond_t answered;
+    char *admin_group;
+    struct connection *connections;
+    bool is_stopped; /* the loop has let go */
+};
+
+static void unlock_and_free_if_last(struct control_server *server)
+{
+    bool is_last = server->is_stopped && !server->connections;
+
+    pthread_mutex_unlock(&server->lock);
+    if (!is_last)
+        return;
+    pthread_mutex_destroy(&server->lock);
+    pthread_cond_destroy(&server->answered);
+    free(server->admin_group);
+    free(server->state_dir);
+    free(server);
+}
+
+static void send_end(int fd, const struct call *call, int flags)
+{
+    json_t *end =
+        json_pack("{s:i, s:o}", "status", call->status, "error", line_to_json(call->remark.text));
+    char bytes[REPLY_END_BYTES];
+
+    memset(bytes, ' ', sizeof(bytes));
+    json_dumpb(end, bytes, sizeof(bytes), JSON_COMPACT);
+    json_decref(end);
+    send(fd, bytes, sizeof(bytes), MSG_NOSIGNAL | flags);
+}
+
+static int read_request(struct connection *connection)
+{
+    int64_t deadline_ms = clock_monotonic_ms() + READ_LIMIT_MS;
+    char bytes[REQUEST_MAX_BYTES + 1];
+    size_t length = 0;
+
+    while (length < sizeof(bytes) && !memchr(bytes, '\n', length)) {
+        int64_t left_ms = deadline_ms - clock_monotonic_ms();
+        bool is_ready =
+            left_ms > 0 && poll(&(struct pollfd){connection->fd, POLLIN, 0}, 1, (int)left_ms) > 0;
+        ssize_t got =
+            is_ready ? recv(connection->fd, bytes + length, sizeof(bytes) - length, MSG_DONTWAIT)
+                     : -1;
+
+        if (got <= 0)
+            return error_set(&connection->call.remark, "no whole request came in time");
+        length += (size_t)got;
+    }
+    return request_parse((struct span){bytes, bytes + length}, &connection->call.request,
+                         &connection->call.remark);
+}
+
+static void run_query(struct connection *connection)
+{
+    struct control_server *server = connection->server;
+    struct call *call = &connection->call;
+    int running = 0;
+
+    pthread_mutex_lock(&server->lock);
+    for (const struct connection *other = server->connections; other; other = other->next)
+        if (other->stage == STAGE_QUERYING)
+            running += other->call.uid == call->uid ? QUERIES : 1;
+
+    bool may_run = call->is_admin || running < QUERIES;
+
+    connection->stage = may_run ? STAGE_QUERYING : STAGE_ALONE;
+    pthread_mutex_unlock(&server->lock);
+    if (may_run)
+        query_process_run(call, server->state_dir, connection->fd);
+    else
+        call_fail(call, STATUS_BUSY, "the daemon is busy with other queries");
+}
+
+static void ask_loop(struct connection *connection)
+{
+    struct control_server *server = connection->server;
+
+    pthread_mutex_lock(&server->lock);
+    connection->stage = STAGE_WAITING;
+    if (!server->is_stopped)
+        server->waker.wake(server->waker.context);
+    while (connection->stage != STAGE_ALONE && !server->is_stopped)
+        pthread_cond_wait(&server->answered, &server->lock);
+    if (connection->stage != STAGE_ALONE)
+        call_fail(&connection->call, STATUS_FAILED, "the daemon is stopping; nothing was changed");
+    pthread_mutex_unlock(&server->lock);
+}
+
+static void answer(struct connection *connection)
+{
+    struct control_server *server = connection->server;
+    struct call *call = &connection->call;
+
+    if (read_request(connection) < 0) {
+        call->status = STATUS_USAGE;
+        return;
+    }
+    pthread_mutex_lock(&server->lock);
+
+    char *admin_group = xstrdup(server->admin_group);
+
+    pthread_mutex_unlock(&server->lock);
+    if (caller_identify(call, connection->fd, admin_group))
+        (call->request.kind <= REQUEST_BACKUP ? run_query : ask_loop)(connection);
+    free(admin_group);
+}
+
+static void release(struct connection *connection)
+{
+    struct control_server *server = connection->server;
+    int fd = connection->fd;
+
+    pthread_mutex_lock(&server->lock);
+    LL_DELETE(server->connections, connection);
+    json_decref(connection->call.request.json);
+    free(connection->call.login);
+    strings_free(&connection->call.groups);
+    buffer_free(&connection->call.output);
+    free(connection);
+    unlock_and_free_if_last(server);
+    /* Last, so that a client who has its reply is no longer counted. */
+    close(fd);
+}
+
+static void *connection_main(void *context)
+{
+    struct connection *connection = context;
+    const struct call *call = &connection->call;
+    struct timeval patience = {.tv_sec = WRITE_LIMIT_SECONDS};
+
+    pthread_detach(pthread_self());
+    setsockopt(connection->fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+    answer(connection);
+    send(connection->fd, buffer_text(&call->output), call->output.length, MSG_NOSIGNAL);
+    send_end(connection->fd, call, 0);
+    release(connection);
+    return NULL;
+}
+
+/* NULL if the caller has too many already. */
+static struct connection *admit(struct control_server *server, int fd, uid_t uid)
+{
+    struct connection *connection = NULL;
+    int all = 0;
+    int own = 0;
+
+    pthread_mutex_lock(&server->lock);
+    for (const struct connection *other = server->connections; other; other = other->next) {
+        all++;
+        own += other->call.uid == uid;
+    }
+    if (own < CONNECTIONS_OF_A_USER && (all < CONNECTIONS || caller_is_privileged(uid))) {
+        connection = xcalloc(1, sizeof(*connection));
+        *connection = (struct connection){server, fd, .call.uid = uid};
+        LL_APPEND(server->connections, connection);
+    }
+    pthread_mutex_unlock(&server->lock);
+    return connection;
+}
+
+static void *listener_main(void *context)
+{
+    struct control_server *server = context;
+    static const struct call busy = {.status = STATUS_BUSY,
+                                     .remark = {"too many connections to the daemon"}};
+
+    for (int fd;
+         (fd = accept4(server->file.fd, NULL, NULL, SOCK_CLOEXEC)) >= 0 || errno != EINVAL;) {
+        struct ucred peer;
+
+        /* Out of descriptors, most likely. */
+        if (fd < 0) {
+            poll(NULL, 0, 100);
+            continue;
+        }
+
+        struct connection *connection =
+            getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) == 0
+                ? admit(server, fd, peer.uid)
+                : NULL;
+
+        if (connection && thread_start(&(pthread_t){0}, connection_main, connection) == 0)
+            continue;
+        send_end(fd, &busy, MSG_DONTWAIT);
+        if (connection)
+            release(connection);
+        else
+            close(fd);
+    }
+    return NULL;
+}
+
+struct control_server *control_server_start(const struct settings *settings, struct waker waker,
+                                            struct error *err)
+{
+    struct control_server *server = xcalloc(1, sizeof(*server));
+
+    *server = (struct control_server){.waker = waker,
+                                      .state_dir = xstrdup(settings->state_dir),
+                                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                                      .answered = PTHREAD_COND_INITIALIZER,
+                                      .admin_group = xstrdup(settings->admin_group)};
+    error_set(err, "cannot start a thread");
+    if (socket_file_open(&server->file, settings->socket, settings->state_dir, err) == 0 &&
+        thread_start(&server->thread, listener_main, server) == 0)
+        return server;
+    socket_file_close(&server->file);
+    pthread_mutex_lock(&server->lock);
+    server->is_stopped = true;
+    unlock_and_free_if_last(server);
+    return NULL;
+}
+
+void control_server_stop(struct control_server *server)
+{
+    if (!server)
+        return;
+    shutdown(server->file.fd, SHUT_RDWR);
+    pthread_join(server->thread, NULL);
+    socket_file_close(&server->file);
+    pthread_mutex_lock(&server->lock);
+    server->is_stopped = true;
+    pthread_cond_broadcast(&server->answered);
+    unlock_and_free_if_last(server);
+}
+
+void control_server_set_admin_group(struct control_server *server, const char *group)
+{
+    if (!server)
+        return;
+    pthread_mutex_lock(&server->lock);
+    text_replace(&server->admin_group, xstrdup(group));
+    pthread_mutex_unlock(&server->lock);
+}
+
+struct call *control_server_take(struct control_server *server)
+{
+    struct connection *connection = NULL;
+
+    if (!server)
+        return NULL;
+    pthread_mutex_lock(&server->lock);
+    LL_SEARCH_SCALAR(server->connections, connection, stage, STAGE_WAITING);
+    if (connection)
+        connection->stage = STAGE_TAKEN;
+    pthread_mutex_unlock(&server->lock);
+    return connection ? &connection->call : NULL;
+}
+
+void control_server_end_cycle(struct control_server *server, const char *failure)
+{
+    if (!server)
+        return;
+    pthread_mutex_lock(&server->lock);
+    for (struct connection *connection = server->connections; connection;
+         connection = connection->next) {
+        if (connection->stage != STAGE_TAKEN)
+            continue;
+        if (failure) {
+            buffer_free(&connection->call.output);
+            call_fail(&connection->call, STATUS_FAILED, "nothing was changed: %s", failure);
+        }
+        connection->stage = STAGE_ALONE;
+        pthread_cond_broadcast(&server->answered);
+    }
+    pthread_mutex_unlock(&server->lock);
+}

@@ -1,0 +1,15 @@
+/* choices.h - what each owner has asked for, and the jobs whose ends they await. */
+#pragma once
+
+#include "common/string_list.h"
+#include "model/owner_choice.h"
+#include "store/store.h"
+
+struct owner_choice choices_load(struct store *store, const char *login);
+void choices_save(struct store *store, const char *login, const struct owner_choice *choice);
+
+/* `label` is "242645", "49_1" or "52+1". */
+void awaited_add(struct store *store, const char *login, const char *label, int64_t now);
+/* Removes it. Returns false if it was not awaited. */
+bool awaited_take(struct store *store, const char *login, const char *label);
+struct strings awaited_labels(struct store *store, const char *login);

@@ -1,0 +1,51 @@
+#include "store/group_waits.h"
+
+#include "store/event_row.h"
+#include "store/sql.h"
+
+void group_waits_add(struct store *store, const char *login, int64_t sequence, bool is_routed)
+{
+    sql_run(store, "INSERT INTO group_waits VALUES (?, ?, ?)",
+            ARGS(TEXT(login), NUMBER(is_routed), NUMBER(sequence)));
+}
+
+/* It steps from one login to the next, so that a long outage does not slow each cycle. */
+struct strings group_waits_logins(struct store *store)
+{
+    struct strings logins = {0};
+
+    for (char *next;
+         (next = sql_one_text(store, "SELECT min(login) FROM group_waits WHERE login > ?",
+                              ARGS(TEXT(logins.count ? logins.items[logins.count - 1] : ""))));)
+        strings_take(&logins, next);
+    return logins;
+}
+
+struct event *group_waits_take(struct store *store, const char *login, bool is_routed,
+                               int64_t *sequence)
+{
+    const struct sql_value *args = ARGS(EVENT_TABLES, TEXT(login), NUMBER(is_routed));
+    sqlite3_stmt *rows =
+        sql_query(store,
+                  "SELECT " EVENT_COLUMNS ", seq FROM group_waits CROSS JOIN events ON seq = event"
+                  " WHERE login = ? AND is_routed = ? ORDER BY event LIMIT 1",
+                  args);
+    struct event event;
+
+    if (!sql_row(store, rows))
+        return NULL;
+    *sequence = sql_number(rows, event_from_row(store, rows, &event));
+
+    struct event *copy = event_copy(&event);
+
+    sql_done(rows);
+    sql_run(store, "DELETE FROM group_waits WHERE login = ? AND is_routed = ? AND event = ?",
+            ARGS(TEXT(login), NUMBER(is_routed), NUMBER(*sequence)));
+    return copy;
+}
+
+bool group_waits_has_unrouted(struct store *store, const char *login)
+{
+    return sql_one_number(store, "SELECT 1 FROM group_waits WHERE login = ? AND is_routed = 0",
+                          ARGS(TEXT(login))) == 1;
+}

@@ -1,0 +1,15 @@
+/* group_waits.h - the events that wait for their owner's groups to be looked up. */
+#pragma once
+
+#include "common/string_list.h"
+#include "model/event.h"
+#include "store/store.h"
+
+/* `is_routed`: it has been, as far as that can be done without them. */
+void group_waits_add(struct store *store, const char *login, int64_t sequence, bool is_routed);
+struct strings group_waits_logins(struct store *store);
+/* Removes the login's oldest, and gives its event, which the caller destroys. NULL if there is
+ * none. */
+struct event *group_waits_take(struct store *store, const char *login, bool is_routed,
+                               int64_t *sequence);
+bool group_waits_has_unrouted(struct store *store, const char *login);

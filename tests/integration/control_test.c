@@ -1,0 +1,390 @@
+/* The control socket, as the daemon's own user meets it. tests/system/users_test.sh has other
+ * users. */
+#include <pwd.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "support/faults.h"
+#include "support/herald.h"
+#include "support/mail_server.h"
+
+#define ASK(...) HERALD(__VA_ARGS__, "-c", "jobherald.ini")
+
+static const char *me(void)
+{
+    return sandbox_format("%s", getpwuid(geteuid())->pw_name);
+}
+
+static const char *succeed(struct command_result result)
+{
+    ASSERT_STATUS(result, 0);
+    return result.out;
+}
+
+START_TEST(a_mute_is_listed_explained_logged_and_kept_until_it_is_ended)
+{
+    struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
+
+    HERALD_CONFIGURE(receiver_section(hook, "hook"));
+
+    struct process *daemon = herald_start();
+
+    ck_assert_str_eq(succeed(ASK("mute", "--user", "alice", "--user", "bob", "--for", "2h", "--why",
+                                 "a bad sweep")),
+                     "1\n");
+    ck_assert_str_eq(succeed(ASK("mute", "--starts", "2099-01-01", "--for", "1d")), "2\n");
+    ASSERT_HAS(process_stderr(daemon), sandbox_format("%s set mute 1", me()));
+    process_kill(daemon);
+    herald_start();
+    fake_job_append(FAKE_JOB(1, .user = "alice"));
+    fake_job_append(FAKE_JOB(2, .user = "bob"));
+    fake_job_append(FAKE_JOB(3, .user = "carol"));
+    ck_assert_str_eq(herald_all_told(hook), "3:failed");
+    ASSERT_HAS(ASK("status").out, sandbox_format("; user alice,bob; set by %s: a bad sweep", me()));
+    ASSERT_HAS(ASK("status").out, "Mute 2: from 2099-01-01 00:00:00 until 2099-01-02 00:00:00");
+    ASSERT_HAS(ASK("explain", "1").out,
+               sandbox_format("muted by mute 1, set by %s: a bad sweep", me()));
+    succeed(ASK("unmute", "1"));
+    ASSERT_STATUS(ASK("unmute", "1"), 1);
+    fake_job_append(FAKE_JOB(4, .user = "alice"));
+    ck_assert_str_eq(herald_all_told(hook), "3:failed 4:failed");
+    ck_assert_str_eq(succeed(ASK("mute", "--node", "x", "--until", "forever")), "3\n");
+}
+END_TEST
+
+static const struct {
+    const char *words[8];
+    const char *error;
+} mistakes[] = {
+    {{"mute", "--user", "a"}, "--for and --until"},
+    {{"mute", "--for", "2"}, "--for takes a duration"},
+    {{"mute", "--until", "2001-01-01"}, "has passed"},
+    {{"mute", "--starts", "2099-02-01", "--until", "2099-01-01"}, "ends before it starts"},
+    {{"mute", "--for", "1h", "--to", "nowhere"}, "unknown destination"},
+    {{"mute", "--for", "1h", "--node", "n[9-1]"}, "each range upwards"},
+    {{"mute", "--for", "1h", "--user", ""}, "has no value"},
+    {{"me", "off", "--for", "soon"}, "--for takes a duration"},
+    {{"me", "via", "me@example.org"}, "you may choose among: mail"},
+    {{"me", "events", "health"}, "name events about jobs"},
+    {{"me", "notify", "x"}, "name one job"},
+    {{"queue", "retry", "nowhere"}, "there are: mail"},
+};
+
+START_TEST(a_mistake_is_named_and_changes_nothing)
+{
+    HERALD_CONFIGURE(mail_server_section(MAIL_SERVER(0), "mail"),
+                     "email = {user}@example.org\n[users]\nmay_choose = mail\n");
+
+    struct process *daemon = herald_start();
+
+    for (int i = 0; i < ROWS(mistakes); i++) {
+        const char *words[10] = {mistakes[i].words[0], "--socket=state/control.sock"};
+
+        for (int j = 1; mistakes[i].words[j]; j++)
+            words[j + 1] = mistakes[i].words[j];
+
+        struct command_result result = herald_command(NULL, words);
+
+        ASSERT_STATUS(result, 2);
+        ASSERT_HAS(result.err, mistakes[i].error);
+    }
+    ASSERT_LACKS(ASK("status").out, "Mute");
+    ASSERT_LACKS(process_stderr(daemon), " ran me");
+}
+END_TEST
+
+START_TEST(what_was_given_up_is_sent_again_once)
+{
+    struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK, .down = true);
+
+    HERALD_CONFIGURE(receiver_section(hook, "hook"), "give_up_after = 1s\n");
+    fake_job_append(FAKE_JOB(1));
+    process_await_stderr(herald_start(), "gave up");
+    receiver_listen(hook);
+    ASSERT_HAS(succeed(ASK("queue", "retry", "HOOK", "--since", "2099-01-01")), "again 0 events");
+    ASSERT_HAS(succeed(ASK("queue", "retry", "hook", "--since", "1h")), "again 1 event ");
+    receiver_await_job(hook, 1);
+    ASSERT_HAS(succeed(ASK("queue", "retry", "hook")), "again 0 events");
+    ck_assert_str_eq(herald_all_told(hook), "1:failed");
+}
+END_TEST
+
+/* It follows the manual's steps. The second way is that of an admin who cannot read the state. */
+START_TEST(a_backup_is_whole_and_its_restore_repeats_nothing)
+{
+    struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK, .down = true);
+    const char *section = receiver_section(hook, "hook");
+
+    HERALD_CONFIGURE(section);
+    for (int job = 1; job <= 50; job++)
+        fake_job_append(FAKE_JOB(job));
+
+    struct process *daemon = herald_start();
+
+    WAIT_UNTIL(test_count(ASK("history", "--json").out, "\n") == 50);
+    succeed(_i ? HERALD("backup", "copy", "--socket", "state/control.sock")
+               : ASK("backup", "copy"));
+    ASSERT_STATUS(ASK("backup", "state/state.db"), 2);
+    receiver_listen(hook);
+    fake_job_append(FAKE_JOB(51));
+    herald_catch_up(hook);
+    process_stop(daemon);
+
+    sandbox_remove("state");
+    sandbox_copy("copy", "state/state.db");
+    ck_assert_int_eq(test_count(ASK("history", "--json").out, "\n"), 50);
+    succeed(ASK("queue", "drop", "hook"));
+    sandbox_write("conf.d/restore.ini", "[mute restore]\n");
+    daemon = herald_start();
+    WAIT_UNTIL(strstr(ASK("status", "--json").out, "\"caught_up\": true"));
+    sandbox_remove("conf.d/restore.ini");
+    process_signal(daemon, SIGHUP);
+    process_await_stderr(daemon, "settings reloaded");
+    herald_catch_up(hook);
+    for (int job = 1; job <= 51; job++)
+        ck_assert_int_eq(receiver_times_told(hook, job), 1);
+}
+END_TEST
+
+struct site {
+    struct mail_server *mail;
+    struct receiver *dm;
+    struct receiver *chat;
+    struct process *daemon;
+};
+
+static struct site start_site(void)
+{
+    struct site site = {MAIL_SERVER(0), RECEIVER(RECEIVER_SLACK_API),
+                        .chat = RECEIVER(RECEIVER_SLACK)};
+
+    receiver_allow_mention(site.chat, "<@U1>");
+    HERALD_CONFIGURE(mail_server_section(site.mail, "mail"), "email = {user}@example.org\n",
+                     receiver_section(site.dm, "dm"), receiver_section(site.chat, "chat"),
+                     "[users]\nmay_choose = mail, dm\n[route all]\nto = mail, chat\nmention = "
+                     "owner\nburst = 9\n[user ",
+                     me(), "]\nslack_id = U1\n");
+    site.daemon = herald_start();
+    return site;
+}
+
+/* A mail to another owner, after which all that was due before has been sent. */
+static int mails_to_me(const struct site *site, int marker)
+{
+    fake_job_append(FAKE_JOB(marker));
+    mail_server_await(site->mail, sandbox_format("(%d)", marker));
+    return mail_server_commands(site->mail, sandbox_format("RCPT TO:<%s@*", me()));
+}
+
+START_TEST(off_stops_mail_and_mentions_but_not_the_channel)
+{
+    struct site site = start_site();
+
+    succeed(ASK("me", "off", "--for", "8h"));
+    process_kill(site.daemon);
+    herald_start();
+    fake_job_append(FAKE_JOB(101, .user = me()));
+    ASSERT_LACKS(receiver_await_job(site.chat, 101)->text, "<@U1>");
+    ck_assert_int_eq(mails_to_me(&site, 900), 0);
+    ASSERT_HAS(ASK("explain", "101").out, "turned alerts off");
+    ASSERT_HAS(succeed(ASK("me")), "are off until 2");
+    ASSERT_HAS(succeed(ASK("me")), "101");
+    ASSERT_LACKS(succeed(ASK("me")), "user900");
+    succeed(ASK("me", "on"));
+    fake_job_append(FAKE_JOB(102, .user = me()));
+    ASSERT_HAS(receiver_await_job(site.chat, 102)->text, "<@U1>");
+    mail_server_await(site.mail, "(102)");
+}
+END_TEST
+
+START_TEST(off_also_stops_what_is_queued)
+{
+    struct site site = start_site();
+
+    MAIL_SCRIPT(site.mail, "RCPT*", .line = "451 4.3.0 Later");
+    fake_job_append(FAKE_JOB(101, .user = me()));
+    process_await_stderr(site.daemon, "put off");
+    succeed(ASK("me", "off"));
+    WAIT_UNTIL(strstr(ASK("explain", "101").out, "dropped"));
+}
+END_TEST
+
+START_TEST(via_and_events_are_the_owners_to_choose)
+{
+    struct site site = start_site();
+
+    succeed(ASK("me", "via", "DM"));
+    fake_job_append(FAKE_JOB(101, .user = me()));
+    receiver_await_job(site.dm, 101);
+    succeed(ASK("me", "events", "completed", "timeout"));
+    ASSERT_HAS(ASK("me").out, "dm (U1): timeout, completed\n");
+    fake_job_append(FAKE_JOB(102, .user = me()));
+    receiver_await_job(site.chat, 102);
+    fake_job_append(FAKE_JOB(103, .user = me(), .state = "COMPLETED"));
+    receiver_await_job(site.dm, 103);
+    ck_assert_int_eq(receiver_times_told(site.dm, 102), 0);
+    ck_assert_int_eq(mails_to_me(&site, 900), 0);
+    succeed(ASK("me", "via", "default"));
+    succeed(ASK("me", "events", "default"));
+    fake_job_append(FAKE_JOB(104, .user = me()));
+    mail_server_await(site.mail, "(104)");
+}
+END_TEST
+
+START_TEST(notify_tells_of_a_job_a_task_or_an_array_once_and_only_its_owner)
+{
+    struct site site = start_site();
+
+    fake_job_append(FAKE_JOB(101, .user = me(), .state = "RUNNING"));
+    fake_job_append(FAKE_JOB(103, .user = "other", .state = "RUNNING"));
+    WAIT_UNTIL(ASK("explain", "101").status == 0 && ASK("explain", "103").status == 0);
+    ck_assert_str_eq(succeed(ASK("me", "notify", "101")), "You will be told when 101 ends.\n");
+    ASSERT_HAS(succeed(ASK("me", "notify", "103")), "No job 103 of yours");
+    succeed(ASK("me", "notify", "102", "200", "200_1"));
+    fake_job_append(FAKE_JOB(101, .user = me(), .state = "COMPLETED"));
+    fake_job_append(FAKE_JOB(102, .user = me()));
+    fake_job_append(FAKE_JOB(103, .user = "other", .state = "COMPLETED"));
+    fake_job_append(FAKE_JOB(104, .user = me(), .state = "COMPLETED"));
+    for (int task = 1; task <= 3; task++)
+        fake_job_append(FAKE_JOB(200 + task % 3, .user = me(), .state = "COMPLETED",
+                                 .array_job_id = 200, .array_task_id = sandbox_format("%d", task)));
+    mail_server_await(site.mail, "COMPLETED: train (101)");
+    mail_server_await(site.mail, "COMPLETED: train (200_1)");
+    mail_server_await(site.mail, "FINISHED: train (200)");
+    ck_assert_int_eq(mails_to_me(&site, 900), 4);
+    ck_assert_int_eq(mail_server_count(site.mail), 5);
+    ASSERT_HAS(succeed(ASK("me", "notify", "102")),
+               "already ended: train (102) exited with code 1");
+    ASSERT_HAS(succeed(ASK("me", "notify", "200")), "already ended");
+}
+END_TEST
+
+START_TEST(to_an_owner_anothers_job_looks_like_an_unknown_one)
+{
+    HERALD_CONFIGURE("");
+    herald_start();
+
+    const char *unknown = ASK("explain", "--owner=alice", "2").out;
+    const char *no_array = ASK("explain", "--owner=alice", "--failed-tasks", "2").err;
+
+    fake_job_append(FAKE_JOB(1, .user = "alice"));
+    fake_job_append(FAKE_JOB(2, .user = "bob", .array_job_id = 2, .array_task_id = "1"));
+    WAIT_UNTIL(ASK("explain", "2").status == 0 && ASK("explain", "--owner=alice", "1").status == 0);
+    ck_assert_str_eq(ASK("explain", "--owner=alice", "2").out, unknown);
+    ck_assert_str_eq(ASK("explain", "--owner=alice", "--failed-tasks", "2").err, no_array);
+    ck_assert_str_eq(herald_list_events(herald_parse_lines(
+                         ASK("history", "--owner=alice", "--user=*", "--json").out)),
+                     "1:failed");
+    ck_assert_str_eq(ASK("history", "--owner=alice", "--user=bob", "--json").out, "");
+}
+END_TEST
+
+static void close_cb(void *fd)
+{
+    close(*(int *)fd);
+}
+
+static int connect_and_send(const char *bytes)
+{
+    struct sockaddr_un address = {AF_UNIX, "state/control.sock"};
+    int *fd = sandbox_keep(malloc(sizeof(*fd)));
+
+    *fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    sandbox_defer(close_cb, fd);
+    ck_assert_int_eq(connect(*fd, (struct sockaddr *)&address, sizeof(address)), 0);
+    send(*fd, bytes, strlen(bytes), MSG_NOSIGNAL);
+    return *fd;
+}
+
+static const char *reply_of(int fd)
+{
+    char *reply = sandbox_keep(calloc(1, 4096));
+
+    recv(fd, reply, 2048, MSG_WAITALL);
+    return reply;
+}
+
+START_TEST(clients_that_misbehave_are_cut_off_and_stall_no_alert)
+{
+    struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
+    int silent[40];
+
+    HERALD_CONFIGURE(receiver_section(hook, "hook"));
+
+    struct process *daemon = herald_start();
+
+    ASSERT_HAS(reply_of(connect_and_send("\xff\n")), "not a request");
+    ASSERT_HAS(reply_of(connect_and_send(sandbox_repeat("[", 9000))), "8192 bytes at most");
+    ASSERT_HAS(reply_of(connect_and_send(
+                   "{\"command\":\"history\",\"operands\":[],\"flags\":{\"owner\":\"x\"}}\n")),
+               "no option --owner");
+    for (int i = 0; i < ROWS(silent); i++)
+        silent[i] = connect_and_send("{");
+    fake_job_append(FAKE_JOB(1));
+    receiver_await_job(hook, 1);
+    ASSERT_HAS(reply_of(silent[ROWS(silent) - 1]), "too many connections");
+    succeed(ASK("me", "on"));
+    ASSERT_HAS(reply_of(silent[0]), "no whole request came in time");
+    connect_and_send("{");
+    process_stop(daemon);
+    ck_assert_int_ne(access("state/control.sock", F_OK), 0);
+}
+END_TEST
+
+START_TEST(the_socket_is_found_wherever_it_is)
+{
+    const char *folder = sandbox_repeat("long", 40);
+
+    sandbox_mkdir("run");
+    HERALD_CONFIGURE("");
+    if (_i)
+        sandbox_write("conf.d/socket.ini", sandbox_format("[daemon]\nsocket = ../%s/s\n", folder));
+    ASSERT_HAS(ASK("me").err, "no daemon answers on this host");
+    herald_start_with(
+        &(struct process_options){
+            .env = ARGS(sandbox_format("RUNTIME_DIRECTORY=%s", sandbox_absolute("run")))},
+        ARGS("run", "-c", "jobherald.ini"));
+    succeed(ASK("me"));
+    succeed(HERALD("me", "--state-dir", "state"));
+    succeed(HERALD("me", "--socket", "run/control.sock"));
+    ck_assert_int_eq(access(sandbox_format("%s/s", folder), F_OK) == 0, _i);
+}
+END_TEST
+
+START_TEST(a_client_on_another_host_is_told_where_to_go)
+{
+    HERALD_CONFIGURE("");
+    faults_set(FAULT_NFS_HOST, 1);
+    /* A socket that another host has made takes no connection, and neither does this one. */
+    process_kill(faults_start_daemon());
+    faults_set(FAULT_NFS_HOST, 2);
+
+    struct command_result result =
+        herald_command(faults_options(), ARGS("me", "--socket", "state/control.sock"));
+
+    ASSERT_STATUS(result, 1);
+    ASSERT_HAS(result.err, "runs on the host host1");
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("control");
+    TCase *tests = sandbox_add_case(suite, "control");
+
+    tcase_add_test(tests, a_mute_is_listed_explained_logged_and_kept_until_it_is_ended);
+    tcase_add_test(tests, a_mistake_is_named_and_changes_nothing);
+    tcase_add_test(tests, what_was_given_up_is_sent_again_once);
+    tcase_add_loop_test(tests, a_backup_is_whole_and_its_restore_repeats_nothing, 0, 2);
+    tcase_add_test(tests, off_stops_mail_and_mentions_but_not_the_channel);
+    tcase_add_test(tests, off_also_stops_what_is_queued);
+    tcase_add_test(tests, via_and_events_are_the_owners_to_choose);
+    tcase_add_test(tests, notify_tells_of_a_job_a_task_or_an_array_once_and_only_its_owner);
+    tcase_add_test(tests, to_an_owner_anothers_job_looks_like_an_unknown_one);
+    tcase_add_test(tests, clients_that_misbehave_are_cut_off_and_stall_no_alert);
+    tcase_add_loop_test(tests, the_socket_is_found_wherever_it_is, 0, 2);
+    tcase_add_test(tests, a_client_on_another_host_is_told_where_to_go);
+    return suite;
+}
