@@ -42,7 +42,7 @@ bool client_find(const struct arguments *arguments, struct daemon_place *place)
                                                                              : usual_state)};
     if (arguments->socket || (settings && settings->socket))
         strings_add(&place->sockets, arguments->socket ? arguments->socket : settings->socket);
-    if (!arguments->socket)
+    else
         strings_take(&place->sockets, xasprintf("%s/" SOCKET_NAME, place->state_dir));
     if (!arguments->socket && ((!arguments->config && !arguments->state_dir) ||
                                text_equal(place->state_dir, usual_state)))
@@ -194,7 +194,7 @@ enum exit_status client_ask_at(const struct daemon_place *place, enum request_ki
         if (end && output < 0)
             print_file(file);
         if (remark && !is_busy)
-            log_error("%s", remark);
+            log_line(status == EXIT_FINE ? LOG_INFO : LOG_ERR, "%s", remark);
         json_decref(end);
     }
     if (output < 0)

@@ -5,20 +5,30 @@
 #include "cli/client.h"
 #include "common/buffer.h"
 #include "common/json.h"
+#include "model/event_kind.h"
 
 /* An admin's history is everyone's, hence the name. */
 static enum exit_status show_recent(const struct daemon_place *place)
 {
     const struct passwd *caller = getpwuid(geteuid());
-    json_t *flags = json_pack("{ss ss so}", "since", "30d", "last", "10", "user",
-                              text_to_json(caller ? caller->pw_name : "*"));
+    struct buffer events = {0};
 
-    puts("\nYour recent events (`jobherald explain JOBID` says who was told):");
+    /* One array's starts and successes would fill the list. */
+    event_set_write(&events,
+                    EVENTS_OWNED & ~EVENT_BIT(EVENT_STARTED) & ~EVENT_BIT(EVENT_COMPLETED));
+
+    json_t *flags =
+        json_pack("{ss ss ss so}", "since", "30d", "last", "10", "events", buffer_text(&events),
+                  "user", text_to_json(caller ? caller->pw_name : "*"));
+
+    puts("\nYour recent events, without starts and successes (`jobherald explain JOBID` says who "
+         "was told):");
     fflush(stdout);
 
     enum exit_status status = client_ask_at(place, REQUEST_HISTORY, NULL, flags, -1);
 
     json_decref(flags);
+    buffer_free(&events);
     return status;
 }
 

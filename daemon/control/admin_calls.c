@@ -49,9 +49,10 @@ static void check_mute(const struct cycle *cycle, struct call *call, const json_
     else if (!call_flag(call, "for") == !call_flag(call, "until"))
         call_fail(call, STATUS_USAGE, "say when the mute ends, with one of --for and --until");
     else if (call_flag(call, "for"))
-        stored->until = call_end_of_duration(call, MAX(mute->starts, cycle->now));
-    else if (mute->until != UNKNOWN && mute->until <= cycle->now)
-        call_fail(call, STATUS_USAGE, "--until %s has passed", local_label(mute->until).text);
+        stored->until =
+            call_end_of_duration(call, call_flag(call, "starts") ? mute->starts : cycle->now);
+    if (call->status == STATUS_FINE && stored->until != UNKNOWN && stored->until <= cycle->now)
+        call_fail(call, STATUS_USAGE, "its end, %s, has passed", local_label(stored->until).text);
     for (size_t i = 0;
          i < report.warnings.count && call->status == STATUS_FINE && !call->remark.text[0]; i++)
         if (stored->until == UNKNOWN || !strstr(report.warnings.items[i], "no end"))
@@ -69,6 +70,8 @@ static void save_mute(struct cycle *cycle, struct call *call, const json_t *keys
                              ? label_printf("for ever")
                              : label_printf("until %s", local_label(mute.until).text);
 
+    if (mute.starts > cycle->now)
+        until = label_printf("from %s %s", local_label(mute.starts).text, until.text);
     mute.name = cycle_printf(cycle, "%" PRId64, id);
     mute.keys = strings_take(&cycle->texts, json_dumps(keys, JSON_COMPACT));
     mute.set_by = call->login;

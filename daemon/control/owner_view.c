@@ -6,6 +6,7 @@
 #include "route/choices.h"
 #include "route/filter.h"
 #include "route/job_scope.h"
+#include "settings/quiet_hours.h"
 #include "store/choices.h"
 
 enum {
@@ -18,8 +19,10 @@ static json_t *way_of(const struct router *router, const char *login, const char
                       const struct route_settings *route)
 {
     bool is_personal = destination && destination->type->grouping == GROUPING_PER_OWNER;
-    struct address address = is_personal ? recipients_address(router->settings, destination, login)
-                                         : (struct address){0};
+    bool mentions = route->mention_owner && !is_personal && router->now >= router->choice.off_until;
+    struct address address = is_personal || (mentions && destination)
+                                 ? recipients_address(router->settings, destination, login)
+                                 : (struct address){0};
     struct filter shown = route->filter;
     struct buffer names = {0};
     struct buffer only = {0};
@@ -27,17 +30,25 @@ static json_t *way_of(const struct router *router, const char *login, const char
     /* They hold for the caller, and name others. */
     shown.user = shown.group = (struct strings){0};
     job_scope_describe_filter(&shown, false, &only);
+    if (shown.cancelled_by.count > 0) {
+        char *cancellers = strings_join(&shown.cancelled_by, ", ");
+
+        buffer_printf_item(&only, " and ", "cancellations by %s", cancellers);
+        free(cancellers);
+    }
     if (route->follow_mail_type)
         buffer_add_item(&only, " and ", "what --mail-type asks for");
     if (route->unmatched)
         buffer_add_item(&only, " and ", "what goes nowhere else");
     event_set_write(&names, events);
 
-    json_t *way =
-        json_pack("{so sb so sb so so}", "destination", line_to_json(name), "personal", is_personal,
-                  "address", line_to_json(address.id ? address.id : address.look_up), "mention",
-                  route->mention_owner && !is_personal, "events", line_to_json(buffer_text(&names)),
-                  "only", line_to_json(buffer_text(&only)));
+    json_t *way = json_pack(
+        "{so sb so sb so so so}", "destination", line_to_json(name), "personal", is_personal,
+        "address", line_to_json(address.id ? address.id : address.look_up), "mention",
+        mentions && (!destination || address.id || address.look_up), "events",
+        line_to_json(buffer_text(&names)), "only", line_to_json(buffer_text(&only)), "quiet_hours",
+        line_to_json(route->quiet_hours == UNKNOWN ? NULL
+                                                   : quiet_hours_label(route->quiet_hours).text));
 
     free(address.id);
     free(address.look_up);
@@ -93,13 +104,19 @@ static void print_way(struct call *call, const json_t *way)
 {
     const char *address = text_member(way, "address");
     const char *only = text_member(way, "only");
+    const char *quiet = text_member(way, "quiet_hours");
     struct label how =
         !flag_member(way, "personal")
-            ? label_printf("a channel%s", flag_member(way, "mention") ? ", mentioning you" : "")
+            ? label_printf("%s%s",
+                           strchr(text_member(way, "destination"), '{')
+                               ? "the channel so named for each job"
+                               : "a channel",
+                           flag_member(way, "mention") ? ", mentioning you" : "")
             : label_printf("%s", address ? address : "no address is known for you; ask an admin");
 
-    call_print(call, "  %s (%s): %s%s%s", text_member(way, "destination"), how.text,
-               text_member(way, "events"), only ? "; only for " : "", only ? only : "");
+    call_print(call, "  %s (%s): %s%s%s%s%s", text_member(way, "destination"), how.text,
+               text_member(way, "events"), only ? "; only for " : "", only ? only : "",
+               quiet ? "; held during " : "", quiet ? quiet : "");
 }
 
 static void print_view(struct cycle *cycle, struct call *call, const struct owner_choice *choice,

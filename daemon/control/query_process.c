@@ -15,6 +15,7 @@
 #define USER_LIMIT_MS (20 * SECOND_MS)
 #define ADMIN_LIMIT_MS HOUR_MS /* for a backup */
 #define PROGRAM_PREFIX "jobherald: "
+#define ERROR_PREFIX "error: "
 
 /* Each value is joined to its flag, and the operand follows "--", so none is read as a flag. */
 static struct strings arguments_of(const struct call *call, const char *state_dir)
@@ -117,6 +118,7 @@ static void await(struct call *call, pid_t pid, int errors, int client)
     struct span line = span_split(&rest, '\n');
 
     line.start += span_starts(line, PROGRAM_PREFIX) ? strlen(PROGRAM_PREFIX) : 0;
+    line.start += span_starts(line, ERROR_PREFIX) ? strlen(ERROR_PREFIX) : 0;
     if (has_ended && WIFEXITED(status))
         call_fail(call, WEXITSTATUS(status), "%.*s", (int)span_length(line), line.start);
     else
@@ -130,6 +132,10 @@ void query_process_run(struct call *call, const char *state_dir, int fd)
     int errors[2];
     pid_t pid = 0;
 
+    if (!call->is_admin && call_flag(call, "owner")) {
+        call_fail(call, STATUS_USAGE, "--owner is for admins");
+        return;
+    }
     if (pipe2(errors, O_CLOEXEC) < 0) {
         call_fail(call, STATUS_FAILED, "cannot run the query: %s", strerror(errno));
         return;
@@ -138,8 +144,9 @@ void query_process_run(struct call *call, const char *state_dir, int fd)
     int error = spawn(&pid, call, state_dir, fd, errors[1]);
 
     close(errors[1]);
+    /* A backup outlives its client, so that it can remove its temporary file. */
     if (error == 0)
-        await(call, pid, errors[0], fd);
+        await(call, pid, errors[0], call->request.kind == REQUEST_BACKUP ? -1 : fd);
     else
         call_fail(call, STATUS_FAILED, "cannot run the query: %s", strerror(error));
     close(errors[0]);

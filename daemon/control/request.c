@@ -12,8 +12,8 @@ enum {
 };
 
 const struct request_rules request_rules[] = {
-    [REQUEST_EXPLAIN] = {"explain", false, 1, " json failed-tasks "},
-    [REQUEST_HISTORY] = {"history", false, 0, " json user account node events since last "},
+    [REQUEST_EXPLAIN] = {"explain", false, 1, " json failed-tasks owner "},
+    [REQUEST_HISTORY] = {"history", false, 0, " json user account node events since last owner "},
     [REQUEST_STATUS] = {"status", true, 0, " json "},
     [REQUEST_QUEUE] = {"queue", true, 0, " json "},
     [REQUEST_REPORT] = {"report", true, 0, " json csv by since until "},

@@ -6,6 +6,7 @@
 
 #include "common/json.h"
 #include "deliver/quiet.h"
+#include "route/route.h"
 #include "store/events.h"
 #include "store/folds.h"
 
@@ -99,19 +100,29 @@ bool array_folds_take(struct cycle *cycle, const struct event *event,
     return true;
 }
 
-static void queue_summary(struct cycle *cycle, const struct fold *fold, int64_t sequence)
+/* Returns false if a mute stops it. */
+static bool queue_summary(struct cycle *cycle, const struct fold *fold, const struct event *summary,
+                          int64_t sequence)
 {
     const struct destination_settings *destination =
         settings_find_destination(cycle->settings, fold->destination.text);
+    struct router router = {cycle->settings, cycle->now, .command_mutes = cycle->command_mutes};
+    struct delivery delivery = {.event = sequence,
+                                .destination =
+                                    destination ? destination->name : fold->destination.text,
+                                .route = fold->route.text,
+                                .owner = fold->owner.text,
+                                .mention = fold->mention,
+                                .rank = RANK_OF_SUMMARY,
+                                .due_ms = cycle->now_ms};
 
-    quiet_add(cycle, (struct delivery){.event = sequence,
-                                       .destination =
-                                           destination ? destination->name : fold->destination.text,
-                                       .route = fold->route.text,
-                                       .owner = fold->owner.text,
-                                       .mention = fold->mention,
-                                       .rank = RANK_OF_SUMMARY,
-                                       .due_ms = cycle->now_ms});
+    if (route_is_muted(&router, summary, destination)) {
+        delivery.fate = FATE_DROPPED;
+        outbox_add(cycle->store, &delivery);
+        return false;
+    }
+    quiet_add(cycle, delivery);
+    return true;
 }
 
 bool array_folds_finish(struct cycle *cycle, const struct event *summary, int64_t sequence)
@@ -126,10 +137,8 @@ bool array_folds_finish(struct cycle *cycle, const struct event *summary, int64_
 
         /* The alert of an array's only task has said it all. */
         if (fold->held > 0 ||
-            ((fold->told & EVENTS_FAILURES) && number_member(tasks, "total") != 1)) {
-            queue_summary(cycle, fold, sequence);
-            is_told = true;
-        }
+            ((fold->told & EVENTS_FAILURES) && number_member(tasks, "total") != 1))
+            is_told |= queue_summary(cycle, fold, summary, sequence);
         folds_close(cycle->store, fold->id, sequence);
     }
     json_decref(tasks);
@@ -148,8 +157,8 @@ void array_folds_hasten(struct cycle *cycle, const char *cluster, const char *ar
     free(folds.items);
 }
 
-static int64_t add_interim_summary(struct cycle *cycle, const char *cluster, const char *array_id,
-                                   const char *owner)
+static struct event *interim_summary(struct cycle *cycle, const char *cluster, const char *array_id,
+                                     const char *owner)
 {
     struct event *task = arrays_any_task(cycle->store, cluster, array_id);
     struct array_tally tally = arrays_tally(cycle->store, cluster, array_id);
@@ -162,13 +171,9 @@ static int64_t add_interim_summary(struct cycle *cycle, const char *cluster, con
         array_tally_event(&tally, EVENT_ARRAY_SO_FAR, task ? task : &pruned, cycle->now);
 
     summary->observed_at = cycle->now;
-
-    int64_t sequence = events_add(cycle->store, summary, true, NULL);
-
-    event_destroy(summary);
     event_destroy(task);
     array_tally_free(&tally);
-    return sequence;
+    return summary;
 }
 
 void array_folds_send_due(struct cycle *cycle)
@@ -180,14 +185,15 @@ void array_folds_send_due(struct cycle *cycle)
          i < SUMMARIES_A_CYCLE && folds_first_due(cycle->store, cycle->now_ms, &cluster, &array_id);
          i++) {
         struct folds folds = folds_open(cycle->store, cluster, array_id.text, NULL);
-        int64_t sequence = folds.count > 0 ? add_interim_summary(cycle, cluster, array_id.text,
-                                                                 folds.items->owner.text)
-                                           : UNKNOWN;
+        struct event *summary = folds.count > 0 ? interim_summary(cycle, cluster, array_id.text,
+                                                                  folds.items->owner.text)
+                                                : NULL;
+        int64_t sequence = summary ? events_add(cycle->store, summary, true, NULL) : UNKNOWN;
 
         for (struct fold *fold = folds.items; fold < folds.items + folds.count; fold++) {
             if (fold->held == 0 || fold->due_ms > cycle->now_ms)
                 continue;
-            queue_summary(cycle, fold, sequence);
+            queue_summary(cycle, fold, summary, sequence);
             folds_close(cycle->store, fold->id, sequence);
 
             /* An empty one takes its place, so that the last summary comes here too. */
@@ -196,6 +202,7 @@ void array_folds_send_due(struct cycle *cycle)
             fold->told |= EVENT_BIT(EVENT_FAILED);
             folds_save(cycle->store, cluster, array_id.text, fold);
         }
+        event_destroy(summary);
         free(folds.items);
         free(cluster);
     }

@@ -207,8 +207,10 @@ static void add_name(struct strings *names, const struct snapshot *job, bool min
 }
 
 /* One sentence, for those that wait or those that were cancelled. */
-static void describe(struct buffer *out, const struct search *search, bool ended, bool minimal)
+static void describe(struct buffer *out, const struct search *search, bool ended,
+                     const struct destination_settings *destination)
 {
+    const char *owner = search->jobs.items[0]->snapshot.user;
     struct strings names = {0};
     struct buffer ids = {0};
     int64_t count = 0;
@@ -223,7 +225,12 @@ static void describe(struct buffer *out, const struct search *search, bool ended
         if (has_ended(job) != ended)
             continue;
         count++;
-        add_name(&names, job, minimal);
+        if (destination->type->grouping == GROUPING_PER_OWNER && !text_equal(job->user, owner)) {
+            if (names.count <= MAX_NAMES)
+                strings_add_new(&names, "another user's");
+            continue;
+        }
+        add_name(&names, job, destination->detail == DETAIL_MINIMAL);
         if (ids.length < MAX_COMMAND_BYTES && !id.text[strspn(id.text, "0123456789_")]) {
             buffer_printf(&ids, " %s", id.text);
             listed++;
@@ -236,17 +243,18 @@ static void describe(struct buffer *out, const struct search *search, bool ended
         for (size_t i = 0; i < names.count; i++)
             buffer_printf(out, "%s%s", i ? ", " : "",
                           i < MAX_NAMES ? names.items[i] : "and others");
-        buffer_add(out, listed < count && !ended
-                            ? label_printf(". To clear the first %" PRId64 ":", listed).text
+        buffer_add(out, listed > 0 && listed < count && !ended
+                            ? label_printf(". To clear %" PRId64 " of them:", listed).text
                             : ".");
-        if (!ended)
+        if (!ended && listed > 0)
             buffer_printf(out, " scancel%s", buffer_text(&ids));
     }
     strings_free(&names);
     buffer_free(&ids);
 }
 
-static char *describe_blocked(struct graph *graph, const struct event *failure, bool minimal)
+static char *describe_blocked(struct graph *graph, const struct event *failure,
+                              const struct destination_settings *destination)
 {
     struct search search = {graph, .task = task_of(&failure->snapshot, UNKNOWN)};
     struct buffer text = {0};
@@ -259,14 +267,15 @@ static char *describe_blocked(struct graph *graph, const struct event *failure, 
         if (job->array_job_id && strcmp(job->array_job_id, job->job_id) != 0)
             add_children(&search, job->array_job_id);
     }
-    describe(&text, &search, false, minimal);
-    describe(&text, &search, true, minimal);
+    describe(&text, &search, false, destination);
+    describe(&text, &search, true, destination);
     event_list_free(&search.jobs);
     map_free(&search.seen);
     return buffer_take(&text);
 }
 
-void chain_describe_blocked(struct cycle *cycle, const struct event_list *events, bool minimal)
+void chain_describe_blocked(struct cycle *cycle, const struct event_list *events,
+                            const struct destination_settings *destination)
 {
     const int64_t kinds = EVENTS_FAILURES | EVENT_BIT(EVENT_STUCK) | event_set_about(ABOUT_ARRAY);
     struct graph graph = {.store = cycle->store};
@@ -278,7 +287,8 @@ void chain_describe_blocked(struct cycle *cycle, const struct event_list *events
             continue;
         graph.cluster = event->cluster;
         graph.lookups++;
-        event->text.blocks = strings_take(&cycle->texts, describe_blocked(&graph, event, minimal));
+        event->text.blocks =
+            strings_take(&cycle->texts, describe_blocked(&graph, event, destination));
         map_free(&graph.is_blocked);
     }
 }

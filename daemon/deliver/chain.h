@@ -5,8 +5,9 @@
 #include "store/folds.h"
 
 /* Gives the failures among `events` their text.blocks, as far as a moment's work allows. The text
- * lives until the cycle ends. */
-void chain_describe_blocked(struct cycle *cycle, const struct event_list *events, bool minimal);
+ * lives until the cycle ends. A message to an owner names no other user's job. */
+void chain_describe_blocked(struct cycle *cycle, const struct event_list *events,
+                            const struct destination_settings *destination);
 
 /* For a job that is stuck or was cancelled while it waited: the delivery that tells `destination`
  * of the failure behind that, or that the job was stuck. False if there is none. */

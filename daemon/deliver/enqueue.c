@@ -7,6 +7,7 @@
 #include "deliver/group_lookups.h"
 #include "deliver/placing.h"
 #include "deliver/quiet.h"
+#include "model/task_list.h"
 #include "route/choices.h"
 #include "route/route.h"
 #include "store/choices.h"
@@ -56,6 +57,23 @@ static void offer_requeue(struct cycle *cycle, const struct router *router, int6
     routing_free(&routing);
 }
 
+/* Tasks that end before they start do so in one record. */
+static bool take_awaited_tasks(struct cycle *cycle, const struct snapshot *range)
+{
+    struct strings labels = awaited_labels(cycle->store, range->user);
+    bool is_awaited = false;
+
+    for (size_t i = 0; i < labels.count; i++) {
+        struct span task = span_of(labels.items[i]);
+
+        if (span_is(span_split(&task, '_'), range->array_job_id) &&
+            task_list_holds(range->array_task_id, span_number(task)))
+            is_awaited |= awaited_take(cycle->store, range->user, labels.items[i]);
+    }
+    strings_free(&labels);
+    return is_awaited;
+}
+
 /* An array's id is also that of its last task, and stands for the whole. */
 static bool take_awaited(struct cycle *cycle, const struct event *event)
 {
@@ -63,8 +81,10 @@ static bool take_awaited(struct cycle *cycle, const struct event *event)
 
     if (event->kind == EVENT_ARRAY_FINISHED)
         return awaited_take(cycle->store, job->user, job->array_job_id);
-    if (!event_kind_in(event->kind, EVENTS_ENDS))
+    if (!event_kind_in(event->kind, EVENTS_ENDS | EVENT_BIT(EVENT_VANISHED)))
         return false;
+    if (snapshot_is_task_range(job))
+        return take_awaited_tasks(cycle, job);
 
     bool by_id = !text_equal(job->job_id, job->array_job_id) &&
                  awaited_take(cycle->store, job->user, job->job_id);

@@ -122,7 +122,7 @@ static struct attempt *post(struct planner *planner, const struct recipients *re
                                        : NULL;
 
     outgoing_prepare(cycle, planner->destination, &events);
-    chain_describe_blocked(cycle, &events, planner->destination->detail == DETAIL_MINIMAL);
+    chain_describe_blocked(cycle, &events, planner->destination);
     /* With no events the store has failed, and the cycle will not commit. */
     if (events.count > 0)
         attempt->request = planner->type->render(&(struct post){

@@ -46,9 +46,9 @@ struct address recipients_address(const struct settings *settings,
     char *email = email_of(settings, destination, login);
     struct owner owner = {login && is_safe_in_address(login) ? login : NULL,
                           user ? user : &no_section, email};
-    struct address address = {.id = xstrdup(addressing->find(&owner))};
+    struct address address = {.id = addressing ? xstrdup(addressing->find(&owner)) : NULL};
 
-    if (!address.id && addressing->lookup_request && destination->token)
+    if (!address.id && addressing && addressing->lookup_request && destination->token)
         address.look_up = xstrdup(email);
     free(email);
     return address;

@@ -61,6 +61,26 @@ static struct target find_routed(const struct settings *settings, const struct e
     return (struct target){0};
 }
 
+/* The first route to a destination of may_choose that would take the event, had it the owner's
+ * events. */
+static struct target find_passing(const struct settings *settings, const struct event *event)
+{
+    for (const struct route_settings *route = settings->routes;
+         route < settings->routes + settings->route_count; route++) {
+        struct filter filter = route->filter;
+
+        filter.events = EVENT_BIT(event->kind);
+        for (size_t i = 0; i < route->to.count && !filter_excluding_key(&filter, event); i++) {
+            const struct destination_settings *destination =
+                placeholders_find_destination(settings, route->to.items[i], event);
+
+            if (destination && may_choose(settings, destination))
+                return (struct target){.destination = destination, .route = route};
+        }
+    }
+    return (struct target){0};
+}
+
 struct target choices_own_target(const struct router *router, const struct event *event)
 {
     const struct settings *settings = router->settings;
@@ -76,10 +96,12 @@ struct target choices_own_target(const struct router *router, const struct event
 
     if (!event_kind_in(event->kind, events))
         return (struct target){0};
-    if (!target.route)
-        target = (struct target){settings_find_destination(settings, settings->may_choose.items[0]),
-                                 .route = &settings->choice_route};
-    target.destination = via ? via : target.destination;
+    target =
+        target.route
+            ? find_passing(settings, event)
+            : (struct target){settings_find_destination(settings, settings->may_choose.items[0]),
+                              .route = &settings->choice_route};
+    target.destination = via && target.route ? via : target.destination;
     return target;
 }
 
@@ -93,13 +115,17 @@ static const struct destination_settings *first_per_owner(const struct settings 
     return NULL;
 }
 
-static const struct destination_settings *first_mentioning(const struct settings *settings,
-                                                           const struct event *event)
+/* The first channel that hears of this owner's jobs: with a mention, or else of their failures. */
+static const struct destination_settings *first_channel(const struct settings *settings,
+                                                        const struct event *event, bool mentions)
 {
     for (const struct route_settings *route = settings->routes;
          route < settings->routes + settings->route_count; route++) {
-        for (size_t i = 0; i < route->to.count && route->mention_owner &&
-                           !filter_excluding_owner_key(&route->filter, event);
+        bool fits =
+            mentions ? route->mention_owner : event_kind_in(EVENT_FAILED, route->filter.events);
+
+        for (size_t i = 0;
+             i < route->to.count && fits && !filter_excluding_owner_key(&route->filter, event);
              i++) {
             const struct destination_settings *destination =
                 placeholders_find_destination(settings, route->to.items[i], event);
@@ -118,7 +144,8 @@ struct target choices_notify_target(const struct router *router, const struct ev
 
     found = found ? found : find_routed(settings, event, is_per_owner).destination;
     found = found ? found : first_per_owner(settings);
-    found = found ? found : first_mentioning(settings, event);
+    found = found ? found : first_channel(settings, event, true);
+    found = found ? found : first_channel(settings, event, false);
     return (struct target){found, &settings->notify_route, .mention = true};
 }
 

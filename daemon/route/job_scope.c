@@ -2,6 +2,7 @@
 
 #include "route/filter.h"
 #include "route/placeholders.h"
+#include "route/route.h"
 #include "settings/placeholder.h"
 
 void job_scope_describe_filter(const struct filter *filter, bool minimal, struct buffer *out)
@@ -109,7 +110,8 @@ static bool selects(const struct settings *settings, const struct route_settings
 static bool is_matched(const struct settings *settings, const struct event *event)
 {
     for (size_t i = 0; i < settings->route_count; i++)
-        if (!settings->routes[i].unmatched && selects(settings, &settings->routes[i], NULL, event))
+        if (selects(settings, &settings->routes[i], NULL, event) &&
+            route_keeps_from_unmatched(settings, &settings->routes[i], event))
             return true;
     return false;
 }

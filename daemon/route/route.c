@@ -78,6 +78,12 @@ static const char *destination_refusal(const struct router *router,
                                      : choices_refusal(router, destination, event);
 }
 
+bool route_is_muted(const struct router *router, const struct event *event,
+                    const struct destination_settings *destination)
+{
+    return find_mute(router, event, NULL) || find_mute(router, event, destination);
+}
+
 bool routing_has_target(const struct routing *routing, const char *name)
 {
     for (size_t i = 0; i < routing->count; i++)
@@ -185,6 +191,24 @@ static void add_skipped(struct buffer *out, const struct routing *routing,
     }
 }
 
+bool route_keeps_from_unmatched(const struct settings *settings, const struct route_settings *route,
+                                const struct event *event)
+{
+    const struct filter *filter = &route->filter;
+    bool is_for_all = filter->user.count + filter->group.count + filter->account.count +
+                          filter->partition.count ==
+                      0;
+
+    for (size_t i = 0; i < route->to.count && !route->unmatched; i++) {
+        const struct destination_settings *destination =
+            placeholders_find_destination(settings, route->to.items[i], event);
+
+        if (destination && !(is_for_all && destination->type->grouping == GROUPING_PER_OWNER))
+            return true;
+    }
+    return false;
+}
+
 /* For each route, the key that excludes the event, or NULL. The caller frees the array. */
 static const char **excluding_keys(const struct settings *settings, const struct event *event)
 {
@@ -195,8 +219,7 @@ static const char **excluding_keys(const struct settings *settings, const struct
         const struct route_settings *route = &settings->routes[i];
 
         keys[i] = route_excluding_key(route, event);
-        is_taken = is_taken || (!keys[i] && !route->unmatched &&
-                                placeholders_name_destination(settings, &route->to, event, NULL));
+        is_taken = is_taken || (!keys[i] && route_keeps_from_unmatched(settings, route, event));
     }
     for (size_t i = 0; i < settings->route_count; i++)
         if (!keys[i] && is_taken && settings->routes[i].unmatched)

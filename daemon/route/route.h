@@ -34,5 +34,12 @@ struct router {
 
 /* routing_free releases the result. */
 struct routing route_event(const struct router *router, const struct event *event);
+/* By a mute for all, or for that destination. */
+bool route_is_muted(const struct router *router, const struct event *event,
+                    const struct destination_settings *destination);
+/* Whether the route, if it matches the event, counts as having taken it. One that writes to every
+ * owner does not: that would leave nothing unmatched. */
+bool route_keeps_from_unmatched(const struct settings *settings, const struct route_settings *route,
+                                const struct event *event);
 bool routing_has_target(const struct routing *routing, const char *name);
 void routing_free(struct routing *routing);

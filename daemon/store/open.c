@@ -293,7 +293,8 @@ static int open_for_queries(struct store *store, struct error *err)
     if (access(store->path, R_OK) < 0)
         return errno == ENOENT
                    ? error_set(err,
-                               "%s: no state here: the daemon has never run with this state_dir",
+                               "%s: no state here: the daemon has never run with this state_dir. "
+                               "If it runs on another login node, run this command there",
                                store->directory)
                    : error_set(err,
                                "%s: %s; queries are for members of the daemon's group, or need the "

@@ -51,6 +51,7 @@ START_TEST(a_mute_is_listed_explained_logged_and_kept_until_it_is_ended)
     fake_job_append(FAKE_JOB(4, .user = "alice"));
     ck_assert_str_eq(herald_all_told(hook), "3:failed 4:failed");
     ck_assert_str_eq(succeed(ASK("mute", "--node", "x", "--until", "forever")), "3\n");
+    ASSERT_LACKS(ASK("mute", "--for", "1h").err, "error");
 }
 END_TEST
 
@@ -59,6 +60,7 @@ static const struct {
     const char *error;
 } mistakes[] = {
     {{"mute", "--user", "a"}, "--for and --until"},
+    {{"mute", "--starts", "2001-01-01", "--for", "2h"}, "has passed"},
     {{"mute", "--for", "2"}, "--for takes a duration"},
     {{"mute", "--until", "2001-01-01"}, "has passed"},
     {{"mute", "--starts", "2099-02-01", "--until", "2099-01-01"}, "ends before it starts"},
@@ -261,6 +263,56 @@ START_TEST(notify_tells_of_a_job_a_task_or_an_array_once_and_only_its_owner)
 }
 END_TEST
 
+START_TEST(notify_tells_of_a_task_that_is_cancelled_while_it_waits)
+{
+    struct site site = start_site();
+
+    fake_job_append(FAKE_JOB(300, .user = me(), .state = "PENDING", .array_job_id = 300,
+                             .array_task_id = "1-4"));
+    WAIT_UNTIL(ASK("explain", "300").status == 0);
+    ASSERT_HAS(succeed(ASK("me", "notify", "300_2")), "You will be told when 300_2 ends.");
+    fake_job_append(FAKE_JOB(300, .user = me(), .state = "CANCELLED", .array_job_id = 300,
+                             .array_task_id = "1-4"));
+    mail_server_await(site.mail, "CANCELLED");
+    ASSERT_LACKS(ASK("me").out, "You will be told");
+}
+END_TEST
+
+START_TEST(a_mute_stops_the_summary_of_an_array_that_began_before_it)
+{
+    struct site site = start_site();
+
+    fake_job_append(
+        FAKE_JOB(400, .user = me(), .state = "RUNNING", .array_job_id = 400, .array_task_id = "2"));
+    fake_job_append(FAKE_JOB(401, .user = me(), .array_job_id = 400, .array_task_id = "1"));
+    mail_server_await(site.mail, "(400_1)");
+    succeed(ASK("mute", "--user", me(), "--for", "1h"));
+    fake_job_append(FAKE_JOB(400, .user = me(), .array_job_id = 400, .array_task_id = "2"));
+    WAIT_UNTIL(strstr(ASK("history", "--json").out, "array_finished"));
+    ck_assert_int_eq(mails_to_me(&site, 900), 1);
+}
+END_TEST
+
+START_TEST(an_owners_mail_keeps_the_routes_filters_and_names_no_others_job)
+{
+    struct mail_server *mail = MAIL_SERVER(0);
+
+    HERALD_CONFIGURE(mail_server_section(mail, "mail"),
+                     "email = {user}@example.org\n[users]\nmay_choose = mail\n[route all]\nto = "
+                     "mail\nname = !noise\n");
+    herald_start();
+    succeed(ASK("me", "events", "failures,completed"));
+    fake_job_append(FAKE_JOB(101, .user = me(), .name = "noise"));
+    fake_job_append(
+        FAKE_JOB(103, .name = "secret", .state = "PENDING", .dependency = "afterok:102(failed)"));
+    WAIT_UNTIL(ASK("explain", "101").status == 0 && ASK("explain", "103").status == 0);
+    fake_job_append(FAKE_JOB(102, .user = me()));
+    mail_server_await(mail, "Blocks 1 waiting job: another user's.");
+    ASSERT_HAS(ASK("explain", "101").out, "excludes it by name");
+    ck_assert_int_eq(mail_server_count(mail), 1);
+}
+END_TEST
+
 START_TEST(to_an_owner_anothers_job_looks_like_an_unknown_one)
 {
     HERALD_CONFIGURE("");
@@ -277,6 +329,8 @@ START_TEST(to_an_owner_anothers_job_looks_like_an_unknown_one)
     ck_assert_str_eq(herald_list_events(herald_parse_lines(
                          ASK("history", "--owner=alice", "--user=*", "--json").out)),
                      "1:failed");
+    ck_assert_str_eq(HERALD("explain", "--owner=alice", "2", "--socket=state/control.sock").out,
+                     unknown);
     ck_assert_str_eq(ASK("history", "--owner=alice", "--user=bob", "--json").out, "");
 }
 END_TEST
@@ -318,8 +372,8 @@ START_TEST(clients_that_misbehave_are_cut_off_and_stall_no_alert)
     ASSERT_HAS(reply_of(connect_and_send("\xff\n")), "not a request");
     ASSERT_HAS(reply_of(connect_and_send(sandbox_repeat("[", 9000))), "8192 bytes at most");
     ASSERT_HAS(reply_of(connect_and_send(
-                   "{\"command\":\"history\",\"operands\":[],\"flags\":{\"owner\":\"x\"}}\n")),
-               "no option --owner");
+                   "{\"command\":\"history\",\"operands\":[],\"flags\":{\"config\":\"x\"}}\n")),
+               "no option --config");
     for (int i = 0; i < ROWS(silent); i++)
         silent[i] = connect_and_send("{");
     fake_job_append(FAKE_JOB(1));
@@ -382,6 +436,9 @@ Suite *test_suite(void)
     tcase_add_test(tests, off_also_stops_what_is_queued);
     tcase_add_test(tests, via_and_events_are_the_owners_to_choose);
     tcase_add_test(tests, notify_tells_of_a_job_a_task_or_an_array_once_and_only_its_owner);
+    tcase_add_test(tests, notify_tells_of_a_task_that_is_cancelled_while_it_waits);
+    tcase_add_test(tests, a_mute_stops_the_summary_of_an_array_that_began_before_it);
+    tcase_add_test(tests, an_owners_mail_keeps_the_routes_filters_and_names_no_others_job);
     tcase_add_test(tests, to_an_owner_anothers_job_looks_like_an_unknown_one);
     tcase_add_test(tests, clients_that_misbehave_are_cut_off_and_stall_no_alert);
     tcase_add_loop_test(tests, the_socket_is_found_wherever_it_is, 0, 2);

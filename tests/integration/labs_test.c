@@ -36,7 +36,9 @@ START_TEST(thirty_labs_need_three_routes_and_one_empty_file_stops_no_other)
                                   sections, i, i);
         fake_job_append(FAKE_JOB(100 + i, .account = sandbox_format("a%d", i)));
     }
-    HERALD_CONFIGURE(sections, recipe_routes());
+    /* A route to every owner leaves the unmatched as they are. */
+    HERALD_CONFIGURE(sections, mail_server_section(MAIL_SERVER(0), "mail"),
+                     "email = {user}@example.org\n[route owners]\nto = mail\n", recipe_routes());
     fake_job_append(FAKE_JOB(200, .account = "guests"));
     fake_job_append(
         FAKE_JOB(201, .account = "a1", .state = "CANCELLED", .lines = "CancelledBy=user201\n"));
@@ -50,7 +52,7 @@ START_TEST(thirty_labs_need_three_routes_and_one_empty_file_stops_no_other)
         if (i != 7)
             receiver_await_job(labs[i], 100 + i);
     ASSERT_HAS(ASK("status").out, "destination lab-a7 is blocked: url_file");
-    ASSERT_HAS(ASK("status").out, "\n30 destinations are ok");
+    ASSERT_HAS(ASK("status").out, "\n31 destinations are ok");
     ck_assert_int_lt(test_count(ASK("status").out, "\n"), 20);
     ASSERT_HAS(ASK("explain", "201").out, "excludes it by cancelled_by");
     sandbox_write("7.url", receiver_url(labs[7]));
@@ -90,7 +92,7 @@ START_TEST(each_filter_chooses_its_jobs)
     fake_job_append(FAKE_JOB(4, .state = "CANCELLED", .lines = "CancelledBy=root\n"));
     sandbox_write("captures/5.txt", shell);
     fake_job_append(FAKE_JOB(6, .state = "PENDING"));
-    fake_job_append(FAKE_JOB(6, .command = "/opt/pipeline.sh"));
+    fake_job_append(FAKE_JOB(6, .command = "/opt/pipeline.sh a b"));
     HERALD_CONFIGURE("[route r]\nto = stdout\n", filters[_i].keys);
 
     const json_t *events = herald_parse_lines(ASK("replay", "--json", "captures").out);

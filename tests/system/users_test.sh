@@ -104,7 +104,7 @@ others=$(as alice explain 201 2>&1; echo "status $?") || true
 unknown=$(as alice explain 999 2>&1; echo "status $?") || true
 assert_contains "another's job" "is not known" "$others"
 assert_equal "another's job" "${unknown//999/201}" "$others"
-assert "she cannot pass for bob" shows "no option --owner" as alice history --owner bob
+assert "she cannot pass for bob" shows "--owner is for admins" as alice history --owner bob
 for command in status queue report "mute --for 1h" "unmute 1" "queue drop mail" "queue retry ops" "backup /home/bob/copy"; do
     # shellcheck disable=SC2086 # a list of words
     is_refused bob $command
