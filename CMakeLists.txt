@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.16)
-project(jobherald VERSION 1.0.0 DESCRIPTION "Slurm job alerts by chat, push and e-mail" LANGUAGES C)
+project(jobherald VERSION 1.1.0 DESCRIPTION "Slurm job alerts by chat, push and e-mail" LANGUAGES C)
 
 option(JOBHERALD_TESTS "Build the tests" OFF)
 option(JOBHERALD_WERROR "Treat warnings as errors" OFF)
@@ -30,16 +30,25 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
-                  libcurl inih sqlite3>=3.24 jansson libsystemd libcrypto libxxhash>=0.8
+                  libcurl inih sqlite3>=3.24 jansson libcrypto libxxhash>=0.8
                   libpcre2-8)
-# These two have no pkg-config file.
-find_library(EV_LIBRARY ev REQUIRED)
-find_path(UTHASH_INCLUDE_DIR uthash.h REQUIRED)
+# These two have no pkg-config file, so they are also sought beside the others, and where modules and
+# conda put things.
+find_library(EV_LIBRARY ev HINTS ${LIBS_LIBRARY_DIRS} ENV LIBRARY_PATH $ENV{CONDA_PREFIX}/lib)
+foreach(header ev uthash)
+  string(TOUPPER ${header} name)
+  find_path(${name}_INCLUDE_DIR ${header}.h
+            HINTS ${LIBS_INCLUDE_DIRS} ENV CPATH $ENV{CONDA_PREFIX}/include)
+endforeach()
+if(NOT EV_LIBRARY OR NOT EV_INCLUDE_DIR OR NOT UTHASH_INCLUDE_DIR)
+  message(FATAL_ERROR "libev or uthash is missing; scripts/packages.sh lists the packages")
+endif()
 
 # Everything but main, so that the tests link the very code that ships.
 file(GLOB CORE_SOURCES CONFIGURE_DEPENDS common/*.c daemon/*/*.c)
 add_library(jobherald_core STATIC ${CORE_SOURCES})
-target_include_directories(jobherald_core PUBLIC . daemon ${UTHASH_INCLUDE_DIR})
+target_include_directories(jobherald_core PUBLIC . daemon)
+target_include_directories(jobherald_core SYSTEM PUBLIC ${EV_INCLUDE_DIR} ${UTHASH_INCLUDE_DIR})
 target_compile_definitions(jobherald_core PUBLIC JOBHERALD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(jobherald_core PUBLIC PkgConfig::LIBS ${EV_LIBRARY} Threads::Threads)
 

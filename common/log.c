@@ -12,6 +12,7 @@ static enum {
     STYLE_TIMED,
     STYLE_JOURNAL
 } style;
+static bool is_terse;
 
 /* systemd names the stream that it connected; a child with redirected stderr inherits the name. */
 static bool stderr_is_journal(void)
@@ -24,6 +25,11 @@ static bool stderr_is_journal(void)
         return false;
     snprintf(actual, sizeof(actual), "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
     return strcmp(stream, actual) == 0;
+}
+
+void log_only_trouble(void)
+{
+    is_terse = true;
 }
 
 void log_as_daemon(void)
@@ -41,6 +47,8 @@ void log_line(int priority, const char *format, ...)
     char raw[2048];
     char start[32] = "jobherald: ";
 
+    if (is_terse && priority == LOG_INFO)
+        return;
     FORMAT_INTO(raw, format);
     if (style == STYLE_JOURNAL) {
         snprintf(start, sizeof(start), "<%d>", priority);

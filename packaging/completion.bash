@@ -6,6 +6,10 @@ _jobherald_flags() {
 
     case $1 in
     -*) echo --version ;;
+    follow)
+        echo --slack --teams --discord --ntfy --webhook --email --smtp --quote --detach --stop \
+            --events --interval
+        ;;
     run) echo --config --slack --teams --discord --ntfy --webhook --email --smtp --state-dir ;;
     replay) echo --config --events --jobs --json ;;
     check) echo --config --reload ;;
@@ -33,7 +37,7 @@ _jobherald() {
     if [[ $word == -* ]]; then
         offer=(-W "$(_jobherald_flags "$command") --help")
     elif ((COMP_CWORD == 1)) || [[ $previous == help ]]; then
-        offer=(-W "run replay check test status queue explain history report me mute unmute backup
+        offer=(-W "follow run replay check test status queue explain history report me mute unmute backup
             capture diagnose")
     elif [[ $previous == --events || $previous == events ]]; then
         offer=(-W "failures progress warnings nodes health all")

@@ -4,6 +4,7 @@
 
 # Each row: what needs it, the Debian or Ubuntu package, the RHEL package. A dash means none.
 # A package written as COMMAND:NAME is not needed when that command is already there.
+# libsystemd is for building release 1.0, whose upgrade is tested.
 # Only `system` and `bench` rows may hold a service, and it is installed neither started nor enabled.
 PACKAGES='
 build  cc:gcc                     cc:gcc
@@ -17,7 +18,6 @@ build  libcurl4-openssl-dev       libcurl-devel
 build  libinih-dev                inih-devel
 build  libsqlite3-dev             sqlite-devel
 build  libjansson-dev             jansson-devel
-build  libsystemd-dev             systemd-devel
 build  libssl-dev                 openssl-devel
 build  libxxhash-dev              xxhash-devel
 build  libpcre2-dev               pcre2-devel
@@ -42,6 +42,7 @@ system file:file                  file:file
 system pgrep:procps               pgrep:procps-ng
 system systemctl:systemd          systemctl:systemd
 system dpkg-shlibdeps:dpkg-dev    -
+system libsystemd-dev             systemd-devel
 system lintian:lintian            -
 system rpmbuild:rpm               rpmbuild:rpm-build
 system slurmctld                  slurm-slurmctld

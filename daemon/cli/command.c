@@ -13,9 +13,10 @@
 #include "settings/load.h"
 
 static const struct command *const commands[] = {
-    &run_command,   &replay_command,  &check_command,   &test_command,    &status_command,
-    &queue_command, &explain_command, &history_command, &report_command,  &me_command,
-    &mute_command,  &unmute_command,  &backup_command,  &capture_command, &diagnose_command,
+    &follow_command,  &run_command,    &replay_command,  &check_command,
+    &test_command,    &status_command, &queue_command,   &explain_command,
+    &history_command, &report_command, &me_command,      &mute_command,
+    &unmute_command,  &backup_command, &capture_command, &diagnose_command,
 };
 
 #define FLAG(name, kind, member)                                                                   \
@@ -47,6 +48,9 @@ static const struct flag {
     FLAG("once", SWITCH, once),
     FLAG("reload", SWITCH, reload),
     FLAG("csv", SWITCH, csv),
+    FLAG("quote", SWITCH, quote),
+    FLAG("detach", SWITCH, detach),
+    FLAG("stop", SWITCH, stop),
     FLAG("socket", VALUE, socket),
     FLAG("owner", VALUE, owner),
     FLAG("until", VALUE, until),

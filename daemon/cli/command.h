@@ -35,6 +35,9 @@ struct arguments {
     bool jobs;
     bool once;
     bool reload;
+    bool quote;
+    bool detach;
+    bool stop;
     bool csv;
     bool completed;
     bool failed_tasks;
@@ -53,6 +56,7 @@ struct command {
 };
 
 extern const struct command run_command;
+extern const struct command follow_command;
 extern const struct command replay_command;
 extern const struct command check_command;
 extern const struct command test_command;

@@ -5,6 +5,7 @@
 
 #include "common/calendar.h"
 #include "common/terminal.h"
+#include "follow/folder.h"
 #include "store/open.h"
 
 bool query_needs_daemon(const struct arguments *arguments, const struct daemon_place *place)
@@ -31,6 +32,22 @@ static enum exit_status read_state(struct query *query, query_f *ask)
     return status;
 }
 
+/* The state of the user's own `follow`, while that runs or there is no other. */
+static void prefer_follow(const struct arguments *arguments, const char *label,
+                          struct daemon_place *place)
+{
+    char *state = arguments->config || arguments->state_dir || arguments->socket
+                      ? NULL
+                      : folder_find_state(label);
+
+    if (state && (state_is_locked(state) ||
+                  (!store_is_readable(place->state_dir) && !client_finds_daemon(place)))) {
+        client_forget(place);
+        *place = (struct daemon_place){.state_dir = xstrdup(state)};
+    }
+    free(state);
+}
+
 enum exit_status query_run(const struct arguments *arguments, enum request_kind kind, query_f *ask,
                            void *context)
 {
@@ -40,6 +57,9 @@ enum exit_status query_run(const struct arguments *arguments, enum request_kind 
         return EXIT_USAGE;
 
     const char *operand = request_rules[kind].operands > 0 ? arguments->operands.items[0] : NULL;
+
+    prefer_follow(arguments, operand, &place);
+
     enum exit_status status =
         query_needs_daemon(arguments, &place)
             ? client_ask_at(&place, kind, operand, arguments->given, -1)

@@ -164,6 +164,22 @@ struct entry_summary capture_directory_last(struct capture_directory *captures, 
     return know(captures, id)->last;
 }
 
+void capture_directory_note_digest(struct capture_directory *captures, int64_t id, int64_t digest)
+{
+    know(captures, id)->last.digest = digest;
+}
+
+FILE *capture_directory_scratch(const struct capture_directory *captures)
+{
+    char *path = xasprintf("%s/.scratch.XXXXXX", captures->path);
+    int fd = mkostemp(path, O_CLOEXEC);
+
+    if (fd >= 0)
+        unlink(path);
+    free(path);
+    return fd < 0 ? NULL : fdopen(fd, "w+");
+}
+
 static int move_aside(const struct capture_directory *captures, int64_t id, const char *path)
 {
     char *aside = job_path(captures, id, ".old.txt");

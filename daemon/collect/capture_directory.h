@@ -6,6 +6,8 @@
 #include "collect/job_list.h"
 #include "model/heartbeat.h"
 
+#include <stdio.h>
+
 struct capture_directory;
 
 /* Makes the directory if it is missing, and locks it against a second collector. */
@@ -18,6 +20,10 @@ int capture_directory_refresh(struct capture_directory *captures, struct error *
 /* The last entry in the job's file, with a phase of UNKNOWN if there is none. */
 struct entry_summary capture_directory_last(struct capture_directory *captures, int64_t id);
 
+/* Notes that what has this digest is no news, after that last entry. */
+void capture_directory_note_digest(struct capture_directory *captures, int64_t id, int64_t digest);
+/* An empty file there that has no name, to write and read; NULL with errno if that fails. */
+FILE *capture_directory_scratch(const struct capture_directory *captures);
 /* Reads the job's file into the empty `text`, if there is one that the collector wrote. */
 void capture_directory_read(const struct capture_directory *captures, int64_t id,
                             struct buffer *text);

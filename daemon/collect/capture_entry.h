@@ -16,6 +16,7 @@ struct entry_summary {
     int64_t run;         /* a hash of the restart count and the submit time */
     int64_t phase;       /* of those and the state */
     int64_t details;     /* of all that the daemon uses, but for what changes by itself */
+    int64_t digest;      /* of what Slurm last said, if the round has set it; not from the file */
     int64_t used_memory; /* bytes, or UNKNOWN */
     int64_t owner;       /* a hash of the login */
     int64_t restarts;

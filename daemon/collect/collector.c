@@ -11,6 +11,12 @@
 #include "common/text.h"
 #include "common/units.h"
 
+#define LONGEST_IDLE_MS (2 * MINUTE_MS) /* well below MinJobAge */
+
+enum {
+    IDLE_INTERVALS = 4
+};
+
 struct collector {
     const struct collector_options *options;
     struct round_memory memory;
@@ -18,6 +24,7 @@ struct collector {
     int64_t prune_at; /* monotonic */
     bool failing;
     bool from_squeue_told;
+    bool is_idle; /* the last round was a sparing one, and found no live job */
 };
 
 static void tell_failure(struct collector *collector, const struct error *err)
@@ -46,9 +53,19 @@ static void tell_success(struct collector *collector, const struct round_result 
 }
 
 /* A controller that is slow gets a rest too. */
-static int64_t period_of(const struct collector_options *options, int64_t round_ms)
+static int64_t period_of(const struct collector *collector, int64_t round_ms)
 {
-    return MAX(options->interval_ms, round_ms + options->interval_ms / 4);
+    int64_t interval_ms = collector->options->interval_ms;
+
+    if (collector->is_idle && collector->options->named.count == 0)
+        return MAX(interval_ms, MIN(IDLE_INTERVALS * interval_ms, LONGEST_IDLE_MS));
+    return MAX(interval_ms, round_ms + interval_ms / 4);
+}
+
+static bool has_finished(const struct collector *collector)
+{
+    return collector->is_idle && collector->options->named.count > 0 &&
+           map_count(&collector->memory.waiting_ends) == 0;
 }
 
 static int beat(struct collector *collector, struct error *err)
@@ -64,7 +81,7 @@ static int beat_after_round(struct collector *collector, const struct round_resu
 
     if (result->good)
         heartbeat->good_round_ms = clock_wall_ms();
-    heartbeat->period_ms = period_of(collector->options, round_ms);
+    heartbeat->period_ms = period_of(collector, round_ms);
     heartbeat_set_failure(heartbeat, result->good ? "" : result->why_not_good.text);
     return beat(collector, err);
 }
@@ -74,7 +91,9 @@ static void run_round(struct collector *collector)
     const struct collector_options *options = collector->options;
     struct round_plan plan = {
         .user = options->user,
-        .interval_ms = options->interval_ms,
+        .is_sparing = options->is_sparing,
+        .named = &options->named,
+        .interval_ms = period_of(collector, 0),
         .keep_ms = options->keep_ms,
         .last = options->once,
     };
@@ -93,6 +112,7 @@ static void run_round(struct collector *collector)
 
     if (stop_requested())
         return;
+    collector->is_idle = options->is_sparing && result.good && result.live == 0;
     if (!options->once)
         status |= beat_after_round(collector, &result, clock_monotonic_ms() - started_at,
                                    status < 0 ? &later_err : &err);
@@ -121,7 +141,8 @@ static void run_until_stopped(struct collector *collector)
     do {
         started_at = clock_monotonic_ms();
         run_round(collector);
-    } while (!stop_wait(started_at + heartbeat->period_ms - clock_monotonic_ms()));
+    } while (!has_finished(collector) &&
+             !stop_wait(started_at + heartbeat->period_ms - clock_monotonic_ms()));
     systemd_notify("STOPPING=1");
 
     if (round_write_waiting(&collector->memory, &err) < 0)
@@ -149,9 +170,12 @@ int collector_run(const struct collector_options *options)
         run_round(&collector);
     else
         run_until_stopped(&collector);
+
+    int result = has_finished(&collector) ? COLLECTOR_FINISHED : 0;
+
     waiting_ends_free(&collector.memory.waiting_ends);
     sstat_free(&collector.memory.sstat);
     entry_writer_free(&collector.memory.writer);
     capture_directory_close(collector.memory.writer.captures);
-    return options->once && (collector.failing || stop_requested()) ? -1 : 0;
+    return options->once && (collector.failing || stop_requested()) ? -1 : result;
 }

@@ -21,6 +21,7 @@ static void note_line(struct listed_job *job, enum moment moment, struct span li
 {
     job->is_range |= job->lines[moment].start != NULL;
     job->lines[moment] = line;
+    job->rows += moment == BEFORE;
 }
 
 /* Makes one job of the new ones that share an id. */
@@ -28,7 +29,11 @@ static void sort_and_merge(struct job_list *list, enum moment moment)
 {
     size_t kept = 0;
 
-    if (list->count > 0)
+    bool is_sorted = true;
+
+    for (size_t i = 1; i < list->count; i++)
+        is_sorted &= list->jobs[i - 1].id <= list->jobs[i].id;
+    if (!is_sorted)
         qsort(list->jobs, list->count, sizeof(*list->jobs), compare_ids);
     for (size_t i = 0; i < list->count; i++) {
         if (kept > 0 && list->jobs[kept - 1].id == list->jobs[i].id)
@@ -56,7 +61,9 @@ int job_list_add(struct job_list *list, enum moment moment, struct span text, st
     while (span_length(text) > 0) {
         struct span line = span_split(&text, '\n');
 
-        squeue_row_parse(line, &row);
+        struct span first_field = span_trim(line);
+
+        row.id = span_take_number(&first_field);
         sorted.jobs = list->jobs;
 
         struct listed_job *job = job_list_find(&sorted, row.id);
@@ -66,91 +73,45 @@ int job_list_add(struct job_list *list, enum moment moment, struct span text, st
         if (!job) {
             list->jobs = array_grow(list->jobs, list->count, sizeof(*job));
             job = &list->jobs[list->count++];
-            *job = (struct listed_job){.id = row.id, .usage = usage_none()};
+            *job = (struct listed_job){.id = row.id};
         }
         note_line(job, moment, line);
     }
     sort_and_merge(list, moment);
+    for (struct listed_job *job = list->jobs; job < list->jobs + list->count; job++)
+        if (job->is_repeated)
+            note_line(job, AFTER, job->lines[BEFORE]);
     return 0;
 }
 
-struct start {
-    const char *at; /* the end of the text if there is none */
-    int64_t id;
-    bool is_member; /* of an array or a heterogeneous job */
-};
-
-/* Takes all up to and including the next line that starts "JobId=N " off the front. */
-static struct start take_start(struct span *text)
+static bool note_repeat(const struct job_list *list, struct span line)
 {
-    const char *end = text->end;
+    struct span id = line;
+    struct listed_job *job = job_list_find(list, span_take_number(&id));
 
-    while (text->start < end) {
-        const char *newline = span_find_byte(*text, '\n');
-        struct span line = {text->start, newline ? newline : end};
-        struct start start = {.at = line.start};
+    if (!job || job->is_range || span_length(job->lines[BEFORE]) != span_length(line) ||
+        memcmp(job->lines[BEFORE].start, line.start, span_length(line)) != 0)
+        return false;
+    job->is_repeated = true;
+    return true;
+}
 
-        text->start = newline ? newline + 1 : end;
-        if (!span_starts(line, "JobId="))
+void job_list_drop_repeats(void *context, struct buffer *text)
+{
+    struct job_list *list = context;
+    struct span rest = {buffer_text(text) + list->kept_bytes, buffer_text(text) + text->length};
+
+    while (span_find_byte(rest, '\n')) {
+        struct span line = span_split(&rest, '\n');
+
+        if (note_repeat(list, line))
             continue;
-        line.start += strlen("JobId=");
-        start.id = span_take_number(&line);
-        if (start.id == UNKNOWN || !span_take_byte(&line, ' '))
-            continue;
-        start.is_member = span_starts(line, "ArrayJobId=") || span_starts(line, "HetJobId=");
-        return start;
+        memmove(text->data + list->kept_bytes, line.start, span_length(line) + 1);
+        list->kept_bytes += span_length(line) + 1;
     }
-    return (struct start){.at = end, .id = UNKNOWN};
-}
-
-static bool starts_truly(const struct listed_job *job)
-{
-    return job && job->starts == 1 && job->lines[BEFORE].start && job->lines[AFTER].start;
-}
-
-void job_list_find_records(struct job_list *list, struct span listing)
-{
-    struct listed_job *open = NULL;
-    struct start start;
-
-    for (struct span rest = listing; (start = take_start(&rest)).id != UNKNOWN;) {
-        struct listed_job *job = job_list_find(list, start.id);
-
-        if (job)
-            job->starts++;
-    }
-    do {
-        start = take_start(&listing);
-
-        struct listed_job *job = job_list_find(list, start.id);
-
-        if (open) {
-            open->record.end = start.at;
-            open->exact = start.id == UNKNOWN || starts_truly(job);
-        }
-        open = starts_truly(job) ? job : NULL;
-        if (open)
-            open->record.start = start.at;
-    } while (start.id != UNKNOWN);
-}
-
-struct span job_list_take_answer(struct span *answer, int64_t id)
-{
-    struct start start;
-    struct start next;
-
-    do
-        start = take_start(answer);
-    while (start.id != UNKNOWN && start.id != id);
-    if (start.id == UNKNOWN)
-        return (struct span){0};
-
-    struct span rest = *answer;
-
-    do
-        next = take_start(&rest);
-    while (next.id != UNKNOWN && !(start.is_member && next.is_member));
-    return (struct span){start.at, next.at};
+    if (text->length > 0)
+        memmove(text->data + list->kept_bytes, rest.start, span_length(rest));
+    buffer_resize(text, list->kept_bytes + span_length(rest));
 }
 
 bool job_list_row(const struct listed_job *job, enum moment moment, struct squeue_row *row)
@@ -164,6 +125,8 @@ bool job_list_row(const struct listed_job *job, enum moment moment, struct squeu
 
 void job_list_free(struct job_list *list)
 {
+    for (size_t i = 0; i < list->count; i++)
+        free(list->jobs[i].usage);
     free(list->jobs);
     *list = (struct job_list){0};
 }

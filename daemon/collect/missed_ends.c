@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "collect/job_file.h"
+#include "collect/named_jobs.h"
 #include "collect/sacct_record.h"
 #include "collect/stop_signal.h"
 #include "common/clock.h"
@@ -21,6 +22,7 @@ enum {
 struct search {
     const struct job_list *list;
     struct entry_writer *writer;
+    const struct missed_ends_plan *plan;
     struct sacct_answer ends;    /* all in the time that is searched */
     struct sacct_answer details; /* every run of some of those jobs, with its steps */
     struct capture_entry entry;
@@ -138,6 +140,14 @@ static void write_run(struct search *search, const struct sacct_run *run)
         search->written += entry_writer_add(search->writer, &search->entry, row.id, row.uid);
 }
 
+static bool is_wanted(const struct search *search, const struct sacct_run *run)
+{
+    struct squeue_row row = sacct_record_row(run, 0);
+
+    return named_jobs_hold(search->plan->named, &row) &&
+           (search->plan->named->count == 0 || span_is(row.login, search->plan->user));
+}
+
 /* Takes up to JOBS_PER_CALL of the ends from *next on. */
 static bool write_some(struct search *search, size_t *next)
 {
@@ -148,7 +158,7 @@ static bool write_some(struct search *search, size_t *next)
     for (; *next < search->ends.count && count < JOBS_PER_CALL; ++*next) {
         const struct sacct_run *run = &search->ends.runs[*next];
 
-        if (may_be_missed(search, run)) {
+        if (is_wanted(search, run) && may_be_missed(search, run)) {
             missed[count++] = run;
             buffer_printf_item(&ids, ",", "%" PRId64, run->id);
         }
@@ -168,9 +178,9 @@ static bool write_some(struct search *search, size_t *next)
     return answered && !stop_requested();
 }
 
-static bool search_between(struct search *search, const char *user, int64_t since, int64_t until)
+/* `answered`: the search has its `ends`. */
+static bool write_missed(struct search *search, bool answered)
 {
-    bool answered = sacct_ask_ends(&search->writer->sacct, since, until, user, &search->ends);
 
     for (size_t next = 0; answered && next < search->ends.count;)
         answered = write_some(search, &next);
@@ -181,10 +191,21 @@ static bool search_between(struct search *search, const char *user, int64_t sinc
     return answered && entry_writer_settle(search->writer);
 }
 
+size_t missed_ends_write_named(const struct missed_ends_plan *plan, const struct job_list *list,
+                               struct entry_writer *writer)
+{
+    struct search search = {list, writer, .plan = plan};
+    char *ids = named_jobs_ids(plan->named);
+
+    write_missed(&search, sacct_ask_jobs(&writer->sacct, ids, &search.ends));
+    free(ids);
+    return search.written;
+}
+
 size_t missed_ends_write(struct missed_ends *missed, const struct missed_ends_plan *plan,
                          const struct job_list *list, struct entry_writer *writer)
 {
-    struct search search = {list, .writer = writer};
+    struct search search = {list, writer, .plan = plan};
     int64_t now = clock_wall_ms() / SECOND_MS;
     bool after_gap =
         clock_wall_ms() - missed->last_round_ms > 2 * plan->interval_ms + 2 * SECOND_MS;
@@ -204,7 +225,8 @@ size_t missed_ends_write(struct missed_ends *missed, const struct missed_ends_pl
     since = MAX(since, now - plan->keep_ms / SECOND_MS);
 
     int64_t until = MIN(now, since + LONGEST_SEARCH_SECONDS);
-    bool done = search_between(&search, plan->user, since, until);
+    bool done = write_missed(
+        &search, sacct_ask_ends(&writer->sacct, since, until, plan->user, &search.ends));
 
     /* Just after an outage, accounting still lacks what the controller has kept for it. */
     if (done && !missed->last_failed)

@@ -13,7 +13,8 @@ struct missed_ends {
 };
 
 struct missed_ends_plan {
-    const char *user; /* NULL for everyone's jobs */
+    const char *user;            /* NULL for everyone's jobs */
+    const struct strings *named; /* see named_jobs.h */
     int64_t interval_ms;
     int64_t keep_ms;
 };
@@ -22,3 +23,6 @@ struct missed_ends_plan {
  * five minutes. It gives the writer each end that is in no file, and returns how many. */
 size_t missed_ends_write(struct missed_ends *missed, const struct missed_ends_plan *plan,
                          const struct job_list *list, struct entry_writer *writer);
+/* The same for the named jobs of the plan's user, however long ago they ended. */
+size_t missed_ends_write_named(const struct missed_ends_plan *plan, const struct job_list *list,
+                               struct entry_writer *writer);

@@ -142,7 +142,8 @@ int node_states_capture(struct capture_directory *captures, bool *failure_told, 
     struct output output = {0};
     int result = 0;
 
-    if (program_run(&(struct program){argv, LIMIT_MS, MAX_OUTPUT_BYTES}, &output, err) == 0) {
+    if (program_run(&(struct program){argv, LIMIT_MS, .limit_bytes = MAX_OUTPUT_BYTES}, &output,
+                    err) == 0) {
         result = update_file(captures, buffer_span(&output.text), err);
     } else if (!*failure_told && !stop_requested()) {
         *failure_told = true;

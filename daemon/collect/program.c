@@ -94,6 +94,7 @@ static int follow(const struct program *program, pid_t pid, struct pollfd *polle
                   struct output *output, int *status, struct error *err)
 {
     int64_t deadline = clock_monotonic_ms() + program->limit_ms;
+    size_t total = 0;
 
     for (;;) {
         bool reading = polled[OUT].fd >= 0 || polled[ERR].fd >= 0;
@@ -108,11 +109,16 @@ static int follow(const struct program *program, pid_t pid, struct pollfd *polle
             continue;
         if (polled[STOP].revents)
             return error_set(err, "interrupted");
+        size_t before = output->text.length;
+
         read_some(&polled[OUT], &output->text);
+        total += output->text.length - before;
+        if (program->take)
+            program->take(program->context, &output->text);
         read_some(&polled[ERR], &output->complaints);
         if (output->complaints.length > COMPLAINT_BYTES)
             buffer_resize(&output->complaints, COMPLAINT_BYTES);
-        if (output->text.length > program->limit_bytes)
+        if (total > program->limit_bytes)
             return error_set(err, "more than %s of output",
                              size_label((int64_t)program->limit_bytes).text);
     }

@@ -9,6 +9,9 @@ struct program {
     const char *const *argv; /* ends with NULL; argv[0] is sought in PATH */
     int64_t limit_ms;
     size_t limit_bytes; /* of its standard output */
+    /* May be NULL. It is called after each read, and drops from the text what it has dealt with. */
+    void (*take)(void *context, struct buffer *text);
+    void *context;
 };
 
 /* A zeroed one is empty. */

@@ -11,12 +11,16 @@ struct round_memory {
     struct entry_writer writer;
     struct sstat sstat;
     struct missed_ends missed_ends;
+    int64_t sstat_due_ms; /* of a sparing collector */
+    bool has_sought_named;
     bool sinfo_failure_told;
     struct map waiting_ends; /* see waiting_ends.h */
 };
 
 struct round_plan {
     const char *user; /* NULL for everyone's jobs */
+    bool is_sparing;  /* see collector.h */
+    const struct strings *named;
     int64_t interval_ms;
     int64_t keep_ms;
     time_t prune_before; /* 0 for no pruning */
@@ -25,6 +29,7 @@ struct round_plan {
 
 struct round_result {
     size_t listed;
+    size_t live; /* jobs that have not ended; counted only when sparing */
     size_t written;
     size_t from_squeue; /* of those written */
     bool good;          /* squeue answered, and the files could be written */

@@ -143,8 +143,8 @@ static bool ask(struct sacct *sacct, const char *const *selection, int64_t limit
 
     for (size_t count = 8; *selection; selection++)
         argv[count++] = *selection;
-    if (program_run(&(struct program){argv, limit_ms, MAX_OUTPUT_BYTES}, &answer->output, &err) ==
-        0) {
+    if (program_run(&(struct program){argv, limit_ms, .limit_bytes = MAX_OUTPUT_BYTES},
+                    &answer->output, &err) == 0) {
         read_runs(answer, delimiter.text);
         return true;
     }

@@ -47,6 +47,7 @@ bool squeue_row_parse(struct span line, struct squeue_row *row)
     row->partition = take(&line);
     row->nodes = take(&line);
     row->login = take(&line);
+    row->reason = line;
 
     /* "UserId=login(uid)" could not be read back with such a login. */
     if (span_length(row->login) == 0 || span_find_byte(row->login, '(') ||

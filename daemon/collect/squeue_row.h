@@ -9,6 +9,8 @@
 #define SQUEUE_ROW_FORMAT                                                                          \
     "JobID:|,UserID:|,State:|,RestartCnt:|,SubmitTime:|,exit_code:|,StartTime:|,EndTime:|,"        \
     "TimeUsed:|,TimeLimit:|,ArrayJobID:|,ArrayTaskID:|,Partition:|,NodeList:|,UserName:|"
+/* With one more, which only shows that something has changed. */
+#define SQUEUE_ROW_WITH_REASON SQUEUE_ROW_FORMAT ",Reason:|"
 
 /* The spans point into the line. */
 struct squeue_row {
@@ -28,6 +30,7 @@ struct squeue_row {
     struct span partition;
     struct span nodes;
     struct span login;
+    struct span reason; /* empty unless it was asked for */
 };
 
 /* False for a line that is absent, or not in SQUEUE_ROW_FORMAT. */

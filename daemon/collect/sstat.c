@@ -56,10 +56,10 @@ static void read_step(struct sstat *sstat, struct job_list *list, struct span li
     struct span in = span_split(&line, '|');
     int64_t cpu_seconds = value_cpu_time(value_tres(in, "cpu"));
 
-    if (!job || !run)
+    if (!job || !job->usage || !run)
         return;
 
-    struct usage *usage = &job->usage;
+    struct usage *usage = job->usage;
 
     usage->task_memory = MAX(usage->task_memory, task_peak);
     add_known(&usage->total_memory, figure(in, "mem"));
@@ -90,7 +90,7 @@ static bool lacks_gpu_figures(void *nodes, const char *host)
 /* MIG devices and failed calls to the driver leave 0, so that alone is not believed. */
 static void judge_gpu_figures(struct sstat *sstat, struct listed_job *job)
 {
-    struct activity *activity = &job->usage.activity;
+    struct activity *activity = &job->usage->activity;
     struct squeue_row row;
 
     if (activity->gpu_percent == UNKNOWN || !job_list_row(job, AFTER, &row))
@@ -128,7 +128,8 @@ static int ask(struct sstat *sstat, struct job_list *list, struct measured_run *
         "sstat",       "--allsteps",      "--noheader",
         "--parsable2", "--noconvert",     "--format=JobID,MaxRSS,TRESUsageInTot,TRESUsageOutTot",
         "--jobs",      buffer_text(&ids), NULL};
-    int result = program_run(&(struct program){argv, limit_ms, MAX_OUTPUT_BYTES}, &output, err);
+    int result = program_run(&(struct program){argv, limit_ms, .limit_bytes = MAX_OUTPUT_BYTES},
+                             &output, err);
 
     /* A line that was cut off has no newline. */
     for (struct span text = buffer_span(&output.text); span_find_byte(text, '\n');)
@@ -201,6 +202,12 @@ void sstat_measure(struct sstat *sstat, struct job_list *list, int64_t interval_
         sstat->paid_until_ms = now_ms - interval_ms;
     count = MIN(count, (size_t)((now_ms - sstat->paid_until_ms) / MS_PER_JOB));
     sstat->paid_until_ms += (int64_t)count * MS_PER_JOB;
+    for (size_t i = 0; i < count; i++) {
+        struct listed_job *job = job_list_find(list, runs[i]->id);
+
+        job->usage = xcalloc(1, sizeof(*job->usage));
+        *job->usage = usage_none();
+    }
     for (size_t done = 0; done < count && !stop_requested(); done += JOBS_PER_CALL) {
         int64_t left = deadline - clock_monotonic_ms();
 
@@ -215,7 +222,7 @@ void sstat_measure(struct sstat *sstat, struct job_list *list, int64_t interval_
 
         judge_gpu_figures(sstat, job);
         if (runs[i]->has_counters)
-            step_counters_sum(&runs[i]->counters, &job->usage.activity);
+            step_counters_sum(&runs[i]->counters, &job->usage->activity);
         runs[i]->has_counters = false;
     }
     if (result < 0 && !sstat->failure_told && !stop_requested()) {

@@ -41,3 +41,22 @@ const struct destination_type stdout_type = {
     .render = render,
     .judge = judge,
 };
+
+static struct request render_for_person(const struct post *post)
+{
+    struct message message = post_message(post);
+    char *text = message_text(&message, terminal_wants_colour(stdout));
+    struct request request = {.body = xasprintf("%s\n", text)};
+
+    free(text);
+    message_free(&message);
+    return request;
+}
+
+const struct destination_type terminal_type = {
+    .rules = {"terminal", .grouping = GROUPING_CHANNEL},
+    .max_events = CHAT_MAX_EVENTS,
+    .transport = &stdout_transport,
+    .render = render_for_person,
+    .judge = judge,
+};

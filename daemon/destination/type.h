@@ -110,6 +110,9 @@ enum {
 #include "destination/types.def"
 #undef TYPE
 
+/* stdout, with summaries and digests as in a chat. Only `follow` uses it. */
+extern const struct destination_type terminal_type;
+
 extern type_list destination_types;
 
 /* The settings must have been loaded with destination_types. */

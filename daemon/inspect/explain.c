@@ -284,8 +284,20 @@ static void end_cb(void *context, const struct stored_event *stored)
 {
     struct progress_search *search = context;
 
-    if (event_kind_in(stored->event.kind, search->kinds) && may_see(search->owner, &stored->event))
-        text_replace(&search->progress.end, alert_summary(&stored->event, false));
+    const struct event *event = &stored->event;
+
+    if (!event_kind_in(event->kind, search->kinds) || !may_see(search->owner, event))
+        return;
+
+    json_t *tasks = event->tasks ? json_loads(event->tasks, 0, NULL) : NULL;
+
+    text_replace(&search->progress.end, alert_summary(event, false));
+    search->progress.has_completed = tasks ? number_member(tasks, "failed") +
+                                                     number_member(tasks, "cancelled") +
+                                                     number_member(tasks, "unseen") ==
+                                                 0
+                                           : event->kind == EVENT_COMPLETED;
+    json_decref(tasks);
 }
 
 struct job_progress explain_progress(struct store *store, const char *label, const char *owner)
@@ -296,6 +308,13 @@ struct job_progress explain_progress(struct store *store, const char *label, con
                                                                         parts.separator, parts.part)
                                                    : NULL;
 
+    /* A task that has not started is in its array's own record. */
+    if (!job && parts.separator == '_' &&
+        (job = jobs_find_of_owner(store, owner, parts.id.text, 0, 0)) &&
+        !is_named(&job->snapshot, &parts)) {
+        event_destroy(job);
+        job = NULL;
+    }
     if (!job)
         return search.progress;
 

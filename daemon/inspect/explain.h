@@ -24,7 +24,8 @@ char *explain_failed_tasks(struct store *store, const char *array_id, const char
 
 struct job_progress {
     bool is_known;
-    char *end; /* how it ended, in a line that the caller frees; NULL if it has not */
+    bool has_completed; /* well; for an array, every task */
+    char *end;          /* how it ended, in a line that the caller frees; NULL if it has not */
 };
 
 /* Of one job or task, or of an array as a whole.  */

@@ -1,11 +1,16 @@
 /* A job can have several partitions. A glob matches if it matches any of them, whether it
  * includes or excludes. An unknown value is simply one that is never offered. */
 #include "route/filter.h"
+#include "common/json.h"
 #include "common/text.h"
 #include "model/cause.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
+
+enum {
+    MAX_PATH_SPACES = 16
+};
 
 struct glob_match {
     const struct strings *globs;
@@ -59,17 +64,43 @@ static bool list_passes(const struct strings *globs, const char *list)
     return passes(&match);
 }
 
+/* Slurm prints a script's arguments after its path, which may itself hold a space. */
+static bool command_passes(const struct strings *globs, const char *command)
+{
+    struct glob_match match = {.globs = globs};
+    char *start = globs->count > 0 ? xstrdup(command) : NULL;
+    char *space = start;
+
+    for (int i = 0; i < MAX_PATH_SPACES && space && (space = strchr(space, ' ')); i++) {
+        *space = '\0';
+        offer(&match, start);
+        *space++ = ' ';
+    }
+    offer(&match, start);
+    free(start);
+    return passes(&match);
+}
+
+static bool is_cancellation(const struct event *event)
+{
+    json_t *tasks = event->tasks ? json_loads(event->tasks, 0, NULL) : NULL;
+    bool of_array = number_member(tasks, "cancelled") > 0 && number_member(tasks, "failed") == 0;
+
+    json_decref(tasks);
+    return event->kind == EVENT_CANCELLED || of_array;
+}
+
 /* Accounting names root for what Slurm cancels itself. NULL if it is not known. */
-static const char *canceller_of(const struct event *event)
+static const char *canceller_of(const struct filter *filter, const struct event *event)
 {
     const struct snapshot *job = &event->snapshot;
 
-    if (event->kind != EVENT_CANCELLED)
+    if (filter->cancelled_by.count == 0 || !is_cancellation(event))
         return NULL;
-    if (text_equal(job->reason, "DependencyNeverSatisfied") && !job->cancelled_by)
-        return "system";
     if (!job->cancelled_by)
-        return NULL;
+        return text_equal(job->reason, "DependencyNeverSatisfied") ? "system"
+               : filter->assumes_owner                             ? "owner"
+                                                                   : NULL;
     return text_equal(job->cancelled_by, job->user) ? "owner"
            : text_equal(job->cancelled_by, "root")  ? "system"
                                                     : "other";
@@ -124,7 +155,7 @@ const char *filter_excluding_job_key(const struct filter *filter, const struct e
         return "node";
     if (!value_passes(&filter->comment, job->comment, 0))
         return "comment";
-    if (!value_passes(&filter->command, job->command, 0))
+    if (!command_passes(&filter->command, job->command))
         return "command";
     if (!value_passes(&filter->work_dir, job->work_dir, 0))
         return "work_dir";
@@ -150,7 +181,7 @@ const char *filter_excluding_key(const struct filter *filter, const struct event
         return "from";
     if (!value_passes(&filter->previous_state, event->job.previous_state, FNM_CASEFOLD))
         return "previous_state";
-    if (!value_passes(&filter->cancelled_by, canceller_of(event), FNM_CASEFOLD))
+    if (!value_passes(&filter->cancelled_by, canceller_of(filter, event), FNM_CASEFOLD))
         return "cancelled_by";
     if (!exit_code_passes(&filter->exit_code, job->exit_code))
         return "exit_code";

@@ -116,12 +116,17 @@ static bool is_own_settings_file(const char *file)
     return same;
 }
 
+char *path_of_own_state(void)
+{
+    return xdg_path("XDG_STATE_HOME", ".local/state", "jobherald");
+}
+
 char *path_of_state(const char *settings_file)
 {
     const char *list = directory_in("STATE_DIRECTORY");
 
     if (settings_file && is_own_settings_file(settings_file))
-        return xdg_path("XDG_STATE_HOME", ".local/state", "jobherald");
+        return path_of_own_state();
     return list ? xstrndup(list, strcspn(list, ":")) : NULL;
 }
 

@@ -6,6 +6,8 @@
 
 /* The file to read when none is named. */
 char *settings_default_path(void);
+/* The user's own folder for state, under their home; NULL if they have none. */
+char *path_of_own_state(void);
 
 /* `path` made absolute and tidy without looking at the disk. `base` is absolute and holds no links.
  * A leading "~/" is the home directory. */

@@ -118,6 +118,7 @@ struct filter {
     struct strings previous_state;
     struct strings from; /* the same, by its older name */
     struct strings cancelled_by;
+    bool assumes_owner; /* has cancelled a job, where that is not known; no key sets it */
     struct strings exit_code;
     struct strings cause;
     int64_t min_runtime_ms;

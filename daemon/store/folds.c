@@ -131,3 +131,12 @@ struct event *folds_take_held(struct store *store, int64_t now_ms, struct delive
             ARGS(NUMBER(delivery->event), TEXT(delivery->destination)));
     return copy;
 }
+
+bool folds_owe_any(struct store *store)
+{
+    return sql_one_number(
+               store,
+               "SELECT EXISTS (SELECT 1 FROM folds WHERE event IS NULL AND due_ms IS NOT NULL)"
+               " OR EXISTS (SELECT 1 FROM deliveries WHERE fate = 'held')",
+               NULL) == 1;
+}

@@ -51,3 +51,5 @@ void folds_take_in(struct store *store, int64_t fold, int64_t event, const char 
  * destroys. Its texts are in `texts`. NULL if there is none. */
 struct event *folds_take_held(struct store *store, int64_t now_ms, struct delivery *delivery,
                               struct strings *texts);
+/* True if a delivery is held, or waits in an open fold. */
+bool folds_owe_any(struct store *store);

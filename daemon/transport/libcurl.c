@@ -6,6 +6,10 @@
 
 #include "common/units.h"
 
+/* CURLOPT_QUICK_EXIT, of 7.87. The library may be newer than its headers were; an older one ignores
+ * it. */
+#define OPTION_QUICK_EXIT ((CURLoption)322)
+
 #define CHECK_NETWORK "Check the URL, and whether this host needs a proxy to reach the service."
 #define CHECK_PROXY "Check the destination's proxy setting, or https_proxy in the environment."
 
@@ -98,10 +102,8 @@ CURL *libcurl_create(const struct destination_settings *destination, const char 
                      (long)(strstr(schemes, "smtp") ? CURLPROTO_SMTP | CURLPROTO_SMTPS
                                                     : CURLPROTO_HTTP | CURLPROTO_HTTPS));
 #endif
-#if LIBCURL_VERSION_NUM >= 0x075700 /* 7.87 */
     /* Without this, a timeout during a slow name look-up is reported only when that ends. */
-    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
-#endif
+    curl_easy_setopt(easy, OPTION_QUICK_EXIT, 1L);
     if (destination->ca_file) {
         curl_easy_setopt(easy, CURLOPT_CAINFO, destination->ca_file);
         curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, destination->ca_file);

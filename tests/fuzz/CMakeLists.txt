@@ -4,7 +4,7 @@ project(jobherald_fuzz LANGUAGES C)
 
 get_filename_component(ROOT ../.. ABSOLUTE)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libcurl inih jansson libcrypto libxxhash libsystemd
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libcurl inih jansson libcrypto libxxhash
                   libpcre2-8)
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 JOBHERALD_VERSION="fuzz")

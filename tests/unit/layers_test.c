@@ -32,7 +32,8 @@ static const struct {
     {"engine", ENGINE_LIST},
     {"diagnose", ""},
     {"collect", "diagnose,parse"},
-    {"cli", ENGINE_LIST ",engine,diagnose,collect"},
+    {"follow", "collect,engine,inspect,settings,store"},
+    {"cli", ENGINE_LIST ",engine,diagnose,collect,follow"},
 };
 
 static const char *path_of(const char *folder)

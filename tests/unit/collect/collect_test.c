@@ -2,6 +2,7 @@
 
 #include "collect/job_file.h"
 #include "collect/job_list.h"
+#include "collect/listing.h"
 #include "collect/program.h"
 #include "support/sandbox.h"
 #include "support/test_main.h"
@@ -86,23 +87,42 @@ static void add_queue(struct job_list *list, enum moment moment, const char *ids
     ck_assert_int_eq(job_list_add(list, moment, span_of(text), &err), 0);
 }
 
+static bool is_never_unchanged(void *context, const struct listed_job *job)
+{
+    (void)context, (void)job;
+    return false;
+}
+
 START_TEST(a_start_is_true_only_if_it_is_the_one_of_a_job_known_throughout)
 {
     struct job_list list = {0};
+    struct listing listing = {&list, tmpfile(), .is_unchanged = is_never_unchanged};
+    struct buffer text = {0};
     char found[] = "---";
 
     add_queue(&list, BEFORE, listings[_i].before);
+    /* A byte at a time, since a read can end anywhere. */
+    for (const char *at = listings[_i].listing; *at; at++) {
+        buffer_append(&text, at, 1);
+        listing_take(&listing, &text);
+    }
+    ck_assert(listing_finish(&listing, &text));
     add_queue(&list, AFTER, listings[_i].after);
-    job_list_find_records(&list, span_of(listings[_i].listing));
     for (int id = 1; id <= 3; id++) {
         const struct listed_job *job = job_list_find(&list, id);
 
-        if (job && job->record.start) {
-            found[id - 1] = job->exact ? 'E' : 'C';
-            ck_assert_ptr_null(span_find(job->record, "forged"));
+        bool exact = false;
+        struct span record = job ? listing_record(&listing, job, &exact) : (struct span){0};
+
+        if (record.start) {
+            found[id - 1] = exact ? 'E' : 'C';
+            ck_assert_ptr_null(span_find(record, "forged"));
         }
     }
     ck_assert_str_eq(found, listings[_i].found);
+    fclose(listing.file);
+    listing_free(&listing);
+    buffer_free(&text);
     job_list_free(&list);
 }
 END_TEST
@@ -112,8 +132,8 @@ START_TEST(an_answer_for_an_array_gives_only_the_task_asked_for)
     struct span answer = span_of("JobId=8 ArrayJobId=5 a\nJobId=5 ArrayJobId=5 b\nJobId=1 text\n"
                                  "JobId=9 ArrayJobId=5 c\n");
 
-    ck_assert(span_is(job_list_take_answer(&answer, 5), "JobId=5 ArrayJobId=5 b\nJobId=1 text\n"));
-    ck_assert_ptr_null(job_list_take_answer(&answer, 5).start);
+    ck_assert(span_is(listing_take_answer(&answer, 5), "JobId=5 ArrayJobId=5 b\nJobId=1 text\n"));
+    ck_assert_ptr_null(listing_take_answer(&answer, 5).start);
 }
 END_TEST
 
@@ -345,7 +365,7 @@ static const struct {
 START_TEST(a_command_that_fails_or_passes_a_limit_says_why)
 {
     const char *argv[] = {"sh", "-c", failures[_i].script, NULL};
-    struct program program = {argv, failures[_i].limit_ms, 1 << 20};
+    struct program program = {argv, failures[_i].limit_ms, .limit_bytes = 1 << 20};
     struct output output = {0};
     struct error err;
 

@@ -1,0 +1,45 @@
+#include "collect/named_jobs.h"
+
+#include <inttypes.h>
+
+#include "common/buffer.h"
+
+struct named_job {
+    int64_t id;
+    int64_t task; /* or UNKNOWN */
+};
+
+/* The components of a heterogeneous job have ids in a row. */
+static struct named_job read_label(const char *label)
+{
+    struct span rest = span_of(label);
+    struct named_job job = {span_take_number(&rest), UNKNOWN};
+
+    if (span_take_byte(&rest, '+'))
+        job.id += span_number(rest);
+    else if (span_take_byte(&rest, '_'))
+        job.task = span_number(rest);
+    return job;
+}
+
+bool named_jobs_hold(const struct strings *labels, const struct squeue_row *row)
+{
+    for (size_t i = 0; i < labels->count; i++) {
+        struct named_job job = read_label(labels->items[i]);
+
+        if (job.task == UNKNOWN ? job.id == row->id || job.id == row->array_job_id
+                                : job.id == row->array_job_id && (job.task == row->array_task_id ||
+                                                                  row->array_task_id == UNKNOWN))
+            return true;
+    }
+    return labels->count == 0;
+}
+
+char *named_jobs_ids(const struct strings *labels)
+{
+    struct buffer ids = {0};
+
+    for (size_t i = 0; i < labels->count; i++)
+        buffer_printf_item(&ids, ",", "%" PRId64, read_label(labels->items[i]).id);
+    return buffer_take(&ids);
+}

@@ -1,0 +1,11 @@
+/* named_jobs.h - the few jobs that a collector is limited to. Pure. */
+#pragma once
+
+#include "collect/squeue_row.h"
+#include "common/string_list.h"
+
+/* Each label is "4711", "49_1" or "52+1". An array's id names all its tasks, and a task its waiting
+ * range too. With no labels, every job is named. */
+bool named_jobs_hold(const struct strings *labels, const struct squeue_row *row);
+/* As sacct takes them. The caller frees it. */
+char *named_jobs_ids(const struct strings *labels);

@@ -1,0 +1,91 @@
+/* For one of many users' own collectors. It asks squeue once, and scontrol only about a job whose
+ * line has changed. A running job's other entries are carried forward from its file. */
+#include "collect/named_jobs.h"
+#include "collect/round_steps.h"
+#include "collect/stop_signal.h"
+#include "common/clock.h"
+#include "common/hash.h"
+
+#define SSTAT_EVERY_MS (5 * MINUTE_MS)
+
+enum {
+    MAX_SINGLE_CALLS = 1000
+};
+
+/* Of what can change in a waiting job's record, and shows in its line. */
+static int64_t digest_of(const struct listed_job *job, const struct squeue_row *row)
+{
+    struct span rest = row->reason;
+    struct span reason = span_trim(span_split(&rest, '|'));
+
+    if (span_in_list(reason, "None,Priority,Resources"))
+        reason = span_of("");
+
+    const int64_t parts[] = {job->rows, hash_bytes(reason.start, span_length(reason)),
+                             hash_bytes(row->partition.start, span_length(row->partition)),
+                             hash_bytes(row->time_limit.start, span_length(row->time_limit))};
+
+    return hash_bytes(parts, sizeof(parts)) | 1;
+}
+
+static void capture(struct round *round, struct listed_job *job, const struct squeue_row *row)
+{
+    enum state_class class = squeue_row_class(row);
+    struct entry_summary last = capture_directory_last(round->captures, job->id);
+
+    job->digest = digest_of(job, row);
+
+    bool has_changed = !round_is_in_file(round, row) || last.minimal ||
+                       (class == STATE_WAITING && last.digest != job->digest);
+
+    /* One that has not ended can wait for a round that has calls to spare. */
+    if (!has_changed || class == STATE_ENDED || round->single_calls_left > 0)
+        round_write_alone(round, job, row, has_changed);
+}
+
+static void capture_each(struct round *round, const struct round_plan *plan, bool has_ended)
+{
+    struct squeue_row row;
+
+    for (struct listed_job *job = round->list.jobs;
+         job < round->list.jobs + round->list.count && !stop_requested(); job++) {
+        if (!job_list_row(job, AFTER, &row) || !named_jobs_hold(plan->named, &row) ||
+            (squeue_row_class(&row) == STATE_ENDED) != has_ended)
+            continue;
+        capture(round, job, &row);
+        round->result->live += !has_ended;
+    }
+}
+
+void round_of_changes(struct round *round, const struct round_plan *plan,
+                      struct round_memory *memory)
+{
+    struct missed_ends_plan missed = {plan->user, plan->named, plan->interval_ms, plan->keep_ms};
+    bool answered = round_ask_squeue(round, BEFORE, plan->user, SQUEUE_ROW_WITH_REASON);
+
+    round_write_hopeless_ends(round);
+    if (!answered)
+        return;
+    for (size_t i = 0; i < round->list.count; i++)
+        round->list.jobs[i].lines[AFTER] = round->list.jobs[i].lines[BEFORE];
+    round->result->listed = round->list.count;
+    round->single_calls_left = MAX_SINGLE_CALLS;
+    /* The first figures are of more use once the jobs have run for a while. */
+    if (memory->sstat_due_ms != 0 && clock_monotonic_ms() >= memory->sstat_due_ms)
+        sstat_measure(&memory->sstat, &round->list, SSTAT_EVERY_MS);
+    if (clock_monotonic_ms() >= memory->sstat_due_ms)
+        memory->sstat_due_ms = clock_monotonic_ms() + SSTAT_EVERY_MS;
+    /* The ends are held until the flush, so that what is told with them is in the files first. */
+    capture_each(round, plan, true);
+    capture_each(round, plan, false);
+    round_flush(round);
+    /* Named jobs are sought in the first round and in the last. */
+    if (plan->named->count > 0 && (!memory->has_sought_named || round->result->live == 0))
+        round->result->written += missed_ends_write_named(&missed, &round->list, round->writer);
+    else if (plan->named->count == 0)
+        round->result->written +=
+            missed_ends_write(&memory->missed_ends, &missed, &round->list, round->writer);
+    memory->has_sought_named = true;
+    round->result->from_squeue = 0; /* which is the rule here */
+    round_tidy(round, plan);
+}

@@ -1,0 +1,247 @@
+#include "follow/folder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <ftw.h>
+#include <poll.h>
+#include <signal.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/files.h"
+#include "common/hash.h"
+#include "common/text.h"
+#include "settings/paths.h"
+#include "store/host_claim.h"
+#include "store/layout.h"
+
+#define STOP_LIMIT_MS (30 * SECOND_MS)
+
+enum {
+    MAX_NAME_BYTES = 100,
+    FINISHED_LIFE = 7 * DAY,
+};
+
+char *folder_of(const struct strings *named)
+{
+    char *own = path_of_own_state();
+    char *jobs = strings_join(named, ",");
+
+    if (strlen(jobs) > MAX_NAME_BYTES)
+        text_replace(&jobs, xasprintf("%.*s,%llx", MAX_NAME_BYTES, jobs,
+                                      (unsigned long long)hash_text(jobs)));
+
+    char *folder = own ? xasprintf("%s/follow%s%s", own, *jobs ? "-" : "", jobs) : NULL;
+
+    free(jobs);
+    free(own);
+    return folder;
+}
+
+/* When the file was last changed; UNKNOWN if there is none. */
+static int64_t changed_at(const char *folder, const char *name)
+{
+    char *path = xasprintf("%s/%s", folder, name);
+    struct stat status;
+    int64_t time = stat(path, &status) == 0 ? status.st_mtime : UNKNOWN;
+
+    free(path);
+    return time;
+}
+
+static int compare_folders(const void *left, const void *right)
+{
+    const char *first = *(char *const *)left;
+    const char *second = *(char *const *)right;
+    int64_t lead = changed_at(second, "pid") - changed_at(first, "pid");
+
+    if (text_equal(basename(first), "follow") || text_equal(basename(second), "follow"))
+        return text_equal(basename(first), "follow") ? -1 : 1;
+    return (lead > 0) - (lead < 0);
+}
+
+struct strings folder_list(void)
+{
+    char *own = path_of_own_state();
+    DIR *directory = own ? opendir(own) : NULL;
+    struct strings folders = {0};
+
+    for (const struct dirent *entry; directory && (entry = readdir(directory));)
+        if (fnmatch("follow?(-[0-9]*)", entry->d_name, FNM_EXTMATCH) == 0)
+            strings_take(&folders, xasprintf("%s/%s", own, entry->d_name));
+    if (folders.count > 0)
+        qsort(folders.items, folders.count, sizeof(char *), compare_folders);
+    if (directory)
+        closedir(directory);
+    free(own);
+    return folders;
+}
+
+/* True if the folder is for named jobs, and one of them is the label's job or array. */
+static bool is_named_for(const char *folder, const char *label)
+{
+    const char *jobs = strchr(basename(folder), '-');
+    struct span wanted = span_of(label);
+    int64_t id = span_take_number(&wanted);
+
+    for (struct span rest = span_of(jobs ? jobs + 1 : NULL); rest.start;) {
+        struct span named = span_split(&rest, ',');
+
+        if (span_take_number(&named) == id)
+            return true;
+    }
+    return false;
+}
+
+char *folder_find_state(const char *label)
+{
+    struct strings folders = folder_list();
+    const char *best = NULL;
+    int best_rank = 0;
+
+    for (size_t i = 0; i < folders.count; i++) {
+        const char *folder = folders.items[i];
+        int rank = changed_at(folder, "state/" DATABASE_NAME) == UNKNOWN ? 0
+                   : label && is_named_for(folder, label)                ? 3
+                   : state_is_locked(folder)                             ? 2
+                                                                         : 1;
+
+        best = rank > best_rank ? folder : best;
+        best_rank = MAX(rank, best_rank);
+    }
+
+    char *state = best ? xasprintf("%s/state", best) : NULL;
+
+    strings_free(&folders);
+    return state;
+}
+
+static int remove_cb(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    remove(path);
+    return 0;
+}
+
+static void remove_from(const char *folder, const char *name)
+{
+    char *path = xasprintf("%s/%s", folder, name);
+
+    nftw(path, remove_cb, 8, FTW_DEPTH | FTW_PHYS);
+    free(path);
+}
+
+static void remove_old_folders(const char *own_folder)
+{
+    struct strings folders = folder_list();
+
+    for (size_t i = 0; i < folders.count; i++) {
+        int64_t finished_at = changed_at(folders.items[i], "finished");
+
+        if (finished_at != UNKNOWN && finished_at < time(NULL) - FINISHED_LIFE &&
+            !text_equal(folders.items[i], own_folder))
+            remove_from(folders.items[i], "");
+    }
+    strings_free(&folders);
+}
+
+static void write_into(const char *folder, const char *name, const char *text)
+{
+    char *path = xasprintf("%s/%s", folder, name);
+
+    files_replace(path, span_of(text), 0600);
+    free(path);
+}
+
+struct runner {
+    struct label host;
+    int64_t pid;
+};
+
+static struct runner this_runner(void)
+{
+    struct runner runner = {.pid = getpid()};
+
+    gethostname(runner.host.text, sizeof(runner.host.text) - 1);
+    return runner;
+}
+
+static struct runner runner_of(const char *folder)
+{
+    char *path = xasprintf("%s/pid", folder);
+    struct buffer text = {0};
+
+    files_read(path, 0, sizeof(struct label), &text, &(struct stat){0});
+
+    struct span rest = span_of(buffer_text(&text));
+    struct runner runner = {.pid = span_number(span_split(&rest, ' '))};
+
+    rest = span_trim(rest.start ? rest : span_of(""));
+    runner.host = label_printf("%.*s", (int)span_length(rest), rest.start);
+    buffer_free(&text);
+    free(path);
+    return runner;
+}
+
+static int report_runner(const char *folder, struct error *err)
+{
+    struct runner runner = runner_of(folder);
+
+    if (text_equal(runner.host.text, this_runner().host.text))
+        return error_set(
+            err,
+            "follow already runs here on %s, as process %lld. To stop it: jobherald follow --stop",
+            runner.host.text, (long long)runner.pid);
+    return error_set(err,
+                     "follow runs on the host %s, as process %lld; see to it there. If that host "
+                     "has crashed, remove %s/" HOST_NAME,
+                     runner.host.text, (long long)runner.pid, folder);
+}
+
+int folder_take(const char *folder, struct state_lock *lock, struct error *err)
+{
+    struct runner runner = this_runner();
+
+    if (state_lock_take(lock, folder, err) < 0)
+        return state_is_locked(folder) || host_claim_check(folder, &(struct error){""}) < 0
+                   ? report_runner(folder, err)
+                   : -1;
+    write_into(folder, "pid",
+               label_printf("%lld %.64s\n", (long long)runner.pid, runner.host.text).text);
+    /* The folder's own claim covers the state, so that a crash leaves one file to remove. */
+    remove_from(folder, "state/" HOST_NAME);
+    if (changed_at(folder, "finished") != UNKNOWN) {
+        remove_from(folder, "state");
+        remove_from(folder, "captures");
+        remove_from(folder, "finished");
+    }
+    remove_old_folders(folder);
+    return 0;
+}
+
+void folder_mark_finished(const char *folder)
+{
+    write_into(folder, "finished", "");
+}
+
+int folder_stop(const char *folder, struct error *err)
+{
+    int64_t deadline_ms = clock_monotonic_ms() + STOP_LIMIT_MS;
+    struct runner runner = runner_of(folder);
+    bool is_here = text_equal(runner.host.text, this_runner().host.text);
+
+    if (!state_is_locked(folder) && host_claim_check(folder, err) == 0)
+        return 0;
+    if (!is_here)
+        return report_runner(folder, err);
+    if (runner.pid <= 1 || kill((pid_t)runner.pid, SIGTERM) < 0)
+        return error_set(err, "cannot stop process %lld: %s", (long long)runner.pid,
+                         strerror(errno));
+    while (state_is_locked(folder) && clock_monotonic_ms() < deadline_ms)
+        poll(NULL, 0, 20);
+    return state_is_locked(folder)
+               ? error_set(err, "process %lld has not stopped", (long long)runner.pid)
+               : 1;
+}

@@ -1,0 +1,27 @@
+/* folder.h - where one `follow` keeps all that it has, and who runs it.
+ *
+ * The folder holds captures/, state/, the log of a detached one, and a lock like the state's. One
+ * that follows named jobs has a folder for those, so that several can run at once. */
+#pragma once
+
+#include "common/error.h"
+#include "common/string_list.h"
+#include "store/lock.h"
+
+/* NULL for a user with no home. The caller frees it, and each result below. */
+char *folder_of(const struct strings *named);
+/* All that the user has: the one for all their jobs first, and then the newest. */
+struct strings folder_list(void);
+/* The state directory that best answers a query, about `label` unless that is NULL; or NULL. */
+char *folder_find_state(const char *label);
+
+/* Makes it if need be, and takes it for this process. A finished one is emptied. If another has it,
+ * the error says where that runs. */
+int folder_take(const char *folder, struct state_lock *lock, struct error *err);
+/* Its named jobs have all been told. It stays for queries, until it is needed again or a week old.
+ */
+void folder_mark_finished(const char *folder);
+
+/* Returns 1 once it has stopped the process that has the folder, 0 if none has, and -1 on failure.
+ */
+int folder_stop(const char *folder, struct error *err);

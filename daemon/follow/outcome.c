@@ -1,0 +1,56 @@
+#include "follow/outcome.h"
+
+#include "inspect/explain.h"
+#include "store/destinations.h"
+#include "store/folds.h"
+#include "store/open.h"
+#include "store/outbox.h"
+#include "store/watches.h"
+
+static void watch_cb(void *is_caught_up, const struct watch_status *watch)
+{
+    *(bool *)is_caught_up = watch->caught_up == 1;
+}
+
+static void read_queues(struct store *store, struct outcome *outcome)
+{
+    struct strings names = destinations_names(store);
+
+    outcome->is_sending = folds_owe_any(store);
+    for (size_t i = 0; i < names.count; i++) {
+        struct destination_state state = destinations_load(store, names.items[i]);
+
+        if (state.configured && outbox_length(store, names.items[i]) > 0)
+            *(state.blocked ? &outcome->is_holding : &outcome->is_sending) = true;
+    }
+    strings_free(&names);
+}
+
+struct outcome outcome_read(const char *state_dir, const struct strings *named, const char *login)
+{
+    struct outcome outcome = {.all_completed = true};
+    struct error err;
+    struct store *store = store_open_readonly(state_dir, &err);
+
+    if (!store)
+        return outcome;
+    for (size_t i = 0; i < named->count; i++) {
+        struct job_progress job = explain_progress(store, named->items[i], login);
+
+        if (!job.end)
+            strings_add(job.is_known ? &outcome.unended : &outcome.unknown, named->items[i]);
+        outcome.all_completed &= job.has_completed;
+        free(job.end);
+    }
+    read_queues(store, &outcome);
+    watches_each(store, watch_cb, &outcome.is_readable);
+    outcome.is_readable &= store_check(store, &err) == 0;
+    store_close(store);
+    return outcome;
+}
+
+void outcome_free(struct outcome *outcome)
+{
+    strings_free(&outcome->unknown);
+    strings_free(&outcome->unended);
+}

@@ -1,0 +1,254 @@
+/* `jobherald follow`, against stand-ins for Slurm's commands. tests/system/follow_test.sh has the
+ * real ones. */
+#include <pwd.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "support/fake_slurm.h"
+#include "support/faults.h"
+#include "support/herald.h"
+
+#define FOLLOW(...) process_start(at_home(), ARGS("follow", "--interval=100ms", __VA_ARGS__))
+#define ASK(...) herald_command(at_home(), ARGS(__VA_ARGS__))
+#define FOLDER "home/.local/state/jobherald/follow"
+
+static const struct process_options *at_home(void)
+{
+    static const char *env[4];
+    static const struct process_options options = {.env = env};
+
+    env[0] = fake_slurm_options()->env[0];
+    env[1] = sandbox_format("HOME=%s", sandbox_absolute("home"));
+    env[2] = "XDG_STATE_HOME=";
+    return &options;
+}
+
+static const char *replace(const char *text, const char *old, const char *new)
+{
+    const char *at = strstr(text, old);
+
+    return at ? sandbox_format("%.*s%s%s", (int)(at - text), text, new,
+                               replace(at + strlen(old), old, new))
+              : text;
+}
+
+static const char *as_mine(const char *text)
+{
+    text = replace(replace(text, "1001", sandbox_format("%u", geteuid())), "alice",
+                   getpwuid(geteuid())->pw_name);
+    return replace(replace(text, "=/out", sandbox_format("=%s", sandbox_absolute("out"))), "=/err",
+                   sandbox_format("=%s", sandbox_absolute("out")));
+}
+
+/* Jobs 1 and 2 are in these states; NULL for one that Slurm does not know. */
+static void stage(const char *first, const char *second)
+{
+    const char *states[] = {first, second};
+    const char *lines = "";
+
+    for (int i = 0; i < ROWS(states); i++) {
+        if (!states[i])
+            continue;
+        sandbox_write("next", as_mine(fake_slurm_record(i + 1, states[i], 0, "")));
+        ck_assert_int_eq(rename("next", sandbox_format("job.%d", i + 1)), 0);
+        lines = sandbox_format("%s%s", lines, as_mine(fake_slurm_line(i + 1, states[i], 0)));
+    }
+    sandbox_write("next", lines);
+    ck_assert_int_eq(rename("next", "queue"), 0);
+}
+
+static void start_slurm(const char *first, const char *second)
+{
+    fake_slurm_stage("", "", NULL);
+    fake_slurm_program("squeue", "cat queue");
+    stage(first, second);
+}
+
+static int calls(const char *command)
+{
+    return test_count(sandbox_read("calls"), command);
+}
+
+START_TEST(it_spares_the_controller_and_keeps_quiet_of_a_cancellation)
+{
+    start_slurm("RUNNING", "PENDING");
+
+    struct process *follow = FOLLOW(NULL);
+
+    WAIT_UNTIL(calls("--user") >= 6);
+    ck_assert_int_eq(calls("scontrol"), 2);
+    stage("RUNNING", "CANCELLED");
+    WAIT_UNTIL(strstr(ASK("explain", "2").out, "excludes it by cancelled_by"));
+    stage("FAILED", "CANCELLED");
+    process_await_stdout(follow, "FAILED: job1 (1) exited with code 3");
+    ASSERT_LACKS(process_stdout(follow), "job2");
+    ck_assert_int_eq(calls("scontrol"), 4);
+    ck_assert_int_eq(calls("show job\n") + calls("sinfo") + calls("sstat"), 0);
+    WAIT_UNTIL(sandbox_file_has(FOLDER "/captures/.heartbeat", "period_ms=400\n"));
+    ASSERT_STATUS(ASK("status"), 0);
+}
+END_TEST
+
+static const struct {
+    const char *first;
+    const char *second;
+    int status;
+    const char *printed;
+} ends[] = {
+    {"COMPLETED", "COMPLETED", 0, "job2 (2) completed"},
+    {"COMPLETED", "CANCELLED", 1, "job2 (2) was cancelled"},
+    {"TIMEOUT", "COMPLETED", 1, "TIMEOUT: job1 (1)"},
+};
+
+START_TEST(named_jobs_are_told_however_they_end_and_again_when_asked_again)
+{
+    start_slurm(ends[_i].first, "RUNNING");
+
+    struct process *follow = FOLLOW("1", "2");
+
+    process_await_stdout(follow, "job1 (1)");
+    ck_assert(process_is_running(follow));
+    stage(ends[_i].first, ends[_i].second);
+    ck_assert_int_eq(process_wait(follow), ends[_i].status);
+    ASSERT_HAS(process_stdout(follow), ends[_i].printed);
+    ASSERT_HAS(ASK("explain", "2").out, "sent");
+
+    struct command_result again = ASK("follow", "1", "2");
+
+    ASSERT_STATUS(again, ends[_i].status);
+    ASSERT_HAS(again.out, ends[_i].printed);
+}
+END_TEST
+
+START_TEST(only_named_jobs_are_told_and_an_unknown_one_is_an_error)
+{
+    start_slurm("FAILED", "RUNNING");
+
+    struct command_result result = ASK("follow", "7");
+
+    ASSERT_STATUS(result, 1);
+    ASSERT_HAS(result.err, "knows no job 7 of yours");
+    ck_assert_str_eq(result.out, "");
+}
+END_TEST
+
+START_TEST(the_logs_line_is_printed_but_sent_only_when_asked)
+{
+    struct receiver *phone = RECEIVER(RECEIVER_NTFY);
+
+    start_slurm("FAILED", NULL);
+    sandbox_write("job.1",
+                  replace(sandbox_read("job.1"), "EndTime=Unknown", "EndTime=2099-01-01T00:00:00"));
+    sandbox_write("out", "ModuleNotFoundError: No module named 'patient_17'\n");
+
+    struct command_result result =
+        ASK("follow", "1", "--ntfy", receiver_url(phone), _i ? "--quote" : NULL);
+
+    ASSERT_HAS(result.out, "From the log: ModuleNotFoundError");
+    ck_assert_int_eq(receiver_accepted_count(phone), 1);
+    ASSERT_HAS(receiver_accepted(phone, 0)->text, "module");
+    ck_assert_int_eq(strstr(receiver_accepted(phone, 0)->text, "patient_17") != NULL, _i);
+}
+END_TEST
+
+static pid_t child_named(const struct process *follow, const char *name)
+{
+    pid_t pid = process_id(follow);
+    const char *list =
+        herald_command(
+            &(struct process_options){.program = "/bin/sh"},
+            ARGS("-c", sandbox_format("grep -ls '(%s) [^Z] %d ' /proc/[0-9]*/stat", name, pid)))
+            .out;
+
+    return *list ? (pid_t)strtol(list + strlen("/proc/"), NULL, 10) : 0;
+}
+
+START_TEST(either_child_is_started_again_and_neither_outlives_it)
+{
+    const char *name = _i ? "jh-daemon" : "jh-collector";
+
+    start_slurm("RUNNING", "RUNNING");
+
+    struct process *follow = FOLLOW(NULL);
+
+    WAIT_UNTIL(ASK("explain", "2").status == 0);
+    ck_assert_int_gt(child_named(follow, name), 0);
+    kill(child_named(follow, name), SIGKILL);
+    stage("FAILED", "RUNNING");
+    process_await_stdout(follow, "(1)");
+    ASSERT_HAS(process_stderr(follow), "died of signal 9");
+    WAIT_UNTIL(strstr(ASK("explain", "1").out, ": sent"));
+    process_kill(follow);
+    WAIT_UNTIL(strstr(ASK("status").out, "not running"));
+    stage("FAILED", "FAILED");
+    follow = FOLLOW(NULL);
+    process_await_stdout(follow, "(2)");
+    ASSERT_LACKS(process_stdout(follow), "(1)");
+}
+END_TEST
+
+static void stop_cb(void *unused)
+{
+    (void)unused;
+    ASK("follow", "--stop");
+}
+
+START_TEST(a_detached_one_runs_until_it_is_stopped_and_a_second_says_where)
+{
+    struct receiver *phone = RECEIVER(RECEIVER_NTFY);
+
+    start_slurm("RUNNING", NULL);
+    sandbox_write("topic.url", receiver_url(phone));
+    sandbox_defer(stop_cb, NULL);
+    ASSERT_STATUS(ASK("follow", "--detach"), 2);
+    ASSERT_STATUS(ASK("follow", "--ntfy", "@topic.url", "--detach", "--interval=100ms"), 0);
+
+    struct command_result second = ASK("follow", "--ntfy", "@topic.url", "--detach");
+
+    ASSERT_STATUS(second, 1);
+    ASSERT_HAS(second.err, "already runs here on ");
+    stage("FAILED", NULL);
+    receiver_await_job(phone, 1);
+    ck_assert_str_eq(ASK("follow", "--stop").out, "Stopped.\n");
+    ASSERT_HAS(ASK("status").out, "not running");
+    ck_assert_str_eq(ASK("follow", "--stop").out, "No follow is running.\n");
+    ck_assert(!sandbox_file_has(FOLDER "/log", RECEIVER_URL_SECRET));
+}
+END_TEST
+
+START_TEST(on_a_shared_home_another_host_is_told_which_has_it)
+{
+    const char *env[16] = {at_home()->env[0], at_home()->env[1], at_home()->env[2]};
+
+    for (int i = 0; faults_options()->env[i]; i++)
+        env[3 + i] = faults_options()->env[i];
+    start_slurm("FAILED", NULL);
+    faults_set(FAULT_NFS_HOST, 1);
+    process_await_stdout(process_start(&(struct process_options){.env = env}, ARGS("follow")),
+                         "(1)");
+    faults_set(FAULT_NFS_HOST, 2);
+    for (int stops = 0; stops < 2; stops++) {
+        struct command_result second = herald_command(&(struct process_options){.env = env},
+                                                      ARGS("follow", stops ? "--stop" : NULL));
+
+        ASSERT_STATUS(second, 1);
+        ASSERT_HAS(second.err, "runs on the host host1");
+    }
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("follow");
+    TCase *tests = sandbox_add_case(suite, "follow");
+
+    tcase_add_test(tests, it_spares_the_controller_and_keeps_quiet_of_a_cancellation);
+    tcase_add_loop_test(tests, named_jobs_are_told_however_they_end_and_again_when_asked_again, 0,
+                        ROWS(ends));
+    tcase_add_test(tests, only_named_jobs_are_told_and_an_unknown_one_is_an_error);
+    tcase_add_loop_test(tests, the_logs_line_is_printed_but_sent_only_when_asked, 0, 2);
+    tcase_add_loop_test(tests, either_child_is_started_again_and_neither_outlives_it, 0, 2);
+    tcase_add_test(tests, a_detached_one_runs_until_it_is_stopped_and_a_second_says_where);
+    tcase_add_test(tests, on_a_shared_home_another_host_is_told_which_has_it);
+    return suite;
+}

@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# An ordinary user follows their own jobs on a real Slurm, with no settings.
+# shellcheck disable=SC2016 # jq's variables and the jobs' scripts are not this shell's
+# shellcheck source=tests/system/slurm.sh
+source "$(dirname "${BASH_SOURCE[0]}")/slurm.sh"
+
+as_games=(setpriv --reuid=games --regid="$(id -g games)" --init-groups
+    env --unset=XDG_STATE_HOME HOME="$WORK/games")
+
+# job SCRIPT [SBATCH_OPTION...] prints its id.
+job() {
+    "${as_games[@]}" sbatch --parsable --chdir="$WORK/games" --mem=100M --wrap="$1" "${@:2}"
+}
+
+herald() {
+    "${as_games[@]}" "$WORK/jobherald" "$@"
+}
+
+has_ended() {
+    [[ -z $(squeue --noheader --jobs "$1") ]]
+}
+
+export ACCOUNTING=yes
+start_cluster
+install -d -m 700 -o games games
+cp "$JOBHERALD" .
+start_receiver hook
+follow=(follow --webhook "$(receiver_url hook)" --interval 500ms --detach)
+
+note "All of one's jobs"
+herald "${follow[@]}"
+at_exit herald follow --stop
+output=$(herald "${follow[@]}" 2>&1) && fail "a second one started"
+assert_contains "the second" "already runs here on $(hostname)" "$output"
+others=$(submit others 'exit 1')
+cancelled=$(job 'sleep 600')
+"${as_games[@]}" scancel "$cancelled"
+"${as_games[@]}" srun --chdir=/ --mem=100M false && fail "false succeeded"
+completed=$(job true)
+wait_until 60 "the jobs that are no news" has_ended "$others,$cancelled,$completed"
+failed=$(job '/usr/bin/python3 -c "import tensorflux"')
+wait_until 60 "the failure" has_event "$failed" failed
+assert_equal "the cause" missing_python_module "$(event .cause "$failed")"
+assert_equal "what was sent" "$failed" "$(received hook '[.[].events[].job_id] | join(" ")')"
+assert_equal "lines of the log that were sent" 0 "$(grep -c "No module named" hook.bodies || true)"
+assert_contains "explain" "Python" "$(herald explain "$failed")"
+assert "status" herald status
+
+note "A failure while it is stopped"
+herald follow --stop
+missed=$(job 'exit 3')
+wait_until 60 "its end" has_ended "$missed"
+herald "${follow[@]}"
+wait_until 60 "the missed failure" has_event "$missed" failed
+assert_equal "what was sent" "$failed $missed" "$(received hook '[.[].events[].job_id] | join(" ")')"
+
+note "Named jobs"
+assert_contains "one that has completed" "COMPLETED: " "$(herald follow "$completed")"
+array=$(job 'exit $((SLURM_ARRAY_TASK_ID == 2))' --array=1-3)
+output=$(herald follow "$array" "$failed" --interval 500ms) && fail "they did not all complete"
+assert_contains "the array" "FINISHED: " "$output"
+assert_contains "the telling line" "No module named 'tensorflux'" "$output"
