@@ -1,5 +1,6 @@
 /* base.h - small macros, and allocation that cannot fail.
- * Running out of memory aborts: all that matters is on disk, and systemd starts us again. */
+ * Running out of memory aborts: all that matters is on disk, and whatever runs us starts us again.
+ */
 #pragma once
 
 #include <stdarg.h>

@@ -6,8 +6,6 @@
 #include "common/log.h"
 #include "common/units.h"
 
-#define MIN_INTERVAL_MS INT64_C(100)
-
 static enum exit_status run(const struct arguments *arguments)
 {
     struct collector_options options = {
@@ -19,9 +17,8 @@ static enum exit_status run(const struct arguments *arguments)
 
     if (arguments->operands.count != 1)
         return usage_error(&capture_command, "capture needs one directory to write to");
-    if (options.interval_ms < MIN_INTERVAL_MS)
-        return usage_error(&capture_command,
-                           "--interval needs a duration of 100ms or more, such as 30s");
+    if (options.interval_ms < COLLECTOR_MIN_INTERVAL_MS)
+        return usage_error(&capture_command, "--interval needs " COLLECTOR_INTERVAL_RULE);
     if (options.keep_ms < SECOND_MS)
         return usage_error(&capture_command, "--keep needs a duration of 1s or more, such as 7d");
     if (options.user && !getpwnam(options.user))

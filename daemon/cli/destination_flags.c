@@ -49,3 +49,8 @@ struct settings *destination_flags_settings(const struct arguments *arguments,
     free(destinations);
     return settings;
 }
+
+bool destination_flags_lack_email(const struct arguments *arguments)
+{
+    return arguments->smtp && !strings_contain(&arguments->destination_types, "email");
+}

@@ -19,3 +19,5 @@
 struct settings *destination_flags_settings(const struct arguments *arguments,
                                             const struct strings *directories,
                                             struct settings_report *report);
+/* True for --smtp with no --email. */
+bool destination_flags_lack_email(const struct arguments *arguments);

@@ -10,13 +10,14 @@
 #include "cli/follow_settings.h"
 #include "collect/program.h"
 #include "common/files.h"
+#include "common/hash.h"
 #include "common/log.h"
 #include "common/text.h"
 #include "follow/folder.h"
+#include "follow/runner.h"
 #include "follow/supervisor.h"
 #include "inspect/explain.h"
-
-#define MIN_INTERVAL_MS INT64_C(100)
+#include "store/open.h"
 
 struct launch {
     const struct arguments *arguments;
@@ -43,7 +44,7 @@ static enum exit_status stop(const struct strings *named)
     if (named->count > 0)
         strings_take(&folders, folder_of(named));
     for (size_t i = 0; i < folders.count; i++) {
-        int result = folder_stop(folders.items[i], &err);
+        int result = runner_stop(folders.items[i], &err);
 
         stopped += result > 0;
         status = result < 0 ? command_failed(&err) : status;
@@ -81,15 +82,16 @@ static int detach(void)
     _exit(status == 0 ? EXIT_FINE : EXIT_FAILED);
 }
 
-static void leave_terminal(const char *folder, int started)
+static void leave_terminal(const char *folder, const struct strings *named, int started)
 {
     char *path = xasprintf("%s/log", folder);
     int log = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    char *jobs = strings_join(named, " ");
 
     printf("It runs in the background, as process %lld, and logs to %s.\nSee it with `jobherald "
-           "status`, and stop it with `jobherald follow --stop`.\n",
-           (long long)getpid(), path);
+           "status`, and stop it with `jobherald follow %s%s--stop`.\n",
+           (long long)getpid(), path, jobs, *jobs ? " " : "");
     fflush(stdout);
     dup2(nothing, STDIN_FILENO);
     dup2(log < 0 ? nothing : log, STDOUT_FILENO);
@@ -98,7 +100,39 @@ static void leave_terminal(const char *folder, int started)
     close(started);
     close_quietly(log);
     close_quietly(nothing);
+    free(jobs);
     free(path);
+}
+
+/* A hash, since a URL is a secret. */
+static struct label recipients_of(const struct arguments *arguments)
+{
+    char *values = strings_join(&arguments->destination_values, "\n");
+    struct label hash = label_printf("%llx", (unsigned long long)hash_text(values));
+
+    free(values);
+    return hash;
+}
+
+/* A state that cannot be opened is better seen now than in a log. */
+static int take_folder(const struct launch *launch, struct state_lock *lock, struct error *err)
+{
+    const struct arguments *arguments = launch->arguments;
+
+    if (folder_take(launch->folder,
+                    arguments->operands.count > 0 ? recipients_of(arguments).text : NULL, lock,
+                    err) < 0)
+        return -1;
+
+    char *state_dir = xasprintf("%s/state", launch->folder);
+    struct store *store = store_open(state_dir, err);
+    int result = store ? 0 : -1;
+
+    store_close(store);
+    if (result < 0)
+        state_lock_release(lock, launch->folder);
+    free(state_dir);
+    return result;
 }
 
 static enum exit_status supervise(struct launch *launch, const struct signatures *signatures)
@@ -110,7 +144,7 @@ static enum exit_status supervise(struct launch *launch, const struct signatures
 
     /* The captures hold lines of the user's logs. */
     umask(077);
-    if (folder_take(launch->folder, &lock, &err) < 0)
+    if (take_folder(launch, &lock, &err) < 0)
         return command_failed(&err);
 
     char *jobs = strings_join(&arguments->operands, ", ");
@@ -121,7 +155,7 @@ static enum exit_status supervise(struct launch *launch, const struct signatures
     fprintf(arguments->detach ? stdout : stderr, "Following %s%s.\n",
             *jobs ? "" : "all the jobs of ", *jobs ? jobs : launch->login);
     if (arguments->detach) {
-        leave_terminal(launch->folder, started);
+        leave_terminal(launch->folder, &arguments->operands, started);
         log_as_daemon();
     } else {
         log_only_trouble();
@@ -181,12 +215,14 @@ static enum exit_status check_usage(const struct arguments *arguments, struct la
         if (!explain_label_is_valid(arguments->operands.items[i]))
             return usage_error(&follow_command,
                                "name jobs by their ids, such as 4711 or 49_1, with spaces between");
-    if (launch->interval_ms < MIN_INTERVAL_MS)
-        return usage_error(&follow_command,
-                           "--interval needs a duration of 100ms or more, such as 30s");
+    if (launch->interval_ms < COLLECTOR_MIN_INTERVAL_MS)
+        return usage_error(&follow_command, "--interval needs " COLLECTOR_INTERVAL_RULE);
     if (arguments->events && event_set_parse(arguments->events, &launch->events, &err) < 0)
         return usage_error(&follow_command, "--events: %s", err.text);
-    if (arguments->smtp && !strings_contain(&arguments->destination_types, "email"))
+    if (arguments->events && !(launch->events & EVENTS_OWNED))
+        return usage_error(&follow_command,
+                           "--events: name events about jobs, such as failures or completed");
+    if (destination_flags_lack_email(arguments))
         return usage_error(&follow_command, "--smtp needs --email");
     if (arguments->detach && arguments->destination_types.count == 0)
         return usage_error(&follow_command,
@@ -228,7 +264,7 @@ const struct command follow_command = {
             "      --quote          send the telling line of the log too, and not only print it\n"
             "      --detach         go on in the background\n"
             "      --stop           stop it\n"
-            "      --events LIST    other events, such as failures,completed\n"
+            "      --events LIST    these events instead, such as failures,completed\n"
             "      --interval TIME  how often to ask Slurm while you have jobs (default: 15s)\n\n"
             "@FILE in place of a URL reads it from FILE, and keeps it out of `ps`.\n",
     .flags = " quote detach stop events interval" DESTINATION_FLAGS,

@@ -48,6 +48,19 @@ static const char *add_terminal(struct settings *settings)
     return terminal->name;
 }
 
+/* An interactive job's end is no news, but that it sits idle is. */
+static void add_interactive_route(struct settings *settings)
+{
+    if (settings->routes[0].filter.interactive != INTERACTIVE_NO)
+        return;
+
+    struct route_settings *route = settings_add_section(settings, SECTION_ROUTE, "interactive");
+
+    route->filter.events = settings->routes[0].filter.events & EVENT_BIT(EVENT_IDLE);
+    route->filter.interactive = INTERACTIVE_YES;
+    route->to = strings_copy(&settings->routes[0].to);
+}
+
 struct settings *follow_settings(const struct arguments *arguments, const char *folder,
                                  int64_t events, struct settings_report *report)
 {
@@ -67,6 +80,8 @@ struct settings *follow_settings(const struct arguments *arguments, const char *
     set_route(&settings->routes[0], &arguments->operands, events);
 
     const char *terminal = add_terminal(settings);
+
+    add_interactive_route(settings);
 
     /* With named jobs the collector stops on purpose, and says itself what goes wrong. */
     if (arguments->operands.count > 0) {

@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include "common/calendar.h"
+#include "common/log.h"
 #include "common/terminal.h"
+#include "control/socket_file.h"
 #include "follow/folder.h"
 #include "store/open.h"
 
@@ -32,18 +34,22 @@ static enum exit_status read_state(struct query *query, query_f *ask)
     return status;
 }
 
-/* The state of the user's own `follow`, while that runs or there is no other. */
-static void prefer_follow(const struct arguments *arguments, const char *label,
-                          struct daemon_place *place)
+void query_prefer_follow(const struct arguments *arguments, const char *label,
+                         struct daemon_place *place)
 {
     char *state = arguments->config || arguments->state_dir || arguments->socket
                       ? NULL
                       : folder_find_state(label);
 
-    if (state && (state_is_locked(state) ||
-                  (!store_is_readable(place->state_dir) && !client_finds_daemon(place)))) {
+    bool has_other = state && (store_is_readable(place->state_dir) || client_finds_daemon(place));
+
+    if (state && (!has_other || state_is_locked(state))) {
+        if (has_other)
+            log_info("this is about your own follow. For the site's daemon, add --state-dir %s",
+                     place->state_dir);
         client_forget(place);
         *place = (struct daemon_place){.state_dir = xstrdup(state)};
+        strings_take(&place->sockets, xasprintf("%s/" SOCKET_NAME, state));
     }
     free(state);
 }
@@ -58,7 +64,7 @@ enum exit_status query_run(const struct arguments *arguments, enum request_kind 
 
     const char *operand = request_rules[kind].operands > 0 ? arguments->operands.items[0] : NULL;
 
-    prefer_follow(arguments, operand, &place);
+    query_prefer_follow(arguments, operand, &place);
 
     enum exit_status status =
         query_needs_daemon(arguments, &place)

@@ -25,6 +25,11 @@ enum exit_status query_run(const struct arguments *arguments, enum request_kind 
 /* True if that is so. */
 bool query_needs_daemon(const struct arguments *arguments, const struct daemon_place *place);
 
+/* Moves the place to the state of the user's own `follow`, while that runs or there is no other.
+ * `label` is the job that is asked about, or NULL. */
+void query_prefer_follow(const struct arguments *arguments, const char *label,
+                         struct daemon_place *place);
+
 /* Reads --since, a duration or a date, as Unix time. A duration counts back from `until`. Leaves
  * *since alone if it was not given. */
 enum exit_status query_since(const struct command *command, const struct arguments *arguments,

@@ -94,19 +94,20 @@ static enum exit_status drop_while_stopped(const struct arguments *arguments, co
     return (enum exit_status)call.status;
 }
 
-static enum exit_status drop(const struct arguments *arguments)
+static enum exit_status change(const struct arguments *arguments, enum request_kind kind)
 {
     struct daemon_place place;
 
     if (!client_find(arguments, &place))
         return EXIT_USAGE;
 
-    bool is_stopped = !arguments->socket && store_is_readable(place.state_dir) &&
-                      !state_is_locked(place.state_dir);
-    enum exit_status status =
-        is_stopped ? drop_while_stopped(arguments, place.state_dir)
-                   : client_ask_at(&place, REQUEST_QUEUE_DROP, arguments->operands.items[1],
-                                   arguments->given, -1);
+    query_prefer_follow(arguments, NULL, &place);
+
+    bool is_stopped = kind == REQUEST_QUEUE_DROP && !arguments->socket &&
+                      store_is_readable(place.state_dir) && !state_is_locked(place.state_dir);
+    enum exit_status status = is_stopped ? drop_while_stopped(arguments, place.state_dir)
+                                         : client_ask_at(&place, kind, arguments->operands.items[1],
+                                                         arguments->given, -1);
 
     client_forget(&place);
     return status;
@@ -117,11 +118,11 @@ static enum exit_status run(const struct arguments *arguments)
     const struct strings *words = &arguments->operands;
 
     if (words->count == 2 && strcmp(words->items[0], "retry") == 0)
-        return client_ask(arguments, REQUEST_QUEUE_RETRY, words->items[1]);
+        return change(arguments, REQUEST_QUEUE_RETRY);
     if (arguments->since)
         return usage_error(&queue_command, "--since goes with retry");
     if (words->count == 2 && strcmp(words->items[0], "drop") == 0)
-        return drop(arguments);
+        return change(arguments, REQUEST_QUEUE_DROP);
     if (words->count > 0)
         return usage_error(&queue_command,
                            "give no arguments, or: drop DESTINATION, or: retry DESTINATION");

@@ -7,6 +7,7 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "destination/type.h"
+#include "engine/bus_error.h"
 #include "engine/loop.h"
 #include "settings/load.h"
 #include "store/open.h"
@@ -39,6 +40,7 @@ static enum exit_status serve(struct launch *launch)
     if (!settings)
         return EXIT_USAGE;
     umask(027);
+    bus_error_remember_command();
     log_as_daemon();
     return loop_run(settings, load, launch) == 0 ? EXIT_FINE : EXIT_FAILED;
 }
@@ -68,7 +70,7 @@ static enum exit_status run(const struct arguments *arguments)
 
     if (arguments->config && arguments->operands.count > 0)
         return usage_error(&run_command, "give either -c FILE or directories, not both");
-    if (arguments->smtp && !strings_contain(types, "email"))
+    if (destination_flags_lack_email(arguments))
         return usage_error(&run_command, "--smtp needs --email");
     if (types->count > 0 && arguments->operands.count == 0)
         return usage_error(&run_command, "--%s needs a directory to watch", types->items[0]);

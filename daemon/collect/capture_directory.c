@@ -107,7 +107,7 @@ static char *job_path(const struct capture_directory *captures, int64_t id, cons
     return xasprintf("%s/%" PRId64 "%s", captures->path, id, ending);
 }
 
-enum finding {
+enum file_found {
     FOUND_OURS,
     FOUND_NOTHING, /* or an empty file, as a power cut leaves */
     FOUND_FOREIGN,
@@ -115,22 +115,22 @@ enum finding {
 };
 
 /* Reads more than `enough` bytes, or all. The text stays empty unless the file is ours. */
-static enum finding read_file(const char *path, size_t enough, struct buffer *text)
+static enum file_found read_file(const char *path, size_t enough, struct buffer *text)
 {
     struct stat facts;
-    enum finding finding = FOUND_FOREIGN;
+    enum file_found found = FOUND_FOREIGN;
 
     if (files_read(path, O_NOFOLLOW, enough, text, &facts) < 0)
-        finding = errno == ENOENT                     ? FOUND_NOTHING
-                  : errno == ELOOP || errno == EACCES ? FOUND_FOREIGN
-                                                      : FOUND_ERROR;
+        found = errno == ENOENT                     ? FOUND_NOTHING
+                : errno == ELOOP || errno == EACCES ? FOUND_FOREIGN
+                                                    : FOUND_ERROR;
     else if (S_ISREG(facts.st_mode) && text->length == 0)
-        finding = FOUND_NOTHING;
+        found = FOUND_NOTHING;
     else if (span_starts(buffer_span(text), JOB_FILE_BANNER))
-        finding = FOUND_OURS;
-    if (finding != FOUND_OURS)
+        found = FOUND_OURS;
+    if (found != FOUND_OURS)
         buffer_resize(text, 0);
-    return finding;
+    return found;
 }
 
 void capture_directory_read(const struct capture_directory *captures, int64_t id,
@@ -197,10 +197,10 @@ int capture_directory_add(struct capture_directory *captures, int64_t id,
     char *path = job_path(captures, id, ".txt");
     struct buffer old = {0};
     struct buffer new = {0};
-    enum finding finding = read_file(path, MAX_FILE_BYTES, &old);
-    int result = finding == FOUND_ERROR ? -1 : 0;
+    enum file_found found = read_file(path, MAX_FILE_BYTES, &old);
+    int result = found == FOUND_ERROR ? -1 : 0;
 
-    if (finding == FOUND_FOREIGN)
+    if (found == FOUND_FOREIGN)
         result = move_aside(captures, id, path);
     if (result == 0) {
         job_file_add(span_of(buffer_text(&old)), entry, &new);

@@ -154,9 +154,10 @@ static void run_until_stopped(struct collector *collector)
 
 int collector_run(const struct collector_options *options)
 {
-    struct collector collector = {
-        .options = options,
-        .memory.writer = {.logs = options->logs, .readers.signatures = options->signatures}};
+    struct collector collector = {.options = options,
+                                  .memory.writer = {.logs = options->logs,
+                                                    .names_someone = options->is_sparing,
+                                                    .readers.signatures = options->signatures}};
     struct error err;
 
     /* Left to itself, glibc raises this, and then keeps each round's large texts in the heap. */

@@ -4,6 +4,9 @@
 #include "collect/entry_writer.h"
 #include "common/base.h"
 
+#define COLLECTOR_MIN_INTERVAL_MS INT64_C(100)
+#define COLLECTOR_INTERVAL_RULE "a duration of 100ms or more, such as 30s"
+
 struct collector_options {
     const char *directory;
     const char *user; /* NULL for everyone's jobs */

@@ -130,6 +130,11 @@ static void ask_accounting(struct entry_writer *writer)
             is_done[i] |= run != NULL;
         }
     }
+    for (size_t i = 0;
+         i < writer->held_count && writer->names_someone && writer->sacct.has_answered; i++)
+        if (!is_done[i] && writer->held[i].text.length > 0 &&
+            text_equal(writer->held[i].job->snapshot.state, "CANCELLED"))
+            add_span(&writer->held[i], FINDING_CANCELLED_BY, span_of("someone"));
     sacct_answer_free(&answer);
     buffer_free(&ids);
     free(is_done);

@@ -15,6 +15,9 @@ enum log_reading {
 struct entry_writer {
     struct capture_directory *captures;
     enum log_reading logs;
+    /* Where accounting works but is late, "someone" has cancelled a job. For a daemon that takes a
+     * cancellation with no name for the owner's. */
+    bool names_someone;
     struct log_readers readers;
     struct sacct sacct;
 

@@ -181,7 +181,6 @@ static bool write_some(struct search *search, size_t *next)
 /* `answered`: the search has its `ends`. */
 static bool write_missed(struct search *search, bool answered)
 {
-
     for (size_t next = 0; answered && next < search->ends.count;)
         answered = write_some(search, &next);
     sacct_answer_free(&search->ends);
@@ -234,6 +233,9 @@ size_t missed_ends_write(struct missed_ends *missed, const struct missed_ends_pl
                                         MAX(since, MIN(until, now - OVERLAP_SECONDS)));
     if (!done || missed->last_failed || until < now)
         missed->due_ms = clock_monotonic_ms() + (done && !missed->last_failed ? 0 : 20 * SECOND_MS);
+    /* Many users' collectors must not all press an accounting that is down, or absent. */
+    if (!done && missed->last_failed && plan->user)
+        missed->due_ms = clock_monotonic_ms() + SEARCH_EVERY_MS;
     missed->last_failed = !done;
     return search.written;
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/buffer.h"
+#include "model/task_list.h"
 
 struct named_job {
     int64_t id;
@@ -22,14 +23,28 @@ static struct named_job read_label(const char *label)
     return job;
 }
 
+/* A list that Slurm has cut short may hold any task. */
+static bool may_hold_task(const struct squeue_row *row, int64_t task)
+{
+    if (row->array_task_id != UNKNOWN)
+        return row->array_task_id == task;
+
+    char *list = span_length(row->array_tasks) > 0
+                     ? xstrndup(row->array_tasks.start, span_length(row->array_tasks))
+                     : NULL;
+    bool may_hold = task_list_count(list) == UNKNOWN || task_list_holds(list, task);
+
+    free(list);
+    return may_hold;
+}
+
 bool named_jobs_hold(const struct strings *labels, const struct squeue_row *row)
 {
     for (size_t i = 0; i < labels->count; i++) {
         struct named_job job = read_label(labels->items[i]);
 
         if (job.task == UNKNOWN ? job.id == row->id || job.id == row->array_job_id
-                                : job.id == row->array_job_id && (job.task == row->array_task_id ||
-                                                                  row->array_task_id == UNKNOWN))
+                                : job.id == row->array_job_id && may_hold_task(row, job.task))
             return true;
     }
     return labels->count == 0;

@@ -40,7 +40,7 @@ static void capture(struct round *round, struct listed_job *job, const struct sq
 
     /* One that has not ended can wait for a round that has calls to spare. */
     if (!has_changed || class == STATE_ENDED || round->single_calls_left > 0)
-        round_write_alone(round, job, row, has_changed);
+        round_write_alone(round, job, row, has_changed, job->digest);
 }
 
 static void capture_each(struct round *round, const struct round_plan *plan, bool has_ended)

@@ -71,12 +71,12 @@ static void capture(struct round *round, struct listed_job *job)
     /* It has been purged, requeued or has moved on between the calls. */
     if (was_listed && !unchanged && !write_from_listing(round, job, &before) &&
         squeue_row_class(&before) == STATE_ENDED)
-        round_write_alone(round, job, &before, false);
+        round_write_alone(round, job, &before, false, 0);
     if (!is_listed || write_from_listing(round, job, &after))
         return;
     /* A job that is just starting or changing will be in the next listing. */
     if (unchanged || squeue_row_class(&after) == STATE_ENDED)
-        round_write_alone(round, job, &after, true);
+        round_write_alone(round, job, &after, true, 0);
 }
 
 static bool is_in_class(const struct listed_job *job, enum state_class class)

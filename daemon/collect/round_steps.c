@@ -134,7 +134,7 @@ static bool make_from_row(struct round *round, const struct squeue_row *row,
 }
 
 void round_write_alone(struct round *round, const struct listed_job *job,
-                       const struct squeue_row *row, bool ask)
+                       const struct squeue_row *row, bool ask, int64_t digest)
 {
     struct entry_header header = {time(NULL), job->usage};
     enum state_class class = squeue_row_class(row);
@@ -143,7 +143,7 @@ void round_write_alone(struct round *round, const struct listed_job *job,
     if (known && class == STATE_ENDED)
         return;
     if (ask && make_from_single_call(round, row, header)) {
-        round_write_if_news(round, row, round->listing.file ? 0 : job->digest);
+        round_write_if_news(round, row, digest);
     } else if (stop_requested() || (known && class != STATE_RUNNING)) {
         return; /* the next start can do better, or the file already does */
     } else if (make_from_row(round, row, header)) {

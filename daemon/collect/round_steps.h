@@ -43,9 +43,9 @@ bool round_is_in_file(struct round *round, const struct squeue_row *row);
 /* Writes the round's entry if it is news, and remembers that what has this digest is none. */
 bool round_write_if_news(struct round *round, const struct squeue_row *row, int64_t digest);
 /* From scontrol's answer for this job alone, or else from squeue's fields. `ask` is false if
- * scontrol is not to be asked. */
+ * scontrol is not to be asked. `digest` is as above, or 0. */
 void round_write_alone(struct round *round, const struct listed_job *job,
-                       const struct squeue_row *row, bool ask);
+                       const struct squeue_row *row, bool ask, int64_t digest);
 /* Writes the waiting ends that the first squeue does not show: all, if it has not answered. This
  * comes before all else, so that a job's next run follows its end in the file. */
 void round_write_hopeless_ends(struct round *round);

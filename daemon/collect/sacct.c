@@ -146,6 +146,7 @@ static bool ask(struct sacct *sacct, const char *const *selection, int64_t limit
     if (program_run(&(struct program){argv, limit_ms, .limit_bytes = MAX_OUTPUT_BYTES},
                     &answer->output, &err) == 0) {
         read_runs(answer, delimiter.text);
+        sacct->has_answered = true;
         return true;
     }
     sacct->retry_ms = clock_monotonic_ms() + RETRY_MS;

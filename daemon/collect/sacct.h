@@ -54,6 +54,7 @@ struct sacct_answer {
 struct sacct {
     int64_t retry_ms; /* after a failure, it is not asked before this */
     bool failure_told;
+    bool has_answered;
 };
 
 /* Each replaces the answer, and returns false if sacct gave none. The first failure is logged. */

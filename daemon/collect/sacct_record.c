@@ -45,6 +45,7 @@ struct squeue_row sacct_record_row(const struct sacct_run *run, int64_t restarts
         .run_time = columns[SACCT_RUN_TIME],
         .time_limit = columns[SACCT_TIME_LIMIT],
         .array_job_id = tasks_of(run).start ? span_take_number(&label) : UNKNOWN,
+        .array_tasks = tasks_of(run),
         .array_task_id = span_number(tasks_of(run)),
         .partition = columns[SACCT_PARTITION],
         .nodes = span_starts(columns[SACCT_NODES], "None") ? span_of("") : columns[SACCT_NODES],

@@ -43,7 +43,8 @@ bool squeue_row_parse(struct span line, struct squeue_row *row)
     row->run_time = take(&line);
     row->time_limit = take(&line);
     row->array_job_id = span_number(take(&line));
-    row->array_task_id = span_number(take(&line));
+    row->array_tasks = take(&line);
+    row->array_task_id = span_number(row->array_tasks);
     row->partition = take(&line);
     row->nodes = take(&line);
     row->login = take(&line);

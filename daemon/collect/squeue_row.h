@@ -26,7 +26,8 @@ struct squeue_row {
     struct span run_time;
     struct span time_limit;
     int64_t array_job_id;
-    int64_t array_task_id; /* UNKNOWN unless the job is one task */
+    struct span array_tasks; /* as in task_list.h */
+    int64_t array_task_id;   /* UNKNOWN unless the job is one task */
     struct span partition;
     struct span nodes;
     struct span login;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/files.h"
+#include "common/logins.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -45,14 +46,6 @@ static int open_socket(const char *path, bool listens)
 int socket_file_connect(const char *path)
 {
     return open_socket(path, false);
-}
-
-static struct label host_name(void)
-{
-    struct label name = {""};
-
-    gethostname(name.text, sizeof(name.text) - 1);
-    return name;
 }
 
 char *socket_file_other_host(const char *path)

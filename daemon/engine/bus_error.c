@@ -27,7 +27,7 @@ static void bus_error_cb(int signal_number)
     _exit(1);
 }
 
-void restart_on_bus_error(void)
+void bus_error_remember_command(void)
 {
     struct stat status;
     size_t count = 0;
@@ -38,5 +38,10 @@ void restart_on_bus_error(void)
     arguments = xcalloc(command_line.length + 1, sizeof(*arguments));
     for (size_t at = 0; at < command_line.length; at += strlen(command_line.data + at) + 1)
         arguments[count++] = command_line.data + at;
-    sigaction(SIGBUS, &(struct sigaction){.sa_handler = bus_error_cb}, NULL);
+}
+
+void restart_on_bus_error(void)
+{
+    if (arguments)
+        sigaction(SIGBUS, &(struct sigaction){.sa_handler = bus_error_cb}, NULL);
 }

@@ -1,33 +1,39 @@
 #include "follow/folder.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fnmatch.h>
 #include <ftw.h>
-#include <poll.h>
-#include <signal.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "common/clock.h"
 #include "common/files.h"
 #include "common/hash.h"
 #include "common/text.h"
+#include "common/units.h"
+#include "follow/runner.h"
 #include "settings/paths.h"
-#include "store/host_claim.h"
 #include "store/layout.h"
-
-#define STOP_LIMIT_MS (30 * SECOND_MS)
 
 enum {
     MAX_NAME_BYTES = 100,
     FINISHED_LIFE = 7 * DAY,
+    ABANDONED_LIFE = 30 * DAY,
 };
+
+static int compare_labels(const void *left, const void *right)
+{
+    return strverscmp(*(char *const *)left, *(char *const *)right);
+}
 
 char *folder_of(const struct strings *named)
 {
     char *own = path_of_own_state();
-    char *jobs = strings_join(named, ",");
+    struct strings sorted = strings_copy(named);
+
+    if (sorted.count > 0)
+        qsort(sorted.items, sorted.count, sizeof(char *), compare_labels);
+
+    char *jobs = strings_join(&sorted, ",");
 
     if (strlen(jobs) > MAX_NAME_BYTES)
         text_replace(&jobs, xasprintf("%.*s,%llx", MAX_NAME_BYTES, jobs,
@@ -35,6 +41,7 @@ char *folder_of(const struct strings *named)
 
     char *folder = own ? xasprintf("%s/follow%s%s", own, *jobs ? "-" : "", jobs) : NULL;
 
+    strings_free(&sorted);
     free(jobs);
     free(own);
     return folder;
@@ -55,7 +62,7 @@ static int compare_folders(const void *left, const void *right)
 {
     const char *first = *(char *const *)left;
     const char *second = *(char *const *)right;
-    int64_t lead = changed_at(second, "pid") - changed_at(first, "pid");
+    int64_t lead = changed_at(second, RUNNER_NAME) - changed_at(first, RUNNER_NAME);
 
     if (text_equal(basename(first), "follow") || text_equal(basename(second), "follow"))
         return text_equal(basename(first), "follow") ? -1 : 1;
@@ -133,16 +140,25 @@ static void remove_from(const char *folder, const char *name)
     free(path);
 }
 
+static bool is_older(const char *folder, const char *name, int64_t seconds)
+{
+    int64_t at = changed_at(folder, name);
+
+    return at != UNKNOWN && at < time(NULL) - seconds;
+}
+
 static void remove_old_folders(const char *own_folder)
 {
     struct strings folders = folder_list();
 
     for (size_t i = 0; i < folders.count; i++) {
-        int64_t finished_at = changed_at(folders.items[i], "finished");
+        const char *folder = folders.items[i];
+        bool is_abandoned =
+            strchr(basename(folder), '-') && is_older(folder, "captures", ABANDONED_LIFE);
 
-        if (finished_at != UNKNOWN && finished_at < time(NULL) - FINISHED_LIFE &&
-            !text_equal(folders.items[i], own_folder))
-            remove_from(folders.items[i], "");
+        if ((is_abandoned || is_older(folder, "finished", FINISHED_LIFE)) &&
+            !text_equal(folder, own_folder) && !runner_exists(folder))
+            remove_from(folder, "");
     }
     strings_free(&folders);
 }
@@ -155,67 +171,39 @@ static void write_into(const char *folder, const char *name, const char *text)
     free(path);
 }
 
-struct runner {
-    struct label host;
-    int64_t pid;
-};
-
-static struct runner this_runner(void)
+static bool has_other_recipients(const char *folder, const char *recipients)
 {
-    struct runner runner = {.pid = getpid()};
+    char *path = xasprintf("%s/recipients", folder);
+    struct buffer before = {0};
 
-    gethostname(runner.host.text, sizeof(runner.host.text) - 1);
-    return runner;
-}
+    files_read(path, 0, sizeof(struct label), &before, &(struct stat){0});
 
-static struct runner runner_of(const char *folder)
-{
-    char *path = xasprintf("%s/pid", folder);
-    struct buffer text = {0};
+    bool differs = !text_equal(buffer_text(&before), recipients);
 
-    files_read(path, 0, sizeof(struct label), &text, &(struct stat){0});
-
-    struct span rest = span_of(buffer_text(&text));
-    struct runner runner = {.pid = span_number(span_split(&rest, ' '))};
-
-    rest = span_trim(rest.start ? rest : span_of(""));
-    runner.host = label_printf("%.*s", (int)span_length(rest), rest.start);
-    buffer_free(&text);
+    buffer_free(&before);
     free(path);
-    return runner;
+    return differs;
 }
 
-static int report_runner(const char *folder, struct error *err)
+int folder_take(const char *folder, const char *recipients, struct state_lock *lock,
+                struct error *err)
 {
-    struct runner runner = runner_of(folder);
-
-    if (text_equal(runner.host.text, this_runner().host.text))
-        return error_set(
-            err,
-            "follow already runs here on %s, as process %lld. To stop it: jobherald follow --stop",
-            runner.host.text, (long long)runner.pid);
-    return error_set(err,
-                     "follow runs on the host %s, as process %lld; see to it there. If that host "
-                     "has crashed, remove %s/" HOST_NAME,
-                     runner.host.text, (long long)runner.pid, folder);
-}
-
-int folder_take(const char *folder, struct state_lock *lock, struct error *err)
-{
-    struct runner runner = this_runner();
-
     if (state_lock_take(lock, folder, err) < 0)
-        return state_is_locked(folder) || host_claim_check(folder, &(struct error){""}) < 0
-                   ? report_runner(folder, err)
-                   : -1;
-    write_into(folder, "pid",
-               label_printf("%lld %.64s\n", (long long)runner.pid, runner.host.text).text);
+        return runner_exists(folder) ? runner_report(folder, err) : -1;
+    if (runner_note(folder, err) < 0) {
+        state_lock_release(lock, folder);
+        return -1;
+    }
     /* The folder's own claim covers the state, so that a crash leaves one file to remove. */
     remove_from(folder, "state/" HOST_NAME);
     if (changed_at(folder, "finished") != UNKNOWN) {
         remove_from(folder, "state");
         remove_from(folder, "captures");
         remove_from(folder, "finished");
+    }
+    if (recipients && has_other_recipients(folder, recipients)) {
+        remove_from(folder, "state");
+        write_into(folder, "recipients", recipients);
     }
     remove_old_folders(folder);
     return 0;
@@ -224,24 +212,4 @@ int folder_take(const char *folder, struct state_lock *lock, struct error *err)
 void folder_mark_finished(const char *folder)
 {
     write_into(folder, "finished", "");
-}
-
-int folder_stop(const char *folder, struct error *err)
-{
-    int64_t deadline_ms = clock_monotonic_ms() + STOP_LIMIT_MS;
-    struct runner runner = runner_of(folder);
-    bool is_here = text_equal(runner.host.text, this_runner().host.text);
-
-    if (!state_is_locked(folder) && host_claim_check(folder, err) == 0)
-        return 0;
-    if (!is_here)
-        return report_runner(folder, err);
-    if (runner.pid <= 1 || kill((pid_t)runner.pid, SIGTERM) < 0)
-        return error_set(err, "cannot stop process %lld: %s", (long long)runner.pid,
-                         strerror(errno));
-    while (state_is_locked(folder) && clock_monotonic_ms() < deadline_ms)
-        poll(NULL, 0, 20);
-    return state_is_locked(folder)
-               ? error_set(err, "process %lld has not stopped", (long long)runner.pid)
-               : 1;
 }

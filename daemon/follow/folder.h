@@ -1,4 +1,4 @@
-/* folder.h - where one `follow` keeps all that it has, and who runs it.
+/* folder.h - where one `follow` keeps all that it has.
  *
  * The folder holds captures/, state/, the log of a detached one, and a lock like the state's. One
  * that follows named jobs has a folder for those, so that several can run at once. */
@@ -16,12 +16,10 @@ struct strings folder_list(void);
 char *folder_find_state(const char *label);
 
 /* Makes it if need be, and takes it for this process. A finished one is emptied. If another has it,
- * the error says where that runs. */
-int folder_take(const char *folder, struct state_lock *lock, struct error *err);
+ * the error says where that runs. `recipients` is a short text, or NULL: when it changes, the state
+ * is begun afresh, so that they are told all. */
+int folder_take(const char *folder, const char *recipients, struct state_lock *lock,
+                struct error *err);
 /* Its named jobs have all been told. It stays for queries, until it is needed again or a week old.
  */
 void folder_mark_finished(const char *folder);
-
-/* Returns 1 once it has stopped the process that has the folder, 0 if none has, and -1 on failure.
- */
-int folder_stop(const char *folder, struct error *err);

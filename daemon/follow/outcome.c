@@ -43,8 +43,8 @@ struct outcome outcome_read(const char *state_dir, const struct strings *named, 
         free(job.end);
     }
     read_queues(store, &outcome);
-    watches_each(store, watch_cb, &outcome.is_readable);
-    outcome.is_readable &= store_check(store, &err) == 0;
+    watches_each(store, watch_cb, &outcome.is_current);
+    outcome.is_current &= store_check(store, &err) == 0;
     store_close(store);
     return outcome;
 }

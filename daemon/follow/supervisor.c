@@ -64,7 +64,7 @@ static bool is_settled(const struct outcome *outcome, int64_t waited_ms)
 {
     if (waited_ms >= SENDING_LIMIT_MS)
         return true;
-    return outcome->is_readable && !outcome->is_sending &&
+    return outcome->is_current && !outcome->is_sending &&
            (outcome->unknown.count == 0 || waited_ms >= UNKNOWN_LIMIT_MS) &&
            (outcome->unended.count == 0 || waited_ms >= UNENDED_LIMIT_MS);
 }
@@ -72,17 +72,17 @@ static bool is_settled(const struct outcome *outcome, int64_t waited_ms)
 static bool conclude(const struct following *following, const struct outcome *outcome)
 {
     for (size_t i = 0; i < outcome->unknown.count; i++)
-        log_error("Slurm knows no job %s of yours. Without accounting, it forgets a job minutes "
-                  "after its end",
+        log_error("Slurm knows no job %s of yours. Minutes after its end, only accounting knows a "
+                  "job, and only while sacct answers",
                   outcome->unknown.items[i]);
     for (size_t i = 0; i < outcome->unended.count; i++)
         log_error("Slurm has forgotten job %s, and its end was not seen",
                   outcome->unended.items[i]);
-    if (outcome->is_sending || outcome->is_holding || !outcome->is_readable)
+    if (outcome->is_sending || outcome->is_holding || !outcome->is_current)
         log_error("not every alert could be sent; the same command tries again");
     else
         folder_mark_finished(following->folder);
-    return outcome->is_readable && outcome->all_completed;
+    return outcome->is_current && outcome->all_completed;
 }
 
 bool supervisor_run(struct following *following)
@@ -105,6 +105,7 @@ bool supervisor_run(struct following *following)
 
         struct outcome outcome = outcome_read(following->state_dir, &options->named, options->user);
 
+        outcome.is_current &= daemon.pid > 0;
         if ((is_over = is_settled(&outcome, clock_monotonic_ms() - collected_ms)))
             is_fine = conclude(following, &outcome);
         outcome_free(&outcome);

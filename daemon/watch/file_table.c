@@ -3,8 +3,8 @@
 #include "common/hash.h"
 #include "common/text.h"
 
-/* uthash starts small and lets chains grow to ten. With 100,000 files each link is a cache miss,
- * which made up a fifth of a restart. This costs 1 MB a watch. */
+/* uthash starts small and lets chains grow to ten. With 100,000 files each link is a cache miss.
+ * This costs 1 MB a watch. */
 #undef HASH_INITIAL_NUM_BUCKETS
 #undef HASH_INITIAL_NUM_BUCKETS_LOG2
 #define HASH_INITIAL_NUM_BUCKETS_LOG2 16U

@@ -132,6 +132,47 @@ START_TEST(only_named_jobs_are_told_and_an_unknown_one_is_an_error)
 }
 END_TEST
 
+static void stop_cb(void *unused)
+{
+    (void)unused;
+    ASK("follow", "--stop");
+}
+
+START_TEST(another_destination_is_told_what_a_refusing_one_was_not)
+{
+    struct receiver *wrong = RECEIVER(RECEIVER_WEBHOOK, .down = true);
+    struct receiver *phone = RECEIVER(RECEIVER_NTFY);
+
+    start_slurm("FAILED", "COMPLETED");
+
+    struct process *first = FOLLOW("1", "2", "--webhook", receiver_url(wrong));
+
+    process_await_stdout(first, "job1 (1)");
+    ck_assert_str_eq(ASK("follow", "2", "1", "--stop").out, "Stopped.\n");
+    process_wait(first);
+    ASSERT_STATUS(ASK("follow", "1", "2", "--ntfy", receiver_url(phone)), 1);
+    ck_assert_int_eq(receiver_times_told(phone, 1), 1);
+}
+END_TEST
+
+START_TEST(what_could_never_tell_anything_does_not_start)
+{
+    start_slurm("RUNNING", NULL);
+    ASSERT_STATUS(ASK("follow", "--events", "health"), 2);
+    sandbox_write(FOLDER "/state/state.db", sandbox_repeat("no database", 1000));
+    sandbox_defer(stop_cb, NULL);
+    ASSERT_STATUS(ASK("follow", "--detach", "--ntfy", receiver_url(RECEIVER(RECEIVER_NTFY))), 1);
+}
+END_TEST
+
+START_TEST(a_cancellation_is_told_when_accounting_is_late_with_the_name)
+{
+    start_slurm("RUNNING", "CANCELLED");
+    fake_slurm_program("sacct", "true");
+    process_await_stdout(FOLLOW(NULL), "job2 (2) was cancelled by someone");
+}
+END_TEST
+
 START_TEST(the_logs_line_is_printed_but_sent_only_when_asked)
 {
     struct receiver *phone = RECEIVER(RECEIVER_NTFY);
@@ -187,12 +228,6 @@ START_TEST(either_child_is_started_again_and_neither_outlives_it)
 }
 END_TEST
 
-static void stop_cb(void *unused)
-{
-    (void)unused;
-    ASK("follow", "--stop");
-}
-
 START_TEST(a_detached_one_runs_until_it_is_stopped_and_a_second_says_where)
 {
     struct receiver *phone = RECEIVER(RECEIVER_NTFY);
@@ -246,6 +281,9 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, named_jobs_are_told_however_they_end_and_again_when_asked_again, 0,
                         ROWS(ends));
     tcase_add_test(tests, only_named_jobs_are_told_and_an_unknown_one_is_an_error);
+    tcase_add_test(tests, another_destination_is_told_what_a_refusing_one_was_not);
+    tcase_add_test(tests, what_could_never_tell_anything_does_not_start);
+    tcase_add_test(tests, a_cancellation_is_told_when_accounting_is_late_with_the_name);
     tcase_add_loop_test(tests, the_logs_line_is_printed_but_sent_only_when_asked, 0, 2);
     tcase_add_loop_test(tests, either_child_is_started_again_and_neither_outlives_it, 0, 2);
     tcase_add_test(tests, a_detached_one_runs_until_it_is_stopped_and_a_second_says_where);

@@ -56,6 +56,9 @@ assert_equal "what was sent" "$failed $missed" "$(received hook '[.[].events[].j
 
 note "Named jobs"
 assert_contains "one that has completed" "COMPLETED: " "$(herald follow "$completed")"
+sweep=$(job 'sleep $((SLURM_ARRAY_TASK_ID > 1 ? 600 : 0))' --array=1-50%1)
+assert_contains "one task, while others wait" "(${sweep}_1) completed" "$(herald follow "${sweep}_1" --interval 500ms)"
+"${as_games[@]}" scancel "$sweep"
 array=$(job 'exit $((SLURM_ARRAY_TASK_ID == 2))' --array=1-3)
 output=$(herald follow "$array" "$failed" --interval 500ms) && fail "they did not all complete"
 assert_contains "the array" "FINISHED: " "$output"

@@ -39,5 +39,4 @@ fi
 at_exit "${as_games[@]}" "${loader[@]}" "$PWD/jobherald" follow --stop
 "${as_games[@]}" sbatch --mem=100M --wrap='/usr/bin/python3 -c "import tensorflux"'
 wait_until 90 "the push" pushed 'length == 1'
-assert_contains "the cause" "Python" "$(pushed '.[0] | .title + .message')"
-assert_contains "the module" "tensorflux" "$(pushed '.[0] | .title + .message')"
+assert_contains "the cause" "could not find a Python module" "$(pushed '.[0].title')"
