@@ -4,6 +4,10 @@
 
 #include "common/base.h"
 
+/* uthash lets chains grow to ten, and each link is a cache miss. */
+#undef HASH_BKT_CAPACITY_THRESH
+#define HASH_BKT_CAPACITY_THRESH 5U
+
 struct map_entry {
     UT_hash_handle hh;
     int64_t value[]; /* and then the key */

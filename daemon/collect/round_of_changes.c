@@ -43,13 +43,25 @@ static void capture(struct round *round, struct listed_job *job, const struct sq
         round_write_alone(round, job, row, has_changed, job->digest);
 }
 
-static void capture_each(struct round *round, const struct round_plan *plan, bool has_ended)
+/* The list keeps one line of a waiting range, and squeue has given one for each of its tasks. */
+static struct map find_named(const struct round *round, const struct strings *labels)
+{
+    struct map ids = {0};
+    struct squeue_row row;
+
+    for (struct span rest = buffer_span(&round->queues[BEFORE].text); rest.start;)
+        if (squeue_row_parse(span_split(&rest, '\n'), &row) && named_jobs_hold(labels, &row))
+            map_get(&ids, MAP_KEY(row.id), 0);
+    return ids;
+}
+
+static void capture_each(struct round *round, const struct map *named, bool has_ended)
 {
     struct squeue_row row;
 
     for (struct listed_job *job = round->list.jobs;
          job < round->list.jobs + round->list.count && !stop_requested(); job++) {
-        if (!job_list_row(job, AFTER, &row) || !named_jobs_hold(plan->named, &row) ||
+        if (!job_list_row(job, AFTER, &row) || !map_find(named, MAP_KEY(job->id)) ||
             (squeue_row_class(&row) == STATE_ENDED) != has_ended)
             continue;
         capture(round, job, &row);
@@ -75,9 +87,13 @@ void round_of_changes(struct round *round, const struct round_plan *plan,
         sstat_measure(&memory->sstat, &round->list, SSTAT_EVERY_MS);
     if (clock_monotonic_ms() >= memory->sstat_due_ms)
         memory->sstat_due_ms = clock_monotonic_ms() + SSTAT_EVERY_MS;
+
+    struct map named = find_named(round, plan->named);
+
     /* The ends are held until the flush, so that what is told with them is in the files first. */
-    capture_each(round, plan, true);
-    capture_each(round, plan, false);
+    capture_each(round, &named, true);
+    capture_each(round, &named, false);
+    map_free(&named);
     round_flush(round);
     /* Named jobs are sought in the first round and in the last. */
     if (plan->named->count > 0 && (!memory->has_sought_named || round->result->live == 0))

@@ -158,9 +158,12 @@ const char *header_find(struct span text)
 
 bool header_read_usage(struct span line, struct header *header)
 {
-    for (const struct usage_line *known = usage_lines;
-         known < usage_lines + ARRAY_SIZE(usage_lines); known++) {
-        if (*line.start != known->label[0] || !span_starts(line, known->label))
+    /* Unrolled, each label is a constant, and is compared without a call. */
+#pragma GCC unroll 16
+    for (size_t i = 0; i < ARRAY_SIZE(usage_lines); i++) {
+        const struct usage_line *known = &usage_lines[i];
+
+        if (!span_starts(line, known->label))
             continue;
         if (!header->has_usage)
             header->usage = usage_none();

@@ -78,7 +78,10 @@ int64_t value_size(struct span value, int64_t bare_unit)
             return UNKNOWN;
         unit = INT64_C(1024) << (10 * (suffix - suffixes));
     }
-    double bytes = digits * (double)unit / divisor;
+    double bytes = digits * (double)unit;
+
+    if (divisor > 1)
+        bytes /= divisor;
     return bytes < largest ? (int64_t)bytes : UNKNOWN;
 }
 

@@ -131,7 +131,7 @@ static int make_durable(struct store *store, struct error *err)
     free(mode);
     sqlite3_wal_hook(store->db, committed_cb, store);
     sql_script(store, "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216;"
-                      "PRAGMA cache_size = -6144; PRAGMA temp_store = MEMORY;"
+                      "PRAGMA cache_size = -2560; PRAGMA temp_store = MEMORY;"
                       "PRAGMA secure_delete = OFF");
     if (store_check(store, err) < 0)
         return -1;

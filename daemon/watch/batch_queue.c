@@ -10,7 +10,7 @@
 
 enum {
     FULL_COUNT = 2048,
-    FULL_BYTES = 4 * 1024 * 1024,
+    FULL_BYTES = 2 * 1024 * 1024,
     MANY_COUNT = 256,
     MANY_BYTES = 1024 * 1024,
 };

@@ -54,4 +54,4 @@ wait_until 30 "an empty queue" has_queued 0
 assert_equal "what was told" "101 102 103 104" "$(received ops '[.[].events[].job_id] | sort | join(" ")')"
 assert_equal "the ids" "$queued_ids" \
     "$(received ops '[.[].events[] | select(.job_id == "102" or .job_id == "103") | .id] | sort')"
-assert_contains "the past" "(101)" "$(inside jobherald history)"
+assert_contains "the past" "101  failed" "$(inside jobherald history)"
