@@ -109,7 +109,7 @@ void job_list_drop_repeats(void *context, struct buffer *text)
         memmove(text->data + list->kept_bytes, line.start, span_length(line) + 1);
         list->kept_bytes += span_length(line) + 1;
     }
-    if (text->length > 0)
+    if (rest.start && rest.start < rest.end)
         memmove(text->data + list->kept_bytes, rest.start, span_length(rest));
     buffer_resize(text, list->kept_bytes + span_length(rest));
 }

@@ -41,7 +41,7 @@ struct job_list {
 int job_list_add(struct job_list *list, enum moment moment, struct span text, struct error *err);
 
 /* For a struct program, so that the second answer takes no memory for lines that the first had. */
-void job_list_drop_repeats(void *list, struct buffer *text);
+void job_list_drop_repeats(void *context, struct buffer *text);
 /* NULL if squeue did not name the job. */
 struct listed_job *job_list_find(const struct job_list *list, int64_t id);
 void job_list_free(struct job_list *list);

@@ -27,8 +27,8 @@ struct listing {
     struct buffer record;
 };
 
-/* For a struct program. */
-void listing_take(void *listing, struct buffer *text);
+/* For a struct program, whose context is the listing. */
+void listing_take(void *context, struct buffer *text);
 /* Call with what is left, once scontrol has ended well. Returns false if the file failed. */
 bool listing_finish(struct listing *listing, struct buffer *text);
 void listing_free(struct listing *listing);
