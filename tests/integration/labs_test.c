@@ -120,6 +120,9 @@ START_TEST(a_hung_group_look_up_delays_only_the_routes_that_need_it_and_loses_no
     receiver_await_job(lab, 2);
     receiver_await_job(all, 1);
     ck_assert_int_eq(receiver_times_told(lab, 1), 0);
+    /* A post in flight would come again. */
+    process_await_stderr(daemon, "all: sent job 1 ");
+    process_await_stderr(daemon, "lab: sent job 2 ");
     process_kill(daemon);
     faults_start_daemon();
     sandbox_write(FAULT_LOOKUP_MAY_END, "");
