@@ -212,7 +212,8 @@ static enum exit_status check_usage(const struct arguments *arguments, struct la
     struct error err;
 
     for (size_t i = 0; i < arguments->operands.count; i++)
-        if (!explain_label_is_valid(arguments->operands.items[i]))
+        if (!explain_label_is_valid(arguments->operands.items[i]) ||
+            *arguments->operands.items[i] == '0')
             return usage_error(&follow_command,
                                "name jobs by their ids, such as 4711 or 49_1, with spaces between");
     if (launch->interval_ms < COLLECTOR_MIN_INTERVAL_MS)

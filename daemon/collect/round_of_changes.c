@@ -1,5 +1,7 @@
 /* For one of many users' own collectors. It asks squeue once, and scontrol only about a job whose
  * line has changed. A running job's other entries are carried forward from its file. */
+#include <inttypes.h>
+
 #include "collect/named_jobs.h"
 #include "collect/round_steps.h"
 #include "collect/stop_signal.h"
@@ -9,7 +11,8 @@
 #define SSTAT_EVERY_MS (5 * MINUTE_MS)
 
 enum {
-    MAX_SINGLE_CALLS = 1000
+    MAX_SINGLE_CALLS = 1000,
+    MAX_ARRAYS_SOUGHT = 500,
 };
 
 /* Of what can change in a waiting job's record, and shows in its line. */
@@ -69,11 +72,30 @@ static void capture_each(struct round *round, const struct map *named, bool has_
     }
 }
 
+/* Slurm may have forgotten an array's first tasks, and its summary would be wrong without them. */
+static size_t write_earlier_tasks(struct round *round, struct missed_ends_plan plan)
+{
+    struct strings arrays = {0};
+    struct squeue_row row;
+
+    for (size_t i = 0; i < round->list.count; i++)
+        if (squeue_row_parse(round->list.jobs[i].lines[BEFORE], &row) &&
+            row.array_task_id != UNKNOWN && arrays.count < MAX_ARRAYS_SOUGHT)
+            strings_add_new(&arrays, label_printf("%" PRId64, row.array_job_id).text);
+    plan.named = &arrays;
+
+    size_t written =
+        arrays.count > 0 ? missed_ends_write_named(&plan, &round->list, round->writer) : 0;
+
+    strings_free(&arrays);
+    return written;
+}
+
 void round_of_changes(struct round *round, const struct round_plan *plan,
                       struct round_memory *memory)
 {
     struct missed_ends_plan missed = {plan->user, plan->named, plan->interval_ms, plan->keep_ms};
-    bool answered = round_ask_squeue(round, BEFORE, plan->user, SQUEUE_ROW_WITH_REASON);
+    bool answered = round_ask_squeue(round, BEFORE, plan->user, SQUEUE_ROW_WITH_MORE);
 
     round_write_hopeless_ends(round);
     if (!answered)
@@ -90,6 +112,8 @@ void round_of_changes(struct round *round, const struct round_plan *plan,
 
     struct map named = find_named(round, plan->named);
 
+    if (plan->named->count == 0 && !memory->has_sought_named)
+        round->result->written += write_earlier_tasks(round, missed);
     /* The ends are held until the flush, so that what is told with them is in the files first. */
     capture_each(round, &named, true);
     capture_each(round, &named, false);

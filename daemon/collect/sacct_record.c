@@ -22,6 +22,15 @@ static struct span tasks_of(const struct sacct_run *run)
     return tasks;
 }
 
+/* The 27 of "27+1"; UNKNOWN for a plain job. */
+static int64_t het_job_of(const struct sacct_run *run)
+{
+    struct span label = run->columns[SACCT_LABEL];
+    int64_t id = span_take_number(&label);
+
+    return span_starts(label, "+") ? id : UNKNOWN;
+}
+
 struct squeue_row sacct_record_row(const struct sacct_run *run, int64_t restarts)
 {
     const struct span *columns = run->columns;
@@ -47,6 +56,7 @@ struct squeue_row sacct_record_row(const struct sacct_run *run, int64_t restarts
         .array_job_id = tasks_of(run).start ? span_take_number(&label) : UNKNOWN,
         .array_tasks = tasks_of(run),
         .array_task_id = span_number(tasks_of(run)),
+        .het_job_id = het_job_of(run),
         .partition = columns[SACCT_PARTITION],
         .nodes = span_starts(columns[SACCT_NODES], "None") ? span_of("") : columns[SACCT_NODES],
         .login = span_length(login) > 0 ? login : columns[SACCT_UID],
@@ -73,6 +83,9 @@ static void write_record(struct buffer *out, const struct sacct_run *run,
         buffer_printf(out, " ArrayJobId=%" PRId64, row->array_job_id);
         add(out, " ArrayTaskId=", tasks_of(run));
     }
+    if (row->het_job_id != UNKNOWN)
+        buffer_printf(out, " HetJobId=%" PRId64 " HetJobOffset=%" PRId64, row->het_job_id,
+                      row->id - row->het_job_id);
     add(out, " JobName=", columns[SACCT_NAME]);
     add(out, "\n   UserId=", row->login);
     buffer_printf(out, "(%" PRId64 ") GroupId=(null)", row->uid);
@@ -80,7 +93,8 @@ static void write_record(struct buffer *out, const struct sacct_run *run,
     add(out, " QOS=", columns[SACCT_QOS]);
     add(out, "\n   JobState=", row->state);
     buffer_printf(out, "\n   Restarts=%" PRId64, row->restarts);
-    if (span_length(row->nodes) > 0)
+    /* Only the first component has the script. */
+    if (span_length(row->nodes) > 0 && (row->het_job_id == UNKNOWN || row->het_job_id == row->id))
         buffer_printf(out, " BatchFlag=%d", run->batch_exit_code.start != NULL);
     buffer_printf(out, " ExitCode=%" PRId64 ":%" PRId64, row->exit_code, row->signal);
     add(out, "\n   RunTime=", row->run_time);

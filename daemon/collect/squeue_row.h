@@ -9,8 +9,9 @@
 #define SQUEUE_ROW_FORMAT                                                                          \
     "JobID:|,UserID:|,State:|,RestartCnt:|,SubmitTime:|,exit_code:|,StartTime:|,EndTime:|,"        \
     "TimeUsed:|,TimeLimit:|,ArrayJobID:|,ArrayTaskID:|,Partition:|,NodeList:|,UserName:|"
-/* With one more, which only shows that something has changed. */
-#define SQUEUE_ROW_WITH_REASON SQUEUE_ROW_FORMAT ",Reason:|"
+/* With two more, for a collector that has no listing to go by. The reason only shows that something
+ * has changed. */
+#define SQUEUE_ROW_WITH_MORE SQUEUE_ROW_FORMAT ",HetJobID:|,Reason:|"
 
 /* The spans point into the line. */
 struct squeue_row {
@@ -31,6 +32,7 @@ struct squeue_row {
     struct span partition;
     struct span nodes;
     struct span login;
+    int64_t het_job_id; /* UNKNOWN for a plain job, and unless it was asked for */
     struct span reason; /* empty unless it was asked for */
 };
 

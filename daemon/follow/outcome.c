@@ -26,6 +26,32 @@ static void read_queues(struct store *store, struct outcome *outcome)
     strings_free(&names);
 }
 
+/* Returns false for a job that is not known. */
+static bool note_job(struct store *store, const char *label, const char *login,
+                     struct outcome *outcome)
+{
+    struct job_progress job = explain_progress(store, label, login);
+
+    if (job.is_known && !job.end)
+        strings_add(&outcome->unended, label);
+    outcome->all_completed &= job.has_completed || !job.is_known;
+    free(job.end);
+    return job.is_known;
+}
+
+static void note_named(struct store *store, const char *label, const char *login,
+                       struct outcome *outcome)
+{
+    if (!note_job(store, label, login, outcome)) {
+        strings_add(&outcome->unknown, label);
+        outcome->all_completed = false;
+    }
+    /* A heterogeneous job's id stands for all its components. */
+    for (int part = 1; !strpbrk(label, "_+") &&
+                       note_job(store, label_printf("%s+%d", label, part).text, login, outcome);)
+        part++;
+}
+
 struct outcome outcome_read(const char *state_dir, const struct strings *named, const char *login)
 {
     struct outcome outcome = {.all_completed = true};
@@ -34,14 +60,8 @@ struct outcome outcome_read(const char *state_dir, const struct strings *named, 
 
     if (!store)
         return outcome;
-    for (size_t i = 0; i < named->count; i++) {
-        struct job_progress job = explain_progress(store, named->items[i], login);
-
-        if (!job.end)
-            strings_add(job.is_known ? &outcome.unended : &outcome.unknown, named->items[i]);
-        outcome.all_completed &= job.has_completed;
-        free(job.end);
-    }
+    for (size_t i = 0; i < named->count; i++)
+        note_named(store, named->items[i], login, &outcome);
     read_queues(store, &outcome);
     watches_each(store, watch_cb, &outcome.is_current);
     outcome.is_current &= store_check(store, &err) == 0;

@@ -78,7 +78,7 @@ static void add_causes(struct strings *hints, const json_t *tasks)
     line_add_each(hints, buffer_text(&line));
     buffer_resize(&line, 0);
     add_tasks(&line,
-              "Perhaps cancelled while waiting, but never seen to end, so not in the list below",
+              "Perhaps cancelled while waiting, but never seen to end, so not counted as failed",
               text_member(tasks, "unseen_tasks"), number_member(tasks, "unseen"));
     line_add_each(hints, buffer_text(&line));
     buffer_free(&line);

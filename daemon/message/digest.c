@@ -34,7 +34,7 @@ typedef struct label value_f(const struct event *event);
 
 static struct label cause_value(const struct event *event)
 {
-    if (event_has_job(event))
+    if (event_has_job(event) && event_kinds[event->kind].about != ABOUT_ARRAY)
         return cause_of(event).name;
 
     struct label name = label_printf("%s", event_kinds[event->kind].name);

@@ -22,8 +22,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     assert(size <= REQUEST_MAX_BYTES && request.kind < REQUEST_KIND_COUNT);
     assert((request.operand != NULL) == (request_rules[request.kind].operands > 0));
     json_object_foreach (request.flags, name, value) {
-        /* These would choose whose jobs a query shows, or which files it reads. */
-        assert(!span_in_list(span_of(name), "owner,config,state-dir,socket"));
+        /* These would choose which files a query reads. */
+        assert(!span_in_list(span_of(name), "config,state-dir,socket"));
         assert(name[0] && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz-")]);
         assert(json_is_string(value) || json_is_true(value));
     }

@@ -20,7 +20,11 @@ has_ended() {
     [[ -z $(squeue --noheader --jobs "$1") ]]
 }
 
-export ACCOUNTING=yes
+is_forgotten() {
+    ! scontrol show job "$1" &>/dev/null
+}
+
+export ACCOUNTING=yes EXTRA_CONF=MinJobAge=5
 start_cluster
 install -d -m 700 -o games games
 cp "$JOBHERALD" .
@@ -54,7 +58,26 @@ herald "${follow[@]}"
 wait_until 60 "the missed failure" has_event "$missed" failed
 assert_equal "what was sent" "$failed $missed" "$(received hook '[.[].events[].job_id] | join(" ")')"
 
+note "An array whose first task is forgotten before follow starts"
+herald follow --stop
+rm -r games/.local
+early=$(job "[ \$SLURM_ARRAY_TASK_ID = 2 ] || exit 1; $(until_file go)" --array=1-2)
+wait_until 120 "Slurm to forget the first task" is_forgotten "${early}_1"
+herald "${follow[@]}"
+wait_until 60 "the task that failed" has_received hook --arg id "$early" 'any(.[].events[]; .array_job_id == $id)'
+touch go
+wait_until 60 "the summary" grep -q "1 of 2 tasks completed" games/.local/state/jobherald/follow/log
+
 note "Named jobs"
+printf '%s\n' '#!/bin/sh' '#SBATCH --mem=100M' '#SBATCH hetjob' '#SBATCH --mem=100M' "$(until_file het)" >het.sh
+het=$("${as_games[@]}" sbatch --parsable --chdir="$WORK/games" het.sh)
+wait_until 90 "the heterogeneous job" test -e "games/slurm-$het.out"
+"${as_games[@]}" scancel "$het+1"
+touch het
+output=$(herald follow "$het" --interval 500ms) && fail "a component was cancelled"
+assert_contains "the second component" "($het+1) was cancelled" "$output"
+wait_until 120 "Slurm to forget it" is_forgotten "$het"
+assert_contains "from accounting" "($het+1) was cancelled" "$(herald follow "$het+1" 2>&1 || true)"
 assert_contains "one that has completed" "COMPLETED: " "$(herald follow "$completed")"
 sweep=$(job 'sleep $((SLURM_ARRAY_TASK_ID > 1 ? 600 : 0))' --array=1-50%1)
 assert_contains "one task, while others wait" "(${sweep}_1) completed" "$(herald follow "${sweep}_1" --interval 500ms)"
