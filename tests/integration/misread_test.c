@@ -51,7 +51,7 @@ static void assert_reading(const char *path, struct reading wanted)
 
 START_TEST(each_row_of_the_table_holds)
 {
-    char *table = sandbox_keep(strdup(sandbox_read(MISREAD "expected.tsv")));
+    char *table = sandbox_keep(strdup(sandbox_read(CAPTURES_DIR "/misread.tsv")));
     int rows = 0;
 
     strsep(&table, "\n");

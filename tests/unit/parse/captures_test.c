@@ -1,5 +1,5 @@
-/* Every file under tests/captures gives what its expected.tsv says, and nothing else; and gives it
- * in each form that people save such a file in. */
+/* Every file under tests/captures gives what its folder's table says, and nothing else; and gives
+ * it in each form that people save such a file in. */
 #include <iconv.h>
 #include <regex.h>
 
@@ -46,7 +46,7 @@ START_TEST(a_capture_gives_its_expected_rows_and_no_others)
     const char *path = capture_path(_i);
     const char *name = basename(path);
     struct span table =
-        span_of(sandbox_read(sandbox_format("%.*sexpected.tsv", (int)(name - path), path)));
+        span_of(sandbox_read(sandbox_format("%.*s.tsv", (int)(name - 1 - path), path)));
     struct row heading = take_row(&table);
 
     /* That folder's table is about messages, and is misread_test.c's. */
