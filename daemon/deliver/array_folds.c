@@ -113,9 +113,10 @@ static bool queue_summary(struct cycle *cycle, const struct fold *fold, const st
                                 .route = fold->route.text,
                                 .owner = fold->owner.text,
                                 .mention = fold->mention,
-                                .rank = RANK_OF_SUMMARY,
-                                .due_ms = cycle->now_ms};
+                                .rank = RANK_OF_SUMMARY};
 
+    delivery.due_ms =
+        folds_last_task_due(cycle->store, fold, summary->snapshot.array_job_id, cycle->now_ms);
     if (route_is_muted(&router, summary, destination)) {
         delivery.fate = FATE_DROPPED;
         outbox_add(cycle->store, &delivery);

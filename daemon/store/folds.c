@@ -91,6 +91,18 @@ bool folds_find_telling(struct store *store, const char *destination, const char
     return true;
 }
 
+int64_t folds_last_task_due(struct store *store, const struct fold *fold, const char *array_id,
+                            int64_t now_ms)
+{
+    return sql_one_number(
+        store,
+        "SELECT coalesce(max(due_ms), ?4) FROM deliveries INDEXED BY outbox_by_owner"
+        " CROSS JOIN events ON seq = event WHERE fate = 'queued' AND message IS NULL"
+        " AND destination = ?1 AND owner = ?2 AND array_job_id = ?3 AND due_ms > ?4"
+        " AND topic IS NULL",
+        ARGS(TEXT(fold->destination.text), TEXT(fold->owner.text), TEXT(array_id), NUMBER(now_ms)));
+}
+
 void folds_take_in(struct store *store, int64_t fold, int64_t event, const char *destination)
 {
     sql_run(store,

@@ -44,6 +44,11 @@ struct telling {
 bool folds_find_telling(struct store *store, const char *destination, const char *cluster,
                         const char *job_id, int64_t kinds, struct telling *telling);
 
+/* When the digest is due in which a task of the array still waits for the fold's destination;
+ * `now_ms` if none does. */
+int64_t folds_last_task_due(struct store *store, const struct fold *fold, const char *array_id,
+                            int64_t now_ms);
+
 /* Moves a delivery that is loose into a fold. */
 void folds_take_in(struct store *store, int64_t fold, int64_t event, const char *destination);
 

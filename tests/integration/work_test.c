@@ -86,6 +86,20 @@ START_TEST(a_sweep_is_its_first_failure_and_a_summary_across_a_restart)
 }
 END_TEST
 
+START_TEST(a_summary_follows_a_first_failure_that_waits_for_a_digest)
+{
+    start("burst = 1\ngroup_window = 5s\n");
+    fake_job_append(FAKE_JOB(1, .user = "alice"));
+    receiver_await_job(chat, 1);
+    range("8-9", "PENDING");
+    task(8, "FAILED", 0);
+    task(9, "FAILED", 0);
+    receiver_await_text(chat, "FINISHED");
+    ck_assert_int_eq(receiver_accepted_count(chat), 3);
+    ASSERT_HAS(receiver_accepted(chat, 1)->text, "FAILED: sweep");
+}
+END_TEST
+
 START_TEST(each_task_is_told_where_a_route_asks)
 {
     start("arrays = each\n");
@@ -241,6 +255,7 @@ Suite *test_suite(void)
 
     tcase_add_loop_test(tests, a_sweep_is_its_first_failure_and_a_summary_across_a_restart, 0,
                         ROWS(ways));
+    tcase_add_test(tests, a_summary_follows_a_first_failure_that_waits_for_a_digest);
     tcase_add_test(tests, each_task_is_told_where_a_route_asks);
     tcase_add_test(tests, failures_of_an_array_that_runs_on_wait_an_hour_at_most);
     tcase_add_test(tests, ends_alone_show_no_total);
