@@ -153,3 +153,14 @@ int64_t calendar_parse_since(const char *text, int64_t now)
     return ago_ms != UNKNOWN ? MAX(now - ago_ms / SECOND_MS, 0)
                              : MAX(calendar_parse(text), UNKNOWN);
 }
+
+int64_t calendar_next_time_of_day(const char *text, int64_t after)
+{
+    struct span rest = span_trim(span_of(text));
+    int64_t clock = civil_take_clock(&rest);
+    int64_t civil = civil_from_unix(after);
+
+    if (clock == UNKNOWN || span_length(rest) > 0)
+        return UNKNOWN;
+    return civil_to_unix(civil - civil % DAY + clock + (clock <= civil % DAY ? DAY : 0));
+}

@@ -29,6 +29,9 @@ struct label local_label(int64_t unix_seconds);
 int64_t calendar_parse(const char *text);
 /* The same, or a duration before `now`. */
 int64_t calendar_parse_since(const char *text, int64_t now);
+/* The first moment after `after` at which this machine's wall clock shows `text`, such as "17:00".
+ * Both are Unix time. UNKNOWN if it is no time of day. */
+int64_t calendar_next_time_of_day(const char *text, int64_t after);
 
 /* Seconds east of UTC for "UTC", "SAST", "+02" or "-03:30". False for an abbreviation that is
  * unknown, or that several zones share. */

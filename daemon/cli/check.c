@@ -8,6 +8,7 @@
 #include "common/clock.h"
 #include "common/terminal.h"
 #include "common/text.h"
+#include "deliver/recipients.h"
 #include "destination/type.h"
 #include "settings/load.h"
 #include "settings/placeholder.h"
@@ -191,7 +192,38 @@ static void print_conditions(enum section_type section, const void *object,
                    duration_label((filter->min_runtime_ms + SECOND_MS - 1) / SECOND_MS).text);
 }
 
-static void print_route(const struct route_settings *route)
+static bool can_mention(const struct settings *settings,
+                        const struct destination_settings *destination, const char *login)
+{
+    struct address address = recipients_address(settings, destination, login);
+    bool can = address.id || address.look_up;
+
+    free(address.id);
+    free(address.look_up);
+    return can;
+}
+
+static void print_missing_ids(const struct settings *settings, const struct route_settings *route)
+{
+    for (size_t i = 0; route->mention_owner && i < route->to.count; i++) {
+        const struct destination_settings *destination =
+            settings_find_destination(settings, route->to.items[i]);
+
+        if (!destination || destination->type->grouping != GROUPING_CHANNEL ||
+            !destination_type_of(destination)->addressing)
+            continue;
+
+        bool can = can_mention(settings, destination, "anyone");
+
+        for (size_t j = 0; !can && j < settings->user_count; j++)
+            can = can_mention(settings, destination, settings->users[j].name);
+        if (!can)
+            print_fact("%s can mention nobody yet: it needs owners' ids, from [user] sections",
+                       destination->name);
+    }
+}
+
+static void print_route(const struct settings *settings, const struct route_settings *route)
 {
     struct buffer line = {0};
 
@@ -202,6 +234,7 @@ static void print_route(const struct route_settings *route)
     if (route->mention_owner)
         buffer_add(&line, ", mentioning the owner");
     print_gathered(&line);
+    print_missing_ids(settings, route);
     print_conditions(SECTION_ROUTE, route, &route->filter);
     if (route->unmatched)
         print_fact("if no other route takes it");
@@ -277,7 +310,7 @@ static void print_summary(const struct settings *settings, size_t warnings)
     for (size_t i = 0; i < settings->destination_count; i++)
         print_destination(&output, &settings->destinations[i]);
     for (size_t i = 0; i < settings->route_count; i++)
-        print_route(&settings->routes[i]);
+        print_route(settings, &settings->routes[i]);
     for (size_t i = 0; i < settings->mute_count; i++)
         print_mute(&output, &settings->mutes[i]);
     for (size_t i = 0; i < settings->link_count; i++)

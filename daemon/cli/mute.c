@@ -17,7 +17,7 @@ const struct command mute_command = {
         "Has the running daemon record those events and tell nobody, and prints the mute's id.\n"
         "With no filter it silences every job and node.\n\n"
         "      --for DURATION   when it ends, counted from its start\n"
-        "      --until DATE     or a local time such as \"2027-01-15 08:00\", or forever\n"
+        "      --until DATE     or a local time: 17:00, \"2027-01-15 08:00\", or forever\n"
         "      --starts DATE    when it starts (default: now)\n"
         "      --why TEXT       shown by status and explain, also to the jobs' owners\n"
         "      --to LIST        only at these destinations\n"

@@ -78,8 +78,9 @@ static void print_destination(const struct query *query, const json_t *destinati
                       query_when(query, time_member(destination, "oldest_queued_at")).text);
     print_wrapped(2, "%s%" PRId64 " sent", queued > 0 ? "" : "0 queued, ",
                   number_member(totals, "sent"));
-    if (number_member(totals, "given_up") > 0)
-        print_wrapped(2, "%" PRId64 " given up, last on %s", number_member(totals, "given_up"),
+    if (number_member(destination, "retriable") > 0)
+        print_wrapped(2, "%" PRId64 " given up, last on %s; jobherald queue retry sends them again",
+                      number_member(destination, "retriable"),
                       query_when(query, time_member(destination, "last_given_up_at")).text);
     if (text_member(destination, "last_answer"))
         print_wrapped(2, "Last answer: %s, on %s", text_member(destination, "last_answer"),
@@ -91,7 +92,8 @@ static void print_destination(const struct query *query, const json_t *destinati
 static bool is_healthy(const struct query *query, const json_t *destination)
 {
     return text_equal(text_member(destination, "state"), "ok") &&
-           time_member(destination, "last_given_up_at") < query->now - DAY;
+           (number_member(destination, "retriable") == 0 ||
+            time_member(destination, "last_given_up_at") < query->now - DAY);
 }
 
 static void print_destinations(const struct query *query, const json_t *destinations)
@@ -165,7 +167,7 @@ static enum exit_status show(struct query *query)
     json_t *status = status_gather(query->store, state_is_locked(query->directory), query->now);
     bool healthy = flag_member(status, "healthy");
 
-    status_add_warnings(query->store, status, query->now);
+    status_add_details(query->store, status, query->now);
 
     if (query->arguments->json)
         command_print_json(json_incref(status));

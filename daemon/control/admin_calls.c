@@ -32,6 +32,19 @@ static json_t *keys_of(const struct call *call)
     return keys;
 }
 
+/* Gives a bare time of day its date, the first after `after`. Returns the key's time, or `after`.
+ */
+static int64_t complete_time(json_t *keys, const char *key, int64_t after)
+{
+    const char *text = text_member(keys, key);
+    int64_t moment = text ? calendar_next_time_of_day(text, after) : UNKNOWN;
+
+    if (moment == UNKNOWN)
+        return text ? MAX(calendar_parse(text), after) : after;
+    json_set_text(keys, key, utc_label(moment).text);
+    return moment;
+}
+
 /* Sets its times, or fails the call. */
 static void check_mute(const struct cycle *cycle, struct call *call, const json_t *keys,
                        struct stored_mute *stored)
@@ -96,6 +109,7 @@ void admin_mute(struct cycle *cycle, struct call *call)
     json_t *keys = keys_of(call);
     struct stored_mute mute = {0};
 
+    complete_time(keys, "until", complete_time(keys, "starts", cycle->now));
     check_mute(cycle, call, keys, &mute);
     json_object_del(keys, "starts");
     json_object_del(keys, "until");

@@ -178,8 +178,17 @@ static void warning_cb(void *context, const struct watch_status *watch)
                         line_to_json(end_evidence_warning(&evidence)));
 }
 
-void status_add_warnings(struct store *store, json_t *status, int64_t now)
+void status_add_details(struct store *store, json_t *status, int64_t now)
 {
     watches_each(store, warning_cb,
                  &(struct gathering){store, now, .watches = json_object_get(status, "watches")});
+
+    const json_t *destinations = json_object_get(status, "destinations");
+    json_t *destination;
+    size_t index;
+
+    json_array_foreach (destinations, index, destination)
+        json_object_set_new(
+            destination, "retriable",
+            number_to_json(deliveries_count_given_up(store, text_member(destination, "name"))));
 }

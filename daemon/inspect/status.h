@@ -10,5 +10,6 @@
 /* `running`: a daemon holds the lock. Returns a new reference. */
 json_t *status_gather(struct store *store, bool running, int64_t now);
 
-/* Gives each watch in it a `warning`, which may be null. That can take a search of every job. */
-void status_add_warnings(struct store *store, json_t *status, int64_t now);
+/* Adds what can take a long search, and so is not for the loop: each watch's `warning`, which may
+ * be null, and how many of each destination's events are `retriable`. */
+void status_add_details(struct store *store, json_t *status, int64_t now);

@@ -84,3 +84,11 @@ int64_t deliveries_oldest_queued(struct store *store, const char *destination)
         " deliveries INDEXED BY outbox WHERE fate = 'queued' AND destination = ?)",
         ARGS(TEXT(destination)));
 }
+
+int64_t deliveries_count_given_up(struct store *store, const char *destination)
+{
+    return sql_one_number(store,
+                          "SELECT count(*) FROM deliveries INDEXED BY given_up"
+                          " WHERE fate = 'given_up' AND destination = ?",
+                          ARGS(TEXT(destination)));
+}

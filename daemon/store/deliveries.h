@@ -28,3 +28,5 @@ void deliveries_queued(struct store *store, const char *destination, stored_deli
                        void *context);
 /* When the first of that was observed; UNKNOWN if nothing waits. */
 int64_t deliveries_oldest_queued(struct store *store, const char *destination);
+/* How many `queue retry` would queue again. */
+int64_t deliveries_count_given_up(struct store *store, const char *destination);

@@ -52,6 +52,11 @@ START_TEST(a_mute_is_listed_explained_logged_and_kept_until_it_is_ended)
     ck_assert_str_eq(herald_all_told(hook), "3:failed 4:failed");
     ck_assert_str_eq(succeed(ASK("mute", "--node", "x", "--until", "forever")), "3\n");
     ASSERT_LACKS(ASK("mute", "--for", "1h").err, "error");
+    ASSERT_HAS(ASK("mute", "--starts", "2099-03-01 22:00", "--until", "6:30").err,
+               "until 2099-03-02 06:30:00");
+    ASSERT_HAS(ASK("mute", "--starts", "2099-03-01 22:00", "--until", "23:00").err,
+               "until 2099-03-01 23:00:00");
+    succeed(ASK("mute", "--starts", "22:00", "--until", "06:00"));
 }
 END_TEST
 
@@ -105,11 +110,13 @@ START_TEST(what_was_given_up_is_sent_again_once)
     fake_job_append(FAKE_JOB(1));
     process_await_stderr(herald_start(), "gave up");
     receiver_listen(hook);
+    ASSERT_HAS(ASK("status").out, "1 given up");
     ASSERT_HAS(succeed(ASK("queue", "retry", "HOOK", "--since", "2099-01-01")), "again 0 events");
     ASSERT_HAS(succeed(ASK("queue", "retry", "hook", "--since", "1h")), "again 1 event ");
     receiver_await_job(hook, 1);
     ASSERT_HAS(succeed(ASK("queue", "retry", "hook")), "again 0 events");
     ck_assert_str_eq(herald_all_told(hook), "1:failed");
+    ASSERT_LACKS(ASK("status").out, "given up");
 }
 END_TEST
 

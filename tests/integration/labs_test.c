@@ -104,6 +104,19 @@ START_TEST(each_filter_chooses_its_jobs)
 }
 END_TEST
 
+START_TEST(check_says_where_a_mention_can_reach_nobody)
+{
+    const char *chat = receiver_section(RECEIVER(RECEIVER_SLACK), "chat");
+    const char *route = "[route r]\nto = chat\nmention = owner\n";
+
+    HERALD_CONFIGURE(chat, route);
+    ASSERT_HAS(ASK("check").out, "chat can mention nobody");
+    HERALD_CONFIGURE(chat, route, "[user alice]\nslack_id = U012AB3CD\n");
+    ASSERT_HAS(ASK("check").out, "mentioning the owner");
+    ASSERT_LACKS(ASK("check").out, "nobody");
+}
+END_TEST
+
 START_TEST(a_hung_group_look_up_delays_only_the_routes_that_need_it_and_loses_nothing)
 {
     struct receiver *all = RECEIVER(RECEIVER_WEBHOOK);
@@ -252,6 +265,7 @@ Suite *test_suite(void)
 
     tcase_add_test(tests, thirty_labs_need_three_routes_and_one_empty_file_stops_no_other);
     tcase_add_loop_test(tests, each_filter_chooses_its_jobs, 0, ROWS(filters));
+    tcase_add_test(tests, check_says_where_a_mention_can_reach_nobody);
     tcase_add_test(tests,
                    a_hung_group_look_up_delays_only_the_routes_that_need_it_and_loses_nothing);
     tcase_add_test(tests, a_mute_can_start_later_and_spare_some_destinations);
