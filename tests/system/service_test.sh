@@ -103,7 +103,9 @@ inside useradd --groups jobherald member
 inside useradd stranger
 wait_until 30 "a healthy status" inside_as member jobherald status
 assert "history while running" shows 106 inside_as member jobherald history
-assert "a stranger cannot ask" refused inside_as stranger jobherald history
+assert "a stranger sees no other's job" shows "No such events" inside_as stranger jobherald history
+assert "the state is there" inside test -s /var/lib/jobherald/state.db
+assert "a stranger cannot read it" refused inside_as stranger cat /var/lib/jobherald/state.db
 for secret in /etc/jobherald/{plain,root}.url /run/credentials/jobherald.service/ops.url; do
     assert "the secret is there" inside test -s "$secret"
     assert "the secret is closed" refused inside_as member cat "$secret"
