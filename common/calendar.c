@@ -4,13 +4,21 @@
 
 int64_t civil_from_date(int64_t year, int64_t month, int64_t day)
 {
+    /* timegm is slow, and a capture names the same day again and again. */
+    static _Thread_local int64_t last_date;
+    static _Thread_local int64_t last_civil;
+
     if (year < 1970 || year > 9999 || month < 1 || month > 12 || day < 1 || day > 31)
         return UNKNOWN;
+    if (year * 10000 + month * 100 + day == last_date)
+        return last_civil;
 
     struct tm date = {.tm_year = (int)year - 1900, .tm_mon = (int)month - 1, .tm_mday = (int)day};
     int64_t civil = timegm(&date);
 
-    return date.tm_mday == day ? civil : UNKNOWN;
+    last_date = year * 10000 + month * 100 + day;
+    last_civil = date.tm_mday == day ? civil : UNKNOWN;
+    return last_civil;
 }
 
 int64_t civil_take_clock(struct span *text)

@@ -67,11 +67,10 @@ static inline struct span span_split(struct span *rest, char separator)
 /* True if `word` is an item, in any case, of the comma-separated `list`, which may be NULL. */
 static inline bool span_in_list(struct span word, const char *list)
 {
-    for (struct span rest = span_of(list); rest.start;) {
-        struct span item = span_split(&rest, ',');
-
-        if (span_length(item) == span_length(word) &&
-            !strncasecmp(item.start, word.start, span_length(item)))
+    for (const char *item = list, *end; item; item = *end ? end + 1 : NULL) {
+        end = strchrnul(item, ',');
+        if ((size_t)(end - item) == span_length(word) &&
+            !strncasecmp(item, word.start, span_length(word)))
             return true;
     }
     return false;
@@ -110,11 +109,15 @@ static inline struct span span_trim(struct span span)
 static inline int64_t span_take_number(struct span *span)
 {
     const char *first = span->start;
+    const char *at = first;
     uint64_t number = 0;
 
-    while (span->start && span->start < span->end && is_digit(*span->start))
-        number = number * 10 + (uint64_t)(*span->start++ - '0');
-    return span->start == first || span->start - first > 18 ? UNKNOWN : (int64_t)number;
+    if (!first)
+        return UNKNOWN;
+    while (at < span->end && is_digit(*at))
+        number = number * 10 + (uint64_t)(*at++ - '0');
+    span->start = at;
+    return at == first || at - first > 18 ? UNKNOWN : (int64_t)number;
 }
 
 /* Takes `byte` off the front, if it is there. */

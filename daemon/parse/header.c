@@ -10,6 +10,8 @@ enum {
     MINUTES_BYTES = sizeof(":MM:SS") - 1
 };
 
+static const char captured[] = "captured";
+
 #define USAGE(member) offsetof(struct usage, member)
 
 /* Of two labels for one member, the first is written. */
@@ -111,9 +113,9 @@ bool header_read_again(struct span text, struct header *header)
     return true;
 }
 
-enum header_match header_read(struct span text, struct header *header, const char **after)
+/* With HEADER_YES, gives the job's id and the line that says when it was captured. */
+static enum header_match match(struct span text, struct span *job_id, struct span *date_line)
 {
-    static const char captured[] = "captured";
     const char *end = within(text.start, text.end, MAX_HEADER_BYTES).end;
     enum header_match unfinished = span_length(text) < MAX_HEADER_BYTES ? HEADER_TORN : HEADER_NO;
     struct span id = {skip_blanks(text.start + strlen(HEADER_MARK), end), NULL};
@@ -129,23 +131,36 @@ enum header_match header_read(struct span text, struct header *header, const cha
     if ((size_t)(newline - at) < strlen(captured) ||
         strncasecmp(at, captured, strlen(captured)) != 0)
         return HEADER_NO;
+    *job_id = id;
+    *date_line = (struct span){at, newline};
+    return HEADER_YES;
+}
 
+enum header_match header_read(struct span text, struct header *header, const char **after)
+{
+    struct span id;
+    struct span line;
     struct span zone = {0};
+    enum header_match found = match(text, &id, &line);
+
+    if (found != HEADER_YES)
+        return found;
     *header = header_none();
-    header->captured_at = captured_date_parse((struct span){at + strlen(captured), newline}, &zone);
+    header->captured_at =
+        captured_date_parse((struct span){line.start + strlen(captured), line.end}, &zone);
     keep_word(header->job_id, sizeof(header->job_id), id);
     keep_word(header->zone, sizeof(header->zone), zone);
-    *after = newline + 1;
-    keep_text(header, (struct span){text.start, *after}, at);
+    *after = line.end + 1;
+    keep_text(header, (struct span){text.start, *after}, line.start);
     return HEADER_YES;
 }
 
 bool header_starts(struct span text)
 {
-    struct header unused;
-    const char *after;
+    struct span id;
+    struct span line;
 
-    return span_starts(text, HEADER_MARK) && header_read(text, &unused, &after) == HEADER_YES;
+    return span_starts(text, HEADER_MARK) && match(text, &id, &line) == HEADER_YES;
 }
 
 const char *header_find(struct span text)

@@ -169,8 +169,6 @@ static bool take_record(struct feed *feed)
     struct parser *parser = feed->parser;
     struct record record;
 
-    if (take_repeat(feed))
-        return true;
     if (!feed->next_header || feed->next_header < feed->at) {
         const char *found = header_find((struct span){feed->at, feed->end});
 
@@ -248,6 +246,26 @@ static bool pass_line(struct feed *feed, struct span line)
     return false;
 }
 
+/* Takes all the whole lines of usage that come next. Returns false if there are none. */
+static bool take_usage(struct feed *feed)
+{
+    const char *first = feed->at;
+
+    if (feed->parser->header_used || *first == 'J')
+        return false;
+
+    /* A "J" may open a header or a job line that is glued to a torn usage line. */
+    struct span rest = within(first, feed->end, MAX_HEADER_BYTES);
+    const char *glued = span_find_byte(rest, 'J');
+
+    rest.end = glued ? glued : rest.end;
+    for (const char *end; (end = span_find_byte(rest, '\n')) &&
+                          header_read_usage((struct span){rest.start, end}, &feed->parser->header);
+         rest.start = end + 1)
+        advance(feed, end + 1, 1);
+    return feed->at > first;
+}
+
 static bool take_finding(struct parser *parser, struct span line)
 {
     struct span value;
@@ -286,15 +304,12 @@ static bool step(struct feed *feed)
         return true;
     }
 
-    struct span line = {feed->at, line_end(feed->at, feed->end)};
-    if (span_starts(line, HEADER_MARK))
+    if (span_starts((struct span){feed->at, feed->end}, HEADER_MARK))
         return take_header(feed);
-    /* A "J" may open a header or a job line that is glued to a torn usage line. */
-    if (line.end < feed->end && !parser->header_used && !span_find_byte(line, 'J') &&
-        header_read_usage(line, &parser->header)) {
-        advance(feed, line.end + 1, 1);
+    if (take_usage(feed) || take_repeat(feed))
         return true;
-    }
+
+    struct span line = {feed->at, line_end(feed->at, feed->end)};
     if (line.end < feed->end && (take_finding(parser, line) || take_node_change(parser, line))) {
         advance(feed, line.end + 1, 1);
         return true;

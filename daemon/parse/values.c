@@ -65,6 +65,8 @@ int64_t value_size(struct span value, int64_t bare_unit)
 
     if (whole == UNKNOWN)
         return UNKNOWN;
+    if (value.start == value.end && bare_unit == 1)
+        return digits < largest ? whole : UNKNOWN;
     if (span_take_byte(&value, '.') || span_take_byte(&value, ',')) {
         for (; value.start < value.end && is_digit(*value.start); value.start++) {
             digits = digits * 10 + (*value.start - '0');

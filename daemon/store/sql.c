@@ -78,15 +78,15 @@ void sql_disconnect(struct store *store)
     store->db = NULL;
 }
 
+/* What is left unbound is NULL, as half of an event's columns are. */
 static int bind_value(sqlite3_stmt *statement, int index, struct sql_value value)
 {
     if (value.type == VALUE_TEXT)
-        return sqlite3_bind_text(statement, index, value.pointer, -1, SQLITE_STATIC);
+        return value.pointer ? sqlite3_bind_text(statement, index, value.pointer, -1, SQLITE_STATIC)
+                             : SQLITE_OK;
     if (value.type == VALUE_BYTES)
         return sqlite3_bind_blob(statement, index, value.pointer, (int)value.number, SQLITE_STATIC);
-    if (value.number == UNKNOWN)
-        return sqlite3_bind_null(statement, index);
-    return sqlite3_bind_int64(statement, index, value.number);
+    return value.number == UNKNOWN ? SQLITE_OK : sqlite3_bind_int64(statement, index, value.number);
 }
 
 static struct sql_value field_value(const struct field *field, const void *object)
@@ -109,7 +109,7 @@ static struct sql_value field_value(const struct field *field, const void *objec
 sqlite3_stmt *sql_query(struct store *store, const char *sql, const struct sql_value *args)
 {
     sqlite3_stmt *statement = store->failed ? NULL : prepare(store, sql, args);
-    int problems = SQLITE_OK;
+    int problems = statement ? sqlite3_clear_bindings(statement) : SQLITE_OK;
     int index = 1;
 
     for (; statement && args && args->type != VALUE_END; args++) {
