@@ -44,20 +44,27 @@ if(NOT EV_LIBRARY OR NOT EV_INCLUDE_DIR OR NOT UTHASH_INCLUDE_DIR)
   message(FATAL_ERROR "libev or uthash is missing; scripts/packages.sh lists the packages")
 endif()
 
-# Everything but main, so that the tests link the very code that ships.
-file(GLOB CORE_SOURCES CONFIGURE_DEPENDS common/*.c daemon/*/*.c)
-add_library(jobherald_core STATIC ${CORE_SOURCES})
-target_include_directories(jobherald_core PUBLIC . daemon)
-target_include_directories(jobherald_core SYSTEM PUBLIC ${EV_INCLUDE_DIR} ${UTHASH_INCLUDE_DIR})
-target_compile_definitions(jobherald_core PUBLIC JOBHERALD_VERSION="${PROJECT_VERSION}")
-target_link_libraries(jobherald_core PUBLIC PkgConfig::LIBS ${EV_LIBRARY} Threads::Threads)
+# A library for each part, so that the tests link the very code that ships. The daemon and the
+# collector share only common.
+foreach(part common daemon collector cli)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${part}/*.c)
+  list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/cli/main.c)
+  add_library(jobherald_${part} STATIC ${sources})
+endforeach()
+target_include_directories(jobherald_common PUBLIC .)
+target_include_directories(jobherald_common SYSTEM PUBLIC ${EV_INCLUDE_DIR} ${UTHASH_INCLUDE_DIR})
+target_compile_definitions(jobherald_common PUBLIC JOBHERALD_VERSION="${PROJECT_VERSION}")
+target_link_libraries(jobherald_common PUBLIC PkgConfig::LIBS Threads::Threads)
+target_link_libraries(jobherald_daemon PUBLIC jobherald_common ${EV_LIBRARY})
+target_link_libraries(jobherald_collector PUBLIC jobherald_common)
+target_link_libraries(jobherald_cli PUBLIC jobherald_daemon jobherald_collector)
 
-include(cmake/signatures.cmake)
+include(packaging/cmake/signatures.cmake)
 
-add_executable(jobherald daemon/main.c)
-target_link_libraries(jobherald PRIVATE jobherald_core)
+add_executable(jobherald cli/main.c)
+target_link_libraries(jobherald PRIVATE jobherald_cli)
 
-include(cmake/install.cmake)
+include(packaging/cmake/install.cmake)
 
 if(JOBHERALD_TESTS)
   enable_testing()

@@ -34,13 +34,22 @@ foreach(kind unit integration)
     add_dependencies(${kind}_tests ${name})
     target_link_libraries(${name} PRIVATE test_support)
     if(kind STREQUAL "unit")
-      target_link_libraries(${name} PRIVATE jobherald_core)
+      target_link_libraries(${name} PRIVATE jobherald_cli)
     else()
       add_dependencies(${name} jobherald)
     endif()
     add_test(NAME ${name} COMMAND ${name})
     set_tests_properties(${name} PROPERTIES LABELS ${kind} TIMEOUT 300 SKIP_RETURN_CODE 77)
   endforeach()
+endforeach()
+
+# The linker fails if any file of one library needs the other library.
+foreach(part daemon collector)
+  add_executable(alone_${part} alone.c)
+  target_link_libraries(alone_${part} PRIVATE
+                        -Wl,--whole-archive jobherald_${part} -Wl,--no-whole-archive)
+  add_test(NAME alone_${part} COMMAND alone_${part})
+  set_tests_properties(alone_${part} PROPERTIES LABELS unit)
 endforeach()
 
 # For the shell tests in system/, which tests/system/run runs.
@@ -52,5 +61,5 @@ add_subdirectory(bench)
 # fuzz/run builds the fuzzers. This target only tells clang-tidy how to compile them.
 file(GLOB FUZZ_SOURCES CONFIGURE_DEPENDS fuzz/*.c)
 add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${FUZZ_SOURCES})
-target_link_libraries(fuzz_sources PRIVATE jobherald_core)
+target_link_libraries(fuzz_sources PRIVATE jobherald_cli)
 target_compile_options(fuzz_sources PRIVATE -UNDEBUG)

@@ -1,16 +1,16 @@
-#include "control/admin_calls.h"
+#include "daemon/control/admin_calls.h"
 
 #include <inttypes.h>
 
-#include "common/calendar.h"
-#include "common/json.h"
-#include "common/text.h"
-#include "settings/mute.h"
-#include "settings/table.h"
-#include "store/destinations.h"
-#include "store/mutes.h"
-#include "store/outbox.h"
-#include "store/people.h"
+#include "common/base/calendar.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
+#include "daemon/settings/mute.h"
+#include "daemon/settings/table.h"
+#include "daemon/store/destinations.h"
+#include "daemon/store/mutes.h"
+#include "daemon/store/outbox.h"
+#include "daemon/store/people.h"
 
 enum {
     MAX_WHY_BYTES = 300

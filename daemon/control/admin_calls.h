@@ -2,8 +2,8 @@
  * it. */
 #pragma once
 
-#include "control/call.h"
-#include "deliver/current_cycle.h"
+#include "daemon/control/call.h"
+#include "daemon/deliver/current_cycle.h"
 
 void admin_mute(struct cycle *cycle, struct call *call);
 void admin_unmute(struct cycle *cycle, struct call *call);

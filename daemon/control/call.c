@@ -1,8 +1,8 @@
-#include "control/call.h"
+#include "daemon/control/call.h"
 
-#include "common/json.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 
 void call_print(struct call *call, const char *format, ...)
 {

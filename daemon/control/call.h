@@ -3,9 +3,9 @@
 
 #include <sys/types.h>
 
-#include "common/buffer.h"
-#include "common/string_list.h"
-#include "control/request.h"
+#include "common/base/buffer.h"
+#include "common/base/string_list.h"
+#include "daemon/control/request.h"
 
 /* The commands' exit statuses. */
 enum {

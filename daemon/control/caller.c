@@ -1,10 +1,10 @@
-#include "control/caller.h"
+#include "daemon/control/caller.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "common/logins.h"
-#include "common/text.h"
+#include "common/base/logins.h"
+#include "common/base/text.h"
 
 enum {
     MAX_PEER_GROUPS = 1024

@@ -1,7 +1,7 @@
 /* caller.h - who is at the other end of a connection, and whether they may ask what they do. */
 #pragma once
 
-#include "control/call.h"
+#include "daemon/control/call.h"
 
 /* Root and the daemon's user. It asks nothing of NSS. */
 bool caller_is_privileged(uid_t uid);

@@ -1,10 +1,10 @@
-#include "control/owner_calls.h"
+#include "daemon/control/owner_calls.h"
 
-#include "common/calendar.h"
-#include "common/text.h"
-#include "inspect/explain.h"
-#include "route/choices.h"
-#include "store/choices.h"
+#include "common/base/calendar.h"
+#include "common/base/text.h"
+#include "daemon/inspect/explain.h"
+#include "daemon/route/choices.h"
+#include "daemon/store/choices.h"
 
 enum {
     MAX_AWAITED = 1000

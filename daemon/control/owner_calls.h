@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "control/call.h"
-#include "deliver/current_cycle.h"
+#include "daemon/control/call.h"
+#include "daemon/deliver/current_cycle.h"
 
 /* `me off`, `me on`, `me via` and `me events`. */
 void owner_choose(struct cycle *cycle, struct call *call);

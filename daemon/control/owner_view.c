@@ -1,13 +1,13 @@
-#include "control/owner_view.h"
+#include "daemon/control/owner_view.h"
 
-#include "common/calendar.h"
-#include "common/json.h"
-#include "deliver/recipients.h"
-#include "route/choices.h"
-#include "route/filter.h"
-#include "route/job_scope.h"
-#include "settings/quiet_hours.h"
-#include "store/choices.h"
+#include "common/base/calendar.h"
+#include "common/base/json.h"
+#include "daemon/deliver/recipients.h"
+#include "daemon/route/choices.h"
+#include "daemon/route/filter.h"
+#include "daemon/route/job_scope.h"
+#include "daemon/settings/quiet_hours.h"
+#include "daemon/store/choices.h"
 
 enum {
     MAX_WAYS_SHOWN = 12

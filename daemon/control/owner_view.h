@@ -1,7 +1,7 @@
 /* owner_view.h - what plain `jobherald me` says: where the caller's alerts go. */
 #pragma once
 
-#include "control/call.h"
-#include "deliver/current_cycle.h"
+#include "daemon/control/call.h"
+#include "daemon/deliver/current_cycle.h"
 
 void owner_view(struct cycle *cycle, struct call *call);

@@ -1,4 +1,4 @@
-#include "control/query_process.h"
+#include "daemon/control/query_process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/clock.h"
-#include "common/units.h"
+#include "common/base/clock.h"
+#include "common/base/units.h"
 
 #define USER_LIMIT_MS (20 * SECOND_MS)
 #define ADMIN_LIMIT_MS HOUR_MS /* for a backup */

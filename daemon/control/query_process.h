@@ -2,7 +2,7 @@
  * much it reads, the daemon's memory and its loop are untouched. */
 #pragma once
 
-#include "control/call.h"
+#include "daemon/control/call.h"
 
 /* The output goes straight to `fd`. One who is no admin sees only what is their own. */
 void query_process_run(struct call *call, const char *state_dir, int fd);

@@ -1,8 +1,8 @@
-#include "control/request.h"
+#include "daemon/control/request.h"
 
-#include "common/json.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 
 #define SWITCHES "json,csv,failed-tasks"
 

@@ -8,8 +8,8 @@
 
 #include <jansson.h>
 
-#include "common/error.h"
-#include "common/span.h"
+#include "common/base/error.h"
+#include "common/base/span.h"
 
 enum {
     REQUEST_MAX_BYTES = 8192,

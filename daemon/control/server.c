@@ -1,6 +1,6 @@
 /* One thread accepts, and each connection has another. They and the loop share the server under one
  * lock, and the last of them frees it. */
-#include "control/server.h"
+#include "daemon/control/server.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -8,13 +8,13 @@
 #include <unistd.h>
 #include <utlist.h>
 
-#include "common/clock.h"
-#include "common/json.h"
-#include "common/text.h"
-#include "common/units.h"
-#include "control/caller.h"
-#include "control/query_process.h"
-#include "control/socket_file.h"
+#include "common/base/clock.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "daemon/control/caller.h"
+#include "daemon/control/query_process.h"
+#include "daemon/control/socket_file.h"
 
 #define READ_LIMIT_MS (2 * SECOND_MS)
 

@@ -2,9 +2,9 @@
  * holds up the loop. What needs the loop waits for its next cycle. */
 #pragma once
 
-#include "common/thread.h"
-#include "control/call.h"
-#include "settings/settings.h"
+#include "common/base/thread.h"
+#include "daemon/control/call.h"
+#include "daemon/settings/settings.h"
 
 struct control_server;
 

@@ -1,4 +1,4 @@
-#include "control/socket_file.h"
+#include "daemon/control/socket_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,10 +8,10 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "common/files.h"
-#include "common/logins.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/files.h"
+#include "common/base/logins.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 
 #define HOST_SUFFIX ".host"
 

@@ -1,8 +1,8 @@
 /* socket_file.h - the control socket on disk: making it, finding it, and saying where it runs. */
 #pragma once
 
-#include "common/error.h"
-#include "common/string_list.h"
+#include "common/base/error.h"
+#include "common/base/string_list.h"
 
 #define SOCKET_NAME "control.sock"
 #define PACKAGED_SOCKET "/run/jobherald/" SOCKET_NAME

@@ -1,16 +1,16 @@
-#include "deliver/answers.h"
+#include "daemon/deliver/answers.h"
 
 #include <inttypes.h>
 
-#include "common/hash.h"
-#include "deliver/fault.h"
-#include "deliver/give_up.h"
-#include "deliver/pacing.h"
-#include "deliver/refusals.h"
-#include "deliver/resend.h"
-#include "store/counters.h"
-#include "store/people.h"
-#include "store/threads.h"
+#include "common/base/hash.h"
+#include "daemon/deliver/fault.h"
+#include "daemon/deliver/give_up.h"
+#include "daemon/deliver/pacing.h"
+#include "daemon/deliver/refusals.h"
+#include "daemon/deliver/resend.h"
+#include "daemon/store/counters.h"
+#include "daemon/store/people.h"
+#include "daemon/store/threads.h"
 
 #define PERSON_KNOWN_MS DAY_MS
 #define PERSON_UNKNOWN_MS HOUR_MS

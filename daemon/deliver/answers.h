@@ -1,9 +1,9 @@
 /* answers.h - what an answer means for the message and for its destination. */
 #pragma once
 
-#include "deliver/current_cycle.h"
-#include "destination/type.h"
-#include "store/outbox.h"
+#include "daemon/deliver/current_cycle.h"
+#include "daemon/destination/type.h"
+#include "daemon/store/outbox.h"
 
 /* One request to one destination, and how it was answered. */
 struct attempt {

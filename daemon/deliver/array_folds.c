@@ -1,14 +1,14 @@
-#include "deliver/array_folds.h"
+#include "daemon/deliver/array_folds.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "common/json.h"
-#include "deliver/quiet.h"
-#include "route/route.h"
-#include "store/events.h"
-#include "store/folds.h"
+#include "common/base/json.h"
+#include "daemon/deliver/quiet.h"
+#include "daemon/route/route.h"
+#include "daemon/store/events.h"
+#include "daemon/store/folds.h"
 
 /* A little under an hour, so that the summary has arrived by then. */
 #define FAILURES_WAIT_MS (HOUR_MS - 30 * SECOND_MS)

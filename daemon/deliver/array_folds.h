@@ -2,9 +2,9 @@
  * summary. */
 #pragma once
 
-#include "deliver/current_cycle.h"
-#include "store/arrays.h"
-#include "store/outbox.h"
+#include "daemon/deliver/current_cycle.h"
+#include "daemon/store/arrays.h"
+#include "daemon/store/outbox.h"
 
 /* Returns true if it has added the delivery to the array's next summary. */
 bool array_folds_take(struct cycle *cycle, const struct event *event,

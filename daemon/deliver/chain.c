@@ -1,18 +1,18 @@
 /* Slurm marks only a failure's direct dependants, and late, so the graph is followed here. Only
  * afterok and aftercorr pass a failure on: a job with afterany starts once its parent is cleared.
  */
-#include "deliver/chain.h"
+#include "daemon/deliver/chain.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "common/map.h"
-#include "common/text.h"
-#include "model/dependency.h"
-#include "model/slurm_state.h"
-#include "model/task_list.h"
-#include "store/arrays.h"
-#include "store/dependencies.h"
+#include "common/base/map.h"
+#include "common/base/text.h"
+#include "common/model/dependency.h"
+#include "common/model/slurm_state.h"
+#include "common/model/task_list.h"
+#include "daemon/store/arrays.h"
+#include "daemon/store/dependencies.h"
 
 enum {
     MAX_LOOKUPS = 3000, /* for one message */

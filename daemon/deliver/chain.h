@@ -1,8 +1,8 @@
 /* chain.h - the waiting jobs that a failure keeps from ever starting. */
 #pragma once
 
-#include "deliver/current_cycle.h"
-#include "store/folds.h"
+#include "daemon/deliver/current_cycle.h"
+#include "daemon/store/folds.h"
 
 /* Gives the failures among `events` their text.blocks, as far as a moment's work allows. The text
  * lives until the cycle ends. A message to an owner names no other user's job. */

@@ -1,7 +1,7 @@
-#include "deliver/command_mutes.h"
+#include "daemon/deliver/command_mutes.h"
 
-#include "settings/mute.h"
-#include "store/mutes.h"
+#include "daemon/settings/mute.h"
+#include "daemon/store/mutes.h"
 
 /* Its keys were checked when it was set. */
 static void mute_cb(void *mutes, const struct stored_mute *stored)

@@ -1,4 +1,4 @@
-#include "deliver/current_cycle.h"
+#include "daemon/deliver/current_cycle.h"
 
 void cycle_end(struct cycle *cycle, bool committed)
 {

@@ -3,9 +3,9 @@
  * even its log lines wait. */
 #pragma once
 
-#include "common/log.h"
-#include "settings/settings.h"
-#include "store/store.h"
+#include "common/base/log.h"
+#include "daemon/settings/settings.h"
+#include "daemon/store/store.h"
 
 struct cycle {
     struct store *store;

@@ -1,8 +1,8 @@
 /* enqueue.h - a new event is stored, and goes into the outbox of everyone who is to be told. */
 #pragma once
 
-#include "deliver/current_cycle.h"
-#include "model/event.h"
+#include "common/model/event.h"
+#include "daemon/deliver/current_cycle.h"
 
 /* The caller has claimed the event's id. */
 void enqueue_event(struct cycle *cycle, const struct event *event);

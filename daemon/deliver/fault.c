@@ -1,10 +1,10 @@
-#include "deliver/fault.h"
+#include "daemon/deliver/fault.h"
 
 #include <inttypes.h>
 
-#include "deliver/enqueue.h"
-#include "store/event_ids.h"
-#include "store/faults.h"
+#include "daemon/deliver/enqueue.h"
+#include "daemon/store/event_ids.h"
+#include "daemon/store/faults.h"
 
 /* The fault's start is in milliseconds, because two can begin within one second. */
 static void raise_health(struct cycle *cycle, enum event_kind kind, const char *cluster,

@@ -2,8 +2,8 @@
  * `cluster` is the watch's, or NULL for a destination. */
 #pragma once
 
-#include "deliver/current_cycle.h"
-#include "model/event.h"
+#include "common/model/event.h"
+#include "daemon/deliver/current_cycle.h"
 
 /* Raises `kind` and logs it, unless the fault is open already. */
 void fault_begin(struct cycle *cycle, enum event_kind kind, const char *cluster,

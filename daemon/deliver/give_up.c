@@ -1,12 +1,12 @@
-#include "deliver/give_up.h"
+#include "daemon/deliver/give_up.h"
 
 #include <inttypes.h>
 
-#include "common/text.h"
-#include "deliver/fault.h"
-#include "destination/type.h"
-#include "settings/table.h"
-#include "store/destinations.h"
+#include "common/base/text.h"
+#include "daemon/deliver/fault.h"
+#include "daemon/destination/type.h"
+#include "daemon/settings/table.h"
+#include "daemon/store/destinations.h"
 
 enum {
     LOSSES_WORTH_AN_ALERT = 5

@@ -1,8 +1,8 @@
 /* give_up.h - the ways in which an event leaves a queue undelivered. Each is logged and counted. */
 #pragma once
 
-#include "deliver/current_cycle.h"
-#include "store/outbox.h"
+#include "daemon/deliver/current_cycle.h"
+#include "daemon/store/outbox.h"
 
 /* "job 242645 (failed)", or "12 events", for the log. */
 struct label describe_message(struct cycle *cycle, const struct outbox_message *message);

@@ -1,10 +1,10 @@
-#include "deliver/group_lookups.h"
+#include "daemon/deliver/group_lookups.h"
 
 #include <stdatomic.h>
 
-#include "common/logins.h"
-#include "common/map.h"
-#include "common/units.h"
+#include "common/base/logins.h"
+#include "common/base/map.h"
+#include "common/base/units.h"
 
 #define KNOWN_FOR_MS MINUTE_MS
 #define OVERDUE_AFTER_MS (2 * SECOND_MS)

@@ -1,8 +1,8 @@
 /* group_lookups.h - owners' Unix groups, each looked up in a thread, because LDAP can hang. */
 #pragma once
 
-#include "common/string_list.h"
-#include "common/thread.h"
+#include "common/base/string_list.h"
+#include "common/base/thread.h"
 
 struct group_lookups;
 

@@ -1,11 +1,11 @@
-#include "deliver/outgoing.h"
+#include "daemon/deliver/outgoing.h"
 
-#include "common/json.h"
-#include "common/text.h"
-#include "model/slurm_state.h"
-#include "route/additions.h"
-#include "store/arrays.h"
-#include "store/jobs.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
+#include "common/model/slurm_state.h"
+#include "daemon/route/additions.h"
+#include "daemon/store/arrays.h"
+#include "daemon/store/jobs.h"
 
 enum {
     CAUSES_ADVISED = 10

@@ -1,8 +1,8 @@
 /* outgoing.h - what events get on their way to one destination, and are not stored with. */
 #pragma once
 
-#include "deliver/current_cycle.h"
-#include "model/event.h"
+#include "common/model/event.h"
+#include "daemon/deliver/current_cycle.h"
 
 /* Gives them the site's links and advice, and the detail that the destination allows. The text
  * lives until the cycle ends. */

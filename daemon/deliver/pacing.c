@@ -1,4 +1,4 @@
-#include "deliver/pacing.h"
+#include "daemon/deliver/pacing.h"
 
 #define SOON_MS (10 * SECOND_MS)
 

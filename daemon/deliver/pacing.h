@@ -2,9 +2,9 @@
  * All times are on the queue clock. */
 #pragma once
 
-#include "destination/type.h"
-#include "store/destinations.h"
-#include "store/windows.h"
+#include "daemon/destination/type.h"
+#include "daemon/store/destinations.h"
+#include "daemon/store/windows.h"
 
 /* Counts one more event in the owner's window, opening a new one if the last has ended. */
 void pacing_count_in_window(struct window *window, const struct route_settings *route,

@@ -1,16 +1,16 @@
-#include "deliver/placing.h"
+#include "daemon/deliver/placing.h"
 
 #include <stdlib.h>
 
-#include "common/clock.h"
-#include "common/text.h"
-#include "deliver/array_folds.h"
-#include "deliver/chain.h"
-#include "deliver/pacing.h"
-#include "deliver/quiet.h"
-#include "model/node_filter.h"
-#include "store/events.h"
-#include "store/windows.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/model/node_filter.h"
+#include "daemon/deliver/array_folds.h"
+#include "daemon/deliver/chain.h"
+#include "daemon/deliver/pacing.h"
+#include "daemon/deliver/quiet.h"
+#include "daemon/store/events.h"
+#include "daemon/store/windows.h"
 
 #define HOLD_MS                                                                                    \
     (3 * SECOND_MS)               /* for the event that explains this one, which may be read later \

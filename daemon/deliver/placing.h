@@ -2,8 +2,8 @@
  * failure, its array's summary, or that of the failure which it follows from. */
 #pragma once
 
-#include "deliver/current_cycle.h"
-#include "store/outbox.h"
+#include "daemon/deliver/current_cycle.h"
+#include "daemon/store/outbox.h"
 
 /* The topic of a requeue that no route asks for. It is told only as part of a node's failure. */
 #define TOPIC_UNROUTED "unrouted"

@@ -1,13 +1,13 @@
-#include "deliver/plan.h"
+#include "daemon/deliver/plan.h"
 
-#include "deliver/chain.h"
-#include "deliver/give_up.h"
-#include "deliver/outgoing.h"
-#include "deliver/pacing.h"
-#include "deliver/recipients.h"
-#include "deliver/refusals.h"
-#include "deliver/resend.h"
-#include "store/threads.h"
+#include "daemon/deliver/chain.h"
+#include "daemon/deliver/give_up.h"
+#include "daemon/deliver/outgoing.h"
+#include "daemon/deliver/pacing.h"
+#include "daemon/deliver/recipients.h"
+#include "daemon/deliver/refusals.h"
+#include "daemon/deliver/resend.h"
+#include "daemon/store/threads.h"
 
 enum {
     FAILURES_UNTIL_OVERDUE = 10, /* over ten minutes by default, which outlasts greylisting */

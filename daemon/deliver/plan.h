@@ -1,7 +1,7 @@
 /* plan.h - which request a destination gets next, and when. */
 #pragma once
 
-#include "deliver/answers.h"
+#include "daemon/deliver/answers.h"
 
 /* How long a message waits for the look-up of an owner whom it is to mention. */
 #define MENTION_WAIT_MS INT64_C(500)

@@ -1,6 +1,6 @@
-#include "deliver/quiet.h"
+#include "daemon/deliver/quiet.h"
 
-#include "settings/quiet_hours.h"
+#include "daemon/settings/quiet_hours.h"
 
 /* `due_ms` itself, unless it falls in the route's quiet hours. */
 static int64_t due_after_quiet(const struct cycle *cycle, const char *route_name,

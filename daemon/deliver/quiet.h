@@ -1,8 +1,8 @@
 /* quiet.h - holds a route's deliveries through its quiet hours, for one digest at their end. */
 #pragma once
 
-#include "deliver/current_cycle.h"
-#include "store/outbox.h"
+#include "daemon/deliver/current_cycle.h"
+#include "daemon/store/outbox.h"
 
 /* As outbox_add, but one that would be due in its route's quiet hours is due when they end. */
 bool quiet_add(struct cycle *cycle, struct delivery delivery);

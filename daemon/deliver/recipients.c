@@ -1,7 +1,7 @@
-#include "deliver/recipients.h"
+#include "daemon/deliver/recipients.h"
 
-#include "store/choices.h"
-#include "store/people.h"
+#include "daemon/store/choices.h"
+#include "daemon/store/people.h"
 
 enum {
     MAX_LOGIN_LENGTH = 64 /* the most that an address may have before its @ */

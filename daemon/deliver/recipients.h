@@ -1,9 +1,9 @@
 /* recipients.h - whom a message mentions or goes to, as its destination's service knows them. */
 #pragma once
 
-#include "deliver/current_cycle.h"
-#include "destination/type.h"
-#include "store/outbox.h"
+#include "daemon/deliver/current_cycle.h"
+#include "daemon/destination/type.h"
+#include "daemon/store/outbox.h"
 
 /* What the settings say of one owner. The caller frees both. */
 struct address {

@@ -1,13 +1,13 @@
-#include "deliver/reconfigure.h"
+#include "daemon/deliver/reconfigure.h"
 
 #include <inttypes.h>
 
-#include "common/text.h"
-#include "deliver/fault.h"
-#include "deliver/refusals.h"
-#include "store/faults.h"
-#include "store/people.h"
-#include "store/resends.h"
+#include "common/base/text.h"
+#include "daemon/deliver/fault.h"
+#include "daemon/deliver/refusals.h"
+#include "daemon/store/faults.h"
+#include "daemon/store/people.h"
+#include "daemon/store/resends.h"
 
 /* A reload may have replaced the URL that asked us to wait. */
 #define LONGEST_HOLD_AFTER_RELOAD_MS MINUTE_MS

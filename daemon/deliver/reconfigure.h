@@ -2,7 +2,7 @@
  * reload. */
 #pragma once
 
-#include "deliver/current_cycle.h"
+#include "daemon/deliver/current_cycle.h"
 
 /* A destination whose name has changed only in case keeps all that it had. Call this first. */
 void reconfigure_names(struct cycle *cycle);

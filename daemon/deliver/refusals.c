@@ -1,7 +1,7 @@
-#include "deliver/refusals.h"
+#include "daemon/deliver/refusals.h"
 
-#include "deliver/give_up.h"
-#include "deliver/pacing.h"
+#include "daemon/deliver/give_up.h"
+#include "daemon/deliver/pacing.h"
 
 enum {
     /* Answers in a row that count as a refusal, if each may be about the message. */

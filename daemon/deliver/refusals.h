@@ -7,10 +7,10 @@
  * fault, and all that was split or set aside is grouped afresh. */
 #pragma once
 
-#include "deliver/current_cycle.h"
-#include "destination/type.h"
-#include "store/destinations.h"
-#include "store/outbox.h"
+#include "daemon/deliver/current_cycle.h"
+#include "daemon/destination/type.h"
+#include "daemon/store/destinations.h"
+#include "daemon/store/outbox.h"
 
 /* True if the answer is a refusal, or has come so often that it counts as one. Counts it if not. */
 bool refusals_include(struct destination_state *state, const struct outbox_message *message,

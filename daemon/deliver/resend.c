@@ -1,8 +1,8 @@
-#include "deliver/resend.h"
+#include "daemon/deliver/resend.h"
 
-#include "deliver/outgoing.h"
-#include "destination/type.h"
-#include "store/resends.h"
+#include "daemon/deliver/outgoing.h"
+#include "daemon/destination/type.h"
+#include "daemon/store/resends.h"
 
 /* Often at first, while the service may not yet have told anyone. */
 static int64_t interval_at(int64_t age_ms)

@@ -2,9 +2,9 @@
  * memory, and expects that. */
 #pragma once
 
-#include "deliver/current_cycle.h"
-#include "store/outbox.h"
-#include "transport/transport.h"
+#include "daemon/deliver/current_cycle.h"
+#include "daemon/store/outbox.h"
+#include "daemon/transport/transport.h"
 
 /* Call when the message has been accepted. It does nothing unless the type resends. */
 void resend_later(struct cycle *cycle, const struct destination_settings *destination,

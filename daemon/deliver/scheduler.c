@@ -1,14 +1,14 @@
 /* A request is planned in one cycle, sent once that has committed, and its answer is applied in a
  * later one. */
-#include "deliver/scheduler.h"
+#include "daemon/deliver/scheduler.h"
 
 #include <utlist.h>
 
-#include "deliver/give_up.h"
-#include "deliver/plan.h"
-#include "deliver/reconfigure.h"
-#include "store/store.h"
-#include "transport/transfer.h"
+#include "daemon/deliver/give_up.h"
+#include "daemon/deliver/plan.h"
+#include "daemon/deliver/reconfigure.h"
+#include "daemon/store/store.h"
+#include "daemon/transport/transfer.h"
 
 /* Room for one request. An attempt moves from `planned` to `sent` to `answered`. */
 struct slot {

@@ -2,8 +2,8 @@
  * slow one delays no other. All that must survive a crash is in the store, not here. */
 #pragma once
 
-#include "common/thread.h"
-#include "deliver/current_cycle.h"
+#include "common/base/thread.h"
+#include "daemon/deliver/current_cycle.h"
 
 struct scheduler;
 

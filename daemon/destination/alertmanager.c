@@ -1,10 +1,10 @@
 /* Prometheus Alertmanager, API v2. An alert's labels are its identity, so they hold only what any
  * two daemons that raise the event agree on. All else is an annotation. */
-#include "common/calendar.h"
-#include "common/text.h"
-#include "destination/http_service.h"
-#include "message/alert.h"
-#include "message/message.h"
+#include "common/base/calendar.h"
+#include "common/base/text.h"
+#include "daemon/destination/http_service.h"
+#include "daemon/message/alert.h"
+#include "daemon/message/message.h"
 
 enum {
     MAX_LABEL_BYTES = 200

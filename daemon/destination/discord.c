@@ -1,7 +1,7 @@
 /* Discord's webhooks. The title is the content, which a phone shows; the rest is an embed. */
-#include "destination/http_service.h"
-#include "destination/markup.h"
-#include "settings/url.h"
+#include "daemon/destination/http_service.h"
+#include "daemon/destination/markup.h"
+#include "daemon/settings/url.h"
 
 enum {
     MAX_CONTENT_BYTES = 2000,

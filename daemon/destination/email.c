@@ -2,10 +2,10 @@
  * replies. */
 #include <fnmatch.h>
 
-#include "common/text.h"
-#include "destination/email_message.h"
-#include "settings/url.h"
-#include "transport/smtp.h"
+#include "common/base/text.h"
+#include "daemon/destination/email_message.h"
+#include "daemon/settings/url.h"
+#include "daemon/transport/smtp.h"
 
 enum {
     MAX_QUOTED_BYTES = 120

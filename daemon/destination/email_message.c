@@ -1,13 +1,13 @@
-#include "destination/email_message.h"
+#include "daemon/destination/email_message.h"
 
 #include <openssl/evp.h>
 #include <time.h>
 
-#include "common/text.h"
-#include "destination/markup.h"
-#include "message/inert.h"
-#include "message/line.h"
-#include "settings/address.h"
+#include "common/base/text.h"
+#include "daemon/destination/markup.h"
+#include "daemon/message/inert.h"
+#include "daemon/message/line.h"
+#include "daemon/settings/address.h"
 
 enum {
     MAX_TEXT_BYTES = 100000,

@@ -1,7 +1,7 @@
 /* Google Chat's incoming webhooks. Any member of the body that it does not know is an error. */
-#include "destination/http_service.h"
-#include "destination/markup.h"
-#include "settings/url.h"
+#include "daemon/destination/http_service.h"
+#include "daemon/destination/markup.h"
+#include "daemon/settings/url.h"
 
 enum {
     MAX_TEXT_BYTES = 4000

@@ -1,4 +1,4 @@
-#include "destination/http_service.h"
+#include "daemon/destination/http_service.h"
 
 #include <fnmatch.h>
 #include <limits.h>

@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
-#include "destination/type.h"
-#include "transport/http.h"
+#include "daemon/destination/type.h"
+#include "daemon/transport/http.h"
 
 /* A POST of `body`, which this releases. */
 struct request request_of_json(const char *url, json_t *body);

@@ -1,8 +1,8 @@
-#include "destination/markup.h"
+#include "daemon/destination/markup.h"
 
-#include "common/text.h"
-#include "message/inert.h"
-#include "message/line.h"
+#include "common/base/text.h"
+#include "daemon/message/inert.h"
+#include "daemon/message/line.h"
 
 enum {
     SHORT_LINE_BYTES = 300, /* lines are cut this far before any is left out */

@@ -2,8 +2,8 @@
  * Text that a job's owner may have chosen is shown as it is, and is never a link or a mention. */
 #pragma once
 
-#include "common/buffer.h"
-#include "message/message.h"
+#include "common/base/buffer.h"
+#include "daemon/message/message.h"
 
 /* What goes before and after something. */
 struct marks {

@@ -1,9 +1,9 @@
 /* Matrix's client API, without encryption. A post's id is its transaction id, so the server drops a
  * repeat. */
-#include "common/json.h"
-#include "destination/http_service.h"
-#include "destination/markup.h"
-#include "settings/url.h"
+#include "common/base/json.h"
+#include "daemon/destination/http_service.h"
+#include "daemon/destination/markup.h"
+#include "daemon/settings/url.h"
 
 enum {
     MAX_TEXT_BYTES = 14000 /* twice, and doubled by JSON's escapes, within an event's 65,536 */

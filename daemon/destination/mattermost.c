@@ -1,6 +1,6 @@
 /* Mattermost's incoming webhooks. Their text is always Markdown. */
-#include "destination/http_service.h"
-#include "destination/markup.h"
+#include "daemon/destination/http_service.h"
+#include "daemon/destination/markup.h"
 
 enum {
     MAX_TEXT_BYTES = 16000, /* beyond 16,383 characters it would be split */

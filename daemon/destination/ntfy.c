@@ -1,9 +1,9 @@
 /* ntfy. The settings give a topic's URL, but JSON must be posted to the server's root. */
-#include "common/json.h"
-#include "destination/http_service.h"
-#include "destination/markup.h"
-#include "message/inert.h"
-#include "settings/url.h"
+#include "common/base/json.h"
+#include "daemon/destination/http_service.h"
+#include "daemon/destination/markup.h"
+#include "daemon/message/inert.h"
+#include "daemon/settings/url.h"
 
 enum {
     MAX_MESSAGE_BYTES = 4095,

@@ -1,9 +1,9 @@
 /* Slack's incoming webhooks, and those of the services that imitate them. */
-#include "common/json.h"
-#include "common/text.h"
-#include "destination/slack_api.h"
-#include "destination/slack_message.h"
-#include "settings/url.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
+#include "daemon/destination/slack_api.h"
+#include "daemon/destination/slack_message.h"
+#include "daemon/settings/url.h"
 
 #define SLACK_URLS "https://hooks.slack?(-gov).com/*"
 

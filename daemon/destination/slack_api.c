@@ -1,7 +1,7 @@
-#include "destination/slack_api.h"
+#include "daemon/destination/slack_api.h"
 
-#include "destination/slack_message.h"
-#include "settings/url.h"
+#include "daemon/destination/slack_message.h"
+#include "daemon/settings/url.h"
 
 static const struct known_error errors[] = {
     {"@(ratelimited|rate_limited)", VERDICT_RETRY, "Slack asks for fewer calls. Try again later."},

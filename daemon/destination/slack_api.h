@@ -1,7 +1,7 @@
 /* slack_api.h - Slack's Web API: its answers, and finding a member by e-mail address. */
 #pragma once
 
-#include "destination/http_service.h"
+#include "daemon/destination/http_service.h"
 
 #define SLACK_API_KEYS "token_file,api_url,email,"
 

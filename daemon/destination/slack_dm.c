@@ -1,8 +1,8 @@
 /* Direct messages to a job's owner, through Slack's Web API. */
 #include <assert.h>
 
-#include "destination/slack_api.h"
-#include "destination/slack_message.h"
+#include "daemon/destination/slack_api.h"
+#include "daemon/destination/slack_message.h"
 
 static struct request render(const struct post *post)
 {

@@ -1,13 +1,13 @@
 /* All of a message's text is escaped and goes where no markup is read; only our own mentions and
  * the site's lines are mrkdwn. Limits are counted in bytes of the escaped form, which is the
  * strictest reading. */
-#include "destination/slack_message.h"
+#include "daemon/destination/slack_message.h"
 
-#include "common/text.h"
-#include "destination/markup.h"
-#include "message/inert.h"
-#include "message/line.h"
-#include "message/message.h"
+#include "common/base/text.h"
+#include "daemon/destination/markup.h"
+#include "daemon/message/inert.h"
+#include "daemon/message/line.h"
+#include "daemon/message/message.h"
 
 enum {
     MAX_HEADER_BYTES = 150,

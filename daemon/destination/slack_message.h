@@ -1,7 +1,7 @@
 /* slack_message.h - a message in Slack's Block Kit, for a webhook or the Web API. */
 #pragma once
 
-#include "destination/http_service.h"
+#include "daemon/destination/http_service.h"
 
 /* Returns a new reference. A service that is not Slack may show `text` alone, so for one that holds
  * the whole message. */

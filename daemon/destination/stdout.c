@@ -1,9 +1,9 @@
 /* Alerts as text for standard output, each whole: a terminal or a journal needs no digest. */
-#include "common/buffer.h"
-#include "common/terminal.h"
-#include "destination/type.h"
-#include "message/alert.h"
-#include "message/message.h"
+#include "common/base/buffer.h"
+#include "common/base/terminal.h"
+#include "daemon/destination/type.h"
+#include "daemon/message/alert.h"
+#include "daemon/message/message.h"
 
 static struct request render(const struct post *post)
 {

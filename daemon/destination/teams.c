@@ -1,11 +1,11 @@
 /* Teams Workflows, which take an Adaptive Card 1.4.
  * Teams answers 202 even to a card that it then drops, so every limit has to be kept here. All of a
  * message's text goes into TextRuns, where no Markdown is read. */
-#include "common/json.h"
-#include "common/text.h"
-#include "destination/http_service.h"
-#include "destination/markup.h"
-#include "message/inert.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
+#include "daemon/destination/http_service.h"
+#include "daemon/destination/markup.h"
+#include "daemon/message/inert.h"
 
 enum {
     /* The limit is about 28 KB, perhaps of UTF-16. This is safe either way. */

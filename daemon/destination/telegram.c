@@ -1,9 +1,9 @@
 /* Telegram's Bot API. The token is part of the URL. */
-#include "common/json.h"
-#include "destination/http_service.h"
-#include "destination/markup.h"
-#include "message/line.h"
-#include "settings/url.h"
+#include "common/base/json.h"
+#include "daemon/destination/http_service.h"
+#include "daemon/destination/markup.h"
+#include "daemon/message/line.h"
+#include "daemon/settings/url.h"
 
 enum {
     MAX_TEXT_BYTES = 4096,

@@ -1,7 +1,7 @@
-#include "destination/type.h"
+#include "daemon/destination/type.h"
 
-#include "common/buffer.h"
-#include "message/digest.h"
+#include "common/base/buffer.h"
+#include "daemon/message/digest.h"
 
 enum {
     MAX_MENTIONS_BYTES = 400
@@ -9,7 +9,7 @@ enum {
 
 type_list destination_types = {
 #define TYPE(name) &name##_type.rules,
-#include "destination/types.def"
+#include "daemon/destination/types.def"
     NULL,
 };
 

@@ -2,9 +2,9 @@
  * A new type is one file in this folder, and one row in types.def. */
 #pragma once
 
-#include "message/message.h"
-#include "model/event.h"
-#include "transport/transport.h"
+#include "common/model/event.h"
+#include "daemon/message/message.h"
+#include "daemon/transport/transport.h"
 
 /* A job's owner, as one service knows them. */
 struct person {
@@ -107,7 +107,7 @@ enum {
 };
 
 #define TYPE(name) extern const struct destination_type name##_type;
-#include "destination/types.def"
+#include "daemon/destination/types.def"
 #undef TYPE
 
 /* stdout, with summaries and digests as in a chat. Only `follow` uses it. */

@@ -3,9 +3,9 @@
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 
-#include "destination/http_service.h"
-#include "destination/webhook.h"
-#include "message/event_json.h"
+#include "daemon/destination/http_service.h"
+#include "daemon/destination/webhook.h"
+#include "daemon/message/event_json.h"
 
 char *webhook_signature_header(const struct destination_settings *destination, const char *id,
                                int64_t now, const char *body)

@@ -1,10 +1,10 @@
-#include "engine/bus_error.h"
+#include "daemon/engine/bus_error.h"
 
 #include <limits.h>
 #include <signal.h>
 #include <unistd.h>
 
-#include "common/files.h"
+#include "common/base/files.h"
 
 /* A signal handler can reach nothing else. */
 static char program[PATH_MAX];

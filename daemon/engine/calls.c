@@ -1,8 +1,8 @@
-#include "engine/calls.h"
+#include "daemon/engine/calls.h"
 
-#include "control/admin_calls.h"
-#include "control/owner_calls.h"
-#include "control/owner_view.h"
+#include "daemon/control/admin_calls.h"
+#include "daemon/control/owner_calls.h"
+#include "daemon/control/owner_view.h"
 
 bool calls_answer(struct control_server *server, struct cycle *cycle)
 {

@@ -2,9 +2,9 @@
  * commit, and only then send. It knows nothing of timers or signals. */
 #pragma once
 
-#include "common/thread.h"
-#include "settings/settings.h"
-#include "store/store.h"
+#include "common/base/thread.h"
+#include "daemon/settings/settings.h"
+#include "daemon/store/store.h"
 
 struct engine;
 

@@ -2,7 +2,7 @@
  * All of it joins one cycle, so a cursor is never saved ahead of what it produced. */
 #pragma once
 
-#include "engine/watch.h"
+#include "daemon/engine/watch.h"
 
 /* Takes in the watch's pending batches, and notes what came of them in watch->ingested. */
 void ingest_batches(struct cycle *cycle, struct watch *watch);

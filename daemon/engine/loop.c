@@ -1,11 +1,11 @@
-#include "engine/loop.h"
+#include "daemon/engine/loop.h"
 
 #include <ev.h>
 #include <signal.h>
 
-#include "common/log.h"
-#include "common/systemd.h"
-#include "engine/cycle.h"
+#include "common/base/log.h"
+#include "common/base/systemd.h"
+#include "daemon/engine/cycle.h"
 
 static const double tick_seconds = 1;
 /* An answer that comes within this is recorded, so that the post is not repeated. */

@@ -1,7 +1,7 @@
 /* loop.h - the event loop: timers and signals, turned into cycles of the engine. */
 #pragma once
 
-#include "settings/settings.h"
+#include "daemon/settings/settings.h"
 
 /* Gives fresh settings for SIGHUP, or NULL and the reasons. */
 typedef struct settings *reload_f(void *context, struct settings_report *report);

@@ -1,15 +1,15 @@
-#include "engine/publish_status.h"
+#include "daemon/engine/publish_status.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
-#include "common/files.h"
-#include "common/hash.h"
-#include "common/json.h"
-#include "common/log.h"
-#include "common/systemd.h"
-#include "inspect/metrics.h"
-#include "inspect/status.h"
+#include "common/base/files.h"
+#include "common/base/hash.h"
+#include "common/base/json.h"
+#include "common/base/log.h"
+#include "common/base/systemd.h"
+#include "daemon/inspect/metrics.h"
+#include "daemon/inspect/status.h"
 
 enum {
     METRICS_MODE = 0644 /* node_exporter is another user, and they name nobody */

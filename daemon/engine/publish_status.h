@@ -1,7 +1,7 @@
 /* publish_status.h - shows the daemon's health to systemd, and in the metrics file. */
 #pragma once
 
-#include "store/store.h"
+#include "daemon/store/store.h"
 
 /* A zeroed one has shown nothing yet. */
 struct publisher {

@@ -1,8 +1,8 @@
-#include "engine/queue_clock.h"
+#include "daemon/engine/queue_clock.h"
 
-#include "common/clock.h"
-#include "common/units.h"
-#include "store/meta.h"
+#include "common/base/clock.h"
+#include "common/base/units.h"
+#include "daemon/store/meta.h"
 
 #define META_QUEUE_CLOCK_MS "steady_ms"
 #define META_QUEUE_CLOCK_LEAD "steady_lead_half_ms"

@@ -3,7 +3,7 @@
  * that happens while we run. So a step neither stalls a queue nor expires one. */
 #pragma once
 
-#include "store/store.h"
+#include "daemon/store/store.h"
 
 struct queue_clock {
     int64_t base_ms; /* its reading less the monotonic clock's */

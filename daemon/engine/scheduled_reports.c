@@ -1,12 +1,12 @@
-#include "engine/scheduled_reports.h"
+#include "daemon/engine/scheduled_reports.h"
 
-#include "common/calendar.h"
-#include "deliver/enqueue.h"
-#include "inspect/report.h"
-#include "store/event_ids.h"
-#include "store/meta.h"
-#include "store/open.h"
-#include "store/store.h"
+#include "common/base/calendar.h"
+#include "daemon/deliver/enqueue.h"
+#include "daemon/inspect/report.h"
+#include "daemon/store/event_ids.h"
+#include "daemon/store/meta.h"
+#include "daemon/store/open.h"
+#include "daemon/store/store.h"
 
 enum {
     FIRST_MONDAY = 4 * DAY, /* 1970 began on a Thursday */

@@ -6,9 +6,9 @@
 #include <jansson.h>
 #include <stdatomic.h>
 
-#include "common/thread.h"
-#include "deliver/current_cycle.h"
-#include "route/job_scope.h"
+#include "common/base/thread.h"
+#include "daemon/deliver/current_cycle.h"
+#include "daemon/route/job_scope.h"
 
 /* A zeroed one is ready. All of it is private. */
 struct report_maker {

@@ -1,12 +1,12 @@
-#include "engine/watch.h"
+#include "daemon/engine/watch.h"
 
 #include <inttypes.h>
 
-#include "common/clock.h"
-#include "common/log.h"
-#include "common/text.h"
-#include "engine/ingest.h"
-#include "store/cursors.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "daemon/engine/ingest.h"
+#include "daemon/store/cursors.h"
 
 struct watch *watch_create(const struct watch_settings *settings, int64_t now_ms)
 {

@@ -3,10 +3,10 @@
  * overwritten meanwhile. */
 #pragma once
 
-#include "deliver/current_cycle.h"
-#include "store/sources.h"
-#include "watch/batch.h"
-#include "watch/reader.h"
+#include "daemon/deliver/current_cycle.h"
+#include "daemon/store/sources.h"
+#include "daemon/watch/batch.h"
+#include "daemon/watch/reader.h"
 
 struct watch {
     struct watch_settings settings;

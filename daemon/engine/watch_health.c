@@ -1,10 +1,10 @@
-#include "engine/watch_health.h"
+#include "daemon/engine/watch_health.h"
 
-#include "common/clock.h"
-#include "deliver/fault.h"
-#include "engine/ingest.h"
-#include "store/faults.h"
-#include "store/watches.h"
+#include "common/base/clock.h"
+#include "daemon/deliver/fault.h"
+#include "daemon/engine/ingest.h"
+#include "daemon/store/faults.h"
+#include "daemon/store/watches.h"
 
 /* A directory that is being replaced is missing for a moment, and file servers pause. */
 #define UNREADABLE_GRACE_MS (3 * SECOND_MS)

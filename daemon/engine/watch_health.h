@@ -2,7 +2,7 @@
  * `status` shows. */
 #pragma once
 
-#include "engine/watch.h"
+#include "daemon/engine/watch.h"
 
 /* Call about once a second, within a cycle. `saved` fingerprints the rows in the store, so that
  * they are rewritten only when they change: zero it when a cycle fails. */

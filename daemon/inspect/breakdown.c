@@ -1,12 +1,12 @@
-#include "inspect/breakdown.h"
+#include "daemon/inspect/breakdown.h"
 
-#include "common/json.h"
-#include "common/map.h"
-#include "common/text.h"
-#include "model/activity.h"
-#include "model/cause.h"
-#include "model/hostlist.h"
-#include "store/events.h"
+#include "common/base/json.h"
+#include "common/base/map.h"
+#include "common/base/text.h"
+#include "common/model/activity.h"
+#include "common/model/cause.h"
+#include "common/model/hostlist.h"
+#include "daemon/store/events.h"
 
 /* What one event adds, or many have. */
 struct sums {

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "store/store.h"
+#include "daemon/store/store.h"
 
 #define BREAKDOWN_KEYS "account,partition,node,cause"
 

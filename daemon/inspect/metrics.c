@@ -1,10 +1,10 @@
 /* The names are a promise to users: add new ones, and change none. */
-#include "inspect/metrics.h"
+#include "daemon/inspect/metrics.h"
 
 #include <inttypes.h>
 
-#include "common/json.h"
-#include "common/text.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
 
 enum metric_form {
     AS_NUMBER,

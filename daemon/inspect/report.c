@@ -1,14 +1,14 @@
-#include "inspect/report.h"
+#include "daemon/inspect/report.h"
 
 #include <inttypes.h>
 
-#include "common/calendar.h"
-#include "common/json.h"
-#include "common/map.h"
-#include "common/text.h"
-#include "model/cause.h"
-#include "model/hostlist.h"
-#include "store/events.h"
+#include "common/base/calendar.h"
+#include "common/base/json.h"
+#include "common/base/map.h"
+#include "common/base/text.h"
+#include "common/model/cause.h"
+#include "common/model/hostlist.h"
+#include "daemon/store/events.h"
 
 enum {
     TOP = 10,

@@ -4,8 +4,8 @@
 
 #include <jansson.h>
 
-#include "model/event.h"
-#include "store/store.h"
+#include "common/model/event.h"
+#include "daemon/store/store.h"
 
 /* Covers the ends observed from `since` up to `before`. Returns a new reference; the manual lists
  * its members. */

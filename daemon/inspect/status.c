@@ -1,15 +1,15 @@
-#include "inspect/status.h"
+#include "daemon/inspect/status.h"
 
-#include "common/json.h"
-#include "store/counters.h"
-#include "store/cursors.h"
-#include "store/deliveries.h"
-#include "store/destinations.h"
-#include "store/jobs.h"
-#include "store/meta.h"
-#include "store/mutes.h"
-#include "store/outbox.h"
-#include "store/watches.h"
+#include "common/base/json.h"
+#include "daemon/store/counters.h"
+#include "daemon/store/cursors.h"
+#include "daemon/store/deliveries.h"
+#include "daemon/store/destinations.h"
+#include "daemon/store/jobs.h"
+#include "daemon/store/meta.h"
+#include "daemon/store/mutes.h"
+#include "daemon/store/outbox.h"
+#include "daemon/store/watches.h"
 #include <inttypes.h>
 
 enum {

@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "store/store.h"
+#include "daemon/store/store.h"
 
 /* `running`: a daemon holds the lock. Returns a new reference. */
 json_t *status_gather(struct store *store, bool running, int64_t now);

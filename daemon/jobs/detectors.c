@@ -1,8 +1,8 @@
 /* Runs the detectors, and holds those that need only a line or two. */
-#include "jobs/detectors.h"
+#include "daemon/jobs/detectors.h"
 
-#include "model/activity.h"
-#include "model/cause.h"
+#include "common/model/activity.h"
+#include "common/model/cause.h"
 #include <string.h>
 #include <sys/param.h>
 
@@ -15,7 +15,7 @@ static const struct {
 #define ELSEWHERE .in_snapshot = NULL
 #define KIND(id, number, name, heading, tone, group, about, mail_types, phrase, detector)          \
     [id] = {detector},
-#include "model/event_kinds.def"
+#include "common/model/event_kinds.def"
 };
 
 int64_t detect_in_snapshot(const struct run_view *run)

@@ -6,8 +6,8 @@
  * AFTER_EVENT(f): f is shown each new event of a job, and raises its own through the tracker. */
 #pragma once
 
-#include "model/event.h"
-#include "model/thresholds.h"
+#include "common/model/event.h"
+#include "common/model/thresholds.h"
 
 struct tracker;
 
@@ -28,7 +28,7 @@ typedef void event_detector_f(const struct tracker *tracker, const struct event 
 #define AFTER_EVENT(function) event_detector_f function;
 #define ELSEWHERE
 #define KIND(id, number, name, heading, tone, group, about, mail_types, phrase, detector) detector
-#include "model/event_kinds.def"
+#include "common/model/event_kinds.def"
 #undef IN_SNAPSHOT
 #undef AFTER_EVENT
 #undef ELSEWHERE

@@ -1,7 +1,7 @@
-#include "jobs/memory_store.h"
+#include "daemon/jobs/memory_store.h"
 
-#include "common/base.h"
-#include "common/map.h"
+#include "common/base/base.h"
+#include "common/base/map.h"
 
 struct stored_tally {
     int64_t *numbers;

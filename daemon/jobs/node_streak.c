@@ -1,5 +1,5 @@
-#include "jobs/node_streak.h"
-#include "common/base.h"
+#include "daemon/jobs/node_streak.h"
+#include "common/base/base.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "model/tracker_store.h"
+#include "common/model/tracker_store.h"
 
 /* Readies a tally that may be new. */
 void node_streak_open(struct tally *streak);

@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "common/text.h"
-#include "jobs/detectors.h"
-#include "jobs/node_streak.h"
-#include "jobs/siblings.h"
-#include "jobs/tracker.h"
-#include "model/hostlist.h"
+#include "common/base/text.h"
+#include "common/model/hostlist.h"
+#include "daemon/jobs/detectors.h"
+#include "daemon/jobs/node_streak.h"
+#include "daemon/jobs/siblings.h"
+#include "daemon/jobs/tracker.h"
 
 enum {
     /* A wide job that fails says little about any one of its nodes. */

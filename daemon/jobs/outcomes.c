@@ -1,10 +1,10 @@
-#include "jobs/outcomes.h"
+#include "daemon/jobs/outcomes.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/units.h"
+#include "common/base/units.h"
 
 /* An outcome is one number: the time, who, the work, and whether it failed. */
 enum {

@@ -2,7 +2,7 @@
  * Nodes, owners and pieces of work are known by a few bits of a hash. */
 #pragma once
 
-#include "model/tracker_store.h"
+#include "common/model/tracker_store.h"
 
 struct outcome {
     int64_t ended_at;

@@ -1,4 +1,4 @@
-#include "jobs/run_start.h"
+#include "daemon/jobs/run_start.h"
 
 struct event *run_start_complete(const struct tracker_store *store, struct event *event)
 {

@@ -1,7 +1,7 @@
 /* run_start.h - what a later snapshot has forgotten or misstates, from the start of its run. */
 #pragma once
 
-#include "model/tracker_store.h"
+#include "common/model/tracker_store.h"
 
 /* Gives a requeue the nodes that it left, and a renamed job the paths that it really opened.
  * The event then borrows from the result, which may be NULL. The caller destroys that. */

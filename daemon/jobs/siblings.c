@@ -1,9 +1,9 @@
-#include "jobs/siblings.h"
+#include "daemon/jobs/siblings.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#include "common/hash.h"
+#include "common/base/hash.h"
 
 /* The tally holds the totals, and the name of the worst node: successes elsewhere can come long
  * after its failures. Then come the nodes, as far as they fit; one that has failures has priority.

@@ -1,8 +1,8 @@
 /* siblings.h - how the jobs of one piece of work, such as an array, fared on each node. Pure. */
 #pragma once
 
-#include "common/units.h"
-#include "jobs/outcomes.h"
+#include "common/base/units.h"
+#include "daemon/jobs/outcomes.h"
 
 void siblings_add(struct tally *work, const char *node, bool failed);
 

@@ -1,10 +1,10 @@
-#include "jobs/state_machine.h"
+#include "daemon/jobs/state_machine.h"
 
-#include "common/hash.h"
-#include "jobs/detectors.h"
-#include "model/activity.h"
-#include "model/cause.h"
-#include "model/implied_end.h"
+#include "common/base/hash.h"
+#include "common/model/activity.h"
+#include "common/model/cause.h"
+#include "common/model/implied_end.h"
+#include "daemon/jobs/detectors.h"
 
 enum {
     /* Submit times are wall-clock readings, which step back when summer time ends. */

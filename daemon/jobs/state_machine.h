@@ -2,10 +2,10 @@
  * Pure. No transition is illegal, and a late or repeated snapshot never moves a job backwards. */
 #pragma once
 
-#include "model/event_kind.h"
-#include "model/job.h"
-#include "model/snapshot.h"
-#include "model/thresholds.h"
+#include "common/model/event_kind.h"
+#include "common/model/job.h"
+#include "common/model/snapshot.h"
+#include "common/model/thresholds.h"
 
 struct observation {
     int64_t events; /* the set of kinds to raise */

@@ -1,12 +1,12 @@
-#include "jobs/tracker.h"
+#include "daemon/jobs/tracker.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "common/log.h"
-#include "jobs/detectors.h"
-#include "jobs/run_start.h"
-#include "model/implied_end.h"
+#include "common/base/log.h"
+#include "common/model/implied_end.h"
+#include "daemon/jobs/detectors.h"
+#include "daemon/jobs/run_start.h"
 
 enum {
     MAX_UNKNOWN_STATES = 64 /* noise must not fill the log, or memory */

@@ -3,10 +3,10 @@
  * daemon keeps in its database and `replay` in memory. */
 #pragma once
 
-#include "common/string_list.h"
-#include "jobs/state_machine.h"
-#include "model/event.h"
-#include "model/tracker_store.h"
+#include "common/base/string_list.h"
+#include "common/model/event.h"
+#include "common/model/tracker_store.h"
+#include "daemon/jobs/state_machine.h"
 
 struct tracker {
     struct tracker_store store;

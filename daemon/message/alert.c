@@ -1,13 +1,13 @@
-#include "message/alert.h"
+#include "daemon/message/alert.h"
 
 #include <inttypes.h>
 
-#include "common/calendar.h"
-#include "common/text.h"
-#include "message/array_summary.h"
-#include "message/hints.h"
-#include "message/line.h"
-#include "message/site_lines.h"
+#include "common/base/calendar.h"
+#include "common/base/text.h"
+#include "daemon/message/array_summary.h"
+#include "daemon/message/hints.h"
+#include "daemon/message/line.h"
+#include "daemon/message/site_lines.h"
 
 enum {
     MAX_LONG_FACT_BYTES = 200,

@@ -1,8 +1,8 @@
 /* alert.h - the message about one event. `minimal` leaves out job names and paths. */
 #pragma once
 
-#include "message/message.h"
-#include "model/event.h"
+#include "common/model/event.h"
+#include "daemon/message/message.h"
 
 struct message alert_compose(const struct event *event, bool minimal);
 /* "lm-finetune (242645) exited with code 1 after 37s". The caller frees it. */

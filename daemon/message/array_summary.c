@@ -1,13 +1,13 @@
-#include "message/array_summary.h"
+#include "daemon/message/array_summary.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "common/json.h"
-#include "common/text.h"
-#include "message/inert.h"
-#include "message/line.h"
-#include "model/cause_words.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
+#include "common/model/cause_words.h"
+#include "daemon/message/inert.h"
+#include "daemon/message/line.h"
 
 enum {
     MAX_CAUSES = 6,

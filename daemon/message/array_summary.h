@@ -1,9 +1,9 @@
 /* array_summary.h - the words of an event about a whole array. */
 #pragma once
 
-#include "common/buffer.h"
-#include "message/message.h"
-#include "model/event.h"
+#include "common/base/buffer.h"
+#include "common/model/event.h"
+#include "daemon/message/message.h"
 
 /* Appends ": 173 of 200 tasks completed, 27 failed". */
 void array_summary_add_counts(struct buffer *out, const struct event *event);

@@ -1,16 +1,16 @@
 /* Its counts always add up to the number in its title: what does not fit a line is counted at the
  * end of that line. */
-#include "message/digest.h"
+#include "daemon/message/digest.h"
 
-#include "common/calendar.h"
-#include "common/map.h"
-#include "common/text.h"
-#include "message/alert.h"
-#include "message/event_lists.h"
-#include "message/line.h"
-#include "message/node_digest.h"
-#include "message/site_lines.h"
-#include "model/cause.h"
+#include "common/base/calendar.h"
+#include "common/base/map.h"
+#include "common/base/text.h"
+#include "common/model/cause.h"
+#include "daemon/message/alert.h"
+#include "daemon/message/event_lists.h"
+#include "daemon/message/line.h"
+#include "daemon/message/node_digest.h"
+#include "daemon/message/site_lines.h"
 #include <inttypes.h>
 
 enum {

@@ -1,10 +1,10 @@
-#include "message/event_json.h"
+#include "daemon/message/event_json.h"
 
-#include "common/json.h"
-#include "message/alert.h"
-#include "message/message.h"
-#include "model/activity.h"
-#include "model/cause.h"
+#include "common/base/json.h"
+#include "common/model/activity.h"
+#include "common/model/cause.h"
+#include "daemon/message/alert.h"
+#include "daemon/message/message.h"
 
 static void set_number(json_t *object, const char *name, int64_t number)
 {

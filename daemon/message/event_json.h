@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "model/event.h"
+#include "common/model/event.h"
 
 /* Each returns a new reference. job_to_json leaves out `id`, `event` and the texts. */
 json_t *event_to_json(const struct event *event, bool minimal);

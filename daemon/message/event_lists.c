@@ -1,11 +1,11 @@
-#include "message/event_lists.h"
+#include "daemon/message/event_lists.h"
 
 #include <inttypes.h>
 
-#include "common/text.h"
-#include "message/line.h"
-#include "message/ranges.h"
-#include "model/hostlist.h"
+#include "common/base/text.h"
+#include "common/model/hostlist.h"
+#include "daemon/message/line.h"
+#include "daemon/message/ranges.h"
 
 enum {
     MAX_NODES_BYTES = 400,

@@ -1,9 +1,9 @@
 /* event_lists.h - the jobs and the nodes of several events, each in one line. */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/string_list.h"
-#include "model/event.h"
+#include "common/base/buffer.h"
+#include "common/base/string_list.h"
+#include "common/model/event.h"
 
 /* "7, 21_[3,7-9], 1001-1300", and then "and N more" for those that do not fit `max_bytes`. */
 void event_lists_write_ids(struct buffer *line, const struct event_list *events, size_t max_bytes);

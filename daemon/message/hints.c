@@ -1,15 +1,15 @@
 /* Each sentence is true or absent, and bears on the event. None holds a job's name or a path, so
  * `minimal` keeps them. */
-#include "message/hints.h"
+#include "daemon/message/hints.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
 
-#include "common/calendar.h"
-#include "common/text.h"
-#include "message/line.h"
-#include "message/usage_hints.h"
-#include "model/cause_words.h"
+#include "common/base/calendar.h"
+#include "common/base/text.h"
+#include "common/model/cause_words.h"
+#include "daemon/message/line.h"
+#include "daemon/message/usage_hints.h"
 
 enum {
     TRIVIAL_WAIT_SECONDS = 5 * MINUTE

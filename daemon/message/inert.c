@@ -1,8 +1,8 @@
-#include "message/inert.h"
+#include "daemon/message/inert.h"
 
 #include <fnmatch.h>
 
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 
 /* Those that are common, less the ones that are common file name extensions, such as sh and py. */
 #define TOP_LEVEL_DOMAINS                                                                          \

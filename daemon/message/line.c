@@ -1,6 +1,6 @@
-#include "message/line.h"
+#include "daemon/message/line.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 void line_add(struct strings *lines, const char *format, ...)
 {

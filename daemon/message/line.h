@@ -1,8 +1,8 @@
 /* line.h - the pieces that the lines of alerts and digests are made of. */
 #pragma once
 
-#include "message/message.h"
-#include "model/event.h"
+#include "common/model/event.h"
+#include "daemon/message/message.h"
 
 #define FACT_SEPARATOR " · "
 

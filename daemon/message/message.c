@@ -1,6 +1,6 @@
-#include "message/message.h"
+#include "daemon/message/message.h"
 
-#include "common/terminal.h"
+#include "common/base/terminal.h"
 
 void message_free(struct message *message)
 {

@@ -3,8 +3,8 @@
  * the site's own may have been chosen by a job's owner. */
 #pragma once
 
-#include "common/string_list.h"
-#include "model/event_kind.h"
+#include "common/base/string_list.h"
+#include "common/model/event_kind.h"
 
 enum {
     MESSAGE_MAX_LINE_BYTES = 1200

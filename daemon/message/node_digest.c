@@ -1,12 +1,12 @@
-#include "message/node_digest.h"
+#include "daemon/message/node_digest.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "common/map.h"
-#include "common/text.h"
-#include "message/event_lists.h"
-#include "message/line.h"
+#include "common/base/map.h"
+#include "common/base/text.h"
+#include "daemon/message/event_lists.h"
+#include "daemon/message/line.h"
 
 enum {
     MAX_ONE_BY_ONE = 12,

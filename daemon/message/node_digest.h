@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "message/message.h"
-#include "model/event.h"
+#include "common/model/event.h"
+#include "daemon/message/message.h"
 
 /* True if the events are all of one node's failure, or all one kind of change. */
 bool node_digest_fits(const struct event_list *events);

@@ -1,5 +1,5 @@
-#include "message/ranges.h"
-#include "common/units.h"
+#include "daemon/message/ranges.h"
+#include "common/base/units.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 /* ranges.h - many numbered names in few bytes: "gpu[01-04,07]", "49_[0-999]", "1001-1300". */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/span.h"
+#include "common/base/buffer.h"
+#include "common/base/span.h"
 
 /* A zeroed set is empty. */
 struct ranges {

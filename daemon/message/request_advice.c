@@ -1,12 +1,12 @@
-#include "message/request_advice.h"
+#include "daemon/message/request_advice.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "common/text.h"
-#include "message/line.h"
-#include "model/activity.h"
-#include "model/cause.h"
+#include "common/base/text.h"
+#include "common/model/activity.h"
+#include "common/model/cause.h"
+#include "daemon/message/line.h"
 
 #define GIBIBYTE (INT64_C(1) << 30)
 

@@ -1,8 +1,8 @@
 /* request_advice.h - what a job used of what it asked for, and what to ask for next time. */
 #pragma once
 
-#include "common/string_list.h"
-#include "model/event.h"
+#include "common/base/string_list.h"
+#include "common/model/event.h"
 
 /* Adds a line if the job completed or timed out after a real run, and the difference is large.
  * Returns true if that states its memory. */

@@ -1,6 +1,6 @@
-#include "message/site_lines.h"
+#include "daemon/message/site_lines.h"
 
-#include "message/line.h"
+#include "daemon/message/line.h"
 
 enum {
     MAX_ADVICE = 4,

@@ -1,8 +1,8 @@
-#include "message/usage_hints.h"
+#include "daemon/message/usage_hints.h"
 
-#include "common/buffer.h"
-#include "message/line.h"
-#include "message/request_advice.h"
+#include "common/base/buffer.h"
+#include "daemon/message/line.h"
+#include "daemon/message/request_advice.h"
 
 enum {
     HIGH_PERCENT = 80,

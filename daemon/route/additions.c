@@ -1,9 +1,9 @@
-#include "route/additions.h"
+#include "daemon/route/additions.h"
 
-#include "common/buffer.h"
-#include "common/text.h"
-#include "route/filter.h"
-#include "route/placeholders.h"
+#include "common/base/buffer.h"
+#include "common/base/text.h"
+#include "daemon/route/filter.h"
+#include "daemon/route/placeholders.h"
 
 enum {
     MAX_FILLED_BYTES = 1000, /* a URL cannot be cut, so a longer one is left out */

@@ -1,8 +1,8 @@
 /* additions.h - the site's links and advice that apply to an event. Pure. */
 #pragma once
 
-#include "model/event.h"
-#include "settings/settings.h"
+#include "common/model/event.h"
+#include "daemon/settings/settings.h"
 
 /* Sets the event's text.links and text.advice, which `texts` then owns. One that needs a value
  * which is unknown, or which `minimal` hides, is left out. */

@@ -1,7 +1,7 @@
-#include "route/choices.h"
+#include "daemon/route/choices.h"
 
-#include "route/filter.h"
-#include "route/placeholders.h"
+#include "daemon/route/filter.h"
+#include "daemon/route/placeholders.h"
 
 static bool may_choose(const struct settings *settings,
                        const struct destination_settings *destination)

@@ -1,7 +1,7 @@
 /* choices.h - where an owner's own wishes send an event. Pure. */
 #pragma once
 
-#include "route/route.h"
+#include "daemon/route/route.h"
 
 /* The destination that the owner chose, if they still may; or NULL. */
 const struct destination_settings *choices_via(const struct router *router);

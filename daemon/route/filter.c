@@ -1,9 +1,9 @@
 /* A job can have several partitions. A glob matches if it matches any of them, whether it
  * includes or excludes. An unknown value is simply one that is never offered. */
-#include "route/filter.h"
-#include "common/json.h"
-#include "common/text.h"
-#include "model/cause.h"
+#include "daemon/route/filter.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
+#include "common/model/cause.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* filter.h - whether an event passes the keys that routes, mutes and additions share. Pure. */
 #pragma once
 
-#include "model/event.h"
-#include "settings/settings.h"
+#include "common/model/event.h"
+#include "daemon/settings/settings.h"
 
 /* The name of the first key that excludes the event, or NULL if it passes them all. */
 const char *filter_excluding_key(const struct filter *filter, const struct event *event);

@@ -1,9 +1,9 @@
-#include "route/job_scope.h"
+#include "daemon/route/job_scope.h"
 
-#include "route/filter.h"
-#include "route/placeholders.h"
-#include "route/route.h"
-#include "settings/placeholder.h"
+#include "daemon/route/filter.h"
+#include "daemon/route/placeholders.h"
+#include "daemon/route/route.h"
+#include "daemon/settings/placeholder.h"
 
 void job_scope_describe_filter(const struct filter *filter, bool minimal, struct buffer *out)
 {

@@ -1,9 +1,9 @@
 /* job_scope.h - the jobs that a destination's routes select, however they end. Pure. */
 #pragma once
 
-#include "common/buffer.h"
-#include "model/event.h"
-#include "settings/settings.h"
+#include "common/base/buffer.h"
+#include "common/model/event.h"
+#include "daemon/settings/settings.h"
 
 /* Points into the settings. With no route it holds every job. */
 struct job_scope {

@@ -1,13 +1,13 @@
-#include "route/placeholders.h"
+#include "daemon/route/placeholders.h"
 
 #include <inttypes.h>
 
-#include "common/buffer.h"
-#include "common/calendar.h"
-#include "common/text.h"
-#include "model/hostlist.h"
-#include "settings/placeholder.h"
-#include "settings/url.h"
+#include "common/base/buffer.h"
+#include "common/base/calendar.h"
+#include "common/base/text.h"
+#include "common/model/hostlist.h"
+#include "daemon/settings/placeholder.h"
+#include "daemon/settings/url.h"
 
 static bool first_host_cb(void *first, const char *host)
 {

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "model/event.h"
-#include "settings/settings.h"
+#include "common/model/event.h"
+#include "daemon/settings/settings.h"
 
 enum filling {
     FILL_NAME,        /* values as they are */

@@ -1,11 +1,11 @@
-#include "route/route.h"
+#include "daemon/route/route.h"
 
-#include "common/buffer.h"
-#include "common/text.h"
-#include "route/choices.h"
-#include "route/filter.h"
-#include "route/placeholders.h"
-#include "settings/quiet_hours.h"
+#include "common/base/buffer.h"
+#include "common/base/text.h"
+#include "daemon/route/choices.h"
+#include "daemon/route/filter.h"
+#include "daemon/route/placeholders.h"
+#include "daemon/settings/quiet_hours.h"
 
 static const struct mute_settings *find_mute_in(const struct settings *mutes,
                                                 const struct router *router,

@@ -1,9 +1,9 @@
 /* route.h - who is told of an event. Pure. */
 #pragma once
 
-#include "model/event.h"
-#include "model/owner_choice.h"
-#include "settings/settings.h"
+#include "common/model/event.h"
+#include "common/model/owner_choice.h"
+#include "daemon/settings/settings.h"
 
 struct target {
     const struct destination_settings *destination;

@@ -1,4 +1,4 @@
-#include "settings/address.h"
+#include "daemon/settings/address.h"
 
 enum {
     MAX_ADDRESS_BYTES = 254

@@ -1,7 +1,7 @@
 /* address.h - e-mail addresses, as the settings give them. Pure. */
 #pragma once
 
-#include "common/span.h"
+#include "common/base/span.h"
 
 /* True for one bare address, which can then stand in a header or an SMTP command as it is. */
 bool address_is_valid(struct span address);

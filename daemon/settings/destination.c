@@ -1,9 +1,9 @@
-#include "settings/destination.h"
+#include "daemon/settings/destination.h"
 
-#include "common/text.h"
-#include "settings/placeholder.h"
-#include "settings/url.h"
-#include "settings/value.h"
+#include "common/base/text.h"
+#include "daemon/settings/placeholder.h"
+#include "daemon/settings/url.h"
+#include "daemon/settings/value.h"
 
 const struct type_rules *destination_find_type(const struct draft *draft, type_list types)
 {

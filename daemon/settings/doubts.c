@@ -1,9 +1,9 @@
-#include "settings/doubts.h"
+#include "daemon/settings/doubts.h"
 
 #include <fnmatch.h>
 
-#include "common/text.h"
-#include "model/slurm_state.h"
+#include "common/base/text.h"
+#include "common/model/slurm_state.h"
 
 static bool matches_an_exit_code(const char *glob)
 {

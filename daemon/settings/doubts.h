@@ -2,7 +2,7 @@
  * because a file that loaded once must go on loading. */
 #pragma once
 
-#include "settings/value.h"
+#include "daemon/settings/value.h"
 
 /* For one item of a filter's list. */
 void doubt_filter_item(const struct setting_value *value, const char *item);

@@ -1,9 +1,9 @@
 /* draft.h - a section of a file, while its settings are being built. */
 #pragma once
 
-#include "settings/ini_file.h"
-#include "settings/problems.h"
-#include "settings/table.h"
+#include "daemon/settings/ini_file.h"
+#include "daemon/settings/problems.h"
+#include "daemon/settings/table.h"
 
 struct draft {
     const struct ini_file *file;

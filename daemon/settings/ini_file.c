@@ -1,11 +1,11 @@
 /* inih tells comments from pairs, and finds each key. The rest is done here, because inih silently
  * cuts lines at 200 bytes and section names at 50, hides empty sections, takes an indented key for
  * a continuation, and reports only its first error. */
-#include "settings/ini_file.h"
+#include "daemon/settings/ini_file.h"
 
 #include <ini.h>
 
-#include "common/charset.h"
+#include "common/base/charset.h"
 
 struct line_reader {
     struct ini_file *file;

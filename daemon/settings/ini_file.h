@@ -2,7 +2,7 @@
  * It knows no key by name. A line that it cannot read is kept, with the reason. */
 #pragma once
 
-#include "common/span.h"
+#include "common/base/span.h"
 
 struct ini_entry {
     int line;

@@ -1,14 +1,14 @@
-#include "settings/load.h"
+#include "daemon/settings/load.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
 
-#include "common/text.h"
-#include "settings/destination.h"
-#include "settings/paths.h"
-#include "settings/validate.h"
-#include "settings/value.h"
+#include "common/base/text.h"
+#include "daemon/settings/destination.h"
+#include "daemon/settings/paths.h"
+#include "daemon/settings/validate.h"
+#include "daemon/settings/value.h"
 
 struct loader {
     enum settings_scope scope;

@@ -1,7 +1,7 @@
 /* load.h - the ways to get settings. Loading never touches a watched directory, which may hang. */
 #pragma once
 
-#include "settings/settings.h"
+#include "daemon/settings/settings.h"
 
 /* Reads `path`, then the .ini files in conf.d beside it. A NULL `path` is the default one.
  * Returns NULL if there is any error. */

@@ -1,8 +1,8 @@
-#include "settings/mute.h"
+#include "daemon/settings/mute.h"
 
-#include "settings/destination.h"
-#include "settings/doubts.h"
-#include "settings/value.h"
+#include "daemon/settings/destination.h"
+#include "daemon/settings/doubts.h"
+#include "daemon/settings/value.h"
 
 void mute_check(struct place place, const struct mute_settings *mute)
 {

@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
-#include "settings/problems.h"
-#include "settings/settings.h"
+#include "daemon/settings/problems.h"
+#include "daemon/settings/settings.h"
 
 /* What no single key can say. */
 void mute_check(struct place place, const struct mute_settings *mute);

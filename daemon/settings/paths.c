@@ -1,12 +1,12 @@
-#include "settings/paths.h"
+#include "daemon/settings/paths.h"
 
 #include <errno.h>
 #include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/files.h"
-#include "common/text.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
 
 #define SYSTEM_FILE "/etc/jobherald/jobherald.ini"
 

@@ -1,8 +1,8 @@
 /* paths.h - where the settings' files are, and reading them. The caller frees each result. */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/error.h"
+#include "common/base/buffer.h"
+#include "common/base/error.h"
 
 /* The file to read when none is named. */
 char *settings_default_path(void);

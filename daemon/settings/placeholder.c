@@ -1,8 +1,8 @@
-#include "settings/placeholder.h"
+#include "daemon/settings/placeholder.h"
 
 #include <fnmatch.h>
 
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 
 const char *const placeholder_names[] = {
     [PLACEHOLDER_JOB_ID] = "job_id",       [PLACEHOLDER_ARRAY_JOB_ID] = "array_job_id",

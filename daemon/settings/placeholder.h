@@ -1,7 +1,7 @@
 /* placeholder.h - the {words} in a link or in advice. Pure. */
 #pragma once
 
-#include "common/span.h"
+#include "common/base/span.h"
 
 enum placeholder {
     PLACEHOLDER_JOB_ID,

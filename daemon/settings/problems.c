@@ -1,8 +1,8 @@
-#include "settings/problems.h"
+#include "daemon/settings/problems.h"
 
 #include <ctype.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 enum {
     MAX_MESSAGE_BYTES = 2048,

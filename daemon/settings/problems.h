@@ -3,8 +3,8 @@
  * through problem_quote or problem_may_show_path. */
 #pragma once
 
-#include "common/units.h"
-#include "settings/settings.h"
+#include "common/base/units.h"
+#include "daemon/settings/settings.h"
 
 struct problems {
     struct problem *items;

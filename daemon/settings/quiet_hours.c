@@ -1,7 +1,7 @@
 /* The number is the start times a day, plus the end; both in seconds after local midnight. */
-#include "settings/quiet_hours.h"
+#include "daemon/settings/quiet_hours.h"
 
-#include "common/calendar.h"
+#include "common/base/calendar.h"
 
 int64_t quiet_hours_parse(const char *text)
 {

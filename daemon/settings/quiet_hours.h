@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "common/units.h"
+#include "common/base/units.h"
 
 /* UNKNOWN if it is no such stretch, or an empty one. */
 int64_t quiet_hours_parse(const char *text);

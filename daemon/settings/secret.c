@@ -1,12 +1,12 @@
-#include "settings/secret.h"
+#include "daemon/settings/secret.h"
 
 #include <errno.h>
 #include <openssl/evp.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "settings/ini_file.h"
-#include "settings/paths.h"
+#include "daemon/settings/ini_file.h"
+#include "daemon/settings/paths.h"
 
 #define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 

@@ -2,7 +2,7 @@
  * The caller frees the results. They are NULL after a problem, or when files stay unread. */
 #pragma once
 
-#include "settings/value.h"
+#include "daemon/settings/value.h"
 
 /* The file's one value, decoded and trimmed. */
 char *secret_read(const struct setting_value *value);

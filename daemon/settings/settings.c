@@ -1,8 +1,8 @@
 /* struct settings itself: making, searching and freeing it. */
-#include "settings/settings.h"
+#include "daemon/settings/settings.h"
 
-#include "common/text.h"
-#include "settings/value.h"
+#include "common/base/text.h"
+#include "daemon/settings/value.h"
 
 #include <fnmatch.h>
 

@@ -2,11 +2,11 @@
  * NULL. */
 #pragma once
 
-#include "common/error.h"
-#include "common/string_list.h"
-#include "model/event_kind.h"
-#include "model/node_filter.h"
-#include "model/thresholds.h"
+#include "common/base/error.h"
+#include "common/base/string_list.h"
+#include "common/model/event_kind.h"
+#include "common/model/node_filter.h"
+#include "common/model/thresholds.h"
 
 #define BACKFILL_ALL INT64_MAX
 #define STALE_AFTER_AUTO UNKNOWN

@@ -1,4 +1,4 @@
-#include "settings/table.h"
+#include "daemon/settings/table.h"
 
 static const char *const section_names[] = {
     [SECTION_DAEMON] = "daemon", [SECTION_WARNINGS] = "warnings",

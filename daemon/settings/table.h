@@ -3,7 +3,7 @@
  * it. */
 #pragma once
 
-#include "settings/settings.h"
+#include "daemon/settings/settings.h"
 
 /* How a value is read, and the C type that it is stored as. */
 enum setting_type {

@@ -1,14 +1,14 @@
-#include "settings/text_value.h"
+#include "daemon/settings/text_value.h"
 
 #include <fnmatch.h>
 
-#include "common/buffer.h"
-#include "common/text.h"
-#include "settings/address.h"
-#include "settings/paths.h"
-#include "settings/placeholder.h"
-#include "settings/secret.h"
-#include "settings/url.h"
+#include "common/base/buffer.h"
+#include "common/base/text.h"
+#include "daemon/settings/address.h"
+#include "daemon/settings/paths.h"
+#include "daemon/settings/placeholder.h"
+#include "daemon/settings/secret.h"
+#include "daemon/settings/url.h"
 
 enum {
     MAX_FORM_BYTES = 255, /* of text that has a form, such as an id or a sender */

@@ -1,11 +1,11 @@
-#include "settings/url.h"
+#include "daemon/settings/url.h"
 
 #include <arpa/inet.h>
 #include <curl/curl.h>
 #include <fnmatch.h>
 
-#include "common/span.h"
-#include "common/units.h"
+#include "common/base/span.h"
+#include "common/base/units.h"
 
 enum {
     MAX_URL_BYTES = 2048

@@ -1,8 +1,8 @@
 /* url.h - whether a URL can be posted to. Pure. No reason holds any part of the URL. */
 #pragma once
 
-#include "common/error.h"
-#include "common/span.h"
+#include "common/base/error.h"
+#include "common/base/span.h"
 
 /* Why it cannot be used follows the words "the URL". `schemes` is as in struct type_rules. */
 int url_check(const char *url, const char *schemes, struct error *err);

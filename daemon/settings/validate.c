@@ -1,11 +1,11 @@
 /* Goes on after every mistake, so that one run of `check` shows them all. */
-#include "settings/validate.h"
+#include "daemon/settings/validate.h"
 
-#include "common/text.h"
-#include "settings/destination.h"
-#include "settings/doubts.h"
-#include "settings/mute.h"
-#include "settings/value.h"
+#include "common/base/text.h"
+#include "daemon/settings/destination.h"
+#include "daemon/settings/doubts.h"
+#include "daemon/settings/mute.h"
+#include "daemon/settings/value.h"
 
 #define NAMELESS "default"
 

@@ -1,9 +1,9 @@
 /* validate.h - parsed INI files to settings: the rules for sections, and between keys. */
 #pragma once
 
-#include "settings/ini_file.h"
-#include "settings/problems.h"
-#include "settings/table.h"
+#include "daemon/settings/ini_file.h"
+#include "daemon/settings/problems.h"
+#include "daemon/settings/table.h"
 
 /* Adds the files' sections, and the default ones. The settings are unfit for use after an error. */
 void settings_validate(struct settings *settings, const struct ini_file *files, size_t file_count,

@@ -1,16 +1,16 @@
-#include "settings/value.h"
+#include "daemon/settings/value.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
 
-#include "common/calendar.h"
-#include "common/text.h"
-#include "model/hostlist.h"
-#include "settings/address.h"
-#include "settings/doubts.h"
-#include "settings/quiet_hours.h"
-#include "settings/secret.h"
-#include "settings/text_value.h"
+#include "common/base/calendar.h"
+#include "common/base/text.h"
+#include "common/model/hostlist.h"
+#include "daemon/settings/address.h"
+#include "daemon/settings/doubts.h"
+#include "daemon/settings/quiet_hours.h"
+#include "daemon/settings/secret.h"
+#include "daemon/settings/text_value.h"
 
 enum {
     MAX_HOSTS = 65536

@@ -1,8 +1,8 @@
 /* value.h - one key's text, checked and stored in its section's struct. */
 #pragma once
 
-#include "settings/problems.h"
-#include "settings/table.h"
+#include "daemon/settings/problems.h"
+#include "daemon/settings/table.h"
 
 struct setting_value {
     const struct setting *setting;

@@ -1,10 +1,10 @@
-#include "store/arrays.h"
+#include "daemon/store/arrays.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "model/task_list.h"
-#include "store/sql.h"
+#include "common/model/task_list.h"
+#include "daemon/store/sql.h"
 
 #define OF_ARRAY " WHERE cluster = ?1 AND array_id = ?2"
 

@@ -1,8 +1,8 @@
 /* arrays.h - the last that is known of each record of each array, and which arrays have changed. */
 #pragma once
 
-#include "model/array_tally.h"
-#include "store/jobs.h"
+#include "common/model/array_tally.h"
+#include "daemon/store/jobs.h"
 
 enum {
     ARRAY_SETTLE_MS = 1000 /* from its last change until it is looked at */

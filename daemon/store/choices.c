@@ -1,6 +1,6 @@
-#include "store/choices.h"
+#include "daemon/store/choices.h"
 
-#include "store/sql.h"
+#include "daemon/store/sql.h"
 
 struct owner_choice choices_load(struct store *store, const char *login)
 {

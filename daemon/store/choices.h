@@ -1,9 +1,9 @@
 /* choices.h - what each owner has asked for, and the jobs whose ends they await. */
 #pragma once
 
-#include "common/string_list.h"
-#include "model/owner_choice.h"
-#include "store/store.h"
+#include "common/base/string_list.h"
+#include "common/model/owner_choice.h"
+#include "daemon/store/store.h"
 
 struct owner_choice choices_load(struct store *store, const char *login);
 void choices_save(struct store *store, const char *login, const struct owner_choice *choice);

@@ -1,11 +1,11 @@
-#include "store/copy.h"
+#include "daemon/store/copy.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "common/files.h"
-#include "store/layout.h"
+#include "common/base/files.h"
+#include "daemon/store/layout.h"
 
 /* Returns the open copy, or NULL. An empty path is a temporary file. */
 static sqlite3 *copy_database(struct store *store, const char *path, struct error *err)

@@ -1,7 +1,7 @@
 /* copy.h - whole copies of an open database. */
 #pragma once
 
-#include "store/sql.h"
+#include "daemon/store/sql.h"
 
 /* Writes and syncs one at `path`, in place of what is there. On failure it leaves none. */
 int copy_to_file(struct store *store, const char *path, struct error *err);

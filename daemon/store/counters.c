@@ -1,6 +1,6 @@
-#include "store/counters.h"
+#include "daemon/store/counters.h"
 
-#include "store/sql.h"
+#include "daemon/store/sql.h"
 
 void counters_add(struct store *store, const char *name, const char *label, int64_t amount)
 {

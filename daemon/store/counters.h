@@ -1,7 +1,7 @@
 /* counters.h - totals that outlive retention. */
 #pragma once
 
-#include "store/store.h"
+#include "daemon/store/store.h"
 
 /* Events are counted by kind. Deliveries are counted by
  * destination, under each fate's name; so are the posts that failed. */

@@ -1,6 +1,6 @@
-#include "store/cursors.h"
+#include "daemon/store/cursors.h"
 
-#include "store/sql.h"
+#include "daemon/store/sql.h"
 
 #define MEMBER(name) FIELD(struct cursor, name, FIELD_NUMBER)
 

@@ -1,9 +1,9 @@
 /* cursors.h - how far each watched file has been read, and what was wrong with it. */
 #pragma once
 
-#include "common/struct_fields.h"
-#include "model/cursor.h"
-#include "store/store.h"
+#include "common/base/struct_fields.h"
+#include "common/model/cursor.h"
+#include "daemon/store/store.h"
 
 extern const struct fields cursor_fields;
 

@@ -1,8 +1,8 @@
-#include "store/deliveries.h"
+#include "daemon/store/deliveries.h"
 
-#include "common/text.h"
-#include "store/event_row.h"
-#include "store/outbox.h"
+#include "common/base/text.h"
+#include "daemon/store/event_row.h"
+#include "daemon/store/outbox.h"
 
 #define DELIVERY_COLUMNS                                                                           \
     "destination, route, fate, answer, answered_at, attempts, shared_with, grouped, message,"      \

@@ -1,7 +1,7 @@
 /* deliveries.h - what became of each delivery, for `explain`, `queue` and `status`. */
 #pragma once
 
-#include "store/events.h"
+#include "daemon/store/events.h"
 
 struct stored_delivery {
     const char *destination;

@@ -1,7 +1,7 @@
-#include "store/dependencies.h"
+#include "daemon/store/dependencies.h"
 
-#include "model/dependency.h"
-#include "store/sql.h"
+#include "common/model/dependency.h"
+#include "daemon/store/sql.h"
 
 void dependencies_note(struct store *store, const char *cluster, const struct snapshot *child)
 {

@@ -2,9 +2,9 @@
  * waits for now is in its snapshot. */
 #pragma once
 
-#include "common/string_list.h"
-#include "model/snapshot.h"
-#include "store/store.h"
+#include "common/base/string_list.h"
+#include "common/model/snapshot.h"
+#include "daemon/store/store.h"
 
 void dependencies_note(struct store *store, const char *cluster, const struct snapshot *child);
 

@@ -1,6 +1,6 @@
-#include "store/destinations.h"
+#include "daemon/store/destinations.h"
 
-#include "store/sql.h"
+#include "daemon/store/sql.h"
 
 #define MEMBER(name, type) FIELD(struct destination_state, name, FIELD_##type)
 #define MEMBER_2(name, type) FIELD_SINCE(2, struct destination_state, name, FIELD_##type)

@@ -2,9 +2,9 @@
  * stored. */
 #pragma once
 
-#include "common/string_list.h"
-#include "common/struct_fields.h"
-#include "store/store.h"
+#include "common/base/string_list.h"
+#include "common/base/struct_fields.h"
+#include "daemon/store/store.h"
 
 enum {
     RECENT_POSTS = 32

@@ -1,9 +1,9 @@
-#include "store/event_ids.h"
+#include "daemon/store/event_ids.h"
 
 #include <endian.h>
 
-#include "store/event_row.h"
-#include "store/sql.h"
+#include "daemon/store/event_row.h"
+#include "daemon/store/sql.h"
 
 bool event_ids_claim(struct store *store, const struct hash128 *id)
 {

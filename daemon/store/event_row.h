@@ -1,8 +1,8 @@
 /* event_row.h - reading events, for the files of this folder only. */
 #pragma once
 
-#include "model/event.h"
-#include "store/sql.h"
+#include "common/model/event.h"
+#include "daemon/store/sql.h"
 
 #define EVENT_COLUMNS "kind, detail, {event}, {snapshot}, {job}"
 #define EVENT_TABLES COLUMNS(&event_fields), COLUMNS(&snapshot_fields), COLUMNS(&job_fields)

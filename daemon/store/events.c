@@ -1,7 +1,7 @@
-#include "store/events.h"
+#include "daemon/store/events.h"
 
-#include "store/counters.h"
-#include "store/event_row.h"
+#include "daemon/store/counters.h"
+#include "daemon/store/event_row.h"
 
 #define STORED_EVENTS                                                                              \
     "SELECT " EVENT_COLUMNS ", seq, why_none,"                                                     \

@@ -1,9 +1,9 @@
 /* events.h - the events that were raised. What a callback is given lives until it returns. */
 #pragma once
 
-#include "common/string_list.h"
-#include "model/event.h"
-#include "store/store.h"
+#include "common/base/string_list.h"
+#include "common/model/event.h"
+#include "daemon/store/store.h"
 
 /* Returns the event's place in the sequence. `skipped` says why a destination is not told, or is
  * NULL. */

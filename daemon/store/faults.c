@@ -1,6 +1,6 @@
-#include "store/faults.h"
+#include "daemon/store/faults.h"
 
-#include "store/sql.h"
+#include "daemon/store/sql.h"
 
 int64_t faults_started_ms(struct store *store, const char *subject, enum event_kind kind)
 {

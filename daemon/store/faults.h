@@ -1,8 +1,8 @@
 /* faults.h - the faults that have begun and not ended. Their table is named `episodes`. */
 #pragma once
 
-#include "model/event_kind.h"
-#include "store/store.h"
+#include "common/model/event_kind.h"
+#include "daemon/store/store.h"
 
 /* When the subject's fault of this kind began; UNKNOWN if it is not in one. */
 int64_t faults_started_ms(struct store *store, const char *subject, enum event_kind kind);

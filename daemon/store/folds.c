@@ -1,9 +1,9 @@
-#include "store/folds.h"
+#include "daemon/store/folds.h"
 
 #include <stdlib.h>
 
-#include "store/event_row.h"
-#include "store/sql.h"
+#include "daemon/store/event_row.h"
+#include "daemon/store/sql.h"
 
 static struct label label_in(sqlite3_stmt *rows, int column)
 {

@@ -2,7 +2,7 @@
  * next summary of an array, is still to come. */
 #pragma once
 
-#include "store/outbox.h"
+#include "daemon/store/outbox.h"
 
 struct fold {
     int64_t id; /* UNKNOWN until it is saved */

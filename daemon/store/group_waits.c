@@ -1,7 +1,7 @@
-#include "store/group_waits.h"
+#include "daemon/store/group_waits.h"
 
-#include "store/event_row.h"
-#include "store/sql.h"
+#include "daemon/store/event_row.h"
+#include "daemon/store/sql.h"
 
 void group_waits_add(struct store *store, const char *login, int64_t sequence, bool is_routed)
 {

@@ -1,9 +1,9 @@
 /* group_waits.h - the events that wait for their owner's groups to be looked up. */
 #pragma once
 
-#include "common/string_list.h"
-#include "model/event.h"
-#include "store/store.h"
+#include "common/base/string_list.h"
+#include "common/model/event.h"
+#include "daemon/store/store.h"
 
 /* `is_routed`: it has been, as far as that can be done without them. */
 void group_waits_add(struct store *store, const char *login, int64_t sequence, bool is_routed);

@@ -1,4 +1,4 @@
-#include "store/host_claim.h"
+#include "daemon/store/host_claim.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "common/files.h"
-#include "common/text.h"
-#include "store/layout.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "daemon/store/layout.h"
 
 enum {
     MAX_CLAIM_BYTES = 512

@@ -4,7 +4,7 @@
  * host. Locks cannot enforce that, since `nolock` and `localflock` keep them to each host. */
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 /* Fails, with the remedy, if the state is claimed from another host or mount. */
 int host_claim_check(const char *directory, struct error *err);

@@ -1,6 +1,6 @@
-#include "store/jobs.h"
+#include "daemon/store/jobs.h"
 
-#include "store/sql.h"
+#include "daemon/store/sql.h"
 
 enum {
     TIMELINE_CHARACTERS = 6000

@@ -2,10 +2,10 @@
  * only copy in memory, so memory does not grow with the number of jobs. */
 #pragma once
 
-#include "model/end_evidence.h"
-#include "model/event.h"
-#include "store/store.h"
-#include "store/timeline.h"
+#include "common/model/end_evidence.h"
+#include "common/model/event.h"
+#include "daemon/store/store.h"
+#include "daemon/store/timeline.h"
 
 /* Stored. */
 enum job_phase {

@@ -1,11 +1,11 @@
-#include "store/lock.h"
+#include "daemon/store/lock.h"
 
 #include <errno.h>
 #include <fcntl.h>
 
-#include "common/files.h"
-#include "store/host_claim.h"
-#include "store/layout.h"
+#include "common/base/files.h"
+#include "daemon/store/host_claim.h"
+#include "daemon/store/layout.h"
 
 static int open_lock(const char *directory, int flags)
 {

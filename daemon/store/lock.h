@@ -1,7 +1,7 @@
 /* lock.h - one writer for each state directory. */
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 struct state_lock {
     int fd;      /* -1 while it is not held */

@@ -1,6 +1,6 @@
-#include "store/meta.h"
+#include "daemon/store/meta.h"
 
-#include "store/sql.h"
+#include "daemon/store/sql.h"
 
 int64_t meta_get_number(struct store *store, const char *key, int64_t fallback)
 {

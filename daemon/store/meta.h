@@ -1,7 +1,7 @@
 /* meta.h - single values, by name. */
 #pragma once
 
-#include "store/store.h"
+#include "daemon/store/store.h"
 
 #define META_PID "pid"
 #define META_STARTED_AT "started_at"

@@ -1,7 +1,7 @@
-#include "store/mutes.h"
+#include "daemon/store/mutes.h"
 
-#include "store/meta.h"
-#include "store/sql.h"
+#include "daemon/store/meta.h"
+#include "daemon/store/sql.h"
 
 void mutes_clear_settings(struct store *store)
 {

@@ -1,7 +1,7 @@
 /* mutes.h - the mutes that commands have set; and those of the settings, for `status`. */
 #pragma once
 
-#include "store/store.h"
+#include "daemon/store/store.h"
 
 struct stored_mute {
     const char *name; /* for a command's, its id */

@@ -1,16 +1,16 @@
-#include "store/open.h"
+#include "daemon/store/open.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/files.h"
-#include "common/log.h"
-#include "store/copy.h"
-#include "store/host_claim.h"
-#include "store/layout.h"
-#include "store/schema.h"
+#include "common/base/files.h"
+#include "common/base/log.h"
+#include "daemon/store/copy.h"
+#include "daemon/store/host_claim.h"
+#include "daemon/store/layout.h"
+#include "daemon/store/schema.h"
 
 enum {
     BUSY_TIMEOUT_MS = 2000,

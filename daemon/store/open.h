@@ -1,7 +1,7 @@
 /* open.h - opening and closing the database in a state directory. */
 #pragma once
 
-#include "store/store.h"
+#include "daemon/store/store.h"
 
 /* For the daemon: creates what is missing, and takes the lock. A database that is damaged, or
  * from a newer release, is refused and left untouched. An older one is copied, then upgraded. */

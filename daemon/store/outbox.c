@@ -1,11 +1,11 @@
 /* Each query names fate = 'queued' in so many words, which lets SQLite use the outbox index. */
-#include "store/outbox.h"
+#include "daemon/store/outbox.h"
 
 #include <inttypes.h>
 
-#include "common/hash.h"
-#include "store/counters.h"
-#include "store/event_row.h"
+#include "common/base/hash.h"
+#include "daemon/store/counters.h"
+#include "daemon/store/event_row.h"
 
 #define QUEUE "deliveries INDEXED BY outbox"
 #define LOOSE " WHERE fate = 'queued' AND destination = ?1 AND message IS NULL"

@@ -2,10 +2,10 @@
  * A delivery is first loose, then part of a message, which keeps its id through every retry. */
 #pragma once
 
-#include "common/string_list.h"
-#include "common/units.h"
-#include "model/event.h"
-#include "store/store.h"
+#include "common/base/string_list.h"
+#include "common/base/units.h"
+#include "common/model/event.h"
+#include "daemon/store/store.h"
 
 /* Stored, and the outcomes in the metrics. */
 #define FATE_QUEUED "queued"

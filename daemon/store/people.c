@@ -1,6 +1,6 @@
-#include "store/people.h"
+#include "daemon/store/people.h"
 
-#include "store/sql.h"
+#include "daemon/store/sql.h"
 
 char *people_find(struct store *store, const char *destination, const char *email, int64_t now_ms)
 {

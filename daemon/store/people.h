@@ -1,7 +1,7 @@
 /* people.h - what services have said of e-mail addresses: their ids, or that they know none. */
 #pragma once
 
-#include "store/store.h"
+#include "daemon/store/store.h"
 
 /* "" if the service knows no such address, NULL if it must be asked. The caller frees it. */
 char *people_find(struct store *store, const char *destination, const char *email, int64_t now_ms);

@@ -1,7 +1,7 @@
-#include "store/resends.h"
+#include "daemon/store/resends.h"
 
-#include "store/event_row.h"
-#include "store/sql.h"
+#include "daemon/store/event_row.h"
+#include "daemon/store/sql.h"
 
 #define THIS_ONE " WHERE destination = ?1 AND due_ms = ?2 AND message = ?3"
 #define KEY(destination, resend)                                                                   \

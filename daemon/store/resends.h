@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "store/outbox.h"
+#include "daemon/store/outbox.h"
 
 struct resend {
     struct label message;

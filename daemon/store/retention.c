@@ -1,9 +1,9 @@
-#include "store/retention.h"
+#include "daemon/store/retention.h"
 
-#include "store/arrays.h"
-#include "store/dependencies.h"
-#include "store/jobs.h"
-#include "store/sql.h"
+#include "daemon/store/arrays.h"
+#include "daemon/store/dependencies.h"
+#include "daemon/store/jobs.h"
+#include "daemon/store/sql.h"
 
 enum {
     MAX_ROWS = 5000, /* small enough not to hold up an alert */

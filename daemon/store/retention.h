@@ -1,7 +1,7 @@
 /* retention.h - keeps the database bounded. Ids, counters and all that is queued stay. */
 #pragma once
 
-#include "store/store.h"
+#include "daemon/store/store.h"
 
 /* Deletes part of what is older than `retention` seconds. Returns true if more may be left. */
 bool retention_prune(struct store *store, int64_t retention, int64_t now, int64_t now_ms);

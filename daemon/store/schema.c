@@ -2,14 +2,14 @@
  * number; for any other change, add a step to `steps`.
  * Times named *_ms are on the daemon's queue clock (engine/queue_clock.h); the others are Unix
  * seconds, or civil seconds where the struct that they come from says so. */
-#include "store/schema.h"
+#include "daemon/store/schema.h"
 
-#include "common/units.h"
-#include "model/event.h"
-#include "store/cursors.h"
-#include "store/destinations.h"
-#include "store/sql.h"
-#include "store/watches.h"
+#include "common/base/units.h"
+#include "common/model/event.h"
+#include "daemon/store/cursors.h"
+#include "daemon/store/destinations.h"
+#include "daemon/store/sql.h"
+#include "daemon/store/watches.h"
 
 enum {
     APPLICATION_ID = 0x4A484C44 /* "JHLD" */

@@ -1,7 +1,7 @@
 /* schema.h - the database's tables, and the steps from each format version to the next. */
 #pragma once
 
-#include "store/store.h"
+#include "daemon/store/store.h"
 
 /* Both refuse a database that is not ours, or is from a newer release. */
 int schema_check(struct store *store, struct error *err);

@@ -1,6 +1,6 @@
-#include "store/sources.h"
+#include "daemon/store/sources.h"
 
-#include "store/sql.h"
+#include "daemon/store/sql.h"
 
 struct source sources_register(struct store *store, const char *directory, const char *cluster,
                                const char *selection, int64_t cutoff_ms, int64_t now)

@@ -1,7 +1,7 @@
 /* sources.h - a directory as one watch selects from it. Renaming the watch does not change it. */
 #pragma once
 
-#include "store/store.h"
+#include "daemon/store/store.h"
 
 struct source {
     int64_t id;

@@ -1,7 +1,7 @@
-#include "store/sql.h"
+#include "daemon/store/sql.h"
 
-#include "common/buffer.h"
-#include "common/units.h"
+#include "common/base/buffer.h"
+#include "common/base/units.h"
 #include <errno.h>
 
 /* SQLite also makes calls that are expected to fail. */

@@ -3,12 +3,12 @@
 
 #include <sqlite3.h>
 
-#include "common/map.h"
-#include "common/string_list.h"
-#include "common/struct_fields.h"
-#include "model/event_kind.h"
-#include "store/lock.h"
-#include "store/store.h"
+#include "common/base/map.h"
+#include "common/base/string_list.h"
+#include "common/base/struct_fields.h"
+#include "common/model/event_kind.h"
+#include "daemon/store/lock.h"
+#include "daemon/store/store.h"
 
 enum {
     STATE_FILE_COUNT = 5

@@ -1,6 +1,6 @@
-#include "store/store.h"
+#include "daemon/store/store.h"
 
-#include "store/sql.h"
+#include "daemon/store/sql.h"
 
 int store_damage_error(const struct store *store, const char *cause, struct error *err)
 {

@@ -5,7 +5,7 @@
  * So act on nothing that was read until one of those has succeeded. */
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 struct store;
 

@@ -1,6 +1,6 @@
-#include "store/threads.h"
+#include "daemon/store/threads.h"
 
-#include "store/sql.h"
+#include "daemon/store/sql.h"
 
 char *threads_find(struct store *store, const char *destination, const struct hash128 *key)
 {

@@ -1,8 +1,8 @@
 /* threads.h - the first message that a destination accepted on each job or array. */
 #pragma once
 
-#include "common/hash.h"
-#include "store/store.h"
+#include "common/base/hash.h"
+#include "daemon/store/store.h"
 
 /* Its id, or NULL. The caller frees it. */
 char *threads_find(struct store *store, const char *destination, const struct hash128 *key);

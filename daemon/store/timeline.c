@@ -1,8 +1,8 @@
-#include "store/timeline.h"
+#include "daemon/store/timeline.h"
 
 #include <inttypes.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 void timeline_add(struct buffer *timeline, int64_t observed_at, const struct snapshot *snapshot)
 {

@@ -2,8 +2,8 @@
  * Each step is a newline, then six words: rows of their own cost a fifth of a catch-up. */
 #pragma once
 
-#include "common/buffer.h"
-#include "model/snapshot.h"
+#include "common/base/buffer.h"
+#include "common/model/snapshot.h"
 
 struct timeline_step {
     int64_t observed_at;

@@ -1,6 +1,6 @@
-#include "store/watches.h"
+#include "daemon/store/watches.h"
 
-#include "store/sql.h"
+#include "daemon/store/sql.h"
 
 #define MEMBER(name, type) FIELD(struct watch_status, name, FIELD_##type)
 

@@ -1,8 +1,8 @@
 /* watches.h - each watch's condition, for `status`. */
 #pragma once
 
-#include "common/struct_fields.h"
-#include "store/store.h"
+#include "common/base/struct_fields.h"
+#include "daemon/store/store.h"
 
 struct watch_status {
     const char *name;

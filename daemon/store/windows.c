@@ -1,6 +1,6 @@
-#include "store/windows.h"
+#include "daemon/store/windows.h"
 
-#include "store/sql.h"
+#include "daemon/store/sql.h"
 
 void windows_load(struct store *store, struct window *window)
 {

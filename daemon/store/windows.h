@@ -1,7 +1,7 @@
 /* windows.h - an owner's events on one route to one destination, since the window opened. */
 #pragma once
 
-#include "store/store.h"
+#include "daemon/store/store.h"
 
 struct window {
     const char *destination;

@@ -1,8 +1,8 @@
-#include "transport/http.h"
+#include "daemon/transport/http.h"
 
-#include "common/buffer.h"
-#include "common/units.h"
-#include "transport/libcurl.h"
+#include "common/base/buffer.h"
+#include "common/base/units.h"
+#include "daemon/transport/libcurl.h"
 
 enum {
     MAX_BODY_BYTES = 16 * 1024

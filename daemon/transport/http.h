@@ -1,7 +1,7 @@
 /* http.h - requests by HTTP. */
 #pragma once
 
-#include "transport/transport.h"
+#include "daemon/transport/transport.h"
 
 extern const struct transport http_transport;
 

@@ -1,10 +1,10 @@
 /* libcurl's own error messages can hold the URL or the proxy, and are never used. */
-#include "transport/libcurl.h"
+#include "daemon/transport/libcurl.h"
 
 #include <openssl/crypto.h>
 #include <signal.h>
 
-#include "common/units.h"
+#include "common/base/units.h"
 
 /* CURLOPT_QUICK_EXIT, of 7.87. The library may be newer than its headers were; an older one ignores
  * it. */

@@ -3,7 +3,7 @@
 
 #include <curl/curl.h>
 
-#include "transport/transport.h"
+#include "daemon/transport/transport.h"
 
 /* Call before any thread starts. From then on the process ignores SIGPIPE. */
 int libcurl_start(struct error *err);

@@ -1,14 +1,14 @@
 /* libcurl's result does not say which command was refused, and can be a failure for a mail that was
  * accepted. So the dialogue itself is followed, through the debug callback. */
-#include "transport/smtp.h"
+#include "daemon/transport/smtp.h"
 
-#include "common/buffer.h"
-#include "common/clock.h"
-#include "common/text.h"
-#include "common/units.h"
-#include "settings/address.h"
-#include "settings/url.h"
-#include "transport/libcurl.h"
+#include "common/base/buffer.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "daemon/settings/address.h"
+#include "daemon/settings/url.h"
+#include "daemon/transport/libcurl.h"
 
 /* Giving up while the server decides on a whole mail would send it twice. */
 #define LEAST_WAIT_FOR_DECISION_MS (2 * MINUTE_MS)

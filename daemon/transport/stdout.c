@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "transport/transport.h"
+#include "daemon/transport/transport.h"
 
 static struct response print(const struct request *request,
                              const struct destination_settings *destination, atomic_bool *unwanted)

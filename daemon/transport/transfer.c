@@ -1,5 +1,5 @@
 /* The thread and the loop own a transfer together, and the last to let go frees it. */
-#include "transport/transfer.h"
+#include "daemon/transport/transfer.h"
 
 struct transfer {
     const struct transport *transport;

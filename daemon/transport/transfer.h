@@ -2,8 +2,8 @@
  * for, such as a name server, holds up the loop or another destination. */
 #pragma once
 
-#include "common/thread.h"
-#include "transport/transport.h"
+#include "common/base/thread.h"
+#include "daemon/transport/transport.h"
 
 struct transfer;
 

@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "settings/settings.h"
+#include "daemon/settings/settings.h"
 
 struct request {
     char *url;  /* secret */

@@ -1,4 +1,4 @@
-#include "watch/batch.h"
+#include "daemon/watch/batch.h"
 
 #include <malloc.h>
 #include <utlist.h>

@@ -1,8 +1,8 @@
 /* batch.h - the snapshots from one read of a file, with their cursor: what a reader hands over. */
 #pragma once
 
-#include "model/cursor.h"
-#include "model/snapshot.h"
+#include "common/model/cursor.h"
+#include "common/model/snapshot.h"
 
 /* A snapshot, and the samples of the repeats that followed it. */
 struct batch_entry {

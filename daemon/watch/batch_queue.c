@@ -1,12 +1,12 @@
 /* For any one path, every ready batch is older than every held one. So the held ones can be
  * put behind the ready ones at any time, and each file's batches stay in order. */
-#include "watch/batch_queue.h"
+#include "daemon/watch/batch_queue.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <utlist.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 enum {
     FULL_COUNT = 2048,

@@ -2,9 +2,9 @@
  * is a bounded queue of batches, the status, and the order to stop. Nothing else is shared. */
 #pragma once
 
-#include "common/thread.h"
-#include "watch/batch.h"
-#include "watch/heartbeats.h"
+#include "common/base/thread.h"
+#include "daemon/watch/batch.h"
+#include "daemon/watch/heartbeats.h"
 
 struct batch_queue;
 

@@ -1,11 +1,11 @@
-#include "watch/file_pass.h"
+#include "daemon/watch/file_pass.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "common/hash.h"
-#include "model/slurm_state.h"
+#include "common/base/hash.h"
+#include "common/model/slurm_state.h"
 
 enum {
     CHUNK_BYTES = 128 * 1024,

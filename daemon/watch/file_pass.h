@@ -3,9 +3,9 @@
  * A function that returns int gives 0 or an errno value; EAGAIN if the file changed under it. */
 #pragma once
 
-#include "parse/stream.h"
-#include "watch/batch.h"
-#include "watch/filesystem.h"
+#include "common/capture/stream.h"
+#include "daemon/watch/batch.h"
+#include "daemon/watch/filesystem.h"
 
 struct file_pass {
     /* The caller sets these. Nothing past facts.size is read. */

@@ -1,7 +1,7 @@
-#include "watch/file_table.h"
+#include "daemon/watch/file_table.h"
 
-#include "common/hash.h"
-#include "common/text.h"
+#include "common/base/hash.h"
+#include "common/base/text.h"
 
 /* uthash starts small and lets chains grow to ten. With 100,000 files each link is a cache miss.
  * This costs 1 MB a watch. */

@@ -4,7 +4,7 @@
 
 #include <uthash.h>
 
-#include "watch/batch.h"
+#include "daemon/watch/batch.h"
 
 struct file {
     UT_hash_handle hh;

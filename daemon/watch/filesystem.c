@@ -1,10 +1,10 @@
-#include "watch/filesystem.h"
+#include "daemon/watch/filesystem.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "common/hash.h"
+#include "common/base/hash.h"
 
 int filesystem_describe(int fd, const char *name, bool local, struct file_facts *facts)
 {

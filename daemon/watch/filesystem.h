@@ -1,7 +1,7 @@
 /* filesystem.h - what the kernel says of a file, and how far that can be trusted. */
 #pragma once
 
-#include "common/base.h"
+#include "common/base/base.h"
 
 struct file_facts {
     int64_t stamp; /* a hash of inode, size and times; above 0. No device: those change at boot */

@@ -1,16 +1,16 @@
 /* A collector is found late only just after its file was read, so a reader that was busy or stuck
  * blames nobody. */
-#include "watch/heartbeats.h"
+#include "daemon/watch/heartbeats.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "common/clock.h"
-#include "common/files.h"
-#include "common/text.h"
-#include "common/units.h"
-#include "watch/walk.h"
+#include "common/base/clock.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "daemon/watch/walk.h"
 
 #define LOCAL_ALLOWANCE_MS (3 * SECOND_MS)
 #define SHARED_ALLOWANCE_MS MINUTE_MS /* an NFS client may show a replaced file for that long */

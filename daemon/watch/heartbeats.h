@@ -3,8 +3,8 @@
  * may be wrong. What is not a regular file in the heartbeat's format counts as no heartbeat. */
 #pragma once
 
-#include "common/map.h"
-#include "model/heartbeat.h"
+#include "common/base/map.h"
+#include "common/capture/heartbeat.h"
 
 /* The worst of a watch's collectors counts, so these are in that order. */
 enum collector_health {

@@ -1,5 +1,5 @@
-#include "watch/inotify.h"
-#include "common/files.h"
+#include "daemon/watch/inotify.h"
+#include "common/base/files.h"
 
 #include <errno.h>
 #include <stdalign.h>

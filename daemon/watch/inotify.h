@@ -1,8 +1,8 @@
 /* inotify.h - inotify, for a tree of directories. Paths are relative to its root, which is "". */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/map.h"
+#include "common/base/buffer.h"
+#include "common/base/map.h"
 
 struct inotify {
     int fd;                 /* to poll; -1 while nothing is watched */

@@ -1,8 +1,8 @@
-#include "watch/notice.h"
+#include "daemon/watch/notice.h"
 
 #include <sys/inotify.h>
 
-#include "watch/walk.h"
+#include "daemon/watch/walk.h"
 
 enum {
     MAX_NEW_DIRECTORIES = 1024 /* for more, one scan of everything is cheaper */

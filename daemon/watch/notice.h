@@ -2,7 +2,7 @@
  * scan.h does the same for changes that inotify cannot see. */
 #pragma once
 
-#include "watch/reader_state.h"
+#include "daemon/watch/reader_state.h"
 
 /* Takes in a few hundred waiting changes at most, and never blocks. */
 void notice_changes(struct reader_state *state);

@@ -2,19 +2,19 @@
  * passes each batch on.
  * A cursor gets the file's stamp only when nothing is left to do for that stamp. So if its pending
  * read is dropped, or the daemon dies, the next scan finds the file again. */
-#include "watch/read_file.h"
+#include "daemon/watch/read_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "common/clock.h"
-#include "common/files.h"
-#include "common/log.h"
-#include "common/text.h"
-#include "watch/file_pass.h"
-#include "watch/read_timing.h"
-#include "watch/walk.h"
+#include "common/base/clock.h"
+#include "common/base/files.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "daemon/watch/file_pass.h"
+#include "daemon/watch/read_timing.h"
+#include "daemon/watch/walk.h"
 
 enum {
     BATCH_BYTES = 512 * 1024,      /* of snapshots in one batch */

@@ -1,7 +1,7 @@
 /* read_file.h - step 3, read: one file of the read queue. */
 #pragma once
 
-#include "watch/reader_state.h"
+#include "daemon/watch/reader_state.h"
 
 /* Reads what is new in the file, unless that should wait, and hands it to the loop. Afterwards
  * the pending read is dropped or has a later place in the read queue, and a file that is gone may

@@ -1,4 +1,4 @@
-#include "watch/read_queue.h"
+#include "daemon/watch/read_queue.h"
 
 #include <utlist.h>
 

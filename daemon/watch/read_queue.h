@@ -2,7 +2,7 @@
  * Times are monotonic milliseconds unless a comment says otherwise. */
 #pragma once
 
-#include "watch/file_table.h"
+#include "daemon/watch/file_table.h"
 
 enum queue_part {
     PART_FRESH,    /* inotify named it, or its wait is over */

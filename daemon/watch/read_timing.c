@@ -1,11 +1,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "common/buffer.h"
-#include "common/clock.h"
-#include "parse/header.h"
-#include "watch/read_timing.h"
-#include "watch/walk.h"
+#include "common/base/buffer.h"
+#include "common/base/clock.h"
+#include "common/capture/header.h"
+#include "daemon/watch/read_timing.h"
+#include "daemon/watch/walk.h"
 
 enum {
     DEFER_MS = 1000,

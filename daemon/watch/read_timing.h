@@ -1,8 +1,8 @@
 /* read_timing.h - when a queued file is read: now, a moment later, or once more. */
 #pragma once
 
-#include "watch/filesystem.h"
-#include "watch/reader_state.h"
+#include "daemon/watch/filesystem.h"
+#include "daemon/watch/reader_state.h"
 
 /* Since the last read. */
 struct file_change {

@@ -1,17 +1,17 @@
 /* The thread and the loop own the reader together, and the last to let go frees it. */
-#include "watch/reader.h"
+#include "daemon/watch/reader.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 
-#include "common/clock.h"
-#include "common/files.h"
-#include "watch/notice.h"
-#include "watch/read_file.h"
-#include "watch/read_timing.h"
-#include "watch/scan.h"
+#include "common/base/clock.h"
+#include "common/base/files.h"
+#include "daemon/watch/notice.h"
+#include "daemon/watch/read_file.h"
+#include "daemon/watch/read_timing.h"
+#include "daemon/watch/scan.h"
 
 enum {
     STOP_WAIT_MS = 200,

@@ -9,9 +9,9 @@
  * the reader may be stuck for ever on a dead mount. */
 #pragma once
 
-#include "common/error.h"
-#include "settings/settings.h"
-#include "watch/batch_queue.h"
+#include "common/base/error.h"
+#include "daemon/settings/settings.h"
+#include "daemon/watch/batch_queue.h"
 
 struct reader;
 

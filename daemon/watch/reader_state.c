@@ -1,13 +1,13 @@
-#include "watch/reader_state.h"
+#include "daemon/watch/reader_state.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "common/clock.h"
-#include "common/files.h"
-#include "common/text.h"
-#include "watch/filesystem.h"
+#include "common/base/clock.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "daemon/watch/filesystem.h"
 
 #define POLL_WITH_INOTIFY_MS MINUTE_MS
 #define POLL_ALONE_MS (5 * SECOND_MS)

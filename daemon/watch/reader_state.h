@@ -4,11 +4,11 @@
 
 #include <sys/types.h>
 
-#include "parse/stream.h"
-#include "settings/settings.h"
-#include "watch/batch_queue.h"
-#include "watch/inotify.h"
-#include "watch/read_queue.h"
+#include "common/capture/stream.h"
+#include "daemon/settings/settings.h"
+#include "daemon/watch/batch_queue.h"
+#include "daemon/watch/inotify.h"
+#include "daemon/watch/read_queue.h"
 
 /* How the last scan leaves the first scan, while there is a cutoff. */
 enum first_scan {

@@ -1,10 +1,10 @@
-#include "watch/scan.h"
+#include "daemon/watch/scan.h"
 
-#include "common/clock.h"
-#include "common/files.h"
-#include "common/log.h"
-#include "watch/filesystem.h"
-#include "watch/walk.h"
+#include "common/base/clock.h"
+#include "common/base/files.h"
+#include "common/base/log.h"
+#include "daemon/watch/filesystem.h"
+#include "daemon/watch/walk.h"
 
 #define RARE_PERIOD_MS (10 * MINUTE_MS)
 

@@ -2,7 +2,7 @@
  * inotify watch each subdirectory, and forgets the files that are gone. */
 #pragma once
 
-#include "watch/reader_state.h"
+#include "daemon/watch/reader_state.h"
 
 /* Called now and then during a long scan. It may notice and read files, but must not scan. */
 typedef void yield_f(struct reader_state *state);

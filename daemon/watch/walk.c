@@ -1,4 +1,4 @@
-#include "watch/walk.h"
+#include "daemon/watch/walk.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/buffer.h"
-#include "common/files.h"
+#include "common/base/buffer.h"
+#include "common/base/files.h"
 
 /* fnmatch is slow beside a stat, so the usual "*" and "*.txt" do without it. */
 static bool matches(const char *pattern, const char *name, size_t length)

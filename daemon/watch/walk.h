@@ -2,7 +2,7 @@
  * It follows no link inside the tree, and holds three descriptors at most. */
 #pragma once
 
-#include "common/string_list.h"
+#include "common/base/string_list.h"
 
 enum {
     WALK_MAX_DEPTH = 32 /* a deeper directory is reported as ENAMETOOLONG */

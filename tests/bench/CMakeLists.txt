@@ -5,7 +5,7 @@ target_compile_definitions(bench PRIVATE
                            JOBHERALD_PROGRAM="$<TARGET_FILE:jobherald>"
                            FLOOR_PROGRAM="$<TARGET_FILE:bench_floor>"
                            BENCH_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(bench PRIVATE jobherald_core PkgConfig::TEST_LIBS)
+target_link_libraries(bench PRIVATE jobherald_cli PkgConfig::TEST_LIBS)
 add_dependencies(bench jobherald bench_floor)
 
 add_executable(bench_floor floor.c)

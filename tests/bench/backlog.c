@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "captures.h"
-#include "common/files.h"
+#include "common/base/files.h"
 #include "sink.h"
 #include "subject.h"
 

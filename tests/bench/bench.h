@@ -2,7 +2,7 @@
  * program found the right events, and prints its figures. */
 #pragma once
 
-#include "common/base.h"
+#include "common/base/base.h"
 
 void bench_backlog(void);
 void bench_live(void);

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "bench.h"
-#include "common/units.h"
+#include "common/base/units.h"
 
 enum {
     FIRST_SUBMIT = 1756108800,

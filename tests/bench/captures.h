@@ -2,7 +2,7 @@
  * snapshot to the next, and every job has its own names and paths. */
 #pragma once
 
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 
 enum {
     FIRST_JOB = 1000000,

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/buffer.h"
-#include "common/files.h"
+#include "common/base/buffer.h"
+#include "common/base/files.h"
 #include "subject.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* load.h - a cluster of running jobs, each of which gets a snapshot in its turn. */
 #pragma once
 
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 
 struct load {
     int live;

@@ -7,9 +7,9 @@
 
 #include "bench.h"
 #include "captures.h"
-#include "common/calendar.h"
-#include "common/files.h"
-#include "common/units.h"
+#include "common/base/calendar.h"
+#include "common/base/files.h"
+#include "common/base/units.h"
 #include "pause_meter.h"
 #include "sink.h"
 #include "subject.h"

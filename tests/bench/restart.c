@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "captures.h"
-#include "common/files.h"
-#include "common/units.h"
+#include "common/base/files.h"
+#include "common/base/units.h"
 #include "sink.h"
 #include "subject.h"
 

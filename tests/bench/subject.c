@@ -11,9 +11,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/buffer.h"
-#include "common/files.h"
-#include "common/units.h"
+#include "common/base/buffer.h"
+#include "common/base/files.h"
+#include "common/base/units.h"
 #include "sink.h"
 
 const char *peer_name(enum peer peer)

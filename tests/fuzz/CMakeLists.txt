@@ -12,13 +12,12 @@ add_compile_options(-O1 -gline-tables-only -Wall -Wextra -fno-sanitize-recover=a
                     -fsanitize=fuzzer-no-link,address,undefined)
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
-file(GLOB SOURCES CONFIGURE_DEPENDS ${ROOT}/common/*.c ${ROOT}/daemon/model/*.c
-     ${ROOT}/daemon/parse/*.c ${ROOT}/daemon/jobs/*.c ${ROOT}/daemon/message/*.c
-     ${ROOT}/daemon/settings/*.c ${ROOT}/daemon/transport/*.c ${ROOT}/daemon/destination/*.c
-     ${ROOT}/daemon/diagnose/*.c ${ROOT}/daemon/control/request.c)
-include(${ROOT}/cmake/signatures.cmake)
+file(GLOB SOURCES CONFIGURE_DEPENDS ${ROOT}/common/*/*.c ${ROOT}/daemon/jobs/*.c
+     ${ROOT}/daemon/message/*.c ${ROOT}/daemon/settings/*.c ${ROOT}/daemon/transport/*.c
+     ${ROOT}/daemon/destination/*.c ${ROOT}/daemon/control/request.c ${ROOT}/collector/diagnose/*.c)
+include(${ROOT}/packaging/cmake/signatures.cmake)
 add_library(fuzzed STATIC ${SOURCES})
-target_include_directories(fuzzed PUBLIC ${ROOT} ${ROOT}/daemon)
+target_include_directories(fuzzed PUBLIC ${ROOT})
 target_link_libraries(fuzzed PUBLIC PkgConfig::LIBS)
 
 foreach(subject capture settings log request)

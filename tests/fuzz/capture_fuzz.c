@@ -1,14 +1,14 @@
 /* Any bytes, in pieces of any size, through the parser and the tracker to alerts and JSON. */
 #include <assert.h>
 
-#include "common/hash.h"
-#include "jobs/memory_store.h"
-#include "jobs/tracker.h"
-#include "message/alert.h"
-#include "message/digest.h"
-#include "message/event_json.h"
-#include "message/message.h"
-#include "parse/stream.h"
+#include "common/base/hash.h"
+#include "common/capture/stream.h"
+#include "daemon/jobs/memory_store.h"
+#include "daemon/jobs/tracker.h"
+#include "daemon/message/alert.h"
+#include "daemon/message/digest.h"
+#include "daemon/message/event_json.h"
+#include "daemon/message/message.h"
 
 enum {
     JOB_SLOTS = 8, /* jobs that share a slot look like wrapped ids, which is worth trying too */

@@ -2,8 +2,8 @@
  */
 #include <assert.h>
 
-#include "common/units.h"
-#include "control/request.h"
+#include "common/base/units.h"
+#include "daemon/control/request.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -3,48 +3,59 @@
 #include <glob.h>
 #include <stdio.h>
 
-#include "common/span.h"
+#include "common/base/span.h"
 #include "support/sandbox.h"
 #include "support/test_main.h"
 
-#define ENGINE_LIST                                                                                \
-    "parse,jobs,message,settings,route,watch,store,transport,destination,deliver,inspect,control"
+#define MODEL "base,model"
+#define ALL_ABOVE_ENGINE                                                                           \
+    "capture,jobs,message,settings,route,watch,store,transport,destination,deliver,inspect,"       \
+    "control"
 
-/* Every folder of daemon/ may also include common/, model/ and itself. */
+/* Folders are allowed by the last part of their path. Each may also include itself. */
 static const struct {
     const char *folder;
+    const char *implied; /* what the architecture page does not repeat on each row */
     const char *allowed;
 } layers[] = {
-    {"common", ""},
-    {"model", ""},
-    {"parse", ""},
-    {"jobs", ""},
-    {"message", ""},
-    {"settings", ""},
-    {"route", "settings"},
-    {"watch", "parse,settings"},
-    {"store", ""},
-    {"transport", "settings"},
-    {"destination", "message,settings,transport"},
-    {"deliver", "destination,route,settings,store,transport"},
-    {"inspect", "message,store"},
-    {"control", "deliver,inspect,route,settings,store"},
-    {"engine", ENGINE_LIST},
-    {"diagnose", ""},
-    {"collect", "diagnose,parse"},
-    {"follow", "collect,engine,inspect,settings,store"},
-    {"cli", ENGINE_LIST ",engine,diagnose,collect,follow"},
+    {"common/base", "", ""},
+    {"common/model", MODEL, ""},
+    {"common/capture", MODEL, ""},
+    {"daemon/jobs", MODEL, ""},
+    {"daemon/message", MODEL, ""},
+    {"daemon/settings", MODEL, ""},
+    {"daemon/route", MODEL, "settings"},
+    {"daemon/watch", MODEL, "capture,settings"},
+    {"daemon/store", MODEL, ""},
+    {"daemon/transport", MODEL, "settings"},
+    {"daemon/destination", MODEL, "message,settings,transport"},
+    {"daemon/deliver", MODEL, "destination,route,settings,store,transport"},
+    {"daemon/inspect", MODEL, "message,store"},
+    {"daemon/control", MODEL, "deliver,inspect,route,settings,store"},
+    {"daemon/engine", MODEL, ALL_ABOVE_ENGINE},
+    {"collector/diagnose", MODEL, ""},
+    {"collector", MODEL, "capture,diagnose"},
+    {"cli/follow", MODEL, "collector,engine,inspect,settings,store"},
+    {"cli", MODEL, ALL_ABOVE_ENGINE ",engine,diagnose,collector,follow"},
 };
 
-static const char *path_of(const char *folder)
+/* "store" for "daemon/store/sql.h". */
+static struct span folder_of(struct span path)
 {
-    return sandbox_format("%s%s/", strcmp(folder, "common") == 0 ? "" : "daemon/", folder);
+    struct span folder = {path.start, memrchr(path.start, '/', span_length(path))};
+
+    ck_assert_msg(folder.end, "%.*s is not a path from the top", (int)span_length(path),
+                  path.start);
+    const char *slash = memrchr(folder.start, '/', span_length(folder));
+    if (slash)
+        folder.start = slash + 1;
+    return folder;
 }
 
 static bool may_include(int layer, struct span folder)
 {
-    return span_is(folder, layers[layer].folder) || span_is(folder, "common") ||
-           (span_is(folder, "model") && strcmp(layers[layer].folder, "common") != 0) ||
+    return span_is(folder, basename(layers[layer].folder)) ||
+           span_in_list(folder, layers[layer].implied) ||
            span_in_list(folder, layers[layer].allowed);
 }
 
@@ -54,12 +65,14 @@ START_TEST(a_folder_includes_only_what_its_list_allows)
     glob_t files;
 
     ck_assert_int_eq(
-        glob(sandbox_format(SOURCE_DIR "/%s*", path_of(layers[_i].folder)), 0, NULL, &files), 0);
+        glob(sandbox_format(SOURCE_DIR "/%s/*.[ch]", layers[_i].folder), 0, NULL, &files), 0);
     for (size_t i = 0; i < files.gl_pathc; i++) {
         for (const char *at = sandbox_read(files.gl_pathv[i]); (at = strstr(at, include));) {
             at += strlen(include);
-            ck_assert_msg(may_include(_i, (struct span){at, at + strcspn(at, "/\"")}),
-                          "%s includes %.*s", files.gl_pathv[i], (int)strcspn(at, "\""), at);
+            struct span path = {at, strchr(at, '"')};
+
+            ck_assert_msg(may_include(_i, folder_of(path)), "%s includes %.*s", files.gl_pathv[i],
+                          (int)span_length(path), at);
         }
     }
     globfree(&files);
@@ -70,8 +83,10 @@ START_TEST(every_folder_has_a_list)
 {
     glob_t folders;
 
-    ck_assert_int_eq(glob(SOURCE_DIR "/daemon/*/", 0, NULL, &folders), 0);
-    ck_assert_uint_eq(folders.gl_pathc + 1, ROWS(layers));
+    ck_assert_int_eq(glob(SOURCE_DIR "/{{cli,collector}/,{cli,collector,common,daemon}/*/}",
+                          GLOB_BRACE, NULL, &folders),
+                     0);
+    ck_assert_uint_eq(folders.gl_pathc, ROWS(layers));
     globfree(&folders);
 }
 END_TEST
@@ -79,7 +94,7 @@ END_TEST
 START_TEST(the_architecture_page_has_the_same_list)
 {
     const char *page = sandbox_read(SOURCE_DIR "/docs/architecture.md");
-    struct span row = span_of(strstr(page, sandbox_format("| `%s` |", path_of(layers[_i].folder))));
+    struct span row = span_of(strstr(page, sandbox_format("\n| `%s/` |", layers[_i].folder)));
     char *cell = sandbox_keep(calloc(1, span_length(row) + 1));
 
     ck_assert_ptr_nonnull(row.start);
@@ -88,7 +103,7 @@ START_TEST(the_architecture_page_has_the_same_list)
     for (char *to = cell; row.start && *row.start != '|'; row.start++)
         if (*row.start != ' ')
             *to++ = *row.start;
-    if (span_starts(span_of(layers[_i].allowed), ENGINE_LIST))
+    if (span_starts(span_of(layers[_i].allowed), ALL_ABOVE_ENGINE))
         ck_assert_str_eq(cell, "allabove");
     else
         ck_assert_str_eq(cell, layers[_i].allowed);

@@ -1,0 +1,71 @@
+/* capture.c - `jobherald capture`: checks its arguments, then becomes the collector. */
+#include <pwd.h>
+
+#include "cli/command.h"
+#include "collector/collector.h"
+#include "common/base/log.h"
+#include "common/base/units.h"
+
+static enum exit_status run(const struct arguments *arguments)
+{
+    struct collector_options options = {
+        .user = arguments->user,
+        .interval_ms = duration_parse(arguments->interval ? arguments->interval : "30s"),
+        .keep_ms = duration_parse(arguments->keep ? arguments->keep : "7d"),
+        .once = arguments->once,
+    };
+
+    if (arguments->operands.count != 1)
+        return usage_error(&capture_command, "capture needs one directory to write to");
+    if (options.interval_ms < COLLECTOR_MIN_INTERVAL_MS)
+        return usage_error(&capture_command, "--interval needs " COLLECTOR_INTERVAL_RULE);
+    if (options.keep_ms < SECOND_MS)
+        return usage_error(&capture_command, "--keep needs a duration of 1s or more, such as 7d");
+    if (options.user && !getpwnam(options.user))
+        return usage_error(&capture_command, "--user needs a login, and \"%.64s\" is none",
+                           options.user);
+    if (arguments->logs && !span_in_list(span_of(arguments->logs), "off,cause,quote"))
+        return usage_error(&capture_command, "--logs needs off, cause or quote");
+    if (arguments->logs && strcasecmp(arguments->logs, "off") != 0)
+        options.logs = strcasecmp(arguments->logs, "quote") == 0 ? LOGS_QUOTE : LOGS_CAUSE;
+    if (arguments->signatures && options.logs == LOGS_OFF)
+        return usage_error(&capture_command, "--signatures needs --logs cause, or --logs quote");
+
+    struct error err;
+    struct signatures *signatures = NULL;
+
+    if (options.logs != LOGS_OFF && !(signatures = signatures_load(arguments->signatures, &err))) {
+        log_error("%s", err.text);
+        return EXIT_USAGE;
+    }
+    options.signatures = signatures;
+    options.directory = arguments->operands.items[0];
+    if (!options.once)
+        log_as_daemon();
+
+    int result = collector_run(&options);
+
+    signatures_destroy(signatures);
+    return result == 0 ? EXIT_FINE : EXIT_FAILED;
+}
+
+const struct command capture_command = {
+    .name = "capture",
+    .summary = "Write captures from Slurm, for a site that has none",
+    .help =
+        "Usage: jobherald capture DIR [--interval 30s] [--keep 7d] [--once] [--user LOGIN]\n"
+        "                         [--logs off|cause|quote] [--signatures FILE]\n"
+        "Asks Slurm about every job, and writes DIR/JOBID.txt for the\n"
+        "daemon to watch. Runs in the foreground until SIGTERM.\n\n"
+        "      --interval TIME  how often to ask; keep it well below Slurm's MinJobAge\n"
+        "      --keep TIME      how long to keep the file of a job that Slurm has forgotten,\n"
+        "                       from its last change\n"
+        "      --once           ask once, and exit with 1 if that failed\n"
+        "      --user LOGIN     only this user's jobs\n"
+        "      --logs cause     read the end of an ended job's log, as its owner, for the cause\n"
+        "      --logs quote     and write the telling line too\n"
+        "      --signatures FILE  your own signatures, which come before the built-in ones\n\n"
+        "Memory figures for other users' jobs need root or SlurmUser, and their logs root.\n",
+    .flags = " interval keep once user logs signatures ",
+    .run = run,
+};

@@ -1,0 +1,364 @@
+/* check.c - `jobherald check`: loads the settings as the daemon would, and sums them up. */
+#include <grp.h>
+#include <inttypes.h>
+
+#include "cli/command.h"
+#include "cli/directory_check.h"
+#include "common/base/calendar.h"
+#include "common/base/clock.h"
+#include "common/base/terminal.h"
+#include "common/base/text.h"
+#include "daemon/deliver/recipients.h"
+#include "daemon/destination/type.h"
+#include "daemon/settings/load.h"
+#include "daemon/settings/placeholder.h"
+#include "daemon/settings/quiet_hours.h"
+#include "daemon/settings/table.h"
+
+enum {
+    MAX_LINE_BYTES = 4096,
+    MAX_ITEMS_SHOWN = 8,
+};
+
+struct check_output {
+    const struct settings *settings;
+    int64_t now;
+    int64_t warnings;
+};
+
+/* `colour` may be NULL. */
+PRINTF_LIKE(2) static void print_line(const char *colour, const char *format, ...)
+{
+    char raw[2 * MAX_LINE_BYTES];
+    bool coloured = colour && terminal_wants_colour(stdout);
+
+    FORMAT_INTO(raw, format);
+
+    char *line = text_harmless(raw, MAX_LINE_BYTES);
+    printf("%s%s%s\n", coloured ? colour : "", line, coloured ? COLOUR_OFF : "");
+    free(line);
+}
+
+#define print_fact(...) print_line(NULL, "  " __VA_ARGS__)
+#define print_warning(output, ...)                                                                 \
+    ((output)->warnings++, print_line(COLOUR_YELLOW, "  warning: " __VA_ARGS__))
+
+/* Empties the buffer. */
+static void print_gathered(struct buffer *fact)
+{
+    print_fact("%s", buffer_text(fact));
+    buffer_free(fact);
+}
+
+static struct label counted(int64_t count, const char *noun)
+{
+    return label_printf("%" PRId64 " %s%s", count, noun, text_plural(count));
+}
+
+static void add_list(struct buffer *out, const struct strings *list)
+{
+    for (size_t i = 0; i < MIN(list->count, MAX_ITEMS_SHOWN); i++)
+        buffer_printf(out, "%s%s", i ? ", " : "", list->items[i]);
+    if (list->count > MAX_ITEMS_SHOWN)
+        buffer_printf(out, " and %zu more", list->count - MAX_ITEMS_SHOWN);
+}
+
+static void print_files(struct check_output *output, const struct directory_check *check)
+{
+    struct buffer line = {0};
+
+    buffer_printf(&line, "%s%s", check->listed_all ? "" : "at least ",
+                  counted(check->files, "file").text);
+    if (check->files_read < check->files)
+        buffer_printf(&line, "; in the first %" PRId64, check->files_read);
+    buffer_printf(&line, ": %s of %s%s", counted(check->captures, "capture").text,
+                  check->read_all ? "" : "at least ", counted(check->jobs, "job").text);
+    print_gathered(&line);
+    if (check->newest[0])
+        print_fact("newest%s: %s, written %s ago", check->listed_all ? "" : " of those",
+                   check->newest, duration_label(output->now - check->newest_at).text);
+}
+
+static void print_directory(struct check_output *output, const struct directory_check *check)
+{
+    if (!check->answered) {
+        print_warning(output, "no answer in %d seconds; its filesystem may be hung",
+                      DIRECTORY_CHECK_LIMIT_SECONDS);
+        return;
+    }
+    if (check->error) {
+        print_warning(output, "cannot read it: %s. The daemon will keep trying",
+                      strerror(check->error));
+        return;
+    }
+    if (check->files > 0 || !check->listed_all)
+        print_files(output, check);
+    else if (check->others > 0)
+        print_warning(output, "it holds %s, but none matches the pattern",
+                      counted(check->others, "file").text);
+    else
+        print_fact("0 files so far");
+    if (end_evidence_warning(&check->ends))
+        print_warning(output, "%s", end_evidence_warning(&check->ends));
+    for (int64_t i = 0; i < MIN(check->unusable, DIRECTORY_CHECK_EXAMPLES); i++)
+        print_warning(output, "%s", check->examples[i]);
+    if (check->unusable > DIRECTORY_CHECK_EXAMPLES)
+        print_fact("and %" PRId64 " more that cannot be used; `jobherald replay` names them all",
+                   check->unusable - DIRECTORY_CHECK_EXAMPLES);
+}
+
+static void print_watch(struct check_output *output, const struct watch_settings *watch,
+                        const struct directory_check *check)
+{
+    struct buffer line = {0};
+
+    print_line(COLOUR_BOLD, "[watch %s]", watch->name);
+    buffer_printf(&line, "%s%s, pattern ", watch->directory, watch->recursive ? " and below" : "");
+    add_list(&line, &watch->patterns);
+    buffer_printf(&line, ", cluster %s", watch->cluster);
+    print_gathered(&line);
+    print_directory(output, check);
+}
+
+static bool is_used(const struct settings *settings, const struct destination_settings *destination)
+{
+    for (size_t i = 0; i < settings->route_count; i++)
+        for (size_t j = 0; j < settings->routes[i].to.count; j++)
+            if (placeholder_pattern_fits(settings->routes[i].to.items[j], destination->name))
+                return true;
+    return settings_is_fallback(settings, destination->name) ||
+           strings_contain(&settings->may_choose, destination->name) ||
+           destination->report != REPORT_NEVER;
+}
+
+static void print_destination(struct check_output *output,
+                              const struct destination_settings *destination)
+{
+    struct buffer line = {0};
+
+    print_line(COLOUR_BOLD, "[destination %s]", destination->name);
+    buffer_add(&line, destination_type_of(destination)->transport->prints
+                          ? "prints alerts"
+                          : destination->type->name);
+    if (destination->from) {
+        buffer_printf(&line, " from %s to %s", destination->from,
+                      destination->to.count ? ""
+                      : destination->email  ? destination->email
+                                            : "each [user] that has an address");
+        add_list(&line, &destination->to);
+    }
+    if (destination->username)
+        buffer_add(&line, ", with a login");
+    if (destination->signing_key_length > 0)
+        buffer_add(&line, ", signed");
+    if (destination->proxy && *destination->proxy)
+        buffer_add(&line, ", through a proxy");
+    if (destination->detail == DETAIL_MINIMAL)
+        buffer_add(&line, ", minimal detail");
+    if (destination->fallback)
+        buffer_printf(&line, ", falls back to %s", destination->fallback);
+    if (destination->report != REPORT_NEVER)
+        buffer_printf(&line, ", a report %s at %02d:%02d",
+                      destination->report == REPORT_DAILY ? "daily" : "on Mondays",
+                      (int)(destination->report_at / HOUR),
+                      (int)(destination->report_at % HOUR / MINUTE));
+    print_gathered(&line);
+    if (!is_used(output->settings, destination))
+        print_warning(output, "no route sends anything here");
+}
+
+/* `object` is the section that holds `filter`. */
+static void print_conditions(enum section_type section, const void *object,
+                             const struct filter *filter)
+{
+    FOR_EACH_SETTING (key, section) {
+        if (key->type != SETTING_GLOBS && key->type != SETTING_HOSTS)
+            continue;
+
+        const struct strings *globs = (const void *)((const char *)object + key->offset);
+        struct buffer line = {0};
+
+        if (globs->count > 0) {
+            buffer_printf(&line, "if %s matches ", key->name);
+            add_list(&line, globs);
+            print_gathered(&line);
+        }
+    }
+    if (filter->interactive != INTERACTIVE_ANY)
+        print_fact("if the job is %sinteractive",
+                   filter->interactive == INTERACTIVE_YES ? "" : "not ");
+    if (filter->min_runtime_ms > 0)
+        print_fact("if the job ran for %s or more",
+                   duration_label((filter->min_runtime_ms + SECOND_MS - 1) / SECOND_MS).text);
+}
+
+static bool can_mention(const struct settings *settings,
+                        const struct destination_settings *destination, const char *login)
+{
+    struct address address = recipients_address(settings, destination, login);
+    bool can = address.id || address.look_up;
+
+    free(address.id);
+    free(address.look_up);
+    return can;
+}
+
+static void print_missing_ids(const struct settings *settings, const struct route_settings *route)
+{
+    for (size_t i = 0; route->mention_owner && i < route->to.count; i++) {
+        const struct destination_settings *destination =
+            settings_find_destination(settings, route->to.items[i]);
+
+        if (!destination || destination->type->grouping != GROUPING_CHANNEL ||
+            !destination_type_of(destination)->addressing)
+            continue;
+
+        bool can = can_mention(settings, destination, "anyone");
+
+        for (size_t j = 0; !can && j < settings->user_count; j++)
+            can = can_mention(settings, destination, settings->users[j].name);
+        if (!can)
+            print_fact("%s can mention nobody yet: it needs owners' ids, from [user] sections",
+                       destination->name);
+    }
+}
+
+static void print_route(const struct settings *settings, const struct route_settings *route)
+{
+    struct buffer line = {0};
+
+    print_line(COLOUR_BOLD, "[route %s]", route->name);
+    event_set_write(&line, route->filter.events);
+    buffer_add(&line, " -> ");
+    add_list(&line, &route->to);
+    if (route->mention_owner)
+        buffer_add(&line, ", mentioning the owner");
+    print_gathered(&line);
+    print_missing_ids(settings, route);
+    print_conditions(SECTION_ROUTE, route, &route->filter);
+    if (route->unmatched)
+        print_fact("if no other route takes it");
+    if (route->quiet_hours != UNKNOWN)
+        print_fact("held for a digest during %s", quiet_hours_label(route->quiet_hours).text);
+    if (route->follow_mail_type)
+        print_fact("if the job's --mail-type asks for it");
+}
+
+static void print_mute(struct check_output *output, const struct mute_settings *mute)
+{
+    struct buffer events = {0};
+
+    print_line(COLOUR_BOLD, "[mute %s]", mute->name);
+    event_set_write(&events, mute->filter.events);
+    buffer_add(&events, mute->to.count > 0 ? " at " : "");
+    add_list(&events, &mute->to);
+    if (mute->starts != UNKNOWN)
+        buffer_printf(&events, " from %s", local_label(mute->starts).text);
+    if (mute->until == UNKNOWN)
+        print_fact("silences %s for ever", buffer_text(&events));
+    else
+        print_fact("silences %s until %s", buffer_text(&events), local_label(mute->until).text);
+    buffer_free(&events);
+    print_conditions(SECTION_MUTE, mute, &mute->filter);
+    if (mute->until != UNKNOWN && mute->until <= output->now)
+        print_warning(output, "it has expired, and can be removed");
+}
+
+static void print_addition(enum section_type section, const struct addition_settings *addition)
+{
+    struct buffer line = {0};
+
+    print_line(COLOUR_BOLD, "[%s %s]", section_type_name(section), addition->name);
+    event_set_write(&line, addition->filter.events);
+    print_fact("added to %s", buffer_text(&line));
+    buffer_free(&line);
+    if (section == SECTION_ADVICE)
+        print_fact("says: %s", addition->text);
+    print_conditions(section, addition, &addition->filter);
+}
+
+static void print_control(struct check_output *output)
+{
+    const struct settings *settings = output->settings;
+    struct buffer line = {0};
+
+    if (settings->socket)
+        print_fact("answers on %s", settings->socket);
+    if (settings->admin_group && getgrnam(settings->admin_group))
+        print_fact("the members of %s are admins", settings->admin_group);
+    else if (settings->admin_group)
+        print_warning(output, "admin_group: this host knows no group %s", settings->admin_group);
+    if (settings->may_choose.count > 0) {
+        buffer_add(&line, "users may choose among ");
+        add_list(&line, &settings->may_choose);
+        print_gathered(&line);
+    }
+}
+
+static void print_summary(const struct settings *settings, size_t warnings)
+{
+    struct directory_check *checks =
+        directory_check_watches(settings->watches, settings->watch_count);
+    struct check_output output = {settings, clock_wall_ms() / SECOND_MS, (int64_t)warnings};
+
+    print_line(COLOUR_BOLD, "[daemon]");
+    print_fact("state in %s, details kept for %s", settings->state_dir,
+               duration_label(settings->retention_ms / SECOND_MS).text);
+    print_control(&output);
+    for (size_t i = 0; i < settings->watch_count; i++)
+        print_watch(&output, &settings->watches[i], &checks[i]);
+    for (size_t i = 0; i < settings->destination_count; i++)
+        print_destination(&output, &settings->destinations[i]);
+    for (size_t i = 0; i < settings->route_count; i++)
+        print_route(settings, &settings->routes[i]);
+    for (size_t i = 0; i < settings->mute_count; i++)
+        print_mute(&output, &settings->mutes[i]);
+    for (size_t i = 0; i < settings->link_count; i++)
+        print_addition(SECTION_LINK, &settings->links[i]);
+    for (size_t i = 0; i < settings->advice_count; i++)
+        print_addition(SECTION_ADVICE, &settings->advice[i]);
+    putchar('\n');
+    if (output.warnings > 0)
+        print_line(COLOUR_YELLOW, "The settings are valid, with %s above.",
+                   counted(output.warnings, "warning").text);
+    else
+        print_line(COLOUR_GREEN, "The settings are valid.");
+    free(checks);
+}
+
+static enum exit_status run(const struct arguments *arguments)
+{
+    if (arguments->operands.count > 0)
+        return usage_error(&check_command, "name the settings file with -c");
+
+    struct settings_report report = {0};
+    struct settings *settings =
+        settings_load(arguments->config, arguments->reload ? SETTINGS_TO_RUN : SETTINGS_FULL,
+                      destination_types, &report);
+    size_t warnings = report.warnings.count;
+
+    command_print_report(&report);
+
+    if (!settings)
+        return EXIT_USAGE;
+    print_summary(settings, warnings);
+    settings_destroy(settings);
+    return EXIT_FINE;
+}
+
+const struct command check_command = {
+    .name = "check",
+    .summary = "Check the settings, and look into each watched directory",
+    .help = "Usage: jobherald check [-c FILE] [--reload]\n"
+            "\n"
+            "Reports every mistake in the settings as FILE:LINE: message, and exits with 2.\n"
+            "With none, sums up the settings and what each watched directory holds.\n"
+            "It posts nothing and stores nothing. Run it as the daemon's user, to see what\n"
+            "the daemon will see.\n"
+            "\n"
+            "  -c, --config FILE   the settings (default /etc/jobherald/jobherald.ini)\n"
+            "      --reload        pass what the daemon would load, though some destination's\n"
+            "                      secret is missing or empty\n",
+    .flags = " config reload ",
+    .run = run,
+};

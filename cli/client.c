@@ -1,0 +1,218 @@
+#include "cli/client.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "common/base/clock.h"
+#include "common/base/files.h"
+#include "common/base/json.h"
+#include "common/base/log.h"
+#include "common/base/terminal.h"
+#include "common/base/text.h"
+#include "daemon/control/socket_file.h"
+#include "daemon/settings/paths.h"
+#include "daemon/settings/table.h"
+#include "daemon/store/host_claim.h"
+
+#define BUSY_LIMIT_MS (10 * SECOND_MS)
+
+enum {
+    SILENCE_LIMIT_MS = 60 * 1000,
+    BUSY_PAUSE_MS = 50,
+};
+
+bool client_find(const struct arguments *arguments, struct daemon_place *place)
+{
+    const char *usual_state = setting_find(SECTION_DAEMON, "state_dir")->default_text;
+    char *usual_file = settings_default_path();
+    /* The system's file may hold a secret, and so be closed to those who may ask. */
+    bool reads_settings =
+        !arguments->state_dir && (arguments->config || access(usual_file, R_OK) == 0);
+    struct settings *settings =
+        reads_settings ? command_settings(arguments, SETTINGS_DAEMON_ONLY) : NULL;
+
+    free(usual_file);
+    if (reads_settings && !settings)
+        return false;
+    *place = (struct daemon_place){.state_dir = xstrdup(arguments->state_dir ? arguments->state_dir
+                                                        : settings           ? settings->state_dir
+                                                                             : usual_state)};
+    if (arguments->socket || (settings && settings->socket))
+        strings_add(&place->sockets, arguments->socket ? arguments->socket : settings->socket);
+    else
+        strings_take(&place->sockets, xasprintf("%s/" SOCKET_NAME, place->state_dir));
+    if (!arguments->socket && ((!arguments->config && !arguments->state_dir) ||
+                               text_equal(place->state_dir, usual_state)))
+        strings_add(&place->sockets, PACKAGED_SOCKET);
+    settings_destroy(settings);
+    return true;
+}
+
+void client_forget(struct daemon_place *place)
+{
+    free(place->state_dir);
+    strings_free(&place->sockets);
+}
+
+static int connect_to_any(const struct daemon_place *place)
+{
+    int fd = -1;
+
+    if (host_claim_check(place->state_dir, &(struct error){""}) < 0)
+        return -1;
+
+    for (size_t i = 0; i < place->sockets.count && fd < 0; i++)
+        fd = socket_file_connect(place->sockets.items[i]);
+    return fd;
+}
+
+/* The caller frees it. */
+static char *other_host(const struct daemon_place *place)
+{
+    char *host = NULL;
+
+    for (size_t i = 0; i < place->sockets.count && !host; i++)
+        host = socket_file_other_host(place->sockets.items[i]);
+    return host;
+}
+
+bool client_finds_daemon(const struct daemon_place *place)
+{
+    int fd = connect_to_any(place);
+    char *host = fd < 0 ? other_host(place) : NULL;
+    bool found = fd >= 0 || host;
+
+    close_quietly(fd);
+    free(host);
+    return found;
+}
+
+static enum exit_status report_absence(const struct daemon_place *place)
+{
+    const char *why = strerror(errno);
+    char *host = other_host(place);
+    struct error err;
+
+    if (host_claim_check(place->state_dir, &err) < 0)
+        log_error("%s", err.text);
+    else if (host)
+        log_error("the daemon runs on the host %s; run this command there", host);
+    else
+        log_error("no daemon answers on this host (%s: %s). It is not running, or runs on another "
+                  "login node: run this command there",
+                  place->sockets.items[place->sockets.count - 1], why);
+    free(host);
+    return EXIT_FAILED;
+}
+
+static char *request_line(enum request_kind kind, const char *operand, const json_t *flags)
+{
+    json_t *sent = flags ? json_deep_copy(flags) : json_object();
+    json_t *operands = operand ? json_pack("[o]", text_to_json(operand)) : json_array();
+
+    json_object_del(sent, "config");
+    json_object_del(sent, "state-dir");
+    json_object_del(sent, "socket");
+
+    json_t *request =
+        json_pack("{ss so so sI}", "command", request_rules[kind].command, "operands", operands,
+                  "flags", sent, "columns", (json_int_t)terminal_width(stdout));
+    char *line = json_dumps(request, JSON_COMPACT);
+
+    text_replace(&line, xasprintf("%s\n", line));
+    json_decref(request);
+    return line;
+}
+
+/* Leaves the output alone in `file`, and returns the reply's end; NULL with `err` if there is none.
+ */
+static json_t *receive(int fd, int file, int silence_ms, struct error *err)
+{
+    char bytes[64 * 1024];
+    off_t size = 0;
+    ssize_t got;
+
+    while ((got = poll(&(struct pollfd){fd, POLLIN, 0}, 1, silence_ms) > 0
+                      ? read(fd, bytes, sizeof(bytes))
+                      : 0) > 0) {
+        if (pwrite(file, bytes, (size_t)got, size) != got) {
+            error_set(err, "cannot write the output: %s",
+                      errno ? strerror(errno) : "the disk is full");
+            return NULL;
+        }
+        size += got;
+    }
+    error_set(err, "the daemon gave no whole answer; see whether the command took effect");
+    size -= REPLY_END_BYTES;
+    if (size < 0 || pread(file, bytes, REPLY_END_BYTES, size) != REPLY_END_BYTES ||
+        ftruncate(file, size) < 0)
+        return NULL;
+    return json_loadb(bytes, REPLY_END_BYTES, 0, NULL);
+}
+
+static void print_file(int file)
+{
+    char bytes[BUFSIZ];
+
+    for (ssize_t got; (got = read(file, bytes, sizeof(bytes))) > 0;)
+        fwrite(bytes, 1, (size_t)got, stdout);
+    fflush(stdout);
+}
+
+enum exit_status client_ask_at(const struct daemon_place *place, enum request_kind kind,
+                               const char *operand, const json_t *flags, int output)
+{
+    int64_t deadline_ms = clock_monotonic_ms() + BUSY_LIMIT_MS;
+    char *line = request_line(kind, operand, flags);
+    /* The daemon does not wait for a pager. */
+    int file = output >= 0 ? output : memfd_create("reply", MFD_CLOEXEC);
+    enum exit_status status = EXIT_FAILED;
+    struct error err;
+
+    for (bool is_busy = true; is_busy;) {
+        int fd = connect_to_any(place);
+
+        if (fd < 0) {
+            report_absence(place);
+            break;
+        }
+        send(fd, line, strlen(line), MSG_NOSIGNAL);
+        errno = 0;
+
+        json_t *end = receive(fd, file, kind == REQUEST_BACKUP ? -1 : SILENCE_LIMIT_MS, &err);
+        int64_t answer = number_member(end, "status");
+        const char *remark = end ? text_member(end, "error") : err.text;
+
+        close(fd);
+        is_busy = answer == STATUS_BUSY && clock_monotonic_ms() < deadline_ms &&
+                  poll(NULL, 0, BUSY_PAUSE_MS) == 0;
+        status =
+            answer == EXIT_FINE || answer == EXIT_USAGE ? (enum exit_status)answer : EXIT_FAILED;
+        if (end && output < 0)
+            print_file(file);
+        if (remark && !is_busy)
+            log_line(status == EXIT_FINE ? LOG_INFO : LOG_ERR, "%s", remark);
+        json_decref(end);
+    }
+    if (output < 0)
+        close_quietly(file);
+    free(line);
+    return status;
+}
+
+enum exit_status client_ask(const struct arguments *arguments, enum request_kind kind,
+                            const char *operand)
+{
+    struct daemon_place place;
+
+    if (!client_find(arguments, &place))
+        return EXIT_USAGE;
+
+    enum exit_status status = client_ask_at(&place, kind, operand, arguments->given, -1);
+
+    client_forget(&place);
+    return status;
+}

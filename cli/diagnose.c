@@ -1,0 +1,147 @@
+/* diagnose.c - `jobherald diagnose`. */
+#include "collector/diagnose/diagnose.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "collector/diagnose/log_lines.h"
+#include "common/base/charset.h"
+#include "common/base/files.h"
+#include "common/base/json.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+
+/* A pipe is read to its end. The first bytes are kept apart, because they tell the encoding. */
+static int read_tail(int fd, struct buffer *head, struct buffer *tail)
+{
+    off_t size = lseek(fd, 0, SEEK_END);
+    ssize_t length;
+
+    lseek(fd, 0, SEEK_SET);
+    while ((length = read(fd, buffer_reserve(tail, LOG_TAIL_BYTES), LOG_TAIL_BYTES)) > 0) {
+        buffer_resize(tail, tail->length + (size_t)length);
+        if (head->length == 0) {
+            buffer_append(head, tail->data, tail->length);
+            if (size > (off_t)2 * LOG_TAIL_BYTES)
+                lseek(fd, (size - LOG_TAIL_BYTES) / 4 * 4, SEEK_SET);
+        }
+        if (tail->length > LOG_TAIL_BYTES)
+            buffer_drop_front(tail, (tail->length - LOG_TAIL_BYTES) / 4 * 4);
+    }
+    return (int)length;
+}
+
+static int read_log(const char *path, struct buffer *text, struct error *err)
+{
+    int fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    struct buffer head = {0};
+    struct buffer tail = {0};
+    struct stat status;
+    int result = 0;
+
+    if (fd >= 0 && fstat(fd, &status) == 0 &&
+        (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)) && strcmp(path, "-") != 0)
+        result = error_set(err, "%s: a device, and no log", path);
+    else if (fd < 0 || read_tail(fd, &head, &tail) < 0)
+        result = error_set(err, "%s: %s", path, strerror(errno));
+    else if (span_starts(buffer_span(&head), "\x1f\x8b"))
+        result = error_set(err, "%s: compressed; try zcat FILE | jobherald diagnose -", path);
+    else if (tail.length > 0 && encoding_detect(buffer_span(&head)).wide)
+        encoding_decode(encoding_detect(buffer_span(&head)), buffer_span(&tail), text);
+    else if (tail.length > 0)
+        buffer_append(text, tail.data, tail.length);
+    if (span_starts(buffer_span(text), "\xef\xbb\xbf"))
+        buffer_drop_front(text, 3);
+    close_quietly(fd);
+    buffer_free(&head);
+    buffer_free(&tail);
+    return result;
+}
+
+static void print_json(const char *path, const struct diagnosis *diagnosis)
+{
+    const struct signature *found =
+        diagnosis->signature ? diagnosis->signature : &(struct signature){0};
+
+    command_print_json(json_pack("{so so so so so}", "file", text_to_json(path), "cause",
+                                 text_to_json(found->id), "summary", text_to_json(found->summary),
+                                 "advice", text_to_json(found->advice), "line",
+                                 line_to_json(diagnosis->line)));
+}
+
+static void print_harmless(const char *before, const char *text, const char *after)
+{
+    char *harmless = text_harmless(text, 400);
+
+    printf("%s%s%s", before, harmless, after);
+    free(harmless);
+}
+
+static void print_text(const char *path, const struct diagnosis *diagnosis)
+{
+    const struct signature *found = diagnosis->signature;
+
+    print_harmless("", path, ": ");
+    if (!found) {
+        puts("no cause found");
+        return;
+    }
+    print_harmless("the job ", found->summary, "\n");
+    if (found->advice)
+        print_harmless("  ", found->advice, "\n");
+    print_harmless("  > ", diagnosis->line, "\n");
+}
+
+static enum exit_status run(const struct arguments *arguments)
+{
+    struct error err;
+    bool found = false;
+    bool unreadable = false;
+
+    if (arguments->operands.count == 0)
+        return usage_error(&diagnose_command, "name a log, or - for stdin");
+
+    struct signatures *signatures = signatures_load(arguments->signatures, &err);
+
+    if (!signatures) {
+        log_error("%s", err.text);
+        return EXIT_USAGE;
+    }
+    for (size_t i = 0; i < arguments->operands.count; i++) {
+        const char *path = arguments->operands.items[i];
+        struct buffer text = {0};
+
+        if (read_log(path, &text, &err) < 0) {
+            log_error("%s", err.text);
+            unreadable = true;
+            continue;
+        }
+
+        struct diagnosis diagnosis =
+            diagnose(signatures, buffer_span(&text),
+                     arguments->completed ? FATAL_ERROR_AT_END : ERROR_NEAR_END);
+
+        found |= diagnosis.signature != NULL;
+        (arguments->json ? print_json : print_text)(path, &diagnosis);
+        buffer_free(&text);
+    }
+    signatures_destroy(signatures);
+    return found && !unreadable ? EXIT_FINE : EXIT_FAILED;
+}
+
+const struct command diagnose_command = {
+    .name = "diagnose",
+    .summary = "Say why a job died, from its log",
+    .help = "Usage: jobherald diagnose [--json] [--completed] [--signatures FILE] LOG...\n"
+            "Reads the end of each log, or of - (stdin), and prints the cause, the next step and\n"
+            "the telling line.\n\n"
+            "      --completed        the job exited with 0: only a fatal error at the end counts\n"
+            "      --signatures FILE  your own signatures, which come before the built-in ones\n"
+            "      --json             one JSON object a line\n\n"
+            "Exits with 1 if it finds no cause in any log, or cannot read one.\n",
+    .flags = " json completed signatures ",
+    .run = run,
+};

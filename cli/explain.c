@@ -1,0 +1,228 @@
+/* explain.c - `jobherald explain`. */
+#include "daemon/inspect/explain.h"
+
+#include <inttypes.h>
+
+#include "cli/explain_array.h"
+#include "cli/print_wrapped.h"
+#include "cli/query.h"
+#include "common/base/calendar.h"
+#include "common/base/json.h"
+#include "common/base/terminal.h"
+#include "common/base/text.h"
+#include "daemon/route/route.h"
+#include "daemon/store/lock.h"
+#include "daemon/store/outbox.h"
+
+enum {
+    JOBS_SHOWN = 20, /* in full */
+    MOST_TASKS_IN_FULL = 3,
+    REASONS_ON_ONE_LINE = 100, /* bytes */
+};
+
+static const char *or_else(const char *text, const char *fallback)
+{
+    return text ? text : fallback;
+}
+
+static void print_step(const json_t *step)
+{
+    const char *captured = text_member(step, "captured_at");
+    const char *reason = text_member(step, "reason");
+    int64_t restarts = number_member(step, "restarts");
+    struct label when =
+        captured ? label_printf("%s %s", captured, or_else(text_member(step, "zone"), ""))
+                 : local_label(time_member(step, "observed_at"));
+
+    print_wrapped(2, "%s  %s%s%s%s%s", when.text, text_member(step, "state"), reason ? " (" : "",
+                  or_else(reason, ""), reason ? ")" : "",
+                  restarts > 0 ? label_printf(", restart %" PRId64, restarts).text : "");
+}
+
+static void print_delivery(const json_t *delivery)
+{
+    const char *fate = text_member(delivery, "fate");
+    const char *answer = text_member(delivery, "answer");
+    int64_t attempts = number_member(delivery, "attempts");
+    int64_t others = number_member(delivery, "shared_with");
+    const json_t *teller = json_object_get(delivery, "told_by");
+    bool queued = text_equal(fate, FATE_QUEUED);
+    struct buffer line = {0};
+
+    buffer_printf(&line, "%s, by route %s: ", text_member(delivery, "destination"),
+                  or_else(text_member(delivery, "route"), "-"));
+    for (; fate && *fate; fate++)
+        buffer_append(&line, *fate == '_' ? " " : fate, 1);
+    if (teller)
+        buffer_printf(&line, " into the message that tells \"%s\", which is %s%s%s",
+                      text_member(teller, "summary"), text_member(teller, "fate"),
+                      text_member(teller, "answer") ? ": " : "",
+                      text_member(teller, "answer")
+                          ? local_label(time_member(teller, "answered_at")).text
+                          : "");
+    else if (text_equal(text_member(delivery, "fate"), FATE_FOLDED))
+        buffer_add(&line, " into its array's next summary");
+    if (queued && !answer)
+        buffer_add(&line, flag_member(delivery, "quiet_hours") ? " until its quiet hours end"
+                          : flag_member(delivery, "grouped")   ? " for its owner's digest"
+                                                               : ", not tried yet");
+    if (answer)
+        buffer_printf(&line, "%s %s, %s", queued ? "; last tried" : "",
+                      local_label(time_member(delivery, "answered_at")).text, answer);
+    if (attempts > 1)
+        buffer_printf(&line, ", on attempt %" PRId64, attempts);
+    if (others > 0)
+        buffer_printf(&line, ", in one message with %" PRId64 " other event%s", others,
+                      text_plural(others));
+    print_wrapped(4, "%s", buffer_text(&line));
+    if (text_member(delivery, "held_up"))
+        print_wrapped(6, "%s", text_member(delivery, "held_up"));
+    buffer_free(&line);
+}
+
+static void print_reasons(const char *heading, const char *reasons)
+{
+    if (!reasons)
+        return;
+    if (strlen(reasons) <= REASONS_ON_ONE_LINE) {
+        print_wrapped(4, "%s: %s", heading, reasons);
+        return;
+    }
+    print_wrapped(4, "%s:", heading);
+    for (struct span rest = span_of(reasons); rest.start;) {
+        struct span reason = span_trim(span_split(&rest, REASON_SEPARATOR[0]));
+
+        print_wrapped(6, "%.*s", (int)span_length(reason), reason.start);
+    }
+}
+
+static void print_event(const json_t *event)
+{
+    size_t index;
+    const json_t *delivery;
+
+    print_wrapped(2, "%s  %s: %s", local_label(time_member(event, "observed_at")).text,
+                  text_member(event, "event"), text_member(event, "summary"));
+    print_reasons("Nobody was told", text_member(event, "why_none"));
+    json_array_foreach (json_object_get(event, "deliveries"), index, delivery)
+        print_delivery(delivery);
+    print_reasons("Not told", text_member(event, "skipped"));
+}
+
+static void print_job(const struct query *query, const json_t *explanation)
+{
+    const json_t *job = json_object_get(explanation, "job");
+    const json_t *events = json_object_get(explanation, "events");
+    size_t index;
+    const json_t *item;
+
+    print_coloured(COLOUR_BOLD, 0, "Job %s (%s) of %s, on cluster %s: %s",
+                   text_member(explanation, "label"),
+                   or_else(text_member(explanation, "title"), "no name"),
+                   or_else(text_member(job, "user"), "an unknown owner"),
+                   text_member(job, "cluster"), text_member(job, "state"));
+    explain_print_filter_values(job);
+    print_wrapped(0, "File: %s", text_member(explanation, "file"));
+    print_wrapped(0, "Last snapshot read: %s",
+                  query_when(query, time_member(job, "observed_at")).text);
+    puts("Timeline:");
+    json_array_foreach (json_object_get(explanation, "timeline"), index, item)
+        print_step(item);
+    puts(json_array_size(events) > 0 ? "Events:" : "Events: none.");
+    json_array_foreach (events, index, item)
+        print_event(item);
+    if (flag_member(explanation, "held"))
+        print_wrapped(0, "It is held (%s), and waits until it is released with scontrol release.",
+                      or_else(text_member(job, "reason"), text_member(job, "state")));
+    else if (slurm_state_find(text_member(job, "state"))->class != STATE_ENDED)
+        print_wrapped(0, "No capture has shown this run's end yet.");
+    else if (json_array_size(events) == 0)
+        print_wrapped(0, "Its end was handled earlier, and retention has removed the details.");
+}
+
+static void print_jobs(const struct query *query, json_t *explanations)
+{
+    size_t count = json_array_size(explanations);
+
+    if (!query->arguments->json && count > MOST_TASKS_IN_FULL &&
+        explain_is_one_array(explanations)) {
+        explain_print_array(explanations);
+        return;
+    }
+
+    for (size_t i = 0; i < count; i++) {
+        if (query->arguments->json) {
+            command_print_json(json_incref(json_array_get(explanations, i)));
+        } else if (i < JOBS_SHOWN) {
+            fputs(i ? "\n" : "", stdout);
+            print_job(query, json_array_get(explanations, i));
+        }
+    }
+    if (!query->arguments->json && count > JOBS_SHOWN)
+        printf("\nAnd %zu more: name a task, as ID_TASK, or use --json.\n", count - JOBS_SHOWN);
+}
+
+static void print_unknown(const struct query *query, const char *label)
+{
+    json_t *reasons = explain_unknown(query->store, label, state_is_locked(query->directory),
+                                      query->arguments->owner);
+
+    if (query->arguments->json) {
+        command_print_json(json_pack("{ss sn so}", "label", label, "job", "reasons", reasons));
+        return;
+    }
+    print_wrapped(0, "Job %s is not known. The likely reasons:", label);
+    for (size_t i = 0; i < json_array_size(reasons); i++)
+        print_wrapped(0, "- %s", json_string_value(json_array_get(reasons, i)));
+    json_decref(reasons);
+}
+
+static enum exit_status show(struct query *query)
+{
+    const char *label = query->arguments->operands.items[0];
+    json_t *explanations = explain_job(query->store, label, query->arguments->owner);
+    bool known = json_array_size(explanations) > 0;
+
+    if (known)
+        print_jobs(query, explanations);
+    else
+        print_unknown(query, label);
+    json_decref(explanations);
+    return known ? EXIT_FINE : EXIT_FAILED;
+}
+
+static enum exit_status show_failed_tasks(struct query *query)
+{
+    struct error err;
+    char *list = explain_failed_tasks(query->store, query->arguments->operands.items[0],
+                                      query->arguments->owner, &err);
+
+    if (!list)
+        return command_failed(&err);
+    if (*list)
+        puts(list);
+    free(list);
+    return EXIT_FINE;
+}
+
+static enum exit_status run(const struct arguments *arguments)
+{
+    if (arguments->operands.count != 1 || !explain_label_is_valid(arguments->operands.items[0]))
+        return usage_error(&explain_command, "name one job, such as 242645, 49_1 or 52+1");
+    return query_run(arguments, REQUEST_EXPLAIN, arguments->failed_tasks ? show_failed_tasks : show,
+                     NULL);
+}
+
+const struct command explain_command = {
+    .name = "explain",
+    .summary = "One job's timeline, and who was told or why nobody was",
+    .help = "Usage: jobherald explain [-c FILE] [--json] JOBID\n"
+            "       jobherald explain [-c FILE] --failed-tasks ARRAY_ID\n"
+            "Shows the job's timeline and its file, and for each event the route or mute that\n"
+            "decided, and each delivery's fate. JOBID may be a task (49_1) or a component (52+1).\n"
+            "For a job that is not known it gives the likely reasons, and exits with 1.\n"
+            "A user who is no admin sees only their own jobs.\n\n" QUERY_HELP OWNER_HELP
+            "      --failed-tasks   print the tasks that did not complete, as sbatch takes them\n",
+    .flags = QUERY_FLAGS "failed-tasks owner ",
+    .run = run,
+};

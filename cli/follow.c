@@ -1,0 +1,273 @@
+/* follow.c - `jobherald follow`: checks its arguments, takes its folder, and becomes the
+ * supervisor. */
+#include <errno.h>
+#include <fcntl.h>
+#include <pwd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/destination_flags.h"
+#include "cli/follow/folder.h"
+#include "cli/follow/runner.h"
+#include "cli/follow/supervisor.h"
+#include "cli/follow_settings.h"
+#include "collector/program.h"
+#include "common/base/files.h"
+#include "common/base/hash.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "daemon/inspect/explain.h"
+#include "daemon/store/open.h"
+
+struct launch {
+    const struct arguments *arguments;
+    char *folder;
+    char *login;
+    int64_t events;
+    int64_t interval_ms;
+};
+
+static struct settings *load(void *context, struct settings_report *report)
+{
+    const struct launch *launch = context;
+
+    return follow_settings(launch->arguments, launch->folder, launch->events, report);
+}
+
+static enum exit_status stop(const struct strings *named)
+{
+    struct strings folders = named->count > 0 ? (struct strings){0} : folder_list();
+    enum exit_status status = EXIT_FINE;
+    struct error err;
+    int stopped = 0;
+
+    if (named->count > 0)
+        strings_take(&folders, folder_of(named));
+    for (size_t i = 0; i < folders.count; i++) {
+        int result = runner_stop(folders.items[i], &err);
+
+        stopped += result > 0;
+        status = result < 0 ? command_failed(&err) : status;
+    }
+    if (stopped > 0 || status == EXIT_FINE)
+        puts(stopped > 0 ? "Stopped." : "No follow is running.");
+    strings_free(&folders);
+    return status;
+}
+
+/* Returns in a new process, which has a pipe to say that it has started; this one ends when it has.
+ */
+static int detach(void)
+{
+    int started[2];
+    int status = 0;
+    char byte;
+
+    fflush(stdout);
+
+    pid_t pid = pipe2(started, O_CLOEXEC) == 0 ? fork() : -1;
+
+    if (pid == 0) {
+        close(started[0]);
+        setsid();
+        return started[1];
+    }
+    if (pid < 0) {
+        log_error("cannot detach: %s", strerror(errno));
+        _exit(EXIT_FAILED);
+    }
+    close(started[1]);
+    if (read(started[0], &byte, 1) != 1)
+        waitpid(pid, &status, 0);
+    _exit(status == 0 ? EXIT_FINE : EXIT_FAILED);
+}
+
+static void leave_terminal(const char *folder, const struct strings *named, int started)
+{
+    char *path = xasprintf("%s/log", folder);
+    int log = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    char *jobs = strings_join(named, " ");
+
+    printf("It runs in the background, as process %lld, and logs to %s.\nSee it with `jobherald "
+           "status`, and stop it with `jobherald follow %s%s--stop`.\n",
+           (long long)getpid(), path, jobs, *jobs ? " " : "");
+    fflush(stdout);
+    dup2(nothing, STDIN_FILENO);
+    dup2(log < 0 ? nothing : log, STDOUT_FILENO);
+    dup2(STDOUT_FILENO, STDERR_FILENO);
+    dprintf(started, "\n");
+    close(started);
+    close_quietly(log);
+    close_quietly(nothing);
+    free(jobs);
+    free(path);
+}
+
+/* A hash, since a URL is a secret. */
+static struct label recipients_of(const struct arguments *arguments)
+{
+    char *values = strings_join(&arguments->destination_values, "\n");
+    struct label hash = label_printf("%llx", (unsigned long long)hash_text(values));
+
+    free(values);
+    return hash;
+}
+
+/* A state that cannot be opened is better seen now than in a log. */
+static int take_folder(const struct launch *launch, struct state_lock *lock, struct error *err)
+{
+    const struct arguments *arguments = launch->arguments;
+
+    if (folder_take(launch->folder,
+                    arguments->operands.count > 0 ? recipients_of(arguments).text : NULL, lock,
+                    err) < 0)
+        return -1;
+
+    char *state_dir = xasprintf("%s/state", launch->folder);
+    struct store *store = store_open(state_dir, err);
+    int result = store ? 0 : -1;
+
+    store_close(store);
+    if (result < 0)
+        state_lock_release(lock, launch->folder);
+    free(state_dir);
+    return result;
+}
+
+static enum exit_status supervise(struct launch *launch, const struct signatures *signatures)
+{
+    const struct arguments *arguments = launch->arguments;
+    int started = arguments->detach ? detach() : -1;
+    struct state_lock lock;
+    struct error err;
+
+    /* The captures hold lines of the user's logs. */
+    umask(077);
+    if (take_folder(launch, &lock, &err) < 0)
+        return command_failed(&err);
+
+    char *jobs = strings_join(&arguments->operands, ", ");
+    char *captures = xasprintf("%s/captures", launch->folder);
+    char *state_dir = xasprintf("%s/state", launch->folder);
+
+    files_make_directories(captures, 0700);
+    fprintf(arguments->detach ? stdout : stderr, "Following %s%s.\n",
+            *jobs ? "" : "all the jobs of ", *jobs ? jobs : launch->login);
+    if (arguments->detach) {
+        leave_terminal(launch->folder, &arguments->operands, started);
+        log_as_daemon();
+    } else {
+        log_only_trouble();
+    }
+
+    struct following following = {
+        launch->folder,
+        state_dir,
+        lock.fd,
+        {captures, launch->login, launch->interval_ms, .keep_ms = 7 * DAY_MS, .is_sparing = true,
+         .named = arguments->operands, .logs = LOGS_QUOTE, .signatures = signatures},
+        load,
+        launch};
+    bool is_fine = supervisor_run(&following);
+
+    state_lock_release(&lock, launch->folder);
+    free(state_dir);
+    free(captures);
+    free(jobs);
+    return is_fine ? EXIT_FINE : EXIT_FAILED;
+}
+
+/* So that a mistake is seen before the terminal is left. */
+static enum exit_status try_and_supervise(struct launch *launch)
+{
+    struct settings_report report = {0};
+    struct settings *settings = load(launch, &report);
+    struct output output = {0};
+    struct error err = {""};
+
+    command_print_report(&report);
+    if (!settings)
+        return EXIT_USAGE;
+    settings_destroy(settings);
+    program_run(&(struct program){(const char *[]){"squeue", "--version", NULL}, 10 * SECOND_MS,
+                                  .limit_bytes = 4096},
+                &output, &err);
+    output_free(&output);
+    if (strstr(err.text, "not found in PATH")) {
+        log_error("%s; run this on a login node, with Slurm's module loaded if it has one",
+                  err.text);
+        return EXIT_FAILED;
+    }
+
+    struct signatures *signatures = signatures_load(NULL, &err);
+    enum exit_status status = signatures ? supervise(launch, signatures) : command_failed(&err);
+
+    signatures_destroy(signatures);
+    return status;
+}
+
+static enum exit_status check_usage(const struct arguments *arguments, struct launch *launch)
+{
+    struct error err;
+
+    for (size_t i = 0; i < arguments->operands.count; i++)
+        if (!explain_label_is_valid(arguments->operands.items[i]) ||
+            *arguments->operands.items[i] == '0')
+            return usage_error(&follow_command,
+                               "name jobs by their ids, such as 4711 or 49_1, with spaces between");
+    if (launch->interval_ms < COLLECTOR_MIN_INTERVAL_MS)
+        return usage_error(&follow_command, "--interval needs " COLLECTOR_INTERVAL_RULE);
+    if (arguments->events && event_set_parse(arguments->events, &launch->events, &err) < 0)
+        return usage_error(&follow_command, "--events: %s", err.text);
+    if (arguments->events && !(launch->events & EVENTS_OWNED))
+        return usage_error(&follow_command,
+                           "--events: name events about jobs, such as failures or completed");
+    if (destination_flags_lack_email(arguments))
+        return usage_error(&follow_command, "--smtp needs --email");
+    if (arguments->detach && arguments->destination_types.count == 0)
+        return usage_error(&follow_command,
+                           "--detach needs somewhere to send to, such as --ntfy or --email");
+    if (launch->folder && launch->login)
+        return EXIT_FINE;
+    log_error(launch->login ? "HOME is not set, so there is no place for the state"
+                            : "this host knows no login for your uid");
+    return EXIT_FAILED;
+}
+
+static enum exit_status run(const struct arguments *arguments)
+{
+    const struct passwd *caller = getpwuid(geteuid());
+    struct launch launch = {
+        arguments, folder_of(&arguments->operands), xstrdup(caller ? caller->pw_name : NULL),
+        .interval_ms = duration_parse(arguments->interval ? arguments->interval : "15s")};
+    enum exit_status status = check_usage(arguments, &launch);
+
+    /* Whatever started us, the children are no service of systemd's. */
+    unsetenv("NOTIFY_SOCKET");
+    unsetenv("RUNTIME_DIRECTORY");
+    if (status == EXIT_FINE)
+        status = arguments->stop ? stop(&arguments->operands) : try_and_supervise(&launch);
+    free(launch.folder);
+    free(launch.login);
+    return status;
+}
+
+const struct command follow_command = {
+    .name = "follow",
+    .summary = "Be told of your own jobs, with no settings and no root",
+    .help = "Usage: jobherald follow [JOBID...] [--ntfy URL] [--email ADDRESS]... [--detach]\n"
+            "       jobherald follow [JOBID...] --stop\n"
+            "Prints your jobs' failures with their causes, and sends them where you say. Also\n"
+            "jobs that are stuck or idle, errors in jobs that completed, and arrays' summaries.\n"
+            "Jobs that you name are told however they end, even if they have. It then exits,\n"
+            "with 0 if they all completed.\n\n" DESTINATION_FLAGS_HELP
+            "      --quote          send the telling line of the log too, and not only print it\n"
+            "      --detach         go on in the background\n"
+            "      --stop           stop it\n"
+            "      --events LIST    these events instead, such as failures,completed\n"
+            "      --interval TIME  how often to ask Slurm while you have jobs (default: 15s)\n\n"
+            "@FILE in place of a URL reads it from FILE, and keeps it out of `ps`.\n",
+    .flags = " quote detach stop events interval" DESTINATION_FLAGS,
+    .run = run,
+};

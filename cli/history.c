@@ -1,0 +1,148 @@
+/* history.c - `jobherald history`. */
+#include "cli/query.h"
+#include "common/base/calendar.h"
+#include "common/base/text_table.h"
+#include "common/model/cause.h"
+#include "daemon/message/alert.h"
+#include "daemon/message/event_json.h"
+#include "daemon/message/line.h"
+#include "daemon/route/filter.h"
+#include "daemon/store/events.h"
+
+#include <time.h>
+
+enum {
+    MAX_LAST = 10000
+};
+
+struct history {
+    bool json;
+    struct event_search search;
+    struct filter filter;
+    struct text_table table;
+    size_t count;
+    size_t last;         /* show only so many; 0 for all */
+    struct event **kept; /* those, in a ring */
+};
+
+static void add_row(struct text_table *table, const struct event *event)
+{
+    const struct snapshot *job = &event->snapshot;
+    bool has_job = event_has_job(event);
+    struct label when = label_printf("%.16s", local_label(event->observed_at).text);
+    struct label id = has_job ? snapshot_label(job) : label_printf("%s", event->subject);
+    char *cause = has_job ? xstrdup(cause_of(event).name.text) : alert_summary(event, false);
+    const char *kind = event_kinds[event->kind].name;
+
+    text_table_add(table, (const char *[]){when.text, id.text, kind, job->user, job_title(job).text,
+                                           strcmp(cause, kind) == 0 ? "" : cause});
+    free(cause);
+}
+
+static void show_event(struct history *history, const struct event *event)
+{
+    if (history->json) {
+        command_print_json(event_to_json(event, false));
+        return;
+    }
+    add_row(&history->table, event);
+    text_table_print_if_long(&history->table, stdout);
+}
+
+static void event_cb(void *context, const struct stored_event *stored)
+{
+    struct history *history = context;
+    const struct event *event = &stored->event;
+    const struct filter *filter = &history->filter;
+    bool narrowed = filter->user.count + filter->account.count + filter->node.count > 0;
+
+    /* A route lets health events through its filters; a search should not. */
+    if ((narrowed && event_kind_in(event->kind, EVENTS_HEALTH)) ||
+        filter_excluding_key(filter, event))
+        return;
+    if (history->last > 0) {
+        event_destroy(history->kept[history->count % history->last]);
+        history->kept[history->count % history->last] = event_copy(event);
+    } else {
+        show_event(history, event);
+    }
+    history->count++;
+}
+
+static enum exit_status list_events(struct query *query)
+{
+    struct history *history = query->context;
+    const struct strings *users = &history->filter.user;
+
+    /* SQLite finds one plain login far faster than the filter can. */
+    if (users->count == 1 && !strpbrk(users->items[0], "!*?[\\"))
+        history->search.user = users->items[0];
+
+    if (query->arguments->owner)
+        history->search.user = query->arguments->owner;
+    events_search(query->store, &history->search, event_cb, history);
+    for (size_t i = history->count - MIN(history->count, history->last); i < history->count; i++) {
+        show_event(history, history->kept[i % history->last]);
+        event_destroy(history->kept[i % history->last]);
+    }
+    text_table_print(&history->table, stdout);
+    if (history->count == 0 && !history->json)
+        puts("No such events.");
+    return EXIT_FINE;
+}
+
+static enum exit_status run(const struct arguments *arguments)
+{
+    struct event_search search = {.kinds = EVENTS_ALL, .before = INT64_MAX};
+    struct error err;
+
+    if (arguments->operands.count > 0)
+        return usage_error(&history_command,
+                           "history takes no arguments; for one job, use explain");
+    if (arguments->events && event_set_parse(arguments->events, &search.kinds, &err) < 0)
+        return usage_error(&history_command, "--events: %s", err.text);
+    if (query_since(&history_command, arguments, time(NULL), &search.since) != EXIT_FINE)
+        return EXIT_USAGE;
+
+    int64_t last = arguments->last ? span_number(span_of(arguments->last)) : 0;
+
+    if (arguments->last && (last < 1 || last > MAX_LAST))
+        return usage_error(&history_command, "--last takes a number from 1 to %d", MAX_LAST);
+
+    struct history history = {.json = arguments->json,
+                              .last = (size_t)last,
+                              .kept = xcalloc((size_t)last, sizeof(struct event *)),
+                              .search = search,
+                              .filter = {.events = search.kinds},
+                              .table =
+                                  text_table_create("OBSERVED\tJOB\tEVENT\tUSER\tNAME\tCAUSE")};
+    strings_add_split(&history.filter.user, arguments->user ? arguments->user : "");
+    strings_add_split(&history.filter.account, arguments->account ? arguments->account : "");
+    strings_add_split(&history.filter.node, arguments->node ? arguments->node : "");
+    history.filter.node_filter = node_filter_create(&history.filter.node);
+
+    enum exit_status result = query_run(arguments, REQUEST_HISTORY, list_events, &history);
+    strings_free(&history.filter.user);
+    strings_free(&history.filter.account);
+    strings_free(&history.filter.node);
+    node_filter_free(&history.filter.node_filter);
+    text_table_free(&history.table);
+    free(history.kept);
+    return result;
+}
+
+const struct command history_command = {
+    .name = "history",
+    .summary = "List past events",
+    .help = "Usage: jobherald history [-c FILE] [--json] [FILTER]...\n"
+            "Lists the events on record, oldest first, whether or not anyone was told.\n"
+            "A user who is no admin sees only their own.\n\n" QUERY_HELP OWNER_HELP
+            "      --user LIST      these three take globs, as a route does\n"
+            "      --account LIST\n"
+            "      --node LIST\n"
+            "      --events LIST    events or groups (default: all)\n"
+            "      --since WHEN     a duration such as 2h, or a date\n"
+            "      --last N         only the newest N\n",
+    .flags = QUERY_FLAGS "user account node events since last owner ",
+    .run = run,
+};

@@ -1,0 +1,144 @@
+/* queue.c - `jobherald queue`, and its `drop` and `retry`. */
+#include <inttypes.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli/query.h"
+#include "common/base/log.h"
+#include "common/base/logins.h"
+#include "common/base/text.h"
+#include "common/base/text_table.h"
+#include "daemon/control/admin_calls.h"
+#include "daemon/inspect/explain.h"
+#include "daemon/message/event_json.h"
+#include "daemon/store/destinations.h"
+#include "daemon/store/lock.h"
+#include "daemon/store/open.h"
+#include "daemon/store/outbox.h"
+
+struct queue_rows {
+    const struct query *query;
+    struct text_table table;
+    size_t count;
+};
+
+static void delivery_cb(void *context, const struct event *event,
+                        const struct stored_delivery *delivery)
+{
+    struct queue_rows *rows = context;
+
+    rows->count++;
+    if (rows->query->arguments->json) {
+        json_t *object = event_to_json(event, false);
+        json_t *fate = explain_delivery(delivery);
+
+        json_object_update(object, fate);
+        json_decref(fate);
+        command_print_json(object);
+        return;
+    }
+    struct label job = event_has_job(event) ? snapshot_label(&event->snapshot)
+                                            : label_printf("%s", event->subject);
+    struct label age = duration_label(rows->query->now - event->observed_at);
+    const char *waits_for = delivery->is_quiet  ? "quiet hours"
+                            : delivery->grouped ? "waits for a digest"
+                                                : NULL;
+
+    text_table_add(&rows->table,
+                   (const char *[]){delivery->destination, job.text, event_kinds[event->kind].name,
+                                    age.text, label_printf("%" PRId64, delivery->attempts).text,
+                                    delivery->answer ? delivery->answer : waits_for});
+    text_table_print_if_long(&rows->table, stdout);
+}
+
+static enum exit_status list(struct query *query)
+{
+    struct queue_rows rows = {
+        query, text_table_create("DESTINATION\tJOB\tEVENT\tAGE\tTRIES\tLAST ANSWER"), 0};
+    struct strings names = destinations_names(query->store);
+
+    for (size_t i = 0; i < names.count; i++)
+        deliveries_queued(query->store, names.items[i], delivery_cb, &rows);
+    text_table_print(&rows.table, stdout);
+    if (rows.count == 0 && !query->arguments->json)
+        puts("Nothing is queued.");
+    text_table_free(&rows.table);
+    strings_free(&names);
+    return EXIT_FINE;
+}
+
+/* With no daemon to ask, this takes its lock and does what it would. */
+static enum exit_status drop_while_stopped(const struct arguments *arguments, const char *state_dir)
+{
+    struct error err;
+    struct cycle cycle = {.store = store_open(state_dir, &err), .now = time(NULL)};
+    struct call call = {
+        .request = {REQUEST_QUEUE_DROP, arguments->operands.items[1], .flags = arguments->given}};
+
+    if (!cycle.store)
+        return command_failed(&err);
+    call.login = login_of_uid(getuid());
+    call.login = call.login ? call.login : xasprintf("uid %u", getuid());
+    store_begin(cycle.store);
+    admin_change_queue(&cycle, &call);
+    if (store_commit(cycle.store, &err) < 0)
+        call.status = (int)command_failed(&err);
+    else if (call.status != STATUS_FINE)
+        log_error("%s", call.remark.text);
+    else
+        fputs(buffer_text(&call.output), stdout);
+    cycle_end(&cycle, false);
+    store_close(cycle.store);
+    buffer_free(&call.output);
+    free(call.login);
+    return (enum exit_status)call.status;
+}
+
+static enum exit_status change(const struct arguments *arguments, enum request_kind kind)
+{
+    struct daemon_place place;
+
+    if (!client_find(arguments, &place))
+        return EXIT_USAGE;
+
+    query_prefer_follow(arguments, NULL, &place);
+
+    bool is_stopped = kind == REQUEST_QUEUE_DROP && !arguments->socket &&
+                      store_is_readable(place.state_dir) && !state_is_locked(place.state_dir);
+    enum exit_status status = is_stopped ? drop_while_stopped(arguments, place.state_dir)
+                                         : client_ask_at(&place, kind, arguments->operands.items[1],
+                                                         arguments->given, -1);
+
+    client_forget(&place);
+    return status;
+}
+
+static enum exit_status run(const struct arguments *arguments)
+{
+    const struct strings *words = &arguments->operands;
+
+    if (words->count == 2 && strcmp(words->items[0], "retry") == 0)
+        return change(arguments, REQUEST_QUEUE_RETRY);
+    if (arguments->since)
+        return usage_error(&queue_command, "--since goes with retry");
+    if (words->count == 2 && strcmp(words->items[0], "drop") == 0)
+        return change(arguments, REQUEST_QUEUE_DROP);
+    if (words->count > 0)
+        return usage_error(&queue_command,
+                           "give no arguments, or: drop DESTINATION, or: retry DESTINATION");
+    return query_run(arguments, REQUEST_QUEUE, list, NULL);
+}
+
+const struct command queue_command = {
+    .name = "queue",
+    .summary = "List what waits to be posted; drop it, or send again what was given up",
+    .help = "Usage: jobherald queue [-c FILE] [--json]\n"
+            "       jobherald queue drop DESTINATION\n"
+            "       jobherald queue retry DESTINATION [--since WHEN]\n"
+            "Lists the events that wait. A reload retries blocked destinations at once.\n"
+            "drop discards one destination's queue. retry queues again what it has given "
+            "up.\n\n" QUERY_HELP
+            "      --since WHEN     only what was given up since then: a duration, or a date\n",
+    .flags = QUERY_FLAGS "since ",
+    .run = run,
+};

@@ -1,0 +1,196 @@
+/* status.c - `jobherald status`. The first line alone serves a monitoring system. */
+#include "daemon/inspect/status.h"
+
+#include <inttypes.h>
+
+#include "cli/print_wrapped.h"
+#include "cli/query.h"
+#include "common/base/calendar.h"
+#include "common/base/json.h"
+#include "common/base/terminal.h"
+#include "common/base/text.h"
+#include "daemon/store/lock.h"
+
+enum {
+    HEALTHY_IN_FULL = 2, /* more are one line */
+    HEALTHY_NAMED = 4,
+};
+
+static void print_health(const struct query *query, const json_t *status)
+{
+    const json_t *problems = json_object_get(status, "problems");
+
+    if (json_array_size(problems) == 0)
+        print_coloured(COLOUR_GREEN, 0, "HEALTHY");
+    for (size_t i = 0; i < json_array_size(problems); i++)
+        print_coloured(COLOUR_RED, 0, "NOT HEALTHY: %s",
+                       json_string_value(json_array_get(problems, i)));
+    if (flag_member(status, "running"))
+        print_wrapped(0, "Running as process %" PRId64 " since %s.", number_member(status, "pid"),
+                      query_when(query, time_member(status, "started_at")).text);
+    else
+        print_wrapped(0, "Last alive %s; what follows is from then.",
+                      query_when(query, time_member(status, "heartbeat_at")).text);
+    if (text_member(status, "reload_error"))
+        print_wrapped(0, "The settings from before that reload stay in force.");
+}
+
+static void print_watch(const struct query *query, const json_t *watch)
+{
+    const json_t *problems = json_object_get(watch, "file_problems");
+    int64_t files = number_member(watch, "files");
+    int64_t unusable = number_member(watch, "unusable_files");
+    double seconds = json_number_value(json_object_get(watch, "poll_interval_seconds"));
+    bool inotify = text_equal(text_member(watch, "method"), "inotify");
+
+    putchar('\n');
+    print_wrapped(0, "Watch %s: %s", text_member(watch, "name"), text_member(watch, "directory"));
+    if (text_member(watch, "problem"))
+        print_wrapped(2, "Problem: %s", text_member(watch, "problem"));
+    if (text_member(watch, "warning"))
+        print_coloured(COLOUR_YELLOW, 2, "Warning: %s.", text_member(watch, "warning"));
+    print_wrapped(2, "%" PRId64 " file%s, by %spolling every %gs%s", files, text_plural(files),
+                  inotify ? "inotify, and " : "", seconds,
+                  flag_member(watch, "caught_up") ? "" : "; not caught up yet");
+    print_wrapped(2, "Last capture: %s%s",
+                  query_when(query, time_member(watch, "last_capture_at")).text,
+                  flag_member(watch, "stale") ? ": stale; check what writes the captures" : "");
+    if (json_array_size(problems) > 0)
+        print_wrapped(2, "Files that could not be used, or not in full%s:",
+                      unusable > (int64_t)json_array_size(problems)
+                          ? label_printf(" (the first of %" PRId64 ")", unusable).text
+                          : "");
+    for (size_t i = 0; i < json_array_size(problems); i++)
+        print_wrapped(4, "%s: %s", text_member(json_array_get(problems, i), "path"),
+                      text_member(json_array_get(problems, i), "problem"));
+}
+
+static void print_destination(const struct query *query, const json_t *destination)
+{
+    const json_t *totals = json_object_get(destination, "deliveries");
+    int64_t queued = number_member(destination, "queued");
+
+    putchar('\n');
+    print_wrapped(0, "Destination %s (%s): %s", text_member(destination, "name"),
+                  text_member(destination, "type"), text_member(destination, "state"));
+    if (queued > 0)
+        print_wrapped(2, "%" PRId64 " queued, the oldest since %s", queued,
+                      query_when(query, time_member(destination, "oldest_queued_at")).text);
+    print_wrapped(2, "%s%" PRId64 " sent", queued > 0 ? "" : "0 queued, ",
+                  number_member(totals, "sent"));
+    if (number_member(destination, "retriable") > 0)
+        print_wrapped(2, "%" PRId64 " given up, last on %s; jobherald queue retry sends them again",
+                      number_member(destination, "retriable"),
+                      query_when(query, time_member(destination, "last_given_up_at")).text);
+    if (text_member(destination, "last_answer"))
+        print_wrapped(2, "Last answer: %s, on %s", text_member(destination, "last_answer"),
+                      query_when(query, time_member(destination, "last_answer_at")).text);
+    if (text_member(destination, "remedy"))
+        print_wrapped(2, "Remedy: %s", text_member(destination, "remedy"));
+}
+
+static bool is_healthy(const struct query *query, const json_t *destination)
+{
+    return text_equal(text_member(destination, "state"), "ok") &&
+           (number_member(destination, "retriable") == 0 ||
+            time_member(destination, "last_given_up_at") < query->now - DAY);
+}
+
+static void print_destinations(const struct query *query, const json_t *destinations)
+{
+    struct buffer names = {0};
+    int64_t healthy = 0;
+    int64_t queued = 0;
+    int64_t sent = 0;
+    size_t index;
+    const json_t *item;
+
+    json_array_foreach (destinations, index, item) {
+        if (!is_healthy(query, item))
+            continue;
+        if (++healthy <= HEALTHY_NAMED)
+            buffer_add_item(&names, ", ", text_member(item, "name"));
+        queued += number_member(item, "queued");
+        sent += number_member(json_object_get(item, "deliveries"), "sent");
+    }
+    json_array_foreach (destinations, index, item)
+        if (healthy <= HEALTHY_IN_FULL || !is_healthy(query, item))
+            print_destination(query, item);
+    if (healthy > HEALTHY_IN_FULL) {
+        putchar('\n');
+        print_wrapped(
+            0, "%" PRId64 " destinations are ok (%s%s): %" PRId64 " queued, %" PRId64 " sent",
+            healthy, buffer_text(&names), healthy > HEALTHY_NAMED ? ", …" : "", queued, sent);
+    }
+    buffer_free(&names);
+}
+
+static void print_mute(const struct query *query, const json_t *mute)
+{
+    int64_t starts = time_member(mute, "starts");
+    int64_t until = time_member(mute, "until");
+    struct buffer line = {0};
+    const char *key;
+    json_t *value;
+
+    buffer_printf(&line, "%s%s %s%s", starts > query->now ? "from " : "in force",
+                  starts > query->now ? local_label(starts).text : "",
+                  until == UNKNOWN ? "for ever" : "until ",
+                  until == UNKNOWN ? "" : local_label(until).text);
+    json_object_foreach (json_object_get(mute, "keys"), key, value)
+        buffer_printf(&line, "; %s %s", key, json_string_value(value));
+    if (text_member(mute, "set_by"))
+        buffer_printf(&line, "; set by %s", text_member(mute, "set_by"));
+    if (text_member(mute, "why"))
+        buffer_printf(&line, ": %s", text_member(mute, "why"));
+    print_wrapped(0, "Mute %s: %s", text_member(mute, "name"), buffer_text(&line));
+    buffer_free(&line);
+}
+
+static void print_status(const struct query *query, const json_t *status)
+{
+    size_t index;
+    const json_t *item;
+
+    print_health(query, status);
+    json_array_foreach (json_object_get(status, "watches"), index, item)
+        print_watch(query, item);
+    print_destinations(query, json_object_get(status, "destinations"));
+    json_array_foreach (json_object_get(status, "mutes"), index, item) {
+        fputs(index == 0 ? "\n" : "", stdout);
+        print_mute(query, item);
+    }
+}
+
+static enum exit_status show(struct query *query)
+{
+    json_t *status = status_gather(query->store, state_is_locked(query->directory), query->now);
+    bool healthy = flag_member(status, "healthy");
+
+    status_add_details(query->store, status, query->now);
+
+    if (query->arguments->json)
+        command_print_json(json_incref(status));
+    else
+        print_status(query, status);
+    json_decref(status);
+    return healthy ? EXIT_FINE : EXIT_FAILED;
+}
+
+static enum exit_status run(const struct arguments *arguments)
+{
+    if (arguments->operands.count > 0)
+        return usage_error(&status_command, "status takes no arguments");
+    return query_run(arguments, REQUEST_STATUS, show, NULL);
+}
+
+const struct command status_command = {
+    .name = "status",
+    .summary = "Is it alive, is each watch fresh, what is queued or blocked",
+    .help =
+        "Usage: jobherald status [-c FILE] [--json]\n"
+        "Shows whether the daemon runs, each watch, the destinations and the mutes.\n"
+        "Exits with 0 only when all is healthy, so that Nagios or cron can use it.\n\n" QUERY_HELP,
+    .flags = QUERY_FLAGS,
+    .run = run,
+};

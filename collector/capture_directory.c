@@ -1,0 +1,335 @@
+#include "collector/capture_directory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "collector/job_file.h"
+#include "collector/stop_signal.h"
+#include "common/base/files.h"
+#include "common/base/log.h"
+#include "common/base/map.h"
+
+enum {
+    DIRECTORY_MODE = 0750,
+    FILE_MODE = 0640,
+    LOCK_MODE = 0600,                   /* whoever can open it could hold it */
+    MAX_FILE_BYTES = 128 * 1024 * 1024, /* more than the most entries of the longest kind */
+};
+
+struct known_file {
+    int64_t id;
+    struct entry_summary last;
+};
+
+struct capture_directory {
+    char *path;
+    char *lock_path;
+    char *heartbeat_path;
+    int lock_fd;
+    struct map known;
+    struct capture_entry reader;
+};
+
+static void release(struct capture_directory *captures)
+{
+    map_free(&captures->known);
+    close_quietly(captures->lock_fd);
+    captures->lock_fd = -1;
+}
+
+static int acquire(struct capture_directory *captures, struct error *err)
+{
+    /* By umask rather than chmod, which would drop a setgid bit that the directory inherits. */
+    mode_t old_mask = umask(0777 & ~DIRECTORY_MODE);
+    int made = files_make_directories(captures->path, DIRECTORY_MODE);
+
+    umask(old_mask);
+    if (made < 0)
+        return error_set(err, "%s: cannot make the directory: %s", captures->path, strerror(errno));
+    captures->lock_fd =
+        open(captures->lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, LOCK_MODE);
+    if (captures->lock_fd >= 0 && flock(captures->lock_fd, LOCK_EX | LOCK_NB) == 0)
+        return 0;
+    if (errno == EWOULDBLOCK)
+        error_set(err, "%s: another collector is writing here", captures->path);
+    else
+        error_set(err, "%s: %s", captures->lock_path, strerror(errno));
+    release(captures);
+    return -1;
+}
+
+struct capture_directory *capture_directory_open(const char *path, struct error *err)
+{
+    struct capture_directory *captures = xcalloc(1, sizeof(*captures));
+
+    captures->path = xstrdup(path);
+    captures->lock_path = xasprintf("%s/.lock", path);
+    captures->heartbeat_path = xasprintf("%s/" HEARTBEAT_NAME, path);
+    captures->lock_fd = -1;
+    if (acquire(captures, err) == 0)
+        return captures;
+    capture_directory_close(captures);
+    return NULL;
+}
+
+void capture_directory_close(struct capture_directory *captures)
+{
+    if (!captures)
+        return;
+    release(captures);
+    entry_free(&captures->reader);
+    free(captures->heartbeat_path);
+    free(captures->lock_path);
+    free(captures->path);
+    free(captures);
+}
+
+int capture_directory_refresh(struct capture_directory *captures, struct error *err)
+{
+    struct stat held;
+    struct stat named;
+
+    if (captures->lock_fd >= 0 && fstat(captures->lock_fd, &held) == 0 &&
+        stat(captures->lock_path, &named) == 0 && held.st_dev == named.st_dev &&
+        held.st_ino == named.st_ino)
+        return 0;
+    release(captures);
+    return acquire(captures, err);
+}
+
+static char *job_path(const struct capture_directory *captures, int64_t id, const char *ending)
+{
+    return xasprintf("%s/%" PRId64 "%s", captures->path, id, ending);
+}
+
+enum file_found {
+    FOUND_OURS,
+    FOUND_NOTHING, /* or an empty file, as a power cut leaves */
+    FOUND_FOREIGN,
+    FOUND_ERROR, /* see errno */
+};
+
+/* Reads more than `enough` bytes, or all. The text stays empty unless the file is ours. */
+static enum file_found read_file(const char *path, size_t enough, struct buffer *text)
+{
+    struct stat facts;
+    enum file_found found = FOUND_FOREIGN;
+
+    if (files_read(path, O_NOFOLLOW, enough, text, &facts) < 0)
+        found = errno == ENOENT                     ? FOUND_NOTHING
+                : errno == ELOOP || errno == EACCES ? FOUND_FOREIGN
+                                                    : FOUND_ERROR;
+    else if (S_ISREG(facts.st_mode) && text->length == 0)
+        found = FOUND_NOTHING;
+    else if (span_starts(buffer_span(text), JOB_FILE_BANNER))
+        found = FOUND_OURS;
+    if (found != FOUND_OURS)
+        buffer_resize(text, 0);
+    return found;
+}
+
+void capture_directory_read(const struct capture_directory *captures, int64_t id,
+                            struct buffer *text)
+{
+    char *path = job_path(captures, id, ".txt");
+
+    read_file(path, MAX_FILE_BYTES, text);
+    free(path);
+}
+
+static struct known_file *know(struct capture_directory *captures, int64_t id)
+{
+    struct known_file *file = map_find(&captures->known, MAP_KEY(id));
+    if (file)
+        return file;
+
+    struct buffer text = {0};
+
+    file = map_get(&captures->known, MAP_KEY(id), sizeof(*file));
+    file->id = id;
+    capture_directory_read(captures, id, &text);
+    if (!job_file_last(span_of(buffer_text(&text)), &captures->reader, &file->last))
+        file->last = (struct entry_summary){.class = STATE_UNKNOWN, .phase = UNKNOWN};
+    buffer_free(&text);
+    return file;
+}
+
+struct entry_summary capture_directory_last(struct capture_directory *captures, int64_t id)
+{
+    return know(captures, id)->last;
+}
+
+void capture_directory_note_digest(struct capture_directory *captures, int64_t id, int64_t digest)
+{
+    know(captures, id)->last.digest = digest;
+}
+
+FILE *capture_directory_scratch(const struct capture_directory *captures)
+{
+    char *path = xasprintf("%s/.scratch.XXXXXX", captures->path);
+    int fd = mkostemp(path, O_CLOEXEC);
+
+    if (fd >= 0)
+        unlink(path);
+    free(path);
+    return fd < 0 ? NULL : fdopen(fd, "w+");
+}
+
+static int move_aside(const struct capture_directory *captures, int64_t id, const char *path)
+{
+    char *aside = job_path(captures, id, ".old.txt");
+    int result = rename(path, aside);
+
+    if (result == 0)
+        log_warning("%s was not written by the collector; it is now %s", path, aside);
+    free(aside);
+    return result;
+}
+
+int capture_directory_add(struct capture_directory *captures, int64_t id,
+                          struct capture_entry *entry, struct error *err)
+{
+    char *path = job_path(captures, id, ".txt");
+    struct buffer old = {0};
+    struct buffer new = {0};
+    enum file_found found = read_file(path, MAX_FILE_BYTES, &old);
+    int result = found == FOUND_ERROR ? -1 : 0;
+
+    if (found == FOUND_FOREIGN)
+        result = move_aside(captures, id, path);
+    if (result == 0) {
+        job_file_add(span_of(buffer_text(&old)), entry, &new);
+        result = files_replace(path, span_of(buffer_text(&new)), FILE_MODE);
+    }
+    if (result == 0)
+        know(captures, id)->last = entry->summary;
+    else
+        error_set(err, "%s: cannot write: %s", path, strerror(errno));
+    buffer_free(&old);
+    buffer_free(&new);
+    free(path);
+    return result;
+}
+
+void capture_directory_read_named(const struct capture_directory *captures, const char *name,
+                                  struct buffer *text)
+{
+    char *path = xasprintf("%s/%s.txt", captures->path, name);
+
+    read_file(path, MAX_FILE_BYTES, text);
+    free(path);
+}
+
+int capture_directory_write_named(const struct capture_directory *captures, const char *name,
+                                  struct span text, struct error *err)
+{
+    char *path = xasprintf("%s/%s.txt", captures->path, name);
+    struct buffer file = {0};
+    int result = 0;
+
+    if (read_file(path, strlen(JOB_FILE_BANNER), &file) == FOUND_FOREIGN)
+        result = error_set(err, "%s was not written by the collector; move it away", path);
+    buffer_resize(&file, 0);
+    buffer_add(&file, JOB_FILE_BANNER);
+    buffer_append(&file, text.start, span_length(text));
+    if (result == 0 && files_replace(path, buffer_span(&file), FILE_MODE) < 0)
+        result = error_set(err, "%s: cannot write: %s", path, strerror(errno));
+    buffer_free(&file);
+    free(path);
+    return result;
+}
+
+int capture_directory_set_heartbeat(struct capture_directory *captures,
+                                    const struct heartbeat *heartbeat, struct error *err)
+{
+    struct buffer text = {0};
+    int result = capture_directory_refresh(captures, err);
+
+    heartbeat_write(heartbeat, &text);
+    if (result == 0 && files_replace(captures->heartbeat_path, buffer_span(&text), FILE_MODE) < 0)
+        result = error_set(err, "%s: cannot write: %s", captures->heartbeat_path, strerror(errno));
+    buffer_free(&text);
+    return result;
+}
+
+int capture_directory_remove_heartbeat(const struct capture_directory *captures, struct error *err)
+{
+    if (unlink(captures->heartbeat_path) == 0)
+        log_info("removed %s: the daemon no longer expects a collector to run here",
+                 captures->heartbeat_path);
+    else if (errno != ENOENT)
+        return error_set(err, "%s: cannot remove: %s", captures->heartbeat_path, strerror(errno));
+    return 0;
+}
+
+int64_t capture_directory_accounted(const struct capture_directory *captures)
+{
+    char *path = xasprintf("%s/.accounted", captures->path);
+    struct buffer text = {0};
+    struct stat facts;
+
+    files_read(path, O_NOFOLLOW, 32, &text, &facts);
+
+    int64_t time = span_number(span_trim(buffer_span(&text)));
+
+    buffer_free(&text);
+    free(path);
+    return time;
+}
+
+void capture_directory_set_accounted(const struct capture_directory *captures, int64_t time)
+{
+    char *path = xasprintf("%s/.accounted", captures->path);
+
+    files_replace(path, span_of(label_printf("%" PRId64 "\n", time).text), FILE_MODE);
+    free(path);
+}
+
+void capture_directory_forget(struct capture_directory *captures, const struct job_list *listed)
+{
+    MAP_EACH (struct known_file, file, &captures->known)
+        if (!job_list_find(listed, file->id))
+            map_remove(&captures->known, file);
+}
+
+static int prune_file(const struct capture_directory *captures, int64_t id, time_t cutoff,
+                      struct error *err)
+{
+    char *path = job_path(captures, id, ".txt");
+    struct buffer start = {0};
+    struct stat facts;
+    int result = 0;
+
+    if (lstat(path, &facts) == 0 && facts.st_mtime < cutoff &&
+        read_file(path, strlen(JOB_FILE_BANNER), &start) == FOUND_OURS && unlink(path) < 0)
+        result = error_set(err, "%s: cannot remove: %s", path, strerror(errno));
+    buffer_free(&start);
+    free(path);
+    return result;
+}
+
+int capture_directory_prune(struct capture_directory *captures, const struct job_list *listed,
+                            time_t cutoff, struct error *err)
+{
+    DIR *directory = opendir(captures->path);
+    const struct dirent *item;
+    int result = 0;
+
+    if (!directory)
+        return error_set(err, "%s: %s", captures->path, strerror(errno));
+    while ((item = readdir(directory)) && !stop_requested()) {
+        struct span name = span_of(item->d_name);
+        int64_t id = span_take_number(&name);
+
+        if (id != UNKNOWN && span_is(name, ".txt") && !job_list_find(listed, id) &&
+            prune_file(captures, id, cutoff, err) < 0)
+            result = -1;
+    }
+    closedir(directory);
+    return result;
+}

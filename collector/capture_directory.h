@@ -1,0 +1,57 @@
+/* capture_directory.h - the directory of captures, one file a job. The files are the collector's
+ * only state: what it remembers of them is a cache. */
+#pragma once
+
+#include "collector/capture_entry.h"
+#include "collector/job_list.h"
+#include "common/capture/heartbeat.h"
+
+#include <stdio.h>
+
+struct capture_directory;
+
+/* Makes the directory if it is missing, and locks it against a second collector. */
+struct capture_directory *capture_directory_open(const char *path, struct error *err);
+void capture_directory_close(struct capture_directory *captures);
+
+/* Opens the directory anew if it has been removed or replaced. */
+int capture_directory_refresh(struct capture_directory *captures, struct error *err);
+
+/* The last entry in the job's file, with a phase of UNKNOWN if there is none. */
+struct entry_summary capture_directory_last(struct capture_directory *captures, int64_t id);
+
+/* Notes that what has this digest is no news, after that last entry. */
+void capture_directory_note_digest(struct capture_directory *captures, int64_t id, int64_t digest);
+/* An empty file there that has no name, to write and read; NULL with errno if that fails. */
+FILE *capture_directory_scratch(const struct capture_directory *captures);
+/* Reads the job's file into the empty `text`, if there is one that the collector wrote. */
+void capture_directory_read(const struct capture_directory *captures, int64_t id,
+                            struct buffer *text);
+
+/* Replaces the job's file by one that ends with `entry`. A file that the collector did not write is
+ * first renamed to ID.old.txt. */
+int capture_directory_add(struct capture_directory *captures, int64_t id,
+                          struct capture_entry *entry, struct error *err);
+
+/* The same two for NAME.txt, a file that is about no job. */
+void capture_directory_read_named(const struct capture_directory *captures, const char *name,
+                                  struct buffer *text);
+int capture_directory_write_named(const struct capture_directory *captures, const char *name,
+                                  struct span text, struct error *err);
+
+int capture_directory_set_heartbeat(struct capture_directory *captures,
+                                    const struct heartbeat *heartbeat, struct error *err);
+/* Succeeds if there is none. */
+int capture_directory_remove_heartbeat(const struct capture_directory *captures, struct error *err);
+
+/* The Unix time in the file .accounted, or UNKNOWN. A failure to write it only means that more is
+ * searched the next time. */
+int64_t capture_directory_accounted(const struct capture_directory *captures);
+void capture_directory_set_accounted(const struct capture_directory *captures, int64_t time);
+
+/* Drops from the cache the jobs that Slurm no longer lists. */
+void capture_directory_forget(struct capture_directory *captures, const struct job_list *listed);
+
+/* Removes the collector's own files of such jobs, if they were last written before `cutoff`. */
+int capture_directory_prune(struct capture_directory *captures, const struct job_list *listed,
+                            time_t cutoff, struct error *err);

@@ -1,0 +1,30 @@
+/* collector.h - writes captures of Slurm's jobs, for sites that have none. */
+#pragma once
+
+#include "collector/entry_writer.h"
+#include "common/base/base.h"
+
+#define COLLECTOR_MIN_INTERVAL_MS INT64_C(100)
+#define COLLECTOR_INTERVAL_RULE "a duration of 100ms or more, such as 30s"
+
+struct collector_options {
+    const char *directory;
+    const char *user; /* NULL for everyone's jobs */
+    int64_t interval_ms;
+    int64_t keep_ms;
+    bool once;
+    /* Spares the controller, for one `user` among many: see round_of_changes.c. With no live job it
+     * asks less often. */
+    bool is_sparing;
+    struct strings named; /* with that: only these jobs, as in named_jobs.h, until all have ended */
+    enum log_reading logs;
+    const struct signatures *signatures; /* unless logs are off */
+};
+
+enum {
+    COLLECTOR_FINISHED = 3
+};
+
+/* Runs until it is told to stop. Returns -1, having logged why, if it could not start, or if its
+ * one round failed; and COLLECTOR_FINISHED once none of the named jobs is live. */
+int collector_run(const struct collector_options *options);

@@ -1,0 +1,175 @@
+/* Reads upwards from the end, and takes the first cause that it meets. It stops where the output
+ * shows that the job went on, because an error above that was survived. */
+#include "collector/diagnose/diagnose.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "collector/diagnose/log_lines.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+
+enum {
+    TIME_LIMIT_MS = 1000,
+    /* Lines of ordinary output that may follow a match. A site's epilog can be long. */
+    REACH_OF_CAUSE = 60,
+    REACH_OF_WEAK = 3,
+    REACH_ABOVE_WEAK = 6,
+    PROGRESS_THAT_SURVIVES = 2,
+    MAX_QUOTE_BYTES = 200,
+};
+
+struct search {
+    const struct signatures *signatures;
+    struct log_lines lines;
+    int64_t deadline_ms;
+    enum strictness strictness;
+    int output;   /* ordinary lines since the end, or the last match */
+    int progress; /* of those, lines that show work */
+    const struct signature *best;
+    size_t best_line;
+};
+
+static const struct signature *match_among(const struct search *search, const struct log_line *line,
+                                           size_t first, size_t end)
+{
+    for (size_t i = first; i < end && clock_monotonic_ms() <= search->deadline_ms; i++) {
+        const struct signature *signature = &search->signatures->items[i];
+
+        if (patterns_fit(&signature->match, line->text) ||
+            (line->after_frame && patterns_fit(&signature->after_frame, line->text)))
+            return signature;
+    }
+    return NULL;
+}
+
+/* Returns false for a line that is neither a match nor output. A site's word outweighs ours. */
+static bool classify(const struct search *search, const struct log_line *line,
+                     const struct signature **match)
+{
+    const struct signatures *all = search->signatures;
+
+    if (line->is_inert || patterns_fit(&all->site_noise, line->text))
+        return false;
+    if ((*match = match_among(search, line, 0, all->site_count)))
+        return true;
+    if (patterns_fit(&all->classes[LINES_NOISE], line->text))
+        return false;
+    *match = match_among(search, line, all->site_count, all->count);
+    return true;
+}
+
+static bool counts(const struct search *search, const struct signature *match)
+{
+    if (search->strictness == FATAL_ERROR_AT_END && !search->best &&
+        (match->survivable || match->kind == SIGNATURE_WEAK || match->kind == SIGNATURE_SETUP))
+        return false;
+    if (match->kind == SIGNATURE_SETUP)
+        return search->output == 0;
+    return match->kind != SIGNATURE_WEAK ||
+           (search->output <= REACH_OF_WEAK && search->progress == 0);
+}
+
+static bool is_in_reach(const struct search *search)
+{
+    const struct signature *best = search->best;
+    int reach = best && best->kind == SIGNATURE_WEAK           ? REACH_ABOVE_WEAK
+                : best || search->strictness == ERROR_NEAR_END ? REACH_OF_CAUSE
+                                                               : 0;
+
+    return search->output <= reach && search->progress < PROGRESS_THAT_SURVIVES &&
+           (!best || best->kind != SIGNATURE_CAUSE) && clock_monotonic_ms() <= search->deadline_ms;
+}
+
+/* Of two matches of one kind the upper wins, as errors follow from one another. */
+static void consider(struct search *search, size_t index)
+{
+    const struct patterns *classes = search->signatures->classes;
+    const struct log_line *line = &search->lines.items[index];
+    const struct signature *match;
+
+    if (!search->best && patterns_fit(&classes[LINES_CANCELLED], line->text)) {
+        search->strictness = FATAL_ERROR_AT_END;
+        search->output = 0;
+    }
+    if (!classify(search, line, &match))
+        return;
+    if (!match) {
+        search->output++;
+        search->progress += patterns_fit(&classes[LINES_SUCCEEDED], line->text)
+                                ? PROGRESS_THAT_SURVIVES
+                                : patterns_fit(&classes[LINES_PROGRESS], line->text);
+    } else if (counts(search, match) && (!search->best || match->kind >= search->best->kind)) {
+        search->best = match;
+        search->best_line = index;
+        search->output = search->progress = 0;
+    }
+}
+
+/* A script goes on after its environment failed to load, and then misses what was in it. */
+static void prefer_setup_error(struct search *search)
+{
+    const struct signatures *all = search->signatures;
+
+    for (size_t index = 0; index < search->best_line && clock_monotonic_ms() <= search->deadline_ms;
+         index++) {
+        const struct log_line *line = &search->lines.items[index];
+        const struct signature *match = NULL;
+
+        for (size_t i = 0; i < all->count && !match; i++)
+            if (all->items[i].kind == SIGNATURE_SETUP)
+                match = match_among(search, line, i, i + 1);
+        if (match && classify(search, line, &match) && match) {
+            search->best = match;
+            search->best_line = index;
+        }
+    }
+}
+
+static void copy_telling_line(const struct search *search, struct diagnosis *diagnosis)
+{
+    const struct log_lines *lines = &search->lines;
+    size_t index = search->best_line;
+
+    if (search->best->shown < 0 && index > 0)
+        index--;
+    else if (search->best->shown > 0 && index + 1 < lines->count)
+        index++;
+
+    struct span line = span_trim(span_of(lines->items[index].text));
+    bool goes_on = span_length(line) > 0 && line.end[-1] == ':' && index + 1 < lines->count;
+    char *whole = xasprintf("%s%s%s", line.start, goes_on ? " " : "",
+                            goes_on ? span_trim(span_of(lines->items[index + 1].text)).start : "");
+
+    memcpy(diagnosis->line, whole, text_fit(whole, sizeof(diagnosis->line) - 1));
+    free(whole);
+}
+
+struct diagnosis diagnose(const struct signatures *signatures, struct span tail,
+                          enum strictness strictness)
+{
+    struct search search = {signatures, .deadline_ms = clock_monotonic_ms() + TIME_LIMIT_MS,
+                            .strictness = strictness};
+    struct diagnosis diagnosis = {0};
+
+    search.lines = log_lines_split(signatures, tail, search.deadline_ms);
+    for (size_t index = search.lines.count; index-- > 0 && is_in_reach(&search);)
+        consider(&search, index);
+    if (search.best && search.best->after_setup)
+        prefer_setup_error(&search);
+    diagnosis.signature = search.best;
+    if (search.best)
+        copy_telling_line(&search, &diagnosis);
+    log_lines_free(&search.lines);
+    return diagnosis;
+}
+
+char *diagnosis_quote(const struct signatures *signatures, const struct diagnosis *diagnosis)
+{
+    /* Masked before it is cut, so that no secret is left too short to be known as one. */
+    char *masked = patterns_replace(&signatures->classes[LINES_SECRET], diagnosis->line, "***");
+    char *quote = text_harmless(masked ? masked : "", MAX_QUOTE_BYTES);
+
+    free(masked);
+    return quote;
+}

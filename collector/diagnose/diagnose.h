@@ -1,0 +1,23 @@
+/* diagnose.h - the cause that the end of a log shows. */
+#pragma once
+
+#include "collector/diagnose/signatures.h"
+
+struct diagnosis {
+    const struct signature *signature; /* NULL if no cause was found */
+    char line[2100];                   /* the telling one: valid UTF-8, not masked */
+};
+
+enum strictness {
+    ERROR_NEAR_END,     /* for a job that failed */
+    ERROR_AT_END,       /* the same, if the lines further up may be an earlier run's */
+    FATAL_ERROR_AT_END, /* for any other job */
+};
+
+/* `tail` is any bytes, LOG_TAIL_BYTES at most. It gives up after a second. */
+struct diagnosis diagnose(const struct signatures *signatures, struct span tail,
+                          enum strictness strictness);
+
+/* The telling line as it may be passed on: harmless, short, and with what looks like a secret
+ * masked. The caller frees it. */
+char *diagnosis_quote(const struct signatures *signatures, const struct diagnosis *diagnosis);

@@ -1,0 +1,24 @@
+/* patterns.h - a list of regular expressions, with a bound on the work of each match. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "common/base/buffer.h"
+#include "common/base/error.h"
+
+/* A zeroed list is empty. */
+struct patterns {
+    struct pattern *items;
+    size_t count;
+};
+
+int patterns_add(struct patterns *patterns, const char *text, struct error *err);
+void patterns_free(struct patterns *patterns);
+
+/* What the first pattern that fits `text` matches; absent if none does. A pattern that reaches its
+ * bound does not fit. */
+struct span patterns_find(const struct patterns *patterns, struct span text);
+bool patterns_fit(const struct patterns *patterns, const char *text);
+
+/* `text` with every match replaced, or NULL if that is too much work. The caller frees it. */
+char *patterns_replace(const struct patterns *patterns, const char *text, const char *replacement);

@@ -1,0 +1,132 @@
+#include "collector/job_list.h"
+
+static int compare_ids(const void *first, const void *second)
+{
+    int64_t first_id = ((const struct listed_job *)first)->id;
+    int64_t second_id = ((const struct listed_job *)second)->id;
+
+    return (first_id > second_id) - (first_id < second_id);
+}
+
+struct listed_job *job_list_find(const struct job_list *list, int64_t id)
+{
+    struct listed_job key = {.id = id};
+
+    if (list->count == 0)
+        return NULL;
+    return bsearch(&key, list->jobs, list->count, sizeof(key), compare_ids);
+}
+
+static void note_line(struct listed_job *job, enum moment moment, struct span line)
+{
+    job->is_range |= job->lines[moment].start != NULL;
+    job->lines[moment] = line;
+    job->rows += moment == BEFORE;
+}
+
+/* Makes one job of the new ones that share an id. */
+static void sort_and_merge(struct job_list *list, enum moment moment)
+{
+    size_t kept = 0;
+
+    bool is_sorted = true;
+
+    for (size_t i = 1; i < list->count; i++)
+        is_sorted &= list->jobs[i - 1].id <= list->jobs[i].id;
+    if (!is_sorted)
+        qsort(list->jobs, list->count, sizeof(*list->jobs), compare_ids);
+    for (size_t i = 0; i < list->count; i++) {
+        if (kept > 0 && list->jobs[kept - 1].id == list->jobs[i].id)
+            note_line(&list->jobs[kept - 1], moment, list->jobs[i].lines[moment]);
+        else
+            list->jobs[kept++] = list->jobs[i];
+    }
+    list->count = kept;
+}
+
+int job_list_add(struct job_list *list, enum moment moment, struct span text, struct error *err)
+{
+    struct job_list sorted = *list;
+    struct squeue_row row;
+
+    if (span_length(text) > 0 && text.end[-1] != '\n')
+        return error_set(err, "squeue: its output breaks off inside a line");
+    for (struct span rest = text; span_length(rest) > 0;) {
+        struct span line = span_split(&rest, '\n');
+
+        if (!squeue_row_parse(line, &row))
+            return error_set(err, "squeue: cannot read the line \"%.*s\"",
+                             (int)MIN(span_length(line), 200), line.start);
+    }
+    while (span_length(text) > 0) {
+        struct span line = span_split(&text, '\n');
+
+        struct span first_field = span_trim(line);
+
+        row.id = span_take_number(&first_field);
+        sorted.jobs = list->jobs;
+
+        struct listed_job *job = job_list_find(&sorted, row.id);
+
+        if (!job && list->count > 0 && list->jobs[list->count - 1].id == row.id)
+            job = &list->jobs[list->count - 1];
+        if (!job) {
+            list->jobs = array_grow(list->jobs, list->count, sizeof(*job));
+            job = &list->jobs[list->count++];
+            *job = (struct listed_job){.id = row.id};
+        }
+        note_line(job, moment, line);
+    }
+    sort_and_merge(list, moment);
+    for (struct listed_job *job = list->jobs; job < list->jobs + list->count; job++)
+        if (job->is_repeated)
+            note_line(job, AFTER, job->lines[BEFORE]);
+    return 0;
+}
+
+static bool note_repeat(const struct job_list *list, struct span line)
+{
+    struct span id = line;
+    struct listed_job *job = job_list_find(list, span_take_number(&id));
+
+    if (!job || job->is_range || span_length(job->lines[BEFORE]) != span_length(line) ||
+        memcmp(job->lines[BEFORE].start, line.start, span_length(line)) != 0)
+        return false;
+    job->is_repeated = true;
+    return true;
+}
+
+void job_list_drop_repeats(void *context, struct buffer *text)
+{
+    struct job_list *list = context;
+    struct span rest = {buffer_text(text) + list->kept_bytes, buffer_text(text) + text->length};
+
+    while (span_find_byte(rest, '\n')) {
+        struct span line = span_split(&rest, '\n');
+
+        if (note_repeat(list, line))
+            continue;
+        memmove(text->data + list->kept_bytes, line.start, span_length(line) + 1);
+        list->kept_bytes += span_length(line) + 1;
+    }
+    if (rest.start && rest.start < rest.end)
+        memmove(text->data + list->kept_bytes, rest.start, span_length(rest));
+    buffer_resize(text, list->kept_bytes + span_length(rest));
+}
+
+bool job_list_row(const struct listed_job *job, enum moment moment, struct squeue_row *row)
+{
+    if (!squeue_row_parse(job->lines[moment], row))
+        return false;
+    if (job->is_range)
+        row->array_task_id = UNKNOWN;
+    return true;
+}
+
+void job_list_free(struct job_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->jobs[i].usage);
+    free(list->jobs);
+    *list = (struct job_list){0};
+}

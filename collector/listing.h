@@ -1,0 +1,46 @@
+/* listing.h - which text of scontrol's listing is truly each job's.
+ *
+ * An owner's text can imitate any line of the listing, but cannot remove one. squeue is asked
+ * before and after scontrol, so a job that it names both times is in the listing. If only one line
+ * starts with that job's id, the line is Slurm's.
+ *
+ * A listing can be far larger than the memory that we may use, and most of it is as it was a round
+ * ago. So it is read as it comes, and only the records that may be news are kept, in a file. */
+#pragma once
+
+#include <stdio.h>
+
+#include "collector/job_list.h"
+
+struct listing {
+    struct job_list *list; /* with squeue's first answer */
+    FILE *file;            /* empty, to write and read; the caller closes it */
+    /* True if the job's record, which has the job's `digest`, can be no news. */
+    bool (*is_unchanged)(void *context, const struct listed_job *job);
+    void *context;
+    bool is_whole; /* or else it has no records */
+
+    /* Private. */
+    struct listed_job *open; /* whose record the text starts with */
+    size_t scanned;
+    int64_t file_size;
+    struct buffer record;
+};
+
+/* For a struct program, whose context is the listing. */
+void listing_take(void *context, struct buffer *text);
+/* Call with what is left, once scontrol has ended well. Returns false if the file failed. */
+bool listing_finish(struct listing *listing, struct buffer *text);
+void listing_free(struct listing *listing);
+
+/* The rest need squeue's second answer in the list too. */
+bool listing_starts_truly(const struct listing *listing, const struct listed_job *job);
+/* From the job's true start to the next line that may be a start; absent if it is in doubt, or was
+ * not kept. `exact`: that next line is a true start, or there is none. It lives until the next
+ * call. */
+struct span listing_record(struct listing *listing, const struct listed_job *job, bool *exact);
+
+/* Takes the next text that may be the job's record off the front of `answer`, which is scontrol's
+ * for that id alone. All of that is one owner's, but the id of an array or a heterogeneous job
+ * brings every member. Absent when there is no more. */
+struct span listing_take_answer(struct span *answer, int64_t id);

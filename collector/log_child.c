@@ -1,0 +1,157 @@
+#include "collector/log_child.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "collector/diagnose/log_lines.h"
+#include "common/base/hash.h"
+
+enum {
+    MARKED_BYTES = 256,
+    CLOCK_SLACK_SECONDS = 2, /* between the controller and a file server */
+    HIGHEST_DESCRIPTOR = 255,
+};
+
+static bool become(uid_t uid)
+{
+    if (uid == geteuid())
+        return true;
+
+    const struct passwd *user = getpwuid(uid);
+
+    if (!user)
+        _exit(EXIT_FAILURE);
+
+    gid_t gid = user->pw_gid;
+
+    return initgroups(user->pw_name, gid) == 0 && setresgid(gid, gid, gid) == 0 &&
+           setresuid(uid, uid, uid) == 0;
+}
+
+static bool is_own_file(const struct statx *facts)
+{
+    return S_ISREG(facts->stx_mode) && facts->stx_uid == geteuid();
+}
+
+/* It is looked at first, because merely opening a device or a pipe can do something. */
+static int open_own_file(const char *path, struct statx *facts)
+{
+    if (!path || statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS, facts) < 0 ||
+        !is_own_file(facts))
+        return -1;
+
+    int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+
+    if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, facts) < 0 ||
+        !is_own_file(facts))
+        return -1;
+    return fd;
+}
+
+static int64_t hash_before(int fd, int64_t offset)
+{
+    char bytes[MARKED_BYTES];
+    int64_t wanted = MIN(offset, MARKED_BYTES);
+
+    return pread(fd, bytes, (size_t)wanted, offset - wanted) == wanted
+               ? hash_bytes(bytes, (size_t)wanted)
+               : UNKNOWN;
+}
+
+/* Where this run's lines begin, or UNKNOWN. */
+static int64_t start_of_run(const struct log_question *question, size_t file, int fd,
+                            const struct statx *facts)
+{
+    const struct log_mark *mark = &question->marks[file];
+    int64_t started_at = question->started_at;
+    int64_t size = (int64_t)facts->stx_size;
+
+    if (question->is_runs_own[file])
+        return 0;
+    if (started_at != UNKNOWN && facts->stx_mtime.tv_sec < started_at - CLOCK_SLACK_SECONDS)
+        return size;
+    if (mark->size > 0 && (started_at == UNKNOWN || mark->modified <= started_at)) {
+        bool same_bytes = hash_before(fd, mark->size) == mark->tail_hash;
+        /* A run that empties the file may write the very same again. */
+        bool rewritten = size == mark->size && facts->stx_mtime.tv_sec > mark->modified;
+
+        return same_bytes && !rewritten ? mark->size : 0;
+    }
+    if (started_at != UNKNOWN && (facts->stx_mask & STATX_BTIME) &&
+        facts->stx_btime.tv_sec >= started_at)
+        return 0;
+    return UNKNOWN;
+}
+
+static struct diagnosis diagnose_file(const struct signatures *signatures,
+                                      const struct log_question *question, size_t file, int fd,
+                                      const struct statx *facts)
+{
+    static char tail[LOG_TAIL_BYTES];
+    int64_t start = start_of_run(question, file, fd, facts);
+    ssize_t length = pread(fd, tail, sizeof(tail),
+                           MAX(MAX(start, 0), (int64_t)facts->stx_size - LOG_TAIL_BYTES));
+    enum strictness strictness = !question->failed  ? FATAL_ERROR_AT_END
+                                 : start == UNKNOWN ? ERROR_AT_END
+                                                    : ERROR_NEAR_END;
+
+    return diagnose(signatures, (struct span){tail, tail + MAX(length, 0)}, strictness);
+}
+
+/* The error file wins, unless the output file says more. */
+static struct log_answer answer_of(const struct signatures *signatures,
+                                   const struct log_question *question)
+{
+    struct log_answer answer = {.signature = UNKNOWN};
+    struct diagnosis best = {0};
+
+    for (size_t file = 0; file < LOG_FILES; file++) {
+        struct statx facts;
+        int fd = open_own_file(question->paths[file], &facts);
+
+        if (fd < 0)
+            continue;
+
+        int64_t size = (int64_t)facts.stx_size;
+
+        answer.marks[file] = (struct log_mark){size, facts.stx_mtime.tv_sec, hash_before(fd, size)};
+        if (question->marks_only || question->is_anothers[file])
+            continue;
+
+        struct diagnosis found = diagnose_file(signatures, question, file, fd, &facts);
+
+        if (found.signature && (!best.signature || found.signature->kind > best.signature->kind))
+            best = found;
+    }
+    if (best.signature) {
+        answer.signature = best.signature - signatures->items;
+        snprintf(answer.quote, sizeof(answer.quote), "%s", diagnosis_quote(signatures, &best));
+    }
+    return answer;
+}
+
+void log_child_main(const struct signatures *signatures, const struct log_question *question,
+                    int fd, unsigned limit_seconds)
+{
+    /* A child that hangs must not keep the collector's lock. */
+    dup2(fd, STDOUT_FILENO);
+    for (int other = STDERR_FILENO + 1; other <= HIGHEST_DESCRIPTOR; other++)
+        close(other);
+    alarm(limit_seconds);
+    if (!become((uid_t)question->uid))
+        _exit(LOG_CHILD_NO_RIGHTS);
+    /* Its memory is a copy of the collector's, which the owner must not see. */
+    prctl(PR_SET_DUMPABLE, 0);
+
+    struct log_answer answer = answer_of(signatures, question);
+
+    _exit(write(STDOUT_FILENO, &answer, sizeof(answer)) == sizeof(answer) ? EXIT_SUCCESS
+                                                                          : EXIT_FAILURE);
+}

@@ -1,0 +1,154 @@
+#include "collector/node_states.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+#include <time.h>
+
+#include "collector/program.h"
+#include "collector/stop_signal.h"
+#include "common/base/calendar.h"
+#include "common/base/log.h"
+#include "common/base/map.h"
+#include "common/base/text.h"
+#include "common/capture/node_change.h"
+
+#define LIMIT_MS (10 * SECOND_MS)
+
+enum {
+    MAX_OUTPUT_BYTES = 256 * 1024 * 1024,
+    MAX_REASON_BYTES = 200,
+    NO_NEWS = EVENT_KIND_COUNT,
+};
+
+static bool has_flag(struct span state, const char *flags)
+{
+    while (state.start)
+        if (span_in_list(span_split(&state, '+'), flags))
+            return true;
+    return false;
+}
+
+/* Power saving and reboots borrow the flags of faults, and pass by themselves. */
+static int kind_of(struct span state, struct span reason)
+{
+    bool has_reason = span_length(reason) > 0;
+    bool is_down = has_flag(state, "down");
+
+    if (has_flag(state, "future,unknown,reboot_issued") || span_starts(reason, "Reboot ASAP") ||
+        (!is_down && has_flag(state, "power_down,powering_down,not_responding")) ||
+        (!has_reason && has_flag(state, "powered_down,powering_down,powering_up,power_down") &&
+         has_flag(state, "down,drain")))
+        return NO_NEWS;
+    if (is_down)
+        return EVENT_NODE_DOWN;
+    return has_flag(state, "drain,fail") ? EVENT_NODE_DRAINED : EVENT_NODE_BACK;
+}
+
+struct update {
+    struct map latest; /* struct node_change, by node */
+    struct buffer added;
+    int64_t now;
+};
+
+/* The line is "NODE|STATE|TIME|REASON". A node has one for each of its partitions. */
+static void note_node(struct update *update, struct span line)
+{
+    struct node_change change = {.node = span_trim(span_split(&line, '|')), .at = update->now};
+    struct span state = span_trim(span_split(&line, '|'));
+    struct span since = span_trim(span_split(&line, '|'));
+    struct span reason = span_is(span_trim(line), "none") ? span_of("") : span_trim(line);
+    int kind = line.start && !span_find_byte(change.node, ' ') && span_length(change.node) > 0
+                   ? kind_of(state, reason)
+                   : NO_NEWS;
+    struct node_change *last = kind == NO_NEWS ? NULL : map_find(&update->latest, change.node);
+
+    if (kind == NO_NEWS || kind == (last ? (int)last->kind : EVENT_NODE_BACK))
+        return;
+
+    int64_t civil = civil_take(&since);
+    int64_t began =
+        civil == UNKNOWN || kind == EVENT_NODE_BACK ? update->now : civil_to_unix(civil);
+    char *text = xstrndup(reason.start, span_length(reason));
+    char *harmless = text_harmless(text, MAX_REASON_BYTES);
+
+    /* Slurm's own time gives two collectors the same id; but two changes must not share one. */
+    change.at = !last && began < update->now - HOUR ? 0
+                : last && began <= last->at         ? MAX(update->now, last->at + 1)
+                                                    : began;
+    change.kind = (enum event_kind)kind;
+    /* Nothing in it may pass for markup or a header. */
+    for (char *at = harmless; (at = strpbrk(at, "<&"));)
+        *at = *at == '<' ? '(' : '+';
+    /* Slurm keeps the old reason for a while after a node is back. */
+    change.reason =
+        kind == EVENT_NODE_BACK || strstr(harmless, HEADER_MARK) ? span_of("") : span_of(harmless);
+    node_change_write(&change, &update->added);
+    *(struct node_change *)map_get(&update->latest, change.node, sizeof(change)) = change;
+    free(harmless);
+    free(text);
+}
+
+static void write_kept(const struct update *update, struct span old, struct buffer *out)
+{
+    struct node_change change;
+
+    while (old.start) {
+        if (!node_change_read(span_split(&old, '\n'), &change))
+            continue;
+
+        const struct node_change *last = map_find(&update->latest, change.node);
+
+        if (change.at > update->now - DAY ||
+            (last->at == change.at && change.kind != EVENT_NODE_BACK))
+            node_change_write(&change, out);
+    }
+}
+
+static int update_file(struct capture_directory *captures, struct span answer, struct error *err)
+{
+    struct update update = {.now = time(NULL)};
+    struct buffer old = {0};
+    struct buffer text = {0};
+    struct node_change change;
+    int result = 0;
+
+    capture_directory_read_named(captures, NODE_CHANGES_ID, &old);
+    for (struct span rest = buffer_span(&old); rest.start;)
+        if (node_change_read(span_split(&rest, '\n'), &change))
+            *(struct node_change *)map_get(&update.latest, change.node, sizeof(change)) = change;
+    while (span_find_byte(answer, '\n'))
+        note_node(&update, span_split(&answer, '\n'));
+    if (update.added.length > 0) {
+        entry_write_header(&text, NODE_CHANGES_ID, update.now);
+        write_kept(&update, buffer_span(&old), &text);
+        buffer_add(&text, buffer_text(&update.added));
+        result = capture_directory_write_named(captures, NODE_CHANGES_ID, buffer_span(&text), err);
+    }
+    map_free(&update.latest);
+    buffer_free(&update.added);
+    buffer_free(&old);
+    buffer_free(&text);
+    return result;
+}
+
+int node_states_capture(struct capture_directory *captures, bool *failure_told, struct error *err)
+{
+    const char *argv[] = {"sinfo",
+                          "--all",
+                          "--Node",
+                          "--noheader",
+                          "--Format=NodeList:|,StateComplete:|,Timestamp:|,Reason:",
+                          NULL};
+    struct output output = {0};
+    int result = 0;
+
+    if (program_run(&(struct program){argv, LIMIT_MS, .limit_bytes = MAX_OUTPUT_BYTES}, &output,
+                    err) == 0) {
+        result = update_file(captures, buffer_span(&output.text), err);
+    } else if (!*failure_told && !stop_requested()) {
+        *failure_told = true;
+        log_warning("%s; while that lasts, nodes that go down are not told", err->text);
+    }
+    output_free(&output);
+    return result;
+}

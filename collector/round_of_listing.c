@@ -1,0 +1,180 @@
+/* Asks squeue, scontrol and squeue again; listing.h says why. Each job then gets the best entry
+ * that can be trusted: its record in the listing, else scontrol's answer for it alone, else
+ * squeue's fields with what its file knows. An end that either squeue showed is written in the same
+ * round, whatever else fails, unless it would be minimal and Slurm can still be asked: then it
+ * waits. */
+#include <errno.h>
+
+#include "collector/node_states.h"
+#include "collector/round_steps.h"
+#include "collector/stop_signal.h"
+
+enum {
+    MAX_SINGLE_CALLS = 200,
+    MAX_RELATED = 2000,
+};
+
+/* A running job is news in every round. */
+static bool is_unchanged_cb(void *context, const struct listed_job *job)
+{
+    struct round *round = context;
+    struct entry_summary last = capture_directory_last(round->captures, job->id);
+    struct squeue_row row;
+
+    return (last.class == STATE_ENDED ||
+            (last.class == STATE_WAITING && last.digest == job->digest)) &&
+           job_list_row(job, BEFORE, &row) && entry_phase(&row) == last.phase;
+}
+
+static void ask_for_listing(struct round *round)
+{
+    const char *argv[] = {"scontrol", "-a", "-d", "show", "job", NULL};
+    struct listing *listing = &round->listing;
+    struct output output = {0};
+    struct error err = {""};
+
+    *listing = (struct listing){&round->list, capture_directory_scratch(round->captures),
+                                is_unchanged_cb, .context = round};
+    if (!listing->file ||
+        (program_run(&(struct program){argv, LIST_LIMIT_MS, MAX_LIST_BYTES, listing_take, listing},
+                     &output, &err) == 0 &&
+         !listing_finish(listing, &output.text)))
+        error_set(&err, "cannot write scontrol's listing to a file: %s", strerror(errno));
+    if (!listing->is_whole)
+        round_fail(round, &err);
+    output_free(&output);
+}
+
+static bool write_from_listing(struct round *round, const struct listed_job *job,
+                               const struct squeue_row *row)
+{
+    bool exact = false;
+    struct span record = listing_record(&round->listing, job, &exact);
+
+    if (!record.start || !entry_from_record(&round->entry, row, record, exact,
+                                            (struct entry_header){round->listed_at, job->usage}))
+        return false;
+    round_write_if_news(round, row, job->digest);
+    return true;
+}
+
+static void capture(struct round *round, struct listed_job *job)
+{
+    struct squeue_row before;
+    struct squeue_row after;
+    bool was_listed = job_list_row(job, BEFORE, &before);
+    bool is_listed = job_list_row(job, AFTER, &after);
+    bool unchanged = was_listed && is_listed && entry_phase(&before) == entry_phase(&after);
+
+    if (unchanged && job->is_unchanged && listing_starts_truly(&round->listing, job))
+        return;
+    /* It has been purged, requeued or has moved on between the calls. */
+    if (was_listed && !unchanged && !write_from_listing(round, job, &before) &&
+        squeue_row_class(&before) == STATE_ENDED)
+        round_write_alone(round, job, &before, false, 0);
+    if (!is_listed || write_from_listing(round, job, &after))
+        return;
+    /* A job that is just starting or changing will be in the next listing. */
+    if (unchanged || squeue_row_class(&after) == STATE_ENDED)
+        round_write_alone(round, job, &after, true, 0);
+}
+
+static bool is_in_class(const struct listed_job *job, enum state_class class)
+{
+    struct squeue_row row;
+
+    return job_list_row(job, AFTER, &row) && squeue_row_class(&row) == class;
+}
+
+static bool has_ended(const struct listed_job *job)
+{
+    return !job->lines[AFTER].start || is_in_class(job, STATE_ENDED);
+}
+
+static bool is_running(const struct listed_job *job)
+{
+    return is_in_class(job, STATE_RUNNING);
+}
+
+/* `wanted` may be NULL, for all that are left. */
+static void capture_each(struct round *round, bool (*wanted)(const struct listed_job *job))
+{
+    for (size_t i = 0; i < round->list.count; i++) {
+        struct listed_job *job = &round->list.jobs[i];
+
+        if (job->captured || (wanted && !wanted(job)))
+            continue;
+        if (stop_requested())
+            return;
+        capture(round, job);
+        job->captured = true;
+    }
+}
+
+/* What is told with an end must be in the files before it: the other tasks of its array, the jobs
+ * that wait for it, and those that its node's failure requeued. So while ends are held, this
+ * captures the jobs of their owners that have no file yet, and every new requeue. */
+static void capture_related(struct round *round)
+{
+    int left = entry_writer_is_holding(round->writer, UNKNOWN) ? MAX_RELATED : 0;
+    struct squeue_row row;
+
+    for (struct listed_job *job = round->list.jobs;
+         job < round->list.jobs + round->list.count && left > 0; job++) {
+        if (job->captured || !listing_starts_truly(&round->listing, job) ||
+            !job_list_row(job, AFTER, &row) ||
+            (row.restarts == 0 && !entry_writer_is_holding(round->writer, row.uid)))
+            continue;
+
+        struct entry_summary last = capture_directory_last(round->captures, job->id);
+
+        if (last.phase == UNKNOWN || (row.restarts > 0 && last.phase != entry_phase(&row))) {
+            capture(round, job);
+            job->captured = squeue_row_class(&row) != STATE_RUNNING;
+            left--;
+        }
+    }
+}
+
+void round_of_listing(struct round *round, const struct round_plan *plan,
+                      struct round_memory *memory)
+{
+    bool answered = round_ask_squeue(round, BEFORE, plan->user, SQUEUE_ROW_FORMAT);
+    struct error err;
+
+    round_write_hopeless_ends(round);
+    round_flush(round);
+    if (!answered)
+        return;
+    round->single_calls_left = MAX_SINGLE_CALLS;
+    if (round->list.count > 0)
+        ask_for_listing(round);
+    round->listed_at = time(NULL);
+
+    bool complete = round_ask_squeue(round, AFTER, plan->user, SQUEUE_ROW_FORMAT);
+
+    for (struct listed_job *job = round->list.jobs; job < round->list.jobs + round->list.count;
+         job++)
+        job->captured =
+            job->is_unchanged && job->is_repeated && listing_starts_truly(&round->listing, job);
+    round->result->listed = round->list.count;
+    /* Ends come first: they must wait neither for sstat, nor for the last of the single calls. */
+    capture_each(round, has_ended);
+    capture_related(round);
+    round_flush(round);
+    /* One user's collector leaves the nodes to the site's. */
+    if (complete && !plan->user &&
+        node_states_capture(round->captures, &memory->sinfo_failure_told, &err) < 0)
+        round_fail(round, &err);
+    if (complete)
+        round->result->written += missed_ends_write(
+            &memory->missed_ends,
+            &(struct missed_ends_plan){plan->user, plan->named, plan->interval_ms, plan->keep_ms},
+            &round->list, round->writer);
+    sstat_measure(&memory->sstat, &round->list, plan->interval_ms);
+    capture_each(round, is_running);
+    capture_each(round, NULL);
+    round_flush(round);
+    if (complete)
+        round_tidy(round, plan);
+}

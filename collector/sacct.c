@@ -1,0 +1,223 @@
+/* sacct escapes nothing, and a job's name can hold newlines. So the fields are parted by a random
+ * word, which no job can have known. */
+#include "collector/sacct.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/random.h>
+
+#include "collector/stop_signal.h"
+#include "common/base/calendar.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/capture/values.h"
+
+#define FORMAT                                                                                     \
+    "--format=JobIDRaw,JobID,UID,User,State,ExitCode,Submit,Start,End,Elapsed,Timelimit,TotalCPU," \
+    "MaxRSS,TRESUsageInTot,NodeList,Partition,Account,QOS,AllocTRES,JobName,WorkDir"
+#define JOBS_LIMIT_MS (4 * SECOND_MS) /* alerts wait for this one */
+#define ENDS_LIMIT_MS (30 * SECOND_MS)
+#define RETRY_MS (20 * SECOND_MS)
+
+enum {
+    MAX_OUTPUT_BYTES = 256 * 1024 * 1024,
+    MAX_ARGUMENTS = 24,
+};
+
+/* False at the end, and for a row that was cut off. */
+static bool take_row(struct span *text, const char *delimiter, struct span *columns)
+{
+    for (size_t i = 0; i < SACCT_COLUMN_COUNT; i++) {
+        const char *end = span_find(*text, delimiter);
+
+        if (!end)
+            return false;
+        columns[i] = span_trim((struct span){text->start, end});
+        text->start = end + strlen(delimiter);
+    }
+    return true;
+}
+
+static bool is_over(struct span state)
+{
+    return !span_in_list(state, "PENDING,RUNNING,SUSPENDED,RESIZING");
+}
+
+static struct sacct_run run_of(const struct span *columns, int64_t id)
+{
+    struct span words = columns[SACCT_STATE];
+    struct sacct_run run = {.id = id, .state = span_split(&words, ' '), .usage = usage_none()};
+
+    memcpy(run.columns, columns, sizeof(run.columns));
+    span_split(&words, ' ');
+    run.cancelled_by = span_number(words);
+    run.is_final = is_over(run.state);
+    return run;
+}
+
+/* A step that was killed with no "by" may just have outlived its script, so scontrol decides. */
+static void note_step_end(struct sacct_run *run, struct span name, const struct span *columns)
+{
+    struct span state = columns[SACCT_STATE];
+    struct span code = columns[SACCT_EXIT_CODE];
+    bool crashed = span_is(state, "CANCELLED") && !span_in_list(code, "0:0,0:9,0:15");
+
+    if (run->failed_step.start)
+        return;
+    if (crashed || span_in_list(state, "FAILED,OUT_OF_MEMORY")) {
+        run->failed_step = name;
+        run->step_exit_code = code;
+    } else if (span_starts(state, "CANCELLED by")) {
+        run->step_exit_code = span_of("0:0");
+    }
+}
+
+/* Steps may have run one after another, so their memory is not added up. */
+static void note_step(struct sacct_run *run, struct span name, const struct span *columns)
+{
+    struct usage *usage = &run->usage;
+
+    run->is_final &= is_over(columns[SACCT_STATE]);
+    usage->task_memory = MAX(usage->task_memory, value_size(columns[SACCT_TASK_MEMORY], 1));
+    usage->total_memory =
+        MAX(usage->total_memory, value_size(value_tres(columns[SACCT_USAGE], "mem"), 1));
+    usage->virtual_memory =
+        MAX(usage->virtual_memory, value_size(value_tres(columns[SACCT_USAGE], "vmem"), 1));
+    /* Without a plugin that gathers usage, the CPU time is 0 rather than empty. */
+    if (usage->task_memory > 0 || value_cpu_time(run->columns[SACCT_CPU_TIME]) > 0)
+        usage->activity.cpu_seconds = value_cpu_time(run->columns[SACCT_CPU_TIME]);
+    if (span_is(name, "batch"))
+        run->batch_exit_code = columns[SACCT_EXIT_CODE];
+    else if (is_digit(*name.start))
+        note_step_end(run, name, columns);
+}
+
+static int compare_runs(const void *first_item, const void *second_item)
+{
+    const struct sacct_run *first = first_item;
+    const struct sacct_run *second = second_item;
+    struct span one = first->columns[SACCT_SUBMITTED];
+    struct span other = second->columns[SACCT_SUBMITTED];
+
+    if (first->id != second->id)
+        return first->id < second->id ? -1 : 1;
+    return memcmp(one.start, other.start, MIN(span_length(one), span_length(other)));
+}
+
+static void read_runs(struct sacct_answer *answer, const char *delimiter)
+{
+    struct span text = buffer_span(&answer->output.text);
+    struct span columns[SACCT_COLUMN_COUNT];
+
+    while (take_row(&text, delimiter, columns)) {
+        struct span step = columns[SACCT_ID];
+        int64_t id = span_number(span_split(&step, '.'));
+
+        if (id != UNKNOWN && !step.start) {
+            answer->runs = array_grow(answer->runs, answer->count, sizeof(*answer->runs));
+            answer->runs[answer->count++] = run_of(columns, id);
+        } else if (span_length(step) > 0 && answer->count > 0 &&
+                   answer->runs[answer->count - 1].id == id) {
+            note_step(&answer->runs[answer->count - 1], step, columns);
+        }
+    }
+    if (answer->runs)
+        qsort(answer->runs, answer->count, sizeof(*answer->runs), compare_runs);
+}
+
+static bool ask(struct sacct *sacct, const char *const *selection, int64_t limit_ms,
+                struct sacct_answer *answer)
+{
+    uint64_t secret;
+    struct error err;
+
+    sacct_answer_free(answer);
+    if (clock_monotonic_ms() < sacct->retry_ms ||
+        getrandom(&secret, sizeof(secret), 0) != sizeof(secret))
+        return false;
+
+    struct label delimiter = label_printf("|%016" PRIx64 "|", secret);
+    const char *argv[MAX_ARGUMENTS] = {"sacct",        "--noheader", "--parsable",  "--noconvert",
+                                       "--duplicates", FORMAT,       "--delimiter", delimiter.text};
+
+    for (size_t count = 8; *selection; selection++)
+        argv[count++] = *selection;
+    if (program_run(&(struct program){argv, limit_ms, .limit_bytes = MAX_OUTPUT_BYTES},
+                    &answer->output, &err) == 0) {
+        read_runs(answer, delimiter.text);
+        sacct->has_answered = true;
+        return true;
+    }
+    sacct->retry_ms = clock_monotonic_ms() + RETRY_MS;
+    if (!sacct->failure_told && !stop_requested())
+        log_warning("%s; while that lasts, alerts will not say who cancelled a job, and ends that "
+                    "are missed stay untold",
+                    err.text);
+    sacct->failure_told = true;
+    return false;
+}
+
+bool sacct_ask_jobs(struct sacct *sacct, const char *ids, struct sacct_answer *answer)
+{
+    return ask(sacct, (const char *[]){"--allusers", "--jobs", ids, NULL}, JOBS_LIMIT_MS, answer);
+}
+
+static struct label time_argument(int64_t unix_seconds)
+{
+    struct label time = local_label(unix_seconds);
+
+    time.text[strlen("YYYY-MM-DD")] = 'T';
+    return time;
+}
+
+bool sacct_ask_ends(struct sacct *sacct, int64_t since, int64_t until, const char *user,
+                    struct sacct_answer *answer)
+{
+    struct label start = time_argument(since);
+    struct label end = time_argument(until);
+    const char *selection[] = {"--allocations",
+                               "--state=CA,F,TO,OOM,NF,PR,BF,DL,RQ,CD",
+                               "--starttime",
+                               start.text,
+                               "--endtime",
+                               end.text,
+                               user ? "--user" : "--allusers",
+                               user,
+                               NULL};
+
+    return ask(sacct, selection, ENDS_LIMIT_MS, answer);
+}
+
+const struct sacct_run *sacct_find(const struct sacct_answer *answer, int64_t id,
+                                   struct span submitted_at)
+{
+    struct sacct_run key = {.id = id, .columns[SACCT_SUBMITTED] = submitted_at};
+
+    if (answer->count == 0 || span_length(submitted_at) == 0)
+        return NULL;
+    return bsearch(&key, answer->runs, answer->count, sizeof(key), compare_runs);
+}
+
+/* Ids wrap, so the run before must be the same owner's, and have ended not long before. */
+const struct sacct_run *sacct_run_before(const struct sacct_answer *answer,
+                                         const struct sacct_run *run)
+{
+    if (run == answer->runs || run[-1].id != run->id)
+        return NULL;
+
+    struct span ended = run[-1].columns[SACCT_ENDED];
+    struct span submitted = run->columns[SACCT_SUBMITTED];
+
+    if (span_number(run[-1].columns[SACCT_UID]) != span_number(run->columns[SACCT_UID]) ||
+        (is_over(run[-1].state) && civil_take(&submitted) - civil_take(&ended) > DAY))
+        return NULL;
+    return run - 1;
+}
+
+void sacct_answer_free(struct sacct_answer *answer)
+{
+    free(answer->runs);
+    output_free(&answer->output);
+    *answer = (struct sacct_answer){0};
+}

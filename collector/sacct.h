@@ -1,0 +1,73 @@
+/* sacct.h - what Slurm's accounting knows of jobs' runs. The collector works without it. */
+#pragma once
+
+#include "collector/program.h"
+#include "common/capture/header.h"
+
+/* In the order that sacct is asked for them. */
+enum sacct_column {
+    SACCT_ID,
+    SACCT_LABEL, /* "15_3" or "27+1" */
+    SACCT_UID,
+    SACCT_LOGIN,
+    SACCT_STATE, /* may go on with " by UID" */
+    SACCT_EXIT_CODE,
+    SACCT_SUBMITTED,
+    SACCT_STARTED,
+    SACCT_ENDED,
+    SACCT_RUN_TIME,
+    SACCT_TIME_LIMIT,
+    SACCT_CPU_TIME,
+    SACCT_TASK_MEMORY,
+    SACCT_USAGE,
+    SACCT_NODES,
+    SACCT_PARTITION,
+    SACCT_ACCOUNT,
+    SACCT_QOS,
+    SACCT_RESOURCES,
+    SACCT_NAME,
+    SACCT_WORK_DIR,
+    SACCT_COLUMN_COUNT
+};
+
+/* One run of a job, with what its steps show. */
+struct sacct_run {
+    struct span columns[SACCT_COLUMN_COUNT];
+    int64_t id;
+    struct span state;           /* its first word */
+    int64_t cancelled_by;        /* a uid, or UNKNOWN */
+    bool is_final;               /* it has ended, and so have its steps */
+    struct span batch_exit_code; /* absent if no script ran */
+    struct span failed_step;     /* the first; absent if there is none */
+    struct span step_exit_code;  /* its code; "0:0" if steps were only cancelled on purpose */
+    struct usage usage;
+};
+
+/* A zeroed one is empty. */
+struct sacct_answer {
+    struct sacct_run *runs; /* by id, and then in the order that they were submitted */
+    size_t count;
+    struct output output;
+};
+
+/* What lasts from round to round. A zeroed one is ready. */
+struct sacct {
+    int64_t retry_ms; /* after a failure, it is not asked before this */
+    bool failure_told;
+    bool has_answered;
+};
+
+/* Each replaces the answer, and returns false if sacct gave none. The first failure is logged. */
+bool sacct_ask_jobs(struct sacct *sacct, const char *ids, struct sacct_answer *answer);
+/* Runs that ended between two Unix times, without their steps. `user` may be NULL. */
+bool sacct_ask_ends(struct sacct *sacct, int64_t since, int64_t until, const char *user,
+                    struct sacct_answer *answer);
+
+/* The job's run with that submit time, or NULL. */
+const struct sacct_run *sacct_find(const struct sacct_answer *answer, int64_t id,
+                                   struct span submitted_at);
+/* The run of the same job before `run`, or NULL. */
+const struct sacct_run *sacct_run_before(const struct sacct_answer *answer,
+                                         const struct sacct_run *run);
+
+void sacct_answer_free(struct sacct_answer *answer);

@@ -1,0 +1,17 @@
+#include "common/base/thread.h"
+
+#include <signal.h>
+
+int thread_start(pthread_t *thread, void *(*run)(void *context), void *context)
+{
+    sigset_t all;
+    sigset_t before;
+
+    sigfillset(&all);
+    sigdelset(&all, SIGBUS); /* blocked, it would kill in spite of a handler */
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+
+    int error = pthread_create(thread, NULL, run, context);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}

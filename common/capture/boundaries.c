@@ -1,0 +1,175 @@
+#include "common/capture/boundaries.h"
+
+#include "common/capture/keys.h"
+#include "common/capture/lines.h"
+
+enum {
+    MAX_ID_DIGITS = 10,
+    MAX_USER_BYTES = 512, /* the login, the uid and a site's full name */
+};
+
+bool boundary_is_job_line(struct span text)
+{
+    if (!span_starts(text, "JobId="))
+        return false;
+    text.start += strlen("JobId=");
+    text = within(text.start, text.end, MAX_ID_DIGITS + 1);
+    return span_take_number(&text) != UNKNOWN && text.start < text.end && is_space(*text.start);
+}
+
+const char *boundary_find_glued_job(struct span line)
+{
+    /* This runs on every line, and memchr is much quicker than memmem. */
+    for (; (line.start = span_find_byte(line, 'J')); line.start++) {
+        const char *value;
+
+        if (!boundary_is_job_line(line))
+            continue;
+        const char *second = skip_blanks(word_end(line.start, line.end), line.end);
+        enum key key = key_read(within(second, line.end, 16), &value);
+        if (key == KEY_NAME || key == KEY_ARRAY_JOB_ID || key == KEY_HET_JOB_ID)
+            return line.start;
+    }
+    return NULL;
+}
+
+bool boundary_has_job_line(struct span text)
+{
+    while ((text.start = boundary_find_key(text, "JobId=", false)))
+        if (boundary_is_job_line(text))
+            return true;
+    return false;
+}
+
+/* The login in "login(uid", which `text` must start with. */
+static struct span read_login(struct span text)
+{
+    struct span login = {text.start, span_find_byte(text, '(')};
+
+    if (!login.end || login.end == login.start || login.end + 1 == text.end ||
+        !is_digit(login.end[1]) || span_find_byte(login, '='))
+        return (struct span){0};
+    return login;
+}
+
+/* `line` ends just before " GroupId=". The last UserId= is Slurm's; earlier ones are the name's. */
+static bool read_user(struct span line, struct user_line *user)
+{
+    const char *first = skip_blanks(line.start, line.end);
+    const char *key = span_find_last(line, "UserId=");
+    user->start = key ? key : first;
+    user->login = read_login((struct span){key ? key + strlen("UserId=") : first, line.end});
+    return user->login.start != NULL;
+}
+
+bool boundary_find_user(struct span text, struct user_line *user)
+{
+    for (struct span rest = text; (rest.start = span_find(rest, "GroupId=")); rest.start++) {
+        size_t before = (size_t)(rest.start - text.start);
+        const char *reach = rest.start - MIN(before, MAX_USER_BYTES);
+
+        user->group = rest.start;
+        if (before > 0 && is_space(rest.start[-1]) &&
+            read_user((struct span){line_start(reach, rest.start), rest.start}, user))
+            return true;
+    }
+    return false;
+}
+
+const char *boundary_find_key(struct span text, const char *key, bool one_line)
+{
+    if (one_line) {
+        for (struct span rest = text; (rest.start = span_find(rest, key)); rest.start++)
+            if (rest.start > text.start && is_space(rest.start[-1]))
+                return rest.start;
+        return NULL;
+    }
+    while ((text.start = span_find_byte(text, '\n'))) {
+        text.start = skip_blanks(text.start + 1, text.end);
+        if (span_starts(text, key))
+            return text.start;
+    }
+    return NULL;
+}
+
+const char *boundary_find_work_dir(struct span *text, bool one_line)
+{
+    bool in_other_job = false;
+
+    for (const char *at = text->start; at < text->end;) {
+        struct span line = {at, line_end(at, text->end)};
+        bool is_first = at == text->start;
+
+        at = line.end < text->end ? line.end + 1 : line.end;
+        if (!is_first) {
+            line.start = skip_blanks(line.start, line.end);
+            in_other_job |= boundary_is_job_line(line) || span_find(line, " GroupId=");
+            if (in_other_job && span_find(line, "Command=")) {
+                text->end = line.start;
+                return NULL;
+            }
+            if (span_starts(line, "WorkDir="))
+                return line.start;
+        }
+        const char *found = one_line ? boundary_find_key(line, "WorkDir=", true) : NULL;
+        if (found)
+            return found;
+    }
+    return NULL;
+}
+
+const char *boundary_find_std_err(struct span text, bool one_line)
+{
+    while ((text.start = boundary_find_key(text, "StdErr=", one_line))) {
+        const char *next = boundary_find_key(text, "StdErr=", one_line);
+
+        if (boundary_find_key((struct span){text.start, next ? next : text.end},
+                              "StdIn=", one_line))
+            return text.start;
+    }
+    return NULL;
+}
+
+/* A key that we know, or "SomeKey=word" that cannot be the rest of a path. */
+static bool starts_key(struct span word)
+{
+    const char *value;
+    enum key key = key_read(word, &value);
+
+    if (key != KEY_UNKNOWN)
+        return keys[key].place > PLACE_WORK_DIR;
+    if (span_starts(word, "NtasksPerTRES:"))
+        return true;
+    return value && value - word.start > 4 && *word.start >= 'A' && *word.start <= 'Z' &&
+           !span_find_byte(word, '.') &&
+           (!span_find_byte(word, '/') || span_starts((struct span){value, word.end}, "gres/"));
+}
+
+const char *boundary_end_of_text(struct span line)
+{
+    const char *at = word_end(line.start, line.end);
+
+    while (at < line.end) {
+        struct span word = {skip_blanks(at, line.end), NULL};
+
+        word.end = word_end(word.start, line.end);
+        if (starts_key(word))
+            return at;
+        at = word.end;
+    }
+    return line.end;
+}
+
+struct span boundary_before_owner_text(struct span head)
+{
+    /* A file may lack the job line, or start within a record. */
+    static const char *const marks[] = {"Name=",    "GroupId=", "Command=", "WorkDir=",
+                                        "Comment=", "StdErr=",  "StdOut=",  "CauseLine="};
+
+    for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
+        const char *mark = span_find(head, marks[i]);
+
+        head.end = mark ? mark + strlen(marks[i]) : head.end;
+    }
+    return head;
+}

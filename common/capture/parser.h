@@ -1,0 +1,60 @@
+/* parser.h - capture text to snapshots. Pure: the caller holds the text, and says whether more
+ * may come. A record has no terminator, so that decides when the last one is ready. */
+#pragma once
+
+#include "common/base/buffer.h"
+#include "common/capture/header.h"
+#include "common/capture/repeat.h"
+#include "common/model/snapshot.h"
+
+enum {
+    MAX_RECORD_BYTES = 4 * 1024 * 1024 /* a longer record is used as far as this */
+};
+
+enum ending {
+    ENDING_MORE,    /* more text follows at once */
+    ENDING_FOR_NOW, /* the file ends here, but may be in the middle of a write */
+    ENDING_SETTLED, /* the file ends here, and has been quiet */
+};
+
+struct parser_sink {
+    /* The snapshot lives until the call returns. `repeated` means that only its sample differs
+     * from that of the call before. */
+    void (*snapshot)(void *context, const struct snapshot *snapshot, bool repeated);
+    /* A record had to be left out. May be NULL. */
+    void (*problem)(void *context, int64_t line, const char *cause);
+    void *context;
+};
+
+/* A place in the text from which parsing can start again. */
+struct position {
+    int64_t offset;
+    int64_t line;
+};
+
+struct parser {
+    struct position next;        /* of the first byte that is not yet consumed */
+    struct position last_header; /* offset UNKNOWN until there is one */
+    struct position last_record; /* likewise */
+    bool found_anything;         /* a header or a record */
+    bool waiting;                /* the text ended in a record that is not ready */
+
+    /* Private. */
+    struct parser_sink sink;
+    struct header header;
+    bool header_used; /* a record has followed the last header */
+    bool last_was_sparse;
+    struct buffer findings; /* the lines since that header */
+    struct snapshot snapshot;
+    struct buffer snapshot_text;
+    struct repeat repeat;
+};
+
+/* Starts on a new text, in a parser that is zeroed or was used before. */
+void parser_begin(struct parser *parser, struct parser_sink sink, struct position start);
+void parser_free(struct parser *parser);
+
+/* Parses `text`, which starts at parser->next, and moves that past what it has finished with.
+ * After ENDING_MORE the caller offers the rest again with more behind it; the rest is never longer
+ * than MAX_RECORD_BYTES. The other endings finish the text. */
+void parser_feed(struct parser *parser, struct span text, enum ending ending);

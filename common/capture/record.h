@@ -1,0 +1,31 @@
+/* record.h - splits one `scontrol show job` record into its raw values. */
+#pragma once
+
+#include "common/capture/keys.h"
+
+struct record {
+    /* Only values whose delimiter has arrived; the others are absent. */
+    struct span values[KEY_COUNT];
+    struct span node_lines; /* the "Nodes=" lines of -d, all together */
+    const char *end;        /* where the next record starts, or the end of the text */
+    bool one_line;
+    bool followed;  /* by another record */
+    bool closed;    /* by a blank line */
+    bool torn;      /* the text ends inside a value */
+    bool undecided; /* the text ends inside what may be a name, command or comment */
+};
+
+/* True if the unindented `line` opens a record: a job line, or a user line in place of one. */
+bool record_starts(struct span line);
+
+/* `text` starts with such a line, and holds no header. The values point into it. */
+void record_split(struct span text, struct record *record);
+
+/* True if every line that an alert uses is there. */
+bool record_is_whole(const struct record *record);
+
+/* True if the writer stopped before that, so that a missing key proves nothing. */
+bool record_is_partial(const struct record *record);
+
+/* True if the record's identity, state and exit code cannot have been cut off. */
+bool record_is_certain(const struct record *record);

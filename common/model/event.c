@@ -1,0 +1,124 @@
+#include "common/model/event.h"
+#include "common/base/text.h"
+
+#include <inttypes.h>
+
+static const struct field fields[] = {
+    FIELD(struct event, id, FIELD_BYTES),
+    FIELD(struct event, observed_at, FIELD_NUMBER),
+    FIELD(struct event, cluster, FIELD_TEXT),
+    FIELD(struct event, subject, FIELD_TEXT),
+    FIELD(struct event, failure_count, FIELD_NUMBER),
+    FIELD_SINCE(2, struct event, tasks, FIELD_TEXT),
+    FIELD_SINCE(2, struct event, owner_groups, FIELD_TEXT),
+};
+
+const struct fields event_fields = {"event", fields, ARRAY_SIZE(fields)};
+
+/* Ids are stored for ever and compared between hosts, so the text that is hashed for them, here
+ * and below, must never change. */
+struct hash128 event_id_of_job(enum event_kind kind, const char *cluster,
+                               const struct snapshot *snapshot, int64_t submit_time)
+{
+    return hash128_printf("%s\n%s\n%s\n%" PRId64 "\n%" PRId64, event_kinds[kind].name, cluster,
+                          snapshot->job_id, MAX(snapshot->restarts, 0), submit_time);
+}
+
+struct event event_of_job(enum event_kind kind, const char *cluster,
+                          const struct snapshot *snapshot, const struct job *job)
+{
+    struct event event = {
+        .id = event_id_of_job(kind, cluster, snapshot, snapshot->submit_time),
+        .kind = kind,
+        .observed_at = job->seen_at,
+        .cluster = cluster,
+        .failure_count = UNKNOWN,
+        .snapshot = *snapshot,
+        .job = *job,
+    };
+
+    if (snapshot->gpus <= 0 && job->known_gpus > 0)
+        event.snapshot.gpus = job->known_gpus;
+    if (snapshot->array_job_id && !snapshot->array_task_id && job->known_tasks[0])
+        event.snapshot.array_task_id = job->known_tasks;
+    if (kind == EVENT_REQUEUED &&
+        (job->follows_preemption == 1 || text_equal(snapshot->requeue_cause, "PREEMPTED")))
+        event.snapshot.preempted = 1;
+    if (snapshot->mail_events == UNKNOWN)
+        event.snapshot.mail_events = job->known_mail_events;
+    return event;
+}
+
+struct event event_of_subject(enum event_kind kind, const char *cluster, const char *subject,
+                              const char *occasion)
+{
+    struct event event = {
+        .id = hash128_printf("%s\n%s\n%s\n%s", event_kinds[kind].name, cluster ? cluster : "",
+                             subject, occasion),
+        .kind = kind,
+        .cluster = cluster,
+        .subject = subject,
+        .failure_count = UNKNOWN,
+        .job = job_blank(),
+    };
+
+    fields_reset(&snapshot_fields, &event.snapshot);
+    return event;
+}
+
+bool event_has_job(const struct event *event)
+{
+    return event->snapshot.job_id != NULL;
+}
+
+const char *event_subject(const struct event *event, bool minimal)
+{
+    return minimal && event->subject && strchr(event->subject, '/') ? NULL : event->subject;
+}
+
+struct owned_event {
+    struct event event;
+    char *blocks[3];
+};
+
+static const struct field texts[] = {
+    FIELD(struct event_text, summary, FIELD_TEXT), FIELD(struct event_text, path_hint, FIELD_TEXT),
+    FIELD(struct event_text, hints, FIELD_TEXT),   FIELD(struct event_text, passed_on, FIELD_TEXT),
+    FIELD(struct event_text, blocks, FIELD_TEXT),  FIELD(struct event_text, advice, FIELD_TEXT),
+    FIELD(struct event_text, links, FIELD_TEXT),
+};
+
+struct event *event_copy(const struct event *event)
+{
+    struct owned_event *copy = xcalloc(1, sizeof(*copy));
+
+    copy->event = *event;
+    copy->blocks[0] = fields_own_text(&event_fields, &copy->event);
+    copy->blocks[1] = fields_own_text(&snapshot_fields, &copy->event.snapshot);
+    copy->blocks[2] =
+        fields_own_text(&(struct fields){"text", texts, ARRAY_SIZE(texts)}, &copy->event.text);
+    return &copy->event;
+}
+
+void event_destroy(struct event *event)
+{
+    struct owned_event *copy = (struct owned_event *)event;
+
+    for (size_t i = 0; copy && i < ARRAY_SIZE(copy->blocks); i++)
+        free(copy->blocks[i]);
+    free(copy);
+}
+
+void event_list_add(struct event_list *list, const struct event *event)
+{
+    list->items = array_grow(list->items, list->count, sizeof(struct event *));
+    list->items[list->count++] = event_copy(event);
+}
+
+void event_list_free(struct event_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        event_destroy(list->items[i]);
+    free(list->items);
+    *list = (struct event_list){0};
+}

@@ -1,0 +1,71 @@
+/* event.h - something that happened, with all that is needed to tell it. */
+#pragma once
+
+#include "common/base/hash.h"
+#include "common/model/job.h"
+#include "common/model/slurm_state.h"
+#include "common/model/snapshot.h"
+
+/* What an event that has no job says. Any of it may be NULL. */
+struct event_text {
+    const char *summary;
+    const char *path_hint; /* a sentence that names a path, which `minimal` leaves out */
+    const char *hints;     /* one on each line */
+    /* The rest is for any event, and not stored with it. */
+    const char *passed_on; /* why it comes to a fallback */
+    const char *blocks;    /* sentences on the jobs that can no longer start, one on each line */
+    const char *advice;    /* the site's, one on each line */
+    const char *links;     /* the site's: on each line a name, a tab and a URL */
+};
+
+/* Text is borrowed, as in a snapshot. */
+struct event {
+    struct hash128 id;
+    enum event_kind kind;
+    int64_t observed_at; /* Unix time */
+    const char *cluster;
+    const char *subject; /* the watch, destination or node of an event that has no job */
+    struct event_text text;
+    bool shows_log_line;      /* it is on its way to a destination with detail = log; not stored */
+    const char *owner_groups; /* a list of those that a filter names; NULL if unknown */
+    const char *tasks;        /* of an event about an array: JSON, from array_tally_to_json */
+    int64_t failure_count;    /* which failure of this script it is on the day that it ended */
+    struct snapshot snapshot;
+    struct job job;
+};
+
+/* The members before `snapshot`, less `kind` and `text`. */
+extern const struct fields event_fields;
+
+/* The id of an event about the snapshot's run, were it submitted at `submit_time`. */
+struct hash128 event_id_of_job(enum event_kind kind, const char *cluster,
+                               const struct snapshot *snapshot, int64_t submit_time);
+
+/* An event about a job, as `snapshot` and `job` show it. */
+struct event event_of_job(enum event_kind kind, const char *cluster,
+                          const struct snapshot *snapshot, const struct job *job);
+
+/* An event that has no job. Its id comes from `occasion`, which tells this one from the subject's
+ * others. */
+struct event event_of_subject(enum event_kind kind, const char *cluster, const char *subject,
+                              const char *occasion);
+
+bool event_has_job(const struct event *event);
+/* The subject; NULL if there is none, or if it looks like a path and `minimal` hides those. */
+const char *event_subject(const struct event *event, bool minimal);
+
+/* A copy that owns its text. event_destroy accepts NULL. */
+struct event *event_copy(const struct event *event);
+void event_destroy(struct event *event);
+
+/* Events that a list owns. A zeroed list is empty. */
+struct event_list {
+    struct event **items;
+    size_t count;
+};
+
+void event_list_add(struct event_list *list, const struct event *event);
+void event_list_free(struct event_list *list);
+
+/* Receives an event that lives until the call returns. */
+typedef void event_f(void *context, const struct event *event);

@@ -1,0 +1,74 @@
+/* event_kind.h - the kinds of event, from event_kinds.def, and sets of them. */
+#pragma once
+
+#include "common/base/buffer.h"
+#include "common/base/error.h"
+#include "common/base/span.h"
+
+enum event_kind {
+#define KIND(id, number, ...) id = (number),
+#include "common/model/event_kinds.def"
+#undef KIND
+    EVENT_KIND_COUNT
+};
+
+enum tone {
+    TONE_GOOD,
+    TONE_NEUTRAL,
+    TONE_WARNING,
+    TONE_BAD,
+};
+
+/* What a list of events can name in one word. */
+enum event_group {
+    GROUP_UNROUTED, /* no list can name the kind */
+    GROUP_FAILURES,
+    GROUP_PROGRESS,
+    GROUP_WARNINGS,
+    GROUP_HEALTH,
+    GROUP_NODES,
+};
+
+enum event_about {
+    ABOUT_END, /* of a job's run */
+    ABOUT_JOB,
+    ABOUT_ARRAY, /* as a whole; see array_tally.h */
+    ABOUT_NODE,  /* which is the event's subject */
+    ABOUT_DAEMON,
+};
+
+struct event_kind_row {
+    const char *name;    /* "out_of_memory" */
+    const char *heading; /* "OUT OF MEMORY" */
+    enum tone tone;
+    enum event_group group;
+    enum event_about about;
+    const char *mail_types;
+    const char *phrase;
+};
+
+extern const struct event_kind_row event_kinds[EVENT_KIND_COUNT];
+
+/* A set of kinds is an int64_t with one bit each. */
+#define EVENT_BIT(kind) (INT64_C(1) << (kind))
+#define EVENTS_FAILURES event_set_of_group(GROUP_FAILURES)
+#define EVENTS_HEALTH event_set_of_group(GROUP_HEALTH)
+#define EVENTS_ALL ((EVENT_BIT(EVENT_KIND_COUNT) - 1) & ~event_set_of_group(GROUP_UNROUTED))
+#define EVENTS_NODES event_set_of_group(GROUP_NODES)
+/* In a set that --mail-type asks for: each task of an array is told by itself. */
+#define MAIL_ARRAY_TASKS EVENT_BIT(62)
+#define EVENTS_ENDS event_set_about(ABOUT_END)
+/* Those that have an owner. */
+#define EVENTS_OWNED                                                                               \
+    (EVENTS_ALL & (EVENTS_ENDS | event_set_about(ABOUT_JOB) | event_set_about(ABOUT_ARRAY)))
+
+bool event_kind_in(enum event_kind kind, int64_t set);
+int64_t event_set_of_group(enum event_group group);
+int64_t event_set_about(enum event_about about);
+/* The kinds that one word of Slurm's --mail-type asks for. */
+int64_t event_set_of_mail_type(struct span word);
+
+/* A comma-separated list of events and groups, in any case. */
+int event_set_parse(const char *list, int64_t *set, struct error *err);
+/* Appends such a list: whole groups by name, then the kinds that are left. */
+void event_set_write(struct buffer *out, int64_t set);

@@ -1,0 +1,185 @@
+#include "common/model/hostlist.h"
+
+#include <inttypes.h>
+
+#include "common/base/buffer.h"
+#include "common/base/string_list.h"
+
+enum {
+    MAX_HOST_LENGTH = 255,
+    MAX_BRACKETS = 8,
+};
+
+struct expansion {
+    host_f *visit;
+    void *context;
+    bool as_globs;
+    size_t steps_left;
+    bool stopped;
+};
+
+/* A bracket in a name, and the number of it that is current. */
+struct bracket {
+    const char *open;
+    const char *close;
+    struct span later; /* the ranges after the current one */
+    int64_t number;
+    int64_t last;
+    int width;
+};
+
+static bool bracket_next_range(struct bracket *bracket)
+{
+    struct span range = span_split(&bracket->later, ',');
+    const char *digits = range.start;
+
+    if (!digits)
+        return false;
+    bracket->number = span_take_number(&range);
+    bracket->width = (int)MIN(range.start - digits, 18);
+    bracket->last = span_take_byte(&range, '-') ? span_take_number(&range) : bracket->number;
+    return true;
+}
+
+static void bracket_rewind(struct bracket *bracket)
+{
+    bracket->later = (struct span){bracket->open + 1, bracket->close};
+    bracket_next_range(bracket);
+}
+
+/* The numbers from the current one on that one glob can stand for: `digits` values of one digit,
+ * each followed by any `free_digits` more. */
+struct block {
+    int digits;
+    int free_digits;
+    int64_t size;
+};
+
+static struct block bracket_block(const struct bracket *bracket, bool as_globs)
+{
+    int64_t left = bracket->last - bracket->number + 1;
+    int64_t unit = 1;
+    int free_digits = 0;
+
+    if (!as_globs || left < 2)
+        return (struct block){1, 0, 1};
+    /* Without padding, 0 is shorter than the numbers from 10 on. */
+    while (bracket->number % (unit * 10) == 0 && unit <= left / 10 &&
+           (bracket->number > 0 || free_digits + 1 < bracket->width)) {
+        unit *= 10;
+        free_digits++;
+    }
+
+    int64_t digits = MIN(left / unit, 10 - bracket->number / unit % 10);
+
+    return (struct block){(int)digits, free_digits, digits * unit};
+}
+
+static void bracket_write(const struct bracket *bracket, bool as_globs, struct buffer *out)
+{
+    struct block block = bracket_block(bracket, as_globs);
+
+    buffer_printf(out, "%0*" PRId64, bracket->width, bracket->number);
+    if (block.size == 1)
+        return;
+
+    size_t place = out->length - (size_t)block.free_digits - 1;
+    char first = out->data[place];
+
+    buffer_resize(out, place + (block.digits == 1));
+    if (block.digits > 1)
+        buffer_printf(out, "[%c-%c]", first, first + block.digits - 1);
+    for (int i = 0; i < block.free_digits; i++)
+        buffer_add(out, "[0-9]");
+}
+
+static bool bracket_advance(struct bracket *bracket, bool as_globs)
+{
+    bracket->number += bracket_block(bracket, as_globs).size;
+    return bracket->number <= bracket->last || bracket_next_range(bracket);
+}
+
+static size_t find_brackets(const char *name, struct bracket *brackets)
+{
+    size_t count = 0;
+
+    for (const char *open = strchr(name, '['); open && count < MAX_BRACKETS;
+         open = strchr(open + 1, '[')) {
+        const char *close = open + 1 + strspn(open + 1, "0123456789,-");
+
+        if (*close == ']' && is_digit(open[1])) {
+            brackets[count] = (struct bracket){.open = open, .close = close};
+            bracket_rewind(&brackets[count++]);
+        }
+    }
+    return count;
+}
+
+/* Counts through the name's brackets like an odometer. */
+static void expand_name(struct expansion *expansion, const char *name)
+{
+    struct bracket brackets[MAX_BRACKETS];
+    size_t count = find_brackets(name, brackets);
+    struct buffer host = {0};
+    size_t wheel = 1;
+
+    while (wheel > 0 && expansion->steps_left > 0 && !expansion->stopped) {
+        const char *text = name;
+
+        buffer_resize(&host, 0);
+        for (size_t i = 0; i < count; i++) {
+            buffer_append(&host, text, (size_t)(brackets[i].open - text));
+            bracket_write(&brackets[i], expansion->as_globs, &host);
+            text = brackets[i].close + 1;
+        }
+        buffer_add(&host, text);
+        if (host.length > MAX_HOST_LENGTH)
+            break;
+        expansion->steps_left--;
+        expansion->stopped = expansion->visit(expansion->context, buffer_text(&host));
+        for (wheel = count;
+             wheel > 0 && !bracket_advance(&brackets[wheel - 1], expansion->as_globs); wheel--)
+            bracket_rewind(&brackets[wheel - 1]);
+    }
+    buffer_free(&host);
+}
+
+static bool expand(const char *list, struct expansion expansion)
+{
+    struct strings names = {0};
+
+    if (list)
+        strings_add_split(&names, list);
+    for (size_t i = 0; i < names.count; i++)
+        expand_name(&expansion, names.items[i]);
+    strings_free(&names);
+    return expansion.stopped;
+}
+
+bool hostlist_each(const char *list, host_f *visit, void *context)
+{
+    return expand(list, (struct expansion){visit, context, .steps_left = HOSTLIST_MAX_HOSTS});
+}
+
+void hostlist_each_glob(const char *list, host_f *visit, void *context)
+{
+    expand(list, (struct expansion){visit, context, true, .steps_left = HOSTLIST_MAX_HOSTS});
+}
+
+int64_t hostlist_count(const char *name)
+{
+    struct bracket brackets[MAX_BRACKETS];
+    size_t count = find_brackets(name, brackets);
+    int64_t hosts = 1;
+
+    for (struct bracket *bracket = brackets; bracket < brackets + count; bracket++) {
+        int64_t numbers = 0;
+
+        do
+            numbers =
+                MIN(numbers + MAX(bracket->last - bracket->number, 0) + 1, HOSTLIST_MAX_HOSTS);
+        while (bracket_next_range(bracket));
+        hosts = MIN(hosts * numbers, HOSTLIST_MAX_HOSTS);
+    }
+    return hosts;
+}

@@ -1,0 +1,110 @@
+#include "common/model/job.h"
+
+#include <endian.h>
+
+#include "common/model/event_kind.h"
+
+#define NUMBER(member) FIELD(struct job, member, FIELD_NUMBER)
+#define CHARS(member) FIELD(struct job, member, FIELD_CHARS)
+
+static const struct field fields[] = {
+    NUMBER(run_restarts),
+    NUMBER(run_submit_time),
+    NUMBER(raised),
+    CHARS(base_state),
+    CHARS(previous_state),
+    NUMBER(shown),
+    NUMBER(last_captured_at),
+    NUMBER(last_run_seconds),
+    NUMBER(seen_at),
+    NUMBER(peak_memory),
+    NUMBER(sampled_run_seconds),
+    NUMBER(slot_seconds),
+    FIELD(struct job, memory_slots, FIELD_BYTES),
+    NUMBER(known_gpus),
+    NUMBER(known_mail_events),
+    CHARS(known_gpu_type),
+    CHARS(known_gpu_index),
+    FIELD_SINCE(2, struct job, written_at, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, peak_covers, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, first_name, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, run_preempted, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, follows_preemption, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, known_tasks, FIELD_CHARS),
+    FIELD_SINCE(2, struct job, activity_at, FIELD_NUMBER),
+
+    FIELD_SINCE(2, struct job, cpu_seconds, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, cpu_sampled_at, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, read_bytes, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, written_bytes, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, step_changes, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, io_changed_at, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, quiet_since, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, quiet_cpu_seconds, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, quiet_samples, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, gpu_percent_sum, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, gpu_samples, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, gpu_unused_since, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, gpu_unused_samples, FIELD_NUMBER),
+    FIELD_SINCE(2, struct job, peak_gpu_memory, FIELD_NUMBER),
+
+};
+
+const struct fields job_fields = {"job", fields, ARRAY_SIZE(fields)};
+
+struct job job_blank(void)
+{
+    struct job job;
+
+    fields_reset(&job_fields, &job);
+    job.raised = 0;
+    job.slot_seconds = 1;
+    return job;
+}
+
+bool job_has_ended(const struct job *job)
+{
+    return (job->raised & EVENTS_ENDS) != 0;
+}
+
+/* A slot holds KiB, little-endian because it is stored. */
+int64_t job_memory_slot(const struct job *job, size_t slot)
+{
+    uint32_t stored;
+
+    memcpy(&stored, job->memory_slots + slot * sizeof(stored), sizeof(stored));
+    return (int64_t)le32toh(stored) * 1024;
+}
+
+static void set_memory_slot(struct job *job, size_t slot, int64_t bytes)
+{
+    uint32_t stored = htole32((uint32_t)MIN(bytes / 1024, (int64_t)UINT32_MAX));
+
+    memcpy(job->memory_slots + slot * sizeof(stored), &stored, sizeof(stored));
+}
+
+static void double_slot_length(struct job *job)
+{
+    for (size_t slot = 0; slot < MEMORY_SLOTS; slot++) {
+        int64_t first = 2 * slot < MEMORY_SLOTS ? job_memory_slot(job, 2 * slot) : 0;
+        int64_t second = 2 * slot < MEMORY_SLOTS ? job_memory_slot(job, 2 * slot + 1) : 0;
+
+        set_memory_slot(job, slot, MAX(first, second));
+    }
+    job->slot_seconds *= 2;
+}
+
+void job_note_memory(struct job *job, int64_t run_seconds, int64_t bytes)
+{
+    job->peak_memory = MAX(job->peak_memory, bytes);
+    if (run_seconds == UNKNOWN)
+        return;
+    job->sampled_run_seconds = MAX(job->sampled_run_seconds, run_seconds);
+    job->slot_seconds = MAX(job->slot_seconds, 1);
+    while (run_seconds / job->slot_seconds >= MEMORY_SLOTS)
+        double_slot_length(job);
+
+    size_t slot = (size_t)(run_seconds / job->slot_seconds);
+    if (bytes > job_memory_slot(job, slot))
+        set_memory_slot(job, slot, bytes);
+}

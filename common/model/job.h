@@ -1,0 +1,74 @@
+/* job.h - what is remembered of a job from one snapshot to the next.
+ * It is small and holds no pointers, because it is rewritten for every snapshot. */
+#pragma once
+
+#include "common/base/struct_fields.h"
+
+enum {
+    STATE_NAME_SIZE = 24,
+    MEMORY_SLOTS = 16,
+};
+
+struct job {
+    /* The newest run. run_restarts is UNKNOWN until a snapshot has settled it. */
+    int64_t run_restarts;
+    int64_t run_submit_time;
+    int64_t raised; /* the set of event kinds raised for this run */
+
+    char base_state[STATE_NAME_SIZE];     /* the last state that was not a flag */
+    char previous_state[STATE_NAME_SIZE]; /* the one before the state that the job shows */
+    int64_t shown;                        /* a hash of the state and reason that it shows */
+    int64_t last_captured_at;
+    int64_t last_run_seconds;
+    int64_t seen_at; /* Unix time, by our clock, of the last snapshot */
+
+    int64_t written_at; /* Unix time at which the file got the last snapshot that was new */
+
+    /* What the end snapshot forgets, or a torn one lacks. */
+    int64_t peak_memory;
+    int64_t sampled_run_seconds; /* how long the job had run at the last memory sample */
+    int64_t slot_seconds;
+    unsigned char memory_slots[MEMORY_SLOTS * 4]; /* see job_memory_slot */
+    int64_t peak_covers;                          /* as in struct sample */
+    int64_t first_name;         /* a hash of the name that the run started under */
+    int64_t run_preempted;      /* 1 if Slurm chose this run for preemption */
+    int64_t follows_preemption; /* 1 if it chose the run before */
+
+    /* See activity.h. A moment here is the run time, in seconds. */
+    int64_t activity_at; /* of the last sample */
+    int64_t cpu_seconds;
+    int64_t cpu_sampled_at;
+    int64_t read_bytes;
+    int64_t written_bytes;
+    int64_t step_changes;
+    int64_t io_changed_at;
+    int64_t quiet_since;
+    int64_t quiet_cpu_seconds; /* at that moment */
+    int64_t quiet_samples;
+    int64_t gpu_percent_sum;
+    int64_t gpu_samples;
+    int64_t gpu_unused_since;
+
+    int64_t gpu_unused_samples;
+    int64_t peak_gpu_memory;
+
+    int64_t known_gpus;
+    int64_t known_mail_events;
+    char known_gpu_type[32];
+    char known_gpu_index[32];
+    char known_tasks[80]; /* of a range */
+};
+
+extern const struct fields job_fields;
+
+/* A job of which nothing is known. */
+struct job job_blank(void);
+
+bool job_has_ended(const struct job *job);
+
+/* Notes a memory sample. Noting one twice changes nothing. */
+void job_note_memory(struct job *job, int64_t run_seconds, int64_t bytes);
+
+/* The highest sample, in bytes, in the `slot`th stretch of slot_seconds; 0 if there was none.
+ * The stretches double in length as the job runs on, so that storage stays fixed. */
+int64_t job_memory_slot(const struct job *job, size_t slot);

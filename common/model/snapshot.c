@@ -1,0 +1,154 @@
+#include "common/model/snapshot.h"
+
+#include "common/model/slurm_state.h"
+
+/* clang-format off */
+#define SAMPLED(member, format) \
+    {#member, FIELD_NUMBER, offsetof(struct snapshot, sample.member), sizeof(int64_t), format}
+/* clang-format on */
+#define DERIVED(type, member, format, ...)                                                         \
+    FIELD_SINCE(format, struct snapshot, member, FIELD_##type),
+#define READ DERIVED
+
+static const struct field fields[] = {
+#include "common/model/fields.def"
+    SAMPLED(captured_at, 1),
+    SAMPLED(run_seconds, 1),
+    SAMPLED(used_memory, 1),
+    SAMPLED(memory_covers, 2),
+};
+
+const struct fields snapshot_fields = {"snapshot", fields, ARRAY_SIZE(fields)};
+
+#undef DERIVED
+#undef READ
+#define DERIVED(type, member, format, ...) {__VA_ARGS__},
+#define READ(type, member, format, key, spelling, line, place, reader, ...) {__VA_ARGS__},
+#define NOT_SHOWN .json = NULL
+
+const struct field_display snapshot_displays[ARRAY_SIZE(fields)] = {
+#include "common/model/fields.def"
+};
+
+bool snapshot_is_task_range(const struct snapshot *snapshot)
+{
+    return snapshot->array_job_id &&
+           (!snapshot->array_task_id || strpbrk(snapshot->array_task_id, ",-."));
+}
+
+struct label snapshot_label(const struct snapshot *snapshot)
+{
+    if (snapshot->array_job_id && snapshot->array_task_id) {
+        enum {
+            LONGEST = 36
+        };
+        size_t length = strcspn(snapshot->array_task_id, "%");
+        int shown = (int)MIN(length, LONGEST);
+
+        if (!snapshot_is_task_range(snapshot))
+            return label_printf("%.12s_%.*s", snapshot->array_job_id, shown,
+                                snapshot->array_task_id);
+        return label_printf("%.12s_[%.*s%s]", snapshot->array_job_id, shown,
+                            snapshot->array_task_id, length > LONGEST ? "..." : "");
+    }
+    if (snapshot->het_job_id && snapshot->het_offset)
+        return label_printf("%.12s+%.12s", snapshot->het_job_id, snapshot->het_offset);
+    return label_printf("%s", snapshot->job_id);
+}
+
+bool snapshot_has_run(const struct snapshot *snapshot)
+{
+    enum state_class class = slurm_state_find(snapshot->state)->class;
+
+    if (class == STATE_WAITING || class == STATE_HELD_FLAG)
+        return false;
+    /* Slurm gives a job that never ran a start time all the same, but no nodes. */
+    return class != STATE_ENDED || snapshot->nodes || snapshot->sample.run_seconds != 0;
+}
+
+int64_t snapshot_wait_seconds(const struct snapshot *snapshot)
+{
+    int64_t until = snapshot->start_time != UNKNOWN ? snapshot->start_time : snapshot->end_time;
+
+    if (snapshot->submit_time == UNKNOWN || until < snapshot->submit_time)
+        return UNKNOWN;
+    return until - snapshot->submit_time;
+}
+
+int64_t snapshot_unix_submit_time(const struct snapshot *snapshot)
+{
+    return snapshot->submit_time == UNKNOWN ? UNKNOWN
+                                            : span_number(span_of(snapshot->submitted_at));
+}
+
+int64_t snapshot_queue_seconds(const struct snapshot *snapshot)
+{
+    int64_t since = MAX(snapshot->eligible_time, snapshot->submit_time);
+
+    if (snapshot->eligible_time == UNKNOWN || snapshot->start_time < since)
+        return UNKNOWN;
+    return snapshot->start_time - since;
+}
+
+bool snapshot_is_held(const struct snapshot *snapshot)
+{
+    enum state_class class = slurm_state_find(snapshot->state)->class;
+    const char *reason = snapshot->reason;
+
+    return class == STATE_HELD_FLAG || (class == STATE_WAITING && reason &&
+                                        (strcasestr(reason, "held") || strstr(reason, "JobHold")));
+}
+
+static struct span file_name(struct span path)
+{
+    const char *slash = span_find_last(path, "/");
+
+    return (struct span){slash ? slash + 1 : path.start, path.end};
+}
+
+/* Arguments may follow it, and the working directory may hold a space. */
+static struct span script_path(const struct snapshot *snapshot)
+{
+    struct span command = span_of(snapshot->command);
+
+    if (snapshot->work_dir && span_starts(command, snapshot->work_dir) &&
+        command.start[strlen(snapshot->work_dir)] == '/')
+        command.start += strlen(snapshot->work_dir);
+    return span_split(&command, ' ');
+}
+
+struct span snapshot_title(const struct snapshot *snapshot)
+{
+    struct span title = span_of(snapshot->name);
+
+    if (span_length(span_trim(title)) == 0)
+        title = file_name(script_path(snapshot));
+    if (span_length(title) == 0 && snapshot->std_out && strcmp(snapshot->std_out, "/dev/null") != 0)
+        title = file_name(span_of(snapshot->std_out));
+    return title.start ? title : span_of("");
+}
+
+struct memory_request snapshot_memory_request(const struct snapshot *snapshot)
+{
+    int64_t nodes = MAX(snapshot->node_count, 1);
+    int64_t bytes = snapshot->memory_per_node > 0 ? snapshot->memory_per_node
+                    : snapshot->memory_bytes > 0  ? snapshot->memory_bytes / nodes
+                                                  : UNKNOWN;
+
+    if (snapshot->memory_per_gpu > 0)
+        return (struct memory_request){"--mem-per-gpu", " for each GPU", snapshot->memory_per_gpu,
+                                       false};
+    if (snapshot->memory_per_cpu > 0)
+        return (struct memory_request){"--mem-per-cpu", " for each CPU", snapshot->memory_per_cpu,
+                                       false};
+    return (struct memory_request){"--mem", nodes > 1 ? " on each node" : "", bytes,
+                                   snapshot->memory_per_node == 0};
+}
+
+char *snapshot_default_log(const struct snapshot *job)
+{
+    if (job->std_out || job->batch != 1 || !job->work_dir)
+        return NULL;
+    return xasprintf("%s/slurm-%s.out", job->work_dir,
+                     job->array_job_id ? snapshot_label(job).text : job->job_id);
+}

@@ -1,0 +1,109 @@
+/* snapshot.h - what one record of one capture says about one job.
+ * Text is valid UTF-8, borrowed, and NULL when unknown. Numbers are UNKNOWN when unknown. */
+#pragma once
+
+#include "common/base/struct_fields.h"
+#include "common/base/units.h"
+
+/* Slurm's own error codes, masked to look like signals. */
+enum {
+    SIGNAL_LAUNCH_FAILED = 53,
+    SIGNAL_OUT_OF_MEMORY = 125,
+};
+
+enum {
+    MEMORY_OF_ALL_TASKS = 1, /* or else it is the largest task's */
+    MEMORY_WITH_CACHE = 2,   /* files that were read count too, so a high figure means little */
+};
+
+/* Counters since the run began, and the use of GPUs now. Each may be UNKNOWN. Not stored. */
+struct activity {
+    bool is_measured; /* or else the rest means nothing */
+    int64_t cpu_seconds;
+    int64_t read_bytes;
+    int64_t written_bytes;
+    int64_t step_changes; /* how often a step began or ended */
+    int64_t gpu_percent;  /* summed over its GPUs */
+    int64_t gpu_memory;
+};
+
+/* The part that changes from one snapshot to the next while nothing else happens. */
+struct sample {
+    int64_t captured_at; /* civil seconds */
+    int64_t run_seconds;
+    int64_t used_memory;   /* bytes */
+    int64_t memory_covers; /* the flags above */
+    struct activity activity;
+};
+
+#define MEMBER_TYPE_TEXT const char *
+#define MEMBER_TYPE_NUMBER int64_t
+
+/* fields.def lists the members. job_id and state are never NULL, but in an event with no job. */
+struct snapshot {
+#define READ(type, member, ...) MEMBER_TYPE_##type member;
+#define DERIVED READ
+#include "common/model/fields.def"
+#undef READ
+#undef DERIVED
+    struct sample sample;
+};
+
+/* Where people and programs see a field. */
+struct field_display {
+    const char *json;  /* its name in the event object, or NULL */
+    bool is_flag;      /* it is true or false there */
+    const char *label; /* what precedes it in an alert's line of facts; NULL: it is not there */
+    bool is_long;      /* and is given more room there than a word */
+    bool hidden_by_minimal;
+};
+
+/* The second has a row for each of the first. */
+extern const struct fields snapshot_fields;
+extern const struct field_display snapshot_displays[];
+
+/* The id as its owner writes it: "242645", "49_1", "50_[3,7,9]" or "52+1". */
+struct label snapshot_label(const struct snapshot *snapshot);
+
+/* A change of a node's state travels as a snapshot too. Its job_id is "", its state the name of an
+ * event's kind, and it has only `nodes`, `reason` and, for when it was seen, `submit_time`. */
+static inline bool snapshot_is_of_node(const struct snapshot *snapshot)
+{
+    return !snapshot->job_id[0];
+}
+
+/* True for a pending range of array tasks, which Slurm holds in one record. */
+bool snapshot_is_task_range(const struct snapshot *snapshot);
+
+/* False for a job that is pending, or that ended while it was. */
+bool snapshot_has_run(const struct snapshot *snapshot);
+
+/* Seconds from submission to the start, or to an end that came first. */
+int64_t snapshot_wait_seconds(const struct snapshot *snapshot);
+
+/* The submit time if Slurm wrote it as Unix time, or else UNKNOWN. `submit_time` is then in the
+ * zone of the capture, so it moves when summer time starts or ends. */
+int64_t snapshot_unix_submit_time(const struct snapshot *snapshot);
+
+/* Seconds from when nothing but the scheduler held the job back, to its start. */
+int64_t snapshot_queue_seconds(const struct snapshot *snapshot);
+
+/* True for a job that waits until somebody releases it. */
+bool snapshot_is_held(const struct snapshot *snapshot);
+
+/* The job's name; for one that has none, the file name of its script or else of its log. Empty if
+ * there is none of these. */
+struct span snapshot_title(const struct snapshot *snapshot);
+
+/* Where Slurm puts a batch job's log by default, if the snapshot names none, as in a record from
+ * accounting; or else NULL. The caller frees it. */
+char *snapshot_default_log(const struct snapshot *job);
+
+/* How the job asked for its memory. */
+struct memory_request {
+    const char *option; /* of sbatch */
+    const char *each;   /* " for each CPU", or "" */
+    int64_t bytes;      /* for each of those; UNKNOWN if the snapshot does not show it */
+    bool is_whole_node;
+};
+struct memory_request snapshot_memory_request(const struct snapshot *snapshot);

@@ -1,0 +1,232 @@
+/* Every signature's examples, the look-alikes, and how one match is chosen among several. */
+#include "collector/diagnose/diagnose.h"
+
+#include <stdlib.h>
+
+#include "support/sandbox.h"
+#include "support/test_main.h"
+
+#define OOM "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB\n"
+#define FRAMES "Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\n    f()\n"
+#define KEY_ERROR FRAMES "KeyError: 'lr'\n"
+#define CONDA "CondaError: Run 'conda init' before 'conda activate'\n"
+
+static void destroy(void *signatures)
+{
+    signatures_destroy(signatures);
+}
+
+static const struct signatures *load(const char *site)
+{
+    struct error err;
+
+    if (site)
+        sandbox_write("site.txt", site);
+
+    struct signatures *signatures = signatures_load(site ? "site.txt" : NULL, &err);
+
+    ck_assert_msg(signatures, "%s", err.text);
+    sandbox_defer(destroy, signatures);
+    return signatures;
+}
+
+static const char *cause_in(const struct signatures *signatures, const char *log,
+                            enum strictness strictness)
+{
+    const struct signature *found = diagnose(signatures, span_of(log), strictness).signature;
+
+    return found ? found->id : "-";
+}
+
+START_TEST(each_signature_is_found_in_its_examples)
+{
+    const struct signatures *all = load(NULL);
+
+    for (const struct signature *own = all->items; own < all->items + all->count; own++) {
+        ck_assert_msg(own->examples.count > 0 && own->advice, "%s lacks an example or advice",
+                      own->id);
+        for (size_t i = 0; i < own->examples.count; i++) {
+            const char *log = own->examples.items[i];
+
+            ck_assert_msg(diagnose(all, span_of(log), ERROR_NEAR_END).signature == own,
+                          "%s gives %s", log, cause_in(all, log, ERROR_NEAR_END));
+        }
+    }
+}
+END_TEST
+
+START_TEST(the_manual_lists_every_id)
+{
+    const struct signatures *all = load(NULL);
+    const char *manual = sandbox_read(SOURCE_DIR "/docs/causes.md");
+
+    for (size_t i = 0; i < all->count; i++)
+        ck_assert_msg(strstr(manual, sandbox_keep(xasprintf("`%s`", all->items[i].id))),
+                      "%s is missing", all->items[i].id);
+}
+END_TEST
+
+START_TEST(a_look_alike_is_no_cause)
+{
+    static const char *const lines[] = {
+        "W tensorflow/dso_loader.cc:64] Could not load dynamic library 'libnvinfer.so.7'; dlerror: "
+        "libnvinfer.so.7: cannot open shared object file: No such file or directory",
+        "n1:7:7 [0] NCCL INFO NET/Plugin : Plugin load (libnccl-net.so) returned 2 : "
+        "libnccl-net.so: cannot open shared object file: No such file or directory",
+        "E cuda_dnn.cc:9342] Unable to register cuDNN factory: Attempting to register factory",
+        "a.py:52: UserWarning: CUDA initialization: Found no NVIDIA driver on your system.",
+        "NOTE: Process `FASTP (2)` terminated with an error exit status (137) -- Execution is "
+        "retried (1)",
+        "slurmstepd-node1: error: *** JOB 17 ON node1 CANCELLED AT 2026-12-25T16:36:07 ***",
+        "srun: error: node1: task 0: Exited with exit code 1",
+        "[W::bam_hdr_read] EOF marker is absent. The input is probably truncated",
+        "bash: libtinfo.so.6: no version information available (required by /bin/bash)",
+        FRAMES "BrokenPipeError: [Errno 32] Broken pipe",
+        "Exception ignored in: <function Pool.__del__>\n" FRAMES
+        "OSError: [Errno 9] Bad file descriptor",
+        "+ grep 'CUDA out of memory' log",
+        "/home/a/.bashrc: line 13: pyenv: command not found",
+        "Note: The following floating-point exceptions are signalling: IEEE_DENORMAL",
+        "wandb: ERROR Error while calling W&B API",
+        "slurmstepd: error: couldn't chdir to `/a': No such file or directory: going to /tmp "
+        "instead",
+        "rm: cannot remove 'a': Permission denied",
+        "non-fatal ERRORs: 0",
+        "Norm of error: 0.001",
+        "Error rate on the test set: 0.02",
+        "Error = 1e-9",
+        "Error between the two solutions: 0.0001",
+        "12 passed, 0 failed",
+        "Directory out does not exist, creating it",
+        "Usage: 12 GB of 100 GB",
+    };
+    const struct signatures *all = load(NULL);
+
+    for (int i = 0; i < ROWS(lines); i++)
+        ck_assert_msg(strcmp(cause_in(all, lines[i], ERROR_NEAR_END), "-") == 0, "%s", lines[i]);
+}
+END_TEST
+
+static const struct {
+    const char *log;
+    const char *failed;
+    const char *completed;
+} logs[] = {
+    {"", "-", "-"},
+    {" 5%|#  | 5/100\r 6%|#  | 6/100" OOM, "gpu_out_of_memory", "gpu_out_of_memory"},
+    {"\033[31m 3: [rank3]: KeyError: 'a'\033[0m\r\n", "python_exception", "python_exception"},
+    {OOM "epoch 1\nepoch 2\n", "-", "-"},
+    {OOM "epoch 1\n" KEY_ERROR, "python_exception", "python_exception"},
+    {KEY_ERROR "Job finished at noon\nDone\n", "python_exception", "python_exception"},
+    {KEY_ERROR "Results are in out/\n", "python_exception", "-"},
+    {KEY_ERROR "cp: cannot stat 'out': No such file or directory\n", "python_exception",
+     "python_exception"},
+    {FRAMES OOM FRAMES "torch.distributed.elastic.multiprocessing.errors.ChildFailedError:\n===="
+                       "\na.py FAILED\n  rank : 0\n",
+     "gpu_out_of_memory", "gpu_out_of_memory"},
+    {CONDA "start\n" FRAMES "ModuleNotFoundError: No module named 'a'\n", "conda_not_activated",
+     "conda_not_activated"},
+    {"Command error:\n  Traceback (most recent call last):\n    File \"a.py\", line 1, in f\n      "
+     "g()\n  KeyError: 'a'\n\nWork dir:\n  /w/8b\n",
+     "python_exception", "-"},
+    {"/home/a/.bashrc: line 2: PS1: unbound variable\n", "unset_variable", "unset_variable"},
+    {KEY_ERROR " Normal termination of Gaussian 16\n", "-", "-"},
+    {KEY_ERROR "Job completed successfully\n", "python_exception", "-"},
+    {"ValueError: in user code:\n  a.py:8 call\n    f()\n  b.py:9 f\n    g()\n\n    ValueError: "
+     "Input 0 is incompatible\n",
+     "python_exception", "python_exception"},
+    {CONDA KEY_ERROR, "python_exception", "python_exception"},
+    {CONDA "start\n", "-", "-"},
+    {"run.sh: line 2: nvidia-smi: command not found\n", "command_not_found", "-"},
+    {"Error in f() : no data\n", "r_error", "-"},
+    {"Error in f() : no data\nExecution halted\n", "r_error", "r_error"},
+    {KEY_ERROR "going on\nslurmstepd: error: *** JOB 1 ON n CANCELLED AT 2026-01-01T00:00:00 DUE "
+               "TO TIME LIMIT ***\n",
+     "-", "-"},
+};
+
+START_TEST(the_last_error_that_was_not_survived_is_the_cause)
+{
+    const struct signatures *all = load(NULL);
+
+    ck_assert_str_eq(cause_in(all, logs[_i].log, ERROR_NEAR_END), logs[_i].failed);
+    ck_assert_str_eq(cause_in(all, logs[_i].log, FATAL_ERROR_AT_END), logs[_i].completed);
+}
+END_TEST
+
+static const struct {
+    const char *log;
+    const char *quote;
+} quotes[] = {
+    {KEY_ERROR, "KeyError: 'lr'"},
+    {"Error in f(x) :\n  object 'y' not found\nExecution halted",
+     "Error in f(x) : object 'y' not found"},
+    {"Bad index.\n\nError in f (line 4)\n y = x(9);\n\nError in g (line 1)\nf()", "Bad index."},
+    {"ValueError: bad token hf_"
+     "abcdefghijklmnop",
+     "ValueError: bad token ***"},
+    {"ValueError: {'password': 'hunter2'}", "ValueError: {'password': '***'}"},
+    {"OSError: https://me:pw@host/a?sig=1", "OSError: https://***@host/a?***"},
+    {"KeyError: '0123456789abcdef0123456789abcdef01234567'", "KeyError: '***'"},
+    {"OSError: Authorization: Bearer abc.def", "OSError: Authorization: Bearer ***"},
+    {"OSError: /scratch/Proj2/Run_A/checkpoints/epoch_10_step_5000.pt",
+     "OSError: /scratch/Proj2/Run_A/checkpoints/epoch_10_step_5000.pt"},
+};
+
+START_TEST(a_quote_is_the_telling_line_without_its_secrets)
+{
+    const struct signatures *all = load(NULL);
+    struct diagnosis found = diagnose(all, span_of(quotes[_i].log), ERROR_NEAR_END);
+
+    ck_assert_str_eq(sandbox_keep(diagnosis_quote(all, &found)), quotes[_i].quote);
+}
+END_TEST
+
+START_TEST(a_sites_signatures_come_first)
+{
+    const struct signatures *all =
+        load("\xef\xbb\xbf# Ours\r\n[noise]\r\nmatch = ^Error: harmless\r\n"
+             " [tape]\r\n Summary=waited for a tape\r\n match = WARNING ; #7 offline \r\n"
+             "[slow]\nsummary = x\nmatch = ^(a+)+$\n");
+
+    ck_assert_str_eq(cause_in(all, "WARNING ; #7 offline\nError: harmless\n", ERROR_NEAR_END),
+                     "tape");
+    ck_assert_str_eq(
+        cause_in(all, sandbox_format(OOM "%s!", sandbox_repeat("a", 900)), ERROR_NEAR_END),
+        "gpu_out_of_memory");
+}
+END_TEST
+
+static const char *const mistakes[][2] = {
+    {"match = a\n", "site.txt:1: expected a heading"},
+    {"\n[a]\nsummary = x\n\nmatch = a(\n", "site.txt:5: the pattern is wrong at character 2"},
+    {"[a]\nsummary = x\nmatch = a\n\n[b]\nmatch = a\n", "site.txt:5: [b] needs a summary"},
+    {"[a]\nsumary = x\n", "site.txt:2: unknown key \"sumary\""},
+    {"[a]\nkind = strong\n", "site.txt:2: \"strong\" is not one of"},
+    {"[Tape Robot]\n", "site.txt:1: an id is"},
+};
+
+START_TEST(a_mistake_is_named_with_its_line)
+{
+    struct error err;
+
+    sandbox_write("site.txt", mistakes[_i][0]);
+    ck_assert_ptr_null(signatures_load("site.txt", &err));
+    ASSERT_HAS(err.text, mistakes[_i][1]);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("diagnose");
+    TCase *tests = sandbox_add_case(suite, "diagnose");
+
+    tcase_add_test(tests, each_signature_is_found_in_its_examples);
+    tcase_add_test(tests, the_manual_lists_every_id);
+    tcase_add_test(tests, a_look_alike_is_no_cause);
+    tcase_add_loop_test(tests, the_last_error_that_was_not_survived_is_the_cause, 0, ROWS(logs));
+    tcase_add_loop_test(tests, a_quote_is_the_telling_line_without_its_secrets, 0, ROWS(quotes));
+    tcase_add_test(tests, a_sites_signatures_come_first);
+    tcase_add_loop_test(tests, a_mistake_is_named_with_its_line, 0, ROWS(mistakes));
+    return suite;
+}

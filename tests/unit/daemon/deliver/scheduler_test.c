@@ -1,0 +1,184 @@
+/* Storms, outages and the pace, on a fake clock. */
+#include "unit/daemon/deliver/scheduler_rig.h"
+
+START_TEST(a_storm_is_three_alerts_and_a_digest_across_a_restart)
+{
+    open_rig("slack");
+    fail_jobs(1, 500, "alice");
+    run_for(10 * SECOND_MS);
+    restart();
+    fail_jobs(1, 1000, "alice");
+    run_for(HOUR_MS);
+    ck_assert_int_eq(rig.post_count, 4);
+    ck_assert_int_eq(rig.posts[3].events, 997);
+    ck_assert_int_eq(rig.posts[3].at_ms, START_MS + MINUTE_MS);
+}
+END_TEST
+
+START_TEST(a_storm_that_outlasts_its_window_stays_grouped)
+{
+    open_rig("slack");
+    for (int id = 0; id < 1000; id += 10) {
+        fail_jobs(id + 1, 10, "alice");
+        run_for(SECOND_MS);
+    }
+    run_for(HOUR_MS);
+    ck_assert_int_eq(rig.post_count, 5);
+    ck_assert_int_eq(accepted_events(), 1000);
+
+    fail_jobs(2000, 1, "alice");
+    run_for(1);
+    ck_assert_int_eq(accepted_events(), 1001);
+}
+END_TEST
+
+START_TEST(another_owner_goes_ahead_of_a_storm)
+{
+    open_rig("slack");
+    fail_jobs(1, 1000, "alice");
+    run_for(100);
+    fail_jobs(5000, 1, "bob");
+    run_for(SECOND_MS);
+    ck_assert_int_eq(rig.post_count, 2);
+
+    struct cycle cycle = begin();
+    struct outbox_message message = {
+        "d", .id = outbox_make_message(rig.store, "d", PICK_ALL, UNKNOWN, INT64_MAX, 2000)};
+    struct strings owners = outbox_owners(rig.store, &message, false);
+    ck_assert_str_eq(sandbox_keep(strings_join(&owners, " ")), "alice");
+    strings_free(&owners);
+    commit(&cycle);
+}
+END_TEST
+
+START_TEST(a_node_that_takes_down_300_owners_is_one_digest)
+{
+    open_rig(_i ? "teams" : "slack");
+    fail_jobs(1001, 300, NULL);
+    run_for(HOUR_MS);
+    ck_assert_int_eq(rig.post_count, 1);
+    ck_assert_int_eq(accepted_events(), 300);
+}
+END_TEST
+
+/* The reader hands a backlog over in parts, wherever it happens to be. */
+START_TEST(the_same_failures_in_two_parts_are_a_few_posts)
+{
+    open_rig(_i % 2 ? "teams" : "slack");
+    int first_part = 1 + _i / 2 * 7;
+
+    fail_jobs(1001, first_part, NULL);
+    run_for(100);
+    fail_jobs(1001 + first_part, 300 - first_part, NULL);
+    run_for(HOUR_MS);
+    ck_assert_int_eq(rig.post_count, 2);
+    ck_assert_int_eq(accepted_events(), 300);
+}
+END_TEST
+
+static const char *const chats[] = {"slack", "teams"};
+
+START_TEST(a_day_of_outage_clears_in_two_posts)
+{
+    open_rig(chats[_i]);
+    rig.status = 503;
+    for (int hour = 0; hour < 24; hour++) {
+        fail_jobs(1 + hour * 20, 20, NULL);
+        run_for(HOUR_MS);
+    }
+    int failed = rig.post_count;
+    rig.status = 200;
+    run_for(10 * MINUTE_MS);
+    ck_assert_int_eq(rig.post_count - failed, 2);
+    ck_assert_str_eq(rig.posts[failed].id.text, rig.posts[0].id.text);
+    ck_assert_int_eq(accepted_events(), 480);
+}
+END_TEST
+
+START_TEST(teams_never_gets_over_25_posts_in_300_seconds)
+{
+    unsigned seed = (unsigned)_i;
+    int jobs = 0;
+
+    open_rig("teams");
+    while (jobs < 300) {
+        rig.status = rand_r(&seed) % 4 == 0 ? 503 : 200;
+        fail_jobs(++jobs, 1, NULL);
+        run_for(1 + rand_r(&seed) % (8 * SECOND_MS));
+        if (rand_r(&seed) % 50 == 0)
+            restart();
+    }
+    rig.status = 200;
+    run_for(HOUR_MS);
+    ck_assert_int_eq(accepted_events(), jobs);
+    ck_assert_int_gt(rig.post_count, 50);
+    for (int i = 25; i < rig.post_count; i++)
+        ck_assert_int_gt(rig.posts[i].at_ms - rig.posts[i - 25].at_ms, 300 * SECOND_MS);
+}
+END_TEST
+
+START_TEST(quick_retries_leave_teams_no_long_silence)
+{
+    open_rig("teams");
+    rig.settings->destinations[0].retry_max_ms = SECOND_MS;
+    rig.status = 503;
+    fail_jobs(1, 1, NULL);
+    run_for(4 * MINUTE_MS);
+    rig.status = 200;
+    run_for(30 * SECOND_MS);
+    ck_assert_int_eq(accepted_events(), 1);
+    ck_assert_int_le(rig.post_count, 25);
+}
+END_TEST
+
+START_TEST(alertmanager_hears_an_alert_again_until_it_ends)
+{
+    open_rig("alertmanager");
+    fail_jobs(1, 3, NULL);
+    run_for(1);
+
+    const char *end =
+        sandbox_format("\"endsAt\":\"%s\"", utc_label(START_MS / SECOND_MS + 2 * HOUR).text);
+
+    run_for(20 * MINUTE_MS);
+    restart();
+    run_for(DAY_MS);
+    ck_assert_int_eq(test_count(rig.last_body, end), 3);
+    ck_assert_int_eq(rig.posts[1].at_ms, START_MS + MINUTE_MS);
+    ck_assert_int_le(rig.post_count, 25);
+    ck_assert_int_gt(rig.posts[rig.post_count - 1].at_ms, START_MS + 100 * MINUTE_MS);
+    ck_assert_int_lt(rig.posts[rig.post_count - 1].at_ms, START_MS + 2 * HOUR_MS);
+    ck_assert_int_eq(counters_get(rig.store, FATE_SENT, "d"), 3);
+}
+END_TEST
+
+START_TEST(back_off_doubles_within_its_bounds)
+{
+    const struct destination_settings destination = {
+        .retry_min_ms = 1000, .retry_max_ms = 300000, .give_up_after_ms = DAY_MS};
+
+    ck_assert_int_eq(pacing_backoff(&destination, 1, 0), 1000);
+    ck_assert_int_eq(pacing_backoff(&destination, 4, 0), 8000);
+    ck_assert_int_eq(pacing_backoff(&destination, 4, 1), 12000);
+    ck_assert_int_eq(pacing_backoff(&destination, 1000, 0), 300000);
+    ck_assert_int_eq(pacing_backoff(&destination, 1000, 1), 240000);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("scheduler");
+    TCase *tests = sandbox_add_case(suite, "scheduler");
+
+    tcase_add_test(tests, a_storm_is_three_alerts_and_a_digest_across_a_restart);
+    tcase_add_test(tests, a_storm_that_outlasts_its_window_stays_grouped);
+    tcase_add_test(tests, another_owner_goes_ahead_of_a_storm);
+    tcase_add_loop_test(tests, a_node_that_takes_down_300_owners_is_one_digest, 0, 2);
+    tcase_add_loop_test(tests, the_same_failures_in_two_parts_are_a_few_posts, 0, 8);
+    tcase_add_loop_test(tests, a_day_of_outage_clears_in_two_posts, 0, ROWS(chats));
+    tcase_add_loop_test(tests, teams_never_gets_over_25_posts_in_300_seconds, 1, 4);
+    tcase_add_test(tests, quick_retries_leave_teams_no_long_silence);
+    tcase_add_test(tests, alertmanager_hears_an_alert_again_until_it_ends);
+    tcase_add_test(tests, back_off_doubles_within_its_bounds);
+    return suite;
+}
