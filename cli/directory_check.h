@@ -1,7 +1,7 @@
 /* directory_check.h - a quick look at what watched directories hold, for `check`. */
 #pragma once
 
-#include "common/model/end_evidence.h"
+#include "common/model/implied_end.h"
 #include "daemon/settings/settings.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* history.c - `jobherald history`. */
 #include "cli/query.h"
 #include "common/base/calendar.h"
-#include "common/base/text_table.h"
+#include "common/base/terminal.h"
 #include "common/model/cause.h"
 #include "daemon/message/alert.h"
 #include "daemon/message/event_json.h"

@@ -10,7 +10,6 @@
 #include "common/base/map.h"
 #include "common/base/terminal.h"
 #include "common/base/text.h"
-#include "common/base/text_table.h"
 #include "daemon/destination/type.h"
 #include "daemon/jobs/memory_store.h"
 #include "daemon/jobs/tracker.h"

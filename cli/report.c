@@ -10,7 +10,6 @@
 #include "common/base/calendar.h"
 #include "common/base/json.h"
 #include "common/base/terminal.h"
-#include "common/base/text_table.h"
 #include "daemon/inspect/breakdown.h"
 
 enum {

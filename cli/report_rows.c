@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "common/base/json.h"
-#include "common/base/text_table.h"
+#include "common/base/terminal.h"
 #include "common/base/units.h"
 
 static struct label cell_of(const json_t *row, const char *member, const char *unit)

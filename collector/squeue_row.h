@@ -3,7 +3,7 @@
 
 #include "common/base/buffer.h"
 #include "common/base/span.h"
-#include "common/model/slurm_state.h"
+#include "common/model/snapshot.h"
 
 /* In the order of the members below. */
 #define SQUEUE_ROW_FORMAT                                                                          \

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "common/base/string_list.h"
+
 #define COLOUR_RED "\033[1;31m"
 #define COLOUR_GREEN "\033[1;32m"
 #define COLOUR_YELLOW "\033[1;33m"
@@ -21,3 +23,20 @@ size_t terminal_width(FILE *stream);
  * file, and Ctrl-Z is put off. The two calls above still describe the real stdout. */
 void terminal_hold_output(void);
 void terminal_release_output(void);
+
+/* Columns of text that fit the terminal. */
+
+struct text_table {
+    size_t columns;
+    struct strings cells; /* row by row, the headings first */
+};
+
+/* `headings` are separated by tabs. */
+struct text_table text_table_create(const char *headings);
+/* Copies one cell for each column, made harmless. NULL shows as "-". */
+void text_table_add(struct text_table *table, const char *const *cells);
+/* Cuts the widest columns until the table fits. Prints nothing if it has no rows. */
+void text_table_print(const struct text_table *table, FILE *out);
+/* Prints and drops the rows so far if they are many, so that a long listing stays small. */
+void text_table_print_if_long(struct text_table *table, FILE *out);
+void text_table_free(struct text_table *table);

@@ -6,7 +6,7 @@
 #include "common/capture/log_path.h"
 #include "common/capture/resources.h"
 #include "common/capture/values.h"
-#include "common/model/slurm_state.h"
+#include "common/model/snapshot.h"
 #include "common/model/task_list.h"
 
 /* A record on its way to a snapshot. */

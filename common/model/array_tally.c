@@ -6,7 +6,7 @@
 
 #include "common/base/json.h"
 #include "common/base/text.h"
-#include "common/model/slurm_state.h"
+#include "common/model/snapshot.h"
 #include "common/model/task_list.h"
 
 enum {

@@ -3,7 +3,6 @@
 
 #include "common/base/hash.h"
 #include "common/model/job.h"
-#include "common/model/slurm_state.h"
 #include "common/model/snapshot.h"
 
 /* What an event that has no job says. Any of it may be NULL. */

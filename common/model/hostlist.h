@@ -2,6 +2,8 @@
 #pragma once
 
 #include "common/base/base.h"
+#include "common/base/map.h"
+#include "common/base/string_list.h"
 
 enum {
     HOSTLIST_MAX_HOSTS = 1 << 17
@@ -14,8 +16,27 @@ typedef bool host_f(void *context, const char *host);
  * text, so a glob passes through. Returns true if a visit stopped it. A NULL list is empty. */
 bool hostlist_each(const char *list, host_f *visit, void *context);
 
-/* Visits a few globs that together match just those hosts: "n[1-9]" and "n1[0-2]" for "n[1-12]". */
-void hostlist_each_glob(const char *list, host_f *visit, void *context);
-
 /* How many hosts one name of a list stands for, up to HOSTLIST_MAX_HOSTS. It expands nothing. */
 int64_t hostlist_count(const char *name);
+
+/* Globs and host lists, some with "!", made ready to test many hosts against.
+ * Its size, and the cost of testing a host, do not grow with the length of a range. */
+
+/* Globs, found by the plain text that they start with. */
+struct glob_index {
+    struct map by_prefix; /* struct strings: what follows that text in each */
+    uint64_t lengths;     /* a bit for each length of prefix that there is */
+};
+
+/* A zeroed one has no items. */
+struct node_filter {
+    struct glob_index included;
+    struct glob_index excluded;
+};
+
+struct node_filter node_filter_create(const struct strings *items);
+void node_filter_free(struct node_filter *filter);
+
+/* True if no host of the host lists is excluded, and one is included or the filter only excludes.
+ * A list may be NULL. */
+bool node_filter_passes(const struct node_filter *filter, const char *const *lists, size_t count);

@@ -1,7 +1,7 @@
 #include "common/model/implied_end.h"
 
 #include "common/base/text.h"
-#include "common/model/slurm_state.h"
+#include "common/base/units.h"
 
 const char *implied_end_of_completing(const struct snapshot *snapshot)
 {
@@ -35,4 +35,34 @@ const char *implied_end_of_cron_run(const struct snapshot *snapshot)
         slurm_state_find(snapshot->state)->class != STATE_WAITING)
         return NULL;
     return snapshot->signal == SIGNAL_OUT_OF_MEMORY ? "OUT_OF_MEMORY" : "FAILED";
+}
+
+enum {
+    ABANDONED_AFTER_SECONDS = 10 * MINUTE,
+    ENOUGH_ABANDONED = 3,
+};
+
+void end_evidence_add(struct end_evidence *evidence, const char *state, int64_t age_seconds)
+{
+    enum state_class class = slurm_state_find(state)->class;
+
+    evidence->all++;
+    evidence->ended += class == STATE_ENDED;
+    evidence->completing += text_equal(state, "COMPLETING");
+    evidence->abandoned += class == STATE_RUNNING && age_seconds >= ABANDONED_AFTER_SECONDS;
+}
+
+const char *end_evidence_warning(const struct end_evidence *evidence)
+{
+    if (evidence->all == 0 || evidence->ended > 0)
+        return NULL;
+    if (evidence->completing == evidence->all || evidence->completing >= ENOUGH_ABANDONED)
+        return "its captures never show an end, only COMPLETING, as an epilog's do. Most failures "
+               "are told two minutes late, and cancellations and successes not at all. Capture "
+               "each "
+               "job after its end, or run jobherald capture";
+    if (evidence->abandoned >= MIN(evidence->all, ENOUGH_ABANDONED))
+        return "its captures never show an end: they stop while the job runs, so no failure can be "
+               "told. Capture each job after its end, or run jobherald capture";
+    return NULL;
 }

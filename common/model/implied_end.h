@@ -1,6 +1,7 @@
 /* implied_end.h - ends that a snapshot implies, though its state does not show them. */
 #pragma once
 
+#include "common/base/base.h"
 #include "common/model/snapshot.h"
 
 enum {
@@ -14,3 +15,18 @@ const char *implied_end_of_completing(const struct snapshot *snapshot);
 
 /* Likewise for the run before, if this is a scrontab job that waits again after a failure. */
 const char *implied_end_of_cron_run(const struct snapshot *snapshot);
+
+/* Whether a watch's captures can show how jobs end, judging by those so far. */
+
+/* Counts of snapshots. A zeroed one has seen none. */
+struct end_evidence {
+    int64_t all;
+    int64_t ended;
+    int64_t completing;
+    int64_t abandoned; /* running, and long not written to */
+};
+
+void end_evidence_add(struct end_evidence *evidence, const char *state, int64_t age_seconds);
+
+/* A static sentence if they seem unable to; else NULL. */
+const char *end_evidence_warning(const struct end_evidence *evidence);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/struct_fields.h"
+#include "common/model/snapshot.h"
 
 enum {
     STATE_NAME_SIZE = 24,
@@ -72,3 +73,16 @@ void job_note_memory(struct job *job, int64_t run_seconds, int64_t bytes);
 /* The highest sample, in bytes, in the `slot`th stretch of slot_seconds; 0 if there was none.
  * The stretches double in length as the job runs on, so that storage stays fixed. */
 int64_t job_memory_slot(const struct job *job, size_t slot);
+
+/* What a run's samples of CPU time, I/O and GPU use add up to. Pure. */
+
+/* A sample that is no later than the last one changes nothing. */
+void activity_note(struct job *job, const struct sample *sample, bool has_ended);
+
+/* For how long, up to the last sample, several samples in a row have shown no CPU time and no I/O,
+ * or no use of the GPUs. 0 without such evidence. */
+int64_t activity_quiet_seconds(const struct job *job);
+int64_t activity_gpu_unused_seconds(const struct job *job);
+
+/* The mean use of one of its `gpus`, or UNKNOWN. */
+int64_t activity_gpu_percent(const struct job *job, int64_t gpus);

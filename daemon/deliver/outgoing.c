@@ -2,7 +2,7 @@
 
 #include "common/base/json.h"
 #include "common/base/text.h"
-#include "common/model/slurm_state.h"
+#include "common/model/snapshot.h"
 #include "daemon/route/additions.h"
 #include "daemon/store/arrays.h"
 #include "daemon/store/jobs.h"

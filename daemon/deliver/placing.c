@@ -4,7 +4,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
-#include "common/model/node_filter.h"
+#include "common/model/hostlist.h"
 #include "daemon/deliver/array_folds.h"
 #include "daemon/deliver/chain.h"
 #include "daemon/deliver/pacing.h"

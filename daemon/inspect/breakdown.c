@@ -3,9 +3,9 @@
 #include "common/base/json.h"
 #include "common/base/map.h"
 #include "common/base/text.h"
-#include "common/model/activity.h"
 #include "common/model/cause.h"
 #include "common/model/hostlist.h"
+#include "common/model/job.h"
 #include "daemon/store/events.h"
 
 /* What one event adds, or many have. */

@@ -4,7 +4,7 @@
 #include "common/base/json.h"
 #include "common/base/text.h"
 #include "common/model/cause.h"
-#include "common/model/slurm_state.h"
+#include "common/model/snapshot.h"
 #include "common/model/task_list.h"
 #include "daemon/message/alert.h"
 #include "daemon/message/event_json.h"

@@ -1,9 +1,9 @@
 #include "daemon/jobs/state_machine.h"
 
 #include "common/base/hash.h"
-#include "common/model/activity.h"
 #include "common/model/cause.h"
 #include "common/model/implied_end.h"
+#include "common/model/job.h"
 #include "daemon/jobs/detectors.h"
 
 enum {

@@ -5,7 +5,7 @@
 
 #include "common/base/json.h"
 #include "common/base/text.h"
-#include "common/model/cause_words.h"
+#include "common/model/cause.h"
 #include "daemon/message/inert.h"
 #include "daemon/message/line.h"
 

@@ -1,8 +1,8 @@
 #include "daemon/message/event_json.h"
 
 #include "common/base/json.h"
-#include "common/model/activity.h"
 #include "common/model/cause.h"
+#include "common/model/job.h"
 #include "daemon/message/alert.h"
 #include "daemon/message/message.h"
 

@@ -4,8 +4,8 @@
 #include <sys/param.h>
 
 #include "common/base/text.h"
-#include "common/model/activity.h"
 #include "common/model/cause.h"
+#include "common/model/job.h"
 #include "daemon/message/line.h"
 
 #define GIBIBYTE (INT64_C(1) << 30)

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "common/base/text.h"
-#include "common/model/slurm_state.h"
+#include "common/model/snapshot.h"
 
 static bool matches_an_exit_code(const char *glob)
 {

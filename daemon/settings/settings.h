@@ -5,7 +5,7 @@
 #include "common/base/error.h"
 #include "common/base/string_list.h"
 #include "common/model/event_kind.h"
-#include "common/model/node_filter.h"
+#include "common/model/hostlist.h"
 #include "common/model/thresholds.h"
 
 #define BACKFILL_ALL INT64_MAX

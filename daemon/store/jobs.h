@@ -2,8 +2,8 @@
  * only copy in memory, so memory does not grow with the number of jobs. */
 #pragma once
 
-#include "common/model/end_evidence.h"
 #include "common/model/event.h"
+#include "common/model/implied_end.h"
 #include "daemon/store/store.h"
 #include "daemon/store/timeline.h"
 

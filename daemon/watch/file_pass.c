@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/hash.h"
-#include "common/model/slurm_state.h"
+#include "common/model/snapshot.h"
 
 enum {
     CHUNK_BYTES = 128 * 1024,

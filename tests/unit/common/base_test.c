@@ -4,8 +4,8 @@
 
 #include "common/base/calendar.h"
 #include "common/base/files.h"
+#include "common/base/terminal.h"
 #include "common/base/text.h"
-#include "common/base/text_table.h"
 #include "common/model/hostlist.h"
 #include "support/sandbox.h"
 #include "support/test_main.h"

@@ -1,7 +1,6 @@
 /* A filter's globs stand for exactly the hosts that its host list names. */
-#include "common/model/node_filter.h"
-
 #include "common/model/hostlist.h"
+
 #include "support/sandbox.h"
 #include "support/test_main.h"
 
