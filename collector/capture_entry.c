@@ -5,7 +5,7 @@
 #include "collector/neutralise.h"
 #include "collector/row_record.h"
 #include "common/base/hash.h"
-#include "common/capture/findings.h"
+#include "common/capture/header.h"
 #include "common/capture/record.h"
 #include "common/model/cause.h"
 #include "common/model/implied_end.h"

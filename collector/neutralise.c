@@ -6,8 +6,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/capture/header.h"
-#include "common/capture/keys.h"
-#include "common/capture/lines.h"
+#include "common/capture/syntax.h"
 
 #define INDENT "   "
 #define NAME_KEY " JobName="

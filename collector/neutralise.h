@@ -4,7 +4,7 @@
 #pragma once
 
 #include "collector/squeue_row.h"
-#include "common/capture/findings.h"
+#include "common/capture/header.h"
 
 /* A name can imitate the user line that ends it. This gives each line that could be Slurm's, the
  * last first: pass NULL, then the line that it gave. NULL when there is no more. */

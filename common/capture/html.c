@@ -3,9 +3,8 @@
 #include "common/capture/html.h"
 
 #include "common/base/text.h"
-#include "common/capture/boundaries.h"
 #include "common/capture/header.h"
-#include "common/capture/lines.h"
+#include "common/capture/syntax.h"
 
 enum {
     MAX_TAG_BYTES = 8192,

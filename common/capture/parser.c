@@ -1,8 +1,7 @@
 #include "common/capture/parser.h"
 
-#include "common/capture/boundaries.h"
-#include "common/capture/findings.h"
-#include "common/capture/lines.h"
+#include "common/capture/header.h"
+#include "common/capture/syntax.h"
 #include "common/capture/to_snapshot.h"
 #include "common/capture/values.h"
 

@@ -2,8 +2,7 @@
  * its own line never shows, which serves one-line records and layouts that we have not met. */
 #include "common/capture/record.h"
 
-#include "common/capture/boundaries.h"
-#include "common/capture/lines.h"
+#include "common/capture/syntax.h"
 
 enum {
     /* Slurm allows 1,024 bytes. The rest is for indents and line ends that an editor changed. */

@@ -1,7 +1,7 @@
 /* record.h - splits one `scontrol show job` record into its raw values. */
 #pragma once
 
-#include "common/capture/keys.h"
+#include "common/capture/syntax.h"
 
 struct record {
     /* Only values whose delimiter has arrived; the others are absent. */

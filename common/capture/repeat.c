@@ -1,6 +1,6 @@
 #include "common/capture/repeat.h"
 
-#include "common/capture/lines.h"
+#include "common/capture/syntax.h"
 
 enum {
     LONGEST_WORTH_KEEPING = 32 * 1024

@@ -1,7 +1,154 @@
 #include "common/capture/stream.h"
 
-#include "common/capture/lines.h"
-#include "common/capture/no_capture.h"
+#include "common/capture/syntax.h"
+
+/* Says what a file is, when it is no capture. */
+
+#define MAGIC(bytes) bytes, sizeof(bytes) - 1
+#define UNPACK " data, not a capture; unpack it first"
+#define NEEDS "; jobherald reads the output of `scontrol show job`"
+
+static bool is_binary(struct span head)
+{
+    size_t odd = 0;
+
+    for (const char *at = head.start; at < head.end; at++)
+        odd += (unsigned char)*at < ' ' && !is_space(*at) && *at != '\033';
+    return odd * 20 > span_length(head);
+}
+
+/* The cause, from the file's first bytes, as a static string. */
+static const char *no_capture_cause(struct span head)
+{
+    static const struct {
+        const char *bytes;
+        size_t length;
+        const char *cause;
+    } starts[] = {
+        {MAGIC("\x1F\x8B"), "gzip" UNPACK},
+        {MAGIC("\xFD"
+               "7zXZ"),
+         "xz" UNPACK},
+        {MAGIC("BZh"), "bzip2" UNPACK},
+        {MAGIC("\x28\xB5\x2F\xFD"), "zstd" UNPACK},
+        {MAGIC("PK\x03\x04"), "zip" UNPACK},
+        {MAGIC("%PDF"), "a PDF, not a capture"},
+        {MAGIC("{"), "JSON, not a capture" NEEDS ", without --json"},
+    };
+    static const struct {
+        const char *text;
+        const char *cause;
+    } holds[] = {
+        {"No jobs in the system", "no job in it: scontrol said \"No jobs in the system\""},
+        {"Invalid job id", "no job in it: scontrol said \"Invalid job id specified\""},
+        {"slurm_load_jobs error", "no job in it, only an error from scontrol"},
+        {"JobID", "looks like sacct output, not a capture" NEEDS},
+        {"JOBID", "looks like squeue output, not a capture" NEEDS},
+        {"#SBATCH", "looks like a job script, not a capture"},
+        {"slurmstepd", "looks like a job's log, not a capture"},
+    };
+
+    if (span_length(head) == 0)
+        return "the file is empty";
+    for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
+        if (span_length(head) >= starts[i].length &&
+            memcmp(head.start, starts[i].bytes, starts[i].length) == 0)
+            return starts[i].cause;
+    if (is_binary(head))
+        return "binary data, not a capture";
+    for (size_t i = 0; i < ARRAY_SIZE(holds); i++)
+        if (span_find(head, holds[i].text))
+            return holds[i].cause;
+    return "text with no capture header and no job record in it (a job's log?)" NEEDS;
+}
+
+/* Headers and records start with a "J", so the bytes are decoded in pieces that end before one. If
+ * nothing is left over from a piece, the next one's place is noted in both the bytes and the text.
+ */
+
+struct restart_point {
+    int64_t in_bytes;
+    int64_t in_text;
+};
+
+void decoder_detect(struct decoder *decoder, struct span head, struct buffer *text)
+{
+    decoder->encoding = encoding_detect(head);
+    encoding_decode(decoder->encoding, head, text);
+    head = buffer_span(text);
+    decoder->is_html = html_detect(head);
+    decoder->html.in_records = decoder->start.offset > 0;
+    head = boundary_before_owner_text(head);
+    /* Text copied from a web page can have these between its words, and not only as indents. */
+    decoder->encoding.no_break_spaces =
+        span_find(head, "JOB\u00A0DETAILS") || span_find(head, "\u00A0JobName=") ||
+        span_find(head, "\u00A0Name=") || span_find(head, ")\u00A0GroupId=");
+}
+
+bool decoder_is_needed(const struct decoder *decoder)
+{
+    return !encoding_is_plain(decoder->encoding) || decoder->is_html;
+}
+
+void decoder_run(struct decoder *decoder, struct buffer *text, int64_t text_offset)
+{
+    struct span bytes = buffer_span(&decoder->bytes);
+    struct buffer *markup = &decoder->markup;
+
+    for (size_t end = decoder->decoded; end < span_length(bytes);) {
+        if (markup->length == 0 && !decoder->html.hidden_until) {
+            decoder->points =
+                array_grow(decoder->points, decoder->point_count, sizeof(*decoder->points));
+            decoder->points[decoder->point_count++] =
+                (struct restart_point){decoder->start.offset + (int64_t)decoder->decoded,
+                                       text_offset + (int64_t)text->length};
+        }
+        /* A tag that is not yet whole is read again for each piece, so those grow with it. */
+        end = encoding_find_letter(decoder->encoding, bytes,
+                                   end + strlen("JobId=") + markup->length, 'J');
+        decoder->decoded += encoding_decode(
+            decoder->encoding, (struct span){bytes.start + decoder->decoded, bytes.start + end},
+            decoder->is_html ? markup : text);
+        buffer_drop_front(markup, html_strip(&decoder->html, buffer_span(markup), text));
+    }
+}
+
+static void move_start(struct decoder *decoder, int64_t offset, int64_t line)
+{
+    size_t dropped = (size_t)(offset - decoder->start.offset);
+
+    buffer_drop_front(&decoder->bytes, dropped);
+    decoder->decoded -= dropped;
+    decoder->start = (struct position){offset, line};
+}
+
+void decoder_forget_before(struct decoder *decoder, struct position in_text)
+{
+    size_t passed = 0;
+
+    while (passed < decoder->point_count && decoder->points[passed].in_text <= in_text.offset)
+        passed++;
+    /* Until the form is certain, a pass must start at byte 0. */
+    if (passed > 0 && decoder->points[passed - 1].in_text == in_text.offset &&
+        decoder->points[passed - 1].in_bytes >= FORM_BYTES)
+        move_start(decoder, decoder->points[passed - 1].in_bytes, in_text.line);
+    if (decoder->decoded > 2 * MAX_RECORD_BYTES) {
+        move_start(decoder, decoder->start.offset + (int64_t)decoder->decoded, UNKNOWN);
+        passed = decoder->point_count;
+    }
+    decoder->point_count -= passed;
+    if (passed > 0)
+        memmove(decoder->points, decoder->points + passed,
+                decoder->point_count * sizeof(*decoder->points));
+}
+
+void decoder_free(struct decoder *decoder)
+{
+    buffer_free(&decoder->bytes);
+    buffer_free(&decoder->markup);
+    free(decoder->points);
+    *decoder = (struct decoder){0};
+}
 
 enum {
 

@@ -5,7 +5,20 @@
 #include "common/capture/header.h"
 #include "common/capture/node_change.h"
 #include "common/capture/record.h"
+#include "common/capture/syntax.h"
 #include "common/model/snapshot.h"
+
+/* A job's CPUs, GPUs and memory, from whichever of a record's keys shows them best.
+ */
+
+/* What the record does not show is UNKNOWN or absent. */
+struct resources {
+    int64_t cpus;
+    int64_t memory_bytes;
+    int64_t gpus;
+    struct span gpu_type;
+    struct span gpu_index;
+};
 
 enum {
     MAX_VALUE_BYTES = 256 * 1024 /* a longer value is unknown */

@@ -1,7 +1,7 @@
 /* A capture in any form is followed from a cursor, as a plain one is. */
 #include <iconv.h>
 
-#include "common/capture/decoder.h"
+#include "common/capture/stream.h"
 #include "unit/common/capture/capture_rig.h"
 
 static const struct form {

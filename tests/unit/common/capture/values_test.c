@@ -4,7 +4,6 @@
 #include "common/base/calendar.h"
 #include "common/base/charset.h"
 #include "common/base/text.h"
-#include "common/capture/captured_date.h"
 #include "common/capture/header.h"
 #include "common/capture/html.h"
 #include "common/model/event_kind.h"
