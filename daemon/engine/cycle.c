@@ -6,6 +6,9 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "daemon/control/admin_calls.h"
+#include "daemon/control/owner_calls.h"
+#include "daemon/control/owner_view.h"
 #include "daemon/deliver/array_folds.h"
 #include "daemon/deliver/command_mutes.h"
 #include "daemon/deliver/enqueue.h"
@@ -14,11 +17,10 @@
 #include "daemon/deliver/quiet.h"
 #include "daemon/deliver/scheduler.h"
 #include "daemon/engine/bus_error.h"
-#include "daemon/engine/calls.h"
 #include "daemon/engine/publish_status.h"
 #include "daemon/engine/queue_clock.h"
 #include "daemon/engine/scheduled_reports.h"
-#include "daemon/engine/watch_health.h"
+#include "daemon/engine/watch.h"
 #include "daemon/store/events.h"
 #include "daemon/store/faults.h"
 #include "daemon/store/meta.h"
@@ -26,6 +28,32 @@
 #include "daemon/store/open.h"
 #include "daemon/store/retention.h"
 #include "daemon/transport/libcurl.h"
+
+/* Answers the calls that wait for the loop. */
+
+/* Returns true if the commands' mutes may have changed. `server` may be NULL. */
+static bool calls_answer(struct control_server *server, struct cycle *cycle)
+{
+    static void (*const answers[REQUEST_KIND_COUNT])(struct cycle * cycle, struct call * call) = {
+        [REQUEST_MUTE] = admin_mute,
+        [REQUEST_UNMUTE] = admin_unmute,
+        [REQUEST_QUEUE_RETRY] = admin_change_queue,
+        [REQUEST_QUEUE_DROP] = admin_change_queue,
+        [REQUEST_ME] = owner_view,
+        [REQUEST_ME_OFF] = owner_choose,
+        [REQUEST_ME_ON] = owner_choose,
+        [REQUEST_ME_VIA] = owner_choose,
+        [REQUEST_ME_EVENTS] = owner_choose,
+        [REQUEST_ME_NOTIFY] = owner_await,
+    };
+    bool mutes_changed = false;
+
+    for (struct call *call; (call = control_server_take(server));) {
+        answers[call->request.kind](cycle, call);
+        mutes_changed |= call->request.kind == REQUEST_MUTE || call->request.kind == REQUEST_UNMUTE;
+    }
+    return mutes_changed;
+}
 
 enum {
     /* Progress is saved only now and then, so that an event's commit has little else to write. */

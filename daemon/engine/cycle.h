@@ -3,6 +3,8 @@
 #pragma once
 
 #include "common/base/thread.h"
+#include "daemon/control/server.h"
+#include "daemon/deliver/current_cycle.h"
 #include "daemon/settings/settings.h"
 #include "daemon/store/store.h"
 

@@ -5,8 +5,11 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "daemon/deliver/fault.h"
 #include "daemon/engine/ingest.h"
 #include "daemon/store/cursors.h"
+#include "daemon/store/faults.h"
+#include "daemon/store/watches.h"
 
 struct watch *watch_create(const struct watch_settings *settings, int64_t now_ms)
 {
@@ -85,4 +88,224 @@ int watch_end_cycle(struct watch *watch, const struct cycle *cycle, struct waker
                  "recorded as history, not posted",
                  watch->settings.name, watch->history_events, text_plural(watch->history_events));
     return 0;
+}
+
+/* A directory that is being replaced is missing for a moment, and file servers pause. */
+#define UNREADABLE_GRACE_MS (3 * SECOND_MS)
+#define STUCK_MS (10 * SECOND_MS)
+
+/* Why the watch cannot be read, or NULL. */
+static const char *find_problem(const struct watch *watch, struct cycle *cycle,
+                                const struct reader_status *status)
+{
+    if (status->stuck_ms >= STUCK_MS)
+        return cycle_printf(cycle, "the reader is stuck: the filesystem of %s does not answer",
+                            watch->settings.directory);
+    return status->problem[0] ? cycle_printf(cycle, "%s", status->problem) : NULL;
+}
+
+static void recover(struct watch *watch, struct cycle *cycle, enum event_kind kind,
+                    const char *news)
+{
+    fault_end(cycle, kind, watch->settings.cluster, watch->settings.name,
+              cycle_printf(cycle, "watch %s %s", watch->settings.name, news));
+}
+
+/* `root_unreadable`: the problem is the whole directory's, not that of something in it. */
+static void check_readable(struct watch *watch, struct cycle *cycle, const char *problem,
+                           bool root_unreadable, bool caught_up)
+{
+    const struct watch_settings *settings = &watch->settings;
+
+    if (!problem)
+        watch->unreadable_ms = UNKNOWN;
+    else if (watch->unreadable_ms == UNKNOWN || root_unreadable != watch->root_unreadable)
+        watch->unreadable_ms = cycle->now_ms;
+    watch->root_unreadable = root_unreadable;
+    if (!problem && caught_up) {
+        recover(watch, cycle, EVENT_WATCH_UNREADABLE, "can be read again");
+        watch->told_in_part = false;
+    }
+    if (!problem || cycle->now_ms - watch->unreadable_ms < UNREADABLE_GRACE_MS)
+        return;
+
+    /* One closed file must not hide the loss of all the others. */
+    if (root_unreadable && watch->told_in_part)
+        faults_close(cycle->store, settings->name, EVENT_WATCH_UNREADABLE);
+    watch->told_in_part = !root_unreadable;
+
+    fault_begin(cycle, EVENT_WATCH_UNREADABLE, settings->cluster, settings->name,
+                (struct event_text){
+                    .summary = cycle_printf(cycle, "watch %s cannot be read%s", settings->name,
+                                            root_unreadable ? "" : " in full"),
+                    .path_hint = cycle_printf(cycle, "Cause: %s.", problem),
+                    .hints = root_unreadable
+                                 ? "Jobs that end meanwhile are reported once it can be read again."
+                                 : "Its other files are still read.",
+                });
+}
+
+static struct event_text describe_late(const struct watch_settings *settings, struct cycle *cycle,
+                                       const struct collector_status *collector)
+{
+    const char *failure = collector->heartbeat.failure;
+    struct label waited = duration_label(collector->waited_ms / SECOND_MS);
+    const char *news = cycle_printf(cycle, "has been silent for %s", waited.text);
+    const char *cause = "it has died, hangs, or cannot write its heartbeat";
+    const char *step = "Read the log of jobherald capture, and start it again";
+
+    if (collector->heartbeat.stopped) {
+        news = "is stopped";
+        cause = "it was told to stop, and has not been started since";
+        step = "Start jobherald capture again";
+    } else if (failure[0]) {
+        news = cycle_printf(cycle, "has been failing for %s", waited.text);
+        cause = failure;
+        step = "Check that jobherald capture can reach Slurm and write its files";
+    }
+
+    /* Under a duration, the watch would be just as stale without the file. */
+    const char *way_out = settings->stale_after_ms != STALE_AFTER_AUTO
+                              ? ""
+                              : cycle_printf(cycle, " If the collector was retired, remove %s/%s.",
+                                             settings->directory, collector->path);
+
+    return (struct event_text){
+        .summary = cycle_printf(cycle, "the collector of watch %s %s", settings->name, news),
+        .path_hint = cycle_printf(cycle, "Cause: %s.%s", cause, way_out),
+        .hints = cycle_printf(cycle, "%s: until it is back, failed jobs go unseen.", step),
+    };
+}
+
+static struct event_text describe_quiet(const struct watch_settings *settings, struct cycle *cycle,
+                                        int64_t quiet_ms)
+{
+    return (struct event_text){
+        .summary = cycle_printf(cycle, "watch %s has had no capture for %s", settings->name,
+                                duration_label(quiet_ms / SECOND_MS).text),
+        .path_hint = cycle_printf(cycle, "Nothing is being written to %s.", settings->directory),
+        .hints = "Check what writes the captures: until it is back, failed jobs go unseen.",
+    };
+}
+
+/* Until the reader knows more, as after a restart, the fault stays as it is. */
+static void check_collector(struct watch *watch, struct cycle *cycle,
+                            const struct collector_status *collector, bool readable)
+{
+    const struct watch_settings *settings = &watch->settings;
+
+    if (collector->health == COLLECTOR_LATE && readable)
+        fault_begin(cycle, EVENT_WATCH_STALE, settings->cluster, settings->name,
+                    describe_late(settings, cycle, collector));
+    else if (collector->health == COLLECTOR_ALIVE)
+        recover(watch, cycle, EVENT_WATCH_STALE, "is no longer stale");
+    else if (collector->health == COLLECTOR_NONE)
+        recover(watch, cycle, EVENT_WATCH_STALE, "no longer expects a collector");
+}
+
+/* A collector's good round counts as a write, for an idle cluster gives it nothing to write. */
+static void check_writes(struct watch *watch, struct cycle *cycle,
+                         const struct collector_status *collector, bool readable)
+{
+    const struct watch_settings *settings = &watch->settings;
+    int64_t written_ms = watch->captured_ms;
+
+    if (collector->good_at > 0)
+        written_ms = MAX(written_ms, cycle->now_ms - (clock_monotonic_ms() - collector->good_at));
+
+    int64_t quiet_ms = cycle->now_ms - MAX(watch->started_ms, written_ms);
+
+    if (quiet_ms >= settings->stale_after_ms && readable)
+        fault_begin(cycle, EVENT_WATCH_STALE, settings->cluster, settings->name,
+                    collector->health == COLLECTOR_LATE
+                        ? describe_late(settings, cycle, collector)
+                        : describe_quiet(settings, cycle, quiet_ms));
+    else if (quiet_ms < settings->stale_after_ms && written_ms != UNKNOWN)
+        recover(watch, cycle, EVENT_WATCH_STALE, "is getting captures again");
+}
+
+/* Returns true while the watch is stale. One that cannot be read has had its alert already. */
+static bool check_fresh(struct watch *watch, struct cycle *cycle,
+                        const struct collector_status *collector, bool readable)
+{
+    const struct watch_settings *settings = &watch->settings;
+
+    if (settings->stale_after_ms == STALE_AFTER_AUTO)
+        check_collector(watch, cycle, collector, readable);
+    else if (settings->stale_after_ms > 0)
+        check_writes(watch, cycle, collector, readable);
+    else
+        recover(watch, cycle, EVENT_WATCH_STALE, "is no longer expected to stay fresh");
+    return faults_started_ms(cycle->store, settings->name, EVENT_WATCH_STALE) != UNKNOWN;
+}
+
+/* A job has vanished only if others were captured well after it: else the writer has stopped. */
+static void check_vanished(struct watch *watch, struct cycle *cycle, bool healthy, bool caught_up)
+{
+    int64_t after_ms = cycle->settings->thresholds.vanished_after_ms;
+    bool writing =
+        watch->captured_ms != UNKNOWN && cycle->now_ms - watch->captured_ms < after_ms / 2;
+
+    if (!healthy || !writing)
+        watch->healthy_ms = UNKNOWN;
+    else if (watch->healthy_ms == UNKNOWN)
+        watch->healthy_ms = cycle->now_ms;
+    if (watch->healthy_ms == UNKNOWN || !caught_up || cycle->now_ms < watch->vanish_check_ms ||
+        cycle->now_ms - watch->healthy_ms < after_ms)
+        return;
+    watch->vanish_check_ms = cycle->now_ms + MIN(after_ms / 4, MINUTE_MS);
+
+    /* History cannot vanish. A cutoff after our own start comes from a clock that was wrong. */
+    int64_t started_at = cycle->now - (cycle->now_ms - watch->started_ms) / SECOND_MS - 1;
+    ingest_vanished(cycle, watch, MIN(watch->source.cutoff_ms / SECOND_MS, started_at),
+                    cycle->now - after_ms / SECOND_MS);
+}
+
+static struct watch_status check_watch(struct watch *watch, struct cycle *cycle)
+{
+    struct reader_status status = {.newest_modified = UNKNOWN};
+
+    if (watch->reader)
+        status = batch_queue_status(reader_batches(watch->reader));
+    const char *problem = find_problem(watch, cycle, &status);
+    bool root_unreadable = status.root_unreadable || status.stuck_ms >= STUCK_MS;
+    bool stale = check_fresh(watch, cycle, &status.collector, !root_unreadable);
+
+    check_readable(watch, cycle, problem, root_unreadable, status.caught_up);
+    check_vanished(watch, cycle, !problem && !stale, status.caught_up);
+    if (status.caught_up) {
+        ingest_implied_ends(cycle, watch);
+        ingest_finished_arrays(cycle, watch);
+    }
+    return (struct watch_status){
+        .name = watch->settings.name,
+        .directory = watch->settings.directory,
+        .source = watch->source.id,
+        .inotify = status.inotify && status.local,
+        .poll_interval_ms = status.poll_interval_ms,
+        .caught_up = status.caught_up,
+        .files = status.files,
+        .unusable_files = status.unusable_files,
+        .unreadable_files = status.unreadable_files,
+        .last_capture_at = status.newest_modified,
+        .stale = stale,
+        .problem = problem,
+    };
+}
+
+void watch_health_check(struct watch *watches, struct cycle *cycle, int64_t *saved)
+{
+    struct watch_status *rows = NULL;
+    size_t count = 0;
+    int64_t fingerprint = 1;
+
+    for (struct watch *watch = watches; watch; watch = watch->next) {
+        rows = array_grow(rows, count, sizeof(*rows));
+        rows[count] = check_watch(watch, cycle);
+        fingerprint = fields_hash(&watch_fields, &rows[count++], fingerprint);
+    }
+    if (fingerprint != *saved)
+        watches_save(cycle->store, rows, count);
+    *saved = fingerprint;
+    free(rows);
 }

@@ -42,3 +42,10 @@ void watch_ingest(struct watch *watch, struct cycle *cycle, enum take take);
 /* After that cycle has committed. Starts the reader if it is not running. */
 int watch_end_cycle(struct watch *watch, const struct cycle *cycle, struct waker waker,
                     struct error *err);
+
+/* Notices a watch that cannot be read or has gone stale, and keeps the rows that
+ * `status` shows. */
+
+/* Call about once a second, within a cycle. `saved` fingerprints the rows in the store, so that
+ * they are rewritten only when they change: zero it when a cycle fails. */
+void watch_health_check(struct watch *watches, struct cycle *cycle, int64_t *saved);

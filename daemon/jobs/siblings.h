@@ -2,7 +2,39 @@
 #pragma once
 
 #include "common/base/units.h"
-#include "daemon/jobs/outcomes.h"
+#include "common/model/tracker_store.h"
+
+/* The latest ends of jobs, on one node or in a whole cluster, and what they say. Pure.
+ * Nodes, owners and pieces of work are known by a few bits of a hash. */
+
+struct outcome {
+    int64_t ended_at;
+    int64_t who; /* the owner in a node's list, and the node in the cluster's */
+    int64_t work;
+    bool failed; /* early, and not plainly by its owner's fault; or else it completed */
+};
+
+/* The oldest goes when the tally is full. */
+void outcomes_add(struct tally *list, struct outcome outcome);
+
+struct outcome_counts {
+    int64_t failed;
+    int64_t completed;
+};
+
+/* Of the cluster's ends within `window` seconds of `moment`: the node's, and all others. */
+void outcomes_split(const struct tally *cluster, int64_t node, int64_t moment, int64_t window,
+                    struct outcome_counts *here, struct outcome_counts *elsewhere);
+
+/* The stretch of a node's latest ends that speaks most against it, where `usual` is the share of
+ * jobs that fail on a healthy node. */
+struct node_evidence {
+    struct outcome_counts counts;
+    int64_t owners;
+    bool is_strong;     /* chance would give it about once in a million jobs */
+    bool has_successes; /* in the last day, also before that stretch */
+};
+struct node_evidence outcomes_weigh(const struct tally *node, int64_t moment, double usual);
 
 void siblings_add(struct tally *work, const char *node, bool failed);
 

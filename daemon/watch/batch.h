@@ -1,8 +1,10 @@
 /* batch.h - the snapshots from one read of a file, with their cursor: what a reader hands over. */
 #pragma once
 
+#include "common/base/thread.h"
 #include "common/model/cursor.h"
 #include "common/model/snapshot.h"
+#include "daemon/watch/heartbeats.h"
 
 /* A snapshot, and the samples of the repeats that followed it. */
 struct batch_entry {
@@ -37,3 +39,60 @@ struct batch *batch_create(enum batch_kind kind, const char *path);
 void batch_add(struct batch *batch, const struct snapshot *snapshot, bool repeated);
 /* Frees a whole list. */
 void batches_free(struct batch *list);
+
+/* Step 4, hand over: all that passes between a reader's thread and the loop. That
+ * is a bounded queue of batches, the status, and the order to stop. Nothing else is shared. */
+
+struct batch_queue;
+
+struct reader_status {
+    bool inotify;             /* every directory has an inotify watch */
+    bool local;               /* on a filesystem where inotify sees every write */
+    int64_t poll_interval_ms; /* in force */
+    bool caught_up;           /* a scan has ended, and no backlog is left */
+    int64_t files;
+    int64_t unusable_files;   /* read, but no capture */
+    int64_t unreadable_files; /* and subdirectories */
+    int64_t newest_modified;  /* Unix time of the newest capture; UNKNOWN if there is none */
+    int64_t stuck_ms;         /* how long the thread has been inside one filesystem call */
+    bool root_unreadable;     /* and not only something in it */
+    char problem[256]; /* why the directory, or something in it, cannot be read; else empty */
+    struct collector_status collector;
+};
+
+/* But for the last, no more than one cycle can store without holding up an alert. The loop is
+ * woken again for the rest. */
+enum take {
+    TAKE_NEWS,
+    TAKE_ROUTINE_TOO,
+    TAKE_ALL,
+};
+
+enum urgency {
+    URGENCY_ROUTINE, /* held until the loop asks for these too */
+    URGENCY_BACKLOG, /* wakes the loop when many have gathered, or at batch_queue_flush */
+    URGENCY_FRESH,   /* wakes the loop at once */
+};
+
+struct batch_queue *batch_queue_create(struct waker waker);
+void batch_queue_destroy(struct batch_queue *batches);
+
+/* For the thread. */
+
+/* Takes over the batch, and waits while the queue is full. */
+void batch_queue_put(struct batch_queue *batches, struct batch *batch, enum urgency urgency);
+void batch_queue_flush(struct batch_queue *batches);
+void batch_queue_publish(struct batch_queue *batches, const struct reader_status *status);
+/* Shows that the thread is at work and not stuck. Returns false once it must stop. */
+bool batch_queue_note_alive(struct batch_queue *batches);
+/* The time until the next sign of life does not count as stuck. */
+void batch_queue_note_idle(struct batch_queue *batches);
+
+/* For the loop. */
+
+/* Takes the batches that wait, in order for each file; the caller frees them. A reader whose
+ * batches are not taken pauses. Routine ones show only more of the same states. */
+struct batch *batch_queue_take(struct batch_queue *batches, enum take take);
+struct reader_status batch_queue_status(struct batch_queue *batches);
+/* The loop is not woken once this has returned. */
+void batch_queue_stop(struct batch_queue *batches);

@@ -5,7 +5,7 @@
 
 #include "common/capture/stream.h"
 #include "daemon/watch/batch.h"
-#include "daemon/watch/filesystem.h"
+#include "daemon/watch/walk.h"
 
 struct file_pass {
     /* The caller sets these. Nothing past facts.size is read. */

@@ -8,9 +8,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/files.h"
-#include "daemon/watch/notice.h"
 #include "daemon/watch/read_file.h"
-#include "daemon/watch/read_timing.h"
 #include "daemon/watch/scan.h"
 
 enum {

@@ -11,7 +11,7 @@
 
 #include "common/base/error.h"
 #include "daemon/settings/settings.h"
-#include "daemon/watch/batch_queue.h"
+#include "daemon/watch/batch.h"
 
 struct reader;
 

@@ -7,7 +7,7 @@
 #include "common/base/clock.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
-#include "daemon/watch/filesystem.h"
+#include "daemon/watch/walk.h"
 
 #define POLL_WITH_INOTIFY_MS MINUTE_MS
 #define POLL_ALONE_MS (5 * SECOND_MS)

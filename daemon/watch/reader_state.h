@@ -6,7 +6,7 @@
 
 #include "common/capture/stream.h"
 #include "daemon/settings/settings.h"
-#include "daemon/watch/batch_queue.h"
+#include "daemon/watch/batch.h"
 #include "daemon/watch/inotify.h"
 #include "daemon/watch/read_queue.h"
 

@@ -4,6 +4,12 @@
 
 #include "daemon/watch/reader_state.h"
 
+/* Step 1, notice: puts the files that inotify names into the read queue.
+ * scan.h does the same for changes that inotify cannot see. */
+
+/* Takes in a few hundred waiting changes at most, and never blocks. */
+void notice_changes(struct reader_state *state);
+
 /* Called now and then during a long scan. It may notice and read files, but must not scan. */
 typedef void yield_f(struct reader_state *state);
 
