@@ -9,7 +9,7 @@
 #include "common/base/text.h"
 #include "common/model/event_kind.h"
 #include "common/model/task_list.h"
-#include "daemon/message/ranges.h"
+#include "daemon/message/event_lists.h"
 
 enum {
     MAX_LIST_BYTES = 4000

@@ -5,7 +5,7 @@
 #include "common/model/cause.h"
 #include "daemon/message/alert.h"
 #include "daemon/message/event_json.h"
-#include "daemon/message/line.h"
+#include "daemon/message/message.h"
 #include "daemon/route/filter.h"
 #include "daemon/store/events.h"
 

@@ -8,7 +8,7 @@
 #include "daemon/deliver/plan.h"
 #include "daemon/deliver/reconfigure.h"
 #include "daemon/store/store.h"
-#include "daemon/transport/transfer.h"
+#include "daemon/transport/transport.h"
 
 /* Room for one request. An attempt moves from `planned` to `sent` to `answered`. */
 struct slot {

@@ -2,7 +2,7 @@
 
 #include "common/base/text.h"
 #include "daemon/message/inert.h"
-#include "daemon/message/line.h"
+#include "daemon/message/message.h"
 
 enum {
     SHORT_LINE_BYTES = 300, /* lines are cut this far before any is left out */

@@ -2,7 +2,7 @@
 #include "common/base/json.h"
 #include "daemon/destination/http_service.h"
 #include "daemon/destination/markup.h"
-#include "daemon/message/line.h"
+#include "daemon/message/message.h"
 #include "daemon/settings/url.h"
 
 enum {

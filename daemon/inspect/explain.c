@@ -8,7 +8,7 @@
 #include "common/model/task_list.h"
 #include "daemon/message/alert.h"
 #include "daemon/message/event_json.h"
-#include "daemon/message/line.h"
+#include "daemon/message/message.h"
 #include "daemon/store/arrays.h"
 #include "daemon/store/cursors.h"
 #include "daemon/store/destinations.h"

@@ -6,8 +6,7 @@
 #include "common/base/text.h"
 #include "daemon/message/array_summary.h"
 #include "daemon/message/hints.h"
-#include "daemon/message/line.h"
-#include "daemon/message/site_lines.h"
+#include "daemon/message/message.h"
 
 enum {
     MAX_LONG_FACT_BYTES = 200,

@@ -7,7 +7,7 @@
 #include "common/base/text.h"
 #include "common/model/cause.h"
 #include "daemon/message/inert.h"
-#include "daemon/message/line.h"
+#include "daemon/message/message.h"
 
 enum {
     MAX_CAUSES = 6,

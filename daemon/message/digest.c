@@ -8,9 +8,8 @@
 #include "common/model/cause.h"
 #include "daemon/message/alert.h"
 #include "daemon/message/event_lists.h"
-#include "daemon/message/line.h"
+#include "daemon/message/message.h"
 #include "daemon/message/node_digest.h"
-#include "daemon/message/site_lines.h"
 #include <inttypes.h>
 
 enum {

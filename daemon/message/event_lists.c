@@ -3,9 +3,133 @@
 #include <inttypes.h>
 
 #include "common/base/text.h"
+#include "common/base/units.h"
 #include "common/model/hostlist.h"
-#include "daemon/message/line.h"
-#include "daemon/message/ranges.h"
+#include "daemon/message/message.h"
+
+enum {
+    MAX_DIGITS = 18
+};
+
+struct range_item {
+    char *prefix;
+    int64_t number; /* UNKNOWN for a name that ends in none */
+    int width;      /* digits to pad to; -1 with no number */
+};
+
+void ranges_add(struct ranges *ranges, const char *name, bool padded)
+{
+    const char *end = name + strlen(name);
+    struct span digits = {end, end};
+
+    while (digits.start > name && is_digit(digits.start[-1]) && span_length(digits) < MAX_DIGITS)
+        digits.start--;
+
+    int width = padded ? (int)span_length(digits) : 0;
+
+    ranges->items = array_grow(ranges->items, ranges->count, sizeof(*ranges->items));
+    ranges->items[ranges->count++] = (struct range_item){
+        .prefix = xstrndup(name, (size_t)(digits.start - name)),
+        .number = span_number(digits),
+        .width = span_length(digits) > 0 ? width : -1,
+    };
+}
+
+static int compare_groups(const struct range_item *first, const struct range_item *second)
+{
+    int order = strverscmp(first->prefix, second->prefix);
+
+    return order != 0 ? order : first->width - second->width;
+}
+
+static int compare_items(const void *first_item, const void *second_item)
+{
+    const struct range_item *first = first_item;
+    const struct range_item *second = second_item;
+    int order = compare_groups(first, second);
+
+    return order != 0 ? order : (first->number > second->number) - (first->number < second->number);
+}
+
+static void sort_distinct(struct ranges *ranges)
+{
+    size_t kept = 0;
+
+    if (ranges->count > 1)
+        qsort(ranges->items, ranges->count, sizeof(*ranges->items), compare_items);
+    for (size_t i = 0; i < ranges->count; i++) {
+        if (kept > 0 && compare_items(&ranges->items[kept - 1], &ranges->items[i]) == 0)
+            free(ranges->items[i].prefix);
+        else
+            ranges->items[kept++] = ranges->items[i];
+    }
+    ranges->count = kept;
+}
+
+/* Writes "01-04,07", and returns how many of the items fitted. */
+static size_t write_numbers(struct buffer *out, const struct range_item *items, size_t count,
+                            size_t max_bytes)
+{
+    size_t first = 0;
+
+    while (first < count) {
+        size_t last = first;
+        struct label range =
+            label_printf("%s%0*" PRId64, first ? "," : "", items->width, items[first].number);
+
+        while (last + 1 < count && items[last + 1].number == items[last].number + 1)
+            last++;
+        if (last > first)
+            range = label_printf("%s-%0*" PRId64, range.text, items->width, items[last].number);
+        if (out->length + strlen(range.text) > max_bytes)
+            break;
+        buffer_add(out, range.text);
+        first = last + 1;
+    }
+    return first;
+}
+
+/* Writes names that share a prefix, and returns how many of them fitted. */
+static size_t write_group(struct buffer *out, const struct range_item *items, size_t count,
+                          size_t max_bytes)
+{
+    size_t used = out->length + strlen(items->prefix);
+    bool bracketed = count > 1 && *items->prefix;
+    struct buffer list = {0};
+    size_t written = 1;
+
+    if (used >= max_bytes)
+        return 0;
+    if (items->number != UNKNOWN)
+        written = write_numbers(&list, items, count, max_bytes - used);
+    if (written > 0)
+        buffer_printf_item(out, ", ", "%s%s%s%s", items->prefix, bracketed ? "[" : "",
+                           buffer_text(&list), bracketed ? "]" : "");
+    buffer_free(&list);
+    return written;
+}
+
+void ranges_write(struct ranges *ranges, struct buffer *out, size_t max_bytes)
+{
+    size_t written = 0;
+    size_t end = 0;
+
+    sort_distinct(ranges);
+    while (written == end && end < ranges->count) {
+        const struct range_item *first = &ranges->items[written];
+
+        while (end < ranges->count && compare_groups(first, &ranges->items[end]) == 0)
+            end++;
+        written += write_group(out, first, end - written, max_bytes);
+    }
+    if (written < ranges->count)
+        buffer_printf(out, written > 0 ? " and %zu more" : "%zu", ranges->count - written);
+
+    for (size_t i = 0; i < ranges->count; i++)
+        free(ranges->items[i].prefix);
+    free(ranges->items);
+    *ranges = (struct ranges){0};
+}
 
 enum {
     MAX_NODES_BYTES = 400,

@@ -2,8 +2,25 @@
 #pragma once
 
 #include "common/base/buffer.h"
+#include "common/base/span.h"
 #include "common/base/string_list.h"
 #include "common/model/event.h"
+
+/* Many numbered names in few bytes: "gpu[01-04,07]", "49_[0-999]", "1001-1300". */
+
+/* A zeroed set is empty. */
+struct ranges {
+    struct range_item *items;
+    size_t count;
+};
+
+/* Adds a name, which joins those that differ from it only in the digits at their end. With
+ * `padded`, as for hosts, the number of digits must be the same too. */
+void ranges_add(struct ranges *ranges, const char *name, bool padded);
+
+/* Writes each name once to an empty buffer, in about `max_bytes`, then "and N more" for the rest.
+ * Empties the set. */
+void ranges_write(struct ranges *ranges, struct buffer *out, size_t max_bytes);
 
 /* "7, 21_[3,7-9], 1001-1300", and then "and N more" for those that do not fit `max_bytes`. */
 void event_lists_write_ids(struct buffer *line, const struct event_list *events, size_t max_bytes);

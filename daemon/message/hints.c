@@ -8,7 +8,7 @@
 #include "common/base/calendar.h"
 #include "common/base/text.h"
 #include "common/model/cause.h"
-#include "daemon/message/line.h"
+#include "daemon/message/message.h"
 #include "daemon/message/usage_hints.h"
 
 enum {

@@ -6,7 +6,7 @@
 #include "common/base/map.h"
 #include "common/base/text.h"
 #include "daemon/message/event_lists.h"
-#include "daemon/message/line.h"
+#include "daemon/message/message.h"
 
 enum {
     MAX_ONE_BY_ONE = 12,

@@ -1,8 +1,135 @@
 #include "daemon/message/usage_hints.h"
 
+#include <inttypes.h>
+#include <sys/param.h>
+
 #include "common/base/buffer.h"
-#include "daemon/message/line.h"
-#include "daemon/message/request_advice.h"
+#include "common/base/text.h"
+#include "common/model/job.h"
+#include "daemon/message/message.h"
+
+/* What a job used of what it asked for, and what to ask for next time. */
+
+#define GIBIBYTE (INT64_C(1) << 30)
+
+enum {
+    REAL_RUN_SECONDS = MINUTE,
+    LOW_GPU_PERCENT = 20,
+    ENOUGH_GPU_SAMPLES = 5,
+};
+
+/* What to ask for. A figure is 0 where the request was about right, or is not known. */
+struct need {
+    double used_cpus;
+    int64_t cpus_per_task;
+    int64_t memory;
+};
+
+/* True if the samples of memory measure all that the allocation is for. */
+static bool memory_is_whole_job(const struct event *event)
+{
+    return (MAX(event->job.peak_covers, 0) & MEMORY_OF_ALL_TASKS) ||
+           (event->snapshot.node_count <= 1 && event->snapshot.task_count <= 1);
+}
+
+/* Samples that stop early say nothing of the rest. */
+static bool covers_the_run(const struct event *event, int64_t sampled_at)
+{
+    return sampled_at >= event->snapshot.sample.run_seconds / 2;
+}
+
+/* Half as much again as it used, and only if that is at most half of what it had. */
+static struct need need_of(const struct event *event)
+{
+    const struct snapshot *job = &event->snapshot;
+    const struct job *run = &event->job;
+    struct need need = {0};
+
+    if (run->cpu_seconds != UNKNOWN && job->cpus >= 4 &&
+        covers_the_run(event, run->cpu_sampled_at)) {
+        double used = (double)run->cpu_seconds / (double)run->cpu_sampled_at;
+
+        if (used * 3 <= (double)job->cpus) {
+            need.used_cpus = MAX(used, 0.01);
+            need.cpus_per_task = (int64_t)(used * 1.5 / (double)MAX(job->task_count, 1)) + 1;
+        }
+    }
+    if (run->peak_memory > 0 && run->peak_memory <= job->memory_bytes / 3 &&
+        job->memory_bytes >= 2 * GIBIBYTE && memory_is_whole_job(event) &&
+        covers_the_run(event, run->sampled_run_seconds))
+        need.memory = run->peak_memory / 2 * 3;
+    return need;
+}
+
+static void add_used(struct buffer *out, const struct event *event, struct need need)
+{
+    const struct snapshot *job = &event->snapshot;
+    double peak = (double)event->job.peak_memory / GIBIBYTE;
+    int64_t gpu_percent = activity_gpu_percent(&event->job, job->gpus);
+
+    if (need.used_cpus >= 0.5)
+        buffer_printf(out, "%.0f of %" PRId64 " CPUs", MAX(need.used_cpus, 1), job->cpus);
+    else if (need.used_cpus > 0)
+        buffer_printf(out, "under 1 of %" PRId64 " CPUs", job->cpus);
+    if (need.memory > 0 && peak >= 0.1 && peak < 1)
+        buffer_printf_item(out, " and ", "%.1f of %s", peak, size_label(job->memory_bytes).text);
+    else if (need.memory > 0)
+        buffer_add_item(out, " and ",
+                        size_share_label(event->job.peak_memory, job->memory_bytes).text);
+    if (gpu_percent != UNKNOWN && gpu_percent < LOW_GPU_PERCENT &&
+        event->job.gpu_samples >= ENOUGH_GPU_SAMPLES)
+        buffer_printf_item(out, " and ", "%" PRId64 "%% of its GPU%s", gpu_percent,
+                           text_plural(job->gpus));
+}
+
+static void add_options(struct buffer *out, const struct snapshot *job, struct need need)
+{
+    struct memory_request request = snapshot_memory_request(job);
+    int64_t cpus = need.cpus_per_task * MAX(job->task_count, 1);
+    bool fewer_cpus = cpus > 0 && cpus < job->cpus;
+    int64_t shares = job->memory_per_gpu > 0   ? job->gpus
+                     : job->memory_per_cpu > 0 ? (fewer_cpus ? cpus : job->cpus)
+                                               : job->node_count;
+    /* Memory that is asked for by the CPU would shrink with them. */
+    int64_t memory = need.memory > 0                         ? need.memory
+                     : fewer_cpus && job->memory_per_cpu > 0 ? job->memory_bytes
+                                                             : 0;
+    int64_t gibibytes = (memory / MAX(shares, 1) + GIBIBYTE - 1) / GIBIBYTE;
+
+    if (fewer_cpus)
+        buffer_printf(out, "-c %" PRId64, need.cpus_per_task);
+    if (memory > 0 &&
+        (gibibytes * GIBIBYTE < request.bytes || (fewer_cpus && job->memory_per_cpu > 0)))
+        buffer_printf_item(out, " ", "%s=%" PRId64 "G", request.option, MAX(gibibytes, 1));
+}
+
+/* Adds a line if the job completed or timed out after a real run, and the difference is large.
+ * Returns true if that states its memory. */
+static bool request_advice_add(struct strings *hints, const struct event *event)
+{
+    const struct snapshot *job = &event->snapshot;
+    bool crashed = job->log_cause || job->step_exit_code > 0 ||
+                   (job->step_signal > 0 && event->kind == EVENT_COMPLETED);
+    bool hung = activity_quiet_seconds(&event->job) > job->sample.run_seconds / 4;
+
+    if ((event->kind != EVENT_COMPLETED && event->kind != EVENT_TIMEOUT) || crashed || hung ||
+        job->interactive == 1 || job->sample.run_seconds < REAL_RUN_SECONDS)
+        return false;
+
+    struct need need = need_of(event);
+    struct buffer used = {0};
+    struct buffer options = {0};
+
+    add_used(&used, event, need);
+    add_options(&options, job, need);
+    if (options.length > 0)
+        line_add(hints, "Used %s. Try %s.", buffer_text(&used), buffer_text(&options));
+    else if (used.length > 0)
+        line_add(hints, "Used %s.", buffer_text(&used));
+    buffer_free(&used);
+    buffer_free(&options);
+    return need.memory > 0;
+}
 
 enum {
     HIGH_PERCENT = 80,

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "daemon/transport/libcurl.h"
-#include "daemon/transport/transfer.h"
+#include "daemon/transport/transport.h"
 #include "support/http_server.h"
 #include "support/sandbox.h"
 #include "support/test_main.h"

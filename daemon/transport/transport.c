@@ -1,5 +1,6 @@
+#include "daemon/transport/transport.h"
+
 /* The thread and the loop own a transfer together, and the last to let go frees it. */
-#include "daemon/transport/transfer.h"
 
 struct transfer {
     const struct transport *transport;
