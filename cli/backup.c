@@ -9,9 +9,8 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "daemon/settings/paths.h"
-#include "daemon/store/copy.h"
-#include "daemon/store/layout.h"
 #include "daemon/store/open.h"
+#include "daemon/store/store.h"
 
 static enum exit_status copy_state(const char *state_dir, const char *path)
 {

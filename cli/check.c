@@ -8,7 +8,7 @@
 #include "common/base/clock.h"
 #include "common/base/terminal.h"
 #include "common/base/text.h"
-#include "daemon/deliver/recipients.h"
+#include "daemon/deliver/outgoing.h"
 #include "daemon/destination/type.h"
 #include "daemon/settings/load.h"
 #include "daemon/settings/placeholder.h"

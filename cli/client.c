@@ -15,7 +15,7 @@
 #include "daemon/control/socket_file.h"
 #include "daemon/settings/paths.h"
 #include "daemon/settings/table.h"
-#include "daemon/store/host_claim.h"
+#include "daemon/store/lock.h"
 
 #define BUSY_LIMIT_MS (10 * SECOND_MS)
 

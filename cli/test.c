@@ -10,7 +10,7 @@
 #include "common/base/terminal.h"
 #include "common/base/thread.h"
 #include "common/model/event.h"
-#include "daemon/deliver/recipients.h"
+#include "daemon/deliver/outgoing.h"
 #include "daemon/transport/libcurl.h"
 
 /* One destination's test, which runs in a thread of its own. */

@@ -12,7 +12,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "daemon/settings/paths.h"
-#include "daemon/store/layout.h"
+#include "daemon/store/store.h"
 
 enum {
     MAX_NAME_BYTES = 100,

@@ -10,9 +10,8 @@
 #include "common/base/logins.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "daemon/store/host_claim.h"
-#include "daemon/store/layout.h"
 #include "daemon/store/lock.h"
+#include "daemon/store/store.h"
 
 #define STOP_LIMIT_MS (30 * SECOND_MS)
 

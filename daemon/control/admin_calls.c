@@ -10,7 +10,6 @@
 #include "daemon/store/destinations.h"
 #include "daemon/store/mutes.h"
 #include "daemon/store/outbox.h"
-#include "daemon/store/people.h"
 
 enum {
     MAX_WHY_BYTES = 300

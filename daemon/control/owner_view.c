@@ -2,7 +2,7 @@
 
 #include "common/base/calendar.h"
 #include "common/base/json.h"
-#include "daemon/deliver/recipients.h"
+#include "daemon/deliver/outgoing.h"
 #include "daemon/route/choices.h"
 #include "daemon/route/filter.h"
 #include "daemon/route/job_scope.h"

@@ -8,8 +8,8 @@
 #include "daemon/deliver/pacing.h"
 #include "daemon/deliver/refusals.h"
 #include "daemon/deliver/resend.h"
-#include "daemon/store/counters.h"
-#include "daemon/store/people.h"
+#include "daemon/store/destinations.h"
+#include "daemon/store/meta.h"
 #include "daemon/store/threads.h"
 
 #define PERSON_KNOWN_MS DAY_MS

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "common/base/json.h"
-#include "daemon/deliver/quiet.h"
+#include "daemon/deliver/pacing.h"
 #include "daemon/route/route.h"
 #include "daemon/store/events.h"
 #include "daemon/store/folds.h"

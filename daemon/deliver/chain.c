@@ -12,7 +12,7 @@
 #include "common/model/snapshot.h"
 #include "common/model/task_list.h"
 #include "daemon/store/arrays.h"
-#include "daemon/store/dependencies.h"
+#include "daemon/store/jobs.h"
 
 enum {
     MAX_LOOKUPS = 3000, /* for one message */

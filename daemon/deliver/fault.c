@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "daemon/deliver/enqueue.h"
-#include "daemon/store/event_ids.h"
+#include "daemon/store/events.h"
 #include "daemon/store/faults.h"
 
 /* The fault's start is in milliseconds, because two can begin within one second. */

@@ -8,9 +8,8 @@
 #include "daemon/deliver/array_folds.h"
 #include "daemon/deliver/chain.h"
 #include "daemon/deliver/pacing.h"
-#include "daemon/deliver/quiet.h"
+#include "daemon/store/destinations.h"
 #include "daemon/store/events.h"
-#include "daemon/store/windows.h"
 
 #define HOLD_MS                                                                                    \
     (3 * SECOND_MS)               /* for the event that explains this one, which may be read later \

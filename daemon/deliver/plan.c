@@ -4,7 +4,6 @@
 #include "daemon/deliver/give_up.h"
 #include "daemon/deliver/outgoing.h"
 #include "daemon/deliver/pacing.h"
-#include "daemon/deliver/recipients.h"
 #include "daemon/deliver/refusals.h"
 #include "daemon/deliver/resend.h"
 #include "daemon/store/threads.h"

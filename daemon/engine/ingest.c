@@ -7,11 +7,8 @@
 #include "daemon/jobs/tracker.h"
 #include "daemon/store/arrays.h"
 #include "daemon/store/cursors.h"
-#include "daemon/store/dependencies.h"
-#include "daemon/store/event_ids.h"
 #include "daemon/store/events.h"
 #include "daemon/store/jobs.h"
-#include "daemon/store/timeline.h"
 
 /* One watch's batches on their way in. */
 struct ingest {

@@ -3,7 +3,7 @@
 #include "common/base/calendar.h"
 #include "daemon/deliver/enqueue.h"
 #include "daemon/inspect/report.h"
-#include "daemon/store/event_ids.h"
+#include "daemon/store/events.h"
 #include "daemon/store/meta.h"
 #include "daemon/store/open.h"
 #include "daemon/store/store.h"

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "daemon/deliver/current_cycle.h"
-#include "daemon/store/sources.h"
+#include "daemon/store/cursors.h"
 #include "daemon/watch/batch.h"
 #include "daemon/watch/reader.h"
 

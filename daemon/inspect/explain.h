@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "daemon/store/deliveries.h"
+#include "daemon/store/outbox.h"
 
 /* `label` is "242645", "49_1" or "52+1". Returns false if it is none of those. */
 bool explain_label_is_valid(const char *label);

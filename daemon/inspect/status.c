@@ -1,9 +1,7 @@
 #include "daemon/inspect/status.h"
 
 #include "common/base/json.h"
-#include "daemon/store/counters.h"
 #include "daemon/store/cursors.h"
-#include "daemon/store/deliveries.h"
 #include "daemon/store/destinations.h"
 #include "daemon/store/jobs.h"
 #include "daemon/store/meta.h"

@@ -78,3 +78,45 @@ struct strings destinations_names(struct store *store)
 {
     return sql_texts(store, "SELECT name FROM destinations ORDER BY name", NULL);
 }
+
+char *people_find(struct store *store, const char *destination, const char *email, int64_t now_ms)
+{
+    return sql_one_text(
+        store, "SELECT slack_id FROM people WHERE destination = ? AND email = ? AND expires_ms > ?",
+        ARGS(TEXT(destination), TEXT(email), NUMBER(now_ms)));
+}
+
+void people_save(struct store *store, const char *destination, const char *email, const char *id,
+                 int64_t expires_ms)
+{
+    sql_run(store, "REPLACE INTO people VALUES (?, ?, ?, ?)",
+            ARGS(TEXT(destination), TEXT(email), TEXT(id), NUMBER(expires_ms)));
+}
+
+void people_forget(struct store *store, const char *destination)
+{
+    sql_run(store, "DELETE FROM people WHERE destination = ?", ARGS(TEXT(destination)));
+}
+
+void windows_load(struct store *store, struct window *window)
+{
+    sqlite3_stmt *rows =
+        sql_query(store,
+                  "SELECT ends_ms, last_ms, count FROM windows"
+                  " WHERE destination = ? AND route = ? AND owner = ?",
+                  ARGS(TEXT(window->destination), TEXT(window->route), TEXT(window->owner)));
+
+    window->ends_ms = window->last_ms = window->count = 0;
+    while (sql_row(store, rows)) {
+        window->ends_ms = sql_number(rows, 0);
+        window->last_ms = sql_number(rows, 1);
+        window->count = sql_number(rows, 2);
+    }
+}
+
+void windows_save(struct store *store, const struct window *window)
+{
+    sql_run(store, "REPLACE INTO windows VALUES (?, ?, ?, ?, ?, ?)",
+            ARGS(TEXT(window->destination), TEXT(window->route), TEXT(window->owner),
+                 NUMBER(window->ends_ms), NUMBER(window->last_ms), NUMBER(window->count)));
+}

@@ -58,3 +58,26 @@ void destinations_save(struct store *store, const char *name,
 void destinations_rename(struct store *store, const char *old, const char *new);
 /* Every one that was ever saved, in order of name. */
 struct strings destinations_names(struct store *store);
+
+/* What services have said of e-mail addresses: their ids, or that they know none. */
+
+/* "" if the service knows no such address, NULL if it must be asked. The caller frees it. */
+char *people_find(struct store *store, const char *destination, const char *email, int64_t now_ms);
+void people_save(struct store *store, const char *destination, const char *email, const char *id,
+                 int64_t expires_ms);
+void people_forget(struct store *store, const char *destination);
+
+/* An owner's events on one route to one destination, since the window opened. */
+
+struct window {
+    const char *destination;
+    const char *route;
+    const char *owner;
+    int64_t ends_ms;
+    int64_t last_ms;
+    int64_t count;
+};
+
+/* Fills in the numbers for the three names; zeros if there is no such window. */
+void windows_load(struct store *store, struct window *window);
+void windows_save(struct store *store, const struct window *window);

@@ -3,6 +3,7 @@
 
 #include "common/base/string_list.h"
 #include "common/model/event.h"
+#include "common/model/tracker_store.h"
 #include "daemon/store/store.h"
 
 /* Returns the event's place in the sequence. `skipped` says why a destination is not told, or is
@@ -39,3 +40,10 @@ void events_mark_told(struct store *store, int64_t sequence);
 
 void events_of_job(struct store *store, const struct event *job, stored_event_f *visit,
                    void *context);
+
+/* The id of every event ever raised, and the tracker's tallies. */
+
+/* Notes an id for ever. Returns false if it was noted before. */
+bool event_ids_claim(struct store *store, const struct hash128 *id);
+/* The result lives as long as the store. */
+struct tracker_store event_ids_tracker_store(struct store *store);

@@ -1,6 +1,58 @@
 #include "daemon/store/jobs.h"
 
+#include <inttypes.h>
+
+#include "common/base/text.h"
+#include "common/model/dependency.h"
 #include "daemon/store/sql.h"
+
+void timeline_add(struct buffer *timeline, int64_t observed_at, const struct snapshot *snapshot)
+{
+    const char *const words[] = {snapshot->zone, snapshot->state, snapshot->reason};
+
+    buffer_printf(timeline, "\n%" PRId64 " %" PRId64 " %" PRId64, observed_at,
+                  snapshot->sample.captured_at, snapshot->restarts);
+    for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+        buffer_add(timeline, " ");
+        if (words[i])
+            buffer_append(timeline, words[i], text_fit(words[i], sizeof(struct label) - 1));
+    }
+}
+
+static struct label take_word(struct span *line)
+{
+    struct span word = span_split(line, ' ');
+
+    return label_printf("%.*s", (int)span_length(word), word.start ? word.start : "");
+}
+
+static const char *or_null(const struct label *word)
+{
+    return word->text[0] ? word->text : NULL;
+}
+
+void timeline_each(const char *timeline, timeline_step_f *visit, void *context)
+{
+    struct span rest = span_of(timeline);
+
+    for (span_split(&rest, '\n'); rest.start;) {
+        struct span line = span_split(&rest, '\n');
+        struct timeline_step step;
+
+        step.observed_at = span_number(span_split(&line, ' '));
+        step.captured_at = span_number(span_split(&line, ' '));
+        step.restarts = span_number(span_split(&line, ' '));
+
+        struct label zone = take_word(&line);
+        struct label state = take_word(&line);
+        struct label reason = take_word(&line);
+
+        step.zone = or_null(&zone);
+        step.state = or_null(&state);
+        step.reason = or_null(&reason);
+        visit(context, &step);
+    }
+}
 
 enum {
     TIMELINE_CHARACTERS = 6000
@@ -177,4 +229,30 @@ void jobs_timeline(struct store *store, const struct event *job, timeline_step_f
 
     timeline_each(timeline, visit, context);
     free(timeline);
+}
+
+void dependencies_note(struct store *store, const char *cluster, const struct snapshot *child)
+{
+    struct span list = span_of(child->dependency);
+
+    for (struct condition condition = {0}; dependency_take(&list, &condition);)
+        sql_run(store, "INSERT OR IGNORE INTO dependencies VALUES (?, ?, ?)",
+                ARGS(TEXT(cluster), TEXT(condition.job_id.text), TEXT(child->job_id)));
+}
+
+struct strings dependencies_children(struct store *store, const char *cluster, const char *parent,
+                                     int64_t limit)
+{
+    return sql_texts(store,
+                     "SELECT child FROM dependencies WHERE cluster = ? AND parent = ? ORDER BY 0 + "
+                     "child LIMIT ?",
+                     ARGS(TEXT(cluster), TEXT(parent), NUMBER(limit)));
+}
+
+void dependencies_prune(struct store *store)
+{
+    sql_run(store,
+            "DELETE FROM dependencies WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE job_id = child"
+            " AND jobs.cluster = dependencies.cluster AND dependency IS NOT NULL)",
+            NULL);
 }

@@ -2,10 +2,30 @@
  * only copy in memory, so memory does not grow with the number of jobs. */
 #pragma once
 
+#include "common/base/buffer.h"
+#include "common/base/string_list.h"
 #include "common/model/event.h"
 #include "common/model/implied_end.h"
+#include "common/model/snapshot.h"
 #include "daemon/store/store.h"
-#include "daemon/store/timeline.h"
+
+/* The states that a job went through, as the text that its row holds.
+ * Each step is a newline, then six words: rows of their own cost a fifth of a catch-up. */
+
+struct timeline_step {
+    int64_t observed_at;
+    int64_t captured_at;
+    int64_t restarts;
+    const char *zone;
+    const char *state;
+    const char *reason;
+};
+
+void timeline_add(struct buffer *timeline, int64_t observed_at, const struct snapshot *snapshot);
+
+/* Text before the first newline is the rest of a step that was cut, and is passed over. */
+typedef void timeline_step_f(void *context, const struct timeline_step *step);
+void timeline_each(const char *timeline, timeline_step_f *visit, void *context);
 
 /* Stored. */
 enum job_phase {
@@ -57,3 +77,14 @@ void jobs_with_id(struct store *store, const char *job_id, stored_job_f *visit, 
 
 void jobs_timeline(struct store *store, const struct event *job, timeline_step_f *visit,
                    void *context);
+
+/* Which jobs have named which in their Dependency. It is only an index: what a job
+ * waits for now is in its snapshot. */
+
+void dependencies_note(struct store *store, const char *cluster, const struct snapshot *child);
+
+/* The ids of the jobs that have named this job or array, in order. */
+struct strings dependencies_children(struct store *store, const char *cluster, const char *parent,
+                                     int64_t limit);
+
+void dependencies_prune(struct store *store);

@@ -18,3 +18,12 @@ int64_t meta_get_number(struct store *store, const char *key, int64_t fallback);
 void meta_set_number(struct store *store, const char *key, int64_t value);
 char *meta_get_text(struct store *store, const char *key);
 void meta_set_text(struct store *store, const char *key, const char *value);
+
+/* Totals that outlive retention. */
+
+/* Events are counted by kind. Deliveries are counted by
+ * destination, under each fate's name; so are the posts that failed. */
+#define COUNTER_EVENTS "events"
+#define COUNTER_FAILED_POSTS "failed_posts"
+void counters_add(struct store *store, const char *name, const char *label, int64_t amount);
+int64_t counters_get(struct store *store, const char *name, const char *label);

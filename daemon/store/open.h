@@ -1,7 +1,13 @@
 /* open.h - opening and closing the database in a state directory. */
 #pragma once
 
+#include "daemon/store/sql.h"
 #include "daemon/store/store.h"
+
+/* Whole copies of an open database. */
+
+/* Writes and syncs one at `path`, in place of what is there. On failure it leaves none. */
+int copy_to_file(struct store *store, const char *path, struct error *err);
 
 /* For the daemon: creates what is missing, and takes the lock. A database that is damaged, or
  * from a newer release, is refused and left untouched. An older one is copied, then upgraded. */

@@ -1,7 +1,6 @@
 #include "daemon/store/retention.h"
 
 #include "daemon/store/arrays.h"
-#include "daemon/store/dependencies.h"
 #include "daemon/store/jobs.h"
 #include "daemon/store/sql.h"
 

@@ -23,3 +23,17 @@ int store_damage_error(const struct store *store, const char *cause, struct erro
 int64_t store_changes(const struct store *store);
 /* From any thread: makes the statement that is running fail. */
 void store_interrupt(struct store *store);
+
+/* The files of a state directory. */
+
+#define DATABASE_NAME "state.db"
+#define WAL_NAME DATABASE_NAME "-wal"
+#define WAL_INDEX_NAME DATABASE_NAME "-shm"
+#define LOCK_NAME "lock"
+#define HOST_NAME "host"
+
+enum {
+    /* The state shows everyone's jobs: it is for the daemon and the admins' group. */
+    STATE_DIRECTORY_MODE = 0750,
+    STATE_FILE_MODE = 0640,
+};

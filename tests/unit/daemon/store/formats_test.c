@@ -5,7 +5,6 @@
 
 #include "daemon/message/alert.h"
 #include "daemon/message/message.h"
-#include "daemon/store/event_ids.h"
 #include "daemon/store/events.h"
 #include "daemon/store/jobs.h"
 #include "daemon/store/open.h"
