@@ -1,8 +1,99 @@
 #include "daemon/control/call.h"
 
+#include <sys/socket.h>
+#include <unistd.h>
+
 #include "common/base/json.h"
+#include "common/base/logins.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+
+#define SWITCHES "json,csv,failed-tasks"
+
+enum {
+    MAX_VALUE_BYTES = 2000,
+    MAX_COLUMNS = 1000,
+};
+
+const struct request_rules request_rules[] = {
+    [REQUEST_EXPLAIN] = {"explain", false, 1, " json failed-tasks owner "},
+    [REQUEST_HISTORY] = {"history", false, 0, " json user account node events since last owner "},
+    [REQUEST_STATUS] = {"status", true, 0, " json "},
+    [REQUEST_QUEUE] = {"queue", true, 0, " json "},
+    [REQUEST_REPORT] = {"report", true, 0, " json csv by since until "},
+    [REQUEST_BACKUP] = {"backup", true, 0, " "},
+    [REQUEST_MUTE] = {"mute", true, 0, " json for starts until why" MUTE_KEY_FLAGS},
+    [REQUEST_UNMUTE] = {"unmute", true, 1, " "},
+    [REQUEST_QUEUE_RETRY] = {"queue retry", true, 1, " json since "},
+    [REQUEST_QUEUE_DROP] = {"queue drop", true, 1, " json "},
+    [REQUEST_ME] = {"me", false, 0, " json "},
+    [REQUEST_ME_OFF] = {"me off", false, 0, " for "},
+    [REQUEST_ME_ON] = {"me on", false, 0, " "},
+    [REQUEST_ME_VIA] = {"me via", false, 1, " "},
+    [REQUEST_ME_EVENTS] = {"me events", false, 1, " "},
+    [REQUEST_ME_NOTIFY] = {"me notify", false, 1, " "},
+};
+
+static bool is_value(const json_t *value)
+{
+    return json_is_string(value) && json_string_length(value) <= MAX_VALUE_BYTES;
+}
+
+static int check_flags(const struct request_rules *rules, json_t *flags, struct error *err)
+{
+    const char *name;
+    json_t *value;
+
+    json_object_foreach (flags, name, value) {
+        if (!*name || strchr(name, ' ') ||
+            !strstr(rules->flags, label_printf(" %.40s ", name).text))
+            return error_set(err, "%s has no option --%.40s here", rules->command, name);
+        if (span_in_list(span_of(name), SWITCHES) ? !json_is_true(value) : !is_value(value))
+            return error_set(err, "the value of --%s is not text of up to %d bytes", name,
+                             MAX_VALUE_BYTES);
+    }
+    return 0;
+}
+
+static int read_request(json_t *json, struct control_request *request, struct error *err)
+{
+    const json_t *operands = json_object_get(json, "operands");
+    json_t *flags = json_object_get(json, "flags");
+    json_int_t columns = json_integer_value(json_object_get(json, "columns"));
+    enum request_kind kind = 0;
+
+    if (!json_is_array(operands) || !json_is_object(flags))
+        return error_set(err, "that is not a request of jobherald's");
+    while (kind < REQUEST_KIND_COUNT &&
+           !text_equal(request_rules[kind].command, text_member(json, "command")))
+        kind++;
+    if (kind == REQUEST_KIND_COUNT)
+        return error_set(err, "the daemon knows no such command; it may be of an older release");
+
+    const struct request_rules *rules = &request_rules[kind];
+
+    if (json_array_size(operands) != rules->operands ||
+        (rules->operands > 0 && !is_value(json_array_get(operands, 0))))
+        return error_set(err, "%s takes %s", rules->command,
+                         rules->operands ? "one argument" : "no arguments");
+    *request = (struct control_request){kind, json_string_value(json_array_get(operands, 0)), flags,
+                                        MIN(MAX(columns, 0), MAX_COLUMNS), json};
+    return check_flags(rules, flags, err);
+}
+
+int request_parse(struct span line, struct control_request *request, struct error *err)
+{
+    if (span_length(line) > REQUEST_MAX_BYTES)
+        return error_set(err, "a request may have %d bytes at most", REQUEST_MAX_BYTES);
+
+    json_t *json = json_loadb(line.start, span_length(line), JSON_REJECT_DUPLICATES, NULL);
+
+    if (read_request(json, request, err) == 0)
+        return 0;
+    json_decref(json);
+    *request = (struct control_request){0};
+    return -1;
+}
 
 void call_print(struct call *call, const char *format, ...)
 {
@@ -43,4 +134,60 @@ int64_t call_end_of_duration(struct call *call, int64_t start)
         return start + (length_ms + SECOND_MS - 1) / SECOND_MS;
     call_fail(call, STATUS_USAGE, "--for takes a duration above 0, such as 30m, 8h or 2d");
     return UNKNOWN;
+}
+
+enum {
+    MAX_PEER_GROUPS = 1024
+};
+
+bool caller_is_privileged(uid_t uid)
+{
+    return uid == 0 || uid == geteuid();
+}
+
+/* A service may be given a group that NSS does not list for its user. */
+static bool peer_has_group(int fd, const char *group)
+{
+    gid_t ids[1 + MAX_PEER_GROUPS];
+    socklen_t size = sizeof(ids) - sizeof(*ids);
+    struct ucred peer;
+    bool has_it = false;
+
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) < 0)
+        return false;
+    ids[0] = peer.gid;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, ids + 1, &size) < 0)
+        size = 0;
+    for (size_t i = 0; i <= size / sizeof(*ids) && !has_it; i++) {
+        char *name = group_of_gid(ids[i]);
+
+        has_it = text_equal(name, group);
+        free(name);
+    }
+    return has_it;
+}
+
+bool caller_identify(struct call *call, int fd, const char *admin_group)
+{
+    const struct request_rules *rules = &request_rules[call->request.kind];
+    bool asks_groups =
+        admin_group && !caller_is_privileged(call->uid) && call->request.kind < REQUEST_ME;
+
+    call->login = login_of_uid(call->uid);
+    if (call->login && (asks_groups || call->request.kind == REQUEST_ME))
+        login_groups(call->login, &call->groups);
+    call->is_admin = caller_is_privileged(call->uid) ||
+                     (asks_groups && (strings_contain(&call->groups, admin_group) ||
+                                      peer_has_group(fd, admin_group)));
+    if (rules->is_for_admins && !call->is_admin)
+        call_fail(call, STATUS_FAILED, "%s is for admins%s. Every user has me, explain and history",
+                  rules->command,
+                  call->request.kind <= REQUEST_BACKUP ? ", and for members of the daemon's group"
+                                                       : "");
+    else if (!call->login && !(call->is_admin && call->request.kind < REQUEST_ME))
+        call_fail(call, STATUS_FAILED, "the daemon's host knows no login for your uid, %u",
+                  call->uid);
+    else if (!call->login)
+        call->login = xasprintf("uid %u", call->uid);
+    return call->status == STATUS_FINE;
 }

@@ -1,11 +1,72 @@
 /* call.h - one request, with who made it and how it is answered. */
 #pragma once
 
+#include <jansson.h>
 #include <sys/types.h>
 
 #include "common/base/buffer.h"
+#include "common/base/error.h"
+#include "common/base/span.h"
 #include "common/base/string_list.h"
-#include "daemon/control/request.h"
+
+/* What a client asks of the daemon: one line of JSON. Pure.
+ *
+ *     {"command": "me off", "operands": [], "flags": {"for": "8h"}, "columns": 80}
+ *
+ * The reply is the command's output, and then REPLY_END_BYTES: a JSON object with its `status` and
+ * `error`, padded with spaces. */
+
+enum {
+    REQUEST_MAX_BYTES = 8192,
+    REPLY_END_BYTES = 2048,
+    STATUS_BUSY = 75, /* in place of an exit status: ask again */
+};
+
+/* Filters that `mute` takes as flags. */
+#define MUTE_KEY_FLAGS                                                                             \
+    " user group account partition qos name node cluster events cause exit-code to "
+
+enum request_kind {
+    /* These only read, and a process of their own answers them. */
+    REQUEST_EXPLAIN,
+    REQUEST_HISTORY,
+    REQUEST_STATUS,
+    REQUEST_QUEUE,
+    REQUEST_REPORT,
+    REQUEST_BACKUP,
+    /* The loop answers the rest. */
+    REQUEST_MUTE,
+    REQUEST_UNMUTE,
+    REQUEST_QUEUE_RETRY,
+    REQUEST_QUEUE_DROP,
+    REQUEST_ME,
+    REQUEST_ME_OFF,
+    REQUEST_ME_ON,
+    REQUEST_ME_VIA,
+    REQUEST_ME_EVENTS,
+    REQUEST_ME_NOTIFY,
+    REQUEST_KIND_COUNT,
+};
+
+struct request_rules {
+    const char *command;
+    bool is_for_admins;
+    size_t operands;
+    const char *flags; /* each between spaces */
+};
+
+extern const struct request_rules request_rules[REQUEST_KIND_COUNT];
+
+struct control_request {
+    enum request_kind kind;
+    const char *operand; /* NULL if it takes none */
+    json_t *flags;       /* each is text, or true for a switch */
+    int64_t columns;     /* of the client's terminal, or 0 */
+    json_t *json;        /* owns all of it */
+};
+
+/* On success it holds nothing but what its rules allow. json_decref(request->json) releases it. */
+int request_parse(struct span line, struct control_request *request, struct error *err);
 
 /* The commands' exit statuses. */
 enum {
@@ -37,3 +98,11 @@ const char *call_flag(const struct call *call, const char *name);
 bool call_wants_json(const struct call *call);
 /* The end of --for, counted from `start`, both as Unix time. UNKNOWN if it fails the call. */
 int64_t call_end_of_duration(struct call *call, int64_t start);
+
+/* Who is at the other end of a connection, and whether they may ask what they do. */
+
+/* Root and the daemon's user. It asks nothing of NSS. */
+bool caller_is_privileged(uid_t uid);
+/* Fills in the call's login and rights from its uid, which can block. `admin_group` may be NULL.
+ * Returns false if it has failed the call. */
+bool caller_identify(struct call *call, int fd, const char *admin_group);

@@ -1,10 +1,184 @@
 #include "daemon/control/owner_calls.h"
 
 #include "common/base/calendar.h"
+#include "common/base/json.h"
 #include "common/base/text.h"
+#include "daemon/deliver/outgoing.h"
 #include "daemon/inspect/explain.h"
-#include "daemon/route/choices.h"
+#include "daemon/route/filter.h"
+#include "daemon/route/job_scope.h"
+#include "daemon/route/route.h"
+#include "daemon/settings/quiet_hours.h"
 #include "daemon/store/choices.h"
+
+enum {
+    MAX_WAYS_SHOWN = 12
+};
+
+/* `destination` is NULL for a name with placeholders. */
+static json_t *way_of(const struct router *router, const char *login, const char *name,
+                      const struct destination_settings *destination, int64_t events,
+                      const struct route_settings *route)
+{
+    bool is_personal = destination && destination->type->grouping == GROUPING_PER_OWNER;
+    bool mentions = route->mention_owner && !is_personal && router->now >= router->choice.off_until;
+    struct address address = is_personal || (mentions && destination)
+                                 ? recipients_address(router->settings, destination, login)
+                                 : (struct address){0};
+    struct filter shown = route->filter;
+    struct buffer names = {0};
+    struct buffer only = {0};
+
+    /* They hold for the caller, and name others. */
+    shown.user = shown.group = (struct strings){0};
+    job_scope_describe_filter(&shown, false, &only);
+    if (shown.cancelled_by.count > 0) {
+        char *cancellers = strings_join(&shown.cancelled_by, ", ");
+
+        buffer_printf_item(&only, " and ", "cancellations by %s", cancellers);
+        free(cancellers);
+    }
+    if (route->follow_mail_type)
+        buffer_add_item(&only, " and ", "what --mail-type asks for");
+    if (route->unmatched)
+        buffer_add_item(&only, " and ", "what goes nowhere else");
+    event_set_write(&names, events);
+
+    json_t *way = json_pack(
+        "{so sb so sb so so so}", "destination", line_to_json(name), "personal", is_personal,
+        "address", line_to_json(address.id ? address.id : address.look_up), "mention",
+        mentions && (!destination || address.id || address.look_up), "events",
+        line_to_json(buffer_text(&names)), "only", line_to_json(buffer_text(&only)), "quiet_hours",
+        line_to_json(route->quiet_hours == UNKNOWN ? NULL
+                                                   : quiet_hours_label(route->quiet_hours).text));
+
+    free(address.id);
+    free(address.look_up);
+    buffer_free(&names);
+    buffer_free(&only);
+    return way;
+}
+
+static json_t *ways_of(const struct router *router, const struct event *someone)
+{
+    const struct settings *settings = router->settings;
+    const char *login = someone->snapshot.user;
+    struct target own = choices_own_target(router, someone);
+    json_t *ways = json_array();
+
+    if (own.destination)
+        json_array_append_new(
+            ways, way_of(router, login, own.destination->name, own.destination,
+                         router->choice.events ? router->choice.events : EVENTS_FAILURES,
+                         &settings->choice_route));
+    for (const struct route_settings *route = settings->routes;
+         route < settings->routes + settings->route_count; route++) {
+        for (size_t i = 0; i < route->to.count && (route->filter.events & EVENTS_OWNED) &&
+                           !filter_excluding_person_key(&route->filter, someone);
+             i++) {
+            const struct destination_settings *destination =
+                settings_find_destination(settings, route->to.items[i]);
+            bool may_choose = strings_contain(&settings->may_choose, route->to.items[i]);
+
+            if (may_choose && choices_via(router))
+                destination = choices_via(router);
+            if ((!may_choose || !router->choice.events) &&
+                (!destination || destination->type->grouping != GROUPING_NONE))
+                json_array_append_new(
+                    ways,
+                    way_of(router, login, destination ? destination->name : route->to.items[i],
+                           destination, route->filter.events & EVENTS_OWNED, route));
+        }
+    }
+    return ways;
+}
+
+static json_t *list_to_json(const struct strings *list)
+{
+    json_t *array = json_array();
+
+    for (size_t i = 0; i < list->count; i++)
+        json_array_append_new(array, line_to_json(list->items[i]));
+    return array;
+}
+
+static void print_way(struct call *call, const json_t *way)
+{
+    const char *address = text_member(way, "address");
+    const char *only = text_member(way, "only");
+    const char *quiet = text_member(way, "quiet_hours");
+    struct label how =
+        !flag_member(way, "personal")
+            ? label_printf("%s%s",
+                           strchr(text_member(way, "destination"), '{')
+                               ? "the channel so named for each job"
+                               : "a channel",
+                           flag_member(way, "mention") ? ", mentioning you" : "")
+            : label_printf("%s", address ? address : "no address is known for you; ask an admin");
+
+    call_print(call, "  %s (%s): %s%s%s%s%s", text_member(way, "destination"), how.text,
+               text_member(way, "events"), only ? "; only for " : "", only ? only : "",
+               quiet ? "; held during " : "", quiet ? quiet : "");
+}
+
+static void print_view(struct cycle *cycle, struct call *call, const struct owner_choice *choice,
+                       const json_t *ways, const struct strings *awaited)
+{
+    const struct strings *may_choose = &cycle->settings->may_choose;
+
+    if (cycle->now >= choice->off_until)
+        call_print(call, "Alerts for %s are on.", call->login);
+    else
+        call_print(call, "Alerts for %s are off until %s: no mention, direct message or mail.",
+                   call->login,
+                   choice->off_until == OFF_FOR_EVER ? "`jobherald me on`"
+                                                     : local_label(choice->off_until).text);
+    call_print(call, json_array_size(ways) > 0 ? "Your jobs' events go to:"
+                                               : "No route sends your jobs' events to people.");
+    for (size_t i = 0; i < MIN(json_array_size(ways), MAX_WAYS_SHOWN); i++)
+        print_way(call, json_array_get(ways, i));
+    if (json_array_size(ways) > MAX_WAYS_SHOWN)
+        call_print(call, "  and %zu more, which --json lists",
+                   json_array_size(ways) - MAX_WAYS_SHOWN);
+    if (may_choose->count > 0)
+        call_print(call, "With `jobherald me via` you may choose: %s.",
+                   strings_take(&cycle->texts, strings_join(may_choose, ", ")));
+    if (awaited->count > 0)
+        call_print(call, "You will be told of the end of: %s.",
+                   strings_take(&cycle->texts, strings_join(awaited, ", ")));
+}
+
+void owner_view(struct cycle *cycle, struct call *call)
+{
+    struct router router = {cycle->settings, cycle->now,
+                            .choice = choices_load(cycle->store, call->login)};
+    const struct owner_choice *choice = &router.choice;
+    struct strings awaited = awaited_labels(cycle->store, call->login);
+    /* An event of theirs that their choice takes. */
+    struct event someone = event_of_subject(
+        choice->events ? (enum event_kind)(ffsll(choice->events) - 1) : EVENT_FAILED, NULL, "", "");
+    bool is_off = cycle->now < choice->off_until;
+
+    someone.snapshot.user = call->login;
+    someone.owner_groups = strings_take(&cycle->texts, strings_join(&call->groups, ","));
+
+    json_t *ways = ways_of(&router, &someone);
+
+    if (call_wants_json(call))
+        call_print_json(
+            call,
+            json_pack("{so sb so so sO so so}", "user", line_to_json(call->login), "off", is_off,
+                      "off_until",
+                      time_to_json(is_off && choice->off_until != OFF_FOR_EVER ? choice->off_until
+                                                                               : UNKNOWN),
+                      "via", line_to_json(choices_via(&router) ? choice->via.text : NULL), "ways",
+                      ways, "may_choose", list_to_json(&cycle->settings->may_choose), "notify",
+                      list_to_json(&awaited)));
+    else
+        print_view(cycle, call, choice, ways, &awaited);
+    json_decref(ways);
+    strings_free(&awaited);
+}
 
 enum {
     MAX_AWAITED = 1000

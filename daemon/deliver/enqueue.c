@@ -8,7 +8,6 @@
 #include "daemon/deliver/group_lookups.h"
 #include "daemon/deliver/pacing.h"
 #include "daemon/deliver/placing.h"
-#include "daemon/route/choices.h"
 #include "daemon/route/route.h"
 #include "daemon/store/choices.h"
 #include "daemon/store/events.h"

@@ -9,7 +9,6 @@
 #include "daemon/destination/type.h"
 #include "daemon/message/inert.h"
 #include "daemon/message/message.h"
-#include "daemon/settings/address.h"
 #include "daemon/settings/url.h"
 #include "daemon/transport/smtp.h"
 

@@ -8,7 +8,6 @@
 #include "common/base/text.h"
 #include "daemon/control/admin_calls.h"
 #include "daemon/control/owner_calls.h"
-#include "daemon/control/owner_view.h"
 #include "daemon/deliver/array_folds.h"
 #include "daemon/deliver/command_mutes.h"
 #include "daemon/deliver/enqueue.h"

@@ -8,7 +8,6 @@
 #include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/base/systemd.h"
-#include "daemon/inspect/metrics.h"
 #include "daemon/inspect/status.h"
 
 enum {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdint.h>
 
 #include "daemon/store/store.h"
 
@@ -13,3 +14,8 @@ json_t *status_gather(struct store *store, bool running, int64_t now);
 /* Adds what can take a long search, and so is not for the loop: each watch's `warning`, which may
  * be null, and how many of each destination's events are `retriable`. */
 void status_add_details(struct store *store, json_t *status, int64_t now);
+
+/* The status in Prometheus's text format. No label names a user or a job. */
+
+/* `status` is from status_gather. The caller frees the text. */
+char *metrics_text(json_t *status, int64_t now);

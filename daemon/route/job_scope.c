@@ -1,7 +1,7 @@
 #include "daemon/route/job_scope.h"
 
+#include "daemon/route/additions.h"
 #include "daemon/route/filter.h"
-#include "daemon/route/placeholders.h"
 #include "daemon/route/route.h"
 #include "daemon/settings/placeholder.h"
 

@@ -24,3 +24,16 @@ char *url_with_parameter(const char *url, const char *parameter);
 bool url_matches(const char *url, const char *glob);
 /* `text` as it can stand in any part of a URL. The caller frees it. */
 char *url_encode(const char *text);
+
+/* E-mail addresses, as the settings give them. Pure. */
+
+/* True for one bare address, which can then stand in a header or an SMTP command as it is. */
+bool address_is_valid(struct span address);
+
+struct sender {
+    struct span name; /* may be empty */
+    struct span address;
+};
+
+/* Takes "ADDRESS" or "NAME <ADDRESS>" apart. The address may not be valid. */
+struct sender sender_split(const char *text);

@@ -6,7 +6,6 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "daemon/settings/address.h"
 #include "daemon/settings/url.h"
 #include "daemon/transport/libcurl.h"
 

@@ -3,7 +3,7 @@
 #include <assert.h>
 
 #include "common/base/units.h"
-#include "daemon/control/request.h"
+#include "daemon/control/call.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

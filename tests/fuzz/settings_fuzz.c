@@ -4,7 +4,7 @@
 #include "daemon/destination/type.h"
 #include "daemon/settings/load.h"
 #include "daemon/settings/validate.h"
-#include "unit/daemon/settings/settings_text.h"
+#include "../unit/daemon/settings/settings_text.h"
 
 #define NAME "fuzz.ini"
 
