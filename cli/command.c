@@ -8,7 +8,7 @@
 #include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "daemon/control/request.h"
+#include "daemon/control/call.h"
 #include "daemon/destination/type.h"
 #include "daemon/settings/load.h"
 

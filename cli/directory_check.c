@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/parse_file.h"
+#include "cli/replay_input.h"
 #include "common/base/clock.h"
 #include "common/base/files.h"
 #include "common/base/map.h"

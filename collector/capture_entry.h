@@ -5,7 +5,7 @@
 
 #include <time.h>
 
-#include "collector/squeue_row.h"
+#include "collector/job_list.h"
 #include "common/capture/header.h"
 #include "common/capture/stream.h"
 #include "common/model/event.h"

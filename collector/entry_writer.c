@@ -4,8 +4,8 @@
 #include <pwd.h>
 #include <stdlib.h>
 
-#include "collector/job_file.h"
-#include "collector/neutralise.h"
+#include "collector/capture_directory.h"
+#include "collector/listing.h"
 #include "collector/stop_signal.h"
 #include "common/base/calendar.h"
 #include "common/base/clock.h"

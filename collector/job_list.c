@@ -1,5 +1,73 @@
 #include "collector/job_list.h"
 
+#include <inttypes.h>
+#include <sys/wait.h>
+
+#include "common/base/units.h"
+#include "common/model/task_list.h"
+
+static struct span take(struct span *line)
+{
+    struct span field = span_split(line, '|');
+
+    return field.start ? span_trim(field) : (struct span){0};
+}
+
+/* Depending on its version, squeue prints "3:0" or the status as wait(2) gives it. */
+static void read_exit(struct span text, struct squeue_row *row)
+{
+    int64_t first = span_number(span_split(&text, ':'));
+
+    if (text.start || first == UNKNOWN) {
+        row->exit_code = first;
+        row->signal = span_number(text);
+        return;
+    }
+    int status = (int)(first & 0xFFFF);
+
+    row->exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+    row->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+}
+
+bool squeue_row_parse(struct span line, struct squeue_row *row)
+{
+    row->id = span_number(take(&line));
+
+    struct span uid = take(&line);
+
+    row->uid = span_number(uid);
+    row->state = take(&line);
+    row->restarts = span_number(take(&line));
+    row->submitted_at = take(&line);
+    read_exit(take(&line), row);
+    row->started_at = take(&line);
+    row->ended_at = take(&line);
+    row->run_time = take(&line);
+    row->time_limit = take(&line);
+    row->array_job_id = span_number(take(&line));
+    row->array_tasks = take(&line);
+    row->array_task_id = span_number(row->array_tasks);
+    row->partition = take(&line);
+    row->nodes = take(&line);
+    row->login = take(&line);
+    row->reason = line;
+    row->het_job_id = span_find_byte(line, '|') ? span_number(take(&row->reason)) : UNKNOWN;
+
+    /* "UserId=login(uid)" could not be read back with such a login. */
+    if (span_length(row->login) == 0 || span_find_byte(row->login, '(') ||
+        span_find_byte(row->login, '='))
+        row->login = uid;
+    return line.start && row->id != UNKNOWN && row->uid != UNKNOWN && row->restarts != UNKNOWN &&
+           span_length(row->state) > 0;
+}
+
+enum state_class squeue_row_class(const struct squeue_row *row)
+{
+    struct span state = row->state;
+
+    return slurm_state_find(label_printf("%.*s", (int)span_length(state), state.start).text)->class;
+}
+
 static int compare_ids(const void *first, const void *second)
 {
     int64_t first_id = ((const struct listed_job *)first)->id;
@@ -129,4 +197,66 @@ void job_list_free(struct job_list *list)
         free(list->jobs[i].usage);
     free(list->jobs);
     *list = (struct job_list){0};
+}
+
+struct named_job {
+    int64_t id;
+    int64_t task;       /* or UNKNOWN */
+    int64_t het_job_id; /* of a component, or UNKNOWN */
+};
+
+/* The components of a heterogeneous job have ids in a row. */
+static struct named_job read_label(const char *label)
+{
+    struct span rest = span_of(label);
+    struct named_job job = {span_take_number(&rest), UNKNOWN, UNKNOWN};
+
+    if (span_take_byte(&rest, '+')) {
+        job.het_job_id = job.id;
+        job.id += span_number(rest);
+    } else if (span_take_byte(&rest, '_')) {
+        job.task = span_number(rest);
+    }
+    return job;
+}
+
+/* A list that Slurm has cut short may hold any task. */
+static bool may_hold_task(const struct squeue_row *row, int64_t task)
+{
+    if (row->array_task_id != UNKNOWN)
+        return row->array_task_id == task;
+
+    char *list = span_length(row->array_tasks) > 0
+                     ? xstrndup(row->array_tasks.start, span_length(row->array_tasks))
+                     : NULL;
+    bool may_hold = task_list_count(list) == UNKNOWN || task_list_holds(list, task);
+
+    free(list);
+    return may_hold;
+}
+
+static bool names(struct named_job job, const struct squeue_row *row)
+{
+    if (job.het_job_id != UNKNOWN)
+        return job.id == row->id && job.het_job_id == row->het_job_id;
+    if (job.task != UNKNOWN)
+        return job.id == row->array_job_id && may_hold_task(row, job.task);
+    return job.id == row->id || job.id == row->array_job_id || job.id == row->het_job_id;
+}
+
+bool named_jobs_hold(const struct strings *labels, const struct squeue_row *row)
+{
+    for (size_t i = 0; i < labels->count; i++)
+        if (names(read_label(labels->items[i]), row))
+            return true;
+    return labels->count == 0;
+}
+
+char *named_jobs_ids(const struct strings *labels)
+{
+    struct buffer ids = {0};
+
+    for (size_t i = 0; i < labels->count; i++)
+        buffer_printf_item(&ids, ",", "%" PRId64, read_label(labels->items[i]).id);
+    return buffer_take(&ids);
 }

@@ -1,9 +1,49 @@
 /* job_list.h - the jobs of one round, as squeue names them before scontrol and after it. Pure. */
 #pragma once
 
-#include "collector/squeue_row.h"
 #include "common/base/buffer.h"
+#include "common/base/span.h"
+#include "common/base/string_list.h"
 #include "common/capture/header.h"
+#include "common/model/snapshot.h"
+
+/* One line of squeue: what Slurm vouches for about a job. No field is free text. */
+
+/* In the order of the members below. */
+#define SQUEUE_ROW_FORMAT                                                                          \
+    "JobID:|,UserID:|,State:|,RestartCnt:|,SubmitTime:|,exit_code:|,StartTime:|,EndTime:|,"        \
+    "TimeUsed:|,TimeLimit:|,ArrayJobID:|,ArrayTaskID:|,Partition:|,NodeList:|,UserName:|"
+/* With two more, for a collector that has no listing to go by. The reason only shows that something
+ * has changed. */
+#define SQUEUE_ROW_WITH_MORE SQUEUE_ROW_FORMAT ",HetJobID:|,Reason:|"
+
+/* The spans point into the line. */
+struct squeue_row {
+    int64_t id;
+    int64_t uid;
+    struct span state;
+    int64_t restarts;
+    struct span submitted_at;
+    int64_t exit_code;
+    int64_t signal;
+    struct span started_at;
+    struct span ended_at;
+    struct span run_time;
+    struct span time_limit;
+    int64_t array_job_id;
+    struct span array_tasks; /* as in task_list.h */
+    int64_t array_task_id;   /* UNKNOWN unless the job is one task */
+    struct span partition;
+    struct span nodes;
+    struct span login;
+    int64_t het_job_id; /* UNKNOWN for a plain job, and unless it was asked for */
+    struct span reason; /* empty unless it was asked for */
+};
+
+/* False for a line that is absent, or not in SQUEUE_ROW_FORMAT. */
+bool squeue_row_parse(struct span line, struct squeue_row *row);
+
+enum state_class squeue_row_class(const struct squeue_row *row);
 
 enum moment {
     BEFORE,
@@ -48,3 +88,11 @@ void job_list_free(struct job_list *list);
 
 /* False if squeue did not name the job at that moment. */
 bool job_list_row(const struct listed_job *job, enum moment moment, struct squeue_row *row);
+
+/* The few jobs that a collector is limited to. Pure. */
+
+/* Each label is "4711", "49_1" or "52+1". The id of an array or a heterogeneous job names all its
+ * parts, and a task the range in which it waits. With no labels, every job is named. */
+bool named_jobs_hold(const struct strings *labels, const struct squeue_row *row);
+/* As sacct takes them. The caller frees it. */
+char *named_jobs_ids(const struct strings *labels);

@@ -2,8 +2,10 @@
  * which they have been sought, so that a collector that was down knows its gap. */
 #pragma once
 
+#include "collector/capture_entry.h"
 #include "collector/entry_writer.h"
 #include "collector/job_list.h"
+#include "collector/sacct.h"
 
 /* What lasts from round to round. A zeroed one is ready. */
 struct missed_ends {

@@ -2,8 +2,8 @@
  * line has changed. A running job's other entries are carried forward from its file. */
 #include <inttypes.h>
 
-#include "collector/named_jobs.h"
-#include "collector/round_steps.h"
+#include "collector/job_list.h"
+#include "collector/round.h"
 #include "collector/stop_signal.h"
 #include "common/base/clock.h"
 #include "common/base/hash.h"

@@ -6,7 +6,7 @@
 #include <errno.h>
 
 #include "collector/node_states.h"
-#include "collector/round_steps.h"
+#include "collector/round.h"
 #include "collector/stop_signal.h"
 
 enum {

@@ -1,13 +1,154 @@
 #include "cli/follow/supervisor.h"
 
+#include <errno.h>
 #include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-#include "cli/follow/child.h"
 #include "cli/follow/folder.h"
-#include "cli/follow/outcome.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/base/units.h"
+#include "daemon/inspect/explain.h"
+#include "daemon/store/destinations.h"
+#include "daemon/store/folds.h"
+#include "daemon/store/open.h"
+#include "daemon/store/outbox.h"
+#include "daemon/store/watches.h"
+
+#define HEALTHY_MS (10 * SECOND_MS) /* after which a death counts as the first */
+
+static _Noreturn void become(const struct child *child, pid_t parent)
+{
+    sigset_t none;
+
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        _exit(1);
+    prctl(PR_SET_NAME, label_printf("jh-%s", child->name).text);
+    /* Signals from the terminal are the parent's to act on. */
+    setpgid(0, 0);
+    signal(SIGTTOU, SIG_IGN);
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    close(child->lock_fd);
+    _exit(child->run(child->context));
+}
+
+static void start_later(struct child *child, const char *why)
+{
+    int64_t now_ms = clock_monotonic_ms();
+
+    child->pause_ms = now_ms - child->started_ms > HEALTHY_MS || child->pause_ms == 0
+                          ? SECOND_MS
+                          : MIN(2 * child->pause_ms, MINUTE_MS);
+    child->due_ms = now_ms + child->pause_ms;
+    log_warning("the %s %s; starting it again in %s", child->name, why,
+                duration_label(child->pause_ms / SECOND_MS).text);
+}
+
+void child_tend(struct child *child)
+{
+    int status;
+
+    if (child->pid > 0 && waitpid(child->pid, &status, WNOHANG) == child->pid) {
+        child->pid = 0;
+        child->is_done = WIFEXITED(status) && WEXITSTATUS(status) == child->done_status;
+        if (!child->is_done)
+            start_later(child, WIFSIGNALED(status)
+                                   ? label_printf("died of signal %d", WTERMSIG(status)).text
+                                   : "has stopped");
+    }
+    if (child->pid > 0 || child->is_done || clock_monotonic_ms() < child->due_ms)
+        return;
+
+    pid_t parent = getpid();
+
+    fflush(stdout);
+    child->started_ms = clock_monotonic_ms();
+    child->pid = fork();
+    if (child->pid == 0)
+        become(child, parent);
+    if (child->pid < 0)
+        start_later(child, label_printf("could not start: %s", strerror(errno)).text);
+}
+
+void child_stop(struct child *child)
+{
+    if (child->pid > 0 && kill(child->pid, SIGTERM) == 0)
+        waitpid(child->pid, NULL, 0);
+    child->pid = 0;
+}
+
+static void watch_cb(void *is_caught_up, const struct watch_status *watch)
+{
+    *(bool *)is_caught_up = watch->caught_up == 1;
+}
+
+static void read_queues(struct store *store, struct outcome *outcome)
+{
+    struct strings names = destinations_names(store);
+
+    outcome->is_sending = folds_owe_any(store);
+    for (size_t i = 0; i < names.count; i++) {
+        struct destination_state state = destinations_load(store, names.items[i]);
+
+        if (state.configured && outbox_length(store, names.items[i]) > 0)
+            *(state.blocked ? &outcome->is_holding : &outcome->is_sending) = true;
+    }
+    strings_free(&names);
+}
+
+/* Returns false for a job that is not known. */
+static bool note_job(struct store *store, const char *label, const char *login,
+                     struct outcome *outcome)
+{
+    struct job_progress job = explain_progress(store, label, login);
+
+    if (job.is_known && !job.end)
+        strings_add(&outcome->unended, label);
+    outcome->all_completed &= job.has_completed || !job.is_known;
+    free(job.end);
+    return job.is_known;
+}
+
+static void note_named(struct store *store, const char *label, const char *login,
+                       struct outcome *outcome)
+{
+    if (!note_job(store, label, login, outcome)) {
+        strings_add(&outcome->unknown, label);
+        outcome->all_completed = false;
+    }
+    /* A heterogeneous job's id stands for all its components. */
+    for (int part = 1; !strpbrk(label, "_+") &&
+                       note_job(store, label_printf("%s+%d", label, part).text, login, outcome);)
+        part++;
+}
+
+struct outcome outcome_read(const char *state_dir, const struct strings *named, const char *login)
+{
+    struct outcome outcome = {.all_completed = true};
+    struct error err;
+    struct store *store = store_open_readonly(state_dir, &err);
+
+    if (!store)
+        return outcome;
+    for (size_t i = 0; i < named->count; i++)
+        note_named(store, named->items[i], login, &outcome);
+    read_queues(store, &outcome);
+    watches_each(store, watch_cb, &outcome.is_current);
+    outcome.is_current &= store_check(store, &err) == 0;
+    store_close(store);
+    return outcome;
+}
+
+void outcome_free(struct outcome *outcome)
+{
+    strings_free(&outcome->unknown);
+    strings_free(&outcome->unended);
+}
 
 /* From when the collector has written all that it can. */
 #define UNKNOWN_LIMIT_MS (6 * SECOND_MS)  /* a little over one poll of the captures */

@@ -1,8 +1,30 @@
 /* signatures.h - the lines that explain a job's death: signatures.txt, and a site's own. */
 #pragma once
 
-#include "collector/diagnose/patterns.h"
+#include <stdbool.h>
+
+#include "common/base/buffer.h"
+#include "common/base/error.h"
 #include "common/base/string_list.h"
+
+/* A list of regular expressions, with a bound on the work of each match. */
+
+/* A zeroed list is empty. */
+struct patterns {
+    struct pattern *items;
+    size_t count;
+};
+
+int patterns_add(struct patterns *patterns, const char *text, struct error *err);
+void patterns_free(struct patterns *patterns);
+
+/* What the first pattern that fits `text` matches; absent if none does. A pattern that reaches its
+ * bound does not fit. */
+struct span patterns_find(const struct patterns *patterns, struct span text);
+bool patterns_fit(const struct patterns *patterns, const char *text);
+
+/* `text` with every match replaced, or NULL if that is too much work. The caller frees it. */
+char *patterns_replace(const struct patterns *patterns, const char *text, const char *replacement);
 
 /* From the least telling to the most. */
 enum signature_kind {

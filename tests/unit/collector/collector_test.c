@@ -1,6 +1,6 @@
 /* The collector's pure parts, and its way of running commands. */
 
-#include "collector/job_file.h"
+#include "collector/capture_directory.h"
 #include "collector/job_list.h"
 #include "collector/listing.h"
 #include "collector/program.h"
