@@ -132,11 +132,9 @@ struct address recipients_address(const struct settings *settings,
                                   const struct destination_settings *destination, const char *login)
 {
     const struct addressing *addressing = destination_type_of(destination)->addressing;
-    static const struct user_settings no_section;
-    const struct user_settings *user = settings_find_user(settings, login);
     char *email = email_of(settings, destination, login);
     struct owner owner = {login && is_safe_in_address(login) ? login : NULL,
-                          user ? user : &no_section, email};
+                          settings_find_user_id(settings, login, destination->type), email};
     struct address address = {.id = addressing ? xstrdup(addressing->find(&owner)) : NULL};
 
     if (!address.id && addressing && addressing->lookup_request && destination->token)

@@ -96,19 +96,15 @@ static struct answer judge(const struct destination_settings *destination,
     return answer;
 }
 
-static const char *find_id(const struct owner *owner)
-{
-    return owner->user->discord_id;
-}
-
 /* A channel takes 30 in a minute. */
 const struct destination_type discord_type = {
     .rules = {"discord", GROUPING_CHANNEL, HTTP_KEYS REPORT_KEYS, .required = "url",
-              .own_urls = "https://?(ptb.|canary.)discord?(app).com/api/*", .check = check},
+              .own_urls = "https://?(ptb.|canary.)discord?(app).com/api/*", .check = check,
+              .id_key = {"discord_id", "+([0-9])", "the number that Discord's Copy User ID gives"}},
     .max_events = CHAT_MAX_EVENTS,
     .pace = {.gap_ms = 1000, .burst = 10, .refill_ms = 3100},
     .transport = &http_transport,
-    .addressing = &(const struct addressing){.find = find_id},
+    .addressing = &(const struct addressing){.find = owner_listed_id},
     .render = render,
     .judge = judge,
 };

@@ -47,14 +47,16 @@ static struct answer judge(const struct destination_settings *destination,
 
 static const char *find_id(const struct owner *owner)
 {
-    const char *id = owner->user->google_chat_id;
+    const char *id = owner->listed_id;
 
     return span_starts(span_of(id), "users/") ? id + strlen("users/") : id;
 }
 
 const struct destination_type google_chat_type = {
     .rules = {"google_chat", GROUPING_CHANNEL, HTTP_KEYS REPORT_KEYS, .required = "url",
-              .own_urls = "https://chat.googleapis.com/*"},
+              .own_urls = "https://chat.googleapis.com/*",
+              .id_key = {"google_chat_id", "?(users/)+([0-9])",
+                         "the number of a Google Chat user"}},
     .max_events = CHAT_MAX_EVENTS,
     .pace = {.gap_ms = 1000},
     .transport = &http_transport,

@@ -111,20 +111,17 @@ static struct answer judge(const struct destination_settings *destination,
     return answer;
 }
 
-static const char *find_id(const struct owner *owner)
-{
-    return owner->user->matrix_id;
-}
-
 /* The pace is Synapse's default. */
 const struct destination_type matrix_type = {
     .rules = {"matrix", GROUPING_CHANNEL, HTTP_KEYS REPORT_KEYS "token_file,room",
               .required = "url,token_file,room", .own_urls = "*/_matrix/client/*", .check = check,
-              .url_is_public = true},
+              .url_is_public = true,
+              .id_key = {"matrix_id", "@+([a-zA-Z0-9._=/+-]):+([a-zA-Z0-9.:-])",
+                         "a Matrix id such as @alice:example.org"}},
     .max_events = CHAT_MAX_EVENTS,
     .pace = {.gap_ms = 1000, .burst = 10, .refill_ms = 5000},
     .transport = &http_transport,
-    .addressing = &(const struct addressing){.find = find_id},
+    .addressing = &(const struct addressing){.find = owner_listed_id},
     .render = render,
     .judge = judge,
 };

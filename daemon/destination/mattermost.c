@@ -46,7 +46,7 @@ static struct answer judge(const struct destination_settings *destination,
 /* Sites mostly sign in to Mattermost with the cluster's logins. */
 static const char *find_id(const struct owner *owner)
 {
-    const char *name = owner->user->mattermost_id ? owner->user->mattermost_id : owner->login;
+    const char *name = owner->listed_id ? owner->listed_id : owner->login;
 
     if (!name)
         return NULL;
@@ -62,7 +62,8 @@ static const char *find_id(const struct owner *owner)
 
 const struct destination_type mattermost_type = {
     .rules = {"mattermost", GROUPING_CHANNEL, HTTP_KEYS REPORT_KEYS, .required = "url",
-              .own_urls = MATTERMOST_URLS},
+              .own_urls = MATTERMOST_URLS,
+              .id_key = {"mattermost_id", "?(@)+([a-zA-Z0-9._-])", "a Mattermost username"}},
     .max_events = CHAT_MAX_EVENTS,
     .pace = {.gap_ms = 1000},
     .transport = &http_transport,

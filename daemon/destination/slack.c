@@ -274,11 +274,6 @@ static struct answer slack_api_judge(const struct destination_settings *destinat
     return answer;
 }
 
-static const char *find_id(const struct owner *owner)
-{
-    return owner->user->slack_id;
-}
-
 static struct request lookup_request(const struct destination_settings *destination,
                                      const char *email)
 {
@@ -309,7 +304,7 @@ static struct answer judge_lookup(const struct destination_settings *destination
 }
 
 const struct addressing slack_addressing = {
-    find_id,
+    owner_listed_id,
     lookup_request,
     judge_lookup,
     .recipient = "Slack member",
@@ -368,7 +363,7 @@ static struct answer judge(const struct destination_settings *destination,
 
 const struct destination_type slack_type = {
     .rules = {"slack", GROUPING_CHANNEL, HTTP_KEYS REPORT_KEYS SLACK_API_KEYS, .required = "url",
-              .own_urls = SLACK_URLS},
+              .own_urls = SLACK_URLS, .id_key = {"slack_id"}},
     .max_events = CHAT_MAX_EVENTS,
     .pace = {.gap_ms = 1000},
     .transport = &http_transport,
@@ -396,8 +391,8 @@ static struct request render_direct(const struct post *post)
 }
 
 const struct destination_type slack_dm_type = {
-    .rules = {"slack_dm", GROUPING_PER_OWNER, HTTP_KEYS SLACK_API_KEYS "fallback",
-              .required = "token_file", .url_is_public = true, .url_is_api_url = true},
+    .rules = {"slack_dm", GROUPING_PER_OWNER, CONNECTION_KEYS SLACK_API_KEYS "fallback",
+              .required = "token_file", .id_key = {"slack_id"}},
     .max_events = CHAT_MAX_EVENTS,
     .pace = {.gap_ms = 1000},
     .transport = &http_transport,

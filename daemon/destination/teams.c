@@ -269,13 +269,14 @@ static struct answer judge(const struct destination_settings *destination,
 
 static const char *find_id(const struct owner *owner)
 {
-    return owner->user->teams_id ? owner->user->teams_id : owner->email;
+    return owner->listed_id ? owner->listed_id : owner->email;
 }
 
 /* A flow may post 25 times in 300 s, and drops the rest after it has answered 202. */
 const struct destination_type teams_type = {
     .rules = {"teams", GROUPING_CHANNEL, HTTP_KEYS REPORT_KEYS "email", .required = "url",
-              .own_urls = "https://*.@(logic.azure.com|powerplatform.com)[:/]*"},
+              .own_urls = "https://*.@(logic.azure.com|powerplatform.com)[:/]*",
+              .id_key = {"teams_id"}},
     .max_events = CHAT_MAX_EVENTS,
     .pace =
         {.gap_ms = 1000, .burst = 10, .refill_ms = 20000, .period_posts = 25, .period_ms = 301000},

@@ -143,20 +143,17 @@ static struct answer judge(const struct destination_settings *destination,
     return answer;
 }
 
-static const char *find_id(const struct owner *owner)
-{
-    return owner->user->telegram_id;
-}
-
 /* A group takes 20 in a minute. */
 const struct destination_type telegram_type = {
     .rules = {"telegram", GROUPING_CHANNEL, HTTP_KEYS REPORT_KEYS "token_file,room",
               .required = "room", .default_url = "https://api.telegram.org",
-              .own_urls = "https://api.telegram.org?(/*)", .check = check},
+              .own_urls = "https://api.telegram.org?(/*)", .check = check,
+              .id_key = {"telegram_id", "@(+([0-9])|@+([a-zA-Z0-9_]))",
+                         "a Telegram user's number, or @ and the username"}},
     .max_events = CHAT_MAX_EVENTS,
     .pace = {.gap_ms = 1000, .burst = 8, .refill_ms = 5100},
     .transport = &http_transport,
-    .addressing = &(const struct addressing){.find = find_id},
+    .addressing = &(const struct addressing){.find = owner_listed_id},
     .render = render,
     .judge = judge,
 };

@@ -63,10 +63,16 @@ struct pace {
 
 /* What the settings say of a job's owner. */
 struct owner {
-    const char *login;                /* NULL unless it is plain enough to be part of an address */
-    const struct user_settings *user; /* empty if there is no such section */
-    const char *email;                /* may be NULL */
+    const char *login;     /* NULL unless it is plain enough to be part of an address */
+    const char *listed_id; /* the value of the type's id_key in their [user] section, or NULL */
+    const char *email;     /* may be NULL */
 };
+
+/* An addressing's `find`, for a service that takes the id just as the settings list it. */
+static inline const char *owner_listed_id(const struct owner *owner)
+{
+    return owner->listed_id;
+}
 
 /* How a job's owner is reached at a service. */
 struct addressing {
@@ -99,7 +105,8 @@ struct destination_type {
 };
 
 /* For type_rules.keys. */
-#define HTTP_KEYS "url,url_file,proxy,ca_file,timeout,"
+#define CONNECTION_KEYS "proxy,ca_file,timeout,"
+#define HTTP_KEYS "url,url_file," CONNECTION_KEYS
 #define REPORT_KEYS "report,report_at,"
 
 enum {

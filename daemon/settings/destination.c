@@ -22,6 +22,20 @@ static const char *form_of(const struct type_rules *type)
     return span_in_list(span_of("to"), type->keys) ? " with the key to" : "";
 }
 
+static void report_foreign_key(const struct draft *draft, const struct type_rules *type,
+                               const char *name)
+{
+    struct buffer own_keys = {0};
+
+    FOR_EACH_SETTING (key, SECTION_DESTINATION)
+        if (span_in_list(span_of(key->name), type->keys))
+            buffer_add_item(&own_keys, ", ", key->name);
+    problem_error(place_of(draft, name), "%s does not apply to type %s%s%s%s", name, type->name,
+                  form_of(type), own_keys.length > 0 ? "; its own keys are " : "",
+                  buffer_text(&own_keys));
+    buffer_free(&own_keys);
+}
+
 static void check_destination_keys(const struct draft *draft, const struct type_rules *type)
 {
     bool has_url = has_key(draft, "url") || has_key(draft, "url_file");
@@ -31,8 +45,7 @@ static void check_destination_keys(const struct draft *draft, const struct type_
 
         if (key->by_type && !span_in_list(span_of(key->name), type->keys) &&
             has_key(draft, key->name))
-            problem_error(place_of(draft, key->name), "%s does not apply to type %s%s", key->name,
-                          type->name, form_of(type));
+            report_foreign_key(draft, type, key->name);
         if (span_in_list(span_of(key->name), type->required) &&
             !(is_url ? has_url : has_key(draft, key->name)))
             problem_error(draft->place, "type %s needs %s", type->name,
@@ -43,9 +56,6 @@ static void check_destination_keys(const struct draft *draft, const struct type_
     if (has_key(draft, "username") != has_key(draft, "password_file") &&
         span_in_list(span_of("username"), type->keys))
         problem_error(draft->place, "a login needs both username and password_file");
-    if (type->url_is_api_url && has_url && has_key(draft, "api_url"))
-        problem_error(place_of(draft, "api_url"), "for %s, url and api_url mean the same; give one",
-                      type->name);
 }
 
 static void warn_of_open_secrets(const struct draft *draft,
@@ -115,10 +125,6 @@ void destination_finish(const struct draft *draft, type_list types,
 
     if (!has_key(draft, "url") && !has_key(draft, "url_file"))
         destination->url = xstrdup(destination->type->default_url);
-    if (destination->type->url_is_api_url && destination->url) {
-        text_replace(&destination->api_url, destination->url);
-        destination->url = NULL;
-    }
     if (destination->api_url && destination->api_url[strlen(destination->api_url) - 1] != '/')
         text_replace(&destination->api_url, xasprintf("%s/", destination->api_url));
     if (destination->type->default_path && destination->url)

@@ -179,6 +179,13 @@ void settings_prepare_filters(struct settings *settings)
     for_each_filter(settings, prepare_filter, NULL);
 }
 
+static void free_user_ids(struct user_settings *user)
+{
+    for (size_t i = 0; i < user->id_count; i++)
+        free(user->ids[i].id);
+    free(user->ids);
+}
+
 void settings_destroy(struct settings *settings)
 {
     if (!settings)
@@ -186,6 +193,8 @@ void settings_destroy(struct settings *settings)
     for_each_filter(settings, release_filter, NULL);
     for (size_t i = 0; i < settings->mute_count; i++)
         free(settings->mutes[i].description);
+    for (size_t i = 0; i < settings->user_count; i++)
+        free_user_ids(&settings->users[i]);
     FREE_SECTIONS(SECTION_WATCH, settings->watches, settings->watch_count);
     FREE_SECTIONS(SECTION_DESTINATION, settings->destinations, settings->destination_count);
     FREE_SECTIONS(SECTION_ROUTE, settings->routes, settings->route_count);
@@ -230,6 +239,17 @@ const struct user_settings *settings_find_user(const struct settings *settings, 
     for (size_t i = 0; i < settings->user_count; i++)
         if (text_equal(settings->users[i].name, login))
             return &settings->users[i];
+    return NULL;
+}
+
+const char *settings_find_user_id(const struct settings *settings, const char *login,
+                                  const struct type_rules *type)
+{
+    const struct user_settings *user = settings_find_user(settings, login);
+
+    for (size_t i = 0; user && i < user->id_count; i++)
+        if (text_equal(user->ids[i].key, type->id_key.name))
+            return user->ids[i].id;
     return NULL;
 }
 

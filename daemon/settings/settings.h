@@ -32,6 +32,13 @@ enum grouping {
 
 struct destination_settings;
 
+/* The key of a [user] section that gives an owner's id at one service. */
+struct id_key {
+    const char *name; /* NULL if the type has no such key. Two types may share one */
+    const char *glob; /* that the id must match; may be NULL */
+    const char *form; /* the glob in words */
+};
+
 /* What the settings need to know of a type of destination. Each list is comma-separated. */
 struct type_rules {
     const char *name;
@@ -45,9 +52,9 @@ struct type_rules {
     const struct type_rules *with_to; /* takes its place in a section that has the key `to` */
     /* What the keys cannot say alone. It may count on the URL, and on each required key. */
     int (*check)(const struct destination_settings *destination, struct error *err);
-    bool url_is_public;  /* unless it holds a login; any other URL is a password */
-    bool url_is_api_url; /* the two keys mean the same */
-    bool is_default;     /* for settings with no [destination] */
+    struct id_key id_key;
+    bool url_is_public; /* unless it holds a login; any other URL is a password */
+    bool is_default;    /* for settings with no [destination] */
 };
 
 /* Every type, and then NULL. */
@@ -153,16 +160,16 @@ struct addition_settings {
     char *text; /* the URL or the advice, with placeholders */
 };
 
+struct user_id {
+    const char *key; /* the name of some type's id_key */
+    char *id;
+};
+
 struct user_settings {
     char *name; /* the login */
-    char *slack_id;
-    char *teams_id;
-    char *mattermost_id;
-    char *discord_id;
-    char *telegram_id;
-    char *matrix_id;
-    char *google_chat_id;
     char *email;
+    struct user_id *ids;
+    size_t id_count;
 };
 
 /* The default route and destination are in the lists like any other. */
@@ -243,6 +250,9 @@ const struct destination_settings *settings_find_destination(const struct settin
                                                              const char *name);
 const struct user_settings *settings_find_user(const struct settings *settings, const char *login);
 const struct route_settings *settings_find_route(const struct settings *settings, const char *name);
+/* The id that the login's [user] section gives for that type of destination, or NULL. */
+const char *settings_find_user_id(const struct settings *settings, const char *login,
+                                  const struct type_rules *type);
 /* True if a filter names the group; with NULL, if one names any. */
 bool settings_name_group(const struct settings *settings, const char *group);
 bool settings_is_fallback(const struct settings *settings, const char *destination);

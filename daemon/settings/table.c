@@ -143,18 +143,7 @@ const struct setting settings_table[] = {
     {MUTE("until", DATE, "forever", until), .words = forever},
     FILTER_KEYS(MUTE),
 
-    {USER("slack_id", TEXT, NULL, slack_id)},
-    {USER("teams_id", TEXT, NULL, teams_id)},
-    {USER("mattermost_id", TEXT, NULL, mattermost_id), .glob = "?(@)+([a-zA-Z0-9._-])",
-     .form = "a Mattermost username"},
-    {USER("discord_id", TEXT, NULL, discord_id), .glob = "+([0-9])",
-     .form = "the number that Discord's Copy User ID gives"},
-    {USER("telegram_id", TEXT, NULL, telegram_id), .glob = "@(+([0-9])|@+([a-zA-Z0-9_]))",
-     .form = "a Telegram user's number, or @ and the username"},
-    {USER("matrix_id", TEXT, NULL, matrix_id), .glob = "@+([a-zA-Z0-9._=/+-]):+([a-zA-Z0-9.:-])",
-     .form = "a Matrix id such as @alice:example.org"},
-    {USER("google_chat_id", TEXT, NULL, google_chat_id), .glob = "?(users/)+([0-9])",
-     .form = "the number of a Google Chat user"},
+    /* Each type of destination adds its id_key. */
     {USER("email", EMAIL, NULL, email)},
 
     {LINK("url", LINK, NULL, text), .required = true},

@@ -35,11 +35,24 @@ static void report_unknown_section(const struct draft *draft)
     buffer_free(&known);
 }
 
-static void report_unknown_key(const struct draft *draft, const struct ini_entry *entry)
+/* NULL if no type of destination has an id_key of that name. */
+static const struct id_key *find_id_key(type_list types, const char *name)
+{
+    for (; *types; types++)
+        if ((*types)->id_key.name && strcasecmp((*types)->id_key.name, name) == 0)
+            return &(*types)->id_key;
+    return NULL;
+}
+
+static void report_unknown_key(type_list types, const struct draft *draft,
+                               const struct ini_entry *entry)
 {
     struct nearest nearest = {.word = entry->key};
-    const char *home = NULL;
+    const char *home = find_id_key(types, entry->key) ? section_type_name(SECTION_USER) : NULL;
 
+    for (; draft->type == SECTION_USER && *types; types++)
+        if ((*types)->id_key.name)
+            nearest_offer(&nearest, (*types)->id_key.name);
     for (size_t i = 0; i < settings_table_count; i++) {
         if (settings_table[i].section == draft->type)
             nearest_offer(&nearest, settings_table[i].name);
@@ -131,27 +144,51 @@ static void store_value(const struct setting_value *value, void *object)
         destination_note_problems(value->place.problems, before, object);
 }
 
+static void store_user_id(struct setting_value value, const struct id_key *key,
+                          struct user_settings *user)
+{
+    const struct setting setting = {.name = key->name,
+                                    .type = SETTING_TEXT,
+                                    .offset = offsetof(struct user_id, id),
+                                    .glob = key->glob,
+                                    .form = key->form};
+
+    user->ids = array_grow(user->ids, user->id_count, sizeof(*user->ids));
+    user->ids[user->id_count] = (struct user_id){.key = key->name};
+    value.setting = &setting;
+    setting_store(&value, &user->ids[user->id_count++]);
+}
+
 static void store_entry(const struct builder *builder, const struct draft *draft,
                         const struct ini_entry *entry, void *object)
 {
+    struct place place = place_at(draft, entry->line);
 
+    if (!entry->key || !entry->value) {
+        problem_error(place, "%s", entry->problem);
+        return;
+    }
+
+    const struct id_key *id_key =
+        draft->type == SECTION_USER ? find_id_key(builder->types, entry->key) : NULL;
+    int first_line = place_of(draft, entry->key).line;
     struct setting_value value = {
-        .setting = entry->key ? setting_find(draft->type, entry->key) : NULL,
+        .setting = setting_find(draft->type, entry->key),
         .text = entry->value,
-        .place = place_at(draft, entry->line),
+        .place = place,
         .types = builder->types,
         .type = destination_find_type(draft, builder->types),
         .directory = draft->file->directory,
         .opens_files = builder->scope <= SETTINGS_TO_RUN,
     };
 
-    if (!entry->key || !entry->value)
-        problem_error(value.place, "%s", entry->problem);
-    else if (!value.setting)
-        report_unknown_key(draft, entry);
-    else if (place_of(draft, entry->key).line != entry->line)
-        problem_error(value.place, "%s is already set on line %d", value.setting->name,
-                      place_of(draft, entry->key).line);
+    if (!value.setting && !id_key)
+        report_unknown_key(builder->types, draft, entry);
+    else if (first_line != entry->line)
+        problem_error(place, "%s is already set on line %d",
+                      id_key ? id_key->name : value.setting->name, first_line);
+    else if (id_key)
+        store_user_id(value, id_key, object);
     else
         store_value(&value, object);
 }

@@ -232,10 +232,11 @@ const char *receiver_ca_file(const struct receiver *receiver)
 
 const char *receiver_section(const struct receiver *receiver, const char *name)
 {
-    const char *section =
-        sandbox_format("[destination %s]\ntype = %s\nurl = %s\nretry_min = 100ms\n"
-                       "retry_max = 500ms\n",
-                       name, services[receiver->options.kind].type, receiver_url(receiver));
+    const char *url_key = receiver->options.kind == RECEIVER_SLACK_API ? "api_url" : "url";
+    const char *section = sandbox_format("[destination %s]\ntype = %s\n%s = %s\nretry_min = 100ms\n"
+                                         "retry_max = 500ms\n",
+                                         name, services[receiver->options.kind].type, url_key,
+                                         receiver_url(receiver));
 
     if (receiver->options.tls)
         section = sandbox_format("%sca_file = %s\n", section, receiver_ca_file(receiver));

@@ -142,7 +142,8 @@ START_TEST(destinations_are_completed)
     const struct settings *settings = load_valid(
         WATCH
         "[route r]\nto = DM\n"
-        "[destination dm]\ntype = slack_dm\ntoken_file = t\nurl = https://h/api\nfallback = AM\n"
+        "[destination dm]\ntype = slack_dm\ntoken_file = t\napi_url = https://h/api\nfallback = "
+        "AM\n"
         "[destination am]\ntype = alertmanager\nurl = https://h:9093/\nproxy = None\nretry_max = "
         "200ms\n");
     const struct destination_settings *direct = settings_find_destination(settings, "dm");
@@ -183,6 +184,9 @@ static const struct {
     {"[daemon x]\n", 3, "no name"},
     {"[user]\n", 3, "login"},
     {"[user a]\nemail = {user}@b\n", 4, "one e-mail address"},
+    {"[user a]\nslak_id = U1\n", 4, "did you mean \"slack_id\""},
+    {"[user a]\nslack_id = U1\nSlack_Id = U2\n", 5, "slack_id is already set on line 4"},
+    {"matrix_id = @a:b\n", 3, "belongs in [user]"},
     {"[warnings]\nnode_owners = 32\n", 4, "from 2 to 31"},
     {"[mute m]\nuntil = 01/02/2027\n", 4, "2027-01-15"},
     {"[mute m]\nnode = gpu[04-01]\n", 4, "upwards"},
@@ -193,6 +197,8 @@ static const struct {
     {"[destination d]\ntype = teams\n", 3, "url or url_file"},
     {"[destination d]\ntype = slack_dm\n", 3, "token_file"},
     {"[destination d]\ntype = stdout\ntimeout = 1s\n", 5, "does not apply to type stdout"},
+    {"[destination d]\ntype = slack_dm\ntoken_file = token\nurl = https://h/api\n", 6,
+     "url does not apply to type slack_dm; its own keys are token_file, api_url,"},
     {SLACK "email = a@b\n", 6, "{user}"},
     {SLACK "report_at = 25:00\n", 6, "time of day"},
     {SLACK "retry_min = 2s\nretry_max = 1s\n", 7, "less than"},

@@ -2,6 +2,7 @@
 #include "daemon/settings/table.h"
 
 #include "common/base/buffer.h"
+#include "common/base/text.h"
 #include "daemon/destination/type.h"
 #include "daemon/settings/load.h"
 #include "daemon/settings/validate.h"
@@ -24,18 +25,51 @@ static bool names_section(struct span line, enum section_type type)
            span_find(line, sandbox_format("[%s]", section_type_name(type)));
 }
 
-static void assert_all_seen(const bool *seen)
+static bool is_id_key(enum section_type type, const char *name)
 {
-    for (size_t i = 0; i < settings_table_count; i++)
-        ck_assert_msg(seen[i], "[%s] %s is missing", section_type_name(settings_table[i].section),
-                      settings_table[i].name);
+    for (size_t i = 0; type == SECTION_USER && destination_types[i]; i++)
+        if (text_equal(destination_types[i]->id_key.name, name))
+            return true;
+    return false;
+}
+
+/* The key's default, which may be NULL. Fails the test if the section has no such key. */
+static const char *default_of(enum section_type type, const char *name)
+{
+    const struct setting *key = setting_find(type, name);
+
+    ck_assert_msg(key || is_id_key(type, name), "[%s] has no key %s", section_type_name(type),
+                  name);
+    return key ? key->default_text : NULL;
+}
+
+static const char *full_name(enum section_type type, const char *name)
+{
+    return sandbox_format("[%s] %s", section_type_name(type), name);
+}
+
+static void assert_seen(const struct strings *seen, const char *name)
+{
+    ck_assert_msg(strings_contain(seen, name), "%s is missing", name);
+}
+
+/* Empties `seen`, which is a list of full names. */
+static void assert_all_seen(struct strings *seen)
+{
+    for (enum section_type type = 0; type < SECTION_TYPE_COUNT; type++)
+        FOR_EACH_SETTING (key, type)
+            assert_seen(seen, full_name(type, key->name));
+    for (size_t i = 0; destination_types[i]; i++)
+        if (destination_types[i]->id_key.name)
+            assert_seen(seen, full_name(SECTION_USER, destination_types[i]->id_key.name));
+    strings_free(seen);
 }
 
 /* Under a heading that names sections, a row that starts with `code` is a key and its default. */
 START_TEST(the_manual_lists_every_key_with_its_default)
 {
     struct span rest = span_of(sandbox_read(SOURCE_DIR "/docs/settings.md"));
-    bool *seen = sandbox_keep(xcalloc(settings_table_count, sizeof(bool)));
+    struct strings seen = {0};
     struct span heading = {0};
 
     while (rest.start) {
@@ -57,15 +91,13 @@ START_TEST(the_manual_lists_every_key_with_its_default)
             if (!names_section(heading, type))
                 continue;
 
-            const struct setting *key = setting_find(type, name);
+            const char *expected = default_of(type, name);
 
-            ck_assert_msg(key, "[%s] has no key %s", section_type_name(type), name);
-            ck_assert_str_eq(cell,
-                             key->default_text ? sandbox_format("`%s`", key->default_text) : "");
-            seen[key - settings_table] = true;
+            ck_assert_str_eq(cell, expected ? sandbox_format("`%s`", expected) : "");
+            strings_add(&seen, full_name(type, name));
         }
     }
-    assert_all_seen(seen);
+    assert_all_seen(&seen);
 }
 END_TEST
 
@@ -73,7 +105,7 @@ END_TEST
 START_TEST(the_example_shows_every_key_with_its_default)
 {
     struct span rest = span_of(sandbox_read(EXAMPLE));
-    bool *seen = sandbox_keep(xcalloc(settings_table_count, sizeof(bool)));
+    struct strings seen = {0};
     enum section_type type = SECTION_TYPE_COUNT;
     bool is_advised = false; /* the one section that departs from the defaults */
 
@@ -92,19 +124,17 @@ START_TEST(the_example_shows_every_key_with_its_default)
         }
 
         const char *name = text_of(span_split(&line, '='));
-        const struct setting *key = setting_find(type, name);
+        const char *expected = default_of(type, name);
 
-        ck_assert_msg(key, "%s is no key of its section", name);
-        if (key->default_text && !is_advised)
-            ck_assert_str_eq(text_of(line), key->default_text);
-        seen[key - settings_table] = true;
+        if (expected && !is_advised)
+            ck_assert_str_eq(text_of(line), expected);
+        strings_add(&seen, full_name(type, name));
         /* The route shows the filters for all. */
         for (enum section_type other = SECTION_MUTE;
              type == SECTION_ROUTE && other < SECTION_TYPE_COUNT; other++)
-            if (setting_find(other, name))
-                seen[setting_find(other, name) - settings_table] = true;
+            strings_add(&seen, full_name(other, name));
     }
-    assert_all_seen(seen);
+    assert_all_seen(&seen);
 }
 END_TEST
 
