@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.16)
+cmake_minimum_required(VERSION 3.20)
 project(jobherald VERSION 1.1.0 DESCRIPTION "Slurm job alerts by chat, push and e-mail" LANGUAGES C)
 
 option(JOBHERALD_TESTS "Build the tests" OFF)
