@@ -6,7 +6,8 @@ install(FILES config/jobherald.ini DESTINATION ${CMAKE_INSTALL_DATADIR}/jobheral
 install(FILES systemd/jobherald.sysusers DESTINATION lib/sysusers.d RENAME jobherald.conf)
 install(FILES packaging/completion.bash RENAME jobherald
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-install(FILES README.md TYPE DOC)
+install(PROGRAMS packaging/may-restart DESTINATION ${CMAKE_INSTALL_DATADIR}/jobherald)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY docs TYPE DOC)
 

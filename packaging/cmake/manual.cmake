@@ -27,8 +27,10 @@ endfunction()
 
 add_custom_command(
   OUTPUT changelog.gz
-  COMMAND gzip -9n < ${PROJECT_SOURCE_DIR}/packaging/changelog > changelog.gz
-  DEPENDS packaging/changelog
+  COMMAND awk -f ${PROJECT_SOURCE_DIR}/packaging/changelog.awk ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+          > changelog
+  COMMAND gzip -9nf changelog
+  DEPENDS packaging/changelog.awk CHANGELOG.md
   VERBATIM)
 install(FILES ${PROJECT_BINARY_DIR}/changelog.gz TYPE DOC)
 

@@ -39,6 +39,7 @@ set(CPACK_RPM_PACKAGE_REQUIRES_POST systemd)
 set(CPACK_RPM_POST_INSTALL_SCRIPT_FILE ${packaging}/rpm/post.sh)
 set(CPACK_RPM_PRE_UNINSTALL_SCRIPT_FILE ${packaging}/rpm/preun.sh)
 set(CPACK_RPM_POST_UNINSTALL_SCRIPT_FILE ${packaging}/rpm/postun.sh)
+set(CPACK_RPM_POST_TRANS_SCRIPT_FILE ${packaging}/rpm/posttrans.sh)
 set(CPACK_RPM_USER_FILELIST "%config(noreplace) /etc/jobherald/jobherald.ini")
 set(CPACK_RPM_SPEC_MORE_DEFINE "%define _build_id_links none")
 # Other packages own these directories.

@@ -17,7 +17,7 @@ cd "$WORK"
 mkdir -m 755 bin tree
 ln -s /bin/false bin/dpkg-query
 ln -s /bin/false bin/sudo
-cp -r "$SOURCE_DIR"/{CMakeLists.txt,LICENSE,README.md,cli,collector,common,config,daemon,docs,packaging,scripts,systemd} tree
+cp -r "$SOURCE_DIR"/{CMakeLists.txt,CMakePresets.json,CHANGELOG.md,LICENSE,README.md,cli,collector,common,config,daemon,docs,packaging,scripts,systemd} tree
 chown -R nobody tree
 
 output=$(run_with "") && fail "it went on with no libraries"

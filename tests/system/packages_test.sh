@@ -19,6 +19,7 @@ expected='-rw-r--r-- /etc/jobherald/jobherald.ini
 -rw-r--r-- /usr/share/bash-completion/completions/jobherald
 -rw-r--r-- /usr/share/jobherald/capture-logs.conf
 -rw-r--r-- /usr/share/jobherald/jobherald.ini
+-rwxr-xr-x /usr/share/jobherald/may-restart
 -rw-r--r-- /usr/share/man/man1/jobherald.1.gz
 -rw-r--r-- /usr/share/man/man5/jobherald.ini.5.gz'
 
@@ -37,11 +38,13 @@ lintian --fail-on error "$PACKAGE"
 assert_listing "$(dpkg-deb --contents "$PACKAGE" | awk '{ print $1, substr($6, 2) }')"
 assert_equal conffiles /etc/jobherald/jobherald.ini "$(dpkg-deb --info "$PACKAGE" conffiles)"
 assert_contains "the libraries" libsqlite3 "$(dpkg-deb --field "$PACKAGE" Depends)"
-assert_contains "the changelog" "($(dpkg-deb --field "$PACKAGE" Version))" \
-    "$(head -n 1 "$SOURCE_DIR/packaging/changelog")"
+dpkg-deb --extract "$PACKAGE" "$WORK/root"
+zcat "$WORK/root/usr/share/doc/jobherald/changelog.gz" >"$WORK/changelog"
+assert_equal "the changelog's version" "$(dpkg-deb --field "$PACKAGE" Version)" \
+    "$(dpkg-parsechangelog --file "$WORK/changelog" --show-field Version 2>&1)"
+assert_contains "the changelog" "changed its rule" "$(<"$WORK/changelog")"
 
 note "Each unit's exposure is 2.0 or less"
-dpkg-deb --extract "$PACKAGE" "$WORK/root"
 for unit in "$WORK"/root/usr/lib/systemd/system/*.service; do
     systemd-analyze security --offline=yes --threshold=20 "$unit" | tail -n 1
 done

@@ -140,6 +140,16 @@ await_job plain 108
 assert_equal "the jobs that were posted" "101 102 103 104 105 106 107 108" \
     "$(received plain '[.[].events[].job_id | values] | sort | join(" ")')"
 
+note "An upgrade whose settings do not load leaves the daemon alone"
+add_settings old '[route old]' 'from = RUNNING' 'to = plain'
+pid=$(property MainPID)
+assert_contains "what dpkg printed" "old.ini:2:" "$(install_inside "$PACKAGE" 2>&1)"
+assert_contains "the package" "install ok installed" "$(inside dpkg --status jobherald)"
+assert_equal "the daemon's process" "$pid" "$(property MainPID)"
+fail_inside /home/captures 109
+await_job plain 109
+inside rm /etc/jobherald/conf.d/old.ini
+
 note "Removal stops it, and even a purge keeps the state"
 inside dpkg --remove jobherald
 assert_equal "the state after removal" inactive "$(property ActiveState)"
