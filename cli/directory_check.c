@@ -5,16 +5,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
-#include <signal.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/replay_input.h"
 #include "common/base/clock.h"
 #include "common/base/files.h"
 #include "common/base/map.h"
+#include "common/base/process.h"
 #include "common/base/text.h"
 #include "common/capture/stream.h"
 #include "daemon/watch/walk.h"
@@ -77,22 +75,24 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
 static bool may_go_on(void *context, size_t length)
 {
     struct checker *checker = context;
-    bool may =
-        (checker->file_bytes += length) < MAX_BYTES_PER_FILE && !has_spent(checker, LISTING_MS);
 
-    checker->check.read_all &= may;
-    return may;
+    checker->file_bytes += length;
+    if (checker->file_bytes < MAX_BYTES_PER_FILE && !has_spent(checker, LISTING_MS))
+        return true;
+    checker->check.read_all = false;
+    return false;
 }
 
 static void read_file(struct checker *checker, const struct walk_file *file)
 {
     int descriptor = openat(file->directory_fd, file->name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
     struct parser_sink sink = {.snapshot = snapshot_cb, .context = checker};
-    const char *cause =
-        descriptor < 0 || parse_file(descriptor, UNKNOWN, checker->stream, sink, may_go_on) < 0
-            ? strerror(errno)
-            : stream_rejection(checker->stream);
+    const char *cause;
 
+    if (descriptor < 0 || parse_file(descriptor, UNKNOWN, checker->stream, sink, may_go_on) < 0)
+        cause = strerror(errno);
+    else
+        cause = stream_rejection(checker->stream);
     checker->file_bytes = 0;
     checker->check.files_read++;
     if (cause)
@@ -189,46 +189,28 @@ static _Noreturn void run_child(const struct watch_settings *watch, int out)
     _exit(write(out, &check, sizeof(check)) < 0);
 }
 
-/* A failure is recorded in `check`. */
-static struct child start_child(const struct watch_settings *watch, struct directory_check *check)
-{
-    int ends[2] = {-1, -1};
-    pid_t pid = pipe(ends) < 0 ? -1 : fork();
-
-    if (pid == 0)
-        run_child(watch, ends[1]);
-    if (pid < 0)
-        *check = (struct directory_check){.answered = true, .error = errno};
-    close_quietly(ends[1]);
-    return (struct child){pid, ends[0]};
-}
-
-static void await_child(struct child child, int64_t deadline_ms, struct directory_check *check)
-{
-    struct pollfd waiting = {.fd = child.pipe, .events = POLLIN};
-
-    if (poll(&waiting, 1, (int)MAX(deadline_ms - clock_monotonic_ms(), 0)) > 0 &&
-        read(child.pipe, check, sizeof(*check)) == (ssize_t)sizeof(*check)) {
-        waitpid(child.pid, NULL, 0);
-    } else {
-        /* No waiting: it may not die until the mount is back. */
-        kill(child.pid, SIGKILL);
-        *check = (struct directory_check){0};
-    }
-}
-
 struct directory_check *directory_check_watches(const struct watch_settings *watches, size_t count)
 {
     struct directory_check *checks = xcalloc(count, sizeof(*checks));
     struct child *children = xcalloc(count, sizeof(*children));
     int64_t deadline_ms = clock_monotonic_ms() + DIRECTORY_CHECK_LIMIT_SECONDS * SECOND_MS;
 
-    for (size_t i = 0; i < count; i++)
-        children[i] = start_child(&watches[i], &checks[i]);
     for (size_t i = 0; i < count; i++) {
-        if (children[i].pid > 0)
-            await_child(children[i], deadline_ms, &checks[i]);
-        close_quietly(children[i].pipe);
+        children[i].pid = process_fork_with_pipe(&children[i].pipe);
+        if (children[i].pid == 0)
+            run_child(&watches[i], children[i].pipe);
+        if (children[i].pid < 0)
+            checks[i] = (struct directory_check){.answered = true, .error = errno};
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct child child = children[i];
+
+        if (child.pid < 0)
+            continue;
+        if (process_receive(child.pid, child.pipe, deadline_ms, &checks[i], sizeof(checks[i])))
+            process_wait(child.pid);
+        else
+            checks[i] = (struct directory_check){0};
     }
     free(children);
     return checks;

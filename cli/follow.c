@@ -1,9 +1,8 @@
-/* follow.c - `jobherald follow`: checks its arguments, takes its folder, and becomes the
- * supervisor. */
+/* follow.c - `jobherald follow`: checks its arguments, makes the settings for its daemon from a
+ * person's defaults, takes its folder, and becomes the supervisor. */
 #include <errno.h>
 #include <fcntl.h>
 #include <pwd.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/command.h"
@@ -18,8 +17,6 @@
 #include "daemon/destination/type.h"
 #include "daemon/inspect/explain.h"
 #include "daemon/store/open.h"
-
-/* The settings that `follow` gives its daemon: a person's defaults. */
 
 #define WARNINGS                                                                                   \
     (EVENT_BIT(EVENT_STUCK) | EVENT_BIT(EVENT_IDLE) | EVENT_BIT(EVENT_COMPLETED_WITH_ERRORS))
@@ -37,12 +34,13 @@ static bool names_a_task(const struct strings *named)
 static void set_route(struct route_settings *route, const struct strings *named, int64_t events)
 {
     route->each_task = names_a_task(named);
-    route->filter.events =
-        (events ? events : EVENTS_FAILURES | WARNINGS | EVENT_BIT(EVENT_ARRAY_FINISHED)) &
-        ~EVENTS_HEALTH;
+    if (events == 0)
+        events = EVENTS_FAILURES | WARNINGS | EVENT_BIT(EVENT_ARRAY_FINISHED);
+    route->filter.events = events & ~EVENTS_HEALTH;
     if (named->count > 0) {
         route->filter.events |= EVENTS_ENDS | EVENT_BIT(EVENT_ARRAY_FINISHED);
-        route->filter.events &= route->each_task ? ~EVENT_BIT(EVENT_ARRAY_FINISHED) : EVENTS_ALL;
+        if (route->each_task)
+            route->filter.events &= ~EVENT_BIT(EVENT_ARRAY_FINISHED);
         route->group_window_ms = NAMED_WINDOW_MS;
     } else {
         route->filter.interactive = INTERACTIVE_NO;
@@ -132,18 +130,21 @@ static struct settings *load(void *context, struct settings_report *report)
 
 static enum exit_status stop(const struct strings *named)
 {
-    struct strings folders = named->count > 0 ? (struct strings){0} : folder_list();
+    struct strings folders = {0};
     enum exit_status status = EXIT_FINE;
     struct error err;
     int stopped = 0;
 
     if (named->count > 0)
         strings_take(&folders, folder_of(named));
+    else
+        folders = folder_list();
     for (size_t i = 0; i < folders.count; i++) {
         int result = runner_stop(folders.items[i], &err);
 
         stopped += result > 0;
-        status = result < 0 ? command_failed(&err) : status;
+        if (result < 0)
+            status = command_failed(&err);
     }
     if (stopped > 0 || status == EXIT_FINE)
         puts(stopped > 0 ? "Stopped." : "No follow is running.");
@@ -151,31 +152,29 @@ static enum exit_status stop(const struct strings *named)
     return status;
 }
 
-/* Returns in a new process, which has a pipe to say that it has started; this one ends when it has.
- */
+/* Returns only in a new process, with a pipe on which that says that it has started. The calling
+ * process exits as soon as the new one has started or failed. */
 static int detach(void)
 {
-    int started[2];
-    int status = 0;
+    int started = -1;
     char byte;
 
     fflush(stdout);
 
-    pid_t pid = pipe2(started, O_CLOEXEC) == 0 ? fork() : -1;
+    pid_t pid = process_fork_with_pipe(&started);
 
     if (pid == 0) {
-        close(started[0]);
         setsid();
-        return started[1];
+        return started;
     }
     if (pid < 0) {
         log_error("cannot detach: %s", strerror(errno));
         _exit(EXIT_FAILED);
     }
-    close(started[1]);
-    if (read(started[0], &byte, 1) != 1)
-        waitpid(pid, &status, 0);
-    _exit(status == 0 ? EXIT_FINE : EXIT_FAILED);
+
+    bool is_fine = read(started, &byte, 1) == 1 || process_wait(pid) == 0;
+
+    _exit(is_fine ? EXIT_FINE : EXIT_FAILED);
 }
 
 static void leave_terminal(const char *folder, const struct strings *named, int started)
@@ -210,7 +209,7 @@ static struct label recipients_of(const struct arguments *arguments)
     return hash;
 }
 
-/* A state that cannot be opened is better seen now than in a log. */
+/* Also opens the state once: a failure is better seen on the terminal than in the log. */
 static int take_folder(const struct launch *launch, struct state_lock *lock, struct error *err)
 {
     const struct arguments *arguments = launch->arguments;
@@ -274,7 +273,7 @@ static enum exit_status supervise(struct launch *launch, const struct signatures
     return is_fine ? EXIT_FINE : EXIT_FAILED;
 }
 
-/* So that a mistake is seen before the terminal is left. */
+/* Tries the settings and squeue first, so that a mistake is seen before `follow` detaches. */
 static enum exit_status try_and_supervise(struct launch *launch)
 {
     struct settings_report report = {0};
@@ -289,8 +288,11 @@ static enum exit_status try_and_supervise(struct launch *launch)
     program_run(&(struct program){(const char *[]){"squeue", "--version", NULL}, 10 * SECOND_MS,
                                   .limit_bytes = 4096},
                 &output, &err);
+
+    bool lacks_slurm = output.start_error == ENOENT;
+
     output_free(&output);
-    if (strstr(err.text, "not found in PATH")) {
+    if (lacks_slurm) {
         log_error("%s; run this on a login node, with Slurm's module loaded if it has one",
                   err.text);
         return EXIT_FAILED;

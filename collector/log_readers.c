@@ -1,16 +1,13 @@
 #include "collector/log_readers.h"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "common/base/clock.h"
-#include "common/base/files.h"
 #include "common/base/hash.h"
 #include "common/base/log.h"
+#include "common/base/process.h"
 
 enum {
     CHILD_LIMIT_SECONDS = 3,
@@ -64,9 +61,9 @@ static void keep_marks(struct log_readers *readers, const struct log_question *q
 static void reap(struct log_readers *readers)
 {
     MAP_EACH (struct child, child, &readers->unreaped) {
-        int status = 0;
+        int status;
 
-        if (waitpid(child->pid, &status, WNOHANG) == 0)
+        if (!process_has_ended(child->pid, &status))
             continue;
         if (WIFEXITED(status) && WEXITSTATUS(status) == LOG_CHILD_NO_RIGHTS &&
             !readers->lack_of_rights_told) {
@@ -92,7 +89,7 @@ static size_t children_of(const struct asking *asking, int64_t uid)
 static void start(struct asking *asking, size_t index)
 {
     struct log_question *question = &asking->questions[index];
-    int ends[2] = {-1, -1};
+    int pipe_end = -1;
 
     for (size_t file = 0; file < LOG_FILES; file++) {
         struct hash128 key = mark_key(question, file);
@@ -101,17 +98,15 @@ static void start(struct asking *asking, size_t index)
         question->marks[file] = mark ? *mark : (struct log_mark){0};
     }
 
-    pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+    pid_t pid = process_fork_with_pipe(&pipe_end);
 
     if (pid == 0)
-        log_child_main(asking->readers->signatures, question, ends[1], CHILD_LIMIT_SECONDS);
-    close_quietly(ends[1]);
+        log_child_main(asking->readers->signatures, question, pipe_end, CHILD_LIMIT_SECONDS);
     if (pid < 0) {
-        close_quietly(ends[0]);
         asking->answered(asking->context, index, NULL);
         return;
     }
-    asking->pipes[asking->running] = (struct pollfd){.fd = ends[0], .events = POLLIN};
+    asking->pipes[asking->running] = (struct pollfd){.fd = pipe_end, .events = POLLIN};
     asking->children[asking->running++] = (struct child){
         pid, question->uid, index, clock_monotonic_ms() + CHILD_LIMIT_SECONDS * SECOND_MS};
 }
@@ -122,13 +117,11 @@ static void finish(struct asking *asking, size_t slot)
     struct log_readers *readers = asking->readers;
     struct child child = asking->children[slot];
     struct log_answer answer;
-    bool is_whole = asking->pipes[slot].revents &&
-                    read(asking->pipes[slot].fd, &answer, sizeof(answer)) == sizeof(answer) &&
-                    answer.signature < (int64_t)readers->signatures->count;
+    bool is_whole =
+        process_receive(child.pid, asking->pipes[slot].fd, 0, &answer, sizeof(answer)) &&
+        answer.signature < (int64_t)readers->signatures->count;
 
-    kill(child.pid, SIGKILL);
     *(struct child *)map_get(&readers->unreaped, MAP_KEY(child.pid), sizeof(child)) = child;
-    close(asking->pipes[slot].fd);
     asking->running--;
     asking->pipes[slot] = asking->pipes[asking->running];
     asking->children[slot] = asking->children[asking->running];

@@ -7,7 +7,6 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,6 +14,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/json.h"
+#include "common/base/process.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "daemon/control/socket_file.h"
@@ -62,105 +62,55 @@ static struct strings environment_of(const struct call *call)
     return variables;
 }
 
-/* Returns 0, or an errno value. */
-static int spawn(pid_t *pid, const struct call *call, const char *state_dir, int output, int errors)
+/* The query's exit status, and the first line of its standard error, become the reply. */
+static void reply_with_exit(struct call *call, const struct output *output)
 {
-    struct strings arguments = arguments_of(call, state_dir);
-    struct strings environment = environment_of(call);
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t signals;
-
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
-    posix_spawnattr_init(&attributes);
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigaddset(&signals, SIGPIPE);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-    /* This is still the running program after an upgrade has replaced the file. */
-    int error = posix_spawn(pid, "/proc/self/exe", &actions, &attributes, arguments.items,
-                            environment.items);
-
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    strings_free(&arguments);
-    strings_free(&environment);
-    return error;
-}
-
-/* Reads until the process ends. Returns false if it has not by the deadline, or its client has
- * gone. */
-static bool read_errors(int errors, int client, int64_t deadline_ms, struct buffer *text)
-{
-    for (int64_t left_ms; (left_ms = deadline_ms - clock_monotonic_ms()) > 0;) {
-        struct pollfd fds[] = {{errors, POLLIN, 0}, {client, 0, 0}};
-        char bytes[512];
-
-        if (poll(fds, ARRAY_SIZE(fds), (int)left_ms) <= 0 || fds[1].revents)
-            return false;
-
-        ssize_t got = read(errors, bytes, sizeof(bytes));
-
-        if (got <= 0)
-            return true;
-        buffer_append(text, bytes, text->length < sizeof(bytes) ? (size_t)got : 0);
-    }
-    return false;
-}
-
-static void await(struct call *call, pid_t pid, int errors, int client)
-{
-    struct buffer text = {0};
-    bool has_ended = read_errors(
-        errors, client, clock_monotonic_ms() + (call->is_admin ? ADMIN_LIMIT_MS : USER_LIMIT_MS),
-        &text);
-    int status = 0;
-
-    if (!has_ended)
-        kill(pid, SIGKILL);
-    waitpid(pid, &status, 0);
-
-    struct span rest = span_of(buffer_text(&text));
+    struct span rest = span_of(buffer_text(&output->complaints));
     struct span line = span_split(&rest, '\n');
 
-    line.start += span_starts(line, PROGRAM_PREFIX) ? strlen(PROGRAM_PREFIX) : 0;
-    line.start += span_starts(line, ERROR_PREFIX) ? strlen(ERROR_PREFIX) : 0;
-    if (has_ended && WIFEXITED(status))
-        call_fail(call, WEXITSTATUS(status), "%.*s", (int)span_length(line), line.start);
-    else
-        call_fail(call, STATUS_FAILED,
-                  "the query did not end in time; ask for less, as with --since");
-    buffer_free(&text);
+    if (span_starts(line, PROGRAM_PREFIX))
+        line.start += strlen(PROGRAM_PREFIX);
+    if (span_starts(line, ERROR_PREFIX))
+        line.start += strlen(ERROR_PREFIX);
+    call_fail(call, WEXITSTATUS(output->status), "%.*s", (int)span_length(line), line.start);
 }
 
 /* The output goes straight to `fd`. One who is no admin sees only what is their own. */
 static void query_process_run(struct call *call, const char *state_dir, int fd)
 {
-    int errors[2];
-    pid_t pid = 0;
-
     if (!call->is_admin && call_flag(call, "owner")) {
         call_fail(call, STATUS_USAGE, "--owner is for admins");
         return;
     }
-    if (pipe2(errors, O_CLOEXEC) < 0) {
-        call_fail(call, STATUS_FAILED, "cannot run the query: %s", strerror(errno));
-        return;
-    }
 
-    int error = spawn(&pid, call, state_dir, fd, errors[1]);
+    struct strings arguments = arguments_of(call, state_dir);
+    struct strings environment = environment_of(call);
+    struct program program = {
+        .argv = (const char *const *)arguments.items,
+        .limit_ms = call->is_admin ? ADMIN_LIMIT_MS : USER_LIMIT_MS,
+    };
+    struct process_setup setup = {
+        /* This is still the running program after an upgrade has replaced the file. */
+        .file = "/proc/self/exe",
+        .environment = environment.items,
+        .output_fd = fd,
+        .dies_of_sigpipe = true,
+        /* A backup outlives its client, so that it can remove its temporary file. */
+        .cancel_fd = call->request.kind == REQUEST_BACKUP ? -1 : fd,
+    };
+    struct output output = {0};
+    enum process_result result = process_run(&program, &setup, &output);
 
-    close(errors[1]);
-    /* A backup outlives its client, so that it can remove its temporary file. */
-    if (error == 0)
-        await(call, pid, errors[0], call->request.kind == REQUEST_BACKUP ? -1 : fd);
+    if (result == PROCESS_NOT_STARTED)
+        call_fail(call, STATUS_FAILED, "cannot run the query: %s", strerror(output.start_error));
+    else if (result == PROCESS_ENDED && WIFEXITED(output.status))
+        reply_with_exit(call, &output);
     else
-        call_fail(call, STATUS_FAILED, "cannot run the query: %s", strerror(error));
-    close(errors[0]);
+        call_fail(call, STATUS_FAILED,
+                  "the query did not end in time; ask for less, as with --since");
+    output_free(&output);
+    strings_free(&arguments);
+    strings_free(&environment);
 }
 
 #define READ_LIMIT_MS (2 * SECOND_MS)
