@@ -4,14 +4,12 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "common/base/json.h"
 #include "common/base/text.h"
 #include "common/model/snapshot.h"
 #include "common/model/task_list.h"
 
 enum {
     LARGEST_TASK = 4000000, /* that Slurm allows */
-    MAX_CAUSES = 50,        /* further ones count as one */
     ANY_CAUSE = UINT16_MAX,
 };
 
@@ -75,8 +73,8 @@ void array_tally_add_range(struct array_tally *tally, const char *tasks)
 static uint16_t number_of_cause(struct array_tally *tally, const struct array_record *record)
 {
     struct strings *names = &tally->cause_names;
-    bool is_named = record->cause_name &&
-                    (names->count < MAX_CAUSES || strings_contain(names, record->cause_name));
+    bool is_named = record->cause_name && (names->count < MAX_ARRAY_CAUSES - 1 ||
+                                           strings_contain(names, record->cause_name));
     const char *name = is_named ? record->cause_name : "other";
     uint16_t number = 0;
 
@@ -163,76 +161,57 @@ char *array_tally_to_resubmit(const struct array_tally *tally, int64_t throttle)
     return list;
 }
 
-static json_t *take_list(char *list)
+static void add_causes(struct array_outcome *outcome, const struct array_tally *tally)
 {
-    json_t *text = json_string(list);
-
-    free(list);
-    return text;
-}
-
-static json_t *causes_to_json(const struct array_tally *tally)
-{
-    json_t *causes = json_array();
+    struct strings *texts = &outcome->texts;
 
     for (int i = 0; i < (int)tally->cause_names.count; i++) {
-        int64_t count = count_between(tally, TASK_FAILED + i, TASK_FAILED + i);
+        int value = TASK_FAILED + i;
+        int64_t count = count_between(tally, value, value);
 
         if (count > 0)
-            json_array_append_new(
-                causes,
-                json_pack("{so so sI so}", "cause", line_to_json(tally->cause_ids.items[i]), "name",
-                          line_to_json(tally->cause_names.items[i]), "count", (json_int_t)count,
-                          "tasks", take_list(list_tasks(tally, TASK_FAILED + i, TASK_FAILED + i))));
+            outcome->causes[outcome->cause_count++] = (struct array_cause){
+                .id = strings_take(texts, text_harmless(tally->cause_ids.items[i], SIZE_MAX)),
+                .name = strings_take(texts, text_harmless(tally->cause_names.items[i], SIZE_MAX)),
+                .count = count,
+                .tasks = strings_take(texts, list_tasks(tally, value, value)),
+            };
     }
-    return causes;
 }
 
-json_t *array_tally_to_json(const struct array_tally *tally, int64_t throttle)
+static struct array_outcome *outcome_of(const struct array_tally *tally, int64_t throttle)
 {
-    static const struct {
-        const char *count;
-        const char *list; /* may be NULL */
-        int lowest;
-        int highest;
-    } members[] = {
-        {"completed", "completed_tasks", TASK_COMPLETED, TASK_COMPLETED},
-        {"failed", "failed_tasks", TASK_FAILED, ANY_CAUSE},
-        {"cancelled", "cancelled_tasks", TASK_CANCELLED_WAITING, TASK_CANCELLED},
-        {"cancelled_waiting", NULL, TASK_CANCELLED_WAITING, TASK_CANCELLED_WAITING},
-        {"unseen", "unseen_tasks", TASK_UNSEEN, TASK_UNSEEN},
-        {"running", NULL, TASK_RUNNING, TASK_ENDING},
-        {"waiting", NULL, TASK_WAITING, TASK_WAITING},
-    };
-    bool has_total = !tally->is_partial &&
-                     (array_tally_is_finished(tally) || array_tally_count(tally, TASK_WAITING) > 0);
-    json_t *object = json_pack(
-        "{so}", "total",
-        number_to_json(has_total ? count_between(tally, TASK_UNSEEN, ANY_CAUSE) : UNKNOWN));
+    struct array_outcome *outcome = xcalloc(1, sizeof(*outcome));
+    struct strings *texts = &outcome->texts;
 
-    for (size_t i = 0; i < ARRAY_SIZE(members); i++) {
-        json_object_set_new(
-            object, members[i].count,
-            json_integer(count_between(tally, members[i].lowest, members[i].highest)));
-        if (members[i].list)
-            json_object_set_new(
-                object, members[i].list,
-                take_list(list_tasks(tally, members[i].lowest, members[i].highest)));
-    }
-    json_object_set_new(object, "resubmit", take_list(array_tally_to_resubmit(tally, throttle)));
-    json_object_set_new(object, "causes", causes_to_json(tally));
-    return object;
+    outcome->completed = array_tally_count(tally, TASK_COMPLETED);
+    outcome->completed_tasks =
+        strings_take(texts, list_tasks(tally, TASK_COMPLETED, TASK_COMPLETED));
+    outcome->failed = array_tally_count(tally, TASK_FAILED);
+    outcome->failed_tasks = strings_take(texts, list_tasks(tally, TASK_FAILED, ANY_CAUSE));
+    outcome->cancelled = count_between(tally, TASK_CANCELLED_WAITING, TASK_CANCELLED);
+    outcome->cancelled_tasks =
+        strings_take(texts, list_tasks(tally, TASK_CANCELLED_WAITING, TASK_CANCELLED));
+    outcome->cancelled_waiting = array_tally_count(tally, TASK_CANCELLED_WAITING);
+    outcome->unseen = array_tally_count(tally, TASK_UNSEEN);
+    outcome->unseen_tasks = strings_take(texts, list_tasks(tally, TASK_UNSEEN, TASK_UNSEEN));
+    outcome->running = count_between(tally, TASK_RUNNING, TASK_ENDING);
+    outcome->waiting = array_tally_count(tally, TASK_WAITING);
+    outcome->resubmit = strings_take(texts, array_tally_to_resubmit(tally, throttle));
+    outcome->total = UNKNOWN;
+    if (!tally->is_partial && (array_tally_is_finished(tally) || outcome->waiting > 0))
+        outcome->total = count_between(tally, TASK_UNSEEN, ANY_CAUSE);
+    add_causes(outcome, tally);
+    return outcome;
 }
 
 struct event *array_tally_event(const struct array_tally *tally, enum event_kind kind,
                                 const struct event *task, int64_t submit_time)
 {
     const struct snapshot *from = &task->snapshot;
-    json_t *object = array_tally_to_json(tally, from->array_throttle);
-    char *tasks = json_dumps(object, JSON_COMPACT);
+    struct array_outcome *tasks = outcome_of(tally, from->array_throttle);
     char *occasion =
-        xasprintf("%" PRId64 "\n%s\n%s", submit_time, text_member(object, "completed_tasks"),
-                  text_member(object, "failed_tasks"));
+        xasprintf("%" PRId64 "\n%s\n%s", submit_time, tasks->completed_tasks, tasks->failed_tasks);
     struct event event = event_of_subject(kind, task->cluster, from->array_job_id, occasion);
     struct snapshot *job = &event.snapshot;
 
@@ -257,7 +236,6 @@ struct event *array_tally_event(const struct array_tally *tally, enum event_kind
     struct event *copy = event_copy(&event);
 
     free(occasion);
-    free(tasks);
-    json_decref(object);
+    array_outcome_destroy(tasks);
     return copy;
 }

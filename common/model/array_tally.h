@@ -2,8 +2,6 @@
  * records. A record is one task, or the range of those that wait. Pure. */
 #pragma once
 
-#include <jansson.h>
-
 #include "common/base/string_list.h"
 #include "common/model/cause.h"
 #include "common/model/event.h"
@@ -56,9 +54,6 @@ bool array_tally_is_finished(const struct array_tally *tally);
 /* "3,7,20-42%4": the tasks that have ended but not completed, with the throttle if it is above 0.
  * "" if there are none. The caller frees it. */
 char *array_tally_to_resubmit(const struct array_tally *tally, int64_t throttle);
-
-/* The `array` member of the event object. Returns a new reference. */
-json_t *array_tally_to_json(const struct array_tally *tally, int64_t throttle);
 
 /* An `array_finished` or `array_so_far`, which takes its owner and the like from `task`, any of the
  * array's. Its id follows from the outcome. The caller destroys it. */

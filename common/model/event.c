@@ -9,7 +9,6 @@ static const struct field fields[] = {
     FIELD(struct event, cluster, FIELD_TEXT),
     FIELD(struct event, subject, FIELD_TEXT),
     FIELD(struct event, failure_count, FIELD_NUMBER),
-    FIELD_SINCE(2, struct event, tasks, FIELD_TEXT),
     FIELD_SINCE(2, struct event, owner_groups, FIELD_TEXT),
 };
 
@@ -79,6 +78,7 @@ const char *event_subject(const struct event *event, bool minimal)
 struct owned_event {
     struct event event;
     char *blocks[3];
+    struct array_outcome *tasks;
 };
 
 static const struct field texts[] = {
@@ -97,6 +97,8 @@ struct event *event_copy(const struct event *event)
     copy->blocks[1] = fields_own_text(&snapshot_fields, &copy->event.snapshot);
     copy->blocks[2] =
         fields_own_text(&(struct fields){"text", texts, ARRAY_SIZE(texts)}, &copy->event.text);
+    copy->tasks = array_outcome_copy(event->tasks);
+    copy->event.tasks = copy->tasks;
     return &copy->event;
 }
 
@@ -104,8 +106,11 @@ void event_destroy(struct event *event)
 {
     struct owned_event *copy = (struct owned_event *)event;
 
-    for (size_t i = 0; copy && i < ARRAY_SIZE(copy->blocks); i++)
+    if (!copy)
+        return;
+    for (size_t i = 0; i < ARRAY_SIZE(copy->blocks); i++)
         free(copy->blocks[i]);
+    array_outcome_destroy(copy->tasks);
     free(copy);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/hash.h"
+#include "common/model/array_outcome.h"
 #include "common/model/job.h"
 #include "common/model/snapshot.h"
 
@@ -27,13 +28,13 @@ struct event {
     struct event_text text;
     bool shows_log_line;      /* it is on its way to a destination with detail = log; not stored */
     const char *owner_groups; /* a list of those that a filter names; NULL if unknown */
-    const char *tasks;        /* of an event about an array: JSON, from array_tally_to_json */
-    int64_t failure_count;    /* which failure of this script it is on the day that it ended */
+    const struct array_outcome *tasks; /* NULL unless it is about a whole array */
+    int64_t failure_count; /* which failure of this script it is on the day that it ended */
     struct snapshot snapshot;
     struct job job;
 };
 
-/* The members before `snapshot`, less `kind` and `text`. */
+/* The members that are stored as they are, other than `kind`, `snapshot` and `job`. */
 extern const struct fields event_fields;
 
 /* The id of an event about the snapshot's run, were it submitted at `submit_time`. */

@@ -5,12 +5,12 @@
 #include "common/model/event.h"
 
 enum {
-    TALLY_NUMBERS = 64
+    DETECTOR_NUMBERS = 64
 };
 
 /* A few numbers kept under a key for a while. */
-struct tally {
-    int64_t numbers[TALLY_NUMBERS];
+struct detector_state {
+    int64_t numbers[DETECTOR_NUMBERS];
     size_t count;
 };
 
@@ -18,9 +18,9 @@ struct tracker_store {
     /* Notes an event's id for ever. Returns false if it was noted before. */
     bool (*claim)(void *context, const struct hash128 *id);
     bool (*is_claimed)(void *context, const struct hash128 *id);
-    /* An unknown key gives a tally with no numbers. */
-    void (*load)(void *context, const struct hash128 *key, struct tally *tally);
-    void (*save)(void *context, const struct hash128 *key, const struct tally *tally);
+    /* An unknown key gives a state with no numbers. */
+    void (*load)(void *context, const struct hash128 *key, struct detector_state *state);
+    void (*save)(void *context, const struct hash128 *key, const struct detector_state *state);
     /* The `started` event of a job's run, or NULL. The caller destroys it. */
     struct event *(*find_start)(void *context, const char *cluster, const char *job_id,
                                 int64_t restarts);

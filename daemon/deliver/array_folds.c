@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "common/base/json.h"
 #include "daemon/deliver/pacing.h"
 #include "daemon/route/route.h"
 #include "daemon/store/events.h"
@@ -130,19 +129,16 @@ bool array_folds_finish(struct cycle *cycle, const struct event *summary, int64_
 {
     struct folds folds =
         folds_open(cycle->store, summary->cluster, summary->snapshot.array_job_id, NULL);
-    json_t *tasks = json_loads(summary->tasks, 0, NULL);
     bool is_told = false;
 
     for (size_t i = 0; i < folds.count; i++) {
         const struct fold *fold = &folds.items[i];
 
         /* The alert of an array's only task has said it all. */
-        if (fold->held > 0 ||
-            ((fold->told & EVENTS_FAILURES) && number_member(tasks, "total") != 1))
+        if (fold->held > 0 || ((fold->told & EVENTS_FAILURES) && summary->tasks->total != 1))
             is_told |= queue_summary(cycle, fold, summary, sequence);
         folds_close(cycle->store, fold->id, sequence);
     }
-    json_decref(tasks);
     free(folds.items);
     return is_told;
 }

@@ -1,6 +1,5 @@
 #include "daemon/deliver/outgoing.h"
 
-#include "common/base/json.h"
 #include "common/base/text.h"
 #include "common/model/snapshot.h"
 #include "daemon/route/additions.h"
@@ -15,9 +14,9 @@ enum {
 
 /* The first task that failed of this cause, as the event of its end; or NULL. */
 static struct event *first_task_of(struct cycle *cycle, const struct event *summary,
-                                   const json_t *cause)
+                                   const struct array_cause *cause)
 {
-    struct span tasks = span_of(text_member(cause, "tasks"));
+    struct span tasks = span_of(cause->tasks);
     char *job_id = arrays_failed_task(cycle->store, summary->cluster,
                                       summary->snapshot.array_job_id, span_take_number(&tasks));
     struct event *task = job_id ? jobs_find(cycle->store, summary->cluster, job_id) : NULL;
@@ -33,11 +32,10 @@ static struct event *first_task_of(struct cycle *cycle, const struct event *summ
 /* A summary tells of its tasks' failures, so it has their advice too. */
 static void add_tasks_advice(struct cycle *cycle, struct event *summary, bool minimal)
 {
-    json_t *tally = json_loads(summary->tasks, 0, NULL);
-    const json_t *causes = json_object_get(tally, "causes");
+    const struct array_outcome *tasks = summary->tasks;
 
-    for (size_t i = 0; i < MIN(json_array_size(causes), CAUSES_ADVISED); i++) {
-        struct event *task = first_task_of(cycle, summary, json_array_get(causes, i));
+    for (size_t i = 0; i < MIN(tasks->cause_count, CAUSES_ADVISED); i++) {
+        struct event *task = first_task_of(cycle, summary, &tasks->causes[i]);
 
         if (task)
             additions_attach(cycle->settings, task, minimal, &cycle->texts);
@@ -47,7 +45,6 @@ static void add_tasks_advice(struct cycle *cycle, struct event *summary, bool mi
                              summary->text.advice ? "\n" : "", task->text.advice);
         event_destroy(task);
     }
-    json_decref(tally);
 }
 
 void outgoing_prepare(struct cycle *cycle, const struct destination_settings *destination,

@@ -289,15 +289,13 @@ static void end_cb(void *context, const struct stored_event *stored)
     if (!event_kind_in(event->kind, search->kinds) || !may_see(search->owner, event))
         return;
 
-    json_t *tasks = event->tasks ? json_loads(event->tasks, 0, NULL) : NULL;
+    const struct array_outcome *tasks = event->tasks;
 
     text_replace(&search->progress.end, alert_summary(event, false));
-    search->progress.has_completed = tasks ? number_member(tasks, "failed") +
-                                                     number_member(tasks, "cancelled") +
-                                                     number_member(tasks, "unseen") ==
-                                                 0
-                                           : event->kind == EVENT_COMPLETED;
-    json_decref(tasks);
+    if (tasks)
+        search->progress.has_completed = tasks->failed + tasks->cancelled + tasks->unseen == 0;
+    else
+        search->progress.has_completed = event->kind == EVENT_COMPLETED;
 }
 
 struct job_progress explain_progress(struct store *store, const char *label, const char *owner)

@@ -3,14 +3,14 @@
 #include "common/base/base.h"
 #include "common/base/map.h"
 
-struct stored_tally {
+struct stored_state {
     int64_t *numbers;
     size_t count;
 };
 
 struct memory_store {
     struct map ids;
-    struct map tallies;
+    struct map states;
     struct map starts; /* struct event * */
 };
 
@@ -26,24 +26,24 @@ static bool is_claimed(void *context, const struct hash128 *id)
     return map_find(&((struct memory_store *)context)->ids, MAP_KEY(*id)) != NULL;
 }
 
-static void load(void *context, const struct hash128 *key, struct tally *tally)
+static void load(void *context, const struct hash128 *key, struct detector_state *state)
 {
-    const struct stored_tally *stored =
-        map_find(&((struct memory_store *)context)->tallies, MAP_KEY(*key));
+    const struct stored_state *stored =
+        map_find(&((struct memory_store *)context)->states, MAP_KEY(*key));
 
-    tally->count = stored ? stored->count : 0;
+    state->count = stored ? stored->count : 0;
     if (stored)
-        memcpy(tally->numbers, stored->numbers, stored->count * sizeof(int64_t));
+        memcpy(state->numbers, stored->numbers, stored->count * sizeof(int64_t));
 }
 
-static void save(void *context, const struct hash128 *key, const struct tally *tally)
+static void save(void *context, const struct hash128 *key, const struct detector_state *state)
 {
-    struct stored_tally *stored =
-        map_get(&((struct memory_store *)context)->tallies, MAP_KEY(*key), sizeof(*stored));
+    struct stored_state *stored =
+        map_get(&((struct memory_store *)context)->states, MAP_KEY(*key), sizeof(*stored));
 
-    stored->count = tally->count;
-    stored->numbers = xrealloc(stored->numbers, tally->count * sizeof(int64_t));
-    memcpy(stored->numbers, tally->numbers, tally->count * sizeof(int64_t));
+    stored->count = state->count;
+    stored->numbers = xrealloc(stored->numbers, state->count * sizeof(int64_t));
+    memcpy(stored->numbers, state->numbers, state->count * sizeof(int64_t));
 }
 
 static struct event *find_start(void *context, const char *cluster, const char *job_id,
@@ -88,9 +88,9 @@ void memory_store_destroy(const struct tracker_store *store)
 {
     struct memory_store *memory = store->context;
 
-    MAP_EACH (struct stored_tally, stored, &memory->tallies)
+    MAP_EACH (struct stored_state, stored, &memory->states)
         free(stored->numbers);
-    map_free(&memory->tallies);
+    map_free(&memory->states);
     MAP_EACH (struct event *, start, &memory->starts)
         event_destroy(*start);
     map_free(&memory->starts);

@@ -17,10 +17,10 @@
  */
 
 /* True if the node was blamed within `gap` seconds of that moment. The streak then grows to it. */
-bool node_streak_goes_on(struct tally *streak, int64_t moment, int64_t gap);
-void node_streak_begin(struct tally *streak, int64_t moment);
+bool node_streak_goes_on(struct detector_state *streak, int64_t moment, int64_t gap);
+void node_streak_begin(struct detector_state *streak, int64_t moment);
 
-/* A node's tally: when its streak began and was last fed, then owners and when they failed. */
+/* A node's state: when its streak began and was last fed, then owners and when they failed. */
 enum {
     STREAK_START,
     STREAK_END,
@@ -37,29 +37,30 @@ static bool is_slot_for(const int64_t *slot, int64_t owner, int64_t failed_at, i
     return slot[OWNER] == owner && llabs(slot[FAILED_AT] - failed_at) <= window;
 }
 
-static void note_owner(struct tally *tally, int64_t owner, int64_t failed_at, int64_t window)
+static void note_owner(struct detector_state *state, int64_t owner, int64_t failed_at,
+                       int64_t window)
 {
-    int64_t *numbers = tally->numbers;
+    int64_t *numbers = state->numbers;
     size_t slot = FIRST_OWNER;
     size_t oldest = FIRST_OWNER;
 
-    for (; slot < tally->count && !is_slot_for(numbers + slot, owner, failed_at, window);
+    for (; slot < state->count && !is_slot_for(numbers + slot, owner, failed_at, window);
          slot += PER_OWNER)
         oldest = numbers[slot + FAILED_AT] < numbers[oldest + FAILED_AT] ? slot : oldest;
-    if (slot == TALLY_NUMBERS)
+    if (slot == DETECTOR_NUMBERS)
         slot = oldest;
-    tally->count = MAX(tally->count, slot + PER_OWNER);
+    state->count = MAX(state->count, slot + PER_OWNER);
     numbers[slot + OWNER] = owner;
     numbers[slot + FAILED_AT] = failed_at;
 }
 
-static int64_t count_owners(const struct tally *tally, int64_t start, int64_t end)
+static int64_t count_owners(const struct detector_state *state, int64_t start, int64_t end)
 {
-    int64_t owners[TALLY_NUMBERS];
+    int64_t owners[DETECTOR_NUMBERS];
     size_t count = 0;
 
-    for (size_t slot = FIRST_OWNER; slot < tally->count; slot += PER_OWNER) {
-        const int64_t *failure = tally->numbers + slot;
+    for (size_t slot = FIRST_OWNER; slot < state->count; slot += PER_OWNER) {
+        const int64_t *failure = state->numbers + slot;
         size_t same = 0;
 
         while (same < count && owners[same] != failure[OWNER])
@@ -71,35 +72,35 @@ static int64_t count_owners(const struct tally *tally, int64_t start, int64_t en
 }
 
 /* The most owners in any window that holds `moment`: files are not read in the order of time. */
-static int64_t most_owners(const struct tally *tally, int64_t moment, int64_t window)
+static int64_t most_owners(const struct detector_state *state, int64_t moment, int64_t window)
 {
     int64_t most = 0;
 
-    for (size_t first = FIRST_OWNER; first < tally->count; first += PER_OWNER) {
-        int64_t start = tally->numbers[first + FAILED_AT];
+    for (size_t first = FIRST_OWNER; first < state->count; first += PER_OWNER) {
+        int64_t start = state->numbers[first + FAILED_AT];
 
         if (start <= moment && moment <= start + window)
-            most = MAX(most, count_owners(tally, start, start + window));
+            most = MAX(most, count_owners(state, start, start + window));
     }
     return most;
 }
 
-/* Readies a tally that may be new. */
-static void node_streak_open(struct tally *streak)
+/* Readies a state that may be new. */
+static void node_streak_open(struct detector_state *streak)
 {
     if (streak->count < FIRST_OWNER || streak->count % PER_OWNER != 0)
-        *streak = (struct tally){.numbers = {UNKNOWN, UNKNOWN}, .count = FIRST_OWNER};
+        *streak = (struct detector_state){.numbers = {UNKNOWN, UNKNOWN}, .count = FIRST_OWNER};
 }
 
 /* Notes a failure, and returns the most owners in any window of that many seconds that holds it. */
-static int64_t node_streak_add(struct tally *streak, int64_t owner, int64_t failed_at,
+static int64_t node_streak_add(struct detector_state *streak, int64_t owner, int64_t failed_at,
                                int64_t window)
 {
     note_owner(streak, owner, failed_at, window);
     return most_owners(streak, failed_at, window);
 }
 
-bool node_streak_goes_on(struct tally *streak, int64_t moment, int64_t gap)
+bool node_streak_goes_on(struct detector_state *streak, int64_t moment, int64_t gap)
 {
     int64_t *numbers = streak->numbers;
 
@@ -111,7 +112,7 @@ bool node_streak_goes_on(struct tally *streak, int64_t moment, int64_t gap)
     return true;
 }
 
-void node_streak_begin(struct tally *streak, int64_t moment)
+void node_streak_begin(struct detector_state *streak, int64_t moment)
 {
     streak->numbers[STREAK_START] = streak->numbers[STREAK_END] = moment;
 }
@@ -137,18 +138,19 @@ struct end {
     const struct snapshot *job;
     struct outcome outcome;
     bool is_early;
-    struct tally work;
-    struct tally cluster;
+    struct detector_state work;
+    struct detector_state cluster;
 };
 
-static void load(const struct end *end, const struct hash128 *key, struct tally *tally)
+static void load(const struct end *end, const struct hash128 *key, struct detector_state *state)
 {
-    end->tracker->store.load(end->tracker->store.context, key, tally);
+    end->tracker->store.load(end->tracker->store.context, key, state);
 }
 
-static void save(const struct end *end, const struct hash128 *key, const struct tally *tally)
+static void save(const struct end *end, const struct hash128 *key,
+                 const struct detector_state *state)
 {
-    end->tracker->store.save(end->tracker->store.context, key, tally);
+    end->tracker->store.save(end->tracker->store.context, key, state);
 }
 
 static struct hash128 key_of(const struct end *end, const char *what, const char *name)
@@ -157,8 +159,8 @@ static struct hash128 key_of(const struct end *end, const char *what, const char
 }
 
 /* Takes over the texts. Says nothing if the node was blamed within `gap` seconds. */
-static void blame(const struct end *end, const char *node, struct tally *streak, int64_t gap,
-                  char *summary, char *hints)
+static void blame(const struct end *end, const char *node, struct detector_state *streak,
+                  int64_t gap, char *summary, char *hints)
 {
     const struct tracker *tracker = end->tracker;
     int64_t moment = end->outcome.ended_at;
@@ -178,8 +180,8 @@ static void blame(const struct end *end, const char *node, struct tally *streak,
 
 #define ADVICE "Check the node and its mounts."
 
-static void judge_failure(const struct end *end, const char *node, const struct tally *outcomes,
-                          struct tally *streak)
+static void judge_failure(const struct end *end, const char *node,
+                          const struct detector_state *outcomes, struct detector_state *streak)
 {
     const struct thresholds *thresholds = end->tracker->thresholds;
     int64_t window = thresholds->node_window_ms / SECOND_MS;
@@ -224,8 +226,8 @@ static bool count_on_node(void *context, const char *node)
     struct hash128 key = key_of(end, "outcomes", node);
     struct outcome_counts here;
     struct outcome_counts elsewhere;
-    struct tally outcomes;
-    struct tally streak;
+    struct detector_state outcomes;
+    struct detector_state streak;
 
     if (strcmp(end->job->nodes, node) == 0)
         siblings_add(&end->work, node, end->outcome.failed);
@@ -253,7 +255,7 @@ static void judge_siblings(const struct end *end)
     const char *array = end->job->array_job_id;
     struct outcome_counts here;
     struct outcome_counts elsewhere;
-    struct tally streak;
+    struct detector_state streak;
 
     if (!node.text[0])
         return;

@@ -31,14 +31,14 @@ static struct outcome unpack(int64_t number)
 }
 
 /* In the order of time, since files are not read in it. */
-void outcomes_add(struct tally *list, struct outcome outcome)
+void outcomes_add(struct detector_state *list, struct outcome outcome)
 {
     int64_t number = low_bits(outcome.ended_at, TIME_BITS);
 
     number = number << WHO_BITS | low_bits(outcome.who, WHO_BITS);
     number = number << WORK_BITS | low_bits(outcome.work, WORK_BITS);
     number = number << 1 | outcome.failed;
-    if (list->count == TALLY_NUMBERS)
+    if (list->count == DETECTOR_NUMBERS)
         memmove(list->numbers, list->numbers + 1, --list->count * sizeof(int64_t));
 
     size_t place = list->count++;
@@ -48,8 +48,8 @@ void outcomes_add(struct tally *list, struct outcome outcome)
     list->numbers[place] = number;
 }
 
-void outcomes_split(const struct tally *cluster, int64_t node, int64_t moment, int64_t window,
-                    struct outcome_counts *here, struct outcome_counts *elsewhere)
+void outcomes_split(const struct detector_state *cluster, int64_t node, int64_t moment,
+                    int64_t window, struct outcome_counts *here, struct outcome_counts *elsewhere)
 {
     *here = *elsewhere = (struct outcome_counts){0};
     for (size_t i = 0; i < cluster->count; i++) {
@@ -64,7 +64,7 @@ void outcomes_split(const struct tally *cluster, int64_t node, int64_t moment, i
 }
 
 /* Walks back from the newest, multiplying the odds that the node is bad rather than healthy. */
-struct node_evidence outcomes_weigh(const struct tally *node, int64_t moment, double usual)
+struct node_evidence outcomes_weigh(const struct detector_state *node, int64_t moment, double usual)
 {
     struct node_evidence best = {0};
     struct node_evidence so_far = {0};
@@ -101,7 +101,7 @@ struct node_evidence outcomes_weigh(const struct tally *node, int64_t moment, do
     return best;
 }
 
-/* The tally holds the totals, and the name of the worst node: successes elsewhere can come long
+/* The state holds the totals, and the name of the worst node: successes elsewhere can come long
  * after its failures. Then come the nodes, as far as they fit; one that has failures has priority.
  */
 enum {
@@ -120,14 +120,14 @@ enum {
 #define BEYOND_CHANCE 1e-4
 
 /* Eight letters to a number, by arithmetic, because the numbers are stored. */
-static void set_worst(struct tally *work, const char *name)
+static void set_worst(struct detector_state *work, const char *name)
 {
     memset(work->numbers + WORST_NAME, 0, NAME_NUMBERS * sizeof(int64_t));
     for (size_t i = 0; name[i] && i < (size_t)8 * NAME_NUMBERS; i++)
         work->numbers[WORST_NAME + i / 8] |= (int64_t)(name[i] & 0x7F) << (i % 8 * 8);
 }
 
-static struct label worst_of(const struct tally *work)
+static struct label worst_of(const struct detector_state *work)
 {
     struct label name = {""};
 
@@ -137,7 +137,7 @@ static struct label worst_of(const struct tally *work)
 }
 
 /* Past the last if the node has none. */
-static size_t slot_of(const struct tally *work, const char *node)
+static size_t slot_of(const struct detector_state *work, const char *node)
 {
     int64_t hash = hash_text(node);
     size_t slot = FIRST_NODE;
@@ -147,8 +147,8 @@ static size_t slot_of(const struct tally *work, const char *node)
     return slot;
 }
 
-void siblings_split(const struct tally *work, const char *node, struct outcome_counts *here,
-                    struct outcome_counts *elsewhere)
+void siblings_split(const struct detector_state *work, const char *node,
+                    struct outcome_counts *here, struct outcome_counts *elsewhere)
 {
     size_t slot = slot_of(work, node);
 
@@ -159,7 +159,7 @@ void siblings_split(const struct tally *work, const char *node, struct outcome_c
                                          work->numbers[ALL_COMPLETED] - here->completed};
 }
 
-static size_t least_failed_slot(const struct tally *work)
+static size_t least_failed_slot(const struct detector_state *work)
 {
     size_t least = FIRST_NODE;
 
@@ -168,19 +168,19 @@ static size_t least_failed_slot(const struct tally *work)
     return least;
 }
 
-void siblings_add(struct tally *work, const char *node, bool failed)
+void siblings_add(struct detector_state *work, const char *node, bool failed)
 {
     struct outcome_counts worst;
     struct outcome_counts elsewhere;
 
     if (work->count < FIRST_NODE)
-        *work = (struct tally){.count = FIRST_NODE};
+        *work = (struct detector_state){.count = FIRST_NODE};
     work->numbers[failed ? ALL_FAILED : ALL_COMPLETED]++;
 
     size_t slot = slot_of(work, node);
 
     if (slot == work->count) {
-        if (slot + PER_NODE <= TALLY_NUMBERS)
+        if (slot + PER_NODE <= DETECTOR_NUMBERS)
             work->count += PER_NODE;
         else if (failed)
             slot = least_failed_slot(work);
@@ -195,7 +195,7 @@ void siblings_add(struct tally *work, const char *node, bool failed)
         set_worst(work, node);
 }
 
-struct label siblings_blame(const struct tally *work)
+struct label siblings_blame(const struct detector_state *work)
 {
     struct label node = worst_of(work);
     struct outcome_counts here;

@@ -14,8 +14,8 @@ struct outcome {
     bool failed; /* early, and not plainly by its owner's fault; or else it completed */
 };
 
-/* The oldest goes when the tally is full. */
-void outcomes_add(struct tally *list, struct outcome outcome);
+/* The oldest goes when the state is full. */
+void outcomes_add(struct detector_state *list, struct outcome outcome);
 
 struct outcome_counts {
     int64_t failed;
@@ -23,8 +23,8 @@ struct outcome_counts {
 };
 
 /* Of the cluster's ends within `window` seconds of `moment`: the node's, and all others. */
-void outcomes_split(const struct tally *cluster, int64_t node, int64_t moment, int64_t window,
-                    struct outcome_counts *here, struct outcome_counts *elsewhere);
+void outcomes_split(const struct detector_state *cluster, int64_t node, int64_t moment,
+                    int64_t window, struct outcome_counts *here, struct outcome_counts *elsewhere);
 
 /* The stretch of a node's latest ends that speaks most against it, where `usual` is the share of
  * jobs that fail on a healthy node. */
@@ -34,12 +34,13 @@ struct node_evidence {
     bool is_strong;     /* chance would give it about once in a million jobs */
     bool has_successes; /* in the last day, also before that stretch */
 };
-struct node_evidence outcomes_weigh(const struct tally *node, int64_t moment, double usual);
+struct node_evidence outcomes_weigh(const struct detector_state *node, int64_t moment,
+                                    double usual);
 
-void siblings_add(struct tally *work, const char *node, bool failed);
+void siblings_add(struct detector_state *work, const char *node, bool failed);
 
-void siblings_split(const struct tally *work, const char *node, struct outcome_counts *here,
-                    struct outcome_counts *elsewhere);
+void siblings_split(const struct detector_state *work, const char *node,
+                    struct outcome_counts *here, struct outcome_counts *elsewhere);
 
 /* The node where most of them failed, if they fail there and nowhere else, beyond chance; or "". */
-struct label siblings_blame(const struct tally *work);
+struct label siblings_blame(const struct detector_state *work);

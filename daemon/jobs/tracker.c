@@ -81,7 +81,7 @@ static int64_t count_failure(const struct tracker *tracker, const struct event *
         EVENT_BIT(EVENT_FAILED) | EVENT_BIT(EVENT_TIMEOUT) | EVENT_BIT(EVENT_OUT_OF_MEMORY);
     const struct tracker_store *store = &tracker->store;
     const struct snapshot *job = &event->snapshot;
-    struct tally tally;
+    struct detector_state state;
 
     if (!event_kind_in(event->kind, own_fault) || !job->batch || job->array_job_id ||
         !job->command || !job->user || job->end_time == UNKNOWN ||
@@ -93,14 +93,14 @@ static int64_t count_failure(const struct tracker *tracker, const struct event *
     struct hash128 key = hash128_printf("script\n%s\n%s\n%" PRId64 "\n%s\n%s", tracker->cluster,
                                         job->user, job->end_time / DAY, directory, job->command);
 
-    store->load(store->context, &key, &tally);
-    if (tally.count != NUMBERS)
-        tally = (struct tally){.count = NUMBERS};
-    bool in_order = job->end_time >= tally.numbers[LATEST_END];
-    tally.numbers[COUNT]++;
-    tally.numbers[LATEST_END] = MAX(tally.numbers[LATEST_END], job->end_time);
-    store->save(store->context, &key, &tally);
-    return in_order ? tally.numbers[COUNT] : UNKNOWN;
+    store->load(store->context, &key, &state);
+    if (state.count != NUMBERS)
+        state = (struct detector_state){.count = NUMBERS};
+    bool in_order = job->end_time >= state.numbers[LATEST_END];
+    state.numbers[COUNT]++;
+    state.numbers[LATEST_END] = MAX(state.numbers[LATEST_END], job->end_time);
+    store->save(store->context, &key, &state);
+    return in_order ? state.numbers[COUNT] : UNKNOWN;
 }
 
 /* With Unix times, the same event has another id in another zone. */

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "common/base/json.h"
 #include "common/base/text.h"
 #include "common/model/cause.h"
 #include "daemon/message/inert.h"
@@ -17,18 +16,17 @@ enum {
 
 #define PLAIN_IN_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_@%+=:,./-"
 
-static void add_count(struct buffer *out, const json_t *tasks, const char *member,
-                      const char *words)
+static void add_count(struct buffer *out, int64_t count, const char *words)
 {
-    if (number_member(tasks, member) > 0)
-        buffer_printf(out, ", %" PRId64 " %s", number_member(tasks, member), words);
+    if (count > 0)
+        buffer_printf(out, ", %" PRId64 " %s", count, words);
 }
 
 void array_summary_add_counts(struct buffer *out, const struct event *event)
 {
-    json_t *tasks = json_loads(event->tasks, 0, NULL);
-    int64_t completed = number_member(tasks, "completed");
-    int64_t total = number_member(tasks, "total");
+    const struct array_outcome *tasks = event->tasks;
+    int64_t completed = tasks->completed;
+    int64_t total = tasks->total;
     char cancelled[120];
 
     if (total != UNKNOWN)
@@ -39,12 +37,11 @@ void array_summary_add_counts(struct buffer *out, const struct event *event)
                       text_plural(completed));
     cause_words_fill("cancelled{by}", &(struct cause_facts){event, 0}, cancelled,
                      sizeof(cancelled));
-    add_count(out, tasks, "failed", "failed");
-    add_count(out, tasks, "cancelled", cancelled);
-    add_count(out, tasks, "cancelled_waiting", "of those while waiting");
-    add_count(out, tasks, "running", "running");
-    add_count(out, tasks, "waiting", "waiting");
-    json_decref(tasks);
+    add_count(out, tasks->failed, "failed");
+    add_count(out, tasks->cancelled, cancelled);
+    add_count(out, tasks->cancelled_waiting, "of those while waiting");
+    add_count(out, tasks->running, "running");
+    add_count(out, tasks->waiting, "waiting");
 }
 
 static void add_tasks(struct buffer *line, const char *name, const char *tasks, int64_t count)
@@ -58,20 +55,19 @@ static void add_tasks(struct buffer *line, const char *name, const char *tasks, 
         buffer_printf_item(line, FACT_SEPARATOR, "%s: %s", name, tasks);
 }
 
-static void add_causes(struct strings *hints, const json_t *tasks)
+static void add_causes(struct strings *hints, const struct array_outcome *tasks)
 {
-    const json_t *causes = json_object_get(tasks, "causes");
     struct buffer line = {0};
     int64_t others = 0;
 
-    for (size_t i = 0; i < json_array_size(causes); i++) {
-        const json_t *cause = json_array_get(causes, i);
+    for (size_t i = 0; i < tasks->cause_count; i++) {
+        const struct array_cause *cause = &tasks->causes[i];
 
         if (i < MAX_CAUSES)
-            add_tasks(&line, short_label(text_member(cause, "name"), MAX_WORD_BYTES).text,
-                      text_member(cause, "tasks"), number_member(cause, "count"));
+            add_tasks(&line, short_label(cause->name, MAX_WORD_BYTES).text, cause->tasks,
+                      cause->count);
         else
-            others += number_member(cause, "count");
+            others += cause->count;
     }
     if (others > 0)
         buffer_printf_item(&line, FACT_SEPARATOR, "%" PRId64 " of other causes", others);
@@ -79,7 +75,7 @@ static void add_causes(struct strings *hints, const json_t *tasks)
     buffer_resize(&line, 0);
     add_tasks(&line,
               "Perhaps cancelled while waiting, but never seen to end, so not counted as failed",
-              text_member(tasks, "unseen_tasks"), number_member(tasks, "unseen"));
+              tasks->unseen_tasks, tasks->unseen);
     line_add_each(hints, buffer_text(&line));
     buffer_free(&line);
 }
@@ -156,16 +152,15 @@ static void add_resubmission(struct strings *hints, const struct snapshot *job, 
 
 void array_summary_compose(struct message *message, const struct event *event, bool minimal)
 {
-    json_t *tasks = json_loads(event->tasks, 0, NULL);
+    const struct array_outcome *tasks = event->tasks;
 
-    if (!tasks)
-        return;
-    message->tone = number_member(tasks, "failed") > 0 ? TONE_BAD
-                    : number_member(tasks, "cancelled") + number_member(tasks, "unseen") > 0
-                        ? TONE_WARNING
-                        : TONE_GOOD;
+    if (tasks->failed > 0)
+        message->tone = TONE_BAD;
+    else if (tasks->cancelled + tasks->unseen > 0)
+        message->tone = TONE_WARNING;
+    else
+        message->tone = TONE_GOOD;
     add_causes(&message->hints, tasks);
-    add_resubmission(&message->hints, &event->snapshot, text_member(tasks, "resubmit"), minimal);
+    add_resubmission(&message->hints, &event->snapshot, tasks->resubmit, minimal);
     line_add_each(&message->hints, event->text.blocks);
-    json_decref(tasks);
 }

@@ -98,7 +98,7 @@ json_t *event_to_json(const struct event *event, bool minimal)
     set_job(object, event, minimal);
     json_set_text(object, "cause", event_has_job(event) ? cause_of(event).id : NULL);
     if (event->tasks)
-        json_object_set_new(object, "array", json_loads(event->tasks, 0, NULL));
+        json_object_set_new(object, "array", array_outcome_to_json(event->tasks));
     if (event->shows_log_line)
         json_set_text(object, "log_line", event->snapshot.log_line);
     json_set_text(object, "summary", summary);

@@ -1,7 +1,6 @@
 /* A job can have several partitions. A glob matches if it matches any of them, whether it
  * includes or excludes. An unknown value is simply one that is never offered. */
 #include "daemon/route/filter.h"
-#include "common/base/json.h"
 #include "common/base/text.h"
 #include "common/model/cause.h"
 
@@ -83,11 +82,9 @@ static bool command_passes(const struct strings *globs, const char *command)
 
 static bool is_cancellation(const struct event *event)
 {
-    json_t *tasks = event->tasks ? json_loads(event->tasks, 0, NULL) : NULL;
-    bool of_array = number_member(tasks, "cancelled") > 0 && number_member(tasks, "failed") == 0;
-
-    json_decref(tasks);
-    return event->kind == EVENT_CANCELLED || of_array;
+    if (event->tasks)
+        return event->tasks->cancelled > 0 && event->tasks->failed == 0;
+    return event->kind == EVENT_CANCELLED;
 }
 
 /* Accounting names root for what Slurm cancels itself. NULL if it is not known. */

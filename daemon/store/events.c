@@ -31,6 +31,27 @@ static int64_t save_routing_note(struct store *store, const char *note, int64_t 
     return id;
 }
 
+/* For the column `tasks`. The caller frees the result. */
+static char *tasks_to_text(const struct array_outcome *tasks)
+{
+    json_t *object = array_outcome_to_json(tasks);
+    char *text = json_dumps(object, JSON_COMPACT);
+
+    json_decref(object);
+    return text;
+}
+
+/* The result lives until the next call. */
+static const struct array_outcome *tasks_from_text(struct store *store, const char *text)
+{
+    json_t *object = json_loads(text, 0, NULL);
+
+    array_outcome_destroy(store->event_tasks);
+    store->event_tasks = array_outcome_from_json(object);
+    json_decref(object);
+    return store->event_tasks;
+}
+
 /* `why_none` is NULL if somebody is told. Otherwise release 1.0 put the reason there; now it is
  * empty. An event's three texts share the column `detail`: the summary, a line that is empty or the
  * hint with the path, and the other hints. */
@@ -42,16 +63,17 @@ int64_t events_add(struct store *store, const struct event *event, bool is_told,
                                   : xasprintf("%s\n%s\n%s", text->summary,
                                               text->path_hint ? text->path_hint : "",
                                               text->hints ? text->hints : "");
-
+    char *tasks = event->tasks ? tasks_to_text(event->tasks) : NULL;
     int64_t note = save_routing_note(store, skipped, event->observed_at);
 
     sql_run(store,
             "INSERT INTO events (why_none, routing_note, " EVENT_COLUMNS ")"
-            " VALUES (?, ?, ?, ?, {?event}, {?snapshot}, {?job})",
+            " VALUES (?, ?, ?, ?, ?, {?event}, {?snapshot}, {?job})",
             ARGS(TEXT(is_told ? NULL : ""), NUMBER(note), NUMBER(event->kind), TEXT(detail),
-                 OBJECT(&event_fields, event), OBJECT(&snapshot_fields, &event->snapshot),
-                 OBJECT(&job_fields, &event->job)));
+                 TEXT(tasks), OBJECT(&event_fields, event),
+                 OBJECT(&snapshot_fields, &event->snapshot), OBJECT(&job_fields, &event->job)));
     free(detail);
+    free(tasks);
     store->uncounted[event->kind]++;
     return sqlite3_last_insert_rowid(store->db);
 }
@@ -74,9 +96,11 @@ int event_from_row(struct store *store, sqlite3_stmt *rows, struct event *event)
 {
     int64_t kind = sql_number(rows, 0);
     const char *detail = sql_text(rows, 1);
-    int column = sql_object(rows, 2, &event_fields, event);
+    const char *tasks = sql_text(rows, 2);
+    int column = sql_object(rows, 3, &event_fields, event);
 
     event->kind = kind >= 0 && kind < EVENT_KIND_COUNT ? (enum event_kind)kind : EVENT_TEST;
+    event->tasks = tasks ? tasks_from_text(store, tasks) : NULL;
     event->shows_log_line = false;
     event->snapshot.sample.activity.is_measured = false;
     event->text = detail ? split_detail(detail, &store->event_text) : (struct event_text){0};
@@ -182,33 +206,33 @@ static bool is_claimed(void *store, const struct hash128 *id)
                           ARGS(BYTES(id, sizeof(*id)))) == 1;
 }
 
-static void load_tally(void *store, const struct hash128 *key, struct tally *tally)
+static void load_state(void *store, const struct hash128 *key, struct detector_state *state)
 {
     sqlite3_stmt *rows = sql_query(store, "SELECT numbers FROM tallies WHERE key = ?",
                                    ARGS(BYTES(key, sizeof(*key))));
 
-    tally->count = 0;
+    state->count = 0;
     while (sql_row(store, rows)) {
         const char *stored = sqlite3_column_blob(rows, 0);
         size_t count = (size_t)sqlite3_column_bytes(rows, 0) / sizeof(uint64_t);
 
-        for (; tally->count < MIN(count, TALLY_NUMBERS); tally->count++) {
+        for (; state->count < MIN(count, DETECTOR_NUMBERS); state->count++) {
             uint64_t number;
 
-            memcpy(&number, stored + tally->count * sizeof(number), sizeof(number));
-            tally->numbers[tally->count] = (int64_t)le64toh(number);
+            memcpy(&number, stored + state->count * sizeof(number), sizeof(number));
+            state->numbers[state->count] = (int64_t)le64toh(number);
         }
     }
 }
 
-static void save_tally(void *store, const struct hash128 *key, const struct tally *tally)
+static void save_state(void *store, const struct hash128 *key, const struct detector_state *state)
 {
-    uint64_t stored[TALLY_NUMBERS];
+    uint64_t stored[DETECTOR_NUMBERS];
 
-    for (size_t i = 0; i < tally->count; i++)
-        stored[i] = htole64((uint64_t)tally->numbers[i]);
+    for (size_t i = 0; i < state->count; i++)
+        stored[i] = htole64((uint64_t)state->numbers[i]);
     sql_run(store, "REPLACE INTO tallies VALUES (?, ?, strftime('%s', 'now'))",
-            ARGS(BYTES(key, sizeof(*key)), BYTES(stored, tally->count * sizeof(*stored))));
+            ARGS(BYTES(key, sizeof(*key)), BYTES(stored, state->count * sizeof(*stored))));
 }
 
 static struct event *find_start(void *store, const char *cluster, const char *job_id,
@@ -228,6 +252,6 @@ static struct event *find_start(void *store, const char *cluster, const char *jo
 
 struct tracker_store event_ids_tracker_store(struct store *store)
 {
-    return (struct tracker_store){claim,      is_claimed, load_tally, save_tally,
+    return (struct tracker_store){claim,      is_claimed, load_state, save_state,
                                   find_start, NULL,       store};
 }

@@ -41,7 +41,7 @@ void events_mark_told(struct store *store, int64_t sequence);
 void events_of_job(struct store *store, const struct event *job, stored_event_f *visit,
                    void *context);
 
-/* The id of every event ever raised, and the tracker's tallies. */
+/* The id of every event ever raised, and the detectors' states. */
 
 /* Notes an id for ever. Returns false if it was noted before. */
 bool event_ids_claim(struct store *store, const struct hash128 *id);

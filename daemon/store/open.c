@@ -388,6 +388,7 @@ void store_close(struct store *store)
     sql_disconnect(store);
     state_lock_release(&store->lock, store->directory);
     buffer_free(&store->event_text);
+    array_outcome_destroy(store->event_tasks);
     free(store->directory);
     free(store->path);
     free(store);

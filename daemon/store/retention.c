@@ -8,7 +8,7 @@ enum {
     MAX_ROWS = 5000, /* small enough not to hold up an alert */
     /* However short the retention, what is in use must not be pulled away. */
     LEAST_FOR_LIVE = DAY,
-    TALLY_LIFE = 2 * DAY,
+    DETECTOR_STATE_LIFE = 2 * DAY,
     AWAITED_LIFE = 90 * DAY,
 };
 
@@ -57,7 +57,7 @@ bool retention_prune(struct store *store, int64_t retention, int64_t now, int64_
     dependencies_prune(store);
     sql_run(store, "DELETE FROM folds WHERE event < (SELECT min(seq) FROM events)", NULL);
     sql_run(store, "DELETE FROM tallies WHERE saved_at < ?",
-            ARGS(NUMBER(MAX(now - TALLY_LIFE, 0))));
+            ARGS(NUMBER(MAX(now - DETECTOR_STATE_LIFE, 0))));
     sql_run(
         store,
         "DELETE FROM routing_notes WHERE used_on < (SELECT min(observed_at) FROM events) / 86400",

@@ -166,17 +166,18 @@ static const char *const version_2[] = {
 
 static const char *const *const steps[] = {version_1, version_2};
 
+/* An event's array_outcome, which events.c stores as JSON. */
+static const struct field tasks_column = {"tasks", FIELD_TEXT, .format = 2};
+static const struct fields tasks_fields = {"tasks", &tasks_column, 1};
+
 static const struct {
     const char *table;
     const struct fields *fields;
 } columns[] = {
-    {"events", &event_fields},
-    {"events", &snapshot_fields},
-    {"events", &job_fields},
-    {"jobs", &snapshot_fields},
-    {"progress", &job_fields},
-    {"cursors", &cursor_fields},
-    {"destinations", &destination_fields},
+    {"events", &tasks_fields},    {"events", &event_fields},
+    {"events", &snapshot_fields}, {"events", &job_fields},
+    {"jobs", &snapshot_fields},   {"progress", &job_fields},
+    {"cursors", &cursor_fields},  {"destinations", &destination_fields},
     {"watches", &watch_fields},
 };
 

@@ -6,6 +6,7 @@
 #include "common/base/map.h"
 #include "common/base/string_list.h"
 #include "common/base/struct_fields.h"
+#include "common/model/array_outcome.h"
 #include "common/model/event_kind.h"
 #include "daemon/store/lock.h"
 #include "daemon/store/store.h"
@@ -29,6 +30,7 @@ struct store {
     struct error failure;
     int64_t uncounted[EVENT_KIND_COUNT]; /* see events_save_counts */
     struct buffer event_text;            /* of the event that was last read */
+    struct array_outcome *event_tasks;   /* likewise */
 };
 
 /* A value for the statement's next "?". UNKNOWN and NULL are stored as NULL, and read back so. */

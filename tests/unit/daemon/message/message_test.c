@@ -254,8 +254,10 @@ static const struct {
 
 START_TEST(a_whole_command_is_given_only_if_it_can_be_pasted)
 {
+    static const struct array_outcome tasks = {.resubmit = "3,7%2", .unseen_tasks = ""};
+
     event.kind = EVENT_ARRAY_FINISHED;
-    event.tasks = "{\"resubmit\": \"3,7%2\", \"unseen_tasks\": \"\"}";
+    event.tasks = &tasks;
     event.snapshot.command = "/my runs/run.sh";
     event.snapshot.work_dir = "/my runs";
     event.snapshot.submit_line = resubmissions[_i].submit_line;
