@@ -8,11 +8,15 @@
 
 static enum exit_status run(const struct arguments *arguments)
 {
+    const char *interval = flag_value(arguments, "interval");
+    const char *keep = flag_value(arguments, "keep");
+    const char *logs = flag_value(arguments, "logs");
+    const char *signatures_path = flag_value(arguments, "signatures");
     struct collector_options options = {
-        .user = arguments->user,
-        .interval_ms = duration_parse(arguments->interval ? arguments->interval : "30s"),
-        .keep_ms = duration_parse(arguments->keep ? arguments->keep : "7d"),
-        .once = arguments->once,
+        .user = flag_value(arguments, "user"),
+        .interval_ms = duration_parse(interval ? interval : "30s"),
+        .keep_ms = duration_parse(keep ? keep : "7d"),
+        .once = flag_given(arguments, "once"),
     };
 
     if (arguments->operands.count != 1)
@@ -24,17 +28,17 @@ static enum exit_status run(const struct arguments *arguments)
     if (options.user && !getpwnam(options.user))
         return usage_error(&capture_command, "--user needs a login, and \"%.64s\" is none",
                            options.user);
-    if (arguments->logs && !span_in_list(span_of(arguments->logs), "off,cause,quote"))
+    if (logs && !span_in_list(span_of(logs), "off,cause,quote"))
         return usage_error(&capture_command, "--logs needs off, cause or quote");
-    if (arguments->logs && strcasecmp(arguments->logs, "off") != 0)
-        options.logs = strcasecmp(arguments->logs, "quote") == 0 ? LOGS_QUOTE : LOGS_CAUSE;
-    if (arguments->signatures && options.logs == LOGS_OFF)
+    if (logs && strcasecmp(logs, "off") != 0)
+        options.logs = strcasecmp(logs, "quote") == 0 ? LOGS_QUOTE : LOGS_CAUSE;
+    if (signatures_path && options.logs == LOGS_OFF)
         return usage_error(&capture_command, "--signatures needs --logs cause, or --logs quote");
 
     struct error err;
     struct signatures *signatures = NULL;
 
-    if (options.logs != LOGS_OFF && !(signatures = signatures_load(arguments->signatures, &err))) {
+    if (options.logs != LOGS_OFF && !(signatures = signatures_load(signatures_path, &err))) {
         log_error("%s", err.text);
         return EXIT_USAGE;
     }

@@ -24,28 +24,40 @@ enum {
     BUSY_PAUSE_MS = 50,
 };
 
+/* The system's settings may hold a secret, and so be closed to users who may ask the daemon. */
+static bool can_read_default_settings(void)
+{
+    char *path = settings_default_path();
+    bool can_read = access(path, R_OK) == 0;
+
+    free(path);
+    return can_read;
+}
+
 bool client_find(const struct arguments *arguments, struct daemon_place *place)
 {
     const char *usual_state = setting_find(SECTION_DAEMON, "state_dir")->default_text;
-    char *usual_file = settings_default_path();
-    /* The system's file may hold a secret, and so be closed to those who may ask. */
-    bool reads_settings =
-        !arguments->state_dir && (arguments->config || access(usual_file, R_OK) == 0);
-    struct settings *settings =
-        reads_settings ? command_settings(arguments, SETTINGS_DAEMON_ONLY) : NULL;
+    const char *state_dir = flag_value(arguments, "state-dir");
+    const char *socket_path = flag_value(arguments, "socket");
+    bool names_settings = flag_given(arguments, "config");
+    bool names_daemon = names_settings || state_dir;
+    struct settings *settings = NULL;
 
-    free(usual_file);
-    if (reads_settings && !settings)
-        return false;
-    *place = (struct daemon_place){.state_dir = xstrdup(arguments->state_dir ? arguments->state_dir
-                                                        : settings           ? settings->state_dir
-                                                                             : usual_state)};
-    if (arguments->socket || (settings && settings->socket))
-        strings_add(&place->sockets, arguments->socket ? arguments->socket : settings->socket);
+    if (!state_dir && (names_settings || can_read_default_settings())) {
+        settings = command_settings(arguments, SETTINGS_DAEMON_ONLY);
+        if (!settings)
+            return false;
+        state_dir = settings->state_dir;
+        if (!socket_path)
+            socket_path = settings->socket;
+    }
+    *place = (struct daemon_place){.state_dir = xstrdup(state_dir ? state_dir : usual_state)};
+    if (socket_path)
+        strings_add(&place->sockets, socket_path);
     else
         strings_take(&place->sockets, xasprintf("%s/" SOCKET_NAME, place->state_dir));
-    if (!arguments->socket && ((!arguments->config && !arguments->state_dir) ||
-                               text_equal(place->state_dir, usual_state)))
+    if (!flag_given(arguments, "socket") &&
+        (!names_daemon || text_equal(place->state_dir, usual_state)))
         strings_add(&place->sockets, PACKAGED_SOCKET);
     settings_destroy(settings);
     return true;
@@ -108,14 +120,16 @@ static enum exit_status report_absence(const struct daemon_place *place)
     return EXIT_FAILED;
 }
 
-static char *request_line(enum request_kind kind, const char *operand, const json_t *flags)
+static char *request_line(enum request_kind kind, const char *operand, json_t *flags)
 {
-    json_t *sent = flags ? json_deep_copy(flags) : json_object();
     json_t *operands = operand ? json_pack("[o]", text_to_json(operand)) : json_array();
+    json_t *sent = json_object();
+    const char *name;
+    json_t *value;
 
-    json_object_del(sent, "config");
-    json_object_del(sent, "state-dir");
-    json_object_del(sent, "socket");
+    json_object_foreach (flags, name, value)
+        if (flag_kind_of(name) != FLAG_SETTING)
+            json_object_set(sent, name, value);
 
     json_t *request =
         json_pack("{ss so so sI}", "command", request_rules[kind].command, "operands", operands,
@@ -163,7 +177,7 @@ static void print_file(int file)
 }
 
 enum exit_status client_ask_at(const struct daemon_place *place, enum request_kind kind,
-                               const char *operand, const json_t *flags, int output)
+                               const char *operand, json_t *flags, int output)
 {
     int64_t deadline_ms = clock_monotonic_ms() + BUSY_LIMIT_MS;
     char *line = request_line(kind, operand, flags);
@@ -211,7 +225,7 @@ enum exit_status client_ask(const struct arguments *arguments, enum request_kind
     if (!client_find(arguments, &place))
         return EXIT_USAGE;
 
-    enum exit_status status = client_ask_at(&place, kind, operand, arguments->given, -1);
+    enum exit_status status = client_ask_at(&place, kind, operand, arguments->flags, -1);
 
     client_forget(&place);
     return status;

@@ -26,7 +26,7 @@ bool client_finds_daemon(const struct daemon_place *place);
  * wrong. `operand` may be NULL. The output goes to the empty file `output`, or with -1 to stdout.
  */
 enum exit_status client_ask_at(const struct daemon_place *place, enum request_kind kind,
-                               const char *operand, const json_t *flags, int output);
+                               const char *operand, json_t *flags, int output);
 /* The same for a command that does nothing else. */
 enum exit_status client_ask(const struct arguments *arguments, enum request_kind kind,
                             const char *operand);

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <getopt.h>
 #include <unistd.h>
@@ -19,70 +20,10 @@ static const struct command *const commands[] = {
     &unmute_command,  &backup_command, &capture_command, &diagnose_command,
 };
 
-#define FLAG(name, kind, member)                                                                   \
-    {                                                                                              \
-        name, kind, offsetof(struct arguments, member)                                             \
-    }
-
-static const struct flag {
-    const char *name;
-    enum {
-        SWITCH,
-        VALUE,
-        DESTINATION,
-        FOR_DAEMON
-    } kind;
-    size_t offset;
-} flags[] = {
-    FLAG("config", VALUE, config), /* first, because -c stands for it */
-    FLAG("state-dir", VALUE, state_dir),
-    FLAG("events", VALUE, events),
-    FLAG("user", VALUE, user),
-    FLAG("account", VALUE, account),
-    FLAG("node", VALUE, node),
-    FLAG("since", VALUE, since),
-    FLAG("interval", VALUE, interval),
-    FLAG("keep", VALUE, keep),
-    FLAG("json", SWITCH, json),
-    FLAG("jobs", SWITCH, jobs),
-    FLAG("once", SWITCH, once),
-    FLAG("reload", SWITCH, reload),
-    FLAG("csv", SWITCH, csv),
-    FLAG("quote", SWITCH, quote),
-    FLAG("detach", SWITCH, detach),
-    FLAG("stop", SWITCH, stop),
-    FLAG("socket", VALUE, socket),
-    FLAG("owner", VALUE, owner),
-    FLAG("until", VALUE, until),
-    FLAG("by", VALUE, by),
-    FLAG("last", VALUE, last),
-    FLAG("for", FOR_DAEMON, given),
-    FLAG("starts", FOR_DAEMON, given),
-    FLAG("why", FOR_DAEMON, given),
-    FLAG("group", FOR_DAEMON, given),
-    FLAG("partition", FOR_DAEMON, given),
-    FLAG("qos", FOR_DAEMON, given),
-    FLAG("name", FOR_DAEMON, given),
-    FLAG("cluster", FOR_DAEMON, given),
-    FLAG("cause", FOR_DAEMON, given),
-    FLAG("exit-code", FOR_DAEMON, given),
-    FLAG("to", FOR_DAEMON, given),
-
-    FLAG("slack", DESTINATION, destination_values),
-    FLAG("teams", DESTINATION, destination_values),
-    FLAG("webhook", DESTINATION, destination_values),
-    FLAG("ntfy", DESTINATION, destination_values),
-    FLAG("discord", DESTINATION, destination_values),
-    FLAG("email", DESTINATION, destination_values),
-    FLAG("smtp", VALUE, smtp),
-    FLAG("failed-tasks", SWITCH, failed_tasks),
-    FLAG("logs", VALUE, logs),
-    FLAG("signatures", VALUE, signatures),
-    FLAG("completed", SWITCH, completed),
-};
-
+/* What getopt_long returns, apart from letters. */
 enum {
-    FIRST_FLAG = 256 /* getopt's code for flags[0] */
+    CODE_OPERAND = 1,
+    CODE_FIRST_FLAG = 256,
 };
 
 static void print_overview(FILE *out)
@@ -122,70 +63,132 @@ static struct label safe_word(const char *word)
     return label_printf("%.*s", length, word);
 }
 
-/* A filter that is given twice is one list. */
-static void note_given(json_t *given, const char *name, const char *value)
+const char *flag_value(const struct arguments *arguments, const char *name)
 {
-    const char *earlier =
-        strstr(MUTE_KEY_FLAGS, label_printf(" %s ", name).text) ? text_member(given, name) : NULL;
+    assert(flag_kind_of(name) != FLAG_UNKNOWN);
+    return text_member(arguments->flags, name);
+}
+
+bool flag_given(const struct arguments *arguments, const char *name)
+{
+    assert(flag_kind_of(name) != FLAG_UNKNOWN);
+    return json_object_get(arguments->flags, name) != NULL;
+}
+
+/* A request to the daemon is JSON, and so the value is made valid UTF-8 for every caller alike. */
+static void append_value(json_t *flags, const char *name, const char *value)
+{
     struct buffer text = {0};
 
-    buffer_printf(&text, "%s%s", earlier ? earlier : "", earlier ? "," : "");
-    utf8_add_repaired(&text, span_of(value ? value : ""));
-    json_object_set_new(given, name, value ? json_string(buffer_text(&text)) : json_true());
+    if (text_member(flags, name))
+        buffer_printf(&text, "%s,", text_member(flags, name));
+    utf8_add_repaired(&text, span_of(value));
+    json_object_set_new(flags, name, json_string(buffer_text(&text)));
     buffer_free(&text);
 }
 
-static void set_flag(struct arguments *arguments, const struct flag *flag, const char *value)
+static enum exit_status add_flag(const struct command *command, struct arguments *arguments,
+                                 const char *name, const char *value)
 {
-    void *member = (char *)arguments + flag->offset;
+    enum flag_kind kind = flag_kind_of(name);
 
-    note_given(arguments->given, flag->name, value);
-    if (flag->kind == SWITCH)
-        *(bool *)member = true;
-    else if (flag->kind == VALUE)
-        *(const char **)member = value;
-    else if (flag->kind == DESTINATION)
-        strings_add(member, value);
-    if (flag->kind == DESTINATION)
-        strings_add(&arguments->destination_types, flag->name);
+    if (kind == FLAG_SINGLE && flag_given(arguments, name))
+        return usage_error(command, "--%s may be given only once", name);
+    if (kind == FLAG_SWITCH) {
+        json_object_set_new(arguments->flags, name, json_true());
+    } else if (kind == FLAG_SETTING) {
+        /* A path need not be UTF-8. */
+        json_object_set_new(arguments->flags, name, json_string_nocheck(value));
+    } else if (kind == FLAG_DESTINATION) {
+        strings_add(&arguments->destination_types, name);
+        strings_add(&arguments->destination_values, value);
+    } else {
+        append_value(arguments->flags, name, value);
+    }
+    return EXIT_FINE;
 }
 
-/* Returns false if the command must not run, with *status as the program's. */
-static bool parse_arguments(const struct command *command, int argc, char **argv,
-                            struct arguments *arguments, enum exit_status *status)
+/* `code` is what getopt_long has just returned for the argument `word`. */
+static enum exit_status refuse_flag(const struct command *command, int code, const char *word)
 {
-    struct option options[ARRAY_SIZE(flags) + 2] = {{"help", no_argument, NULL, 'h'}};
-    const char *letters = strstr(command->flags, " config ") ? "-:hc:" : "-:h";
-    size_t count = 1;
+    struct label flag = safe_word(word);
+
+    if (optopt > 0 && optopt < CODE_FIRST_FLAG)
+        flag = label_printf("-%c", optopt);
+    if (code == ':')
+        return usage_error(command, "%s needs a value", flag.text);
+    return usage_error(command, "%s has no option %s", command->name, flag.text);
+}
+
+static struct strings flag_names(const struct command *command)
+{
+    struct strings names = {0};
+
+    for (struct span rest = span_of(command->flags); span_length(rest) > 0;) {
+        struct span name = span_split(&rest, ' ');
+
+        if (span_length(name) > 0)
+            strings_take(&names, xstrndup(name.start, span_length(name)));
+    }
+    return names;
+}
+
+/* Stops at --help, and then sets *wants_help. */
+static enum exit_status parse_arguments(const struct command *command, int argc, char **argv,
+                                        struct arguments *arguments, bool *wants_help)
+{
+    struct strings names = flag_names(command);
+    struct option *options = xcalloc(names.count + 2, sizeof(*options));
+    const char *letters = strings_contain(&names, "config") ? "-:hc:" : "-:h";
+    enum exit_status status = EXIT_FINE;
     int code;
 
-    for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
-        if (strstr(command->flags, label_printf(" %s ", flags[i].name).text))
-            options[count++] =
-                (struct option){flags[i].name, flags[i].kind != SWITCH, NULL, FIRST_FLAG + (int)i};
+    for (size_t i = 0; i < names.count; i++) {
+        bool has_value = flag_kind_of(names.items[i]) != FLAG_SWITCH;
 
-    while ((code = getopt_long(argc, argv, letters, options, NULL)) != -1) {
-        if (code == 1) {
+        options[i] = (struct option){names.items[i], has_value, NULL, CODE_FIRST_FLAG + (int)i};
+    }
+    options[names.count] = (struct option){"help", no_argument, NULL, 'h'};
+    while (status == EXIT_FINE && !*wants_help &&
+           (code = getopt_long(argc, argv, letters, options, NULL)) != -1) {
+        if (code == CODE_OPERAND)
             strings_add(&arguments->operands, optarg);
-        } else if (code == 'c' || code >= FIRST_FLAG) {
-            set_flag(arguments, &flags[code == 'c' ? 0 : code - FIRST_FLAG], optarg);
-        } else if (code == 'h') {
-            fputs(command->help, stdout);
-            *status = EXIT_FINE;
-            return false;
-        } else {
-            struct label flag = optopt > 0 && optopt < FIRST_FLAG ? label_printf("-%c", optopt)
-                                                                  : safe_word(argv[optind - 1]);
-
-            *status = code == ':'
-                          ? usage_error(command, "%s needs a value", flag.text)
-                          : usage_error(command, "%s has no option %s", command->name, flag.text);
-            return false;
-        }
+        else if (code == 'h')
+            *wants_help = true;
+        else if (code == 'c')
+            status = add_flag(command, arguments, "config", optarg);
+        else if (code >= CODE_FIRST_FLAG)
+            status = add_flag(command, arguments, names.items[code - CODE_FIRST_FLAG], optarg);
+        else
+            status = refuse_flag(command, code, argv[optind - 1]);
     }
     while (optind < argc)
         strings_add(&arguments->operands, argv[optind++]);
-    return true;
+    free(options);
+    strings_free(&names);
+    return status;
+}
+
+static enum exit_status parse_and_run(const struct command *command, int argc, char **argv)
+{
+    struct arguments arguments = {.flags = json_object()};
+    bool wants_help = false;
+    enum exit_status status = parse_arguments(command, argc, argv, &arguments, &wants_help);
+
+    arguments.config = flag_value(&arguments, "config");
+    arguments.signatures = flag_value(&arguments, "signatures");
+    arguments.json = flag_given(&arguments, "json");
+    arguments.reload = flag_given(&arguments, "reload");
+    arguments.completed = flag_given(&arguments, "completed");
+    if (wants_help)
+        fputs(command->help, stdout);
+    else if (status == EXIT_FINE)
+        status = command->run(&arguments);
+    json_decref(arguments.flags);
+    strings_free(&arguments.destination_types);
+    strings_free(&arguments.destination_values);
+    strings_free(&arguments.operands);
+    return status;
 }
 
 static enum exit_status run_named(int argc, char **argv)
@@ -193,20 +196,9 @@ static enum exit_status run_named(int argc, char **argv)
     struct nearest nearest = {.word = argv[0]};
 
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-        struct arguments arguments = {0};
-        enum exit_status status;
-
+        if (strcmp(argv[0], commands[i]->name) == 0)
+            return parse_and_run(commands[i], argc, argv);
         nearest_offer(&nearest, commands[i]->name);
-        if (strcmp(argv[0], commands[i]->name) != 0)
-            continue;
-        arguments.given = json_object();
-        if (parse_arguments(commands[i], argc, argv, &arguments, &status))
-            status = commands[i]->run(&arguments);
-        strings_free(&arguments.destination_types);
-        strings_free(&arguments.destination_values);
-        strings_free(&arguments.operands);
-        json_decref(arguments.given);
-        return status;
     }
     if (nearest.best && argv[0][0] != '-')
         return usage_error(NULL, "unknown command \"%s\"; did you mean \"%s\"?",
@@ -268,7 +260,8 @@ void command_print_report(struct settings_report *report)
 struct settings *command_settings(const struct arguments *arguments, enum settings_scope scope)
 {
     struct settings_report report = {0};
-    struct settings *settings = settings_load(arguments->config, scope, destination_types, &report);
+    struct settings *settings =
+        settings_load(flag_value(arguments, "config"), scope, destination_types, &report);
 
     command_print_report(&report);
     return settings;

@@ -12,39 +12,19 @@ enum exit_status {
     EXIT_USAGE = 2, /* or bad settings */
 };
 
-/* Every command's flags. One that was not given is NULL, false or empty. */
 struct arguments {
-    const char *config;
-    const char *state_dir;
-    const char *events;
-    const char *user;
-    const char *account;
-    const char *node;
-    const char *since;
-    const char *interval;
-    const char *keep;
-    const char *logs;
-    const char *signatures;
-    const char *smtp;
-    const char *socket;
-    const char *owner;
-    const char *until;
-    const char *by;
-    const char *last;
-    bool json;
-    bool jobs;
-    bool once;
-    bool reload;
-    bool quote;
-    bool detach;
-    bool stop;
-    bool csv;
-    bool completed;
-    bool failed_tasks;
-    struct strings destination_types;  /* the flags that are named for a type, */
-    struct strings destination_values; /* and the value of each */
+    /* The flags that were given, by name: text, or true for a switch. A command reads this map
+     * whether it does the work itself or sends the map to the daemon. */
+    json_t *flags;
+    struct strings destination_types;  /* the destination flags, in the order given */
+    struct strings destination_values; /* the value of each of those flags */
     struct strings operands;
-    json_t *given; /* each by its name, for the daemon: text, or true for a switch */
+    /* Copies from `flags`, for check and diagnose. */
+    const char *config;
+    const char *signatures;
+    bool json;
+    bool reload;
+    bool completed;
 };
 
 struct command {
@@ -74,6 +54,10 @@ extern const struct command diagnose_command;
 
 /* Runs the command that argv names. */
 enum exit_status command_main(int argc, char **argv);
+
+/* `name` is a flag's long name, such as "state-dir". The value is NULL if it was not given. */
+const char *flag_value(const struct arguments *arguments, const char *name);
+bool flag_given(const struct arguments *arguments, const char *name);
 
 /* Says what is wrong, points to the command's --help, and returns EXIT_USAGE. */
 enum exit_status usage_error(const struct command *command, const char *format, ...) PRINTF_LIKE(2);

@@ -38,8 +38,9 @@ struct settings *destination_flags_settings(const struct arguments *arguments,
         const char *type = arguments->destination_types.items[i];
         const char *value = arguments->destination_values.items[i];
 
-        destinations[i] = strcmp(type, "email") == 0 ? with_address(value, arguments->smtp, &texts)
-                                                     : with_url(type, value);
+        destinations[i] = strcmp(type, "email") == 0
+                              ? with_address(value, flag_value(arguments, "smtp"), &texts)
+                              : with_url(type, value);
     }
 
     struct settings *settings =
@@ -52,5 +53,6 @@ struct settings *destination_flags_settings(const struct arguments *arguments,
 
 bool destination_flags_lack_email(const struct arguments *arguments)
 {
-    return arguments->smtp && !strings_contain(&arguments->destination_types, "email");
+    return flag_value(arguments, "smtp") &&
+           !strings_contain(&arguments->destination_types, "email");
 }

@@ -309,30 +309,30 @@ static void print_jobs(const struct query *query, json_t *explanations)
 {
     size_t count = json_array_size(explanations);
 
-    if (!query->arguments->json && count > MOST_TASKS_IN_FULL &&
+    if (!flag_given(query->arguments, "json") && count > MOST_TASKS_IN_FULL &&
         explain_is_one_array(explanations)) {
         explain_print_array(explanations);
         return;
     }
 
     for (size_t i = 0; i < count; i++) {
-        if (query->arguments->json) {
+        if (flag_given(query->arguments, "json")) {
             command_print_json(json_incref(json_array_get(explanations, i)));
         } else if (i < JOBS_SHOWN) {
             fputs(i ? "\n" : "", stdout);
             print_job(query, json_array_get(explanations, i));
         }
     }
-    if (!query->arguments->json && count > JOBS_SHOWN)
+    if (!flag_given(query->arguments, "json") && count > JOBS_SHOWN)
         printf("\nAnd %zu more: name a task, as ID_TASK, or use --json.\n", count - JOBS_SHOWN);
 }
 
 static void print_unknown(const struct query *query, const char *label)
 {
     json_t *reasons = explain_unknown(query->store, label, state_is_locked(query->directory),
-                                      query->arguments->owner);
+                                      flag_value(query->arguments, "owner"));
 
-    if (query->arguments->json) {
+    if (flag_given(query->arguments, "json")) {
         command_print_json(json_pack("{ss sn so}", "label", label, "job", "reasons", reasons));
         return;
     }
@@ -345,7 +345,7 @@ static void print_unknown(const struct query *query, const char *label)
 static enum exit_status show(struct query *query)
 {
     const char *label = query->arguments->operands.items[0];
-    json_t *explanations = explain_job(query->store, label, query->arguments->owner);
+    json_t *explanations = explain_job(query->store, label, flag_value(query->arguments, "owner"));
     bool known = json_array_size(explanations) > 0;
 
     if (known)
@@ -360,7 +360,7 @@ static enum exit_status show_failed_tasks(struct query *query)
 {
     struct error err;
     char *list = explain_failed_tasks(query->store, query->arguments->operands.items[0],
-                                      query->arguments->owner, &err);
+                                      flag_value(query->arguments, "owner"), &err);
 
     if (!list)
         return command_failed(&err);
@@ -374,8 +374,8 @@ static enum exit_status run(const struct arguments *arguments)
 {
     if (arguments->operands.count != 1 || !explain_label_is_valid(arguments->operands.items[0]))
         return usage_error(&explain_command, "name one job, such as 242645, 49_1 or 52+1");
-    return query_run(arguments, REQUEST_EXPLAIN, arguments->failed_tasks ? show_failed_tasks : show,
-                     NULL);
+    return query_run(arguments, REQUEST_EXPLAIN,
+                     flag_given(arguments, "failed-tasks") ? show_failed_tasks : show, NULL);
 }
 
 const struct command explain_command = {

@@ -93,7 +93,8 @@ static struct settings *follow_settings(const struct arguments *arguments, const
     text_replace(&settings->state_dir, xasprintf("%s/state", folder));
     settings->retention_ms = 30 * DAY_MS;
     for (size_t i = 0; i < settings->destination_count; i++)
-        settings->destinations[i].detail = arguments->quote ? DETAIL_LOG : DETAIL_FULL;
+        settings->destinations[i].detail =
+            flag_given(arguments, "quote") ? DETAIL_LOG : DETAIL_FULL;
     set_route(&settings->routes[0], &arguments->operands, events);
 
     const char *terminal = add_terminal(settings);
@@ -233,7 +234,7 @@ static int take_folder(const struct launch *launch, struct state_lock *lock, str
 static enum exit_status supervise(struct launch *launch, const struct signatures *signatures)
 {
     const struct arguments *arguments = launch->arguments;
-    int started = arguments->detach ? detach() : -1;
+    int started = flag_given(arguments, "detach") ? detach() : -1;
     struct state_lock lock;
     struct error err;
 
@@ -247,9 +248,9 @@ static enum exit_status supervise(struct launch *launch, const struct signatures
     char *state_dir = xasprintf("%s/state", launch->folder);
 
     files_make_directories(captures, 0700);
-    fprintf(arguments->detach ? stdout : stderr, "Following %s%s.\n",
+    fprintf(flag_given(arguments, "detach") ? stdout : stderr, "Following %s%s.\n",
             *jobs ? "" : "all the jobs of ", *jobs ? jobs : launch->login);
-    if (arguments->detach) {
+    if (flag_given(arguments, "detach")) {
         leave_terminal(launch->folder, &arguments->operands, started);
         log_as_daemon();
     } else {
@@ -307,6 +308,7 @@ static enum exit_status try_and_supervise(struct launch *launch)
 
 static enum exit_status check_usage(const struct arguments *arguments, struct launch *launch)
 {
+    const char *events = flag_value(arguments, "events");
     struct error err;
 
     for (size_t i = 0; i < arguments->operands.count; i++)
@@ -316,14 +318,14 @@ static enum exit_status check_usage(const struct arguments *arguments, struct la
                                "name jobs by their ids, such as 4711 or 49_1, with spaces between");
     if (launch->interval_ms < COLLECTOR_MIN_INTERVAL_MS)
         return usage_error(&follow_command, "--interval needs " COLLECTOR_INTERVAL_RULE);
-    if (arguments->events && event_set_parse(arguments->events, &launch->events, &err) < 0)
+    if (events && event_set_parse(events, &launch->events, &err) < 0)
         return usage_error(&follow_command, "--events: %s", err.text);
-    if (arguments->events && !(launch->events & EVENTS_OWNED))
+    if (events && !(launch->events & EVENTS_OWNED))
         return usage_error(&follow_command,
                            "--events: name events about jobs, such as failures or completed");
     if (destination_flags_lack_email(arguments))
         return usage_error(&follow_command, "--smtp needs --email");
-    if (arguments->detach && arguments->destination_types.count == 0)
+    if (flag_given(arguments, "detach") && arguments->destination_types.count == 0)
         return usage_error(&follow_command,
                            "--detach needs somewhere to send to, such as --ntfy or --email");
     if (launch->folder && launch->login)
@@ -336,16 +338,18 @@ static enum exit_status check_usage(const struct arguments *arguments, struct la
 static enum exit_status run(const struct arguments *arguments)
 {
     const struct passwd *caller = getpwuid(geteuid());
-    struct launch launch = {
-        arguments, folder_of(&arguments->operands), xstrdup(caller ? caller->pw_name : NULL),
-        .interval_ms = duration_parse(arguments->interval ? arguments->interval : "15s")};
+    const char *interval = flag_value(arguments, "interval");
+    struct launch launch = {arguments, folder_of(&arguments->operands),
+                            xstrdup(caller ? caller->pw_name : NULL),
+                            .interval_ms = duration_parse(interval ? interval : "15s")};
     enum exit_status status = check_usage(arguments, &launch);
 
     /* Whatever started us, the children are no service of systemd's. */
     unsetenv("NOTIFY_SOCKET");
     unsetenv("RUNTIME_DIRECTORY");
     if (status == EXIT_FINE)
-        status = arguments->stop ? stop(&arguments->operands) : try_and_supervise(&launch);
+        status =
+            flag_given(arguments, "stop") ? stop(&arguments->operands) : try_and_supervise(&launch);
     free(launch.folder);
     free(launch.login);
     return status;

@@ -78,8 +78,8 @@ static enum exit_status list_events(struct query *query)
     if (users->count == 1 && !strpbrk(users->items[0], "!*?[\\"))
         history->search.user = users->items[0];
 
-    if (query->arguments->owner)
-        history->search.user = query->arguments->owner;
+    if (flag_value(query->arguments, "owner"))
+        history->search.user = flag_value(query->arguments, "owner");
     events_search(query->store, &history->search, event_cb, history);
     for (size_t i = history->count - MIN(history->count, history->last); i < history->count; i++) {
         show_event(history, history->kept[i % history->last]);
@@ -99,26 +99,31 @@ static enum exit_status run(const struct arguments *arguments)
     if (arguments->operands.count > 0)
         return usage_error(&history_command,
                            "history takes no arguments; for one job, use explain");
-    if (arguments->events && event_set_parse(arguments->events, &search.kinds, &err) < 0)
+    if (flag_value(arguments, "events") &&
+        event_set_parse(flag_value(arguments, "events"), &search.kinds, &err) < 0)
         return usage_error(&history_command, "--events: %s", err.text);
     if (query_since(&history_command, arguments, time(NULL), &search.since) != EXIT_FINE)
         return EXIT_USAGE;
 
-    int64_t last = arguments->last ? span_number(span_of(arguments->last)) : 0;
+    int64_t last =
+        flag_value(arguments, "last") ? span_number(span_of(flag_value(arguments, "last"))) : 0;
 
-    if (arguments->last && (last < 1 || last > MAX_LAST))
+    if (flag_value(arguments, "last") && (last < 1 || last > MAX_LAST))
         return usage_error(&history_command, "--last takes a number from 1 to %d", MAX_LAST);
 
-    struct history history = {.json = arguments->json,
+    struct history history = {.json = flag_given(arguments, "json"),
                               .last = (size_t)last,
                               .kept = xcalloc((size_t)last, sizeof(struct event *)),
                               .search = search,
                               .filter = {.events = search.kinds},
                               .table =
                                   text_table_create("OBSERVED\tJOB\tEVENT\tUSER\tNAME\tCAUSE")};
-    strings_add_split(&history.filter.user, arguments->user ? arguments->user : "");
-    strings_add_split(&history.filter.account, arguments->account ? arguments->account : "");
-    strings_add_split(&history.filter.node, arguments->node ? arguments->node : "");
+    strings_add_split(&history.filter.user,
+                      flag_value(arguments, "user") ? flag_value(arguments, "user") : "");
+    strings_add_split(&history.filter.account,
+                      flag_value(arguments, "account") ? flag_value(arguments, "account") : "");
+    strings_add_split(&history.filter.node,
+                      flag_value(arguments, "node") ? flag_value(arguments, "node") : "");
     history.filter.node_filter = node_filter_create(&history.filter.node);
 
     enum exit_status result = query_run(arguments, REQUEST_HISTORY, list_events, &history);

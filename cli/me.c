@@ -39,9 +39,9 @@ static enum exit_status show(const struct arguments *arguments)
     if (!client_find(arguments, &place))
         return EXIT_USAGE;
 
-    enum exit_status status = client_ask_at(&place, REQUEST_ME, NULL, arguments->given, -1);
+    enum exit_status status = client_ask_at(&place, REQUEST_ME, NULL, arguments->flags, -1);
 
-    if (status == EXIT_FINE && !arguments->json)
+    if (status == EXIT_FINE && !flag_given(arguments, "json"))
         status = show_recent(&place);
     client_forget(&place);
     return status;

@@ -12,7 +12,7 @@
 
 bool query_needs_daemon(const struct arguments *arguments, const struct daemon_place *place)
 {
-    return arguments->socket ||
+    return flag_value(arguments, "socket") ||
            (!store_is_readable(place->state_dir) && client_finds_daemon(place));
 }
 
@@ -37,7 +37,8 @@ static enum exit_status read_state(struct query *query, query_f *ask)
 void query_prefer_follow(const struct arguments *arguments, const char *label,
                          struct daemon_place *place)
 {
-    char *state = arguments->config || arguments->state_dir || arguments->socket
+    char *state = flag_value(arguments, "config") || flag_value(arguments, "state-dir") ||
+                          flag_value(arguments, "socket")
                       ? NULL
                       : folder_find_state(label);
 
@@ -68,7 +69,7 @@ enum exit_status query_run(const struct arguments *arguments, enum request_kind 
 
     enum exit_status status =
         query_needs_daemon(arguments, &place)
-            ? client_ask_at(&place, kind, operand, arguments->given, -1)
+            ? client_ask_at(&place, kind, operand, arguments->flags, -1)
             : read_state(&(struct query){arguments, place.state_dir, .now = time(NULL),
                                          .context = context},
                          ask);
@@ -80,9 +81,9 @@ enum exit_status query_run(const struct arguments *arguments, enum request_kind 
 enum exit_status query_since(const struct command *command, const struct arguments *arguments,
                              int64_t until, int64_t *since)
 {
-    if (!arguments->since)
+    if (!flag_value(arguments, "since"))
         return EXIT_FINE;
-    *since = calendar_parse_since(arguments->since, until);
+    *since = calendar_parse_since(flag_value(arguments, "since"), until);
     if (*since < 0)
         return usage_error(command, "--since takes a duration such as 7d, or a date such as "
                                     "2026-01-15 08:00");

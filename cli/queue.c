@@ -28,7 +28,7 @@ static void delivery_cb(void *context, const struct event *event,
     struct queue_rows *rows = context;
 
     rows->count++;
-    if (rows->query->arguments->json) {
+    if (flag_given(rows->query->arguments, "json")) {
         json_t *object = event_to_json(event, false);
         json_t *fate = explain_delivery(delivery);
 
@@ -60,7 +60,7 @@ static enum exit_status list(struct query *query)
     for (size_t i = 0; i < names.count; i++)
         deliveries_queued(query->store, names.items[i], delivery_cb, &rows);
     text_table_print(&rows.table, stdout);
-    if (rows.count == 0 && !query->arguments->json)
+    if (rows.count == 0 && !flag_given(query->arguments, "json"))
         puts("Nothing is queued.");
     text_table_free(&rows.table);
     strings_free(&names);
@@ -73,7 +73,7 @@ static enum exit_status drop_while_stopped(const struct arguments *arguments, co
     struct error err;
     struct cycle cycle = {.store = store_open(state_dir, &err), .now = time(NULL)};
     struct call call = {
-        .request = {REQUEST_QUEUE_DROP, arguments->operands.items[1], .flags = arguments->given}};
+        .request = {REQUEST_QUEUE_DROP, arguments->operands.items[1], .flags = arguments->flags}};
 
     if (!cycle.store)
         return command_failed(&err);
@@ -103,11 +103,11 @@ static enum exit_status change(const struct arguments *arguments, enum request_k
 
     query_prefer_follow(arguments, NULL, &place);
 
-    bool is_stopped = kind == REQUEST_QUEUE_DROP && !arguments->socket &&
+    bool is_stopped = kind == REQUEST_QUEUE_DROP && !flag_value(arguments, "socket") &&
                       store_is_readable(place.state_dir) && !state_is_locked(place.state_dir);
     enum exit_status status = is_stopped ? drop_while_stopped(arguments, place.state_dir)
                                          : client_ask_at(&place, kind, arguments->operands.items[1],
-                                                         arguments->given, -1);
+                                                         arguments->flags, -1);
 
     client_forget(&place);
     return status;
@@ -119,7 +119,7 @@ static enum exit_status run(const struct arguments *arguments)
 
     if (words->count == 2 && strcmp(words->items[0], "retry") == 0)
         return change(arguments, REQUEST_QUEUE_RETRY);
-    if (arguments->since)
+    if (flag_value(arguments, "since"))
         return usage_error(&queue_command, "--since goes with retry");
     if (words->count == 2 && strcmp(words->items[0], "drop") == 0)
         return change(arguments, REQUEST_QUEUE_DROP);

@@ -99,6 +99,7 @@ struct known_job {
 
 struct replay {
     const struct arguments *arguments;
+    bool lists_jobs;
     struct settings *settings;
     struct strings watch_paths; /* of settings->watches, with links resolved */
     int64_t file_number;        /* of the file whose cluster the tracker has */
@@ -157,13 +158,13 @@ static void print_alert(const struct event *event)
 
 static void print_event(struct replay *replay, const struct event *event)
 {
-    bool routed = replay->arguments->config != NULL;
+    bool routed = flag_given(replay->arguments, "config");
     struct routing routing = {0};
 
     replay_input_hide_progress(&replay->input);
     if (routed)
         routing = route_event(&(struct router){replay->settings, .now = time(NULL)}, event);
-    if (replay->arguments->json) {
+    if (flag_given(replay->arguments, "json")) {
         json_t *object = event_to_json(event, false);
 
         if (routed)
@@ -285,7 +286,7 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
                                                             .job = known->job});
     if (seen.current)
         known->ending = seen.ending;
-    if (seen.current && (seen.ending || replay->arguments->jobs)) {
+    if (seen.current && (seen.ending || replay->lists_jobs)) {
         struct event last =
             event_of_job(EVENT_STARTED, replay->tracker.cluster, snapshot, &known->job);
 
@@ -329,7 +330,7 @@ static void print_jobs(const struct replay *replay)
         if (!known->last)
             continue;
         known->last->job = known->job;
-        if (replay->arguments->json)
+        if (flag_given(replay->arguments, "json"))
             command_print_json(job_to_json(known->last));
         else
             add_job_row(&table, &known->last->snapshot);
@@ -372,13 +373,13 @@ static enum exit_status replay_all(struct replay *replay)
     for (size_t i = 0; i < arguments->operands.count; i++)
         if (read_path(replay, arguments->operands.items[i]) < 0)
             status = EXIT_FAILED;
-    if (!arguments->jobs)
+    if (!flag_given(arguments, "jobs"))
         imply_ends(replay);
     replay_arrays_finish(&replay->arrays, raise_cb, replay);
     replay_input_close(&replay->input);
 
     size_t jobs = map_count(&replay->jobs);
-    if (arguments->jobs)
+    if (flag_given(arguments, "jobs"))
         print_jobs(replay);
     else if (replay->printed == 0 && jobs > 0 && isatty(STDERR_FILENO))
         fprintf(stderr, "No such events in %zu job%s. --events all shows every kind.\n", jobs,
@@ -396,17 +397,20 @@ static enum exit_status replay_all(struct replay *replay)
 static enum exit_status run(const struct arguments *arguments)
 {
     struct replay replay = {.arguments = arguments,
-                            .events = arguments->jobs ? 0 : EVENTS_FAILURES};
+                            .lists_jobs = flag_given(arguments, "jobs"),
+                            .events = flag_given(arguments, "jobs") ? 0 : EVENTS_FAILURES};
     struct error err;
 
     if (arguments->operands.count == 0)
         return usage_error(&replay_command, "name a file or a directory, or - for stdin");
-    if (arguments->jobs && arguments->events)
+    if (flag_given(arguments, "jobs") && flag_value(arguments, "events"))
         return usage_error(&replay_command, "--jobs prints jobs, so it takes no --events");
-    if (arguments->events && event_set_parse(arguments->events, &replay.events, &err) < 0)
+    if (flag_value(arguments, "events") &&
+        event_set_parse(flag_value(arguments, "events"), &replay.events, &err) < 0)
         return usage_error(&replay_command, "--events: %s", err.text);
-    replay.settings = arguments->config ? command_settings(arguments, SETTINGS_NO_SECRETS)
-                                        : settings_defaults(destination_types);
+    replay.settings = flag_value(arguments, "config")
+                          ? command_settings(arguments, SETTINGS_NO_SECRETS)
+                          : settings_defaults(destination_types);
     if (!replay.settings)
         return EXIT_USAGE;
 

@@ -221,7 +221,7 @@ static enum exit_status show(struct query *query)
     const struct period *period = query->context;
     json_t *report = report_gather(query->store, period->since, period->before);
 
-    if (query->arguments->json)
+    if (flag_given(query->arguments, "json"))
         command_print_json(json_incref(report));
     else
         print_report(report, period);
@@ -232,12 +232,12 @@ static enum exit_status show(struct query *query)
 static enum exit_status show_rows(struct query *query)
 {
     const struct period *period = query->context;
-    const char *key = query->arguments->by;
+    const char *key = flag_value(query->arguments, "by");
     json_t *rows = breakdown_gather(query->store, key, period->since, period->before);
 
-    if (query->arguments->csv) {
+    if (flag_given(query->arguments, "csv")) {
         report_rows_print_csv(rows, key);
-    } else if (query->arguments->json) {
+    } else if (flag_given(query->arguments, "json")) {
         for (size_t i = 0; i < json_array_size(rows); i++)
             command_print_json(json_incref(json_array_get(rows, i)));
     } else if (json_array_size(rows) == 0) {
@@ -256,25 +256,29 @@ static enum exit_status show_rows(struct query *query)
 
 static enum exit_status run(const struct arguments *arguments)
 {
-    int64_t until = arguments->until ? calendar_parse(arguments->until) : time(NULL);
-    struct period period = {MAX(until - DEFAULT_SINCE, 0), until + !arguments->until,
-                            arguments->until != NULL};
+    int64_t until = flag_value(arguments, "until") ? calendar_parse(flag_value(arguments, "until"))
+                                                   : time(NULL);
+    struct period period = {MAX(until - DEFAULT_SINCE, 0), until + !flag_value(arguments, "until"),
+                            flag_value(arguments, "until") != NULL};
 
     if (arguments->operands.count > 0)
         return usage_error(&report_command, "report takes no arguments");
-    if (arguments->by && (!span_in_list(span_of(arguments->by), BREAKDOWN_KEYS) ||
-                          !strstr(BREAKDOWN_KEYS, arguments->by)))
+    if (flag_value(arguments, "by") &&
+        (!span_in_list(span_of(flag_value(arguments, "by")), BREAKDOWN_KEYS) ||
+         !strstr(BREAKDOWN_KEYS, flag_value(arguments, "by"))))
         return usage_error(&report_command, "--by takes account, partition, node or cause");
-    if (arguments->csv && (!arguments->by || arguments->json))
+    if (flag_given(arguments, "csv") &&
+        (!flag_value(arguments, "by") || flag_given(arguments, "json")))
         return usage_error(&report_command, "--csv goes with --by, and not with --json");
     if (until < 0)
         return usage_error(&report_command,
                            "--until takes a date such as 2026-01-15, or 2026-01-15 08:00");
     if (query_since(&report_command, arguments, until, &period.since) != EXIT_FINE)
         return EXIT_USAGE;
-    if (arguments->until && period.since >= until)
+    if (flag_value(arguments, "until") && period.since >= until)
         return usage_error(&report_command, "--until must be later than --since");
-    return query_run(arguments, REQUEST_REPORT, arguments->by ? show_rows : show, &period);
+    return query_run(arguments, REQUEST_REPORT, flag_value(arguments, "by") ? show_rows : show,
+                     &period);
 }
 
 const struct command report_command = {

@@ -24,7 +24,8 @@ static struct settings *load(void *context, struct settings_report *report)
     struct settings *settings =
         arguments->operands.count > 0
             ? destination_flags_settings(arguments, &arguments->operands, report)
-            : settings_load(arguments->config, SETTINGS_TO_RUN, destination_types, report);
+            : settings_load(flag_value(arguments, "config"), SETTINGS_TO_RUN, destination_types,
+                            report);
 
     if (settings && launch->state_dir)
         text_replace(&settings->state_dir, xstrdup(launch->state_dir));
@@ -65,10 +66,10 @@ static enum exit_status serve_with_temporary_state(struct launch *launch)
 
 static enum exit_status run(const struct arguments *arguments)
 {
-    struct launch launch = {arguments, arguments->state_dir};
+    struct launch launch = {arguments, flag_value(arguments, "state-dir")};
     const struct strings *types = &arguments->destination_types;
 
-    if (arguments->config && arguments->operands.count > 0)
+    if (flag_value(arguments, "config") && arguments->operands.count > 0)
         return usage_error(&run_command, "give either -c FILE or directories, not both");
     if (destination_flags_lack_email(arguments))
         return usage_error(&run_command, "--smtp needs --email");
@@ -77,7 +78,7 @@ static enum exit_status run(const struct arguments *arguments)
     for (size_t i = 0; i < arguments->operands.count; i++)
         if (strstr(arguments->operands.items[i], "://"))
             return usage_error(&run_command, "a URL must follow a flag such as --slack or --ntfy");
-    if (arguments->operands.count > 0 && !arguments->state_dir)
+    if (arguments->operands.count > 0 && !flag_value(arguments, "state-dir"))
         return serve_with_temporary_state(&launch);
     return serve(&launch);
 }

@@ -169,7 +169,7 @@ static enum exit_status show(struct query *query)
 
     status_add_details(query->store, status, query->now);
 
-    if (query->arguments->json)
+    if (flag_given(query->arguments, "json"))
         command_print_json(json_incref(status));
     else
         print_status(query, status);

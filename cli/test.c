@@ -142,8 +142,9 @@ static enum exit_status choose(struct test *tests, const struct settings *settin
 static enum exit_status run_tests(struct test *tests, const struct settings *settings,
                                   const struct arguments *arguments)
 {
-    const struct passwd *caller = arguments->user ? NULL : getpwuid(getuid());
-    char *login = xstrdup(caller ? caller->pw_name : arguments->user);
+    const char *user = flag_value(arguments, "user");
+    const struct passwd *caller = user ? NULL : getpwuid(getuid());
+    char *login = xstrdup(caller ? caller->pw_name : user);
     enum exit_status status = EXIT_FINE;
 
     for (size_t i = 0; i < settings->destination_count; i++) {
@@ -168,6 +169,11 @@ static enum exit_status run_tests(struct test *tests, const struct settings *set
 
 static enum exit_status run(const struct arguments *arguments)
 {
+    const char *user = flag_value(arguments, "user");
+
+    if (user && strchr(user, ','))
+        return usage_error(&test_command, "--user takes one login");
+
     struct settings *settings = command_settings(arguments, SETTINGS_TO_RUN);
     struct error err;
 

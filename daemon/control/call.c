@@ -8,11 +8,18 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 
-#define SWITCHES "json,csv,failed-tasks"
-
 enum {
     MAX_VALUE_BYTES = 2000,
     MAX_COLUMNS = 1000,
+};
+
+/* Every command's flags, each between spaces. */
+static const char *const flags_of_kind[] = {
+    [FLAG_SWITCH] = " json csv jobs once reload quote detach stop completed failed-tasks ",
+    [FLAG_LIST] = MUTE_KEY_FLAGS,
+    [FLAG_SINGLE] = " since until last owner by for starts why ",
+    [FLAG_SETTING] = " config state-dir socket interval keep logs signatures smtp ",
+    [FLAG_DESTINATION] = " slack teams webhook ntfy discord email ",
 };
 
 const struct request_rules request_rules[] = {
@@ -34,6 +41,19 @@ const struct request_rules request_rules[] = {
     [REQUEST_ME_NOTIFY] = {"me notify", false, 1, " "},
 };
 
+static bool lists_flag(const char *names, const char *name)
+{
+    return *name && !strchr(name, ' ') && strstr(names, label_printf(" %.40s ", name).text);
+}
+
+enum flag_kind flag_kind_of(const char *name)
+{
+    for (enum flag_kind kind = FLAG_SWITCH; kind < ARRAY_SIZE(flags_of_kind); kind++)
+        if (lists_flag(flags_of_kind[kind], name))
+            return kind;
+    return FLAG_UNKNOWN;
+}
+
 static bool is_value(const json_t *value)
 {
     return json_is_string(value) && json_string_length(value) <= MAX_VALUE_BYTES;
@@ -45,10 +65,9 @@ static int check_flags(const struct request_rules *rules, json_t *flags, struct 
     json_t *value;
 
     json_object_foreach (flags, name, value) {
-        if (!*name || strchr(name, ' ') ||
-            !strstr(rules->flags, label_printf(" %.40s ", name).text))
+        if (!lists_flag(rules->flags, name))
             return error_set(err, "%s has no option --%.40s here", rules->command, name);
-        if (span_in_list(span_of(name), SWITCHES) ? !json_is_true(value) : !is_value(value))
+        if (flag_kind_of(name) == FLAG_SWITCH ? !json_is_true(value) : !is_value(value))
             return error_set(err, "the value of --%s is not text of up to %d bytes", name,
                              MAX_VALUE_BYTES);
     }

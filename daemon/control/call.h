@@ -26,6 +26,18 @@ enum {
 #define MUTE_KEY_FLAGS                                                                             \
     " user group account partition qos name node cluster events cause exit-code to "
 
+/* How a flag is given, and what it means to give it twice. */
+enum flag_kind {
+    FLAG_UNKNOWN,
+    FLAG_SWITCH,      /* has no value */
+    FLAG_LIST,        /* the values add up to one comma-separated list */
+    FLAG_SINGLE,      /* a second value is refused, because one of the two would be ignored */
+    FLAG_SETTING,     /* a later value overrides an earlier one; never sent to the daemon */
+    FLAG_DESTINATION, /* is named for a type of destination, and each use adds a destination */
+};
+
+enum flag_kind flag_kind_of(const char *name);
+
 enum request_kind {
     /* These only read, and a process of their own answers them. */
     REQUEST_EXPLAIN,

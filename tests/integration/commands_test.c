@@ -42,6 +42,9 @@ static const struct {
     {{"replay", "--frobnicate", "x"}, "--frobnicate"},
     {{"replay", "--events", "exploded", "x"}, "exploded"},
     {{"run", "-c", "missing.ini"}, "missing.ini"},
+    {{"history", "--last=1", "--last=2"}, "--last may be given only once"},
+    {{"test", "--user=a", "--user=b"}, "one login"},
+    {{"capture", "x", "--user=root", "--user=root"}, "needs a login"},
     {{"check", "-c", "missing.ini"}, "missing.ini"},
     {{"run", ".", "--slack", "@missing.url"}, "missing.url"},
 };

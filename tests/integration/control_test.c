@@ -72,6 +72,8 @@ static const struct {
     {{"mute", "--for", "1h", "--to", "nowhere"}, "unknown destination"},
     {{"mute", "--for", "1h", "--node", "n[9-1]"}, "each range upwards"},
     {{"mute", "--for", "1h", "--user", ""}, "has no value"},
+    {{"history", "--since", "1d", "--since", "2d"}, "--since may be given only once"},
+    {{"history", "--owner=a", "--owner=b"}, "only once"},
     {{"me", "off", "--for", "soon"}, "--for takes a duration"},
     {{"me", "via", "me@example.org"}, "you may choose among: mail"},
     {{"me", "events", "health"}, "name events about jobs"},
@@ -320,6 +322,45 @@ START_TEST(an_owners_mail_keeps_the_routes_filters_and_names_no_others_job)
 }
 END_TEST
 
+/* The jobs that `history` lists with these flags. Both ways of asking must print the same. */
+#define LISTED(...)                                                                                \
+    listed_by_both(ASK("history", __VA_ARGS__),                                                    \
+                   HERALD("history", __VA_ARGS__, "--socket", "state/control.sock"))
+
+static const char *listed_by_both(struct command_result direct, struct command_result by_socket)
+{
+    const char *jobs = "";
+
+    ck_assert_str_eq(succeed(direct), succeed(by_socket));
+    for (int job = 101; job <= 103; job++)
+        if (strstr(direct.out, sandbox_format(" %d ", job)))
+            jobs = sandbox_format("%s%s%d", jobs, *jobs ? " " : "", job);
+    return jobs;
+}
+
+START_TEST(a_repeated_filter_adds_up_whoever_reads_the_database)
+{
+    struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
+
+    HERALD_CONFIGURE(receiver_section(hook, "hook"));
+    herald_start();
+    fake_job_append(FAKE_JOB(101, .user = "alice", .account = "art", .nodes = "n1"));
+    fake_job_append(
+        FAKE_JOB(102, .user = "bob", .account = "bio", .nodes = "n2", .state = "TIMEOUT"));
+    fake_job_append(
+        FAKE_JOB(103, .user = "carol", .account = "chem", .nodes = "n3", .state = "CANCELLED"));
+    herald_all_told(hook);
+    ck_assert_str_eq(LISTED("--user", "alice", "--user", "bob"), "101 102");
+    ck_assert_str_eq(LISTED("--user", "*", "--user", "!bob"), "101 103");
+    ck_assert_str_eq(LISTED("--account", "art", "--account", "chem"), "101 103");
+    ck_assert_str_eq(LISTED("--node", "n[2,9]", "--node", "n3"), "102 103");
+    ck_assert_str_eq(LISTED("--events", "failed", "--events", "timeout"), "101 102");
+    ck_assert_str_eq(LISTED("--user", "\xff", "--user", "carol"), "103");
+    ck_assert_str_eq(LISTED("--owner", "bob", "--user", "alice", "--user", "bob"), "102");
+    ck_assert_str_eq(LISTED("--state-dir", "nowhere", "--state-dir", "state"), "101 102 103");
+}
+END_TEST
+
 START_TEST(to_an_owner_anothers_job_looks_like_an_unknown_one)
 {
     HERALD_CONFIGURE("");
@@ -446,6 +487,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, notify_tells_of_a_task_that_is_cancelled_while_it_waits);
     tcase_add_test(tests, a_mute_stops_the_summary_of_an_array_that_began_before_it);
     tcase_add_test(tests, an_owners_mail_keeps_the_routes_filters_and_names_no_others_job);
+    tcase_add_test(tests, a_repeated_filter_adds_up_whoever_reads_the_database);
     tcase_add_test(tests, to_an_owner_anothers_job_looks_like_an_unknown_one);
     tcase_add_test(tests, clients_that_misbehave_are_cut_off_and_stall_no_alert);
     tcase_add_loop_test(tests, the_socket_is_found_wherever_it_is, 0, 2);
