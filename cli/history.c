@@ -6,7 +6,7 @@
 #include "daemon/message/alert.h"
 #include "daemon/message/event_json.h"
 #include "daemon/message/message.h"
-#include "daemon/route/filter.h"
+#include "daemon/settings/filter.h"
 #include "daemon/store/events.h"
 
 #include <time.h>

@@ -5,9 +5,9 @@
 #include "common/base/text.h"
 #include "daemon/deliver/outgoing.h"
 #include "daemon/inspect/explain.h"
-#include "daemon/route/filter.h"
 #include "daemon/route/job_scope.h"
 #include "daemon/route/route.h"
+#include "daemon/settings/filter.h"
 #include "daemon/settings/quiet_hours.h"
 #include "daemon/store/choices.h"
 

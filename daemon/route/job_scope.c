@@ -1,8 +1,8 @@
 #include "daemon/route/job_scope.h"
 
 #include "daemon/route/additions.h"
-#include "daemon/route/filter.h"
 #include "daemon/route/route.h"
+#include "daemon/settings/filter.h"
 #include "daemon/settings/placeholder.h"
 
 void job_scope_describe_filter(const struct filter *filter, bool minimal, struct buffer *out)

@@ -3,7 +3,7 @@
 #include "common/base/buffer.h"
 #include "common/base/text.h"
 #include "daemon/route/additions.h"
-#include "daemon/route/filter.h"
+#include "daemon/settings/filter.h"
 #include "daemon/settings/quiet_hours.h"
 
 static bool may_choose(const struct settings *settings,

@@ -3,7 +3,7 @@
 
 #include "common/base/buffer.h"
 #include "daemon/destination/type.h"
-#include "daemon/route/filter.h"
+#include "daemon/settings/filter.h"
 #include "daemon/settings/load.h"
 #include "daemon/settings/validate.h"
 #include "support/sandbox.h"

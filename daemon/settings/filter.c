@@ -1,6 +1,6 @@
 /* A job can have several partitions. A glob matches if it matches any of them, whether it
  * includes or excludes. An unknown value is simply one that is never offered. */
-#include "daemon/route/filter.h"
+#include "daemon/settings/filter.h"
 #include "common/base/text.h"
 #include "common/model/cause.h"
 
