@@ -13,7 +13,6 @@
 #include "daemon/settings/load.h"
 #include "daemon/settings/placeholder.h"
 #include "daemon/settings/quiet_hours.h"
-#include "daemon/settings/table.h"
 
 enum {
     MAX_LINE_BYTES = 4096,
@@ -43,7 +42,7 @@ PRINTF_LIKE(2) static void print_line(const char *colour, const char *format, ..
 #define print_warning(output, ...)                                                                 \
     ((output)->warnings++, print_line(COLOUR_YELLOW, "  warning: " __VA_ARGS__))
 
-/* Empties the buffer. */
+/* Prints the buffer as one fact, and empties it. */
 static void print_gathered(struct buffer *fact)
 {
     print_fact("%s", buffer_text(fact));
@@ -137,14 +136,15 @@ static void print_destination(struct check_output *output,
     struct buffer line = {0};
 
     print_line(COLOUR_BOLD, "[destination %s]", destination->name);
-    buffer_add(&line, destination_type_of(destination)->transport->prints
-                          ? "prints alerts"
-                          : destination->type->name);
+    if (destination_type_of(destination)->transport->prints)
+        buffer_add(&line, "prints alerts");
+    else
+        buffer_add(&line, destination->type->name);
     if (destination->from) {
-        buffer_printf(&line, " from %s to %s", destination->from,
-                      destination->to.count ? ""
-                      : destination->email  ? destination->email
-                                            : "each [user] that has an address");
+        buffer_printf(&line, " from %s to ", destination->from);
+        if (destination->to.count == 0)
+            buffer_add(&line,
+                       destination->email ? destination->email : "each [user] that has an address");
         add_list(&line, &destination->to);
     }
     if (destination->username)
@@ -167,29 +167,20 @@ static void print_destination(struct check_output *output,
         print_warning(output, "no route sends anything here");
 }
 
-/* `object` is the section that holds `filter`. */
-static void print_conditions(enum section_type section, const void *object,
-                             const struct filter *filter)
+static void print_conditions(const struct filter *filter)
 {
-    FOR_EACH_SETTING (key, section) {
-        if (key->type != SETTING_GLOBS && key->type != SETTING_HOSTS)
-            continue;
-
-        const struct strings *globs = (const void *)((const char *)object + key->offset);
+    for (size_t i = 0; i < filter->count; i++) {
+        const struct filter_condition *condition = &filter->conditions[i];
         struct buffer line = {0};
 
-        if (globs->count > 0) {
-            buffer_printf(&line, "if %s matches ", key->name);
-            add_list(&line, globs);
-            print_gathered(&line);
+        if (condition->key->sentence) {
+            print_fact("if %s", condition->key->sentence(condition).text);
+            continue;
         }
+        buffer_printf(&line, "if %s matches ", condition->key->setting.name);
+        add_list(&line, &condition->globs);
+        print_gathered(&line);
     }
-    if (filter->interactive != INTERACTIVE_ANY)
-        print_fact("if the job is %sinteractive",
-                   filter->interactive == INTERACTIVE_YES ? "" : "not ");
-    if (filter->min_runtime_ms > 0)
-        print_fact("if the job ran for %s or more",
-                   duration_label((filter->min_runtime_ms + SECOND_MS - 1) / SECOND_MS).text);
 }
 
 static bool can_mention(const struct settings *settings,
@@ -235,7 +226,7 @@ static void print_route(const struct settings *settings, const struct route_sett
         buffer_add(&line, ", mentioning the owner");
     print_gathered(&line);
     print_missing_ids(settings, route);
-    print_conditions(SECTION_ROUTE, route, &route->filter);
+    print_conditions(&route->filter);
     if (route->unmatched)
         print_fact("if no other route takes it");
     if (route->quiet_hours != UNKNOWN)
@@ -259,7 +250,7 @@ static void print_mute(struct check_output *output, const struct mute_settings *
     else
         print_fact("silences %s until %s", buffer_text(&events), local_label(mute->until).text);
     buffer_free(&events);
-    print_conditions(SECTION_MUTE, mute, &mute->filter);
+    print_conditions(&mute->filter);
     if (mute->until != UNKNOWN && mute->until <= output->now)
         print_warning(output, "it has expired, and can be removed");
 }
@@ -274,7 +265,7 @@ static void print_addition(enum section_type section, const struct addition_sett
     buffer_free(&line);
     if (section == SECTION_ADVICE)
         print_fact("says: %s", addition->text);
-    print_conditions(section, addition, &addition->filter);
+    print_conditions(&addition->filter);
 }
 
 static void print_control(struct check_output *output)

@@ -130,6 +130,8 @@ static struct strings flag_names(const struct command *command)
         if (span_length(name) > 0)
             strings_take(&names, xstrndup(name.start, span_length(name)));
     }
+    for (size_t i = 0; command->takes_filters && i < filter_key_count; i++)
+        strings_add(&names, filter_key_flag(&filter_keys[i]).text);
     return names;
 }
 

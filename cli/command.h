@@ -32,6 +32,7 @@ struct command {
     const char *summary; /* one line, for the list of commands */
     const char *help;    /* all of --help, starting "Usage: " */
     const char *flags;   /* the long names that it takes, each between spaces: " config json " */
+    bool takes_filters;  /* each filter key is a flag too */
     enum exit_status (*run)(const struct arguments *arguments);
 };
 

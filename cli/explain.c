@@ -254,8 +254,8 @@ static void print_reasons(const char *heading, const char *reasons)
         return;
     }
     print_wrapped(4, "%s:", heading);
-    for (struct span rest = span_of(reasons); rest.start;) {
-        struct span reason = span_trim(span_split(&rest, REASON_SEPARATOR[0]));
+    for (struct span rest = span_of(reasons); span_length(rest) > 0;) {
+        struct span reason = routing_take_reason(&rest);
 
         print_wrapped(6, "%.*s", (int)span_length(reason), reason.start);
     }

@@ -30,6 +30,12 @@ static bool names_a_task(const struct strings *named)
     return false;
 }
 
+static void set_interactive(struct route_settings *route, enum condition_choice choice)
+{
+    filter_add(&route->filter,
+               (struct filter_condition){filter_key_find("interactive"), .choice = choice});
+}
+
 /* With named jobs, the collector captures no others. */
 static void set_route(struct route_settings *route, const struct strings *named, int64_t events)
 {
@@ -43,9 +49,9 @@ static void set_route(struct route_settings *route, const struct strings *named,
             route->filter.events &= ~EVENT_BIT(EVENT_ARRAY_FINISHED);
         route->group_window_ms = NAMED_WINDOW_MS;
     } else {
-        route->filter.interactive = INTERACTIVE_NO;
-        route->filter.assumes_owner = true;
-        strings_add(&route->filter.cancelled_by, "!owner");
+        set_interactive(route, CHOICE_NO);
+        filter_add_globs(&route->filter, "cancelled_by", "!owner");
+        filter_find(&route->filter, "cancelled_by")->assumes_owner = true;
     }
 }
 
@@ -66,13 +72,13 @@ static const char *add_terminal(struct settings *settings)
 /* An interactive job's end is no news, but that it sits idle is. */
 static void add_interactive_route(struct settings *settings)
 {
-    if (settings->routes[0].filter.interactive != INTERACTIVE_NO)
+    if (!filter_find(&settings->routes[0].filter, "interactive"))
         return;
 
     struct route_settings *route = settings_add_section(settings, SECTION_ROUTE, "interactive");
 
     route->filter.events = settings->routes[0].filter.events & EVENT_BIT(EVENT_IDLE);
-    route->filter.interactive = INTERACTIVE_YES;
+    set_interactive(route, CHOICE_YES);
     route->to = strings_copy(&settings->routes[0].to);
 }
 

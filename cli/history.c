@@ -54,10 +54,9 @@ static void event_cb(void *context, const struct stored_event *stored)
     struct history *history = context;
     const struct event *event = &stored->event;
     const struct filter *filter = &history->filter;
-    bool narrowed = filter->user.count + filter->account.count + filter->node.count > 0;
 
     /* A route lets health events through its filters; a search should not. */
-    if ((narrowed && event_kind_in(event->kind, EVENTS_HEALTH)) ||
+    if ((filter->count > 0 && event_kind_in(event->kind, EVENTS_HEALTH)) ||
         filter_excluding_key(filter, event))
         return;
     if (history->last > 0) {
@@ -72,11 +71,11 @@ static void event_cb(void *context, const struct stored_event *stored)
 static enum exit_status list_events(struct query *query)
 {
     struct history *history = query->context;
-    const struct strings *users = &history->filter.user;
+    const struct filter_condition *user = filter_find(&history->filter, "user");
 
     /* SQLite finds one plain login far faster than the filter can. */
-    if (users->count == 1 && !strpbrk(users->items[0], "!*?[\\"))
-        history->search.user = users->items[0];
+    if (user && user->globs.count == 1 && !strpbrk(user->globs.items[0], "!*?[\\"))
+        history->search.user = user->globs.items[0];
 
     if (flag_value(query->arguments, "owner"))
         history->search.user = flag_value(query->arguments, "owner");
@@ -118,19 +117,12 @@ static enum exit_status run(const struct arguments *arguments)
                               .filter = {.events = search.kinds},
                               .table =
                                   text_table_create("OBSERVED\tJOB\tEVENT\tUSER\tNAME\tCAUSE")};
-    strings_add_split(&history.filter.user,
-                      flag_value(arguments, "user") ? flag_value(arguments, "user") : "");
-    strings_add_split(&history.filter.account,
-                      flag_value(arguments, "account") ? flag_value(arguments, "account") : "");
-    strings_add_split(&history.filter.node,
-                      flag_value(arguments, "node") ? flag_value(arguments, "node") : "");
-    history.filter.node_filter = node_filter_create(&history.filter.node);
+    filter_add_globs(&history.filter, "user", flag_value(arguments, "user"));
+    filter_add_globs(&history.filter, "account", flag_value(arguments, "account"));
+    filter_add_globs(&history.filter, "node", flag_value(arguments, "node"));
 
     enum exit_status result = query_run(arguments, REQUEST_HISTORY, list_events, &history);
-    strings_free(&history.filter.user);
-    strings_free(&history.filter.account);
-    strings_free(&history.filter.node);
-    node_filter_free(&history.filter.node_filter);
+    filter_free(&history.filter);
     text_table_free(&history.table);
     free(history.kept);
     return result;

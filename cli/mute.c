@@ -23,10 +23,12 @@ const struct command mute_command = {
         "      --to LIST        only at these destinations\n"
         "      --events LIST    only these events or groups\n"
         "      --user --group --account --partition --qos --name --node --cluster\n"
-        "      --cause --exit-code\n"
-        "                       each takes globs, as a route does\n"
+        "      --comment --command --work-dir --interactive --previous-state\n"
+        "      --cancelled-by --exit-code --cause --min-runtime\n"
+        "                       any filter key of a route, with the value that it takes there\n"
         "      --json           print the id and the times as JSON\n" CLIENT_HELP,
-    .flags = CLIENT_FLAGS "json for until starts why" MUTE_KEY_FLAGS,
+    .flags = CLIENT_FLAGS "json for until starts why events to ",
+    .takes_filters = true,
     .run = run_mute,
 };
 

@@ -22,7 +22,8 @@ _jobherald_flags() {
     me) echo "$find" --json --for ;;
     mute)
         echo "$find" --json --for --until --starts --why --to --events --user --group --account \
-            --partition --qos --name --node --cluster --cause --exit-code
+            --partition --qos --name --node --cluster --comment --command --work-dir \
+            --interactive --previous-state --cancelled-by --exit-code --cause --min-runtime
         ;;
     unmute | backup) echo "$find" ;;
     capture) echo --interval --keep --once --user --logs --signatures ;;

@@ -5,8 +5,9 @@
 #include "common/base/calendar.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
+#include "daemon/settings/destination.h"
 #include "daemon/settings/mute.h"
-#include "daemon/settings/table.h"
+#include "daemon/settings/value.h"
 #include "daemon/store/destinations.h"
 #include "daemon/store/mutes.h"
 #include "daemon/store/outbox.h"
@@ -15,62 +16,128 @@ enum {
     MAX_WHY_BYTES = 300
 };
 
-/* The flags that are keys of a [mute], by those keys' names. */
+/* The call's flags that are keys of a [mute], as an object of texts under those keys' names. */
 static json_t *keys_of(const struct call *call)
 {
     json_t *keys = json_object();
 
-    FOR_EACH_SETTING (key, SECTION_MUTE) {
-        struct label flag = label_printf("%s", key->name);
+    FOR_EACH_SETTING (key, SECTION_MUTE)
+        if (call_flag(call, key->name))
+            json_set_text(keys, key->name, call_flag(call, key->name));
+    for (size_t i = 0; i < filter_key_count; i++) {
+        const char *text = call_flag(call, filter_key_flag(&filter_keys[i]).text);
 
-        for (char *at = flag.text; (at = strchr(at, '_'));)
-            *at = '-';
-        if (call_flag(call, flag.text))
-            json_set_text(keys, key->name, call_flag(call, flag.text));
+        if (text)
+            json_set_text(keys, filter_keys[i].setting.name, text);
     }
     return keys;
 }
 
-/* Gives a bare time of day its date, the first after `after`. Returns the key's time, or `after`.
- */
+/* Adds to `mutes` what a [mute] section with those keys would be. */
+static struct mute_settings *add_mute(struct settings *mutes, const char *name, const json_t *keys,
+                                      struct place place)
+{
+    struct mute_settings *mute = settings_add_section(mutes, SECTION_MUTE, name);
+
+    FOR_EACH_SETTING (key, SECTION_MUTE) {
+        const char *text = text_member(keys, key->name);
+
+        if (text)
+            setting_store(&(struct setting_value){key, text, .place = place}, mute);
+    }
+    for (size_t i = 0; i < filter_key_count; i++) {
+        const char *text = text_member(keys, filter_keys[i].setting.name);
+
+        if (text)
+            setting_store_condition(&filter_keys[i], text, place, &mute->filter);
+    }
+    return mute;
+}
+
+static void load_mute_cb(void *mutes, const struct stored_mute *stored)
+{
+    if (!stored->keys)
+        return;
+
+    json_t *keys = json_loads(stored->keys, 0, NULL);
+    /* The keys were checked when the mute was set, so their problems have no place to go. */
+    struct mute_settings *mute = add_mute(mutes, stored->name, keys, (struct place){0});
+
+    mute->starts = stored->starts;
+    mute->until = stored->until;
+    if (stored->why)
+        mute->description = xasprintf("set by %s: %s", stored->set_by, stored->why);
+    else
+        mute->description = xasprintf("set by %s", stored->set_by);
+    json_decref(keys);
+}
+
+struct settings *command_mutes_load(struct store *store, int64_t now)
+{
+    struct settings *mutes = settings_create();
+
+    mutes_each(store, now, load_mute_cb, mutes);
+    return mutes;
+}
+
+/* If the key is a bare time of day, replaces it with the first such time after `after`. Returns the
+ * key's time, or `after` if that is later or the key is missing. */
 static int64_t complete_time(json_t *keys, const char *key, int64_t after)
 {
     const char *text = text_member(keys, key);
-    int64_t moment = text ? calendar_next_time_of_day(text, after) : UNKNOWN;
+
+    if (!text)
+        return after;
+
+    int64_t moment = calendar_next_time_of_day(text, after);
 
     if (moment == UNKNOWN)
-        return text ? MAX(calendar_parse(text), after) : after;
+        return MAX(calendar_parse(text), after);
     json_set_text(keys, key, utc_label(moment).text);
     return moment;
 }
 
-/* Sets its times, or fails the call. */
+/* Sets the times of `stored`, and makes the first warning the call's remark; or fails the call. */
 static void check_mute(const struct cycle *cycle, struct call *call, const json_t *keys,
                        struct stored_mute *stored)
 {
     struct settings *mutes = settings_create();
     struct problems problems = {0};
     struct settings_report report = {0};
-    const struct mute_settings *mute =
-        mute_add(mutes, "", keys, cycle->settings, (struct place){&problems, .file = "mute"});
+    struct place place = {&problems, .file = "mute"};
+    struct mute_settings *mute = add_mute(mutes, "", keys, place);
+
+    if (!call_flag(call, "for") == !call_flag(call, "until"))
+        call_fail(call, STATUS_USAGE, "say when the mute ends, with one of --for and --until");
+    else if (call_flag(call, "for"))
+        mute->until =
+            call_end_of_duration(call, call_flag(call, "starts") ? mute->starts : cycle->now);
+    if (call->status == STATUS_FINE && mute->until != UNKNOWN && mute->until <= cycle->now)
+        call_fail(call, STATUS_USAGE, "its end, %s, has passed", local_label(mute->until).text);
+
+    destination_resolve_all(cycle->settings, place, &mute->to);
+    mute_check(place, mute);
+    if (problems_report(&problems, &report))
+        call_fail(call, STATUS_USAGE, "%s", report.errors.items[0]);
+    else if (call->status == STATUS_FINE && report.warnings.count > 0)
+        error_set(&call->remark, "warning: %s", report.warnings.items[0]);
 
     stored->starts = mute->starts;
     stored->until = mute->until;
-    if (problems_report(&problems, &report))
-        call_fail(call, STATUS_USAGE, "%s", report.errors.items[0]);
-    else if (!call_flag(call, "for") == !call_flag(call, "until"))
-        call_fail(call, STATUS_USAGE, "say when the mute ends, with one of --for and --until");
-    else if (call_flag(call, "for"))
-        stored->until =
-            call_end_of_duration(call, call_flag(call, "starts") ? mute->starts : cycle->now);
-    if (call->status == STATUS_FINE && stored->until != UNKNOWN && stored->until <= cycle->now)
-        call_fail(call, STATUS_USAGE, "its end, %s, has passed", local_label(stored->until).text);
-    for (size_t i = 0;
-         i < report.warnings.count && call->status == STATUS_FINE && !call->remark.text[0]; i++)
-        if (stored->until == UNKNOWN || !strstr(report.warnings.items[i], "no end"))
-            error_set(&call->remark, "warning: %s", report.warnings.items[i]);
     settings_report_free(&report);
     settings_destroy(mutes);
+}
+
+/* "until ...", "for ever", or either after "from ...". */
+static struct label period_label(const struct stored_mute *mute, int64_t now)
+{
+    struct label end = label_printf("for ever");
+
+    if (mute->until != UNKNOWN)
+        end = label_printf("until %s", local_label(mute->until).text);
+    if (mute->starts > now)
+        return label_printf("from %s %s", local_label(mute->starts).text, end.text);
+    return end;
 }
 
 static void save_mute(struct cycle *cycle, struct call *call, const json_t *keys,
@@ -78,18 +145,15 @@ static void save_mute(struct cycle *cycle, struct call *call, const json_t *keys
 {
     const char *why = call_flag(call, "why");
     int64_t id = mutes_next_id(cycle->store);
-    struct label until = mute.until == UNKNOWN
-                             ? label_printf("for ever")
-                             : label_printf("until %s", local_label(mute.until).text);
+    struct label period = period_label(&mute, cycle->now);
 
-    if (mute.starts > cycle->now)
-        until = label_printf("from %s %s", local_label(mute.starts).text, until.text);
     mute.name = cycle_printf(cycle, "%" PRId64, id);
     mute.keys = strings_take(&cycle->texts, json_dumps(keys, JSON_COMPACT));
     mute.set_by = call->login;
-    mute.why = why && *why ? strings_take(&cycle->texts, text_harmless(why, MAX_WHY_BYTES)) : NULL;
+    if (why && *why)
+        mute.why = strings_take(&cycle->texts, text_harmless(why, MAX_WHY_BYTES));
     mutes_add(cycle->store, &mute);
-    cycle_note(cycle, "%s set mute %s on %s %s: %s", call->login, mute.name, mute.keys, until.text,
+    cycle_note(cycle, "%s set mute %s on %s %s: %s", call->login, mute.name, mute.keys, period.text,
                mute.why ? mute.why : "no reason given");
     if (call_wants_json(call))
         call_print_json(call,
@@ -100,7 +164,7 @@ static void save_mute(struct cycle *cycle, struct call *call, const json_t *keys
     if (!call->remark.text[0])
         error_set(&call->remark, "%s muted %s. To end it sooner: jobherald unmute %s",
                   json_object_size(keys) ? "those events are" : "all job and node events are",
-                  until.text, mute.name);
+                  period.text, mute.name);
 }
 
 void admin_mute(struct cycle *cycle, struct call *call)
@@ -131,7 +195,8 @@ void admin_unmute(struct cycle *cycle, struct call *call)
     call_print(call, "Mute %s has ended.", id);
 }
 
-/* The name as the state spells it, or NULL if it fails the call. */
+/* The call's operand, as the state spells that destination. Fails the call and returns NULL if
+ * there is none. */
 static const char *find_destination(struct cycle *cycle, struct call *call)
 {
     struct strings names = destinations_names(cycle->store);
@@ -150,8 +215,8 @@ static const char *find_destination(struct cycle *cycle, struct call *call)
 static void retry(struct cycle *cycle, struct call *call, const char *name,
                   struct destination_state *state)
 {
-    int64_t since =
-        call_flag(call, "since") ? calendar_parse_since(call_flag(call, "since"), cycle->now) : 0;
+    const char *given = call_flag(call, "since");
+    int64_t since = given ? calendar_parse_since(given, cycle->now) : 0;
 
     if (since == UNKNOWN) {
         call_fail(call, STATUS_USAGE,
@@ -205,6 +270,9 @@ void admin_change_queue(struct cycle *cycle, struct call *call)
 
     struct destination_state state = destinations_load(cycle->store, name);
 
-    (call->request.kind == REQUEST_QUEUE_RETRY ? retry : drop)(cycle, call, name, &state);
+    if (call->request.kind == REQUEST_QUEUE_RETRY)
+        retry(cycle, call, name, &state);
+    else
+        drop(cycle, call, name, &state);
     destinations_save(cycle->store, name, &state);
 }

@@ -7,38 +7,41 @@
 #include "common/base/logins.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "daemon/settings/filter.h"
 
 enum {
     MAX_VALUE_BYTES = 2000,
     MAX_COLUMNS = 1000,
 };
 
-/* Every command's flags, each between spaces. */
+/* Every command's flags, each between spaces. The filter keys are flags too. */
 static const char *const flags_of_kind[] = {
     [FLAG_SWITCH] = " json csv jobs once reload quote detach stop completed failed-tasks ",
-    [FLAG_LIST] = MUTE_KEY_FLAGS,
+    [FLAG_LIST] = " events to ",
     [FLAG_SINGLE] = " since until last owner by for starts why ",
     [FLAG_SETTING] = " config state-dir socket interval keep logs signatures smtp ",
     [FLAG_DESTINATION] = " slack teams webhook ntfy discord email ",
 };
 
 const struct request_rules request_rules[] = {
-    [REQUEST_EXPLAIN] = {"explain", false, 1, " json failed-tasks owner "},
-    [REQUEST_HISTORY] = {"history", false, 0, " json user account node events since last owner "},
-    [REQUEST_STATUS] = {"status", true, 0, " json "},
-    [REQUEST_QUEUE] = {"queue", true, 0, " json "},
-    [REQUEST_REPORT] = {"report", true, 0, " json csv by since until "},
-    [REQUEST_BACKUP] = {"backup", true, 0, " "},
-    [REQUEST_MUTE] = {"mute", true, 0, " json for starts until why" MUTE_KEY_FLAGS},
-    [REQUEST_UNMUTE] = {"unmute", true, 1, " "},
-    [REQUEST_QUEUE_RETRY] = {"queue retry", true, 1, " json since "},
-    [REQUEST_QUEUE_DROP] = {"queue drop", true, 1, " json "},
-    [REQUEST_ME] = {"me", false, 0, " json "},
-    [REQUEST_ME_OFF] = {"me off", false, 0, " for "},
-    [REQUEST_ME_ON] = {"me on", false, 0, " "},
-    [REQUEST_ME_VIA] = {"me via", false, 1, " "},
-    [REQUEST_ME_EVENTS] = {"me events", false, 1, " "},
-    [REQUEST_ME_NOTIFY] = {"me notify", false, 1, " "},
+    [REQUEST_EXPLAIN] = {"explain", false, 1, .flags = " json failed-tasks owner "},
+    [REQUEST_HISTORY] = {"history", false, 0,
+                         .flags = " json user account node events since last owner "},
+    [REQUEST_STATUS] = {"status", true, 0, .flags = " json "},
+    [REQUEST_QUEUE] = {"queue", true, 0, .flags = " json "},
+    [REQUEST_REPORT] = {"report", true, 0, .flags = " json csv by since until "},
+    [REQUEST_BACKUP] = {"backup", true, 0, .flags = " "},
+    [REQUEST_MUTE] = {"mute", true, 0, .flags = " json for starts until why events to ",
+                      .takes_filters = true},
+    [REQUEST_UNMUTE] = {"unmute", true, 1, .flags = " "},
+    [REQUEST_QUEUE_RETRY] = {"queue retry", true, 1, .flags = " json since "},
+    [REQUEST_QUEUE_DROP] = {"queue drop", true, 1, .flags = " json "},
+    [REQUEST_ME] = {"me", false, 0, .flags = " json "},
+    [REQUEST_ME_OFF] = {"me off", false, 0, .flags = " for "},
+    [REQUEST_ME_ON] = {"me on", false, 0, .flags = " "},
+    [REQUEST_ME_VIA] = {"me via", false, 1, .flags = " "},
+    [REQUEST_ME_EVENTS] = {"me events", false, 1, .flags = " "},
+    [REQUEST_ME_NOTIFY] = {"me notify", false, 1, .flags = " "},
 };
 
 static bool lists_flag(const char *names, const char *name)
@@ -46,12 +49,26 @@ static bool lists_flag(const char *names, const char *name)
     return *name && !strchr(name, ' ') && strstr(names, label_printf(" %.40s ", name).text);
 }
 
+/* NULL if the flag is no filter key's. */
+static const struct filter_key *filter_key_of(const char *flag)
+{
+    for (size_t i = 0; i < filter_key_count; i++)
+        if (strcmp(flag, filter_key_flag(&filter_keys[i]).text) == 0)
+            return &filter_keys[i];
+    return NULL;
+}
+
 enum flag_kind flag_kind_of(const char *name)
 {
     for (enum flag_kind kind = FLAG_SWITCH; kind < ARRAY_SIZE(flags_of_kind); kind++)
         if (lists_flag(flags_of_kind[kind], name))
             return kind;
-    return FLAG_UNKNOWN;
+
+    const struct filter_key *key = filter_key_of(name);
+
+    if (!key)
+        return FLAG_UNKNOWN;
+    return setting_is_list(&key->setting) ? FLAG_LIST : FLAG_SINGLE;
 }
 
 static bool is_value(const json_t *value)
@@ -65,7 +82,7 @@ static int check_flags(const struct request_rules *rules, json_t *flags, struct 
     json_t *value;
 
     json_object_foreach (flags, name, value) {
-        if (!lists_flag(rules->flags, name))
+        if (!lists_flag(rules->flags, name) && !(rules->takes_filters && filter_key_of(name)))
             return error_set(err, "%s has no option --%.40s here", rules->command, name);
         if (flag_kind_of(name) == FLAG_SWITCH ? !json_is_true(value) : !is_value(value))
             return error_set(err, "the value of --%s is not text of up to %d bytes", name,

@@ -22,10 +22,6 @@ enum {
     STATUS_BUSY = 75, /* in place of an exit status: ask again */
 };
 
-/* Filters that `mute` takes as flags. */
-#define MUTE_KEY_FLAGS                                                                             \
-    " user group account partition qos name node cluster events cause exit-code to "
-
 /* How a flag is given, and what it means to give it twice. */
 enum flag_kind {
     FLAG_UNKNOWN,
@@ -64,7 +60,8 @@ struct request_rules {
     const char *command;
     bool is_for_admins;
     size_t operands;
-    const char *flags; /* each between spaces */
+    const char *flags;  /* each between spaces */
+    bool takes_filters; /* each filter key is a flag too */
 };
 
 extern const struct request_rules request_rules[REQUEST_KIND_COUNT];

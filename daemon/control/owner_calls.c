@@ -5,7 +5,6 @@
 #include "common/base/text.h"
 #include "daemon/deliver/outgoing.h"
 #include "daemon/inspect/explain.h"
-#include "daemon/route/job_scope.h"
 #include "daemon/route/route.h"
 #include "daemon/settings/filter.h"
 #include "daemon/settings/quiet_hours.h"
@@ -25,19 +24,12 @@ static json_t *way_of(const struct router *router, const char *login, const char
     struct address address = is_personal || (mentions && destination)
                                  ? recipients_address(router->settings, destination, login)
                                  : (struct address){0};
-    struct filter shown = route->filter;
     struct buffer names = {0};
     struct buffer only = {0};
 
-    /* They hold for the caller, and name others. */
-    shown.user = shown.group = (struct strings){0};
-    job_scope_describe_filter(&shown, false, &only);
-    if (shown.cancelled_by.count > 0) {
-        char *cancellers = strings_join(&shown.cancelled_by, ", ");
-
-        buffer_printf_item(&only, " and ", "cancellations by %s", cancellers);
-        free(cancellers);
-    }
+    /* The caller has passed the keys user and group, whose globs would show other people's names.
+     */
+    filter_describe(&route->filter, FILTER_OWNER, FILTER_OUTCOME, false, &only);
     if (route->follow_mail_type)
         buffer_add_item(&only, " and ", "what --mail-type asks for");
     if (route->unmatched)
@@ -74,7 +66,7 @@ static json_t *ways_of(const struct router *router, const struct event *someone)
     for (const struct route_settings *route = settings->routes;
          route < settings->routes + settings->route_count; route++) {
         for (size_t i = 0; i < route->to.count && (route->filter.events & EVENTS_OWNED) &&
-                           !filter_excluding_person_key(&route->filter, someone);
+                           filter_passes(&route->filter, FILTER_PERSON, someone);
              i++) {
             const struct destination_settings *destination =
                 settings_find_destination(settings, route->to.items[i]);

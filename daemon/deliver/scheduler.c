@@ -53,20 +53,17 @@ void reconfigure_names(struct cycle *cycle)
 static void block_for_problem(struct cycle *cycle, const struct destination_settings *destination,
                               struct destination_state *state)
 {
-    const char *problem = destination->problem;
-    const char *after_place = strstr(problem, ": ");
-
     state->blocked = 1;
     state->answered_at = cycle->now;
-    snprintf(state->answer, sizeof(state->answer), "%.159s",
-             after_place ? after_place + 2 : problem);
+    snprintf(state->answer, sizeof(state->answer), "%s", destination->problem_reason);
     snprintf(state->remedy, sizeof(state->remedy), "Mend that file, then reload.");
     fault_begin(
         cycle, EVENT_DESTINATION_BLOCKED, NULL, destination->name,
         (struct event_text){
             cycle_printf(cycle, "destination %s is blocked: one of its files cannot be used",
                          destination->name),
-            .path_hint = problem, .hints = "Its alerts are kept. Mend that file, then reload."});
+            .path_hint = destination->problem,
+            .hints = "Its alerts are kept. Mend that file, then reload."});
 }
 
 /* Returns true if it is absent, and has a queue. */

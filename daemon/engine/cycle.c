@@ -9,7 +9,6 @@
 #include "daemon/control/admin_calls.h"
 #include "daemon/control/owner_calls.h"
 #include "daemon/deliver/array_folds.h"
-#include "daemon/deliver/command_mutes.h"
 #include "daemon/deliver/enqueue.h"
 #include "daemon/deliver/group_lookups.h"
 #include "daemon/deliver/pacing.h"

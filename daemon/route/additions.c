@@ -6,7 +6,6 @@
 #include "common/base/calendar.h"
 #include "common/base/text.h"
 #include "common/model/hostlist.h"
-#include "daemon/settings/filter.h"
 #include "daemon/settings/placeholder.h"
 #include "daemon/settings/url.h"
 

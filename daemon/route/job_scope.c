@@ -2,40 +2,7 @@
 
 #include "daemon/route/additions.h"
 #include "daemon/route/route.h"
-#include "daemon/settings/filter.h"
 #include "daemon/settings/placeholder.h"
-
-void job_scope_describe_filter(const struct filter *filter, bool minimal, struct buffer *out)
-{
-    const struct {
-        const char *key;
-        const struct strings *items;
-        bool is_hidden;
-    } keys[] = {
-        {"cluster", &filter->cluster, false},      {"user", &filter->user, false},
-        {"group", &filter->group, false},          {"account", &filter->account, false},
-        {"partition", &filter->partition, false},  {"QOS", &filter->qos, false},
-        {"name", &filter->name, minimal},          {"node", &filter->node, false},
-        {"comment", &filter->comment, minimal},    {"command", &filter->command, minimal},
-        {"directory", &filter->work_dir, minimal},
-    };
-    const char *separator = "";
-
-    for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-        if (keys[i].items->count == 0)
-            continue;
-
-        char *items = strings_join(keys[i].items, ", ");
-
-        buffer_printf(out, "%s%s %s", separator, keys[i].key,
-                      keys[i].is_hidden ? "(not shown)" : items);
-        separator = " and ";
-        free(items);
-    }
-    if (filter->interactive != INTERACTIVE_ANY)
-        buffer_printf(out, "%s%s jobs", separator,
-                      filter->interactive == INTERACTIVE_YES ? "interactive" : "batch");
-}
 
 static bool takes_jobs(const struct route_settings *route)
 {
@@ -57,7 +24,7 @@ static void describe_route(const struct route_settings *route, const char *desti
     struct span word = placeholder_next(item_for(route, destination));
     struct buffer keys = {0};
 
-    job_scope_describe_filter(&route->filter, minimal, &keys);
+    filter_describe(&route->filter, FILTER_PERSON, FILTER_JOB, minimal, &keys);
     if (word.start)
         buffer_printf_item(&keys, " and ", "the %.*s of %s", (int)span_length(word), word.start,
                            destination);
@@ -74,15 +41,14 @@ struct job_scope job_scope_of(const struct settings *settings,
 
     for (const struct route_settings *route = settings->routes;
          route < settings->routes + settings->route_count; route++) {
-        struct buffer keys = {0};
+        const char *item = takes_jobs(route) ? item_for(route, destination->name) : NULL;
 
-        if (!takes_jobs(route) || !item_for(route, destination->name))
+        if (!item)
             continue;
-        describe_route(route, destination->name, false, &keys);
 
-        bool selects_all = keys.length == 0;
+        bool selects_all = !filter_picks_jobs(&route->filter) && !placeholder_next(item).start &&
+                           !route->unmatched;
 
-        buffer_free(&keys);
         if (selects_all) {
             job_scope_free(&scope);
             break;
@@ -99,11 +65,11 @@ void job_scope_free(struct job_scope *scope)
     *scope = (struct job_scope){0};
 }
 
-/* With no destination: sends it to any. */
+/* True if the route sends the event's job to that destination; with NULL, to any. */
 static bool selects(const struct settings *settings, const struct route_settings *route,
                     const struct destination_settings *destination, const struct event *event)
 {
-    return takes_jobs(route) && !filter_excluding_job_key(&route->filter, event) &&
+    return takes_jobs(route) && filter_passes(&route->filter, FILTER_JOB, event) &&
            placeholders_name_destination(settings, &route->to, event, destination);
 }
 

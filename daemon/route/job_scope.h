@@ -1,7 +1,6 @@
 /* job_scope.h - the jobs that a destination's routes select, however they end. Pure. */
 #pragma once
 
-#include "common/base/buffer.h"
 #include "common/model/event.h"
 #include "daemon/settings/settings.h"
 
@@ -21,6 +20,3 @@ bool job_scope_holds(const struct job_scope *scope, const struct event *event);
 
 /* "account physics, or user alice", or "the whole cluster". The caller frees it. */
 char *job_scope_describe(const struct job_scope *scope, bool minimal);
-
-/* Appends the keys that choose jobs and are set, such as "account physics and QOS high". */
-void job_scope_describe_filter(const struct filter *filter, bool minimal, struct buffer *out);

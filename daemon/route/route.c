@@ -3,8 +3,9 @@
 #include "common/base/buffer.h"
 #include "common/base/text.h"
 #include "daemon/route/additions.h"
-#include "daemon/settings/filter.h"
 #include "daemon/settings/quiet_hours.h"
+
+#define REASON_SEPARATOR "; "
 
 static bool may_choose(const struct settings *settings,
                        const struct destination_settings *destination)
@@ -53,7 +54,7 @@ static struct target find_routed(const struct settings *settings, const struct e
     for (const struct route_settings *route = settings->routes;
          route < settings->routes + settings->route_count; route++) {
         for (size_t i = 0;
-             i < route->to.count && !filter_excluding_owner_key(&route->filter, event); i++) {
+             i < route->to.count && filter_passes(&route->filter, FILTER_OWNER, event); i++) {
             const struct destination_settings *destination =
                 placeholders_find_destination(settings, route->to.items[i], event);
 
@@ -128,7 +129,7 @@ static const struct destination_settings *first_channel(const struct settings *s
             mentions ? route->mention_owner : event_kind_in(EVENT_FAILED, route->filter.events);
 
         for (size_t i = 0;
-             i < route->to.count && fits && !filter_excluding_owner_key(&route->filter, event);
+             i < route->to.count && fits && filter_passes(&route->filter, FILTER_OWNER, event);
              i++) {
             const struct destination_settings *destination =
                 placeholders_find_destination(settings, route->to.items[i], event);
@@ -347,10 +348,7 @@ static void add_skipped(struct buffer *out, const struct routing *routing,
 bool route_keeps_from_unmatched(const struct settings *settings, const struct route_settings *route,
                                 const struct event *event)
 {
-    const struct filter *filter = &route->filter;
-    bool is_for_all = filter->user.count + filter->group.count + filter->account.count +
-                          filter->partition.count ==
-                      0;
+    bool is_for_all = !filter_picks_owners(&route->filter);
 
     for (size_t i = 0; i < route->to.count && !route->unmatched; i++) {
         const struct destination_settings *destination =
@@ -412,4 +410,25 @@ void routing_free(struct routing *routing)
     free(routing->targets);
     free(routing->skipped);
     *routing = (struct routing){0};
+}
+
+/* A mute's reason and a section's name may hold the separator too. But each reason of a list names
+ * its route or destination before any such text, and so a piece that names neither continues the
+ * reason before it. */
+struct span routing_take_reason(struct span *rest)
+{
+    struct span after = *rest;
+    struct span reason = span_split(&after, REASON_SEPARATOR[0]);
+
+    while (after.start) {
+        struct span piece = span_split(&after, REASON_SEPARATOR[0]);
+
+        if (span_find(piece, "[route ") || span_find(piece, "[destination ")) {
+            rest->start = piece.start;
+            return span_trim(reason);
+        }
+        reason.end = piece.end;
+    }
+    rest->start = rest->end;
+    return span_trim(reason);
 }

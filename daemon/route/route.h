@@ -11,8 +11,6 @@ struct target {
     bool mention;                       /* ping the job's owner */
 };
 
-#define REASON_SEPARATOR "; "
-
 /* Points into the settings. */
 struct routing {
     struct target *targets;
@@ -43,6 +41,9 @@ bool route_keeps_from_unmatched(const struct settings *settings, const struct ro
                                 const struct event *event);
 bool routing_has_target(const struct routing *routing, const char *name);
 void routing_free(struct routing *routing);
+/* Takes the first reason off the front of a routing's `skipped`, which may come from the store.
+ * `rest` is empty after the last one. */
+struct span routing_take_reason(struct span *rest);
 
 /* Where an owner's own wishes send an event. Pure. */
 

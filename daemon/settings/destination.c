@@ -77,10 +77,14 @@ static void warn_of_open_secrets(const struct draft *draft,
 void destination_note_problems(struct problems *problems, size_t first,
                                struct destination_settings *destination)
 {
-    const char *text = problems_mark_tolerable(problems, first);
+    const struct problem *error = problems_mark_tolerable(problems, first);
 
-    if (text && !destination->problem[0])
-        snprintf(destination->problem, sizeof(destination->problem), "%s", text);
+    if (!error || destination->problem[0])
+        return;
+    snprintf(destination->problem, sizeof(destination->problem), "%s: %s", error->where,
+             error->message);
+    snprintf(destination->problem_reason, sizeof(destination->problem_reason), "%s",
+             error->message);
 }
 
 /* A key that is missing, wrong or unread has been reported, or does not matter. */

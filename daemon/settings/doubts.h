@@ -4,9 +4,6 @@
 
 #include "daemon/settings/value.h"
 
-/* For one item of a filter's list. */
-void doubt_filter_item(const struct setting_value *value, const char *item);
-
 /* `place` is the section's. */
 void doubt_mute(struct place place, const struct mute_settings *mute);
 void doubt_metrics_file(struct place place, const char *path);

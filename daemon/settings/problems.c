@@ -11,44 +11,42 @@ enum {
     MAX_WORD_DIGITS = 3,
 };
 
-struct problem {
-    size_t file_index;
-    int line;
-    size_t sequence;
-    bool is_error;
-    char *text;
-    bool is_tolerable;
-};
-
 void problem_add(struct place place, bool is_error, const char *format, ...)
 {
     struct problems *problems = place.problems;
     char message[MAX_MESSAGE_BYTES];
 
+    if (!problems)
+        return;
     FORMAT_INTO(message, format);
 
-    char *text = place.line > 0 ? xasprintf("%s:%d: %s", place.file, place.line, message)
-                                : xasprintf("%s: %s", place.file, message);
+    char *where = place.line > 0 ? xasprintf("%s:%d", place.file, place.line) : xstrdup(place.file);
 
     problems->items = array_grow(problems->items, problems->count, sizeof(*problems->items));
-    problems->items[problems->count] =
-        (struct problem){place.file_index, place.line, problems->count, is_error,
-                         .text = text_harmless(text, 2 * MAX_MESSAGE_BYTES)};
+    problems->items[problems->count] = (struct problem){
+        .file_index = place.file_index,
+        .line = place.line,
+        .sequence = problems->count,
+        .is_error = is_error,
+        .where = text_harmless(where, MAX_MESSAGE_BYTES),
+        .message = text_harmless(message, MAX_MESSAGE_BYTES),
+    };
     problems->count++;
-    free(text);
+    free(where);
 }
 
-const char *problems_mark_tolerable(struct problems *problems, size_t first)
+const struct problem *problems_mark_tolerable(struct problems *problems, size_t first)
 {
-    const char *text = NULL;
+    const struct problem *first_error = NULL;
 
     for (size_t i = first; i < problems->count; i++) {
         struct problem *problem = &problems->items[i];
 
         problem->is_tolerable = true;
-        text = !text && problem->is_error ? problem->text : text;
+        if (!first_error && problem->is_error)
+            first_error = problem;
     }
-    return text;
+    return first_error;
 }
 
 void problems_tolerate(struct problems *problems)
@@ -78,7 +76,10 @@ bool problems_report(struct problems *problems, struct settings_report *report)
     for (size_t i = 0; i < problems->count; i++) {
         const struct problem *problem = &problems->items[i];
 
-        strings_take(problem->is_error ? &report->errors : &report->warnings, problem->text);
+        strings_take(problem->is_error ? &report->errors : &report->warnings,
+                     xasprintf("%s: %s", problem->where, problem->message));
+        free(problem->where);
+        free(problem->message);
         failed |= problem->is_error;
     }
     free(problems->items);

@@ -6,6 +6,17 @@
 #include "common/base/units.h"
 #include "daemon/settings/settings.h"
 
+struct problem {
+    char *where; /* "FILE:LINE", or "FILE" */
+    char *message;
+    bool is_error;
+    bool is_tolerable;
+    /* These three give the order of the report. */
+    size_t file_index;
+    int line;
+    size_t sequence;
+};
+
 struct problems {
     struct problem *items;
     size_t count;
@@ -13,7 +24,7 @@ struct problems {
 
 /* Where a problem is, and where to put it. */
 struct place {
-    struct problems *problems;
+    struct problems *problems; /* NULL: they are dropped */
     const char *file;
     size_t file_index;
     int line; /* 0: the file as a whole */
@@ -22,9 +33,9 @@ struct place {
 void problem_add(struct place place, bool is_error, const char *format, ...) PRINTF_LIKE(3);
 #define problem_error(place, ...) problem_add(place, true, __VA_ARGS__)
 #define problem_warning(place, ...) problem_add(place, false, __VA_ARGS__)
-/* The text of the first error among those from number `first` on, or NULL. They all become ones
- * that problems_tolerate turns into warnings. */
-const char *problems_mark_tolerable(struct problems *problems, size_t first);
+/* Marks the problems from number `first` on as ones that problems_tolerate turns into warnings.
+ * Returns the first error among them, which lives until the next problem is added; or NULL. */
+const struct problem *problems_mark_tolerable(struct problems *problems, size_t first);
 void problems_tolerate(struct problems *problems);
 
 /* Moves them all to `report`. Returns true if any was an error. */

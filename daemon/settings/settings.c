@@ -1,10 +1,8 @@
-/* struct settings itself: making, searching and freeing it. */
+/* Making, searching, copying and freeing struct settings and the structs of its sections. */
 #include "daemon/settings/settings.h"
 
 #include "common/base/text.h"
 #include "daemon/settings/value.h"
-
-#include <fnmatch.h>
 
 /* Each named section's struct starts with its name, so one piece of code serves them all. */
 #define NAME_IS_FIRST(type) (offsetof(struct type, name) == 0)
@@ -16,13 +14,36 @@ _Static_assert(NAME_IS_FIRST(watch_settings) && NAME_IS_FIRST(destination_settin
 #define APPEND(array, count)                                                                       \
     ((array) = array_grow(array, count, sizeof(*(array))), &(array)[(count)++])
 
+static void store_defaults(enum section_type type, void *section)
+{
+    /* A default that did not parse would be our own bug, so there is no place to report it. */
+    FOR_EACH_SETTING (setting, type)
+        if (setting->default_text)
+            setting_store(&(struct setting_value){.setting = setting,
+                                                  .text = setting->default_text,
+                                                  .directory = "/"},
+                          section);
+}
+
+static void free_values(enum section_type type, void *section)
+{
+    FOR_EACH_SETTING (setting, type) {
+        void *member = (char *)section + setting->offset;
+
+        if (setting_is_list(setting))
+            strings_free(member);
+        else if (setting_is_text(setting))
+            text_replace(member, NULL); /* url and url_file share a member */
+    }
+}
+
 struct settings *settings_create(void)
 {
     struct settings *settings = xcalloc(1, sizeof(*settings));
 
-    setting_store_defaults(SECTION_DAEMON, settings);
-    setting_store_defaults(SECTION_WARNINGS, settings);
-    setting_store_defaults(SECTION_ROUTE, &settings->choice_route);
+    store_defaults(SECTION_DAEMON, settings);
+    store_defaults(SECTION_WARNINGS, settings);
+    store_defaults(SECTION_ROUTE, &settings->choice_route);
     settings->notify_route = settings->choice_route;
     settings->choice_route.name = xstrdup("(me)");
     settings->notify_route.name = xstrdup("(me notify)");
@@ -61,7 +82,7 @@ void *settings_add_section(struct settings *settings, enum section_type type, co
         return settings;
     }
     *(char **)object = xstrdup(name);
-    setting_store_defaults(type, object);
+    store_defaults(type, object);
     return object;
 }
 
@@ -107,77 +128,64 @@ void settings_add_default_route(struct settings *settings)
     }
 }
 
+struct filter *settings_filter_of(enum section_type type, void *section)
+{
+    switch (type) {
+    case SECTION_ROUTE:
+        return &((struct route_settings *)section)->filter;
+    case SECTION_MUTE:
+        return &((struct mute_settings *)section)->filter;
+    case SECTION_LINK:
+    case SECTION_ADVICE:
+        return &((struct addition_settings *)section)->filter;
+    default:
+        return NULL;
+    }
+}
+
+bool settings_name_group(const struct settings *settings, const char *group)
+{
+    bool is_named = false;
+
+    for (size_t i = 0; i < settings->route_count && !is_named; i++)
+        is_named = filter_names_group(&settings->routes[i].filter, group);
+    for (size_t i = 0; i < settings->mute_count && !is_named; i++)
+        is_named = filter_names_group(&settings->mutes[i].filter, group);
+    for (size_t i = 0; i < settings->link_count && !is_named; i++)
+        is_named = filter_names_group(&settings->links[i].filter, group);
+    for (size_t i = 0; i < settings->advice_count && !is_named; i++)
+        is_named = filter_names_group(&settings->advice[i].filter, group);
+    return is_named;
+}
+
 void settings_own_section(enum section_type type, void *copy)
 {
     *(char **)copy = xstrdup(*(char **)copy);
-    setting_copy_all(type, copy);
+    FOR_EACH_SETTING (setting, type) {
+        void *member = (char *)copy + setting->offset;
+        bool shares_member = setting->type == SETTING_URL_FILE; /* with url */
+
+        if (setting_is_list(setting))
+            *(struct strings *)member = strings_copy(member);
+        else if (setting_is_text(setting) && !shares_member)
+            *(char **)member = xstrdup(*(char **)member);
+    }
 }
 
 void settings_free_section(enum section_type type, void *section)
 {
+    struct filter *filter = settings_filter_of(type, section);
+
+    if (filter)
+        filter_free(filter);
     free(*(char **)section);
-    setting_free_all(type, section);
+    free_values(type, section);
 }
 
 #define FREE_SECTIONS(type, array, count)                                                          \
     for (size_t i = 0; i < (count); i++)                                                           \
         settings_free_section(type, &(array)[i]);                                                  \
     free(array)
-
-static void for_each_filter(const struct settings *settings,
-                            void (*visit)(struct filter *filter, void *context), void *context)
-{
-    for (size_t i = 0; i < settings->route_count; i++)
-        visit(&settings->routes[i].filter, context);
-    for (size_t i = 0; i < settings->mute_count; i++)
-        visit(&settings->mutes[i].filter, context);
-    for (size_t i = 0; i < settings->link_count; i++)
-        visit(&settings->links[i].filter, context);
-    for (size_t i = 0; i < settings->advice_count; i++)
-        visit(&settings->advice[i].filter, context);
-}
-
-static void prepare_filter(struct filter *filter, void *context)
-{
-    (void)context;
-    filter->node_filter = node_filter_create(&filter->node);
-}
-
-static void release_filter(struct filter *filter, void *context)
-{
-    (void)context;
-    node_filter_free(&filter->node_filter);
-}
-
-struct group_search {
-    const char *group;
-    bool is_named;
-};
-
-static void search_filter(struct filter *filter, void *context)
-{
-    struct group_search *search = context;
-
-    for (size_t i = 0; i < filter->group.count; i++) {
-        const char *glob = filter->group.items[i];
-
-        search->is_named |=
-            !search->group || fnmatch(glob + (glob[0] == '!'), search->group, 0) == 0;
-    }
-}
-
-bool settings_name_group(const struct settings *settings, const char *group)
-{
-    struct group_search search = {.group = group};
-
-    for_each_filter(settings, search_filter, &search);
-    return search.is_named;
-}
-
-void settings_prepare_filters(struct settings *settings)
-{
-    for_each_filter(settings, prepare_filter, NULL);
-}
 
 static void free_user_ids(struct user_settings *user)
 {
@@ -190,7 +198,6 @@ void settings_destroy(struct settings *settings)
 {
     if (!settings)
         return;
-    for_each_filter(settings, release_filter, NULL);
     for (size_t i = 0; i < settings->mute_count; i++)
         free(settings->mutes[i].description);
     for (size_t i = 0; i < settings->user_count; i++)
@@ -204,8 +211,8 @@ void settings_destroy(struct settings *settings)
     FREE_SECTIONS(SECTION_ADVICE, settings->advice, settings->advice_count);
     free(settings->choice_route.name);
     free(settings->notify_route.name);
-    setting_free_all(SECTION_USERS, settings);
-    setting_free_all(SECTION_DAEMON, settings);
+    free_values(SECTION_USERS, settings);
+    free_values(SECTION_DAEMON, settings);
     free(settings);
 }
 
@@ -253,7 +260,20 @@ const char *settings_find_user_id(const struct settings *settings, const char *l
     return NULL;
 }
 
+static bool values_equal(const struct setting *setting, const void *first, const void *second)
+{
+    if (setting_is_list(setting))
+        return strings_equal(first, second);
+    if (setting_is_text(setting))
+        return text_equal(*(char *const *)first, *(char *const *)second);
+    return memcmp(first, second, setting->size) == 0;
+}
+
 bool watch_settings_equal(const struct watch_settings *first, const struct watch_settings *second)
 {
-    return text_equal(first->name, second->name) && setting_all_equal(SECTION_WATCH, first, second);
+    FOR_EACH_SETTING (setting, SECTION_WATCH)
+        if (!values_equal(setting, (const char *)first + setting->offset,
+                          (const char *)second + setting->offset))
+            return false;
+    return text_equal(first->name, second->name);
 }

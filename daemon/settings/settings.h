@@ -4,9 +4,9 @@
 
 #include "common/base/error.h"
 #include "common/base/string_list.h"
-#include "common/model/event_kind.h"
-#include "common/model/hostlist.h"
 #include "common/model/thresholds.h"
+#include "daemon/settings/filter.h"
+#include "daemon/settings/table.h"
 
 #define BACKFILL_ALL INT64_MAX
 #define STALE_AFTER_AUTO UNKNOWN
@@ -43,14 +43,14 @@ struct id_key {
 struct type_rules {
     const char *name;
     enum grouping grouping;
-    const char *keys;         /* that it takes, of those that settings/table.c marks by_type */
-    const char *required;     /* url_file counts as url */
-    const char *schemes;      /* of its URL; NULL for https and http */
-    const char *default_url;  /* may be NULL, like the next four */
-    const char *default_path; /* for a URL that has none */
-    const char *own_urls;     /* a glob for the URLs that are plainly this type's */
+    const char *keys;                 /* which of the keys that table.c marks by_type it takes */
+    const char *required;             /* url_file counts as url */
+    const char *schemes;              /* of its URL; NULL for https and http */
+    const char *default_url;          /* may be NULL, like the next four */
+    const char *default_path;         /* for a URL that has none */
+    const char *own_urls;             /* a glob for the URLs that are plainly this type's */
     const struct type_rules *with_to; /* takes its place in a section that has the key `to` */
-    /* What the keys cannot say alone. It may count on the URL, and on each required key. */
+    /* Any further rules of the type. It is called only if the URL and each required key are set. */
     int (*check)(const struct destination_settings *destination, struct error *err);
     struct id_key id_key;
     bool url_is_public; /* unless it holds a login; any other URL is a password */
@@ -97,38 +97,9 @@ struct destination_settings {
     char *fallback; /* the destination that hears of owners whom this one cannot reach */
     enum report_period report;
     int64_t report_at; /* seconds after local midnight */
-    char problem[400]; /* why its secret cannot be used, with SETTINGS_TO_RUN; or "" */
-};
-
-enum interactive_filter {
-    INTERACTIVE_ANY,
-    INTERACTIVE_YES,
-    INTERACTIVE_NO,
-};
-
-/* What routes, mutes and additions have in common. An empty list matches anything. */
-struct filter {
-    int64_t events; /* a set of kinds */
-    struct strings cluster;
-    struct strings user;
-    struct strings account;
-    struct strings partition;
-    struct strings qos;
-    struct strings name;
-    struct strings node;
-    struct node_filter node_filter; /* made of `node` */
-    struct strings group;
-    struct strings comment;
-    struct strings command;
-    struct strings work_dir;
-    enum interactive_filter interactive;
-    struct strings previous_state;
-    struct strings from; /* the same, by its older name */
-    struct strings cancelled_by;
-    bool assumes_owner; /* has cancelled a job, where that is not known; no key sets it */
-    struct strings exit_code;
-    struct strings cause;
-    int64_t min_runtime_ms;
+    /* With SETTINGS_TO_RUN, why one of its files cannot be used, as "FILE:LINE: reason"; or "". */
+    char problem[400];
+    char problem_reason[160]; /* the same, without the place */
 };
 
 struct route_settings {
@@ -150,7 +121,7 @@ struct mute_settings {
     struct strings to; /* as a route's; empty for all */
     int64_t starts;    /* Unix time in seconds; UNKNOWN: at once */
     int64_t until;     /* UNKNOWN: for ever */
-    char *description; /* of one that a command set: who did, and why */
+    char *description; /* of a mute that a command set: who set it, and why */
 };
 
 /* A [link] or an [advice]: what the site adds to the messages about some events. */
@@ -188,7 +159,7 @@ struct settings {
     size_t destination_count;
     struct route_settings *routes;
     size_t route_count;
-    /* For what an owner has asked for with `me`, and no route sends. */
+    /* These stand in for a route when none sends an event that its owner asked for with `me`. */
     struct route_settings choice_route;
     struct route_settings notify_route;
     struct mute_settings *mutes;
@@ -203,8 +174,8 @@ struct settings {
 
 enum settings_scope {
     SETTINGS_FULL,
-    SETTINGS_TO_RUN, /* the same, but a bad secret only blocks its destination, unless all have one
-                      */
+    /* The same, but a bad secret only blocks its destination, unless every destination has one. */
+    SETTINGS_TO_RUN,
     SETTINGS_NO_SECRETS,  /* opens no file that holds a secret, and needs no [watch] */
     SETTINGS_DAEMON_ONLY, /* reads [daemon], and overlooks every mistake outside it */
 };
@@ -213,20 +184,6 @@ enum settings_scope {
 struct settings_report {
     struct strings errors;
     struct strings warnings;
-};
-
-enum section_type {
-    SECTION_DAEMON,
-    SECTION_WARNINGS,
-    SECTION_USERS,
-    SECTION_WATCH,
-    SECTION_DESTINATION,
-    SECTION_ROUTE,
-    SECTION_MUTE,
-    SECTION_USER,
-    SECTION_LINK,
-    SECTION_ADVICE,
-    SECTION_TYPE_COUNT,
 };
 
 /* The defaults of the sections that take no name, and no other section. */
@@ -240,8 +197,9 @@ void *settings_add_section(struct settings *settings, enum section_type type, co
 void settings_add_default_destination(struct settings *settings, type_list types);
 void settings_add_default_route(struct settings *settings);
 
-/* Call once, after the last section is added. */
-void settings_prepare_filters(struct settings *settings);
+/* The filter of a section's struct; NULL for a type of section that has none. */
+struct filter *settings_filter_of(enum section_type type, void *section);
+
 void settings_destroy(struct settings *settings);
 void settings_report_free(struct settings_report *report);
 
@@ -257,7 +215,8 @@ const char *settings_find_user_id(const struct settings *settings, const char *l
 bool settings_name_group(const struct settings *settings, const char *group);
 bool settings_is_fallback(const struct settings *settings, const char *destination);
 
-/* Makes a plain copy of a named section a deep one, for a thread that may outlive the settings. */
+/* Makes a plain copy of a watch or a destination a deep one, for a thread that may outlive the
+ * settings. */
 void settings_own_section(enum section_type type, void *copy);
 void settings_free_section(enum section_type type, void *section);
 bool watch_settings_equal(const struct watch_settings *first, const struct watch_settings *second);

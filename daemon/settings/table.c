@@ -1,5 +1,7 @@
 #include "daemon/settings/table.h"
 
+#include "daemon/settings/settings.h"
+
 static const char *const section_names[] = {
     [SECTION_DAEMON] = "daemon", [SECTION_WARNINGS] = "warnings",
     [SECTION_WATCH] = "watch",   [SECTION_DESTINATION] = "destination",
@@ -25,12 +27,6 @@ static const struct setting_word automatic[] = {{"auto", 0}, {0}};
 static const struct setting_word auto_off[] = {
     {"auto", STALE_AFTER_AUTO}, {"off", 0}, {"no", 0}, {"false", 0}, {"never", 0}, {0}};
 static const struct setting_word all_none[] = {{"all", BACKFILL_ALL}, {"none", 0}, {0}};
-static const struct setting_word any_yes_no[] = {
-    {"any", INTERACTIVE_ANY},  {"yes", INTERACTIVE_YES},
-    {"no", INTERACTIVE_NO},    {"true", INTERACTIVE_YES},
-    {"false", INTERACTIVE_NO}, {"on", INTERACTIVE_YES},
-    {"off", INTERACTIVE_NO},   {"1", INTERACTIVE_YES},
-    {"0", INTERACTIVE_NO},     {0}};
 static const struct setting_word no_hours[] = {
     {"off", UNKNOWN}, {"no", UNKNOWN}, {"none", UNKNOWN}, {0}};
 static const struct setting_word at_once[] = {{"now", UNKNOWN}, {0}};
@@ -49,31 +45,6 @@ static const struct setting_word forever[] = {{"forever", UNKNOWN}, {0}};
 #define USER(...) KEY(USER, user_settings, __VA_ARGS__)
 #define LINK(...) KEY(LINK, addition_settings, __VA_ARGS__)
 #define ADVICE(...) KEY(ADVICE, addition_settings, __VA_ARGS__)
-
-/* clang-format off */
-#define FILTER_KEYS(SECTION)                                    \
-    {SECTION("cluster", GLOBS, NULL, filter.cluster)},          \
-    {SECTION("user", GLOBS, NULL, filter.user)},                \
-    {SECTION("account", GLOBS, NULL, filter.account)},          \
-    {SECTION("partition", GLOBS, NULL, filter.partition)},      \
-    {SECTION("qos", GLOBS, NULL, filter.qos)},                  \
-    {SECTION("name", GLOBS, NULL, filter.name)},                \
-    {SECTION("node", HOSTS, NULL, filter.node)},                \
-    {SECTION("group", GLOBS, NULL, filter.group)},              \
-    {SECTION("comment", GLOBS, NULL, filter.comment)},          \
-    {SECTION("command", GLOBS, NULL, filter.command)},          \
-    {SECTION("work_dir", GLOBS, NULL, filter.work_dir)},        \
-    {SECTION("interactive", CHOICE, "any", filter.interactive), \
-     .words = any_yes_no},                                      \
-    {SECTION("cancelled_by", GLOBS, NULL, filter.cancelled_by), \
-     .glob = "?(!)@(owner|other|system|[*])",                   \
-     .form = "owner, other or system"},                         \
-    {SECTION("previous_state", GLOBS, NULL, filter.previous_state)}, \
-    {SECTION("from", GLOBS, NULL, filter.from)},                \
-    {SECTION("exit_code", GLOBS, NULL, filter.exit_code)},      \
-    {SECTION("cause", GLOBS, NULL, filter.cause)},              \
-    {SECTION("min_runtime", DURATION, "0", filter.min_runtime_ms)}
-/* clang-format on */
 
 const struct setting settings_table[] = {
     {DAEMON("state_dir", PATH, "/var/lib/jobherald", state_dir)},
@@ -135,24 +106,20 @@ const struct setting settings_table[] = {
     {ROUTE("follow_mail_type", FLAG, "no", follow_mail_type), .words = yes_no},
     {ROUTE("unmatched", FLAG, "no", unmatched), .words = yes_no},
     {ROUTE("quiet_hours", HOURS, "off", quiet_hours), .words = no_hours},
-    FILTER_KEYS(ROUTE),
 
     {MUTE("events", EVENTS, "failures, progress, warnings, nodes", filter.events)},
     {MUTE("to", LIST, NULL, to)},
     {MUTE("starts", DATE, "now", starts), .words = at_once},
     {MUTE("until", DATE, "forever", until), .words = forever},
-    FILTER_KEYS(MUTE),
 
     /* Each type of destination adds its id_key. */
     {USER("email", EMAIL, NULL, email)},
 
     {LINK("url", LINK, NULL, text), .required = true},
     {LINK("events", EVENTS, "failures, progress, warnings, nodes", filter.events)},
-    FILTER_KEYS(LINK),
 
     {ADVICE("text", ADVICE, NULL, text), .required = true},
     {ADVICE("events", EVENTS, "failures", filter.events)},
-    FILTER_KEYS(ADVICE),
 };
 
 const size_t settings_table_count = ARRAY_SIZE(settings_table);

@@ -1,9 +1,25 @@
-/* table.h - every section and key of the settings file. Parsing, defaults, copying, comparing
- * and freeing all follow this table, and a test holds docs/settings.md and config/jobherald.ini to
- * it. */
+/* table.h - every section and key of the settings file, but the filters (see filter.h) and the
+ * owners' ids (see struct id_key). Parsing, defaults, copying, comparing and freeing all follow
+ * this table, and a test checks docs/settings.md and config/jobherald.ini against it. */
 #pragma once
 
-#include "daemon/settings/settings.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum section_type {
+    SECTION_DAEMON,
+    SECTION_WARNINGS,
+    SECTION_USERS,
+    SECTION_WATCH,
+    SECTION_DESTINATION,
+    SECTION_ROUTE,
+    SECTION_MUTE,
+    SECTION_USER,
+    SECTION_LINK,
+    SECTION_ADVICE,
+    SECTION_TYPE_COUNT,
+};
 
 /* How a value is read, and the C type that it is stored as. */
 enum setting_type {
@@ -56,7 +72,7 @@ struct setting {
     bool required;
     const struct setting_word *words;
     int64_t least;
-    int64_t most;
+    int64_t most;     /* 0: no limit */
     const char *glob; /* that text, or each item, must match; may be NULL */
     const char *form; /* what it takes, in words; may be NULL if there is no glob */
     bool by_type;     /* only a destination whose type lists the key takes it */
@@ -70,6 +86,16 @@ extern const size_t settings_table_count;
     for (const struct setting *(key) = settings_table;                                             \
          (key) < settings_table + settings_table_count; (key)++)                                   \
         if ((key)->section == (in_section))
+
+static inline bool setting_is_list(const struct setting *setting)
+{
+    return setting->type >= SETTING_LIST && setting->type <= SETTING_HOSTS;
+}
+
+static inline bool setting_is_text(const struct setting *setting)
+{
+    return setting->type >= SETTING_TEXT && setting->type <= SETTING_TOKEN_FILE;
+}
 
 const char *section_type_name(enum section_type type);
 

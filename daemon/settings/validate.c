@@ -44,25 +44,49 @@ static const struct id_key *find_id_key(type_list types, const char *name)
     return NULL;
 }
 
-static void report_unknown_key(type_list types, const struct draft *draft,
-                               const struct ini_entry *entry)
+/* The key that a misspelt or outdated `name` may stand for in this section, or NULL. */
+static const char *suggest_key(type_list types, enum section_type section, bool has_filter,
+                               const char *name)
 {
-    struct nearest nearest = {.word = entry->key};
-    const char *home = find_id_key(types, entry->key) ? section_type_name(SECTION_USER) : NULL;
+    struct nearest nearest = {.word = name};
 
-    for (; draft->type == SECTION_USER && *types; types++)
+    FOR_EACH_SETTING (key, section)
+        nearest_offer(&nearest, key->name);
+    for (size_t i = 0; has_filter && i < filter_key_count; i++) {
+        const struct filter_key *key = &filter_keys[i];
+
+        if (key->former_name && strcasecmp(name, key->former_name) == 0)
+            return key->setting.name;
+        nearest_offer(&nearest, key->setting.name);
+    }
+    for (; section == SECTION_USER && *types; types++)
         if ((*types)->id_key.name)
             nearest_offer(&nearest, (*types)->id_key.name);
-    for (size_t i = 0; i < settings_table_count; i++) {
-        if (settings_table[i].section == draft->type)
-            nearest_offer(&nearest, settings_table[i].name);
-        else if (!home && strcasecmp(entry->key, settings_table[i].name) == 0)
-            home = section_type_name(settings_table[i].section);
-    }
+    return nearest.best;
+}
+
+/* The first type of section that takes the key; SECTION_TYPE_COUNT if none does. */
+static enum section_type home_of_key(type_list types, const char *name)
+{
+    for (size_t i = 0; i < settings_table_count; i++)
+        if (strcasecmp(name, settings_table[i].name) == 0)
+            return settings_table[i].section;
+    if (filter_key_find(name))
+        return SECTION_ROUTE;
+    return find_id_key(types, name) ? SECTION_USER : SECTION_TYPE_COUNT;
+}
+
+static void report_unknown_key(type_list types, const struct draft *draft, bool has_filter,
+                               const struct ini_entry *entry)
+{
+    enum section_type home = home_of_key(types, entry->key);
+    struct label belongs = {""};
+
+    if (home != SECTION_TYPE_COUNT)
+        belongs = label_printf("; it belongs in [%s]", section_type_name(home));
     problem_error(place_at(draft, entry->line), "unknown key%s in [%s]%s%s",
-                  problem_quote(entry->key).text, section_type_name(draft->type),
-                  home ? label_printf("; it belongs in [%s]", home).text : "",
-                  problem_suggest(nearest.best).text);
+                  problem_quote(entry->key).text, section_type_name(draft->type), belongs.text,
+                  problem_suggest(suggest_key(types, draft->type, has_filter, entry->key)).text);
 }
 
 static bool takes_name(enum section_type type)
@@ -144,51 +168,45 @@ static void store_value(const struct setting_value *value, void *object)
         destination_note_problems(value->place.problems, before, object);
 }
 
-static void store_user_id(struct setting_value value, const struct id_key *key,
-                          struct user_settings *user)
+static void store_user_id(const struct setting_value *value, struct user_settings *user)
 {
-    const struct setting setting = {.name = key->name,
-                                    .type = SETTING_TEXT,
-                                    .offset = offsetof(struct user_id, id),
-                                    .glob = key->glob,
-                                    .form = key->form};
-
     user->ids = array_grow(user->ids, user->id_count, sizeof(*user->ids));
-    user->ids[user->id_count] = (struct user_id){.key = key->name};
-    value.setting = &setting;
-    setting_store(&value, &user->ids[user->id_count++]);
+    user->ids[user->id_count] = (struct user_id){.key = value->setting->name};
+    setting_store(value, &user->ids[user->id_count++].id);
 }
 
 static void store_entry(const struct builder *builder, const struct draft *draft,
                         const struct ini_entry *entry, void *object)
 {
-    struct place place = place_at(draft, entry->line);
-
-    if (!entry->key || !entry->value) {
-        problem_error(place, "%s", entry->problem);
-        return;
-    }
-
+    struct filter *filter = settings_filter_of(draft->type, object);
+    const struct filter_key *filter_key = filter ? filter_key_find(entry->key) : NULL;
     const struct id_key *id_key =
         draft->type == SECTION_USER ? find_id_key(builder->types, entry->key) : NULL;
+    struct setting id_setting;
     int first_line = place_of(draft, entry->key).line;
     struct setting_value value = {
-        .setting = setting_find(draft->type, entry->key),
+        .setting = filter_key ? &filter_key->setting : setting_find(draft->type, entry->key),
         .text = entry->value,
-        .place = place,
+        .place = place_at(draft, entry->line),
         .types = builder->types,
         .type = destination_find_type(draft, builder->types),
         .directory = draft->file->directory,
         .opens_files = builder->scope <= SETTINGS_TO_RUN,
     };
 
-    if (!value.setting && !id_key)
-        report_unknown_key(builder->types, draft, entry);
+    if (id_key) {
+        id_setting = (struct setting){
+            .name = id_key->name, .type = SETTING_TEXT, .glob = id_key->glob, .form = id_key->form};
+        value.setting = &id_setting;
+    }
+    if (!value.setting)
+        report_unknown_key(builder->types, draft, filter != NULL, entry);
     else if (first_line != entry->line)
-        problem_error(place, "%s is already set on line %d",
-                      id_key ? id_key->name : value.setting->name, first_line);
+        problem_error(value.place, "%s is already set on line %d", value.setting->name, first_line);
+    else if (filter_key)
+        setting_store_condition(filter_key, value.text, value.place, filter);
     else if (id_key)
-        store_user_id(value, id_key, object);
+        store_user_id(&value, object);
     else
         store_value(&value, object);
 }
@@ -213,8 +231,14 @@ static void build_section(const struct builder *builder, const struct draft *dra
     void *object = settings_add_section(builder->settings, draft->type, draft->name);
 
     check_name(builder, draft);
-    for (size_t i = 0; i < draft->section->count; i++)
-        store_entry(builder, draft, &draft->section->entries[i], object);
+    for (size_t i = 0; i < draft->section->count; i++) {
+        const struct ini_entry *entry = &draft->section->entries[i];
+
+        if (entry->key && entry->value)
+            store_entry(builder, draft, entry, object);
+        else
+            problem_error(place_at(draft, entry->line), "%s", entry->problem);
+    }
     FOR_EACH_SETTING (key, draft->type)
         if (key->required && !has_key(draft, key->name))
             problem_error(draft->place, "this [%s] needs the key \"%s\"",
@@ -298,7 +322,6 @@ void settings_validate(struct settings *settings, const struct ini_file *files, 
     link_sections(&builder);
     check_fallbacks(&builder);
     settings_add_default_route(settings);
-    settings_prepare_filters(settings);
     if (scope == SETTINGS_TO_RUN && any_destination_is_usable(settings))
         problems_tolerate(problems);
     if (scope <= SETTINGS_TO_RUN && settings->watch_count == 0)

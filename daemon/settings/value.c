@@ -7,7 +7,6 @@
 #include "common/base/calendar.h"
 #include "common/base/text.h"
 #include "common/model/hostlist.h"
-#include "daemon/settings/doubts.h"
 #include "daemon/settings/paths.h"
 #include "daemon/settings/placeholder.h"
 #include "daemon/settings/quiet_hours.h"
@@ -370,8 +369,6 @@ static void store_list(const struct setting_value *value, struct strings *member
         if (value->setting->glob &&
             fnmatch(value->setting->glob, item, FNM_EXTMATCH | FNM_CASEFOLD) != 0)
             setting_refuse(value, value->setting->form);
-        else if (is_filter)
-            doubt_filter_item(value, item);
         if (type == SETTING_ADDRESSES && (!address_is_valid(span_of(item)) || strchr(item, '{')))
             setting_refuse(value, "e-mail addresses; for each job's owner, use the key email");
         count += type == SETTING_HOSTS ? hostlist_count(item) : 1;
@@ -383,16 +380,6 @@ static void store_list(const struct setting_value *value, struct strings *member
         strings_free(member);
     }
     strings_free(&items);
-}
-
-static bool is_list(enum setting_type type)
-{
-    return type >= SETTING_LIST && type <= SETTING_HOSTS;
-}
-
-static bool is_text(enum setting_type type)
-{
-    return type >= SETTING_TEXT && type <= SETTING_TOKEN_FILE;
 }
 
 static bool may_hold_url(enum setting_type type)
@@ -424,64 +411,33 @@ void setting_store(const struct setting_value *value, void *object)
         store_events(value, member);
     } else if (type == SETTING_SIGNING_KEY_FILE) {
         secret_read_signing_key(value, object);
-    } else if (is_list(type)) {
+    } else if (setting_is_list(value->setting)) {
         store_list(value, member);
-    } else if (is_text(type)) {
+    } else if (setting_is_text(value->setting)) {
         text_replace(member, text_value_read(value));
     } else {
         store_number(value, member);
     }
 }
 
+void setting_store_condition(const struct filter_key *key, const char *text, struct place place,
+                             struct filter *filter)
+{
+    struct filter_condition condition = {.key = key};
+
+    setting_store(&(struct setting_value){&key->setting, text, .place = place}, &condition);
+    for (size_t i = 0; key->doubt && i < condition.globs.count; i++) {
+        const char *item = condition.globs.items[i];
+        const char *why = key->doubt(item + (item[0] == '!'));
+
+        if (why)
+            problem_warning(place, "%s has an item%s that never matches: %s", key->setting.name,
+                            problem_quote(item).text, why);
+    }
+    filter_add(filter, condition);
+}
+
 bool setting_is_unset_text(const struct setting *setting, const void *object)
 {
-    return is_text(setting->type) && !*(char *const *)((const char *)object + setting->offset);
-}
-
-void setting_store_defaults(enum section_type section, void *object)
-{
-    /* A default that did not parse would be our own bug, so there is no place to report it. */
-    FOR_EACH_SETTING (setting, section)
-        if (setting->default_text)
-            setting_store(&(struct setting_value){.setting = setting,
-                                                  .text = setting->default_text,
-                                                  .directory = "/"},
-                          object);
-}
-
-void setting_free_all(enum section_type section, void *object)
-{
-    FOR_EACH_SETTING (setting, section) {
-        void *member = (char *)object + setting->offset;
-
-        if (is_list(setting->type)) {
-            strings_free(member);
-        } else if (is_text(setting->type)) {
-            text_replace(member, NULL); /* url and url_file share one */
-        }
-    }
-}
-
-void setting_copy_all(enum section_type section, void *object)
-{
-    FOR_EACH_SETTING (setting, section) {
-        void *member = (char *)object + setting->offset;
-        if (is_list(setting->type))
-            *(struct strings *)member = strings_copy(member);
-        else if (is_text(setting->type) && setting->type != SETTING_URL_FILE) /* shares url's */
-            *(char **)member = xstrdup(*(char **)member);
-    }
-}
-
-bool setting_all_equal(enum section_type section, const void *first, const void *second)
-{
-    FOR_EACH_SETTING (setting, section) {
-        const void *one = (const char *)first + setting->offset;
-        const void *other = (const char *)second + setting->offset;
-        if (is_list(setting->type)   ? !strings_equal(one, other)
-            : is_text(setting->type) ? !text_equal(*(char *const *)one, *(char *const *)other)
-                                     : memcmp(one, other, setting->size) != 0)
-            return false;
-    }
-    return true;
+    return setting_is_text(setting) && !*(char *const *)((const char *)object + setting->offset);
 }

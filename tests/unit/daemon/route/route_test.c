@@ -103,8 +103,8 @@ static const struct {
     {"node = [a-c]pu*", FAILED, true},
     {"node = gpu*, !gpu[03-04]", FAILED, false},
     {"node = !gpu01", BARE, true},
-    {"from = running", FAILED, true},
-    {"from = *", BARE, false},
+    {"previous_state = running", FAILED, true},
+    {"previous_state = *", BARE, false},
     {"exit_code = 13?", FAILED, true},
     {"exit_code = *", BARE, false},
     {"min_runtime = 1m", FAILED, true},
@@ -179,6 +179,21 @@ START_TEST(an_event_has_targets_or_a_reason)
 }
 END_TEST
 
+START_TEST(a_reason_that_holds_a_semicolon_stays_whole)
+{
+    static const char *const reasons[] = {
+        "[destination a] is muted by mute 1, set by root: disks; back at five",
+        "dm: [route x; y] excludes it by user",
+        "[route z] has no destination lab-{account} for it",
+    };
+    struct span rest = span_of(sandbox_format("%s; %s; %s", reasons[0], reasons[1], reasons[2]));
+
+    for (size_t i = 0; i < ARRAY_SIZE(reasons); i++)
+        ck_assert_msg(span_is(routing_take_reason(&rest), reasons[i]), "%s is cut", reasons[i]);
+    ck_assert_uint_eq(span_length(rest), 0);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("route");
@@ -186,5 +201,6 @@ Suite *test_suite(void)
 
     tcase_add_loop_test(tests, filters_pass_what_they_should, 0, ROWS(filters));
     tcase_add_loop_test(tests, an_event_has_targets_or_a_reason, 0, ROWS(routings));
+    tcase_add_test(tests, a_reason_that_holds_a_semicolon_stays_whole);
     return suite;
 }

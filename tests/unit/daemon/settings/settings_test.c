@@ -113,7 +113,8 @@ START_TEST(long_names_and_values_stay_whole)
 
     ck_assert_uint_eq(settings->mute_count, 2);
     ck_assert_str_eq(settings->mutes[1].name, sandbox_format("%s2", word));
-    ck_assert_str_eq(joined(&settings->mutes[1].filter.name), sandbox_format("%s ; x", word));
+    ck_assert_str_eq(joined(&filter_find(&settings->mutes[1].filter, "name")->globs),
+                     sandbox_format("%s ; x", word));
 }
 END_TEST
 
@@ -191,6 +192,8 @@ static const struct {
     {"[mute m]\nuntil = 01/02/2027\n", 4, "2027-01-15"},
     {"[mute m]\nnode = gpu[04-01]\n", 4, "upwards"},
     {"[mute m]\nnode = gpu[1-70000]\n", 4, "use a glob"},
+    {"[mute m]\nfrom = RUNNING\nuser = a\n", 4, "did you mean \"previous_state\""},
+    {"qos = long\n", 3, "belongs in [route]"},
     {"[mute m]\nuser = !\n", 4, "after each !"},
     {"[mute m]\nevents = failed, timout\n", 4, "did you mean \"timeout\""},
     {"[destination d]\ntype = taems\n", 4, "did you mean \"teams\""},

@@ -33,11 +33,22 @@ static bool is_id_key(enum section_type type, const char *name)
     return false;
 }
 
+static bool has_filter(enum section_type type)
+{
+    struct settings *settings = settings_create();
+    bool has = settings_filter_of(type, settings_add_section(settings, type, "any")) != NULL;
+
+    settings_destroy(settings);
+    return has;
+}
+
 /* The key's default, which may be NULL. Fails the test if the section has no such key. */
 static const char *default_of(enum section_type type, const char *name)
 {
     const struct setting *key = setting_find(type, name);
 
+    if (has_filter(type) && filter_key_find(name))
+        key = &filter_key_find(name)->setting;
     ck_assert_msg(key || is_id_key(type, name), "[%s] has no key %s", section_type_name(type),
                   name);
     return key ? key->default_text : NULL;
@@ -56,9 +67,12 @@ static void assert_seen(const struct strings *seen, const char *name)
 /* Empties `seen`, which is a list of full names. */
 static void assert_all_seen(struct strings *seen)
 {
-    for (enum section_type type = 0; type < SECTION_TYPE_COUNT; type++)
+    for (enum section_type type = 0; type < SECTION_TYPE_COUNT; type++) {
         FOR_EACH_SETTING (key, type)
             assert_seen(seen, full_name(type, key->name));
+        for (size_t i = 0; has_filter(type) && i < filter_key_count; i++)
+            assert_seen(seen, full_name(type, filter_keys[i].setting.name));
+    }
     for (size_t i = 0; destination_types[i]; i++)
         if (destination_types[i]->id_key.name)
             assert_seen(seen, full_name(SECTION_USER, destination_types[i]->id_key.name));
