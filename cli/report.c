@@ -1,4 +1,4 @@
-/* report.c - `jobherald report`. */
+/* report.c - `jobherald report`: a period's summary, or with --by its rows as a table or CSV. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <jansson.h>
@@ -10,100 +10,7 @@
 #include "common/base/json.h"
 #include "common/base/terminal.h"
 #include "common/base/units.h"
-#include "daemon/inspect/breakdown.h"
 #include "daemon/inspect/report.h"
-
-/* Prints what `report --by` has gathered. */
-
-void report_rows_print_table(const json_t *rows, const char *key);
-void report_rows_print_csv(const json_t *rows, const char *key);
-
-static struct label cell_of(const json_t *row, const char *member, const char *unit)
-{
-    const json_t *value = json_object_get(row, member);
-
-    if (json_is_integer(value))
-        return label_printf("%lld", (long long)json_integer_value(value));
-    if (!json_is_real(value))
-        return label_printf("-");
-    return label_printf(strcmp(member, "change_points") == 0 ? "%+.1f%s" : "%.1f%s",
-                        json_real_value(value), unit);
-}
-
-void report_rows_print_table(const json_t *rows, const char *key)
-{
-    char *headings =
-        xasprintf("%s\tJOBS\tFAILED\tRATE\tCHANGE\tCPU-H\tGPU-H\tIDLE CPU-H\tIDLE GPU-H", key);
-    size_t index;
-    const json_t *row;
-
-    for (char *at = headings; *at; at++)
-        *at = (char)toupper((unsigned char)*at);
-
-    struct text_table table = text_table_create(headings);
-
-    json_array_foreach (rows, index, row)
-        text_table_add(
-            &table,
-            (const char *[]){
-                text_member(row, key), cell_of(row, "jobs", "").text,
-                cell_of(row, "failed", "").text, cell_of(row, "failure_percent", "%").text,
-                cell_of(row, "change_points", "").text, cell_of(row, "failed_cpu_hours", "").text,
-                cell_of(row, "failed_gpu_hours", "").text, cell_of(row, "idle_cpu_hours", "").text,
-                cell_of(row, "idle_gpu_hours", "").text});
-    text_table_print(&table, stdout);
-    text_table_free(&table);
-    free(headings);
-}
-
-/* A spreadsheet runs a cell that starts like a formula, even in quotes, unless ' comes first. */
-static void print_text_cell(const char *text)
-{
-    bool is_quoted = strpbrk(text, ",;\"") != NULL;
-
-    fputs(is_quoted ? "\"" : "", stdout);
-    fputs(strchr("=+-@", text[strspn(text, " ")]) ? "'" : "", stdout);
-    for (const char *at = text; *at; at++) {
-        if (*at == '"')
-            putchar('"');
-        putchar(*at);
-    }
-    fputs(is_quoted ? "\"" : "", stdout);
-}
-
-void report_rows_print_csv(const json_t *rows, const char *key)
-{
-    static const char *const columns[] = {"jobs",
-                                          "completed",
-                                          "failed",
-                                          "cancelled",
-                                          "failure_percent",
-                                          "previous_failed",
-                                          "previous_failure_percent",
-                                          "change_points",
-                                          "failed_cpu_hours",
-                                          "failed_gpu_hours",
-                                          "idle_cpu_hours",
-                                          "idle_gpu_hours"};
-    size_t index;
-    const json_t *row;
-
-    fputs(key, stdout);
-    for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
-        printf(",%s", columns[i]);
-    putchar('\n');
-    json_array_foreach (rows, index, row) {
-        print_text_cell(text_member(row, key));
-        for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
-            const json_t *value = json_object_get(row, columns[i]);
-
-            putchar(',');
-            if (json_is_number(value))
-                printf("%.*f", json_is_real(value) ? 2 : 0, json_number_value(value));
-        }
-        putchar('\n');
-    }
-}
 
 enum {
     DEFAULT_SINCE = 7 * DAY,
@@ -188,7 +95,7 @@ static void print_top(const char *headings, const json_t *top)
 struct period {
     int64_t since;
     int64_t before;
-    bool has_end; /* or else it runs until now */
+    bool has_end; /* --until was given; otherwise the period runs until now */
 };
 
 static struct label period_label(const struct period *period)
@@ -229,14 +136,101 @@ static enum exit_status show(struct query *query)
     return EXIT_FINE;
 }
 
+static struct label cell_of(const json_t *row, const char *member, const char *unit)
+{
+    const json_t *value = json_object_get(row, member);
+
+    if (json_is_integer(value))
+        return label_printf("%lld", (long long)json_integer_value(value));
+    if (!json_is_real(value))
+        return label_printf("-");
+    return label_printf(strcmp(member, "change_points") == 0 ? "%+.1f%s" : "%.1f%s",
+                        json_real_value(value), unit);
+}
+
+static void print_rows_as_table(const json_t *rows, const char *key)
+{
+    char *headings =
+        xasprintf("%s\tJOBS\tFAILED\tRATE\tCHANGE\tCPU-H\tGPU-H\tIDLE CPU-H\tIDLE GPU-H", key);
+    size_t index;
+    const json_t *row;
+
+    for (char *at = headings; *at; at++)
+        *at = (char)toupper((unsigned char)*at);
+
+    struct text_table table = text_table_create(headings);
+
+    json_array_foreach (rows, index, row)
+        text_table_add(
+            &table,
+            (const char *[]){
+                text_member(row, key), cell_of(row, "jobs", "").text,
+                cell_of(row, "failed", "").text, cell_of(row, "failure_percent", "%").text,
+                cell_of(row, "change_points", "").text, cell_of(row, "failed_cpu_hours", "").text,
+                cell_of(row, "failed_gpu_hours", "").text, cell_of(row, "idle_cpu_hours", "").text,
+                cell_of(row, "idle_gpu_hours", "").text});
+    text_table_print(&table, stdout);
+    text_table_free(&table);
+    free(headings);
+}
+
+/* A spreadsheet runs a cell that starts like a formula, even in quotes, unless ' comes first. */
+static void print_text_cell(const char *text)
+{
+    bool is_quoted = strpbrk(text, ",;\"") != NULL;
+
+    fputs(is_quoted ? "\"" : "", stdout);
+    fputs(strchr("=+-@", text[strspn(text, " ")]) ? "'" : "", stdout);
+    for (const char *at = text; *at; at++) {
+        if (*at == '"')
+            putchar('"');
+        putchar(*at);
+    }
+    fputs(is_quoted ? "\"" : "", stdout);
+}
+
+static void print_rows_as_csv(const json_t *rows, const char *key)
+{
+    static const char *const columns[] = {"jobs",
+                                          "completed",
+                                          "failed",
+                                          "cancelled",
+                                          "failure_percent",
+                                          "previous_failed",
+                                          "previous_failure_percent",
+                                          "change_points",
+                                          "failed_cpu_hours",
+                                          "failed_gpu_hours",
+                                          "idle_cpu_hours",
+                                          "idle_gpu_hours"};
+    size_t index;
+    const json_t *row;
+
+    fputs(key, stdout);
+    for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+        printf(",%s", columns[i]);
+    putchar('\n');
+    json_array_foreach (rows, index, row) {
+        print_text_cell(text_member(row, key));
+        for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
+            const json_t *value = json_object_get(row, columns[i]);
+
+            putchar(',');
+            if (json_is_number(value))
+                printf("%.*f", json_is_real(value) ? 2 : 0, json_number_value(value));
+        }
+        putchar('\n');
+    }
+}
+
 static enum exit_status show_rows(struct query *query)
 {
     const struct period *period = query->context;
     const char *key = flag_value(query->arguments, "by");
-    json_t *rows = breakdown_gather(query->store, key, period->since, period->before);
+    json_t *rows = report_breakdown(query->store, key, period->since, period->before);
 
     if (flag_given(query->arguments, "csv")) {
-        report_rows_print_csv(rows, key);
+        print_rows_as_csv(rows, key);
     } else if (flag_given(query->arguments, "json")) {
         for (size_t i = 0; i < json_array_size(rows); i++)
             command_print_json(json_incref(json_array_get(rows, i)));
@@ -248,7 +242,7 @@ static enum exit_status show_rows(struct query *query)
                       "GPU-H went on failed jobs.",
                       period_label(period).text,
                       duration_label(period->before - period->since).text);
-        report_rows_print_table(rows, key);
+        print_rows_as_table(rows, key);
     }
     json_decref(rows);
     return EXIT_FINE;
@@ -256,29 +250,26 @@ static enum exit_status show_rows(struct query *query)
 
 static enum exit_status run(const struct arguments *arguments)
 {
-    int64_t until = flag_value(arguments, "until") ? calendar_parse(flag_value(arguments, "until"))
-                                                   : time(NULL);
-    struct period period = {MAX(until - DEFAULT_SINCE, 0), until + !flag_value(arguments, "until"),
-                            flag_value(arguments, "until") != NULL};
+    const char *key = flag_value(arguments, "by");
+    bool has_end = flag_given(arguments, "until");
+    int64_t until = has_end ? calendar_parse(flag_value(arguments, "until")) : time(NULL);
+    /* A period that runs until now includes this second. */
+    struct period period = {MAX(until - DEFAULT_SINCE, 0), has_end ? until : until + 1, has_end};
 
     if (arguments->operands.count > 0)
         return usage_error(&report_command, "report takes no arguments");
-    if (flag_value(arguments, "by") &&
-        (!span_in_list(span_of(flag_value(arguments, "by")), BREAKDOWN_KEYS) ||
-         !strstr(BREAKDOWN_KEYS, flag_value(arguments, "by"))))
+    if (key && !report_key_is_valid(key))
         return usage_error(&report_command, "--by takes account, partition, node or cause");
-    if (flag_given(arguments, "csv") &&
-        (!flag_value(arguments, "by") || flag_given(arguments, "json")))
+    if (flag_given(arguments, "csv") && (!key || flag_given(arguments, "json")))
         return usage_error(&report_command, "--csv goes with --by, and not with --json");
     if (until < 0)
         return usage_error(&report_command,
                            "--until takes a date such as 2026-01-15, or 2026-01-15 08:00");
     if (query_since(&report_command, arguments, until, &period.since) != EXIT_FINE)
         return EXIT_USAGE;
-    if (flag_value(arguments, "until") && period.since >= until)
+    if (has_end && period.since >= until)
         return usage_error(&report_command, "--until must be later than --since");
-    return query_run(arguments, REQUEST_REPORT, flag_value(arguments, "by") ? show_rows : show,
-                     &period);
+    return query_run(arguments, REQUEST_REPORT, key ? show_rows : show, &period);
 }
 
 const struct command report_command = {

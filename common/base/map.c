@@ -77,6 +77,12 @@ void map_free(struct map *map)
     }
 }
 
+void map_sort(struct map *map, int (*compare)(const void *first, const void *second))
+{
+#define COMPARE_ENTRIES(first, second) compare(value_of(first), value_of(second))
+    HASH_SORT(map->entries, COMPARE_ENTRIES);
+}
+
 void counts_add(struct map *counts, const char *name)
 {
     struct count *count = map_get(counts, span_of(name), sizeof(*count) + strlen(name) + 1);
@@ -85,10 +91,10 @@ void counts_add(struct map *counts, const char *name)
         memcpy(count->name, name, strlen(name) + 1);
 }
 
-static int most_first(struct map_entry *first, struct map_entry *second)
+static int most_first(const void *first, const void *second)
 {
-    const struct count *one = value_of(first);
-    const struct count *other = value_of(second);
+    const struct count *one = first;
+    const struct count *other = second;
 
     if (one->times != other->times)
         return one->times > other->times ? -1 : 1;
@@ -97,5 +103,5 @@ static int most_first(struct map_entry *first, struct map_entry *second)
 
 void counts_sort(struct map *counts)
 {
-    HASH_SORT(counts->entries, most_first);
+    map_sort(counts, most_first);
 }

@@ -25,6 +25,8 @@ size_t map_count(const struct map *map);
 /* Both give NULL after the last. */
 void *map_first(const struct map *map);
 void *map_next(const void *value);
+/* Changes the order in which the values are visited. `compare` is given two values. */
+void map_sort(struct map *map, int (*compare)(const void *first, const void *second));
 /* Frees nothing that the values point to. */
 void map_free(struct map *map);
 
