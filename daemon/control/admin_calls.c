@@ -6,7 +6,7 @@
 #include "common/base/json.h"
 #include "common/base/text.h"
 #include "daemon/settings/destination.h"
-#include "daemon/settings/mute.h"
+#include "daemon/settings/validate.h"
 #include "daemon/settings/value.h"
 #include "daemon/store/destinations.h"
 #include "daemon/store/mutes.h"

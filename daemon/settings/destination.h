@@ -1,7 +1,7 @@
 /* destination.h - the rules between the keys of a [destination], and between destinations. */
 #pragma once
 
-#include "daemon/settings/draft.h"
+#include "daemon/settings/problems.h"
 
 /* The type that the section names, in the form that its keys choose; or NULL. */
 const struct type_rules *destination_find_type(const struct draft *draft, type_list types);

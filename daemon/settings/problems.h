@@ -4,7 +4,9 @@
 #pragma once
 
 #include "common/base/units.h"
+#include "daemon/settings/ini_file.h"
 #include "daemon/settings/settings.h"
+#include "daemon/settings/table.h"
 
 struct problem {
     char *where; /* "FILE:LINE", or "FILE" */
@@ -47,3 +49,34 @@ bool problem_may_show_path(const char *path);
 
 /* "; did you mean ...?", or nothing for NULL. */
 struct label problem_suggest(const char *word);
+
+/* A section of a file, while its settings are being built. */
+
+struct draft {
+    const struct ini_file *file;
+    const struct ini_section *section;
+    enum section_type type;
+    const char *name;
+    struct place place;
+};
+
+static inline struct place place_at(const struct draft *draft, int line)
+{
+    struct place place = draft->place;
+
+    place.line = line;
+    return place;
+}
+
+static inline bool has_key(const struct draft *draft, const char *key)
+{
+    return ini_section_find(draft->section, key) != NULL;
+}
+
+/* The key's line, or else the header's. */
+static inline struct place place_of(const struct draft *draft, const char *key)
+{
+    const struct ini_entry *entry = ini_section_find(draft->section, key);
+
+    return entry ? place_at(draft, entry->line) : draft->place;
+}
