@@ -1,6 +1,6 @@
 #include "daemon/route/job_scope.h"
 
-#include "daemon/route/additions.h"
+#include "common/base/buffer.h"
 #include "daemon/route/route.h"
 #include "daemon/settings/placeholder.h"
 
@@ -12,9 +12,11 @@ static bool takes_jobs(const struct route_settings *route)
 /* The item of the route's `to` that may name the destination, or NULL. */
 static const char *item_for(const struct route_settings *route, const char *destination)
 {
+    if (strings_contain(&route->to, destination))
+        return destination;
     for (size_t i = 0; i < route->to.count; i++)
         if (placeholder_pattern_fits(route->to.items[i], destination))
-            return strings_contain(&route->to, destination) ? destination : route->to.items[i];
+            return route->to.items[i];
     return NULL;
 }
 
@@ -70,7 +72,7 @@ static bool selects(const struct settings *settings, const struct route_settings
                     const struct destination_settings *destination, const struct event *event)
 {
     return takes_jobs(route) && filter_passes(&route->filter, FILTER_JOB, event) &&
-           placeholders_name_destination(settings, &route->to, event, destination);
+           route_names_destination(settings, &route->to, event, destination);
 }
 
 static bool is_matched(const struct settings *settings, const struct event *event)

@@ -1,11 +1,42 @@
+/* The routes choose destinations, the owner's own choices change or add to those, and a mute or a
+ * destination's refusal takes one away. Whatever keeps the event from a destination is put in words
+ * for `explain`. */
 #include "daemon/route/route.h"
 
 #include "common/base/buffer.h"
 #include "common/base/text.h"
-#include "daemon/route/additions.h"
+#include "daemon/settings/placeholder.h"
 #include "daemon/settings/quiet_hours.h"
 
 #define REASON_SEPARATOR "; "
+#define CHOSE_ANOTHER "is not told: the owner chose another (jobherald me via)"
+
+/* The destination that an item of a `to` names for this event, or NULL. */
+static const struct destination_settings *
+find_destination(const struct settings *settings, const char *name, const struct event *event)
+{
+    const struct destination_settings *found = settings_find_destination(settings, name);
+    char *filled = found ? NULL : placeholders_fill(name, event, FILL_NAME);
+
+    if (filled)
+        found = settings_find_destination(settings, filled);
+    free(filled);
+    return found;
+}
+
+bool route_names_destination(const struct settings *settings, const struct strings *names,
+                             const struct event *event,
+                             const struct destination_settings *destination)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        const struct destination_settings *found =
+            find_destination(settings, names->items[i], event);
+
+        if (found && (!destination || found == destination))
+            return true;
+    }
+    return false;
+}
 
 static bool may_choose(const struct settings *settings,
                        const struct destination_settings *destination)
@@ -20,67 +51,86 @@ static bool is_per_owner(const struct settings *settings,
     return destination->type->grouping == GROUPING_PER_OWNER;
 }
 
+static bool is_channel(const struct settings *settings,
+                       const struct destination_settings *destination)
+{
+    (void)settings;
+    return destination->type->grouping == GROUPING_CHANNEL;
+}
+
 const struct destination_settings *choices_via(const struct router *router)
 {
+    if (!router->choice.via.text[0])
+        return NULL;
+
     const struct destination_settings *via =
-        router->choice.via.text[0]
-            ? settings_find_destination(router->settings, router->choice.via.text)
-            : NULL;
+        settings_find_destination(router->settings, router->choice.via.text);
 
     return via && may_choose(router->settings, via) ? via : NULL;
 }
 
-const char *choices_refusal(const struct router *router,
-                            const struct destination_settings *destination,
-                            const struct event *event)
+/* Why the owner's choice keeps the event from a destination that a route names; or NULL. */
+static const char *choices_refusal(const struct router *router,
+                                   const struct destination_settings *destination,
+                                   const struct event *event)
 {
     if (!may_choose(router->settings, destination))
         return NULL;
     if (router->choice.events && !event_kind_in(event->kind, router->choice.events))
         return "is not told: the owner chose other events (jobherald me events)";
     if (choices_via(router) && choices_via(router) != destination)
-        return "is not told: the owner chose another (jobherald me via)";
+        return CHOSE_ANOTHER;
     return NULL;
 }
 
 typedef bool destination_test_f(const struct settings *settings,
                                 const struct destination_settings *destination);
 
-/* The first such destination of a route that is for this owner, whichever of their events it takes.
- */
+/* The first destination in the route's `to` that passes the test, or NULL. */
+static const struct destination_settings *first_of_route(const struct settings *settings,
+                                                         const struct route_settings *route,
+                                                         const struct event *event,
+                                                         destination_test_f *test)
+{
+    for (size_t i = 0; i < route->to.count; i++) {
+        const struct destination_settings *destination =
+            find_destination(settings, route->to.items[i], event);
+
+        if (destination && test(settings, destination))
+            return destination;
+    }
+    return NULL;
+}
+
+/* The first destination that passes the test, among the routes that are for this event's owner,
+ * whichever events they take. */
 static struct target find_routed(const struct settings *settings, const struct event *event,
                                  destination_test_f *test)
 {
-    for (const struct route_settings *route = settings->routes;
-         route < settings->routes + settings->route_count; route++) {
-        for (size_t i = 0;
-             i < route->to.count && filter_passes(&route->filter, FILTER_OWNER, event); i++) {
-            const struct destination_settings *destination =
-                placeholders_find_destination(settings, route->to.items[i], event);
+    for (size_t i = 0; i < settings->route_count; i++) {
+        struct target target = {.route = &settings->routes[i]};
 
-            if (destination && test(settings, destination))
-                return (struct target){.destination = destination, .route = route};
-        }
+        if (filter_passes(&target.route->filter, FILTER_OWNER, event))
+            target.destination = first_of_route(settings, target.route, event, test);
+        if (target.destination)
+            return target;
     }
     return (struct target){0};
 }
 
-/* The first route to a destination of may_choose that would take the event, had it the owner's
- * events. */
+/* The first route to a destination of may_choose whose filters, apart from `events`, pass the
+ * event. */
 static struct target find_passing(const struct settings *settings, const struct event *event)
 {
-    for (const struct route_settings *route = settings->routes;
-         route < settings->routes + settings->route_count; route++) {
-        struct filter filter = route->filter;
+    for (size_t i = 0; i < settings->route_count; i++) {
+        struct target target = {.route = &settings->routes[i]};
+        struct filter filter = target.route->filter;
 
         filter.events = EVENT_BIT(event->kind);
-        for (size_t i = 0; i < route->to.count && !filter_excluding_key(&filter, event); i++) {
-            const struct destination_settings *destination =
-                placeholders_find_destination(settings, route->to.items[i], event);
-
-            if (destination && may_choose(settings, destination))
-                return (struct target){.destination = destination, .route = route};
-        }
+        if (!filter_excluding_key(&filter, event))
+            target.destination = first_of_route(settings, target.route, event, may_choose);
+        if (target.destination)
+            return target;
     }
     return (struct target){0};
 }
@@ -89,23 +139,24 @@ struct target choices_own_target(const struct router *router, const struct event
 {
     const struct settings *settings = router->settings;
     const struct destination_settings *via = choices_via(router);
+    int64_t events = router->choice.events;
 
-    if (settings->may_choose.count == 0 || (!via && !router->choice.events))
+    if (settings->may_choose.count == 0 || (!via && !events))
         return (struct target){0};
 
-    struct target target = find_routed(settings, event, may_choose);
-    int64_t events = router->choice.events ? router->choice.events
-                     : target.route        ? 0
-                                           : EVENTS_FAILURES;
+    bool is_routed = find_routed(settings, event, may_choose).route != NULL;
+    struct target target = {.route = &settings->choice_route};
 
+    if (!events && !is_routed)
+        events = EVENTS_FAILURES;
     if (!event_kind_in(event->kind, events))
         return (struct target){0};
-    target =
-        target.route
-            ? find_passing(settings, event)
-            : (struct target){settings_find_destination(settings, settings->may_choose.items[0]),
-                              .route = &settings->choice_route};
-    target.destination = via && target.route ? via : target.destination;
+    if (is_routed)
+        target = find_passing(settings, event);
+    else
+        target.destination = settings_find_destination(settings, settings->may_choose.items[0]);
+    if (via && target.route)
+        target.destination = via;
     return target;
 }
 
@@ -119,26 +170,22 @@ static const struct destination_settings *first_per_owner(const struct settings 
     return NULL;
 }
 
-/* The first channel that hears of this owner's jobs: with a mention, or else of their failures. */
+/* The first channel of the routes for this event's owner that mention them; or, without `mentions`,
+ * that take their failures. */
 static const struct destination_settings *first_channel(const struct settings *settings,
                                                         const struct event *event, bool mentions)
 {
-    for (const struct route_settings *route = settings->routes;
-         route < settings->routes + settings->route_count; route++) {
-        bool fits =
-            mentions ? route->mention_owner : event_kind_in(EVENT_FAILED, route->filter.events);
+    const struct destination_settings *found = NULL;
 
-        for (size_t i = 0;
-             i < route->to.count && fits && filter_passes(&route->filter, FILTER_OWNER, event);
-             i++) {
-            const struct destination_settings *destination =
-                placeholders_find_destination(settings, route->to.items[i], event);
+    for (size_t i = 0; i < settings->route_count && !found; i++) {
+        const struct route_settings *route = &settings->routes[i];
+        bool takes_failures = event_kind_in(EVENT_FAILED, route->filter.events);
+        bool fits = mentions ? route->mention_owner : takes_failures;
 
-            if (destination && destination->type->grouping == GROUPING_CHANNEL)
-                return destination;
-        }
+        if (fits && filter_passes(&route->filter, FILTER_OWNER, event))
+            found = first_of_route(settings, route, event, is_channel);
     }
-    return NULL;
+    return found;
 }
 
 struct target choices_notify_target(const struct router *router, const struct event *event)
@@ -146,10 +193,14 @@ struct target choices_notify_target(const struct router *router, const struct ev
     const struct settings *settings = router->settings;
     const struct destination_settings *found = choices_via(router);
 
-    found = found ? found : find_routed(settings, event, is_per_owner).destination;
-    found = found ? found : first_per_owner(settings);
-    found = found ? found : first_channel(settings, event, true);
-    found = found ? found : first_channel(settings, event, false);
+    if (!found)
+        found = find_routed(settings, event, is_per_owner).destination;
+    if (!found)
+        found = first_per_owner(settings);
+    if (!found)
+        found = first_channel(settings, event, true);
+    if (!found)
+        found = first_channel(settings, event, false);
     return (struct target){found, &settings->notify_route, .mention = true};
 }
 
@@ -168,10 +219,10 @@ static const struct mute_settings *find_mute_in(const struct settings *mutes,
 {
     for (size_t i = 0; mutes && i < mutes->mute_count; i++) {
         const struct mute_settings *mute = &mutes->mutes[i];
-        bool applies = destination ? placeholders_name_destination(router->settings, &mute->to,
-                                                                   event, destination)
-                                   : mute->to.count == 0;
+        bool applies = mute->to.count == 0;
 
+        if (destination)
+            applies = route_names_destination(router->settings, &mute->to, event, destination);
         if (applies && router->now >= mute->starts &&
             (mute->until == UNKNOWN || router->now < mute->until) &&
             !filter_excluding_key(&mute->filter, event))
@@ -180,7 +231,7 @@ static const struct mute_settings *find_mute_in(const struct settings *mutes,
     return NULL;
 }
 
-/* A mute for that destination alone; with NULL, one for all. */
+/* A mute of the event whose `to` names that destination; with NULL, one that has no `to`. */
 static const struct mute_settings *find_mute(const struct router *router, const struct event *event,
                                              const struct destination_settings *destination)
 {
@@ -228,8 +279,9 @@ static const char *destination_refusal(const struct router *router,
         return "is not told: the owner has turned alerts off (jobherald me off)";
     if (router->is_awaited && (!choices_via(router) || choices_via(router) == destination))
         return NULL;
-    return event->snapshot.quiet > 0 ? "is silenced by jobherald:quiet"
-                                     : choices_refusal(router, destination, event);
+    if (event->snapshot.quiet > 0)
+        return "is silenced by jobherald:quiet";
+    return choices_refusal(router, destination, event);
 }
 
 bool route_is_muted(const struct router *router, const struct event *event,
@@ -283,15 +335,14 @@ static void add_targets(struct routing *routing, const struct router *router,
                                        event->kind != EVENT_CANCELLED};
 
     for (size_t i = 0; i < route->to.count; i++) {
-        target.destination = placeholders_find_destination(settings, route->to.items[i], event);
-        if (target.destination && choices_via(router) &&
-            strings_contain(&settings->may_choose, target.destination->name))
+        target.destination = find_destination(settings, route->to.items[i], event);
+        if (target.destination && choices_via(router) && may_choose(settings, target.destination))
             target.destination = choices_via(router);
         add_target(routing, router, target, event);
     }
 }
 
-/* It goes at once and alone, to wherever its owner is written to. */
+/* An awaited end goes at once and alone, to wherever its owner is written to. */
 static void add_notify_target(struct routing *routing, const struct router *router,
                               const struct event *event)
 {
@@ -310,12 +361,15 @@ static void add_reason(struct buffer *out, const struct router *router,
     const char *refusal = destination_refusal(router, destination, event);
     const struct mute_settings *mute = find_mute(router, event, destination);
 
-    buffer_printf_item(out, REASON_SEPARATOR, "[destination %s] %s", destination->name,
-                       refusal ? refusal : "is ");
-    if (!refusal && mute)
+    buffer_printf_item(out, REASON_SEPARATOR, "[destination %s] ", destination->name);
+    if (refusal) {
+        buffer_add(out, refusal);
+    } else if (mute) {
+        buffer_add(out, "is ");
         add_mute(out, mute);
-    else if (!refusal)
-        buffer_add(out, "not told: the owner chose another (jobherald me via)");
+    } else {
+        buffer_add(out, CHOSE_ANOTHER);
+    }
 }
 
 /* `key` is what excluded the event from the route, or NULL. */
@@ -329,7 +383,7 @@ static void add_skipped(struct buffer *out, const struct routing *routing,
     }
     for (size_t i = 0; i < route->to.count; i++) {
         const struct destination_settings *destination =
-            placeholders_find_destination(router->settings, route->to.items[i], event);
+            find_destination(router->settings, route->to.items[i], event);
         const char *name = destination ? destination->name : route->to.items[i];
 
         if (routing_has_target(routing, name))
@@ -352,7 +406,7 @@ bool route_keeps_from_unmatched(const struct settings *settings, const struct ro
 
     for (size_t i = 0; i < route->to.count && !route->unmatched; i++) {
         const struct destination_settings *destination =
-            placeholders_find_destination(settings, route->to.items[i], event);
+            find_destination(settings, route->to.items[i], event);
 
         if (destination && !(is_for_all && destination->type->grouping == GROUPING_PER_OWNER))
             return true;

@@ -27,16 +27,20 @@ struct router {
     int64_t now;                          /* Unix time */
     const struct settings *command_mutes; /* holds only mutes; may be NULL */
     struct owner_choice choice;           /* of the event's owner */
-    bool is_awaited;                      /* it is an end that its owner has asked to hear of */
+    bool is_awaited;                      /* the event is an end that `me notify` asked for */
 };
 
 /* routing_free releases the result. */
 struct routing route_event(const struct router *router, const struct event *event);
-/* By a mute for all, or for that destination. */
+/* True if an item of a `to` names that destination for this event; with NULL, if one names any. */
+bool route_names_destination(const struct settings *settings, const struct strings *names,
+                             const struct event *event,
+                             const struct destination_settings *destination);
+/* True if a mute for all destinations, or for that one, matches the event. */
 bool route_is_muted(const struct router *router, const struct event *event,
                     const struct destination_settings *destination);
-/* Whether the route, if it matches the event, counts as having taken it. One that writes to every
- * owner does not: that would leave nothing unmatched. */
+/* Whether the route, if it matches the event, counts as having taken it. A route that writes to
+ * every owner does not: that would leave nothing unmatched. */
 bool route_keeps_from_unmatched(const struct settings *settings, const struct route_settings *route,
                                 const struct event *event);
 bool routing_has_target(const struct routing *routing, const char *name);
@@ -45,18 +49,12 @@ void routing_free(struct routing *routing);
  * `rest` is empty after the last one. */
 struct span routing_take_reason(struct span *rest);
 
-/* Where an owner's own wishes send an event. Pure. */
-
-/* The destination that the owner chose, if they still may; or NULL. */
+/* The destination that the owner chose with `me via`, if the settings still offer it; or NULL. */
 const struct destination_settings *choices_via(const struct router *router);
-/* Why their choice keeps the event from a destination that a route names; or NULL. */
-const char *choices_refusal(const struct router *router,
-                            const struct destination_settings *destination,
-                            const struct event *event);
-
-/* Where their choice sends the event, though no route does. It may have no destination. */
+/* Where the owner's choices send the event, even if no route does. The destination may be NULL. */
 struct target choices_own_target(const struct router *router, const struct event *event);
-/* How they can be told of an end that they await, when no route writes to them. Likewise. */
+/* Where the owner is told of an end that they await, when no route writes to them. The destination
+ * may be NULL. */
 struct target choices_notify_target(const struct router *router, const struct event *event);
 /* False if the settings reach no owner at all, by a message or a mention. */
 bool choices_can_notify(const struct settings *settings);

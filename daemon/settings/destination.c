@@ -14,7 +14,7 @@ const struct type_rules *destination_find_type(const struct draft *draft, type_l
     return type && type->with_to && has_key(draft, "to") ? type->with_to : type;
 }
 
-/* For a type that has two forms, which one this is. */
+/* For a type that has one form with the key `to` and one without, words that say which this is. */
 static const char *form_of(const struct type_rules *type)
 {
     if (type->with_to)
@@ -87,7 +87,8 @@ void destination_note_problems(struct problems *problems, size_t first,
              error->message);
 }
 
-/* A key that is missing, wrong or unread has been reported, or does not matter. */
+/* The type's own check is skipped if a key is missing or wrong, which has been reported, or if a
+ * key's file was left unread. */
 static void check_by_type(const struct draft *draft, struct destination_settings *destination)
 {
     size_t before = draft->place.problems->count;
@@ -112,7 +113,7 @@ static void check_by_type(const struct draft *draft, struct destination_settings
 void destination_finish(const struct draft *draft, type_list types,
                         struct destination_settings *destination)
 {
-    /* One limit that is given moves the other's default out of its way. */
+    /* If only one of retry_min and retry_max is given, the other's default gives way to it. */
     if (destination->retry_min_ms > destination->retry_max_ms) {
         if (!has_key(draft, "retry_max"))
             destination->retry_max_ms = destination->retry_min_ms;
@@ -224,7 +225,7 @@ void destination_check_fallbacks(const struct settings *settings, const struct d
 
     for (size_t steps = 0; steps < settings->destination_count && next && next->fallback; steps++) {
         next = settings_find_destination(settings, next->fallback);
-        /* One that names itself has been reported. */
+        /* A destination that names itself has been reported. */
         if (next == destination && steps > 0)
             problem_error(place_of(draft, "fallback"),
                           "the fallbacks lead back to this destination");

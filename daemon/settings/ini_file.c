@@ -88,6 +88,31 @@ static struct ini_section *add_section(struct ini_file *file, int line)
     return &file->sections[file->count++];
 }
 
+static struct ini_entry *add_entry(struct ini_file *file, int line)
+{
+    if (file->count == 0)
+        add_section(file, line);
+
+    struct ini_section *section = &file->sections[file->count - 1];
+
+    section->entries = array_grow(section->entries, section->count, sizeof(*section->entries));
+    section->entries[section->count] = (struct ini_entry){.line = line};
+    return &section->entries[section->count++];
+}
+
+void ini_file_add_section(struct ini_file *file, const char *type, const char *name)
+{
+    struct ini_section *section = add_section(file, 0);
+
+    section->type = xstrdup(type);
+    section->name = xstrdup(name);
+}
+
+void ini_file_add_key(struct ini_file *file, const char *key, const char *value)
+{
+    *add_entry(file, 0) = (struct ini_entry){.key = xstrdup(key), .value = xstrdup(value)};
+}
+
 static void read_header(struct ini_section *section, struct span line)
 {
     const char *close = span_find_byte(line, ']');
@@ -117,19 +142,6 @@ static void read_header(struct ini_section *section, struct span line)
     section->type = xstrndup(inside.start, (size_t)(gap - inside.start));
 }
 
-/* The entry counts as a mistake until inih finds a key in it. */
-static void add_entry(struct ini_file *file, int line)
-{
-    struct ini_section *section =
-        file->count > 0 ? &file->sections[file->count - 1] : add_section(file, line);
-
-    section->entries = array_grow(section->entries, section->count, sizeof(*section->entries));
-    section->entries[section->count++] = (struct ini_entry){
-        .line = line,
-        .problem = "expected \"key = value\" or a [section]; a value must stay on one line",
-    };
-}
-
 /* Gives inih as much of the next line as it has room for. */
 static char *next_line_cb(char *out, int size, void *context)
 {
@@ -146,7 +158,9 @@ static char *next_line_cb(char *out, int size, void *context)
         read_header(add_section(reader->file, reader->number), line);
         line.end = line.start;
     } else if (span_length(line) > 0 && !starts_comment(*line.start)) {
-        add_entry(reader->file, reader->number);
+        /* The entry counts as a mistake until inih finds a key in it. */
+        add_entry(reader->file, reader->number)->problem =
+            "expected \"key = value\" or a [section]; a value must stay on one line";
     }
     snprintf(out, (size_t)size, "%.*s\n", (int)MIN(span_length(line), (size_t)size - 3),
              line.start);

@@ -30,6 +30,9 @@ struct ini_file {
 };
 
 void ini_file_parse(struct ini_file *file, struct span bytes);
+/* These two build a file that has no text, and so no line numbers. A key joins the last section. */
+void ini_file_add_section(struct ini_file *file, const char *type, const char *name);
+void ini_file_add_key(struct ini_file *file, const char *key, const char *value);
 void ini_file_free(struct ini_file *file);
 
 /* The first entry with that key, in any case, or NULL. */

@@ -5,10 +5,8 @@
 #include <fnmatch.h>
 
 #include "common/base/text.h"
-#include "daemon/settings/destination.h"
 #include "daemon/settings/paths.h"
 #include "daemon/settings/validate.h"
-#include "daemon/settings/value.h"
 
 struct loader {
     enum settings_scope scope;
@@ -17,10 +15,26 @@ struct loader {
     size_t count;
 };
 
-static struct settings *finish(struct settings *settings, struct problems *problems,
+/* Adds an empty file, which takes over `directory`. The next addition may move it. */
+static struct ini_file *add_file(struct loader *loader, const char *name, char *directory)
+{
+    loader->files = array_grow(loader->files, loader->count, sizeof(*loader->files));
+    loader->files[loader->count] = (struct ini_file){.name = xstrdup(name), .directory = directory};
+    return &loader->files[loader->count++];
+}
+
+/* Adds the loader's files to `settings`, and frees them. After an error it destroys the settings,
+ * and returns NULL. */
+static struct settings *finish(struct loader *loader, struct settings *settings, type_list types,
                                struct settings_report *report)
 {
-    if (!problems_report(problems, report))
+    if (loader->count > 0)
+        settings_validate(settings, loader->files, loader->count, loader->scope, types,
+                          &loader->problems);
+    for (size_t i = 0; i < loader->count; i++)
+        ini_file_free(&loader->files[i]);
+    free(loader->files);
+    if (!problems_report(&loader->problems, report))
         return settings;
     settings_destroy(settings);
     return NULL;
@@ -38,17 +52,16 @@ static void report_unreadable(struct loader *loader, const char *path, const cha
 static void load_file(struct loader *loader, const char *path)
 {
     struct buffer bytes = {0};
-    struct ini_file file = {0};
+    bool world_readable = false;
     struct error err;
 
-    if (path_read_small(path, &bytes, &file.world_readable, &err) < 0) {
+    if (path_read_small(path, &bytes, &world_readable, &err) < 0) {
         report_unreadable(loader, path, err.text);
     } else {
-        file.name = xstrdup(path);
-        file.directory = path_directory_of(path);
-        ini_file_parse(&file, buffer_span(&bytes));
-        loader->files = array_grow(loader->files, loader->count, sizeof(file));
-        loader->files[loader->count++] = file;
+        struct ini_file *file = add_file(loader, path, path_directory_of(path));
+
+        file->world_readable = world_readable;
+        ini_file_parse(file, buffer_span(&bytes));
     }
     buffer_free(&bytes);
 }
@@ -83,7 +96,7 @@ static void load_conf_d(struct loader *loader, const char *main_file)
     free(directory);
 }
 
-/* `file` is NULL when there is none. */
+/* Settings with the state_dir that the environment implies for `file`, which may be NULL. */
 static struct settings *create_for(const char *file)
 {
     struct settings *settings = settings_create();
@@ -97,20 +110,15 @@ static struct settings *create_for(const char *file)
 struct settings *settings_load(const char *path, enum settings_scope scope, type_list types,
                                struct settings_report *report)
 {
-    char *usual = path ? NULL : settings_default_path();
+    char *main_file = path ? xstrdup(path) : settings_default_path();
     struct loader loader = {.scope = scope};
-    struct settings *settings = create_for(path = path ? path : usual);
+    struct settings *settings = create_for(main_file);
 
-    load_file(&loader, path);
-    if (loader.count > 0) {
-        load_conf_d(&loader, path);
-        settings_validate(settings, loader.files, loader.count, scope, types, &loader.problems);
-    }
-    for (size_t i = 0; i < loader.count; i++)
-        ini_file_free(&loader.files[i]);
-    free(loader.files);
-    free(usual);
-    return finish(settings, &loader.problems, report);
+    load_file(&loader, main_file);
+    if (loader.count > 0)
+        load_conf_d(&loader, main_file);
+    free(main_file);
+    return finish(&loader, settings, types, report);
 }
 
 struct settings *settings_defaults(type_list types)
@@ -128,66 +136,33 @@ static struct label numbered(const char *name, size_t index)
     return index == 0 ? label_printf("%s", name) : label_printf("%s-%zu", name, index + 1);
 }
 
-/* As if it were a section of a file that is named for its flag. */
-static void add_quick_destination(struct settings *settings, const struct quick_destination *quick,
-                                  struct setting_value value)
-{
-    struct label flag = label_printf("--%s", quick->type);
-    struct ini_entry entries[1 + QUICK_KEYS] = {
-        {.key = (char *)"type", .value = (char *)quick->type}};
-    struct ini_section section = {.entries = entries, .count = 1};
-    struct draft draft = {&(struct ini_file){0}, &section, SECTION_DESTINATION,
-                          .place = value.place};
-    size_t same_type = 0;
-
-    for (size_t i = 0; i < QUICK_KEYS; i++)
-        if (quick->keys[i].text)
-            entries[section.count++] = (struct ini_entry){.key = (char *)quick->keys[i].name,
-                                                          .value = (char *)quick->keys[i].text};
-    for (size_t i = 0; i < settings->destination_count; i++)
-        same_type += text_equal(settings->destinations[i].type->name, quick->type);
-
-    struct destination_settings *destination =
-        settings_add_section(settings, SECTION_DESTINATION, numbered(quick->type, same_type).text);
-
-    draft.place.file = value.place.file = flag.text;
-    value.type = destination_find_type(&draft, value.types);
-    for (size_t i = 0; i < section.count; i++) {
-        value.setting = setting_find(SECTION_DESTINATION, entries[i].key);
-        value.text = entries[i].value;
-        setting_store(&value, destination);
-    }
-    destination_finish(&draft, value.types, destination);
-}
-
+/* Each flag becomes a section in a file that is named for the flag, so that its errors name it. */
 struct settings *settings_quick(const struct strings *directories,
                                 const struct quick_destination *destinations, size_t count,
                                 type_list types, struct settings_report *report)
 {
     struct settings *settings = settings_create();
-    struct problems problems = {0};
-    char *here = path_directory_of(".");
-    struct setting_value value = {
-        .setting = setting_find(SECTION_WATCH, "directory"),
-        .place = {.problems = &problems, .file = "run"},
-        .types = types,
-        .directory = here,
-        .opens_files = true,
-    };
+    struct loader loader = {.scope = SETTINGS_FULL};
+    struct ini_file *file = add_file(&loader, "run", path_directory_of("."));
 
-    text_replace(&settings->state_dir, NULL);
     for (size_t i = 0; i < directories->count; i++) {
-        struct watch_settings *watch =
-            settings_add_section(settings, SECTION_WATCH, numbered("main", i).text);
-
-        watch->backfill_ms = BACKFILL_ALL;
-        value.text = directories->items[i];
-        setting_store(&value, watch);
+        ini_file_add_section(file, "watch", numbered("main", i).text);
+        ini_file_add_key(file, "directory", directories->items[i]);
+        ini_file_add_key(file, "backfill", "all");
     }
-    for (size_t i = 0; i < count; i++)
-        add_quick_destination(settings, &destinations[i], value);
-    settings_add_default_destination(settings, types);
-    settings_add_default_route(settings);
-    free(here);
-    return finish(settings, &problems, report);
+    for (size_t i = 0; i < count; i++) {
+        const struct quick_destination *quick = &destinations[i];
+        size_t same_type = 0;
+
+        for (size_t j = 0; j < i; j++)
+            same_type += text_equal(destinations[j].type, quick->type);
+        file = add_file(&loader, label_printf("--%s", quick->type).text, path_directory_of("."));
+        ini_file_add_section(file, "destination", numbered(quick->type, same_type).text);
+        ini_file_add_key(file, "type", quick->type);
+        for (size_t j = 0; j < QUICK_KEYS; j++)
+            if (quick->keys[j].text)
+                ini_file_add_key(file, quick->keys[j].name, quick->keys[j].text);
+    }
+    text_replace(&settings->state_dir, NULL);
+    return finish(&loader, settings, types, report);
 }

@@ -1,10 +1,29 @@
 #include "daemon/settings/placeholder.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
 
 #include "common/base/buffer.h"
+#include "common/base/calendar.h"
+#include "common/base/text.h"
+#include "common/model/hostlist.h"
+#include "daemon/settings/url.h"
 
-const char *const placeholder_names[] = {
+enum placeholder {
+    PLACEHOLDER_JOB_ID,
+    PLACEHOLDER_ARRAY_JOB_ID,
+    PLACEHOLDER_USER,
+    PLACEHOLDER_ACCOUNT,
+    PLACEHOLDER_PARTITION,
+    PLACEHOLDER_CLUSTER,
+    PLACEHOLDER_NODE,
+    PLACEHOLDER_WORK_DIR,
+    PLACEHOLDER_START_MS,
+    PLACEHOLDER_END_MS,
+    PLACEHOLDER_COUNT,
+};
+
+static const char *const placeholder_names[PLACEHOLDER_COUNT] = {
     [PLACEHOLDER_JOB_ID] = "job_id",       [PLACEHOLDER_ARRAY_JOB_ID] = "array_job_id",
     [PLACEHOLDER_USER] = "user",           [PLACEHOLDER_ACCOUNT] = "account",
     [PLACEHOLDER_PARTITION] = "partition", [PLACEHOLDER_CLUSTER] = "cluster",
@@ -25,7 +44,8 @@ struct span placeholder_next(const char *text)
     return (struct span){0};
 }
 
-enum placeholder placeholder_find(struct span word)
+/* PLACEHOLDER_COUNT for a word that is unknown. */
+static enum placeholder placeholder_find(struct span word)
 {
     enum placeholder found = 0;
 
@@ -53,4 +73,108 @@ bool placeholder_pattern_fits(const char *pattern, const char *name)
 
     buffer_free(&glob);
     return fits || strcasecmp(pattern, name) == 0;
+}
+
+static void report_unknown(struct place place, struct span word)
+{
+    struct label typed = label_printf("%.*s", (int)span_length(word), word.start);
+    struct nearest nearest = {.word = typed.text};
+    struct buffer known = {0};
+
+    for (size_t i = 0; i < PLACEHOLDER_COUNT; i++) {
+        nearest_offer(&nearest, placeholder_names[i]);
+        buffer_add_item(&known, ", ", placeholder_names[i]);
+    }
+    if (nearest.best)
+        problem_error(place, "unknown placeholder%s%s", problem_quote(typed.text).text,
+                      problem_suggest(nearest.best).text);
+    else
+        problem_error(place, "unknown placeholder%s; the placeholders are %s",
+                      problem_quote(typed.text).text, buffer_text(&known));
+    buffer_free(&known);
+}
+
+void placeholders_check(struct place place, const char *text)
+{
+    for (struct span word = placeholder_next(text); word.start; word = placeholder_next(word.end))
+        if (placeholder_find(word) == PLACEHOLDER_COUNT)
+            report_unknown(place, word);
+}
+
+static bool first_host_cb(void *first, const char *host)
+{
+    *(char **)first = xstrdup(host);
+    return true;
+}
+
+static char *node_of(const struct event *event)
+{
+    const struct snapshot *job = &event->snapshot;
+    const char *lists[] = {event_kinds[event->kind].about == ABOUT_NODE ? event->subject : NULL,
+                           job->failed_node, job->nodes, job->left_nodes};
+    char *first = NULL;
+
+    for (size_t i = 0; i < ARRAY_SIZE(lists) && !first; i++)
+        hostlist_each(lists[i], first_host_cb, &first);
+    return first;
+}
+
+static char *unix_ms_of(int64_t civil, const char *zone)
+{
+    int64_t offset;
+
+    if (civil == UNKNOWN)
+        return NULL;
+    if (zone && zone_offset(span_of(zone), &offset))
+        return xasprintf("%" PRId64, SECOND_MS * (civil - offset));
+    return xasprintf("%" PRId64, SECOND_MS * civil_to_unix(civil));
+}
+
+/* NULL if the event's value is unknown. The caller frees it. */
+static char *value_of(enum placeholder placeholder, const struct event *event, bool minimal)
+{
+    const struct snapshot *job = &event->snapshot;
+    const char *const texts[PLACEHOLDER_COUNT] = {
+        [PLACEHOLDER_JOB_ID] = job->job_id,
+        [PLACEHOLDER_ARRAY_JOB_ID] = job->array_job_id,
+        [PLACEHOLDER_USER] = job->user,
+        [PLACEHOLDER_ACCOUNT] = job->account,
+        [PLACEHOLDER_PARTITION] = job->partition,
+        [PLACEHOLDER_CLUSTER] = event->cluster,
+        [PLACEHOLDER_WORK_DIR] = minimal ? NULL : job->work_dir,
+    };
+
+    switch (placeholder) {
+    case PLACEHOLDER_NODE:
+        return node_of(event);
+    case PLACEHOLDER_START_MS:
+        if (!event->tasks && !snapshot_has_run(job))
+            return NULL;
+        return unix_ms_of(job->start_time, job->zone);
+    case PLACEHOLDER_END_MS:
+        return unix_ms_of(job->end_time, job->zone);
+    default:
+        return placeholder < PLACEHOLDER_COUNT ? xstrdup(texts[placeholder]) : NULL;
+    }
+}
+
+char *placeholders_fill(const char *text, const struct event *event, enum filling filling)
+{
+    struct buffer out = {0};
+
+    for (struct span word; (word = placeholder_next(text)).start; text = word.end + 1) {
+        char *value = value_of(placeholder_find(word), event, filling == FILL_URL_MINIMAL);
+
+        if (!value || !*value) {
+            free(value);
+            buffer_free(&out);
+            return NULL;
+        }
+        if (filling != FILL_NAME)
+            text_replace(&value, url_encode(value));
+        buffer_printf(&out, "%.*s%s", (int)(word.start - 1 - text), text, value);
+        free(value);
+    }
+    buffer_add(&out, text);
+    return buffer_take(&out);
 }

@@ -1,27 +1,22 @@
-/* placeholder.h - the {words} in a link or in advice. Pure. */
+/* placeholder.h - the {words} in a link, in advice, or in the name of a destination. Pure. */
 #pragma once
 
 #include "common/base/span.h"
-
-enum placeholder {
-    PLACEHOLDER_JOB_ID,
-    PLACEHOLDER_ARRAY_JOB_ID,
-    PLACEHOLDER_USER,
-    PLACEHOLDER_ACCOUNT,
-    PLACEHOLDER_PARTITION,
-    PLACEHOLDER_CLUSTER,
-    PLACEHOLDER_NODE,
-    PLACEHOLDER_WORK_DIR,
-    PLACEHOLDER_START_MS,
-    PLACEHOLDER_END_MS,
-    PLACEHOLDER_COUNT,
-};
-
-extern const char *const placeholder_names[PLACEHOLDER_COUNT];
+#include "common/model/event.h"
+#include "daemon/settings/problems.h"
 
 /* The first word in braces, without them; absent if there is none. A shell's ${WORD} is none. */
 struct span placeholder_next(const char *text);
-/* PLACEHOLDER_COUNT for a word that is unknown. */
-enum placeholder placeholder_find(struct span word);
 /* True if some values would make `name` of `pattern`, in any case. */
 bool placeholder_pattern_fits(const char *pattern, const char *name);
+/* Reports each word in braces that is no placeholder. */
+void placeholders_check(struct place place, const char *text);
+
+enum filling {
+    FILL_NAME,        /* values as they are */
+    FILL_URL,         /* URL-encoded */
+    FILL_URL_MINIMAL, /* the same, and paths are unknown */
+};
+
+/* `text` with the event's values, which the caller frees. NULL if one of them is unknown. */
+char *placeholders_fill(const char *text, const struct event *event, enum filling filling);

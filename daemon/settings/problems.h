@@ -1,12 +1,11 @@
-/* problems.h - what is wrong with the settings, gathered in any order and told in the files'.
- * Any text from a file may be a secret in the wrong place, so a message quotes none of it except
- * through problem_quote or problem_may_show_path. */
+/* problems.h - what is wrong with the settings, gathered in any order and reported by file and
+ * line. Any text from a file may be a secret in the wrong place, so a message quotes none of it
+ * except through problem_quote or problem_may_show_path. */
 #pragma once
 
 #include "common/base/units.h"
 #include "daemon/settings/ini_file.h"
 #include "daemon/settings/settings.h"
-#include "daemon/settings/table.h"
 
 struct problem {
     char *where; /* "FILE:LINE", or "FILE" */
@@ -40,7 +39,7 @@ void problem_add(struct place place, bool is_error, const char *format, ...) PRI
 const struct problem *problems_mark_tolerable(struct problems *problems, size_t first);
 void problems_tolerate(struct problems *problems);
 
-/* Moves them all to `report`. Returns true if any was an error. */
+/* Moves the problems to `report`. Returns true if any was an error. */
 bool problems_report(struct problems *problems, struct settings_report *report);
 
 /* A space and the quoted word, or nothing if it does not look like words that a person typed. */
@@ -50,8 +49,8 @@ bool problem_may_show_path(const char *path);
 /* "; did you mean ...?", or nothing for NULL. */
 struct label problem_suggest(const char *word);
 
-/* A section of a file, while its settings are being built. */
-
+/* A section of a file while its settings are being built. It gives the place of each key's
+ * problems. */
 struct draft {
     const struct ini_file *file;
     const struct ini_section *section;

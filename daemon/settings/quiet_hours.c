@@ -41,9 +41,9 @@ int64_t quiet_hours_end(int64_t hours, int64_t moment)
     int64_t length = (hours % DAY - hours / DAY + DAY) % DAY;
     int64_t passed = (civil - hours / DAY) % DAY;
 
-    /* In the hour that repeats when summer time ends, the end may be found in the first of the two.
+    if (passed >= length)
+        return UNKNOWN;
+    /* An hour repeats when summer time ends, and civil_to_unix may choose the one that has passed.
      */
-    return passed < length
-               ? MAX(civil_to_unix(civil + length - passed), moment + MIN(length - passed, 1))
-               : UNKNOWN;
+    return MAX(civil_to_unix(civil + length - passed), moment + 1);
 }

@@ -7,7 +7,8 @@
 #include "common/base/units.h"
 
 enum {
-    MAX_URL_BYTES = 2048
+    MAX_URL_BYTES = 2048,
+    MAX_ADDRESS_BYTES = 254,
 };
 
 struct url_parts {
@@ -78,8 +79,7 @@ static const char *service_refusal(const char *url)
         is_in_domain(parts.host, "outlook.office365.com"))
         return "is an Office 365 connector's, and Microsoft has retired those. In the Teams "
                "channel's menu choose Workflows, then \"Send webhook alerts to a channel\", and "
-               "use "
-               "the URL that it gives";
+               "use the URL that it gives";
     if (is_in_domain(parts.host, "hooks.slack.com") &&
         (has_prefix(parts.path, "/triggers/") || has_prefix(parts.path, "/workflows/")))
         return "is a Slack Workflow Builder trigger's, which takes flat variables and no "
@@ -96,8 +96,11 @@ int url_check(const char *url, const char *schemes, struct error *err)
         struct span scheme = span_split(&rest, ',');
         struct label start = label_printf("%.*s://", (int)span_length(scheme), scheme.start);
 
-        if (has_prefix(url, start.text))
-            return service_refusal(url) ? error_set(err, "%s", service_refusal(url)) : 0;
+        if (has_prefix(url, start.text)) {
+            const char *refusal = service_refusal(url);
+
+            return refusal ? error_set(err, "%s", refusal) : 0;
+        }
         starts = label_printf("%s%s%s", starts.text, start.text, rest.start ? " or " : "");
     }
     return error_set(err, "must start with %s", starts.text);
@@ -170,10 +173,6 @@ char *url_encode(const char *text)
     curl_free(encoded);
     return copy;
 }
-
-enum {
-    MAX_ADDRESS_BYTES = 254
-};
 
 bool address_is_valid(struct span address)
 {

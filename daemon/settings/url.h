@@ -1,12 +1,13 @@
-/* url.h - whether a URL can be posted to. Pure. No reason holds any part of the URL. */
+/* url.h - checking and taking apart the URLs and e-mail addresses of the settings. Pure.
+ * A URL is a secret, so no reason for a refusal holds any part of it. */
 #pragma once
 
 #include "common/base/error.h"
 #include "common/base/span.h"
 
-/* Why it cannot be used follows the words "the URL". `schemes` is as in struct type_rules. */
+/* The error is worded to follow "the URL". `schemes` is as in struct type_rules. */
 int url_check(const char *url, const char *schemes, struct error *err);
-/* Returns such a reason, or NULL. */
+/* Why a proxy's URL cannot be used, worded in the same way; or NULL. */
 const char *url_proxy_refusal(const char *url);
 
 /* These take a URL that was not refused. */
@@ -24,8 +25,6 @@ char *url_with_parameter(const char *url, const char *parameter);
 bool url_matches(const char *url, const char *glob);
 /* `text` as it can stand in any part of a URL. The caller frees it. */
 char *url_encode(const char *text);
-
-/* E-mail addresses, as the settings give them. Pure. */
 
 /* True for one bare address, which can then stand in a header or an SMTP command as it is. */
 bool address_is_valid(struct span address);

@@ -1,45 +1,13 @@
-/* Goes on after every mistake, so that one run of `check` shows them all. */
+/* Builds each section from its keys, and then links the sections that name one another. It goes on
+ * after every mistake, so that one run of `check` shows them all. Settings that are valid but can
+ * hardly be meant draw a warning. */
 #include "daemon/settings/validate.h"
 
 #include <fnmatch.h>
 
 #include "common/base/text.h"
-#include "common/model/snapshot.h"
 #include "daemon/settings/destination.h"
-
-void doubt_mute(struct place place, const struct mute_settings *mute)
-{
-    const struct filter *filter = &mute->filter;
-
-    if (mute->until == UNKNOWN && filter->count == 0 && mute->to.count == 0 &&
-        (filter->events & EVENTS_FAILURES) == EVENTS_FAILURES)
-        problem_warning(place,
-                        "this mute has no filter and no end, so it silences every failure for "
-                        "ever; add a filter such as user, or until");
-}
-
-void doubt_metrics_file(struct place place, const char *path)
-{
-    if (path && fnmatch("*.prom", path, 0) != 0)
-        problem_warning(
-            place, "metrics_file does not end in .prom, so the node exporter will not read it");
-}
-
-void doubt_routes(struct place place, const struct settings *settings)
-{
-    for (size_t i = 0; i < settings->route_count; i++)
-        if (event_kind_in(EVENT_FAILED, settings->routes[i].filter.events))
-            return;
-    problem_warning(place,
-                    "failures go nowhere: no route has the event failed, or the group failures");
-}
-
-void mute_check(struct place place, const struct mute_settings *mute)
-{
-    if (mute->until != UNKNOWN && mute->starts >= mute->until)
-        problem_error(place, "this mute ends before it starts");
-    doubt_mute(place, mute);
-}
+#include "daemon/settings/value.h"
 
 #define NAMELESS "default"
 
@@ -135,7 +103,9 @@ static bool is_same_section(const struct draft *first, const struct draft *secon
         return false;
     if (!takes_name(first->type))
         return first->file == second->file;
-    return (first->type == SECTION_USER ? strcmp : strcasecmp)(first->name, second->name) == 0;
+    if (first->type == SECTION_USER)
+        return strcmp(first->name, second->name) == 0;
+    return strcasecmp(first->name, second->name) == 0;
 }
 
 static void check_name(const struct builder *builder, const struct draft *draft)
@@ -191,6 +161,7 @@ static void add_draft(struct builder *builder, struct draft draft)
     }
 }
 
+/* A problem with the file that a key names may block its destination alone. */
 static void store_value(const struct setting_value *value, void *object)
 {
     enum setting_type type = value->setting->type;
@@ -245,19 +216,24 @@ static void store_entry(const struct builder *builder, const struct draft *draft
         store_value(&value, object);
 }
 
-static void link_choices(struct settings *settings, const struct draft *draft)
+void mute_check(struct place place, const struct mute_settings *mute)
 {
-    struct place place = place_of(draft, "may_choose");
+    bool takes_all_failures = (mute->filter.events & EVENTS_FAILURES) == EVENTS_FAILURES;
 
-    for (size_t i = 0; has_key(draft, "may_choose") && i < settings->may_choose.count; i++) {
-        const struct destination_settings *destination =
-            destination_resolve(settings, place, &settings->may_choose.items[i]);
+    if (mute->until != UNKNOWN && mute->starts >= mute->until)
+        problem_error(place, "this mute ends before it starts");
+    if (mute->until == UNKNOWN && takes_all_failures && mute->filter.count == 0 &&
+        mute->to.count == 0)
+        problem_warning(place,
+                        "this mute has no filter and no end, so it silences every failure for "
+                        "ever; add a filter such as user, or until");
+}
 
-        if (destination && destination->type && destination->type->grouping != GROUPING_PER_OWNER)
-            problem_error(
-                place, "may_choose takes destinations that write to a job's owner, and%s does not",
-                problem_quote(destination->name).text);
-    }
+static void doubt_metrics_file(struct place place, const char *path)
+{
+    if (path && fnmatch("*.prom", path, 0) != 0)
+        problem_warning(
+            place, "metrics_file does not end in .prom, so the node exporter will not read it");
 }
 
 static void build_section(const struct builder *builder, const struct draft *draft)
@@ -290,6 +266,30 @@ static void build_section(const struct builder *builder, const struct draft *dra
 
         if (route->follow_mail_type && !has_key(draft, "events"))
             route->filter.events = EVENTS_ENDS | event_set_about(ABOUT_JOB);
+    }
+}
+
+static void doubt_routes(struct place place, const struct settings *settings)
+{
+    for (size_t i = 0; i < settings->route_count; i++)
+        if (event_kind_in(EVENT_FAILED, settings->routes[i].filter.events))
+            return;
+    problem_warning(place,
+                    "failures go nowhere: no route has the event failed, or the group failures");
+}
+
+static void link_choices(struct settings *settings, const struct draft *draft)
+{
+    struct place place = place_of(draft, "may_choose");
+
+    for (size_t i = 0; has_key(draft, "may_choose") && i < settings->may_choose.count; i++) {
+        const struct destination_settings *destination =
+            destination_resolve(settings, place, &settings->may_choose.items[i]);
+
+        if (destination && destination->type && destination->type->grouping != GROUPING_PER_OWNER)
+            problem_error(
+                place, "may_choose takes destinations that write to a job's owner, and%s does not",
+                problem_quote(destination->name).text);
     }
 }
 

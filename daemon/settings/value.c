@@ -1,3 +1,6 @@
+/* Reads each type of value, in this order: secrets, whose value names a file; other text; choices;
+ * numbers; and lists. Each reader reports its own problems. One that returns text gives the caller
+ * a copy, or NULL after a problem or when files stay unread. */
 #include "daemon/settings/value.h"
 
 #include <errno.h>
@@ -22,9 +25,37 @@
 enum {
     MAX_TOKEN_BYTES = 2048,
     LEAST_SIGNING_KEY_BYTES = 24,
+    MAX_FORM_BYTES = 255, /* of text that has a form, such as an id or a sender */
+    MAX_ADDITION_BYTES = 800,
+    MAX_HOSTS = 65536,
 };
 
-/* The commonest cause is the secret itself in place of its file's name. */
+/* Reports what the key takes: `form`, which may be NULL, or any of its words. */
+static void refuse(const struct setting_value *value, const char *form)
+{
+    const struct setting_word *words = value->setting->words;
+    struct nearest nearest = {.word = value->text};
+    struct buffer wanted = {0};
+
+    buffer_add(&wanted, form ? form : "");
+    for (const struct setting_word *word = words; word && word->word; word++) {
+        const struct setting_word *first = words;
+
+        while (first->value != word->value)
+            first++;
+        if (first != word)
+            continue;
+        buffer_add_item(&wanted, form ? ", or " : ", ", word->word);
+        if (is_letter(value->text[0]))
+            nearest_offer(&nearest, word->word);
+    }
+    problem_error(value->place, "bad value%s for %s, which takes %s%s%s",
+                  problem_quote(value->text).text, value->setting->name, form ? "" : "one of ",
+                  buffer_text(&wanted), problem_suggest(nearest.best).text);
+    buffer_free(&wanted);
+}
+
+/* The value may be the secret itself in place of its file's name, and then must not be shown. */
 static void report_unreadable(const struct setting_value *value, const char *path, const char *why)
 {
     bool shown = problem_may_show_path(value->text) || access(path, F_OK) == 0;
@@ -45,7 +76,8 @@ static char *find_file(const struct setting_value *value)
     return path;
 }
 
-static char *secret_read(const struct setting_value *value)
+/* The one value in the file, decoded and trimmed. */
+static char *read_secret(const struct setting_value *value)
 {
     char *path = value->opens_files ? find_file(value) : NULL;
     struct buffer bytes = {0};
@@ -72,7 +104,7 @@ static char *secret_read(const struct setting_value *value)
     return secret;
 }
 
-/* It goes into an HTTP header as it is. */
+/* A token goes into an HTTP header as it is. */
 static bool is_token(const char *text)
 {
     for (const char *at = text; *at; at++)
@@ -81,9 +113,9 @@ static bool is_token(const char *text)
     return strlen(text) <= MAX_TOKEN_BYTES;
 }
 
-static char *secret_read_token(const struct setting_value *value)
+static char *read_token(const struct setting_value *value)
 {
-    char *token = secret_read(value);
+    char *token = read_secret(value);
 
     if (!token || is_token(token))
         return token;
@@ -92,9 +124,9 @@ static char *secret_read_token(const struct setting_value *value)
     return NULL;
 }
 
-static char *secret_read_password(const struct setting_value *value)
+static char *read_password(const struct setting_value *value)
 {
-    char *password = secret_read(value);
+    char *password = read_secret(value);
 
     if (!password || !strpbrk(password, "\r\n"))
         return password;
@@ -125,10 +157,10 @@ static size_t decode_key(const char *text, unsigned char *key, size_t room)
     return length;
 }
 
-static void secret_read_signing_key(const struct setting_value *value,
-                                    struct destination_settings *destination)
+static void store_signing_key(const struct setting_value *value,
+                              struct destination_settings *destination)
 {
-    char *secret = secret_read(value);
+    char *secret = read_secret(value);
 
     if (!secret)
         return;
@@ -152,7 +184,7 @@ static void secret_read_signing_key(const struct setting_value *value,
 }
 
 /* The file's path, which is returned unchecked when files stay unread. */
-static char *secret_find_ca_file(const struct setting_value *value)
+static char *read_ca_file(const struct setting_value *value)
 {
     char *path = find_file(value);
     struct stat status;
@@ -166,32 +198,25 @@ static char *secret_find_ca_file(const struct setting_value *value)
     return path;
 }
 
-/* Checks the values that are stored as text: paths, URLs, addresses and the like. */
-
-enum {
-    MAX_FORM_BYTES = 255, /* of text that has a form, such as an id or a sender */
-    MAX_ADDITION_BYTES = 800,
-};
-
 static char *accept_if(bool is_valid, const struct setting_value *value, const char *form)
 {
     if (is_valid)
         return xstrdup(value->text);
-    setting_refuse(value, form);
+    refuse(value, form);
     return NULL;
 }
 
 static char *read_email(const struct setting_value *value)
 {
-    bool is_pattern = value->setting->type == SETTING_EMAIL_PATTERN;
+    bool has_user = strstr(value->text, "{user}") != NULL;
+    bool has_other_word = fnmatch("*{!(user}*)", value->text, FNM_EXTMATCH) == 0;
+    bool is_valid = address_is_valid(span_of(value->text)) && !has_other_word;
 
+    if (value->setting->type == SETTING_EMAIL)
+        return accept_if(is_valid && !has_user, value, "one e-mail address");
     return accept_if(
-        address_is_valid(span_of(value->text)) &&
-            (strstr(value->text, "{user}") != NULL) == is_pattern &&
-            fnmatch("*{!(user}*)", value->text, FNM_EXTMATCH) != 0,
-        value,
-        is_pattern ? "a pattern such as {user}@example.org (one address for all goes in the key to)"
-                   : "one e-mail address");
+        is_valid && has_user, value,
+        "a pattern such as {user}@example.org (one address for all goes in the key to)");
 }
 
 static char *read_sender(const struct setting_value *value)
@@ -226,7 +251,7 @@ static const char *other_type_of(const struct setting_value *value, const char *
 
 static char *read_url(const struct setting_value *value)
 {
-    char *url = value->setting->type == SETTING_URL ? xstrdup(value->text) : secret_read(value);
+    char *url = value->setting->type == SETTING_URL ? xstrdup(value->text) : read_secret(value);
     const char *other = url ? other_type_of(value, url) : NULL;
     struct error refusal;
 
@@ -246,22 +271,6 @@ static char *read_url(const struct setting_value *value)
     return url;
 }
 
-static void report_placeholder(const struct setting_value *value, struct span word)
-{
-    struct label typed = label_printf("%.*s", (int)span_length(word), word.start);
-    struct nearest nearest = {.word = typed.text};
-    struct buffer known = {0};
-
-    for (size_t i = 0; i < PLACEHOLDER_COUNT; i++) {
-        nearest_offer(&nearest, placeholder_names[i]);
-        buffer_add_item(&known, ", ", placeholder_names[i]);
-    }
-    problem_error(value->place, "unknown placeholder%s%s%s", problem_quote(typed.text).text,
-                  nearest.best ? problem_suggest(nearest.best).text : "; the placeholders are ",
-                  nearest.best ? "" : buffer_text(&known));
-    buffer_free(&known);
-}
-
 static char *read_addition(const struct setting_value *value)
 {
     struct error refusal;
@@ -273,10 +282,7 @@ static char *read_addition(const struct setting_value *value)
         problem_error(value->place, "url: the URL %s", refusal.text);
     if (value->setting->type == SETTING_LINK && strstr(value->text, "${"))
         problem_error(value->place, "a placeholder takes no $ before it");
-    for (struct span word = placeholder_next(value->text); word.start;
-         word = placeholder_next(word.end))
-        if (placeholder_find(word) == PLACEHOLDER_COUNT)
-            report_placeholder(value, word);
+    placeholders_check(value->place, value->text);
     return xstrdup(value->text);
 }
 
@@ -289,15 +295,13 @@ static char *read_plain(const struct setting_value *value)
                      value, value->setting->form);
 }
 
-/* The text to store, which the caller frees. NULL if a problem was reported, or a file left unread.
- */
-static char *text_value_read(const struct setting_value *value)
+static char *read_text(const struct setting_value *value)
 {
     switch (value->setting->type) {
     case SETTING_PATH:
         return path_resolve(value->directory, value->text);
     case SETTING_CA_FILE:
-        return secret_find_ca_file(value);
+        return read_ca_file(value);
     case SETTING_EMAIL:
     case SETTING_EMAIL_PATTERN:
         return read_email(value);
@@ -312,17 +316,13 @@ static char *text_value_read(const struct setting_value *value)
     case SETTING_URL_FILE:
         return read_url(value);
     case SETTING_PASSWORD_FILE:
-        return secret_read_password(value);
+        return read_password(value);
     case SETTING_TOKEN_FILE:
-        return secret_read_token(value);
+        return read_token(value);
     default:
         return read_plain(value);
     }
 }
-
-enum {
-    MAX_HOSTS = 65536
-};
 
 _Static_assert(sizeof(enum report_period) == sizeof(int), "a choice is stored as an int");
 
@@ -334,36 +334,12 @@ static const struct setting_word *find_word(const struct setting_value *value)
     return NULL;
 }
 
-void setting_refuse(const struct setting_value *value, const char *form)
-{
-    const struct setting_word *words = value->setting->words;
-    struct nearest nearest = {.word = value->text};
-    struct buffer wanted = {0};
-
-    buffer_add(&wanted, form ? form : "");
-    for (const struct setting_word *word = words; word && word->word; word++) {
-        const struct setting_word *first = words;
-
-        while (first->value != word->value)
-            first++;
-        if (first != word)
-            continue;
-        buffer_add_item(&wanted, form ? ", or " : ", ", word->word);
-        if (is_letter(value->text[0]))
-            nearest_offer(&nearest, word->word);
-    }
-    problem_error(value->place, "bad value%s for %s, which takes %s%s%s",
-                  problem_quote(value->text).text, value->setting->name, form ? "" : "one of ",
-                  buffer_text(&wanted), problem_suggest(nearest.best).text);
-    buffer_free(&wanted);
-}
-
 static void store_choice(const struct setting_value *value, void *member)
 {
     const struct setting_word *word = find_word(value);
 
     if (!word)
-        setting_refuse(value, NULL);
+        refuse(value, NULL);
     else if (value->setting->type == SETTING_FLAG)
         *(bool *)member = word->value != 0;
     else
@@ -380,7 +356,6 @@ const struct type_rules *setting_find_type(type_list types, const char *name)
 static void store_type(const struct setting_value *value, const struct type_rules **member)
 {
     struct setting as_choice = {.name = value->setting->name};
-    struct setting_word *names = NULL;
     size_t count = 0;
 
     if ((*member = setting_find_type(value->types, value->text)))
@@ -389,13 +364,15 @@ static void store_type(const struct setting_value *value, const struct type_rule
         problem_error(value->place, "that service takes type slack");
         return;
     }
-    do {
-        names = array_grow(names, count, sizeof(*names));
-        names[count] = (struct setting_word){value->types[count] ? value->types[count]->name : NULL,
-                                             (int64_t)count};
-    } while (value->types[count++]);
+    while (value->types[count])
+        count++;
+
+    struct setting_word *names = xcalloc(count + 1, sizeof(*names));
+
+    for (size_t i = 0; i < count; i++)
+        names[i] = (struct setting_word){value->types[i]->name, (int64_t)i};
     as_choice.words = names;
-    setting_refuse(&(struct setting_value){&as_choice, value->text, .place = value->place}, NULL);
+    refuse(&(struct setting_value){&as_choice, value->text, .place = value->place}, NULL);
     free(names);
 }
 
@@ -444,7 +421,7 @@ static void store_number(const struct setting_value *value, int64_t *member)
         problem_error(value->place, "%s is too long: the most is 100 years (36500d)",
                       setting->name);
     else if (number < setting->least || (setting->most > 0 && number > setting->most))
-        setting_refuse(value, form.text);
+        refuse(value, form.text);
     else
         *member = number;
 }
@@ -478,7 +455,8 @@ static void store_events(const struct setting_value *value, int64_t *member)
     strings_free(&words);
 }
 
-/* The model reads Slurm's own lists and trusts them. These were typed. */
+/* hostlist.h trusts a list to be well formed, as Slurm's are. One that a person typed may not be.
+ */
 static bool host_ranges_are_sound(struct span text)
 {
     bool bracketed = false;
@@ -507,8 +485,7 @@ static void store_list(const struct setting_value *value, struct strings *member
 
     strings_free(member);
     if (type == SETTING_HOSTS && !host_ranges_are_sound(span_of(value->text)))
-        setting_refuse(value,
-                       "globs and host lists such as gpu[01-04,07], with each range upwards");
+        refuse(value, "globs and host lists such as gpu[01-04,07], with each range upwards");
     for (size_t i = 0; i < items.count; i++) {
         char *item = items.items[i];
 
@@ -516,14 +493,14 @@ static void store_list(const struct setting_value *value, struct strings *member
             const char *glob = item + 1 + strspn(item + 1, " \t");
 
             if (!*glob)
-                setting_refuse(value, "a glob after each !");
+                refuse(value, "a glob after each !");
             memmove(item + 1, glob, strlen(glob) + 1);
         }
         if (value->setting->glob &&
             fnmatch(value->setting->glob, item, FNM_EXTMATCH | FNM_CASEFOLD) != 0)
-            setting_refuse(value, value->setting->form);
+            refuse(value, value->setting->form);
         if (type == SETTING_ADDRESSES && (!address_is_valid(span_of(item)) || strchr(item, '{')))
-            setting_refuse(value, "e-mail addresses; for each job's owner, use the key email");
+            refuse(value, "e-mail addresses; for each job's owner, use the key email");
         count += type == SETTING_HOSTS ? hostlist_count(item) : 1;
         strings_add(member, item);
     }
@@ -553,9 +530,10 @@ void setting_store(const struct setting_value *value, void *object)
                       form ? "; it takes " : "", form ? form : "");
     } else if (!may_hold_url(type) && strstr(value->text, "://")) {
         /* Names and paths are printed and logged, so a misplaced URL must get no further. */
-        problem_error(value->place, "%s takes %s", value->setting->name,
-                      type == SETTING_URL_FILE ? "the path of a file that holds the URL"
-                                               : "no URL");
+        if (type == SETTING_URL_FILE)
+            problem_error(value->place, "url_file takes the path of a file that holds the URL");
+        else
+            problem_error(value->place, "%s takes no URL", value->setting->name);
     } else if (type == SETTING_FLAG || type == SETTING_CHOICE) {
         store_choice(value, member);
     } else if (type == SETTING_TYPE_NAME && value->types) {
@@ -563,11 +541,11 @@ void setting_store(const struct setting_value *value, void *object)
     } else if (type == SETTING_EVENTS) {
         store_events(value, member);
     } else if (type == SETTING_SIGNING_KEY_FILE) {
-        secret_read_signing_key(value, object);
+        store_signing_key(value, object);
     } else if (setting_is_list(value->setting)) {
         store_list(value, member);
     } else if (setting_is_text(value->setting)) {
-        text_replace(member, text_value_read(value));
+        text_replace(member, read_text(value));
     } else {
         store_number(value, member);
     }

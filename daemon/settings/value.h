@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/settings/problems.h"
-#include "daemon/settings/table.h"
+#include "daemon/settings/settings.h"
 
 struct setting_value {
     const struct setting *setting;
@@ -22,9 +22,6 @@ void setting_store_condition(const struct filter_key *key, const char *text, str
                              struct filter *filter);
 /* True for a key that is stored as text, if `object` has none. */
 bool setting_is_unset_text(const struct setting *setting, const void *object);
-
-/* Reports what the key takes: `form`, which may be NULL, or any of its words. */
-void setting_refuse(const struct setting_value *value, const char *form);
 
 /* Ignores case. NULL if there is none. */
 const struct type_rules *setting_find_type(type_list types, const char *name);
