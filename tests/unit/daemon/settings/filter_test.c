@@ -112,30 +112,25 @@ static const char *why_unsent(const struct settings *settings, const struct sett
     return why;
 }
 
-START_TEST(a_key_narrows_a_route)
+static void assert_narrows_a_route(struct trial trial)
 {
-    struct trial trial = trial_of(_i);
     struct settings *settings = parse_with_key("[route r]\nto = a", trial);
     const char *excluded = sandbox_format("[route r] excludes it by %s", trial.key->setting.name);
 
     ck_assert_str_eq(why_unsent(settings, NULL), trial.matches ? "" : excluded);
     settings_destroy(settings);
 }
-END_TEST
 
-START_TEST(a_key_narrows_a_mute)
+static void assert_narrows_a_mute(struct trial trial)
 {
-    struct trial trial = trial_of(_i);
     struct settings *settings = parse_with_key("[mute m]", trial);
 
     ck_assert_str_eq(why_unsent(settings, NULL), trial.matches ? "muted by [mute m]" : "");
     settings_destroy(settings);
 }
-END_TEST
 
-START_TEST(a_key_narrows_links_and_advice)
+static void assert_narrows_links_and_advice(struct trial trial)
 {
-    struct trial trial = trial_of(_i);
     struct settings *with_link = parse_with_key("[link l]\nurl = https://example.org/", trial);
     struct settings *with_advice = parse_with_key("[advice a]\ntext = Ask us.", trial);
     struct event event = sample_event();
@@ -149,11 +144,9 @@ START_TEST(a_key_narrows_links_and_advice)
     settings_destroy(with_link);
     settings_destroy(with_advice);
 }
-END_TEST
 
-START_TEST(a_key_narrows_a_report_unless_it_is_about_the_outcome)
+static void assert_narrows_a_report_unless_it_is_about_the_outcome(struct trial trial)
 {
-    struct trial trial = trial_of(_i);
     struct settings *settings = parse_with_key("[route r]\nto = a", trial);
     struct job_scope scope = job_scope_of(settings, &settings->destinations[0]);
     const char *heading = sandbox_keep(job_scope_describe(&scope, false));
@@ -170,7 +163,6 @@ START_TEST(a_key_narrows_a_report_unless_it_is_about_the_outcome)
     job_scope_free(&scope);
     settings_destroy(settings);
 }
-END_TEST
 
 /* With --help, the command line is parsed and no daemon is asked. */
 static void assert_command_takes(const char *flag, const char *value)
@@ -211,9 +203,8 @@ static void serve_mute(const struct settings *settings, const char *flag, const 
     store_close(cycle.store);
 }
 
-START_TEST(a_key_is_a_flag_of_mute_and_outlasts_a_restart)
+static void assert_is_a_flag_of_mute_and_outlasts_a_restart(struct trial trial)
 {
-    struct trial trial = trial_of(_i);
     struct label flag = filter_key_flag(trial.key);
     struct settings *settings = parse("");
 
@@ -229,18 +220,24 @@ START_TEST(a_key_is_a_flag_of_mute_and_outlasts_a_restart)
     settings_destroy(settings);
     store_close(store);
 }
+
+START_TEST(each_key_filters_in_every_place)
+{
+    struct trial trial = trial_of(_i);
+
+    assert_narrows_a_route(trial);
+    assert_narrows_a_mute(trial);
+    assert_narrows_links_and_advice(trial);
+    assert_narrows_a_report_unless_it_is_about_the_outcome(trial);
+    assert_is_a_flag_of_mute_and_outlasts_a_restart(trial);
+}
 END_TEST
 
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("filter");
     TCase *tests = sandbox_add_case(suite, "filter");
-    int trials = 2 * (int)filter_key_count;
 
-    tcase_add_loop_test(tests, a_key_narrows_a_route, 0, trials);
-    tcase_add_loop_test(tests, a_key_narrows_a_mute, 0, trials);
-    tcase_add_loop_test(tests, a_key_narrows_links_and_advice, 0, trials);
-    tcase_add_loop_test(tests, a_key_narrows_a_report_unless_it_is_about_the_outcome, 0, trials);
-    tcase_add_loop_test(tests, a_key_is_a_flag_of_mute_and_outlasts_a_restart, 0, trials);
+    tcase_add_loop_test(tests, each_key_filters_in_every_place, 0, 2 * (int)filter_key_count);
     return suite;
 }
