@@ -282,7 +282,7 @@ static struct known_file *know(struct capture_directory *captures, int64_t id)
     file->id = id;
     capture_directory_read(captures, id, &text);
     if (!job_file_last(span_of(buffer_text(&text)), &captures->reader, &file->last))
-        file->last = (struct entry_summary){.class = STATE_UNKNOWN, .phase = UNKNOWN};
+        file->last = (struct entry_summary){.class = STATE_UNKNOWN, .run_state_hash = UNKNOWN};
     buffer_free(&text);
     return file;
 }
@@ -292,9 +292,10 @@ struct entry_summary capture_directory_last(struct capture_directory *captures, 
     return know(captures, id)->last;
 }
 
-void capture_directory_note_digest(struct capture_directory *captures, int64_t id, int64_t digest)
+void capture_directory_note_record_hash(struct capture_directory *captures, int64_t id,
+                                        int64_t record_hash)
 {
-    know(captures, id)->last.digest = digest;
+    know(captures, id)->last.record_hash = record_hash;
 }
 
 FILE *capture_directory_scratch(const struct capture_directory *captures)

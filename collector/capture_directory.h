@@ -41,11 +41,12 @@ void capture_directory_close(struct capture_directory *captures);
 /* Opens the directory anew if it has been removed or replaced. */
 int capture_directory_refresh(struct capture_directory *captures, struct error *err);
 
-/* The last entry in the job's file, with a phase of UNKNOWN if there is none. */
+/* The last entry in the job's file, with a run_state_hash of UNKNOWN if there is none. */
 struct entry_summary capture_directory_last(struct capture_directory *captures, int64_t id);
 
-/* Notes that what has this digest is no news, after that last entry. */
-void capture_directory_note_digest(struct capture_directory *captures, int64_t id, int64_t digest);
+/* Notes that what has this record_hash is no news, after that last entry. */
+void capture_directory_note_record_hash(struct capture_directory *captures, int64_t id,
+                                        int64_t record_hash);
 /* An empty file there that has no name, to write and read; NULL with errno if that fails. */
 FILE *capture_directory_scratch(const struct capture_directory *captures);
 /* Reads the job's file into the empty `text`, if there is one that the collector wrote. */

@@ -134,7 +134,7 @@ int64_t entry_submitted(struct span submitted_at)
     return mix_text(0, submitted_at);
 }
 
-int64_t entry_phase(const struct squeue_row *row)
+int64_t entry_run_state_hash(const struct squeue_row *row)
 {
     return mix_text(run_of(row), row->state);
 }
@@ -159,7 +159,8 @@ static bool agrees(const struct read_back *read, const struct snapshot *snapshot
         (snapshot->exit_code != expected->exit_code || snapshot->signal != expected->signal))
         return false;
     return span_number(span_of(snapshot->job_id)) == expected->id && snapshot->user &&
-           span_is(expected->login, snapshot->user) && read->summary.phase == entry_phase(expected);
+           span_is(expected->login, snapshot->user) &&
+           read->summary.run_state_hash == entry_run_state_hash(expected);
 }
 
 static void snapshot_cb(void *context, const struct snapshot *snapshot, bool repeated)
@@ -171,7 +172,7 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
     read->snapshots++;
     summary->class = slurm_state_find(snapshot->state)->class;
     summary->run = mix_text(snapshot->restarts, span_of(snapshot->submitted_at));
-    summary->phase = mix_text(summary->run, span_of(snapshot->state));
+    summary->run_state_hash = mix_text(summary->run, span_of(snapshot->state));
     summary->details = hash_details(*snapshot, summary->class);
     summary->used_memory = snapshot->sample.used_memory;
     summary->owner = mix_text(0, span_of(snapshot->user));
@@ -334,7 +335,7 @@ void entry_add_findings(struct capture_entry *entry, struct span lines)
     buffer_add(&text, "\n");
     buffer_append(&text, record, (size_t)(old.end - record));
     if (entry_summarise(entry, buffer_span(&text), &summary) &&
-        summary.phase == entry->summary.phase) {
+        summary.run_state_hash == entry->summary.run_state_hash) {
         buffer_free(&entry->text);
         entry->text = text;
         entry->summary = summary;

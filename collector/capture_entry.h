@@ -13,10 +13,10 @@
 /* What decides whether an entry is news, and how long it is kept. The hashes are never UNKNOWN. */
 struct entry_summary {
     enum state_class class;
-    int64_t run;         /* a hash of the restart count and the submit time */
-    int64_t phase;       /* of those and the state */
-    int64_t details;     /* of all that the daemon uses, but for what changes by itself */
-    int64_t digest;      /* of what Slurm last said, if the round has set it; not from the file */
+    int64_t run;            /* a hash of the restart count and the submit time */
+    int64_t run_state_hash; /* of those and the state */
+    int64_t details;        /* of all that the daemon uses, but for what changes by itself */
+    int64_t record_hash; /* of what Slurm last said, if the round has set it; not from the file */
     int64_t used_memory; /* bytes, or UNKNOWN */
     int64_t owner;       /* a hash of the login */
     int64_t restarts;
@@ -60,8 +60,8 @@ bool entry_from_row(struct capture_entry *entry, const struct squeue_row *row,
  * one snapshot. */
 bool entry_summarise(struct capture_entry *entry, struct span text, struct entry_summary *summary);
 
-/* The summary.phase that an entry for this row has. */
-int64_t entry_phase(const struct squeue_row *row);
+/* The summary.run_state_hash that an entry for this row has. */
+int64_t entry_run_state_hash(const struct squeue_row *row);
 
 /* The summary.submitted of that submit time. */
 int64_t entry_submitted(struct span submitted_at);

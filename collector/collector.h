@@ -13,7 +13,7 @@ struct collector_options {
     int64_t interval_ms;
     int64_t keep_ms;
     bool once;
-    /* Spares the controller, for one `user` among many: see round_of_changes.c. With no live job it
+    /* Spares the controller, for one `user` among many: see round_for_user.c. With no live job it
      * asks less often. */
     bool is_sparing;
     struct strings named; /* with that: only these jobs, as in named_jobs.h, until all have ended */

@@ -31,7 +31,7 @@ struct held_entry {
 /* The daemon needs a running job's every entry, to see its time and memory, and that it lives. */
 static bool is_news(const struct entry_summary *last, const struct entry_summary *next)
 {
-    return next->class == STATE_RUNNING || next->phase != last->phase ||
+    return next->class == STATE_RUNNING || next->run_state_hash != last->run_state_hash ||
            (next->class != STATE_ENDED && next->details != last->details);
 }
 
@@ -92,7 +92,7 @@ static void add_accounting(struct held_entry *held, const struct sacct_run *run)
 
 /* The run that has ended: the entry's own, or the one that was requeued. NULL if it is not final.
  */
-static const struct sacct_run *ended_run(const struct sacct_answer *answer,
+static const struct sacct_run *ended_run(const struct sacct_runs *answer,
                                          const struct held_entry *held)
 {
     const struct sacct_run *run =
@@ -111,7 +111,7 @@ static const struct sacct_run *ended_run(const struct sacct_answer *answer,
 static void ask_accounting(struct entry_writer *writer)
 {
     bool *is_done = xcalloc(writer->held_count, sizeof(bool));
-    struct sacct_answer answer = {0};
+    struct sacct_runs answer = {0};
     struct buffer ids = {0};
 
     for (int try = 0; try < SACCT_TRIES; try++) {
@@ -135,7 +135,7 @@ static void ask_accounting(struct entry_writer *writer)
         if (!is_done[i] && writer->held[i].text.length > 0 &&
             text_equal(writer->held[i].job->snapshot.state, "CANCELLED"))
             add_span(&writer->held[i], FINDING_CANCELLED_BY, span_of("someone"));
-    sacct_answer_free(&answer);
+    sacct_runs_free(&answer);
     buffer_free(&ids);
     free(is_done);
 }
@@ -273,8 +273,8 @@ bool entry_writer_add(struct entry_writer *writer, const struct capture_entry *e
     bool opens_run =
         next->class < STATE_FLAG && (next->run != last.run || last.class >= STATE_FLAG);
     bool waits = next->class == STATE_ENDED || (opens_run && next->restarts > 0);
-    bool needs_marks =
-        writer->logs != LOGS_OFF && next->class <= STATE_RUNNING && next->phase != last.phase;
+    bool needs_marks = writer->logs != LOGS_OFF && next->class <= STATE_RUNNING &&
+                       next->run_state_hash != last.run_state_hash;
 
     if (!is_news(&last, next))
         return false;

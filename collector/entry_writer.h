@@ -9,7 +9,7 @@
 enum log_reading {
     LOGS_OFF,
     LOGS_CAUSE,
-    LOGS_QUOTE, /* the telling line too */
+    LOGS_QUOTE, /* the error line too */
 };
 
 struct entry_writer {

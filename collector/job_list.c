@@ -244,7 +244,7 @@ static bool names(struct named_job job, const struct squeue_row *row)
     return job.id == row->id || job.id == row->array_job_id || job.id == row->het_job_id;
 }
 
-bool named_jobs_hold(const struct strings *labels, const struct squeue_row *row)
+bool named_jobs_include(const struct strings *labels, const struct squeue_row *row)
 {
     for (size_t i = 0; i < labels->count; i++)
         if (names(read_label(labels->items[i]), row))

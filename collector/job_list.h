@@ -66,7 +66,7 @@ struct listed_job {
     int32_t length;  /* of the text after the first of those, if that is kept */
     int64_t offset;  /* where it is kept */
     int64_t next_id; /* on the next such line; UNKNOWN if there is none */
-    int64_t digest;
+    int64_t record_hash;
 };
 
 /* A zeroed one is empty. It points into the texts that it was given. */
@@ -93,6 +93,6 @@ bool job_list_row(const struct listed_job *job, enum moment moment, struct squeu
 
 /* Each label is "4711", "49_1" or "52+1". The id of an array or a heterogeneous job names all its
  * parts, and a task the range in which it waits. With no labels, every job is named. */
-bool named_jobs_hold(const struct strings *labels, const struct squeue_row *row);
+bool named_jobs_include(const struct strings *labels, const struct squeue_row *row);
 /* As sacct takes them. The caller frees it. */
 char *named_jobs_ids(const struct strings *labels);

@@ -206,16 +206,16 @@ static struct span without_forecast(struct span line)
     return line;
 }
 
-static int64_t digest_of(struct span record)
+static int64_t record_hash_of(struct span record)
 {
-    uint64_t digest = 1;
+    uint64_t record_hash = 1;
 
     while (record.start) {
         struct span line = without_forecast(span_split(&record, '\n'));
 
-        digest = digest * 31 + (uint64_t)hash_bytes(line.start, span_length(line));
+        record_hash = record_hash * 31 + (uint64_t)hash_bytes(line.start, span_length(line));
     }
-    return (int64_t)(digest >> 1 | 1);
+    return (int64_t)(record_hash >> 1 | 1);
 }
 
 static void end_record(struct listing *listing, struct span record, int64_t next_id)
@@ -225,7 +225,7 @@ static void end_record(struct listing *listing, struct span record, int64_t next
     if (!job)
         return;
     job->next_id = next_id;
-    job->digest = digest_of(record);
+    job->record_hash = record_hash_of(record);
     job->is_unchanged = listing->is_unchanged(listing->context, job);
     if (job->is_unchanged)
         return;
@@ -296,7 +296,7 @@ struct span listing_record(struct listing *listing, const struct listed_job *job
     return buffer_span(&listing->record);
 }
 
-struct span listing_take_answer(struct span *answer, int64_t id)
+struct span listing_take_candidate(struct span *answer, int64_t id)
 {
     struct start start;
     struct start next;

@@ -33,7 +33,7 @@ void neutralise_finding(enum finding finding, const char *value, struct buffer *
 struct listing {
     struct job_list *list; /* with squeue's first answer */
     FILE *file;            /* empty, to write and read; the caller closes it */
-    /* True if the job's record, which has the job's `digest`, can be no news. */
+    /* True if the job's record, which has the job's `record_hash`, can be no news. */
     bool (*is_unchanged)(void *context, const struct listed_job *job);
     void *context;
     bool is_whole; /* or else it has no records */
@@ -61,4 +61,4 @@ struct span listing_record(struct listing *listing, const struct listed_job *job
 /* Takes the next text that may be the job's record off the front of `answer`, which is scontrol's
  * for that id alone. All of that is one owner's, but the id of an array or a heterogeneous job
  * brings every member. Absent when there is no more. */
-struct span listing_take_answer(struct span *answer, int64_t id);
+struct span listing_take_candidate(struct span *answer, int64_t id);

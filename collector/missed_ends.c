@@ -152,8 +152,8 @@ struct search {
     const struct job_list *list;
     struct entry_writer *writer;
     const struct missed_ends_plan *plan;
-    struct sacct_answer ends;    /* all in the time that is searched */
-    struct sacct_answer details; /* every run of some of those jobs, with its steps */
+    struct sacct_runs ends;    /* all in the time that is searched */
+    struct sacct_runs details; /* every run of some of those jobs, with its steps */
     struct capture_entry entry;
     struct buffer file; /* of the job in hand */
     size_t written;
@@ -213,7 +213,7 @@ static bool may_be_missed(struct search *search, const struct sacct_run *run)
            summary.class != STATE_ENDED;
 }
 
-static const struct sacct_run *run_after(const struct sacct_answer *answer,
+static const struct sacct_run *run_after(const struct sacct_runs *answer,
                                          const struct sacct_run *run)
 {
     return run + 1 < answer->runs + answer->count && sacct_run_before(answer, run + 1) ? run + 1
@@ -273,7 +273,7 @@ static bool is_wanted(const struct search *search, const struct sacct_run *run)
 {
     struct squeue_row row = sacct_record_row(run, 0);
 
-    return named_jobs_hold(search->plan->named, &row) &&
+    return named_jobs_include(search->plan->named, &row) &&
            (search->plan->named->count == 0 || span_is(row.login, search->plan->user));
 }
 
@@ -312,8 +312,8 @@ static bool write_missed(struct search *search, bool answered)
 {
     for (size_t next = 0; answered && next < search->ends.count;)
         answered = write_some(search, &next);
-    sacct_answer_free(&search->ends);
-    sacct_answer_free(&search->details);
+    sacct_runs_free(&search->ends);
+    sacct_runs_free(&search->details);
     entry_free(&search->entry);
     buffer_free(&search->file);
     return answered && entry_writer_settle(search->writer);

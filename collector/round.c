@@ -20,7 +20,7 @@ static bool begin(struct round *round, struct round_memory *memory, struct round
                             .result = result,
                             .err = err};
     if (capture_directory_refresh(memory->writer.captures, &failure) < 0)
-        round_spoil(round, &failure);
+        round_mark_incomplete(round, &failure);
     return result->good;
 }
 
@@ -44,7 +44,7 @@ int round_run(const struct round_plan *plan, struct round_memory *memory,
 
     if (begin(&round, memory, result, err)) {
         round.may_wait = !plan->last;
-        (plan->is_sparing ? round_of_changes : round_of_listing)(&round, plan, memory);
+        (plan->is_sparing ? round_for_user : round_for_site)(&round, plan, memory);
     }
     return finish(&round);
 }
@@ -55,7 +55,7 @@ int round_write_waiting(struct round_memory *memory, struct error *err)
     struct round_result result;
 
     if (begin(&round, memory, &result, err))
-        round_write_hopeless_ends(&round);
+        round_write_expired_ends(&round);
     return finish(&round);
 }
 
@@ -73,7 +73,7 @@ void round_fail(struct round *round, const struct error *err)
     round->failed = true;
 }
 
-void round_spoil(struct round *round, const struct error *err)
+void round_mark_incomplete(struct round *round, const struct error *err)
 {
     if (round->result->good)
         round->result->why_not_good = *err;
@@ -103,28 +103,29 @@ bool round_ask_squeue(struct round *round, enum moment moment, const char *user,
     if (program_run(&program, output, &err) == 0 &&
         job_list_add(&round->list, moment, buffer_span(&output->text), &err) == 0)
         return true;
-    round_spoil(round, &err);
+    round_mark_incomplete(round, &err);
     return false;
 }
 
 bool round_is_in_file(struct round *round, const struct squeue_row *row)
 {
-    return capture_directory_last(round->captures, row->id).phase == entry_phase(row);
+    return capture_directory_last(round->captures, row->id).run_state_hash ==
+           entry_run_state_hash(row);
 }
 
-bool round_write_if_news(struct round *round, const struct squeue_row *row, int64_t digest)
+bool round_write_if_news(struct round *round, const struct squeue_row *row, int64_t record_hash)
 {
     int64_t id = row->id;
 
     /* It is remembered with the entry, and so only once that is in the file. */
-    round->entry.summary.digest = digest;
+    round->entry.summary.record_hash = record_hash;
 
     bool news = entry_writer_add(round->writer, &round->entry, id, row->uid);
 
     if (!news)
-        capture_directory_note_digest(round->captures, id, digest);
+        capture_directory_note_record_hash(round->captures, id, record_hash);
 
-    waiting_ends_note_written(round->waiting_ends, id, round->entry.summary.phase);
+    waiting_ends_note_written(round->waiting_ends, id, round->entry.summary.run_state_hash);
     round->result->written += news;
     return news;
 }
@@ -134,7 +135,7 @@ void round_flush(struct round *round)
     struct error err;
 
     if (entry_writer_flush(round->writer, &err) < 0)
-        round_spoil(round, &err);
+        round_mark_incomplete(round, &err);
 }
 
 static bool make_from_single_call(struct round *round, const struct squeue_row *row,
@@ -158,7 +159,7 @@ static bool make_from_single_call(struct round *round, const struct squeue_row *
     struct span answer = buffer_span(&output.text);
 
     for (int i = 0; i < MAX_CANDIDATES && !made; i++) {
-        struct span record = listing_take_answer(&answer, row->id);
+        struct span record = listing_take_candidate(&answer, row->id);
 
         made = record.start && entry_from_record(&round->entry, row, record, true, header);
     }
@@ -186,7 +187,7 @@ static bool make_from_row(struct round *round, const struct squeue_row *row,
 }
 
 void round_write_alone(struct round *round, const struct listed_job *job,
-                       const struct squeue_row *row, bool ask, int64_t digest)
+                       const struct squeue_row *row, bool ask, int64_t record_hash)
 {
     struct entry_header header = {time(NULL), job->usage};
     enum state_class class = squeue_row_class(row);
@@ -195,7 +196,7 @@ void round_write_alone(struct round *round, const struct listed_job *job,
     if (known && class == STATE_ENDED)
         return;
     if (ask && make_from_single_call(round, row, header)) {
-        round_write_if_news(round, row, digest);
+        round_write_if_news(round, row, record_hash);
     } else if (stop_requested() || (known && class != STATE_RUNNING)) {
         return; /* the next start can do better, or the file already does */
     } else if (make_from_row(round, row, header)) {
@@ -207,14 +208,15 @@ void round_write_alone(struct round *round, const struct listed_job *job,
     }
 }
 
-void round_write_hopeless_ends(struct round *round)
+void round_write_expired_ends(struct round *round)
 {
     MAP_EACH (struct waiting_end, end, round->waiting_ends) {
         int64_t id = end->row.id;
         const struct listed_job *job = job_list_find(&round->list, id);
         struct squeue_row row;
 
-        if (job && job_list_row(job, BEFORE, &row) && entry_phase(&row) == entry_phase(&end->row))
+        if (job && job_list_row(job, BEFORE, &row) &&
+            entry_run_state_hash(&row) == entry_run_state_hash(&end->row))
             continue;
         if (make_from_row(round, &end->row, (struct entry_header){time(NULL), NULL}))
             round->result->from_squeue += round_write_if_news(round, &end->row, 0);

@@ -74,7 +74,7 @@ struct round {
 
 void round_fail(struct round *round, const struct error *err);
 /* A failure that can leave an end unseen. */
-void round_spoil(struct round *round, const struct error *err);
+void round_mark_incomplete(struct round *round, const struct error *err);
 void round_flush(struct round *round);
 
 /* `user` may be NULL. Returns false if it has spoilt the round. */
@@ -83,20 +83,20 @@ bool round_ask_squeue(struct round *round, enum moment moment, const char *user,
 
 /* True if the job's file ends with the row's run and state. */
 bool round_is_in_file(struct round *round, const struct squeue_row *row);
-/* Writes the round's entry if it is news, and remembers that what has this digest is none. */
-bool round_write_if_news(struct round *round, const struct squeue_row *row, int64_t digest);
+/* Writes the round's entry if it is news, and remembers that what has this record_hash is none. */
+bool round_write_if_news(struct round *round, const struct squeue_row *row, int64_t record_hash);
 /* From scontrol's answer for this job alone, or else from squeue's fields. `ask` is false if
- * scontrol is not to be asked. `digest` is as above, or 0. */
+ * scontrol is not to be asked. `record_hash` is as above, or 0. */
 void round_write_alone(struct round *round, const struct listed_job *job,
-                       const struct squeue_row *row, bool ask, int64_t digest);
+                       const struct squeue_row *row, bool ask, int64_t record_hash);
 /* Writes the waiting ends that the first squeue does not show: all, if it has not answered. This
  * comes before all else, so that a job's next run follows its end in the file. */
-void round_write_hopeless_ends(struct round *round);
+void round_write_expired_ends(struct round *round);
 /* Forgets and prunes the jobs that Slurm no longer lists. */
 void round_tidy(struct round *round, const struct round_plan *plan);
 
 /* The two kinds. */
-void round_of_listing(struct round *round, const struct round_plan *plan,
-                      struct round_memory *memory);
-void round_of_changes(struct round *round, const struct round_plan *plan,
-                      struct round_memory *memory);
+void round_for_site(struct round *round, const struct round_plan *plan,
+                    struct round_memory *memory);
+void round_for_user(struct round *round, const struct round_plan *plan,
+                    struct round_memory *memory);

@@ -105,7 +105,7 @@ static int compare_runs(const void *first_item, const void *second_item)
     return memcmp(one.start, other.start, MIN(span_length(one), span_length(other)));
 }
 
-static void read_runs(struct sacct_answer *answer, const char *delimiter)
+static void read_runs(struct sacct_runs *answer, const char *delimiter)
 {
     struct span text = buffer_span(&answer->output.text);
     struct span columns[SACCT_COLUMN_COUNT];
@@ -127,12 +127,12 @@ static void read_runs(struct sacct_answer *answer, const char *delimiter)
 }
 
 static bool ask(struct sacct *sacct, const char *const *selection, int64_t limit_ms,
-                struct sacct_answer *answer)
+                struct sacct_runs *answer)
 {
     uint64_t secret;
     struct error err;
 
-    sacct_answer_free(answer);
+    sacct_runs_free(answer);
     if (clock_monotonic_ms() < sacct->retry_ms ||
         getrandom(&secret, sizeof(secret), 0) != sizeof(secret))
         return false;
@@ -158,7 +158,7 @@ static bool ask(struct sacct *sacct, const char *const *selection, int64_t limit
     return false;
 }
 
-bool sacct_ask_jobs(struct sacct *sacct, const char *ids, struct sacct_answer *answer)
+bool sacct_ask_jobs(struct sacct *sacct, const char *ids, struct sacct_runs *answer)
 {
     return ask(sacct, (const char *[]){"--allusers", "--jobs", ids, NULL}, JOBS_LIMIT_MS, answer);
 }
@@ -172,7 +172,7 @@ static struct label time_argument(int64_t unix_seconds)
 }
 
 bool sacct_ask_ends(struct sacct *sacct, int64_t since, int64_t until, const char *user,
-                    struct sacct_answer *answer)
+                    struct sacct_runs *answer)
 {
     struct label start = time_argument(since);
     struct label end = time_argument(until);
@@ -189,7 +189,7 @@ bool sacct_ask_ends(struct sacct *sacct, int64_t since, int64_t until, const cha
     return ask(sacct, selection, ENDS_LIMIT_MS, answer);
 }
 
-const struct sacct_run *sacct_find(const struct sacct_answer *answer, int64_t id,
+const struct sacct_run *sacct_find(const struct sacct_runs *answer, int64_t id,
                                    struct span submitted_at)
 {
     struct sacct_run key = {.id = id, .columns[SACCT_SUBMITTED] = submitted_at};
@@ -200,7 +200,7 @@ const struct sacct_run *sacct_find(const struct sacct_answer *answer, int64_t id
 }
 
 /* Ids wrap, so the run before must be the same owner's, and have ended not long before. */
-const struct sacct_run *sacct_run_before(const struct sacct_answer *answer,
+const struct sacct_run *sacct_run_before(const struct sacct_runs *answer,
                                          const struct sacct_run *run)
 {
     if (run == answer->runs || run[-1].id != run->id)
@@ -215,9 +215,9 @@ const struct sacct_run *sacct_run_before(const struct sacct_answer *answer,
     return run - 1;
 }
 
-void sacct_answer_free(struct sacct_answer *answer)
+void sacct_runs_free(struct sacct_runs *answer)
 {
     free(answer->runs);
     output_free(&answer->output);
-    *answer = (struct sacct_answer){0};
+    *answer = (struct sacct_runs){0};
 }

@@ -44,7 +44,7 @@ struct sacct_run {
 };
 
 /* A zeroed one is empty. */
-struct sacct_answer {
+struct sacct_runs {
     struct sacct_run *runs; /* by id, and then in the order that they were submitted */
     size_t count;
     struct output output;
@@ -58,16 +58,16 @@ struct sacct {
 };
 
 /* Each replaces the answer, and returns false if sacct gave none. The first failure is logged. */
-bool sacct_ask_jobs(struct sacct *sacct, const char *ids, struct sacct_answer *answer);
+bool sacct_ask_jobs(struct sacct *sacct, const char *ids, struct sacct_runs *answer);
 /* Runs that ended between two Unix times, without their steps. `user` may be NULL. */
 bool sacct_ask_ends(struct sacct *sacct, int64_t since, int64_t until, const char *user,
-                    struct sacct_answer *answer);
+                    struct sacct_runs *answer);
 
 /* The job's run with that submit time, or NULL. */
-const struct sacct_run *sacct_find(const struct sacct_answer *answer, int64_t id,
+const struct sacct_run *sacct_find(const struct sacct_runs *answer, int64_t id,
                                    struct span submitted_at);
 /* The run of the same job before `run`, or NULL. */
-const struct sacct_run *sacct_run_before(const struct sacct_answer *answer,
+const struct sacct_run *sacct_run_before(const struct sacct_runs *answer,
                                          const struct sacct_run *run);
 
-void sacct_answer_free(struct sacct_answer *answer);
+void sacct_runs_free(struct sacct_runs *answer);

@@ -83,9 +83,9 @@ enum {
 
 struct measured_run {
     int64_t id;
-    int64_t phase;     /* as in an entry's summary */
-    int64_t asked_ms;  /* 0 if it is new */
-    bool has_counters; /* in this answer */
+    int64_t run_state_hash; /* as in an entry's summary */
+    int64_t asked_ms;       /* 0 if it is new */
+    bool has_counters;      /* in this answer */
     struct step_counters counters;
 };
 
@@ -223,7 +223,7 @@ static struct measured_run **line_up(struct sstat *sstat, const struct job_list 
 
         /* After a failure of squeue, a job has no row at all. */
         if (!job || (job_list_row(job, AFTER, &row) && squeue_row_class(&row) != STATE_SUSPENDED &&
-                     entry_phase(&row) != run->phase)) {
+                     entry_run_state_hash(&row) != run->run_state_hash)) {
             step_counters_free(&run->counters);
             map_remove(&sstat->runs, run);
         }
@@ -236,7 +236,7 @@ static struct measured_run **line_up(struct sstat *sstat, const struct job_list 
         struct measured_run *run = map_get(&sstat->runs, MAP_KEY(row.id), sizeof(*run));
 
         run->id = row.id;
-        run->phase = entry_phase(&row);
+        run->run_state_hash = entry_run_state_hash(&row);
         runs = array_grow(runs, *count, sizeof(struct measured_run *));
         runs[(*count)++] = run;
     }

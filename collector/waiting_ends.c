@@ -24,11 +24,11 @@ static void remove_end(struct map *ends, struct waiting_end *end)
     map_remove(ends, end);
 }
 
-void waiting_ends_note_written(struct map *ends, int64_t id, int64_t phase)
+void waiting_ends_note_written(struct map *ends, int64_t id, int64_t run_state_hash)
 {
     struct waiting_end *end = map_find(ends, MAP_KEY(id));
 
-    if (end && entry_phase(&end->row) == phase)
+    if (end && entry_run_state_hash(&end->row) == run_state_hash)
         remove_end(ends, end);
 }
 

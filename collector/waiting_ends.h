@@ -15,7 +15,7 @@ struct waiting_end {
  * Either way it stays in `ends` until it is removed. */
 bool waiting_ends_put_off(struct map *ends, const struct listed_job *job);
 
-/* Call when `phase` is in the job's file. Removes the job's end if that is the one. */
-void waiting_ends_note_written(struct map *ends, int64_t id, int64_t phase);
+/* Call when `run_state_hash` is in the job's file. Removes the job's end if that is the one. */
+void waiting_ends_note_written(struct map *ends, int64_t id, int64_t run_state_hash);
 
 void waiting_ends_free(struct map *ends);

@@ -126,7 +126,7 @@ static void prefer_setup_error(struct search *search)
     }
 }
 
-static void copy_telling_line(const struct search *search, struct diagnosis *diagnosis)
+static void copy_error_line(const struct search *search, struct diagnosis *diagnosis)
 {
     const struct log_lines *lines = &search->lines;
     size_t index = search->best_line;
@@ -159,7 +159,7 @@ struct diagnosis diagnose(const struct signatures *signatures, struct span tail,
         prefer_setup_error(&search);
     diagnosis.signature = search.best;
     if (search.best)
-        copy_telling_line(&search, &diagnosis);
+        copy_error_line(&search, &diagnosis);
     log_lines_free(&search.lines);
     return diagnosis;
 }

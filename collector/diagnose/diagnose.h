@@ -18,6 +18,6 @@ enum strictness {
 struct diagnosis diagnose(const struct signatures *signatures, struct span tail,
                           enum strictness strictness);
 
-/* The telling line as it may be passed on: harmless, short, and with what looks like a secret
+/* The error line as it may be passed on: harmless, short, and with what looks like a secret
  * masked. The caller frees it. */
 char *diagnosis_quote(const struct signatures *signatures, const struct diagnosis *diagnosis);

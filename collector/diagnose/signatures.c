@@ -12,7 +12,6 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 
-
 /* Steps from each place in a line. The engine is not compiled to machine code, which the
  * collector's unit forbids. */
 #define BOUND "(*LIMIT_MATCH=20000)"

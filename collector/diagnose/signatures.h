@@ -42,7 +42,7 @@ struct signature {
     enum signature_kind kind;
     bool survivable; /* so it says nothing of a job that exited with 0 */
     bool after_setup;
-    int shown; /* the telling line: -1 for the one before the match, 1 for the one after */
+    int shown; /* the error line: -1 for the one before the match, 1 for the one after */
     struct patterns match;
     struct patterns after_frame; /* these fit only the line that ends a traceback */
     struct strings examples;

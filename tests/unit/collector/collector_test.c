@@ -132,8 +132,9 @@ START_TEST(an_answer_for_an_array_gives_only_the_task_asked_for)
     struct span answer = span_of("JobId=8 ArrayJobId=5 a\nJobId=5 ArrayJobId=5 b\nJobId=1 text\n"
                                  "JobId=9 ArrayJobId=5 c\n");
 
-    ck_assert(span_is(listing_take_answer(&answer, 5), "JobId=5 ArrayJobId=5 b\nJobId=1 text\n"));
-    ck_assert_ptr_null(listing_take_answer(&answer, 5).start);
+    ck_assert(
+        span_is(listing_take_candidate(&answer, 5), "JobId=5 ArrayJobId=5 b\nJobId=1 text\n"));
+    ck_assert_ptr_null(listing_take_candidate(&answer, 5).start);
 }
 END_TEST
 

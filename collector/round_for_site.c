@@ -22,8 +22,8 @@ static bool is_unchanged_cb(void *context, const struct listed_job *job)
     struct squeue_row row;
 
     return (last.class == STATE_ENDED ||
-            (last.class == STATE_WAITING && last.digest == job->digest)) &&
-           job_list_row(job, BEFORE, &row) && entry_phase(&row) == last.phase;
+            (last.class == STATE_WAITING && last.record_hash == job->record_hash)) &&
+           job_list_row(job, BEFORE, &row) && entry_run_state_hash(&row) == last.run_state_hash;
 }
 
 static void ask_for_listing(struct round *round)
@@ -54,7 +54,7 @@ static bool write_from_listing(struct round *round, const struct listed_job *job
     if (!record.start || !entry_from_record(&round->entry, row, record, exact,
                                             (struct entry_header){round->listed_at, job->usage}))
         return false;
-    round_write_if_news(round, row, job->digest);
+    round_write_if_news(round, row, job->record_hash);
     return true;
 }
 
@@ -64,7 +64,8 @@ static void capture(struct round *round, struct listed_job *job)
     struct squeue_row after;
     bool was_listed = job_list_row(job, BEFORE, &before);
     bool is_listed = job_list_row(job, AFTER, &after);
-    bool unchanged = was_listed && is_listed && entry_phase(&before) == entry_phase(&after);
+    bool unchanged =
+        was_listed && is_listed && entry_run_state_hash(&before) == entry_run_state_hash(&after);
 
     if (unchanged && job->is_unchanged && listing_starts_truly(&round->listing, job))
         return;
@@ -128,7 +129,8 @@ static void capture_related(struct round *round)
 
         struct entry_summary last = capture_directory_last(round->captures, job->id);
 
-        if (last.phase == UNKNOWN || (row.restarts > 0 && last.phase != entry_phase(&row))) {
+        if (last.run_state_hash == UNKNOWN ||
+            (row.restarts > 0 && last.run_state_hash != entry_run_state_hash(&row))) {
             capture(round, job);
             job->captured = squeue_row_class(&row) != STATE_RUNNING;
             left--;
@@ -136,13 +138,12 @@ static void capture_related(struct round *round)
     }
 }
 
-void round_of_listing(struct round *round, const struct round_plan *plan,
-                      struct round_memory *memory)
+void round_for_site(struct round *round, const struct round_plan *plan, struct round_memory *memory)
 {
     bool answered = round_ask_squeue(round, BEFORE, plan->user, SQUEUE_ROW_FORMAT);
     struct error err;
 
-    round_write_hopeless_ends(round);
+    round_write_expired_ends(round);
     round_flush(round);
     if (!answered)
         return;

@@ -16,7 +16,7 @@ enum {
 };
 
 /* Of what can change in a waiting job's record, and shows in its line. */
-static int64_t digest_of(const struct listed_job *job, const struct squeue_row *row)
+static int64_t record_hash_of(const struct listed_job *job, const struct squeue_row *row)
 {
     struct span rest = row->reason;
     struct span reason = span_trim(span_split(&rest, '|'));
@@ -36,14 +36,14 @@ static void capture(struct round *round, struct listed_job *job, const struct sq
     enum state_class class = squeue_row_class(row);
     struct entry_summary last = capture_directory_last(round->captures, job->id);
 
-    job->digest = digest_of(job, row);
+    job->record_hash = record_hash_of(job, row);
 
     bool has_changed = !round_is_in_file(round, row) || last.minimal ||
-                       (class == STATE_WAITING && last.digest != job->digest);
+                       (class == STATE_WAITING && last.record_hash != job->record_hash);
 
     /* One that has not ended can wait for a round that has calls to spare. */
     if (!has_changed || class == STATE_ENDED || round->single_calls_left > 0)
-        round_write_alone(round, job, row, has_changed, job->digest);
+        round_write_alone(round, job, row, has_changed, job->record_hash);
 }
 
 /* The list keeps one line of a waiting range, and squeue has given one for each of its tasks. */
@@ -53,7 +53,7 @@ static struct map find_named(const struct round *round, const struct strings *la
     struct squeue_row row;
 
     for (struct span rest = buffer_span(&round->queues[BEFORE].text); rest.start;)
-        if (squeue_row_parse(span_split(&rest, '\n'), &row) && named_jobs_hold(labels, &row))
+        if (squeue_row_parse(span_split(&rest, '\n'), &row) && named_jobs_include(labels, &row))
             map_get(&ids, MAP_KEY(row.id), 0);
     return ids;
 }
@@ -91,13 +91,12 @@ static size_t write_earlier_tasks(struct round *round, struct missed_ends_plan p
     return written;
 }
 
-void round_of_changes(struct round *round, const struct round_plan *plan,
-                      struct round_memory *memory)
+void round_for_user(struct round *round, const struct round_plan *plan, struct round_memory *memory)
 {
     struct missed_ends_plan missed = {plan->user, plan->named, plan->interval_ms, plan->keep_ms};
     bool answered = round_ask_squeue(round, BEFORE, plan->user, SQUEUE_ROW_WITH_MORE);
 
-    round_write_hopeless_ends(round);
+    round_write_expired_ends(round);
     if (!answered)
         return;
     for (size_t i = 0; i < round->list.count; i++)
