@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "collector/diagnose/log_lines.h"
 #include "common/base/charset.h"
 #include "common/base/files.h"
 #include "common/base/json.h"

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "collector/diagnose/log_lines.h"
+#include "collector/diagnose/diagnose.h"
 #include "common/base/hash.h"
 
 enum {
