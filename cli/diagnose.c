@@ -13,7 +13,8 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 
-/* A pipe is read to its end. The first bytes are kept apart, because they tell the encoding. */
+/* A pipe is read to its end. The first bytes are kept apart, because they show the encoding. The
+ * tail starts at a multiple of 4 bytes, so that it starts with a whole unit of UTF-16 or UTF-32. */
 static int read_tail(int fd, struct buffer *head, struct buffer *tail)
 {
     off_t size = lseek(fd, 0, SEEK_END);
@@ -48,12 +49,8 @@ static int read_log(const char *path, struct buffer *text, struct error *err)
         result = error_set(err, "%s: %s", path, strerror(errno));
     else if (span_starts(buffer_span(&head), "\x1f\x8b"))
         result = error_set(err, "%s: compressed; try zcat FILE | jobherald diagnose -", path);
-    else if (tail.length > 0 && encoding_detect(buffer_span(&head)).wide)
+    else
         encoding_decode(encoding_detect(buffer_span(&head)), buffer_span(&tail), text);
-    else if (tail.length > 0)
-        buffer_append(text, tail.data, tail.length);
-    if (span_starts(buffer_span(text), "\xef\xbb\xbf"))
-        buffer_drop_front(text, 3);
     close_quietly(fd);
     buffer_free(&head);
     buffer_free(&tail);

@@ -46,6 +46,9 @@ static size_t convert(struct charset *from, struct span input, struct buffer *ou
     return span_length(input) - left;
 }
 
+/* The smallest character that takes so many bytes in UTF-8. */
+static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+
 static bool is_character(uint32_t code)
 {
     return code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF);
@@ -53,7 +56,6 @@ static bool is_character(uint32_t code)
 
 uint32_t utf8_take_character(struct span *text)
 {
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
     const unsigned char *bytes = (const unsigned char *)text->start;
     size_t available = span_length(*text);
 
@@ -61,7 +63,13 @@ uint32_t utf8_take_character(struct span *text)
     if (bytes[0] < 0x80)
         return bytes[0];
 
-    size_t length = bytes[0] >= 0xF0 ? 4 : bytes[0] >= 0xE0 ? 3 : 2;
+    size_t length = 2;
+
+    if (bytes[0] >= 0xF0)
+        length = 4;
+    else if (bytes[0] >= 0xE0)
+        length = 3;
+
     bool valid = bytes[0] >= 0xC2 && bytes[0] <= 0xF4 && length <= available;
     uint32_t code = bytes[0] & (0x7FU >> length);
 
@@ -86,9 +94,11 @@ void utf8_add_character(struct buffer *out, uint32_t character)
 {
     static const unsigned char lead[] = {0, 0, 0xC0, 0xE0, 0xF0};
     uint32_t code = character && is_character(character) ? character : REPLACEMENT_CHARACTER;
-    size_t length = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
     unsigned char bytes[4];
+    size_t length = 1;
 
+    while (length < sizeof(bytes) && code >= smallest[length + 1])
+        length++;
     for (size_t i = length - 1; i > 0; i--, code >>= 6)
         bytes[i] = (unsigned char)(0x80 | (code & 0x3F));
     bytes[0] = (unsigned char)(lead[length] | code);
@@ -108,7 +118,7 @@ void utf8_add_repaired(struct buffer *out, struct span bytes)
     }
 }
 
-/* A mark, or a few characters that are all ASCII text. */
+/* True if, in this charset, `head` starts with a byte order mark or a few characters of ASCII. */
 static bool reads_well(const struct charset *charset, struct span head)
 {
     const size_t sampled = 4;
@@ -131,7 +141,8 @@ struct encoding encoding_detect(struct span head)
     struct encoding found = {.lone_cr = !span_find_byte(head, '\n') && span_find_byte(head, '\r')};
 
     for (size_t i = 0; i < ARRAY_SIZE(wide_charsets) && !found.wide; i++)
-        found.wide = reads_well(&wide_charsets[i], head) ? &wide_charsets[i] : NULL;
+        if (reads_well(&wide_charsets[i], head))
+            found.wide = &wide_charsets[i];
     return found;
 }
 
@@ -149,7 +160,7 @@ size_t encoding_find_letter(struct encoding encoding, struct span bytes, size_t 
     return found ? (size_t)(found - bytes.start) / unit * unit : span_length(bytes);
 }
 
-/* In what the buffer holds after `from`. `new` is one byte, or none. */
+/* Replaces each `old` in the buffer after `from`. `new` is one byte, or none. */
 static void replace(struct buffer *out, size_t from, const char *old, const char *new)
 {
     char *to = buffer_reserve(out, 0) - (out->length - from);
@@ -173,8 +184,12 @@ size_t encoding_decode(struct encoding encoding, struct span input, struct buffe
         used = convert(encoding.wide, input, out);
         replace(out, from, BYTE_ORDER_MARK, "");
     } else {
-        used -= encoding.no_break_spaces && used > 0 && input.end[-1] == NO_BREAK_SPACE[0];
-        buffer_append(out, input.start, used);
+        size_t mark = span_starts(input, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+
+        /* The first half of a no-break space waits for the second. */
+        if (encoding.no_break_spaces && used > 0 && input.end[-1] == NO_BREAK_SPACE[0])
+            used--;
+        buffer_append(out, input.start + mark, used - mark);
     }
     if (encoding.lone_cr)
         replace(out, from, "\r", "\n");

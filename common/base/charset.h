@@ -31,10 +31,11 @@ bool encoding_is_plain(struct encoding encoding);
  * length of `bytes`, which start with a whole character. */
 size_t encoding_find_letter(struct encoding encoding, struct span bytes, size_t from, char letter);
 
-/* Appends what is whole in `input` and returns how many bytes that used; the rest is part of a
- * character. It keeps no state, so decoding can start again at any character. */
+/* The one way from a file's bytes to text. Appends what is whole in `input`, less a byte order
+ * mark, and returns how many bytes that used; the rest is part of a character. It keeps no state,
+ * so decoding can start again at any character. Latin-1 is left for utf8_add_repaired. */
 size_t encoding_decode(struct encoding encoding, struct span input, struct buffer *out);
 
-/* A whole small text as valid UTF-8, without the invisible characters that come with pasting from a
- * web page. The caller frees it. */
+/* A whole small file, detected, decoded and repaired: valid UTF-8, without the invisible characters
+ * that come with pasting from a web page. The caller frees it. */
 char *encoding_decode_all(struct span input);

@@ -1,4 +1,6 @@
 /* A job's log on its way to an alert, sstat's share of the controller, and `diagnose`. */
+#include <iconv.h>
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -131,6 +133,47 @@ START_TEST(diagnose_prints_the_cause_and_says_if_there_is_none)
 }
 END_TEST
 
+static const struct {
+    const char *charset;
+    const char *mark;
+} log_encodings[] = {
+    {"UTF-8", ""},    {"UTF-8", "\uFEFF"},    {"ISO-8859-1", ""}, {"WINDOWS-1252", ""},
+    {"UTF-16LE", ""}, {"UTF-16LE", "\uFEFF"}, {"UTF-16BE", ""},   {"UTF-16BE", "\uFEFF"},
+    {"UTF-32LE", ""}, {"UTF-32LE", "\uFEFF"}, {"UTF-32BE", ""},   {"UTF-32BE", "\uFEFF"},
+};
+
+static void write_encoded(const char *path, const char *charset, const char *text)
+{
+    char *in = sandbox_keep(strdup(text));
+    size_t left = strlen(in);
+    size_t room = 4 * left;
+    char *bytes = sandbox_keep(calloc(1, room));
+    char *end = bytes;
+    iconv_t converter = iconv_open(charset, "UTF-8");
+
+    ck_assert_uint_eq(iconv(converter, &in, &left, &end, &room), 0);
+    iconv_close(converter);
+    sandbox_write_bytes(path, bytes, (size_t)(end - bytes));
+}
+
+/* Only the end of the long log is read, but its start shows the encoding. */
+START_TEST(diagnose_reads_each_encoding)
+{
+    const char *charset = log_encodings[_i].charset;
+    const char *mark = log_encodings[_i].mark;
+    const char *line = "ModuleNotFoundError: No module named 'zoë'";
+
+    write_encoded("short", charset, sandbox_format("%s%s\r\n", mark, line));
+    write_encoded("long", charset,
+                  sandbox_format("%s%s%s\n", mark, sandbox_repeat("epoch 1\n", 30000), line));
+
+    struct command_result result = HERALD("diagnose", "short", "long");
+
+    ASSERT_STATUS(result, 0);
+    ck_assert_int_eq(test_count(result.out, sandbox_format("  > %s\n", line)), 2);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("logs");
@@ -140,5 +183,6 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, what_is_no_log_of_this_run_costs_only_the_cause, 0, 5);
     tcase_add_test(tests, sstat_is_asked_about_ten_jobs_a_second_in_turn);
     tcase_add_test(tests, diagnose_prints_the_cause_and_says_if_there_is_none);
+    tcase_add_loop_test(tests, diagnose_reads_each_encoding, 0, ROWS(log_encodings));
     return suite;
 }
