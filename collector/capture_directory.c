@@ -13,139 +13,10 @@
 #include "common/base/log.h"
 #include "common/base/map.h"
 
-struct part {
-    struct span text;
-    struct entry_summary summary;
-    bool kept;
-};
-
-struct parts {
-    struct part *items;
-    size_t count;
-};
-
-static void add_part(struct parts *parts, struct span text, struct entry_summary summary)
-{
-    parts->items = array_grow(parts->items, parts->count, sizeof(*parts->items));
-    parts->items[parts->count++] = (struct part){.text = text, .summary = summary};
-}
-
-/* Neutralising leaves the mark nowhere but in headers. */
-static struct parts split(struct span file, struct capture_entry *reader)
-{
-    struct parts parts = {0};
-    const char *start = span_find(file, HEADER_MARK);
-
-    while (start) {
-        const char *next = span_find((struct span){start + 1, file.end}, HEADER_MARK);
-        struct span text = {start, next ? next : file.end};
-        struct entry_summary summary;
-
-        if (entry_summarise(reader, text, &summary))
-            add_part(&parts, text, summary);
-        start = next;
-    }
-    return parts;
-}
-
-/* Summarises the file's last entry with `reader`'s parser. False if there is none. */
-static bool job_file_last(struct span file, struct capture_entry *reader,
-                          struct entry_summary *last)
-{
-    struct parts parts = split(file, reader);
-
-    if (parts.count > 0)
-        *last = parts.items[parts.count - 1].summary;
-    free(parts.items);
-    return parts.count > 0;
-}
-
-struct span job_file_last_full(struct span file, struct capture_entry *reader)
-{
-    struct parts parts = split(file, reader);
-    struct span last = {0};
-
-    for (size_t i = 0; i < parts.count; i++)
-        if (!parts.items[i].summary.minimal)
-            last = parts.items[i].text;
-    free(parts.items);
-    return last;
-}
-
-struct span job_file_find(struct span file, struct capture_entry *reader, entry_test_f *test,
-                          const void *wanted, struct entry_summary *summary)
-{
-    struct parts parts = split(file, reader);
-    struct span found = {0};
-
-    for (size_t i = 0; i < parts.count && !found.start; i++) {
-        if (test(&parts.items[i].summary, wanted)) {
-            found = parts.items[i].text;
-            *summary = parts.items[i].summary;
-        }
-    }
-    free(parts.items);
-    return found;
-}
-
-static bool is_live(const struct entry_summary *summary)
-{
-    return summary->class < STATE_ENDED;
-}
-
-static bool is_needed(const struct parts *parts, size_t index)
-{
-    const struct entry_summary *own = &parts->items[index].summary;
-    bool last_live = is_live(own);
-    bool last_running = own->class == STATE_RUNNING;
-    bool peak = own->used_memory > 0;
-    bool first_running = last_running;
-    bool renamed = false;
-    bool last_measured = peak;
-    bool implies_end = own->implies_end;
-
-    if (index == parts->count - 1 || own->class == STATE_ENDED || own->has_findings)
-        return true;
-    for (size_t i = 0; i < parts->count; i++) {
-        const struct entry_summary *other = &parts->items[i].summary;
-        bool later = i > index;
-
-        if (i == index || other->run != own->run)
-            continue;
-        last_live &= !(later && is_live(other));
-        first_running &= later || other->class != STATE_RUNNING;
-        renamed |= other->name != own->name;
-        last_measured &= !(later && other->used_memory > 0 && other->class == STATE_RUNNING);
-        implies_end &= !(later && other->implies_end);
-        last_running &= !(later && other->class == STATE_RUNNING);
-        peak &=
-            later ? own->used_memory > other->used_memory : own->used_memory >= other->used_memory;
-    }
-    return last_live || last_running || last_measured || peak || implies_end ||
-           (first_running && renamed);
-}
-
-void job_file_add(struct span file, struct capture_entry *entry, struct buffer *out)
-{
-    struct parts parts = split(file, entry);
-    size_t kept = 0;
-
-    add_part(&parts, buffer_span(&entry->text), entry->summary);
-    for (size_t i = parts.count; i-- > 0 && kept < JOB_FILE_MAX_ENTRIES;) {
-        parts.items[i].kept = is_needed(&parts, i);
-        kept += parts.items[i].kept;
-    }
-    buffer_add(out, JOB_FILE_BANNER);
-    for (size_t i = 0; i < parts.count; i++)
-        if (parts.items[i].kept)
-            buffer_append(out, parts.items[i].text.start, span_length(parts.items[i].text));
-    free(parts.items);
-}
-
 enum {
     DIRECTORY_MODE = 0750,
     FILE_MODE = 0640,
-    LOCK_MODE = 0600,                   /* whoever can open it could hold it */
+    LOCK_MODE = 0600,                   /* whoever can open the lock file could lock it */
     MAX_FILE_BYTES = 128 * 1024 * 1024, /* more than the most entries of the longest kind */
 };
 
@@ -159,9 +30,98 @@ struct capture_directory {
     char *lock_path;
     char *heartbeat_path;
     int lock_fd;
-    struct map known;
-    struct capture_entry reader;
+    struct map known; /* struct known_file, by job id */
 };
+
+void job_file_add(struct job_file *file, struct span text, struct entry_summary summary)
+{
+    file->entries = array_grow(file->entries, file->count, sizeof(*file->entries));
+    file->entries[file->count++] = (struct stored_entry){text, summary};
+}
+
+/* Neutralising leaves HEADER_MARK nowhere but in headers. */
+struct job_file job_file_parse(char *text)
+{
+    struct job_file file = {.text = text};
+    const char *end = text + strlen(text);
+
+    for (const char *start = strstr(text, HEADER_MARK), *next; start; start = next) {
+        next = strstr(start + 1, HEADER_MARK);
+
+        struct span entry = {start, next ? next : end};
+        struct entry_summary summary;
+
+        if (entry_summarise(entry, &summary))
+            job_file_add(&file, entry, summary);
+    }
+    return file;
+}
+
+void job_file_free(struct job_file *file)
+{
+    free(file->entries);
+    free(file->text);
+}
+
+const struct stored_entry *job_file_last_full(const struct job_file *file)
+{
+    for (size_t i = file->count; i-- > 0;)
+        if (!file->entries[i].summary.minimal)
+            return &file->entries[i];
+    return NULL;
+}
+
+static bool is_live(const struct entry_summary *summary)
+{
+    return summary->class < STATE_ENDED;
+}
+
+static bool is_needed(const struct job_file *file, size_t index)
+{
+    const struct entry_summary *own = &file->entries[index].summary;
+    bool last_live = is_live(own);
+    bool last_running = own->class == STATE_RUNNING;
+    bool peak = own->used_memory > 0;
+    bool first_running = last_running;
+    bool renamed = false;
+    bool last_measured = peak;
+    bool implies_end = own->implies_end;
+
+    if (index == file->count - 1 || own->class == STATE_ENDED || own->has_findings)
+        return true;
+    for (size_t i = 0; i < file->count; i++) {
+        const struct entry_summary *other = &file->entries[i].summary;
+        bool later = i > index;
+
+        if (i == index || other->run_hash != own->run_hash)
+            continue;
+        last_live &= !(later && is_live(other));
+        first_running &= later || other->class != STATE_RUNNING;
+        renamed |= other->name_hash != own->name_hash;
+        last_measured &= !(later && other->used_memory > 0 && other->class == STATE_RUNNING);
+        implies_end &= !(later && other->implies_end);
+        last_running &= !(later && other->class == STATE_RUNNING);
+        if (later)
+            peak &= own->used_memory > other->used_memory;
+        else
+            peak &= own->used_memory >= other->used_memory;
+    }
+    return last_live || last_running || last_measured || peak || implies_end ||
+           (first_running && renamed);
+}
+
+void job_file_write(const struct job_file *file, struct buffer *out)
+{
+    struct span kept[JOB_FILE_MAX_ENTRIES]; /* the latest first */
+    size_t count = 0;
+
+    for (size_t i = file->count; i-- > 0 && count < JOB_FILE_MAX_ENTRIES;)
+        if (is_needed(file, i))
+            kept[count++] = file->entries[i].text;
+    buffer_add(out, JOB_FILE_BANNER);
+    while (count-- > 0)
+        buffer_append(out, kept[count].start, span_length(kept[count]));
+}
 
 static void release(struct capture_directory *captures)
 {
@@ -210,7 +170,6 @@ void capture_directory_close(struct capture_directory *captures)
     if (!captures)
         return;
     release(captures);
-    entry_free(&captures->reader);
     free(captures->heartbeat_path);
     free(captures->lock_path);
     free(captures->path);
@@ -219,12 +178,12 @@ void capture_directory_close(struct capture_directory *captures)
 
 int capture_directory_refresh(struct capture_directory *captures, struct error *err)
 {
-    struct stat held;
+    struct stat locked;
     struct stat named;
 
-    if (captures->lock_fd >= 0 && fstat(captures->lock_fd, &held) == 0 &&
-        stat(captures->lock_path, &named) == 0 && held.st_dev == named.st_dev &&
-        held.st_ino == named.st_ino)
+    if (captures->lock_fd >= 0 && fstat(captures->lock_fd, &locked) == 0 &&
+        stat(captures->lock_path, &named) == 0 && locked.st_dev == named.st_dev &&
+        locked.st_ino == named.st_ino)
         return 0;
     release(captures);
     return acquire(captures, err);
@@ -248,43 +207,61 @@ static enum file_found read_file(const char *path, size_t enough, struct buffer 
     struct stat facts;
     enum file_found found = FOUND_FOREIGN;
 
-    if (files_read(path, O_NOFOLLOW, enough, text, &facts) < 0)
-        found = errno == ENOENT                     ? FOUND_NOTHING
-                : errno == ELOOP || errno == EACCES ? FOUND_FOREIGN
-                                                    : FOUND_ERROR;
-    else if (S_ISREG(facts.st_mode) && text->length == 0)
+    if (files_read(path, O_NOFOLLOW, enough, text, &facts) < 0) {
+        if (errno == ENOENT)
+            found = FOUND_NOTHING;
+        else if (errno != ELOOP && errno != EACCES)
+            found = FOUND_ERROR;
+    } else if (S_ISREG(facts.st_mode) && text->length == 0) {
         found = FOUND_NOTHING;
-    else if (span_starts(buffer_span(text), JOB_FILE_BANNER))
+    } else if (span_starts(buffer_span(text), JOB_FILE_BANNER)) {
         found = FOUND_OURS;
+    }
     if (found != FOUND_OURS)
         buffer_resize(text, 0);
     return found;
 }
 
-void capture_directory_read(const struct capture_directory *captures, int64_t id,
-                            struct buffer *text)
+static int replace_file(const char *path, const struct buffer *text, struct error *err)
+{
+    if (files_replace(path, buffer_span(text), FILE_MODE) < 0)
+        return error_set(err, "%s: cannot write: %s", path, strerror(errno));
+    return 0;
+}
+
+struct job_file capture_directory_read(const struct capture_directory *captures, int64_t id)
 {
     char *path = job_path(captures, id, ".txt");
+    struct buffer text = {0};
 
-    read_file(path, MAX_FILE_BYTES, text);
+    read_file(path, MAX_FILE_BYTES, &text);
     free(path);
+    return job_file_parse(buffer_take(&text));
+}
+
+static struct known_file *remember(struct capture_directory *captures, int64_t id,
+                                   struct entry_summary last)
+{
+    struct known_file *known = map_get(&captures->known, MAP_KEY(id), sizeof(*known));
+
+    *known = (struct known_file){id, last};
+    return known;
 }
 
 static struct known_file *know(struct capture_directory *captures, int64_t id)
 {
-    struct known_file *file = map_find(&captures->known, MAP_KEY(id));
-    if (file)
-        return file;
+    struct known_file *known = map_find(&captures->known, MAP_KEY(id));
 
-    struct buffer text = {0};
+    if (known)
+        return known;
 
-    file = map_get(&captures->known, MAP_KEY(id), sizeof(*file));
-    file->id = id;
-    capture_directory_read(captures, id, &text);
-    if (!job_file_last(span_of(buffer_text(&text)), &captures->reader, &file->last))
-        file->last = (struct entry_summary){.class = STATE_UNKNOWN, .run_state_hash = UNKNOWN};
-    buffer_free(&text);
-    return file;
+    struct job_file file = capture_directory_read(captures, id);
+    struct entry_summary last = {.class = STATE_UNKNOWN, .run_state_hash = UNKNOWN};
+
+    if (file.count > 0)
+        last = file.entries[file.count - 1].summary;
+    job_file_free(&file);
+    return remember(captures, id, last);
 }
 
 struct entry_summary capture_directory_last(struct capture_directory *captures, int64_t id)
@@ -321,26 +298,26 @@ static int move_aside(const struct capture_directory *captures, int64_t id, cons
 }
 
 int capture_directory_add(struct capture_directory *captures, int64_t id,
-                          struct capture_entry *entry, struct error *err)
+                          const struct capture_entry *entry, struct error *err)
 {
     char *path = job_path(captures, id, ".txt");
-    struct buffer old = {0};
-    struct buffer new = {0};
-    enum file_found found = read_file(path, MAX_FILE_BYTES, &old);
-    int result = found == FOUND_ERROR ? -1 : 0;
+    struct buffer text = {0};
+    enum file_found found = read_file(path, MAX_FILE_BYTES, &text);
+    int result;
 
-    if (found == FOUND_FOREIGN)
-        result = move_aside(captures, id, path);
-    if (result == 0) {
-        job_file_add(span_of(buffer_text(&old)), entry, &new);
-        result = files_replace(path, span_of(buffer_text(&new)), FILE_MODE);
+    if (found == FOUND_ERROR || (found == FOUND_FOREIGN && move_aside(captures, id, path) < 0)) {
+        result = error_set(err, "%s: cannot write: %s", path, strerror(errno));
+    } else {
+        struct job_file file = job_file_parse(buffer_take(&text));
+
+        job_file_add(&file, buffer_span(&entry->text), entry->summary);
+        job_file_write(&file, &text);
+        job_file_free(&file);
+        result = replace_file(path, &text, err);
     }
     if (result == 0)
-        know(captures, id)->last = entry->summary;
-    else
-        error_set(err, "%s: cannot write: %s", path, strerror(errno));
-    buffer_free(&old);
-    buffer_free(&new);
+        remember(captures, id, entry->summary);
+    buffer_free(&text);
     free(path);
     return result;
 }
@@ -366,8 +343,8 @@ int capture_directory_write_named(const struct capture_directory *captures, cons
     buffer_resize(&file, 0);
     buffer_add(&file, JOB_FILE_BANNER);
     buffer_append(&file, text.start, span_length(text));
-    if (result == 0 && files_replace(path, buffer_span(&file), FILE_MODE) < 0)
-        result = error_set(err, "%s: cannot write: %s", path, strerror(errno));
+    if (result == 0)
+        result = replace_file(path, &file, err);
     buffer_free(&file);
     free(path);
     return result;
@@ -380,8 +357,8 @@ int capture_directory_set_heartbeat(struct capture_directory *captures,
     int result = capture_directory_refresh(captures, err);
 
     heartbeat_write(heartbeat, &text);
-    if (result == 0 && files_replace(captures->heartbeat_path, buffer_span(&text), FILE_MODE) < 0)
-        result = error_set(err, "%s: cannot write: %s", captures->heartbeat_path, strerror(errno));
+    if (result == 0)
+        result = replace_file(captures->heartbeat_path, &text, err);
     buffer_free(&text);
     return result;
 }

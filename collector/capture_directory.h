@@ -8,9 +8,6 @@
 #include "collector/job_list.h"
 #include "common/capture/heartbeat.h"
 
-/* What a job's file holds: few entries, yet all that a daemon needs if it reads the
- * file only once, long after. Pure. */
-
 /* The first line. It marks the files that the collector may replace and remove. */
 #define JOB_FILE_BANNER "jobherald capture\n"
 
@@ -18,19 +15,28 @@ enum {
     JOB_FILE_MAX_ENTRIES = 200 /* a scrontab job runs for ever under one id */
 };
 
-/* The file's last entry that is not minimal; absent if there is none. */
-struct span job_file_last_full(struct span file, struct capture_entry *reader);
+/* A job's file, parsed. It has few entries, yet all that a daemon needs if it reads the file only
+ * once, long after. A zeroed one is empty. */
+struct job_file {
+    char *text;
+    struct stored_entry *entries;
+    size_t count;
+};
 
-/* The first entry that passes the test, with its summary; absent if there is none. */
-typedef bool entry_test_f(const struct entry_summary *summary, const void *wanted);
-struct span job_file_find(struct span file, struct capture_entry *reader, entry_test_f *test,
-                          const void *wanted, struct entry_summary *summary);
+/* Takes over `text`. What is not one snapshot under a header is left out. */
+struct job_file job_file_parse(char *text);
+void job_file_free(struct job_file *file);
 
-/* Appends to `out` the file as it is with `entry` added. Of each run it keeps the end, the last
+/* The file's last entry that is not minimal; NULL if there is none. */
+const struct stored_entry *job_file_last_full(const struct job_file *file);
+
+/* Adds an entry, whose text must outlive the file. */
+void job_file_add(struct job_file *file, struct span text, struct entry_summary summary);
+/* Appends the banner and the entries that are still needed. Of each run those are the end, the last
  * state before that, the last running entry, the last with memory and the one with the most; also
  * those with findings, the first running one if the job was renamed, and the one that shows a
  * scrontab run's failure. */
-void job_file_add(struct span file, struct capture_entry *entry, struct buffer *out);
+void job_file_write(const struct job_file *file, struct buffer *out);
 
 struct capture_directory;
 
@@ -44,21 +50,22 @@ int capture_directory_refresh(struct capture_directory *captures, struct error *
 /* The last entry in the job's file, with a run_state_hash of UNKNOWN if there is none. */
 struct entry_summary capture_directory_last(struct capture_directory *captures, int64_t id);
 
-/* Notes that what has this record_hash is no news, after that last entry. */
+/* Sets the record_hash of that last entry, in the cache. */
 void capture_directory_note_record_hash(struct capture_directory *captures, int64_t id,
                                         int64_t record_hash);
-/* An empty file there that has no name, to write and read; NULL with errno if that fails. */
-FILE *capture_directory_scratch(const struct capture_directory *captures);
-/* Reads the job's file into the empty `text`, if there is one that the collector wrote. */
-void capture_directory_read(const struct capture_directory *captures, int64_t id,
-                            struct buffer *text);
 
+/* An empty file in the directory that has no name, to write and read; NULL with errno if that
+ * fails. */
+FILE *capture_directory_scratch(const struct capture_directory *captures);
+
+/* The job's file, which the caller frees. It is empty unless the collector wrote it. */
+struct job_file capture_directory_read(const struct capture_directory *captures, int64_t id);
 /* Replaces the job's file by one that ends with `entry`. A file that the collector did not write is
  * first renamed to ID.old.txt. */
 int capture_directory_add(struct capture_directory *captures, int64_t id,
-                          struct capture_entry *entry, struct error *err);
+                          const struct capture_entry *entry, struct error *err);
 
-/* The same two for NAME.txt, a file that is about no job. */
+/* These read and replace NAME.txt, a file that is about no job. */
 void capture_directory_read_named(const struct capture_directory *captures, const char *name,
                                   struct buffer *text);
 int capture_directory_write_named(const struct capture_directory *captures, const char *name,
@@ -66,17 +73,18 @@ int capture_directory_write_named(const struct capture_directory *captures, cons
 
 int capture_directory_set_heartbeat(struct capture_directory *captures,
                                     const struct heartbeat *heartbeat, struct error *err);
-/* Succeeds if there is none. */
+/* Succeeds if there is no heartbeat file. */
 int capture_directory_remove_heartbeat(const struct capture_directory *captures, struct error *err);
 
-/* The Unix time in the file .accounted, or UNKNOWN. A failure to write it only means that more is
- * searched the next time. */
+/* The Unix time up to which accounting has been searched, from the file .accounted; or UNKNOWN. A
+ * failure to write that file only means that more is searched the next time. */
 int64_t capture_directory_accounted(const struct capture_directory *captures);
 void capture_directory_set_accounted(const struct capture_directory *captures, int64_t time);
 
 /* Drops from the cache the jobs that Slurm no longer lists. */
 void capture_directory_forget(struct capture_directory *captures, const struct job_list *listed);
 
-/* Removes the collector's own files of such jobs, if they were last written before `cutoff`. */
+/* Removes the collector's own files of the jobs that are not listed, if they were last written
+ * before `cutoff`. */
 int capture_directory_prune(struct capture_directory *captures, const struct job_list *listed,
                             time_t cutoff, struct error *err);

@@ -4,73 +4,105 @@
 
 #include "collector/listing.h"
 #include "common/base/hash.h"
+#include "common/base/text.h"
 #include "common/capture/record.h"
+#include "common/capture/stream.h"
+#include "common/capture/values.h"
 #include "common/model/cause.h"
 #include "common/model/implied_end.h"
 
-/* A record in scontrol's layout, for a job of which scontrol gave none. Pure. */
+enum {
+    MAX_SACCT_VALUE_BYTES = 1024
+};
 
-static void add_value(struct buffer *out, const char *key, struct span value)
+/* A record in scontrol's layout, for a job of which scontrol gave none. */
+struct draft {
+    struct buffer *out;
+    const struct squeue_row *row;
+    const struct span *details; /* by key: what the row lacks, as far as it is known */
+    bool is_from_sacct;
+};
+
+/* sacct's values can hold any bytes. The others are squeue's, or were neutralised before. */
+static void add_value(const struct draft *draft, const char *key, struct span value)
 {
-    buffer_add(out, key);
-    if (value.start)
-        buffer_append(out, value.start, span_length(value));
+    char *text = xstrndup(value.start ? value.start : "", span_length(value));
+
+    if (draft->is_from_sacct)
+        text_replace(&text, text_harmless(text, MAX_SACCT_VALUE_BYTES));
+    buffer_add(draft->out, key);
+    buffer_add(draft->out, text);
+    free(text);
 }
 
-static void add_if_known(struct buffer *out, const char *key, struct span value)
+static void add_detail(const struct draft *draft, const char *label, enum key key)
 {
-    if (value.start)
-        add_value(out, key, value);
+    if (draft->details[key].start)
+        add_value(draft, label, draft->details[key]);
 }
 
 /* squeue's "1:05" is scontrol's "00:01:05". */
-static void add_duration(struct buffer *out, const char *key, struct span value)
+static void add_duration(const struct draft *draft, const char *key, struct span value)
 {
     static const char zeros[] = "00:00:00";
 
-    buffer_add(out, key);
+    buffer_add(draft->out, key);
     if (span_find_byte(value, ':') && span_length(value) < strlen(zeros))
-        buffer_append(out, zeros, strlen(zeros) - span_length(value));
-    buffer_append(out, value.start, span_length(value));
+        buffer_append(draft->out, zeros, strlen(zeros) - span_length(value));
+    add_value(draft, "", value);
 }
 
-static void add_identity(struct buffer *out, const struct squeue_row *row, const struct span *known)
+static void add_identity(const struct draft *draft)
 {
-    buffer_printf(out, "JobId=%" PRId64, row->id);
-    if (row->array_job_id != UNKNOWN && row->array_task_id != UNKNOWN)
-        buffer_printf(out, " ArrayJobId=%" PRId64 " ArrayTaskId=%" PRId64, row->array_job_id,
-                      row->array_task_id);
-    add_if_known(out, " ArrayTaskThrottle=", known[KEY_ARRAY_THROTTLE]);
-    add_if_known(out, " HetJobId=", known[KEY_HET_JOB_ID]);
-    add_if_known(out, " HetJobOffset=", known[KEY_HET_OFFSET]);
-    add_value(out, " JobName=", known[KEY_NAME]);
-    add_value(out, "\n   UserId=", row->login);
-    buffer_printf(out, "(%" PRId64 ") GroupId=(null)", row->uid);
+    const struct squeue_row *row = draft->row;
+
+    buffer_printf(draft->out, "JobId=%" PRId64, row->id);
+    /* sacct gives a range of tasks whole, but squeue's row names only one task of it. */
+    if (row->array_job_id != UNKNOWN && (row->array_task_id != UNKNOWN || draft->is_from_sacct)) {
+        buffer_printf(draft->out, " ArrayJobId=%" PRId64, row->array_job_id);
+        add_value(draft, " ArrayTaskId=", row->array_tasks);
+    }
+    add_detail(draft, " ArrayTaskThrottle=", KEY_ARRAY_THROTTLE);
+    add_detail(draft, " HetJobId=", KEY_HET_JOB_ID);
+    add_detail(draft, " HetJobOffset=", KEY_HET_OFFSET);
+    add_value(draft, " JobName=", draft->details[KEY_NAME]);
+    add_value(draft, "\n   UserId=", row->login);
+    buffer_printf(draft->out, "(%" PRId64 ") GroupId=(null)", row->uid);
 }
 
-static void add_state(struct buffer *out, const struct squeue_row *row, const struct span *known)
+/* Appends the record's lines up to Source=. The requests follow those. */
+static void write_draft(const struct draft *draft)
 {
-    add_value(out, "\n   JobState=", row->state);
-    buffer_printf(out, "\n   Restarts=%" PRId64, row->restarts);
-    add_if_known(out, " BatchFlag=", known[KEY_BATCH_FLAG]);
+    const struct squeue_row *row = draft->row;
+
+    add_identity(draft);
+    if (draft->is_from_sacct) {
+        add_detail(draft, "\n   Priority=0 Account=", KEY_ACCOUNT);
+        add_detail(draft, " QOS=", KEY_QOS);
+    }
+    add_value(draft, "\n   JobState=", row->state);
+    buffer_printf(draft->out, "\n   Restarts=%" PRId64, row->restarts);
+    add_detail(draft, " BatchFlag=", KEY_BATCH_FLAG);
     if (row->exit_code != UNKNOWN && row->signal != UNKNOWN)
-        buffer_printf(out, " ExitCode=%" PRId64 ":%" PRId64, row->exit_code, row->signal);
-    add_if_known(out, "\n   Account=", known[KEY_ACCOUNT]);
-    add_if_known(out, " QOS=", known[KEY_QOS]);
-    add_duration(out, "\n   RunTime=", row->run_time);
-    add_duration(out, " TimeLimit=", row->time_limit);
-    add_value(out, "\n   SubmitTime=", row->submitted_at);
-    add_value(out, "\n   StartTime=", row->started_at);
-    add_value(out, " EndTime=", row->ended_at);
-    add_if_known(out, "\n   CronJob=", known[KEY_CRON_JOB]);
-    add_value(out, "\n   Partition=", row->partition);
-    add_value(out, "\n   NodeList=", row->nodes);
-    buffer_add(out, "\n   Source=squeue\n");
+        buffer_printf(draft->out, " ExitCode=%" PRId64 ":%" PRId64, row->exit_code, row->signal);
+    if (!draft->is_from_sacct) {
+        add_detail(draft, "\n   Account=", KEY_ACCOUNT);
+        add_detail(draft, " QOS=", KEY_QOS);
+    }
+    add_duration(draft, "\n   RunTime=", row->run_time);
+    add_duration(draft, " TimeLimit=", row->time_limit);
+    add_value(draft, "\n   SubmitTime=", row->submitted_at);
+    add_value(draft, "\n   StartTime=", row->started_at);
+    add_value(draft, " EndTime=", row->ended_at);
+    add_detail(draft, "\n   CronJob=", KEY_CRON_JOB);
+    add_value(draft, "\n   Partition=", row->partition);
+    add_value(draft, "\n   NodeList=", row->nodes);
+    buffer_printf(draft->out, "\n   Source=%s\n", draft->is_from_sacct ? "sacct" : "squeue");
 }
 
-/* From the resources on, a record says what was asked for, and that outlasts a state. */
-static void add_requests(struct buffer *out, const struct squeue_row *row, struct span text,
-                         const struct span *known)
+/* From the resources on, a record says what the job asked for, which no change of state alters. */
+static void copy_requests(struct buffer *out, const struct squeue_row *row, struct span text,
+                          const struct span *known)
 {
     bool same_run = span_number(known[KEY_RESTARTS]) == row->restarts;
     /* A range's paths hold a stand-in for the task's number. */
@@ -92,26 +124,51 @@ static void add_requests(struct buffer *out, const struct squeue_row *row, struc
     }
 }
 
-/* Appends it, marked Source=squeue. State, exit code, times, partition and nodes are the row's. The
- * rest is carried forward from `known`, a neutralised record of the same job. If that is absent,
- * the record is minimal: it has no name, account, paths or resources. */
-static void row_record_write(const struct squeue_row *row, struct span known, struct buffer *out)
+/* State, exit code, times, partition and nodes are the row's. The rest is carried forward from
+ * `known`, a neutralised record of the same job. If that is absent, the record is minimal: it has
+ * no name, account, paths or resources. */
+static void write_squeue_record(struct buffer *out, const struct squeue_row *row, struct span known)
 {
     struct record record = {0};
 
     if (known.start)
         record_split(known, &record);
-    add_identity(out, row, record.values);
-    add_state(out, row, record.values);
-    add_requests(out, row, known, record.values);
+    write_draft(&(struct draft){out, row, .details = record.values});
+    copy_requests(out, row, known, record.values);
     buffer_add(out, "\n");
 }
 
-/* What the parser made of a text. */
+static void write_sacct_record(struct buffer *out, const struct squeue_row *row,
+                               const struct sacct_run *run)
+{
+    struct span resources = run->columns[SACCT_RESOURCES];
+    struct label het_job_id = label_printf("%" PRId64, row->het_job_id);
+    struct label het_offset = label_printf("%" PRId64, row->id - row->het_job_id);
+    struct span details[KEY_COUNT] = {[KEY_NAME] = run->columns[SACCT_NAME],
+                                      [KEY_ACCOUNT] = run->columns[SACCT_ACCOUNT],
+                                      [KEY_QOS] = run->columns[SACCT_QOS]};
+    struct draft draft = {out, row, details, .is_from_sacct = true};
+
+    if (row->het_job_id != UNKNOWN) {
+        details[KEY_HET_JOB_ID] = span_of(het_job_id.text);
+        details[KEY_HET_OFFSET] = span_of(het_offset.text);
+    }
+    /* Of a heterogeneous job, only the first component has the script. */
+    if (span_length(row->nodes) > 0 && (row->het_job_id == UNKNOWN || row->het_job_id == row->id))
+        details[KEY_BATCH_FLAG] = span_of(run->batch_exit_code.start ? "1" : "0");
+    write_draft(&draft);
+    add_value(&draft, "   NumNodes=", value_tres(resources, "node"));
+    add_value(&draft, " NumCPUs=", value_tres(resources, "cpu"));
+    add_value(&draft, "\n   AllocTRES=", resources);
+    add_value(&draft, "\n   WorkDir=", run->columns[SACCT_WORK_DIR]);
+    buffer_add(out, "\n\n");
+}
+
+/* What the daemon's parser makes of an entry's text. */
 struct read_back {
     const struct squeue_row *expected; /* may be NULL */
     bool check_exit;
-    struct event **job; /* gets a copy of the snapshot; may be NULL */
+    struct owned_snapshot *copy; /* gets the snapshot; may be NULL */
     int snapshots;
     bool faulty;
     struct entry_summary summary;
@@ -124,19 +181,19 @@ static int64_t mix_text(int64_t hash, struct span text)
     return hash_bytes(both, sizeof(both));
 }
 
-static int64_t run_of(const struct squeue_row *row)
+static int64_t run_hash_of(const struct squeue_row *row)
 {
     return mix_text(row->restarts, row->submitted_at);
 }
 
-int64_t entry_submitted(struct span submitted_at)
+int64_t entry_submit_time_hash(struct span submitted_at)
 {
     return mix_text(0, submitted_at);
 }
 
 int64_t entry_run_state_hash(const struct squeue_row *row)
 {
-    return mix_text(run_of(row), row->state);
+    return mix_text(run_hash_of(row), row->state);
 }
 
 /* The parser has already left out priorities, forecasts and the scheduler's times. */
@@ -171,22 +228,22 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
     (void)repeated;
     read->snapshots++;
     summary->class = slurm_state_find(snapshot->state)->class;
-    summary->run = mix_text(snapshot->restarts, span_of(snapshot->submitted_at));
-    summary->run_state_hash = mix_text(summary->run, span_of(snapshot->state));
-    summary->details = hash_details(*snapshot, summary->class);
+    summary->run_hash = mix_text(snapshot->restarts, span_of(snapshot->submitted_at));
+    summary->run_state_hash = mix_text(summary->run_hash, span_of(snapshot->state));
+    summary->details_hash = hash_details(*snapshot, summary->class);
     summary->used_memory = snapshot->sample.used_memory;
-    summary->owner = mix_text(0, span_of(snapshot->user));
+    summary->owner_hash = mix_text(0, span_of(snapshot->user));
     summary->restarts = snapshot->restarts;
-    summary->submitted = mix_text(0, span_of(snapshot->submitted_at));
+    summary->submit_time_hash = mix_text(0, span_of(snapshot->submitted_at));
     summary->has_findings = snapshot->requeue_cause || snapshot->log_cause;
-    if (read->job) {
-        event_destroy(*read->job);
-        *read->job = event_copy(&(struct event){.snapshot = *snapshot});
-    }
-    summary->name = mix_text(0, span_of(snapshot->name));
+    summary->name_hash = mix_text(0, span_of(snapshot->name));
     summary->implies_end = implied_end_of_cron_run(snapshot) != NULL;
     summary->minimal = !snapshot->name && !snapshot->work_dir;
     read->faulty |= read->expected && !agrees(read, snapshot);
+    if (read->copy) {
+        read->copy->snapshot = *snapshot;
+        text_replace(&read->copy->text, fields_own_text(&snapshot_fields, &read->copy->snapshot));
+    }
 }
 
 static void problem_cb(void *context, int64_t line, const char *cause)
@@ -196,20 +253,29 @@ static void problem_cb(void *context, int64_t line, const char *cause)
     ((struct read_back *)context)->faulty = true;
 }
 
-static bool read_back(struct capture_entry *entry, struct span text, struct read_back read,
-                      struct entry_summary *summary)
+static bool read_back(struct span text, struct read_back read, struct entry_summary *summary)
 {
-    if (!entry->stream)
-        entry->stream = stream_create();
-    stream_begin(entry->stream, (struct parser_sink){snapshot_cb, problem_cb, &read}, STREAM_START);
-    stream_write(entry->stream, text, ENDING_SETTLED);
+    struct stream *stream = stream_create();
+
+    stream_begin(stream, (struct parser_sink){snapshot_cb, problem_cb, &read}, STREAM_START);
+    stream_write(stream, text, ENDING_SETTLED);
+    stream_destroy(stream);
     *summary = read.summary;
     return read.snapshots == 1 && !read.faulty;
 }
 
-bool entry_summarise(struct capture_entry *entry, struct span text, struct entry_summary *summary)
+bool entry_summarise(struct span text, struct entry_summary *summary)
 {
-    return read_back(entry, text, (struct read_back){0}, summary);
+    return read_back(text, (struct read_back){0}, summary);
+}
+
+struct owned_snapshot entry_read_snapshot(struct span text)
+{
+    struct owned_snapshot copy = {0};
+    struct entry_summary summary;
+
+    read_back(text, (struct read_back){.copy = &copy}, &summary);
+    return copy;
 }
 
 void entry_write_header(struct buffer *out, const char *id, time_t captured_at)
@@ -233,20 +299,15 @@ static void start_text(struct capture_entry *entry, const struct squeue_row *row
     }
 }
 
-static struct span text_from(const struct capture_entry *entry, size_t offset)
-{
-    return (struct span){entry->text.data + offset, entry->text.data + entry->text.length};
-}
-
-static bool is_whole(struct span text)
+static bool is_whole_from(const struct buffer *text, size_t offset)
 {
     struct record record;
 
-    record_split(text, &record);
+    record_split((struct span){text->data + offset, text->data + text->length}, &record);
     return record_is_whole(&record);
 }
 
-static bool holds_twice(struct span text, const char *word)
+static bool occurs_twice(struct span text, const char *word)
 {
     const char *first = span_find(text, word);
 
@@ -256,8 +317,8 @@ static bool holds_twice(struct span text, const char *word)
 bool entry_from_record(struct capture_entry *entry, const struct squeue_row *row,
                        struct span record, bool exact, struct entry_header header)
 {
-    /* An exit code can change after the end, so it is compared only when there is a choice. */
-    struct read_back read = {row, .check_exit = holds_twice(record, " ExitCode=")};
+    /* An exit code can change after the end, so it is compared only if the text offers two. */
+    struct read_back read = {row, .check_exit = occurs_twice(record, " ExitCode=")};
     const char *user_line = NULL;
 
     /* A command can break off anywhere, and still exit with 0. */
@@ -271,8 +332,8 @@ bool entry_from_record(struct capture_entry *entry, const struct squeue_row *row
         size_t header_length = entry->text.length;
 
         if (neutralise_record(record, user_line, row, &entry->text) &&
-            (exact || is_whole(text_from(entry, header_length))) &&
-            read_back(entry, text_from(entry, 0), read, &entry->summary))
+            (exact || is_whole_from(&entry->text, header_length)) &&
+            read_back(buffer_span(&entry->text), read, &entry->summary))
             return true;
     }
     return false;
@@ -282,43 +343,47 @@ static bool make_from_row(struct capture_entry *entry, const struct squeue_row *
                           struct span known, struct entry_header header)
 {
     start_text(entry, row, header);
-    row_record_write(row, known, &entry->text);
-    return read_back(entry, text_from(entry, 0), (struct read_back){.expected = row},
+    write_squeue_record(&entry->text, row, known);
+    return read_back(buffer_span(&entry->text), (struct read_back){.expected = row},
                      &entry->summary);
 }
 
 /* Slurm's ids wrap, and a requeue changes the submit time. */
 static bool is_same_job(const struct entry_summary *earlier, const struct squeue_row *row)
 {
-    return earlier->owner == mix_text(0, row->login) &&
-           (earlier->run == run_of(row) || earlier->restarts < row->restarts);
-}
-
-bool entry_carry_forward(struct capture_entry *entry, const struct squeue_row *row,
-                         struct span earlier, struct entry_header header)
-{
-    struct span known = {span_find(earlier, "JobId="), earlier.end};
-    struct entry_summary summary;
-
-    if (known.start && entry_summarise(entry, earlier, &summary) && is_same_job(&summary, row) &&
-        make_from_row(entry, row, known, header))
-        return true;
-    return entry_from_row(entry, row, header);
+    return earlier->owner_hash == mix_text(0, row->login) &&
+           (earlier->run_hash == run_hash_of(row) || earlier->restarts < row->restarts);
 }
 
 bool entry_from_row(struct capture_entry *entry, const struct squeue_row *row,
-                    struct entry_header header)
+                    const struct stored_entry *earlier, struct entry_header header)
 {
+    if (earlier && is_same_job(&earlier->summary, row)) {
+        struct span known = {span_find(earlier->text, "JobId="), earlier->text.end};
+
+        if (make_from_row(entry, row, known, header))
+            return true;
+    }
     return make_from_row(entry, row, (struct span){0}, header);
 }
 
-struct event *entry_read_job(struct capture_entry *reader, struct span text)
+bool entry_from_accounting(struct capture_entry *entry, const struct squeue_row *row,
+                           const struct stored_entry *earlier, const struct sacct_run *run,
+                           struct entry_header header)
 {
-    struct event *job = NULL;
-    struct entry_summary summary;
+    struct buffer record = {0};
+    /* An entry that is made from a row cannot name a range of tasks. */
+    bool is_range = row->array_job_id != UNKNOWN && row->array_task_id == UNKNOWN;
 
-    read_back(reader, text, (struct read_back){.job = &job}, &summary);
-    return job;
+    if (!is_range && entry_from_row(entry, row, earlier, header) && !entry->summary.minimal)
+        return true;
+    write_sacct_record(&record, row, run);
+
+    bool made = entry_from_record(entry, row, buffer_span(&record), true, header) ||
+                entry_from_row(entry, row, NULL, header);
+
+    buffer_free(&record);
+    return made;
 }
 
 void entry_add_findings(struct capture_entry *entry, struct span lines)
@@ -334,7 +399,7 @@ void entry_add_findings(struct capture_entry *entry, struct span lines)
     buffer_append(&text, lines.start, span_length(lines));
     buffer_add(&text, "\n");
     buffer_append(&text, record, (size_t)(old.end - record));
-    if (entry_summarise(entry, buffer_span(&text), &summary) &&
+    if (entry_summarise(buffer_span(&text), &summary) &&
         summary.run_state_hash == entry->summary.run_state_hash) {
         buffer_free(&entry->text);
         entry->text = text;
@@ -342,11 +407,4 @@ void entry_add_findings(struct capture_entry *entry, struct span lines)
     } else {
         buffer_free(&text);
     }
-}
-
-void entry_free(struct capture_entry *entry)
-{
-    buffer_free(&entry->text);
-    stream_destroy(entry->stream);
-    entry->stream = NULL;
 }

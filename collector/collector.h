@@ -1,11 +1,17 @@
 /* collector.h - writes captures of Slurm's jobs, for sites that have none. */
 #pragma once
 
-#include "collector/entry_writer.h"
-#include "common/base/base.h"
+#include "collector/diagnose/signatures.h"
+#include "common/base/string_list.h"
 
 #define COLLECTOR_MIN_INTERVAL_MS INT64_C(100)
 #define COLLECTOR_INTERVAL_RULE "a duration of 100ms or more, such as 30s"
+
+enum log_reading {
+    LOGS_OFF,
+    LOGS_CAUSE,
+    LOGS_QUOTE, /* the cause, and the error line too */
+};
 
 struct collector_options {
     const char *directory;
@@ -13,10 +19,10 @@ struct collector_options {
     int64_t interval_ms;
     int64_t keep_ms;
     bool once;
-    /* Spares the controller, for one `user` among many: see round_for_user.c. With no live job it
-     * asks less often. */
+    /* The collector is `user`'s own, and many users may each run one. So it spares the controller:
+     * see round_for_user.c. With no live job it asks less often. */
     bool is_sparing;
-    struct strings named; /* with that: only these jobs, as in named_jobs.h, until all have ended */
+    struct strings named; /* with is_sparing: only these jobs, until all have ended */
     enum log_reading logs;
     const struct signatures *signatures; /* unless logs are off */
 };

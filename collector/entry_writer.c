@@ -4,310 +4,268 @@
 #include <pwd.h>
 #include <stdlib.h>
 
-#include "collector/capture_directory.h"
 #include "collector/listing.h"
 #include "collector/stop_signal.h"
-#include "common/base/calendar.h"
-#include "common/base/clock.h"
 #include "common/base/text.h"
-#include "common/model/implied_end.h"
 
 enum {
-    MAX_HELD = 500,
+    MAX_BATCH = 500,
+    MAX_DELAYS = 2,
     /* Accounting hears of an end a moment after the controller. */
     SACCT_TRIES = 5,
     SACCT_PAUSE_MS = 400,
 };
 
-struct held_entry {
+struct pending_entry {
     int64_t id;
     int64_t uid;
-    struct buffer text; /* empty if the entry is written, and only its logs are to be marked */
-    struct entry_summary summary;
-    struct event *job;
+    /* Its text is empty once it is written. It may then be pending only to have its logs marked. */
+    struct capture_entry entry;
+    struct owned_snapshot job;
     struct buffer findings;
+    int delays; /* rounds in which it was delayed; 0 if it is ready */
+    bool is_accounted;
 };
 
-/* The daemon needs a running job's every entry, to see its time and memory, and that it lives. */
-static bool is_news(const struct entry_summary *last, const struct entry_summary *next)
+/* Ready entries, about which accounting and the logs are asked together. */
+struct batch {
+    struct entry_writer *writer;
+    struct pending_entry *items[MAX_BATCH];
+    size_t count;
+    struct pending_entry *requesters[MAX_BATCH]; /* for each log request */
+};
+
+static bool has_ended(const struct pending_entry *pending)
 {
-    return next->class == STATE_RUNNING || next->run_state_hash != last->run_state_hash ||
-           (next->class != STATE_ENDED && next->details != last->details);
+    return pending->entry.summary.class == STATE_ENDED;
 }
 
-static void write_now(struct entry_writer *writer, int64_t id, struct span text,
-                      struct entry_summary summary, struct span findings)
+static void write_entry(struct entry_writer *writer, int64_t id, const struct capture_entry *entry)
 {
-    struct capture_entry *entry = &writer->reader;
     struct error err;
 
-    buffer_resize(&entry->text, 0);
-    buffer_append(&entry->text, text.start, span_length(text));
-    entry->summary = summary;
-    entry_add_findings(entry, findings);
     if (capture_directory_add(writer->captures, id, entry, &err) < 0 && !writer->failed) {
         writer->failed = true;
         writer->failure = err;
     }
 }
 
-static void write_held(struct entry_writer *writer, const struct held_entry *held)
+static void write_pending(struct entry_writer *writer, struct pending_entry *pending)
 {
-    if (held->text.length > 0)
-        write_now(writer, held->id, buffer_span(&held->text), held->summary,
-                  buffer_span(&held->findings));
+    if (pending->entry.text.length == 0)
+        return;
+    entry_add_findings(&pending->entry, buffer_span(&pending->findings));
+    write_entry(writer, pending->id, &pending->entry);
+    buffer_free(&pending->entry.text);
 }
 
-static void add_span(struct held_entry *held, enum finding finding, struct span value)
+static void remove_pending(struct entry_writer *writer, struct pending_entry *pending)
+{
+    buffer_free(&pending->entry.text);
+    buffer_free(&pending->findings);
+    free(pending->job.text);
+    map_remove(&writer->pending, pending);
+}
+
+static void add_finding(struct pending_entry *pending, enum finding finding, struct span value)
 {
     char *text = xstrndup(value.start ? value.start : "", span_length(value));
 
-    neutralise_finding(finding, text, &held->findings);
+    neutralise_finding(finding, text, &pending->findings);
     free(text);
 }
 
-static void add_accounting(struct held_entry *held, const struct sacct_run *run)
+static void add_canceller(struct pending_entry *pending, int64_t uid)
 {
-    if (held->summary.class != STATE_ENDED) {
-        add_span(held, FINDING_REQUEUE_CAUSE, run->state);
-        if (!span_starts(run->columns[SACCT_NODES], "None"))
-            add_span(held, FINDING_LEFT_NODES, run->columns[SACCT_NODES]);
-        return;
+    struct label number = label_printf("%" PRId64, uid);
+    const char *name = pending->job.snapshot.user;
+
+    if (uid != pending->uid) {
+        const struct passwd *user = getpwuid((uid_t)uid);
+
+        name = user ? user->pw_name : number.text;
     }
-    usage_write(&run->usage, &held->findings);
-    add_span(held, FINDING_FAILED_STEP, run->failed_step);
-    add_span(held, FINDING_STEP_EXIT_CODE, run->step_exit_code);
-    if (run->cancelled_by == UNKNOWN || !text_equal(held->job->snapshot.state, "CANCELLED"))
-        return;
-
-    const struct passwd *user =
-        run->cancelled_by == held->uid ? NULL : getpwuid((uid_t)run->cancelled_by);
-
-    neutralise_finding(FINDING_CANCELLED_BY,
-                       run->cancelled_by == held->uid ? held->job->snapshot.user
-                       : user                         ? user->pw_name
-                              : label_printf("%" PRId64, run->cancelled_by).text,
-                       &held->findings);
+    neutralise_finding(FINDING_CANCELLED_BY, name, &pending->findings);
 }
 
-/* The run that has ended: the entry's own, or the one that was requeued. NULL if it is not final.
- */
-static const struct sacct_run *ended_run(const struct sacct_runs *answer,
-                                         const struct held_entry *held)
+static void add_accounting(struct pending_entry *pending, const struct sacct_run *run)
+{
+    if (!has_ended(pending)) {
+        add_finding(pending, FINDING_REQUEUE_CAUSE, run->state);
+        add_finding(pending, FINDING_LEFT_NODES, sacct_run_row(run).nodes);
+        return;
+    }
+    usage_write(&run->usage, &pending->findings);
+    add_finding(pending, FINDING_FAILED_STEP, run->failed_step);
+    add_finding(pending, FINDING_STEP_EXIT_CODE, run->step_exit_code);
+    if (run->cancelled_by != UNKNOWN && text_equal(pending->job.snapshot.state, "CANCELLED"))
+        add_canceller(pending, run->cancelled_by);
+}
+
+/* Accounting's row for the run that has ended: the entry's own run, or the one that was requeued.
+ * NULL if there is none. */
+static const struct sacct_run *ended_run(const struct sacct_runs *runs,
+                                         const struct pending_entry *pending)
 {
     const struct sacct_run *run =
-        sacct_find(answer, held->id, span_of(held->job->snapshot.submitted_at));
+        sacct_find(runs, pending->id, span_of(pending->job.snapshot.submitted_at));
 
-    if (held->summary.class != STATE_ENDED && run) {
-        run = sacct_run_before(answer, run);
-    } else if (held->summary.class != STATE_ENDED) {
-        /* A run that is not eligible yet has no row. */
-        for (size_t i = 0; i < answer->count; i++)
-            run = answer->runs[i].id == held->id ? &answer->runs[i] : run;
-    }
-    return run && run->is_final ? run : NULL;
+    if (has_ended(pending))
+        return run;
+    if (run)
+        return sacct_run_before(runs, run);
+    /* A run that is not eligible yet has no row, so the job's last row is the requeued run. */
+    for (size_t i = 0; i < runs->count; i++)
+        if (runs->items[i].id == pending->id)
+            run = &runs->items[i];
+    return run;
 }
 
-static void ask_accounting(struct entry_writer *writer)
+static bool lacks_accounting(const struct pending_entry *pending)
 {
-    bool *is_done = xcalloc(writer->held_count, sizeof(bool));
-    struct sacct_runs answer = {0};
+    return !pending->is_accounted && pending->entry.text.length > 0;
+}
+
+static void ask_accounting(struct batch *batch)
+{
+    struct entry_writer *writer = batch->writer;
+    struct sacct_runs runs = {0};
     struct buffer ids = {0};
 
     for (int try = 0; try < SACCT_TRIES; try++) {
         buffer_resize(&ids, 0);
-        for (size_t i = 0; i < writer->held_count; i++)
-            if (!is_done[i] && writer->held[i].text.length > 0)
-                buffer_printf_item(&ids, ",", "%" PRId64, writer->held[i].id);
+        for (size_t i = 0; i < batch->count; i++)
+            if (lacks_accounting(batch->items[i]))
+                buffer_printf_item(&ids, ",", "%" PRId64, batch->items[i]->id);
         if (ids.length == 0 || stop_wait(try > 0 ? SACCT_PAUSE_MS : 0) ||
-            !sacct_ask_jobs(&writer->sacct, buffer_text(&ids), &answer))
+            !sacct_ask_jobs(&writer->sacct, buffer_text(&ids), &runs))
             break;
-        for (size_t i = 0; i < writer->held_count; i++) {
-            const struct sacct_run *run = is_done[i] ? NULL : ended_run(&answer, &writer->held[i]);
+        for (size_t i = 0; i < batch->count; i++) {
+            struct pending_entry *pending = batch->items[i];
+            const struct sacct_run *run = ended_run(&runs, pending);
 
-            if (run)
-                add_accounting(&writer->held[i], run);
-            is_done[i] |= run != NULL;
+            if (lacks_accounting(pending) && run && run->is_final) {
+                add_accounting(pending, run);
+                pending->is_accounted = true;
+            }
         }
     }
-    for (size_t i = 0;
-         i < writer->held_count && writer->names_someone && writer->sacct.has_answered; i++)
-        if (!is_done[i] && writer->held[i].text.length > 0 &&
-            text_equal(writer->held[i].job->snapshot.state, "CANCELLED"))
-            add_span(&writer->held[i], FINDING_CANCELLED_BY, span_of("someone"));
-    sacct_runs_free(&answer);
+    sacct_runs_free(&runs);
     buffer_free(&ids);
-    free(is_done);
+    /* A user's daemon takes a cancellation with no name for the owner's own, and does not tell it.
+     * So where accounting works but is late, "someone" has cancelled the job. */
+    if (!writer->options->is_sparing || !writer->sacct.has_worked)
+        return;
+    for (size_t i = 0; i < batch->count; i++)
+        if (lacks_accounting(batch->items[i]) &&
+            text_equal(batch->items[i]->job.snapshot.state, "CANCELLED"))
+            neutralise_finding(FINDING_CANCELLED_BY, "someone", &batch->items[i]->findings);
 }
 
-static bool is_running_entry(const struct entry_summary *summary, const void *restarts)
+/* The run as it was first seen running, which has the paths from before any rename. It is zeroed if
+ * the job's file has no such entry. */
+static struct owned_snapshot find_start(struct entry_writer *writer, int64_t id, int64_t restarts)
 {
-    return summary->class == STATE_RUNNING && summary->restarts == *(const int64_t *)restarts;
-}
+    struct job_file file = capture_directory_read(writer->captures, id);
+    struct owned_snapshot start = {0};
 
-/* The run as it was first seen running, which has the paths from before any rename; or NULL. */
-static struct event *find_start(struct entry_writer *writer, int64_t id, int64_t restarts)
-{
-    struct buffer file = {0};
-    struct entry_summary summary;
+    for (size_t i = 0; i < file.count && !start.text; i++) {
+        const struct stored_entry *entry = &file.entries[i];
 
-    capture_directory_read(writer->captures, id, &file);
-
-    struct span text = job_file_find(span_of(buffer_text(&file)), &writer->reader, is_running_entry,
-                                     &restarts, &summary);
-    struct event *start = text.start ? entry_read_job(&writer->reader, text) : NULL;
-
-    buffer_free(&file);
+        if (entry->summary.class == STATE_RUNNING && entry->summary.restarts == restarts)
+            start = entry_read_snapshot(entry->text);
+    }
+    job_file_free(&file);
     return start;
 }
 
-/* Returns false if there is nothing to ask. */
-static bool make_question(struct entry_writer *writer, const struct held_entry *held,
-                          struct log_question *question)
+/* Returns false, with nothing to free, if the entry has no log to read. */
+static bool make_log_request(struct entry_writer *writer, const struct pending_entry *pending,
+                             struct log_request *request)
 {
-    const struct snapshot *job = &held->job->snapshot;
-    bool has_ended = held->summary.class == STATE_ENDED;
-    bool failed = held->summary.implies_end || text_equal(job->state, "FAILED");
-    struct event *start =
-        has_ended || failed ? find_start(writer, held->id, job->restarts - !has_ended) : NULL;
+    const struct snapshot *job = &pending->job.snapshot;
+    struct owned_snapshot start = {0};
 
-    *question = (struct log_question){
-        .uid = held->uid, .marks_only = !has_ended && !failed, .failed = failed};
-    log_question_set_run(question, start && start->snapshot.std_out ? &start->snapshot : job);
-    event_destroy(start);
-    return (question->paths[0] || question->paths[1]) && (!has_ended || snapshot_has_run(job));
+    if (writer->options->logs == LOGS_OFF || (has_ended(pending) && !snapshot_has_run(job)))
+        return false;
+    *request = (struct log_request){.uid = pending->uid};
+    request->failed = pending->entry.summary.implies_end || text_equal(job->state, "FAILED");
+    if (has_ended(pending))
+        start = find_start(writer, pending->id, job->restarts);
+    else if (request->failed) /* the run before, of a scrontab job */
+        start = find_start(writer, pending->id, job->restarts - 1);
+    else
+        request->marks_only = true;
+    log_request_set_run(request, start.snapshot.std_out ? &start.snapshot : job);
+    free(start.text);
+    return request->paths[0] || request->paths[1];
 }
 
-struct asked {
-    struct entry_writer *writer;
-    size_t *held_indexes; /* for each question */
-};
-
-static void answered_cb(void *context, size_t index, const struct log_answer *answer)
+static void log_read_cb(void *context, size_t index, const struct log_findings *log)
 {
-    const struct asked *asked = context;
-    struct entry_writer *writer = asked->writer;
-    struct held_entry *held = &writer->held[asked->held_indexes[index]];
+    const struct batch *batch = context;
+    const struct collector_options *options = batch->writer->options;
+    struct pending_entry *pending = batch->requesters[index];
 
-    if (answer && answer->signature >= 0) {
-        const struct signature *found = &writer->readers.signatures->items[answer->signature];
+    if (log && log->signature >= 0) {
+        const struct signature *found = &options->signatures->items[log->signature];
 
-        neutralise_finding(FINDING_CAUSE, found->id, &held->findings);
-        neutralise_finding(FINDING_CAUSE_NAME, found->name, &held->findings);
-        neutralise_finding(FINDING_CAUSE_SUMMARY, found->summary, &held->findings);
-        neutralise_finding(FINDING_CAUSE_ADVICE, found->advice, &held->findings);
-        neutralise_finding(FINDING_CAUSE_LINE, writer->logs == LOGS_QUOTE ? answer->quote : NULL,
-                           &held->findings);
+        neutralise_finding(FINDING_CAUSE, found->id, &pending->findings);
+        neutralise_finding(FINDING_CAUSE_NAME, found->name, &pending->findings);
+        neutralise_finding(FINDING_CAUSE_SUMMARY, found->summary, &pending->findings);
+        neutralise_finding(FINDING_CAUSE_ADVICE, found->advice, &pending->findings);
+        if (options->logs == LOGS_QUOTE)
+            neutralise_finding(FINDING_CAUSE_LINE, log->quote, &pending->findings);
     }
-    write_held(writer, held);
+    write_pending(batch->writer, pending);
 }
 
-static void read_logs_and_write(struct entry_writer *writer)
+static void read_logs_and_write(struct batch *batch)
 {
-    struct log_question *questions = xcalloc(writer->held_count + 1, sizeof(*questions));
-    struct asked asked = {writer, xcalloc(writer->held_count, sizeof(size_t))};
+    struct entry_writer *writer = batch->writer;
+    struct log_request *requests = xcalloc(batch->count, sizeof(*requests));
     size_t count = 0;
 
-    /* Jobs that were cancelled for another's failure go before it, so that its alert can name them.
-     */
-    for (size_t i = writer->held_count; i-- > 0;) {
-        struct held_entry *held = &writer->held[i];
+    /* A job that was cancelled for another's failure goes first, so that the alert can name it. */
+    for (size_t i = batch->count; i-- > 0;) {
+        const struct snapshot *job = &batch->items[i]->job.snapshot;
 
-        if (held->job->snapshot.dependency && held->summary.class == STATE_ENDED &&
-            !snapshot_has_run(&held->job->snapshot)) {
-            write_held(writer, held);
-            buffer_free(&held->text);
-        }
+        if (job->dependency && has_ended(batch->items[i]) && !snapshot_has_run(job))
+            write_pending(writer, batch->items[i]);
     }
-    for (size_t i = 0; i < writer->held_count; i++) {
-        if (writer->logs != LOGS_OFF &&
-            make_question(writer, &writer->held[i], &questions[count])) {
-            asked.held_indexes[count++] = i;
-        } else {
-            log_question_free(&questions[count]);
-            write_held(writer, &writer->held[i]);
-        }
+    for (size_t i = 0; i < batch->count; i++) {
+        if (make_log_request(writer, batch->items[i], &requests[count]))
+            batch->requesters[count++] = batch->items[i];
+        else
+            write_pending(writer, batch->items[i]);
     }
-    log_questions_note_shared(questions, count);
-    log_readers_ask(&writer->readers, questions, count, answered_cb, &asked);
-    for (size_t i = 0; i < count; i++)
-        log_question_free(&questions[i]);
-    free(questions);
-    free(asked.held_indexes);
+    log_readers_run(&writer->readers, writer->options->signatures, requests, count, log_read_cb,
+                    batch);
+    free(requests);
 }
 
-static void write_all_held(struct entry_writer *writer)
+static void write_batch(struct batch *batch)
 {
-    if (writer->held_count == 0)
+    if (batch->count == 0)
         return;
-    ask_accounting(writer);
-    read_logs_and_write(writer);
-    for (size_t i = 0; i < writer->held_count; i++) {
-        buffer_free(&writer->held[i].text);
-        buffer_free(&writer->held[i].findings);
-        event_destroy(writer->held[i].job);
-    }
-    free(writer->held);
-    writer->held = NULL;
-    writer->held_count = 0;
-}
-
-static bool is_held(const struct entry_writer *writer, int64_t id)
-{
-    for (size_t i = 0; i < writer->held_count; i++)
-        if (writer->held[i].id == id)
-            return true;
-    return false;
-}
-
-bool entry_writer_add(struct entry_writer *writer, const struct capture_entry *entry, int64_t id,
-                      int64_t uid)
-{
-    const struct entry_summary *next = &entry->summary;
-    struct span text = buffer_span(&entry->text);
-
-    if (writer->held_count == MAX_HELD || is_held(writer, id))
-        write_all_held(writer);
-
-    struct entry_summary last = capture_directory_last(writer->captures, id);
-    bool opens_run =
-        next->class < STATE_FLAG && (next->run != last.run || last.class >= STATE_FLAG);
-    bool waits = next->class == STATE_ENDED || (opens_run && next->restarts > 0);
-    bool needs_marks = writer->logs != LOGS_OFF && next->class <= STATE_RUNNING &&
-                       next->run_state_hash != last.run_state_hash;
-
-    if (!is_news(&last, next))
-        return false;
-
-    struct event *job = waits || needs_marks ? entry_read_job(&writer->reader, text) : NULL;
-
-    if (job && (waits || log_may_be_reused(&job->snapshot))) {
-        writer->held = array_grow(writer->held, writer->held_count, sizeof(*writer->held));
-        writer->held[writer->held_count] =
-            (struct held_entry){id, uid, .summary = *next, .job = job};
-        if (waits)
-            buffer_append(&writer->held[writer->held_count].text, text.start, span_length(text));
-        writer->held_count++;
-    } else {
-        event_destroy(job);
-    }
-    if (!waits || !job)
-        write_now(writer, id, text, *next, (struct span){0});
-    return true;
-}
-
-bool entry_writer_is_holding(const struct entry_writer *writer, int64_t uid)
-{
-    for (size_t i = 0; i < writer->held_count; i++)
-        if (writer->held[i].summary.class == STATE_ENDED &&
-            (uid == UNKNOWN || writer->held[i].uid == uid))
-            return true;
-    return false;
+    ask_accounting(batch);
+    read_logs_and_write(batch);
+    while (batch->count > 0)
+        remove_pending(batch->writer, batch->items[--batch->count]);
 }
 
 bool entry_writer_settle(struct entry_writer *writer)
 {
-    write_all_held(writer);
+    struct batch batch = {.writer = writer};
+
+    MAP_EACH (struct pending_entry, pending, &writer->pending) {
+        if (pending->delays == 0)
+            batch.items[batch.count++] = pending;
+        if (batch.count == MAX_BATCH)
+            write_batch(&batch);
+    }
+    write_batch(&batch);
+    writer->ready_count = 0;
     return !writer->failed;
 }
 
@@ -320,8 +278,130 @@ int entry_writer_flush(struct entry_writer *writer, struct error *err)
     return -1;
 }
 
+static void end_delay(struct entry_writer *writer, struct pending_entry *pending)
+{
+    pending->delays = 0;
+    writer->ready_count++;
+    writer->written++;
+}
+
+/* A job has one pending entry at most. Before it gets `next`, that entry is written, so that the
+ * file keeps their order. Only a delayed end that `next` replaces is dropped: this returns how
+ * often that was delayed, or else 0. */
+static int make_room(struct entry_writer *writer, int64_t id, const struct entry_summary *next)
+{
+    struct pending_entry *pending = map_find(&writer->pending, MAP_KEY(id));
+    int delays = pending ? pending->delays : 0;
+
+    if (delays > 0 && pending->entry.summary.run_state_hash == next->run_state_hash) {
+        remove_pending(writer, pending);
+        return delays;
+    }
+    if (delays > 0)
+        end_delay(writer, pending);
+    if (pending || writer->ready_count >= MAX_BATCH)
+        entry_writer_settle(writer);
+    return 0;
+}
+
+static struct pending_entry *add_pending(struct entry_writer *writer,
+                                         const struct capture_entry *entry,
+                                         const struct squeue_row *row)
+{
+    struct pending_entry *pending = map_get(&writer->pending, MAP_KEY(row->id), sizeof(*pending));
+
+    pending->id = row->id;
+    pending->uid = row->uid;
+    pending->entry.summary = entry->summary;
+    buffer_append(&pending->entry.text, entry->text.data, entry->text.length);
+    pending->job = entry_read_snapshot(buffer_span(&entry->text));
+    return pending;
+}
+
+/* The daemon needs a running job's every entry, to see its time and memory, and that it lives. */
+static bool is_news(const struct entry_summary *last, const struct entry_summary *next)
+{
+    return next->class == STATE_RUNNING || next->run_state_hash != last->run_state_hash ||
+           (next->class != STATE_ENDED && next->details_hash != last->details_hash);
+}
+
+static bool is_requeue(const struct entry_summary *last, const struct entry_summary *next)
+{
+    return next->restarts > 0 && next->class < STATE_FLAG &&
+           (next->run_hash != last->run_hash || last->class >= STATE_FLAG);
+}
+
+bool entry_writer_add(struct entry_writer *writer, const struct capture_entry *entry,
+                      const struct squeue_row *row)
+{
+    const struct entry_summary *next = &entry->summary;
+
+    make_room(writer, row->id, next);
+
+    struct entry_summary last = capture_directory_last(writer->captures, row->id);
+
+    if (!is_news(&last, next))
+        return false;
+    writer->written++;
+    if (next->class == STATE_ENDED || is_requeue(&last, next)) {
+        add_pending(writer, entry, row);
+        writer->ready_count++;
+        return true;
+    }
+    write_entry(writer, row->id, entry);
+    /* Where a log is used again, its present end is marked as the place where this run begins. */
+    if (writer->options->logs != LOGS_OFF && next->class <= STATE_RUNNING &&
+        next->run_state_hash != last.run_state_hash) {
+        struct pending_entry *pending = add_pending(writer, entry, row);
+
+        buffer_free(&pending->entry.text);
+        if (log_may_be_reused(&pending->job.snapshot))
+            writer->ready_count++;
+        else
+            remove_pending(writer, pending);
+    }
+    return true;
+}
+
+bool entry_writer_delay(struct entry_writer *writer, const struct capture_entry *entry,
+                        const struct squeue_row *row)
+{
+    int delays = make_room(writer, row->id, &entry->summary);
+
+    if (delays == MAX_DELAYS)
+        return false;
+    add_pending(writer, entry, row)->delays = delays + 1;
+    return true;
+}
+
+size_t entry_writer_expire(struct entry_writer *writer, const struct job_list *list)
+{
+    size_t count = 0;
+
+    MAP_EACH (struct pending_entry, pending, &writer->pending) {
+        struct squeue_row row;
+        bool is_listed = job_list_find_row(list, pending->id, BEFORE, &row) &&
+                         entry_run_state_hash(&row) == pending->entry.summary.run_state_hash;
+
+        if (pending->delays > 0 && !is_listed) {
+            end_delay(writer, pending);
+            count++;
+        }
+    }
+    return count;
+}
+
+bool entry_writer_has_ready_end(const struct entry_writer *writer, int64_t uid)
+{
+    MAP_EACH (const struct pending_entry, pending, &writer->pending)
+        if (pending->delays == 0 && has_ended(pending) && (uid == UNKNOWN || pending->uid == uid))
+            return true;
+    return false;
+}
+
 void entry_writer_free(struct entry_writer *writer)
 {
+    MAP_EACH (struct pending_entry, pending, &writer->pending)
+        remove_pending(writer, pending);
     log_readers_free(&writer->readers);
-    entry_free(&writer->reader);
 }

@@ -1,45 +1,47 @@
-/* entry_writer.h - puts entries into their files. An end, or the first sight of a requeue, is held
- * until the next flush, which first asks accounting and the job's log what more there is to say. */
+/* entry_writer.h - puts entries into their files. An end, or the first sight of a requeue, is
+ * pending until the next flush, which first asks accounting and the job's log what more there is to
+ * say. A delayed end stays pending for a few rounds, because scontrol may yet give a better one. */
 #pragma once
 
 #include "collector/capture_directory.h"
+#include "collector/collector.h"
 #include "collector/log_readers.h"
 #include "collector/sacct.h"
 
-enum log_reading {
-    LOGS_OFF,
-    LOGS_CAUSE,
-    LOGS_QUOTE, /* the error line too */
-};
-
+/* A zeroed one, with the first two members set, is ready. */
 struct entry_writer {
+    const struct collector_options *options;
     struct capture_directory *captures;
-    enum log_reading logs;
-    /* Where accounting works but is late, "someone" has cancelled a job. For a daemon that takes a
-     * cancellation with no name for the owner's. */
-    bool names_someone;
-    struct log_readers readers;
     struct sacct sacct;
+    struct map pending; /* struct pending_entry, by job id */
+    size_t written;     /* counts the entries that were news */
 
     /* Private. */
-    struct held_entry *held;
-    size_t held_count;
-    struct capture_entry reader;
+    size_t ready_count; /* pending entries that are not delayed */
+    struct log_readers readers;
     bool failed;
     struct error failure;
 };
 
-/* Returns false, and does nothing, if the entry says nothing that the job's file does not. */
-bool entry_writer_add(struct entry_writer *writer, const struct capture_entry *entry, int64_t id,
-                      int64_t uid);
+/* Takes an entry that was made for `row`, in place of a delayed end of the same run. Returns false,
+ * and writes nothing, if the entry says nothing that the job's file does not. */
+bool entry_writer_add(struct entry_writer *writer, const struct capture_entry *entry,
+                      const struct squeue_row *row);
 
-/* True if it holds an end of this owner; with UNKNOWN, of any. */
-bool entry_writer_is_holding(const struct entry_writer *writer, int64_t uid);
+/* Delays an end that has only squeue's fields by one more round. Returns false if it has waited
+ * enough, and the caller must add it. */
+bool entry_writer_delay(struct entry_writer *writer, const struct capture_entry *entry,
+                        const struct squeue_row *row);
+/* Makes ready the delayed ends that the list's first squeue no longer shows. Returns how many. */
+size_t entry_writer_expire(struct entry_writer *writer, const struct job_list *list);
 
-/* Writes all that is held. Returns false if any write since the last flush has failed. */
+/* True if the next flush will write an end of this owner; with UNKNOWN, of any owner. */
+bool entry_writer_has_ready_end(const struct entry_writer *writer, int64_t uid);
+
+/* Writes the entries that are ready. Returns false if any write since the last flush has failed. */
 bool entry_writer_settle(struct entry_writer *writer);
-/* The same, and then starts afresh. Returns -1 with the first such failure. */
+/* The same, but returns -1 with the first such failure, and then forgets it. */
 int entry_writer_flush(struct entry_writer *writer, struct error *err);
 
-/* Leaves `captures` and the signatures alone. */
+/* Leaves `captures` alone. */
 void entry_writer_free(struct entry_writer *writer);

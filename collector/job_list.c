@@ -92,11 +92,10 @@ static void note_line(struct listed_job *job, enum moment moment, struct span li
     job->rows += moment == BEFORE;
 }
 
-/* Makes one job of the new ones that share an id. */
+/* Jobs that were appended for lines with the same id become one job. */
 static void sort_and_merge(struct job_list *list, enum moment moment)
 {
     size_t kept = 0;
-
     bool is_sorted = true;
 
     for (size_t i = 1; i < list->count; i++)
@@ -128,7 +127,6 @@ int job_list_add(struct job_list *list, enum moment moment, struct span text, st
     }
     while (span_length(text) > 0) {
         struct span line = span_split(&text, '\n');
-
         struct span first_field = span_trim(line);
 
         row.id = span_take_number(&first_field);
@@ -191,6 +189,14 @@ bool job_list_row(const struct listed_job *job, enum moment moment, struct squeu
     return true;
 }
 
+bool job_list_find_row(const struct job_list *list, int64_t id, enum moment moment,
+                       struct squeue_row *row)
+{
+    const struct listed_job *job = job_list_find(list, id);
+
+    return job && job_list_row(job, moment, row);
+}
+
 void job_list_free(struct job_list *list)
 {
     for (size_t i = 0; i < list->count; i++)
@@ -220,19 +226,21 @@ static struct named_job read_label(const char *label)
     return job;
 }
 
-/* A list that Slurm has cut short may hold any task. */
-static bool may_hold_task(const struct squeue_row *row, int64_t task)
+/* A list that Slurm has cut short may include any task. */
+static bool may_include_task(const struct squeue_row *row, int64_t task)
 {
     if (row->array_task_id != UNKNOWN)
         return row->array_task_id == task;
 
-    char *list = span_length(row->array_tasks) > 0
-                     ? xstrndup(row->array_tasks.start, span_length(row->array_tasks))
-                     : NULL;
-    bool may_hold = task_list_count(list) == UNKNOWN || task_list_holds(list, task);
+    char *list = NULL;
+
+    if (span_length(row->array_tasks) > 0)
+        list = xstrndup(row->array_tasks.start, span_length(row->array_tasks));
+
+    bool may_include = task_list_count(list) == UNKNOWN || task_list_holds(list, task);
 
     free(list);
-    return may_hold;
+    return may_include;
 }
 
 static bool names(struct named_job job, const struct squeue_row *row)
@@ -240,7 +248,7 @@ static bool names(struct named_job job, const struct squeue_row *row)
     if (job.het_job_id != UNKNOWN)
         return job.id == row->id && job.het_job_id == row->het_job_id;
     if (job.task != UNKNOWN)
-        return job.id == row->array_job_id && may_hold_task(row, job.task);
+        return job.id == row->array_job_id && may_include_task(row, job.task);
     return job.id == row->id || job.id == row->array_job_id || job.id == row->het_job_id;
 }
 

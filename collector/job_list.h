@@ -7,17 +7,16 @@
 #include "common/capture/header.h"
 #include "common/model/snapshot.h"
 
-/* One line of squeue: what Slurm vouches for about a job. No field is free text. */
-
-/* In the order of the members below. */
+/* In the order of the members of struct squeue_row. */
 #define SQUEUE_ROW_FORMAT                                                                          \
     "JobID:|,UserID:|,State:|,RestartCnt:|,SubmitTime:|,exit_code:|,StartTime:|,EndTime:|,"        \
     "TimeUsed:|,TimeLimit:|,ArrayJobID:|,ArrayTaskID:|,Partition:|,NodeList:|,UserName:|"
-/* With two more, for a collector that has no listing to go by. The reason only shows that something
- * has changed. */
+/* With two more fields, for a user's collector, which has no listing to go by. The reason is only
+ * used to see that something has changed. */
 #define SQUEUE_ROW_WITH_MORE SQUEUE_ROW_FORMAT ",HetJobID:|,Reason:|"
 
-/* The spans point into the line. */
+/* One line of squeue: what Slurm vouches for about a job. No field is free text. The spans point
+ * into the line. */
 struct squeue_row {
     int64_t id;
     int64_t uid;
@@ -45,6 +44,7 @@ bool squeue_row_parse(struct span line, struct squeue_row *row);
 
 enum state_class squeue_row_class(const struct squeue_row *row);
 
+/* When squeue was asked: before scontrol's listing, or after it. */
 enum moment {
     BEFORE,
     AFTER,
@@ -55,32 +55,33 @@ struct listed_job {
     int64_t id;
     struct span lines[MOMENTS]; /* squeue's; absent if it did not name the job then */
     struct usage *usage;        /* NULL unless it was measured; the list owns it */
-    int32_t rows; /* of the first answer: a range of array tasks has a line for each */
+    int32_t rows; /* in the first squeue: a range of array tasks has a line for each */
     bool is_range;
-    bool is_repeated; /* the second answer has the first one's line */
+    bool is_repeated; /* the second squeue has the first one's line */
     bool captured;    /* the round is done with it */
 
     /* See listing.h. */
     bool is_unchanged;
-    int32_t starts;  /* lines of the listing that start with its id */
-    int32_t length;  /* of the text after the first of those, if that is kept */
-    int64_t offset;  /* where it is kept */
-    int64_t next_id; /* on the next such line; UNKNOWN if there is none */
-    int64_t record_hash;
+    int32_t starts;      /* lines of the listing that start with its id */
+    int32_t length;      /* of the text after the first of those, if that is kept */
+    int64_t offset;      /* where it is kept */
+    int64_t next_id;     /* on the next such line; UNKNOWN if there is none */
+    int64_t record_hash; /* of that text, less the scheduler's forecasts */
 };
 
 /* A zeroed one is empty. It points into the texts that it was given. */
 struct job_list {
     struct listed_job *jobs; /* by id */
     size_t count;
-    size_t kept_bytes; /* of the second answer, by job_list_drop_repeats */
+    size_t kept_bytes; /* of the second squeue's output, by job_list_drop_repeats */
 };
 
-/* Adds squeue's answer. Fails, and adds nothing, if a line is cut off or not in
+/* Adds squeue's output. Fails, and adds nothing, if a line is cut off or not in
  * SQUEUE_ROW_FORMAT. */
 int job_list_add(struct job_list *list, enum moment moment, struct span text, struct error *err);
 
-/* For a struct program, so that the second answer takes no memory for lines that the first had. */
+/* The `take` of the second squeue's struct program. It drops the lines that the first squeue had,
+ * so that they take no memory. */
 void job_list_drop_repeats(void *context, struct buffer *text);
 /* NULL if squeue did not name the job. */
 struct listed_job *job_list_find(const struct job_list *list, int64_t id);
@@ -88,11 +89,12 @@ void job_list_free(struct job_list *list);
 
 /* False if squeue did not name the job at that moment. */
 bool job_list_row(const struct listed_job *job, enum moment moment, struct squeue_row *row);
+bool job_list_find_row(const struct job_list *list, int64_t id, enum moment moment,
+                       struct squeue_row *row);
 
-/* The few jobs that a collector is limited to. Pure. */
-
-/* Each label is "4711", "49_1" or "52+1". The id of an array or a heterogeneous job names all its
- * parts, and a task the range in which it waits. With no labels, every job is named. */
+/* True if one of the labels names the row's job. Each label is "4711", "49_1" or "52+1". The id of
+ * an array or a heterogeneous job names all its parts, and a task the range in which it waits. With
+ * no labels, every job is named. */
 bool named_jobs_include(const struct strings *labels, const struct squeue_row *row);
-/* As sacct takes them. The caller frees it. */
+/* The labels' ids as a list that sacct takes. The caller frees it. */
 char *named_jobs_ids(const struct strings *labels);

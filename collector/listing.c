@@ -46,6 +46,7 @@ static void alter(struct buffer *out, size_t from, const char *word, size_t offs
         out->data[(size_t)(rest.start - out->data) + offset] = byte;
 }
 
+/* Spoils the words that would open a header, a record or a user line. */
 static void defuse(struct buffer *out, size_t from)
 {
     alter(out, from, HEADER_MARK, strlen("JOB"), '_');
@@ -161,13 +162,14 @@ void neutralise_finding(enum finding finding, const char *value, struct buffer *
     free(harmless);
 }
 
+/* A line that starts "JobId=N ", and so may open a record. */
 struct start {
     const char *at; /* the end of the text if there is none */
     int64_t id;
     bool is_member; /* of an array or a heterogeneous job */
 };
 
-/* Takes all up to and including the next line that starts "JobId=N " off the front. */
+/* Takes all up to and including the next such line off the front. */
 static struct start take_start(struct span *text)
 {
     const char *end = text->end;
@@ -234,7 +236,7 @@ static void end_record(struct listing *listing, struct span record, int64_t next
     listing->file_size += job->length;
 }
 
-/* Takes the starts among the first `length` bytes. */
+/* Ends a record at each start among the first `length` bytes, and drops those records. */
 static void take_starts(struct listing *listing, struct buffer *text, size_t length)
 {
     const char *first = buffer_text(text);
@@ -272,6 +274,8 @@ bool listing_finish(struct listing *listing, struct buffer *text)
 
 void listing_free(struct listing *listing)
 {
+    if (listing->file)
+        fclose(listing->file);
     buffer_free(&listing->record);
 }
 
@@ -296,18 +300,18 @@ struct span listing_record(struct listing *listing, const struct listed_job *job
     return buffer_span(&listing->record);
 }
 
-struct span listing_take_candidate(struct span *answer, int64_t id)
+struct span listing_take_candidate(struct span *output, int64_t id)
 {
     struct start start;
     struct start next;
 
     do
-        start = take_start(answer);
+        start = take_start(output);
     while (start.id != UNKNOWN && start.id != id);
     if (start.id == UNKNOWN)
         return (struct span){0};
 
-    struct span rest = *answer;
+    struct span rest = *output;
 
     do
         next = take_start(&rest);

@@ -1,4 +1,5 @@
-/* listing.h - which text of scontrol's listing is truly each job's.
+/* listing.h - finds which text of scontrol's listing is truly each job's, and neutralises it: that
+ * is, rewrites it so that the owner's text in it can pass for nothing else.
  *
  * An owner's text can imitate any line of the listing, but cannot remove one. squeue is asked
  * before and after scontrol, so a job that it names both times is in the listing. If only one line
@@ -13,12 +14,8 @@
 #include "collector/job_list.h"
 #include "common/capture/header.h"
 
-/* Rewrites one job's record so that its owner's text can pass for nothing else.
- * Pure.
- */
-
-/* A name can imitate the user line that ends it. This gives each line that could be Slurm's, the
- * last first: pass NULL, then the line that it gave. NULL when there is no more. */
+/* A job's name can imitate the UserId= line that follows it. This returns each line that could be
+ * Slurm's, the last first: `previous` is NULL, and then the last result. NULL when none is left. */
 const char *neutralise_next_user_line(struct span record, const char *previous, int64_t uid);
 
 /* Appends the record with each free text on one line of bounded length. In that text, control
@@ -31,12 +28,12 @@ bool neutralise_record(struct span record, const char *user_line, const struct s
 void neutralise_finding(enum finding finding, const char *value, struct buffer *out);
 
 struct listing {
-    struct job_list *list; /* with squeue's first answer */
-    FILE *file;            /* empty, to write and read; the caller closes it */
+    struct job_list *list; /* with squeue's first output */
+    FILE *file;            /* empty, to write and read; listing_free closes it */
     /* True if the job's record, which has the job's `record_hash`, can be no news. */
     bool (*is_unchanged)(void *context, const struct listed_job *job);
     void *context;
-    bool is_whole; /* or else it has no records */
+    bool is_whole; /* scontrol and the file both worked; if not, no record can be had */
 
     /* Private. */
     struct listed_job *open; /* whose record the text starts with */
@@ -45,20 +42,21 @@ struct listing {
     struct buffer record;
 };
 
-/* For a struct program, whose context is the listing. */
+/* The `take` of scontrol's struct program, whose context is the listing. */
 void listing_take(void *context, struct buffer *text);
 /* Call with what is left, once scontrol has ended well. Returns false if the file failed. */
 bool listing_finish(struct listing *listing, struct buffer *text);
 void listing_free(struct listing *listing);
 
-/* The rest need squeue's second answer in the list too. */
+/* True if the one line that starts with the job's id is Slurm's. This and listing_record need the
+ * second squeue's output in the list too. */
 bool listing_starts_truly(const struct listing *listing, const struct listed_job *job);
 /* From the job's true start to the next line that may be a start; absent if it is in doubt, or was
  * not kept. `exact`: that next line is a true start, or there is none. It lives until the next
  * call. */
 struct span listing_record(struct listing *listing, const struct listed_job *job, bool *exact);
 
-/* Takes the next text that may be the job's record off the front of `answer`, which is scontrol's
+/* Takes the next text that may be the job's record off the front of `output`, which is scontrol's
  * for that id alone. All of that is one owner's, but the id of an array or a heterogeneous job
  * brings every member. Absent when there is no more. */
-struct span listing_take_candidate(struct span *answer, int64_t id);
+struct span listing_take_candidate(struct span *output, int64_t id);

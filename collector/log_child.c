@@ -40,7 +40,7 @@ static bool is_own_file(const struct statx *facts)
     return S_ISREG(facts->stx_mode) && facts->stx_uid == geteuid();
 }
 
-/* It is looked at first, because merely opening a device or a pipe can do something. */
+/* The path is looked at first, because merely opening a device or a pipe can do something. */
 static int open_own_file(const char *path, struct statx *facts)
 {
     if (!path || statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS, facts) < 0 ||
@@ -60,20 +60,20 @@ static int64_t hash_before(int fd, int64_t offset)
     char bytes[MARKED_BYTES];
     int64_t wanted = MIN(offset, MARKED_BYTES);
 
-    return pread(fd, bytes, (size_t)wanted, offset - wanted) == wanted
-               ? hash_bytes(bytes, (size_t)wanted)
-               : UNKNOWN;
+    if (pread(fd, bytes, (size_t)wanted, offset - wanted) != wanted)
+        return UNKNOWN;
+    return hash_bytes(bytes, (size_t)wanted);
 }
 
 /* Where this run's lines begin, or UNKNOWN. */
-static int64_t start_of_run(const struct log_question *question, size_t file, int fd,
+static int64_t start_of_run(const struct log_request *request, size_t file, int fd,
                             const struct statx *facts)
 {
-    const struct log_mark *mark = &question->marks[file];
-    int64_t started_at = question->started_at;
+    const struct log_mark *mark = &request->marks[file];
+    int64_t started_at = request->started_at;
     int64_t size = (int64_t)facts->stx_size;
 
-    if (question->is_runs_own[file])
+    if (request->is_runs_own[file])
         return 0;
     if (started_at != UNKNOWN && facts->stx_mtime.tv_sec < started_at - CLOCK_SLACK_SECONDS)
         return size;
@@ -91,67 +91,69 @@ static int64_t start_of_run(const struct log_question *question, size_t file, in
 }
 
 static struct diagnosis diagnose_file(const struct signatures *signatures,
-                                      const struct log_question *question, size_t file, int fd,
+                                      const struct log_request *request, size_t file, int fd,
                                       const struct statx *facts)
 {
     static char tail[LOG_TAIL_BYTES];
-    int64_t start = start_of_run(question, file, fd, facts);
+    int64_t start = start_of_run(request, file, fd, facts);
     ssize_t length = pread(fd, tail, sizeof(tail),
                            MAX(MAX(start, 0), (int64_t)facts->stx_size - LOG_TAIL_BYTES));
-    enum strictness strictness = !question->failed  ? FATAL_ERROR_AT_END
-                                 : start == UNKNOWN ? ERROR_AT_END
-                                                    : ERROR_NEAR_END;
+    enum strictness strictness = FATAL_ERROR_AT_END;
 
+    if (request->failed)
+        strictness = start == UNKNOWN ? ERROR_AT_END : ERROR_NEAR_END;
     return diagnose(signatures, (struct span){tail, tail + MAX(length, 0)}, strictness);
 }
 
-/* The error file wins, unless the output file says more. */
-static struct log_answer answer_of(const struct signatures *signatures,
-                                   const struct log_question *question)
+/* The error file's cause wins, unless the output file's is of a stronger kind. */
+static struct log_findings read_logs(const struct signatures *signatures,
+                                     const struct log_request *request)
 {
-    struct log_answer answer = {.signature = UNKNOWN};
+    struct log_findings findings = {.signature = UNKNOWN};
     struct diagnosis best = {0};
 
     for (size_t file = 0; file < LOG_FILES; file++) {
         struct statx facts;
-        int fd = open_own_file(question->paths[file], &facts);
+        int fd = open_own_file(request->paths[file], &facts);
 
         if (fd < 0)
             continue;
 
         int64_t size = (int64_t)facts.stx_size;
 
-        answer.marks[file] = (struct log_mark){size, facts.stx_mtime.tv_sec, hash_before(fd, size)};
-        if (question->marks_only || question->is_anothers[file])
+        findings.marks[file] =
+            (struct log_mark){size, facts.stx_mtime.tv_sec, hash_before(fd, size)};
+        if (request->marks_only || request->is_anothers[file])
             continue;
 
-        struct diagnosis found = diagnose_file(signatures, question, file, fd, &facts);
+        struct diagnosis found = diagnose_file(signatures, request, file, fd, &facts);
 
         if (found.signature && (!best.signature || found.signature->kind > best.signature->kind))
             best = found;
     }
     if (best.signature) {
-        answer.signature = best.signature - signatures->items;
-        snprintf(answer.quote, sizeof(answer.quote), "%s", diagnosis_quote(signatures, &best));
+        findings.signature = best.signature - signatures->items;
+        snprintf(findings.quote, sizeof(findings.quote), "%s", diagnosis_quote(signatures, &best));
     }
-    return answer;
+    return findings;
 }
 
-void log_child_main(const struct signatures *signatures, const struct log_question *question,
-                    int fd, unsigned limit_seconds)
+void log_child_main(const struct signatures *signatures, const struct log_request *request, int fd,
+                    unsigned limit_seconds)
 {
     /* A child that hangs must not keep the collector's lock. */
     dup2(fd, STDOUT_FILENO);
     for (int other = STDERR_FILENO + 1; other <= HIGHEST_DESCRIPTOR; other++)
         close(other);
     alarm(limit_seconds);
-    if (!become((uid_t)question->uid))
+    if (!become((uid_t)request->uid))
         _exit(LOG_CHILD_NO_RIGHTS);
-    /* Its memory is a copy of the collector's, which the owner must not see. */
+    /* The child's memory is a copy of the collector's, which the owner must not see. */
     prctl(PR_SET_DUMPABLE, 0);
 
-    struct log_answer answer = answer_of(signatures, question);
+    struct log_findings findings = read_logs(signatures, request);
 
-    _exit(write(STDOUT_FILENO, &answer, sizeof(answer)) == sizeof(answer) ? EXIT_SUCCESS
-                                                                          : EXIT_FAILURE);
+    if (write(STDOUT_FILENO, &findings, sizeof(findings)) != sizeof(findings))
+        _exit(EXIT_FAILURE);
+    _exit(EXIT_SUCCESS);
 }

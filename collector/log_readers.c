@@ -13,7 +13,7 @@ enum {
     CHILD_LIMIT_SECONDS = 3,
     START_LIMIT_MS = 7000, /* after which no further child is started */
     MAX_CHILDREN = 64,
-    MAX_OF_ONE_OWNER = 8, /* with those that are stuck */
+    MAX_OF_ONE_OWNER = 8, /* children, with those that are stuck */
     MAX_MARKS = 20000,
     POLL_MS = 100,
 };
@@ -21,36 +21,38 @@ enum {
 struct child {
     pid_t pid;
     int64_t uid;
-    size_t index; /* of its question */
+    size_t index; /* of its request */
     int64_t deadline_ms;
 };
 
-struct asking {
+/* One call of log_readers_run. */
+struct reading {
     struct log_readers *readers;
-    struct log_question *questions;
-    log_answer_f *answered;
+    const struct signatures *signatures;
+    struct log_request *requests;
+    log_read_f *done;
     void *context;
     struct child children[MAX_CHILDREN];
     struct pollfd pipes[MAX_CHILDREN];
     size_t running;
 };
 
-static struct hash128 mark_key(const struct log_question *question, size_t file)
+static struct hash128 mark_key(const struct log_request *request, size_t file)
 {
-    return hash128_printf("%lld\n%s", (long long)question->uid,
-                          question->paths[file] ? question->paths[file] : "");
+    return hash128_printf("%lld\n%s", (long long)request->uid,
+                          request->paths[file] ? request->paths[file] : "");
 }
 
 /* What a run that is under way has already written must not count as an older run's. */
-static void keep_marks(struct log_readers *readers, const struct log_question *question,
-                       const struct log_answer *answer)
+static void keep_marks(struct log_readers *readers, const struct log_request *request,
+                       const struct log_findings *findings)
 {
     for (size_t file = 0; file < LOG_FILES; file++) {
-        const struct log_mark *mark = &answer->marks[file];
-        struct hash128 key = mark_key(question, file);
+        const struct log_mark *mark = &findings->marks[file];
+        struct hash128 key = mark_key(request, file);
 
-        if (mark->size <= 0 || (question->marks_only && question->started_at != UNKNOWN &&
-                                mark->modified >= question->started_at))
+        if (mark->size <= 0 || (request->marks_only && request->started_at != UNKNOWN &&
+                                mark->modified >= request->started_at))
             continue;
         *(struct log_mark *)map_get(&readers->marks, MAP_KEY(key), sizeof(*mark)) = *mark;
         if (map_count(&readers->marks) > MAX_MARKS)
@@ -75,96 +77,98 @@ static void reap(struct log_readers *readers)
     }
 }
 
-static size_t children_of(const struct asking *asking, int64_t uid)
+static size_t children_of(const struct reading *reading, int64_t uid)
 {
     size_t count = 0;
 
-    for (size_t i = 0; i < asking->running; i++)
-        count += asking->children[i].uid == uid;
-    MAP_EACH (const struct child, child, &asking->readers->unreaped)
+    for (size_t i = 0; i < reading->running; i++)
+        count += reading->children[i].uid == uid;
+    MAP_EACH (const struct child, child, &reading->readers->unreaped)
         count += child->uid == uid;
     return count;
 }
 
-static void start(struct asking *asking, size_t index)
+static void start(struct reading *reading, size_t index)
 {
-    struct log_question *question = &asking->questions[index];
+    struct log_request *request = &reading->requests[index];
     int pipe_end = -1;
 
     for (size_t file = 0; file < LOG_FILES; file++) {
-        struct hash128 key = mark_key(question, file);
-        const struct log_mark *mark = map_find(&asking->readers->marks, MAP_KEY(key));
+        struct hash128 key = mark_key(request, file);
+        const struct log_mark *mark = map_find(&reading->readers->marks, MAP_KEY(key));
 
-        question->marks[file] = mark ? *mark : (struct log_mark){0};
+        request->marks[file] = mark ? *mark : (struct log_mark){0};
     }
 
     pid_t pid = process_fork_with_pipe(&pipe_end);
 
     if (pid == 0)
-        log_child_main(asking->readers->signatures, question, pipe_end, CHILD_LIMIT_SECONDS);
+        log_child_main(reading->signatures, request, pipe_end, CHILD_LIMIT_SECONDS);
     if (pid < 0) {
-        asking->answered(asking->context, index, NULL);
+        reading->done(reading->context, index, NULL);
         return;
     }
-    asking->pipes[asking->running] = (struct pollfd){.fd = pipe_end, .events = POLLIN};
-    asking->children[asking->running++] = (struct child){
-        pid, question->uid, index, clock_monotonic_ms() + CHILD_LIMIT_SECONDS * SECOND_MS};
+    reading->pipes[reading->running] = (struct pollfd){.fd = pipe_end, .events = POLLIN};
+    reading->children[reading->running++] = (struct child){
+        pid, request->uid, index, clock_monotonic_ms() + CHILD_LIMIT_SECONDS * SECOND_MS};
 }
 
-/* It is never waited for: a filesystem can keep even a killed process. */
-static void finish(struct asking *asking, size_t slot)
+/* The child is never waited for: a hung filesystem can keep even a killed process alive. */
+static void finish(struct reading *reading, size_t slot)
 {
-    struct log_readers *readers = asking->readers;
-    struct child child = asking->children[slot];
-    struct log_answer answer;
+    struct log_readers *readers = reading->readers;
+    struct child child = reading->children[slot];
+    struct log_findings findings;
     bool is_whole =
-        process_receive(child.pid, asking->pipes[slot].fd, 0, &answer, sizeof(answer)) &&
-        answer.signature < (int64_t)readers->signatures->count;
+        process_receive(child.pid, reading->pipes[slot].fd, 0, &findings, sizeof(findings)) &&
+        findings.signature < (int64_t)reading->signatures->count;
 
     *(struct child *)map_get(&readers->unreaped, MAP_KEY(child.pid), sizeof(child)) = child;
-    asking->running--;
-    asking->pipes[slot] = asking->pipes[asking->running];
-    asking->children[slot] = asking->children[asking->running];
+    reading->running--;
+    reading->pipes[slot] = reading->pipes[reading->running];
+    reading->children[slot] = reading->children[reading->running];
     if (is_whole) {
-        answer.quote[sizeof(answer.quote) - 1] = '\0';
-        keep_marks(readers, &asking->questions[child.index], &answer);
+        findings.quote[sizeof(findings.quote) - 1] = '\0';
+        keep_marks(readers, &reading->requests[child.index], &findings);
     }
-    asking->answered(asking->context, child.index, is_whole ? &answer : NULL);
+    reading->done(reading->context, child.index, is_whole ? &findings : NULL);
 }
 
-void log_readers_ask(struct log_readers *readers, struct log_question *questions, size_t count,
-                     log_answer_f *answered, void *context)
+void log_readers_run(struct log_readers *readers, const struct signatures *signatures,
+                     struct log_request *requests, size_t count, log_read_f *done, void *context)
 {
-    struct asking asking = {readers, questions, answered, .context = context};
+    struct reading reading = {readers, signatures, requests, done, .context = context};
     int64_t last_start_ms = clock_monotonic_ms() + START_LIMIT_MS;
     bool *is_begun = xcalloc(count, sizeof(bool));
 
-    for (size_t begun = 0; begun < count || asking.running > 0;) {
+    log_requests_note_shared(requests, count);
+    for (size_t begun = 0; begun < count || reading.running > 0;) {
         reap(readers);
-        for (size_t i = 0; i < count && asking.running < MAX_CHILDREN; i++) {
+        for (size_t i = 0; i < count && reading.running < MAX_CHILDREN; i++) {
             bool too_late = clock_monotonic_ms() > last_start_ms;
 
             if (is_begun[i] ||
-                (!too_late && children_of(&asking, questions[i].uid) >= MAX_OF_ONE_OWNER))
+                (!too_late && children_of(&reading, requests[i].uid) >= MAX_OF_ONE_OWNER))
                 continue;
             is_begun[i] = true;
             begun++;
             if (too_late)
-                answered(context, i, NULL);
+                done(context, i, NULL);
             else
-                start(&asking, i);
+                start(&reading, i);
         }
-        poll(asking.pipes, asking.running, asking.running > 0 ? POLL_MS : 1);
-        for (size_t slot = asking.running; slot-- > 0;)
-            if (asking.pipes[slot].revents ||
-                clock_monotonic_ms() > asking.children[slot].deadline_ms)
-                finish(&asking, slot);
+        poll(reading.pipes, reading.running, reading.running > 0 ? POLL_MS : 1);
+        for (size_t slot = reading.running; slot-- > 0;)
+            if (reading.pipes[slot].revents ||
+                clock_monotonic_ms() > reading.children[slot].deadline_ms)
+                finish(&reading, slot);
     }
-    /* A moment for the last children to exit, so that what they tell by that is not a round late.
-     */
+    /* The last children get a moment to exit, so that a lack of rights is logged in this round. */
     poll(NULL, 0, count > 0 ? 2 : 0);
     reap(readers);
     free(is_begun);
+    for (size_t i = 0; i < count; i++)
+        log_request_free(&requests[i]);
 }
 
 void log_readers_free(struct log_readers *readers)

@@ -1,23 +1,23 @@
-/* log_readers.h - runs a child for each job whose logs are to be read, several at a time. */
+/* log_readers.h - chooses which logs of a run to read, and runs a child for each job to read them,
+ * several at a time. */
 #pragma once
 
-#include "collector/log_child.h"
+#include "collector/log_question.h"
 #include "common/base/map.h"
 
-/* What lasts from round to round. A zeroed one, with its signatures set, is ready. */
+/* What lasts from round to round. A zeroed one is ready. */
 struct log_readers {
-    const struct signatures *signatures;
     struct map marks;    /* struct log_mark, by owner and path */
     struct map unreaped; /* children that were killed, and may be stuck in a filesystem */
     bool lack_of_rights_told;
 };
 
-/* `answer` is NULL if the logs could not be read in time. */
-typedef void log_answer_f(void *context, size_t index, const struct log_answer *answer);
+/* `findings` is NULL if the logs could not be read in time. */
+typedef void log_read_f(void *context, size_t index, const struct log_findings *findings);
 
-/* Fills in each question's marks, and calls `answered` once for each, as soon as it can. One
- * owner's hung files hold up no other owner's. It takes 10 seconds at most. */
-void log_readers_ask(struct log_readers *readers, struct log_question *questions, size_t count,
-                     log_answer_f *answered, void *context);
+/* Calls `done` once for each request, as soon as it can, and frees the requests' paths. One owner's
+ * hung files delay no other owner's. It takes 10 seconds at most. */
+void log_readers_run(struct log_readers *readers, const struct signatures *signatures,
+                     struct log_request *requests, size_t count, log_read_f *done, void *context);
 
 void log_readers_free(struct log_readers *readers);

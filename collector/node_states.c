@@ -1,7 +1,6 @@
 #include "collector/node_states.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 #include <time.h>
 
 #include "collector/program.h"
@@ -28,7 +27,8 @@ static bool has_flag(struct span state, const char *flags)
     return false;
 }
 
-/* Power saving and reboots borrow the flags of faults, and pass by themselves. */
+/* The kind of event that a node's state calls for. Power saving and reboots are no news: they set
+ * the same flags as faults, but pass by themselves. */
 static int kind_of(struct span state, struct span reason)
 {
     bool has_reason = span_length(reason) > 0;
@@ -50,38 +50,52 @@ struct update {
     int64_t now;
 };
 
+/* Slurm's own time gives two collectors the same event id; but two changes of a node must not share
+ * one. A state that is old when it is first seen gets the time 0. */
+static int64_t time_of_change(int kind, struct span since, const struct node_change *last,
+                              int64_t now)
+{
+    int64_t civil = civil_take(&since);
+    int64_t began = now;
+
+    if (civil != UNKNOWN && kind != EVENT_NODE_BACK)
+        began = civil_to_unix(civil);
+    if (!last && began < now - HOUR)
+        return 0;
+    if (last && began <= last->at)
+        return MAX(now, last->at + 1);
+    return began;
+}
+
 /* The line is "NODE|STATE|TIME|REASON". A node has one for each of its partitions. */
 static void note_node(struct update *update, struct span line)
 {
-    struct node_change change = {.node = span_trim(span_split(&line, '|')), .at = update->now};
+    struct node_change change = {.node = span_trim(span_split(&line, '|'))};
     struct span state = span_trim(span_split(&line, '|'));
     struct span since = span_trim(span_split(&line, '|'));
     struct span reason = span_is(span_trim(line), "none") ? span_of("") : span_trim(line);
-    int kind = line.start && !span_find_byte(change.node, ' ') && span_length(change.node) > 0
-                   ? kind_of(state, reason)
-                   : NO_NEWS;
-    struct node_change *last = kind == NO_NEWS ? NULL : map_find(&update->latest, change.node);
+
+    if (!line.start || span_length(change.node) == 0 || span_find_byte(change.node, ' '))
+        return;
+
+    int kind = kind_of(state, reason);
+    const struct node_change *last = map_find(&update->latest, change.node);
 
     if (kind == NO_NEWS || kind == (last ? (int)last->kind : EVENT_NODE_BACK))
         return;
 
-    int64_t civil = civil_take(&since);
-    int64_t began =
-        civil == UNKNOWN || kind == EVENT_NODE_BACK ? update->now : civil_to_unix(civil);
     char *text = xstrndup(reason.start, span_length(reason));
     char *harmless = text_harmless(text, MAX_REASON_BYTES);
 
-    /* Slurm's own time gives two collectors the same id; but two changes must not share one. */
-    change.at = !last && began < update->now - HOUR ? 0
-                : last && began <= last->at         ? MAX(update->now, last->at + 1)
-                                                    : began;
+    change.at = time_of_change(kind, since, last, update->now);
     change.kind = (enum event_kind)kind;
-    /* Nothing in it may pass for markup or a header. */
+    /* Nothing in the reason may pass for markup or a header. */
     for (char *at = harmless; (at = strpbrk(at, "<&"));)
         *at = *at == '<' ? '(' : '+';
     /* Slurm keeps the old reason for a while after a node is back. */
-    change.reason =
-        kind == EVENT_NODE_BACK || strstr(harmless, HEADER_MARK) ? span_of("") : span_of(harmless);
+    if (kind == EVENT_NODE_BACK || strstr(harmless, HEADER_MARK))
+        harmless[0] = '\0';
+    change.reason = span_of(harmless);
     node_change_write(&change, &update->added);
     *(struct node_change *)map_get(&update->latest, change.node, sizeof(change)) = change;
     free(harmless);
@@ -104,7 +118,7 @@ static void write_kept(const struct update *update, struct span old, struct buff
     }
 }
 
-static int update_file(struct capture_directory *captures, struct span answer, struct error *err)
+static int update_file(struct capture_directory *captures, struct span output, struct error *err)
 {
     struct update update = {.now = time(NULL)};
     struct buffer old = {0};
@@ -116,8 +130,8 @@ static int update_file(struct capture_directory *captures, struct span answer, s
     for (struct span rest = buffer_span(&old); rest.start;)
         if (node_change_read(span_split(&rest, '\n'), &change))
             *(struct node_change *)map_get(&update.latest, change.node, sizeof(change)) = change;
-    while (span_find_byte(answer, '\n'))
-        note_node(&update, span_split(&answer, '\n'));
+    while (span_find_byte(output, '\n'))
+        note_node(&update, span_split(&output, '\n'));
     if (update.added.length > 0) {
         entry_write_header(&text, NODE_CHANGES_ID, update.now);
         write_kept(&update, buffer_span(&old), &text);

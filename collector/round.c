@@ -2,87 +2,63 @@
 
 #include <inttypes.h>
 
-#include "collector/capture_directory.h"
 #include "collector/stop_signal.h"
-#include "collector/waiting_ends.h"
 #include "common/base/units.h"
-
-/* Returns false if the directory cannot be used. */
-static bool begin(struct round *round, struct round_memory *memory, struct round_result *result,
-                  struct error *err)
-{
-    struct error failure;
-
-    *result = (struct round_result){.good = true};
-    *round = (struct round){.captures = memory->writer.captures,
-                            .writer = &memory->writer,
-                            .waiting_ends = &memory->waiting_ends,
-                            .result = result,
-                            .err = err};
-    if (capture_directory_refresh(memory->writer.captures, &failure) < 0)
-        round_mark_incomplete(round, &failure);
-    return result->good;
-}
-
-static int finish(struct round *round)
-{
-    round_flush(round);
-    entry_free(&round->entry);
-    job_list_free(&round->list);
-    listing_free(&round->listing);
-    if (round->listing.file)
-        fclose(round->listing.file);
-    output_free(&round->queues[BEFORE]);
-    output_free(&round->queues[AFTER]);
-    return round->failed ? -1 : 0;
-}
-
-int round_run(const struct round_plan *plan, struct round_memory *memory,
-              struct round_result *result, struct error *err)
-{
-    struct round round;
-
-    if (begin(&round, memory, result, err)) {
-        round.may_wait = !plan->last;
-        (plan->is_sparing ? round_for_user : round_for_site)(&round, plan, memory);
-    }
-    return finish(&round);
-}
-
-int round_write_waiting(struct round_memory *memory, struct error *err)
-{
-    struct round round;
-    struct round_result result;
-
-    if (begin(&round, memory, &result, err))
-        round_write_expired_ends(&round);
-    return finish(&round);
-}
 
 #define SINGLE_LIMIT_MS (10 * SECOND_MS)
 
 enum {
     MAX_FAILED_SINGLE_CALLS = 3,
-    MAX_CANDIDATES = 8, /* texts in one answer that start with the job's id */
+    MAX_CANDIDATES = 8, /* texts in the output of one call that start with the job's id */
 };
 
 void round_fail(struct round *round, const struct error *err)
 {
     if (!round->failed)
-        *round->err = *err;
+        round->failure = *err;
     round->failed = true;
 }
 
-void round_mark_incomplete(struct round *round, const struct error *err)
+/* For a failure that can leave an end unseen. */
+static void round_mark_incomplete(struct round *round, const struct error *err)
 {
-    if (round->result->good)
-        round->result->why_not_good = *err;
-    round->result->good = false;
+    if (!round->is_incomplete)
+        round->why_incomplete = *err;
+    round->is_incomplete = true;
     round_fail(round, err);
 }
 
-bool round_ask_squeue(struct round *round, enum moment moment, const char *user, const char *format)
+void round_flush(struct round *round)
 {
+    struct error err;
+
+    if (entry_writer_flush(&round->collector->writer, &err) < 0)
+        round_mark_incomplete(round, &err);
+}
+
+void round_run(struct round *round, void (*steps)(struct round *round))
+{
+    struct entry_writer *writer = &round->collector->writer;
+    struct error err;
+
+    writer->written = 0;
+    if (capture_directory_refresh(writer->captures, &err) < 0) {
+        round_mark_incomplete(round, &err);
+        return;
+    }
+    steps(round);
+    round_flush(round);
+    round->listed = round->list.count;
+    buffer_free(&round->entry.text);
+    job_list_free(&round->list);
+    listing_free(&round->listing);
+    output_free(&round->squeue_outputs[BEFORE]);
+    output_free(&round->squeue_outputs[AFTER]);
+}
+
+bool round_ask_squeue(struct round *round, enum moment moment, const char *format)
+{
+    const char *user = round->collector->options->user;
     /* Without --array, squeue folds waiting tasks that have ids of their own into one line. */
     const char *argv[] = {"squeue",
                           "--noheader",
@@ -97,7 +73,7 @@ bool round_ask_squeue(struct round *round, enum moment moment, const char *user,
                           NULL};
     struct program program = {argv, LIST_LIMIT_MS, MAX_LIST_BYTES,
                               moment == AFTER ? job_list_drop_repeats : NULL, &round->list};
-    struct output *output = &round->queues[moment];
+    struct output *output = &round->squeue_outputs[moment];
     struct error err;
 
     if (program_run(&program, output, &err) == 0 &&
@@ -107,35 +83,26 @@ bool round_ask_squeue(struct round *round, enum moment moment, const char *user,
     return false;
 }
 
+struct entry_summary round_last_entry(struct round *round, int64_t id)
+{
+    return capture_directory_last(round->collector->writer.captures, id);
+}
+
 bool round_is_in_file(struct round *round, const struct squeue_row *row)
 {
-    return capture_directory_last(round->captures, row->id).run_state_hash ==
-           entry_run_state_hash(row);
+    return round_last_entry(round, row->id).run_state_hash == entry_run_state_hash(row);
 }
 
 bool round_write_if_news(struct round *round, const struct squeue_row *row, int64_t record_hash)
 {
-    int64_t id = row->id;
+    struct entry_writer *writer = &round->collector->writer;
 
-    /* It is remembered with the entry, and so only once that is in the file. */
+    /* The hash travels with the entry, so that a write that fails is tried again. */
     round->entry.summary.record_hash = record_hash;
-
-    bool news = entry_writer_add(round->writer, &round->entry, id, row->uid);
-
-    if (!news)
-        capture_directory_note_record_hash(round->captures, id, record_hash);
-
-    waiting_ends_note_written(round->waiting_ends, id, round->entry.summary.run_state_hash);
-    round->result->written += news;
-    return news;
-}
-
-void round_flush(struct round *round)
-{
-    struct error err;
-
-    if (entry_writer_flush(round->writer, &err) < 0)
-        round_mark_incomplete(round, &err);
+    if (entry_writer_add(writer, &round->entry, row))
+        return true;
+    capture_directory_note_record_hash(writer->captures, row->id, record_hash);
+    return false;
 }
 
 static bool make_from_single_call(struct round *round, const struct squeue_row *row,
@@ -156,10 +123,10 @@ static bool make_from_single_call(struct round *round, const struct squeue_row *
         buffer_free(&output.text);
     }
 
-    struct span answer = buffer_span(&output.text);
+    struct span rest = buffer_span(&output.text);
 
     for (int i = 0; i < MAX_CANDIDATES && !made; i++) {
-        struct span record = listing_take_candidate(&answer, row->id);
+        struct span record = listing_take_candidate(&rest, row->id);
 
         made = record.start && entry_from_record(&round->entry, row, record, true, header);
     }
@@ -170,15 +137,11 @@ static bool make_from_single_call(struct round *round, const struct squeue_row *
 static bool make_from_row(struct round *round, const struct squeue_row *row,
                           struct entry_header header)
 {
-    struct buffer file = {0};
+    struct job_file file = capture_directory_read(round->collector->writer.captures, row->id);
+    bool made = entry_from_row(&round->entry, row, job_file_last_full(&file), header);
     struct error err;
 
-    capture_directory_read(round->captures, row->id, &file);
-
-    struct span earlier = job_file_last_full(span_of(buffer_text(&file)), &round->entry);
-    bool made = entry_carry_forward(&round->entry, row, earlier, header);
-
-    buffer_free(&file);
+    job_file_free(&file);
     if (!made) {
         error_set(&err, "job %" PRId64 ": squeue's fields make no record", row->id);
         round_fail(round, &err);
@@ -187,48 +150,43 @@ static bool make_from_row(struct round *round, const struct squeue_row *row,
 }
 
 void round_write_alone(struct round *round, const struct listed_job *job,
-                       const struct squeue_row *row, bool ask, int64_t record_hash)
+                       const struct squeue_row *row, bool ask_scontrol, int64_t record_hash)
 {
+    struct collector *collector = round->collector;
     struct entry_header header = {time(NULL), job->usage};
     enum state_class class = squeue_row_class(row);
-    bool known = round_is_in_file(round, row);
+    bool is_in_file = round_is_in_file(round, row);
 
-    if (known && class == STATE_ENDED)
+    if (is_in_file && class == STATE_ENDED)
         return;
-    if (ask && make_from_single_call(round, row, header)) {
+    if (ask_scontrol && make_from_single_call(round, row, header)) {
         round_write_if_news(round, row, record_hash);
-    } else if (stop_requested() || (known && class != STATE_RUNNING)) {
-        return; /* the next start can do better, or the file already does */
-    } else if (make_from_row(round, row, header)) {
-        bool hopeful =
-            round->may_wait && ask && class == STATE_ENDED && round->entry.summary.minimal;
-
-        if (!hopeful || !waiting_ends_put_off(round->waiting_ends, job))
-            round->result->from_squeue += round_write_if_news(round, row, 0);
+        return;
     }
+    /* After a stop, the next start can ask scontrol; and the file's entry may be scontrol's. */
+    if (stop_requested() || (is_in_file && class != STATE_RUNNING) ||
+        !make_from_row(round, row, header))
+        return;
+
+    bool is_worth_waiting = ask_scontrol && !collector->options->once && class == STATE_ENDED &&
+                            round->entry.summary.minimal;
+
+    if (!is_worth_waiting || !entry_writer_delay(&collector->writer, &round->entry, row))
+        round->from_squeue += round_write_if_news(round, row, 0);
 }
 
 void round_write_expired_ends(struct round *round)
 {
-    MAP_EACH (struct waiting_end, end, round->waiting_ends) {
-        int64_t id = end->row.id;
-        const struct listed_job *job = job_list_find(&round->list, id);
-        struct squeue_row row;
-
-        if (job && job_list_row(job, BEFORE, &row) &&
-            entry_run_state_hash(&row) == entry_run_state_hash(&end->row))
-            continue;
-        if (make_from_row(round, &end->row, (struct entry_header){time(NULL), NULL}))
-            round->result->from_squeue += round_write_if_news(round, &end->row, 0);
-    }
+    round->from_squeue += entry_writer_expire(&round->collector->writer, &round->list);
 }
 
-void round_tidy(struct round *round, const struct round_plan *plan)
+void round_tidy(struct round *round)
 {
+    struct capture_directory *captures = round->collector->writer.captures;
     struct error err;
 
-    capture_directory_forget(round->captures, &round->list);
-    if (plan->prune_before > 0 &&
-        capture_directory_prune(round->captures, &round->list, plan->prune_before, &err) < 0)
+    capture_directory_forget(captures, &round->list);
+    if (round->prune_before > 0 &&
+        capture_directory_prune(captures, &round->list, round->prune_before, &err) < 0)
         round_fail(round, &err);
 }

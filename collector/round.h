@@ -1,53 +1,12 @@
-/* round.h - one pass of the collector: ask Slurm, and write what is new. */
+/* round.h - one pass of the collector: ask Slurm, and write what is new. There are two kinds, in
+ * round_for_site.c and round_for_user.c, and round.c has the steps that they share. */
 #pragma once
 
-#include "collector/capture_directory.h"
+#include "collector/entry_writer.h"
 #include "collector/listing.h"
 #include "collector/missed_ends.h"
 #include "collector/program.h"
 #include "collector/sstat.h"
-#include "common/base/map.h"
-
-/* What lasts from one round to the next. */
-struct round_memory {
-    struct entry_writer writer;
-    struct sstat sstat;
-    struct missed_ends missed_ends;
-    int64_t sstat_due_ms; /* of a sparing collector */
-    bool has_sought_named;
-    bool sinfo_failure_told;
-    struct map waiting_ends; /* see waiting_ends.h */
-};
-
-struct round_plan {
-    const char *user; /* NULL for everyone's jobs */
-    bool is_sparing;  /* see collector.h */
-    const struct strings *named;
-    int64_t interval_ms;
-    int64_t keep_ms;
-    time_t prune_before; /* 0 for no pruning */
-    bool last;           /* so no end may wait for another round */
-};
-
-struct round_result {
-    size_t listed;
-    size_t live; /* jobs that have not ended; counted only when sparing */
-    size_t written;
-    size_t from_squeue; /* of those written */
-    bool good;          /* squeue answered, and the files could be written */
-    struct error why_not_good;
-};
-
-/* Returns -1 with the first failure, which a good round can have too. It has then still written all
- * that it could, and prunes only if squeue answered. */
-int round_run(const struct round_plan *plan, struct round_memory *memory,
-              struct round_result *result, struct error *err);
-
-/* Writes the ends that still wait, without asking Slurm. For when no round will follow. */
-int round_write_waiting(struct round_memory *memory, struct error *err);
-
-/* What every kind of round is made of: asking squeue, and writing one job's entry.
- */
 
 #define LIST_LIMIT_MS (60 * SECOND_MS)
 
@@ -55,48 +14,78 @@ enum {
     MAX_LIST_BYTES = 1024 * 1024 * 1024 /* about 800,000 jobs */
 };
 
-struct round {
-    struct capture_directory *captures;
-    struct entry_writer *writer;
-    struct map *waiting_ends;
-    bool may_wait;
-    struct round_result *result;
-    struct output queues[MOMENTS];
-    struct listing listing;
-    time_t listed_at;
-    struct job_list list;
-    struct capture_entry entry;
-    int single_calls_left;
-    int failed_single_calls;
-    struct error *err;
-    bool failed;
+/* What lasts from one round to the next. */
+struct collector {
+    const struct collector_options *options;
+    struct entry_writer writer;
+    struct sstat sstat;
+    struct missed_ends missed_ends;
+    struct heartbeat heartbeat;
+    int64_t prune_at; /* monotonic */
+    bool failing;
+    bool from_squeue_told;
+    bool sinfo_failure_told;
+
+    /* Only in a user's collector. */
+    int64_t sstat_due_ms;
+    bool has_sought_ends; /* in accounting, by the jobs' ids */
+    bool is_idle;         /* the last round found no live job */
 };
 
+/* The caller sets the first three members, and zeroes the rest. */
+struct round {
+    struct collector *collector;
+    int64_t period_ms;   /* the time that was planned since the round before */
+    time_t prune_before; /* 0 for no pruning */
+
+    /* Freed when the round ends. */
+    struct output squeue_outputs[MOMENTS];
+    struct job_list list;
+    struct listing listing;
+    struct capture_entry entry; /* of the job in hand */
+
+    time_t listed_at;      /* when scontrol's listing ended */
+    int single_calls_left; /* of scontrol, each about one job */
+    int failed_single_calls;
+
+    /* The outcome. */
+    size_t listed;
+    size_t live;        /* jobs that have not ended; counted only for a user */
+    size_t from_squeue; /* entries that were made from squeue's fields */
+    bool failed;
+    struct error failure; /* the first */
+    bool is_incomplete;   /* squeue or a write failed, so an end may be unseen */
+    struct error why_incomplete;
+};
+
+/* Runs `steps` if the directory can be used, and then writes the entries that are ready. A round
+ * that fails has still written all that it could. */
+void round_run(struct round *round, void (*steps)(struct round *round));
+void round_for_site(struct round *round);
+void round_for_user(struct round *round);
+
 void round_fail(struct round *round, const struct error *err);
-/* A failure that can leave an end unseen. */
-void round_mark_incomplete(struct round *round, const struct error *err);
+/* Writes the pending entries, except the delayed ends. */
 void round_flush(struct round *round);
 
-/* `user` may be NULL. Returns false if it has spoilt the round. */
-bool round_ask_squeue(struct round *round, enum moment moment, const char *user,
-                      const char *format);
+/* Adds squeue's rows to the list. Returns false if squeue failed: the round is then incomplete. */
+bool round_ask_squeue(struct round *round, enum moment moment, const char *format);
 
+/* The last entry in the job's file; see capture_directory_last. */
+struct entry_summary round_last_entry(struct round *round, int64_t id);
 /* True if the job's file ends with the row's run and state. */
 bool round_is_in_file(struct round *round, const struct squeue_row *row);
-/* Writes the round's entry if it is news, and remembers that what has this record_hash is none. */
-bool round_write_if_news(struct round *round, const struct squeue_row *row, int64_t record_hash);
-/* From scontrol's answer for this job alone, or else from squeue's fields. `ask` is false if
- * scontrol is not to be asked. `record_hash` is as above, or 0. */
-void round_write_alone(struct round *round, const struct listed_job *job,
-                       const struct squeue_row *row, bool ask, int64_t record_hash);
-/* Writes the waiting ends that the first squeue does not show: all, if it has not answered. This
- * comes before all else, so that a job's next run follows its end in the file. */
-void round_write_expired_ends(struct round *round);
-/* Forgets and prunes the jobs that Slurm no longer lists. */
-void round_tidy(struct round *round, const struct round_plan *plan);
 
-/* The two kinds. */
-void round_for_site(struct round *round, const struct round_plan *plan,
-                    struct round_memory *memory);
-void round_for_user(struct round *round, const struct round_plan *plan,
-                    struct round_memory *memory);
+/* Writes the round's entry and returns true, if it is news. Either way `record_hash`, which may be
+ * 0, is remembered, so that the next round can tell that Slurm says the same again. */
+bool round_write_if_news(struct round *round, const struct squeue_row *row, int64_t record_hash);
+/* Writes an entry without the listing: from scontrol's output for this job alone, if `ask_scontrol`
+ * allows and that works, or else from squeue's fields. */
+void round_write_alone(struct round *round, const struct listed_job *job,
+                       const struct squeue_row *row, bool ask_scontrol, int64_t record_hash);
+/* Writes the delayed ends that the first squeue does not show: all, if it has failed. Call this
+ * before anything else is written, so that a job's next run follows its end in the file. */
+void round_write_expired_ends(struct round *round);
+
+/* Forgets and prunes the jobs that Slurm no longer lists. */
+void round_tidy(struct round *round);

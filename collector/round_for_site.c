@@ -1,8 +1,8 @@
-/* Asks squeue, scontrol and squeue again; listing.h says why. Each job then gets the best entry
- * that can be trusted: its record in the listing, else scontrol's answer for it alone, else
- * squeue's fields with what its file knows. An end that either squeue showed is written in the same
- * round, whatever else fails, unless it would be minimal and Slurm can still be asked: then it
- * waits. */
+/* A round of the site's collector. It asks squeue, scontrol and squeue again; listing.h says why.
+ * Each job then gets the best entry that can be trusted: its record in the listing, else scontrol's
+ * output for it alone, else squeue's fields with what its file knows. An end that either squeue
+ * showed is written in the same round, whatever else fails, unless it would be minimal and Slurm
+ * can still be asked: then it is delayed. */
 #include <errno.h>
 
 #include "collector/node_states.h"
@@ -18,7 +18,7 @@ enum {
 static bool is_unchanged_cb(void *context, const struct listed_job *job)
 {
     struct round *round = context;
-    struct entry_summary last = capture_directory_last(round->captures, job->id);
+    struct entry_summary last = round_last_entry(round, job->id);
     struct squeue_row row;
 
     return (last.class == STATE_ENDED ||
@@ -33,8 +33,9 @@ static void ask_for_listing(struct round *round)
     struct output output = {0};
     struct error err = {""};
 
-    *listing = (struct listing){&round->list, capture_directory_scratch(round->captures),
-                                is_unchanged_cb, .context = round};
+    *listing =
+        (struct listing){&round->list, capture_directory_scratch(round->collector->writer.captures),
+                         is_unchanged_cb, .context = round};
     if (!listing->file ||
         (program_run(&(struct program){argv, LIST_LIMIT_MS, MAX_LIST_BYTES, listing_take, listing},
                      &output, &err) == 0 &&
@@ -69,7 +70,7 @@ static void capture(struct round *round, struct listed_job *job)
 
     if (unchanged && job->is_unchanged && listing_starts_truly(&round->listing, job))
         return;
-    /* It has been purged, requeued or has moved on between the calls. */
+    /* The job has been purged, requeued or has moved on between the calls. */
     if (was_listed && !unchanged && !write_from_listing(round, job, &before) &&
         squeue_row_class(&before) == STATE_ENDED)
         round_write_alone(round, job, &before, false, 0);
@@ -113,21 +114,22 @@ static void capture_each(struct round *round, bool (*wanted)(const struct listed
 }
 
 /* What is told with an end must be in the files before it: the other tasks of its array, the jobs
- * that wait for it, and those that its node's failure requeued. So while ends are held, this
+ * that wait for it, and those that its node's failure requeued. So while ends are pending, this
  * captures the jobs of their owners that have no file yet, and every new requeue. */
 static void capture_related(struct round *round)
 {
-    int left = entry_writer_is_holding(round->writer, UNKNOWN) ? MAX_RELATED : 0;
+    const struct entry_writer *writer = &round->collector->writer;
+    int left = entry_writer_has_ready_end(writer, UNKNOWN) ? MAX_RELATED : 0;
     struct squeue_row row;
 
     for (struct listed_job *job = round->list.jobs;
          job < round->list.jobs + round->list.count && left > 0; job++) {
         if (job->captured || !listing_starts_truly(&round->listing, job) ||
             !job_list_row(job, AFTER, &row) ||
-            (row.restarts == 0 && !entry_writer_is_holding(round->writer, row.uid)))
+            (row.restarts == 0 && !entry_writer_has_ready_end(writer, row.uid)))
             continue;
 
-        struct entry_summary last = capture_directory_last(round->captures, job->id);
+        struct entry_summary last = round_last_entry(round, job->id);
 
         if (last.run_state_hash == UNKNOWN ||
             (row.restarts > 0 && last.run_state_hash != entry_run_state_hash(&row))) {
@@ -138,44 +140,42 @@ static void capture_related(struct round *round)
     }
 }
 
-void round_for_site(struct round *round, const struct round_plan *plan, struct round_memory *memory)
+void round_for_site(struct round *round)
 {
-    bool answered = round_ask_squeue(round, BEFORE, plan->user, SQUEUE_ROW_FORMAT);
+    struct collector *collector = round->collector;
+    bool has_list = round_ask_squeue(round, BEFORE, SQUEUE_ROW_FORMAT);
     struct error err;
 
     round_write_expired_ends(round);
     round_flush(round);
-    if (!answered)
+    if (!has_list)
         return;
     round->single_calls_left = MAX_SINGLE_CALLS;
     if (round->list.count > 0)
         ask_for_listing(round);
     round->listed_at = time(NULL);
 
-    bool complete = round_ask_squeue(round, AFTER, plan->user, SQUEUE_ROW_FORMAT);
+    bool complete = round_ask_squeue(round, AFTER, SQUEUE_ROW_FORMAT);
 
     for (struct listed_job *job = round->list.jobs; job < round->list.jobs + round->list.count;
          job++)
         job->captured =
             job->is_unchanged && job->is_repeated && listing_starts_truly(&round->listing, job);
-    round->result->listed = round->list.count;
     /* Ends come first: they must wait neither for sstat, nor for the last of the single calls. */
     capture_each(round, has_ended);
     capture_related(round);
     round_flush(round);
-    /* One user's collector leaves the nodes to the site's. */
-    if (complete && !plan->user &&
-        node_states_capture(round->captures, &memory->sinfo_failure_told, &err) < 0)
+    /* A collector that is limited to one user's jobs leaves the nodes alone. */
+    if (complete && !collector->options->user &&
+        node_states_capture(collector->writer.captures, &collector->sinfo_failure_told, &err) < 0)
         round_fail(round, &err);
     if (complete)
-        round->result->written += missed_ends_write(
-            &memory->missed_ends,
-            &(struct missed_ends_plan){plan->user, plan->named, plan->interval_ms, plan->keep_ms},
-            &round->list, round->writer);
-    sstat_measure(&memory->sstat, &round->list, plan->interval_ms);
+        missed_ends_write(&collector->missed_ends, round->period_ms, &round->list,
+                          &collector->writer);
+    sstat_measure(&collector->sstat, &round->list, round->period_ms);
     capture_each(round, is_running);
     capture_each(round, NULL);
     round_flush(round);
     if (complete)
-        round_tidy(round, plan);
+        round_tidy(round);
 }

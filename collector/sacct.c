@@ -4,7 +4,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/param.h>
 #include <sys/random.h>
 
 #include "collector/stop_signal.h"
@@ -56,7 +55,8 @@ static struct sacct_run run_of(const struct span *columns, int64_t id)
     return run;
 }
 
-/* A step that was killed with no "by" may just have outlived its script, so scontrol decides. */
+/* A step that is CANCELLED by nobody, with signal 9 or 15, may just have outlived its script. It
+ * sets no exit code here, so scontrol's DerivedExitCode stands. */
 static void note_step_end(struct sacct_run *run, struct span name, const struct span *columns)
 {
     struct span state = columns[SACCT_STATE];
@@ -105,9 +105,9 @@ static int compare_runs(const void *first_item, const void *second_item)
     return memcmp(one.start, other.start, MIN(span_length(one), span_length(other)));
 }
 
-static void read_runs(struct sacct_runs *answer, const char *delimiter)
+static void read_runs(struct sacct_runs *runs, const char *delimiter)
 {
-    struct span text = buffer_span(&answer->output.text);
+    struct span text = buffer_span(&runs->output.text);
     struct span columns[SACCT_COLUMN_COUNT];
 
     while (take_row(&text, delimiter, columns)) {
@@ -115,24 +115,24 @@ static void read_runs(struct sacct_runs *answer, const char *delimiter)
         int64_t id = span_number(span_split(&step, '.'));
 
         if (id != UNKNOWN && !step.start) {
-            answer->runs = array_grow(answer->runs, answer->count, sizeof(*answer->runs));
-            answer->runs[answer->count++] = run_of(columns, id);
-        } else if (span_length(step) > 0 && answer->count > 0 &&
-                   answer->runs[answer->count - 1].id == id) {
-            note_step(&answer->runs[answer->count - 1], step, columns);
+            runs->items = array_grow(runs->items, runs->count, sizeof(*runs->items));
+            runs->items[runs->count++] = run_of(columns, id);
+        } else if (span_length(step) > 0 && runs->count > 0 &&
+                   runs->items[runs->count - 1].id == id) {
+            note_step(&runs->items[runs->count - 1], step, columns);
         }
     }
-    if (answer->runs)
-        qsort(answer->runs, answer->count, sizeof(*answer->runs), compare_runs);
+    if (runs->items)
+        qsort(runs->items, runs->count, sizeof(*runs->items), compare_runs);
 }
 
 static bool ask(struct sacct *sacct, const char *const *selection, int64_t limit_ms,
-                struct sacct_runs *answer)
+                struct sacct_runs *runs)
 {
     uint64_t secret;
     struct error err;
 
-    sacct_runs_free(answer);
+    sacct_runs_free(runs);
     if (clock_monotonic_ms() < sacct->retry_ms ||
         getrandom(&secret, sizeof(secret), 0) != sizeof(secret))
         return false;
@@ -144,9 +144,9 @@ static bool ask(struct sacct *sacct, const char *const *selection, int64_t limit
     for (size_t count = 8; *selection; selection++)
         argv[count++] = *selection;
     if (program_run(&(struct program){argv, limit_ms, .limit_bytes = MAX_OUTPUT_BYTES},
-                    &answer->output, &err) == 0) {
-        read_runs(answer, delimiter.text);
-        sacct->has_answered = true;
+                    &runs->output, &err) == 0) {
+        read_runs(runs, delimiter.text);
+        sacct->has_worked = true;
         return true;
     }
     sacct->retry_ms = clock_monotonic_ms() + RETRY_MS;
@@ -158,9 +158,9 @@ static bool ask(struct sacct *sacct, const char *const *selection, int64_t limit
     return false;
 }
 
-bool sacct_ask_jobs(struct sacct *sacct, const char *ids, struct sacct_runs *answer)
+bool sacct_ask_jobs(struct sacct *sacct, const char *ids, struct sacct_runs *runs)
 {
-    return ask(sacct, (const char *[]){"--allusers", "--jobs", ids, NULL}, JOBS_LIMIT_MS, answer);
+    return ask(sacct, (const char *[]){"--allusers", "--jobs", ids, NULL}, JOBS_LIMIT_MS, runs);
 }
 
 static struct label time_argument(int64_t unix_seconds)
@@ -172,7 +172,7 @@ static struct label time_argument(int64_t unix_seconds)
 }
 
 bool sacct_ask_ends(struct sacct *sacct, int64_t since, int64_t until, const char *user,
-                    struct sacct_runs *answer)
+                    struct sacct_runs *runs)
 {
     struct label start = time_argument(since);
     struct label end = time_argument(until);
@@ -186,24 +186,23 @@ bool sacct_ask_ends(struct sacct *sacct, int64_t since, int64_t until, const cha
                                user,
                                NULL};
 
-    return ask(sacct, selection, ENDS_LIMIT_MS, answer);
+    return ask(sacct, selection, ENDS_LIMIT_MS, runs);
 }
 
-const struct sacct_run *sacct_find(const struct sacct_runs *answer, int64_t id,
+const struct sacct_run *sacct_find(const struct sacct_runs *runs, int64_t id,
                                    struct span submitted_at)
 {
     struct sacct_run key = {.id = id, .columns[SACCT_SUBMITTED] = submitted_at};
 
-    if (answer->count == 0 || span_length(submitted_at) == 0)
+    if (runs->count == 0 || span_length(submitted_at) == 0)
         return NULL;
-    return bsearch(&key, answer->runs, answer->count, sizeof(key), compare_runs);
+    return bsearch(&key, runs->items, runs->count, sizeof(key), compare_runs);
 }
 
 /* Ids wrap, so the run before must be the same owner's, and have ended not long before. */
-const struct sacct_run *sacct_run_before(const struct sacct_runs *answer,
-                                         const struct sacct_run *run)
+const struct sacct_run *sacct_run_before(const struct sacct_runs *runs, const struct sacct_run *run)
 {
-    if (run == answer->runs || run[-1].id != run->id)
+    if (run == runs->items || run[-1].id != run->id)
         return NULL;
 
     struct span ended = run[-1].columns[SACCT_ENDED];
@@ -215,9 +214,61 @@ const struct sacct_run *sacct_run_before(const struct sacct_runs *answer,
     return run - 1;
 }
 
-void sacct_runs_free(struct sacct_runs *answer)
+/* The "3" of "15_3", or the "3-20%2" of "16_[3-20%2]"; absent for a job of no array. */
+static struct span tasks_of(const struct sacct_run *run)
 {
-    free(answer->runs);
-    output_free(&answer->output);
-    *answer = (struct sacct_runs){0};
+    struct span tasks = run->columns[SACCT_LABEL];
+
+    span_split(&tasks, '_');
+    if (span_take_byte(&tasks, '['))
+        tasks = span_split(&tasks, ']');
+    return tasks;
+}
+
+/* The 27 of "27+1"; UNKNOWN for a plain job. */
+static int64_t het_job_of(const struct sacct_run *run)
+{
+    struct span label = run->columns[SACCT_LABEL];
+    int64_t id = span_take_number(&label);
+
+    return span_starts(label, "+") ? id : UNKNOWN;
+}
+
+struct squeue_row sacct_run_row(const struct sacct_run *run)
+{
+    const struct span *columns = run->columns;
+    struct span label = columns[SACCT_LABEL];
+    struct span tasks = tasks_of(run);
+    struct span login = columns[SACCT_LOGIN];
+    struct span code = columns[SACCT_EXIT_CODE];
+
+    /* A job that Slurm ended has 0:0, and only its batch step has the signal. */
+    if (span_is(code, "0:0") && run->batch_exit_code.start)
+        code = run->batch_exit_code;
+    return (struct squeue_row){
+        .id = run->id,
+        .uid = span_number(columns[SACCT_UID]),
+        .state = run->state,
+        .submitted_at = columns[SACCT_SUBMITTED],
+        .exit_code = value_exit_code(code),
+        .signal = value_signal(code),
+        .started_at = columns[SACCT_STARTED],
+        .ended_at = columns[SACCT_ENDED],
+        .run_time = columns[SACCT_RUN_TIME],
+        .time_limit = columns[SACCT_TIME_LIMIT],
+        .array_job_id = tasks.start ? span_take_number(&label) : UNKNOWN,
+        .array_tasks = tasks,
+        .array_task_id = span_number(tasks),
+        .het_job_id = het_job_of(run),
+        .partition = columns[SACCT_PARTITION],
+        .nodes = span_starts(columns[SACCT_NODES], "None") ? span_of("") : columns[SACCT_NODES],
+        .login = span_length(login) > 0 ? login : columns[SACCT_UID],
+    };
+}
+
+void sacct_runs_free(struct sacct_runs *runs)
+{
+    free(runs->items);
+    output_free(&runs->output);
+    *runs = (struct sacct_runs){0};
 }

@@ -1,6 +1,7 @@
 /* sacct.h - what Slurm's accounting knows of jobs' runs. The collector works without it. */
 #pragma once
 
+#include "collector/job_list.h"
 #include "collector/program.h"
 #include "common/capture/header.h"
 
@@ -43,31 +44,34 @@ struct sacct_run {
     struct usage usage;
 };
 
-/* A zeroed one is empty. */
+/* What one call of sacct gave. The runs point into its output. A zeroed one is empty. */
 struct sacct_runs {
-    struct sacct_run *runs; /* by id, and then in the order that they were submitted */
+    struct sacct_run *items; /* by id, and then in the order that they were submitted */
     size_t count;
     struct output output;
 };
 
 /* What lasts from round to round. A zeroed one is ready. */
 struct sacct {
-    int64_t retry_ms; /* after a failure, it is not asked before this */
+    int64_t retry_ms; /* after a failure, sacct is not asked before this */
     bool failure_told;
-    bool has_answered;
+    bool has_worked;
 };
 
-/* Each replaces the answer, and returns false if sacct gave none. The first failure is logged. */
-bool sacct_ask_jobs(struct sacct *sacct, const char *ids, struct sacct_runs *answer);
+/* Each replaces `runs`, and returns false if sacct failed. The first failure is logged. */
+bool sacct_ask_jobs(struct sacct *sacct, const char *ids, struct sacct_runs *runs);
 /* Runs that ended between two Unix times, without their steps. `user` may be NULL. */
 bool sacct_ask_ends(struct sacct *sacct, int64_t since, int64_t until, const char *user,
-                    struct sacct_runs *answer);
+                    struct sacct_runs *runs);
 
 /* The job's run with that submit time, or NULL. */
-const struct sacct_run *sacct_find(const struct sacct_runs *answer, int64_t id,
+const struct sacct_run *sacct_find(const struct sacct_runs *runs, int64_t id,
                                    struct span submitted_at);
 /* The run of the same job before `run`, or NULL. */
-const struct sacct_run *sacct_run_before(const struct sacct_runs *answer,
+const struct sacct_run *sacct_run_before(const struct sacct_runs *runs,
                                          const struct sacct_run *run);
 
-void sacct_runs_free(struct sacct_runs *answer);
+/* The run as squeue would have shown its end, but with 0 restarts. It points into the run. */
+struct squeue_row sacct_run_row(const struct sacct_run *run);
+
+void sacct_runs_free(struct sacct_runs *runs);

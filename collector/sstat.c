@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "collector/capture_entry.h"
@@ -14,16 +13,47 @@
 #include "common/capture/values.h"
 #include "common/model/hostlist.h"
 
+#define MIN_LIMIT_MS (10 * SECOND_MS)
+#define LARGEST_FIGURE (INT64_C(1) << 52) /* Slurm shows an unset counter as nearly 2^64 */
+
 enum {
-    /* A step that only failed to answer must not be counted twice when it does. */
-    ENDED_STEPS_KEPT = 16
+    MS_PER_JOB = 100,
+    JOBS_PER_CALL = 100,
+    MAX_OUTPUT_BYTES = 16 * 1024 * 1024,
+    ENDED_STEPS_KEPT = 16, /* a step that only missed a sample must not be counted twice */
 };
 
-void step_counters_note(struct step_counters *counters, struct step_count step)
+struct step_count {
+    int64_t name_hash;
+    int64_t cpu_seconds;
+    int64_t read_bytes;
+    int64_t written_bytes;
+    bool is_live;      /* it was in the sample before */
+    bool is_in_sample; /* that is being read */
+};
+
+/* A run's CPU time and I/O, kept for each step, because sstat forgets a step when it ends. */
+struct step_counters {
+    struct step_count *steps;
+    size_t count;
+    struct step_count forgotten; /* the sum of steps that ended long ago */
+    int64_t changes;             /* how often a step began or ended */
+};
+
+struct measured_run {
+    int64_t id;
+    int64_t run_state_hash;
+    int64_t asked_ms;  /* 0 if sstat has not been asked about it */
+    bool has_counters; /* in this round's output */
+    struct step_counters counters;
+};
+
+/* Notes one step of a sample. */
+static void step_counters_note(struct step_counters *counters, struct step_count step)
 {
     size_t i = 0;
 
-    while (i < counters->count && counters->steps[i].name != step.name)
+    while (i < counters->count && counters->steps[i].name_hash != step.name_hash)
         i++;
     if (i == counters->count) {
         counters->steps = xrealloc(counters->steps, ++counters->count * sizeof(step));
@@ -42,7 +72,8 @@ static void add_to(struct step_count *sum, const struct step_count *step)
     sum->written_bytes += MAX(step->written_bytes, 0);
 }
 
-void step_counters_sum(struct step_counters *counters, struct activity *activity)
+/* Ends the sample, and sets the counters of `activity`. */
+static void step_counters_sum(struct step_counters *counters, struct activity *activity)
 {
     struct step_count sum = counters->forgotten;
     size_t kept = 0;
@@ -65,29 +96,6 @@ void step_counters_sum(struct step_counters *counters, struct activity *activity
     activity->written_bytes = sum.written_bytes;
     activity->step_changes = counters->changes;
 }
-
-void step_counters_free(struct step_counters *counters)
-{
-    free(counters->steps);
-    *counters = (struct step_counters){0};
-}
-
-#define MIN_LIMIT_MS (10 * SECOND_MS)
-#define LARGEST_FIGURE (INT64_C(1) << 52) /* Slurm shows an unset counter as nearly 2^64 */
-
-enum {
-    MS_PER_JOB = 100,
-    JOBS_PER_CALL = 100,
-    MAX_OUTPUT_BYTES = 16 * 1024 * 1024,
-};
-
-struct measured_run {
-    int64_t id;
-    int64_t run_state_hash; /* as in an entry's summary */
-    int64_t asked_ms;       /* 0 if it is new */
-    bool has_counters;      /* in this answer */
-    struct step_counters counters;
-};
 
 static int64_t figure(struct span tres, const char *name)
 {
@@ -127,7 +135,7 @@ static void read_step(struct sstat *sstat, struct job_list *list, struct span li
         return;
     run->has_counters = true;
     step_counters_note(&run->counters,
-                       (struct step_count){.name = hash_bytes(step.start, span_length(step)),
+                       (struct step_count){.name_hash = hash_bytes(step.start, span_length(step)),
                                            cpu_seconds,
                                            figure(in, "fs/disk"),
                                            figure(line, "fs/disk")});
@@ -144,7 +152,8 @@ static bool lacks_gpu_figures(void *nodes, const char *host)
     return !map_find(nodes, span_of(host));
 }
 
-/* MIG devices and failed calls to the driver leave 0, so that alone is not believed. */
+/* MIG devices and failed calls to the driver leave 0. So a GPU's figures of 0 are believed only on
+ * nodes that have given a higher one. */
 static void judge_gpu_figures(struct sstat *sstat, struct listed_job *job)
 {
     struct activity *activity = &job->usage->activity;
@@ -162,7 +171,7 @@ static void judge_gpu_figures(struct sstat *sstat, struct listed_job *job)
     free(nodes);
 }
 
-/* sstat exits with 0 even then. */
+/* sstat exits with 0 even if Slurm refuses it. */
 static bool was_refused(const struct output *output)
 {
     const char *complaints = buffer_text(&output->complaints);
@@ -205,9 +214,10 @@ static int compare_turns(const void *first_item, const void *second_item)
 {
     const struct measured_run *first = *(struct measured_run *const *)first_item;
     const struct measured_run *second = *(struct measured_run *const *)second_item;
-    int64_t difference = first->asked_ms != second->asked_ms ? first->asked_ms - second->asked_ms
-                                                             : second->id - first->id;
+    int64_t difference = first->asked_ms - second->asked_ms;
 
+    if (difference == 0)
+        difference = second->id - first->id;
     return (difference > 0) - (difference < 0);
 }
 
@@ -224,7 +234,7 @@ static struct measured_run **line_up(struct sstat *sstat, const struct job_list 
         /* After a failure of squeue, a job has no row at all. */
         if (!job || (job_list_row(job, AFTER, &row) && squeue_row_class(&row) != STATE_SUSPENDED &&
                      entry_run_state_hash(&row) != run->run_state_hash)) {
-            step_counters_free(&run->counters);
+            free(run->counters.steps);
             map_remove(&sstat->runs, run);
         }
     }
@@ -254,7 +264,7 @@ void sstat_measure(struct sstat *sstat, struct job_list *list, int64_t interval_
     struct error err;
     int result = 0;
 
-    /* The allowance of at most one interval is saved up. */
+    /* Each job costs MS_PER_JOB of an allowance, of which at most one interval is saved up. */
     if (sstat->paid_until_ms == 0 || sstat->paid_until_ms < now_ms - interval_ms - MS_PER_JOB)
         sstat->paid_until_ms = now_ms - interval_ms;
     count = MIN(count, (size_t)((now_ms - sstat->paid_until_ms) / MS_PER_JOB));
@@ -292,7 +302,7 @@ void sstat_measure(struct sstat *sstat, struct job_list *list, int64_t interval_
 void sstat_free(struct sstat *sstat)
 {
     MAP_EACH (struct measured_run, run, &sstat->runs)
-        step_counters_free(&run->counters);
+        free(run->counters.steps);
     map_free(&sstat->runs);
     map_free(&sstat->gpu_nodes);
 }

@@ -1,8 +1,8 @@
-/* Reads upwards from the end, and takes the first cause that it meets. It stops where the output
- * shows that the job went on, because an error above that was survived. */
+/* Splits the end of a log into clean lines, and marks the parts of its tracebacks. Then it reads
+ * upwards from the end, and takes the first cause that it meets. It stops where the output shows
+ * that the job went on, because an error above that was survived. */
 #include "collector/diagnose/diagnose.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "common/base/charset.h"
@@ -14,6 +14,24 @@ enum {
     HEAD_BYTES = 700,
     END_BYTES = 300,
     MAX_PREFIXES = 4,
+    TIME_LIMIT_MS = 1000,
+    /* Lines of ordinary output that may follow a match. A site's epilog can be long. */
+    REACH_OF_CAUSE = 60,
+    REACH_OF_WEAK = 3,
+    REACH_ABOVE_WEAK = 6,
+    PROGRESS_THAT_SURVIVES = 2,
+    MAX_QUOTE_BYTES = 200,
+};
+
+struct log_line {
+    char *text;       /* valid UTF-8 of bounded length, with no colour codes or prefix */
+    bool is_inert;    /* a frame, its source code, or an exception that was survived */
+    bool after_frame; /* the first line after the frames */
+};
+
+struct log_lines {
+    struct log_line *items; /* none is blank */
+    size_t count;
 };
 
 /* A progress bar ends its lines with a carriage return alone. */
@@ -99,8 +117,17 @@ static void mark(const struct signatures *signatures, struct traceback *tracebac
     }
 }
 
-struct log_lines log_lines_split(const struct signatures *signatures, struct span tail,
-                                 int64_t deadline_ms)
+static void log_lines_free(struct log_lines *lines)
+{
+    for (size_t i = 0; i < lines->count; i++)
+        free(lines->items[i].text);
+    free(lines->items);
+    *lines = (struct log_lines){0};
+}
+
+/* Gives no lines if the monotonic clock passes `deadline_ms`. */
+static struct log_lines log_lines_split(const struct signatures *signatures, struct span tail,
+                                        int64_t deadline_ms)
 {
     struct log_lines lines = {0};
     struct traceback traceback = {0};
@@ -122,24 +149,6 @@ struct log_lines log_lines_split(const struct signatures *signatures, struct spa
     }
     return lines;
 }
-
-void log_lines_free(struct log_lines *lines)
-{
-    for (size_t i = 0; i < lines->count; i++)
-        free(lines->items[i].text);
-    free(lines->items);
-    *lines = (struct log_lines){0};
-}
-
-enum {
-    TIME_LIMIT_MS = 1000,
-    /* Lines of ordinary output that may follow a match. A site's epilog can be long. */
-    REACH_OF_CAUSE = 60,
-    REACH_OF_WEAK = 3,
-    REACH_ABOVE_WEAK = 6,
-    PROGRESS_THAT_SURVIVES = 2,
-    MAX_QUOTE_BYTES = 200,
-};
 
 struct search {
     const struct signatures *signatures;
@@ -165,7 +174,8 @@ static const struct signature *match_among(const struct search *search, const st
     return NULL;
 }
 
-/* Returns false for a line that is neither a match nor output. A site's word outweighs ours. */
+/* Returns false for a line that is neither a match nor output. A site's signatures and noise
+ * come before the built-in ones. */
 static bool classify(const struct search *search, const struct log_line *line,
                      const struct signature **match)
 {
@@ -195,10 +205,12 @@ static bool counts(const struct search *search, const struct signature *match)
 static bool is_in_reach(const struct search *search)
 {
     const struct signature *best = search->best;
-    int reach = best && best->kind == SIGNATURE_WEAK           ? REACH_ABOVE_WEAK
-                : best || search->strictness == ERROR_NEAR_END ? REACH_OF_CAUSE
-                                                               : 0;
+    int reach = 0;
 
+    if (best && best->kind == SIGNATURE_WEAK)
+        reach = REACH_ABOVE_WEAK;
+    else if (best || search->strictness == ERROR_NEAR_END)
+        reach = REACH_OF_CAUSE;
     return search->output <= reach && search->progress < PROGRESS_THAT_SURVIVES &&
            (!best || best->kind != SIGNATURE_CAUSE) && clock_monotonic_ms() <= search->deadline_ms;
 }
@@ -218,9 +230,10 @@ static void consider(struct search *search, size_t index)
         return;
     if (!match) {
         search->output++;
-        search->progress += patterns_fit(&classes[LINES_SUCCEEDED], line->text)
-                                ? PROGRESS_THAT_SURVIVES
-                                : patterns_fit(&classes[LINES_PROGRESS], line->text);
+        if (patterns_fit(&classes[LINES_SUCCEEDED], line->text))
+            search->progress += PROGRESS_THAT_SURVIVES;
+        else if (patterns_fit(&classes[LINES_PROGRESS], line->text))
+            search->progress++;
     } else if (counts(search, match) && (!search->best || match->kind >= search->best->kind)) {
         search->best = match;
         search->best_line = index;
@@ -228,7 +241,8 @@ static void consider(struct search *search, size_t index)
     }
 }
 
-/* A script goes on after its environment failed to load, and then misses what was in it. */
+/* A script goes on after its environment failed to load, and then fails for lack of a program or
+ * module. So a setup error further up is the better cause. */
 static void prefer_setup_error(struct search *search)
 {
     const struct signatures *all = search->signatures;

@@ -12,15 +12,16 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 
-/* Steps from each place in a line. The engine is not compiled to machine code, which the
- * collector's unit forbids. */
+/* The most steps that a match may take from each place in a line. Patterns are not compiled to
+ * machine code, because the collector's systemd unit forbids that. */
 #define BOUND "(*LIMIT_MATCH=20000)"
 
 struct pattern {
     pcre2_code *code;
 };
 
-/* Its memory for backtracking is costly to make, so one serves every match of this one thread. */
+/* PCRE2's memory for backtracking is costly to make, so every match shares it. Only one thread
+ * matches. */
 static pcre2_match_data *match_data(void)
 {
     static pcre2_match_data *data;
@@ -147,7 +148,9 @@ static int choose(const char *value, const char *choices, struct error *err)
 {
     int index = index_in(span_trim(span_of(value)), choices);
 
-    return index >= 0 ? index : error_set(err, "\"%.40s\" is not one of %s", value, choices);
+    if (index < 0)
+        return error_set(err, "\"%.40s\" is not one of %s", value, choices);
+    return index;
 }
 
 static int set_words(char **member, const char *value, struct error *err)
@@ -155,9 +158,9 @@ static int set_words(char **member, const char *value, struct error *err)
     struct span words = span_trim(span_of(value));
 
     text_replace(member, xstrndup(words.start, span_length(words)));
-    return span_length(words) <= MAX_WORDS_BYTES
-               ? 0
-               : error_set(err, "it is over %d bytes long", MAX_WORDS_BYTES);
+    if (span_length(words) > MAX_WORDS_BYTES)
+        return error_set(err, "it is over %d bytes long", MAX_WORDS_BYTES);
+    return 0;
 }
 
 static int set_key(struct signature *signature, struct span key, const char *value,
@@ -214,11 +217,14 @@ static int read_keys(struct loader *loader, struct span body, const char *word,
             return error_set(loader->err, "expected KEY = VALUE");
 
         char *value = replace_all(span_trim(line), WORD_MARK, word);
-        int result = signature ? set_key(signature, key, value, loader->err)
-                     : span_in_list(key, "match")
-                         ? patterns_add(class, value, loader->err)
-                         : error_set(loader->err, "this section takes only the key match");
+        int result;
 
+        if (signature)
+            result = set_key(signature, key, value, loader->err);
+        else if (span_in_list(key, "match"))
+            result = patterns_add(class, value, loader->err);
+        else
+            result = error_set(loader->err, "this section takes only the key match");
         free(value);
         if (result < 0)
             return -1;
@@ -251,7 +257,7 @@ static int add_signature(struct loader *loader, struct span id, struct span body
     return 0;
 }
 
-/* A section with `words` stands for one signature for each. */
+/* A section with `words` stands for one signature for each word. */
 static struct strings words_of(struct span body)
 {
     struct strings words = {0};

@@ -7,9 +7,7 @@
 #include "common/base/error.h"
 #include "common/base/string_list.h"
 
-/* A list of regular expressions, with a bound on the work of each match. */
-
-/* A zeroed list is empty. */
+/* A list of regular expressions, with a bound on the work of each match. A zeroed one is empty. */
 struct patterns {
     struct pattern *items;
     size_t count;
@@ -26,7 +24,7 @@ bool patterns_fit(const struct patterns *patterns, const char *text);
 /* `text` with every match replaced, or NULL if that is too much work. The caller frees it. */
 char *patterns_replace(const struct patterns *patterns, const char *text, const char *replacement);
 
-/* From the least telling to the most. */
+/* From the weakest evidence of a cause to the strongest. */
 enum signature_kind {
     SIGNATURE_SETUP,       /* often survived; explains a later signature that is `after_setup` */
     SIGNATURE_CONSEQUENCE, /* the job has failed, but the reason may be above */

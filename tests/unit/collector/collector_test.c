@@ -4,6 +4,7 @@
 #include "collector/job_list.h"
 #include "collector/listing.h"
 #include "collector/program.h"
+#include "common/capture/stream.h"
 #include "support/sandbox.h"
 #include "support/test_main.h"
 
@@ -52,11 +53,45 @@ START_TEST(a_minimal_record_holds_what_squeue_said)
     struct squeue_row row = squeue_row_of(queue_line(7, "FAILED", 2, exit_codes[_i].printed));
     struct capture_entry entry = {0};
 
-    ck_assert(entry_from_row(&entry, &row, no_memory));
+    ck_assert(entry_from_row(&entry, &row, NULL, no_memory));
     ASSERT_HAS(entry.text.data, sandbox_format("Restarts=2 %s\n", exit_codes[_i].written));
     ASSERT_HAS(entry.text.data, "RunTime=00:01:05 TimeLimit=1-00:00:00\n");
     ck_assert_int_eq(entry.summary.class, STATE_ENDED);
-    entry_free(&entry);
+    buffer_free(&entry.text);
+}
+END_TEST
+
+START_TEST(a_record_from_accounting_has_its_fields_each_on_one_line)
+{
+    static const char *const columns[SACCT_COLUMN_COUNT] = {
+        "28",      "27+1",     "1001",         "alice",      "FAILED", "3:0", SUBMITTED, SUBMITTED,
+        SUBMITTED, "00:01:05", "01:00:00",     "",           "",       "",    "node1",   "main",
+        "lab",     "normal",   "cpu=2,node=1", "a\nJobId=8", "/work"};
+    struct sacct_run run = {.id = 28, .state = span_of("FAILED")};
+    struct capture_entry entry = {0};
+
+    for (size_t i = 0; i < SACCT_COLUMN_COUNT; i++)
+        run.columns[i] = span_of(columns[i]);
+
+    struct squeue_row row = sacct_run_row(&run);
+
+    ck_assert(entry_from_accounting(&entry, &row, NULL, &run, no_memory));
+    ck_assert_str_eq(strstr(entry.text.data, "JobId="),
+                     "JobId=28 HetJobId=27 HetJobOffset=1 JobName=a JobId:8\n"
+                     "   UserId=alice(1001) GroupId=(null)\n"
+                     "   Priority=0 Account=lab QOS=normal\n"
+                     "   JobState=FAILED\n"
+                     "   Restarts=0 ExitCode=3:0\n"
+                     "   RunTime=00:01:05 TimeLimit=01:00:00\n"
+                     "   SubmitTime=" SUBMITTED "\n"
+                     "   StartTime=" SUBMITTED " EndTime=" SUBMITTED "\n"
+                     "   Partition=main\n"
+                     "   NodeList=node1\n"
+                     "   Source=sacct\n"
+                     "   NumNodes=1 NumCPUs=2\n"
+                     "   AllocTRES=cpu=2,node=1\n"
+                     "   WorkDir=/work\n\n");
+    buffer_free(&entry.text);
 }
 END_TEST
 
@@ -120,21 +155,20 @@ START_TEST(a_start_is_true_only_if_it_is_the_one_of_a_job_known_throughout)
         }
     }
     ck_assert_str_eq(found, listings[_i].found);
-    fclose(listing.file);
     listing_free(&listing);
     buffer_free(&text);
     job_list_free(&list);
 }
 END_TEST
 
-START_TEST(an_answer_for_an_array_gives_only_the_task_asked_for)
+START_TEST(the_output_for_an_array_gives_only_the_task_asked_for)
 {
-    struct span answer = span_of("JobId=8 ArrayJobId=5 a\nJobId=5 ArrayJobId=5 b\nJobId=1 text\n"
+    struct span output = span_of("JobId=8 ArrayJobId=5 a\nJobId=5 ArrayJobId=5 b\nJobId=1 text\n"
                                  "JobId=9 ArrayJobId=5 c\n");
 
     ck_assert(
-        span_is(listing_take_candidate(&answer, 5), "JobId=5 ArrayJobId=5 b\nJobId=1 text\n"));
-    ck_assert_ptr_null(listing_take_candidate(&answer, 5).start);
+        span_is(listing_take_candidate(&output, 5), "JobId=5 ArrayJobId=5 b\nJobId=1 text\n"));
+    ck_assert_ptr_null(listing_take_candidate(&output, 5).start);
 }
 END_TEST
 
@@ -189,7 +223,7 @@ START_TEST(no_name_or_comment_changes_another_line)
         ASSERT_HAS(text, "\n   StdErr=/true/err\n   StdIn=/dev/null\n   StdOut=/true/out\n");
         ck_assert_int_eq(entry.summary.used_memory, UNKNOWN);
     }
-    entry_free(&entry);
+    buffer_free(&entry.text);
 }
 END_TEST
 
@@ -208,7 +242,7 @@ START_TEST(a_record_that_squeue_does_not_vouch_for_is_refused)
     struct capture_entry entry = {0};
 
     ck_assert(!entry_from_record(&entry, &row, record, true, no_memory));
-    entry_free(&entry);
+    buffer_free(&entry.text);
 }
 END_TEST
 
@@ -220,7 +254,7 @@ START_TEST(a_huge_text_is_cut)
 
     ck_assert(entry_from_record(&entry, &row, record, true, no_memory));
     ck_assert_uint_lt(entry.text.length, 6000);
-    entry_free(&entry);
+    buffer_free(&entry.text);
 }
 END_TEST
 
@@ -261,13 +295,13 @@ START_TEST(flattening_keeps_all_that_an_ordinary_record_says)
         struct squeue_row row = squeue_row_of(line);
 
         row.uid = span_take_number(&uid);
-        ck_assert(entry_summarise(&entry, record, &untouched));
+        ck_assert(entry_summarise(record, &untouched));
         ck_assert(entry_from_record(&entry, &row, record, false, no_memory));
-        ck_assert_int_eq(entry.summary.details, untouched.details);
+        ck_assert_int_eq(entry.summary.details_hash, untouched.details_hash);
     }
     ck_assert_int_gt(count, 2);
     stream_destroy(stream);
-    entry_free(&entry);
+    buffer_free(&entry.text);
 }
 END_TEST
 
@@ -299,14 +333,17 @@ static void make_step(struct capture_entry *entry, char letter, int restarts, ch
     usage.task_memory = (memory - '0') * (INT64_C(1) << 20);
     if (memory != '-')
         header.usage = &usage;
-    ck_assert(entry_from_row(entry, &row, header));
+    ck_assert(entry_from_row(entry, &row, NULL, header));
 }
 
 static const char *with_entry(const char *file, struct capture_entry *entry)
 {
+    struct job_file parsed = job_file_parse(xstrdup(file));
     struct buffer out = {0};
 
-    job_file_add(span_of(file), entry, &out);
+    job_file_add(&parsed, buffer_span(&entry->text), entry->summary);
+    job_file_write(&parsed, &out);
+    job_file_free(&parsed);
     return sandbox_keep(buffer_take(&out));
 }
 
@@ -329,7 +366,7 @@ START_TEST(a_file_keeps_what_a_late_reader_needs)
         wanted = sandbox_format("%s%s", wanted, entry.text.data);
     }
     ck_assert_str_eq(file, wanted);
-    entry_free(&entry);
+    buffer_free(&entry.text);
 }
 END_TEST
 
@@ -345,7 +382,7 @@ START_TEST(a_job_that_runs_for_ever_keeps_its_latest_ends)
     ck_assert_int_eq(test_count(file, "JobState=FAILED"), JOB_FILE_MAX_ENTRIES);
     ASSERT_LACKS(file, "Restarts=4 ");
     ASSERT_HAS(file, "Restarts=5 ");
-    entry_free(&entry);
+    buffer_free(&entry.text);
 }
 END_TEST
 
@@ -382,9 +419,10 @@ Suite *test_suite(void)
     TCase *tests = sandbox_add_case(suite, "collect");
 
     tcase_add_loop_test(tests, a_minimal_record_holds_what_squeue_said, 0, ROWS(exit_codes));
+    tcase_add_test(tests, a_record_from_accounting_has_its_fields_each_on_one_line);
     tcase_add_loop_test(tests, a_start_is_true_only_if_it_is_the_one_of_a_job_known_throughout, 0,
                         ROWS(listings));
-    tcase_add_test(tests, an_answer_for_an_array_gives_only_the_task_asked_for);
+    tcase_add_test(tests, the_output_for_an_array_gives_only_the_task_asked_for);
     tcase_add_test(tests, no_name_or_comment_changes_another_line);
     tcase_add_loop_test(tests, a_record_that_squeue_does_not_vouch_for_is_refused, 0,
                         ROWS(disagreements));
