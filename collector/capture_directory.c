@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "collector/stop_signal.h"
+#include "collector/program.h"
 #include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/base/map.h"

@@ -4,8 +4,8 @@
 
 #include <malloc.h>
 
+#include "collector/program.h"
 #include "collector/round.h"
-#include "collector/stop_signal.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/base/systemd.h"

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "collector/listing.h"
-#include "collector/stop_signal.h"
+#include "collector/program.h"
 #include "common/base/text.h"
 
 enum {

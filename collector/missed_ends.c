@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "collector/stop_signal.h"
+#include "collector/program.h"
 #include "common/base/clock.h"
 
 #define SEARCH_EVERY_MS (5 * MINUTE_MS)

@@ -4,7 +4,6 @@
 #include <time.h>
 
 #include "collector/program.h"
-#include "collector/stop_signal.h"
 #include "common/base/calendar.h"
 #include "common/base/log.h"
 #include "common/base/map.h"

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "collector/stop_signal.h"
+#include "collector/program.h"
 #include "common/base/units.h"
 
 #define SINGLE_LIMIT_MS (10 * SECOND_MS)

@@ -6,8 +6,8 @@
 #include <errno.h>
 
 #include "collector/node_states.h"
+#include "collector/program.h"
 #include "collector/round.h"
-#include "collector/stop_signal.h"
 
 enum {
     MAX_SINGLE_CALLS = 200,

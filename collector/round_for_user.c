@@ -3,8 +3,8 @@
  * file. */
 #include <inttypes.h>
 
+#include "collector/program.h"
 #include "collector/round.h"
-#include "collector/stop_signal.h"
 #include "common/base/clock.h"
 #include "common/base/hash.h"
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
-#include "collector/stop_signal.h"
+#include "collector/program.h"
 #include "common/base/calendar.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"

@@ -6,7 +6,6 @@
 
 #include "collector/capture_entry.h"
 #include "collector/program.h"
-#include "collector/stop_signal.h"
 #include "common/base/clock.h"
 #include "common/base/hash.h"
 #include "common/base/log.h"
