@@ -11,6 +11,34 @@
 #include "common/base/process.h"
 #include "common/base/text.h"
 
+enum {
+    CHILD_LIMIT_SECONDS = 3,
+    START_LIMIT_MS = 7000, /* after which no further child is started */
+    MAX_CHILDREN = 64,
+    MAX_OF_ONE_OWNER = 8, /* children, with those that are stuck */
+    MAX_MARKS = 20000,
+    POLL_MS = 100,
+};
+
+struct child {
+    pid_t pid;
+    int64_t uid;
+    size_t index; /* of its request */
+    int64_t deadline_ms;
+};
+
+/* One call of log_readers_run. */
+struct reading {
+    struct log_readers *readers;
+    const struct signatures *signatures;
+    struct log_request *requests;
+    log_read_f *done;
+    void *context;
+    struct child children[MAX_CHILDREN];
+    struct pollfd pipes[MAX_CHILDREN];
+    size_t running;
+};
+
 static bool is_readable(const char *path)
 {
     return path && path[0] == '/' && strcmp(path, "/dev/null") != 0;
@@ -73,47 +101,13 @@ static bool is_shared(const struct log_request *requests, size_t count,
     return false;
 }
 
-void log_requests_note_shared(struct log_request *requests, size_t count)
+/* Sets is_anothers, for runs that are seen together. */
+static void note_shared_logs(struct log_request *requests, size_t count)
 {
     for (struct log_request *own = requests; own < requests + count; own++)
         for (size_t file = 0; file < LOG_FILES; file++)
             own->is_anothers[file] = is_shared(requests, count, own, own->paths[file]);
 }
-
-/* Frees the paths, and leaves them NULL. */
-static void log_request_free(struct log_request *request)
-{
-    for (size_t file = 0; file < LOG_FILES; file++)
-        text_replace(&request->paths[file], NULL);
-}
-
-enum {
-    CHILD_LIMIT_SECONDS = 3,
-    START_LIMIT_MS = 7000, /* after which no further child is started */
-    MAX_CHILDREN = 64,
-    MAX_OF_ONE_OWNER = 8, /* children, with those that are stuck */
-    MAX_MARKS = 20000,
-    POLL_MS = 100,
-};
-
-struct child {
-    pid_t pid;
-    int64_t uid;
-    size_t index; /* of its request */
-    int64_t deadline_ms;
-};
-
-/* One call of log_readers_run. */
-struct reading {
-    struct log_readers *readers;
-    const struct signatures *signatures;
-    struct log_request *requests;
-    log_read_f *done;
-    void *context;
-    struct child children[MAX_CHILDREN];
-    struct pollfd pipes[MAX_CHILDREN];
-    size_t running;
-};
 
 static struct hash128 mark_key(const struct log_request *request, size_t file)
 {
@@ -219,7 +213,7 @@ void log_readers_run(struct log_readers *readers, const struct signatures *signa
     int64_t last_start_ms = clock_monotonic_ms() + START_LIMIT_MS;
     bool *is_begun = xcalloc(count, sizeof(bool));
 
-    log_requests_note_shared(requests, count);
+    note_shared_logs(requests, count);
     for (size_t begun = 0; begun < count || reading.running > 0;) {
         reap(readers);
         for (size_t i = 0; i < count && reading.running < MAX_CHILDREN; i++) {
@@ -246,7 +240,8 @@ void log_readers_run(struct log_readers *readers, const struct signatures *signa
     reap(readers);
     free(is_begun);
     for (size_t i = 0; i < count; i++)
-        log_request_free(&requests[i]);
+        for (size_t file = 0; file < LOG_FILES; file++)
+            free(requests[i].paths[file]);
 }
 
 void log_readers_free(struct log_readers *readers)

@@ -10,8 +10,9 @@
 #include "common/base/string_list.h"
 #include "common/base/units.h"
 
-/* Never read, so that a signal stays pending for everyone who asks. */
-static int descriptor = -1;
+/* Readable once a stop is requested. It is never read, so that it stays so for everyone who asks.
+ */
+static int stop_fd = -1;
 
 int stop_listen(struct error *err)
 {
@@ -21,21 +22,15 @@ int stop_listen(struct error *err)
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGHUP);
-    descriptor = signalfd(-1, &signals, SFD_CLOEXEC);
-    if (descriptor < 0 || sigprocmask(SIG_BLOCK, &signals, NULL) < 0)
+    stop_fd = signalfd(-1, &signals, SFD_CLOEXEC);
+    if (stop_fd < 0 || sigprocmask(SIG_BLOCK, &signals, NULL) < 0)
         return error_set(err, "cannot listen for signals: %s", strerror(errno));
     return 0;
 }
 
-/* Readable once a stop is requested; -1 before stop_listen. */
-static int stop_descriptor(void)
-{
-    return descriptor;
-}
-
 bool stop_wait(int64_t timeout_ms)
 {
-    struct pollfd request = {.fd = descriptor, .events = POLLIN};
+    struct pollfd request = {.fd = stop_fd, .events = POLLIN};
 
     return poll(&request, 1, (int)MIN(MAX(timeout_ms, 0), INT_MAX)) > 0;
 }
@@ -112,7 +107,7 @@ int program_run(const struct program *program, struct output *output, struct err
         .environment = environment.items,
         .output_fd = -1,
         .has_own_group = true, /* a site's wrapper script is ended with what it started */
-        .cancel_fd = stop_descriptor(),
+        .cancel_fd = stop_fd,
         .cancel_events = POLLIN,
     };
     enum process_result result = process_run(program, &setup, output);

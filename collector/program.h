@@ -1,12 +1,12 @@
-/* program.h - runs one of Slurm's commands: no shell, a fixed environment, and limits. */
+/* program.h - runs one of Slurm's commands: no shell, a fixed environment, and limits. It also
+ * listens for the request to stop, which interrupts a command and every wait of the collector. */
 #pragma once
 
 #include "common/base/error.h"
 #include "common/base/process.h"
 
-/* The request to stop: SIGTERM, SIGINT or SIGHUP. Once made, it stays made. */
-
-/* From here on these signals no longer end the process. */
+/* From here on SIGTERM, SIGINT and SIGHUP no longer end the process, but are a request to stop.
+ * Once made, that stays made. */
 int stop_listen(struct error *err);
 
 /* Waits at most `timeout_ms` for a request. Returns true if there is one. */
