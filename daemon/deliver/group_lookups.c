@@ -1,7 +1,5 @@
 #include "daemon/deliver/group_lookups.h"
 
-#include <stdatomic.h>
-
 #include "common/base/logins.h"
 #include "common/base/map.h"
 #include "common/base/units.h"
@@ -14,14 +12,11 @@ enum {
     MAX_THREADS = 32
 };
 
-/* Its thread and the loop own it together, and the last to let go frees it. */
 struct lookup {
     char *login;
-    struct waker waker;
     struct strings names;
     bool failed;
-    atomic_bool finished;
-    atomic_bool unwanted;
+    struct errand errand;
 };
 
 struct owner {
@@ -29,7 +24,7 @@ struct owner {
     struct strings names;
     bool has_names;
     int64_t known_until_ms;
-    int64_t wanted_ms; /* since when; 0 while they are known */
+    int64_t wanted_ms; /* since when the names are waited for; 0 while they are known */
     int64_t retry_ms;
 };
 
@@ -38,48 +33,35 @@ struct group_lookups {
     struct waker waker;
 };
 
-/* Held to set either flag. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int threads;
 
-static void let_go(struct lookup *lookup, atomic_bool *flag)
-{
-    pthread_mutex_lock(&lock);
-    *flag = true;
-
-    bool is_last = lookup->finished && lookup->unwanted;
-
-    if (!lookup->unwanted)
-        lookup->waker.wake(lookup->waker.context);
-    pthread_mutex_unlock(&lock);
-    if (!is_last)
-        return;
-    strings_free(&lookup->names);
-    free(lookup->login);
-    free(lookup);
-}
-
-static void *thread_main(void *context)
+static void look_up_cb(void *context)
 {
     struct lookup *lookup = context;
 
-    pthread_detach(pthread_self());
     lookup->failed = login_groups(lookup->login, &lookup->names) < 0;
     threads--;
-    let_go(lookup, &lookup->finished);
-    return NULL;
+}
+
+static void destroy_cb(void *context)
+{
+    struct lookup *lookup = context;
+
+    strings_free(&lookup->names);
+    free(lookup->login);
+    free(lookup);
 }
 
 static struct lookup *start(const char *login, struct waker waker)
 {
     struct lookup *lookup = xcalloc(1, sizeof(*lookup));
 
-    *lookup = (struct lookup){xstrdup(login), .waker = waker};
+    *lookup =
+        (struct lookup){xstrdup(login), .errand = {look_up_cb, destroy_cb, lookup, .waker = waker}};
     threads++;
-    if (thread_start(&(pthread_t){0}, thread_main, lookup) != 0) {
+    if (errand_start(&lookup->errand) != 0) {
         threads--;
         lookup->failed = true;
-        lookup->finished = true;
     }
     return lookup;
 }
@@ -95,7 +77,7 @@ static void finish(struct owner *owner, int64_t now_ms)
         owner->known_until_ms = now_ms + KNOWN_FOR_MS;
         owner->wanted_ms = 0;
     }
-    let_go(owner->lookup, &owner->lookup->unwanted);
+    errand_abandon(&owner->lookup->errand);
     owner->lookup = NULL;
 }
 
@@ -104,16 +86,20 @@ struct owner_groups group_lookups_find(struct group_lookups *lookups, const char
 {
     struct owner *owner = map_get(&lookups->owners, span_of(login), sizeof(*owner));
 
-    if (owner->lookup && owner->lookup->finished)
+    if (owner->lookup && owner->lookup->errand.finished)
         finish(owner, now_ms);
     if (now_ms < owner->known_until_ms)
         return (struct owner_groups){GROUPS_KNOWN, &owner->names};
-    owner->wanted_ms = owner->wanted_ms ? owner->wanted_ms : now_ms;
+    if (owner->wanted_ms == 0)
+        owner->wanted_ms = now_ms;
     if (!owner->lookup && now_ms >= owner->retry_ms && threads < MAX_THREADS)
         owner->lookup = start(login, lookups->waker);
-    return (struct owner_groups){now_ms - owner->wanted_ms < OVERDUE_AFTER_MS ? GROUPS_COMING
-                                                                              : GROUPS_OVERDUE,
-                                 owner->has_names ? &owner->names : NULL};
+
+    struct owner_groups groups = {GROUPS_COMING, owner->has_names ? &owner->names : NULL};
+
+    if (now_ms - owner->wanted_ms >= OVERDUE_AFTER_MS)
+        groups.state = GROUPS_OVERDUE;
+    return groups;
 }
 
 struct group_lookups *group_lookups_create(struct waker waker)
@@ -136,7 +122,7 @@ void group_lookups_destroy(struct group_lookups *lookups)
         return;
     MAP_EACH (struct owner, owner, &lookups->owners) {
         if (owner->lookup)
-            let_go(owner->lookup, &owner->lookup->unwanted);
+            errand_abandon(&owner->lookup->errand);
         strings_free(&owner->names);
     }
     map_free(&lookups->owners);

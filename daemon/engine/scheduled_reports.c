@@ -1,8 +1,10 @@
 #include "daemon/engine/scheduled_reports.h"
 
 #include "common/base/calendar.h"
+#include "common/base/thread.h"
 #include "daemon/deliver/enqueue.h"
 #include "daemon/inspect/report.h"
+#include "daemon/route/job_scope.h"
 #include "daemon/store/events.h"
 #include "daemon/store/meta.h"
 #include "daemon/store/open.h"
@@ -13,93 +15,119 @@ enum {
     MAX_SCOPE_IN_TITLE = 80,
 };
 
+/* The reports of one period, and the thread that makes them. */
+struct gathering {
+    const struct settings *settings;
+    int64_t since;
+    int64_t before;
+    struct store *store;      /* the thread's own; NULL once the loop has taken the result */
+    struct job_scope *scopes; /* one for each destination of the settings */
+    json_t *reports;          /* an array, in the same order */
+    struct errand errand;
+};
+
 static bool covers_cb(const void *context, size_t scope, const struct event *event)
 {
-    const struct report_maker *maker = context;
+    const struct gathering *gathering = context;
 
-    return maker->wanted[scope] && job_scope_holds(&maker->scopes[scope], event);
+    return gathering->settings->destinations[scope].report != REPORT_NEVER &&
+           job_scope_holds(&gathering->scopes[scope], event);
 }
 
-static void *thread_main(void *context)
+static void gather_cb(void *context)
 {
-    struct report_maker *maker = context;
+    struct gathering *gathering = context;
+    struct report_scopes scopes = {gathering->settings->destination_count, covers_cb, gathering};
 
-    maker->reports =
-        report_gather_each(maker->store, maker->since, maker->before,
-                           &(struct report_scopes){maker->scope_count, covers_cb, maker});
-    maker->finished = true;
-    return NULL;
+    gathering->reports =
+        report_gather_each(gathering->store, gathering->since, gathering->before, &scopes);
 }
 
-/* Returns -1 if the thread could not read the state. */
-static int join(struct report_maker *maker, struct error *err)
+static void destroy_cb(void *context)
 {
-    pthread_join(maker->thread, NULL);
+    struct gathering *gathering = context;
 
-    int result = store_check(maker->store, err);
-    store_close(maker->store);
-    maker->store = NULL;
-    return result;
+    for (size_t i = 0; i < gathering->settings->destination_count; i++)
+        job_scope_free(&gathering->scopes[i]);
+    free(gathering->scopes);
+    json_decref(gathering->reports);
+    store_close(gathering->store);
+    free(gathering);
 }
 
 void scheduled_reports_stop(struct report_maker *maker)
 {
-    if (maker->store) {
-        store_interrupt(maker->store);
-        join(maker, &(struct error){""});
-    }
-    for (size_t i = 0; i < maker->scope_count; i++)
-        job_scope_free(&maker->scopes[i]);
-    free(maker->scopes);
-    free(maker->wanted);
-    json_decref(maker->reports);
-    maker->scopes = NULL;
-    maker->wanted = NULL;
-    maker->reports = NULL;
-    maker->scope_count = 0;
-    maker->finished = false;
+    struct gathering *gathering = maker->gathering;
+
+    if (!gathering)
+        return;
+    if (gathering->store)
+        store_interrupt(gathering->store);
+    /* The thread reads the settings, so it cannot be left behind. */
+    errand_wait(&gathering->errand);
+    errand_abandon(&gathering->errand);
+    maker->gathering = NULL;
 }
 
-static void note_failure(struct report_maker *maker, const struct cycle *cycle,
-                         const struct error *err)
+static void note_failure(struct report_maker *maker, const struct cycle *cycle, const char *reason)
 {
-    log_error("cannot make the report: %s; trying again in a minute", err->text);
+    log_error("cannot make the report: %s; trying again in a minute", reason);
     scheduled_reports_stop(maker);
     maker->failed_ms = cycle->now_ms;
 }
 
-static void start(struct report_maker *maker, const struct cycle *cycle)
+static void start(struct report_maker *maker, const struct cycle *cycle, int64_t since,
+                  int64_t before)
 {
-    struct error err = {"cannot start a thread"};
+    const struct settings *settings = cycle->settings;
+    struct error err;
+    struct store *store = store_open_readonly(settings->state_dir, &err);
 
-    maker->scope_count = cycle->settings->destination_count;
-    maker->scopes = xcalloc(maker->scope_count, sizeof(*maker->scopes));
-    maker->wanted = xcalloc(maker->scope_count, sizeof(*maker->wanted));
-    for (size_t i = 0; i < maker->scope_count; i++) {
-        maker->wanted[i] = cycle->settings->destinations[i].report != REPORT_NEVER;
-        maker->scopes[i] = job_scope_of(cycle->settings, &cycle->settings->destinations[i]);
-    }
-    maker->store = store_open_readonly(cycle->settings->state_dir, &err);
-    if (maker->store && thread_start(&maker->thread, thread_main, maker) == 0)
+    if (!store) {
+        note_failure(maker, cycle, err.text);
         return;
-    store_close(maker->store);
-    maker->store = NULL;
-    note_failure(maker, cycle, &err);
+    }
+
+    struct gathering *gathering = xcalloc(1, sizeof(*gathering));
+
+    *gathering = (struct gathering){settings, since, before, store,
+                                    .errand = {gather_cb, destroy_cb, .context = gathering}};
+    gathering->scopes = xcalloc(settings->destination_count, sizeof(*gathering->scopes));
+    for (size_t i = 0; i < settings->destination_count; i++)
+        gathering->scopes[i] = job_scope_of(settings, &settings->destinations[i]);
+    maker->gathering = gathering;
+    if (errand_start(&gathering->errand) != 0)
+        note_failure(maker, cycle, "cannot start a thread");
 }
 
-/* The reports of a period if they are made. If not, they are asked for, unless the thread is busy.
- */
-static const json_t *ask_for(struct report_maker *maker, const struct cycle *cycle, int64_t since,
-                             int64_t before)
+/* If the thread has just finished, its reports become ready or are noted as failed. */
+static void take_result(struct report_maker *maker, const struct cycle *cycle)
 {
-    if (maker->store || cycle->now_ms - maker->failed_ms < MINUTE_MS)
-        return NULL;
-    if (maker->reports)
-        return maker->since == since && maker->before == before ? maker->reports : NULL;
-    maker->since = since;
-    maker->before = before;
-    start(maker, cycle);
-    return NULL;
+    struct gathering *gathering = maker->gathering;
+    struct error err;
+
+    if (!gathering || !gathering->store || !gathering->errand.finished)
+        return;
+    if (store_check(gathering->store, &err) < 0) {
+        note_failure(maker, cycle, err.text);
+        return;
+    }
+    store_close(gathering->store);
+    gathering->store = NULL;
+}
+
+/* True if the period's reports are made. If not, they are begun, unless other reports are in hand.
+ */
+static bool ask_for(struct report_maker *maker, const struct cycle *cycle, int64_t since,
+                    int64_t before)
+{
+    const struct gathering *gathering = maker->gathering;
+
+    if (gathering)
+        return !gathering->store && gathering->since == since && gathering->before == before;
+    if (cycle->now_ms - maker->failed_ms >= MINUTE_MS)
+        start(maker, cycle, since, before);
+    return false;
 }
 
 static void send_if_due(struct report_maker *maker, struct cycle *cycle,
@@ -115,10 +143,8 @@ static void send_if_due(struct report_maker *maker, struct cycle *cycle,
     if (due == checked)
         return;
     bool is_owed = checked != UNKNOWN && due > checked;
-    const json_t *reports =
-        is_owed ? ask_for(maker, cycle, civil_to_unix(due - length), civil_to_unix(due)) : NULL;
 
-    if (is_owed && !reports)
+    if (is_owed && !ask_for(maker, cycle, civil_to_unix(due - length), civil_to_unix(due)))
         return;
     meta_set_number(cycle->store, key, due);
 
@@ -129,8 +155,8 @@ static void send_if_due(struct report_maker *maker, struct cycle *cycle,
         return;
 
     size_t index = (size_t)(destination - cycle->settings->destinations);
-    const json_t *report = json_array_get(reports, index);
-    const struct job_scope *scope = &maker->scopes[index];
+    const json_t *report = json_array_get(maker->gathering->reports, index);
+    const struct job_scope *scope = &maker->gathering->scopes[index];
     const char *jobs = strings_take(
         &cycle->texts, job_scope_describe(scope, destination->detail == DETAIL_MINIMAL));
     bool fits_title = strlen(jobs) <= MAX_SCOPE_IN_TITLE;
@@ -150,14 +176,12 @@ static void send_if_due(struct report_maker *maker, struct cycle *cycle,
 
 void scheduled_reports_send_due(struct report_maker *maker, struct cycle *cycle)
 {
-    struct error err;
-
-    if (maker->store && maker->finished && join(maker, &err) < 0)
-        note_failure(maker, cycle, &err);
+    take_result(maker, cycle);
     for (size_t i = 0; i < cycle->settings->destination_count; i++)
         if (cycle->settings->destinations[i].report != REPORT_NEVER)
             send_if_due(maker, cycle, &cycle->settings->destinations[i]);
-    /* All who wanted it have had it. Should the cycle fail, it is made again. */
-    if (!maker->store)
+    /* Every destination that was due has had its report. Should the cycle fail, the reports are
+     * made again. */
+    if (maker->gathering && !maker->gathering->store)
         scheduled_reports_stop(maker);
 }

@@ -3,24 +3,11 @@
  * that period. */
 #pragma once
 
-#include <jansson.h>
-#include <stdatomic.h>
-
-#include "common/base/thread.h"
 #include "daemon/deliver/current_cycle.h"
-#include "daemon/route/job_scope.h"
 
 /* A zeroed one is ready. All of it is private. */
 struct report_maker {
-    int64_t since; /* the period of the last report that was asked for */
-    int64_t before;
-    struct store *store; /* the thread's own; NULL while none runs */
-    pthread_t thread;
-    atomic_bool finished;
-    struct job_scope *scopes; /* these three have one for each destination of the settings */
-    bool *wanted;
-    json_t *reports;
-    size_t scope_count;
+    struct gathering *gathering; /* NULL unless reports are being made or handed out */
     int64_t failed_ms;
 };
 

@@ -2,8 +2,6 @@
  * Requests and responses are plain data, so that what builds and judges them stays pure. */
 #pragma once
 
-#include <stdatomic.h>
-
 #include "common/base/thread.h"
 #include "daemon/settings/settings.h"
 
@@ -14,9 +12,12 @@ struct request {
     const char *method;        /* NULL for POST */
     char *html;                /* a mail's second form, or NULL */
     struct strings headers;    /* beyond those that every request has; secret */
-    bool waits_for_none;       /* one that is put off is left out, like one that is refused */
+    bool waits_for_none;       /* a recipient whom the server puts off is left out too */
     struct strings recipients; /* for a transport that names them apart from the body */
 };
+
+/* Leaves it zeroed. */
+void request_free(struct request *request);
 
 enum smtp_step {
     SMTP_GREETING, /* and all else before the login */
@@ -33,17 +34,17 @@ struct response {
     const char *body;        /* its first few KB; never NULL; may echo secrets */
     const char *retry_after; /* the header's value, or NULL */
     const char *failure;     /* with no status: why, free of secrets */
-    const char *remedy;      /* and what to try, a static sentence; or NULL */
+    const char *remedy;      /* with no status: what to try, a static sentence; or NULL */
     bool never_sent;         /* with no status: the service cannot have seen the request */
     bool needs_mending;      /* with no status: trying again will not help */
-    enum smtp_step step;     /* of SMTP: what the status answers */
+    enum smtp_step step;     /* of SMTP: the step that got the status */
     const char *left_out;    /* of SMTP: a recipient without whom the mail was sent, or NULL */
-    struct strings texts;    /* owns whatever of those is not static; the receiver frees it */
+    struct strings texts;    /* owns the texts above that are not static; the caller frees it */
 };
 
 struct transport {
     /* Blocks until the request is answered or has failed, so the daemon calls it through
-     * transfer.h. It may give up once `unwanted` is set. */
+     * transfer_start. It may give up once `unwanted` is set. */
     struct response (*send)(const struct request *request,
                             const struct destination_settings *destination, atomic_bool *unwanted);
     bool prints; /* whoever runs us sees the message itself */
@@ -51,25 +52,14 @@ struct transport {
 
 extern const struct transport stdout_transport;
 
-static inline void request_free(struct request *request)
-{
-    free(request->url);
-    free(request->body);
-    free(request->html);
-    strings_free(&request->headers);
-    strings_free(&request->recipients);
-    *request = (struct request){0};
-}
-
-/* One request under way, in a thread of its own. So nothing that a transport waits
- * for, such as a name server, holds up the loop or another destination. */
-
+/* One request under way, in a thread of its own. So nothing that a transport waits for, such as a
+ * name server, stalls the loop or another destination. */
 struct transfer;
 
 /* Takes over `request` and copies `destination`. Wakes the loop once there is a response. */
 struct transfer *transfer_start(const struct transport *transport, struct request *request,
                                 const struct destination_settings *destination, struct waker waker);
-/* NULL until then. It lives as long as the transfer. */
+/* NULL until the response has come. It lives as long as the transfer. */
 const struct response *transfer_response(struct transfer *transfer);
 /* Does not wait for the thread, which wakes the loop no more. Accepts NULL. */
 void transfer_destroy(struct transfer *transfer);
