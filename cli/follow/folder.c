@@ -12,93 +12,83 @@
 #include "common/base/clock.h"
 #include "common/base/files.h"
 #include "common/base/hash.h"
-#include "common/base/logins.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "daemon/settings/paths.h"
 #include "daemon/store/store.h"
 
+/* The host note of the folder's runner, which is the `follow` that has taken it. */
+#define RUNNER_NAME "pid"
 #define STOP_LIMIT_MS (30 * SECOND_MS)
-
-struct runner {
-    struct label host;
-    int64_t pid;
-};
-
-int runner_note(const char *folder, struct error *err)
-{
-    char *path = xasprintf("%s/" RUNNER_NAME, folder);
-    struct label text = label_printf("%lld %.64s\n", (long long)getpid(), host_name().text);
-    int result = files_replace(path, span_of(text.text), 0600) < 0
-                     ? error_set(err, "%s: cannot write it: %s", path, strerror(errno))
-                     : 0;
-
-    free(path);
-    return result;
-}
-
-bool runner_exists(const char *folder)
-{
-    return state_is_locked(folder) || host_claim_check(folder, &(struct error){""}) < 0;
-}
-
-static struct runner runner_of(const char *folder)
-{
-    char *path = xasprintf("%s/" RUNNER_NAME, folder);
-    struct buffer text = {0};
-
-    files_read(path, 0, sizeof(struct label), &text, &(struct stat){0});
-
-    struct span rest = span_of(buffer_text(&text));
-    struct runner runner = {.pid = span_number(span_split(&rest, ' '))};
-
-    rest = span_trim(rest.start ? rest : span_of(""));
-    runner.host = label_printf("%.*s", (int)span_length(rest), rest.start);
-    buffer_free(&text);
-    free(path);
-    return runner;
-}
-
-int runner_report(const char *folder, struct error *err)
-{
-    struct runner runner = runner_of(folder);
-
-    if (text_equal(runner.host.text, host_name().text))
-        return error_set(err,
-                         "follow already runs here on %s, as process %lld. To stop it, give the "
-                         "same jobs and --stop",
-                         runner.host.text, (long long)runner.pid);
-    return error_set(err,
-                     "follow runs on the host %s, as process %lld; see to it there. If that host "
-                     "has crashed, remove %s/" HOST_NAME,
-                     runner.host.text, (long long)runner.pid, folder);
-}
-
-int runner_stop(const char *folder, struct error *err)
-{
-    int64_t deadline_ms = clock_monotonic_ms() + STOP_LIMIT_MS;
-    struct runner runner = runner_of(folder);
-    bool is_here = text_equal(runner.host.text, host_name().text);
-
-    if (!runner_exists(folder))
-        return 0;
-    if (!is_here)
-        return runner_report(folder, err);
-    if (runner.pid <= 1 || kill((pid_t)runner.pid, SIGTERM) < 0)
-        return error_set(err, "cannot stop process %lld: %s", (long long)runner.pid,
-                         strerror(errno));
-    while (state_is_locked(folder) && clock_monotonic_ms() < deadline_ms)
-        poll(NULL, 0, 20);
-    return state_is_locked(folder)
-               ? error_set(err, "process %lld has not stopped", (long long)runner.pid)
-               : 1;
-}
 
 enum {
     MAX_NAME_BYTES = 100,
     FINISHED_LIFE = 7 * DAY,
     ABANDONED_LIFE = 30 * DAY,
 };
+
+/* True if a process has the folder, here or on another host. */
+static bool runner_exists(const char *folder)
+{
+    return state_is_locked(folder) || host_claim_check(folder, &(struct error){""}) < 0;
+}
+
+static struct host_note runner_of(const char *folder)
+{
+    char *path = xasprintf("%s/" RUNNER_NAME, folder);
+    struct host_note runner;
+
+    host_note_read(path, &runner);
+    free(path);
+    return runner;
+}
+
+static int become_runner(const char *folder, struct error *err)
+{
+    char *path = xasprintf("%s/" RUNNER_NAME, folder);
+    int result = host_note_write(path, 0600);
+
+    if (result < 0)
+        error_set(err, "%s: cannot write it: %s", path, strerror(errno));
+    free(path);
+    return result;
+}
+
+/* Fails, with an error that says where the folder's runner is. */
+static int runner_report(const char *folder, struct error *err)
+{
+    struct host_note runner = runner_of(folder);
+
+    if (host_note_names_this_host(&runner))
+        return error_set(err,
+                         "follow already runs here on %s, as process %lld. To stop it, give the "
+                         "same jobs and --stop",
+                         runner.host, (long long)runner.pid);
+    return error_set(err,
+                     "follow runs on the host %s, as process %lld; see to it there. If that host "
+                     "has crashed, remove %s/" HOST_NAME,
+                     runner.host, (long long)runner.pid, folder);
+}
+
+int runner_stop(const char *folder, struct error *err)
+{
+    int64_t deadline_ms = clock_monotonic_ms() + STOP_LIMIT_MS;
+    struct host_note runner = runner_of(folder);
+
+    if (!runner_exists(folder))
+        return 0;
+    if (!host_note_names_this_host(&runner))
+        return runner_report(folder, err);
+    if (runner.pid <= 1 || kill((pid_t)runner.pid, SIGTERM) < 0)
+        return error_set(err, "cannot stop process %lld: %s", (long long)runner.pid,
+                         strerror(errno));
+    while (state_is_locked(folder)) {
+        if (clock_monotonic_ms() >= deadline_ms)
+            return error_set(err, "process %lld has not stopped", (long long)runner.pid);
+        poll(NULL, 0, 20);
+    }
+    return 1;
+}
 
 static int compare_labels(const void *left, const void *right)
 {
@@ -182,6 +172,16 @@ static bool is_named_for(const char *folder, const char *label)
     return false;
 }
 
+/* How well the folder suits a query: 0 if it has no state, and more is better. */
+static int rank_for(const char *folder, const char *label)
+{
+    if (changed_at(folder, "state/" DATABASE_NAME) == UNKNOWN)
+        return 0;
+    if (label && is_named_for(folder, label))
+        return 3;
+    return state_is_locked(folder) ? 2 : 1;
+}
+
 char *folder_find_state(const char *label)
 {
     struct strings folders = folder_list();
@@ -189,14 +189,12 @@ char *folder_find_state(const char *label)
     int best_rank = 0;
 
     for (size_t i = 0; i < folders.count; i++) {
-        const char *folder = folders.items[i];
-        int rank = changed_at(folder, "state/" DATABASE_NAME) == UNKNOWN ? 0
-                   : label && is_named_for(folder, label)                ? 3
-                   : state_is_locked(folder)                             ? 2
-                                                                         : 1;
+        int rank = rank_for(folders.items[i], label);
 
-        best = rank > best_rank ? folder : best;
-        best_rank = MAX(rank, best_rank);
+        if (rank > best_rank) {
+            best = folders.items[i];
+            best_rank = rank;
+        }
     }
 
     char *state = best ? xasprintf("%s/state", best) : NULL;
@@ -270,7 +268,7 @@ int folder_take(const char *folder, const char *recipients, struct state_lock *l
 {
     if (state_lock_take(lock, folder, err) < 0)
         return runner_exists(folder) ? runner_report(folder, err) : -1;
-    if (runner_note(folder, err) < 0) {
+    if (become_runner(folder, err) < 0) {
         state_lock_release(lock, folder);
         return -1;
     }

@@ -4,7 +4,6 @@
 #include <grp.h>
 #include <limits.h>
 #include <pwd.h>
-#include <unistd.h>
 
 enum {
     USER_BYTES = 16 * 1024
@@ -59,12 +58,4 @@ int login_groups(const char *login, struct strings *groups)
     }
     free(ids);
     return 0;
-}
-
-struct label host_name(void)
-{
-    struct label name = {""};
-
-    gethostname(name.text, sizeof(name.text) - 1);
-    return name;
 }

@@ -3,15 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <limits.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include "common/base/files.h"
-#include "common/base/logins.h"
 #include "common/base/text.h"
-#include "common/base/units.h"
+#include "daemon/store/lock.h"
 
 #define HOST_SUFFIX ".host"
 
@@ -19,22 +17,31 @@ enum {
     CONNECT_SECONDS = 5
 };
 
+static bool listen_on(int fd, const struct sockaddr_un *address)
+{
+    return bind(fd, (const struct sockaddr *)address, sizeof(*address)) == 0 &&
+           listen(fd, SOMAXCONN) == 0;
+}
+
+static bool connect_to(int fd, const struct sockaddr_un *address)
+{
+    struct timeval patience = {.tv_sec = CONNECT_SECONDS};
+
+    return setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) == 0 &&
+           connect(fd, (const struct sockaddr *)address, sizeof(*address)) == 0;
+}
+
 /* An address has room for 107 bytes only, so it names the directory by a descriptor. */
-static int open_socket(const char *path, bool listens)
+static int open_socket(const char *path, bool (*attach)(int fd, const struct sockaddr_un *address))
 {
     char *copy = xstrdup(path);
     const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     int directory = open(dirname(copy), O_PATH | O_CLOEXEC);
     int fd = directory < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    struct timeval patience = {.tv_sec = CONNECT_SECONDS};
 
     snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/%s", directory, name);
-    if (fd >= 0 &&
-        (listens ? bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ||
-                       listen(fd, SOMAXCONN) < 0
-                 : setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) < 0 ||
-                       connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)) {
+    if (fd >= 0 && !attach(fd, &address)) {
         close_quietly(fd);
         fd = -1;
     }
@@ -45,25 +52,21 @@ static int open_socket(const char *path, bool listens)
 
 int socket_file_connect(const char *path)
 {
-    return open_socket(path, false);
+    return open_socket(path, connect_to);
 }
 
 char *socket_file_other_host(const char *path)
 {
-    char *note = xasprintf("%s" HOST_SUFFIX, path);
-    struct buffer text = {0};
-    struct stat status;
-    char *host = NULL;
+    char *note_path = xasprintf("%s" HOST_SUFFIX, path);
+    struct host_note note;
+    bool is_elsewhere =
+        host_note_read(note_path, &note) && note.host[0] && !host_note_names_this_host(&note);
 
-    if (files_read(note, 0, HOST_NAME_MAX, &text, &status) == 0 && text.length > 0 &&
-        strcmp(buffer_text(&text), host_name().text) != 0)
-        host = text_harmless(buffer_text(&text), HOST_NAME_MAX);
-    buffer_free(&text);
-    free(note);
-    return host;
+    free(note_path);
+    return is_elsewhere ? text_harmless(note.host, sizeof(note.host)) : NULL;
 }
 
-/* What a daemon that was killed has left. */
+/* Removes the socket or link that a killed daemon has left. */
 static void remove_stale(const char *path)
 {
     struct stat status;
@@ -74,8 +77,7 @@ static void remove_stale(const char *path)
 
 static void note_host(struct socket_file *file, const char *path)
 {
-    files_replace(strings_take(&file->made, xasprintf("%s" HOST_SUFFIX, path)),
-                  span_of(host_name().text), 0644);
+    host_note_write(strings_take(&file->made, xasprintf("%s" HOST_SUFFIX, path)), 0644);
 }
 
 static void add_link(struct socket_file *file, const char *path, const char *link)
@@ -102,7 +104,7 @@ static int listen_at(struct socket_file *file, const char *path, struct error *e
     if (other >= 0)
         return error_set(err, "%s: another daemon answers there", path);
     remove_stale(path);
-    if ((file->fd = open_socket(path, true)) < 0)
+    if ((file->fd = open_socket(path, listen_on)) < 0)
         return error_set(err, "%s: cannot listen there: %s", path, strerror(errno));
     chmod(strings_take(&file->made, xstrdup(path)), 0666);
     note_host(file, path);
@@ -113,11 +115,14 @@ int socket_file_open(struct socket_file *file, const char *wanted, const char *s
                      struct error *err)
 {
     const char *runtime = getenv("RUNTIME_DIRECTORY");
-    char *in_runtime = runtime && runtime[0] == '/'
-                           ? xasprintf("%.*s/" SOCKET_NAME, (int)strcspn(runtime, ":"), runtime)
-                           : NULL;
+    char *in_runtime = NULL;
     char *in_state = xasprintf("%s/" SOCKET_NAME, state_dir);
-    const char *path = wanted ? wanted : in_runtime ? in_runtime : in_state;
+
+    if (runtime && runtime[0] == '/')
+        in_runtime = xasprintf("%.*s/" SOCKET_NAME, (int)strcspn(runtime, ":"), runtime);
+
+    const char *usual = in_runtime ? in_runtime : in_state;
+    const char *path = wanted ? wanted : usual;
 
     *file = (struct socket_file){.fd = -1};
 

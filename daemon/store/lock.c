@@ -2,8 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "common/base/files.h"
@@ -11,54 +11,77 @@
 #include "daemon/store/store.h"
 
 enum {
-    MAX_CLAIM_BYTES = 512
+    MAX_NOTE_BYTES = 512
 };
 
-/* The file has a line for each. */
-struct claim {
-    char host[72];
-    char boot[40];
-    int64_t device; /* each mount that has a cache of its own has another */
-    int64_t pid;
-};
-
-static struct claim own_claim(const char *directory)
+/* What this process would write at `path`. */
+static struct host_note own_note(const char *path)
 {
-    struct claim claim = {.pid = getpid()};
+    struct host_note note = {.pid = getpid()};
+    char *copy = xstrdup(path);
     struct buffer boot = {0};
     struct stat status;
 
-    gethostname(claim.host, sizeof(claim.host) - 1);
-    files_read("/proc/sys/kernel/random/boot_id", 0, MAX_CLAIM_BYTES, &boot, &status);
-    snprintf(claim.boot, sizeof(claim.boot), "%.36s", buffer_text(&boot));
+    gethostname(note.host, sizeof(note.host) - 1);
+    files_read("/proc/sys/kernel/random/boot_id", 0, MAX_NOTE_BYTES, &boot, &status);
+    snprintf(note.boot, sizeof(note.boot), "%.36s", buffer_text(&boot));
+    if (stat(dirname(copy), &status) == 0)
+        note.device = (int64_t)status.st_dev;
     buffer_free(&boot);
-    if (stat(directory, &status) == 0)
-        claim.device = (int64_t)status.st_dev;
-    return claim;
+    free(copy);
+    return note;
 }
 
-/* False if there is none. One that cannot be read names no host. */
-static bool read_claim(const char *path, struct claim *claim)
+/* The caller frees it. */
+static char *own_note_text(const char *path)
+{
+    struct host_note note = own_note(path);
+
+    return xasprintf("%s\n%s\n%lld\n%lld\n", note.host, note.boot, (long long)note.device,
+                     (long long)note.pid);
+}
+
+int host_note_write(const char *path, mode_t mode)
+{
+    char *text = own_note_text(path);
+    int result = files_replace(path, span_of(text), mode);
+
+    free(text);
+    return result;
+}
+
+bool host_note_read(const char *path, struct host_note *note)
 {
     struct buffer text = {0};
     struct stat status;
-    bool exists = files_read(path, 0, MAX_CLAIM_BYTES, &text, &status) == 0 ||
+    bool exists = files_read(path, 0, MAX_NOTE_BYTES, &text, &status) == 0 ||
                   (errno != ENOENT && errno != EACCES);
     struct span rest = span_of(buffer_text(&text));
     struct span host = span_split(&rest, '\n');
     struct span boot = span_split(&rest, '\n');
 
-    snprintf(claim->host, sizeof(claim->host), "%.*s", (int)span_length(host), host.start);
-    snprintf(claim->boot, sizeof(claim->boot), "%.*s", (int)span_length(boot),
+    note->device = span_number(span_split(&rest, '\n'));
+    note->pid = span_number(span_split(&rest, '\n'));
+    /* A `follow` of release 1.1 writes only "PID HOST", and must still be found and stopped. */
+    if (note->pid == UNKNOWN && span_find_byte(host, ' '))
+        note->pid = span_number(span_split(&host, ' '));
+    snprintf(note->host, sizeof(note->host), "%.*s", (int)span_length(host), host.start);
+    snprintf(note->boot, sizeof(note->boot), "%.*s", (int)span_length(boot),
              boot.start ? boot.start : "");
-    claim->device = span_number(span_split(&rest, '\n'));
-    claim->pid = span_number(span_split(&rest, '\n'));
     buffer_free(&text);
     return exists;
 }
 
+bool host_note_names_this_host(const struct host_note *note)
+{
+    char host[sizeof(note->host)] = "";
+
+    gethostname(host, sizeof(host) - 1);
+    return strcmp(note->host, host) == 0;
+}
+
 /* For a claim from this host. */
-static bool is_another_live_process(const struct claim *claim, const struct claim *own)
+static bool is_another_live_process(const struct host_note *claim, const struct host_note *own)
 {
     return strcmp(claim->boot, own->boot) == 0 && claim->pid > 0 && claim->pid != own->pid &&
            (kill((pid_t)claim->pid, 0) == 0 || errno == EPERM);
@@ -67,13 +90,13 @@ static bool is_another_live_process(const struct claim *claim, const struct clai
 int host_claim_check(const char *directory, struct error *err)
 {
     char *path = xasprintf("%s/" HOST_NAME, directory);
-    struct claim own = own_claim(directory);
-    struct claim claim;
-    bool claimed = read_claim(path, &claim);
+    struct host_note own = own_note(path);
+    struct host_note claim;
+    bool claimed = host_note_read(path, &claim);
     char *host = text_harmless(claim.host[0] ? claim.host : "(unknown)", sizeof(claim.host));
     int result = 0;
 
-    if (claimed && strcmp(claim.host, own.host) != 0)
+    if (claimed && !host_note_names_this_host(&claim))
         result = error_set(err,
                            "%s: this state is in use on the host %s, and two hosts cannot share "
                            "it. Run the command there. To move it here, stop jobherald there; if "
@@ -90,31 +113,30 @@ int host_claim_check(const char *directory, struct error *err)
     return result;
 }
 
-static int create_claim(const char *path, const struct claim *claim)
+static int create_claim(const char *path)
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, STATE_FILE_MODE);
 
     if (fd < 0)
         return -1;
 
-    bool written = dprintf(fd, "%s\n%s\n%lld\n%lld\n", claim->host, claim->boot,
-                           (long long)claim->device, (long long)claim->pid) > 0 &&
-                   fsync(fd) == 0;
+    char *text = own_note_text(path);
+    bool written = dprintf(fd, "%s", text) > 0 && fsync(fd) == 0;
 
     if (!written)
         unlink(path);
     close_quietly(fd);
+    free(text);
     return written ? 0 : -1;
 }
 
-/* Claims it, unless that check fails. The caller holds the state's lock. */
+/* Claims the state, unless host_claim_check fails. The caller has taken the state's lock. */
 static int host_claim_take(const char *directory, struct error *err)
 {
     char *path = xasprintf("%s/" HOST_NAME, directory);
-    struct claim own = own_claim(directory);
     /* Only the exclusive create is sure to ask the server: a client caches that a file is absent.
      */
-    int result = create_claim(path, &own);
+    int result = create_claim(path);
 
     if (result < 0 && errno == EEXIST) {
         if (host_claim_check(directory, err) < 0) {
@@ -122,7 +144,7 @@ static int host_claim_take(const char *directory, struct error *err)
             return -1;
         }
         unlink(path);
-        result = create_claim(path, &own);
+        result = create_claim(path);
     }
     if (result < 0)
         error_set(err, "%s: cannot claim the state for this host: %s", path, strerror(errno));
@@ -134,10 +156,9 @@ static int host_claim_take(const char *directory, struct error *err)
 static void host_claim_release(const char *directory)
 {
     char *path = xasprintf("%s/" HOST_NAME, directory);
-    struct claim own = own_claim(directory);
-    struct claim claim;
+    struct host_note claim;
 
-    if (read_claim(path, &claim) && strcmp(claim.host, own.host) == 0 && claim.pid == own.pid)
+    if (host_note_read(path, &claim) && host_note_names_this_host(&claim) && claim.pid == getpid())
         unlink(path);
     free(path);
 }
@@ -161,7 +182,7 @@ static int lock_file(int fd, const char *directory, struct error *err)
         return error_set(err,
                          "%s: cannot lock the state directory: %s; put state_dir on a local disk",
                          directory, strerror(errno));
-    /* The claim says better where it runs. */
+    /* A claim, if there is one, can say where the other process runs. */
     if (host_claim_check(directory, err) < 0)
         return error_prefix(err, "another jobherald is already running");
     return error_set(err, "%s: another jobherald is already running on this state (it is locked)",
@@ -170,10 +191,10 @@ static int lock_file(int fd, const char *directory, struct error *err)
 
 int state_lock_take(struct state_lock *lock, const char *directory, struct error *err)
 {
-    int fd = files_make_directories(directory, STATE_DIRECTORY_MODE) == 0
-                 ? open_lock(directory, O_RDWR | O_CREAT)
-                 : -1;
+    int fd = -1;
 
+    if (files_make_directories(directory, STATE_DIRECTORY_MODE) == 0)
+        fd = open_lock(directory, O_RDWR | O_CREAT);
     if (fd < 0)
         return error_set(err, "%s: cannot write the state directory: %s", directory,
                          strerror(errno));
