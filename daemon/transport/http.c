@@ -70,7 +70,7 @@ static void set_connection(CURL *easy, const struct destination_settings *destin
 }
 
 /* Each request has a handle, and so a connection, of its own: if a reused one closes with no
- * answer, libcurl sends the POST again by itself. */
+ * response, libcurl sends the POST again by itself. */
 static struct response send_request(const struct request *request,
                                     const struct destination_settings *destination,
                                     atomic_bool *unwanted)

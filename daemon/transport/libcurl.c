@@ -18,31 +18,40 @@ static const struct failure {
     bool never_sent;
     const char *text;
     const char *remedy;
+    bool blames_certificate;
 } failures[] = {
-    {CURLE_COULDNT_RESOLVE_HOST, true, "could not resolve the host name", CHECK_NETWORK},
-    {CURLE_COULDNT_RESOLVE_PROXY, true, "could not resolve the proxy's name", CHECK_PROXY},
+    {CURLE_COULDNT_RESOLVE_HOST, true, "could not resolve the host name", .remedy = CHECK_NETWORK},
+    {CURLE_COULDNT_RESOLVE_PROXY, true, "could not resolve the proxy's name",
+     .remedy = CHECK_PROXY},
     {CURLE_COULDNT_CONNECT, true, "could not connect",
-     "Check the URL's host and port, the firewall, and the proxy if this host needs one."},
-    {CURLE_URL_MALFORMAT, true, "the URL is malformed", "Copy the URL again, on one line."},
+     .remedy =
+         "Check the URL's host and port, the firewall, and the proxy if this host needs one."},
+    {CURLE_URL_MALFORMAT, true, "the URL is malformed",
+     .remedy = "Copy the URL again, on one line."},
     {CURLE_UNSUPPORTED_PROTOCOL, false, "the URL or the answer is not HTTP",
-     "Check the URL's scheme and port."},
+     .remedy = "Check the URL's scheme and port."},
     {CURLE_SSL_CONNECT_ERROR, true, "the TLS handshake failed",
-     "Check that the URL's port speaks HTTPS, and that no firewall cuts the connection."},
+     .remedy = "Check that the URL's port speaks HTTPS, and that no firewall cuts the connection."},
 #if LIBCURL_VERSION_NUM < 0x073E00 /* before 7.62 this code was apart from the next */
     {CURLE_SSL_CACERT, true, "the TLS certificate is not trusted",
-     "If your site inspects TLS or has its own authority, set ca_file."},
+     .remedy = "If your site inspects TLS or has its own authority, set ca_file.",
+     .blames_certificate = true},
 #endif
     {CURLE_PEER_FAILED_VERIFICATION, true,
      "the TLS certificate is not trusted, or is for another host",
-     "If your site inspects TLS or has its own authority, set ca_file. Check the URL's host and "
-     "this machine's clock too."},
+     .remedy = "If your site inspects TLS or has its own authority, set ca_file. Check the URL's "
+               "host and "
+               "this machine's clock too.",
+     .blames_certificate = true},
     {CURLE_SSL_CACERT_BADFILE, true, "the CA certificates could not be read",
-     "Check that ca_file is readable and holds PEM certificates."},
+     .remedy = "Check that ca_file is readable and holds PEM certificates.",
+     .blames_certificate = true},
     {CURLE_OPERATION_TIMEDOUT, false, "timed out waiting for an answer",
-     "The service is slow or a firewall drops its answers. If this lasts, raise timeout."},
-    {CURLE_GOT_NOTHING, false, "the connection closed with no answer", CHECK_NETWORK},
-    {CURLE_RECV_ERROR, false, "the connection broke before the answer", CHECK_NETWORK},
-    {CURLE_SEND_ERROR, false, "the connection broke while sending", CHECK_NETWORK},
+     .remedy =
+         "The service is slow or a firewall drops its answers. If this lasts, raise timeout."},
+    {CURLE_GOT_NOTHING, false, "the connection closed with no answer", .remedy = CHECK_NETWORK},
+    {CURLE_RECV_ERROR, false, "the connection broke before the answer", .remedy = CHECK_NETWORK},
+    {CURLE_SEND_ERROR, false, "the connection broke while sending", .remedy = CHECK_NETWORK},
 };
 
 long libcurl_number(CURL *easy, CURLINFO what)
@@ -60,11 +69,11 @@ static struct failure find_failure(CURL *easy, CURLcode code)
     curl_easy_getinfo(easy, CURLINFO_PRETRANSFER_TIME, &sending_began);
     if (code == CURLE_OPERATION_TIMEDOUT &&
         (sending_began <= 0 || libcurl_number(easy, CURLINFO_REQUEST_SIZE) == 0))
-        return (struct failure){code, true, "timed out while connecting", CHECK_NETWORK};
+        return (struct failure){code, true, "timed out while connecting", .remedy = CHECK_NETWORK};
     for (size_t i = 0; i < ARRAY_SIZE(failures); i++)
         if (failures[i].code == code)
             return failures[i];
-    return (struct failure){code, false, curl_easy_strerror(code), CHECK_NETWORK};
+    return (struct failure){code, false, curl_easy_strerror(code), .remedy = CHECK_NETWORK};
 }
 
 void libcurl_explain(CURL *easy, CURLcode code, struct response *response)
@@ -77,9 +86,10 @@ void libcurl_explain(CURL *easy, CURLcode code, struct response *response)
         failure.text =
             strings_take(&response->texts, xasprintf("the proxy answered HTTP %ld", proxy_status));
         failure.never_sent = true;
-        failure.remedy = proxy_status == 407
-                             ? "The proxy wants a login: proxy = http://USER:PASSWORD@HOST:PORT."
-                             : "Ask for the service's host to be allowed through the proxy.";
+        if (proxy_status == 407)
+            failure.remedy = "The proxy wants a login: proxy = http://USER:PASSWORD@HOST:PORT.";
+        else
+            failure.remedy = "Ask for the service's host to be allowed through the proxy.";
     } else if (code == CURLE_COULDNT_CONNECT && system_error != 0) {
         failure.text = strings_take(&response->texts,
                                     xasprintf("%s: %s", failure.text, strerror((int)system_error)));
@@ -87,6 +97,11 @@ void libcurl_explain(CURL *easy, CURLcode code, struct response *response)
     response->failure = failure.text;
     response->remedy = failure.remedy;
     response->never_sent = failure.never_sent;
+}
+
+bool libcurl_blames_certificate(CURL *easy, CURLcode code)
+{
+    return find_failure(easy, code).blames_certificate;
 }
 
 CURL *libcurl_create(const struct destination_settings *destination, const char *schemes)
@@ -120,6 +135,7 @@ int libcurl_start(struct error *err)
 
     /* CURLOPT_NOSIGNAL leaves this to us. */
     signal(SIGPIPE, SIG_IGN);
-    return code == CURLE_OK ? 0
-                            : error_set(err, "cannot start libcurl: %s", curl_easy_strerror(code));
+    if (code != CURLE_OK)
+        return error_set(err, "cannot start libcurl: %s", curl_easy_strerror(code));
+    return 0;
 }

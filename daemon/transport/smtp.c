@@ -62,13 +62,16 @@ static void note_reply(struct dialogue *dialogue, struct span line)
 
     if (dialogue->step == SMTP_QUIT || !is_open || code < 200 || code > 599)
         return;
-    response->status = code >= 400 || (dialogue->step == SMTP_MESSAGE && code < 300) ? code : 0;
     response->step = dialogue->step;
-    span_take_byte(&line, '-');
-    line = span_trim(line);
-    response->body = response->status
-                         ? strings_take(&response->texts, xstrndup(line.start, span_length(line)))
-                         : "";
+    if (code >= 400 || (dialogue->step == SMTP_MESSAGE && code < 300)) {
+        span_take_byte(&line, '-');
+        line = span_trim(line);
+        response->status = code;
+        response->body = strings_take(&response->texts, xstrndup(line.start, span_length(line)));
+    } else {
+        response->status = 0;
+        response->body = "";
+    }
     if (code == REPLY_SEND_MESSAGE)
         enter_step(dialogue, SMTP_MESSAGE);
 }
@@ -167,13 +170,13 @@ static void explain(CURL *easy, CURLcode code, struct dialogue *dialogue)
     } else if (code == CURLE_LOGIN_DENIED) {
         response->failure = "the mail server offers no way to log in with a password";
         response->remedy = "Ask for a relay that takes mail from this host.";
-    } else if (!strstr(response->failure, "certificate")) {
+    } else if (!libcurl_blames_certificate(easy, code)) {
         response->remedy = "Check that a mail server listens at the URL's host and port. smtps:// "
                            "is for port 465, and smtp:// for 25 and 587.";
     }
 }
 
-/* Also says how many recipients the server was given. */
+/* One dialogue with the server. The result also counts the recipients that it was given. */
 static struct dialogue send_to(const struct strings *addresses, const struct request *request,
                                const struct destination_settings *destination,
                                atomic_bool *unwanted)
@@ -208,7 +211,7 @@ static struct dialogue send_to(const struct strings *addresses, const struct req
     return dialogue;
 }
 
-/* One refused recipient ends the whole dialogue. */
+/* libcurl ends the dialogue at a refused recipient, so the mail is sent again without that one. */
 static struct response send_mail(const struct request *request,
                                  const struct destination_settings *destination,
                                  atomic_bool *unwanted)

@@ -1,5 +1,5 @@
-/* Writes a request's body to stdout, and answers 200 once all of it is written. Not through stdio:
- * a thread that is stuck with its lock would keep the program from ending. */
+/* Writes a request's body to stdout, and gives status 200 once all of it is written. Not through
+ * stdio: a thread that is stuck with its lock would keep the program from ending. */
 #include <errno.h>
 #include <poll.h>
 #include <unistd.h>
@@ -11,7 +11,7 @@ static struct response print(const struct request *request,
 {
     (void)destination;
     for (const char *rest = request->body; *rest && !*unwanted;) {
-        /* Whoever shares it may have made it non-blocking. */
+        /* Whoever shares stdout may have made it non-blocking. */
         poll(&(struct pollfd){STDOUT_FILENO, POLLOUT, 0}, 1, -1);
 
         ssize_t written = write(STDOUT_FILENO, rest, strlen(rest));

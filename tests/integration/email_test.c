@@ -230,6 +230,7 @@ START_TEST(a_password_goes_only_over_verified_tls)
     struct command_result result = HERALD("test", "-c", "jobherald.ini");
 
     ASSERT_HAS(result.out, logins[_i].output);
+    ASSERT_LACKS(result.out, "Check that a mail server listens");
     ASSERT_STATUS(result, _i > 0);
     ck_assert_int_eq(mail_server_commands(server, "AUTH*"), _i == 0);
     ck_assert_int_eq(mail_server_count(server), _i == 0);
