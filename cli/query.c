@@ -22,7 +22,7 @@ static enum exit_status read_state(struct query *query, query_f *ask)
 
     /* While we read, the daemon's write-ahead log cannot be reused, and a pager or a stopped
      * terminal could keep us waiting for days. */
-    terminal_hold_output();
+    terminal_buffer_output();
     query->store = store_open_readonly(query->directory, &err);
 
     enum exit_status status = query->store ? ask(query) : command_failed(&err);

@@ -35,9 +35,9 @@ int64_t civil_take_clock(struct span *text)
 int64_t civil_take(struct span *text)
 {
     int64_t year = span_take_number(text);
-    bool slashes = span_starts(*text, "/");
-    int64_t month = span_take_byte(text, slashes ? '/' : '-') ? span_take_number(text) : UNKNOWN;
-    int64_t day = span_take_byte(text, slashes ? '/' : '-') ? span_take_number(text) : UNKNOWN;
+    char separator = span_starts(*text, "/") ? '/' : '-';
+    int64_t month = span_take_byte(text, separator) ? span_take_number(text) : UNKNOWN;
+    int64_t day = span_take_byte(text, separator) ? span_take_number(text) : UNKNOWN;
     int64_t date = civil_from_date(year, month, day);
 
     if (date == UNKNOWN || span_length(*text) < 2 || !is_digit(text->start[1]) ||
@@ -158,8 +158,9 @@ int64_t calendar_parse_since(const char *text, int64_t now)
 {
     int64_t ago_ms = duration_parse(text);
 
-    return ago_ms != UNKNOWN ? MAX(now - ago_ms / SECOND_MS, 0)
-                             : MAX(calendar_parse(text), UNKNOWN);
+    if (ago_ms != UNKNOWN)
+        return MAX(now - ago_ms / SECOND_MS, 0);
+    return MAX(calendar_parse(text), UNKNOWN);
 }
 
 int64_t calendar_next_time_of_day(const char *text, int64_t after)

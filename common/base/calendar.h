@@ -27,7 +27,7 @@ struct label local_label(int64_t unix_seconds);
 /* A date with an optional time, on this machine's wall clock unless it ends in Z, UTC or an
  * offset. Returns Unix time, or UNKNOWN. */
 int64_t calendar_parse(const char *text);
-/* The same, or a duration before `now`. */
+/* As calendar_parse, but a duration is taken too, as that long before `now`. */
 int64_t calendar_parse_since(const char *text, int64_t now);
 /* The first moment after `after` at which this machine's wall clock shows `text`, such as "17:00".
  * Both are Unix time. UNKNOWN if it is no time of day. */

@@ -20,7 +20,7 @@ int files_make_directories(const char *path, mode_t mode);
 int files_replace(const char *path, struct span contents, mode_t mode);
 
 /* True if only this machine writes to the open file's filesystem, so that inotify sees every write
- * and locks hold. FUSE and unknown types are not local. */
+ * and locks work. FUSE and unknown types are not local. */
 bool files_are_local(int fd);
 
 /* The inode at `path`: 0 if there is nothing, and UNKNOWN if that cannot be told. */

@@ -37,11 +37,16 @@ void log_as_daemon(void)
     style = stderr_is_journal() ? STYLE_JOURNAL : STYLE_TIMED;
 }
 
+static const char *label_of(int priority)
+{
+    if (priority == LOG_ERR)
+        return "error: ";
+    return priority == LOG_WARNING ? "warning: " : "";
+}
+
 void log_line(int priority, const char *format, ...)
 {
-    const char *label = priority == LOG_ERR       ? "error: "
-                        : priority == LOG_WARNING ? "warning: "
-                                                  : "";
+    const char *label = label_of(priority);
     const char *colour = priority == LOG_ERR ? COLOUR_RED : COLOUR_YELLOW;
     bool coloured = *label && terminal_wants_colour(stderr);
     char raw[2048];

@@ -1,4 +1,5 @@
 #include "common/base/struct_fields.h"
+
 #include "common/base/hash.h"
 
 void fields_reset(const struct fields *fields, void *object)
@@ -20,9 +21,12 @@ int64_t fields_hash(const struct fields *fields, const void *object, int64_t see
     for (const struct field *field = fields->items; field < fields->items + fields->count;
          field++) {
         const void *member = field_in(field, object);
-        int64_t both[] = {seed, field->type == FIELD_TEXT ? hash_text(*(const char *const *)member)
-                                                          : hash_bytes(member, field->size)};
+        int64_t both[2] = {seed};
 
+        if (field->type == FIELD_TEXT)
+            both[1] = hash_text(*(const char *const *)member);
+        else
+            both[1] = hash_bytes(member, field->size);
         seed = hash_bytes(both, sizeof(both));
     }
     return seed;

@@ -1,6 +1,5 @@
 #include "common/base/systemd.h"
 
-#include <stdio.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -33,8 +32,8 @@ double systemd_ping_interval(void)
     const char *pid = getenv("WATCHDOG_PID");
     int64_t microseconds = span_number(span_of(getenv("WATCHDOG_USEC")));
 
+    if (microseconds <= 0 || (pid && span_number(span_of(pid)) != getpid()))
+        return 0;
     /* A third, not half: a slow cycle must not cost the deadline. */
-    return microseconds > 0 && (!pid || span_number(span_of(pid)) == getpid())
-               ? (double)microseconds / 3e6
-               : 0;
+    return (double)microseconds / 3e6;
 }

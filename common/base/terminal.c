@@ -1,8 +1,6 @@
 #include "common/base/terminal.h"
 
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,8 +8,15 @@
 
 #include "common/base/text.h"
 
-/* While output is held: where it goes, and what stdout was before. */
-static FILE *held;
+enum {
+    GAP = 2,
+    NARROWEST = 4,
+    MAX_CELL_BYTES = 400,
+    LONG_ROWS = 10000,
+};
+
+/* While output is buffered: the file that takes it, and what stdout was before. */
+static FILE *buffered;
 static int real_stdout = STDOUT_FILENO;
 
 static int real_fd(FILE *stream)
@@ -50,15 +55,15 @@ static void mask_stop_signals(int how)
     sigprocmask(how, &stops, NULL);
 }
 
-void terminal_hold_output(void)
+void terminal_buffer_output(void)
 {
     struct stat status;
 
     mask_stop_signals(SIG_BLOCK);
-    if (fstat(STDOUT_FILENO, &status) < 0 || S_ISREG(status.st_mode) || !(held = tmpfile()))
+    if (fstat(STDOUT_FILENO, &status) < 0 || S_ISREG(status.st_mode) || !(buffered = tmpfile()))
         return;
     real_stdout = dup(STDOUT_FILENO);
-    dup2(fileno(held), STDOUT_FILENO);
+    dup2(fileno(buffered), STDOUT_FILENO);
 }
 
 void terminal_release_output(void)
@@ -66,25 +71,18 @@ void terminal_release_output(void)
     char bytes[BUFSIZ];
 
     mask_stop_signals(SIG_UNBLOCK);
-    if (!held)
+    if (!buffered)
         return;
     fflush(stdout);
     dup2(real_stdout, STDOUT_FILENO);
     close(real_stdout);
     real_stdout = STDOUT_FILENO;
-    rewind(held);
-    for (size_t length; (length = fread(bytes, 1, sizeof(bytes), held)) > 0;)
+    rewind(buffered);
+    for (size_t length; (length = fread(bytes, 1, sizeof(bytes), buffered)) > 0;)
         fwrite(bytes, 1, length, stdout);
-    fclose(held);
-    held = NULL;
+    fclose(buffered);
+    buffered = NULL;
 }
-
-enum {
-    GAP = 2,
-    NARROWEST = 4,
-    MAX_CELL_BYTES = 400,
-    LONG_ROWS = 10000,
-};
 
 struct text_table text_table_create(const char *headings)
 {

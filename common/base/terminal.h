@@ -1,4 +1,4 @@
-/* terminal.h - what the stream in front of a person can show, and when. */
+/* terminal.h - output for a person: colour, width, buffering, and tables that fit. */
 #pragma once
 
 #include <stdbool.h>
@@ -20,12 +20,12 @@ bool terminal_wants_colour(FILE *stream);
 size_t terminal_width(FILE *stream);
 
 /* Between these two the process never waits for whoever reads stdout: output is kept in a temporary
- * file, and Ctrl-Z is put off. The two calls above still describe the real stdout. */
-void terminal_hold_output(void);
+ * file, and Ctrl-Z is put off. terminal_wants_colour and terminal_width still describe the real
+ * stdout. */
+void terminal_buffer_output(void);
 void terminal_release_output(void);
 
 /* Columns of text that fit the terminal. */
-
 struct text_table {
     size_t columns;
     struct strings cells; /* row by row, the headings first */

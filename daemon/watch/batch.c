@@ -1,3 +1,6 @@
+/* The queue has two lists: ready batches, and routine ones that can wait. For any one path, every
+ * ready batch is older than every routine one. So the routine ones can be put behind the ready ones
+ * at any time, and each file's batches stay in order. */
 #include "daemon/watch/batch.h"
 
 #include <malloc.h>
@@ -6,6 +9,32 @@
 #include <utlist.h>
 
 #include "common/base/clock.h"
+
+enum {
+    FULL_COUNT = 2048,
+    FULL_BYTES = 2 * 1024 * 1024,
+    MANY_COUNT = 256,
+    MANY_BYTES = 1024 * 1024,
+};
+
+struct batch_list {
+    struct batch *list;
+    size_t count;
+    size_t bytes;
+};
+
+struct batch_queue {
+    _Atomic int64_t alive_ms; /* monotonic; UNKNOWN while the thread rests */
+    atomic_bool stopped;
+
+    pthread_mutex_t lock; /* guards the rest, and is never locked during a filesystem call */
+    pthread_cond_t room;
+    struct batch_list ready;
+    struct batch_list routine;
+    bool announced; /* the loop was woken, and has taken no batch since */
+    struct reader_status status;
+    struct waker waker;
+};
 
 struct batch *batch_create(enum batch_kind kind, const char *path)
 {
@@ -51,41 +80,11 @@ void batches_free(struct batch *list)
     }
 }
 
-/* For any one path, every ready batch is older than every held one. So the held ones can be
- * put behind the ready ones at any time, and each file's batches stay in order. */
-
-enum {
-    FULL_COUNT = 2048,
-    FULL_BYTES = 2 * 1024 * 1024,
-    MANY_COUNT = 256,
-    MANY_BYTES = 1024 * 1024,
-};
-
-struct batch_list {
-    struct batch *list;
-    size_t count;
-    size_t bytes;
-};
-
-struct batch_queue {
-    _Atomic int64_t alive_ms; /* monotonic; UNKNOWN while the thread rests */
-    atomic_bool stopped;
-
-    pthread_mutex_t lock; /* guards the rest, and is never held across a filesystem call */
-    pthread_cond_t room;
-    struct batch_list ready;
-    struct batch_list held; /* routine batches */
-    bool announced;         /* the loop was woken, and has not taken since */
-    struct reader_status status;
-    struct waker waker;
-};
-
 struct batch_queue *batch_queue_create(struct waker waker)
 {
     struct batch_queue *batches = xcalloc(1, sizeof(*batches));
 
     atomic_init(&batches->alive_ms, UNKNOWN);
-
     pthread_mutex_init(&batches->lock, NULL);
     pthread_cond_init(&batches->room, NULL);
     batches->waker = waker;
@@ -95,7 +94,7 @@ struct batch_queue *batch_queue_create(struct waker waker)
 void batch_queue_destroy(struct batch_queue *batches)
 {
     batches_free(batches->ready.list);
-    batches_free(batches->held.list);
+    batches_free(batches->routine.list);
     pthread_cond_destroy(&batches->room);
     pthread_mutex_destroy(&batches->lock);
     free(batches);
@@ -117,10 +116,10 @@ static void list_remove(struct batch_list *list, struct batch *batch)
 
 static void release_all(struct batch_queue *batches)
 {
-    DL_CONCAT(batches->ready.list, batches->held.list);
-    batches->ready.count += batches->held.count;
-    batches->ready.bytes += batches->held.bytes;
-    batches->held = (struct batch_list){0};
+    DL_CONCAT(batches->ready.list, batches->routine.list);
+    batches->ready.count += batches->routine.count;
+    batches->ready.bytes += batches->routine.bytes;
+    batches->routine = (struct batch_list){0};
 }
 
 static void release_path(struct batch_queue *batches, const char *path)
@@ -128,10 +127,10 @@ static void release_path(struct batch_queue *batches, const char *path)
     struct batch *batch;
     struct batch *next;
 
-    DL_FOREACH_SAFE (batches->held.list, batch, next) {
+    DL_FOREACH_SAFE (batches->routine.list, batch, next) {
         if (strcmp(batch->path, path) != 0)
             continue;
-        list_remove(&batches->held, batch);
+        list_remove(&batches->routine, batch);
         list_add(&batches->ready, batch);
     }
 }
@@ -152,8 +151,8 @@ static void announce(struct batch_queue *batches)
 
 static bool is_full(const struct batch_queue *batches)
 {
-    return batches->ready.count + batches->held.count >= FULL_COUNT ||
-           batches->ready.bytes + batches->held.bytes >= FULL_BYTES;
+    return batches->ready.count + batches->routine.count >= FULL_COUNT ||
+           batches->ready.bytes + batches->routine.bytes >= FULL_BYTES;
 }
 
 void batch_queue_put(struct batch_queue *batches, struct batch *batch, enum urgency urgency)
@@ -167,7 +166,7 @@ void batch_queue_put(struct batch_queue *batches, struct batch *batch, enum urge
         batch_queue_note_alive(batches);
     }
     if (urgency == URGENCY_ROUTINE) {
-        list_add(&batches->held, batch);
+        list_add(&batches->routine, batch);
     } else {
         if (batch->kind == BATCH_SCANNED)
             release_all(batches);

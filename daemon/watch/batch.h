@@ -1,4 +1,5 @@
-/* batch.h - the snapshots from one read of a file, with their cursor: what a reader hands over. */
+/* batch.h - all that passes between a reader's thread and the loop: a bounded queue of batches, the
+ * reader's status, and the order to stop. Nothing else is shared. */
 #pragma once
 
 #include "common/base/thread.h"
@@ -20,6 +21,7 @@ enum batch_kind {
     BATCH_SCANNED, /* all of a complete, non-empty first scan came before this */
 };
 
+/* The snapshots from one read of a file, with their cursor. */
 struct batch {
     enum batch_kind kind;
     char *path; /* relative to the watched directory */
@@ -28,7 +30,7 @@ struct batch {
     bool history;  /* older than the backfill cutoff: record it, and post nothing */
     struct batch_entry *entries;
     size_t entry_count;
-    size_t bytes;       /* roughly the memory that it holds */
+    size_t bytes;       /* roughly the memory that it takes */
     struct batch *prev; /* a utlist DL list */
     struct batch *next;
 };
@@ -39,9 +41,6 @@ struct batch *batch_create(enum batch_kind kind, const char *path);
 void batch_add(struct batch *batch, const struct snapshot *snapshot, bool repeated);
 /* Frees a whole list. */
 void batches_free(struct batch *list);
-
-/* Step 4, hand over: all that passes between a reader's thread and the loop. That
- * is a bounded queue of batches, the status, and the order to stop. Nothing else is shared. */
 
 struct batch_queue;
 
@@ -55,13 +54,13 @@ struct reader_status {
     int64_t unreadable_files; /* and subdirectories */
     int64_t newest_modified;  /* Unix time of the newest capture; UNKNOWN if there is none */
     int64_t stuck_ms;         /* how long the thread has been inside one filesystem call */
-    bool root_unreadable;     /* and not only something in it */
+    bool root_unreadable;     /* the watched directory itself, not only something in it */
     char problem[256]; /* why the directory, or something in it, cannot be read; else empty */
     struct collector_status collector;
 };
 
-/* But for the last, no more than one cycle can store without holding up an alert. The loop is
- * woken again for the rest. */
+/* The first two take only as many batches as one cycle can store without delaying an alert. The
+ * loop is woken again for the rest. */
 enum take {
     TAKE_NEWS,
     TAKE_ROUTINE_TOO,
@@ -69,7 +68,7 @@ enum take {
 };
 
 enum urgency {
-    URGENCY_ROUTINE, /* held until the loop asks for these too */
+    URGENCY_ROUTINE, /* waits until the loop takes routine batches too */
     URGENCY_BACKLOG, /* wakes the loop when many have gathered, or at batch_queue_flush */
     URGENCY_FRESH,   /* wakes the loop at once */
 };
@@ -81,6 +80,7 @@ void batch_queue_destroy(struct batch_queue *batches);
 
 /* Takes over the batch, and waits while the queue is full. */
 void batch_queue_put(struct batch_queue *batches, struct batch *batch, enum urgency urgency);
+/* Wakes the loop if any batch is ready. */
 void batch_queue_flush(struct batch_queue *batches);
 void batch_queue_publish(struct batch_queue *batches, const struct reader_status *status);
 /* Shows that the thread is at work and not stuck. Returns false once it must stop. */

@@ -1,5 +1,5 @@
-/* file_pass.h - parses an open file into a batch: from its cursor if that still holds, else from
- * byte 0.
+/* file_pass.h - parses an open file into a batch: from its cursor if the file still matches that,
+ * else from byte 0.
  * A function that returns int gives 0 or an errno value; EAGAIN if the file changed under it. */
 #pragma once
 
@@ -17,10 +17,10 @@ struct file_pass {
     bool is_plain;      /* the file is known to need no decoding; each pass updates this */
 
     struct batch *batch; /* the snapshots so far. The caller takes it, or frees it */
-    bool has_news;       /* one of them differs from what was showing before */
+    bool has_news;       /* one of those snapshots differs from what was showing before */
     char problem[160];   /* "line N: cause" for the first bad record; else empty */
     int64_t problem_line;
-    int64_t showing; /* these two as in a cursor */
+    int64_t showing; /* this and `ended` are as in struct cursor */
     bool ended;
     bool running; /* the last snapshot shows a running job */
     /* Of the snapshot before, to tell where a listing of several jobs starts. */
@@ -34,9 +34,9 @@ struct file_pass {
 /* True if the file still has the bytes that the cursor hashed. */
 bool file_pass_matches(const struct file_pass *pass, const struct cursor *cursor);
 
-/* Reads the first chunk: at the cursor if `may_resume` and its hash holds. */
+/* Reads the first chunk: at the cursor if `may_resume` and its hash matches. */
 int file_pass_begin(struct file_pass *pass, const struct cursor *cursor, bool may_resume);
-/* Reads the next. */
+/* Reads the next chunk. */
 int file_pass_step(struct file_pass *pass);
 bool file_pass_is_done(const struct file_pass *pass);
 

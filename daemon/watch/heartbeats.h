@@ -6,7 +6,7 @@
 #include "common/base/map.h"
 #include "common/capture/heartbeat.h"
 
-/* The worst of a watch's collectors counts, so these are in that order. */
+/* From best to worst: a watch has the health of its worst collector. */
 enum collector_health {
     COLLECTOR_NOT_SOUGHT,
     COLLECTOR_NONE,
@@ -17,9 +17,9 @@ enum collector_health {
 
 struct collector_status {
     enum collector_health health;
-    int64_t good_at; /* monotonic: when any was last seen to have had a good round; else 0 */
+    int64_t good_at; /* monotonic: when a good round was last seen; else 0 */
 
-    /* Of one that is late. */
+    /* These three describe a collector that is late. */
     struct heartbeat heartbeat;
     int64_t waited_ms;
     char path[256]; /* of its heartbeat, below the root; harmless */
@@ -34,10 +34,10 @@ struct heartbeats {
 
 /* Follows the heartbeat at `path` below the root. A new one makes a check due. */
 void heartbeats_add(struct heartbeats *heartbeats, const char *path);
-/* Does that if the open directory, at `path` below the root, has one. */
+/* Follows the heartbeat of the open directory at `path` below the root, if it has one. */
 void heartbeats_seek(struct heartbeats *heartbeats, int directory_fd, const char *path);
 
-/* Reads them all, forgets those that are gone, and sets `status`. */
+/* Reads every heartbeat, forgets those that are gone, and sets `status`. */
 void heartbeats_check(struct heartbeats *heartbeats, const char *root, bool local);
 
 void heartbeats_free(struct heartbeats *heartbeats);

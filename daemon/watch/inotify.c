@@ -1,10 +1,11 @@
 #include "daemon/watch/inotify.h"
-#include "common/base/files.h"
 
 #include <errno.h>
 #include <stdalign.h>
 #include <sys/inotify.h>
 #include <unistd.h>
+
+#include "common/base/files.h"
 
 #define WANTED_CHANGES                                                                             \
     (IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_CREATE | IN_DELETE | IN_MOVE | IN_MOVE_SELF |     \

@@ -21,7 +21,7 @@ void inotify_reset(struct inotify *inotify);
 const char *inotify_advice(int error);
 
 /* `mask` is inotify's. `name` is the last component of `path`, or "" if the change is to a watched
- * directory itself. It must not call back in here. */
+ * directory itself. The callback must call no function of this file. */
 typedef void change_f(void *context, uint32_t mask, const char *path, const char *name);
 
 /* Reports a few hundred waiting changes at most, and never blocks. */

@@ -1,7 +1,7 @@
-/* From the bottom up: read_file opens it, read_if_due decides, parse_to_end parses, and hand_over
- * passes each batch on.
- * A cursor gets the file's stamp only when nothing is left to do for that stamp. So if its pending
- * read is dropped, or the daemon dies, the next scan finds the file again. */
+/* From the bottom up: read_file finds the file, read_if_due decides whether to read it,
+ * parse_to_end parses it, and hand_over passes each batch on. A cursor gets the file's stamp only
+ * when nothing is left to do for that stamp. So if its pending read is dropped, or the daemon dies,
+ * the next scan finds the file again. */
 #include "daemon/watch/read_file.h"
 
 #include <errno.h>
@@ -20,8 +20,34 @@
 enum {
     DEFER_MS = 1000,
     LONGEST_APPEND = 8192,
-    BANNER_BYTES = 4096,   /* this much may yet prove to be the start of a capture */
-    COARSE_TIME_MS = 2000, /* two writes this close may leave the same stamp */
+    BANNER_BYTES = 4096,           /* this much may yet prove to be the start of a capture */
+    COARSE_TIME_MS = 2000,         /* two writes this close may leave the same stamp */
+    BATCH_BYTES = 512 * 1024,      /* of snapshots in one batch */
+    SLICE_BYTES = 8 * 1024 * 1024, /* of one file, before others are read */
+    SMALL_FILE_BYTES = 128 * 1024,
+    HISTORY_QUIET_MS = 250,
+    FIRST_RETRY_MS = 10, /* doubles each time */
+    MAX_RETRY_DOUBLINGS = 9,
+    STALE_RETRIES = 3,
+};
+
+/* How a file has changed since its last read. */
+struct file_change {
+    bool changed;
+    bool grew;
+    bool rewritten; /* in place, to the same size */
+};
+
+/* One turn of a file in the read queue. */
+struct file_read {
+    struct reader_state *state;
+    struct pending_read *pending;
+    struct file *file;
+    int parent_fd;
+    const char *name;
+    int64_t now;
+    struct file_pass pass;
+    struct file_change change;
 };
 
 static bool only_says_running(struct span text)
@@ -87,8 +113,8 @@ bool can_defer_append(struct reader_state *state, struct pending_read *pending, 
 }
 
 /* Also notes since when the file has been quiet. */
-static struct file_change read_timing_compare(struct pending_read *pending,
-                                              const struct file_facts *facts, int64_t now)
+static struct file_change compare_with_last_read(struct pending_read *pending,
+                                                 const struct file_facts *facts, int64_t now)
 {
     const struct cursor *cursor = &pending->file->cursor;
     int64_t old_stamp = pending->read_stamp ? pending->read_stamp : cursor->stamp;
@@ -121,11 +147,12 @@ static bool is_busy_log(const struct reader_state *state, const struct pending_r
 
 /* A rewrite in place may be half new and half old, and a job's log is not worth a read for every
  * line. Returns true if it has put such a read off, never by more than `settle`. */
-static bool read_timing_puts_off(struct reader_state *state, struct pending_read *pending,
-                                 struct file_change change, int64_t now)
+static bool put_off_read(struct reader_state *state, struct pending_read *pending,
+                         struct file_change change, int64_t now)
 {
-    if (pending->file->error ||
-        !((change.rewritten && !pending->closed) || is_busy_log(state, pending, change)))
+    bool may_be_half_written = change.rewritten && !pending->closed;
+
+    if (pending->file->error || !(may_be_half_written || is_busy_log(state, pending, change)))
         return false;
     if (!pending->put_off_until)
         pending->put_off_until = now + state->settings.settle_ms;
@@ -137,8 +164,8 @@ static bool read_timing_puts_off(struct reader_state *state, struct pending_read
 
 /* When a file that was read to its end needs another read although it does not change; 0 if it
  * needs none. `unfinished`: its last record is not ready. */
-static int64_t read_timing_next(struct reader_state *state, struct pending_read *pending,
-                                const struct file_facts *facts, bool unfinished, int64_t now)
+static int64_t next_read_at(struct reader_state *state, struct pending_read *pending,
+                            const struct file_facts *facts, bool unfinished, int64_t now)
 {
     if (unfinished || pending->rejection)
         return pending->quiet_since + state->settings.settle_ms;
@@ -148,28 +175,6 @@ static int64_t read_timing_next(struct reader_state *state, struct pending_read 
         return pending->quiet_since + COARSE_TIME_MS;
     return 0;
 }
-
-enum {
-    BATCH_BYTES = 512 * 1024,      /* of snapshots in one batch */
-    SLICE_BYTES = 8 * 1024 * 1024, /* of one file, before others are read */
-    SMALL_FILE_BYTES = 128 * 1024,
-    HISTORY_QUIET_MS = 250,
-    FIRST_RETRY_MS = 10, /* doubles each time */
-    MAX_RETRY_DOUBLINGS = 9,
-    STALE_RETRIES = 3,
-};
-
-struct file_read {
-    struct reader_state *state;
-    struct pending_read *pending;
-    struct file *file;
-    int parent_fd;
-    const char *name;
-    int64_t now;
-    struct file_pass pass;
-
-    struct file_change change;
-};
 
 static bool is_quiet(const struct file_read *current)
 {
@@ -227,6 +232,13 @@ static void update_problem(const struct file_read *current)
         set_problem(current, NULL, UNKNOWN);
 }
 
+static enum urgency urgency_of(const struct file_read *current)
+{
+    if (current->file->known_to_loop && !current->pass.has_news)
+        return URGENCY_ROUTINE;
+    return current->pending->part == PART_FRESH ? URGENCY_FRESH : URGENCY_BACKLOG;
+}
+
 /* Hands over the batch so far, unless the file was rewritten meanwhile. After the last batch, the
  * pending read is dropped or waits. */
 static int hand_over(struct file_read *current)
@@ -236,9 +248,7 @@ static int hand_over(struct file_read *current)
     struct file_pass *pass = &current->pass;
     struct file *file = current->file;
     struct batch *batch = pass->batch;
-    enum urgency urgency = file->known_to_loop && !pass->has_news ? URGENCY_ROUTINE
-                           : pending->part == PART_FRESH          ? URGENCY_FRESH
-                                                                  : URGENCY_BACKLOG;
+    enum urgency urgency = urgency_of(current);
     bool done = file_pass_is_done(pass);
     bool touched;
 
@@ -247,11 +257,13 @@ static int hand_over(struct file_read *current)
     if (error)
         return error;
     update_problem(current);
-    pending->reread_at = !done ? 0
-                         : touched
-                             ? current->now + FIRST_RETRY_MS
-                             : read_timing_next(state, pending, &pass->facts,
-                                                stream_is_waiting(pass->stream), current->now);
+    if (!done)
+        pending->reread_at = 0;
+    else if (touched)
+        pending->reread_at = current->now + FIRST_RETRY_MS;
+    else
+        pending->reread_at = next_read_at(state, pending, &pass->facts,
+                                          stream_is_waiting(pass->stream), current->now);
     batch->cursor.stamp = done && !pending->reread_at ? pass->facts.stamp : 0;
     batch->problem = xstrdup(file->problem);
     batch->history = reader_state_is_history(state, pass->facts.modified_ms);
@@ -339,7 +351,7 @@ static int check_for_hidden_write(struct file_read *current)
     current->pending->read_stamp = UNKNOWN;
     current->pending->read_size = current->pass.facts.size;
     current->pending->quiet_since = current->now;
-    current->change = read_timing_compare(current->pending, &current->pass.facts, current->now);
+    current->change = compare_with_last_read(current->pending, &current->pass.facts, current->now);
     return 0;
 }
 
@@ -365,20 +377,21 @@ static int read_if_due(struct file_read *current)
         return error;
     current->now = clock_monotonic_ms();
     prompt_first_scan(current);
-    current->change = read_timing_compare(current->pending, &current->pass.facts, current->now);
+    current->change = compare_with_last_read(current->pending, &current->pass.facts, current->now);
     if (!current->change.changed && pending->written && (error = check_for_hidden_write(current)))
         return error;
     pending->written = false;
     pending->removed = false;
-    /* What is written from now on is news anyway, and must not hold the first scan open. */
+    /* What is written from now on is news anyway, and must not keep the first scan open. */
     if (current->change.changed && pending->read_stamp &&
         !reader_state_is_history(state, current->pass.facts.modified_ms))
         read_queue_set_first_scan(&state->queue, pending, false);
 
-    if (current->change.changed || current->file->error)
-        return read_timing_puts_off(state, pending, current->change, current->now)
-                   ? 0
-                   : parse_to_end(current);
+    if (current->change.changed || current->file->error) {
+        if (put_off_read(state, pending, current->change, current->now))
+            return 0;
+        return parse_to_end(current);
+    }
     if (current->file->cursor.stamp != 0)
         read_queue_drop(&state->queue, current->file);
     else if (current->now < pending->reread_at)

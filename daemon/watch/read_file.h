@@ -1,17 +1,7 @@
-/* read_file.h - step 3, read: one file of the read queue. */
+/* read_file.h - reads one file of the read queue: now, a moment later, or once more. */
 #pragma once
 
 #include "daemon/watch/reader_state.h"
-#include "daemon/watch/walk.h"
-
-/* When a queued file is read: now, a moment later, or once more. */
-
-/* Since the last read. */
-struct file_change {
-    bool changed;
-    bool grew;
-    bool rewritten; /* in place, to the same size */
-};
 
 /* Nearly every append only says that a job still runs. Parsing each as it comes, on caches that
  * have gone cold since the last, costs several times as much as parsing many together. So this

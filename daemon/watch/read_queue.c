@@ -12,6 +12,10 @@
 #define HASH_INITIAL_NUM_BUCKETS_LOG2 16U
 #define HASH_INITIAL_NUM_BUCKETS (1U << HASH_INITIAL_NUM_BUCKETS_LOG2)
 
+enum {
+    MAX_FRESH_IN_A_ROW = 64 /* so that a busy directory cannot starve its backlog */
+};
+
 struct file *file_table_find(const struct file_table *files, const char *path)
 {
     struct file *file;
@@ -96,10 +100,6 @@ void file_table_choose_example(struct file_table *files)
         if (file->error)
             files->unreadable_example = file;
 }
-
-enum {
-    MAX_FRESH_IN_A_ROW = 64 /* so that a busy directory cannot starve its backlog */
-};
 
 /* The file's pending read, marked as in `part` but not yet linked into it. */
 static struct pending_read *take_out(struct read_queue *queue, struct file *file,
@@ -206,10 +206,10 @@ void read_queue_end_waits(struct read_queue *queue, int64_t now)
 
     while (next && next->rank <= now) {
         const struct pending_read *pending = next;
+        bool was_deferred = pending->rank == pending->deferred_until;
 
         next = pending->next;
-        read_queue_add(queue, pending->file,
-                       pending->rank == pending->deferred_until ? PART_DEFERRED : PART_FRESH);
+        read_queue_add(queue, pending->file, was_deferred ? PART_DEFERRED : PART_FRESH);
     }
 }
 

@@ -1,4 +1,4 @@
-/* read_queue.h - step 2, queue: the files that need a read, in the order in which they get one.
+/* read_queue.h - a reader's table of files, and the queue of those that need a read.
  * Times are monotonic milliseconds unless a comment says otherwise. */
 #pragma once
 
@@ -6,18 +6,16 @@
 
 #include "daemon/watch/batch.h"
 
-/* What a reader remembers of each file. There may be 100,000, so it is kept small.
- */
-
+/* What a reader remembers of each file. There may be 100,000, so it is kept small. */
 struct file {
     UT_hash_handle hh;
     struct cursor cursor;
-    char *problem; /* these two as in struct file_problem */
+    char *problem; /* with problem_line, as in struct file_problem */
     int64_t problem_line;
     struct pending_read *pending; /* NULL unless the file is in the read queue */
 
     uint32_t scan;          /* the number of the last scan that saw it */
-    uint32_t listed_inode;  /* the low bits of what its directory listed then */
+    uint32_t listed_inode;  /* the low bits of the inode that this scan listed */
     uint32_t rare_period;   /* the period in which a scan last asked for its stamp */
     uint32_t logged;        /* a hash of the last problem that was logged */
     uint16_t error;         /* an errno value while it cannot be read */
@@ -44,7 +42,7 @@ struct file *file_table_get(struct file_table *files, const char *path);
 void file_table_remove(struct file_table *files, struct file *file);
 void file_table_free(struct file_table *files);
 
-/* Copies `problem`. Returns true if it is yet to be logged; it never is twice
+/* Copies `problem`. Returns true if the caller should log it. One problem is never logged twice
  * in a row, even if the file was sound in between. */
 bool file_table_set_problem(struct file_table *files, struct file *file,
                             struct file_problem problem);
@@ -56,8 +54,8 @@ void file_table_choose_example(struct file_table *files);
 enum queue_part {
     PART_FRESH,    /* inotify named it, or its wait is over */
     PART_DEFERRED, /* can_defer_append put it off, and it gives way to what is fresh */
-    PART_FOUND,    /* by the scan that is under way */
-    PART_BACKLOG,  /* by earlier scans */
+    PART_FOUND,    /* found by the scan that is under way */
+    PART_BACKLOG,  /* found by earlier scans */
     PART_WAITING,  /* soonest first */
     PART_COUNT,
 };
@@ -70,7 +68,7 @@ struct pending_read {
     enum queue_part part;
     int64_t rank; /* when the wait ends; for a file just found, its Unix modification time */
 
-    int64_t seen_stamp;  /* the latest, by a scan or a read */
+    int64_t seen_stamp;  /* the latest stamp that a scan or a read saw */
     int64_t quiet_since; /* when a read first saw that stamp; UNKNOWN if none has */
     int64_t read_stamp;  /* the file's stamp and size when it was last read; 0 if it was not */
     int64_t read_size;
@@ -80,7 +78,7 @@ struct pending_read {
     const char *rejection;  /* why it seems to be no capture, until that is certain */
     uint8_t retries;        /* reads in a row that came to nothing */
 
-    bool is_history;    /* when a scan found it */
+    bool is_history;    /* it was history when a scan found it */
     bool written;       /* inotify saw a write since the last read */
     bool closed;        /* the writer has closed it since its last write */
     bool removed;       /* inotify saw it go */
@@ -107,6 +105,7 @@ void read_queue_wait(struct read_queue *queue, struct file *file, int64_t until)
 void read_queue_drop(struct read_queue *queue, struct file *file);
 void read_queue_free(struct read_queue *queue);
 
+/* Says whether the first scan has to wait for this read. */
 void read_queue_set_first_scan(struct read_queue *queue, struct pending_read *pending,
                                bool in_first_scan);
 

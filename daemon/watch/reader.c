@@ -130,9 +130,10 @@ int reader_start(struct reader *reader, struct error *err)
     reader->done_fd = eventfd(0, EFD_CLOEXEC);
     reader->owners++;
 
-    int error = reader->stop_fd < 0 || reader->done_fd < 0
-                    ? errno
-                    : thread_start(&reader->thread, thread_main, reader);
+    int error = errno;
+
+    if (reader->stop_fd >= 0 && reader->done_fd >= 0)
+        error = thread_start(&reader->thread, thread_main, reader);
     if (error) {
         reader->owners--;
         return error_set(err, "cannot start a thread to read %s: %s",

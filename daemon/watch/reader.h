@@ -1,9 +1,9 @@
 /* reader.h - the thread that reads one watched directory. A changed file takes four steps:
  *
- *   1. notice     notice.c, from inotify; scan.c, from listing the directory
+ *   1. notice     scan.c, from inotify and from listing the directory
  *   2. queue      read_queue.c
- *   3. read       read_file.c; read_timing.c says when, and file_pass.c parses the new bytes
- *   4. hand over  batch_queue.c
+ *   3. read       read_file.c says when, and file_pass.c parses the new bytes
+ *   4. hand over  batch.c
  *
  * Every function here is for the loop's thread, and none touches the directory or waits long:
  * the reader may be stuck for ever on a dead mount. */
@@ -27,7 +27,7 @@ void reader_restore(struct reader *reader, const char *path, const struct cursor
 
 int reader_start(struct reader *reader, struct error *err);
 
-/* Where its batches and its status come. */
+/* The queue from which the loop takes the reader's batches and status. */
 struct batch_queue *reader_batches(const struct reader *reader);
 
 /* Stops the thread, waiting only a moment: one that is stuck cleans up after itself if it ever

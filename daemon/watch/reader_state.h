@@ -10,7 +10,7 @@
 #include "daemon/watch/inotify.h"
 #include "daemon/watch/read_queue.h"
 
-/* How the last scan leaves the first scan, while there is a cutoff. */
+/* How far the first scan has come, as of the latest listing. It matters while there is a cutoff. */
 enum first_scan {
     FIRST_SCAN_INCOMPLETE,
     FIRST_SCAN_EMPTY,  /* no error, but no file either: perhaps a bare mount point */
@@ -38,13 +38,13 @@ struct reader_state {
     bool inotify; /* every directory has a watch */
     bool polling_logged;
 
-    uint32_t scan; /* the number of the latest */
-    bool scanned;  /* one has ended, or found the root unreadable */
-    bool thorough; /* the next one must ask for every file's stamp */
+    uint32_t scan; /* the number of the latest scan */
+    bool scanned;  /* a scan has ended, or found the root unreadable */
+    bool thorough; /* the next scan must ask for every file's stamp */
     int64_t scan_at;
     struct strings new_directories;
     struct strings unreadable_directories;
-    int directory_error; /* of the first of those */
+    int directory_error; /* the errno value of the first unreadable directory */
 
     int64_t cutoff_ms; /* Unix time; UNKNOWN once the first scan is over */
     enum first_scan first_scan;
@@ -56,7 +56,7 @@ void reader_state_init(struct reader_state *state, const struct watch_settings *
 /* Leaves the batch queue alone. */
 void reader_state_free(struct reader_state *state);
 
-/* Tells the loop how things stand. */
+/* Gives the loop the reader's status. */
 void reader_state_publish(struct reader_state *state);
 int64_t reader_state_poll_interval(const struct reader_state *state);
 /* True for a file modified at this Unix time that is recorded but not posted. */

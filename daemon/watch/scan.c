@@ -7,8 +7,26 @@
 #include "common/base/log.h"
 #include "daemon/watch/walk.h"
 
+#define RARE_PERIOD_MS (10 * MINUTE_MS)
+
 enum {
-    MAX_NEW_DIRECTORIES = 1024 /* for more, one scan of everything is cheaper */
+    FILES_BETWEEN_YIELDS = 512,
+    MAX_NEW_DIRECTORIES = 1024, /* for more, one scan of everything is cheaper */
+};
+
+struct scan {
+    struct reader_state *state;
+    yield_f *yield_cb;
+    bool thorough;
+    bool in_first_scan;
+    int64_t started_at; /* monotonic */
+    int64_t long_ago;   /* Unix seconds */
+
+    int64_t files;
+    bool local;
+    bool inotify;
+    struct strings unreadable;
+    int first_error;
 };
 
 static void notice_file(struct reader_state *state, uint32_t mask, const char *path)
@@ -52,7 +70,7 @@ static void change_cb(void *context, uint32_t mask, const char *path, const char
     } else if (descends && added && state->new_directories.count < MAX_NEW_DIRECTORIES) {
         strings_add(&state->new_directories, path);
     } else if (descends && (added || (mask & (IN_MOVED_FROM | IN_UNMOUNT)))) {
-        reader_state_rescan(state); /* no word comes of a moved directory's files */
+        reader_state_rescan(state); /* inotify does not name a moved directory's files */
     }
 }
 
@@ -60,27 +78,6 @@ void notice_changes(struct reader_state *state)
 {
     inotify_read_changes(&state->changes, change_cb, state);
 }
-
-#define RARE_PERIOD_MS (10 * MINUTE_MS)
-
-enum {
-    FILES_BETWEEN_YIELDS = 512
-};
-
-struct scan {
-    struct reader_state *state;
-    yield_f *yield_cb;
-    bool thorough;
-    bool in_first_scan;
-    int64_t started_at; /* monotonic */
-    int64_t long_ago;   /* Unix seconds */
-
-    int64_t files;
-    bool local;
-    bool inotify;
-    struct strings unreadable;
-    int first_error;
-};
 
 static bool directory_cb(void *context, int fd, const char *path)
 {
@@ -286,7 +283,7 @@ bool scan_if_due(struct reader_state *state, yield_f *yield_cb)
 
     reader_state_correct_cutoff(state);
     if (due || now >= state->root_check_at) {
-        batch_queue_flush(state->batches); /* a slow backlog holds no batch for long */
+        batch_queue_flush(state->batches); /* a slow backlog delays no batch for long */
         reader_state_check_root(state);
     }
     due |= now >= state->scan_at;

@@ -1,12 +1,11 @@
-/* walk.h - finds the files of a directory tree that may be captures.
- * It follows no link inside the tree, and holds three descriptors at most. */
+/* walk.h - finds the files of a directory tree that may be captures, and describes them.
+ * It follows no link inside the tree, and has three descriptors open at most. */
 #pragma once
 
 #include "common/base/base.h"
 #include "common/base/string_list.h"
 
-/* What the kernel says of a file, and how far that can be trusted. */
-
+/* What the kernel says of a file. */
 struct file_facts {
     int64_t stamp; /* a hash of inode, size and times; above 0. No device: those change at boot */
     int64_t inode;
@@ -43,7 +42,7 @@ struct walk_file {
 struct walker {
     const struct strings *patterns; /* NULL: as if there were none */
     bool recursive;                 /* dot directories are skipped even so */
-    /* Before a directory is listed. Both return false to stop the walk. */
+    /* Before a directory is listed. This and `file` return false to stop the walk. */
     bool (*directory)(void *context, int fd, const char *path);
     /* A regular file that walk_wants, in no particular order. */
     bool (*file)(void *context, const struct walk_file *file);
