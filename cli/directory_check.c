@@ -208,7 +208,7 @@ struct directory_check *directory_check_watches(const struct watch_settings *wat
         if (child.pid < 0)
             continue;
         if (process_receive(child.pid, child.pipe, deadline_ms, &checks[i], sizeof(checks[i])))
-            process_wait(child.pid);
+            process_reap(child.pid);
         else
             checks[i] = (struct directory_check){0};
     }

@@ -179,7 +179,7 @@ static int detach(void)
         _exit(EXIT_FAILED);
     }
 
-    bool is_fine = read(started, &byte, 1) == 1 || process_wait(pid) == 0;
+    bool is_fine = read(started, &byte, 1) == 1 || process_reap(pid) == 0;
 
     _exit(is_fine ? EXIT_FINE : EXIT_FAILED);
 }

@@ -93,7 +93,7 @@ static void child_tend(struct child *child, const struct following *following)
 static void child_stop(const struct child *child)
 {
     if (child->pid > 0 && kill(child->pid, SIGTERM) == 0)
-        process_wait(child->pid);
+        process_reap(child->pid);
 }
 
 static void watch_cb(void *is_caught_up, const struct watch_status *watch)

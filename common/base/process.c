@@ -31,7 +31,7 @@ bool process_has_ended(pid_t pid, int *status)
     return waitpid(pid, status, WNOHANG) != 0;
 }
 
-int process_wait(pid_t pid)
+int process_reap(pid_t pid)
 {
     int status = 0;
 
@@ -144,7 +144,7 @@ enum process_result process_run(const struct program *program, const struct proc
         result = watch(program, pid, polled, output);
         if (result != PROCESS_ENDED) {
             kill(setup->has_own_group ? -pid : pid, SIGKILL);
-            process_wait(pid);
+            process_reap(pid);
         }
     }
     close_quietly(out_pipe[0]);

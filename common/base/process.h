@@ -67,4 +67,4 @@ pid_t process_fork_dependant(const char *name);
 /* Reaps the child if it has ended, without waiting. `status` is as waitpid gives it. */
 bool process_has_ended(pid_t pid, int *status);
 /* Waits for the child to end, and returns its status as waitpid gives it. */
-int process_wait(pid_t pid);
+int process_reap(pid_t pid);

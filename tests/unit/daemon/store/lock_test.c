@@ -77,7 +77,7 @@ START_TEST(a_follow_of_release_1_1_is_respected_and_stopped_and_its_note_then_bl
     ASSERT_HAS(err.text, sandbox_format("runs here on %s, as process %d.", this_host(), old));
     ck_assert_int_eq(runner_stop("follow", &err), 1);
 
-    int status = process_wait(old);
+    int status = process_reap(old);
 
     ck_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM);
     /* Taking a folder clears old ones out of the user's home. */
