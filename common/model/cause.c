@@ -8,13 +8,19 @@
 #include "common/base/buffer.h"
 #include "common/base/text.h"
 #include "common/model/job.h"
-#include "common/model/snapshot.h"
 #include "common/model/task_list.h"
 
 #define MEBIBYTE (INT64_C(1) << 20)
 
-/* Appends a word, or returns false. */
-typedef bool word_f(struct buffer *out, const struct cause_facts *facts);
+/* What the words in braces are filled from. */
+struct facts {
+    const struct snapshot *job;
+    const struct job *run;
+    int64_t signal;
+};
+
+/* Appends the value of one word in braces. Returns false if that is not known. */
+typedef bool word_f(struct buffer *out, const struct facts *facts);
 
 /* Linux's numbers, which are the same on x86, Arm and POWER. */
 static struct label signal_label(int64_t number)
@@ -45,7 +51,7 @@ static struct label signal_label(int64_t number)
     return label_printf("signal %lld", (long long)number);
 }
 
-/* The meaning goes in brackets, unless the name is in brackets already. */
+/* The signal's meaning goes in brackets, unless its name is in brackets already. */
 static void add_signal_number(struct buffer *out, int64_t number)
 {
     struct label signal = signal_label(number);
@@ -58,29 +64,28 @@ static void add_signal_number(struct buffer *out, int64_t number)
         buffer_add(out, signal.text);
 }
 
-static bool add_signal(struct buffer *out, const struct cause_facts *facts)
+static bool add_signal(struct buffer *out, const struct facts *facts)
 {
     add_signal_number(out, facts->signal);
     return true;
 }
 
-static bool add_exit_code(struct buffer *out, const struct cause_facts *facts)
+static bool add_exit_code(struct buffer *out, const struct facts *facts)
 {
-    buffer_printf(out, "%" PRId64, facts->event->snapshot.exit_code);
+    buffer_printf(out, "%" PRId64, facts->job->exit_code);
     return true;
 }
 
-static bool add_after(struct buffer *out, const struct cause_facts *facts)
+static bool add_after(struct buffer *out, const struct facts *facts)
 {
-    if (facts->event->snapshot.sample.run_seconds != UNKNOWN)
-        buffer_printf(out, " after %s",
-                      duration_label(facts->event->snapshot.sample.run_seconds).text);
+    if (facts->job->sample.run_seconds != UNKNOWN)
+        buffer_printf(out, " after %s", duration_label(facts->job->sample.run_seconds).text);
     return true;
 }
 
-static bool add_step(struct buffer *out, const struct cause_facts *facts)
+static bool add_step(struct buffer *out, const struct facts *facts)
 {
-    const struct snapshot *job = &facts->event->snapshot;
+    const struct snapshot *job = facts->job;
 
     if (job->step_exit_code > 0) {
         buffer_printf(out, "exited with code %" PRId64, job->step_exit_code);
@@ -93,24 +98,24 @@ static bool add_step(struct buffer *out, const struct cause_facts *facts)
     return job->step_exit_code > 0 || job->step_signal > 0;
 }
 
-static bool add_limit(struct buffer *out, const struct cause_facts *facts)
+static bool add_limit(struct buffer *out, const struct facts *facts)
 {
-    buffer_add(out, duration_label(facts->event->snapshot.limit_seconds).text);
-    return facts->event->snapshot.limit_seconds > 0;
+    buffer_add(out, duration_label(facts->job->limit_seconds).text);
+    return facts->job->limit_seconds > 0;
 }
 
-static bool add_left(struct buffer *out, const struct cause_facts *facts)
+static bool add_left(struct buffer *out, const struct facts *facts)
 {
-    buffer_add(out, duration_label(facts->event->snapshot.limit_seconds -
-                                   facts->event->snapshot.sample.run_seconds)
-                        .text);
+    int64_t left = facts->job->limit_seconds - facts->job->sample.run_seconds;
+
+    buffer_add(out, duration_label(left).text);
     return true;
 }
 
-/* Twice the limit: nothing tells how much was missing. */
-static bool add_more_time(struct buffer *out, const struct cause_facts *facts)
+/* Asks for twice the limit, since nothing tells how much more time the job needed. */
+static bool add_more_time(struct buffer *out, const struct facts *facts)
 {
-    int64_t minutes = 2 * facts->event->snapshot.limit_seconds / MINUTE;
+    int64_t minutes = 2 * facts->job->limit_seconds / MINUTE;
 
     buffer_add(out, "--time=");
     if (minutes >= DAY / MINUTE)
@@ -119,10 +124,10 @@ static bool add_more_time(struct buffer *out, const struct cause_facts *facts)
     return minutes > 0;
 }
 
-/* sbatch refuses one of these options beside another. */
-static bool add_more_memory(struct buffer *out, const struct cause_facts *facts)
+/* Raises the memory option that the job used, since sbatch refuses a second one beside it. */
+static bool add_more_memory(struct buffer *out, const struct facts *facts)
 {
-    const struct snapshot *job = &facts->event->snapshot;
+    const struct snapshot *job = facts->job;
     struct memory_request request = snapshot_memory_request(job);
     int64_t more = (request.bytes * 3 / 2 + MEBIBYTE - 1) / MEBIBYTE;
 
@@ -138,18 +143,18 @@ static bool add_more_memory(struct buffer *out, const struct cause_facts *facts)
     return true;
 }
 
-static bool add_id(struct buffer *out, const struct cause_facts *facts)
+static bool add_id(struct buffer *out, const struct facts *facts)
 {
-    struct label id = snapshot_label(&facts->event->snapshot);
+    struct label id = snapshot_label(facts->job);
     const char *quote = strchr(id.text, '[') ? "'" : "";
 
     buffer_printf(out, "%s%s%s", quote, id.text, quote);
     return id.text[strspn(id.text, "0123456789_+[]-,:")] == '\0';
 }
 
-static bool add_tasks(struct buffer *out, const struct cause_facts *facts)
+static bool add_tasks(struct buffer *out, const struct facts *facts)
 {
-    int64_t count = task_list_count(facts->event->snapshot.array_task_id);
+    int64_t count = task_list_count(facts->job->array_task_id);
 
     if (count == UNKNOWN)
         buffer_add(out, "its waiting tasks");
@@ -158,17 +163,18 @@ static bool add_tasks(struct buffer *out, const struct cause_facts *facts)
     return true;
 }
 
-static bool add_reservation(struct buffer *out, const struct cause_facts *facts)
+static bool add_reservation(struct buffer *out, const struct facts *facts)
 {
-    buffer_printf(out, "%.60s",
-                  facts->event->snapshot.reservation ? facts->event->snapshot.reservation : "");
-    return facts->event->snapshot.reservation != NULL;
+    if (!facts->job->reservation)
+        return false;
+    buffer_printf(out, "%.60s", facts->job->reservation);
+    return true;
 }
 
 /* In "afternotok:23(failed)" it is the condition that has failed, and job 23 has not. */
-static bool add_dependency(struct buffer *out, const struct cause_facts *facts)
+static bool add_dependency(struct buffer *out, const struct facts *facts)
 {
-    struct span text = span_of(facts->event->snapshot.dependency);
+    struct span text = span_of(facts->job->dependency);
     const char *failed = span_find(text, "(failed)");
     struct span item = {failed, failed};
 
@@ -192,9 +198,9 @@ static bool add_dependency(struct buffer *out, const struct cause_facts *facts)
     return true;
 }
 
-static bool add_by(struct buffer *out, const struct cause_facts *facts)
+static bool add_by(struct buffer *out, const struct facts *facts)
 {
-    const struct snapshot *job = &facts->event->snapshot;
+    const struct snapshot *job = facts->job;
 
     if (job->cancelled_by && text_equal(job->cancelled_by, job->user))
         buffer_add(out, " by its owner");
@@ -205,26 +211,26 @@ static bool add_by(struct buffer *out, const struct cause_facts *facts)
     return true;
 }
 
-static bool add_which_step(struct buffer *out, const struct cause_facts *facts)
+static bool add_which_step(struct buffer *out, const struct facts *facts)
 {
-    const char *step = facts->event->snapshot.failed_step;
+    const char *step = facts->job->failed_step;
 
     buffer_add(out, step ? label_printf("step %.20s", step).text : "a step");
     return true;
 }
 
-static bool add_log_name(struct buffer *out, const struct cause_facts *facts)
+static bool add_log_name(struct buffer *out, const struct facts *facts)
 {
-    const struct snapshot *job = &facts->event->snapshot;
+    const struct snapshot *job = facts->job;
 
     for (const char *at = job->log_cause_name ? job->log_cause_name : job->log_cause; *at; at++)
         buffer_append(out, *at == '_' ? " " : at, 1);
     return true;
 }
 
-static bool add_log_summary(struct buffer *out, const struct cause_facts *facts)
+static bool add_log_summary(struct buffer *out, const struct facts *facts)
 {
-    const char *summary = facts->event->snapshot.log_summary;
+    const char *summary = facts->job->log_summary;
 
     if (summary) {
         buffer_printf(out, "%.*s", (int)text_fit(summary, 120), summary);
@@ -237,9 +243,9 @@ static bool add_log_summary(struct buffer *out, const struct cause_facts *facts)
 }
 
 /* The capture's figures make better advice than the log's fixed words. */
-static bool add_log_advice(struct buffer *out, const struct cause_facts *facts)
+static bool add_log_advice(struct buffer *out, const struct facts *facts)
 {
-    const struct snapshot *job = &facts->event->snapshot;
+    const struct snapshot *job = facts->job;
 
     if (text_equal(job->log_cause, "out_of_memory") && add_more_memory(out, facts))
         return true;
@@ -247,21 +253,21 @@ static bool add_log_advice(struct buffer *out, const struct cause_facts *facts)
     return job->log_advice != NULL;
 }
 
-static bool add_quiet(struct buffer *out, const struct cause_facts *facts)
+static bool add_quiet(struct buffer *out, const struct facts *facts)
 {
-    buffer_add(out, duration_label(activity_quiet_seconds(&facts->event->job)).text);
+    buffer_add(out, duration_label(activity_quiet_seconds(facts->run)).text);
     return true;
 }
 
-static bool add_gpus_unused(struct buffer *out, const struct cause_facts *facts)
+static bool add_gpus_unused(struct buffer *out, const struct facts *facts)
 {
-    buffer_add(out, duration_label(activity_gpu_unused_seconds(&facts->event->job)).text);
+    buffer_add(out, duration_label(activity_gpu_unused_seconds(facts->run)).text);
     return true;
 }
 
-static bool add_holding(struct buffer *out, const struct cause_facts *facts)
+static bool add_holding(struct buffer *out, const struct facts *facts)
 {
-    const struct snapshot *job = &facts->event->snapshot;
+    const struct snapshot *job = facts->job;
 
     if (job->gpus > 0)
         buffer_printf(out, "%" PRId64 " GPU%s%s", job->gpus, text_plural(job->gpus),
@@ -296,10 +302,9 @@ static const struct {
     {"{quiet}", add_quiet},
     {"{gpus_unused}", add_gpus_unused},
     {"{holding}", add_holding},
-
 };
 
-bool cause_words_fill(const char *text, const struct cause_facts *facts, char *out, size_t size)
+static bool fill(const char *text, const struct facts *facts, char *out, size_t size)
 {
     struct buffer line = {0};
     bool known = true;
@@ -323,8 +328,13 @@ bool cause_words_fill(const char *text, const struct cause_facts *facts, char *o
     return known;
 }
 
-/* Each gives a number above 0 if it holds. That is what a row's `number` is compared with, and what
- * its texts mean by {signal}. */
+bool cause_words_fill(const char *text, const struct event *event, char *out, size_t size)
+{
+    return fill(text, &(struct facts){&event->snapshot, &event->job, 0}, out, size);
+}
+
+/* A test gives a number above 0 if it is true of the job. A row's `number` is compared with that
+ * number, and {signal} in the row's texts stands for it. */
 enum test {
     ALWAYS,
     NEVER_RAN,
@@ -333,8 +343,9 @@ enum test {
     EXIT_CODE,
     SHELL_SIGNAL, /* an exit code of 128+n: a shell's way to pass on signal n */
     SIGNAL,
-    SIGNAL_NEAR_LIMIT, /* either of those, of a kind and at a time that --signal would send */
-    LAUNCH_ERROR,      /* another of Slurm's error codes */
+    SIGNAL_NEAR_LIMIT, /* a signal or a SHELL_SIGNAL, of a kind and at a time that --signal would
+                          send */
+    LAUNCH_ERROR,      /* one of Slurm's error codes in place of a signal */
     STEP_SIGNAL,
     STEP_FAILED,
     HAS_LIMIT,
@@ -348,7 +359,7 @@ enum test {
     RESERVATION_DELETED,
     LOG_CAUSE,
     NODE_FAILED_BEFORE,
-    QUIET,      /* no CPU time and no I/O; or else only its GPUs are unused */
+    QUIET,      /* no CPU time and no I/O, as against only unused GPUs */
     HUNG,       /* quiet for a good part of its run */
     ONE_CHOICE, /* it waits in one partition, with one QOS */
 };
@@ -383,8 +394,9 @@ static const struct cause_row {
 
 static int64_t shell_signal(const struct snapshot *job)
 {
-    return job->exit_code > 128 && job->exit_code <= 128 + LAST_PLAIN_SIGNAL ? job->exit_code - 128
-                                                                             : 0;
+    if (job->exit_code <= 128 || job->exit_code > 128 + LAST_PLAIN_SIGNAL)
+        return 0;
+    return job->exit_code - 128;
 }
 
 static int64_t signal_near_limit(const struct snapshot *job)
@@ -392,7 +404,7 @@ static int64_t signal_near_limit(const struct snapshot *job)
     int64_t signal = job->signal > 0 ? job->signal : shell_signal(job);
     int64_t left = job->limit_seconds - job->sample.run_seconds;
     bool is_warning = signal == SIGUSR1 || signal == SIGUSR2;
-    /* These have other senders too, so they must come closer to the limit. */
+    /* These signals have other senders too, so they must come closer to the limit. */
     bool may_be_warning = signal == SIGTERM || signal == SIGINT || signal == SIGHUP ||
                           signal == SIGALRM || signal == SIGXCPU;
 
@@ -500,9 +512,10 @@ struct cause cause_of(const struct event *event)
                                     .flags = event_kinds[kind].about == ABOUT_END ? 0 : UNTIMED};
     const struct cause_row *row = find_row(kind, snapshot, &event->job);
 
-    row = row ? row : &plain;
+    if (!row)
+        row = &plain;
 
-    struct cause_facts facts = {event, tested_number(row->test, snapshot, &event->job)};
+    struct facts facts = {snapshot, &event->job, tested_number(row->test, snapshot, &event->job)};
     struct cause cause = {
         .id = row->test == LOG_CAUSE ? snapshot->log_cause : row->id,
         .from_log = row->test == LOG_CAUSE,
@@ -517,9 +530,9 @@ struct cause cause_of(const struct event *event)
 
     snprintf(phrase, sizeof(phrase), "%s%s", row->phrase ? row->phrase : event_kinds[kind].phrase,
              row->flags & UNTIMED ? "" : "{after}");
-    cause_words_fill(row->name, &facts, cause.name.text, sizeof(cause.name.text));
-    cause_words_fill(phrase, &facts, cause.phrase, sizeof(cause.phrase));
-    if (row->advice && !cause_words_fill(row->advice, &facts, cause.advice, sizeof(cause.advice)))
+    fill(row->name, &facts, cause.name.text, sizeof(cause.name.text));
+    fill(phrase, &facts, cause.phrase, sizeof(cause.phrase));
+    if (row->advice && !fill(row->advice, &facts, cause.advice, sizeof(cause.advice)))
         cause.advice[0] = '\0';
     return cause;
 }

@@ -15,25 +15,21 @@
  *   {reservation}  its name                  {dependency}   why that cannot be met
  *   {by}           " by its owner", or nothing  {which_step}   "step 2", or "a step"
  *   {log_name}, {log_summary}, {log_advice}     the cause that its log shows
- *   {quiet}, {gpus_unused}  for how long        {holding}      "2 GPUs, 8 CPUs and 32 GiB" */
-
-struct cause_facts {
-    const struct event *event;
-    int64_t signal;
-};
-
-/* Writes one harmless line. Returns false if a word was not known. */
-bool cause_words_fill(const char *text, const struct cause_facts *facts, char *out, size_t size);
+ *   {quiet}, {gpus_unused}  for how long        {holding}      "2 GPUs, 8 CPUs and 32 GiB"
+ *
+ * Writes `text`, with those words filled in, as one harmless line. Returns false if the value of
+ * one was not known. Only a row of causes.def can give {signal} its value. */
+bool cause_words_fill(const char *text, const struct event *event, char *out, size_t size);
 
 struct cause {
     const char *id;      /* stable, such as "time_limit"; NULL if no cause is known */
     struct label name;   /* stands alone, in counts: "exit 1" */
     char phrase[280];    /* follows the job's name: "exited with code 1 after 37s" */
     char advice[400];    /* the next step; empty if there is nothing true to add */
-    bool from_log;       /* or else from what Slurm shows */
+    bool from_log;       /* the job's log gives the cause, and not Slurm */
     bool no_log;         /* the job wrote no output, so its path leads nowhere */
-    bool files_unopened; /* and its paths may be what went wrong */
-    bool about_memory;   /* so its use of memory is worth stating */
+    bool files_unopened; /* its paths may be what went wrong */
+    bool about_memory;   /* the job's use of memory is worth stating */
     bool names_step;     /* the phrase says how a step ended */
 };
 
@@ -42,5 +38,5 @@ struct cause cause_of(const struct event *event);
 
 /* True if a waiting job's reason will not clear by itself. A deliberate hold is not one. */
 bool cause_is_stuck(const struct snapshot *snapshot);
-/* True if it is stuck, or held. */
+/* True if a waiting job is stuck, or held. */
 bool cause_will_last(const struct snapshot *snapshot);

@@ -4,7 +4,6 @@
 #include "common/base/text.h"
 #include "daemon/destination/http_service.h"
 #include "daemon/message/alert.h"
-#include "daemon/message/message.h"
 
 enum {
     MAX_LABEL_BYTES = 200
@@ -55,8 +54,8 @@ static json_t *annotations_of(const struct event *event, bool minimal)
     span_split(&description, '\n');
     description = span_trim(description);
 
-    json_t *annotations = json_pack("{s:s, s:s%}", "summary", message.title, "description",
-                                    description.start, span_length(description));
+    json_t *annotations = json_pack("{s:s, s:s%}", "summary", line_text(&message.title),
+                                    "description", description.start, span_length(description));
 
     set_text(annotations, "nodes", event->snapshot.nodes, MESSAGE_MAX_LINE_BYTES);
     free(text);

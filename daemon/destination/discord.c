@@ -8,7 +8,8 @@ enum {
     MAX_DESCRIPTION_BYTES = 4096,
 };
 
-/* Those whom `mentions` names. Nobody else can be pinged, whatever the text says. */
+/* Allows a ping for the people whom `mentions` names. Nobody else can be pinged, whatever the text
+ * says. */
 static json_t *allowed_mentions(const struct post *post, const char *mentions)
 {
     json_t *allowed = json_pack("{s:[]}", "parse");
@@ -49,7 +50,7 @@ static struct request render(const struct post *post)
     json_t *body = json_pack("{s:s, s:o}", "content", content, "allowed_mentions",
                              allowed_mentions(post, mentions));
     const char *hook = post->destination->url;
-    /* Without it, the answer comes before the message is saved, and proves nothing. */
+    /* Without wait=true, the response comes before the message is saved, and proves nothing. */
     char *url = strstr(hook, "wait=true") ? xstrdup(hook) : url_with_parameter(hook, "wait=true");
 
     if (!post->plain)
@@ -87,16 +88,7 @@ static const struct known_error errors[] = {
     {0},
 };
 
-static struct answer judge(const struct destination_settings *destination,
-                           const struct response *response, int64_t now)
-{
-    struct answer answer = http_judge_json(destination, response, now, "id");
-
-    answer_from_table(errors, response_word(response).text, &answer);
-    return answer;
-}
-
-/* A channel takes 30 in a minute. */
+/* A channel takes 30 posts in a minute. */
 const struct destination_type discord_type = {
     .rules = {"discord", GROUPING_CHANNEL, HTTP_KEYS REPORT_KEYS, .required = "url",
               .own_urls = "https://?(ptb.|canary.)discord?(app).com/api/*", .check = check,
@@ -106,5 +98,7 @@ const struct destination_type discord_type = {
     .transport = &http_transport,
     .addressing = &(const struct addressing){.find = owner_listed_id},
     .render = render,
-    .judge = judge,
+    .judge = http_judge_json,
+    .success_member = "id",
+    .errors = errors,
 };

@@ -1,5 +1,5 @@
-/* E-mail: to each job's owner or, with the key `to`, to a list. This file judges the server's
- * replies. */
+/* E-mail: to each job's owner or, with the key `to`, to a list. This file writes a mail's
+ * headers, text and HTML, and judges the server's replies. */
 #include <fnmatch.h>
 #include <openssl/evp.h>
 #include <time.h>
@@ -7,17 +7,14 @@
 #include "common/base/text.h"
 #include "daemon/destination/markup.h"
 #include "daemon/destination/type.h"
-#include "daemon/message/inert.h"
-#include "daemon/message/message.h"
 #include "daemon/settings/url.h"
 #include "daemon/transport/smtp.h"
-
-/* A post as a mail: its headers, its text and its HTML. */
 
 enum {
     MAX_TEXT_BYTES = 100000,
     MAX_HEADER_BYTES = 900,
     ENCODED_WORD_BYTES = 39, /* 64 characters when encoded, which keeps the line within 76 */
+    MAX_QUOTED_BYTES = 120,  /* of the server's reply */
 };
 
 static bool can_stand_in_header(const char *text)
@@ -41,9 +38,10 @@ static void add_encoded(struct buffer *out, const char *text)
     }
 }
 
-static char *subject_header(const char *title)
+static char *subject_header(const struct line *title)
 {
-    char *subject = inert_text(title);
+    struct line inert = line_inert(title, MESSAGE_MAX_LINE_BYTES);
+    const char *subject = line_text(&inert);
     struct buffer out = {0};
 
     buffer_add(&out, "Subject: ");
@@ -51,7 +49,7 @@ static char *subject_header(const char *title)
         buffer_add(&out, subject);
     else
         add_encoded(&out, subject);
-    free(subject);
+    line_free(&inert);
     return buffer_take(&out);
 }
 
@@ -81,7 +79,7 @@ static char *date_header(time_t now)
     return xasprintf("Date: %s", date);
 }
 
-static void add_headers(struct request *request, const struct post *post, const char *title)
+static void add_headers(struct request *request, const struct post *post, const struct line *title)
 {
     struct strings *headers = &request->headers;
     struct sender sender = sender_split(post->destination->from);
@@ -121,11 +119,11 @@ static const struct markup html = {.escape = ESCAPE_HTML, .link = LINK_HTML};
 #define FACT_STYLE "margin:0;font-size:13px;opacity:.75"
 
 static void add_paragraphs(struct buffer *out, const char *style, add_line_f *add_line,
-                           char *const *lines, size_t count)
+                           const struct lines *lines)
 {
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < lines->count; i++) {
         buffer_printf(out, "<p style=\"%s\">", style);
-        add_line(out, &html, lines[i]);
+        add_line(out, &html, &lines->items[i], MESSAGE_MAX_LINE_BYTES);
         buffer_add(out, "</p>\n");
     }
 }
@@ -136,28 +134,27 @@ static char *html_of(const struct message *message)
                                           [TONE_NEUTRAL] = "#1e88e5",
                                           [TONE_WARNING] = "#f9a825",
                                           [TONE_BAD] = "#e53935"};
+    struct line title = message->title;
     struct buffer out = {0};
 
     buffer_printf(&out, PAGE_START, colours[message->tone]);
-    add_paragraphs(&out, TITLE_STYLE, markup_add_text, &message->title, 1);
-    add_paragraphs(&out, HINT_STYLE, markup_add_advice, message->advice.items,
-                   message->advice.count);
-    add_paragraphs(&out, HINT_STYLE, markup_add_text, message->hints.items, message->hints.count);
-    add_paragraphs(&out, PLACE_STYLE, markup_add_text, message->places.items,
-                   message->places.count);
+    add_paragraphs(&out, TITLE_STYLE, markup_add_line, &(struct lines){&title, 1});
+    add_paragraphs(&out, HINT_STYLE, markup_add_advice, &message->advice);
+    add_paragraphs(&out, HINT_STYLE, markup_add_line, &message->hints);
+    add_paragraphs(&out, PLACE_STYLE, markup_add_line, &message->places);
     for (size_t i = 0; i < message->link_urls.count; i++) {
         buffer_add(&out, i == 0 ? "<p style=\"" HINT_STYLE "\">" : FACT_SEPARATOR);
         markup_add_link(&out, &html, message->link_names.items[i], message->link_urls.items[i]);
         buffer_add(&out, i + 1 == message->link_urls.count ? "</p>\n" : "");
     }
-    add_paragraphs(&out, FACT_STYLE, markup_add_text, message->facts.items, message->facts.count);
-    add_paragraphs(&out, FACT_STYLE, markup_add_text, &message->footer, message->footer != NULL);
+    add_paragraphs(&out, FACT_STYLE, markup_add_line, &message->facts);
+    add_paragraphs(&out, FACT_STYLE, markup_add_line, &message->footer);
     buffer_add(&out, "</div>\n</body>\n</html>\n");
     return buffer_take(&out);
 }
 
 /* To the destination's `to`, or else to the post's one person. */
-static struct request email_message(const struct post *post)
+static struct request render(const struct post *post)
 {
     struct message message = post_message(post);
     struct request request = {
@@ -175,14 +172,10 @@ static struct request email_message(const struct post *post)
             strings_add(&request.recipients, list->items[i]);
     if (list->count == 0)
         strings_add(&request.recipients, post->people[0].id);
-    add_headers(&request, post, message.title);
+    add_headers(&request, post, &message.title);
     message_free(&message);
     return request;
 }
-
-enum {
-    MAX_QUOTED_BYTES = 120
-};
 
 #define STEP(step) (1 << SMTP_##step)
 #define ANY_STEP (-1)
@@ -336,7 +329,7 @@ static const struct destination_type list_type = {
     .max_events = CHAT_MAX_EVENTS,
     .pace = {.gap_ms = 1000},
     .transport = &smtp_transport,
-    .render = email_message,
+    .render = render,
     .judge = judge_list,
     .threads = true,
 };
@@ -349,7 +342,7 @@ const struct destination_type email_type = {
     .transport = &smtp_transport,
     .addressing = &(const struct addressing){find_address, .recipient = "e-mail address",
                                              .needs = "e-mail address", .user_keys = "email"},
-    .render = email_message,
+    .render = render,
     .judge = judge,
     .threads = true,
 };

@@ -36,15 +36,6 @@ static const struct known_error errors[] = {
     {0},
 };
 
-static struct answer judge(const struct destination_settings *destination,
-                           const struct response *response, int64_t now)
-{
-    struct answer answer = http_judge_json(destination, response, now, "name");
-
-    answer_from_table(errors, response_word(response).text, &answer);
-    return answer;
-}
-
 static const char *find_id(const struct owner *owner)
 {
     const char *id = owner->listed_id;
@@ -62,5 +53,7 @@ const struct destination_type google_chat_type = {
     .transport = &http_transport,
     .addressing = &(const struct addressing){.find = find_id},
     .render = render,
-    .judge = judge,
+    .judge = http_judge_json,
+    .success_member = "name",
+    .errors = errors,
 };

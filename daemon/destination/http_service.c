@@ -90,9 +90,10 @@ struct label response_word(const struct response *response)
                                     json_object_get(error, "code"),
                                     json_object_get(error, "status"), error};
     json_int_t number = json_integer_value(json_object_get(body, "code"));
-    struct label word =
-        number > 0 ? label_printf("code %" JSON_INTEGER_FORMAT, number) : (struct label){""};
+    struct label word = {""};
 
+    if (number > 0)
+        word = label_printf("code %" JSON_INTEGER_FORMAT, number);
     for (size_t i = 0; i < ARRAY_SIZE(places) && !word.text[0]; i++)
         word = word_label(span_of(json_string_value(places[i])));
 
@@ -112,9 +113,11 @@ void answer_mark_foreign(struct answer *answer)
 
 void answer_from_table(const struct known_error *table, const char *word, struct answer *answer)
 {
+    if (!table || answer->verdict == VERDICT_ACCEPTED || answer->verdict == VERDICT_RETRY)
+        return;
     while (table->word && fnmatch(table->word, word, FNM_EXTMATCH) != 0)
         table++;
-    if (table->word && answer->verdict != VERDICT_ACCEPTED && answer->verdict != VERDICT_RETRY) {
+    if (table->word) {
         answer->may_be_message = false;
         answer->verdict = table->verdict;
         answer->remedy = table->remedy;
@@ -146,16 +149,15 @@ static int64_t wait_ms_of(double seconds)
 static int64_t retry_after_ms(const char *header, int64_t now)
 {
     const char *value = span_trim(span_of(header ? header : "")).start;
-    double seconds =
-        is_digit(*value) ? strtod(value, NULL) : (double)(http_parse_date(value) - now);
 
-    return wait_ms_of(seconds);
+    if (is_digit(*value))
+        return wait_ms_of(strtod(value, NULL));
+    return wait_ms_of((double)(http_parse_date(value) - now));
 }
 
 struct answer http_judge(const struct destination_settings *destination,
                          const struct response *response, int64_t now)
 {
-
     struct answer answer = {
         .verdict = VERDICT_RETRY,
         .remedy = response->remedy,
@@ -171,7 +173,6 @@ struct answer http_judge(const struct destination_settings *destination,
 
     struct label word = response_word(response);
     bool quoted = may_quote(destination, word.text);
-
     const struct status_row *row = statuses;
 
     while (response->status < row->first || response->status > row->last)
@@ -193,6 +194,8 @@ struct answer http_judge_unless_page(const struct destination_settings *destinat
 
     if (answer.verdict == VERDICT_ACCEPTED && span_starts(span_trim(span_of(response->body)), "<"))
         answer_mark_foreign(&answer);
+    answer_from_table(destination_type_of(destination)->errors, response_word(response).text,
+                      &answer);
     return answer;
 }
 
@@ -209,16 +212,19 @@ static int64_t wait_in_body_ms(const char *text)
 }
 
 struct answer http_judge_json(const struct destination_settings *destination,
-                              const struct response *response, int64_t now, const char *member)
+                              const struct response *response, int64_t now)
 {
+    const struct destination_type *type = destination_type_of(destination);
     struct answer answer = http_judge(destination, response, now);
     struct span body = span_trim(span_of(response->body));
 
-    /* It is not parsed: a success repeats the message, and may be longer than the part that we
-     * keep. */
+    /* The body is not parsed: a success repeats the message, and may be longer than the part that
+     * we keep. */
     if (answer.verdict == VERDICT_ACCEPTED &&
-        !(span_starts(body, "{") && span_find(body, label_printf("\"%s\"", member).text)))
+        !(span_starts(body, "{") &&
+          span_find(body, label_printf("\"%s\"", type->success_member).text)))
         answer_mark_foreign(&answer);
     answer.retry_after_ms = MAX(answer.retry_after_ms, wait_in_body_ms(response->body));
+    answer_from_table(type->errors, response_word(response).text, &answer);
     return answer;
 }

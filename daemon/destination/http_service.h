@@ -15,14 +15,16 @@ void request_authorize(struct request *request, const struct destination_setting
 struct answer http_judge(const struct destination_settings *destination,
                          const struct response *response, int64_t now);
 
-/* The same, but a web page is no success: it comes from something between us and the service. */
+/* Judges by the status and the type's `errors`. A web page is no success: it comes from something
+ * between us and the service. */
 struct answer http_judge_unless_page(const struct destination_settings *destination,
                                      const struct response *response, int64_t now);
 
-/* The same, but a success is a JSON object that has `member` near its start. A JSON error may name
- * a wait, as `retry_after` or `retry_after_ms`. */
+/* Judges by the status and the type's `errors`. A success is a JSON object that has the type's
+ * `success_member` near its start. A JSON error may name a wait, as `retry_after` or
+ * `retry_after_ms`. */
 struct answer http_judge_json(const struct destination_settings *destination,
-                              const struct response *response, int64_t now, const char *member);
+                              const struct response *response, int64_t now);
 
 /* The service's name for what went wrong: the body if it is one word, or a JSON error code.
  * "" if there is none. It may echo a secret: compare it, and leave quoting it to http_judge. */
@@ -37,5 +39,6 @@ struct known_error {
     enum answer_verdict verdict;
     const char *remedy;
 };
-/* Applies the row for the word, if there is one and the answer is a refusal. */
+/* Applies the row for the word, if there is one and the answer is a refusal. `table` may be NULL.
+ */
 void answer_from_table(const struct known_error *table, const char *word, struct answer *answer);

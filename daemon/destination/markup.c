@@ -1,8 +1,6 @@
 #include "daemon/destination/markup.h"
 
 #include "common/base/text.h"
-#include "daemon/message/inert.h"
-#include "daemon/message/message.h"
 
 enum {
     SHORT_LINE_BYTES = 300, /* lines are cut this far before any is left out */
@@ -20,7 +18,9 @@ static const char *escape_of(const struct markup *markup, char byte)
 {
     bool has_entities = markup->escape >= ESCAPE_SLACK;
 
-    switch (markup->escape == ESCAPE_NOTHING ? '\0' : byte) {
+    if (markup->escape == ESCAPE_NOTHING)
+        return NULL;
+    switch (byte) {
     case '&':
         return has_entities ? "&amp;" : NULL;
     case '<':
@@ -46,7 +46,7 @@ static void add_escaped(struct buffer *out, const struct markup *markup, struct 
     }
 }
 
-/* Markdown takes it for a list, a rule or a heading's underline. */
+/* True if Markdown takes a line's first word for a list, a rule or a heading's underline. */
 static bool starts_a_block(struct span word)
 {
     span_take_number(&word);
@@ -54,29 +54,42 @@ static bool starts_a_block(struct span word)
            (span_length(word) == 1 || !is_alphanumeric(word.start[1]));
 }
 
-static bool is_markup(const struct markup *markup, struct span word)
+/* True if the service may link the word, as a domain, a path, a tag or a bot's command. */
+static bool may_be_link(const struct markup *markup, struct span word)
 {
-    bool is_html = markup->escape == ESCAPE_HTML;
     /* Slack itself may show this text, backticks and all, and no path is a link there. */
-    bool may_be_link =
-        markup->links_any_name && !(markup->escape == ESCAPE_SLACK && span_starts(word, "/"));
-
+    if (!markup->links_any_name || (markup->escape == ESCAPE_SLACK && span_starts(word, "/")))
+        return false;
     for (const char *at = word.start; at < word.end; at++) {
         bool after_word = at > word.start && is_alphanumeric(at[-1]);
-        char next = at + 1 < word.end ? at[1] : ' ';
+        struct span rest = {at + 1, word.end};
+        bool before_name = rest.start < rest.end &&
+                           (is_letter(*rest.start) || span_starts(rest, ZERO_WIDTH_SPACE));
 
-        if (may_be_link && ((*at == '.' && is_letter(next)) || (*at == '/' && !after_word) ||
-                            *at == '#' || *at == '$'))
-            return true;
-        if (!is_html &&
-            (strchr("*~[]\\#|$", *at) || (*at == '_' && !(after_word && is_alphanumeric(next))) ||
-             (*at == ':' && is_letter(next)) ||
-             (*at == '&' && markup->escape == ESCAPE_BRACKETS && next != ' ' && next != '&')))
+        if ((*at == '.' && before_name) || (*at == '/' && !after_word) || strchr("#$", *at))
             return true;
     }
     return false;
 }
 
+static bool may_be_markdown(const struct markup *markup, struct span word)
+{
+    if (markup->escape == ESCAPE_HTML)
+        return false;
+    for (const char *at = word.start; at < word.end; at++) {
+        bool after_word = at > word.start && is_alphanumeric(at[-1]);
+        char next = at + 1 < word.end ? at[1] : ' ';
+        bool is_emphasis = *at == '_' && !(after_word && is_alphanumeric(next));
+        bool is_emoji = *at == ':' && is_letter(next);
+        bool is_entity = *at == '&' && markup->escape == ESCAPE_BRACKETS && !strchr(" &", next);
+
+        if (strchr("*~[]\\#|$", *at) || is_emphasis || is_emoji || is_entity)
+            return true;
+    }
+    return false;
+}
+
+/* A word that the service would not show as it is goes in code, without its punctuation. */
 static void add_word(struct buffer *out, const struct markup *markup, struct span word,
                      bool is_first)
 {
@@ -86,7 +99,8 @@ static void add_word(struct buffer *out, const struct markup *markup, struct spa
     span_take_byte(&core, '(');
     while (!starts_block && span_length(core) > 0 && strchr(",.;:)", core.end[-1]))
         core.end--;
-    if (!markup->code.open || !(starts_block || is_markup(markup, core))) {
+    if (!markup->code.open ||
+        !(starts_block || may_be_link(markup, core) || may_be_markdown(markup, core))) {
         add_escaped(out, markup, word);
         return;
     }
@@ -108,24 +122,24 @@ static void add_words(struct buffer *out, const struct markup *markup, struct sp
     }
 }
 
-void markup_add_text(struct buffer *out, const struct markup *markup, const char *text)
+void markup_add_line(struct buffer *out, const struct markup *markup, const struct line *line,
+                     size_t max_bytes)
 {
-    char *inert = inert_text(text);
+    struct line inert = line_inert(line, max_bytes);
 
-    /* Markdown would indent a block, and bold would not begin or end. */
-    add_words(out, markup, span_trim(span_of(inert)));
-    free(inert);
+    /* With spaces at its ends, Markdown would indent a block, and bold would not begin or end. */
+    add_words(out, markup, span_trim(span_of(line_text(&inert))));
+    line_free(&inert);
 }
 
 /* What would end the link early is encoded. */
 static void add_url(struct buffer *out, const struct markup *markup, const char *url)
 {
-    const char *ends = markup->link == LINK_MARKDOWN ? "()<>`"
-                       : markup->link == LINK_ANGLE  ? "|<>`"
-                                                     : "";
+    static const char *const ends[] = {
+        [LINK_PLAIN] = "", [LINK_MARKDOWN] = "()<>`", [LINK_ANGLE] = "|<>`", [LINK_HTML] = ""};
 
     for (const char *at = url; *at; at++) {
-        if (strchr(ends, *at))
+        if (strchr(ends[markup->link], *at))
             buffer_printf(out, "%%%02X", (unsigned)*at);
         else
             add_escaped(out, markup, (struct span){at, at + 1});
@@ -142,9 +156,10 @@ void markup_add_link(struct buffer *out, const struct markup *markup, const char
     add_url(&target, markup, url);
     if (markup->link == LINK_HTML)
         buffer_printf(out, "<a href=\"%s\">%s</a>", buffer_text(&target), buffer_text(&shown));
+    else if (markup->link == LINK_ANGLE && name)
+        buffer_printf(out, "<%s|%s>", buffer_text(&target), buffer_text(&shown));
     else if (markup->link == LINK_ANGLE)
-        buffer_printf(out, "<%s%s%s>", buffer_text(&target), name ? "|" : "",
-                      name ? buffer_text(&shown) : "");
+        buffer_printf(out, "<%s>", buffer_text(&target));
     else if (!name)
         buffer_add(out, buffer_text(&target));
     else
@@ -168,8 +183,12 @@ struct span markup_find_url(const char *text)
     return (struct span){0};
 }
 
-void markup_add_advice(struct buffer *out, const struct markup *markup, const char *text)
+void markup_add_advice(struct buffer *out, const struct markup *markup, const struct line *line,
+                       size_t max_bytes)
 {
+    char *advice = text_harmless(line_text(line), max_bytes);
+    const char *text = advice;
+
     for (struct span url; (url = markup_find_url(text)).start; text = url.end) {
         char *whole = xstrndup(url.start, span_length(url));
 
@@ -178,6 +197,7 @@ void markup_add_advice(struct buffer *out, const struct markup *markup, const ch
         free(whole);
     }
     add_words(out, markup, span_of(text));
+    free(advice);
 }
 
 /* A message that is being written, and how much of it there is room for. */
@@ -188,27 +208,24 @@ struct writer {
     size_t lines; /* of each kind */
 };
 
-static void add_title(struct buffer *out, const struct markup *markup, const char *text)
+static void add_title(struct writer *writer, const struct line *title)
 {
-    buffer_add(out, markup->bold.open);
-    markup_add_text(out, markup, text);
-    buffer_add(out, markup->bold.close);
+    buffer_add(&writer->out, writer->markup->bold.open);
+    markup_add_line(&writer->out, writer->markup, title, writer->line_bytes);
+    buffer_add(&writer->out, writer->markup->bold.close);
 }
 
-static void add_lines(struct writer *writer, add_line_f *add_line, char *const *lines, size_t count)
+static void add_lines(struct writer *writer, add_line_f *add_line, const struct lines *lines)
 {
-    for (size_t i = 0; i < MIN(count, writer->lines); i++) {
-        char *line = text_harmless(lines[i], writer->line_bytes);
-
+    for (size_t i = 0; i < MIN(lines->count, writer->lines); i++) {
         buffer_separate(&writer->out, writer->markup->line_break);
-        add_line(&writer->out, writer->markup, line);
-        free(line);
+        add_line(&writer->out, writer->markup, &lines->items[i], writer->line_bytes);
     }
-    if (count > writer->lines)
+    if (lines->count > writer->lines)
         buffer_add_item(&writer->out, writer->markup->line_break, "…");
 }
 
-/* A URL cannot be cut. They get half the room at most. */
+/* A URL cannot be cut. The links get half the room at most. */
 static void add_links(struct writer *writer, const struct message *message, struct layout layout)
 {
     const struct markup *markup = writer->markup;
@@ -230,13 +247,14 @@ static void add_links(struct writer *writer, const struct message *message, stru
 static void write_message(struct writer *writer, const struct message *message,
                           struct layout layout)
 {
-    add_lines(writer, add_title, &message->title, !layout.without_title);
-    add_lines(writer, markup_add_advice, message->advice.items, message->advice.count);
-    add_lines(writer, markup_add_text, message->hints.items, message->hints.count);
-    add_lines(writer, markup_add_text, message->places.items, message->places.count);
+    if (!layout.without_title)
+        add_title(writer, &message->title);
+    add_lines(writer, markup_add_advice, &message->advice);
+    add_lines(writer, markup_add_line, &message->hints);
+    add_lines(writer, markup_add_line, &message->places);
     add_links(writer, message, layout);
-    add_lines(writer, markup_add_text, message->facts.items, message->facts.count);
-    add_lines(writer, markup_add_text, &message->footer, message->footer != NULL);
+    add_lines(writer, markup_add_line, &message->facts);
+    add_lines(writer, markup_add_line, &message->footer);
     if (layout.mentions && *layout.mentions)
         buffer_add_item(&writer->out, writer->markup->line_break, layout.mentions);
 }

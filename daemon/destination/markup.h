@@ -5,7 +5,7 @@
 #include "common/base/buffer.h"
 #include "daemon/message/message.h"
 
-/* What goes before and after something. */
+/* What goes before and after a text, to make it bold or code. */
 struct marks {
     const char *open;
     const char *close;
@@ -25,7 +25,8 @@ struct markup {
         LINK_HTML,
     } link;
     struct marks bold;
-    struct marks code;   /* around each word that would be read as markup; unset if none would */
+    struct marks
+        code; /* around each word that would be read as markup; unset if the service reads none */
     bool links_any_name; /* the service may make a link of "run.sh" or "/home" */
     const char *line_break;
 };
@@ -33,12 +34,14 @@ struct markup {
 extern const struct markup plain_markup;
 extern const struct markup markdown_markup;
 
-/* Each appends one line of a message. */
-typedef void add_line_f(struct buffer *out, const struct markup *markup, const char *text);
-void markup_add_text(struct buffer *out, const struct markup *markup, const char *text);
-/* The site's advice, whose URLs are links. */
-void markup_add_advice(struct buffer *out, const struct markup *markup, const char *text);
-/* `name` is NULL for a link that shows its URL. */
+/* Each appends one line of a message, cut to `max_bytes` before it is escaped. markup_add_line
+ * makes the line inert. markup_add_advice is for the site's advice, whose URLs become links. */
+typedef void add_line_f(struct buffer *out, const struct markup *markup, const struct line *line,
+                        size_t max_bytes);
+add_line_f markup_add_line;
+add_line_f markup_add_advice;
+
+/* Appends a link. `name` is NULL for a link that shows its URL. */
 void markup_add_link(struct buffer *out, const struct markup *markup, const char *name,
                      const char *url);
 
@@ -50,7 +53,7 @@ struct span markup_find_url(const char *text);
 struct layout {
     size_t max_bytes; /* a thousand at least */
     bool without_title;
-    size_t links_skipped; /* the first few are buttons */
+    size_t links_skipped; /* the first few links, which the caller shows as buttons */
     const char *mentions; /* a last line that is in markup already; may be NULL */
 };
 

@@ -52,7 +52,7 @@ static void set_text(json_t *body, const char *name, const struct markup *markup
     free(text);
 }
 
-/* It is sent even when empty, or servers look for names in the text. */
+/* m.mentions is sent even when empty, or servers look for names in the text. */
 static json_t *mentioned_ids(const char *mentions)
 {
     if (!*mentions)
@@ -102,15 +102,6 @@ static const struct known_error errors[] = {
     {0},
 };
 
-static struct answer judge(const struct destination_settings *destination,
-                           const struct response *response, int64_t now)
-{
-    struct answer answer = http_judge_json(destination, response, now, "event_id");
-
-    answer_from_table(errors, response_word(response).text, &answer);
-    return answer;
-}
-
 /* The pace is Synapse's default. */
 const struct destination_type matrix_type = {
     .rules = {"matrix", GROUPING_CHANNEL, HTTP_KEYS REPORT_KEYS "token_file,room",
@@ -123,5 +114,7 @@ const struct destination_type matrix_type = {
     .transport = &http_transport,
     .addressing = &(const struct addressing){.find = owner_listed_id},
     .render = render,
-    .judge = judge,
+    .judge = http_judge_json,
+    .success_member = "event_id",
+    .errors = errors,
 };

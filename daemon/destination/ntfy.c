@@ -2,7 +2,6 @@
 #include "common/base/json.h"
 #include "daemon/destination/http_service.h"
 #include "daemon/destination/markup.h"
-#include "daemon/message/inert.h"
 #include "daemon/settings/url.h"
 
 enum {
@@ -31,9 +30,9 @@ static int check(const struct destination_settings *destination, struct error *e
 
     for (const char *at = topic.start; at < topic.end; at++)
         is_valid &= is_alphanumeric(*at) || *at == '-' || *at == '_';
-    return is_valid
-               ? 0
-               : error_set(err, "the URL must end in a topic of up to 64 letters, digits, - and _");
+    if (!is_valid)
+        return error_set(err, "the URL must end in a topic of up to 64 letters, digits, - and _");
+    return 0;
 }
 
 static json_t *body_of(const struct post *post, const struct message *message, size_t max_bytes)
@@ -49,7 +48,8 @@ static json_t *body_of(const struct post *post, const struct message *message, s
     };
     size_t buttons = post->plain ? 0 : MIN(message->link_urls.count, MAX_BUTTONS);
     struct span topic = topic_of(post->destination->url);
-    char *title = inert_text(message->title);
+    struct line inert = line_inert(&message->title, MESSAGE_MAX_LINE_BYTES);
+    const char *title = line_text(&inert);
     char *text =
         markup_message(&plain_markup, message,
                        (struct layout){max_bytes, .without_title = true, .links_skipped = buttons});
@@ -69,7 +69,7 @@ static json_t *body_of(const struct post *post, const struct message *message, s
     if (buttons > 0)
         json_object_set(body, "actions", actions);
     json_decref(actions);
-    free(title);
+    line_free(&inert);
     free(text);
     return body;
 }
@@ -104,13 +104,12 @@ static const struct known_error errors[] = {
 static struct answer judge(const struct destination_settings *destination,
                            const struct response *response, int64_t now)
 {
-    struct answer answer = http_judge_json(destination, response, now, "id");
+    struct answer answer = http_judge_json(destination, response, now);
 
-    answer_from_table(errors, response_word(response).text, &answer);
     if (response->status == 429) {
-        /* It names no wait, and allows one more in this time. */
-        answer.retry_after_ms =
-            answer.retry_after_ms ? answer.retry_after_ms : ntfy_type.pace.refill_ms;
+        /* ntfy names no wait, and allows one more post after refill_ms. */
+        if (answer.retry_after_ms == 0)
+            answer.retry_after_ms = ntfy_type.pace.refill_ms;
         answer.remedy =
             "ntfy asks for fewer posts. Its public server takes 250 a day from one address.";
     }
@@ -125,4 +124,6 @@ const struct destination_type ntfy_type = {
     .transport = &http_transport,
     .render = render,
     .judge = judge,
+    .success_member = "id",
+    .errors = errors,
 };

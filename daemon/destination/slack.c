@@ -1,31 +1,14 @@
-/* Slack's incoming webhooks, and those of the services that imitate them. */
+/* Slack: incoming webhooks, its own and those of the services that imitate it, and direct messages
+ * through its Web API. A message is in Block Kit. All of its text is escaped and goes where no
+ * markup is read; only our own mentions and the site's lines are mrkdwn. Limits are counted in
+ * bytes of the escaped form, which is the strictest reading. */
 #include <assert.h>
 
 #include "common/base/json.h"
 #include "common/base/text.h"
 #include "daemon/destination/http_service.h"
 #include "daemon/destination/markup.h"
-#include "daemon/message/inert.h"
-#include "daemon/message/message.h"
 #include "daemon/settings/url.h"
-
-/* A message in Slack's Block Kit, for a webhook or the Web API. */
-
-/* Returns a new reference. A service that is not Slack may show `text` alone, so for one that holds
- * the whole message. */
-json_t *slack_message(const struct post *post, bool with_mentions, bool is_slack);
-/* True if `id` has the form of a Slack member's id. */
-bool slack_id_is_valid(const char *id);
-
-/* Slack's Web API: its answers, and finding a member by e-mail address. */
-
-#define SLACK_API_KEYS "token_file,api_url,email,"
-
-extern const struct addressing slack_addressing;
-
-/* All of a message's text is escaped and goes where no markup is read; only our own mentions and
- * the site's lines are mrkdwn. Limits are counted in bytes of the escaped form, which is the
- * strictest reading. */
 
 enum {
     MAX_HEADER_BYTES = 150,
@@ -37,8 +20,10 @@ enum {
 };
 
 #define ELLIPSIS "…"
+#define SLACK_URLS "https://hooks.slack?(-gov).com/*"
+#define SLACK_API_KEYS "token_file,api_url,email,"
 
-/* For the site's own lines. */
+/* Slack's own escapes and links. */
 static const struct markup mrkdwn = {ESCAPE_SLACK, LINK_ANGLE, .bold = {"", ""},
                                      .line_break = "\n"};
 /* Mattermost and Rocket.Chat read `text` as Markdown, whatever `mrkdwn` says. */
@@ -46,47 +31,29 @@ static const struct markup compatible = {ESCAPE_SLACK,           LINK_ANGLE,
                                          .bold = {"", ""},       .code = {"`", "`"},
                                          .links_any_name = true, .line_break = "\n"};
 
-static void escape_character(struct buffer *out, struct span *rest)
-{
-    uint32_t character = utf8_take_character(rest);
-
-    if (character == '&')
-        buffer_add(out, "&amp;");
-    else if (character == '<')
-        buffer_add(out, "&lt;");
-    else if (character == '>')
-        buffer_add(out, "&gt;");
-
-    else
-        utf8_add_character(out, character);
-}
-
 /* At most `max_bytes`, and never cut inside an entity. The caller frees the result. */
-static char *escape(const char *text, size_t max_bytes)
+static char *escape(const struct line *line, size_t max_bytes)
 {
-    char *inert = inert_text(text);
-    struct span rest = span_of(inert);
     struct buffer out = {0};
-    size_t cut = 0;
 
-    while (rest.start < rest.end && out.length <= max_bytes) {
-        if (out.length + strlen(ELLIPSIS) <= max_bytes)
-            cut = out.length;
-        escape_character(&out, &rest);
-    }
+    markup_add_line(&out, &mrkdwn, line, MESSAGE_MAX_LINE_BYTES);
     if (out.length > max_bytes) {
-        buffer_resize(&out, cut);
+        size_t kept = text_fit(out.data, max_bytes - strlen(ELLIPSIS));
+        const char *entity = memrchr(out.data, '&', kept);
+
+        if (entity && strchr(entity, ';') >= out.data + kept)
+            kept = (size_t)(entity - out.data);
+        buffer_resize(&out, kept);
         buffer_add(&out, ELLIPSIS);
     }
-    free(inert);
     return buffer_take(&out);
 }
 
-bool slack_id_is_valid(const char *id)
+static bool is_member_id(const char *id)
 {
     size_t length = 0;
 
-    while (id && (is_letter(id[length]) || is_digit(id[length])))
+    while (id && is_alphanumeric(id[length]))
         length++;
     return length > 0 && length <= MAX_ID_BYTES && id[length] == '\0';
 }
@@ -97,7 +64,7 @@ static char *mentions_of(const struct post *post)
     struct buffer out = {0};
 
     for (size_t i = 0; i < MIN(post->people_count, MAX_MENTIONS); i++) {
-        if (slack_id_is_valid(post->people[i].id))
+        if (is_member_id(post->people[i].id))
             buffer_printf_item(&out, " ", "<@%s>", post->people[i].id);
     }
     return buffer_take(&out);
@@ -117,12 +84,12 @@ static void add_block(json_t *blocks, const char *type, json_t *text)
 }
 
 /* Packs lines into as few blocks as will hold them. */
-static void add_lines(json_t *blocks, const char *type, char *const *lines, size_t count)
+static void add_lines(json_t *blocks, const char *type, const struct lines *lines)
 {
     struct buffer text = {0};
 
-    for (size_t i = 0; i < count; i++) {
-        char *line = escape(lines[i], MAX_BLOCK_BYTES);
+    for (size_t i = 0; i < lines->count; i++) {
+        char *line = escape(&lines->items[i], MAX_BLOCK_BYTES);
 
         if (text.length > 0 && text.length + 1 + strlen(line) > MAX_BLOCK_BYTES) {
             add_block(blocks, type, plain_text(buffer_text(&text)));
@@ -137,7 +104,7 @@ static void add_lines(json_t *blocks, const char *type, char *const *lines, size
 }
 
 /* A title too long for a header keeps its heading there, so that the id and cause are not cut. */
-static void add_title(json_t *blocks, const char *title)
+static void add_title(json_t *blocks, const struct line *title)
 {
     char *header = escape(title, MAX_BLOCK_BYTES);
     char *summary = strlen(header) > MAX_HEADER_BYTES ? strstr(header, ": ") : NULL;
@@ -178,38 +145,38 @@ static json_t *blocks_of(const struct message *message, const char *mentions)
     json_t *blocks = json_array();
     struct buffer text = {0};
 
-    add_title(blocks, message->title);
+    add_title(blocks, &message->title);
     for (size_t i = 0; i < message->advice.count; i++) {
-        markup_add_advice(&text, &mrkdwn, message->advice.items[i]);
+        markup_add_advice(&text, &mrkdwn, &message->advice.items[i], MESSAGE_MAX_LINE_BYTES);
         add_mrkdwn(blocks, &text);
     }
 
-    add_lines(blocks, "section", message->hints.items, message->hints.count);
-    add_lines(blocks, "section", message->places.items, message->places.count);
+    add_lines(blocks, "section", &message->hints);
+    add_lines(blocks, "section", &message->places);
     add_links(blocks, message);
     buffer_add(&text, mentions);
     add_mrkdwn(blocks, &text);
-    add_lines(blocks, "context", message->facts.items, message->facts.count);
-    add_lines(blocks, "context", &message->footer, message->footer ? 1 : 0);
+    add_lines(blocks, "context", &message->facts);
+    add_lines(blocks, "context", &message->footer);
     return blocks;
 }
 
-/* The whole message as one text. The caller frees it. */
-static char *whole_text(const struct message *message, const char *mentions, bool is_slack,
-                        bool is_plain)
-{
-    struct layout layout = {is_plain && !is_slack ? MAX_DISCORD_BYTES : MAX_TEXT_BYTES,
-                            .mentions = mentions};
-
-    return markup_message(is_slack ? &mrkdwn : &compatible, message, layout);
-}
-
-json_t *slack_message(const struct post *post, bool with_mentions, bool is_slack)
+/* Returns a new reference. A service that is not Slack may show `text` alone, so there `text` holds
+ * the whole message, as it does in a plain post. */
+static json_t *body_of(const struct post *post, bool with_mentions, bool is_slack)
 {
     struct message message = post_message(post);
     char *mentions = with_mentions ? mentions_of(post) : xstrdup("");
-    char *text = post->plain || !is_slack ? whole_text(&message, mentions, is_slack, post->plain)
-                                          : escape(message.title, MAX_TEXT_BYTES);
+    struct layout layout = {MAX_TEXT_BYTES, .mentions = mentions};
+    char *text;
+
+    if (post->plain && !is_slack)
+        layout.max_bytes = MAX_DISCORD_BYTES;
+    if (post->plain || !is_slack)
+        text = markup_message(is_slack ? &mrkdwn : &compatible, &message, layout);
+    else
+        text = escape(&message.title, MAX_TEXT_BYTES);
+
     json_t *body = json_pack("{s:s, s:b, s:b, s:b}", "text", text, "mrkdwn", false, "unfurl_links",
                              false, "unfurl_media", false);
 
@@ -252,9 +219,9 @@ static const struct known_error api_errors[] = {
     {0},
 };
 
-/* It reports most failures with HTTP 200 and "ok": false. */
-static struct answer slack_api_judge(const struct destination_settings *destination,
-                                     const struct response *response, int64_t now)
+/* The Web API reports most failures with HTTP 200 and "ok": false. */
+static struct answer judge_api(const struct destination_settings *destination,
+                               const struct response *response, int64_t now)
 {
     struct answer answer = http_judge(destination, response, now);
     json_t *body = json_loads(response->body, 0, NULL);
@@ -289,12 +256,12 @@ static struct request lookup_request(const struct destination_settings *destinat
 static struct answer judge_lookup(const struct destination_settings *destination,
                                   const struct response *response, int64_t now, struct label *id)
 {
-    struct answer answer = slack_api_judge(destination, response, now);
+    struct answer answer = judge_api(destination, response, now);
     json_t *body = json_loads(response->body, 0, NULL);
     const char *found = json_string_value(json_object_get(json_object_get(body, "user"), "id"));
 
     answer.maybe_posted = false;
-    if (answer.verdict == VERDICT_ACCEPTED && !slack_id_is_valid(found)) {
+    if (answer.verdict == VERDICT_ACCEPTED && !is_member_id(found)) {
         answer_mark_foreign(&answer);
         answer.verdict = VERDICT_UNSURE;
     }
@@ -303,7 +270,7 @@ static struct answer judge_lookup(const struct destination_settings *destination
     return answer;
 }
 
-const struct addressing slack_addressing = {
+static const struct addressing addressing = {
     owner_listed_id,
     lookup_request,
     judge_lookup,
@@ -312,13 +279,10 @@ const struct addressing slack_addressing = {
     .user_keys = "slack_id or email",
 };
 
-#define SLACK_URLS "https://hooks.slack?(-gov).com/*"
-
 static struct request render(const struct post *post)
 {
-    return request_of_json(
-        post->destination->url,
-        slack_message(post, true, url_matches(post->destination->url, SLACK_URLS)));
+    return request_of_json(post->destination->url,
+                           body_of(post, true, url_matches(post->destination->url, SLACK_URLS)));
 }
 
 static const struct known_error errors[] = {
@@ -367,19 +331,18 @@ const struct destination_type slack_type = {
     .max_events = CHAT_MAX_EVENTS,
     .pace = {.gap_ms = 1000},
     .transport = &http_transport,
-    .addressing = &slack_addressing,
+    .addressing = &addressing,
     .render = render,
     .judge = judge,
 };
 
-/* Direct messages to a job's owner, through Slack's Web API. */
-
+/* A direct message to a job's owner. */
 static struct request render_direct(const struct post *post)
 {
     assert(post->people_count > 0);
 
     char *url = xasprintf("%schat.postMessage", post->destination->api_url);
-    json_t *body = slack_message(post, false, true);
+    json_t *body = body_of(post, false, true);
 
     json_object_set_new(body, "channel", json_string(post->people[0].id));
 
@@ -396,7 +359,7 @@ const struct destination_type slack_dm_type = {
     .max_events = CHAT_MAX_EVENTS,
     .pace = {.gap_ms = 1000},
     .transport = &http_transport,
-    .addressing = &slack_addressing,
+    .addressing = &addressing,
     .render = render_direct,
-    .judge = slack_api_judge,
+    .judge = judge_api,
 };

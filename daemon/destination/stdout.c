@@ -3,22 +3,24 @@
 #include "common/base/terminal.h"
 #include "daemon/destination/type.h"
 #include "daemon/message/alert.h"
-#include "daemon/message/message.h"
+
+/* Releases `message`. */
+static void add_message(struct buffer *out, struct message message)
+{
+    char *text = message_text(&message, terminal_wants_colour(stdout));
+
+    buffer_printf(out, "%s\n", text);
+    free(text);
+    message_free(&message);
+}
 
 static struct request render(const struct post *post)
 {
-    bool colour = terminal_wants_colour(stdout);
+    bool minimal = post->destination->detail == DETAIL_MINIMAL;
     struct buffer out = {0};
 
-    for (size_t i = 0; i < post->events->count; i++) {
-        struct message message =
-            alert_compose(post->events->items[i], post->destination->detail == DETAIL_MINIMAL);
-        char *text = message_text(&message, colour);
-
-        buffer_printf(&out, "%s\n", text);
-        free(text);
-        message_free(&message);
-    }
+    for (size_t i = 0; i < post->events->count; i++)
+        add_message(&out, alert_compose(post->events->items[i], minimal));
     return (struct request){.body = buffer_take(&out)};
 }
 
@@ -44,13 +46,10 @@ const struct destination_type stdout_type = {
 
 static struct request render_for_person(const struct post *post)
 {
-    struct message message = post_message(post);
-    char *text = message_text(&message, terminal_wants_colour(stdout));
-    struct request request = {.body = xasprintf("%s\n", text)};
+    struct buffer out = {0};
 
-    free(text);
-    message_free(&message);
-    return request;
+    add_message(&out, post_message(post));
+    return (struct request){.body = buffer_take(&out)};
 }
 
 const struct destination_type terminal_type = {

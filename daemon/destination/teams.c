@@ -5,7 +5,6 @@
 #include "common/base/text.h"
 #include "daemon/destination/http_service.h"
 #include "daemon/destination/markup.h"
-#include "daemon/message/inert.h"
 
 enum {
     /* The limit is about 28 KB, perhaps of UTF-16. This is safe either way. */
@@ -27,9 +26,8 @@ struct room {
 struct style {
     const char *spacing; /* above the first line */
     const char *colour;  /* set for the title, which is also large and bold */
-    bool subtle;
-    bool small;
-    bool path; /* what follows the label is monospace */
+    bool subtle;         /* and small */
+    bool monospace_end;  /* for the path or quote that follows a label */
 };
 
 struct card {
@@ -56,40 +54,47 @@ static json_t *text_run(const char *text, size_t length)
     return run;
 }
 
-static json_t *styled_runs(const char *line, const struct style *style)
+static json_t *styled_run(const char *text, size_t length, const struct style *style)
 {
-    const char *colon = style->path ? strstr(line, ": ") : NULL;
-    const char *text = colon && colon[2] ? colon + 2 : line;
-    json_t *run = text_run(text, strlen(text));
+    json_t *run = text_run(text, length);
 
     if (style->colour) {
         json_set_text(run, "color", style->colour);
         json_set_text(run, "weight", "Bolder");
         json_set_text(run, "size", "Medium");
     }
-    if (style->subtle)
+    if (style->subtle) {
         json_object_set_new(run, "isSubtle", json_true());
-    if (style->small)
         json_set_text(run, "size", "Small");
-    if (text == line)
-        return json_pack("[o]", run);
-    json_set_text(run, "fontType", "Monospace");
-    return json_pack("[o, o]", text_run(line, (size_t)(text - line)), run);
+    }
+    return run;
 }
 
-static void add_lines(const struct card *card, char *const *lines, size_t count, struct style style)
+static json_t *runs_of(const struct line *line, const struct style *style)
+{
+    const char *text = line_text(line);
+    size_t label = style->monospace_end ? line_last_piece(line) : 0;
+    json_t *end = styled_run(text + label, strlen(text + label), style);
+
+    if (label == 0)
+        return json_pack("[o]", end);
+    json_set_text(end, "fontType", "Monospace");
+    return json_pack("[o, o]", styled_run(text, label, style), end);
+}
+
+static void add_lines(const struct card *card, const struct lines *lines, struct style style)
 {
     if (card->plain)
         style = (struct style){0};
-    for (size_t i = 0; i < count; i++) {
-        char *line = text_harmless(lines[i], card->room.line_bytes);
+    for (size_t i = 0; i < lines->count; i++) {
+        struct line line = line_inert(&lines->items[i], card->room.line_bytes);
         json_t *block =
-            json_pack("{s:s, s:o}", "type", "RichTextBlock", "inlines", styled_runs(line, &style));
+            json_pack("{s:s, s:o}", "type", "RichTextBlock", "inlines", runs_of(&line, &style));
 
         if (style.spacing)
             json_set_text(block, "spacing", i == 0 ? style.spacing : "None");
         json_array_append_new(card->body, block);
-        free(line);
+        line_free(&line);
     }
 }
 
@@ -141,7 +146,7 @@ static struct label mention_name(const char *login)
     struct label name = label_printf("%.*s", MAX_LOGIN_BYTES, login && *login ? login : "owner");
 
     for (char *at = name.text; *at; at++)
-        if (!is_letter(*at) && !is_digit(*at) && !strchr("._-@", *at))
+        if (!is_alphanumeric(*at) && !strchr("._-@", *at))
             *at = '-';
     return name;
 }
@@ -183,19 +188,18 @@ static json_t *card_of(const struct post *post, const struct message *message, s
         [TONE_WARNING] = "Warning",
         [TONE_BAD] = "Attention",
     };
+    struct line title = message->title;
     struct card card = {json_array(), room, post->plain};
     json_t *content = json_pack("{s:s, s:s, s:s, s:o}", "type", "AdaptiveCard", "$schema",
                                 "http://adaptivecards.io/schemas/adaptive-card.json", "version",
                                 "1.4", "body", card.body);
 
-    add_lines(&card, &message->title, 1, (struct style){.colour = colours[message->tone]});
+    add_lines(&card, &(struct lines){&title, 1}, (struct style){.colour = colours[message->tone]});
 
     for (size_t i = 0; i < message->advice.count; i++)
-        add_advice(&card, message->advice.items[i]);
-    add_lines(&card, message->hints.items, message->hints.count,
-              (struct style){.spacing = "Default"});
-    add_lines(&card, message->places.items, message->places.count,
-              (struct style){.spacing = "Default", .path = true});
+        add_advice(&card, line_text(&message->advice.items[i]));
+    add_lines(&card, &message->hints, (struct style){.spacing = "Default"});
+    add_lines(&card, &message->places, (struct style){.spacing = "Default", .monospace_end = true});
     if (!post->plain) {
         json_t *entities = add_mentions(&card, post);
         json_t *extension = json_pack("{s:s}", "width", "Full");
@@ -205,10 +209,8 @@ static json_t *card_of(const struct post *post, const struct message *message, s
         json_decref(entities);
         json_object_set_new(content, "msteams", extension);
     }
-    add_lines(&card, message->facts.items, message->facts.count,
-              (struct style){.spacing = "Default", .subtle = true, .small = true});
-    add_lines(&card, &message->footer, message->footer ? 1 : 0,
-              (struct style){.spacing = "None", .subtle = true, .small = true});
+    add_lines(&card, &message->facts, (struct style){.spacing = "Default", .subtle = true});
+    add_lines(&card, &message->footer, (struct style){.spacing = "None", .subtle = true});
     if (!post->plain && MIN(room.links, message->link_urls.count) > 0)
         json_object_set_new(content, "actions",
                             buttons_of(message, MIN(room.links, message->link_urls.count)));
@@ -258,15 +260,6 @@ static const struct known_error errors[] = {
     {0},
 };
 
-static struct answer judge(const struct destination_settings *destination,
-                           const struct response *response, int64_t now)
-{
-    struct answer answer = http_judge_unless_page(destination, response, now);
-
-    answer_from_table(errors, response_word(response).text, &answer);
-    return answer;
-}
-
 static const char *find_id(const struct owner *owner)
 {
     return owner->listed_id ? owner->listed_id : owner->email;
@@ -283,7 +276,8 @@ const struct destination_type teams_type = {
     .transport = &http_transport,
     .addressing = &(const struct addressing){.find = find_id},
     .render = render,
-    .judge = judge,
+    .judge = http_judge_unless_page,
+    .errors = errors,
     .test_note = "From Teams, 202 means queued, not posted. If no card appears, open the "
                  "workflow's run history in the Workflows app.",
 };

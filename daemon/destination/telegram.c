@@ -2,7 +2,6 @@
 #include "common/base/json.h"
 #include "daemon/destination/http_service.h"
 #include "daemon/destination/markup.h"
-#include "daemon/message/message.h"
 #include "daemon/settings/url.h"
 
 enum {
@@ -51,16 +50,16 @@ static char *url_of(const struct destination_settings *destination)
 {
     const char *url = destination->url;
     struct span path = url_path(url);
-    const char *token = destination->token;
-    const char *base_end = bot_part(url).start
-                               ? bot_part(url).end
-                               : path.end - (span_length(path) > 0 && path.end[-1] == '/');
+    const char *token = destination->token ? destination->token : "";
+    const char *base_end = bot_part(url).end;
+    const char *token_prefix = "";
 
-    return xasprintf("%.*s%s%s/sendMessage%s", (int)(base_end - url), url,
-                     !token                               ? ""
-                     : span_starts(span_of(token), "bot") ? "/"
-                                                          : "/bot",
-                     token ? token : "", path.end);
+    if (!base_end)
+        base_end = path.end - (span_length(path) > 0 && path.end[-1] == '/');
+    if (*token)
+        token_prefix = span_starts(span_of(token), "bot") ? "/" : "/bot";
+    return xasprintf("%.*s%s%s/sendMessage%s", (int)(base_end - url), url, token_prefix, token,
+                     path.end);
 }
 
 /* A member who has no username can be mentioned only by a link. */
@@ -74,10 +73,13 @@ static char *mentions_of(const struct post *post, const struct markup *markup)
         if (person->id[0] == '@') {
             buffer_printf_item(&out, " ", "%.40s", person->id);
         } else if (markup == &html) {
+            struct line login = {0};
+
+            line_printf(&login, "%s", person->login ? person->login : "");
             buffer_printf_item(&out, " ", "<a href=\"tg://user?id=%.20s\">", person->id);
-            markup_add_text(&out, &(struct markup){.escape = ESCAPE_HTML},
-                            short_label(person->login, MAX_WORD_BYTES).text);
+            markup_add_line(&out, &(struct markup){.escape = ESCAPE_HTML}, &login, MAX_WORD_BYTES);
             buffer_add(&out, "</a>");
+            line_free(&login);
         }
     }
     return buffer_take(&out);
@@ -123,14 +125,14 @@ static const struct known_error errors[] = {
 static struct answer judge(const struct destination_settings *destination,
                            const struct response *response, int64_t now)
 {
-    struct answer answer = http_judge_json(destination, response, now, "result");
+    struct answer answer = http_judge_json(destination, response, now);
     json_t *body = json_loads(response->body, 0, NULL);
     const char *description = text_member(body, "description");
     json_int_t moved = json_integer_value(
         json_object_get(json_object_get(body, "parameters"), "migrate_to_chat_id"));
 
     answer_from_table(errors, description ? description : "", &answer);
-    /* With no digit it cannot hold the token. */
+    /* A description with no digit cannot hold the token. */
     if (description && description[strspn(description, PLAIN_WORDS)] == '\0')
         snprintf(answer.text, sizeof(answer.text), "HTTP %ld %.100s", response->status,
                  description);
@@ -143,7 +145,7 @@ static struct answer judge(const struct destination_settings *destination,
     return answer;
 }
 
-/* A group takes 20 in a minute. */
+/* A group takes 20 posts in a minute. */
 const struct destination_type telegram_type = {
     .rules = {"telegram", GROUPING_CHANNEL, HTTP_KEYS REPORT_KEYS "token_file,room",
               .required = "room", .default_url = "https://api.telegram.org",
@@ -156,4 +158,5 @@ const struct destination_type telegram_type = {
     .addressing = &(const struct addressing){.find = owner_listed_id},
     .render = render,
     .judge = judge,
+    .success_member = "result",
 };

@@ -21,20 +21,19 @@ struct post {
     size_t people_count;
     bool plain;  /* the service rejected the rich form */
     int64_t now; /* Unix time; for a resend, that of the post which was accepted */
-    const char
-        *thread; /* for a type with `threads`: the id of the first post on this job, or NULL */
-    struct strings left_out; /* those of the destination's `to` that have lately been refused */
-    bool is_overdue; /* it has been tried so often that one of those should not hold up the rest */
+    /* For a type with `threads`: the id of the first post on this job, or NULL. */
+    const char *thread;
+    struct strings left_out; /* addresses in the destination's `to` that were lately refused */
+    bool is_overdue; /* tried so often that one refused address should not delay the others */
 };
 
 enum answer_verdict {
     VERDICT_ACCEPTED,
     VERDICT_RETRY,        /* the same message, later */
     VERDICT_UNSURE,       /* an error that we do not know: retry a few times, then as BAD_MESSAGE */
-    VERDICT_BAD_MESSAGE,  /* a refusal that blames the message, truly or not: see deliver/refusals.h
-                           */
+    VERDICT_BAD_MESSAGE,  /* a refusal that blames the message, truly or not */
     VERDICT_NO_RECIPIENT, /* this owner cannot be reached; others can */
-    VERDICT_RECIPIENT_LATER, /* the same, for now */
+    VERDICT_RECIPIENT_LATER, /* this owner cannot be reached for now; others can */
     VERDICT_BLOCKED,         /* nothing passes until a person mends something */
 };
 
@@ -44,8 +43,8 @@ struct answer {
     char text[160];         /* "HTTP 404 no_service", "could not connect: Connection refused" */
     const char *remedy;     /* a static sentence, or NULL */
     int64_t retry_after_ms; /* clamped; 0 if the service named none */
-    bool may_be_message; /* a RETRY or BLOCKED that one message could cause: if it lasts, a refusal
-                          */
+    /* A RETRY or BLOCKED that this one message could cause. If it lasts, it counts as a refusal. */
+    bool may_be_message;
     bool blames_recipient; /* the owner's address, which is then not tried for a while */
     char left_out[256]; /* an address of a list that did not get what the others accepted, or "" */
     bool never_sent;    /* the service cannot have seen the request */
@@ -99,6 +98,8 @@ struct destination_type {
     struct request (*render)(const struct post *post);
     struct answer (*judge)(const struct destination_settings *destination,
                            const struct response *response, int64_t now);
+    const struct known_error *errors; /* for the judges of http_service.h; may be NULL */
+    const char *success_member;       /* for http_judge_json */
     bool resends; /* a message is posted again now and then, for the destination's firing_for */
     bool threads; /* the messages about one job refer to the first */
     const char *test_note; /* what `jobherald test` adds to a success, or NULL */
@@ -131,5 +132,6 @@ destination_type_of(const struct destination_settings *destination)
 
 /* The words of a post for people. message_free releases them. */
 struct message post_message(const struct post *post);
-/* Its people between `open` and `close` each, as many as fit; or "". The caller frees it. */
+/* The ids of the post's people, each between `open` and `close`, as many as fit; or "". The caller
+ * frees it. */
 char *post_mentions(const struct post *post, const char *open, const char *close);

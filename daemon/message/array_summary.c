@@ -5,8 +5,6 @@
 
 #include "common/base/text.h"
 #include "common/model/cause.h"
-#include "daemon/message/inert.h"
-#include "daemon/message/message.h"
 
 enum {
     MAX_CAUSES = 6,
@@ -35,8 +33,7 @@ void array_summary_add_counts(struct buffer *out, const struct event *event)
     else
         buffer_printf(out, ": %" PRId64 " task%s seen to complete", completed,
                       text_plural(completed));
-    cause_words_fill("cancelled{by}", &(struct cause_facts){event, 0}, cancelled,
-                     sizeof(cancelled));
+    cause_words_fill("cancelled{by}", event, cancelled, sizeof(cancelled));
     add_count(out, tasks->failed, "failed");
     add_count(out, tasks->cancelled, cancelled);
     add_count(out, tasks->cancelled_waiting, "of those while waiting");
@@ -44,20 +41,22 @@ void array_summary_add_counts(struct buffer *out, const struct event *event)
     add_count(out, tasks->waiting, "waiting");
 }
 
-static void add_tasks(struct buffer *line, const char *name, const char *tasks, int64_t count)
+static void add_tasks(struct line *line, const char *name, const char *tasks, int64_t count)
 {
-    const char *cut = strlen(tasks) > MAX_TASKS_BYTES ? memrchr(tasks, ',', MAX_TASKS_BYTES) : NULL;
+    const char *cut = NULL;
 
+    if (strlen(tasks) > MAX_TASKS_BYTES)
+        cut = memrchr(tasks, ',', MAX_TASKS_BYTES);
     if (cut)
-        buffer_printf_item(line, FACT_SEPARATOR, "%s: %.*s,… (%" PRId64 " in all)", name,
-                           (int)(cut - tasks), tasks, count);
+        line_printf_item(line, FACT_SEPARATOR, "%s: %.*s,… (%" PRId64 " in all)", name,
+                         (int)(cut - tasks), tasks, count);
     else if (*tasks)
-        buffer_printf_item(line, FACT_SEPARATOR, "%s: %s", name, tasks);
+        line_printf_item(line, FACT_SEPARATOR, "%s: %s", name, tasks);
 }
 
-static void add_causes(struct strings *hints, const struct array_outcome *tasks)
+static void add_causes(struct lines *hints, const struct array_outcome *tasks)
 {
-    struct buffer line = {0};
+    struct line line = {0};
     int64_t others = 0;
 
     for (size_t i = 0; i < tasks->cause_count; i++) {
@@ -70,14 +69,12 @@ static void add_causes(struct strings *hints, const struct array_outcome *tasks)
             others += cause->count;
     }
     if (others > 0)
-        buffer_printf_item(&line, FACT_SEPARATOR, "%" PRId64 " of other causes", others);
-    line_add_each(hints, buffer_text(&line));
-    buffer_resize(&line, 0);
+        line_printf_item(&line, FACT_SEPARATOR, "%" PRId64 " of other causes", others);
+    lines_take(hints, &line);
     add_tasks(&line,
               "Perhaps cancelled while waiting, but never seen to end, so not counted as failed",
               tasks->unseen_tasks, tasks->unseen);
-    line_add_each(hints, buffer_text(&line));
-    buffer_free(&line);
+    lines_take(hints, &line);
 }
 
 static bool is_script(const struct snapshot *job, struct span word)
@@ -90,8 +87,9 @@ static bool is_script(const struct snapshot *job, struct span word)
            memcmp(word.end - length, script.start, length) == 0 && *word.start != '-';
 }
 
-/* Slurm keeps the line without its quotes, so only one that needed none can be given back. --export
- * may hold a secret. Returns false if it cannot. */
+/* Writes the command that submits the tasks of `list` again, or returns false. Slurm keeps the
+ * submit line without its quotes, so only a line that needed none can be given back. --export may
+ * hold a secret. */
 static bool write_command(struct buffer *out, const struct snapshot *job, const char *list)
 {
     struct span words = span_of(job->submit_line);
@@ -125,28 +123,35 @@ static bool write_command(struct buffer *out, const struct snapshot *job, const 
     return true;
 }
 
-static bool can_be_copied(const char *command)
+static bool can_be_copied(const struct line *line)
 {
-    char *shown = inert_text(command);
-    bool is_same = strcmp(shown, command) == 0;
+    struct line shown = line_inert(line, MESSAGE_MAX_LINE_BYTES);
+    bool is_same = strcmp(line_text(&shown), line_text(line)) == 0;
 
-    free(shown);
+    line_free(&shown);
     return is_same;
 }
 
-static void add_resubmission(struct strings *hints, const struct snapshot *job, const char *list,
+static void add_resubmission(struct lines *hints, const struct snapshot *job, const char *list,
                              bool minimal)
 {
     struct buffer command = {0};
+    struct line line = {0};
 
+    if (!*list)
+        return;
+    if (!minimal && write_command(&command, job, list))
+        line_printf(&line, "Submit again: " AS_COMMAND("%s"), buffer_text(&command));
     if (strlen(list) > MAX_LIST_BYTES)
-        line_add(hints, "Submit again with --array=$(jobherald explain --failed-tasks %" PRId64 ")",
-                 span_number(span_of(job->array_job_id)));
-    else if (*list && !minimal && write_command(&command, job, list) &&
-             can_be_copied(buffer_text(&command)))
-        line_add(hints, "Submit again: %s", buffer_text(&command));
-    else if (*list)
-        line_add(hints, "Submit again with --array=%s", list);
+        lines_add(hints,
+                  "Submit again with " AS_COMMAND(
+                      "--array=$(jobherald explain --failed-tasks %" PRId64 ")"),
+                  span_number(span_of(job->array_job_id)));
+    else if (line.text.length > 0 && can_be_copied(&line))
+        lines_take(hints, &line);
+    else
+        lines_add(hints, "Submit again with " AS_COMMAND("--array=%s"), list);
+    line_free(&line);
     buffer_free(&command);
 }
 
@@ -162,5 +167,5 @@ void array_summary_compose(struct message *message, const struct event *event, b
         message->tone = TONE_GOOD;
     add_causes(&message->hints, tasks);
     add_resubmission(&message->hints, &event->snapshot, tasks->resubmit, minimal);
-    line_add_each(&message->hints, event->text.blocks);
+    lines_add_each(&message->hints, PIECE_USERS, event->text.blocks);
 }

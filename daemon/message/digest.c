@@ -1,6 +1,8 @@
-/* Its counts always add up to the number in its title: what does not fit a line is counted at the
- * end of that line. */
+/* A digest's counts always add up to the number in its title: what does not fit a line is counted
+ * at the end of that line. */
 #include "daemon/message/digest.h"
+
+#include <inttypes.h>
 
 #include "common/base/calendar.h"
 #include "common/base/map.h"
@@ -8,9 +10,7 @@
 #include "common/model/cause.h"
 #include "daemon/message/alert.h"
 #include "daemon/message/event_lists.h"
-#include "daemon/message/message.h"
 #include "daemon/message/node_digest.h"
-#include <inttypes.h>
 
 enum {
     MAX_COUNTS_BYTES = 600,
@@ -24,7 +24,7 @@ enum {
 struct values {
     struct map counts;
     size_t different;
-    size_t events; /* those that have a value */
+    size_t events; /* how many events have a value */
     const char *commonest;
 };
 
@@ -75,10 +75,10 @@ static struct label job_value(const struct event *event)
     return label_printf("%.20s %s", event->snapshot.job_id, event->cluster ? event->cluster : "");
 }
 
-/* The caller frees `counts`. */
+/* The caller frees the result's `counts`. */
 static struct values count_values(const struct event_list *events, value_f *value_of)
 {
-    struct values values = {0};
+    struct values values = {.commonest = ""};
 
     for (size_t i = 0; i < events->count; i++) {
         struct label value = value_of(events->items[i]);
@@ -89,7 +89,8 @@ static struct values count_values(const struct event_list *events, value_f *valu
     }
     counts_sort(&values.counts);
     values.different = map_count(&values.counts);
-    values.commonest = values.different ? ((struct count *)map_first(&values.counts))->name : "";
+    if (values.different > 0)
+        values.commonest = ((struct count *)map_first(&values.counts))->name;
     return values;
 }
 
@@ -104,7 +105,7 @@ static struct label common_value(const struct event_list *events, value_f *value
     return first;
 }
 
-static void add_counts(struct strings *lines, const char *heading, const struct values *values)
+static void add_counts(struct lines *lines, const char *heading, const struct values *values)
 {
     struct buffer line = {0};
     int64_t left = 0;
@@ -117,7 +118,7 @@ static void add_counts(struct strings *lines, const char *heading, const struct 
     }
     if (left > 0)
         buffer_printf(&line, " and %" PRId64 " more", left);
-    line_add(lines, "%s: %s", heading, buffer_text(&line));
+    lines_add(lines, "%s: %s", heading, buffer_text(&line));
     buffer_free(&line);
 }
 
@@ -145,27 +146,27 @@ static const char *heading_of(const struct event_list *events)
 }
 
 /* "FAILED: 997 jobs of alice (sweep): exit 1". */
-static char *title_of(const struct event_list *events, const struct values *causes,
-                      const struct values *owners, bool minimal)
+static struct line title_of(const struct event_list *events, const struct values *causes,
+                            const struct values *owners, bool minimal)
 {
     struct values jobs = count_values(events, job_value);
     bool job_each = jobs.different == events->count;
     const char *whose = job_each ? "of" : "for jobs of";
     struct label name = common_value(events, name_value);
-    struct buffer title = {0};
+    struct line title = {0};
 
-    buffer_printf(&title, "%s: %zu %s", heading_of(events), events->count,
-                  job_each ? "jobs" : "events");
+    line_printf(&title, "%s: %zu %s", heading_of(events), events->count,
+                job_each ? "jobs" : "events");
     if (owners->events == events->count && owners->different == 1)
-        buffer_printf(&title, " %s %s", whose, owners->commonest);
+        line_printf(&title, " %s %s", whose, owners->commonest);
     else if (owners->events == events->count)
-        buffer_printf(&title, " %s %zu owners", whose, owners->different);
+        line_printf(&title, " %s %zu owners", whose, owners->different);
     if (!minimal && name.text[0])
-        buffer_printf(&title, " (%s)", name.text);
+        line_printf(&title, " (%s)", name.text);
     if (causes->different == 1 && strcasecmp(causes->commonest, heading_of(events)) != 0)
-        buffer_printf(&title, ": %s", causes->commonest);
+        line_printf(&title, ": %s", causes->commonest);
     map_free(&jobs.counts);
-    return buffer_take(&title);
+    return title;
 }
 
 static void add_facts(struct message *message, const struct event_list *events)
@@ -173,19 +174,16 @@ static void add_facts(struct message *message, const struct event_list *events)
     struct values clusters = count_values(events, cluster_value);
     const struct label shared[] = {common_value(events, account_value),
                                    common_value(events, partition_value)};
-    struct buffer line = {0};
+    struct line line = {0};
 
-    for (size_t i = 0; i < ARRAY_SIZE(shared); i++) {
+    for (size_t i = 0; i < ARRAY_SIZE(shared); i++)
         if (shared[i].text[0])
-            buffer_add_item(&line, FACT_SEPARATOR, shared[i].text);
-    }
-    if (clusters.different == 1 && strcmp(clusters.commonest, "default") != 0)
-        buffer_printf_item(&line, FACT_SEPARATOR, "cluster %s", clusters.commonest);
-    if (line.length > 0)
-        line_add(&message->facts, "%s", buffer_text(&line));
+            line_printf_item(&line, FACT_SEPARATOR, "%s", shared[i].text);
+    if (clusters.different == 1)
+        add_cluster_fact(&line, clusters.commonest);
+    lines_take(&message->facts, &line);
     if (clusters.different > 1)
         add_counts(&message->facts, "Clusters", &clusters);
-    buffer_free(&line);
     map_free(&clusters.counts);
 }
 
@@ -200,15 +198,16 @@ static bool is_failure(const struct event *event, const void *wanted)
            (event_kinds[event->kind].group == GROUP_FAILURES) == *(const bool *)wanted;
 }
 
-static void add_each_job(struct strings *lines, const struct event_list *jobs, bool with_owners,
+static void add_each_job(struct lines *lines, const struct event_list *jobs, bool with_owners,
                          bool minimal)
 {
     for (size_t i = 0; i < jobs->count; i++) {
         char *summary = alert_summary(jobs->items[i], minimal);
 
-        line_add(lines, "%s%s%s", summary,
-                 with_owners && jobs->items[i]->snapshot.user ? FACT_SEPARATOR : "",
-                 with_owners ? owner_value(jobs->items[i]).text : "");
+        if (with_owners && jobs->items[i]->snapshot.user)
+            lines_add(lines, "%s" FACT_SEPARATOR "%s", summary, owner_value(jobs->items[i]).text);
+        else
+            lines_add(lines, "%s", summary);
         free(summary);
     }
 }
@@ -218,19 +217,19 @@ static bool has_other_cause(const struct event *event, const void *names)
     return !strings_contain(names, cause_value(event).text);
 }
 
-static void add_cause(struct strings *lines, const char *name, struct event_list chosen,
+static void add_cause(struct lines *lines, const char *name, struct event_list chosen,
                       size_t max_bytes)
 {
     struct buffer ids = {0};
 
     event_lists_write_ids(&ids, &chosen, max_bytes);
     if (chosen.count > 0)
-        line_add(lines, "%zu x %s: %s", chosen.count, name, buffer_text(&ids));
+        lines_add(lines, "%zu x %s: %s", chosen.count, name, buffer_text(&ids));
     buffer_free(&ids);
     free(chosen.items);
 }
 
-static void add_each_cause(struct strings *lines, const struct event_list *jobs)
+static void add_each_cause(struct lines *lines, const struct event_list *jobs)
 {
     struct values causes = count_values(jobs, cause_value);
     size_t max_bytes = MAX_IDS_BYTES / MAX(MIN(causes.different, MAX_CAUSES), 1);
@@ -248,7 +247,7 @@ static void add_each_cause(struct strings *lines, const struct event_list *jobs)
 }
 
 /* Failures come first. */
-static void add_jobs(struct strings *lines, const struct event_list *events, bool with_owners,
+static void add_jobs(struct lines *lines, const struct event_list *events, bool with_owners,
                      bool minimal)
 {
     struct event_list parts[] = {event_lists_choose(events, is_failure, &(bool){true}),
@@ -268,17 +267,17 @@ static const char *nodes_of(const struct event *event)
     return event->snapshot.nodes;
 }
 
-static void add_nodes(struct strings *lines, const struct event_list *events)
+static void add_nodes(struct lines *lines, const struct event_list *events)
 {
     struct buffer line = {0};
     bool is_whole = event_lists_write_hosts(&line, events, nodes_of);
 
     if (line.length > 0)
-        line_add(lines, "%s: %s", is_whole ? "Nodes" : "Nodes include", buffer_text(&line));
+        lines_add(lines, "%s: %s", is_whole ? "Nodes" : "Nodes include", buffer_text(&line));
     buffer_free(&line);
 }
 
-static void add_summaries(struct strings *lines, const struct event_list *events, bool minimal)
+static void add_summaries(struct lines *lines, const struct event_list *events, bool minimal)
 {
     size_t seen = 0;
 
@@ -290,15 +289,15 @@ static void add_summaries(struct strings *lines, const struct event_list *events
 
         char *summary = alert_summary(event, minimal);
 
-        line_add(lines, "%s: %s", event_kinds[event->kind].heading, summary);
+        lines_add(lines, "%s: %s", event_kinds[event->kind].heading, summary);
         free(summary);
     }
     if (seen > MAX_SUMMARIES)
-        line_add(lines, "and %zu more", seen - MAX_SUMMARIES);
+        lines_add(lines, "and %zu more", seen - MAX_SUMMARIES);
 }
 
 /* The log of the first job among those that fared worst. */
-static void add_log(struct strings *lines, const struct event_list *events)
+static void add_log(struct lines *lines, const struct event_list *events)
 {
     const struct event *chosen = NULL;
 
@@ -312,12 +311,12 @@ static void add_log(struct strings *lines, const struct event_list *events)
             chosen = event;
     }
     if (chosen)
-        line_add(lines, "Log of %s: %s", snapshot_label(&chosen->snapshot).text,
-                 chosen->snapshot.std_out);
+        lines_add(lines, "Log of %s: " AS_PATH("%s"), snapshot_label(&chosen->snapshot).text,
+                  chosen->snapshot.std_out);
 }
 
-/* When the jobs ended, if they all did, and in one zone. */
-static char *footer_of(const struct event_list *events)
+/* Says when the jobs ended, but only if all of them have ended, in one time zone. */
+static void add_footer(struct lines *footer, const struct event_list *events)
 {
     const struct snapshot *first_job = &events->items[0]->snapshot;
     int64_t earliest = first_job->end_time;
@@ -328,18 +327,19 @@ static char *footer_of(const struct event_list *events)
 
         if (!event_kind_in(events->items[i]->kind, EVENTS_ENDS) || job->end_time == UNKNOWN ||
             !text_equal(job->zone, first_job->zone))
-            return NULL;
+            return;
         earliest = MIN(earliest, job->end_time);
         latest = MAX(latest, job->end_time);
     }
     if (earliest == latest)
-        return xasprintf("Ended %s%s", civil_label(latest).text, zone_suffix(first_job).text);
-    return xasprintf("Ended %s to %s%s", civil_label(earliest).text, civil_label(latest).text,
-                     zone_suffix(first_job).text);
+        lines_add(footer, "Ended %s%s", civil_label(latest).text, zone_suffix(first_job).text);
+    else
+        lines_add(footer, "Ended %s to %s%s", civil_label(earliest).text, civil_label(latest).text,
+                  zone_suffix(first_job).text);
 }
 
-/* Advice that holds for every one of the jobs. */
-static void add_common_advice(struct strings *lines, const struct event_list *events)
+/* Adds the cause's advice, if it is the same for every job. */
+static void add_common_advice(struct lines *lines, const struct event_list *events)
 {
     struct cause first = {0};
 
@@ -351,28 +351,28 @@ static void add_common_advice(struct strings *lines, const struct event_list *ev
             return;
         first = cause;
     }
-    line_add(lines, "%s", first.advice);
+    lines_add(lines, AS_OURS("%s"), first.advice);
 }
 
-static void add_passed_on(struct strings *lines, const struct event_list *events)
+static void add_passed_on(struct lines *lines, const struct event_list *events)
 {
     const char *why = NULL;
     size_t count = 0;
 
     for (size_t i = 0; i < events->count; i++) {
-        why = why ? why : events->items[i]->text.passed_on;
+        if (!why)
+            why = events->items[i]->text.passed_on;
         count += events->items[i]->text.passed_on != NULL;
     }
-    if (count > 0)
-        line_add(lines, "%s sent here because an owner could not be reached by %s.",
-                 count == events->count ? "These were"
-                                        : label_printf("%zu of these were", count).text,
-                 why);
+    if (count == events->count)
+        lines_add(lines, "These were sent here because an owner could not be reached by %s.", why);
+    else if (count > 0)
+        lines_add(lines, "%zu of these were sent here because an owner could not be reached by %s.",
+                  count, why);
 }
 
 static struct message compose_any(const struct event_list *events, bool minimal)
 {
-
     struct message message = {0};
     struct values causes = count_values(events, cause_value);
     struct values owners = count_values(events, owner_value);
@@ -394,7 +394,7 @@ static struct message compose_any(const struct event_list *events, bool minimal)
     add_passed_on(&message.hints, events);
     if (!minimal)
         add_log(&message.places, events);
-    message.footer = footer_of(events);
+    add_footer(&message.footer, events);
     map_free(&causes.counts);
     map_free(&owners.counts);
     return message;
@@ -405,9 +405,12 @@ struct message digest_compose(const struct event_list *events, bool minimal)
     if (events->count == 1)
         return alert_compose(events->items[0], minimal);
 
-    struct message message = node_digest_fits(events) ? node_digest_compose(events, minimal)
-                                                      : compose_any(events, minimal);
+    struct message message;
 
-    site_lines_add(&message, (const struct event *const *)events->items, events->count);
+    if (node_digest_fits(events))
+        message = node_digest_compose(events, minimal);
+    else
+        message = compose_any(events, minimal);
+    message_add_site_lines(&message, (const struct event *const *)events->items, events->count);
     return message;
 }

@@ -4,14 +4,13 @@
 #include "common/model/cause.h"
 #include "common/model/job.h"
 #include "daemon/message/alert.h"
-#include "daemon/message/message.h"
 
 static void set_number(json_t *object, const char *name, int64_t number)
 {
     json_object_set_new(object, name, number_to_json(number));
 }
 
-/* The members that are no field of the snapshot stand beside the one that they belong with. */
+/* A member that is no field of the snapshot follows the field that it belongs with, `name`. */
 static void set_members_after(json_t *object, const char *name, const struct event *event,
                               bool minimal)
 {
@@ -57,7 +56,7 @@ static void set_job(json_t *object, const struct event *event, bool minimal)
             set_number(object, display->json, *(const int64_t *)member);
         set_members_after(object, display->json, event, minimal);
     }
-    /* Only a component has these, so every other object has the documented fields alone. */
+    /* These members exist only for a component of a heterogeneous job. */
     if (job->het_job_id) {
         json_set_text(object, "het_job_id", job->het_job_id);
         json_set_text(object, "het_offset", job->het_offset);
@@ -90,9 +89,9 @@ json_t *event_to_json(const struct event *event, bool minimal)
     json_t *hints = json_array();
 
     for (size_t i = 0; i < message.advice.count; i++)
-        json_array_append_new(hints, json_string(message.advice.items[i]));
+        json_array_append_new(hints, json_string(line_text(&message.advice.items[i])));
     for (size_t i = 0; i < message.hints.count; i++)
-        json_array_append_new(hints, json_string(message.hints.items[i]));
+        json_array_append_new(hints, json_string(line_text(&message.hints.items[i])));
     json_set_text(object, "id", hash128_hex(&event->id).text);
     json_set_text(object, "event", event_kinds[event->kind].name);
     set_job(object, event, minimal);

@@ -8,7 +8,9 @@
 #include "daemon/message/message.h"
 
 enum {
-    MAX_DIGITS = 18
+    MAX_DIGITS = 18,
+    MAX_NODES_BYTES = 400,
+    MAX_HOST_BYTES = 70,
 };
 
 struct range_item {
@@ -48,7 +50,9 @@ static int compare_items(const void *first_item, const void *second_item)
     const struct range_item *second = second_item;
     int order = compare_groups(first, second);
 
-    return order != 0 ? order : (first->number > second->number) - (first->number < second->number);
+    if (order != 0)
+        return order;
+    return (first->number > second->number) - (first->number < second->number);
 }
 
 static void sort_distinct(struct ranges *ranges)
@@ -131,11 +135,6 @@ void ranges_write(struct ranges *ranges, struct buffer *out, size_t max_bytes)
     *ranges = (struct ranges){0};
 }
 
-enum {
-    MAX_NODES_BYTES = 400,
-    MAX_HOST_BYTES = 70,
-};
-
 void event_lists_write_ids(struct buffer *line, const struct event_list *events, size_t max_bytes)
 {
     struct ranges ids = {0};
@@ -190,7 +189,7 @@ struct event_list event_lists_choose(const struct event_list *events, event_test
     return chosen;
 }
 
-void event_lists_add_blocked(struct strings *lines, const struct event_list *events)
+void event_lists_add_blocked(struct lines *lines, const struct event_list *events)
 {
     const size_t most_in_full = 3;
     struct strings told = {0};
@@ -208,12 +207,12 @@ void event_lists_add_blocked(struct strings *lines, const struct event_list *eve
             continue;
         }
         strings_add(&told, text);
-        line_add(lines, "Job %s: %.*s", snapshot_label(&event->snapshot).text,
-                 (int)strcspn(text, "\n"), text);
+        lines_add(lines, "Job %s: %.*s", snapshot_label(&event->snapshot).text,
+                  (int)strcspn(text, "\n"), text);
     }
     if (others.count > 0) {
         event_lists_write_ids(&ids, &others, 200);
-        line_add(lines, "Waiting jobs also depend on: %s", buffer_text(&ids));
+        lines_add(lines, "Waiting jobs also depend on: %s", buffer_text(&ids));
     }
     buffer_free(&ids);
     event_list_free(&others);

@@ -2,13 +2,11 @@
 #pragma once
 
 #include "common/base/buffer.h"
-#include "common/base/span.h"
-#include "common/base/string_list.h"
 #include "common/model/event.h"
+#include "daemon/message/line.h"
 
-/* Many numbered names in few bytes: "gpu[01-04,07]", "49_[0-999]", "1001-1300". */
-
-/* A zeroed set is empty. */
+/* Many numbered names in few bytes: "gpu[01-04,07]", "49_[0-999]", "1001-1300". A zeroed set is
+ * empty. */
 struct ranges {
     struct range_item *items;
     size_t count;
@@ -25,15 +23,17 @@ void ranges_write(struct ranges *ranges, struct buffer *out, size_t max_bytes);
 /* "7, 21_[3,7-9], 1001-1300", and then "and N more" for those that do not fit `max_bytes`. */
 void event_lists_write_ids(struct buffer *line, const struct event_list *events, size_t max_bytes);
 
-/* The hosts of `list_of` each event. Returns false if there were too many to look at all. */
+/* Writes the hosts that `list_of` gives for the events. Returns false if there were too many to
+ * look at all. */
 typedef const char *host_list_f(const struct event *event);
 bool event_lists_write_hosts(struct buffer *line, const struct event_list *events,
                              host_list_f *list_of);
 
-/* The events that `test` chooses. They stay the first list's: the caller frees only `items`. */
+/* The events that `test` chooses. The result borrows them from `events`: the caller frees only
+ * `items`. */
 typedef bool event_test_f(const struct event *event, const void *wanted);
 struct event_list event_lists_choose(const struct event_list *events, event_test_f *test,
                                      const void *wanted);
 
-/* Lines that say which waiting jobs these failures block. */
-void event_lists_add_blocked(struct strings *lines, const struct event_list *events);
+/* Adds lines that say which waiting jobs these failures block. */
+void event_lists_add_blocked(struct lines *lines, const struct event_list *events);

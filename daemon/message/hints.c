@@ -35,16 +35,16 @@ static bool is_reason_news(const struct event *event)
     return event->kind == EVENT_STUCK || event_kind_in(event->kind, EVENTS_FAILURES);
 }
 
-static void add_reason(struct strings *hints, const struct event *event)
+static void add_reason(struct lines *hints, const struct event *event)
 {
     if (!is_reason_news(event))
         return;
 
-    line_add(hints, "Slurm's reason%s: %.200s.",
-             event->kind == EVENT_CANCELLED ? " for its wait" : "", event->snapshot.reason);
+    lines_add(hints, "Slurm's reason%s: %.200s.",
+              event->kind == EVENT_CANCELLED ? " for its wait" : "", event->snapshot.reason);
 }
 
-static void add_step(struct strings *hints, const struct event *event, const struct cause *cause)
+static void add_step(struct lines *hints, const struct event *event, const struct cause *cause)
 {
     const struct snapshot *job = &event->snapshot;
     char line[200];
@@ -53,25 +53,23 @@ static void add_step(struct strings *hints, const struct event *event, const str
         (job->failed_step || job->step_exit_code != job->exit_code ||
          job->step_signal != job->signal) &&
         cause_words_fill(job->failed_step ? "Its {which_step} {step}." : "One of its steps {step}.",
-                         &(struct cause_facts){event, 0}, line, sizeof(line)))
-        line_add(hints, "%s", line);
+                         event, line, sizeof(line)))
+        lines_add(hints, "%s", line);
 }
 
-/* Slurm's state wins, so the log's cause is then only mentioned. */
-static void add_log_cause(struct strings *hints, const struct event *event,
-                          const struct cause *cause)
+/* Where Slurm's state gives the cause, an error in the log is only mentioned. */
+static void add_log_cause(struct lines *hints, const struct event *event, const struct cause *cause)
 {
     const int64_t kinds =
         EVENT_BIT(EVENT_TIMEOUT) | EVENT_BIT(EVENT_CANCELLED) | EVENT_BIT(EVENT_COMPLETED);
     char line[400];
 
     if (event->snapshot.log_cause && !cause->from_log && event_kind_in(event->kind, kinds) &&
-        cause_words_fill("Its log ends in an error: it {log_summary}.",
-                         &(struct cause_facts){event, 0}, line, sizeof(line)))
-        line_add(hints, "%s", line);
+        cause_words_fill("Its log ends in an error: it {log_summary}.", event, line, sizeof(line)))
+        lines_add(hints, "%s", line);
 }
 
-static void add_particulars(struct strings *hints, const struct event *event,
+static void add_particulars(struct lines *hints, const struct event *event,
                             const struct cause *cause)
 {
     const int64_t node_faults =
@@ -82,45 +80,45 @@ static void add_particulars(struct strings *hints, const struct event *event,
     add_step(hints, event, cause);
     add_reason(hints, event);
     if (event->kind == EVENT_STARTED && job->limit_seconds > 0)
-        line_add(hints, "The time limit is %s.", duration_label(job->limit_seconds).text);
+        lines_add(hints, "The time limit is %s.", duration_label(job->limit_seconds).text);
     if (job->failed_node && event_kind_in(event->kind, node_faults))
-        line_add(hints, "The node that failed: %.200s.", job->failed_node);
+        lines_add(hints, "The node that failed: %.200s.", job->failed_node);
     if (!runs_the_script(job) && event_kind_in(event->kind, EVENTS_FAILURES) && !cause->no_log)
-        line_add(hints, "The script and its log belong to component %.20s+0.", job->het_job_id);
-    /* The title names only the first that failed. */
+        lines_add(hints, "The script and its log belong to component %.20s+0.", job->het_job_id);
+    /* The title names only the first dependency that failed. */
     if (text_equal(cause->id, "dependency") && job->dependency && strpbrk(job->dependency, ",?"))
-        line_add(hints, "Dependency: %s.", job->dependency);
+        lines_add(hints, "Dependency: %s.", job->dependency);
 }
 
-static void add_wait(struct strings *hints, const struct event *event)
+static void add_wait(struct lines *hints, const struct event *event)
 {
     const int64_t kinds = (EVENTS_ENDS & ~EVENT_BIT(EVENT_CANCELLED)) | EVENT_BIT(EVENT_STARTED);
     int64_t wait = snapshot_queue_seconds(&event->snapshot);
 
     if (wait >= TRIVIAL_WAIT_SECONDS && event_kind_in(event->kind, kinds))
-        line_add(hints, "Waited %s in the queue.", duration_label(wait).text);
+        lines_add(hints, "Waited %s in the queue.", duration_label(wait).text);
 }
 
-static void add_restarts(struct strings *hints, const struct event *event)
+static void add_restarts(struct lines *hints, const struct event *event)
 {
     const struct snapshot *job = &event->snapshot;
     bool requeued = event->kind == EVENT_REQUEUED;
 
     if (job->cron == 1 && event_kind_in(event->kind, EVENTS_FAILURES) &&
         event->kind != EVENT_CANCELLED)
-        line_add(hints, "This was one run of a scrontab job.");
+        lines_add(hints, "This was one run of a scrontab job.");
     /* Every run of a scrontab job counts as a restart. */
     if (job->restarts <= 0 || job->cron == 1)
         return;
     if (job->left_nodes)
-        line_add(hints, "It left %.200s.", job->left_nodes);
+        lines_add(hints, "It left %.200s.", job->left_nodes);
     /* Until the job runs again, Slurm shows the exit code of the run before. */
     if (requeued && !snapshot_has_run(job) && job->exit_code > 0)
-        line_add(hints, "The run before exited with code %" PRId64 ".", job->exit_code);
+        lines_add(hints, "The run before exited with code %" PRId64 ".", job->exit_code);
     if (job->restarts > 1)
-        line_add(hints, "It has been requeued %" PRId64 " times.", job->restarts);
+        lines_add(hints, "It has been requeued %" PRId64 " times.", job->restarts);
     else if (!requeued && snapshot_has_run(job))
-        line_add(hints, "It has been requeued once.");
+        lines_add(hints, "It has been requeued once.");
 }
 
 static struct label ordinal_label(int64_t number)
@@ -135,7 +133,7 @@ static struct label ordinal_label(int64_t number)
     return label_printf("%" PRId64 "%s", number, endings[regular ? 0 : number % 10]);
 }
 
-static void add_failure_count(struct strings *hints, const struct event *event)
+static void add_failure_count(struct lines *hints, const struct event *event)
 {
     const struct snapshot *job = &event->snapshot;
     int64_t offset;
@@ -143,22 +141,23 @@ static void add_failure_count(struct strings *hints, const struct event *event)
     if (event->failure_count < 2 || job->end_time == UNKNOWN)
         return;
 
-    int64_t observed = job->zone && zone_offset(span_of(job->zone), &offset)
-                           ? event->observed_at + offset
-                           : civil_from_unix(event->observed_at);
-    struct label day = observed / DAY == job->end_time / DAY
-                           ? label_printf("today")
-                           : label_printf("on %s", civil_date_label(job->end_time).text);
+    int64_t observed = civil_from_unix(event->observed_at);
+    struct label ordinal = ordinal_label(event->failure_count);
 
-    line_add(hints, "%s failure of this script %s.", ordinal_label(event->failure_count).text,
-             day.text);
+    if (job->zone && zone_offset(span_of(job->zone), &offset))
+        observed = event->observed_at + offset;
+    if (observed / DAY == job->end_time / DAY)
+        lines_add(hints, "%s failure of this script today.", ordinal.text);
+    else
+        lines_add(hints, "%s failure of this script on %s.", ordinal.text,
+                  civil_date_label(job->end_time).text);
 }
 
-void hints_compose(struct strings *hints, const struct event *event, const struct cause *cause)
+void hints_compose(struct lines *hints, const struct event *event, const struct cause *cause)
 {
     if (cause->advice[0])
-        line_add(hints, "%s", cause->advice);
-    line_add_each(hints, event->text.blocks);
+        lines_add(hints, AS_OURS("%s"), cause->advice);
+    lines_add_each(hints, PIECE_USERS, event->text.blocks);
     add_particulars(hints, event, cause);
     usage_hints_compose(hints, event, cause);
     add_wait(hints, event);

@@ -1,8 +1,8 @@
 /* hints.h - the sentences of a job's alert: the next step, particulars, and context. */
 #pragma once
 
-#include "common/base/string_list.h"
 #include "common/model/cause.h"
 #include "common/model/event.h"
+#include "daemon/message/line.h"
 
-void hints_compose(struct strings *hints, const struct event *event, const struct cause *cause);
+void hints_compose(struct lines *hints, const struct event *event, const struct cause *cause);

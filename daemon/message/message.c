@@ -3,28 +3,10 @@
 #include "common/base/terminal.h"
 #include "common/base/text.h"
 
-void line_add(struct strings *lines, const char *format, ...)
-{
-    /* Longer than a line, so that text_harmless makes the cut, between characters. */
-    char line[2 * MESSAGE_MAX_LINE_BYTES];
-
-    FORMAT_INTO(line, format);
-    strings_take(lines, text_harmless(line, MESSAGE_MAX_LINE_BYTES));
-}
-
-void line_add_each(struct strings *lines, const char *text)
-{
-    enum {
-        MAX_LINES = 30
-    };
-
-    for (struct span rest = span_of(text); rest.start && lines->count < MAX_LINES;) {
-        struct span line = span_split(&rest, '\n');
-
-        if (span_length(span_trim(line)) > 0)
-            line_add(lines, "%.*s", (int)span_length(line), line.start);
-    }
-}
+enum {
+    MAX_ADVICE = 4,
+    MAX_LINKS = 6,
+};
 
 struct label short_label(const char *text, size_t max_bytes)
 {
@@ -35,9 +17,11 @@ struct label short_label(const char *text, size_t max_bytes)
     return label;
 }
 
-const char *named_cluster(const struct event *event)
+void add_cluster_fact(struct line *facts, const char *cluster)
 {
-    return text_equal(event->cluster, "default") ? NULL : event->cluster;
+    if (cluster && *cluster && strcmp(cluster, "default") != 0)
+        line_printf_item(facts, FACT_SEPARATOR, "cluster %s",
+                         short_label(cluster, MAX_WORD_BYTES).text);
 }
 
 const char *useful_path(const struct snapshot *job, const char *path)
@@ -70,26 +54,30 @@ struct label zone_suffix(const struct snapshot *job)
 
 void message_free(struct message *message)
 {
-    free(message->title);
-    strings_free(&message->facts);
-    strings_free(&message->hints);
-    strings_free(&message->places);
-    strings_free(&message->advice);
+    line_free(&message->title);
+    lines_free(&message->facts);
+    lines_free(&message->hints);
+    lines_free(&message->places);
+    lines_free(&message->advice);
     strings_free(&message->link_names);
     strings_free(&message->link_urls);
-    free(message->footer);
+    lines_free(&message->footer);
     *message = (struct message){0};
 }
 
-static void print_line(struct buffer *out, const char *line, const char *colour)
+/* `colour` is NULL for none. */
+static void print_line(struct buffer *out, const struct line *line, const char *colour)
 {
-    buffer_printf(out, "%s%s%s\n", colour ? colour : "", line, colour ? COLOUR_OFF : "");
+    if (colour)
+        buffer_printf(out, "%s%s" COLOUR_OFF "\n", colour, line_text(line));
+    else
+        buffer_printf(out, "%s\n", line_text(line));
 }
 
-static void print_lines(struct buffer *out, const struct strings *lines, const char *colour)
+static void print_lines(struct buffer *out, const struct lines *lines, const char *colour)
 {
     for (size_t i = 0; i < lines->count; i++)
-        print_line(out, lines->items[i], colour);
+        print_line(out, &lines->items[i], colour);
 }
 
 char *message_text(const struct message *message, bool colour)
@@ -103,23 +91,16 @@ char *message_text(const struct message *message, bool colour)
     const char *dim = colour ? COLOUR_DIM : NULL;
     struct buffer out = {0};
 
-    print_line(&out, message->title, colour ? tone_colours[message->tone] : NULL);
-
+    print_line(&out, &message->title, colour ? tone_colours[message->tone] : NULL);
     print_lines(&out, &message->advice, NULL);
     print_lines(&out, &message->hints, NULL);
     print_lines(&out, &message->places, NULL);
     for (size_t i = 0; i < message->link_urls.count; i++)
         buffer_printf(&out, "%s: %s\n", message->link_names.items[i], message->link_urls.items[i]);
     print_lines(&out, &message->facts, dim);
-    if (message->footer)
-        print_line(&out, message->footer, dim);
+    print_lines(&out, &message->footer, dim);
     return buffer_take(&out);
 }
-
-enum {
-    MAX_ADVICE = 4,
-    MAX_LINKS = 6,
-};
 
 static bool has_line(struct span rest, struct span wanted)
 {
@@ -136,22 +117,33 @@ static bool has_line(struct span rest, struct span wanted)
 static bool all_have(const struct event *const *events, size_t count, bool is_link,
                      struct span line)
 {
-    for (size_t i = 1; i < count; i++)
-        if (!has_line(span_of(is_link ? events[i]->text.links : events[i]->text.advice), line))
+    for (size_t i = 1; i < count; i++) {
+        const char *text = is_link ? events[i]->text.links : events[i]->text.advice;
+
+        if (!has_line(span_of(text), line))
             return false;
+    }
     return true;
 }
 
-void site_lines_add(struct message *message, const struct event *const *events, size_t count)
+static void add_harmless(struct strings *list, struct span text)
+{
+    char *copy = xstrndup(text.start ? text.start : "", span_length(text));
+
+    strings_take(list, text_harmless(copy, MESSAGE_MAX_LINE_BYTES));
+    free(copy);
+}
+
+void message_add_site_lines(struct message *message, const struct event *const *events,
+                            size_t count)
 {
     for (struct span rest = span_of(events[0]->text.advice); rest.start;) {
         struct span line = span_split(&rest, '\n');
-
         bool is_repeat = has_line((struct span){events[0]->text.advice, line.start}, line);
 
         if (message->advice.count < MAX_ADVICE && !is_repeat &&
             all_have(events, count, false, line))
-            line_add(&message->advice, "%.*s", (int)span_length(line), line.start);
+            lines_add(&message->advice, AS_OURS("%.*s"), (int)span_length(line), line.start);
     }
     for (struct span rest = span_of(events[0]->text.links); rest.start;) {
         struct span line = span_split(&rest, '\n');
@@ -159,9 +151,7 @@ void site_lines_add(struct message *message, const struct event *const *events, 
         if (message->link_urls.count == MAX_LINKS || !all_have(events, count, true, line))
             continue;
 
-        struct span name = span_split(&line, '\t');
-
-        line_add(&message->link_names, "%.*s", (int)span_length(name), name.start);
-        line_add(&message->link_urls, "%.*s", (int)span_length(line), line.start);
+        add_harmless(&message->link_names, span_split(&line, '\t'));
+        add_harmless(&message->link_urls, line);
     }
 }

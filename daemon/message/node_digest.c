@@ -3,10 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "common/base/map.h"
 #include "common/base/text.h"
 #include "daemon/message/event_lists.h"
-#include "daemon/message/message.h"
 
 enum {
     MAX_ONE_BY_ONE = 12,
@@ -42,7 +40,9 @@ static const char *failed_nodes_of(const struct event *event)
 {
     const struct snapshot *job = &event->snapshot;
 
-    return job->failed_node ? job->failed_node : job->left_nodes ? job->left_nodes : job->nodes;
+    if (job->failed_node)
+        return job->failed_node;
+    return job->left_nodes ? job->left_nodes : job->nodes;
 }
 
 static bool names_one_node(const struct event *event, const void *unused)
@@ -51,7 +51,8 @@ static bool names_one_node(const struct event *event, const void *unused)
     return failed_nodes_of(event) && !strpbrk(failed_nodes_of(event), "[,");
 }
 
-/* A job on several nodes does not show which of them failed. */
+/* A job on several nodes does not show which of them failed, so events that name one node are
+ * preferred. */
 static void write_failed_nodes(struct buffer *hosts, const struct event_list *events)
 {
     struct event_list sure = event_lists_choose(events, names_one_node, NULL);
@@ -60,7 +61,7 @@ static void write_failed_nodes(struct buffer *hosts, const struct event_list *ev
     free(sure.items);
 }
 
-static void add_jobs(struct strings *lines, const char *heading, const struct event_list *jobs,
+static void add_jobs(struct lines *lines, const char *heading, const struct event_list *jobs,
                      bool minimal)
 {
     struct buffer line = {0};
@@ -76,20 +77,24 @@ static void add_jobs(struct strings *lines, const char *heading, const struct ev
                            short_label(job->user, 24).text);
     }
     if (jobs->count > 0)
-        line_add(lines, "%s: %s", heading, buffer_text(&line));
+        lines_add(lines, "%s: %s", heading, buffer_text(&line));
     buffer_free(&line);
 }
 
-static void add_reasons(struct strings *lines, const struct event_list *nodes)
+static void add_reasons(struct lines *lines, const struct event_list *nodes)
 {
     struct strings reasons = {0};
 
-    for (size_t i = 0; i < nodes->count && reasons.count < MAX_REASONS; i++)
-        if (nodes->items[i]->snapshot.reason &&
-            strings_add_new(&reasons, nodes->items[i]->snapshot.reason))
-            line_add(lines, "Slurm's reason%s%s: %.200s", reasons.count > 1 ? " for " : "",
-                     reasons.count > 1 ? nodes->items[i]->subject : "",
-                     nodes->items[i]->snapshot.reason);
+    for (size_t i = 0; i < nodes->count && reasons.count < MAX_REASONS; i++) {
+        const char *reason = nodes->items[i]->snapshot.reason;
+
+        if (!reason || !strings_add_new(&reasons, reason))
+            continue;
+        if (reasons.count == 1)
+            lines_add(lines, "Slurm's reason: %.200s", reason);
+        else
+            lines_add(lines, "Slurm's reason for %s: %.200s", nodes->items[i]->subject, reason);
+    }
     strings_free(&reasons);
 }
 
@@ -104,29 +109,30 @@ struct message node_digest_compose(const struct event_list *events, bool minimal
         &event_kinds[nodes.count == events->count ? nodes.items[0]->kind : EVENT_NODE_FAIL];
     struct message message = {.tone = kind->tone};
     struct buffer hosts = {0};
-    struct buffer title = {0};
+    struct line *title = &message.title;
+    struct line facts = {0};
 
     write_failed_nodes(&hosts, nodes.count > 0 ? &nodes : events);
-    buffer_printf(&title, "%s: ", kind->heading);
+    line_printf(title, "%s: ", kind->heading);
     if (nodes.count == events->count)
-        buffer_printf(&title, "%zu nodes, ", nodes.count);
+        line_printf(title, "%zu nodes, ", nodes.count);
     if (killed.count > 0)
-        buffer_printf(&title, "%zu job%s killed %s", killed.count,
-                      text_plural((int64_t)killed.count), requeued.count > 0 ? "and " : "on ");
+        line_printf(title, "%zu job%s killed %s", killed.count, text_plural((int64_t)killed.count),
+                    requeued.count > 0 ? "and " : "on ");
     if (requeued.count > 0)
-        buffer_printf(&title, "%zu requeued %s ", requeued.count, killed.count > 0 ? "on" : "from");
-    buffer_add(&title, hosts.length > 0 ? short_label(buffer_text(&hosts), MAX_NAME_BYTES).text
-                                        : "an unknown node");
-    message.title = buffer_take(&title);
+        line_printf(title, "%zu requeued %s ", requeued.count, killed.count > 0 ? "on" : "from");
+    if (hosts.length > 0)
+        line_printf(title, "%s", short_label(buffer_text(&hosts), MAX_NAME_BYTES).text);
+    else
+        line_printf(title, "an unknown node");
     if (hosts.length > MAX_NAME_BYTES)
-        line_add(&message.hints, "Nodes: %s", buffer_text(&hosts));
+        lines_add(&message.hints, "Nodes: %s", buffer_text(&hosts));
     add_reasons(&message.hints, &nodes);
     add_jobs(&message.hints, "Killed, so submit them again", &killed, minimal);
     add_jobs(&message.hints, "Requeued by Slurm", &requeued, minimal);
     event_lists_add_blocked(&message.hints, &killed);
-    if (named_cluster(events->items[0]))
-        line_add(&message.facts, "cluster %s",
-                 short_label(events->items[0]->cluster, MAX_WORD_BYTES).text);
+    add_cluster_fact(&facts, events->items[0]->cluster);
+    lines_take(&message.facts, &facts);
     buffer_free(&hosts);
     free(nodes.items);
     free(killed.items);

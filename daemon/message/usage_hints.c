@@ -8,14 +8,14 @@
 #include "common/model/job.h"
 #include "daemon/message/message.h"
 
-/* What a job used of what it asked for, and what to ask for next time. */
-
 #define GIBIBYTE (INT64_C(1) << 30)
 
 enum {
     REAL_RUN_SECONDS = MINUTE,
     LOW_GPU_PERCENT = 20,
     ENOUGH_GPU_SAMPLES = 5,
+    HIGH_PERCENT = 80,
+    MIN_SPARKLINE_SLOTS = 5,
 };
 
 /* What to ask for. A figure is 0 where the request was about right, or is not known. */
@@ -25,10 +25,15 @@ struct need {
     int64_t memory;
 };
 
+static bool memory_covers(const struct event *event, int64_t flag)
+{
+    return (MAX(event->job.peak_covers, 0) & flag) != 0;
+}
+
 /* True if the samples of memory measure all that the allocation is for. */
 static bool memory_is_whole_job(const struct event *event)
 {
-    return (MAX(event->job.peak_covers, 0) & MEMORY_OF_ALL_TASKS) ||
+    return memory_covers(event, MEMORY_OF_ALL_TASKS) ||
            (event->snapshot.node_count <= 1 && event->snapshot.task_count <= 1);
 }
 
@@ -38,7 +43,8 @@ static bool covers_the_run(const struct event *event, int64_t sampled_at)
     return sampled_at >= event->snapshot.sample.run_seconds / 2;
 }
 
-/* Half as much again as it used, and only if that is at most half of what it had. */
+/* A job needs half as much again as it used. That is advised only where it would at least halve the
+ * request. */
 static struct need need_of(const struct event *event)
 {
     const struct snapshot *job = &event->snapshot;
@@ -87,13 +93,17 @@ static void add_options(struct buffer *out, const struct snapshot *job, struct n
     struct memory_request request = snapshot_memory_request(job);
     int64_t cpus = need.cpus_per_task * MAX(job->task_count, 1);
     bool fewer_cpus = cpus > 0 && cpus < job->cpus;
-    int64_t shares = job->memory_per_gpu > 0   ? job->gpus
-                     : job->memory_per_cpu > 0 ? (fewer_cpus ? cpus : job->cpus)
-                                               : job->node_count;
-    /* Memory that is asked for by the CPU would shrink with them. */
-    int64_t memory = need.memory > 0                         ? need.memory
-                     : fewer_cpus && job->memory_per_cpu > 0 ? job->memory_bytes
-                                                             : 0;
+    int64_t shares = job->node_count;
+    int64_t memory = need.memory;
+
+    if (job->memory_per_gpu > 0)
+        shares = job->gpus;
+    else if (job->memory_per_cpu > 0)
+        shares = fewer_cpus ? cpus : job->cpus;
+    /* Memory that is asked for by the CPU would shrink with the CPUs. */
+    if (memory <= 0 && fewer_cpus && job->memory_per_cpu > 0)
+        memory = job->memory_bytes;
+
     int64_t gibibytes = (memory / MAX(shares, 1) + GIBIBYTE - 1) / GIBIBYTE;
 
     if (fewer_cpus)
@@ -103,9 +113,9 @@ static void add_options(struct buffer *out, const struct snapshot *job, struct n
         buffer_printf_item(out, " ", "%s=%" PRId64 "G", request.option, MAX(gibibytes, 1));
 }
 
-/* Adds a line if the job completed or timed out after a real run, and the difference is large.
- * Returns true if that states its memory. */
-static bool request_advice_add(struct strings *hints, const struct event *event)
+/* Adds a line if the job completed or timed out after a real run, and used far less than it asked
+ * for. Returns true if the line states its memory. */
+static bool add_request_advice(struct lines *hints, const struct event *event)
 {
     const struct snapshot *job = &event->snapshot;
     bool crashed = job->log_cause || job->step_exit_code > 0 ||
@@ -123,22 +133,13 @@ static bool request_advice_add(struct strings *hints, const struct event *event)
     add_used(&used, event, need);
     add_options(&options, job, need);
     if (options.length > 0)
-        line_add(hints, "Used %s. Try %s.", buffer_text(&used), buffer_text(&options));
+        lines_add(hints, "Used %s. Try " AS_COMMAND("%s") ".", buffer_text(&used),
+                  buffer_text(&options));
     else if (used.length > 0)
-        line_add(hints, "Used %s.", buffer_text(&used));
+        lines_add(hints, "Used %s.", buffer_text(&used));
     buffer_free(&used);
     buffer_free(&options);
     return need.memory > 0;
-}
-
-enum {
-    HIGH_PERCENT = 80,
-    MIN_SPARKLINE_SLOTS = 5,
-};
-
-static bool memory_covers(const struct event *event, int64_t flag)
-{
-    return (MAX(event->job.peak_covers, 0) & flag) != 0;
 }
 
 static double peak_percent(const struct event *event)
@@ -148,7 +149,7 @@ static double peak_percent(const struct event *event)
     return allocated > 0 ? (double)event->job.peak_memory * 100 / (double)allocated : 0;
 }
 
-static void add_sample_age(struct buffer *line, const struct event *event)
+static void add_sample_age(struct line *line, const struct event *event)
 {
     int64_t sampled = event->job.sampled_run_seconds;
     int64_t age = event->snapshot.sample.run_seconds - sampled;
@@ -157,44 +158,44 @@ static void add_sample_age(struct buffer *line, const struct event *event)
     if (sampled == UNKNOWN || age < 0)
         return;
     if (age > 0)
-        buffer_printf(line, ", sampled %s %s", duration_label(age).text,
-                      ended ? "before the end" : "earlier");
+        line_printf(line, ", sampled %s %s", duration_label(age).text,
+                    ended ? "before the end" : "earlier");
     else if (ended)
-        buffer_add(line, ", sampled at the end");
+        line_printf(line, ", sampled at the end");
 }
 
-static void add_peak(struct strings *hints, const struct event *event, const struct cause *cause)
+static void add_peak(struct lines *hints, const struct event *event, const struct cause *cause)
 {
     const struct snapshot *job = &event->snapshot;
     int64_t peak = event->job.peak_memory;
     double percent = peak_percent(event);
     bool is_high = percent >= HIGH_PERCENT;
-    struct buffer line = {0};
+    struct line line = {0};
 
     if (memory_is_whole_job(event) && percent > 0)
-        buffer_printf(&line, "Peak RAM %s (%s%.0f%%)",
-                      size_share_label(peak, job->memory_bytes).text, percent < 1 ? "under " : "",
-                      MAX(percent, 1));
+        line_printf(&line, "Peak RAM %s (%s%.0f%%)", size_share_label(peak, job->memory_bytes).text,
+                    percent < 1 ? "under " : "", MAX(percent, 1));
     else
-        buffer_printf(&line, "Peak RAM %s%s", size_label(peak).text,
-                      memory_is_whole_job(event) ? "" : " in its largest task");
-    /* Or a low figure would seem to contradict the cause. */
+        line_printf(&line, "Peak RAM %s%s", size_label(peak).text,
+                    memory_is_whole_job(event) ? "" : " in its largest task");
+    /* Without this, a low peak would seem to contradict a cause that is about memory. */
     if (cause->about_memory && !is_high && memory_is_whole_job(event)) {
         add_sample_age(&line, event);
-        buffer_add(&line, ". Samples can miss a sudden rise");
+        line_printf(&line, ". Samples can miss a sudden rise");
     } else if (is_high && memory_covers(event, MEMORY_WITH_CACHE)) {
-        buffer_add(&line, ". That includes the page cache of files that it read, so alone it is no "
-                          "sign of trouble");
+        line_printf(&line,
+                    ". That includes the page cache of files that it read, so alone it is no "
+                    "sign of trouble");
     }
-    line_add(hints, "%s.", buffer_text(&line));
-    buffer_free(&line);
+    line_printf(&line, ".");
+    lines_take(hints, &line);
 }
 
 /* Bars rise from zero to the highest sample. A stretch with no sample has no bar. */
-static void add_sparkline(struct strings *hints, const struct job *job)
+static void add_sparkline(struct lines *hints, const struct job *job)
 {
     static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    struct buffer line = {0};
+    struct line line = {0};
     int64_t highest = 0;
     int64_t lowest = INT64_MAX;
     size_t filled = 0;
@@ -209,18 +210,18 @@ static void add_sparkline(struct strings *hints, const struct job *job)
     }
     if (filled < MIN_SPARKLINE_SLOTS || highest <= 0 || lowest > highest * 3 / 4)
         return;
+    line_printf(&line, "RAM over the run, relative to its peak: ");
     for (size_t slot = 0; slot < MEMORY_SLOTS; slot++) {
         int64_t bytes = job_memory_slot(job, slot);
 
         if (bytes > 0)
-            buffer_add(&line, bars[(bytes * (int64_t)ARRAY_SIZE(bars) - 1) / highest]);
+            line_printf(&line, "%s", bars[(bytes * (int64_t)ARRAY_SIZE(bars) - 1) / highest]);
     }
-    line_add(hints, "RAM over the run, relative to its peak: %s", buffer_text(&line));
-    buffer_free(&line);
+    lines_take(hints, &line);
 }
 
 /* For captures that have no CPU time, this is the only sign of a hang. */
-static void add_stalled_io(struct strings *hints, const struct event *event)
+static void add_stalled_io(struct lines *hints, const struct event *event)
 {
     const struct job *run = &event->job;
     int64_t seconds = run->activity_at - run->io_changed_at;
@@ -228,21 +229,21 @@ static void add_stalled_io(struct strings *hints, const struct event *event)
     if (event->kind == EVENT_TIMEOUT && run->cpu_seconds == UNKNOWN &&
         run->io_changed_at != UNKNOWN &&
         seconds >= MAX(event->snapshot.sample.run_seconds / 4, HOUR))
-        line_add(hints,
-                 "Its counts of bytes read and written did not move in its last %s, so it may have "
-                 "hung.",
-                 duration_label(seconds).text);
+        lines_add(
+            hints,
+            "Its counts of bytes read and written did not move in its last %s, so it may have "
+            "hung.",
+            duration_label(seconds).text);
 }
 
-void usage_hints_compose(struct strings *hints, const struct event *event,
-                         const struct cause *cause)
+void usage_hints_compose(struct lines *hints, const struct event *event, const struct cause *cause)
 {
     const int64_t own_ends = EVENT_BIT(EVENT_FAILED) | EVENT_BIT(EVENT_TIMEOUT);
     bool may_be_cause = cause->about_memory || (event_kind_in(event->kind, own_ends) &&
                                                 peak_percent(event) >= HIGH_PERCENT);
 
     add_stalled_io(hints, event);
-    if (request_advice_add(hints, event) || event->job.peak_memory <= 0 ||
+    if (add_request_advice(hints, event) || event->job.peak_memory <= 0 ||
         (!may_be_cause && event->kind != EVENT_COMPLETED))
         return;
     add_peak(hints, event, cause);

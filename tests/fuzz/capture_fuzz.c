@@ -37,7 +37,7 @@ static void check_message(struct message message)
     char *text = message_text(&message, false);
 
     check_text(text);
-    assert(strlen(message.title) <= MESSAGE_MAX_LINE_BYTES);
+    assert(message.title.text.length <= MESSAGE_MAX_LINE_BYTES);
     assert(!strpbrk(text, "\033\r"));
     free(text);
     message_free(&message);

@@ -29,10 +29,12 @@ static void keep_cb(void *events, const struct stored_event *stored)
 static const char *hints_of(const struct event *event, bool minimal)
 {
     struct message message = alert_compose(event, minimal);
-    const char *hints = sandbox_keep(strings_join(&message.hints, "|"));
+    struct buffer hints = {0};
 
+    for (size_t i = 0; i < message.hints.count; i++)
+        buffer_add_item(&hints, "|", line_text(&message.hints.items[i]));
     message_free(&message);
-    return hints;
+    return sandbox_keep(buffer_take(&hints));
 }
 
 START_TEST(minimal_leaves_out_the_hint_with_the_path_alone)
