@@ -1,6 +1,7 @@
 /* alert.h - the message about one event. `minimal` leaves out job names and paths. */
 #pragma once
 
+#include "common/base/buffer.h"
 #include "common/model/event.h"
 #include "daemon/message/message.h"
 
