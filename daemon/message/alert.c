@@ -1,17 +1,18 @@
+/* The message about one event, which tells of a whole array, of a job, or of a subject that is no
+ * job. hints.c writes the sentences about a job. */
 #include "daemon/message/alert.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "common/base/calendar.h"
 #include "common/base/text.h"
 #include "common/model/cause.h"
 #include "daemon/message/hints.h"
 
-/* The words of an event about a whole array. */
-
 enum {
-    MAX_CAUSES = 6,
+    MAX_LONG_FACT_BYTES = 200,
+    MAX_SUMMARY_BYTES = 300,
+    MAX_CAUSES = 6,        /* in an array's summary */
     MAX_TASKS_BYTES = 120, /* under one cause */
     MAX_LIST_BYTES = 500,  /* so that the command fits every service */
 };
@@ -25,7 +26,7 @@ static void add_count(struct buffer *out, int64_t count, const char *words)
 }
 
 /* Appends ": 173 of 200 tasks completed, 27 failed". */
-static void array_summary_add_counts(struct buffer *out, const struct event *event)
+static void add_task_counts(struct buffer *out, const struct event *event)
 {
     const struct array_outcome *tasks = event->tasks;
     int64_t completed = tasks->completed;
@@ -161,7 +162,7 @@ static void add_resubmission(struct lines *hints, const struct snapshot *job, co
 }
 
 /* Sets the tone, and adds the tasks under each cause and how to submit them again. */
-static void array_summary_compose(struct message *message, const struct event *event, bool minimal)
+static void add_array(struct message *message, const struct event *event, bool minimal)
 {
     const struct array_outcome *tasks = event->tasks;
 
@@ -175,11 +176,6 @@ static void array_summary_compose(struct message *message, const struct event *e
     add_resubmission(&message->hints, &event->snapshot, tasks->resubmit, minimal);
     lines_add_each(&message->hints, PIECE_USERS, event->text.blocks);
 }
-
-enum {
-    MAX_LONG_FACT_BYTES = 200,
-    MAX_SUMMARY_BYTES = 300,
-};
 
 char *alert_summary(const struct event *event, bool minimal)
 {
@@ -198,7 +194,7 @@ char *alert_summary(const struct event *event, bool minimal)
     else
         buffer_printf(&out, "%s %s", event->tasks ? "array" : "job", id.text);
     if (event->tasks)
-        array_summary_add_counts(&out, event);
+        add_task_counts(&out, event);
     else
         buffer_printf(&out, " %s", cause_of(event).phrase);
     return buffer_take(&out);
@@ -360,7 +356,7 @@ struct message alert_compose(const struct event *event, bool minimal)
     free(summary);
     if (event->tasks) {
         add_facts(&message, event, &(struct cause){0}, minimal);
-        array_summary_compose(&message, event, minimal);
+        add_array(&message, event, minimal);
     } else if (event_has_job(event)) {
         add_job(&message, event, minimal);
     } else {

@@ -1,10 +1,10 @@
 /* alert.h - the message about one event. `minimal` leaves out job names and paths. */
 #pragma once
 
-#include "common/base/buffer.h"
 #include "common/model/event.h"
 #include "daemon/message/message.h"
 
+/* message_free releases the result. */
 struct message alert_compose(const struct event *event, bool minimal);
 /* "lm-finetune (242645) exited with code 1 after 37s". The caller frees it. */
 char *alert_summary(const struct event *event, bool minimal);

@@ -1,5 +1,6 @@
-/* Each sentence is true or absent, and bears on the event. None holds a job's name or a path, so
- * `minimal` keeps them. */
+/* The sentences of a job's alert: first those on the resources that it used, then those on its
+ * cause and history. Each is true or absent, and bears on the event. None but the event's own
+ * `blocks` holds a job's name or a path, so `minimal` keeps them. */
 #include "daemon/message/hints.h"
 
 #include <fnmatch.h>
@@ -12,8 +13,6 @@
 #include "common/model/job.h"
 #include "daemon/message/message.h"
 
-/* What an alert says of the resources that its job used, where that bears on it. */
-
 #define GIBIBYTE (INT64_C(1) << 30)
 
 enum {
@@ -22,6 +21,7 @@ enum {
     ENOUGH_GPU_SAMPLES = 5,
     HIGH_PERCENT = 80,
     MIN_SPARKLINE_SLOTS = 5,
+    TRIVIAL_WAIT_SECONDS = 5 * MINUTE,
 };
 
 /* What to ask for. A figure is 0 where the request was about right, or is not known. */
@@ -242,8 +242,7 @@ static void add_stalled_io(struct lines *hints, const struct event *event)
             duration_label(seconds).text);
 }
 
-static void usage_hints_compose(struct lines *hints, const struct event *event,
-                                const struct cause *cause)
+static void add_usage(struct lines *hints, const struct event *event, const struct cause *cause)
 {
     const int64_t own_ends = EVENT_BIT(EVENT_FAILED) | EVENT_BIT(EVENT_TIMEOUT);
     bool may_be_cause = cause->about_memory || (event_kind_in(event->kind, own_ends) &&
@@ -257,10 +256,6 @@ static void usage_hints_compose(struct lines *hints, const struct event *event,
     if (may_be_cause)
         add_sparkline(hints, &event->job);
 }
-
-enum {
-    TRIVIAL_WAIT_SECONDS = 5 * MINUTE
-};
 
 /* Reasons that say no more than the state and the exit code. */
 #define PLAIN_REASONS                                                                              \
@@ -406,7 +401,7 @@ void hints_compose(struct lines *hints, const struct event *event, const struct 
         lines_add(hints, AS_OURS("%s"), cause->advice);
     lines_add_each(hints, PIECE_USERS, event->text.blocks);
     add_particulars(hints, event, cause);
-    usage_hints_compose(hints, event, cause);
+    add_usage(hints, event, cause);
     add_wait(hints, event);
     add_restarts(hints, event);
     add_failure_count(hints, event);
