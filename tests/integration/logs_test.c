@@ -47,7 +47,7 @@ START_TEST(the_line_goes_only_where_both_ends_ask_for_it)
         "detail = log\n[route all]\nto = plain\n[route gpus]\nto = trusted\ncause = gpu_*\n");
     herald_start();
     ck_assert_str_eq(herald_all_told(plain), "11:failed 12:failed 13:failed");
-    ASSERT_HAS(receiver_await_job(trusted, 13)->text, "From the log: torch.OutOfMemoryError");
+    ASSERT_HAS(receiver_await_job(trusted, 13)->text, "From the log: torch.\u200BOutOfMemoryError");
     ASSERT_HAS(receiver_await_job(trusted, 12)->text,
                "FAILED: job12 (12) ran out of GPU memory after 5s");
     ck_assert_int_eq(receiver_accepted_count(trusted), 2);
