@@ -267,7 +267,7 @@ static enum exit_status supervise(struct launch *launch, const struct signatures
         launch->folder,
         state_dir,
         lock.fd,
-        {captures, launch->login, launch->interval_ms, .keep_ms = 7 * DAY_MS, .is_sparing = true,
+        {captures, launch->login, launch->interval_ms, .keep_ms = 7 * DAY_MS, .is_for_user = true,
          .named = arguments->operands, .logs = LOGS_QUOTE, .signatures = signatures},
         load,
         launch};

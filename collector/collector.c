@@ -34,7 +34,8 @@ static void tell_success(struct collector *collector, const struct round *round)
     if (collector->failing)
         log_info("capturing again");
     /* A user's collector writes squeue's fields as a rule. */
-    if (round->from_squeue > 0 && !collector->options->is_sparing && !collector->from_squeue_told) {
+    if (round->from_squeue > 0 && !collector->options->is_for_user &&
+        !collector->from_squeue_told) {
         log_warning("scontrol's text about %zu job%s could not be trusted, so squeue's fields were "
                     "written, with what was known before; such records say Source=squeue",
                     round->from_squeue, text_plural((int64_t)round->from_squeue));
@@ -91,10 +92,10 @@ static void run_round(struct collector *collector)
         round.prune_before = (clock_wall_ms() - options->keep_ms) / SECOND_MS;
         collector->prune_at = started_at + MIN(options->keep_ms / 10, HOUR_MS);
     }
-    round_run(&round, options->is_sparing ? round_for_user : round_for_site);
+    round_run(&round, options->is_for_user ? round_for_user : round_for_site);
     if (stop_requested())
         return;
-    collector->is_idle = options->is_sparing && !round.is_incomplete && round.live == 0;
+    collector->is_idle = options->is_for_user && !round.is_incomplete && round.live == 0;
     if (!options->once)
         beat_after_round(collector, &round, clock_monotonic_ms() - started_at);
     else if (!round.failed &&

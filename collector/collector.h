@@ -21,8 +21,8 @@ struct collector_options {
     bool once;
     /* The collector is `user`'s own, and many users may each run one. So it spares the controller:
      * see round_for_user.c. With no live job it asks less often. */
-    bool is_sparing;
-    struct strings named; /* with is_sparing: only these jobs, until all have ended */
+    bool is_for_user;
+    struct strings named; /* with is_for_user: only these jobs, until all have ended */
     enum log_reading logs;
     const struct signatures *signatures; /* unless logs are off */
 };

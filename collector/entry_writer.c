@@ -154,7 +154,7 @@ static void ask_accounting(struct batch *batch)
     buffer_free(&ids);
     /* A user's daemon takes a cancellation with no name for the owner's own, and does not tell it.
      * So where accounting works but is late, "someone" has cancelled the job. */
-    if (!writer->options->is_sparing || !writer->sacct.has_worked)
+    if (!writer->options->is_for_user || !writer->sacct.has_worked)
         return;
     for (size_t i = 0; i < batch->count; i++)
         if (lacks_accounting(batch->items[i]) &&
