@@ -71,6 +71,33 @@ START_TEST(an_unknown_end_waits_for_scontrol_but_not_for_ever)
 }
 END_TEST
 
+/* sinfo is asked after a round has dealt with its ends. */
+START_TEST(a_delayed_end_is_written_when_slurm_forgets_the_job)
+{
+    stage_job("FAILED", 0);
+    fake_slurm_program("scontrol", "exit 1");
+    fake_slurm_program("sinfo", ": >before; : >after");
+    start_collector();
+    WAIT_UNTIL(access("captures/1.txt", F_OK) == 0);
+    assert_failure("{'account': null, 'exit_code': 3}");
+}
+END_TEST
+
+START_TEST(a_delayed_end_is_written_when_the_collector_stops)
+{
+    stage_job("FAILED", 0);
+    fake_slurm_program("scontrol", "exit 1");
+
+    struct process *collector =
+        process_start(fake_slurm_options(), ARGS("capture", "captures", "--interval", "1h"));
+
+    WAIT_UNTIL(strstr(sandbox_read("calls"), "sinfo"));
+    ck_assert_int_eq(access("captures/1.txt", F_OK), -1);
+    process_stop(collector);
+    assert_failure("{'account': null, 'exit_code': 3}");
+}
+END_TEST
+
 START_TEST(a_listing_that_breaks_off_gives_no_half_value)
 {
     const char *record = fake_slurm_record(1, "FAILED", 0, "");
@@ -127,6 +154,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_job_that_ends_between_the_commands_keeps_its_details);
     tcase_add_test(tests, another_job_with_the_same_id_lends_nothing);
     tcase_add_loop_test(tests, an_unknown_end_waits_for_scontrol_but_not_for_ever, 0, 2);
+    tcase_add_test(tests, a_delayed_end_is_written_when_slurm_forgets_the_job);
+    tcase_add_test(tests, a_delayed_end_is_written_when_the_collector_stops);
     tcase_add_loop_test(tests, a_listing_that_breaks_off_gives_no_half_value, 0, 2);
     tcase_add_loop_test(tests, a_collector_is_missed_only_when_its_rounds_are, 0, ROWS(deaths));
     return suite;
