@@ -1,5 +1,4 @@
-/* backup.c - `jobherald backup`. The copy is made beside FILE, and takes its name once it is whole.
- */
+/* backup.c - `jobherald backup`. The copy is made beside FILE, and renamed once it is whole. */
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -22,22 +21,10 @@ static enum exit_status copy_state(const char *state_dir, const char *path)
     return result == 0 ? EXIT_FINE : command_failed(&err);
 }
 
-static enum exit_status print_file(const char *path)
+static enum exit_status cannot_write(const char *path)
 {
-    FILE *file = fopen(path, "re");
-    char bytes[BUFSIZ];
-
-    unlink(path);
-    for (size_t got; file && (got = fread(bytes, 1, sizeof(bytes), file)) > 0;)
-        fwrite(bytes, 1, got, stdout);
-    if (!file || ferror(file))
-        log_error("%s: cannot read it back", path);
-
-    bool is_whole = file && !ferror(file);
-
-    if (file)
-        fclose(file);
-    return is_whole ? EXIT_FINE : EXIT_FAILED;
+    log_error("%s: cannot write it: %s", path, strerror(errno));
+    return EXIT_FAILED;
 }
 
 static bool may_replace(const char *path, const char *state_dir)
@@ -53,30 +40,42 @@ static bool may_replace(const char *path, const char *state_dir)
     return !is_state && (stat(path, &status) < 0 || S_ISREG(status.st_mode));
 }
 
-/* For stdout the copy is made in the state directory, the one place where the daemon may write. */
-static enum exit_status back_up(const struct arguments *arguments, const struct daemon_place *place,
-                                const char *path)
+/* The copy is made in the state directory, which is the one place where the daemon may write. */
+static enum exit_status back_up_to_stdout(const char *state_dir)
 {
-    bool asks = query_needs_daemon(arguments, place);
-    bool prints = strcmp(path, "-") == 0;
-
-    if (prints && asks)
-        return client_ask_at(place, REQUEST_BACKUP, NULL, NULL, -1);
-
-    char *partial =
-        prints ? xasprintf("%s/backup.XXXXXX", place->state_dir) : xasprintf("%s.XXXXXX", path);
+    char *partial = xasprintf("%s/backup.XXXXXX", state_dir);
     int fd = mkostemp(partial, O_CLOEXEC);
-    enum exit_status status = fd < 0 ? EXIT_FAILED
-                              : asks ? client_ask_at(place, REQUEST_BACKUP, NULL, NULL, fd)
-                                     : copy_state(place->state_dir, partial);
+    enum exit_status status = fd < 0 ? cannot_write(partial) : copy_state(state_dir, partial);
+    int copy = status == EXIT_FINE ? open(partial, O_RDONLY | O_CLOEXEC) : -1;
 
-    if (status == EXIT_FINE && prints) {
-        status = print_file(partial);
-    } else if (fd < 0 || (status == EXIT_FINE && (fsync(fd) < 0 || chmod(partial, 0600) < 0 ||
-                                                  rename(partial, path) < 0))) {
-        log_error("%s: cannot write it: %s", prints ? partial : path, strerror(errno));
+    if (fd >= 0)
+        unlink(partial);
+    if (status == EXIT_FINE && command_print_file(copy) < 0) {
+        log_error("%s: cannot read it back", partial);
         status = EXIT_FAILED;
     }
+    close_quietly(copy);
+    close_quietly(fd);
+    free(partial);
+    return status;
+}
+
+static enum exit_status back_up_to_file(const struct daemon_place *place, bool asks_daemon,
+                                        const char *path)
+{
+    char *partial = xasprintf("%s.XXXXXX", path);
+    int fd = mkostemp(partial, O_CLOEXEC);
+    enum exit_status status;
+
+    if (fd < 0)
+        status = cannot_write(path);
+    else if (asks_daemon)
+        status = client_ask_at(place, REQUEST_BACKUP, NULL, NULL, fd);
+    else
+        status = copy_state(place->state_dir, partial);
+    if (status == EXIT_FINE &&
+        (fsync(fd) < 0 || chmod(partial, 0600) < 0 || rename(partial, path) < 0))
+        status = cannot_write(path);
     if (fd >= 0 && status != EXIT_FINE)
         unlink(partial);
     close_quietly(fd);
@@ -94,11 +93,16 @@ static enum exit_status run(const struct arguments *arguments)
         return EXIT_USAGE;
 
     const char *path = arguments->operands.items[0];
-    enum exit_status status =
-        may_replace(path, place.state_dir)
-            ? back_up(arguments, &place, path)
-            : usage_error(&backup_command, "name a regular file, and not the state's own");
+    enum exit_status status;
 
+    if (!may_replace(path, place.state_dir))
+        status = usage_error(&backup_command, "name a regular file, and not the state's own");
+    else if (strcmp(path, "-") != 0)
+        status = back_up_to_file(&place, query_needs_daemon(arguments, &place), path);
+    else if (query_needs_daemon(arguments, &place))
+        status = client_ask_at(&place, REQUEST_BACKUP, NULL, NULL, -1);
+    else
+        status = back_up_to_stdout(place.state_dir);
     client_forget(&place);
     return status;
 }

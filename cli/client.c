@@ -81,7 +81,7 @@ static int connect_to_any(const struct daemon_place *place)
     return fd;
 }
 
-/* The caller frees it. */
+/* The host that a socket belongs to, if that is not this one, or NULL. The caller frees it. */
 static char *other_host(const struct daemon_place *place)
 {
     char *host = NULL;
@@ -131,9 +131,9 @@ static char *request_line(enum request_kind kind, const char *operand, json_t *f
         if (flag_kind_of(name) != FLAG_SETTING)
             json_object_set(sent, name, value);
 
-    json_t *request =
-        json_pack("{ss so so sI}", "command", request_rules[kind].command, "operands", operands,
-                  "flags", sent, "columns", (json_int_t)terminal_width(stdout));
+    json_t *request = json_pack(
+        "{ss so so sI so}", "command", request_rules[kind].command, "operands", operands, "flags",
+        sent, "columns", (json_int_t)terminal_width(stdout), "zone", text_to_json(getenv("TZ")));
     char *line = json_dumps(request, JSON_COMPACT);
 
     text_replace(&line, xasprintf("%s\n", line));
@@ -141,17 +141,18 @@ static char *request_line(enum request_kind kind, const char *operand, json_t *f
     return line;
 }
 
-/* Leaves the output alone in `file`, and returns the reply's end; NULL with `err` if there is none.
- */
+/* Writes the reply's output to `file`, and returns the JSON object at its end. Returns NULL, with
+ * `err`, if the reply is not whole. */
 static json_t *receive(int fd, int file, int silence_ms, struct error *err)
 {
     char bytes[64 * 1024];
     off_t size = 0;
-    ssize_t got;
 
-    while ((got = poll(&(struct pollfd){fd, POLLIN, 0}, 1, silence_ms) > 0
-                      ? read(fd, bytes, sizeof(bytes))
-                      : 0) > 0) {
+    while (poll(&(struct pollfd){fd, POLLIN, 0}, 1, silence_ms) > 0) {
+        ssize_t got = read(fd, bytes, sizeof(bytes));
+
+        if (got <= 0)
+            break;
         if (pwrite(file, bytes, (size_t)got, size) != got) {
             error_set(err, "cannot write the output: %s",
                       errno ? strerror(errno) : "the disk is full");
@@ -167,21 +168,12 @@ static json_t *receive(int fd, int file, int silence_ms, struct error *err)
     return json_loadb(bytes, REPLY_END_BYTES, 0, NULL);
 }
 
-static void print_file(int file)
-{
-    char bytes[BUFSIZ];
-
-    for (ssize_t got; (got = read(file, bytes, sizeof(bytes))) > 0;)
-        fwrite(bytes, 1, (size_t)got, stdout);
-    fflush(stdout);
-}
-
 enum exit_status client_ask_at(const struct daemon_place *place, enum request_kind kind,
                                const char *operand, json_t *flags, int output)
 {
     int64_t deadline_ms = clock_monotonic_ms() + BUSY_LIMIT_MS;
     char *line = request_line(kind, operand, flags);
-    /* The daemon does not wait for a pager. */
+    /* The reply is read in full before it is printed, because the daemon waits for no pager. */
     int file = output >= 0 ? output : memfd_create("reply", MFD_CLOEXEC);
     enum exit_status status = EXIT_FAILED;
     struct error err;
@@ -197,16 +189,16 @@ enum exit_status client_ask_at(const struct daemon_place *place, enum request_ki
         errno = 0;
 
         json_t *end = receive(fd, file, kind == REQUEST_BACKUP ? -1 : SILENCE_LIMIT_MS, &err);
-        int64_t answer = number_member(end, "status");
+        int64_t reply_status = number_member(end, "status");
         const char *remark = end ? text_member(end, "error") : err.text;
 
         close(fd);
-        is_busy = answer == STATUS_BUSY && clock_monotonic_ms() < deadline_ms &&
+        is_busy = reply_status == STATUS_BUSY && clock_monotonic_ms() < deadline_ms &&
                   poll(NULL, 0, BUSY_PAUSE_MS) == 0;
-        status =
-            answer == EXIT_FINE || answer == EXIT_USAGE ? (enum exit_status)answer : EXIT_FAILED;
+        if (reply_status == EXIT_FINE || reply_status == EXIT_USAGE)
+            status = (enum exit_status)reply_status;
         if (end && output < 0)
-            print_file(file);
+            command_print_file(file);
         if (remark && !is_busy)
             log_line(status == EXIT_FINE ? LOG_INFO : LOG_ERR, "%s", remark);
         json_decref(end);

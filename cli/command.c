@@ -280,3 +280,14 @@ void command_print_json(json_t *object)
     free(line);
     json_decref(object);
 }
+
+int command_print_file(int fd)
+{
+    char bytes[BUFSIZ];
+    ssize_t got;
+
+    while ((got = read(fd, bytes, sizeof(bytes))) > 0)
+        fwrite(bytes, 1, (size_t)got, stdout);
+    fflush(stdout);
+    return got < 0 ? -1 : 0;
+}

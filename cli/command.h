@@ -74,3 +74,5 @@ void command_print_report(struct settings_report *report);
 
 /* Prints `object` as one line, and releases it. */
 void command_print_json(json_t *object);
+/* Prints the rest of an open file. Returns 0, or -1 if it cannot be read. */
+int command_print_file(int fd);

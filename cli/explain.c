@@ -1,4 +1,5 @@
-/* explain.c - `jobherald explain`. */
+/* explain.c - `jobherald explain`: prints what explain_job gathers. A job gets its timeline and
+ * deliveries, and a large array a summary of its failures. */
 #include <inttypes.h>
 
 #include "cli/print_wrapped.h"
@@ -16,17 +17,14 @@
 #include "daemon/store/lock.h"
 #include "daemon/store/outbox.h"
 
-/* What `explain` prints for an array: its failures, and no task's timeline. */
-
-/* These take what explain_job gives. */
-bool explain_is_one_array(const json_t *explanations);
-void explain_print_array(const json_t *explanations);
-
 enum {
-    MAX_LIST_BYTES = 4000
+    JOBS_SHOWN = 20,           /* in full */
+    MOST_TASKS_IN_FULL = 3,    /* an array with more is summed up */
+    REASONS_ON_ONE_LINE = 100, /* bytes */
+    MAX_LIST_BYTES = 4000,     /* of a list of tasks */
 };
 
-/* Tasks that came to the same thing. */
+/* The tasks that have the same cause, or the same fate. */
 struct task_group {
     struct ranges tasks;
     char text[];
@@ -37,7 +35,7 @@ static const json_t *job_at(const json_t *explanations, size_t index)
     return json_object_get(json_array_get(explanations, index), "job");
 }
 
-bool explain_is_one_array(const json_t *explanations)
+static bool is_one_array(const json_t *explanations)
 {
     const json_t *first = job_at(explanations, 0);
 
@@ -50,7 +48,7 @@ bool explain_is_one_array(const json_t *explanations)
 }
 
 /* The line of a job's values that routes and mutes filter on. */
-static void explain_print_filter_values(const json_t *job)
+static void print_filter_values(const json_t *job)
 {
     static const char *const names[] = {"account", "partition", "qos", "nodes"};
     struct buffer line = {0};
@@ -148,7 +146,7 @@ static void print_states(const json_t *explanations)
     map_free(&states);
 }
 
-void explain_print_array(const json_t *explanations)
+static void print_array(const json_t *explanations)
 {
     const json_t *first = job_at(explanations, 0);
     const char *title = text_member(json_array_get(explanations, 0), "title");
@@ -171,19 +169,13 @@ void explain_print_array(const json_t *explanations)
     print_coloured(COLOUR_BOLD, 0, "Array %s (%s) of %s, on cluster %s",
                    text_member(first, "array_job_id"), title ? title : "no name",
                    user ? user : "an unknown owner", text_member(first, "cluster"));
-    explain_print_filter_values(first);
+    print_filter_values(first);
     print_states(explanations);
     print_groups("What went wrong:", &causes);
     print_groups("Who was told of that:", &fates);
     print_wrapped(0, "For one task's timeline, name it: jobherald explain %s_TASK",
                   text_member(first, "array_job_id"));
 }
-
-enum {
-    JOBS_SHOWN = 20, /* in full */
-    MOST_TASKS_IN_FULL = 3,
-    REASONS_ON_ONE_LINE = 100, /* bytes */
-};
 
 static const char *or_else(const char *text, const char *fallback)
 {
@@ -286,7 +278,7 @@ static void print_job(const struct query *query, const json_t *explanation)
                    or_else(text_member(explanation, "title"), "no name"),
                    or_else(text_member(job, "user"), "an unknown owner"),
                    text_member(job, "cluster"), text_member(job, "state"));
-    explain_print_filter_values(job);
+    print_filter_values(job);
     print_wrapped(0, "File: %s", text_member(explanation, "file"));
     print_wrapped(0, "Last snapshot read: %s",
                   query_when(query, time_member(job, "observed_at")).text);
@@ -310,8 +302,8 @@ static void print_jobs(const struct query *query, json_t *explanations)
     size_t count = json_array_size(explanations);
 
     if (!flag_given(query->arguments, "json") && count > MOST_TASKS_IN_FULL &&
-        explain_is_one_array(explanations)) {
-        explain_print_array(explanations);
+        is_one_array(explanations)) {
+        print_array(explanations);
         return;
     }
 

@@ -1,4 +1,6 @@
-/* history.c - `jobherald history`. */
+/* history.c - `jobherald history`: lists the stored events that pass its filters. */
+#include <time.h>
+
 #include "cli/query.h"
 #include "common/base/calendar.h"
 #include "common/base/terminal.h"
@@ -8,8 +10,6 @@
 #include "daemon/message/message.h"
 #include "daemon/settings/filter.h"
 #include "daemon/store/events.h"
-
-#include <time.h>
 
 enum {
     MAX_LAST = 10000
@@ -21,8 +21,8 @@ struct history {
     struct filter filter;
     struct text_table table;
     size_t count;
-    size_t last;         /* show only so many; 0 for all */
-    struct event **kept; /* those, in a ring */
+    size_t last;         /* --last, or 0 to show every event */
+    struct event **kept; /* the newest `last` events, in a ring */
 };
 
 static void add_row(struct text_table *table, const struct event *event)
@@ -93,21 +93,19 @@ static enum exit_status list_events(struct query *query)
 static enum exit_status run(const struct arguments *arguments)
 {
     struct event_search search = {.kinds = EVENTS_ALL, .before = INT64_MAX};
+    const char *events = flag_value(arguments, "events");
+    const char *last_text = flag_value(arguments, "last");
+    int64_t last = last_text ? span_number(span_of(last_text)) : 0;
     struct error err;
 
     if (arguments->operands.count > 0)
         return usage_error(&history_command,
                            "history takes no arguments; for one job, use explain");
-    if (flag_value(arguments, "events") &&
-        event_set_parse(flag_value(arguments, "events"), &search.kinds, &err) < 0)
+    if (events && event_set_parse(events, &search.kinds, &err) < 0)
         return usage_error(&history_command, "--events: %s", err.text);
     if (query_since(&history_command, arguments, time(NULL), &search.since) != EXIT_FINE)
         return EXIT_USAGE;
-
-    int64_t last =
-        flag_value(arguments, "last") ? span_number(span_of(flag_value(arguments, "last"))) : 0;
-
-    if (flag_value(arguments, "last") && (last < 1 || last > MAX_LAST))
+    if (last_text && (last < 1 || last > MAX_LAST))
         return usage_error(&history_command, "--last takes a number from 1 to %d", MAX_LAST);
 
     struct history history = {.json = flag_given(arguments, "json"),

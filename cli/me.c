@@ -7,7 +7,7 @@
 #include "common/base/json.h"
 #include "common/model/event_kind.h"
 
-/* An admin's history is everyone's, hence the name. */
+/* The request names the caller, because an admin's history would list everyone's events. */
 static enum exit_status show_recent(const struct daemon_place *place)
 {
     const struct passwd *caller = getpwuid(geteuid());

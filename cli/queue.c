@@ -67,7 +67,7 @@ static enum exit_status list(struct query *query)
     return EXIT_FINE;
 }
 
-/* With no daemon to ask, this takes its lock and does what it would. */
+/* With no daemon to ask, the command locks the database and drops the queue as the daemon would. */
 static enum exit_status drop_while_stopped(const struct arguments *arguments, const char *state_dir)
 {
     struct error err;

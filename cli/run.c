@@ -14,19 +14,20 @@
 
 struct launch {
     const struct arguments *arguments;
-    const char *state_dir; /* overrides the file's, or NULL */
+    const char *state_dir; /* overrides the settings' state_dir, or NULL */
 };
 
 static struct settings *load(void *context, struct settings_report *report)
 {
     const struct launch *launch = context;
     const struct arguments *arguments = launch->arguments;
-    struct settings *settings =
-        arguments->operands.count > 0
-            ? destination_flags_settings(arguments, &arguments->operands, report)
-            : settings_load(flag_value(arguments, "config"), SETTINGS_TO_RUN, destination_types,
-                            report);
+    const char *config = flag_value(arguments, "config");
+    struct settings *settings;
 
+    if (arguments->operands.count > 0)
+        settings = destination_flags_settings(arguments, &arguments->operands, report);
+    else
+        settings = settings_load(config, SETTINGS_TO_RUN, destination_types, report);
     if (settings && launch->state_dir)
         text_replace(&settings->state_dir, xstrdup(launch->state_dir));
     return settings;
@@ -69,7 +70,7 @@ static enum exit_status run(const struct arguments *arguments)
     struct launch launch = {arguments, flag_value(arguments, "state-dir")};
     const struct strings *types = &arguments->destination_types;
 
-    if (flag_value(arguments, "config") && arguments->operands.count > 0)
+    if (flag_given(arguments, "config") && arguments->operands.count > 0)
         return usage_error(&run_command, "give either -c FILE or directories, not both");
     if (destination_flags_lack_email(arguments))
         return usage_error(&run_command, "--smtp needs --email");
@@ -78,7 +79,7 @@ static enum exit_status run(const struct arguments *arguments)
     for (size_t i = 0; i < arguments->operands.count; i++)
         if (strstr(arguments->operands.items[i], "://"))
             return usage_error(&run_command, "a URL must follow a flag such as --slack or --ntfy");
-    if (arguments->operands.count > 0 && !flag_value(arguments, "state-dir"))
+    if (arguments->operands.count > 0 && !flag_given(arguments, "state-dir"))
         return serve_with_temporary_state(&launch);
     return serve(&launch);
 }

@@ -12,8 +12,8 @@
 #include "daemon/store/lock.h"
 
 enum {
-    HEALTHY_IN_FULL = 2, /* more are one line */
-    HEALTHY_NAMED = 4,
+    HEALTHY_IN_FULL = 2, /* more healthy destinations than this share one line, */
+    HEALTHY_NAMED = 4,   /* which names this many */
 };
 
 static void print_health(const struct query *query, const json_t *status)
@@ -55,11 +55,11 @@ static void print_watch(const struct query *query, const json_t *watch)
     print_wrapped(2, "Last capture: %s%s",
                   query_when(query, time_member(watch, "last_capture_at")).text,
                   flag_member(watch, "stale") ? ": stale; check what writes the captures" : "");
-    if (json_array_size(problems) > 0)
-        print_wrapped(2, "Files that could not be used, or not in full%s:",
-                      unusable > (int64_t)json_array_size(problems)
-                          ? label_printf(" (the first of %" PRId64 ")", unusable).text
-                          : "");
+    if (json_array_size(problems) > 0 && unusable > (int64_t)json_array_size(problems))
+        print_wrapped(2, "Files that could not be used, or not in full (the first of %" PRId64 "):",
+                      unusable);
+    else if (json_array_size(problems) > 0)
+        print_wrapped(2, "Files that could not be used, or not in full:");
     for (size_t i = 0; i < json_array_size(problems); i++)
         print_wrapped(4, "%s: %s", text_member(json_array_get(problems, i), "path"),
                       text_member(json_array_get(problems, i), "problem"));
@@ -133,10 +133,14 @@ static void print_mute(const struct query *query, const json_t *mute)
     const char *key;
     json_t *value;
 
-    buffer_printf(&line, "%s%s %s%s", starts > query->now ? "from " : "in force",
-                  starts > query->now ? local_label(starts).text : "",
-                  until == UNKNOWN ? "for ever" : "until ",
-                  until == UNKNOWN ? "" : local_label(until).text);
+    if (starts > query->now)
+        buffer_printf(&line, "from %s", local_label(starts).text);
+    else
+        buffer_add(&line, "in force");
+    if (until == UNKNOWN)
+        buffer_add(&line, " for ever");
+    else
+        buffer_printf(&line, " until %s", local_label(until).text);
     json_object_foreach (json_object_get(mute, "keys"), key, value)
         buffer_printf(&line, "; %s %s", key, json_string_value(value));
     if (text_member(mute, "set_by"))

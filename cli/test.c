@@ -43,10 +43,12 @@ static struct answer ask(const struct test *test, struct request request, struct
     const struct destination_type *type = test->type;
     atomic_bool unwanted = false;
     struct response response = type->transport->send(&request, test->destination, &unwanted);
-    struct answer answer =
-        found ? type->addressing->judge_lookup(test->destination, &response, time(NULL), found)
-              : type->judge(test->destination, &response, time(NULL));
+    struct answer answer;
 
+    if (found)
+        answer = type->addressing->judge_lookup(test->destination, &response, time(NULL), found);
+    else
+        answer = type->judge(test->destination, &response, time(NULL));
     request_free(&request);
     strings_free(&response.texts);
     return answer;
@@ -118,7 +120,7 @@ static void *run_test(void *context)
     return NULL;
 }
 
-/* Gives the test of the destination with this name its destination. */
+/* Marks the destination with this name as one to test. */
 static enum exit_status choose(struct test *tests, const struct settings *settings,
                                const char *name)
 {

@@ -12,6 +12,7 @@
 enum {
     MAX_VALUE_BYTES = 2000,
     MAX_COLUMNS = 1000,
+    MAX_PEER_GROUPS = 1024,
 };
 
 /* Every command's flags, each between spaces. The filter keys are flags too. */
@@ -43,6 +44,11 @@ const struct request_rules request_rules[] = {
     [REQUEST_ME_EVENTS] = {"me events", false, 1, .flags = " "},
     [REQUEST_ME_NOTIFY] = {"me notify", false, 1, .flags = " "},
 };
+
+bool request_is_query(enum request_kind kind)
+{
+    return kind <= REQUEST_BACKUP;
+}
 
 static bool lists_flag(const char *names, const char *name)
 {
@@ -91,6 +97,17 @@ static int check_flags(const struct request_rules *rules, json_t *flags, struct 
     return 0;
 }
 
+/* $TZ can also name any file, which a query must not open for its caller. So a zone is ignored
+ * unless it is a rule or a name in the system's directory of zones. */
+static const char *safe_zone(const json_t *value)
+{
+    const char *zone = is_value(value) ? json_string_value(value) : NULL;
+
+    if (!zone || zone[strspn(zone, ":")] == '/' || strstr(zone, ".."))
+        return NULL;
+    return zone;
+}
+
 static int read_request(json_t *json, struct control_request *request, struct error *err)
 {
     const json_t *operands = json_object_get(json, "operands");
@@ -112,8 +129,14 @@ static int read_request(json_t *json, struct control_request *request, struct er
         (rules->operands > 0 && !is_value(json_array_get(operands, 0))))
         return error_set(err, "%s takes %s", rules->command,
                          rules->operands ? "one argument" : "no arguments");
-    *request = (struct control_request){kind, json_string_value(json_array_get(operands, 0)), flags,
-                                        MIN(MAX(columns, 0), MAX_COLUMNS), json};
+    *request = (struct control_request){
+        .kind = kind,
+        .operand = json_string_value(json_array_get(operands, 0)),
+        .flags = flags,
+        .columns = MIN(MAX(columns, 0), MAX_COLUMNS),
+        .zone = safe_zone(json_object_get(json, "zone")),
+        .json = json,
+    };
     return check_flags(rules, flags, err);
 }
 
@@ -172,10 +195,6 @@ int64_t call_end_of_duration(struct call *call, int64_t start)
     return UNKNOWN;
 }
 
-enum {
-    MAX_PEER_GROUPS = 1024
-};
-
 bool caller_is_privileged(uid_t uid)
 {
     return uid == 0 || uid == geteuid();
@@ -205,22 +224,23 @@ static bool peer_has_group(int fd, const char *group)
 
 bool caller_identify(struct call *call, int fd, const char *admin_group)
 {
-    const struct request_rules *rules = &request_rules[call->request.kind];
-    bool asks_groups =
-        admin_group && !caller_is_privileged(call->uid) && call->request.kind < REQUEST_ME;
+    enum request_kind kind = call->request.kind;
+    bool is_about_caller = kind >= REQUEST_ME;
+    bool checks_group = admin_group && !caller_is_privileged(call->uid) && !is_about_caller;
 
     call->login = login_of_uid(call->uid);
-    if (call->login && (asks_groups || call->request.kind == REQUEST_ME))
+    if (call->login && (checks_group || kind == REQUEST_ME))
         login_groups(call->login, &call->groups);
-    call->is_admin = caller_is_privileged(call->uid) ||
-                     (asks_groups && (strings_contain(&call->groups, admin_group) ||
-                                      peer_has_group(fd, admin_group)));
-    if (rules->is_for_admins && !call->is_admin)
+    if (checks_group)
+        call->is_admin =
+            strings_contain(&call->groups, admin_group) || peer_has_group(fd, admin_group);
+    else
+        call->is_admin = caller_is_privileged(call->uid);
+    if (request_rules[kind].is_for_admins && !call->is_admin)
         call_fail(call, STATUS_FAILED, "%s is for admins%s. Every user has me, explain and history",
-                  rules->command,
-                  call->request.kind <= REQUEST_BACKUP ? ", and for members of the daemon's group"
-                                                       : "");
-    else if (!call->login && !(call->is_admin && call->request.kind < REQUEST_ME))
+                  request_rules[kind].command,
+                  request_is_query(kind) ? ", and for members of the daemon's group" : "");
+    else if (!call->login && (!call->is_admin || is_about_caller))
         call_fail(call, STATUS_FAILED, "the daemon's host knows no login for your uid, %u",
                   call->uid);
     else if (!call->login)

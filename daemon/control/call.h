@@ -1,4 +1,12 @@
-/* call.h - one request, with who made it and how it is answered. */
+/* call.h - one request on the control socket: its flags, its caller and its reply.
+ *
+ * A request is one line of JSON. `zone` is the client's $TZ, and may be missing.
+ *
+ *     {"command": "me off", "operands": [], "flags": {"for": "8h"}, "columns": 80, "zone": "UTC"}
+ *
+ * The reply is the command's output, and then REPLY_END_BYTES: a JSON object with its `status` and
+ * `error`, padded with spaces. During an upgrade the client and the daemon may be of different
+ * releases, so each ignores a member that it does not know. */
 #pragma once
 
 #include <jansson.h>
@@ -8,13 +16,6 @@
 #include "common/base/error.h"
 #include "common/base/span.h"
 #include "common/base/string_list.h"
-
-/* What a client asks of the daemon: one line of JSON. Pure.
- *
- *     {"command": "me off", "operands": [], "flags": {"for": "8h"}, "columns": 80}
- *
- * The reply is the command's output, and then REPLY_END_BYTES: a JSON object with its `status` and
- * `error`, padded with spaces. */
 
 enum {
     REQUEST_MAX_BYTES = 8192,
@@ -35,18 +36,19 @@ enum flag_kind {
 enum flag_kind flag_kind_of(const char *name);
 
 enum request_kind {
-    /* These only read, and a process of their own answers them. */
+    /* Queries only read the database, each in a process of its own. */
     REQUEST_EXPLAIN,
     REQUEST_HISTORY,
     REQUEST_STATUS,
     REQUEST_QUEUE,
     REQUEST_REPORT,
     REQUEST_BACKUP,
-    /* The loop answers the rest. */
+    /* The daemon's loop handles the rest. */
     REQUEST_MUTE,
     REQUEST_UNMUTE,
     REQUEST_QUEUE_RETRY,
     REQUEST_QUEUE_DROP,
+    /* From here on, a request is about its caller alone. */
     REQUEST_ME,
     REQUEST_ME_OFF,
     REQUEST_ME_ON,
@@ -55,6 +57,8 @@ enum request_kind {
     REQUEST_ME_NOTIFY,
     REQUEST_KIND_COUNT,
 };
+
+bool request_is_query(enum request_kind kind);
 
 struct request_rules {
     const char *command;
@@ -71,10 +75,12 @@ struct control_request {
     const char *operand; /* NULL if it takes none */
     json_t *flags;       /* each is text, or true for a switch */
     int64_t columns;     /* of the client's terminal, or 0 */
-    json_t *json;        /* owns all of it */
+    const char *zone;    /* the client's time zone, or NULL */
+    json_t *json;        /* owns what the other members point to */
 };
 
-/* On success it holds nothing but what its rules allow. json_decref(request->json) releases it. */
+/* On success the request has only the operand and flags that its rules allow, and
+ * json_decref(request->json) releases it. */
 int request_parse(struct span line, struct control_request *request, struct error *err);
 
 /* The commands' exit statuses. */
@@ -88,7 +94,7 @@ struct call {
     struct control_request request;
     uid_t uid;
     char *login;           /* as NSS has it */
-    struct strings groups; /* where they matter */
+    struct strings groups; /* the caller's, if the request needs them */
     bool is_admin;
 
     int status;
@@ -100,18 +106,16 @@ struct call {
     ((call)->status = (exit_status), (void)error_set(&(call)->remark, __VA_ARGS__))
 /* Adds a line of output, made harmless. */
 void call_print(struct call *call, const char *format, ...) PRINTF_LIKE(2);
-/* Adds `object` as one, and releases it. */
+/* Adds `object` as a line of output, and releases it. */
 void call_print_json(struct call *call, json_t *object);
-/* The value of a flag, or NULL; and whether a switch was given. */
+/* The value of a flag, or NULL. */
 const char *call_flag(const struct call *call, const char *name);
 bool call_wants_json(const struct call *call);
 /* The end of --for, counted from `start`, both as Unix time. UNKNOWN if it fails the call. */
 int64_t call_end_of_duration(struct call *call, int64_t start);
 
-/* Who is at the other end of a connection, and whether they may ask what they do. */
-
-/* Root and the daemon's user. It asks nothing of NSS. */
+/* True for root and the daemon's user. It does not ask NSS, and so never blocks. */
 bool caller_is_privileged(uid_t uid);
 /* Fills in the call's login and rights from its uid, which can block. `admin_group` may be NULL.
- * Returns false if it has failed the call. */
+ * Fails the call, and returns false, if the caller may not make this request. */
 bool caller_identify(struct call *call, int fd, const char *admin_group);

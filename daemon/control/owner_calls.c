@@ -11,24 +11,25 @@
 #include "daemon/store/choices.h"
 
 enum {
-    MAX_WAYS_SHOWN = 12
+    MAX_WAYS_SHOWN = 12,
+    MAX_AWAITED = 1000,
 };
 
-/* `destination` is NULL for a name with placeholders. */
+/* One way in which the caller's events reach people: a route and one of its destinations.
+ * `destination` is NULL if `name` has placeholders. */
 static json_t *way_of(const struct router *router, const char *login, const char *name,
                       const struct destination_settings *destination, int64_t events,
                       const struct route_settings *route)
 {
     bool is_personal = destination && destination->type->grouping == GROUPING_PER_OWNER;
     bool mentions = route->mention_owner && !is_personal && router->now >= router->choice.off_until;
-    struct address address = is_personal || (mentions && destination)
-                                 ? recipients_address(router->settings, destination, login)
-                                 : (struct address){0};
+    struct address address = {0};
     struct buffer names = {0};
     struct buffer only = {0};
 
-    /* The caller has passed the keys user and group, whose globs would show other people's names.
-     */
+    if (is_personal || (mentions && destination))
+        address = recipients_address(router->settings, destination, login);
+    /* The keys user and group are left out: the caller matches them, and they name other people. */
     filter_describe(&route->filter, FILTER_OWNER, FILTER_OUTCOME, false, &only);
     if (route->follow_mail_type)
         buffer_add_item(&only, " and ", "what --mail-type asks for");
@@ -36,13 +37,17 @@ static json_t *way_of(const struct router *router, const char *login, const char
         buffer_add_item(&only, " and ", "what goes nowhere else");
     event_set_write(&names, events);
 
-    json_t *way = json_pack(
-        "{so sb so sb so so so}", "destination", line_to_json(name), "personal", is_personal,
-        "address", line_to_json(address.id ? address.id : address.look_up), "mention",
-        mentions && (!destination || address.id || address.look_up), "events",
-        line_to_json(buffer_text(&names)), "only", line_to_json(buffer_text(&only)), "quiet_hours",
-        line_to_json(route->quiet_hours == UNKNOWN ? NULL
-                                                   : quiet_hours_label(route->quiet_hours).text));
+    struct label quiet_hours = {""};
+
+    if (route->quiet_hours != UNKNOWN)
+        quiet_hours = quiet_hours_label(route->quiet_hours);
+
+    json_t *way =
+        json_pack("{so sb so sb so so so}", "destination", line_to_json(name), "personal",
+                  is_personal, "address", line_to_json(address.id ? address.id : address.look_up),
+                  "mention", mentions && (!destination || address.id || address.look_up), "events",
+                  line_to_json(buffer_text(&names)), "only", line_to_json(buffer_text(&only)),
+                  "quiet_hours", line_to_json(quiet_hours.text));
 
     free(address.id);
     free(address.look_up);
@@ -65,21 +70,26 @@ static json_t *ways_of(const struct router *router, const struct event *someone)
                          &settings->choice_route));
     for (const struct route_settings *route = settings->routes;
          route < settings->routes + settings->route_count; route++) {
-        for (size_t i = 0; i < route->to.count && (route->filter.events & EVENTS_OWNED) &&
-                           filter_passes(&route->filter, FILTER_PERSON, someone);
-             i++) {
+        int64_t events = route->filter.events & EVENTS_OWNED;
+
+        if (!events || !filter_passes(&route->filter, FILTER_PERSON, someone))
+            continue;
+        for (size_t i = 0; i < route->to.count; i++) {
             const struct destination_settings *destination =
                 settings_find_destination(settings, route->to.items[i]);
             bool may_choose = strings_contain(&settings->may_choose, route->to.items[i]);
 
+            /* The events that the caller chose replace the route's, and are listed above. */
+            if (may_choose && router->choice.events)
+                continue;
             if (may_choose && choices_via(router))
                 destination = choices_via(router);
-            if ((!may_choose || !router->choice.events) &&
-                (!destination || destination->type->grouping != GROUPING_NONE))
-                json_array_append_new(
-                    ways,
-                    way_of(router, login, destination ? destination->name : route->to.items[i],
-                           destination, route->filter.events & EVENTS_OWNED, route));
+            if (destination && destination->type->grouping == GROUPING_NONE)
+                continue;
+
+            const char *name = destination ? destination->name : route->to.items[i];
+
+            json_array_append_new(ways, way_of(router, login, name, destination, events, route));
         }
     }
     return ways;
@@ -94,23 +104,37 @@ static json_t *list_to_json(const struct strings *list)
     return array;
 }
 
-static void print_way(struct call *call, const json_t *way)
+static struct label recipient_label(const json_t *way)
 {
     const char *address = text_member(way, "address");
-    const char *only = text_member(way, "only");
-    const char *quiet = text_member(way, "quiet_hours");
-    struct label how =
-        !flag_member(way, "personal")
-            ? label_printf("%s%s",
-                           strchr(text_member(way, "destination"), '{')
-                               ? "the channel so named for each job"
-                               : "a channel",
-                           flag_member(way, "mention") ? ", mentioning you" : "")
-            : label_printf("%s", address ? address : "no address is known for you; ask an admin");
+    const char *mention = flag_member(way, "mention") ? ", mentioning you" : "";
 
-    call_print(call, "  %s (%s): %s%s%s%s%s", text_member(way, "destination"), how.text,
-               text_member(way, "events"), only ? "; only for " : "", only ? only : "",
-               quiet ? "; held during " : "", quiet ? quiet : "");
+    if (flag_member(way, "personal"))
+        return label_printf("%s", address ? address : "no address is known for you; ask an admin");
+    if (strchr(text_member(way, "destination"), '{'))
+        return label_printf("the channel so named for each job%s", mention);
+    return label_printf("a channel%s", mention);
+}
+
+static void print_way(struct call *call, const json_t *way)
+{
+    struct buffer limits = {0};
+
+    if (text_member(way, "only"))
+        buffer_printf(&limits, "; only for %s", text_member(way, "only"));
+    if (text_member(way, "quiet_hours"))
+        buffer_printf(&limits, "; held during %s", text_member(way, "quiet_hours"));
+    call_print(call, "  %s (%s): %s%s", text_member(way, "destination"), recipient_label(way).text,
+               text_member(way, "events"), buffer_text(&limits));
+    buffer_free(&limits);
+}
+
+/* When `me off` ends, or `for_ever` if it does not. */
+static struct label off_until_label(const struct owner_choice *choice, const char *for_ever)
+{
+    if (choice->off_until == OFF_FOR_EVER)
+        return label_printf("%s", for_ever);
+    return local_label(choice->off_until);
 }
 
 static void print_view(struct cycle *cycle, struct call *call, const struct owner_choice *choice,
@@ -122,11 +146,11 @@ static void print_view(struct cycle *cycle, struct call *call, const struct owne
         call_print(call, "Alerts for %s are on.", call->login);
     else
         call_print(call, "Alerts for %s are off until %s: no mention, direct message or mail.",
-                   call->login,
-                   choice->off_until == OFF_FOR_EVER ? "`jobherald me on`"
-                                                     : local_label(choice->off_until).text);
-    call_print(call, json_array_size(ways) > 0 ? "Your jobs' events go to:"
-                                               : "No route sends your jobs' events to people.");
+                   call->login, off_until_label(choice, "`jobherald me on`").text);
+    if (json_array_size(ways) > 0)
+        call_print(call, "Your jobs' events go to:");
+    else
+        call_print(call, "No route sends your jobs' events to people.");
     for (size_t i = 0; i < MIN(json_array_size(ways), MAX_WAYS_SHOWN); i++)
         print_way(call, json_array_get(ways, i));
     if (json_array_size(ways) > MAX_WAYS_SHOWN)
@@ -146,10 +170,12 @@ void owner_view(struct cycle *cycle, struct call *call)
                             .choice = choices_load(cycle->store, call->login)};
     const struct owner_choice *choice = &router.choice;
     struct strings awaited = awaited_labels(cycle->store, call->login);
-    /* An event of theirs that their choice takes. */
-    struct event someone = event_of_subject(
-        choice->events ? (enum event_kind)(ffsll(choice->events) - 1) : EVENT_FAILED, NULL, "", "");
+    /* Routes are tried on a made-up event of the caller's, of a kind that the caller has chosen. */
+    enum event_kind kind =
+        choice->events ? (enum event_kind)(ffsll(choice->events) - 1) : EVENT_FAILED;
+    struct event someone = event_of_subject(kind, NULL, "", "");
     bool is_off = cycle->now < choice->off_until;
+    bool off_ends = is_off && choice->off_until != OFF_FOR_EVER;
 
     someone.snapshot.user = call->login;
     someone.owner_groups = strings_take(&cycle->texts, strings_join(&call->groups, ","));
@@ -160,11 +186,9 @@ void owner_view(struct cycle *cycle, struct call *call)
         call_print_json(
             call,
             json_pack("{so sb so so sO so so}", "user", line_to_json(call->login), "off", is_off,
-                      "off_until",
-                      time_to_json(is_off && choice->off_until != OFF_FOR_EVER ? choice->off_until
-                                                                               : UNKNOWN),
-                      "via", line_to_json(choices_via(&router) ? choice->via.text : NULL), "ways",
-                      ways, "may_choose", list_to_json(&cycle->settings->may_choose), "notify",
+                      "off_until", time_to_json(off_ends ? choice->off_until : UNKNOWN), "via",
+                      line_to_json(choices_via(&router) ? choice->via.text : NULL), "ways", ways,
+                      "may_choose", list_to_json(&cycle->settings->may_choose), "notify",
                       list_to_json(&awaited)));
     else
         print_view(cycle, call, choice, ways, &awaited);
@@ -172,18 +196,13 @@ void owner_view(struct cycle *cycle, struct call *call)
     strings_free(&awaited);
 }
 
-enum {
-    MAX_AWAITED = 1000
-};
-
 static void choose_off(const struct cycle *cycle, struct call *call, struct owner_choice *choice)
 {
     choice->off_until =
         call_flag(call, "for") ? call_end_of_duration(call, cycle->now) : OFF_FOR_EVER;
     if (call->status == STATUS_FINE)
         call_print(call, "You get no mention, direct message or mail until %s.",
-                   choice->off_until == OFF_FOR_EVER ? "you run: jobherald me on"
-                                                     : local_label(choice->off_until).text);
+                   off_until_label(choice, "you run: jobherald me on").text);
 }
 
 static void choose_via(struct cycle *cycle, struct call *call, struct owner_choice *choice)
@@ -234,6 +253,7 @@ static void remind_if_off(const struct cycle *cycle, struct call *call,
 void owner_choose(struct cycle *cycle, struct call *call)
 {
     const struct control_request *request = &call->request;
+    const char *command = request_rules[request->kind].command;
     struct owner_choice before = choices_load(cycle->store, call->login);
     struct owner_choice choice = before;
 
@@ -258,13 +278,12 @@ void owner_choose(struct cycle *cycle, struct call *call)
         text_equal(choice.via.text, before.via.text))
         return;
     choices_save(cycle->store, call->login, &choice);
-    cycle_note(cycle, "%s ran %s%s%.200s", call->login, request_rules[request->kind].command,
-               request->operand         ? " "
-               : call_flag(call, "for") ? " --for "
-                                        : "",
-               request->operand         ? request->operand
-               : call_flag(call, "for") ? call_flag(call, "for")
-                                        : "");
+    if (request->operand)
+        cycle_note(cycle, "%s ran %s %.200s", call->login, command, request->operand);
+    else if (call_flag(call, "for"))
+        cycle_note(cycle, "%s ran %s --for %.200s", call->login, command, call_flag(call, "for"));
+    else
+        cycle_note(cycle, "%s ran %s", call->login, command);
 }
 
 void owner_await(struct cycle *cycle, struct call *call)
@@ -287,11 +306,13 @@ void owner_await(struct cycle *cycle, struct call *call)
     } else {
         awaited_add(cycle->store, call->login, label, cycle->now);
         cycle_note(cycle, "%s ran me notify %s", call->login, label);
-        call_print(call,
-                   job.is_known ? "You will be told when %s ends."
-                                : "No job %s of yours has been seen yet. If it is yours, you will "
-                                  "be told when it ends.",
-                   label);
+        if (job.is_known)
+            call_print(call, "You will be told when %s ends.", label);
+        else
+            call_print(call,
+                       "No job %s of yours has been seen yet. If it is yours, you will "
+                       "be told when it ends.",
+                       label);
         remind_if_off(cycle, call, &choice);
     }
     free(job.end);

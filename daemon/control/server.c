@@ -1,5 +1,8 @@
-/* One thread accepts, and each connection has another. They and the loop share the server under one
- * lock, and the last of them frees it. */
+/* One thread accepts connections, and each connection has a thread of its own. These threads and
+ * the loop share the server under one lock, and the last of them frees it.
+ *
+ * A query is the ordinary command, run as a child process. However much it reads, the daemon's
+ * memory and its loop are untouched. */
 #include "daemon/control/server.h"
 
 #include <errno.h>
@@ -19,13 +22,18 @@
 #include "common/base/units.h"
 #include "daemon/control/socket_file.h"
 
-/* Answers a query by running the command itself, in a process of its own. However
- * much it reads, the daemon's memory and its loop are untouched. */
-
-#define USER_LIMIT_MS (20 * SECOND_MS)
-#define ADMIN_LIMIT_MS HOUR_MS /* for a backup */
+#define READ_LIMIT_MS (2 * SECOND_MS)  /* for a request to arrive */
+#define USER_LIMIT_MS (20 * SECOND_MS) /* for a query */
+#define ADMIN_LIMIT_MS HOUR_MS         /* for a backup */
 #define PROGRAM_PREFIX "jobherald: "
 #define ERROR_PREFIX "error: "
+
+enum {
+    CONNECTIONS_OF_A_USER = 8,
+    CONNECTIONS = 256, /* beyond which only root and the daemon's user get one */
+    QUERIES = 4,       /* at once, before ordinary users must wait; each may run one */
+    WRITE_LIMIT_SECONDS = 2,
+};
 
 /* Each value is joined to its flag, and the operand follows "--", so none is read as a flag. */
 static struct strings arguments_of(const struct call *call, const char *state_dir)
@@ -40,22 +48,29 @@ static struct strings arguments_of(const struct call *call, const char *state_di
     strings_take(&words, xasprintf("--state-dir=%s", state_dir));
     if (!call->is_admin)
         strings_take(&words, xasprintf("--owner=%s", call->login));
-    json_object_foreach (request->flags, name, value)
-        strings_take(&words, json_is_string(value)
-                                 ? xasprintf("--%s=%s", name, json_string_value(value))
-                                 : xasprintf("--%s", name));
+    json_object_foreach (request->flags, name, value) {
+        if (json_is_string(value))
+            strings_take(&words, xasprintf("--%s=%s", name, json_string_value(value)));
+        else
+            strings_take(&words, xasprintf("--%s", name));
+    }
     strings_add(&words, "--");
-    if (request->operand || request->kind == REQUEST_BACKUP)
-        strings_add(&words, request->operand ? request->operand : "-");
+    if (request->operand)
+        strings_add(&words, request->operand);
+    if (request->kind == REQUEST_BACKUP)
+        strings_add(&words, "-");
     strings_take(&words, NULL);
     return words;
 }
 
+/* The client's variables come first, and so override the daemon's. */
 static struct strings environment_of(const struct call *call)
 {
     struct strings variables = {0};
 
     strings_take(&variables, xasprintf("COLUMNS=%" PRId64, call->request.columns));
+    if (call->request.zone)
+        strings_take(&variables, xasprintf("TZ=%s", call->request.zone));
     for (char **variable = environ; *variable; variable++)
         strings_add(&variables, *variable);
     strings_take(&variables, NULL);
@@ -75,8 +90,8 @@ static void reply_with_exit(struct call *call, const struct output *output)
     call_fail(call, WEXITSTATUS(output->status), "%.*s", (int)span_length(line), line.start);
 }
 
-/* The output goes straight to `fd`. One who is no admin sees only what is their own. */
-static void query_process_run(struct call *call, const char *state_dir, int fd)
+/* The output goes straight to `fd`. A caller who is no admin sees only their own jobs. */
+static void run_query_process(struct call *call, const char *state_dir, int fd)
 {
     if (!call->is_admin && call_flag(call, "owner")) {
         call_fail(call, STATUS_USAGE, "--owner is for admins");
@@ -113,24 +128,15 @@ static void query_process_run(struct call *call, const char *state_dir, int fd)
     strings_free(&environment);
 }
 
-#define READ_LIMIT_MS (2 * SECOND_MS)
-
-enum {
-    CONNECTIONS_OF_A_USER = 8,
-    CONNECTIONS = 256, /* beyond which only root and the daemon's user get one */
-    QUERIES = 4,       /* of users who are no admins, and one for each */
-    WRITE_LIMIT_SECONDS = 2,
-};
-
 struct connection {
     struct control_server *server;
     int fd;
     struct call call;
     enum {
-        STAGE_ALONE,
+        STAGE_IN_THREAD,
         STAGE_QUERYING,
         STAGE_WAITING, /* for the loop */
-        STAGE_TAKEN,   /* by it */
+        STAGE_TAKEN,   /* by the loop */
     } stage;
     struct connection *next;
 };
@@ -142,10 +148,10 @@ struct control_server {
     char *state_dir;
 
     pthread_mutex_t lock;
-    pthread_cond_t answered;
+    pthread_cond_t replied;
     char *admin_group;
     struct connection *connections;
-    bool is_stopped; /* the loop has let go */
+    bool is_stopped; /* the loop no longer uses the server */
 };
 
 static void unlock_and_free_if_last(struct control_server *server)
@@ -156,7 +162,7 @@ static void unlock_and_free_if_last(struct control_server *server)
     if (!is_last)
         return;
     pthread_mutex_destroy(&server->lock);
-    pthread_cond_destroy(&server->answered);
+    pthread_cond_destroy(&server->replied);
     free(server->admin_group);
     free(server->state_dir);
     free(server);
@@ -184,10 +190,10 @@ static int read_request(struct connection *connection)
         int64_t left_ms = deadline_ms - clock_monotonic_ms();
         bool is_ready =
             left_ms > 0 && poll(&(struct pollfd){connection->fd, POLLIN, 0}, 1, (int)left_ms) > 0;
-        ssize_t got =
-            is_ready ? recv(connection->fd, bytes + length, sizeof(bytes) - length, MSG_DONTWAIT)
-                     : -1;
+        ssize_t got = -1;
 
+        if (is_ready)
+            got = recv(connection->fd, bytes + length, sizeof(bytes) - length, MSG_DONTWAIT);
         if (got <= 0)
             return error_set(&connection->call.remark, "no whole request came in time");
         length += (size_t)got;
@@ -200,19 +206,23 @@ static void run_query(struct connection *connection)
 {
     struct control_server *server = connection->server;
     struct call *call = &connection->call;
+    bool has_query = false;
     int running = 0;
 
     pthread_mutex_lock(&server->lock);
-    for (const struct connection *other = server->connections; other; other = other->next)
-        if (other->stage == STAGE_QUERYING)
-            running += other->call.uid == call->uid ? QUERIES : 1;
+    for (const struct connection *other = server->connections; other; other = other->next) {
+        if (other->stage == STAGE_QUERYING) {
+            running++;
+            has_query |= other->call.uid == call->uid;
+        }
+    }
 
-    bool may_run = call->is_admin || running < QUERIES;
+    bool may_run = call->is_admin || (running < QUERIES && !has_query);
 
-    connection->stage = may_run ? STAGE_QUERYING : STAGE_ALONE;
+    connection->stage = may_run ? STAGE_QUERYING : STAGE_IN_THREAD;
     pthread_mutex_unlock(&server->lock);
     if (may_run)
-        query_process_run(call, server->state_dir, connection->fd);
+        run_query_process(call, server->state_dir, connection->fd);
     else
         call_fail(call, STATUS_BUSY, "the daemon is busy with other queries");
 }
@@ -225,14 +235,14 @@ static void ask_loop(struct connection *connection)
     connection->stage = STAGE_WAITING;
     if (!server->is_stopped)
         server->waker.wake(server->waker.context);
-    while (connection->stage != STAGE_ALONE && !server->is_stopped)
-        pthread_cond_wait(&server->answered, &server->lock);
-    if (connection->stage != STAGE_ALONE)
+    while (connection->stage != STAGE_IN_THREAD && !server->is_stopped)
+        pthread_cond_wait(&server->replied, &server->lock);
+    if (connection->stage != STAGE_IN_THREAD)
         call_fail(&connection->call, STATUS_FAILED, "the daemon is stopping; nothing was changed");
     pthread_mutex_unlock(&server->lock);
 }
 
-static void answer(struct connection *connection)
+static void serve(struct connection *connection)
 {
     struct control_server *server = connection->server;
     struct call *call = &connection->call;
@@ -246,8 +256,12 @@ static void answer(struct connection *connection)
     char *admin_group = xstrdup(server->admin_group);
 
     pthread_mutex_unlock(&server->lock);
-    if (caller_identify(call, connection->fd, admin_group))
-        (call->request.kind <= REQUEST_BACKUP ? run_query : ask_loop)(connection);
+    if (caller_identify(call, connection->fd, admin_group)) {
+        if (request_is_query(call->request.kind))
+            run_query(connection);
+        else
+            ask_loop(connection);
+    }
     free(admin_group);
 }
 
@@ -264,7 +278,7 @@ static void release(struct connection *connection)
     buffer_free(&connection->call.output);
     free(connection);
     unlock_and_free_if_last(server);
-    /* Last, so that a client who has its reply is no longer counted. */
+    /* Closed last, so that a client that has its reply no longer counts towards the limits. */
     close(fd);
 }
 
@@ -276,7 +290,7 @@ static void *connection_main(void *context)
 
     pthread_detach(pthread_self());
     setsockopt(connection->fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
-    answer(connection);
+    serve(connection);
     send(connection->fd, buffer_text(&call->output), call->output.length, MSG_NOSIGNAL);
     send_end(connection->fd, call, 0);
     release(connection);
@@ -312,6 +326,7 @@ static void *listener_main(void *context)
 
     for (int fd;
          (fd = accept4(server->file.fd, NULL, NULL, SOCK_CLOEXEC)) >= 0 || errno != EINVAL;) {
+        struct connection *connection = NULL;
         struct ucred peer;
 
         /* Out of descriptors, most likely. */
@@ -319,12 +334,8 @@ static void *listener_main(void *context)
             poll(NULL, 0, 100);
             continue;
         }
-
-        struct connection *connection =
-            getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) == 0
-                ? admit(server, fd, peer.uid)
-                : NULL;
-
+        if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) == 0)
+            connection = admit(server, fd, peer.uid);
         if (connection && thread_start(&(pthread_t){0}, connection_main, connection) == 0)
             continue;
         send_end(fd, &busy, MSG_DONTWAIT);
@@ -344,7 +355,7 @@ struct control_server *control_server_start(const struct settings *settings, str
     *server = (struct control_server){.waker = waker,
                                       .state_dir = xstrdup(settings->state_dir),
                                       .lock = PTHREAD_MUTEX_INITIALIZER,
-                                      .answered = PTHREAD_COND_INITIALIZER,
+                                      .replied = PTHREAD_COND_INITIALIZER,
                                       .admin_group = xstrdup(settings->admin_group)};
     error_set(err, "cannot start a thread");
     if (socket_file_open(&server->file, settings->socket, settings->state_dir, err) == 0 &&
@@ -366,7 +377,7 @@ void control_server_stop(struct control_server *server)
     socket_file_close(&server->file);
     pthread_mutex_lock(&server->lock);
     server->is_stopped = true;
-    pthread_cond_broadcast(&server->answered);
+    pthread_cond_broadcast(&server->replied);
     unlock_and_free_if_last(server);
 }
 
@@ -406,8 +417,8 @@ void control_server_end_cycle(struct control_server *server, const char *failure
             buffer_free(&connection->call.output);
             call_fail(&connection->call, STATUS_FAILED, "nothing was changed: %s", failure);
         }
-        connection->stage = STAGE_ALONE;
-        pthread_cond_broadcast(&server->answered);
+        connection->stage = STAGE_IN_THREAD;
+        pthread_cond_broadcast(&server->replied);
     }
     pthread_mutex_unlock(&server->lock);
 }

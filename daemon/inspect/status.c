@@ -23,7 +23,6 @@ struct gathering {
     json_t *problems; /* each reason that the whole is not healthy */
     json_t *watches;
     json_t *destinations;
-    json_t *mutes;
     size_t watches_done;
 };
 
@@ -79,13 +78,18 @@ static void add_destination(const struct gathering *gathering, const char *name)
         state.accepted_at < gathering->now - HOUR && outbox_defers_several(store, name);
     bool failing = queued > 0 && (state.failures > 0 || defers_all);
     bool losing = state.losses > 0 && state.given_up_at >= gathering->now - DAY;
-    const char *condition = !state.configured ? "removed"
-                            : state.blocked   ? "blocked"
-                            : failing         ? "retrying"
-                            : losing          ? "losing alerts"
-                                              : "ok";
+    const char *condition = "ok";
 
-    /* A removed one stays in view while it has a queue, and for a day if that cost it alerts. */
+    if (!state.configured)
+        condition = "removed";
+    else if (state.blocked)
+        condition = "blocked";
+    else if (failing)
+        condition = "retrying";
+    else if (losing)
+        condition = "losing alerts";
+    /* A removed destination is shown while it has a queue, and for a day after it gave up alerts.
+     */
     if (!state.configured && queued == 0 && state.given_up_at < gathering->now - DAY)
         return;
     if (!state.configured && queued > 0)
@@ -133,8 +137,9 @@ static json_t *event_totals(struct store *store)
 
 json_t *status_gather(struct store *store, bool running, int64_t now)
 {
-    struct gathering gathering = {store,        now, json_array(), json_array(), json_array(),
-                                  json_array(), 0};
+    struct gathering gathering = {store, now, .problems = json_array(), .watches = json_array(),
+                                  .destinations = json_array()};
+    json_t *mutes = json_array();
     int64_t heartbeat_at = meta_get_number(store, META_HEARTBEAT_AT, UNKNOWN);
     char *reload_error = meta_get_text(store, META_RELOAD_ERROR);
     struct strings names = destinations_names(store);
@@ -151,7 +156,7 @@ json_t *status_gather(struct store *store, bool running, int64_t now)
     watches_each(store, watch_cb, &gathering);
     for (size_t i = 0; i < names.count; i++)
         add_destination(&gathering, names.items[i]);
-    mutes_each(store, now, mute_cb, gathering.mutes);
+    mutes_each(store, now, mute_cb, mutes);
 
     json_t *status = json_pack(
         "{sb so sb so so so so so so so so}", "healthy", json_array_size(gathering.problems) == 0,
@@ -159,8 +164,8 @@ json_t *status_gather(struct store *store, bool running, int64_t now)
         number_to_json(running ? meta_get_number(store, META_PID, UNKNOWN) : UNKNOWN), "started_at",
         time_to_json(meta_get_number(store, META_STARTED_AT, UNKNOWN)), "heartbeat_at",
         time_to_json(heartbeat_at), "reload_error", line_to_json(reload_error), "watches",
-        gathering.watches, "destinations", gathering.destinations, "mutes", gathering.mutes,
-        "events", event_totals(store));
+        gathering.watches, "destinations", gathering.destinations, "mutes", mutes, "events",
+        event_totals(store));
 
     strings_free(&names);
     free(reload_error);
@@ -193,8 +198,7 @@ void status_add_details(struct store *store, json_t *status, int64_t now)
             number_to_json(deliveries_count_given_up(store, text_member(destination, "name"))));
 }
 
-/* The names are a promise to users: add new ones, and change none. */
-
+/* How a member of the status becomes a metric's value. */
 enum metric_form {
     AS_NUMBER,
     AS_FLAG,
@@ -205,6 +209,7 @@ enum metric_form {
     AS_EACH_MEMBER, /* one sample for each member of an object, labelled `each` */
 };
 
+/* The metrics' names are a promise to users: add new ones, and change none. */
 static const struct metric {
     const char *name;
     const char *help;
@@ -307,8 +312,8 @@ char *metrics_text(json_t *status, int64_t now)
                      "# TYPE jobherald_build_info gauge\n"
                      "jobherald_build_info{version=\"" JOBHERALD_VERSION "\"} 1\n");
     for (const struct metric *metric = metrics; metric < metrics + ARRAY_SIZE(metrics); metric++) {
-        json_t *list = json_object_get(status, text_equal(metric->label, "watch") ? "watches"
-                                                                                  : "destinations");
+        bool is_of_watches = text_equal(metric->label, "watch");
+        json_t *list = json_object_get(status, is_of_watches ? "watches" : "destinations");
 
         buffer_printf(&out, "# HELP jobherald_%s %s\n# TYPE jobherald_%s %s\n", metric->name,
                       metric->help, metric->name,

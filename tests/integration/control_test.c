@@ -361,6 +361,28 @@ START_TEST(a_repeated_filter_adds_up_whoever_reads_the_database)
 }
 END_TEST
 
+static const char *report_in_zone(const char *zone, const char *where)
+{
+    struct process_options options = {.env = ARGS(sandbox_format("TZ=%s", zone))};
+
+    return succeed(herald_command(
+        &options, ARGS("report", "--json", "--since=2026-01-10", "--until=2026-01-11", where)));
+}
+
+START_TEST(a_date_is_in_the_callers_zone_whoever_reads_the_database)
+{
+    const char *by_socket = "--socket=state/control.sock";
+
+    HERALD_CONFIGURE(receiver_section(RECEIVER(RECEIVER_WEBHOOK), "hook"));
+    herald_start_with(&(struct process_options){.env = ARGS("TZ=WEST+2")}, NULL);
+    ASSERT_HAS(report_in_zone("EAST-9", "--state-dir=state"), "2026-01-09T15:00:00");
+    ASSERT_HAS(report_in_zone("EAST-9", by_socket), "2026-01-09T15:00:00");
+    /* The daemon opens no file that a caller names, and keeps its own zone instead. */
+    ASSERT_HAS(report_in_zone(":/no/zone", by_socket), "2026-01-10T02:00:00");
+    ASSERT_HAS(report_in_zone("../zone", by_socket), "2026-01-10T02:00:00");
+}
+END_TEST
+
 START_TEST(to_an_owner_anothers_job_looks_like_an_unknown_one)
 {
     HERALD_CONFIGURE("");
@@ -488,6 +510,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_mute_stops_the_summary_of_an_array_that_began_before_it);
     tcase_add_test(tests, an_owners_mail_keeps_the_routes_filters_and_names_no_others_job);
     tcase_add_test(tests, a_repeated_filter_adds_up_whoever_reads_the_database);
+    tcase_add_test(tests, a_date_is_in_the_callers_zone_whoever_reads_the_database);
     tcase_add_test(tests, to_an_owner_anothers_job_looks_like_an_unknown_one);
     tcase_add_test(tests, clients_that_misbehave_are_cut_off_and_stall_no_alert);
     tcase_add_loop_test(tests, the_socket_is_found_wherever_it_is, 0, 2);
