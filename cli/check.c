@@ -319,13 +319,14 @@ static void print_summary(const struct settings *settings, size_t warnings)
 
 static enum exit_status run(const struct arguments *arguments)
 {
+    enum settings_scope scope = flag_given(arguments, "reload") ? SETTINGS_TO_RUN : SETTINGS_FULL;
+
     if (arguments->operands.count > 0)
         return usage_error(&check_command, "name the settings file with -c");
 
     struct settings_report report = {0};
     struct settings *settings =
-        settings_load(arguments->config, arguments->reload ? SETTINGS_TO_RUN : SETTINGS_FULL,
-                      destination_types, &report);
+        settings_load(flag_value(arguments, "config"), scope, destination_types, &report);
     size_t warnings = report.warnings.count;
 
     command_print_report(&report);

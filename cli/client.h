@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/command.h"
-#include "daemon/control/call.h"
 
 #define CLIENT_FLAGS " config state-dir socket "
 #define CLIENT_HELP                                                                                \

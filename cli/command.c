@@ -9,7 +9,6 @@
 #include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "daemon/control/call.h"
 #include "daemon/destination/type.h"
 #include "daemon/settings/load.h"
 
@@ -177,11 +176,6 @@ static enum exit_status parse_and_run(const struct command *command, int argc, c
     bool wants_help = false;
     enum exit_status status = parse_arguments(command, argc, argv, &arguments, &wants_help);
 
-    arguments.config = flag_value(&arguments, "config");
-    arguments.signatures = flag_value(&arguments, "signatures");
-    arguments.json = flag_given(&arguments, "json");
-    arguments.reload = flag_given(&arguments, "reload");
-    arguments.completed = flag_given(&arguments, "completed");
     if (wants_help)
         fputs(command->help, stdout);
     else if (status == EXIT_FINE)

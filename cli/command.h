@@ -4,13 +4,8 @@
 #include <jansson.h>
 
 #include "common/base/string_list.h"
+#include "daemon/control/call.h"
 #include "daemon/settings/settings.h"
-
-enum exit_status {
-    EXIT_FINE = 0,
-    EXIT_FAILED = 1,
-    EXIT_USAGE = 2, /* or bad settings */
-};
 
 struct arguments {
     /* The flags that were given, by name: text, or true for a switch. A command reads this map
@@ -19,12 +14,6 @@ struct arguments {
     struct strings destination_types;  /* the destination flags, in the order given */
     struct strings destination_values; /* the value of each of those flags */
     struct strings operands;
-    /* Copies from `flags`, for check and diagnose. */
-    const char *config;
-    const char *signatures;
-    bool json;
-    bool reload;
-    bool completed;
 };
 
 struct command {

@@ -100,7 +100,7 @@ static enum exit_status run(const struct arguments *arguments)
     if (arguments->operands.count == 0)
         return usage_error(&diagnose_command, "name a log, or - for stdin");
 
-    struct signatures *signatures = signatures_load(arguments->signatures, &err);
+    struct signatures *signatures = signatures_load(flag_value(arguments, "signatures"), &err);
 
     if (!signatures) {
         log_error("%s", err.text);
@@ -118,10 +118,10 @@ static enum exit_status run(const struct arguments *arguments)
 
         struct diagnosis diagnosis =
             diagnose(signatures, buffer_span(&text),
-                     arguments->completed ? FATAL_ERROR_AT_END : ERROR_NEAR_END);
+                     flag_given(arguments, "completed") ? FATAL_ERROR_AT_END : ERROR_NEAR_END);
 
         found |= diagnosis.signature != NULL;
-        (arguments->json ? print_json : print_text)(path, &diagnosis);
+        (flag_given(arguments, "json") ? print_json : print_text)(path, &diagnosis);
         buffer_free(&text);
     }
     signatures_destroy(signatures);

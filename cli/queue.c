@@ -83,7 +83,7 @@ static enum exit_status drop_while_stopped(const struct arguments *arguments, co
     admin_change_queue(&cycle, &call);
     if (store_commit(cycle.store, &err) < 0)
         call.status = (int)command_failed(&err);
-    else if (call.status != STATUS_FINE)
+    else if (call.status != EXIT_FINE)
         log_error("%s", call.remark.text);
     else
         fputs(buffer_text(&call.output), stdout);

@@ -108,18 +108,18 @@ static void check_mute(const struct cycle *cycle, struct call *call, const json_
     struct mute_settings *mute = add_mute(mutes, "", keys, place);
 
     if (!call_flag(call, "for") == !call_flag(call, "until"))
-        call_fail(call, STATUS_USAGE, "say when the mute ends, with one of --for and --until");
+        call_fail(call, EXIT_USAGE, "say when the mute ends, with one of --for and --until");
     else if (call_flag(call, "for"))
         mute->until =
             call_end_of_duration(call, call_flag(call, "starts") ? mute->starts : cycle->now);
-    if (call->status == STATUS_FINE && mute->until != UNKNOWN && mute->until <= cycle->now)
-        call_fail(call, STATUS_USAGE, "its end, %s, has passed", local_label(mute->until).text);
+    if (call->status == EXIT_FINE && mute->until != UNKNOWN && mute->until <= cycle->now)
+        call_fail(call, EXIT_USAGE, "its end, %s, has passed", local_label(mute->until).text);
 
     destination_resolve_all(cycle->settings, place, &mute->to);
     mute_check(place, mute);
     if (problems_report(&problems, &report))
-        call_fail(call, STATUS_USAGE, "%s", report.errors.items[0]);
-    else if (call->status == STATUS_FINE && report.warnings.count > 0)
+        call_fail(call, EXIT_USAGE, "%s", report.errors.items[0]);
+    else if (call->status == EXIT_FINE && report.warnings.count > 0)
         error_set(&call->remark, "warning: %s", report.warnings.items[0]);
 
     stored->starts = mute->starts;
@@ -176,7 +176,7 @@ void admin_mute(struct cycle *cycle, struct call *call)
     check_mute(cycle, call, keys, &mute);
     json_object_del(keys, "starts");
     json_object_del(keys, "until");
-    if (call->status == STATUS_FINE)
+    if (call->status == EXIT_FINE)
         save_mute(cycle, call, keys, mute);
     json_decref(keys);
 }
@@ -186,7 +186,7 @@ void admin_unmute(struct cycle *cycle, struct call *call)
     const char *id = call->request.operand;
 
     if (!mutes_remove(cycle->store, id)) {
-        call_fail(call, STATUS_FAILED,
+        call_fail(call, EXIT_FAILED,
                   "no mute has that id; jobherald status lists them. A [mute] section ends when it "
                   "is removed from the settings");
         return;
@@ -206,7 +206,7 @@ static const char *find_destination(struct cycle *cycle, struct call *call)
         if (strcasecmp(names.items[i], call->request.operand) == 0)
             found = cycle_printf(cycle, "%s", names.items[i]);
     if (!found)
-        call_fail(call, STATUS_USAGE, "no such destination; there are: %s",
+        call_fail(call, EXIT_USAGE, "no such destination; there are: %s",
                   strings_take(&cycle->texts, strings_join(&names, ", ")));
     strings_free(&names);
     return found;
@@ -219,12 +219,12 @@ static void retry(struct cycle *cycle, struct call *call, const char *name,
     int64_t since = given ? calendar_parse_since(given, cycle->now) : 0;
 
     if (since == UNKNOWN) {
-        call_fail(call, STATUS_USAGE,
+        call_fail(call, EXIT_USAGE,
                   "--since takes a duration such as 7d, or a date such as 2026-01-15 08:00");
         return;
     }
     if (!state->configured) {
-        call_fail(call, STATUS_FAILED, "%s is not in the settings; put it back first", name);
+        call_fail(call, EXIT_FAILED, "%s is not in the settings; put it back first", name);
         return;
     }
 

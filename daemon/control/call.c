@@ -191,7 +191,7 @@ int64_t call_end_of_duration(struct call *call, int64_t start)
 
     if (length_ms > 0)
         return start + (length_ms + SECOND_MS - 1) / SECOND_MS;
-    call_fail(call, STATUS_USAGE, "--for takes a duration above 0, such as 30m, 8h or 2d");
+    call_fail(call, EXIT_USAGE, "--for takes a duration above 0, such as 30m, 8h or 2d");
     return UNKNOWN;
 }
 
@@ -237,13 +237,13 @@ bool caller_identify(struct call *call, int fd, const char *admin_group)
     else
         call->is_admin = caller_is_privileged(call->uid);
     if (request_rules[kind].is_for_admins && !call->is_admin)
-        call_fail(call, STATUS_FAILED, "%s is for admins%s. Every user has me, explain and history",
+        call_fail(call, EXIT_FAILED, "%s is for admins%s. Every user has me, explain and history",
                   request_rules[kind].command,
                   request_is_query(kind) ? ", and for members of the daemon's group" : "");
     else if (!call->login && (!call->is_admin || is_about_caller))
-        call_fail(call, STATUS_FAILED, "the daemon's host knows no login for your uid, %u",
+        call_fail(call, EXIT_FAILED, "the daemon's host knows no login for your uid, %u",
                   call->uid);
     else if (!call->login)
         call->login = xasprintf("uid %u", call->uid);
-    return call->status == STATUS_FINE;
+    return call->status == EXIT_FINE;
 }

@@ -83,11 +83,11 @@ struct control_request {
  * json_decref(request->json) releases it. */
 int request_parse(struct span line, struct control_request *request, struct error *err);
 
-/* The commands' exit statuses. */
-enum {
-    STATUS_FINE,
-    STATUS_FAILED,
-    STATUS_USAGE,
+/* Of every command, whether it does the work itself or the daemon does. */
+enum exit_status {
+    EXIT_FINE = 0,
+    EXIT_FAILED = 1,
+    EXIT_USAGE = 2, /* or bad settings */
 };
 
 struct call {
@@ -97,7 +97,7 @@ struct call {
     struct strings groups; /* the caller's, if the request needs them */
     bool is_admin;
 
-    int status;
+    int status; /* an exit status, or STATUS_BUSY */
     struct buffer output;
     struct error remark; /* for the client's stderr, or "" */
 };

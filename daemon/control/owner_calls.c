@@ -200,7 +200,7 @@ static void choose_off(const struct cycle *cycle, struct call *call, struct owne
 {
     choice->off_until =
         call_flag(call, "for") ? call_end_of_duration(call, cycle->now) : OFF_FOR_EVER;
-    if (call->status == STATUS_FINE)
+    if (call->status == EXIT_FINE)
         call_print(call, "You get no mention, direct message or mail until %s.",
                    off_until_label(choice, "you run: jobherald me on").text);
 }
@@ -218,7 +218,7 @@ static void choose_via(struct cycle *cycle, struct call *call, struct owner_choi
         choice->via.text[0] = '\0';
         call_print(call, "Your alerts go where the site sends them.");
     } else {
-        call_fail(call, STATUS_USAGE, "you may choose among: %s, default",
+        call_fail(call, EXIT_USAGE, "you may choose among: %s, default",
                   strings_take(&cycle->texts, strings_join(&settings->may_choose, ", ")));
     }
 }
@@ -231,9 +231,9 @@ static void choose_events(struct call *call, struct owner_choice *choice)
         choice->events = 0;
         call_print(call, "You are told of the events that the site has chosen.");
     } else if (event_set_parse(call->request.operand, &choice->events, &call->remark) < 0) {
-        call->status = STATUS_USAGE;
+        call->status = EXIT_USAGE;
     } else if (!(choice->events &= EVENTS_OWNED)) {
-        call_fail(call, STATUS_USAGE,
+        call_fail(call, EXIT_USAGE,
                   "name events about jobs, such as failures, completed or stuck. For none: "
                   "jobherald me off");
     } else {
@@ -263,14 +263,14 @@ void owner_choose(struct cycle *cycle, struct call *call)
         choice.off_until = 0;
         call_print(call, "Your alerts are on.");
     } else if (cycle->settings->may_choose.count == 0) {
-        call_fail(call, STATUS_FAILED,
+        call_fail(call, EXIT_FAILED,
                   "this site offers no choice: an admin would have to set may_choose in [users]");
     } else if (request->kind == REQUEST_ME_VIA) {
         choose_via(cycle, call, &choice);
     } else {
         choose_events(call, &choice);
     }
-    if (call->status != STATUS_FINE)
+    if (call->status != EXIT_FINE)
         return;
     if (request->operand)
         remind_if_off(cycle, call, &choice);
@@ -296,13 +296,13 @@ void owner_await(struct cycle *cycle, struct call *call)
     struct owner_choice choice = choices_load(cycle->store, call->login);
 
     if (!is_valid) {
-        call_fail(call, STATUS_USAGE, "name one job or array, such as 242645 or 49_1");
+        call_fail(call, EXIT_USAGE, "name one job or array, such as 242645 or 49_1");
     } else if (job.end) {
         call_print(call, "It has already ended: %s", job.end);
     } else if (!choices_can_notify(cycle->settings)) {
-        call_fail(call, STATUS_FAILED, "this site sends no mention, direct message or mail");
+        call_fail(call, EXIT_FAILED, "this site sends no mention, direct message or mail");
     } else if (awaited.count >= MAX_AWAITED) {
-        call_fail(call, STATUS_FAILED, "you await %d jobs already", MAX_AWAITED);
+        call_fail(call, EXIT_FAILED, "you await %d jobs already", MAX_AWAITED);
     } else {
         awaited_add(cycle->store, call->login, label, cycle->now);
         cycle_note(cycle, "%s ran me notify %s", call->login, label);

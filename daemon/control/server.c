@@ -94,7 +94,7 @@ static void reply_with_exit(struct call *call, const struct output *output)
 static void run_query_process(struct call *call, const char *state_dir, int fd)
 {
     if (!call->is_admin && call_flag(call, "owner")) {
-        call_fail(call, STATUS_USAGE, "--owner is for admins");
+        call_fail(call, EXIT_USAGE, "--owner is for admins");
         return;
     }
 
@@ -117,11 +117,11 @@ static void run_query_process(struct call *call, const char *state_dir, int fd)
     enum process_result result = process_run(&program, &setup, &output);
 
     if (result == PROCESS_NOT_STARTED)
-        call_fail(call, STATUS_FAILED, "cannot run the query: %s", strerror(output.start_error));
+        call_fail(call, EXIT_FAILED, "cannot run the query: %s", strerror(output.start_error));
     else if (result == PROCESS_ENDED && WIFEXITED(output.status))
         reply_with_exit(call, &output);
     else
-        call_fail(call, STATUS_FAILED,
+        call_fail(call, EXIT_FAILED,
                   "the query did not end in time; ask for less, as with --since");
     output_free(&output);
     strings_free(&arguments);
@@ -238,7 +238,7 @@ static void ask_loop(struct connection *connection)
     while (connection->stage != STAGE_IN_THREAD && !server->is_stopped)
         pthread_cond_wait(&server->replied, &server->lock);
     if (connection->stage != STAGE_IN_THREAD)
-        call_fail(&connection->call, STATUS_FAILED, "the daemon is stopping; nothing was changed");
+        call_fail(&connection->call, EXIT_FAILED, "the daemon is stopping; nothing was changed");
     pthread_mutex_unlock(&server->lock);
 }
 
@@ -248,7 +248,7 @@ static void serve(struct connection *connection)
     struct call *call = &connection->call;
 
     if (read_request(connection) < 0) {
-        call->status = STATUS_USAGE;
+        call->status = EXIT_USAGE;
         return;
     }
     pthread_mutex_lock(&server->lock);
@@ -415,7 +415,7 @@ void control_server_end_cycle(struct control_server *server, const char *failure
             continue;
         if (failure) {
             buffer_free(&connection->call.output);
-            call_fail(&connection->call, STATUS_FAILED, "nothing was changed: %s", failure);
+            call_fail(&connection->call, EXIT_FAILED, "nothing was changed: %s", failure);
         }
         connection->stage = STAGE_IN_THREAD;
         pthread_cond_broadcast(&server->replied);

@@ -196,7 +196,7 @@ static void serve_mute(const struct settings *settings, const char *flag, const 
 
     ck_assert_msg(request_parse(span_of(line), &call.request, &err) == 0, "%s", err.text);
     admin_mute(&cycle, &call);
-    ck_assert_msg(call.status == STATUS_FINE, "%s", call.remark.text);
+    ck_assert_msg(call.status == EXIT_FINE, "%s", call.remark.text);
     json_decref(call.request.json);
     buffer_free(&call.output);
     cycle_end(&cycle, false);
