@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "cli/query.h"
+#include "cli/client.h"
 #include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/base/text.h"

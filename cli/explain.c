@@ -2,8 +2,7 @@
  * deliveries, and a large array a summary of its failures. */
 #include <inttypes.h>
 
-#include "cli/print_wrapped.h"
-#include "cli/query.h"
+#include "cli/client.h"
 #include "common/base/calendar.h"
 #include "common/base/json.h"
 #include "common/base/map.h"

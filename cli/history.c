@@ -1,7 +1,7 @@
 /* history.c - `jobherald history`: lists the stored events that pass its filters. */
 #include <time.h>
 
-#include "cli/query.h"
+#include "cli/client.h"
 #include "common/base/calendar.h"
 #include "common/base/terminal.h"
 #include "common/model/cause.h"

@@ -3,7 +3,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "cli/query.h"
+#include "cli/client.h"
 #include "common/base/log.h"
 #include "common/base/logins.h"
 #include "common/base/terminal.h"

@@ -4,8 +4,7 @@
 #include <jansson.h>
 #include <time.h>
 
-#include "cli/print_wrapped.h"
-#include "cli/query.h"
+#include "cli/client.h"
 #include "common/base/calendar.h"
 #include "common/base/json.h"
 #include "common/base/terminal.h"

@@ -3,8 +3,7 @@
 
 #include <inttypes.h>
 
-#include "cli/print_wrapped.h"
-#include "cli/query.h"
+#include "cli/client.h"
 #include "common/base/calendar.h"
 #include "common/base/json.h"
 #include "common/base/terminal.h"

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "common/base/base.h"
 #include "common/base/string_list.h"
 
 #define COLOUR_RED "\033[1;31m"
@@ -40,3 +41,10 @@ void text_table_print(const struct text_table *table, FILE *out);
 /* Prints and drops the rows so far if they are many, so that a long listing stays small. */
 void text_table_print_if_long(struct text_table *table, FILE *out);
 void text_table_free(struct text_table *table);
+
+/* Sentences on stdout, for a person to read. */
+
+/* Prints one line of text, harmless, after `indent` spaces, and wrapped to fit the terminal.
+ * `colour` is one of terminal.h's, or NULL. */
+void print_coloured(const char *colour, int indent, const char *format, ...) PRINTF_LIKE(3);
+#define print_wrapped(indent, ...) print_coloured(NULL, indent, __VA_ARGS__)
