@@ -95,7 +95,8 @@ static char *other_host(const struct daemon_place *place)
     return host;
 }
 
-bool client_finds_daemon(const struct daemon_place *place)
+/* True if a daemon listens there, on this host or another. */
+static bool daemon_listens(const struct daemon_place *place)
 {
     int fd = connect_to_any(place);
     char *host = fd < 0 ? other_host(place) : NULL;
@@ -106,7 +107,28 @@ bool client_finds_daemon(const struct daemon_place *place)
     return found;
 }
 
-static enum exit_status report_absence(const struct daemon_place *place)
+void client_prefer_follow(const struct arguments *arguments, const char *label,
+                          struct daemon_place *place)
+{
+    if (flag_given(arguments, "config") || flag_given(arguments, "state-dir") ||
+        flag_given(arguments, "socket"))
+        return;
+
+    char *state = folder_find_state(label);
+    bool has_other = state && (store_is_readable(place->state_dir) || daemon_listens(place));
+
+    if (state && (!has_other || state_is_locked(state))) {
+        if (has_other)
+            log_info("this is about your own follow. For the site's daemon, add --state-dir %s",
+                     place->state_dir);
+        client_forget(place);
+        *place = (struct daemon_place){.state_dir = xstrdup(state)};
+        strings_take(&place->sockets, xasprintf("%s/" SOCKET_NAME, state));
+    }
+    free(state);
+}
+
+static void report_absence(const struct daemon_place *place)
 {
     const char *why = strerror(errno);
     char *host = other_host(place);
@@ -121,7 +143,6 @@ static enum exit_status report_absence(const struct daemon_place *place)
                   "login node: run this command there",
                   place->sockets.items[place->sockets.count - 1], why);
     free(host);
-    return EXIT_FAILED;
 }
 
 static char *request_line(enum request_kind kind, const char *operand, json_t *flags)
@@ -229,11 +250,11 @@ enum exit_status client_ask(const struct arguments *arguments, enum request_kind
 
 bool query_needs_daemon(const struct arguments *arguments, const struct daemon_place *place)
 {
-    return flag_value(arguments, "socket") ||
-           (!store_is_readable(place->state_dir) && client_finds_daemon(place));
+    return flag_given(arguments, "socket") ||
+           (!store_is_readable(place->state_dir) && daemon_listens(place));
 }
 
-static enum exit_status read_state(struct query *query, query_f *ask)
+static enum exit_status read_state(struct query *query, query_f *show)
 {
     struct error err;
 
@@ -242,7 +263,7 @@ static enum exit_status read_state(struct query *query, query_f *ask)
     terminal_buffer_output();
     query->store = store_open_readonly(query->directory, &err);
 
-    enum exit_status status = query->store ? ask(query) : command_failed(&err);
+    enum exit_status status = query->store ? show(query) : command_failed(&err);
 
     if (query->store && store_check(query->store, &err) < 0)
         status = command_failed(&err);
@@ -251,28 +272,7 @@ static enum exit_status read_state(struct query *query, query_f *ask)
     return status;
 }
 
-void query_prefer_follow(const struct arguments *arguments, const char *label,
-                         struct daemon_place *place)
-{
-    char *state = flag_value(arguments, "config") || flag_value(arguments, "state-dir") ||
-                          flag_value(arguments, "socket")
-                      ? NULL
-                      : folder_find_state(label);
-
-    bool has_other = state && (store_is_readable(place->state_dir) || client_finds_daemon(place));
-
-    if (state && (!has_other || state_is_locked(state))) {
-        if (has_other)
-            log_info("this is about your own follow. For the site's daemon, add --state-dir %s",
-                     place->state_dir);
-        client_forget(place);
-        *place = (struct daemon_place){.state_dir = xstrdup(state)};
-        strings_take(&place->sockets, xasprintf("%s/" SOCKET_NAME, state));
-    }
-    free(state);
-}
-
-enum exit_status query_run(const struct arguments *arguments, enum request_kind kind, query_f *ask,
+enum exit_status query_run(const struct arguments *arguments, enum request_kind kind, query_f *show,
                            void *context)
 {
     struct daemon_place place;
@@ -281,16 +281,15 @@ enum exit_status query_run(const struct arguments *arguments, enum request_kind 
         return EXIT_USAGE;
 
     const char *operand = request_rules[kind].operands > 0 ? arguments->operands.items[0] : NULL;
+    enum exit_status status;
 
-    query_prefer_follow(arguments, operand, &place);
-
-    enum exit_status status =
-        query_needs_daemon(arguments, &place)
-            ? client_ask_at(&place, kind, operand, arguments->flags, -1)
-            : read_state(&(struct query){arguments, place.state_dir, .now = time(NULL),
-                                         .context = context},
-                         ask);
-
+    client_prefer_follow(arguments, operand, &place);
+    if (query_needs_daemon(arguments, &place))
+        status = client_ask_at(&place, kind, operand, arguments->flags, -1);
+    else
+        status = read_state(
+            &(struct query){arguments, place.state_dir, .now = time(NULL), .context = context},
+            show);
     client_forget(&place);
     return status;
 }
@@ -298,7 +297,7 @@ enum exit_status query_run(const struct arguments *arguments, enum request_kind 
 enum exit_status query_since(const struct command *command, const struct arguments *arguments,
                              int64_t until, int64_t *since)
 {
-    if (!flag_value(arguments, "since"))
+    if (!flag_given(arguments, "since"))
         return EXIT_FINE;
     *since = calendar_parse_since(flag_value(arguments, "since"), until);
     if (*since < 0)

@@ -100,15 +100,16 @@ static enum exit_status change(const struct arguments *arguments, enum request_k
 
     if (!client_find(arguments, &place))
         return EXIT_USAGE;
+    client_prefer_follow(arguments, NULL, &place);
 
-    query_prefer_follow(arguments, NULL, &place);
-
-    bool is_stopped = kind == REQUEST_QUEUE_DROP && !flag_value(arguments, "socket") &&
+    bool is_stopped = kind == REQUEST_QUEUE_DROP && !flag_given(arguments, "socket") &&
                       store_is_readable(place.state_dir) && !state_is_locked(place.state_dir);
-    enum exit_status status = is_stopped ? drop_while_stopped(arguments, place.state_dir)
-                                         : client_ask_at(&place, kind, arguments->operands.items[1],
-                                                         arguments->flags, -1);
+    enum exit_status status;
 
+    if (is_stopped)
+        status = drop_while_stopped(arguments, place.state_dir);
+    else
+        status = client_ask_at(&place, kind, arguments->operands.items[1], arguments->flags, -1);
     client_forget(&place);
     return status;
 }
@@ -119,7 +120,7 @@ static enum exit_status run(const struct arguments *arguments)
 
     if (words->count == 2 && strcmp(words->items[0], "retry") == 0)
         return change(arguments, REQUEST_QUEUE_RETRY);
-    if (flag_value(arguments, "since"))
+    if (flag_given(arguments, "since"))
         return usage_error(&queue_command, "--since goes with retry");
     if (words->count == 2 && strcmp(words->items[0], "drop") == 0)
         return change(arguments, REQUEST_QUEUE_DROP);

@@ -1,4 +1,4 @@
-/* terminal.h - output for a person: colour, width, buffering, and tables that fit. */
+/* terminal.h - output for a person: colour, width, buffering, and lines and tables that fit. */
 #pragma once
 
 #include <stdbool.h>
@@ -42,9 +42,7 @@ void text_table_print(const struct text_table *table, FILE *out);
 void text_table_print_if_long(struct text_table *table, FILE *out);
 void text_table_free(struct text_table *table);
 
-/* Sentences on stdout, for a person to read. */
-
 /* Prints one line of text, harmless, after `indent` spaces, and wrapped to fit the terminal.
- * `colour` is one of terminal.h's, or NULL. */
+ * `colour` is one of the COLOUR_ macros, or NULL. */
 void print_coloured(const char *colour, int indent, const char *format, ...) PRINTF_LIKE(3);
 #define print_wrapped(indent, ...) print_coloured(NULL, indent, __VA_ARGS__)

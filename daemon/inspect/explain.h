@@ -10,12 +10,13 @@ bool explain_label_is_valid(const char *label);
 
 /* An array with an object for each job that `label` names: the job, its file, its timeline, and
  * its events with their deliveries. An array's own id names all its tasks. A new reference.
- * Here and below, an `owner` that is not NULL sees nothing of anyone else's. */
+ * In every function here, an `owner` that is not NULL limits the result to that login's jobs. */
 json_t *explain_job(struct store *store, const char *label, const char *owner);
 
 /* The likely reasons that no such job is known, as an array of sentences, the likeliest first. */
 json_t *explain_unknown(struct store *store, const char *label, bool running, const char *owner);
 
+/* One delivery as an object. A new reference. */
 json_t *explain_delivery(const struct stored_delivery *delivery);
 
 /* The array's tasks that ended but did not complete, as --array takes them. The caller frees it. */
@@ -24,9 +25,9 @@ char *explain_failed_tasks(struct store *store, const char *array_id, const char
 
 struct job_progress {
     bool is_known;
-    bool has_completed; /* well; for an array, every task */
+    bool has_completed; /* successfully; for an array, in every task */
     char *end;          /* how it ended, in a line that the caller frees; NULL if it has not */
 };
 
-/* Of one job or task, or of an array as a whole.  */
+/* How far one job or task has come, or an array as a whole. */
 struct job_progress explain_progress(struct store *store, const char *label, const char *owner);
