@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "cli/destination_flags.h"
 #include "cli/follow/folder.h"
 #include "cli/follow/supervisor.h"
 #include "collector/program.h"

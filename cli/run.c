@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include "cli/command.h"
-#include "cli/destination_flags.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "daemon/destination/type.h"
