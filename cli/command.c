@@ -287,10 +287,9 @@ int command_print_file(int fd)
 
 static struct quick_destination with_url(const char *type, const char *url)
 {
-    bool in_file = url && url[0] == '@';
-
-    return (struct quick_destination){type,
-                                      {{in_file ? "url_file" : "url", in_file ? url + 1 : url}}};
+    if (url && url[0] == '@')
+        return (struct quick_destination){type, {{"url_file", url + 1}}};
+    return (struct quick_destination){type, {{"url", url}}};
 }
 
 /* Mail to one address is from that address too, which is the one sender known to exist. */
@@ -303,9 +302,10 @@ static struct quick_destination with_address(const char *address, const char *se
     quick.keys[1].name = is_pattern ? "email" : "to";
     quick.keys[1].text = address;
     quick.keys[2].name = "from";
-    quick.keys[2].text =
-        strings_take(texts, is_pattern ? xasprintf("jobherald%s", strchr(address, '@'))
-                                       : xstrndup(address, strcspn(address, ", ")));
+    if (is_pattern)
+        quick.keys[2].text = strings_take(texts, xasprintf("jobherald%s", strchr(address, '@')));
+    else
+        quick.keys[2].text = strings_take(texts, xstrndup(address, strcspn(address, ", ")));
     return quick;
 }
 
@@ -321,9 +321,10 @@ struct settings *destination_flags_settings(const struct arguments *arguments,
         const char *type = arguments->destination_types.items[i];
         const char *value = arguments->destination_values.items[i];
 
-        destinations[i] = strcmp(type, "email") == 0
-                              ? with_address(value, flag_value(arguments, "smtp"), &texts)
-                              : with_url(type, value);
+        if (strcmp(type, "email") == 0)
+            destinations[i] = with_address(value, flag_value(arguments, "smtp"), &texts);
+        else
+            destinations[i] = with_url(type, value);
     }
 
     struct settings *settings =
@@ -336,6 +337,6 @@ struct settings *destination_flags_settings(const struct arguments *arguments,
 
 bool destination_flags_lack_email(const struct arguments *arguments)
 {
-    return flag_value(arguments, "smtp") &&
+    return flag_given(arguments, "smtp") &&
            !strings_contain(&arguments->destination_types, "email");
 }

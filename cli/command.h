@@ -1,4 +1,4 @@
-/* command.h - the program's commands, and what they share. */
+/* command.h - the program's commands, their flags, and the settings that the flags lead to. */
 #pragma once
 
 #include <jansson.h>
@@ -6,7 +6,6 @@
 #include "common/base/string_list.h"
 #include "daemon/control/call.h"
 #include "daemon/settings/load.h"
-#include "daemon/settings/settings.h"
 
 struct arguments {
     /* The flags that were given, by name: text, or true for a switch. A command reads this map
@@ -67,9 +66,7 @@ void command_print_json(json_t *object);
 /* Prints the rest of an open file. Returns 0, or -1 if it cannot be read. */
 int command_print_file(int fd);
 
-/* --slack, --email and the like, which stand in for a settings file. */
-
-/* For struct command's `flags` and `help`. */
+/* For struct command's `flags` and `help`: the flags that stand in for a settings file. */
 #define DESTINATION_FLAGS " slack teams webhook ntfy discord email smtp "
 #define DESTINATION_FLAGS_HELP                                                                     \
     "      --slack URL      post to a Slack incoming webhook\n"                                    \

@@ -1,4 +1,4 @@
-/* queue.c - `jobherald queue`, and its `drop` and `retry`. */
+/* queue.c - `jobherald queue`, which lists the deliveries that wait, and its `drop` and `retry`. */
 #include <inttypes.h>
 #include <time.h>
 #include <unistd.h>
