@@ -478,11 +478,11 @@ struct span routing_take_reason(struct span *rest)
         struct span piece = span_split(&after, REASON_SEPARATOR[0]);
 
         if (span_find(piece, "[route ") || span_find(piece, "[destination ")) {
-            rest->start = piece.start;
-            return span_trim(reason);
+            rest->start = span_trim(piece).start;
+            return reason;
         }
         reason.end = piece.end;
     }
     rest->start = rest->end;
-    return span_trim(reason);
+    return reason;
 }

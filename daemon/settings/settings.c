@@ -176,10 +176,10 @@ void settings_free_section(enum section_type type, void *section)
 {
     struct filter *filter = settings_filter_of(type, section);
 
-    if (filter)
-        filter_free(filter);
     free(*(char **)section);
     free_values(type, section);
+    if (filter)
+        filter_free(filter);
 }
 
 #define FREE_SECTIONS(type, array, count)                                                          \
