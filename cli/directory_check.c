@@ -66,7 +66,7 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
 {
     struct checker *checker = context;
 
-    if (repeated || snapshot_is_of_node(snapshot))
+    if (repeated)
         return;
     map_get(&checker->job_ids, span_of(snapshot->job_id), 0);
     end_evidence_add(&checker->check.ends, snapshot->state, checker->file_age_seconds);

@@ -1,6 +1,5 @@
 /* replay.c - `jobherald replay`: the daemon's pure stages, on files that are read once. */
 #include <stdlib.h>
-#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -11,7 +10,6 @@
 #include "common/base/map.h"
 #include "common/base/terminal.h"
 #include "common/base/text.h"
-#include "common/model/array_tally.h"
 #include "common/model/event.h"
 #include "daemon/destination/type.h"
 #include "daemon/jobs/memory_store.h"
@@ -23,78 +21,9 @@
 #include "daemon/route/route.h"
 #include "daemon/settings/load.h"
 
-/* The arrays that `replay` has read, to tell those that have finished. */
-
-struct known_record {
-    struct array_record record;
-    char *texts[3]; /* that it points to */
-};
-
-struct known_array {
-    struct array_tally tally;
-    struct map records;
-    struct event *task;
-    int64_t submit_time;
-};
-
-static void keep(struct known_record *known, struct array_record record)
-{
-    if (record.tasks)
-        text_replace(&known->texts[0], xstrdup(record.tasks));
-    text_replace(&known->texts[1], xstrdup(record.cause_id));
-    text_replace(&known->texts[2], xstrdup(record.cause_name));
-    known->record = (struct array_record){known->texts[0], record.state, known->texts[1],
-                                          known->texts[2], record.is_arrays_own};
-}
-
-/* For each snapshot of a task that changes what it shows. `arrays` starts zeroed. */
-static void replay_arrays_note(struct map *arrays, const struct event *task)
-{
-    const struct snapshot *job = &task->snapshot;
-    struct hash128 key = hash128_printf("%s\n%s", task->cluster, job->array_job_id);
-    struct known_array *array = map_get(arrays, MAP_KEY(key), sizeof(*array));
-    struct cause cause;
-    struct array_record record = array_record_of(job, &task->job, &cause);
-
-    keep(map_get(&array->records, span_of(job->job_id), sizeof(struct known_record)), record);
-    if (record.tasks && snapshot_is_task_range(job))
-        array_tally_add_range(&array->tally, record.tasks);
-    array->tally.was_seen_live |= record.state < TASK_ENDING;
-    array->submit_time = array->task ? MIN(array->submit_time, job->submit_time) : job->submit_time;
-    if (!array->task || record.is_arrays_own) {
-        event_destroy(array->task);
-        array->task = event_copy(task);
-    }
-}
-
-/* Raises `array_finished` for each that has, and frees them all. */
-static void replay_arrays_finish(struct map *arrays, event_f *raise, void *context)
-{
-    MAP_EACH (struct known_array, array, arrays) {
-        for (struct known_record *known = map_first(&array->records); known;
-             known = map_next(known)) {
-            array_tally_add(&array->tally, &known->record);
-            for (size_t i = 0; i < ARRAY_SIZE(known->texts); i++)
-                free(known->texts[i]);
-        }
-        if (array_tally_is_finished(&array->tally)) {
-            struct event *event = array_tally_event(&array->tally, EVENT_ARRAY_FINISHED,
-                                                    array->task, array->submit_time);
-
-            raise(context, event);
-            event_destroy(event);
-        }
-        array_tally_free(&array->tally);
-        map_free(&array->records);
-        event_destroy(array->task);
-    }
-    map_free(arrays);
-}
-
 struct known_job {
     struct job job;
-    struct event *last; /* for --jobs, and while it is ending */
-    bool ending;
+    struct seen_job *last; /* with --jobs, for each job; otherwise only while it is ending */
 };
 
 struct replay {
@@ -108,7 +37,6 @@ struct replay {
 
     struct tracker tracker;
     struct map jobs;
-    struct map arrays;
     struct map groups; /* a list, by login */
     struct known_job *current;
     struct strings unknown_states;
@@ -215,7 +143,7 @@ static void raise_cb(void *context, const struct event *event)
     strings_free(&texts);
 }
 
-/* The innermost watch whose directory holds `path`, or NULL. Either may be a link. */
+/* The innermost watch whose directory contains `path`, or NULL. Either may be a link. */
 static const struct watch_settings *find_watch(const struct replay *replay, const char *path)
 {
     char *real = realpath(path, NULL);
@@ -243,9 +171,10 @@ static const char *cluster_of(const struct replay *replay, const char *path)
     if (!settings->watches)
         return "default";
 
-    const struct watch_settings *watch =
-        settings->watch_count > 1 ? find_watch(replay, path) : NULL;
+    const struct watch_settings *watch = NULL;
 
+    if (settings->watch_count > 1)
+        watch = find_watch(replay, path);
     return watch ? watch->cluster : settings->watches[0].cluster;
 }
 
@@ -261,50 +190,55 @@ static struct known_job *find_job(struct replay *replay, const char *job_id)
     return known;
 }
 
+static void follow_input(struct replay *replay)
+{
+    if (replay->file_number != replay->input.files) {
+        replay->file_number = replay->input.files;
+        replay->tracker.cluster = cluster_of(replay, replay->input.name);
+        replay->tracker.now = replay->input.modified;
+        replay->tracker.file = replay->input.name;
+    }
+}
+
 static void snapshot_cb(void *context, const struct snapshot *snapshot, bool repeated)
 {
     struct replay *replay = context;
 
-    if (replay->file_number != replay->input.files) {
-        replay->file_number = replay->input.files;
-        replay->tracker.cluster = cluster_of(replay, replay->input.name);
-    }
+    follow_input(replay);
     if (!repeated)
         replay->current = find_job(replay, snapshot->job_id);
 
     struct known_job *known = replay->current;
-    replay->tracker.now = replay->input.modified;
-    replay->tracker.file = replay->input.name;
-
     struct observation seen = tracker_observe(&replay->tracker, &known->job, snapshot, repeated);
 
-    if (seen.changed && snapshot->array_job_id &&
-        event_kind_in(EVENT_ARRAY_FINISHED, replay->events))
-        replay_arrays_note(&replay->arrays, &(struct event){.observed_at = replay->tracker.now,
-                                                            .cluster = replay->tracker.cluster,
-                                                            .snapshot = *snapshot,
-                                                            .job = known->job});
-    if (seen.current)
-        known->ending = seen.ending;
-    if (seen.current && (seen.ending || replay->lists_jobs)) {
-        struct event last =
-            event_of_job(EVENT_STARTED, replay->tracker.cluster, snapshot, &known->job);
-
-        event_destroy(known->last);
-        known->last = event_copy(&last);
-    }
+    if (replay->lists_jobs ? !seen.current : !seen.changed)
+        return;
+    seen_job_destroy(known->last);
+    known->last = NULL;
+    if (replay->lists_jobs || seen.ending)
+        known->last =
+            seen_job_copy(&(struct seen_job){replay->tracker.cluster, *snapshot, known->job});
 }
 
-/* No later snapshot is to come. */
-static void imply_ends(struct replay *replay)
+static void node_change_cb(void *context, const struct node_change *change)
+{
+    struct replay *replay = context;
+
+    follow_input(replay);
+    tracker_observe_node(&replay->tracker, change);
+}
+
+/* Raises what the daemon raises once no later snapshot has come for a while. */
+static void finish(struct replay *replay)
 {
     MAP_EACH (struct known_job, known, &replay->jobs) {
-        if (!known->ending)
+        if (!known->last)
             continue;
         replay->tracker.cluster = known->last->cluster;
-        replay->tracker.now = known->last->observed_at;
+        replay->tracker.now = known->job.seen_at;
         tracker_imply_end(&replay->tracker, &known->job, &known->last->snapshot);
     }
+    memory_store_finish_arrays(&replay->tracker);
 }
 
 static void add_job_row(struct text_table *table, const struct snapshot *job)
@@ -330,8 +264,12 @@ static void print_jobs(const struct replay *replay)
         if (!known->last)
             continue;
         known->last->job = known->job;
+        job_fill_gaps(&known->job, &known->last->snapshot);
         if (flag_given(replay->arguments, "json"))
-            command_print_json(job_to_json(known->last));
+            command_print_json(job_to_json(&(struct event){.observed_at = known->job.seen_at,
+                                                           .cluster = known->last->cluster,
+                                                           .snapshot = known->last->snapshot,
+                                                           .job = known->job}));
         else
             add_job_row(&table, &known->last->snapshot);
     }
@@ -368,14 +306,16 @@ static enum exit_status replay_all(struct replay *replay)
                                        .raise = raise_cb,
                                        .raise_context = replay,
                                        .unknown_states = &replay->unknown_states};
+    if (event_kind_in(EVENT_ARRAY_FINISHED, replay->events))
+        replay->tracker.arrays = memory_store_arrays(&replay->tracker.store);
     replay->watch_paths = real_watch_paths(replay->settings);
-    replay->input = replay_input_open((struct parser_sink){snapshot_cb, .context = replay});
+    replay->input = replay_input_open(
+        (struct parser_sink){snapshot_cb, .context = replay, .node_change = node_change_cb});
     for (size_t i = 0; i < arguments->operands.count; i++)
         if (read_path(replay, arguments->operands.items[i]) < 0)
             status = EXIT_FAILED;
     if (!flag_given(arguments, "jobs"))
-        imply_ends(replay);
-    replay_arrays_finish(&replay->arrays, raise_cb, replay);
+        finish(replay);
     replay_input_close(&replay->input);
 
     size_t jobs = map_count(&replay->jobs);
@@ -385,7 +325,7 @@ static enum exit_status replay_all(struct replay *replay)
         fprintf(stderr, "No such events in %zu job%s. --events all shows every kind.\n", jobs,
                 text_plural((int64_t)jobs));
     MAP_EACH (struct known_job, known, &replay->jobs)
-        event_destroy(known->last);
+        seen_job_destroy(known->last);
     map_free(&replay->jobs);
     map_free(&replay->groups);
     strings_free(&replay->unknown_states);

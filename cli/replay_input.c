@@ -11,7 +11,16 @@
 #include "daemon/watch/walk.h"
 
 enum {
-    PIECE_BYTES = 128 * 1024
+    PIECE_BYTES = 128 * 1024,
+    PROGRESS_DELAY_MS = 300,
+    PROGRESS_STEP_MS = 100,
+    PROBLEMS_SHOWN = 5, /* for each file */
+};
+
+enum input_result {
+    READ_WELL,
+    NO_CAPTURE,
+    UNREADABLE,
 };
 
 int parse_file(int fd, int64_t size, struct stream *stream, struct parser_sink sink,
@@ -32,19 +41,6 @@ int parse_file(int fd, int64_t size, struct stream *stream, struct parser_sink s
     }
     return 0;
 }
-
-enum {
-
-    PROGRESS_DELAY_MS = 300,
-    PROGRESS_STEP_MS = 100,
-    PROBLEMS_SHOWN = 5, /* for each file */
-};
-
-enum input_result {
-    READ_WELL,
-    NO_CAPTURE,
-    UNREADABLE,
-};
 
 struct replay_input replay_input_open(struct parser_sink sink)
 {
@@ -91,6 +87,13 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
     input->sink.snapshot(input->sink.context, snapshot, repeated);
 }
 
+static void node_change_cb(void *context, const struct node_change *change)
+{
+    const struct replay_input *input = context;
+
+    input->sink.node_change(input->sink.context, change);
+}
+
 static void problem_cb(void *context, int64_t line, const char *cause)
 {
     struct replay_input *input = context;
@@ -109,14 +112,15 @@ static enum input_result unreadable(struct replay_input *input, const char *name
     return UNREADABLE;
 }
 
-/* `size` is UNKNOWN for a pipe.  */
+/* `size` is UNKNOWN for a pipe. */
 static enum input_result read_open_file(struct replay_input *input, int fd, int64_t size,
                                         bool named)
 {
+    struct parser_sink sink = {snapshot_cb, problem_cb, input, node_change_cb};
+
     input->files++;
     input->problems = 0;
-    if (parse_file(fd, size, input->stream, (struct parser_sink){snapshot_cb, problem_cb, input},
-                   show_progress) < 0)
+    if (parse_file(fd, size, input->stream, sink, show_progress) < 0)
         return unreadable(input, input->name, strerror(errno));
 
     const char *rejection = stream_rejection(input->stream);

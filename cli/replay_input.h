@@ -5,18 +5,17 @@
 #include "common/base/string_list.h"
 #include "common/capture/stream.h"
 
-/* Parses an open file once, from start to end, for `replay` and `check`. */
-
 /* Is told of each piece that was read. Returns false to leave the rest of the file. */
 typedef bool piece_f(void *context, size_t length);
 
-/* `size` may be UNKNOWN; knowing it spares a second pass over the last record. `piece_cb` gets the
+/* Parses an open file once, from start to end. `check` uses it too.
+ * `size` may be UNKNOWN; knowing it spares a second pass over the last record. `piece_cb` gets the
  * sink's context. Returns 0, or -1 with errno set. */
 int parse_file(int fd, int64_t size, struct stream *stream, struct parser_sink sink,
                piece_f *piece_cb);
 
 struct replay_input {
-    struct parser_sink sink; /* gets the snapshots; problems are logged */
+    struct parser_sink sink; /* gets all but the problems, which are logged */
 
     /* The file being read. */
     const char *name;
@@ -24,7 +23,6 @@ struct replay_input {
 
     /* Private. */
     struct stream *stream;
-
     bool progress_shown;
     int64_t next_progress_ms;
     int64_t files;

@@ -257,7 +257,8 @@ static bool read_back(struct span text, struct read_back read, struct entry_summ
 {
     struct stream *stream = stream_create();
 
-    stream_begin(stream, (struct parser_sink){snapshot_cb, problem_cb, &read}, STREAM_START);
+    stream_begin(stream, (struct parser_sink){snapshot_cb, problem_cb, .context = &read},
+                 STREAM_START);
     stream_write(stream, text, ENDING_SETTLED);
     stream_destroy(stream);
     *summary = read.summary;

@@ -1,6 +1,7 @@
 #include "common/capture/parser.h"
 
 #include "common/capture/header.h"
+#include "common/capture/node_change.h"
 #include "common/capture/syntax.h"
 #include "common/capture/to_snapshot.h"
 #include "common/capture/values.h"
@@ -286,8 +287,11 @@ static bool take_node_change(struct parser *parser, struct span line)
         strcmp(parser->header.job_id, NODE_CHANGES_ID) != 0 || !node_change_read(line, &change))
         return false;
     repeat_forget(&parser->repeat);
-    node_change_to_snapshot(&change, &parser->snapshot_text, &parser->snapshot);
-    parser->sink.snapshot(parser->sink.context, &parser->snapshot, false);
+    node_change_clean(&change, &parser->snapshot_text);
+    if (parser->sink.node_change)
+        parser->sink.node_change(parser->sink.context, &change);
+    else
+        report(parser, "a node's change stands where only jobs are expected");
     return true;
 }
 

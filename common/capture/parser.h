@@ -24,6 +24,8 @@ struct parser_sink {
     /* A record had to be left out. May be NULL. */
     void (*problem)(void *context, int64_t line, const char *cause);
     void *context;
+    /* The change lives until the call returns. If this is NULL, a change counts as a problem. */
+    void (*node_change)(void *context, const struct node_change *change);
 };
 
 /* A place in the text from which parsing can start again. */

@@ -8,8 +8,6 @@
 #include "common/model/hostlist.h"
 #include "common/model/task_list.h"
 
-/* Finishes the file name patterns of sbatch, of which scontrol expands only some. */
-
 enum {
     MAX_WIDTH = 10
 };
@@ -19,7 +17,8 @@ static struct span either(struct span first, struct span second)
     return first.start ? first : second;
 }
 
-/* Absent if the record does not tell. */
+/* What a pattern of sbatch's file names, such as %j, stands for; absent if the record does not
+ * tell. scontrol expands only some patterns. */
 static struct span value_of(char letter, const struct span *values, struct span job_id)
 {
     struct span task = either(values[KEY_ARRAY_TASK_ID], span_of(NO_TASK_ID));
@@ -187,6 +186,15 @@ static struct span resource(const struct span *values, const char *name)
     return allocated.start ? allocated : value_tres(values[KEY_REQ_TRES], name);
 }
 
+/* A job's CPUs, GPUs and memory. What the record does not show is UNKNOWN or absent. */
+struct resources {
+    int64_t cpus;
+    int64_t memory_bytes;
+    int64_t gpus;
+    struct span gpu_type;
+    struct span gpu_index;
+};
+
 static struct resources resources_of(const struct record *record)
 {
     const struct span *values = record->values;
@@ -262,7 +270,7 @@ static void read_job_id(struct conversion *to, struct span value, const char **m
     }
 }
 
-/* A range that was cancelled no longer says what it held. */
+/* A range that was cancelled no longer lists its tasks. */
 static void read_tasks(struct conversion *to, struct span value, const char **member)
 {
     if (!span_is(value, NO_TASK_ID))
@@ -473,18 +481,16 @@ struct sample sample_of(const struct header *header, const struct snapshot *snap
     return sample;
 }
 
-void node_change_to_snapshot(const struct node_change *change, struct buffer *text,
-                             struct snapshot *snapshot)
+void node_change_clean(struct node_change *change, struct buffer *text)
 {
-    struct conversion to = {.snapshot = snapshot, .text = text};
+    struct conversion to = {.text = text};
+    const char *node = NULL;
+    const char *reason = NULL;
 
     buffer_resize(text, 0);
-    fields_reset(&snapshot_fields, snapshot);
-    snapshot->sample.activity.is_measured = false;
-    snapshot->job_id = "";
-    snapshot->state = event_kinds[change->kind].name;
-    snapshot->submit_time = change->at;
-    read_text(&to, change->node, &snapshot->nodes);
-    read_word(&to, change->reason, &snapshot->reason);
+    read_text(&to, change->node, &node);
+    read_word(&to, change->reason, &reason);
     point_at_texts(&to);
+    change->node = span_of(node ? node : "");
+    change->reason = span_of(reason ? reason : "");
 }

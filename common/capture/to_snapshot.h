@@ -3,22 +3,9 @@
 
 #include "common/base/buffer.h"
 #include "common/capture/header.h"
-#include "common/capture/node_change.h"
 #include "common/capture/record.h"
 #include "common/capture/syntax.h"
 #include "common/model/snapshot.h"
-
-/* A job's CPUs, GPUs and memory, from whichever of a record's keys shows them best.
- */
-
-/* What the record does not show is UNKNOWN or absent. */
-struct resources {
-    int64_t cpus;
-    int64_t memory_bytes;
-    int64_t gpus;
-    struct span gpu_type;
-    struct span gpu_index;
-};
 
 enum {
     MAX_VALUE_BYTES = 256 * 1024 /* a longer value is unknown */
@@ -33,6 +20,6 @@ void record_to_snapshot(const struct record *record, const struct header *header
 struct sample sample_of(const struct header *header, const struct snapshot *snapshot,
                         int64_t run_seconds);
 
-/* Likewise: see snapshot_is_of_node. */
-void node_change_to_snapshot(const struct node_change *change, struct buffer *text,
-                             struct snapshot *snapshot);
+/* Makes the change's text valid UTF-8, as a snapshot's is. It then lives in `text`, until that
+ * changes. */
+void node_change_clean(struct node_change *change, struct buffer *text);

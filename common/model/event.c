@@ -36,15 +36,10 @@ struct event event_of_job(enum event_kind kind, const char *cluster,
         .job = *job,
     };
 
-    if (snapshot->gpus <= 0 && job->known_gpus > 0)
-        event.snapshot.gpus = job->known_gpus;
-    if (snapshot->array_job_id && !snapshot->array_task_id && job->known_tasks[0])
-        event.snapshot.array_task_id = job->known_tasks;
+    job_fill_gaps(job, &event.snapshot);
     if (kind == EVENT_REQUEUED &&
         (job->follows_preemption == 1 || text_equal(snapshot->requeue_cause, "PREEMPTED")))
         event.snapshot.preempted = 1;
-    if (snapshot->mail_events == UNKNOWN)
-        event.snapshot.mail_events = job->known_mail_events;
     return event;
 }
 
@@ -63,6 +58,44 @@ struct event event_of_subject(enum event_kind kind, const char *cluster, const c
 
     fields_reset(&snapshot_fields, &event.snapshot);
     return event;
+}
+
+struct event *event_of_array(enum event_kind kind, const char *cluster, const struct snapshot *task,
+                             const struct array_tally *tally, int64_t submit_time)
+{
+    struct array_outcome *tasks = array_tally_outcome(tally, task->array_throttle);
+    char *occasion =
+        xasprintf("%" PRId64 "\n%s\n%s", submit_time, tasks->completed_tasks, tasks->failed_tasks);
+    struct event event = event_of_subject(kind, cluster, task->array_job_id, occasion);
+    struct snapshot *job = &event.snapshot;
+
+    event.subject = NULL;
+    event.tasks = tasks;
+    job->job_id = job->array_job_id = task->array_job_id;
+    job->name = task->name;
+    job->user = task->user;
+    job->account = task->account;
+    job->partition = task->partition;
+    job->qos = task->qos;
+    job->command = task->command;
+    job->comment = task->comment;
+    job->submit_line = task->submit_line;
+    job->work_dir = task->work_dir;
+    job->cancelled_by = task->cancelled_by;
+    job->interactive = task->interactive;
+    job->mail_events = task->mail_events;
+    job->quiet = task->quiet;
+
+    struct event *copy = event_copy(&event);
+
+    free(occasion);
+    array_outcome_destroy(tasks);
+    return copy;
+}
+
+struct seen_job event_job(const struct event *event)
+{
+    return (struct seen_job){event->cluster, event->snapshot, event->job};
 }
 
 bool event_has_job(const struct event *event)

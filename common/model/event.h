@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/hash.h"
-#include "common/model/array_outcome.h"
+#include "common/model/array.h"
 #include "common/model/job.h"
 #include "common/model/snapshot.h"
 
@@ -50,7 +50,14 @@ struct event event_of_job(enum event_kind kind, const char *cluster,
 struct event event_of_subject(enum event_kind kind, const char *cluster, const char *subject,
                               const char *occasion);
 
+/* An `array_finished` or `array_so_far`, which takes its owner and the like from `task`, any of the
+ * array's. Its id follows from the outcome. The caller sets observed_at, and destroys it. */
+struct event *event_of_array(enum event_kind kind, const char *cluster, const struct snapshot *task,
+                             const struct array_tally *tally, int64_t submit_time);
+
 bool event_has_job(const struct event *event);
+/* The job as the event shows it. The result borrows from the event. */
+struct seen_job event_job(const struct event *event);
 /* The subject; NULL if there is none, or if it looks like a path and `minimal` hides those. */
 const char *event_subject(const struct event *event, bool minimal);
 

@@ -32,7 +32,7 @@ enum event_group {
 enum event_about {
     ABOUT_END, /* of a job's run */
     ABOUT_JOB,
-    ABOUT_ARRAY, /* as a whole; see array_tally.h */
+    ABOUT_ARRAY, /* as a whole; see array.h */
     ABOUT_NODE,  /* which is the event's subject */
     ABOUT_DAEMON,
 };

@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <sys/param.h>
 
+#include "common/base/hash.h"
 #include "common/model/event_kind.h"
 
 #define NUMBER(member) FIELD(struct job, member, FIELD_NUMBER)
@@ -33,7 +34,6 @@ static const struct field fields[] = {
     FIELD_SINCE(2, struct job, follows_preemption, FIELD_NUMBER),
     FIELD_SINCE(2, struct job, known_tasks, FIELD_CHARS),
     FIELD_SINCE(2, struct job, activity_at, FIELD_NUMBER),
-
     FIELD_SINCE(2, struct job, cpu_seconds, FIELD_NUMBER),
     FIELD_SINCE(2, struct job, cpu_sampled_at, FIELD_NUMBER),
     FIELD_SINCE(2, struct job, read_bytes, FIELD_NUMBER),
@@ -48,7 +48,6 @@ static const struct field fields[] = {
     FIELD_SINCE(2, struct job, gpu_unused_since, FIELD_NUMBER),
     FIELD_SINCE(2, struct job, gpu_unused_samples, FIELD_NUMBER),
     FIELD_SINCE(2, struct job, peak_gpu_memory, FIELD_NUMBER),
-
 };
 
 const struct fields job_fields = {"job", fields, ARRAY_SIZE(fields)};
@@ -68,7 +67,7 @@ bool job_has_ended(const struct job *job)
     return (job->raised & EVENTS_ENDS) != 0;
 }
 
-/* A slot holds KiB, little-endian because it is stored. */
+/* A slot counts KiB, little-endian because it is stored. */
 int64_t job_memory_slot(const struct job *job, size_t slot)
 {
     uint32_t stored;
@@ -193,4 +192,58 @@ int64_t activity_gpu_percent(const struct job *job, int64_t gpus)
     if (job->gpu_samples <= 0 || gpus <= 0)
         return UNKNOWN;
     return MIN(job->gpu_percent_sum / job->gpu_samples / gpus, 100);
+}
+
+void job_fill_gaps(const struct job *job, struct snapshot *snapshot)
+{
+    if (snapshot->gpus <= 0 && job->known_gpus > 0)
+        snapshot->gpus = job->known_gpus;
+    if (snapshot->array_job_id && !snapshot->array_task_id && job->known_tasks[0])
+        snapshot->array_task_id = job->known_tasks;
+    if (snapshot->mail_events == UNKNOWN)
+        snapshot->mail_events = job->known_mail_events;
+}
+
+bool job_was_renamed(const struct job *job, const struct snapshot *snapshot)
+{
+    return job->first_name != UNKNOWN && snapshot->name &&
+           job->first_name != hash_text(snapshot->name);
+}
+
+struct owned_job {
+    struct seen_job seen;
+    char *text; /* of the snapshot */
+    char cluster[];
+};
+
+struct seen_job *seen_job_copy(const struct seen_job *seen)
+{
+    size_t size = strlen(seen->cluster) + 1;
+    struct owned_job *copy = xrealloc(NULL, sizeof(*copy) + size);
+
+    copy->seen = *seen;
+    copy->seen.cluster = memcpy(copy->cluster, seen->cluster, size);
+    copy->text = fields_own_text(&snapshot_fields, &copy->seen.snapshot);
+    return &copy->seen;
+}
+
+void seen_job_destroy(struct seen_job *seen)
+{
+    if (seen)
+        free(((struct owned_job *)seen)->text);
+    free(seen);
+}
+
+void seen_jobs_add(struct seen_jobs *list, const struct seen_job *seen)
+{
+    list->items = array_grow(list->items, list->count, sizeof(struct seen_job *));
+    list->items[list->count++] = seen_job_copy(seen);
+}
+
+void seen_jobs_free(struct seen_jobs *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        seen_job_destroy(list->items[i]);
+    free(list->items);
+    *list = (struct seen_jobs){0};
 }

@@ -1,5 +1,5 @@
 /* job.h - what is remembered of a job from one snapshot to the next.
- * It is small and holds no pointers, because it is rewritten for every snapshot. */
+ * `struct job` is small and has no pointers, because it is rewritten for every snapshot. */
 #pragma once
 
 #include "common/base/struct_fields.h"
@@ -35,7 +35,7 @@ struct job {
     int64_t run_preempted;      /* 1 if Slurm chose this run for preemption */
     int64_t follows_preemption; /* 1 if it chose the run before */
 
-    /* See activity.h. A moment here is the run time, in seconds. */
+    /* From activity_note. A moment here is the run time, in seconds. */
     int64_t activity_at; /* of the last sample */
     int64_t cpu_seconds;
     int64_t cpu_sampled_at;
@@ -49,7 +49,6 @@ struct job {
     int64_t gpu_percent_sum;
     int64_t gpu_samples;
     int64_t gpu_unused_since;
-
     int64_t gpu_unused_samples;
     int64_t peak_gpu_memory;
 
@@ -74,9 +73,8 @@ void job_note_memory(struct job *job, int64_t run_seconds, int64_t bytes);
  * The stretches double in length as the job runs on, so that storage stays fixed. */
 int64_t job_memory_slot(const struct job *job, size_t slot);
 
-/* What a run's samples of CPU time, I/O and GPU use add up to. Pure. */
-
-/* A sample that is no later than the last one changes nothing. */
+/* Notes a sample of CPU time, I/O and GPU use. One that is no later than the last changes nothing.
+ */
 void activity_note(struct job *job, const struct sample *sample, bool has_ended);
 
 /* For how long, up to the last sample, several samples in a row have shown no CPU time and no I/O,
@@ -86,3 +84,30 @@ int64_t activity_gpu_unused_seconds(const struct job *job);
 
 /* The mean use of one of its `gpus`, or UNKNOWN. */
 int64_t activity_gpu_percent(const struct job *job, int64_t gpus);
+
+/* Fills in what `snapshot` lacks and an earlier one showed: GPUs, a range's tasks and the events to
+ * mail. The snapshot may then borrow from `job`. */
+void job_fill_gaps(const struct job *job, struct snapshot *snapshot);
+
+/* True if the job's name is no longer the one that its run started under. */
+bool job_was_renamed(const struct job *job, const struct snapshot *snapshot);
+
+/* A job as it was last seen. Text is borrowed, as in a snapshot. */
+struct seen_job {
+    const char *cluster;
+    struct snapshot snapshot;
+    struct job job;
+};
+
+/* A copy that owns its text. seen_job_destroy accepts NULL. */
+struct seen_job *seen_job_copy(const struct seen_job *seen);
+void seen_job_destroy(struct seen_job *seen);
+
+/* A list owns copies of its jobs. A zeroed list is empty. */
+struct seen_jobs {
+    struct seen_job **items;
+    size_t count;
+};
+
+void seen_jobs_add(struct seen_jobs *list, const struct seen_job *seen);
+void seen_jobs_free(struct seen_jobs *list);

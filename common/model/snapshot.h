@@ -1,12 +1,10 @@
-/* snapshot.h - what one record of one capture says about one job.
+/* snapshot.h - what one record of one capture says about one job, and one line about a node.
  * Text is valid UTF-8, borrowed, and NULL when unknown. Numbers are UNKNOWN when unknown. */
 #pragma once
 
 #include "common/base/struct_fields.h"
 #include "common/base/units.h"
 #include "common/model/event_kind.h"
-
-/* Slurm's job states. */
 
 enum state_class {
     STATE_WAITING,
@@ -89,14 +87,7 @@ extern const struct field_display snapshot_displays[];
 /* The id as its owner writes it: "242645", "49_1", "50_[3,7,9]" or "52+1". */
 struct label snapshot_label(const struct snapshot *snapshot);
 
-/* A change of a node's state travels as a snapshot too. Its job_id is "", its state the name of an
- * event's kind, and it has only `nodes`, `reason` and, for when it was seen, `submit_time`. */
-static inline bool snapshot_is_of_node(const struct snapshot *snapshot)
-{
-    return !snapshot->job_id[0];
-}
-
-/* True for a pending range of array tasks, which Slurm holds in one record. */
+/* True for a pending range of array tasks, which Slurm keeps in one record. */
 bool snapshot_is_task_range(const struct snapshot *snapshot);
 
 /* False for a job that is pending, or that ended while it was. */
@@ -131,3 +122,11 @@ struct memory_request {
     bool is_whole_node;
 };
 struct memory_request snapshot_memory_request(const struct snapshot *snapshot);
+
+/* What a capture says about a node. Text is borrowed. */
+struct node_change {
+    struct span node;
+    enum event_kind kind;
+    int64_t at; /* Unix time; 0 for a state from before the collector looked, which is no news */
+    struct span reason; /* may be empty */
+};

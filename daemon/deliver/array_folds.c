@@ -157,18 +157,19 @@ void array_folds_hasten(struct cycle *cycle, const char *cluster, const char *ar
 static struct event *interim_summary(struct cycle *cycle, const char *cluster, const char *array_id,
                                      const char *owner)
 {
-    struct event *task = arrays_any_task(cycle->store, cluster, array_id);
+    struct seen_job *task = arrays_any_task(cycle->store, cluster, array_id);
     struct array_tally tally = arrays_tally(cycle->store, cluster, array_id);
-    struct event pruned = event_of_subject(EVENT_ARRAY_SO_FAR, cluster, "", "");
+    struct snapshot pruned = {0};
 
-    pruned.snapshot.array_job_id = array_id;
-    pruned.snapshot.user = owner;
+    fields_reset(&snapshot_fields, &pruned);
+    pruned.array_job_id = array_id;
+    pruned.user = owner;
 
-    struct event *summary =
-        array_tally_event(&tally, EVENT_ARRAY_SO_FAR, task ? task : &pruned, cycle->now);
+    struct event *summary = event_of_array(EVENT_ARRAY_SO_FAR, cluster,
+                                           task ? &task->snapshot : &pruned, &tally, cycle->now);
 
     summary->observed_at = cycle->now;
-    event_destroy(task);
+    seen_job_destroy(task);
     array_tally_free(&tally);
     return summary;
 }

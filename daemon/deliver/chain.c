@@ -28,7 +28,7 @@ struct graph {
     struct map is_blocked; /* bool, by job and task */
 };
 
-static struct event *find(struct graph *graph, const char *job_id)
+static struct seen_job *find(struct graph *graph, const char *job_id)
 {
     return graph->lookups++ < MAX_LOOKUPS ? jobs_find(graph->store, graph->cluster, job_id) : NULL;
 }
@@ -62,14 +62,14 @@ static bool cannot_succeed(struct graph *graph, const char *job_id, int64_t task
     if (known)
         return *known;
 
-    struct event *found = depth < MAX_DEPTH ? find(graph, job_id) : NULL;
+    struct seen_job *found = depth < MAX_DEPTH ? find(graph, job_id) : NULL;
     const struct snapshot *job = found ? &found->snapshot : NULL;
 
     known = map_get(&graph->is_blocked, MAP_KEY(key), sizeof(bool));
     if (job && (task == UNKNOWN || task_list_holds(job->array_task_id, task)))
         *known = has_ended(job) ? strcmp(job->state, "COMPLETED") != 0
                                 : blocker_of(graph, job, task, depth + 1).text[0];
-    event_destroy(found);
+    seen_job_destroy(found);
     return *known;
 }
 
@@ -122,10 +122,10 @@ bool chain_find_telling(struct store *store, const struct event *event, const ch
     while (!is_told && blocker.text[0] &&
            !(is_told = folds_find_telling(store, destination, event->cluster, blocker.text,
                                           EVENTS_FAILURES | EVENT_BIT(EVENT_STUCK), telling))) {
-        struct event *parent = find(&graph, blocker.text);
+        struct seen_job *parent = find(&graph, blocker.text);
 
         blocker = parent ? blocker_of(&graph, &parent->snapshot, UNKNOWN, 0) : (struct label){""};
-        event_destroy(parent);
+        seen_job_destroy(parent);
     }
     map_free(&graph.is_blocked);
     return is_told;
@@ -135,7 +135,7 @@ bool chain_find_telling(struct store *store, const struct event *event, const ch
 struct search {
     struct graph *graph;
     int64_t task; /* of the failure */
-    struct event_list jobs;
+    struct seen_jobs jobs;
     struct map seen;
 };
 
@@ -170,9 +170,9 @@ static void add_children(struct search *search, const char *parent)
         dependencies_children(graph->store, graph->cluster, parent, MAX_LOOKUPS);
 
     for (size_t i = 0; i < children.count; i++) {
-        struct event *child = map_find(&search->seen, span_of(children.items[i]))
-                                  ? NULL
-                                  : find(graph, children.items[i]);
+        struct seen_job *child = map_find(&search->seen, span_of(children.items[i]))
+                                     ? NULL
+                                     : find(graph, children.items[i]);
         struct snapshot *job = child ? &child->snapshot : NULL;
         struct label task = label_printf("%" PRId64, search->task);
 
@@ -184,12 +184,12 @@ static void add_children(struct search *search, const char *parent)
             if (!is_one_task || task_list_holds(job->array_task_id, search->task)) {
                 job->array_task_id = is_one_task ? task.text : job->array_task_id;
                 map_get(&search->seen, span_of(job->job_id), 0);
-                event_list_add(&search->jobs, child);
+                seen_jobs_add(&search->jobs, child);
                 if (job->array_job_id)
                     note_blocked_task(graph, job);
             }
         }
-        event_destroy(child);
+        seen_job_destroy(child);
     }
     strings_free(&children);
 }
@@ -258,8 +258,9 @@ static char *describe_blocked(struct graph *graph, const struct event *failure,
 {
     struct search search = {graph, .task = task_of(&failure->snapshot, UNKNOWN)};
     struct buffer text = {0};
+    struct seen_job failed = event_job(failure);
 
-    event_list_add(&search.jobs, failure);
+    seen_jobs_add(&search.jobs, &failed);
     for (size_t i = 0; i < search.jobs.count; i++) {
         const struct snapshot *job = &search.jobs.items[i]->snapshot;
 
@@ -269,7 +270,7 @@ static char *describe_blocked(struct graph *graph, const struct event *failure,
     }
     describe(&text, &search, false, destination);
     describe(&text, &search, true, destination);
-    event_list_free(&search.jobs);
+    seen_jobs_free(&search.jobs);
     map_free(&search.seen);
     return buffer_take(&text);
 }

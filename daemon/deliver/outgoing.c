@@ -19,14 +19,21 @@ static struct event *first_task_of(struct cycle *cycle, const struct event *summ
     struct span tasks = span_of(cause->tasks);
     char *job_id = arrays_failed_task(cycle->store, summary->cluster,
                                       summary->snapshot.array_job_id, span_take_number(&tasks));
-    struct event *task = job_id ? jobs_find(cycle->store, summary->cluster, job_id) : NULL;
+    struct seen_job *task = job_id ? jobs_find(cycle->store, summary->cluster, job_id) : NULL;
 
-    if (task) {
-        task->kind = slurm_state_find(task->snapshot.state)->end;
-        task->owner_groups = summary->owner_groups;
-    }
     free(job_id);
-    return task;
+    if (!task)
+        return NULL;
+
+    struct event end = event_of_job(slurm_state_find(task->snapshot.state)->end, task->cluster,
+                                    &task->snapshot, &task->job);
+
+    end.owner_groups = summary->owner_groups;
+
+    struct event *copy = event_copy(&end);
+
+    seen_job_destroy(task);
+    return copy;
 }
 
 /* A summary tells of its tasks' failures, so it has their advice too. */

@@ -16,14 +16,13 @@ struct ingest {
     struct watch *watch;
     struct tracker tracker;
     struct origin origin; /* of the batch in hand */
-    bool history;
 };
 
 static void raise_cb(void *context, const struct event *event)
 {
     struct ingest *ingest = context;
 
-    if (ingest->history) {
+    if (ingest->origin.is_history) {
         events_add(ingest->cycle->store, event, false,
                    "history: its file was older than the watch's backfill at the first scan");
         ingest->watch->ingested.history_events++;
@@ -34,10 +33,13 @@ static void raise_cb(void *context, const struct event *event)
 
 static void ingest_init(struct ingest *ingest, struct cycle *cycle, struct watch *watch)
 {
-    *ingest = (struct ingest){
-        cycle, watch, .origin = {watch->settings.cluster, watch->source.id, NULL, cycle->now}};
+    ingest->cycle = cycle;
+    ingest->watch = watch;
+    ingest->origin = (struct origin){cycle->store, watch->settings.cluster, watch->source.id,
+                                     .observed_at = cycle->now, .now_ms = cycle->now_ms};
     ingest->tracker = (struct tracker){
         .store = event_ids_tracker_store(cycle->store),
+        .arrays = arrays_tracker_store(&ingest->origin),
         .thresholds = &cycle->settings->thresholds,
         .cluster = watch->settings.cluster,
         .now = cycle->now,
@@ -46,26 +48,6 @@ static void ingest_init(struct ingest *ingest, struct cycle *cycle, struct watch
         .raise_context = ingest,
         .unknown_states = &watch->unknown_states,
     };
-}
-
-/* What ties the job to others. */
-static void note_work(const struct ingest *ingest, const struct job *job,
-                      const struct snapshot *snapshot)
-{
-    struct cycle *cycle = ingest->cycle;
-
-    if (snapshot->array_job_id)
-        arrays_note(cycle->store, &ingest->origin, snapshot, job, ingest->history, cycle->now_ms);
-    dependencies_note(cycle->store, ingest->origin.cluster, snapshot);
-}
-
-static void imply_end(struct ingest *ingest, struct job *job, const struct snapshot *last)
-{
-    struct snapshot end = *last;
-
-    tracker_imply_end(&ingest->tracker, job, last);
-    if ((end.state = implied_end_of_completing(last)))
-        note_work(ingest, job, &end);
 }
 
 /* `changed` is true if any of its snapshots changed what the job shows. */
@@ -82,9 +64,9 @@ static struct observation take_entry(struct ingest *ingest, struct job *job,
     return seen;
 }
 
-/* Takes the entries from `first` on that are about one job, and returns the one after them. */
-static const struct batch_entry *take_job(struct ingest *ingest, const struct batch_entry *first,
-                                          const struct batch_entry *end)
+/* Takes the entries from `first` on that are about one job, and returns how many they are. */
+static size_t take_job(struct ingest *ingest, const struct batch_entry *first,
+                       const struct batch_entry *end)
 {
     struct store *store = ingest->cycle->store;
     const char *job_id = first->snapshot.job_id;
@@ -94,28 +76,28 @@ static const struct batch_entry *take_job(struct ingest *ingest, const struct ba
     struct buffer steps = {0};
     bool ending = false;
 
-    for (; entry < end && strcmp(entry->snapshot.job_id, job_id) == 0; entry++) {
+    for (; entry < end && !entry->node_change && strcmp(entry->snapshot.job_id, job_id) == 0;
+         entry++) {
         struct observation seen = take_entry(ingest, &job, entry);
 
         if (seen.changed) {
             timeline_add(&steps, ingest->origin.observed_at, &entry->snapshot);
             shown = entry;
-            note_work(ingest, &job, &entry->snapshot);
+            dependencies_note(store, ingest->origin.cluster, &entry->snapshot);
             ending = seen.ending;
         }
     }
-    /* Later, nothing would tell that this end is history. */
-    if (ending && ingest->history &&
+    /* ingest_implied_ends could not know that the job's file is history, and would post its end. */
+    if (ending && ingest->origin.is_history &&
         ingest->cycle->now - job.written_at > IMPLIED_END_WAIT_SECONDS) {
-        imply_end(ingest, &job, &shown->snapshot);
+        tracker_imply_end(&ingest->tracker, &job, &shown->snapshot);
         ending = false;
     }
-    if (!snapshot_is_of_node(&first->snapshot))
-        jobs_save(store, ingest->origin.cluster, job_id, &job);
+    jobs_save(store, ingest->origin.cluster, job_id, &job);
     if (shown)
-        jobs_save_snapshot(store, &ingest->origin, &shown->snapshot, ending, buffer_text(&steps));
+        jobs_save_snapshot(&ingest->origin, &shown->snapshot, ending, buffer_text(&steps));
     buffer_free(&steps);
-    return entry;
+    return (size_t)(entry - first);
 }
 
 static void take_file(struct ingest *ingest, const struct batch *batch)
@@ -124,19 +106,24 @@ static void take_file(struct ingest *ingest, const struct batch *batch)
     int64_t observed_at = batch->history ? MAX(batch->cursor.modified, 0) : ingest->cycle->now;
     char *file = xasprintf("%s/%s", watch->settings.directory, batch->path);
 
-    ingest->history = batch->history;
-    ingest->origin = (struct origin){watch->settings.cluster, watch->source.id, file, observed_at};
+    ingest->origin.is_history = batch->history;
+    ingest->origin.file = file;
+    ingest->origin.observed_at = observed_at;
     ingest->tracker.now = observed_at;
     ingest->tracker.file = batch->path;
     ingest->tracker.written_at = MIN(MAX(batch->cursor.modified, 0), ingest->cycle->now);
-    if (batch->entry_count > 0) {
-        const struct batch_entry *end = batch->entries + batch->entry_count;
+    for (size_t i = 0; i < batch->entry_count;) {
+        const struct batch_entry *entry = &batch->entries[i];
 
-        for (const struct batch_entry *entry = batch->entries; entry < end;)
-            entry = take_job(ingest, entry, end);
-        if (!batch->history)
-            watch->captured_ms = ingest->cycle->now_ms;
+        if (entry->node_change) {
+            tracker_observe_node(&ingest->tracker, entry->node_change);
+            i++;
+        } else {
+            i += take_job(ingest, entry, batch->entries + batch->entry_count);
+        }
     }
+    if (batch->entry_count > 0 && !batch->history)
+        watch->captured_ms = ingest->cycle->now_ms;
     cursors_save(ingest->cycle->store, watch->source.id, batch->path, &batch->cursor,
                  batch->problem);
     free(file);
@@ -162,39 +149,38 @@ void ingest_batches(struct cycle *cycle, struct watch *watch)
 
 void ingest_vanished(struct cycle *cycle, struct watch *watch, int64_t since, int64_t before)
 {
-    struct event_list silent = jobs_take_silent(cycle->store, watch->source.id, since, before);
+    struct seen_jobs silent = jobs_take_silent(cycle->store, watch->source.id, since, before);
     struct ingest ingest;
 
     ingest_init(&ingest, cycle, watch);
     for (size_t i = 0; i < silent.count; i++) {
-        struct event *last = silent.items[i];
+        struct seen_job *last = silent.items[i];
 
         tracker_vanish(&ingest.tracker, &last->job, &last->snapshot);
         jobs_save(cycle->store, watch->settings.cluster, last->snapshot.job_id, &last->job);
     }
-    event_list_free(&silent);
+    seen_jobs_free(&silent);
 }
 
 void ingest_implied_ends(struct cycle *cycle, struct watch *watch)
 {
-    struct event_list ending =
+    struct seen_jobs ending =
         jobs_take_ending(cycle->store, watch->source.id, cycle->now - IMPLIED_END_WAIT_SECONDS);
     struct ingest ingest;
 
     ingest_init(&ingest, cycle, watch);
     for (size_t i = 0; i < ending.count; i++) {
-        struct event *last = ending.items[i];
+        struct seen_job *last = ending.items[i];
 
-        imply_end(&ingest, &last->job, &last->snapshot);
+        tracker_imply_end(&ingest.tracker, &last->job, &last->snapshot);
         jobs_save(cycle->store, watch->settings.cluster, last->snapshot.job_id, &last->job);
     }
-    event_list_free(&ending);
+    seen_jobs_free(&ending);
 }
 
-/* A task that has left its range, or was never seen in one, may have no file yet. */
+/* How long an array that seems finished waits for the files of its unseen tasks. */
 #define UNSEEN_TASKS_WAIT_MS (20 * SECOND_MS)
 
-/* Then every job that waits or runs is captured. */
 static bool has_collector(const struct watch *watch)
 {
     return watch->reader &&
@@ -205,32 +191,19 @@ static void judge_array(struct ingest *ingest, const struct changed_array *array
 {
     struct cycle *cycle = ingest->cycle;
     const char *cluster = ingest->origin.cluster;
-    struct array_tally tally = arrays_tally(cycle->store, cluster, array->id.text);
+    int64_t wait_until_ms = array->changed_ms + UNSEEN_TASKS_WAIT_MS;
 
-    bool may_lack_files =
-        !array_tally_is_finished(&tally) || array_tally_count(&tally, TASK_UNSEEN) > 0;
+    ingest->origin.is_history = array->is_history;
+    ingest->tracker.now = array->is_history ? array->changed_at : cycle->now;
 
-    tally.was_seen_live |= has_collector(ingest->watch);
+    enum array_verdict verdict =
+        tracker_finish_array(&ingest->tracker, array->id.text, has_collector(ingest->watch),
+                             cycle->now_ms < wait_until_ms);
 
-    struct event *task = array_tally_is_finished(&tally)
-                             ? arrays_any_task(cycle->store, cluster, array->id.text)
-                             : NULL;
-    struct event *event =
-        task ? array_tally_event(&tally, EVENT_ARRAY_FINISHED, task, array->submit_time) : NULL;
-
-    if (event && may_lack_files && cycle->now_ms < array->changed_ms + UNSEEN_TASKS_WAIT_MS) {
-        arrays_look_again(cycle->store, cluster, array->id.text,
-                          array->changed_ms + UNSEEN_TASKS_WAIT_MS);
-    } else if (event && event_ids_claim(cycle->store, &event->id)) {
-        ingest->history = array->is_history;
-        event->observed_at = array->is_history ? array->changed_at : cycle->now;
-        raise_cb(ingest, event);
-    } else {
+    if (verdict == ARRAY_MAY_LACK_FILES)
+        arrays_look_again(cycle->store, cluster, array->id.text, wait_until_ms);
+    else if (verdict == ARRAY_NO_NEWS)
         array_folds_hasten(cycle, cluster, array->id.text);
-    }
-    event_destroy(event);
-    event_destroy(task);
-    array_tally_free(&tally);
 }
 
 void ingest_finished_arrays(struct cycle *cycle, struct watch *watch)

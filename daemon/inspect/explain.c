@@ -67,9 +67,9 @@ struct collection {
     const char *owner;
 };
 
-static bool may_see(const char *owner, const struct event *event)
+static bool may_see(const char *owner, const struct snapshot *job)
 {
-    return !owner || text_equal(event->snapshot.user, owner);
+    return !owner || text_equal(job->user, owner);
 }
 
 json_t *explain_delivery(const struct stored_delivery *delivery)
@@ -88,7 +88,7 @@ static void teller_cb(void *context, const struct event *event,
                       const struct stored_delivery *delivery)
 {
     const struct collection *folded = context;
-    bool is_visible = may_see(folded->owner, event);
+    bool is_visible = may_see(folded->owner, &event->snapshot);
     json_t *teller = explain_delivery(delivery);
     char *summary = is_visible ? alert_summary(event, false) : xstrdup("another job's end");
 
@@ -129,7 +129,7 @@ static void event_cb(void *context, const struct stored_event *stored)
     const struct collection *events = context;
 
     /* Slurm uses an id again, in the end. */
-    if (!may_see(events->owner, &stored->event))
+    if (!may_see(events->owner, &stored->event.snapshot))
         return;
 
     json_t *event = event_to_json(&stored->event, false);
@@ -157,23 +157,27 @@ static void step_cb(void *list, const struct timeline_step *step)
                         "reason", line_to_json(step->reason)));
 }
 
-static void job_cb(void *context, const struct event *job, const char *file)
+static void job_cb(void *context, const struct seen_job *job, const char *file)
 {
     const struct collection *jobs = context;
 
-    if (!is_named(&job->snapshot, jobs->wanted) || !may_see(jobs->owner, job))
+    if (!is_named(&job->snapshot, jobs->wanted) || !may_see(jobs->owner, &job->snapshot))
         return;
     struct collection events = {jobs->store, json_array(), NULL, jobs->owner};
     json_t *timeline = json_array();
+    struct event shown = {.observed_at = job->job.seen_at,
+                          .cluster = job->cluster,
+                          .snapshot = job->snapshot,
+                          .job = job->job};
 
     jobs_timeline(jobs->store, job, step_cb, timeline);
     events_of_job(jobs->store, job, event_cb, &events);
-    json_array_append_new(jobs->list, json_pack("{so sb so so so so so}", "title",
-                                                line_to_json(job_title(&job->snapshot).text),
-                                                "held", snapshot_is_held(&job->snapshot), "label",
-                                                line_to_json(snapshot_label(&job->snapshot).text),
-                                                "job", job_to_json(job), "file", line_to_json(file),
-                                                "timeline", timeline, "events", events.list));
+    json_array_append_new(
+        jobs->list,
+        json_pack("{so sb so so so so so}", "title", line_to_json(job_title(&job->snapshot).text),
+                  "held", snapshot_is_held(&job->snapshot), "label",
+                  line_to_json(snapshot_label(&job->snapshot).text), "job", job_to_json(&shown),
+                  "file", line_to_json(file), "timeline", timeline, "events", events.list));
 }
 
 json_t *explain_job(struct store *store, const char *label, const char *owner)
@@ -241,11 +245,11 @@ static struct strings clusters_of_array(struct store *store, const char *array_i
     struct strings visible = {0};
 
     for (size_t i = 0; i < all.count; i++) {
-        struct event *task = owner ? arrays_any_task(store, all.items[i], array_id) : NULL;
+        struct seen_job *task = owner ? arrays_any_task(store, all.items[i], array_id) : NULL;
 
-        if (!owner || (task && may_see(owner, task)))
+        if (!owner || (task && may_see(owner, &task->snapshot)))
             strings_add(&visible, all.items[i]);
-        event_destroy(task);
+        seen_job_destroy(task);
     }
     strings_free(&all);
     return visible;
@@ -259,10 +263,10 @@ char *explain_failed_tasks(struct store *store, const char *array_id, const char
 
     if (clusters.count == 1) {
         struct array_tally tally = arrays_tally(store, clusters.items[0], array_id);
-        struct event *task = arrays_any_task(store, clusters.items[0], array_id);
+        struct seen_job *task = arrays_any_task(store, clusters.items[0], array_id);
 
         list = array_tally_to_resubmit(&tally, task ? task->snapshot.array_throttle : UNKNOWN);
-        event_destroy(task);
+        seen_job_destroy(task);
         array_tally_free(&tally);
     } else {
         error_set(err,
@@ -286,7 +290,7 @@ static void end_cb(void *context, const struct stored_event *stored)
 
     const struct event *event = &stored->event;
 
-    if (!event_kind_in(event->kind, search->kinds) || !may_see(search->owner, event))
+    if (!event_kind_in(event->kind, search->kinds) || !may_see(search->owner, &event->snapshot))
         return;
 
     const struct array_outcome *tasks = event->tasks;
@@ -302,15 +306,16 @@ struct job_progress explain_progress(struct store *store, const char *label, con
 {
     struct progress_search search = {.owner = owner};
     struct label_parts parts;
-    struct event *job = split_label(label, &parts) ? jobs_find_of_owner(store, owner, parts.id.text,
-                                                                        parts.separator, parts.part)
-                                                   : NULL;
+    struct seen_job *job =
+        split_label(label, &parts)
+            ? jobs_find_of_owner(store, owner, parts.id.text, parts.separator, parts.part)
+            : NULL;
 
     /* A task that has not started is in its array's own record. */
     if (!job && parts.separator == '_' &&
         (job = jobs_find_of_owner(store, owner, parts.id.text, 0, 0)) &&
         !is_named(&job->snapshot, &parts)) {
-        event_destroy(job);
+        seen_job_destroy(job);
         job = NULL;
     }
     if (!job)
@@ -325,6 +330,6 @@ struct job_progress explain_progress(struct store *store, const char *label, con
         if (!search.progress.end && !is_array)
             search.progress.end = xstrdup(job->snapshot.state);
     }
-    event_destroy(job);
+    seen_job_destroy(job);
     return search.progress;
 }

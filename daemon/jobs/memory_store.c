@@ -1,18 +1,38 @@
 #include "daemon/jobs/memory_store.h"
 
-#include "common/base/base.h"
 #include "common/base/map.h"
+#include "common/base/text.h"
 
 struct stored_state {
     int64_t *numbers;
     size_t count;
 };
 
+struct stored_record {
+    char *tasks;
+    enum task_state state;
+    char *cause_id;
+    char *cause_name;
+    char job_id[];
+};
+
+struct stored_array {
+    struct array_facts facts;
+    struct seen_job *task; /* what find_task gives */
+    struct map records;    /* by job id */
+};
+
 struct memory_store {
     struct map ids;
     struct map states;
     struct map starts; /* struct event * */
+    struct map arrays;
 };
+
+static struct hash128 key_of(const char *cluster, const char *job_id)
+{
+    return hash128_printf("%s\n%s", cluster, job_id);
+}
 
 static bool claim(void *context, const struct hash128 *id)
 {
@@ -49,21 +69,24 @@ static void save(void *context, const struct hash128 *key, const struct detector
 static struct event *find_start(void *context, const char *cluster, const char *job_id,
                                 int64_t restarts)
 {
-    struct hash128 key = hash128_printf("%s\n%s", cluster, job_id);
+    struct hash128 key = key_of(cluster, job_id);
     struct event **start = map_find(&((struct memory_store *)context)->starts, MAP_KEY(key));
 
     return start && (*start)->snapshot.restarts == restarts ? event_copy(*start) : NULL;
 }
 
-/* Only a job's latest start is kept, and not beyond a good end. */
+/* To save memory, only a job's latest start is kept, and only until the job completes. That of a
+ * renamed job stays, for the paths in a `completed_with_errors`. */
 static void note_event(void *context, const struct event *event)
 {
     struct map *starts = &((struct memory_store *)context)->starts;
+    bool is_done =
+        event->kind == EVENT_COMPLETED && !job_was_renamed(&event->job, &event->snapshot);
 
-    if (event->kind != EVENT_STARTED && event->kind != EVENT_COMPLETED)
+    if (event->kind != EVENT_STARTED && !is_done)
         return;
 
-    struct hash128 key = hash128_printf("%s\n%s", event->cluster, event->snapshot.job_id);
+    struct hash128 key = key_of(event->cluster, event->snapshot.job_id);
     struct event **start = map_get(starts, MAP_KEY(key), sizeof(struct event *));
 
     event_destroy(*start);
@@ -71,6 +94,119 @@ static void note_event(void *context, const struct event *event)
         *start = event_copy(event);
     else
         map_remove(starts, start);
+}
+
+static struct stored_array *find_array(struct memory_store *memory, const char *cluster,
+                                       const char *id)
+{
+    struct hash128 key = key_of(cluster, id);
+
+    return map_find(&memory->arrays, MAP_KEY(key));
+}
+
+static void load_array(void *memory, const char *cluster, const char *id, struct array_facts *facts)
+{
+    const struct stored_array *array = find_array(memory, cluster, id);
+
+    if (array) {
+        *facts = array->facts;
+        facts->range = xstrdup(array->facts.range);
+    }
+}
+
+static void save_array(void *context, const char *cluster, const struct array_facts *facts,
+                       const struct snapshot *task, const struct array_record *record)
+{
+    struct memory_store *memory = context;
+    struct hash128 key = key_of(cluster, task->array_job_id);
+    struct stored_array *array = map_get(&memory->arrays, MAP_KEY(key), sizeof(*array));
+    size_t id_size = strlen(task->job_id) + 1;
+    struct stored_record *stored =
+        map_get(&array->records, span_of(task->job_id), sizeof(*stored) + id_size);
+
+    free(array->facts.range);
+    array->facts = *facts;
+    array->facts.range = xstrdup(facts->range);
+    if (!array->task || record->is_arrays_own) {
+        seen_job_destroy(array->task);
+        array->task = seen_job_copy(&(struct seen_job){cluster, .snapshot = *task});
+    }
+    memcpy(stored->job_id, task->job_id, id_size);
+    if (record->tasks)
+        text_replace(&stored->tasks, xstrdup(record->tasks));
+    stored->state = record->state;
+    text_replace(&stored->cause_id, xstrdup(record->cause_id));
+    text_replace(&stored->cause_name, xstrdup(record->cause_name));
+}
+
+static void remove_array(struct memory_store *memory, struct stored_array *array)
+{
+    MAP_EACH (struct stored_record, stored, &array->records) {
+        free(stored->tasks);
+        free(stored->cause_id);
+        free(stored->cause_name);
+    }
+    map_free(&array->records);
+    seen_job_destroy(array->task);
+    free(array->facts.range);
+    map_remove(&memory->arrays, array);
+}
+
+static void forget_array(void *memory, const char *cluster, const char *id)
+{
+    remove_array(memory, find_array(memory, cluster, id));
+}
+
+static int compare_records(const void *first, const void *second)
+{
+    return strcmp((*(struct stored_record *const *)first)->job_id,
+                  (*(struct stored_record *const *)second)->job_id);
+}
+
+static struct array_tally tally_array(void *memory, const char *cluster, const char *id)
+{
+    const struct stored_array *array = find_array(memory, cluster, id);
+    struct array_tally tally = {.was_seen_live = array->facts.was_live};
+    struct stored_record **sorted =
+        xcalloc(map_count(&array->records), sizeof(struct stored_record *));
+    size_t count = 0;
+
+    if (array->facts.range)
+        array_tally_add_range(&tally, array->facts.range);
+    MAP_EACH (struct stored_record, stored, &array->records)
+        sorted[count++] = stored;
+    qsort(sorted, count, sizeof(struct stored_record *), compare_records);
+    for (size_t i = 0; i < count; i++) {
+        const struct stored_record *stored = sorted[i];
+        struct array_record record = {stored->tasks, stored->state, stored->cause_id,
+                                      stored->cause_name, strcmp(stored->job_id, id) == 0};
+
+        array_tally_add(&tally, &record);
+    }
+    free(sorted);
+    return tally;
+}
+
+static struct seen_job *find_task(void *memory, const char *cluster, const char *id)
+{
+    return seen_job_copy(find_array(memory, cluster, id)->task);
+}
+
+struct array_store memory_store_arrays(const struct tracker_store *store)
+{
+    return (struct array_store){load_array,  save_array, forget_array,
+                                tally_array, find_task,  store->context};
+}
+
+void memory_store_finish_arrays(struct tracker *tracker)
+{
+    const struct memory_store *memory = tracker->store.context;
+
+    MAP_EACH (struct stored_array, array, &memory->arrays) {
+        tracker->cluster = array->task->cluster;
+        tracker->now = array->facts.changed_at;
+        tracker_finish_array(tracker, array->task->snapshot.array_job_id, false, false);
+    }
 }
 
 struct tracker_store memory_store_create(void)
@@ -94,6 +230,8 @@ void memory_store_destroy(const struct tracker_store *store)
     MAP_EACH (struct event *, start, &memory->starts)
         event_destroy(*start);
     map_free(&memory->starts);
+    MAP_EACH (struct stored_array, array, &memory->arrays)
+        remove_array(memory, array);
     map_free(&memory->ids);
     free(memory);
 }

@@ -8,7 +8,6 @@
 #include "common/base/base.h"
 #include "common/base/text.h"
 #include "common/model/hostlist.h"
-#include "common/model/tracker_store.h"
 #include "daemon/jobs/detectors.h"
 #include "daemon/jobs/siblings.h"
 #include "daemon/jobs/tracker.h"
@@ -167,12 +166,10 @@ static void blame(const struct end *end, const char *node, struct detector_state
     struct event event = event_of_subject(EVENT_NODE_SUSPECT, tracker->cluster, node,
                                           label_printf("%" PRId64, moment).text);
 
-    event.observed_at = tracker->now;
     event.text = (struct event_text){.summary = summary, .hints = hints};
     if (!node_streak_goes_on(streak, moment, gap)) {
         node_streak_begin(streak, moment);
-        if (tracker->store.claim(tracker->store.context, &event.id))
-            tracker->raise(tracker->raise_context, &event);
+        tracker_raise_once(tracker, &event);
     }
     free(summary);
     free(hints);

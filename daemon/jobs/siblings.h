@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/units.h"
-#include "common/model/tracker_store.h"
+#include "daemon/jobs/tracker.h"
 
 /* The latest ends of jobs, on one node or in a whole cluster, and what they say. Pure.
  * Nodes, owners and pieces of work are known by a few bits of a hash. */

@@ -4,28 +4,35 @@
 #include <stdlib.h>
 
 #include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/model/cause.h"
 #include "common/model/implied_end.h"
+#include "common/model/task_list.h"
 #include "daemon/jobs/detectors.h"
 
-/* What a later snapshot has forgotten or misstates, from the start of its run. */
+enum {
+    MAX_UNKNOWN_STATES = 64 /* noise must not fill the log, or memory */
+};
 
 /* Gives a requeue the nodes that it left, and a renamed job the paths that it really opened.
  * The event then borrows from the result, which may be NULL. The caller destroys that. */
-static struct event *run_start_complete(const struct tracker_store *store, struct event *event)
+static struct event *complete_from_start(const struct tracker_store *store, struct event *event)
 {
     struct snapshot *job = &event->snapshot;
     bool requeued = event->kind == EVENT_REQUEUED;
+
     /* scontrol expands %x with the name that the job has now. */
-    bool renamed = event->job.first_name != UNKNOWN && job->name &&
-                   event->job.first_name != hash_text(job->name);
-    struct event *start = requeued || renamed
-                              ? store->find_start(store->context, event->cluster, job->job_id,
-                                                  job->restarts - requeued)
-                              : NULL;
+    if (!requeued && !job_was_renamed(&event->job, job))
+        return NULL;
+
+    struct event *start =
+        store->find_start(store->context, event->cluster, job->job_id, job->restarts - requeued);
 
     if (requeued) {
-        job->left_nodes = job->left_nodes || !start ? job->left_nodes : start->snapshot.nodes;
-        job->nodes = job->nodes ? job->nodes : job->left_nodes;
+        if (start && !job->left_nodes)
+            job->left_nodes = start->snapshot.nodes;
+        if (!job->nodes)
+            job->nodes = job->left_nodes;
     } else if (start) {
         job->std_out = start->snapshot.std_out;
         job->std_err = start->snapshot.std_err;
@@ -34,9 +41,9 @@ static struct event *run_start_complete(const struct tracker_store *store, struc
 }
 
 /* Turns the snapshot of a scrontab job that waits again into the end of the run before, in `state`.
- * The result is as above. */
-static struct event *run_start_make_cron_end(const struct tracker_store *store, const char *cluster,
-                                             const char *state, struct snapshot *snapshot)
+ * The snapshot then borrows from the result, which may be NULL. The caller destroys that. */
+static struct event *make_cron_end(const struct tracker_store *store, const char *cluster,
+                                   const char *state, struct snapshot *snapshot)
 {
     struct event *start =
         store->find_start(store->context, cluster, snapshot->job_id, --snapshot->restarts);
@@ -63,13 +70,9 @@ static struct event *run_start_make_cron_end(const struct tracker_store *store, 
     return start;
 }
 
-enum {
-    MAX_UNKNOWN_STATES = 64 /* noise must not fill the log, or memory */
-};
-
 /* Which failure of its script this is on the day that it ended; UNKNOWN if that cannot be said,
  * or for an array's task: the array is one attempt.
- * It goes by Slurm's end times, so that a backlog gives the same answer as a live watch. */
+ * It goes by Slurm's end times, so that a backlog gives the same count as a live watch. */
 static int64_t count_failure(const struct tracker *tracker, const struct event *event)
 {
     enum {
@@ -133,7 +136,7 @@ static void raise_event(const struct tracker *tracker, enum event_kind kind, con
         !tracker->store.claim(tracker->store.context, &event.id))
         return;
 
-    struct event *start = run_start_complete(&tracker->store, &event);
+    struct event *start = complete_from_start(&tracker->store, &event);
 
     event.failure_count = count_failure(tracker, &event);
     tracker->raise(tracker->raise_context, &event);
@@ -143,7 +146,8 @@ static void raise_event(const struct tracker *tracker, enum event_kind kind, con
     event_destroy(start);
 }
 
-/* Its id comes from the snapshot alone, so it is the same whether or not the run was seen. */
+/* The failure's id comes from the snapshot alone, so it is the same whether or not the run was
+ * seen. */
 static void raise_cron_failure(const struct tracker *tracker, const struct job *job,
                                const struct snapshot *waiting)
 {
@@ -154,7 +158,7 @@ static void raise_cron_failure(const struct tracker *tracker, const struct job *
 
     enum event_kind kind = slurm_state_find(state)->end;
     struct snapshot end = *waiting;
-    struct event *start = run_start_make_cron_end(&tracker->store, tracker->cluster, state, &end);
+    struct event *start = make_cron_end(&tracker->store, tracker->cluster, state, &end);
     struct job run = job->run_restarts == end.restarts ? *job : job_blank();
     struct hash128 id = event_id_of_job(kind, tracker->cluster, &end, end.submit_time);
 
@@ -166,28 +170,160 @@ static void raise_cron_failure(const struct tracker *tracker, const struct job *
     event_destroy(start);
 }
 
-static void raise_node_change(const struct tracker *tracker, const struct snapshot *change)
+bool tracker_raise_once(const struct tracker *tracker, struct event *event)
 {
-    struct error err;
-    int64_t kinds;
+    if (!tracker->store.claim(tracker->store.context, &event->id))
+        return false;
+    event->observed_at = tracker->now;
+    tracker->raise(tracker->raise_context, event);
+    return true;
+}
 
-    if (!change->nodes || change->submit_time <= 0 ||
-        event_set_parse(change->state, &kinds, &err) < 0)
+void tracker_observe_node(const struct tracker *tracker, const struct node_change *change)
+{
+    if (span_length(change->node) == 0 || change->at <= 0)
         return;
 
-    enum event_kind kind = (enum event_kind)__builtin_ctzll((unsigned long long)kinds);
-    struct event event = event_of_subject(kind, tracker->cluster, change->nodes,
-                                          label_printf("%" PRId64, change->submit_time).text);
-    char *summary = xasprintf("%s %s%s%s", change->nodes, event_kinds[kind].phrase,
-                              change->reason ? ": " : "", change->reason ? change->reason : "");
+    char *node = xstrndup(change->node.start, span_length(change->node));
+    char *reason = xstrndup(change->reason.start, span_length(change->reason));
+    char *summary =
+        xasprintf("%s %s%s%s", node, event_kinds[change->kind].phrase, *reason ? ": " : "", reason);
+    struct event event = event_of_subject(change->kind, tracker->cluster, node,
+                                          label_printf("%" PRId64, change->at).text);
 
-    event.observed_at = tracker->now;
-    event.snapshot.nodes = change->nodes;
-    event.snapshot.reason = change->reason;
+    event.snapshot.nodes = node;
+    event.snapshot.reason = *reason ? reason : NULL;
     event.text.summary = summary;
-    if (tracker->store.claim(tracker->store.context, &event.id))
-        tracker->raise(tracker->raise_context, &event);
+    tracker_raise_once(tracker, &event);
     free(summary);
+    free(reason);
+    free(node);
+}
+
+static enum task_state task_state_of(const struct snapshot *snapshot)
+{
+    const struct slurm_state *state = slurm_state_find(snapshot->state);
+
+    if (state->class == STATE_WAITING || state->class == STATE_HELD_FLAG)
+        return TASK_WAITING;
+    if (state->class != STATE_ENDED)
+        return text_equal(snapshot->state, "COMPLETING") ? TASK_ENDING : TASK_RUNNING;
+    if (state->end == EVENT_CANCELLED)
+        return snapshot_has_run(snapshot) ? TASK_CANCELLED : TASK_CANCELLED_WAITING;
+    return state->end == EVENT_COMPLETED ? TASK_COMPLETED : TASK_FAILED;
+}
+
+/* The range shrinks as tasks start, so the widest is kept. One that Slurm has cut short counts as
+ * wider than any. */
+static void note_range(struct array_facts *facts, const char *range)
+{
+    int64_t size = task_list_count(range);
+
+    if (size == UNKNOWN)
+        size = INT32_MAX;
+    if (size > facts->range_size) {
+        text_replace(&facts->range, xstrdup(range));
+        facts->range_size = size;
+    }
+}
+
+static struct array_facts load_array(const struct tracker *tracker, const struct snapshot *task)
+{
+    const struct array_store *arrays = &tracker->arrays;
+    const struct array_facts blank = {.submit_time = UNKNOWN};
+    struct array_facts facts = blank;
+
+    arrays->load(arrays->context, tracker->cluster, task->array_job_id, &facts);
+    /* Only a requeue gives one task a much later submit time. Otherwise Slurm's ids have wrapped.
+     */
+    if (task->restarts > 0 || facts.submit_time == UNKNOWN ||
+        task->submit_time <= facts.submit_time + DAY)
+        return facts;
+    arrays->forget(arrays->context, tracker->cluster, task->array_job_id);
+    free(facts.range);
+    return blank;
+}
+
+/* Notes what a task, or a range of tasks, now shows. */
+static void note_task(const struct tracker *tracker, const struct job *job,
+                      const struct snapshot *task)
+{
+    struct array_facts facts = load_array(tracker, task);
+    struct array_record record = {task->array_task_id, task_state_of(task),
+                                  .is_arrays_own = text_equal(task->job_id, task->array_job_id)};
+    struct cause cause;
+
+    if (record.state == TASK_FAILED) {
+        struct event end = {
+            .kind = slurm_state_find(task->state)->end, .snapshot = *task, .job = *job};
+
+        cause = cause_of(&end);
+        record.cause_id = cause.id;
+        record.cause_name = cause.name.text;
+    }
+    if (task->submit_time != UNKNOWN &&
+        (facts.submit_time == UNKNOWN || task->submit_time < facts.submit_time))
+        facts.submit_time = task->submit_time;
+    if (record.tasks && snapshot_is_task_range(task))
+        note_range(&facts, record.tasks);
+    facts.changed_at = MAX(facts.changed_at, tracker->now);
+    facts.was_live |= job->previous_state[0] || record.state < TASK_ENDING;
+    tracker->arrays.save(tracker->arrays.context, tracker->cluster, &facts, task, &record);
+    free(facts.range);
+}
+
+static bool raise_array_finished(const struct tracker *tracker, const char *id,
+                                 const struct array_tally *tally)
+{
+    const struct array_store *arrays = &tracker->arrays;
+    struct seen_job *task = arrays->find_task(arrays->context, tracker->cluster, id);
+    struct array_facts facts = {.submit_time = UNKNOWN};
+
+    if (!task)
+        return false;
+    arrays->load(arrays->context, tracker->cluster, id, &facts);
+
+    struct event *event = event_of_array(EVENT_ARRAY_FINISHED, tracker->cluster, &task->snapshot,
+                                         tally, facts.submit_time);
+    bool is_news = tracker_raise_once(tracker, event);
+
+    event_destroy(event);
+    seen_job_destroy(task);
+    free(facts.range);
+    return is_news;
+}
+
+enum array_verdict tracker_finish_array(const struct tracker *tracker, const char *id,
+                                        bool sees_live_jobs, bool may_wait)
+{
+    struct array_tally tally = tracker->arrays.tally(tracker->arrays.context, tracker->cluster, id);
+    /* A task that has left its range, or was never seen in one, may have no file yet. */
+    bool may_lack_files =
+        !array_tally_is_finished(&tally) || array_tally_count(&tally, TASK_UNSEEN) > 0;
+    enum array_verdict verdict = ARRAY_NO_NEWS;
+
+    tally.was_seen_live |= sees_live_jobs;
+    if (array_tally_is_finished(&tally)) {
+        if (may_lack_files && may_wait)
+            verdict = ARRAY_MAY_LACK_FILES;
+        else if (raise_array_finished(tracker, id, &tally))
+            verdict = ARRAY_RAISED;
+    }
+    array_tally_free(&tally);
+    return verdict;
+}
+
+static void raise_events(const struct tracker *tracker, const struct job *job,
+                         const struct snapshot *snapshot, struct observation seen)
+{
+    struct job unknown = job_blank();
+
+    /* A requeue comes before whatever the new run shows. */
+    if (event_kind_in(EVENT_REQUEUED, seen.events))
+        raise_event(tracker, EVENT_REQUEUED, job, snapshot);
+    for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        if (kind != EVENT_REQUEUED && event_kind_in(kind, seen.events))
+            raise_event(tracker, kind, seen.other_run ? &unknown : job, snapshot);
 }
 
 static void log_unknown_state(const struct tracker *tracker, const struct snapshot *snapshot)
@@ -208,17 +344,11 @@ struct observation tracker_observe(struct tracker *tracker, struct job *job,
         job->written_at = tracker->written_at;
         return (struct observation){.current = true};
     }
-
-    if (snapshot_is_of_node(snapshot)) {
-        raise_node_change(tracker, snapshot);
-        return (struct observation){0};
-    }
     raise_cron_failure(tracker, job, snapshot);
 
     int64_t captured_before = job->last_captured_at;
     int64_t ran_before = job->last_run_seconds;
     struct observation seen = job_observe(job, snapshot, tracker->thresholds);
-    int64_t events = seen.events;
 
     log_unknown_state(tracker, snapshot);
     tracker->last_was_current = seen.current;
@@ -228,16 +358,10 @@ struct observation tracker_observe(struct tracker *tracker, struct job *job,
     if (seen.changed || job->last_captured_at != captured_before ||
         job->last_run_seconds != ran_before || job->written_at == UNKNOWN)
         job->written_at = tracker->written_at;
-    if (events == 0)
-        return seen;
-
-    struct job unknown = job_blank();
-    /* A requeue comes before whatever the new run shows. */
-    if (event_kind_in(EVENT_REQUEUED, events))
-        raise_event(tracker, EVENT_REQUEUED, job, snapshot);
-    for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
-        if (kind != EVENT_REQUEUED && event_kind_in(kind, events))
-            raise_event(tracker, kind, seen.other_run ? &unknown : job, snapshot);
+    if (seen.events != 0)
+        raise_events(tracker, job, snapshot, seen);
+    if (seen.changed && snapshot->array_job_id && tracker->arrays.save)
+        note_task(tracker, job, snapshot);
     return seen;
 }
 

@@ -1,12 +1,61 @@
-/* tracker.h - turns snapshots into events that are news, with what other jobs add to them.
- * Pure, but for one log line. What it must remember goes through `struct tracker_store`, which the
- * daemon keeps in its database and `replay` in memory. */
+/* tracker.h - turns snapshots into the events that are news, for the daemon and `replay` alike.
+ * Pure, but for one log line. What it must remember beyond one job goes through two stores, which
+ * the daemon keeps in its database and `replay` in memory. */
 #pragma once
 
 #include "common/base/string_list.h"
 #include "common/model/event.h"
-#include "common/model/tracker_store.h"
 #include "daemon/jobs/state_machine.h"
+
+enum {
+    DETECTOR_NUMBERS = 64
+};
+
+/* A few numbers that a detector keeps under a key for a while. */
+struct detector_state {
+    int64_t numbers[DETECTOR_NUMBERS];
+    size_t count;
+};
+
+struct tracker_store {
+    /* Notes an event's id for ever. Returns false if it was noted before. */
+    bool (*claim)(void *context, const struct hash128 *id);
+    bool (*is_claimed)(void *context, const struct hash128 *id);
+    /* An unknown key gives a state with no numbers. */
+    void (*load)(void *context, const struct hash128 *key, struct detector_state *state);
+    void (*save)(void *context, const struct hash128 *key, const struct detector_state *state);
+    /* The `started` event of a job's run, or NULL. The caller destroys it. */
+    struct event *(*find_start)(void *context, const char *cluster, const char *job_id,
+                                int64_t restarts);
+    /* Shown each new event of a job. NULL for a store that is given the events anyway. */
+    event_f *note_event;
+    void *context;
+};
+
+/* What is known of an array as a whole. */
+struct array_facts {
+    int64_t submit_time; /* the earliest of its tasks', or UNKNOWN */
+    int64_t changed_at;  /* Unix time at which a task was last seen to change */
+    char *range;         /* the widest range of waiting tasks that was seen, or NULL */
+    int64_t range_size;
+    bool was_live; /* a task was seen before its end */
+};
+
+struct array_store {
+    /* Leaves `facts` alone if the array is unknown. The caller frees the range. */
+    void (*load)(void *context, const char *cluster, const char *id, struct array_facts *facts);
+    /* Keeps the facts, and `record` as the last word on `task`. A record that lists no tasks keeps
+     * those that it listed before. */
+    void (*save)(void *context, const char *cluster, const struct array_facts *facts,
+                 const struct snapshot *task, const struct array_record *record);
+    void (*forget)(void *context, const char *cluster, const char *id);
+    /* Adds the range, and then the records in the order of their ids as text. The caller frees the
+     * result. */
+    struct array_tally (*tally)(void *context, const char *cluster, const char *id);
+    /* The task that has the array's id, or else any; or NULL. The caller destroys it. */
+    struct seen_job *(*find_task)(void *context, const char *cluster, const char *id);
+    void *context;
+};
 
 struct tracker {
     struct tracker_store store;
@@ -15,11 +64,12 @@ struct tracker {
     int64_t now; /* Unix time, for observed_at */
     event_f *raise;
     void *raise_context;
+    struct array_store arrays; /* left zeroed, no array is followed */
 
-    /* A state that is new to us is logged once, with the file. The list may be NULL. */
+    /* A job state that is new to us is logged once, with the file. The list may be NULL. */
     struct strings *unknown_states;
     const char *file;
-    int64_t written_at; /* Unix time at which that file was */
+    int64_t written_at; /* Unix time at which that file was last written */
 
     bool last_was_current; /* private */
 };
@@ -28,9 +78,26 @@ struct tracker {
  * means that it differs only in its sample from the snapshot of the call before. */
 struct observation tracker_observe(struct tracker *tracker, struct job *job,
                                    const struct snapshot *snapshot, bool repeated);
+void tracker_observe_node(const struct tracker *tracker, const struct node_change *change);
 
 /* Raises `vanished` for a running job, once a run. `last` is its last snapshot. */
 void tracker_vanish(const struct tracker *tracker, struct job *job, const struct snapshot *last);
 
-/* Raises the end that `last` implies, if it was `ending` and no later snapshot is to come. */
+/* Raises the end that `last` implies. Call it once no later snapshot is to come, if the last
+ * observation that was `changed` was `ending` too. */
 void tracker_imply_end(struct tracker *tracker, struct job *job, const struct snapshot *last);
+
+enum array_verdict {
+    ARRAY_NO_NEWS, /* it has not finished, or that was raised before */
+    ARRAY_RAISED,
+    ARRAY_MAY_LACK_FILES, /* only if `may_wait`: it seems finished, but ask again later */
+};
+
+/* Raises `array_finished` if the array has. `sees_live_jobs` means that each job which waits or
+ * runs is known to be captured, as by a collector. */
+enum array_verdict tracker_finish_array(const struct tracker *tracker, const char *id,
+                                        bool sees_live_jobs, bool may_wait);
+
+/* Raises an event about a node or an array, at the tracker's time. Returns false, and raises
+ * nothing, if its id was seen before. */
+bool tracker_raise_once(const struct tracker *tracker, struct event *event);

@@ -3,58 +3,78 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "common/model/task_list.h"
 #include "daemon/store/sql.h"
 
 #define OF_ARRAY " WHERE cluster = ?1 AND array_id = ?2"
 
-_Static_assert(TASK_ENDING == 4 && TASK_COMPLETED == 5, "the indexes hold these numbers");
+enum {
+    SETTLE_MS = 1000 /* from an array's last change until it is looked at */
+};
 
-/* Slurm's ids wrap. Only a requeue gives one task a later submit time. */
-static void forget_older_array(struct store *store, const char *cluster,
-                               const struct snapshot *snapshot)
+_Static_assert(TASK_ENDING == 4 && TASK_COMPLETED == 5, "the indexes use these numbers");
+
+static void load_array(void *context, const char *cluster, const char *id,
+                       struct array_facts *facts)
 {
-    const struct sql_value *args =
-        ARGS(TEXT(cluster), TEXT(snapshot->array_job_id), NUMBER(snapshot->submit_time));
+    const struct origin *origin = context;
+    const struct sql_value *args = ARGS(TEXT(cluster), TEXT(id));
+    sqlite3_stmt *rows = sql_query(
+        origin->store,
+        "SELECT submit_time, changed_at, tasks, task_count, was_live FROM arrays" OF_ARRAY, args);
 
-    if (snapshot->restarts <= 0 &&
-        sql_run(store, "DELETE FROM arrays" OF_ARRAY " AND submit_time + 86400 < ?3", args) > 0)
-        sql_run(store, "DELETE FROM array_records" OF_ARRAY " AND ?3", args);
+    if (!sql_row(origin->store, rows))
+        return;
+    *facts =
+        (struct array_facts){sql_number(rows, 0), sql_number(rows, 1), xstrdup(sql_text(rows, 2)),
+                             sql_number(rows, 3), sql_number(rows, 4) == 1};
+    sql_done(rows);
 }
 
-void arrays_note(struct store *store, const struct origin *origin, const struct snapshot *snapshot,
-                 const struct job *job, bool is_history, int64_t now_ms)
+static void save_array(void *context, const char *cluster, const struct array_facts *facts,
+                       const struct snapshot *task, const struct array_record *record)
 {
-    struct cause cause;
-    struct array_record record = array_record_of(snapshot, job, &cause);
-    const char *range = snapshot_is_task_range(snapshot) ? record.tasks : NULL;
+    const struct origin *origin = context;
 
-    forget_older_array(store, origin->cluster, snapshot);
-    sql_run(
-        store,
-        "INSERT INTO array_records VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (array_id, "
-        "cluster, job_id)"
-        " DO UPDATE SET tasks = coalesce(?4, tasks), state = ?5, cause_id = ?6, cause_name = ?7",
-        ARGS(TEXT(origin->cluster), TEXT(snapshot->array_job_id), TEXT(snapshot->job_id),
-             TEXT(record.tasks), NUMBER(record.state), TEXT(record.cause_id),
-             TEXT(record.cause_name)));
-    /* The range shrinks, so the widest is kept. One that is cut short counts as wider than any. */
-    sql_run(store,
-            "INSERT INTO arrays VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT "
-            "(array_id, cluster)"
-            " DO UPDATE SET submit_time = coalesce(min(submit_time, ?3), submit_time, ?3),"
-            " tasks = CASE WHEN ?5 > task_count THEN ?4 ELSE tasks END, task_count = "
-            "max(task_count, ?5),"
-            " was_live = was_live OR ?6, source = ?7, is_history = is_history AND ?8,"
-            " changed_at = max(changed_at, ?9), changed_ms = ?10, due_ms = ?11",
-            ARGS(TEXT(origin->cluster), TEXT(snapshot->array_job_id), NUMBER(snapshot->submit_time),
-                 TEXT(range),
-                 NUMBER(!range                              ? 0
-                        : task_list_count(range) == UNKNOWN ? INT32_MAX
-                                                            : task_list_count(range)),
-                 NUMBER(job->previous_state[0] || record.state < TASK_ENDING),
-                 NUMBER(origin->source), NUMBER(is_history), NUMBER(origin->observed_at),
-                 NUMBER(now_ms), NUMBER(now_ms + ARRAY_SETTLE_MS)));
+    sql_run(origin->store,
+            "INSERT INTO array_records VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)"
+            " ON CONFLICT (array_id, cluster, job_id) DO UPDATE"
+            " SET tasks = coalesce(?4, tasks), state = ?5, cause_id = ?6, cause_name = ?7",
+            ARGS(TEXT(cluster), TEXT(task->array_job_id), TEXT(task->job_id), TEXT(record->tasks),
+                 NUMBER(record->state), TEXT(record->cause_id), TEXT(record->cause_name)));
+    sql_run(origin->store,
+            "INSERT INTO arrays VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)"
+            " ON CONFLICT (array_id, cluster) DO UPDATE"
+            " SET submit_time = ?3, tasks = ?4, task_count = ?5, was_live = ?6, source = ?7,"
+            " is_history = is_history AND ?8, changed_at = ?9, changed_ms = ?10, due_ms = ?11",
+            ARGS(TEXT(cluster), TEXT(task->array_job_id), NUMBER(facts->submit_time),
+                 TEXT(facts->range), NUMBER(facts->range_size), NUMBER(facts->was_live),
+                 NUMBER(origin->source), NUMBER(origin->is_history), NUMBER(facts->changed_at),
+                 NUMBER(origin->now_ms), NUMBER(origin->now_ms + SETTLE_MS)));
+}
+
+static void forget_array(void *context, const char *cluster, const char *id)
+{
+    const struct origin *origin = context;
+    const struct sql_value *args = ARGS(TEXT(cluster), TEXT(id));
+
+    sql_run(origin->store, "DELETE FROM arrays" OF_ARRAY, args);
+    sql_run(origin->store, "DELETE FROM array_records" OF_ARRAY, args);
+}
+
+static struct array_tally tally_array(void *origin, const char *cluster, const char *id)
+{
+    return arrays_tally(((struct origin *)origin)->store, cluster, id);
+}
+
+static struct seen_job *find_task(void *origin, const char *cluster, const char *id)
+{
+    return arrays_any_task(((struct origin *)origin)->store, cluster, id);
+}
+
+struct array_store arrays_tracker_store(struct origin *origin)
+{
+    return (struct array_store){load_array,  save_array, forget_array,
+                                tally_array, find_task,  origin};
 }
 
 void arrays_look_again(struct store *store, const char *cluster, const char *array_id,
@@ -70,20 +90,16 @@ bool arrays_take_changed(struct store *store, const char *cluster, int64_t sourc
     const struct sql_value *args = ARGS(TEXT(cluster), NUMBER(source), NUMBER(now_ms));
     sqlite3_stmt *rows = sql_query(
         store,
-        "SELECT array_id, submit_time, changed_at, changed_ms, is_history, EXISTS (SELECT 1 FROM "
-        "array_records"
+        "SELECT array_id, changed_at, changed_ms, is_history, EXISTS (SELECT 1 FROM array_records"
         " INDEXED BY live_records WHERE cluster = ?1 AND array_id = arrays.array_id AND state < 4)"
         " FROM arrays INDEXED BY changed_arrays WHERE source = ?2 AND due_ms <= ?3 LIMIT 1",
         args);
 
     if (!sql_row(store, rows))
         return false;
-    *array = (struct changed_array){label_printf("%s", sql_text(rows, 0)),
-                                    sql_number(rows, 1),
-                                    sql_number(rows, 2),
-                                    sql_number(rows, 3),
-                                    sql_number(rows, 4) == 1,
-                                    sql_number(rows, 5) == 1};
+    *array = (struct changed_array){label_printf("%s", sql_text(rows, 0)), sql_number(rows, 1),
+                                    sql_number(rows, 2), sql_number(rows, 3) == 1,
+                                    sql_number(rows, 4) == 1};
     sql_done(rows);
     arrays_look_again(store, cluster, array->id.text, UNKNOWN);
     return true;
@@ -118,13 +134,13 @@ struct strings arrays_clusters(struct store *store, const char *array_id)
                      ARGS(TEXT(array_id)));
 }
 
-struct event *arrays_any_task(struct store *store, const char *cluster, const char *array_id)
+struct seen_job *arrays_any_task(struct store *store, const char *cluster, const char *array_id)
 {
-    struct event *task = jobs_find(store, cluster, array_id);
+    struct seen_job *task = jobs_find(store, cluster, array_id);
 
     if (task && task->snapshot.array_job_id)
         return task;
-    event_destroy(task);
+    seen_job_destroy(task);
 
     char *job_id =
         sql_one_text(store, "SELECT job_id FROM jobs WHERE cluster = ? AND array_job_id = ?",

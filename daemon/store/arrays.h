@@ -1,40 +1,34 @@
 /* arrays.h - the last that is known of each record of each array, and which arrays have changed. */
 #pragma once
 
-#include "common/model/array_tally.h"
+#include "daemon/jobs/tracker.h"
 #include "daemon/store/jobs.h"
 
-enum {
-    ARRAY_SETTLE_MS = 1000 /* from its last change until it is looked at */
-};
-
-/* Notes what a task, or a range, now shows. */
-void arrays_note(struct store *store, const struct origin *origin, const struct snapshot *snapshot,
-                 const struct job *job, bool is_history, int64_t now_ms);
+/* The result reads `origin` at each call, so that must outlive it. */
+struct array_store arrays_tracker_store(struct origin *origin);
 
 struct changed_array {
     struct label id;
-    int64_t submit_time;
     int64_t changed_at;
     int64_t changed_ms;
-    bool is_history; /* all that was read of it is */
+    bool is_history; /* all that was read of it is history */
     bool is_live;    /* a task waits or runs */
 };
 
 /* Takes one of the source's arrays that has changed and settled. False if there is none. */
 bool arrays_take_changed(struct store *store, const char *cluster, int64_t source, int64_t now_ms,
                          struct changed_array *array);
-/* Has it taken again then, unless it changes first. */
+/* Makes arrays_take_changed give the array again at `due_ms`, unless it changes first. */
 void arrays_look_again(struct store *store, const char *cluster, const char *array_id,
                        int64_t due_ms);
 
-/* The caller frees it. */
+/* The caller frees the tally. */
 struct array_tally arrays_tally(struct store *store, const char *cluster, const char *array_id);
 /* The clusters that have an array of this id. */
 struct strings arrays_clusters(struct store *store, const char *array_id);
 
-/* Its own record if that is known, or else any; NULL if there is none. The caller destroys it. */
-struct event *arrays_any_task(struct store *store, const char *cluster, const char *array_id);
+/* The task that has the array's id, or else any; or NULL. The caller destroys it. */
+struct seen_job *arrays_any_task(struct store *store, const char *cluster, const char *array_id);
 
 /* The job id of that task if it has ended and not completed; with UNKNOWN, of any such. Else NULL.
  * The caller frees it. */
@@ -45,5 +39,6 @@ char *arrays_failed_task(struct store *store, const char *cluster, const char *a
 char *arrays_period(struct store *store, const char *cluster, const char *array_id,
                     int64_t *start_time, int64_t *end_time);
 
-/* Returns true if there is more to remove. */
+/* Removes arrays that last changed before then and have no job left. Returns true if there is more
+ * to remove. */
 bool arrays_prune(struct store *store, int64_t before);

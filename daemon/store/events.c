@@ -152,7 +152,7 @@ void events_search(struct store *store, const struct event_search *search, store
         visit, context);
 }
 
-void events_of_job(struct store *store, const struct event *job, stored_event_f *visit,
+void events_of_job(struct store *store, const struct seen_job *job, stored_event_f *visit,
                    void *context)
 {
     visit_events(store,

@@ -3,7 +3,7 @@
 
 #include "common/base/string_list.h"
 #include "common/model/event.h"
-#include "common/model/tracker_store.h"
+#include "daemon/jobs/tracker.h"
 #include "daemon/store/store.h"
 
 /* Returns the event's place in the sequence. `skipped` says why a destination is not told, or is
@@ -38,7 +38,7 @@ void events_set_routing(struct store *store, int64_t sequence, const struct even
 /* For an event that was added as told to nobody. */
 void events_mark_told(struct store *store, int64_t sequence);
 
-void events_of_job(struct store *store, const struct event *job, stored_event_f *visit,
+void events_of_job(struct store *store, const struct seen_job *job, stored_event_f *visit,
                    void *context);
 
 /* The id of every event ever raised, and the detectors' states. */

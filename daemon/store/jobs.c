@@ -6,6 +6,10 @@
 #include "common/model/dependency.h"
 #include "daemon/store/sql.h"
 
+enum {
+    TIMELINE_CHARACTERS = 6000
+};
+
 void timeline_add(struct buffer *timeline, int64_t observed_at, const struct snapshot *snapshot)
 {
     const char *const words[] = {snapshot->zone, snapshot->state, snapshot->reason};
@@ -31,7 +35,8 @@ static const char *or_null(const struct label *word)
     return word->text[0] ? word->text : NULL;
 }
 
-void timeline_each(const char *timeline, timeline_step_f *visit, void *context)
+/* Text before the first newline is the rest of a step that was cut, and is passed over. */
+static void timeline_each(const char *timeline, timeline_step_f *visit, void *context)
 {
     struct span rest = span_of(timeline);
 
@@ -54,10 +59,6 @@ void timeline_each(const char *timeline, timeline_step_f *visit, void *context)
     }
 }
 
-enum {
-    TIMELINE_CHARACTERS = 6000
-};
-
 struct job jobs_load(struct store *store, const char *cluster, const char *job_id)
 {
     sqlite3_stmt *rows =
@@ -78,17 +79,18 @@ void jobs_save(struct store *store, const char *cluster, const char *job_id, con
             ARGS(TEXT(job_id), TEXT(cluster), OBJECT(&job_fields, job)));
 }
 
-void jobs_save_snapshot(struct store *store, const struct origin *origin,
-                        const struct snapshot *snapshot, bool ending, const char *steps)
+void jobs_save_snapshot(const struct origin *origin, const struct snapshot *snapshot, bool ending,
+                        const char *steps)
 {
     enum state_class class = slurm_state_find(snapshot->state)->class;
-    enum job_phase phase = class == STATE_RUNNING ? PHASE_RUNNING
-                           : class == STATE_ENDED ? PHASE_ENDED
-                           : ending               ? PHASE_ENDING
-                                                  : PHASE_OTHER;
+    enum job_phase phase = ending ? PHASE_ENDING : PHASE_OTHER;
 
+    if (class == STATE_RUNNING)
+        phase = PHASE_RUNNING;
+    else if (class == STATE_ENDED)
+        phase = PHASE_ENDED;
     sql_run(
-        store,
+        origin->store,
         "REPLACE INTO jobs (timeline, cluster, source, file, phase, changed_at, {snapshot})"
         " VALUES (substr(coalesce((SELECT timeline FROM jobs WHERE job_id = ? AND cluster = ?), '')"
         " || ?, -?), ?2, ?, ?, ?, ?, {?snapshot})",
@@ -102,16 +104,25 @@ void jobs_save_snapshot(struct store *store, const struct origin *origin,
     " WHERE phase = ?1 AND source = ?2"
 #define JOB_TABLES COLUMNS(&snapshot_fields), COLUMNS(&job_fields)
 
-static struct event_list take_out_of_phase(struct store *store, sqlite3_stmt *rows)
+/* From a row that starts with "cluster, {snapshot}, {job}". Returns the column after them. */
+static int job_from_row(sqlite3_stmt *rows, struct seen_job *job)
 {
-    struct event_list jobs = {0};
+    *job = (struct seen_job){.cluster = sql_text(rows, 0)};
+
+    int column = sql_object(rows, 1, &snapshot_fields, &job->snapshot);
+
+    return sql_object(rows, column, &job_fields, &job->job);
+}
+
+static struct seen_jobs take_out_of_phase(struct store *store, sqlite3_stmt *rows)
+{
+    struct seen_jobs jobs = {0};
 
     while (sql_row(store, rows)) {
-        struct event event = {.cluster = sql_text(rows, 0)};
+        struct seen_job job;
 
-        sql_object(rows, sql_object(rows, 1, &snapshot_fields, &event.snapshot), &job_fields,
-                   &event.job);
-        event_list_add(&jobs, &event);
+        job_from_row(rows, &job);
+        seen_jobs_add(&jobs, &job);
     }
     for (size_t i = 0; i < jobs.count; i++)
         sql_run(store, "UPDATE jobs SET phase = ? WHERE job_id = ? AND cluster = ?",
@@ -120,8 +131,8 @@ static struct event_list take_out_of_phase(struct store *store, sqlite3_stmt *ro
     return jobs;
 }
 
-struct event_list jobs_take_silent(struct store *store, int64_t source, int64_t since,
-                                   int64_t before)
+struct seen_jobs jobs_take_silent(struct store *store, int64_t source, int64_t since,
+                                  int64_t before)
 {
     return take_out_of_phase(
         store, sql_query(store,
@@ -131,7 +142,7 @@ struct event_list jobs_take_silent(struct store *store, int64_t source, int64_t 
                               NUMBER(before))));
 }
 
-struct event_list jobs_take_ending(struct store *store, int64_t source, int64_t before)
+struct seen_jobs jobs_take_ending(struct store *store, int64_t source, int64_t before)
 {
     return take_out_of_phase(
         store, sql_query(store, JOBS_IN_PHASE " AND written_at < ?3 LIMIT 1000",
@@ -157,18 +168,18 @@ struct end_evidence jobs_end_evidence(struct store *store, int64_t source, int64
     return evidence;
 }
 
-struct event *jobs_find(struct store *store, const char *cluster, const char *job_id)
+struct seen_job *jobs_find(struct store *store, const char *cluster, const char *job_id)
 {
     const struct sql_value *args = ARGS(COLUMNS(&snapshot_fields), TEXT(job_id), TEXT(cluster));
     sqlite3_stmt *rows =
         sql_query(store, "SELECT {snapshot} FROM jobs WHERE job_id = ? AND cluster = ?", args);
-    struct event job = {.cluster = cluster, .failure_count = UNKNOWN, .job = job_blank()};
+    struct seen_job job = {.cluster = cluster, .job = job_blank()};
 
     if (!sql_row(store, rows))
         return NULL;
     sql_object(rows, 0, &snapshot_fields, &job.snapshot);
 
-    struct event *copy = event_copy(&job);
+    struct seen_job *copy = seen_job_copy(&job);
 
     sql_done(rows);
     return copy;
@@ -177,22 +188,24 @@ struct event *jobs_find(struct store *store, const char *cluster, const char *jo
 #define OWNERS_JOB(condition)                                                                      \
     "SELECT cluster, job_id FROM jobs WHERE user = ?1 AND " condition " LIMIT 1"
 
-struct event *jobs_find_of_owner(struct store *store, const char *owner, const char *id,
-                                 char separator, int64_t part)
+struct seen_job *jobs_find_of_owner(struct store *store, const char *owner, const char *id,
+                                    char separator, int64_t part)
 {
     struct label number = label_printf("%lld", (long long)part);
     const struct sql_value *args = ARGS(TEXT(owner), TEXT(id), TEXT(number.text));
-    sqlite3_stmt *rows =
-        sql_query(store,
-                  separator == '_'   ? OWNERS_JOB("array_job_id = ?2 AND array_task_id = ?3")
-                  : separator == '+' ? OWNERS_JOB("het_job_id = ?2 AND het_offset = ?3")
-                                     : OWNERS_JOB("job_id = ?2 AND ?3 IS NOT NULL"),
-                  args);
+    const char *sql = OWNERS_JOB("job_id = ?2 AND ?3 IS NOT NULL");
+
+    if (separator == '_')
+        sql = OWNERS_JOB("array_job_id = ?2 AND array_task_id = ?3");
+    else if (separator == '+')
+        sql = OWNERS_JOB("het_job_id = ?2 AND het_offset = ?3");
+
+    sqlite3_stmt *rows = sql_query(store, sql, args);
 
     if (!sql_row(store, rows))
         return NULL;
 
-    struct event *job = jobs_find(store, sql_text(rows, 0), sql_text(rows, 1));
+    struct seen_job *job = jobs_find(store, sql_text(rows, 0), sql_text(rows, 1));
 
     sql_done(rows);
     return job;
@@ -200,27 +213,24 @@ struct event *jobs_find_of_owner(struct store *store, const char *owner, const c
 
 void jobs_with_id(struct store *store, const char *job_id, stored_job_f *visit, void *context)
 {
-    sqlite3_stmt *rows =
-        sql_query(store,
-                  "SELECT cluster, file, {snapshot}, {job} FROM jobs CROSS JOIN "
-                  "progress USING (job_id, cluster)"
-                  " WHERE jobs.rowid IN (SELECT rowid FROM jobs WHERE job_id = ?1"
-                  " UNION SELECT rowid FROM jobs WHERE array_job_id = ?1"
-                  " UNION SELECT rowid FROM jobs WHERE het_job_id = ?1)"
-                  " ORDER BY cluster, 0 + array_task_id, 0 + het_offset",
-                  ARGS(COLUMNS(&snapshot_fields), COLUMNS(&job_fields), TEXT(job_id)));
+    sqlite3_stmt *rows = sql_query(store,
+                                   "SELECT cluster, {snapshot}, {job}, file"
+                                   " FROM jobs CROSS JOIN progress USING (job_id, cluster)"
+                                   " WHERE jobs.rowid IN (SELECT rowid FROM jobs WHERE job_id = ?1"
+                                   " UNION SELECT rowid FROM jobs WHERE array_job_id = ?1"
+                                   " UNION SELECT rowid FROM jobs WHERE het_job_id = ?1)"
+                                   " ORDER BY cluster, 0 + array_task_id, 0 + het_offset",
+                                   ARGS(JOB_TABLES, TEXT(job_id)));
 
     while (sql_row(store, rows)) {
-        struct event job = {.cluster = sql_text(rows, 0), .failure_count = UNKNOWN};
+        struct seen_job job;
+        int column = job_from_row(rows, &job);
 
-        sql_object(rows, sql_object(rows, 2, &snapshot_fields, &job.snapshot), &job_fields,
-                   &job.job);
-        job.observed_at = job.job.seen_at;
-        visit(context, &job, sql_text(rows, 1));
+        visit(context, &job, sql_text(rows, column));
     }
 }
 
-void jobs_timeline(struct store *store, const struct event *job, timeline_step_f *visit,
+void jobs_timeline(struct store *store, const struct seen_job *job, timeline_step_f *visit,
                    void *context)
 {
     char *timeline =

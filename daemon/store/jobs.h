@@ -4,14 +4,13 @@
 
 #include "common/base/buffer.h"
 #include "common/base/string_list.h"
-#include "common/model/event.h"
 #include "common/model/implied_end.h"
+#include "common/model/job.h"
 #include "common/model/snapshot.h"
 #include "daemon/store/store.h"
 
-/* The states that a job went through, as the text that its row holds.
- * Each step is a newline, then six words: rows of their own cost a fifth of a catch-up. */
-
+/* A timeline is the states that a job went through, as text in its row: rows of their own cost a
+ * fifth of a catch-up. Each step is a newline, then these six words. */
 struct timeline_step {
     int64_t observed_at;
     int64_t captured_at;
@@ -23,11 +22,9 @@ struct timeline_step {
 
 void timeline_add(struct buffer *timeline, int64_t observed_at, const struct snapshot *snapshot);
 
-/* Text before the first newline is the rest of a step that was cut, and is passed over. */
 typedef void timeline_step_f(void *context, const struct timeline_step *step);
-void timeline_each(const char *timeline, timeline_step_f *visit, void *context);
 
-/* Stored. */
+/* These numbers are stored. */
 enum job_phase {
     PHASE_OTHER,
     PHASE_RUNNING,
@@ -35,12 +32,15 @@ enum job_phase {
     PHASE_ENDING, /* as in struct observation */
 };
 
-/* Where a snapshot came from. */
+/* Where a snapshot came from, and the store that it goes into. */
 struct origin {
+    struct store *store;
     const char *cluster;
     int64_t source;
     const char *file;
     int64_t observed_at;
+    bool is_history;
+    int64_t now_ms; /* on the queue clock */
 };
 
 /* A blank job if it is not known. */
@@ -49,38 +49,37 @@ void jobs_save(struct store *store, const char *cluster, const char *job_id, con
 
 /* Keeps `snapshot` as the one that shows the job, and adds `steps`, from timeline_add, to its
  * timeline. That keeps the latest hundred or so. */
-void jobs_save_snapshot(struct store *store, const struct origin *origin,
-                        const struct snapshot *snapshot, bool ending, const char *steps);
+void jobs_save_snapshot(const struct origin *origin, const struct snapshot *snapshot, bool ending,
+                        const char *steps);
 
-/* The job as last seen, as an event with no id or kind; or NULL. The caller destroys it. */
-struct event *jobs_find(struct store *store, const char *cluster, const char *job_id);
+/* The job's last snapshot, with a blank `job`; or NULL. The caller destroys it. */
+struct seen_job *jobs_find(struct store *store, const char *cluster, const char *job_id);
 /* The same for an owner's job on any cluster. With the separator '_' or '+', it is that task or
  * component of `id`; with 0, `id` itself. */
-struct event *jobs_find_of_owner(struct store *store, const char *owner, const char *id,
-                                 char separator, int64_t part);
+struct seen_job *jobs_find_of_owner(struct store *store, const char *owner, const char *id,
+                                    char separator, int64_t part);
 
 /* Takes the source's running jobs that were last seen from `since` up to `before` out of the
- * running phase, and lists them as events with no id or kind. A thousand at most. */
-struct event_list jobs_take_silent(struct store *store, int64_t source, int64_t since,
-                                   int64_t before);
+ * running phase, and lists them. A thousand at most. */
+struct seen_jobs jobs_take_silent(struct store *store, int64_t source, int64_t since,
+                                  int64_t before);
 
-/* Likewise for its ending jobs whose last snapshot was written before `before`.  */
-struct event_list jobs_take_ending(struct store *store, int64_t source, int64_t before);
+/* Likewise for its ending jobs whose last snapshot was written before `before`. */
+struct seen_jobs jobs_take_ending(struct store *store, int64_t source, int64_t before);
 
 /* What the source's jobs say of its captures. */
 struct end_evidence jobs_end_evidence(struct store *store, int64_t source, int64_t now);
 
 /* The jobs with this id, and the tasks and components of an array or het job of that id.
- * Each comes as an event with no id or kind, with the file that last changed it. */
-typedef void stored_job_f(void *context, const struct event *job, const char *file);
+ * Each comes with the file that last changed it. */
+typedef void stored_job_f(void *context, const struct seen_job *job, const char *file);
 void jobs_with_id(struct store *store, const char *job_id, stored_job_f *visit, void *context);
 
-void jobs_timeline(struct store *store, const struct event *job, timeline_step_f *visit,
+void jobs_timeline(struct store *store, const struct seen_job *job, timeline_step_f *visit,
                    void *context);
 
-/* Which jobs have named which in their Dependency. It is only an index: what a job
- * waits for now is in its snapshot. */
-
+/* Notes the jobs that `child` names in its Dependency. That is only an index: what a job waits for
+ * now is in its snapshot. */
 void dependencies_note(struct store *store, const char *cluster, const struct snapshot *child);
 
 /* The ids of the jobs that have named this job or array, in order. */

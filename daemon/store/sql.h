@@ -6,7 +6,7 @@
 #include "common/base/map.h"
 #include "common/base/string_list.h"
 #include "common/base/struct_fields.h"
-#include "common/model/array_outcome.h"
+#include "common/model/array.h"
 #include "common/model/event_kind.h"
 #include "daemon/store/lock.h"
 #include "daemon/store/store.h"

@@ -45,6 +45,13 @@ struct batch *batch_create(enum batch_kind kind, const char *path)
     return batch;
 }
 
+static struct batch_entry *add_entry(struct batch *batch)
+{
+    batch->entries = array_grow(batch->entries, batch->entry_count, sizeof(struct batch_entry));
+    batch->bytes += sizeof(struct batch_entry);
+    return &batch->entries[batch->entry_count++];
+}
+
 void batch_add(struct batch *batch, const struct snapshot *snapshot, bool repeated)
 {
     struct batch_entry *entry;
@@ -55,12 +62,25 @@ void batch_add(struct batch *batch, const struct snapshot *snapshot, bool repeat
         entry->repeats[entry->repeat_count++] = snapshot->sample;
         batch->bytes += sizeof(struct sample);
     } else {
-        batch->entries = array_grow(batch->entries, batch->entry_count, sizeof(*entry));
-        entry = &batch->entries[batch->entry_count++];
+        entry = add_entry(batch);
         entry->snapshot = *snapshot;
         entry->text = fields_own_text(&snapshot_fields, &entry->snapshot);
-        batch->bytes += sizeof(*entry) + malloc_usable_size(entry->text);
+        batch->bytes += malloc_usable_size(entry->text);
     }
+}
+
+void batch_add_node_change(struct batch *batch, const struct node_change *change)
+{
+    struct batch_entry *entry = add_entry(batch);
+    int node_length = (int)span_length(change->node);
+
+    entry->text = xasprintf("%.*s%.*s", node_length, change->node.start,
+                            (int)span_length(change->reason), change->reason.start);
+    entry->node_change = xcalloc(1, sizeof(*change));
+    *entry->node_change = *change;
+    entry->node_change->node = (struct span){entry->text, entry->text + node_length};
+    entry->node_change->reason = span_of(entry->text + node_length);
+    batch->bytes += sizeof(*change) + malloc_usable_size(entry->text);
 }
 
 void batches_free(struct batch *list)
@@ -70,6 +90,7 @@ void batches_free(struct batch *list)
 
     DL_FOREACH_SAFE (list, batch, next) {
         for (size_t i = 0; i < batch->entry_count; i++) {
+            free(batch->entries[i].node_change);
             free(batch->entries[i].text);
             free(batch->entries[i].repeats);
         }

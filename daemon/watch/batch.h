@@ -7,10 +7,11 @@
 #include "common/model/snapshot.h"
 #include "daemon/watch/heartbeats.h"
 
-/* A snapshot, and the samples of the repeats that followed it. */
+/* A snapshot, and the samples of the repeats that followed it; or else a node's change. */
 struct batch_entry {
     struct snapshot snapshot;
-    char *text; /* owns the snapshot's text */
+    struct node_change *node_change; /* NULL for a snapshot */
+    char *text;                      /* owns the text of either */
     struct sample *repeats;
     size_t repeat_count;
 };
@@ -39,6 +40,7 @@ struct batch {
 struct batch *batch_create(enum batch_kind kind, const char *path);
 /* Copies a snapshot, or only its sample if it is `repeated` as in struct parser_sink. */
 void batch_add(struct batch *batch, const struct snapshot *snapshot, bool repeated);
+void batch_add_node_change(struct batch *batch, const struct node_change *change);
 /* Frees a whole list. */
 void batches_free(struct batch *list);
 

@@ -79,6 +79,18 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
     batch_add(pass->batch, snapshot, repeated);
 }
 
+/* Nodes change seldom, so each change counts as news, even one that was read before. */
+static void node_change_cb(void *context, const struct node_change *change)
+{
+    struct file_pass *pass = context;
+
+    pass->has_news = true;
+    pass->showing = change->at | 1;
+    pass->ended = false;
+    pass->running = false;
+    batch_add_node_change(pass->batch, change);
+}
+
 static void problem_cb(void *context, int64_t line, const char *cause)
 {
     struct file_pass *pass = context;
@@ -91,7 +103,8 @@ static void problem_cb(void *context, int64_t line, const char *cause)
 
 static void start_at(struct file_pass *pass, struct position start, int64_t showing, bool ended)
 {
-    stream_begin(pass->stream, (struct parser_sink){snapshot_cb, problem_cb, pass}, start);
+    stream_begin(pass->stream, (struct parser_sink){snapshot_cb, problem_cb, pass, node_change_cb},
+                 start);
     pass->showing = showing;
     pass->ended = ended;
     pass->job = UNKNOWN;

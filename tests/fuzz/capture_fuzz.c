@@ -72,6 +72,11 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
                     snapshot, repeated);
 }
 
+static void node_change_cb(void *context, const struct node_change *change)
+{
+    tracker_observe_node(&((struct trial *)context)->tracker, change);
+}
+
 /* The cuts come from a hash of the input, so that a finding repeats from its file alone. */
 static void write_in_pieces(struct stream *stream, struct span bytes)
 {
@@ -99,11 +104,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct tracker_store store = memory_store_create();
     struct trial trial = {
         .tracker = {store, &thresholds, "default", 0, raise_cb, .raise_context = &trial}};
-    struct parser_sink sink = {.snapshot = snapshot_cb, .context = &trial};
+    struct parser_sink sink = {snapshot_cb, .context = &trial, .node_change = node_change_cb};
     struct stream *stream = stream_create();
     struct position start;
     struct span tail;
 
+    trial.tracker.arrays = memory_store_arrays(&store);
     for (size_t i = 0; i < JOB_SLOTS; i++)
         trial.jobs[i] = job_blank();
     stream_begin(stream, sink, STREAM_START);

@@ -26,7 +26,7 @@ static const struct {
     {"daemon/settings", MODEL, ""},
     {"daemon/route", MODEL, "settings"},
     {"daemon/watch", MODEL, "capture,settings"},
-    {"daemon/store", MODEL, ""},
+    {"daemon/store", MODEL, "jobs"},
     {"daemon/transport", MODEL, "settings"},
     {"daemon/destination", MODEL, "message,settings,transport"},
     {"daemon/deliver", MODEL, "destination,route,settings,store,transport"},

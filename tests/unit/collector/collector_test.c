@@ -289,7 +289,7 @@ START_TEST(flattening_keeps_all_that_an_ordinary_record_says)
         const char *line = NULL;
         struct entry_summary untouched;
 
-        stream_begin(stream, (struct parser_sink){squeue_row_cb, NULL, &line}, STREAM_START);
+        stream_begin(stream, (struct parser_sink){squeue_row_cb, .context = &line}, STREAM_START);
         stream_write(stream, record, ENDING_SETTLED);
 
         struct squeue_row row = squeue_row_of(line);

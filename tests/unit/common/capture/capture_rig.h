@@ -30,11 +30,11 @@ struct rig {
 
     struct tracker tracker;
     struct job jobs[RIG_MAX_JOBS];
-    struct event *last[RIG_MAX_JOBS]; /* each job as last seen */
+    struct seen_job *last[RIG_MAX_JOBS]; /* each job as last seen */
     size_t job_count;
 
     struct event_list events;
-    struct event_list snapshots; /* only their `snapshot` counts */
+    struct seen_jobs snapshots;
     size_t repeats;
     size_t problems;
     int64_t problem_line;
@@ -48,7 +48,7 @@ static inline void rig_raise_cb(void *context, const struct event *event)
 static inline void rig_snapshot_cb(void *context, const struct snapshot *snapshot, bool repeated)
 {
     struct rig *rig = context;
-    struct event seen = {.snapshot = *snapshot};
+    struct seen_job seen = {rig->tracker.cluster, .snapshot = *snapshot};
     size_t i = 0;
 
     while (i < rig->job_count && strcmp(rig->last[i]->snapshot.job_id, snapshot->job_id) != 0)
@@ -58,9 +58,14 @@ static inline void rig_snapshot_cb(void *context, const struct snapshot *snapsho
         rig->jobs[rig->job_count++] = job_blank();
     }
     rig->repeats += repeated;
-    event_list_add(&rig->snapshots, &seen);
+    seen_jobs_add(&rig->snapshots, &seen);
     if (tracker_observe(&rig->tracker, &rig->jobs[i], snapshot, repeated).current || !rig->last[i])
         rig->last[i] = rig->snapshots.items[rig->snapshots.count - 1];
+}
+
+static inline void rig_node_change_cb(void *context, const struct node_change *change)
+{
+    tracker_observe_node(&((struct rig *)context)->tracker, change);
 }
 
 static inline void rig_problem_cb(void *context, int64_t line, const char *cause)
@@ -74,7 +79,9 @@ static inline void rig_problem_cb(void *context, int64_t line, const char *cause
 
 static inline void rig_begin(struct rig *rig, struct position start)
 {
-    stream_begin(rig->stream, (struct parser_sink){rig_snapshot_cb, rig_problem_cb, rig}, start);
+    stream_begin(rig->stream,
+                 (struct parser_sink){rig_snapshot_cb, rig_problem_cb, rig, rig_node_change_cb},
+                 start);
 }
 
 static inline struct rig *rig_create(void)
@@ -105,7 +112,7 @@ static inline void rig_destroy(void *object)
     stream_destroy(rig->stream);
     memory_store_destroy(&rig->tracker.store);
     event_list_free(&rig->events);
-    event_list_free(&rig->snapshots);
+    seen_jobs_free(&rig->snapshots);
     free(rig);
 }
 

@@ -27,13 +27,18 @@ static struct row take_row(struct span *table)
     return row;
 }
 
+struct found {
+    const char *event; /* its kind; "" for a job as last seen */
+    const struct snapshot *snapshot;
+};
+
 /* The first column names the file, and the last is a remark. */
-static bool row_matches(const struct row *heading, const struct row *row, const struct event *event)
+static bool row_matches(const struct row *heading, const struct row *row, struct found job)
 {
     for (size_t i = 1; i + 1 < heading->count; i++) {
-        const char *found = strcmp(heading->cells[i], "event") == 0
-                                ? event_kinds[event->kind].name
-                                : snapshot_named(&event->snapshot, heading->cells[i]);
+        const char *column = heading->cells[i];
+        const char *found =
+            text_equal(column, "event") ? job.event : snapshot_named(job.snapshot, column);
 
         if (strcmp(row->cells[i], "-") != 0 && strcmp(row->cells[i], found) != 0)
             return false;
@@ -55,16 +60,19 @@ START_TEST(a_capture_gives_its_expected_rows_and_no_others)
 
     struct rig *rig = rig_of(sandbox_read(path));
     bool lists_ends = text_equal(heading.cells[3], "event"); /* else each job as last seen */
-    const struct event *found[RIG_MAX_JOBS];
+    struct found found[RIG_MAX_JOBS];
     size_t count = 0;
     size_t rows = 0;
     size_t wanted = 0;
 
-    for (size_t i = 0; lists_ends && i < rig->events.count; i++)
-        if (event_kind_in(rig->events.items[i]->kind, EVENTS_ENDS))
-            found[count++] = rig->events.items[i];
+    for (size_t i = 0; lists_ends && i < rig->events.count; i++) {
+        const struct event *event = rig->events.items[i];
+
+        if (event_kind_in(event->kind, EVENTS_ENDS))
+            found[count++] = (struct found){event_kinds[event->kind].name, &event->snapshot};
+    }
     for (size_t i = 0; !lists_ends && i < rig->job_count; i++)
-        found[count++] = rig->last[i];
+        found[count++] = (struct found){"", &rig->last[i]->snapshot};
 
     while (span_length(table) > 0) {
         struct row row = take_row(&table);

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "common/model/array_outcome.h"
+#include "common/model/array.h"
 #include "daemon/destination/type.h"
 #include "support/test_main.h"
 #include "unit/common/model/sample_event.h"

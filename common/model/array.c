@@ -1,11 +1,10 @@
-#include "common/model/array_tally.h"
+#include "common/model/array.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <sys/param.h>
 
+#include "common/base/json.h"
+#include "common/base/struct_fields.h"
 #include "common/base/text.h"
-#include "common/model/snapshot.h"
 #include "common/model/task_list.h"
 
 enum {
@@ -13,36 +12,8 @@ enum {
     ANY_CAUSE = UINT16_MAX,
 };
 
-static enum task_state state_of(const struct snapshot *snapshot)
-{
-    const struct slurm_state *state = slurm_state_find(snapshot->state);
-
-    if (state->class == STATE_WAITING || state->class == STATE_HELD_FLAG)
-        return TASK_WAITING;
-    if (state->class != STATE_ENDED)
-        return text_equal(snapshot->state, "COMPLETING") ? TASK_ENDING : TASK_RUNNING;
-    if (state->end == EVENT_CANCELLED)
-        return snapshot_has_run(snapshot) ? TASK_CANCELLED : TASK_CANCELLED_WAITING;
-    return state->end == EVENT_COMPLETED ? TASK_COMPLETED : TASK_FAILED;
-}
-
-struct array_record array_record_of(const struct snapshot *snapshot, const struct job *job,
-                                    struct cause *cause)
-{
-    struct array_record record = {snapshot->array_task_id, state_of(snapshot),
-                                  .is_arrays_own =
-                                      text_equal(snapshot->job_id, snapshot->array_job_id)};
-
-    if (record.state == TASK_FAILED) {
-        *cause = cause_of(&(struct event){
-            .kind = slurm_state_find(snapshot->state)->end, .snapshot = *snapshot, .job = *job});
-        record.cause_id = cause->id;
-        record.cause_name = cause->name.text;
-    }
-    return record;
-}
-
-/* What a task's own record says outweighs any range. */
+/* Gives the listed tasks `value`, except those whose state is beyond `outweighs`. So a range never
+ * overwrites what a task's own record has shown. */
 static void set_tasks(struct array_tally *tally, const char *tasks, uint16_t value,
                       enum task_state outweighs)
 {
@@ -88,9 +59,10 @@ static uint16_t number_of_cause(struct array_tally *tally, const struct array_re
 void array_tally_add(struct array_tally *tally, const struct array_record *record)
 {
     bool is_single = span_number(span_of(record->tasks)) != UNKNOWN;
-    int value =
-        (int)record->state + (record->state == TASK_FAILED ? number_of_cause(tally, record) : 0);
+    int value = (int)record->state;
 
+    if (record->state == TASK_FAILED)
+        value += number_of_cause(tally, record);
     set_tasks(tally, record->tasks, (uint16_t)value, is_single ? TASK_FAILED : TASK_UNSEEN);
     tally->own_has_ended |= record->is_arrays_own && record->state >= TASK_COMPLETED;
 }
@@ -117,19 +89,25 @@ int64_t array_tally_count(const struct array_tally *tally, enum task_state state
     return count_between(tally, state, state == TASK_FAILED ? ANY_CAUSE : (int)state);
 }
 
-/* The array's own record starts last. Where only ends are captured, the others may still run,
- * unless none is missing below it. */
+/* The task that has the array's own id starts last. Where only ends are captured, the others may
+ * still run after it has ended, so each task from 1 up to the highest must have shown its end. */
 bool array_tally_is_finished(const struct array_tally *tally)
 {
-    int64_t last = tally->size - 1;
+    int64_t highest = tally->size - 1;
 
     if (!tally->own_has_ended || count_between(tally, TASK_WAITING, TASK_ENDING) > 0)
         return false;
-    while (last > 0 && tally->tasks[last] == TASK_NONE)
-        last--;
-    return tally->was_seen_live || (last >= 0 && count_between(tally, TASK_COMPLETED, ANY_CAUSE) -
-                                                         (tally->tasks[0] != TASK_NONE) ==
-                                                     last);
+    if (tally->was_seen_live)
+        return true;
+    if (highest < 0)
+        return false;
+    while (highest > 0 && tally->tasks[highest] == TASK_NONE)
+        highest--;
+
+    int64_t ended = count_between(tally, TASK_COMPLETED, ANY_CAUSE);
+    bool has_task_0 = tally->tasks[0] != TASK_NONE;
+
+    return ended == highest + has_task_0;
 }
 
 static char *list_tasks(const struct array_tally *tally, int lowest, int highest)
@@ -179,7 +157,7 @@ static void add_causes(struct array_outcome *outcome, const struct array_tally *
     }
 }
 
-static struct array_outcome *outcome_of(const struct array_tally *tally, int64_t throttle)
+struct array_outcome *array_tally_outcome(const struct array_tally *tally, int64_t throttle)
 {
     struct array_outcome *outcome = xcalloc(1, sizeof(*outcome));
     struct strings *texts = &outcome->texts;
@@ -205,37 +183,105 @@ static struct array_outcome *outcome_of(const struct array_tally *tally, int64_t
     return outcome;
 }
 
-struct event *array_tally_event(const struct array_tally *tally, enum event_kind kind,
-                                const struct event *task, int64_t submit_time)
+/* Each member of an outcome has the same name in JSON. */
+static const struct field members[] = {
+    FIELD(struct array_outcome, total, FIELD_NUMBER),
+    FIELD(struct array_outcome, completed, FIELD_NUMBER),
+    FIELD(struct array_outcome, completed_tasks, FIELD_TEXT),
+    FIELD(struct array_outcome, failed, FIELD_NUMBER),
+    FIELD(struct array_outcome, failed_tasks, FIELD_TEXT),
+    FIELD(struct array_outcome, cancelled, FIELD_NUMBER),
+    FIELD(struct array_outcome, cancelled_tasks, FIELD_TEXT),
+    FIELD(struct array_outcome, cancelled_waiting, FIELD_NUMBER),
+    FIELD(struct array_outcome, unseen, FIELD_NUMBER),
+    FIELD(struct array_outcome, unseen_tasks, FIELD_TEXT),
+    FIELD(struct array_outcome, running, FIELD_NUMBER),
+    FIELD(struct array_outcome, waiting, FIELD_NUMBER),
+    FIELD(struct array_outcome, resubmit, FIELD_TEXT),
+};
+
+static const struct field cause_texts[] = {
+    FIELD(struct array_cause, id, FIELD_TEXT),
+    FIELD(struct array_cause, name, FIELD_TEXT),
+    FIELD(struct array_cause, tasks, FIELD_TEXT),
+};
+
+static const struct fields outcome_fields = {"outcome", members, ARRAY_SIZE(members)};
+static const struct fields cause_fields = {"cause", cause_texts, ARRAY_SIZE(cause_texts)};
+
+struct array_outcome *array_outcome_copy(const struct array_outcome *outcome)
 {
-    const struct snapshot *from = &task->snapshot;
-    struct array_outcome *tasks = outcome_of(tally, from->array_throttle);
-    char *occasion =
-        xasprintf("%" PRId64 "\n%s\n%s", submit_time, tasks->completed_tasks, tasks->failed_tasks);
-    struct event event = event_of_subject(kind, task->cluster, from->array_job_id, occasion);
-    struct snapshot *job = &event.snapshot;
+    if (!outcome)
+        return NULL;
 
-    event.subject = NULL;
-    event.tasks = tasks;
-    event.observed_at = task->observed_at;
-    job->job_id = job->array_job_id = from->array_job_id;
-    job->name = from->name;
-    job->user = from->user;
-    job->account = from->account;
-    job->partition = from->partition;
-    job->qos = from->qos;
-    job->command = from->command;
-    job->comment = from->comment;
-    job->submit_line = from->submit_line;
-    job->work_dir = from->work_dir;
-    job->cancelled_by = from->cancelled_by;
-    job->interactive = from->interactive;
-    job->mail_events = from->mail_events;
-    job->quiet = from->quiet;
+    struct array_outcome *copy = xcalloc(1, sizeof(*copy));
 
-    struct event *copy = event_copy(&event);
-
-    free(occasion);
-    array_outcome_destroy(tasks);
+    *copy = *outcome;
+    copy->texts = (struct strings){0};
+    strings_take(&copy->texts, fields_own_text(&outcome_fields, copy));
+    for (size_t i = 0; i < copy->cause_count; i++)
+        strings_take(&copy->texts, fields_own_text(&cause_fields, &copy->causes[i]));
     return copy;
+}
+
+void array_outcome_destroy(struct array_outcome *outcome)
+{
+    if (outcome)
+        strings_free(&outcome->texts);
+    free(outcome);
+}
+
+json_t *array_outcome_to_json(const struct array_outcome *outcome)
+{
+    json_t *object = json_object();
+    json_t *causes = json_array();
+
+    for (const struct field *field = members; field < members + ARRAY_SIZE(members); field++) {
+        const void *member = field_in(field, outcome);
+
+        if (field->type == FIELD_NUMBER)
+            json_object_set_new(object, field->name, number_to_json(*(const int64_t *)member));
+        else
+            json_object_set_new(object, field->name, json_string(*(const char *const *)member));
+    }
+    for (size_t i = 0; i < outcome->cause_count; i++) {
+        const struct array_cause *cause = &outcome->causes[i];
+
+        json_array_append_new(causes, json_pack("{so so sI ss}", "cause", line_to_json(cause->id),
+                                                "name", line_to_json(cause->name), "count",
+                                                (json_int_t)cause->count, "tasks", cause->tasks));
+    }
+    json_object_set_new(object, "causes", causes);
+    return object;
+}
+
+static const char *text_or_empty(const json_t *object, const char *name)
+{
+    const char *text = text_member(object, name);
+
+    return text ? text : "";
+}
+
+struct array_outcome *array_outcome_from_json(const json_t *object)
+{
+    const json_t *causes = json_object_get(object, "causes");
+    struct array_outcome outcome = {.cause_count = MIN(json_array_size(causes), MAX_ARRAY_CAUSES)};
+
+    for (const struct field *field = members; field < members + ARRAY_SIZE(members); field++) {
+        void *member = field_in(field, &outcome);
+
+        if (field->type == FIELD_NUMBER)
+            *(int64_t *)member = number_member(object, field->name);
+        else
+            *(const char **)member = text_or_empty(object, field->name);
+    }
+    for (size_t i = 0; i < outcome.cause_count; i++) {
+        const json_t *cause = json_array_get(causes, i);
+
+        outcome.causes[i] = (struct array_cause){.id = text_or_empty(cause, "cause"),
+                                                 .name = text_or_empty(cause, "name"),
+                                                 .count = number_member(cause, "count"),
+                                                 .tasks = text_or_empty(cause, "tasks")};
+    }
+    return array_outcome_copy(&outcome);
 }

@@ -1,0 +1,98 @@
+/* array.h - what became of an array's tasks. Pure.
+ * Slurm has a record for each task that has started, and one for the range of those that wait. The
+ * records are added to a tally, and that gives the outcome which an event about the array tells. */
+#pragma once
+
+#include <jansson.h>
+
+#include "common/base/string_list.h"
+
+/* These numbers are stored. */
+enum task_state {
+    TASK_NONE,   /* the array has no such task */
+    TASK_UNSEEN, /* it was in a range, and has left no record */
+    TASK_WAITING,
+    TASK_RUNNING,
+    TASK_ENDING, /* COMPLETING, which may be the last that its captures show */
+    TASK_COMPLETED,
+    TASK_CANCELLED_WAITING,
+    TASK_CANCELLED,
+    TASK_FAILED,
+};
+
+struct array_record {
+    const char *tasks; /* NULL for a range that no longer lists its tasks */
+    enum task_state state;
+    const char *cause_id; /* these two are for a failure */
+    const char *cause_name;
+    bool is_arrays_own; /* its job id is the array's: the last task to start, or the range */
+};
+
+/* A zeroed tally is empty. */
+struct array_tally {
+    uint16_t *tasks; /* a state for each; TASK_FAILED + n for the nth cause */
+    int64_t size;
+    struct strings cause_ids;
+    struct strings cause_names;
+    bool own_has_ended; /* the record that has the array's own id */
+    bool was_seen_live; /* so the captures do show tasks before they end; the caller sets it */
+    bool is_partial;    /* some of its tasks cannot be named */
+};
+
+/* Notes that the tasks exist, since a range once listed them. */
+void array_tally_add_range(struct array_tally *tally, const char *tasks);
+void array_tally_add(struct array_tally *tally, const struct array_record *record);
+void array_tally_free(struct array_tally *tally);
+
+int64_t array_tally_count(const struct array_tally *tally, enum task_state state);
+/* True if the captures show that no task is left to run. */
+bool array_tally_is_finished(const struct array_tally *tally);
+
+/* "3,7,20-42%4": the tasks that have ended but not completed, with the throttle if it is above 0.
+ * "" if there are none. The caller frees it. */
+char *array_tally_to_resubmit(const struct array_tally *tally, int64_t throttle);
+
+enum {
+    MAX_ARRAY_CAUSES = 51 /* the last stands for all further ones */
+};
+
+/* The tasks that failed of one cause. */
+struct array_cause {
+    const char *id; /* "" if it has none */
+    const char *name;
+    int64_t count;
+    const char *tasks;
+};
+
+/* Tasks are listed as Slurm does, such as "3,7,20-42". An empty list is "". */
+struct array_outcome {
+    int64_t total; /* UNKNOWN if the captures do not show it */
+    int64_t completed;
+    const char *completed_tasks;
+    int64_t failed;
+    const char *failed_tasks;
+    int64_t cancelled;
+    const char *cancelled_tasks;
+    int64_t cancelled_waiting; /* these are among `cancelled` */
+    int64_t unseen;            /* they were in a range, and left no record of their own */
+    const char *unseen_tasks;
+    int64_t running;
+    int64_t waiting;
+    const char *resubmit; /* the value for sbatch's --array that runs the rest again */
+    struct array_cause causes[MAX_ARRAY_CAUSES];
+    size_t cause_count;
+    struct strings texts; /* the memory that its text is in */
+};
+
+/* `throttle` is as above. The caller destroys the result. */
+struct array_outcome *array_tally_outcome(const struct array_tally *tally, int64_t throttle);
+
+/* A copy that owns its text. Both accept NULL. */
+struct array_outcome *array_outcome_copy(const struct array_outcome *outcome);
+void array_outcome_destroy(struct array_outcome *outcome);
+
+/* The `array` member of the event object, which is also how an outcome is stored. Returns a new
+ * reference. */
+json_t *array_outcome_to_json(const struct array_outcome *outcome);
+/* What `object` lacks is UNKNOWN or "". The caller destroys the result. */
+struct array_outcome *array_outcome_from_json(const json_t *object);
