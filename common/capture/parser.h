@@ -4,7 +4,6 @@
 
 #include "common/base/buffer.h"
 #include "common/capture/header.h"
-#include "common/capture/repeat.h"
 #include "common/model/snapshot.h"
 
 enum {
@@ -32,6 +31,24 @@ struct parser_sink {
 struct position {
     int64_t offset;
     int64_t line;
+};
+
+enum {
+    REPEAT_GAPS = 2
+};
+
+/* The last record, kept to recognise the same one again with another run time. Nearly every record
+ * in a long capture is such a repeat, and comparing costs far less than splitting. A zeroed one
+ * matches nothing. */
+struct repeat {
+    struct buffer text;  /* the last record, and all after it up to the next header */
+    size_t lines_length; /* of that, all but the banner that is glued to the header */
+    int64_t line_count;
+    bool whole; /* as record_is_whole */
+    struct {
+        size_t start;
+        size_t end;
+    } gaps[REPEAT_GAPS]; /* RunTime and LastSchedEval, whose digits may differ */
 };
 
 struct parser {

@@ -198,17 +198,14 @@ static const struct {
 
 START_TEST(only_the_clock_may_differ_in_a_repeat)
 {
-    struct repeat repeat = {0};
-    struct record record;
-    struct span text = span_of(RECORD);
-    struct span next = span_of(replaced(RECORD, changes[_i].old, changes[_i].new));
-    struct span run_time;
+    const char *header = "JOB DETAILS FOR JOB all\n\ncaptured Mon Aug 25 09:41:01 UTC 2025\n\n";
+    const char *next = replaced(RECORD, changes[_i].old, changes[_i].new);
+    const struct rig *rig = rig_of(sandbox_format("%s%s%s%s", header, RECORD, header, next));
 
-    record_split(text, &record);
-    repeat_remember(&repeat, text, &record);
-    ck_assert_int_eq(repeat_matches(&repeat, next, &run_time), changes[_i].repeats);
-    ck_assert(!changes[_i].repeats || span_is(run_time, "00:01:07"));
-    buffer_free(&repeat.text);
+    ck_assert_uint_eq(rig->snapshots.count, 2);
+    ck_assert_uint_eq(rig->repeats, changes[_i].repeats);
+    if (changes[_i].repeats)
+        ck_assert_int_eq(rig->snapshots.items[1]->snapshot.sample.run_seconds, 67);
 }
 END_TEST
 
