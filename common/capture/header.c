@@ -11,7 +11,7 @@ struct date_parts {
     int64_t year;
     int64_t month;
     int64_t day;
-    int64_t date; /* civil seconds, when one word held the whole date */
+    int64_t date; /* civil seconds, when one word gave the whole date */
     int64_t clock;
     struct span zone;
 };
@@ -92,7 +92,8 @@ static void read_word(struct span word, struct date_parts *parts)
         /* The last one wins: in French and Spanish, "mar" is also Tuesday. */
         int64_t month = month_number(word);
 
-        parts->month = month == UNKNOWN ? parts->month : month;
+        if (month != UNKNOWN)
+            parts->month = month;
     }
 }
 

@@ -12,10 +12,9 @@
 #include "common/base/span.h"
 #include "common/model/snapshot.h"
 
-/* The date on a capture's "captured" line, in whatever order date(1) wrote it. */
-
-/* Returns civil seconds, or UNKNOWN for a date that is unreadable or ambiguous (01/02/2025).
- * Sets *zone if the text names one. */
+/* Reads the date on a "captured" line, in whatever order date(1) wrote it. Returns civil seconds,
+ * or UNKNOWN for a date that is unreadable or ambiguous (01/02/2025). Sets *zone if the text names
+ * one. */
 int64_t captured_date_parse(struct span text, struct span *zone);
 
 #define HEADER_MARK "JOB DETAILS FOR JOB"
@@ -41,7 +40,7 @@ struct header {
     char zone[16];
     int64_t captured_at; /* civil seconds */
     bool has_usage;
-    struct usage usage; /* if it has */
+    struct usage usage; /* only with has_usage */
 
     /* The header as written, if it is short, and where its ":MM:SS" is; else 0. */
     char text[96];
@@ -63,8 +62,8 @@ enum header_match {
  * fills in `header`, and sets *after to the start of the next line. */
 enum header_match header_read(struct span text, struct header *header, const char **after);
 
-/* A quicker way for the usual case: true if `text` starts with the header's own header again,
- * but for its minutes and seconds. Then the header becomes the new one, of header->length. */
+/* A quicker way for the usual case: true if `text` starts with header->text, but for the minutes
+ * and seconds. Then `header` is updated to the new one, which is header->length bytes long. */
 bool header_read_again(struct span text, struct header *header);
 
 /* True if `text` starts with a whole header. */
@@ -79,13 +78,12 @@ void usage_write(const struct usage *usage, struct buffer *out);
 /* Returns true if the unindented `line` belongs to the usage block, and notes what it says. */
 bool header_read_usage(struct span line, struct header *header);
 
-/* The lines between a header and its record that say what the collector has learned
- * beyond scontrol's text, such as "Cause=gpu_out_of_memory". Pure. */
-
 enum {
     MAX_FINDINGS_BYTES = 8 * 1024 /* before one record; further lines are passed over */
 };
 
+/* The lines between a header and its record that say what the collector has learned beyond
+ * scontrol's text, such as "Cause=gpu_out_of_memory". */
 enum finding {
     FINDING_CAUSE,
     FINDING_CAUSE_NAME,
@@ -103,5 +101,5 @@ enum finding {
 /* Which finding the line is, with its value; FINDING_COUNT if it is none. */
 enum finding finding_read(struct span line, struct span *value);
 const char *finding_label(enum finding finding);
-/* Where a snapshot holds it, for any but the last. */
+/* The snapshot's member for the finding, which must not be FINDING_STEP_EXIT_CODE. */
 const char **finding_member(enum finding finding, struct snapshot *snapshot);

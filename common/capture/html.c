@@ -48,7 +48,6 @@ static bool has_break_after_user(struct span head)
 
 bool html_detect(struct span head)
 {
-
     /* One stretch of noise in ten holds something like "<p". */
     if (span_find_byte(head, '\0'))
         return false;
@@ -82,7 +81,7 @@ static size_t take_hidden(struct html *html, struct span text)
 }
 
 /* A link may hold "JobId=", but no tag runs on into another record. */
-static bool holds_record_line(struct span text)
+static bool has_record_line(struct span text)
 {
     struct span later_lines = {span_find_byte(text, '\n'), text.end};
 
@@ -112,7 +111,7 @@ static size_t take_tag(struct html *html, struct span text, struct buffer *out)
     while (is_tag && close < reach && *close != '>' && *close != '<')
         close++;
     /* A page that does not escape a job's "a<b" must not lose the lines after it. */
-    is_tag = is_tag && !holds_record_line((struct span){text.start, close});
+    is_tag = is_tag && !has_record_line((struct span){text.start, close});
     if (is_tag && close == reach && span_length(text) < MAX_TAG_BYTES)
         return 0;
     if (!is_tag || close == reach || *close == '<') {
@@ -180,7 +179,7 @@ static size_t take_entity(struct span text, struct buffer *out)
     return character ? span_length(name) + 2 : 1;
 }
 
-/* JobId, UserId and GroupId all end so. */
+/* Looks for "Id=", in which JobId=, UserId= and GroupId= all end. */
 static void note_records(struct html *html, char byte)
 {
     static const char mark[] = "Id=";

@@ -1,4 +1,4 @@
-/* parser.h - capture text to snapshots. Pure: the caller holds the text, and says whether more
+/* parser.h - capture text to snapshots. Pure: the caller keeps the text, and says whether more
  * may come. A record has no terminator, so that decides when the last one is ready. */
 #pragma once
 

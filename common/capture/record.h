@@ -18,13 +18,14 @@ struct record {
 /* True if the unindented `line` opens a record: a job line, or a user line in place of one. */
 bool record_starts(struct span line);
 
-/* `text` starts with such a line, and holds no header. The values point into it. */
+/* `text` starts with a line that opens a record, and contains no header. The values point into it.
+ */
 void record_split(struct span text, struct record *record);
 
 /* True if every line that an alert uses is there. */
 bool record_is_whole(const struct record *record);
 
-/* True if the writer stopped before that, so that a missing key proves nothing. */
+/* True if the writer stopped before the record was whole, so that a missing key proves nothing. */
 bool record_is_partial(const struct record *record);
 
 /* True if the record's identity, state and exit code cannot have been cut off. */

@@ -1,8 +1,8 @@
 #include "common/capture/stream.h"
 
+#include "common/base/charset.h"
+#include "common/capture/html.h"
 #include "common/capture/syntax.h"
-
-/* Says what a file is, when it is no capture. */
 
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
 #define UNPACK " data, not a capture; unpack it first"
@@ -17,7 +17,7 @@ static bool is_binary(struct span head)
     return odd * 20 > span_length(head);
 }
 
-/* The cause, from the file's first bytes, as a static string. */
+/* Says from a file's first bytes what it is, when it is no capture. The result is static. */
 static const char *no_capture_cause(struct span head)
 {
     static const struct {
@@ -38,7 +38,7 @@ static const char *no_capture_cause(struct span head)
     static const struct {
         const char *text;
         const char *cause;
-    } holds[] = {
+    } contents[] = {
         {"No jobs in the system", "no job in it: scontrol said \"No jobs in the system\""},
         {"Invalid job id", "no job in it: scontrol said \"Invalid job id specified\""},
         {"slurm_load_jobs error", "no job in it, only an error from scontrol"},
@@ -56,22 +56,36 @@ static const char *no_capture_cause(struct span head)
             return starts[i].cause;
     if (is_binary(head))
         return "binary data, not a capture";
-    for (size_t i = 0; i < ARRAY_SIZE(holds); i++)
-        if (span_find(head, holds[i].text))
-            return holds[i].cause;
+    for (size_t i = 0; i < ARRAY_SIZE(contents); i++)
+        if (span_find(head, contents[i].text))
+            return contents[i].cause;
     return "text with no capture header and no job record in it (a job's log?)" NEEDS;
 }
 
 /* Headers and records start with a "J", so the bytes are decoded in pieces that end before one. If
  * nothing is left over from a piece, the next one's place is noted in both the bytes and the text.
  */
-
 struct restart_point {
     int64_t in_bytes;
     int64_t in_text;
 };
 
-void decoder_detect(struct decoder *decoder, struct span head, struct buffer *text)
+/* Turns the bytes of a file that is not plain, such as UTF-16 or a web page, into text. It knows
+ * where in the bytes a later pass can start again. A zeroed one is for a plain file. */
+struct decoder {
+    struct encoding encoding;
+    bool is_html;
+    struct buffer bytes;   /* the caller appends to these. They are the file's from `start` on */
+    struct position start; /* its line is UNKNOWN if no pass can start there */
+    size_t decoded;        /* of `bytes` */
+    struct html html;
+    struct buffer markup; /* decoded, but with tags yet to strip */
+    struct restart_point *points;
+    size_t point_count;
+};
+
+/* Learns the form from the file's first bytes, and appends them to `text`, with any tags. */
+static void decoder_detect(struct decoder *decoder, struct span head, struct buffer *text)
 {
     decoder->encoding = encoding_detect(head);
     encoding_decode(decoder->encoding, head, text);
@@ -85,12 +99,13 @@ void decoder_detect(struct decoder *decoder, struct span head, struct buffer *te
         span_find(head, "\u00A0Name=") || span_find(head, ")\u00A0GroupId=");
 }
 
-bool decoder_is_needed(const struct decoder *decoder)
+static bool decoder_is_needed(const struct decoder *decoder)
 {
     return !encoding_is_plain(decoder->encoding) || decoder->is_html;
 }
 
-void decoder_run(struct decoder *decoder, struct buffer *text, int64_t text_offset)
+/* Appends the new bytes' text to `text`, whose own first byte is at `text_offset`. */
+static void decoder_run(struct decoder *decoder, struct buffer *text, int64_t text_offset)
 {
     struct span bytes = buffer_span(&decoder->bytes);
     struct buffer *markup = &decoder->markup;
@@ -122,7 +137,8 @@ static void move_start(struct decoder *decoder, int64_t offset, int64_t line)
     decoder->start = (struct position){offset, line};
 }
 
-void decoder_forget_before(struct decoder *decoder, struct position in_text)
+/* The text before `in_text` is no longer needed. Moves `start` there, if a pass can start there. */
+static void decoder_forget_before(struct decoder *decoder, struct position in_text)
 {
     size_t passed = 0;
 
@@ -142,7 +158,7 @@ void decoder_forget_before(struct decoder *decoder, struct position in_text)
                 decoder->point_count * sizeof(*decoder->points));
 }
 
-void decoder_free(struct decoder *decoder)
+static void decoder_free(struct decoder *decoder)
 {
     buffer_free(&decoder->bytes);
     buffer_free(&decoder->markup);
@@ -151,7 +167,6 @@ void decoder_free(struct decoder *decoder)
 }
 
 enum {
-
     LONG_RECORD_BYTES = 32 * 1024,
     /* With no headers, a shorter file is read whole: it may be one listing, rewritten each time. */
     HEADERLESS_TAIL_BYTES = 128 * 1024,
@@ -261,8 +276,10 @@ void stream_push(struct stream *stream, size_t length, enum ending ending)
     stream->unparsed = span_length(text) - (size_t)(parser->next.offset - before.offset);
     move_window(stream, parser->last_header);
     /* With no header near enough to go back to, a record will do; in noise, anywhere. */
-    if (parser->last_record.offset - stream->window_start.offset >
-        (parser->last_header.offset == UNKNOWN ? HEADERLESS_TAIL_BYTES : MAX_RECORD_BYTES))
+    bool has_header = parser->last_header.offset != UNKNOWN;
+    int64_t reach = has_header ? MAX_RECORD_BYTES : HEADERLESS_TAIL_BYTES;
+
+    if (parser->last_record.offset - stream->window_start.offset > reach)
         move_window(stream, parser->last_record);
     if (before.offset - stream->window_start.offset > MAX_RECORD_BYTES)
         move_window(stream, before);

@@ -1,10 +1,8 @@
-/* syntax.h - finding the lines that bound a record and its free text.
+/* syntax.h - the lines and keys of `scontrol show job`, and the boundaries of a record's free text.
  * Slurm escapes nothing, so a name or comment ends only where the next boundary is. */
 #pragma once
 
 #include "common/base/span.h"
-
-/* Stepping through capture text by lines. */
 
 /* The next newline, or `end`. */
 static inline const char *line_end(const char *at, const char *end)
@@ -14,7 +12,7 @@ static inline const char *line_end(const char *at, const char *end)
     return newline ? newline : end;
 }
 
-/* The start of the line that holds `at`, but not before `first`. */
+/* The start of the line that `at` is in, but not before `first`. */
 static inline const char *line_start(const char *first, const char *at)
 {
     const char *newline = memrchr(first, '\n', (size_t)(at - first));
@@ -64,8 +62,6 @@ static inline struct span within(const char *at, const char *end, size_t limit)
     return (struct span){at, (size_t)(end - at) > limit ? at + limit : end};
 }
 
-/* The keys of `scontrol show job` that we use, or must step over with care. */
-
 /* Where a key stands in a record, in the order that Slurm prints them. */
 enum key_place {
     PLACE_UNKNOWN,
@@ -86,7 +82,7 @@ enum key_place {
     PLACE_AFTER_TEXT, /* words again */
 };
 
-/* The order of these means nothing. */
+/* The keys that we use, or must step over with care. Their order means nothing. */
 enum key {
     KEY_UNKNOWN,
 #define READ(type, member, format, key, ...) key,
@@ -102,7 +98,6 @@ enum key {
     KEY_NUM_CPUS,
     KEY_ELIGIBLE_TIME,
     KEY_BATCH_HOST,
-
     KEY_REQ_TRES,
     KEY_ALLOC_TRES,
     KEY_JOB_GRES,
@@ -111,7 +106,6 @@ enum key {
     KEY_GRES,
     KEY_OTHER_TEXT,
     KEY_EXTRA,
-
     KEY_TRES_PER_JOB,
     KEY_TRES_PER_NODE,
     KEY_TRES_PER_TASK,

@@ -173,7 +173,8 @@ static int64_t read_gpus(const struct span *values, struct span *type)
     for (size_t i = 0; i < ARRAY_SIZE(sources) && (gpus == 0 || !type->start); i++) {
         int64_t count = value_gpus(values[sources[i].key], type);
 
-        gpus = gpus > 0 ? gpus : count * sources[i].factor;
+        if (gpus <= 0)
+            gpus = count * sources[i].factor;
     }
     return gpus;
 }
@@ -306,7 +307,7 @@ static void read_dependency(struct conversion *to, struct span value, const char
         read_word(to, value, member);
 }
 
-/* A long one could not be shown, and would be stored for every task. */
+/* A long submit line could not be shown, and would be stored for every task. */
 static void read_submit_line(struct conversion *to, struct span value, const char **member)
 {
     if (to->values[KEY_ARRAY_JOB_ID].start && span_length(value) <= 400)
@@ -352,7 +353,7 @@ static bool is_quiet(struct span comment)
     return span_find(comment, "jobherald:quiet") != NULL;
 }
 
-/* Its first line, unless the record was cut there. */
+/* The comment's first line, unless the record was cut there. */
 static struct span comment_of(struct span value, const struct record *record)
 {
     struct span line = span_split(&value, '\n');
@@ -365,7 +366,6 @@ static struct span comment_of(struct span value, const struct record *record)
 static void derive(struct conversion *to, const struct record *record)
 {
     struct resources resources = resources_of(record);
-
     struct snapshot *job = to->snapshot;
 
     job->signal = value_signal(to->values[KEY_EXIT_CODE]);
@@ -390,7 +390,7 @@ static bool header_is_about(const struct header *header, const struct snapshot *
            strcmp(header->job_id, snapshot_label(snapshot).text) == 0;
 }
 
-/* The first of each counts. The job's id must have been read. */
+/* Of two lines for one finding, the first counts. */
 static void read_findings(struct conversion *to, struct span lines)
 {
     bool seen[FINDING_COUNT + 1] = {[FINDING_COUNT] = true};

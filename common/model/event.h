@@ -27,7 +27,7 @@ struct event {
     const char *subject; /* the watch, destination or node of an event that has no job */
     struct event_text text;
     bool shows_log_line;      /* it is on its way to a destination with detail = log; not stored */
-    const char *owner_groups; /* a list of those that a filter names; NULL if unknown */
+    const char *owner_groups; /* the owner's that a filter names; NULL if unknown */
     const struct array_outcome *tasks; /* NULL unless it is about a whole array */
     int64_t failure_count; /* which failure of this script it is on the day that it ended */
     struct snapshot snapshot;

@@ -232,11 +232,10 @@ static bool index_matches(const struct glob_index *index, const char *host)
     size_t longest = MIN(strlen(host), MAX_PREFIX_BYTES);
 
     for (size_t length = 0; length <= longest; length++) {
-        const struct strings *rests =
-            index->lengths >> length & 1
-                ? map_find(&index->by_prefix, (struct span){host, host + length})
-                : NULL;
+        const struct strings *rests = NULL;
 
+        if (index->lengths >> length & 1)
+            rests = map_find(&index->by_prefix, (struct span){host, host + length});
         for (size_t i = 0; rests && i < rests->count; i++)
             if (fnmatch(rests->items[i], host + length, 0) == 0)
                 return true;

@@ -1,4 +1,4 @@
-/* hostlist.h - Slurm's host lists, such as "gpu[01-04,07],cpu1". */
+/* hostlist.h - Slurm's host lists, such as "gpu[01-04,07],cpu1", and filters on them. */
 #pragma once
 
 #include "common/base/base.h"
@@ -19,16 +19,14 @@ bool hostlist_each(const char *list, host_f *visit, void *context);
 /* How many hosts one name of a list stands for, up to HOSTLIST_MAX_HOSTS. It expands nothing. */
 int64_t hostlist_count(const char *name);
 
-/* Globs and host lists, some with "!", made ready to test many hosts against.
- * Its size, and the cost of testing a host, do not grow with the length of a range. */
-
 /* Globs, found by the plain text that they start with. */
 struct glob_index {
     struct map by_prefix; /* struct strings: what follows that text in each */
     uint64_t lengths;     /* a bit for each length of prefix that there is */
 };
 
-/* A zeroed one has no items. */
+/* Globs and host lists, some with "!", made ready to test many hosts against. Its size, and the
+ * cost of testing a host, do not grow with the length of a range. A zeroed one has no items. */
 struct node_filter {
     struct glob_index included;
     struct glob_index excluded;

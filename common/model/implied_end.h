@@ -1,4 +1,5 @@
-/* implied_end.h - ends that a snapshot implies, though its state does not show them. */
+/* implied_end.h - ends that snapshots do not show: those that a snapshot implies, and whether a
+ * watch's captures can show ends at all. */
 #pragma once
 
 #include "common/base/base.h"
@@ -16,9 +17,7 @@ const char *implied_end_of_completing(const struct snapshot *snapshot);
 /* Likewise for the run before, if this is a scrontab job that waits again after a failure. */
 const char *implied_end_of_cron_run(const struct snapshot *snapshot);
 
-/* Whether a watch's captures can show how jobs end, judging by those so far. */
-
-/* Counts of snapshots. A zeroed one has seen none. */
+/* Counts of a watch's jobs, by their last snapshots. A zeroed one has seen none. */
 struct end_evidence {
     int64_t all;
     int64_t ended;
@@ -28,5 +27,5 @@ struct end_evidence {
 
 void end_evidence_add(struct end_evidence *evidence, const char *state, int64_t age_seconds);
 
-/* A static sentence if they seem unable to; else NULL. */
+/* A static sentence if the captures seem unable to show how jobs end; else NULL. */
 const char *end_evidence_warning(const struct end_evidence *evidence);

@@ -25,7 +25,6 @@ static const struct slurm_state states[] = {
     {.name = "REQUEUED_CRON", .class = STATE_FLAG},
     {.name = "REQUEUE_FED", .class = STATE_FLAG},
     {.name = "RESIZING", .class = STATE_FLAG},
-
     {.name = "REVOKED", .class = STATE_FLAG},
     {.name = "SIGNALING", .class = STATE_FLAG},
     {.name = "STAGE_OUT", .class = STATE_FLAG},
@@ -125,8 +124,9 @@ int64_t snapshot_wait_seconds(const struct snapshot *snapshot)
 
 int64_t snapshot_unix_submit_time(const struct snapshot *snapshot)
 {
-    return snapshot->submit_time == UNKNOWN ? UNKNOWN
-                                            : span_number(span_of(snapshot->submitted_at));
+    if (snapshot->submit_time == UNKNOWN)
+        return UNKNOWN;
+    return span_number(span_of(snapshot->submitted_at));
 }
 
 int64_t snapshot_queue_seconds(const struct snapshot *snapshot)
@@ -179,10 +179,12 @@ struct span snapshot_title(const struct snapshot *snapshot)
 struct memory_request snapshot_memory_request(const struct snapshot *snapshot)
 {
     int64_t nodes = MAX(snapshot->node_count, 1);
-    int64_t bytes = snapshot->memory_per_node > 0 ? snapshot->memory_per_node
-                    : snapshot->memory_bytes > 0  ? snapshot->memory_bytes / nodes
-                                                  : UNKNOWN;
+    int64_t bytes = UNKNOWN;
 
+    if (snapshot->memory_per_node > 0)
+        bytes = snapshot->memory_per_node;
+    else if (snapshot->memory_bytes > 0)
+        bytes = snapshot->memory_bytes / nodes;
     if (snapshot->memory_per_gpu > 0)
         return (struct memory_request){"--mem-per-gpu", " for each GPU", snapshot->memory_per_gpu,
                                        false};

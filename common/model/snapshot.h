@@ -74,13 +74,13 @@ struct snapshot {
 /* Where people and programs see a field. */
 struct field_display {
     const char *json;  /* its name in the event object, or NULL */
-    bool is_flag;      /* it is true or false there */
+    bool is_flag;      /* it is true or false in JSON */
     const char *label; /* what precedes it in an alert's line of facts; NULL: it is not there */
-    bool is_long;      /* and is given more room there than a word */
+    bool is_long;      /* it gets more room in that line than a word */
     bool hidden_by_minimal;
 };
 
-/* The second has a row for each of the first. */
+/* snapshot_displays has a row for each of snapshot_fields, in the same order. */
 extern const struct fields snapshot_fields;
 extern const struct field_display snapshot_displays[];
 
@@ -100,7 +100,7 @@ int64_t snapshot_wait_seconds(const struct snapshot *snapshot);
  * zone of the capture, so it moves when summer time starts or ends. */
 int64_t snapshot_unix_submit_time(const struct snapshot *snapshot);
 
-/* Seconds from when nothing but the scheduler held the job back, to its start. */
+/* Seconds from when only the scheduler kept the job waiting, to its start. */
 int64_t snapshot_queue_seconds(const struct snapshot *snapshot);
 
 /* True for a job that waits until somebody releases it. */

@@ -27,12 +27,11 @@
 #include "daemon/store/retention.h"
 #include "daemon/transport/libcurl.h"
 
-/* Answers the calls that wait for the loop. */
-
-/* Returns true if the commands' mutes may have changed. `server` may be NULL. */
-static bool calls_answer(struct control_server *server, struct cycle *cycle)
+/* Carries out the calls that wait for the loop. Returns true if the commands' mutes may have
+ * changed. `server` may be NULL. */
+static bool handle_calls(struct control_server *server, struct cycle *cycle)
 {
-    static void (*const answers[REQUEST_KIND_COUNT])(struct cycle * cycle, struct call * call) = {
+    static void (*const handlers[REQUEST_KIND_COUNT])(struct cycle * cycle, struct call * call) = {
         [REQUEST_MUTE] = admin_mute,
         [REQUEST_UNMUTE] = admin_unmute,
         [REQUEST_QUEUE_RETRY] = admin_change_queue,
@@ -47,7 +46,7 @@ static bool calls_answer(struct control_server *server, struct cycle *cycle)
     bool mutes_changed = false;
 
     for (struct call *call; (call = control_server_take(server));) {
-        answers[call->request.kind](cycle, call);
+        handlers[call->request.kind](cycle, call);
         mutes_changed |= call->request.kind == REQUEST_MUTE || call->request.kind == REQUEST_UNMUTE;
     }
     return mutes_changed;
@@ -103,6 +102,7 @@ static void destroy_watches(struct watch *watch)
     }
 }
 
+/* Takes over `settings`. A watch whose settings are unchanged keeps its reader. */
 static void adopt(struct engine *engine, struct settings *settings)
 {
     struct watch *old = engine->watches;
@@ -294,7 +294,7 @@ int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct err
     notice_clock_step(engine);
     store_begin(engine->store);
     scheduler_apply_answers(engine->scheduler, &cycle);
-    if (calls_answer(engine->control, &cycle))
+    if (handle_calls(engine->control, &cycle))
         forget_command_mutes(engine);
     if (!engine->command_mutes)
         engine->command_mutes = command_mutes_load(engine->store, cycle.now);

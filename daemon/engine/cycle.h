@@ -10,7 +10,7 @@
 
 struct engine;
 
-/* Takes over `settings`, also on failure.  */
+/* Takes over `settings`, also on failure. */
 struct engine *engine_create(struct settings *settings, struct waker waker, struct error *err);
 /* Accepts NULL. */
 void engine_destroy(struct engine *engine);

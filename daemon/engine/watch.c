@@ -129,7 +129,7 @@ static void check_readable(struct watch *watch, struct cycle *cycle, const char 
     if (!problem || cycle->now_ms - watch->unreadable_ms < UNREADABLE_GRACE_MS)
         return;
 
-    /* One closed file must not hide the loss of all the others. */
+    /* An open fault about one unreadable file must not hide the loss of all the others. */
     if (root_unreadable && watch->told_in_part)
         faults_close(cycle->store, settings->name, EVENT_WATCH_UNREADABLE);
     watch->told_in_part = !root_unreadable;
@@ -164,12 +164,12 @@ static struct event_text describe_late(const struct watch_settings *settings, st
         step = "Check that jobherald capture can reach Slurm and write its files";
     }
 
-    /* Under a duration, the watch would be just as stale without the file. */
-    const char *way_out = settings->stale_after_ms != STALE_AFTER_AUTO
-                              ? ""
-                              : cycle_printf(cycle, " If the collector was retired, remove %s/%s.",
-                                             settings->directory, collector->path);
+    const char *way_out = "";
 
+    /* With a duration for stale_after, removing the heartbeat's file would not help. */
+    if (settings->stale_after_ms == STALE_AFTER_AUTO)
+        way_out = cycle_printf(cycle, " If the collector was retired, remove %s/%s.",
+                               settings->directory, collector->path);
     return (struct event_text){
         .summary = cycle_printf(cycle, "the collector of watch %s %s", settings->name, news),
         .path_hint = cycle_printf(cycle, "Cause: %s.%s", cause, way_out),
@@ -215,13 +215,16 @@ static void check_writes(struct watch *watch, struct cycle *cycle,
 
     int64_t quiet_ms = cycle->now_ms - MAX(watch->started_ms, written_ms);
 
-    if (quiet_ms >= settings->stale_after_ms && readable)
+    if (quiet_ms < settings->stale_after_ms) {
+        if (written_ms != UNKNOWN)
+            recover(watch, cycle, EVENT_WATCH_STALE, "is getting captures again");
+    } else if (readable && collector->health == COLLECTOR_LATE) {
         fault_begin(cycle, EVENT_WATCH_STALE, settings->cluster, settings->name,
-                    collector->health == COLLECTOR_LATE
-                        ? describe_late(settings, cycle, collector)
-                        : describe_quiet(settings, cycle, quiet_ms));
-    else if (quiet_ms < settings->stale_after_ms && written_ms != UNKNOWN)
-        recover(watch, cycle, EVENT_WATCH_STALE, "is getting captures again");
+                    describe_late(settings, cycle, collector));
+    } else if (readable) {
+        fault_begin(cycle, EVENT_WATCH_STALE, settings->cluster, settings->name,
+                    describe_quiet(settings, cycle, quiet_ms));
+    }
 }
 
 /* Returns true while the watch is stale. One that cannot be read has had its alert already. */

@@ -1,6 +1,6 @@
-/* watch.h - the loop's side of one [watch]: its reader, and the batches that await a commit.
- * Batches are kept until they are on disk, so a full disk loses nothing, even of a file that is
- * overwritten meanwhile. */
+/* watch.h - the loop's side of one [watch]: its reader, its health, and the batches that await a
+ * commit. Batches are kept until they are on disk, so a full disk loses nothing, even of a file
+ * that is overwritten meanwhile. */
 #pragma once
 
 #include "daemon/deliver/current_cycle.h"
@@ -16,7 +16,7 @@ struct watch {
     struct {
         int64_t history_events; /* recorded and not posted */
         bool scanned;           /* the first scan ended */
-    } ingested;                 /* what this cycle made of them */
+    } ingested;                 /* what this cycle made of the batches */
     int64_t history_events;
     struct strings unknown_states;
 
@@ -25,7 +25,7 @@ struct watch {
 
     /* On the queue clock. */
     int64_t started_ms;
-    int64_t captured_ms;   /* the last capture came; UNKNOWN if none has since the start */
+    int64_t captured_ms;   /* when the last capture came; UNKNOWN if none has yet */
     int64_t unreadable_ms; /* since when it cannot be read, or UNKNOWN */
     int64_t healthy_ms;    /* since when it is readable and fresh, or UNKNOWN */
     int64_t vanish_check_ms;
@@ -43,9 +43,7 @@ void watch_ingest(struct watch *watch, struct cycle *cycle, enum take take);
 int watch_end_cycle(struct watch *watch, const struct cycle *cycle, struct waker waker,
                     struct error *err);
 
-/* Notices a watch that cannot be read or has gone stale, and keeps the rows that
- * `status` shows. */
-
-/* Call about once a second, within a cycle. `saved` fingerprints the rows in the store, so that
+/* Notices a watch that cannot be read or has gone stale, and keeps the rows that `status` shows.
+ * Call it about once a second, within a cycle. `saved` fingerprints the rows in the store, so that
  * they are rewritten only when they change: zero it when a cycle fails. */
 void watch_health_check(struct watch *watches, struct cycle *cycle, int64_t *saved);

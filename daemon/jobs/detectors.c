@@ -1,10 +1,8 @@
-/* Runs the detectors, and holds those that need only a line or two. */
+/* Runs the detectors, and defines those that need only a line or two. */
 #include "daemon/jobs/detectors.h"
 
 #include "common/model/cause.h"
 #include "common/model/job.h"
-#include <string.h>
-#include <sys/param.h>
 
 static const struct {
     snapshot_detector_f *in_snapshot;

@@ -1,6 +1,6 @@
 /* Raises `node_suspect`, once a streak. A node's failures are weighed against its successes, and
  * against the same work elsewhere. Only with neither is it enough that several owners failed early.
- * It goes by Slurm's end times, so that a backlog gives the same answers as a live watch. */
+ * It goes by Slurm's end times, so that a backlog gives the same events as a live watch. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -12,14 +12,8 @@
 #include "daemon/jobs/siblings.h"
 #include "daemon/jobs/tracker.h"
 
-/* A node's early failures by owner, and whether it has been blamed for them. Pure.
- */
-
-/* True if the node was blamed within `gap` seconds of that moment. The streak then grows to it. */
-bool node_streak_goes_on(struct detector_state *streak, int64_t moment, int64_t gap);
-void node_streak_begin(struct detector_state *streak, int64_t moment);
-
-/* A node's state: when its streak began and was last fed, then owners and when they failed. */
+/* A streak is the state of one node: the first and last moment that it was blamed for, and then
+ * the owners whose jobs failed early there, each with the time. */
 enum {
     STREAK_START,
     STREAK_END,
@@ -45,7 +39,8 @@ static void note_owner(struct detector_state *state, int64_t owner, int64_t fail
 
     for (; slot < state->count && !is_slot_for(numbers + slot, owner, failed_at, window);
          slot += PER_OWNER)
-        oldest = numbers[slot + FAILED_AT] < numbers[oldest + FAILED_AT] ? slot : oldest;
+        if (numbers[slot + FAILED_AT] < numbers[oldest + FAILED_AT])
+            oldest = slot;
     if (slot == DETECTOR_NUMBERS)
         slot = oldest;
     state->count = MAX(state->count, slot + PER_OWNER);
@@ -84,7 +79,7 @@ static int64_t most_owners(const struct detector_state *state, int64_t moment, i
     return most;
 }
 
-/* Readies a state that may be new. */
+/* Gives a streak that is new its first numbers. */
 static void node_streak_open(struct detector_state *streak)
 {
     if (streak->count < FIRST_OWNER || streak->count % PER_OWNER != 0)
@@ -99,7 +94,8 @@ static int64_t node_streak_add(struct detector_state *streak, int64_t owner, int
     return most_owners(streak, failed_at, window);
 }
 
-bool node_streak_goes_on(struct detector_state *streak, int64_t moment, int64_t gap)
+/* True if the node was blamed within `gap` seconds of that moment. The streak then grows to it. */
+static bool node_streak_goes_on(struct detector_state *streak, int64_t moment, int64_t gap)
 {
     int64_t *numbers = streak->numbers;
 
@@ -111,7 +107,7 @@ bool node_streak_goes_on(struct detector_state *streak, int64_t moment, int64_t 
     return true;
 }
 
-void node_streak_begin(struct detector_state *streak, int64_t moment)
+static void node_streak_begin(struct detector_state *streak, int64_t moment)
 {
     streak->numbers[STREAK_START] = streak->numbers[STREAK_END] = moment;
 }
@@ -132,6 +128,7 @@ enum {
     "illegal_instruction,bus_error,segmentation_fault,mpi_start_failed,container_failed,"          \
     "rank_timeout,child_failed,killed,aborted,error_message"
 
+/* One job's end, while it is counted against each of its nodes. */
 struct end {
     const struct tracker *tracker;
     const struct snapshot *job;
@@ -191,8 +188,8 @@ static void judge_failure(const struct end *end, const char *node,
 
     outcomes_split(&end->cluster, hash_text(node), moment, DAY, &here, &elsewhere);
 
-    /* Where jobs fail on every node, failures say less of this one. A small sample overstates that.
-     */
+    /* Where jobs fail on every node, failures say less of this one. A small sample overstates the
+     * share that fails elsewhere. */
     double share = (double)elsewhere.failed / (double)(elsewhere.failed + elsewhere.completed + 4);
     struct node_evidence evidence =
         outcomes_weigh(outcomes, moment, MAX(share - 0.15, USUAL_SHARE_THAT_FAILS));
@@ -303,10 +300,12 @@ void detect_node_suspect(const struct tracker *tracker, const struct event *even
                                   tracker->thresholds->node_runtime_ms / SECOND_MS};
     struct hash128 work = work_of(&end);
     struct hash128 cluster = key_of(&end, "outcomes", "");
-    int64_t ended_at = job->end_time != UNKNOWN             ? job->end_time
-                       : job->sample.captured_at != UNKNOWN ? job->sample.captured_at
-                                                            : tracker->now;
+    int64_t ended_at = tracker->now;
 
+    if (job->end_time != UNKNOWN)
+        ended_at = job->end_time;
+    else if (job->sample.captured_at != UNKNOWN)
+        ended_at = job->sample.captured_at;
     end.outcome =
         (struct outcome){ended_at, hash_text(job->user), hash_bytes(&work, sizeof(work)), failed};
     load(&end, &work, &end.work);

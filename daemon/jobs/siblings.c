@@ -101,7 +101,7 @@ struct node_evidence outcomes_weigh(const struct detector_state *node, int64_t m
     return best;
 }
 
-/* The state holds the totals, and the name of the worst node: successes elsewhere can come long
+/* A work's state has the totals, and the name of the worst node: successes elsewhere can come long
  * after its failures. Then come the nodes, as far as they fit; one that has failures has priority.
  */
 enum {
@@ -136,7 +136,7 @@ static struct label worst_of(const struct detector_state *work)
     return name;
 }
 
-/* Past the last if the node has none. */
+/* The node's slot; past the last slot if it has none. */
 static size_t slot_of(const struct detector_state *work, const char *node)
 {
     int64_t hash = hash_text(node);
@@ -152,9 +152,10 @@ void siblings_split(const struct detector_state *work, const char *node,
 {
     size_t slot = slot_of(work, node);
 
-    *here = slot < work->count ? (struct outcome_counts){work->numbers[slot + FAILED],
-                                                         work->numbers[slot + COMPLETED]}
-                               : (struct outcome_counts){0};
+    *here = (struct outcome_counts){0};
+    if (slot < work->count)
+        *here =
+            (struct outcome_counts){work->numbers[slot + FAILED], work->numbers[slot + COMPLETED]};
     *elsewhere = (struct outcome_counts){work->numbers[ALL_FAILED] - here->failed,
                                          work->numbers[ALL_COMPLETED] - here->completed};
 }
@@ -164,7 +165,8 @@ static size_t least_failed_slot(const struct detector_state *work)
     size_t least = FIRST_NODE;
 
     for (size_t slot = FIRST_NODE; slot < work->count; slot += PER_NODE)
-        least = work->numbers[slot + FAILED] < work->numbers[least + FAILED] ? slot : least;
+        if (work->numbers[slot + FAILED] < work->numbers[least + FAILED])
+            least = slot;
     return least;
 }
 
@@ -207,7 +209,7 @@ struct label siblings_blame(const struct detector_state *work)
         elsewhere.failed > elsewhere.completed / 10)
         return (struct label){""};
 
-    /* That of drawing only failures for this node, from all the ends. */
+    /* The chance of drawing only failures for this node, from all the ends. */
     int64_t failed = here.failed + elsewhere.failed;
     int64_t all = failed + here.completed + elsewhere.completed;
 

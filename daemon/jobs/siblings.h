@@ -1,12 +1,11 @@
-/* siblings.h - how the jobs of one piece of work, such as an array, fared on each node. Pure. */
+/* siblings.h - the evidence for `node_suspect`: the latest ends of jobs on a node or in a cluster,
+ * and how the jobs of one piece of work, such as an array, fared on each node. Pure. */
 #pragma once
 
 #include "common/base/units.h"
 #include "daemon/jobs/tracker.h"
 
-/* The latest ends of jobs, on one node or in a whole cluster, and what they say. Pure.
- * Nodes, owners and pieces of work are known by a few bits of a hash. */
-
+/* One job's end. A list keeps only a few bits of the hashes `who` and `work`. */
 struct outcome {
     int64_t ended_at;
     int64_t who; /* the owner in a node's list, and the node in the cluster's */
@@ -14,7 +13,7 @@ struct outcome {
     bool failed; /* early, and not plainly by its owner's fault; or else it completed */
 };
 
-/* The oldest goes when the state is full. */
+/* The oldest outcome goes when the list is full. */
 void outcomes_add(struct detector_state *list, struct outcome outcome);
 
 struct outcome_counts {
@@ -37,10 +36,12 @@ struct node_evidence {
 struct node_evidence outcomes_weigh(const struct detector_state *node, int64_t moment,
                                     double usual);
 
+/* Counts one end of the piece of work on that node. */
 void siblings_add(struct detector_state *work, const char *node, bool failed);
 
+/* The work's ends on that node, and on all others. */
 void siblings_split(const struct detector_state *work, const char *node,
                     struct outcome_counts *here, struct outcome_counts *elsewhere);
 
-/* The node where most of them failed, if they fail there and nowhere else, beyond chance; or "". */
+/* The node where the work fails, if it fails there and hardly elsewhere, beyond chance; or "". */
 struct label siblings_blame(const struct detector_state *work);
