@@ -59,7 +59,7 @@ static bool is_named(const struct snapshot *job, const struct label_parts *parts
     return true;
 }
 
-/* Rows on their way into `list`. */
+/* The context of a callback that adds the store's rows to the JSON `list`. */
 struct collection {
     struct store *store;
     json_t *list;
@@ -83,7 +83,7 @@ json_t *explain_delivery(const struct stored_delivery *delivery)
         "grouped", delivery->grouped, "quiet_hours", delivery->is_quiet);
 }
 
-/* `list` is the folded delivery's object. */
+/* Adds `told_by` to the object of a folded delivery, which is the collection's `list`. */
 static void teller_cb(void *context, const struct event *event,
                       const struct stored_delivery *delivery)
 {
@@ -105,10 +105,10 @@ static void delivery_cb(void *context, const struct event *event,
 {
     const struct collection *deliveries = context;
     struct destination_state state = destinations_load(deliveries->store, delivery->destination);
-    bool held_up = text_equal(delivery->fate, FATE_QUEUED) &&
-                   (state.blocked || state.failures > 0 || !state.configured);
+    bool is_delayed = text_equal(delivery->fate, FATE_QUEUED) &&
+                      (state.blocked || state.failures > 0 || !state.configured);
     char *why = !state.configured ? xstrdup("The destination was removed from the settings.")
-                /* Its last answer may name another owner. */
+                /* The destination's last answer may name another owner. */
                 : deliveries->owner
                     ? xasprintf("The destination is %s.", state.blocked ? "blocked" : "failing")
                     : xasprintf("The destination is %s: %s. %s",
@@ -119,7 +119,7 @@ static void delivery_cb(void *context, const struct event *event,
     if (delivery->told_by != UNKNOWN)
         deliveries_find(deliveries->store, delivery->told_by, delivery->destination, teller_cb,
                         &(struct collection){.list = object, .owner = deliveries->owner});
-    json_object_set_new(object, "held_up", line_to_json(held_up ? why : NULL));
+    json_object_set_new(object, "held_up", line_to_json(is_delayed ? why : NULL));
     json_array_append_new(deliveries->list, object);
     free(why);
 }
@@ -128,7 +128,7 @@ static void event_cb(void *context, const struct stored_event *stored)
 {
     const struct collection *events = context;
 
-    /* Slurm uses an id again, in the end. */
+    /* Slurm reuses job ids, so an event with this id may be another owner's. */
     if (!may_see(events->owner, &stored->event.snapshot))
         return;
 
@@ -280,7 +280,7 @@ char *explain_failed_tasks(struct store *store, const char *array_id, const char
 
 struct progress_search {
     const char *owner;
-    int64_t kinds; /* that end it */
+    int64_t kinds; /* the kinds of event that end the job or array */
     struct job_progress progress;
 };
 
