@@ -105,7 +105,9 @@ bool event_has_job(const struct event *event)
 
 const char *event_subject(const struct event *event, bool minimal)
 {
-    return minimal && event->subject && strchr(event->subject, '/') ? NULL : event->subject;
+    if (minimal && event_kinds[event->kind].about == ABOUT_DAEMON)
+        return NULL;
+    return event->subject;
 }
 
 struct owned_event {
