@@ -6,7 +6,6 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "daemon/destination/type.h"
-#include "daemon/engine/bus_error.h"
 #include "daemon/engine/loop.h"
 #include "daemon/settings/load.h"
 #include "daemon/store/open.h"
@@ -41,7 +40,7 @@ static enum exit_status serve(struct launch *launch)
     if (!settings)
         return EXIT_USAGE;
     umask(027);
-    bus_error_remember_command();
+    loop_remember_command();
     log_as_daemon();
     return loop_run(settings, load, launch) == 0 ? EXIT_FINE : EXIT_FAILED;
 }

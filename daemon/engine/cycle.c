@@ -14,7 +14,6 @@
 #include "daemon/deliver/pacing.h"
 #include "daemon/deliver/placing.h"
 #include "daemon/deliver/scheduler.h"
-#include "daemon/engine/bus_error.h"
 #include "daemon/engine/publish_status.h"
 #include "daemon/engine/queue_clock.h"
 #include "daemon/engine/scheduled_reports.h"
@@ -141,12 +140,10 @@ struct engine *engine_create(struct settings *settings, struct waker waker, stru
         engine_destroy(engine);
         return NULL;
     }
-    if (store_is_shared(engine->store)) {
+    if (store_is_shared(engine->store))
         log_warning("%s is not on a local disk: only this host can use it while the daemon runs, "
                     "and alerts wait whenever its file server does",
                     settings->state_dir);
-        restart_on_bus_error();
-    }
     if (!(engine->control = control_server_start(settings, waker, err)))
         log_error("%s. Alerts go on, but commands such as mute and me will not work", err->text);
     adopt(engine, settings);
@@ -330,6 +327,11 @@ int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct err
     if (result < 0)
         return -1;
     return next_ms == INT64_MAX ? next_ms : MAX(next_ms - queue_clock_now_ms(&engine->clock), 0);
+}
+
+bool engine_state_is_shared(const struct engine *engine)
+{
+    return store_is_shared(engine->store);
 }
 
 bool engine_is_broken(const struct engine *engine)

@@ -30,6 +30,8 @@ enum cycle_kind {
  * must be taken again later. */
 int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct error *err);
 
+/* True if the state is not on a local disk. */
+bool engine_state_is_shared(const struct engine *engine);
 /* True if the state is damaged, so that no cycle will succeed. */
 bool engine_is_broken(const struct engine *engine);
 /* True while a post awaits its answer. */

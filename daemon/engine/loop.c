@@ -1,8 +1,11 @@
 #include "daemon/engine/loop.h"
 
 #include <ev.h>
+#include <limits.h>
 #include <signal.h>
+#include <unistd.h>
 
+#include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/base/systemd.h"
 #include "daemon/engine/cycle.h"
@@ -30,6 +33,43 @@ struct main_loop {
     bool stopping;
     int result;
 };
+
+/* How this program was started. These are global because a signal handler can reach nothing else.
+ */
+static char program[PATH_MAX];
+static struct buffer command_line;
+static char **arguments;
+
+/* A file server can take back the state's mapped file. The program then starts again in this
+ * process, which loses as little as a kill does and needs no service manager. */
+static void bus_error_cb(int signal_number)
+{
+    static const char news[] = "error: the file server took back the state's files (SIGBUS); "
+                               "starting again\n";
+    sigset_t none;
+    ssize_t written = write(STDERR_FILENO, news, sizeof(news) - 1);
+
+    (void)written;
+    (void)signal_number;
+    sleep(1); /* should it happen at every start */
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    execv(program, arguments);
+    _exit(1);
+}
+
+void loop_remember_command(void)
+{
+    struct stat status;
+    size_t count = 0;
+
+    if (!realpath("/proc/self/exe", program) ||
+        files_read("/proc/self/cmdline", 0, SIZE_MAX, &command_line, &status) < 0)
+        return;
+    arguments = xcalloc(command_line.length + 1, sizeof(*arguments));
+    for (size_t at = 0; at < command_line.length; at += strlen(command_line.data + at) + 1)
+        arguments[count++] = command_line.data + at;
+}
 
 static void note_failure(struct main_loop *main_loop, const struct error *err)
 {
@@ -178,6 +218,8 @@ int loop_run(struct settings *settings, reload_f *reload, void *context)
     }
     start_watchers(&main_loop);
     main_loop.engine = engine_create(settings, (struct waker){wake, &main_loop}, &err);
+    if (main_loop.engine && arguments && engine_state_is_shared(main_loop.engine))
+        sigaction(SIGBUS, &(struct sigaction){.sa_handler = bus_error_cb}, NULL);
     if (!main_loop.engine || engine_run_cycle(main_loop.engine, CYCLE_WOKEN, &err) < 0) {
         log_error("%s", err.text);
         main_loop.result = -1;

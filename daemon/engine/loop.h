@@ -6,6 +6,10 @@
 /* Gives fresh settings for SIGHUP, or NULL and the reasons. */
 typedef struct settings *reload_f(void *context, struct settings_report *report);
 
+/* Lets the loop start this program again after SIGBUS. Only for a program that is the daemon alone.
+ */
+void loop_remember_command(void);
+
 /* Runs until SIGTERM or SIGINT, and takes over `settings`. Returns 0, or -1 once it has logged why
  * it cannot go on. */
 int loop_run(struct settings *settings, reload_f *reload, void *context);
