@@ -1,9 +1,11 @@
-/* event_kind.h - the kinds of event, from event_kinds.def, and sets of them. */
+/* event_kind.h - the kinds of event, from event_kinds.def, sets of them, and the thresholds of
+ * the warnings. */
 #pragma once
 
 #include "common/base/buffer.h"
 #include "common/base/error.h"
 #include "common/base/span.h"
+#include "common/base/units.h"
 
 enum event_kind {
 #define KIND(id, number, ...) id = (number),
@@ -72,3 +74,14 @@ int64_t event_set_of_mail_type(struct span word);
 int event_set_parse(const char *list, int64_t *set, struct error *err);
 /* Appends such a list: whole groups by name, then the kinds that are left. */
 void event_set_write(struct buffer *out, int64_t set);
+
+/* When a warning is raised: the [warnings] section. */
+struct thresholds {
+    int64_t memory_percent;
+    int64_t time_percent;
+    int64_t vanished_after_ms;
+    int64_t idle_after_ms;
+    int64_t node_owners;
+    int64_t node_runtime_ms;
+    int64_t node_window_ms;
+};

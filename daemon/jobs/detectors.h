@@ -7,7 +7,7 @@
 #pragma once
 
 #include "common/model/event.h"
-#include "common/model/thresholds.h"
+#include "common/model/event_kind.h"
 
 struct tracker;
 

@@ -5,7 +5,6 @@
 #include "common/model/event_kind.h"
 #include "common/model/job.h"
 #include "common/model/snapshot.h"
-#include "common/model/thresholds.h"
 
 struct observation {
     int64_t events; /* the set of kinds to raise */

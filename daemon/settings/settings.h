@@ -4,7 +4,7 @@
 
 #include "common/base/error.h"
 #include "common/base/string_list.h"
-#include "common/model/thresholds.h"
+#include "common/model/event_kind.h"
 #include "daemon/settings/filter.h"
 #include "daemon/settings/table.h"
 
