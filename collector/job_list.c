@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 
 #include "common/base/units.h"
-#include "common/model/task_list.h"
+#include "common/model/array.h"
 
 static struct span take(struct span *line)
 {

@@ -30,7 +30,7 @@ struct squeue_row {
     struct span run_time;
     struct span time_limit;
     int64_t array_job_id;
-    struct span array_tasks; /* as in task_list.h */
+    struct span array_tasks; /* as in array.h */
     int64_t array_task_id;   /* UNKNOWN unless the job is one task */
     struct span partition;
     struct span nodes;

@@ -5,8 +5,8 @@
 
 #include "common/base/text.h"
 #include "common/capture/values.h"
+#include "common/model/array.h"
 #include "common/model/hostlist.h"
-#include "common/model/task_list.h"
 
 enum {
     MAX_WIDTH = 10

@@ -1,4 +1,4 @@
-/* array.h - what became of an array's tasks. Pure.
+/* array.h - lists of an array's tasks, and what became of them. Pure.
  * Slurm has a record for each task that has started, and one for the range of those that wait. The
  * records are added to a tally, and that gives the outcome which an event about the array tells. */
 #pragma once
@@ -6,6 +6,14 @@
 #include <jansson.h>
 
 #include "common/base/string_list.h"
+
+/* Slurm's "no value", where it has no task to name. */
+#define NO_TASK_ID "4294967294"
+
+/* A list of tasks is as Slurm writes it, such as "3" or "1,5-99:2%4". */
+bool task_list_holds(const char *list, int64_t task);
+/* UNKNOWN for NULL, and for a list that Slurm has cut short. */
+int64_t task_list_count(const char *list);
 
 /* These numbers are stored. */
 enum task_state {

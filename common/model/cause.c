@@ -7,8 +7,8 @@
 
 #include "common/base/buffer.h"
 #include "common/base/text.h"
+#include "common/model/array.h"
 #include "common/model/job.h"
-#include "common/model/task_list.h"
 
 #define MEBIBYTE (INT64_C(1) << 20)
 

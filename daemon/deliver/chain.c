@@ -8,9 +8,9 @@
 
 #include "common/base/map.h"
 #include "common/base/text.h"
+#include "common/model/array.h"
 #include "common/model/dependency.h"
 #include "common/model/snapshot.h"
-#include "common/model/task_list.h"
 #include "daemon/store/arrays.h"
 #include "daemon/store/jobs.h"
 

@@ -3,7 +3,7 @@
 #include "common/base/buffer.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
-#include "common/model/task_list.h"
+#include "common/model/array.h"
 #include "daemon/deliver/array_folds.h"
 #include "daemon/deliver/group_lookups.h"
 #include "daemon/deliver/pacing.h"

@@ -5,9 +5,9 @@
 
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/model/array.h"
 #include "common/model/cause.h"
 #include "common/model/implied_end.h"
-#include "common/model/task_list.h"
 #include "daemon/jobs/detectors.h"
 
 enum {
