@@ -16,12 +16,17 @@ target_compile_definitions(test_support PUBLIC
                            JOBHERALD_PROGRAM="$<TARGET_FILE:jobherald>")
 target_link_libraries(test_support PUBLIC PkgConfig::TEST_LIBS Threads::Threads)
 
-# Preloaded into the daemon, where it runs before any sanitizer is ready.
-add_library(test_faults MODULE support/preload/faults.c)
-target_include_directories(test_faults PRIVATE .)
-target_compile_options(test_faults PRIVATE -fno-sanitize=all)
-target_link_libraries(test_faults PRIVATE -fno-sanitize=all ${CMAKE_DL_LIBS})
-target_compile_definitions(test_support PUBLIC FAULTS_LIBRARY="$<TARGET_FILE:test_faults>")
+# Preloaded into the daemon, where they run before any sanitizer is ready.
+foreach(name clock faults)
+  add_library(test_${name} SHARED support/preload/${name}.c)
+  target_include_directories(test_${name} PRIVATE .)
+  target_compile_options(test_${name} PRIVATE -fno-sanitize=all)
+  target_link_libraries(test_${name} PRIVATE -fno-sanitize=all ${CMAKE_DL_LIBS})
+endforeach()
+target_compile_definitions(test_support PUBLIC
+                           CLOCK_LIBRARY="$<TARGET_FILE:test_clock>"
+                           FAULTS_LIBRARY="$<TARGET_FILE:test_faults>")
+target_link_libraries(test_support PUBLIC test_clock)
 add_dependencies(test_support test_faults)
 
 foreach(kind unit integration)

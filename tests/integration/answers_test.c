@@ -1,5 +1,4 @@
 /* `explain`, `check` and scheduled reports tell the whole truth. */
-#include "support/faults.h"
 #include "support/herald.h"
 
 #define EXPLAIN(...) HERALD("explain", "-c", "jobherald.ini", __VA_ARGS__).out
@@ -91,12 +90,12 @@ START_TEST(a_report_covers_the_jobs_that_its_routes_select)
     fake_job_append(FAKE_JOB(1, .state = "COMPLETED", .account = "nlp"));
     fake_job_append(FAKE_JOB(2));
 
-    struct process *daemon = faults_start_daemon();
+    struct process *daemon = herald_start();
 
     process_await_notification(daemon, "files watched: 2");
     process_stop(daemon);
-    faults_set(FAULT_CLOCK_SHIFT, 86400);
-    faults_start_daemon();
+    fake_clock_shift_date(86400);
+    herald_start();
     ASSERT_HAS(receiver_accepted(lab, 0)->text, "1 job ended");
     ASSERT_HAS(receiver_accepted(lab, 0)->text, "account nlp");
     ASSERT_HAS(receiver_accepted(dean, 0)->text, "2 jobs ended");

@@ -14,7 +14,7 @@ static struct process *start_in_an_outage(struct receiver *hook)
     HERALD_CONFIGURE("stale_after = 1h\n", receiver_section(hook, "hook"));
     fake_job_append(FAKE_JOB(1));
 
-    struct process *daemon = faults_start_daemon();
+    struct process *daemon = herald_start();
 
     receiver_await_job(hook, 1);
     RECEIVER_SCRIPT(hook, .status = 503);
@@ -42,12 +42,12 @@ START_TEST(a_jump_neither_expires_nor_postpones_what_waits)
     struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
     struct process *daemon = start_in_an_outage(hook);
 
-    faults_set(FAULT_CLOCK_SHIFT, jumps[_i]);
+    fake_clock_shift_date(jumps[_i]);
     process_await_stderr(daemon, "clock has stepped");
     await_more_attempts(hook);
     ASSERT_HAS(HERALD("history", "-c", "jobherald.ini").out, "user1");
     process_kill(daemon);
-    faults_start_daemon();
+    herald_start();
     await_more_attempts(hook);
     assert_each_job_told_once(hook);
 }
@@ -58,11 +58,11 @@ START_TEST(a_jump_while_the_daemon_is_down_loses_nothing)
     struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
 
     process_stop(start_in_an_outage(hook));
-    faults_set(FAULT_CLOCK_SHIFT, jumps[_i]);
+    fake_clock_shift_date(jumps[_i]);
     /* After a boot, the first attempts often fail because the network is not up yet. */
     receiver_clear_script(hook);
     RECEIVER_SCRIPT(hook, .status = 503, .times = 2);
-    faults_start_daemon();
+    herald_start();
     receiver_await_job(hook, 2);
     assert_each_job_told_once(hook);
 }
@@ -73,11 +73,11 @@ START_TEST(a_clock_that_was_ahead_at_the_first_start_makes_no_news_history)
     struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
 
     HERALD_CONFIGURE(receiver_section(hook, "hook"));
-    faults_set(FAULT_CLOCK_SHIFT, jumps[0]);
+    fake_clock_shift_date(jumps[0]);
 
-    struct process *daemon = faults_start_daemon();
+    struct process *daemon = herald_start();
 
-    faults_set(FAULT_CLOCK_SHIFT, 0);
+    fake_clock_shift_date(0);
     process_await_stderr(daemon, "clock has stepped");
     fake_job_append(FAKE_JOB(1));
     receiver_await_job(hook, 1);
@@ -93,9 +93,9 @@ START_TEST(retention_goes_on_after_a_jump)
                                    "[watch main]\ndirectory = captures\nbackfill = all\n");
     sandbox_append("jobherald.ini", receiver_section(hook, "hook"));
 
-    struct process *daemon = faults_start_daemon();
+    struct process *daemon = herald_start();
 
-    faults_set(FAULT_CLOCK_SHIFT, jumps[_i]);
+    fake_clock_shift_date(jumps[_i]);
     process_await_stderr(daemon, "clock has stepped");
     fake_job_append(FAKE_JOB(4242));
     receiver_await_job(hook, 4242);

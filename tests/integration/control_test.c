@@ -1,5 +1,6 @@
 /* The control socket, as the daemon's own user meets it. tests/system/users_test.sh has other
  * users. */
+#include <poll.h>
 #include <pwd.h>
 #include <signal.h>
 #include <sys/socket.h>
@@ -426,6 +427,7 @@ static const char *reply_of(int fd)
 {
     char *reply = sandbox_keep(calloc(1, 4096));
 
+    WAIT_UNTIL(poll(&(struct pollfd){.fd = fd, .events = POLLRDHUP}, 1, 0) == 1);
     recv(fd, reply, 2048, MSG_WAITALL);
     return reply;
 }

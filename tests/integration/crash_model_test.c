@@ -5,7 +5,8 @@
  * too, under one Message-ID.
  *
  * MODEL_SEED, MODEL_FAILURES and MODEL_KILLS change the run. The seed fixes the dice, but not how
- * the processes race. The pauses here wait for nothing: they spread the kills. */
+ * the processes race. The pauses here wait for nothing: they spread the kills over a daemon
+ * that is at work, which is why this runs on the machine's clock. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -205,11 +206,10 @@ static int count_recorded(const struct process *daemon)
 /* This process must find every failure by itself: the next one's scan would hide a miss. */
 static void await_rest(struct model *model, struct process *daemon)
 {
-    int64_t deadline = sandbox_now_ms() + WAIT_LIMIT_MS;
+    struct wait wait = wait_begin();
 
     while (take_posts(model), fake_cluster_counts(model->cluster).untold > 0)
-        ck_assert_msg(sandbox_pause(deadline), "lost: %s",
-                      fake_cluster_first_untold(model->cluster));
+        ck_assert_msg(wait_step(&wait), "lost: %s", fake_cluster_first_untold(model->cluster));
     WAIT_UNTIL((take_posts(model), count_recorded(daemon) == model->lives[model->life].answered));
 }
 
@@ -444,6 +444,7 @@ START_TEST(nothing_is_lost_invented_or_repeated)
         .closed_port = http_server_port(http_server_create(request_cb, NULL)),
         .lives = sandbox_keep(calloc((size_t)kills + 2, sizeof(struct life))),
     };
+    fake_clock_do_without();
     http_server_listen(server, NULL);
     MAIL_SCRIPT(model->mail, "RCPT*", .line = "451 4.3.0 Later", .every = 7);
     MAIL_SCRIPT(model->mail, "DATA", .line = "421 4.3.2 Stopping", .every = 23);

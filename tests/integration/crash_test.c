@@ -1,5 +1,6 @@
 /* kill -9: nothing is lost, and only a post in flight may be repeated. */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "support/herald.h"
 
@@ -63,12 +64,13 @@ START_TEST(kills_at_random_moments_lose_nothing)
     enum {
         KILLS = 25,
         JOBS_PER_KILL = 8,
-        MOST_PAUSES = 8
+        LONGEST_PAUSE_US = 150 * 1000
     };
     struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK, .signed_only = true);
     unsigned seed = 1;
     int jobs = 0;
 
+    fake_clock_do_without();
     RECEIVER_SCRIPT(hook, .delay_ms = 20);
     HERALD_CONFIGURE(receiver_section(hook, "hook"));
     for (int i = 0; i < KILLS; i++) {
@@ -77,8 +79,7 @@ START_TEST(kills_at_random_moments_lose_nothing)
 
         while (jobs < (i + 1) * JOBS_PER_KILL)
             fake_job_append(FAKE_JOB(++jobs));
-        for (int pauses = rand_r(&seed) % MOST_PAUSES; pauses > 0; pauses--)
-            sandbox_pause(0);
+        usleep((useconds_t)(rand_r(&seed) % LONGEST_PAUSE_US));
         process_kill(daemon);
     }
     herald_start();

@@ -253,18 +253,16 @@ END_TEST
 
 START_TEST(on_a_shared_home_another_host_is_told_which_has_it)
 {
-    const char *env[16] = {at_home()->env[0], at_home()->env[1], at_home()->env[2]};
+    struct process_options on_nfs = *at_home();
 
-    for (int i = 0; faults_options()->env[i]; i++)
-        env[3 + i] = faults_options()->env[i];
+    on_nfs.faults = true;
     start_slurm("FAILED", NULL);
     faults_set(FAULT_NFS_HOST, 1);
-    process_await_stdout(process_start(&(struct process_options){.env = env}, ARGS("follow")),
-                         "(1)");
+    process_await_stdout(process_start(&on_nfs, ARGS("follow")), "(1)");
     faults_set(FAULT_NFS_HOST, 2);
     for (int stops = 0; stops < 2; stops++) {
-        struct command_result second = herald_command(&(struct process_options){.env = env},
-                                                      ARGS("follow", stops ? "--stop" : NULL));
+        struct command_result second =
+            herald_command(&on_nfs, ARGS("follow", stops ? "--stop" : NULL));
 
         ASSERT_STATUS(second, 1);
         ASSERT_HAS(second.err, "runs on the host host1");

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "support/faults.h"
 #include "support/herald.h"
 
 #define QUERY(...) HERALD(__VA_ARGS__, "-c", "jobherald.ini")
@@ -217,13 +216,13 @@ START_TEST(a_report_is_sent_once_a_period_across_restarts)
                      _i ? "report = weekly\n" : "report = daily\n", receiver_section(hook, "hook"),
                      "[route all]\nto = hook\n");
     herald_copy_site("captures");
-    struct process *daemon = faults_start_daemon();
+    struct process *daemon = herald_start();
     process_await_notification(daemon, "files watched: 5");
     process_stop(daemon);
 
     for (int start = 0; start < 3; start++) {
-        faults_set(FAULT_CLOCK_SHIFT, start < 2 ? period : 2 * period);
-        daemon = faults_start_daemon();
+        fake_clock_shift_date(start < 2 ? period : 2 * period);
+        daemon = herald_start();
         process_await_notification(daemon, "files watched: 5");
         receiver_accepted(slack, start / 2);
         process_stop(daemon);

@@ -181,7 +181,7 @@ START_TEST(quiet_hours_end_in_one_digest_and_one_mail_for_each_owner)
     HERALD_CONFIGURE(sections, "quiet_hours = ", clock_in(-7200), " - ", clock_in(7200),
                      "\n[route urgent]\nqos = high\nto = chat\n");
 
-    struct process *daemon = faults_start_daemon();
+    struct process *daemon = herald_start();
 
     for (int job = 101; job <= 106; job++) {
         fake_job_append(FAKE_JOB(job, .user = job % 2 ? "alice" : "bob"));
@@ -189,7 +189,7 @@ START_TEST(quiet_hours_end_in_one_digest_and_one_mail_for_each_owner)
             strstr(ASK("explain", sandbox_format("%d", job)).out, "until its quiet hours end"));
     }
     process_kill(daemon);
-    daemon = faults_start_daemon();
+    daemon = herald_start();
     fake_job_append(FAKE_JOB(107, .user = "bob", .qos = "high"));
     ASSERT_HAS(receiver_accepted(chat, 0)->text, "(107)");
     ck_assert_int_eq(mail_server_count(mail), 0);
@@ -197,7 +197,7 @@ START_TEST(quiet_hours_end_in_one_digest_and_one_mail_for_each_owner)
         HERALD_CONFIGURE(sections);
         process_signal(daemon, SIGHUP);
     } else {
-        faults_set(FAULT_CLOCK_SHIFT, 7300);
+        fake_clock_shift_date(7300);
     }
     ASSERT_HAS(receiver_accepted(chat, 1)->text, "FAILED: 6 jobs of 2 owners");
     mail_server_await(mail, "3 jobs of alice");

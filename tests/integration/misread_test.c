@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "support/faults.h"
 #include "support/herald.h"
 
 #define MISREAD CAPTURES_DIR "/misread/"
@@ -148,13 +147,13 @@ START_TEST(an_epilogs_capture_is_told_once_after_two_minutes)
     sandbox_copy(MISREAD EPILOG, "captures/6101.txt");
     ASSERT_HAS(HERALD("check", "-c", "jobherald.ini").out, "never show an end");
 
-    struct process *daemon = faults_start_daemon();
+    struct process *daemon = herald_start();
 
     WAIT_UNTIL(strstr(HERALD("status", "-c", "jobherald.ini").out, "never show an end"));
     ck_assert_str_eq(herald_all_told(hook), "");
     process_stop(daemon);
-    faults_set(FAULT_CLOCK_SHIFT, 125);
-    faults_start_daemon();
+    fake_clock_shift_date(125);
+    herald_start();
     receiver_await_job(hook, 6101);
     sandbox_append("captures/6101.txt",
                    herald_command(&(struct process_options){.program = "/bin/sed"},

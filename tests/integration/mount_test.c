@@ -49,8 +49,13 @@ static void end_bindfs_cb(void *bindfs)
     umount2("shared", MNT_DETACH);
 }
 
+/* The kernel's cache of a file's attributes runs out by the machine's clock, not by the fake one.
+ */
+#define CACHED "attr_timeout=1,entry_timeout=1"
+#define UNCACHED "attr_timeout=0,entry_timeout=0"
+
 /* Shows server/ as shared/. */
-static struct process *start_bindfs(void)
+static struct process *start_bindfs(const char *caching)
 {
     if (access("/dev/fuse", R_OK | W_OK) < 0)
         sandbox_skip("/dev/fuse cannot be used");
@@ -59,8 +64,9 @@ static struct process *start_bindfs(void)
     sandbox_mkdir("shared");
     sandbox_write("server/.mounted", "");
 
-    struct process *bindfs = process_start(&(struct process_options){.program = "bindfs"},
-                                           ARGS("-f", "--no-allow-other", "server", "shared"));
+    struct process *bindfs =
+        process_start(&(struct process_options){.program = "bindfs"},
+                      ARGS("-f", "--no-allow-other", "-o", caching, "server", "shared"));
 
     sandbox_defer(end_bindfs_cb, bindfs);
     WAIT_UNTIL(access("shared/.mounted", F_OK) == 0 || !process_is_running(bindfs));
@@ -105,8 +111,9 @@ END_TEST
 
 START_TEST(every_writer_is_followed_where_inotify_is_blind)
 {
+    fake_clock_do_without();
     enter_mount_namespace();
-    start_bindfs();
+    start_bindfs(CACHED);
 
     struct receiver *hook = configure(SHARED_WATCH);
 
@@ -132,7 +139,7 @@ START_TEST(a_server_that_dies_and_is_mounted_again_loses_and_repeats_nothing)
 {
     enter_mount_namespace();
 
-    struct process *bindfs = start_bindfs();
+    struct process *bindfs = start_bindfs(UNCACHED);
     struct receiver *hook = configure(SHARED_WATCH);
 
     fail_on_server(1);
@@ -144,7 +151,7 @@ START_TEST(a_server_that_dies_and_is_mounted_again_loses_and_repeats_nothing)
     fail_on_server(2);
     receiver_await_text(hook, "watch shared cannot be read");
     ck_assert_int_eq(umount2("shared", MNT_DETACH), 0);
-    start_bindfs();
+    start_bindfs(UNCACHED);
     receiver_await_job(hook, 2);
     receiver_await_text(hook, "watch shared can be read again");
     ck_assert_str_eq(herald_all_told(hook), "1:failed 2:failed :recovered :watch_unreadable");
@@ -156,7 +163,7 @@ START_TEST(a_hung_server_is_reported_and_caught_up_with)
 {
     enter_mount_namespace();
 
-    struct process *bindfs = start_bindfs();
+    struct process *bindfs = start_bindfs(UNCACHED);
     struct receiver *hook = configure(SHARED_WATCH);
 
     fail_on_server(1);
@@ -165,11 +172,6 @@ START_TEST(a_hung_server_is_reported_and_caught_up_with)
     faults_freeze(bindfs);
     fail_on_server(2);
     herald_catch_up(hook);
-
-    int posts = receiver_accepted_count(hook);
-
-    /* The daemon allows 10 s for a call, and 3 s more for a fault to pass. */
-    WAIT_UNTIL_WITHIN(2 * WAIT_LIMIT_MS, receiver_accepted_count(hook) > posts);
     ASSERT_HAS(receiver_await_text(hook, "watch shared cannot be read")->body, "does not answer");
     process_signal(bindfs, SIGCONT);
     receiver_await_job(hook, 2);
@@ -181,12 +183,11 @@ END_TEST
 START_TEST(a_hung_server_holds_up_neither_start_nor_reload_nor_stop)
 {
     enter_mount_namespace();
-    faults_freeze(start_bindfs());
+    faults_freeze(start_bindfs(UNCACHED));
 
     struct receiver *hook = configure(SHARED_WATCH);
     /* The leak check at exit has to stop every thread, and would wait for the stuck ones. */
-    struct process *daemon = herald_start_with(
-        &(struct process_options){.env = ARGS("ASAN_OPTIONS=detect_leaks=0")}, NULL);
+    struct process *daemon = herald_start_with(&(struct process_options){.may_leak = true}, NULL);
 
     herald_catch_up(hook);
     /* A changed watch gets a new reader, and the stuck one is left behind. */

@@ -223,17 +223,17 @@ END_TEST
 START_TEST(a_long_replay_shows_progress)
 {
     const char *input = sandbox_repeat(fake_job_snapshot(FAKE_JOB(1, .state = "RUNNING")), 40);
-    int64_t deadline = sandbox_now_ms() + WAIT_LIMIT_MS;
 
     ck_assert_int_eq(mkfifo("pipe", 0600), 0);
 
     int feed = open("pipe", O_RDWR | O_CLOEXEC);
     struct process *process = process_start(
         &(struct process_options){.terminal = true, .input = "pipe"}, ARGS("replay", "-"));
+    struct wait wait = wait_begin();
 
     while (!strchr(process_stdout(process), '\r')) {
         ck_assert_int_eq(write(feed, input, strlen(input)), (ssize_t)strlen(input));
-        ck_assert_msg(sandbox_pause(deadline), "no progress line appeared");
+        ck_assert_msg(wait_step(&wait), "no progress line appeared");
     }
     close(feed);
     ck_assert_int_eq(process_wait(process), 0);

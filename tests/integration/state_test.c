@@ -62,7 +62,7 @@ START_TEST(an_answer_that_cannot_be_saved_yet_causes_no_repeat)
     fake_job_append(FAKE_JOB(3));
     process_await_stderr(daemon, "cannot save the state");
     /* The fault lasts beyond the answer, which the daemon can then only hold in memory. */
-    WAIT_UNTIL(sandbox_now_ms() > receiver_request(hook, 1)->at_ms + 2000);
+    fake_clock_advance(2000);
     ck_assert_int_eq(receiver_request_count(hook), 2);
     limit_file_size(daemon, RLIM_INFINITY);
     process_await_stderr(daemon, "can be saved again");

@@ -40,7 +40,7 @@ START_TEST(a_thousand_failures_are_few_posts_and_delay_no_other_owner)
     fail_jobs(10001, 500, "alice");
     fake_job_append(FAKE_JOB(7, .user = "bob"));
     fail_jobs(10501, 500, "alice");
-    WAIT_UNTIL_WITHIN(40000, events_told(slack) == 1001);
+    WAIT_UNTIL(events_told(slack) == 1001);
 
     int posts = receiver_accepted_count(slack);
     ck_assert_int_le(posts, 5 + 1);
@@ -82,7 +82,7 @@ START_TEST(digests_count_each_of_300_owners_once)
     for (int id = 1001; id <= 1300; id++)
         fake_job_append(FAKE_JOB(id, .state = "NODE_FAIL"));
     herald_start();
-    WAIT_UNTIL_WITHIN(40000, events_told(chat) >= 300);
+    WAIT_UNTIL(events_told(chat) >= 300);
     ck_assert_int_eq(events_told(chat), 300);
 }
 END_TEST

@@ -61,16 +61,10 @@ START_TEST(three_owners_make_a_node_suspect_once)
 }
 END_TEST
 
-static bool capture_another_job(struct receiver *hook)
+static void capture_running(int id, int run_seconds)
 {
-    static int64_t next_ms;
-    static int run_seconds = 300;
-
-    if (sandbox_now_ms() >= next_ms) {
-        fake_job_append(FAKE_JOB(2, .state = "RUNNING", .run_seconds = ++run_seconds));
-        next_ms = sandbox_now_ms() + 200;
-    }
-    return count_kind(hook, "vanished") > 0;
+    fake_job_append(FAKE_JOB(id, .state = "RUNNING", .run_seconds = run_seconds));
+    sandbox_age(sandbox_format("captures/%d.txt", id), 0);
 }
 
 START_TEST(a_job_vanishes_while_others_are_captured)
@@ -79,10 +73,13 @@ START_TEST(a_job_vanishes_while_others_are_captured)
 
     HERALD_CONFIGURE(receiver_section(hook, "hook"), WARNINGS "[warnings]\nvanished_after = 6s\n");
     herald_start();
-    fake_job_append(FAKE_JOB(1, .state = "RUNNING"));
+    capture_running(1, 300);
     fake_job_append(FAKE_JOB(3, .state = "COMPLETED"));
     fake_job_append(FAKE_JOB(4, .state = "PENDING"));
-    WAIT_UNTIL(capture_another_job(hook));
+    for (int second = 1; second <= 15; second++) {
+        capture_running(2, 300 + second);
+        fake_clock_advance(1000);
+    }
     fake_job_append(FAKE_JOB(1));
     ck_assert_str_eq(herald_all_told(hook), "1:failed 1:vanished");
 }

@@ -1,6 +1,5 @@
 /* Arrays, chains and nodes, as a channel and a program are told of them. */
 #include "support/fake_slurm.h"
-#include "support/faults.h"
 #include "support/herald.h"
 #include <string.h>
 
@@ -17,7 +16,7 @@ static struct process *start(const char *chat_keys)
     HERALD_CONFIGURE(receiver_section(chat, "chat"), receiver_section(hook, "hook"),
                      "[route hook]\nto = hook\nevents = failures, array_finished, nodes\n",
                      "[route chat]\nto = chat\n", chat_keys);
-    return faults_start_daemon();
+    return herald_start();
 }
 
 /* Of an array of tasks 0 to 9, whose last has the array's own id. */
@@ -58,7 +57,7 @@ START_TEST(a_sweep_is_its_first_failure_and_a_summary_across_a_restart)
     task(4, "FAILED", 0);
     herald_catch_up(hook);
     process_kill(daemon);
-    faults_start_daemon();
+    herald_start();
     task(4, "COMPLETED", 1);
     task(0, "COMPLETED", 0);
     for (int number = 5; number < 9; number++)
@@ -122,8 +121,8 @@ START_TEST(failures_of_an_array_that_runs_on_wait_an_hour_at_most)
     task(2, "RUNNING", 0);
     ck_assert_int_eq(count_messages(), 1);
     process_stop(daemon);
-    faults_set(FAULT_CLOCK_SHIFT, 3600);
-    faults_start_daemon();
+    fake_clock_shift_date(3600);
+    herald_start();
     ASSERT_HAS(receiver_await_text(chat, "SO FAR")->text,
                "0 of 10 tasks completed, 2 failed, 1 running, 7 waiting\n");
 }

@@ -2,7 +2,6 @@
 
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,11 +9,7 @@
 
 const struct process_options *faults_options(void)
 {
-    static const char *env[] = {"LD_PRELOAD=" FAULTS_LIBRARY, NULL, NULL};
-    static const struct process_options options = {.env = env};
-    const char *inherited = getenv("ASAN_OPTIONS");
-    /* AddressSanitizer otherwise insists on being the first library. */
-    env[1] = sandbox_format("ASAN_OPTIONS=verify_asan_link_order=0:%s", inherited ? inherited : "");
+    static const struct process_options options = {.faults = true};
 
     return &options;
 }

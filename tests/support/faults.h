@@ -1,10 +1,9 @@
-/* faults.h - a daemon whose clock, name look-ups and inotify limit the test controls.
+/* faults.h - a daemon whose filesystem, name look-ups and inotify limit the test controls.
  *
  * The test and preload/faults.c talk through files in the sandbox, which is the daemon's working
  * directory. A number is the target of a symbolic link, so that it changes in one step. */
 #pragma once
 
-#define FAULT_CLOCK_SHIFT "fault-clock-shift" /* seconds; files' times are not shifted */
 #define FAULT_WATCH_LIMIT "fault-watch-limit"
 /* While this is set, every filesystem is NFS and this host is "hostNUMBER".  A process keeps the
  * name that it first saw. Any host but the first is granted the state's lock, as with `nolock`. */

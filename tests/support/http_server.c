@@ -20,7 +20,7 @@ typedef enum MHD_Result handler_result;
 
 enum {
     BACKLOG = 64,
-    DRIP_STEP_US = 100 * 1000,
+    DRIP_STEP_MS = 100,
 };
 
 struct http_server {
@@ -171,10 +171,9 @@ void http_reply(struct http_exchange *exchange, unsigned status, const char *bod
 
 static ssize_t drip_cb(void *data, uint64_t position, char *buffer, size_t size)
 {
-    (void)data;
     (void)position;
     (void)size;
-    usleep(DRIP_STEP_US);
+    http_stall(data, DRIP_STEP_MS);
     buffer[0] = ' ';
     return 1;
 }
@@ -183,7 +182,7 @@ void http_reply_dripping(struct http_exchange *exchange)
 {
     send_response(
         exchange, MHD_HTTP_OK,
-        or_abort(MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, 64, drip_cb, NULL, NULL)));
+        or_abort(MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, 64, drip_cb, exchange, NULL)));
 }
 
 void http_reset(struct http_exchange *exchange)

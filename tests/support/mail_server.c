@@ -5,6 +5,7 @@
 #include <arpa/inet.h>
 #include <check.h>
 #include <fnmatch.h>
+#include <netinet/tcp.h>
 #include <openssl/ssl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -214,6 +215,8 @@ static void *listener_main(void *data)
 
         if (!session)
             abort();
+        /* Bytes that the kernel keeps back would let the fake clock run on. */
+        setsockopt(client, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
         *session = (struct session){.server = server, .socket = client};
         pthread_mutex_lock(&server->lock);
         server->sessions++;

@@ -130,13 +130,29 @@ static size_t extend(char **list, size_t count, const char *const *items)
     return count;
 }
 
+static size_t add_preloads(char **env, size_t count, const struct process_options *options)
+{
+    const char *inherited = getenv("ASAN_OPTIONS");
+
+    /* AddressSanitizer otherwise insists on being the first library. */
+    return extend(env, count,
+                  ARGS(sandbox_format("ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=%d:%s",
+                                      !options->may_leak, inherited ? inherited : ""),
+                       sandbox_format("LD_PRELOAD=%s %s", CLOCK_LIBRARY,
+                                      options->faults ? FAULTS_LIBRARY : ""),
+                       fake_clock_variable()));
+}
+
 /* Built from nothing, so that the developer's own variables change no result. */
-static void build_environment(char **env, const char *const *extra, const char *notify_socket)
+static void build_environment(char **env, const struct process_options *options,
+                              const char *notify_socket)
 {
     static const char *const inherited[] = {"PATH", "LD_LIBRARY_PATH", "ASAN_OPTIONS",
                                             "TSAN_OPTIONS"};
-    size_t count = extend(env, 0, extra); /* first, because getenv takes the first match */
+    size_t count = extend(env, 0, options->env); /* first, because getenv takes the first match */
 
+    if (!options->program)
+        count = add_preloads(env, count, options);
     sandbox_mkdir("tmp");
     count = extend(env, count,
                    ARGS(notify_socket, sandbox_format("TMPDIR=%s", sandbox_absolute("tmp")),
@@ -186,6 +202,7 @@ struct process *process_start(const struct process_options *options, const char 
     char *env[MAX_ARGS] = {0};
     pid_t parent = getpid();
 
+    fake_clock_start();
     number++;
     process->status = STILL_RUNNING;
     process->stdout_path = sandbox_absolute(sandbox_format("process-%d.out", number));
@@ -193,7 +210,7 @@ struct process *process_start(const struct process_options *options, const char 
     process->notify_path = sandbox_absolute(sandbox_format("process-%d.notify", number));
     argv[0] = sandbox_keep(strdup(chosen.program ? chosen.program : JOBHERALD_PROGRAM));
     extend(argv, 1, args);
-    build_environment(env, chosen.env, listen_for_notifications(process, number));
+    build_environment(env, &chosen, listen_for_notifications(process, number));
 
     int streams[] = {open_or_fail(chosen.input ? chosen.input : "/dev/null", O_RDONLY),
                      create(process->stdout_path), create(process->stderr_path)};
@@ -281,7 +298,7 @@ const char *process_notifications(const struct process *process)
 
 static void await_text(struct process *process, const char *path, const char *text)
 {
-    int64_t deadline = sandbox_now_ms() + WAIT_LIMIT_MS;
+    struct wait wait = wait_begin();
 
     for (;;) {
         bool running = process_is_running(process); /* first, so that its last words count */
@@ -290,7 +307,7 @@ static void await_text(struct process *process, const char *path, const char *te
             return;
         ck_assert_msg(running, "the process ended with status %d before it said \"%s\"",
                       process->status, text);
-        ck_assert_msg(sandbox_pause(deadline), "the process never said \"%s\"", text);
+        ck_assert_msg(wait_step(&wait), "the process never said \"%s\"", text);
     }
 }
 

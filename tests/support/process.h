@@ -3,7 +3,7 @@
  * It starts in the sandbox, with a NOTIFY_SOCKET of its own, TMPDIR inside the sandbox, and none
  * of the caller's proxy or colour variables. A sanitizer's report fails the test. A process that
  * still runs when the test passes is stopped as by process_stop; when the test fails, the kernel
- * kills it. */
+ * kills it. The jobherald that was just built runs on the test's fake clock. */
 #pragma once
 
 #include <stdbool.h>
@@ -20,6 +20,8 @@ struct process_options {
     const char *input;      /* a file for stdin; default: /dev/null */
     bool terminal;          /* stdout and stderr are one terminal, read by process_stdout */
     bool obey_permissions;  /* file modes hold even when the tests run as root */
+    bool faults;            /* it obeys faults.h */
+    bool may_leak;          /* no leak check at its exit */
 };
 
 /* `options` may be NULL. `args` leaves out the program's name. */

@@ -372,11 +372,11 @@ static int scan(struct receiver *receiver, struct search search, int index,
 static const struct request *await(struct receiver *receiver, struct search search, int index,
                                    const char *what)
 {
-    int64_t deadline = sandbox_now_ms() + WAIT_LIMIT_MS;
+    struct wait wait = wait_begin();
     const struct request *found = NULL;
 
     while (scan(receiver, search, index, &found), !found) {
-        if (!sandbox_pause(deadline))
+        if (!wait_step(&wait))
             ck_abort_msg("the %s receiver never got %s, in %d requests\n%.6000s",
                          services[receiver->options.kind].type, what,
                          receiver_request_count(receiver), receiver_take_violations(receiver));

@@ -17,8 +17,6 @@
 #include <unistd.h>
 
 enum {
-    TEST_TIMEOUT_SECONDS = 60,
-    POLL_STEP_US = 20 * 1000,
     LOG_TAIL_BYTES = 3000,
     OPEN_FOLDERS = 16,
 };
@@ -207,14 +205,6 @@ int64_t sandbox_now_ms(void)
     return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-bool sandbox_pause(int64_t deadline_ms)
-{
-    bool in_time = sandbox_now_ms() < deadline_ms;
-
-    usleep(POLL_STEP_US);
-    return in_time;
-}
-
 static void enter(void)
 {
     ck_assert_msg(root[0], "sandboxes need the main() of test_main.c");
@@ -242,7 +232,6 @@ TCase *sandbox_add_case(Suite *suite, const char *name)
     TCase *tests = tcase_create(name);
 
     tcase_add_checked_fixture(tests, enter, leave);
-    tcase_set_timeout(tests, TEST_TIMEOUT_SECONDS);
     suite_add_tcase(suite, tests);
     return tests;
 }

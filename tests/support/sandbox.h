@@ -13,16 +13,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Only a failing test waits this long, so it is generous to busy machines. */
-#define WAIT_LIMIT_MS 20000
+#include "support/fake_clock.h"
 
-/* Waits for `condition`, and fails the test if it does not come true in time. */
-#define WAIT_UNTIL(condition) WAIT_UNTIL_WITHIN(WAIT_LIMIT_MS, condition)
-#define WAIT_UNTIL_WITHIN(limit_ms, condition)                                                     \
-    for (int64_t deadline_ = sandbox_now_ms() + (limit_ms); !(condition);)                         \
-    ck_assert_msg(sandbox_pause(deadline_), "waited in vain for: %s", #condition)
-
-/* Adds a case to `suite`. Each of its tests gets a sandbox, and a minute to run. */
+/* Adds a case to `suite`. Each of its tests gets a sandbox. */
 TCase *sandbox_add_case(Suite *suite, const char *name);
 
 /* Calls `cleanup(object)` when the test has passed, newest first. It may still fail the test. */
@@ -56,11 +49,8 @@ void sandbox_remove(const char *path);
 /* Ends the test as skipped, which is printed and counted. Fails it instead when CI is set. */
 _Noreturn void sandbox_skip(const char *reason);
 
-/* A monotonic clock. Any thread may call this. */
+/* The monotonic clock, which is the fake one once that has started. Any thread may call this. */
 int64_t sandbox_now_ms(void);
-
-/* Sleeps for one polling step. Returns false once the deadline has passed. */
-bool sandbox_pause(int64_t deadline_ms);
 
 /* For main(), around all tests. The second returns the number of skipped tests. */
 void sandbox_begin_run(void);

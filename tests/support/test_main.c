@@ -13,6 +13,9 @@ enum {
 
 int main(void)
 {
+    /* It only ends a test that hangs. Check's own default is four seconds. */
+    setenv("CK_DEFAULT_TIMEOUT", "600", 0);
+
     SRunner *runner = srunner_create(test_suite());
 
     signal(SIGPIPE, SIG_IGN);

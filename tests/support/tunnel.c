@@ -1,6 +1,7 @@
 #include "support/tunnel.h"
 
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -32,6 +33,9 @@ static void relay(int client, int server)
     struct pollfd ends[] = {{.fd = client, .events = POLLIN}, {.fd = server, .events = POLLIN}};
     bool open = write(client, established, strlen(established)) > 0;
 
+    /* Bytes that the kernel keeps back would let the fake clock run on. */
+    for (int i = 0; i < 2; i++)
+        setsockopt(ends[i].fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     while (open && poll(ends, 2, -1) > 0)
         open = ends[0].revents ? pass_on(client, server) : pass_on(server, client);
 }

@@ -8,8 +8,6 @@
 #include <string.h>
 #include <sys/inotify.h>
 #include <sys/syscall.h>
-#include <sys/time.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "support/faults.h"
@@ -21,7 +19,7 @@
 #include <sys/vfs.h>
 
 enum {
-    LOOKUP_STEP_US = 20 * 1000
+    LOOKUP_STEP_US = 250 * 1000
 };
 
 typedef int lookup_f(const char *, const char *, const struct addrinfo *, struct addrinfo **);
@@ -34,25 +32,6 @@ static long read_number(const char *link, long fallback)
 
     errno = saved;
     return number;
-}
-
-int clock_gettime(clockid_t clock_id, struct timespec *tp)
-{
-    int result = (int)syscall(SYS_clock_gettime, clock_id, tp);
-
-    if (result == 0 && (clock_id == CLOCK_REALTIME || clock_id == CLOCK_REALTIME_COARSE))
-        tp->tv_sec += read_number(FAULT_CLOCK_SHIFT, 0);
-    return result;
-}
-
-time_t time(time_t *timer)
-{
-    struct timespec now = {0};
-
-    clock_gettime(CLOCK_REALTIME, &now);
-    if (timer)
-        *timer = now.tv_sec;
-    return now.tv_sec;
 }
 
 int inotify_add_watch(int fd, const char *name, uint32_t mask)

@@ -10,6 +10,7 @@ START_TEST(files_captures_and_jobs_are_counted)
 {
     struct watch_settings watch = {.directory = sandbox_keep(xstrdup("c")), .recursive = true};
 
+    fake_clock_start(); /* so that the check never runs out of time */
     strings_add(&watch.patterns, "*.txt");
     sandbox_copy(CAPTURES_DIR "/site/242645.txt", "c/a.txt");
     sandbox_copy(CAPTURES_DIR "/site/242645.txt", "c/copy.txt");
@@ -39,6 +40,7 @@ START_TEST(each_watch_has_its_own_error)
     struct watch_settings watches[] = {{.directory = sandbox_keep(xstrdup("missing"))},
                                        {.directory = sandbox_keep(xstrdup("file"))}};
 
+    fake_clock_start();
     sandbox_write("file", "");
 
     const struct directory_check *checks =

@@ -221,6 +221,8 @@ Suite *test_suite(void)
     Suite *suite = suite_create("diagnose");
     TCase *tests = sandbox_add_case(suite, "diagnose");
 
+    /* So that no search runs out of time. */
+    tcase_add_checked_fixture(tests, fake_clock_start, NULL);
     tcase_add_test(tests, each_signature_is_found_in_its_examples);
     tcase_add_test(tests, the_manual_lists_every_id);
     tcase_add_test(tests, a_look_alike_is_no_cause);

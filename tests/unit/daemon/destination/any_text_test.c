@@ -232,7 +232,6 @@ Suite *test_suite(void)
 
     while (destination_types[types])
         types++;
-    tcase_set_timeout(tests, 120);
     tcase_add_loop_test(tests, any_text_stays_text_within_the_limits, 0, types);
     suite_add_tcase(suite, tests);
     return suite;

@@ -277,7 +277,6 @@ Suite *test_suite(void)
     Suite *suite = suite_create("destination");
     TCase *tests = tcase_create("destination");
 
-    tcase_set_timeout(tests, 60);
     tcase_add_loop_test(tests, answers_are_sorted_and_quoted_safely, 0, ROWS(answers));
     tcase_add_loop_test(tests, no_answer_is_retried_and_may_have_been_posted, 0, 2);
     tcase_add_loop_test(tests, retry_after_is_read_and_clamped, 0, ROWS(delays));

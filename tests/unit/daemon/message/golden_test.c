@@ -168,7 +168,6 @@ Suite *test_suite(void)
     Suite *suite = suite_create("golden");
     TCase *tests = tcase_create("golden");
 
-    tcase_set_timeout(tests, 60);
     tcase_add_loop_test(tests, each_capture_gives_its_golden_alerts, 0, ROWS(patterns));
     tcase_add_test(tests, the_documented_event_object_comes_out_field_for_field);
     suite_add_tcase(suite, tests);

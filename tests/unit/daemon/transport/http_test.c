@@ -1,7 +1,6 @@
 /* Requests to a server on loopback. TLS and proxies are in integration/transport_test.c. */
 #include "daemon/transport/http.h"
 
-#include <semaphore.h>
 #include <stdatomic.h>
 
 #include "daemon/transport/libcurl.h"
@@ -10,7 +9,7 @@
 #include "support/sandbox.h"
 #include "support/test_main.h"
 
-static sem_t answered;
+static atomic_int wakes;
 static struct http_server *server;
 static const char *large_text;
 static atomic_int requests;
@@ -49,18 +48,18 @@ static const char *keep(const char *text)
 static void wake_cb(void *unused)
 {
     (void)unused;
-    sem_post(&answered);
+    wakes++;
 }
 
 static void set_up(bool listening)
 {
     struct error err;
 
+    fake_clock_start();
     large_text = sandbox_repeat("x", 2 * 1024 * 1024);
     server = http_server_create(handle, NULL);
     if (listening)
         http_server_listen(server, NULL);
-    sem_init(&answered, 0, 0);
     ck_assert_int_eq(libcurl_start(&err), 0);
 }
 
@@ -83,10 +82,10 @@ static struct transfer *start(const char *url, const char *body, int64_t timeout
 
 static void post(const char *url, const char *body, int64_t timeout_ms)
 {
+    int wakes_before = wakes;
     struct transfer *transfer = start(url, body, timeout_ms);
 
-    while (!transfer_response(transfer))
-        sem_wait(&answered);
+    WAIT_UNTIL(wakes > wakes_before && transfer_response(transfer));
     last = *transfer_response(transfer);
     last.body = keep(last.body);
     last.failure = keep(last.failure);

@@ -59,6 +59,7 @@ static inline void rig_create(int64_t poll_interval_ms, int64_t settle_ms, int64
     ck_assert_int_ge(dup2(log, STDERR_FILENO), 0);
     close(log);
     sandbox_mkdir("captures");
+    fake_clock_start();
     rig.reader = reader_create(&settings, cutoff_ms, (struct waker){rig_wake_cb, NULL});
     sandbox_defer(rig_stop, NULL);
 }
