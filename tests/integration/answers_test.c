@@ -48,8 +48,8 @@ static const struct {
     const char *text;
     const char *warning;
 } doubts[] = {
-    {"[mute m]\nfrom = 2026-12-25 15:43\n", "ini:8: from has an item"},
-    {"[mute m]\nfrom = RUNING\n", "never matches"},
+    {"[mute m]\nprevious_state = 2026-12-25 15:43\n", "ini:8: previous_state has an item"},
+    {"[mute m]\nprevious_state = RUNING\n", "never matches"},
     {"[mute m]\nuser = @nlp\n", "user takes logins"},
     {"[mute m]\naccount = a b\n", "put commas"},
     {"[mute m]\nexit_code = 1:0\n", "0 to 255"},
