@@ -266,10 +266,7 @@ static void print_jobs(const struct replay *replay)
         known->last->job = known->job;
         job_fill_gaps(&known->job, &known->last->snapshot);
         if (flag_given(replay->arguments, "json"))
-            command_print_json(job_to_json(&(struct event){.observed_at = known->job.seen_at,
-                                                           .cluster = known->last->cluster,
-                                                           .snapshot = known->last->snapshot,
-                                                           .job = known->job}));
+            command_print_json(job_to_json(known->last));
         else
             add_job_row(&table, &known->last->snapshot);
     }

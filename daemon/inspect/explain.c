@@ -165,19 +165,15 @@ static void job_cb(void *context, const struct seen_job *job, const char *file)
         return;
     struct collection events = {jobs->store, json_array(), NULL, jobs->owner};
     json_t *timeline = json_array();
-    struct event shown = {.observed_at = job->job.seen_at,
-                          .cluster = job->cluster,
-                          .snapshot = job->snapshot,
-                          .job = job->job};
 
     jobs_timeline(jobs->store, job, step_cb, timeline);
     events_of_job(jobs->store, job, event_cb, &events);
-    json_array_append_new(
-        jobs->list,
-        json_pack("{so sb so so so so so}", "title", line_to_json(job_title(&job->snapshot).text),
-                  "held", snapshot_is_held(&job->snapshot), "label",
-                  line_to_json(snapshot_label(&job->snapshot).text), "job", job_to_json(&shown),
-                  "file", line_to_json(file), "timeline", timeline, "events", events.list));
+    json_array_append_new(jobs->list, json_pack("{so sb so so so so so}", "title",
+                                                line_to_json(job_title(&job->snapshot).text),
+                                                "held", snapshot_is_held(&job->snapshot), "label",
+                                                line_to_json(snapshot_label(&job->snapshot).text),
+                                                "job", job_to_json(job), "file", line_to_json(file),
+                                                "timeline", timeline, "events", events.list));
 }
 
 json_t *explain_job(struct store *store, const char *label, const char *owner)

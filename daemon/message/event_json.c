@@ -11,35 +11,34 @@ static void set_number(json_t *object, const char *name, int64_t number)
 }
 
 /* A member that is no field of the snapshot follows the field that it belongs with, `name`. */
-static void set_members_after(json_t *object, const char *name, const struct event *event,
-                              bool minimal)
+static void set_members_after(json_t *object, const char *name, const struct seen_job *seen)
 {
-    const char *previous = event->job.previous_state;
+    const char *previous = seen->job.previous_state;
 
     if (strcmp(name, "job_id") == 0) {
-        json_set_text(object, "subject", event_subject(event, minimal));
-        json_object_set_new(object, "observed_at", time_to_json(event->observed_at));
+        json_set_text(object, "subject", NULL);
+        json_object_set_new(object, "observed_at", time_to_json(seen->job.seen_at));
     } else if (strcmp(name, "state") == 0) {
         json_set_text(object, "previous_state", *previous ? previous : NULL);
     } else if (strcmp(name, "zone") == 0) {
-        set_number(object, "wait_seconds", snapshot_wait_seconds(&event->snapshot));
-        set_number(object, "run_seconds", event->snapshot.sample.run_seconds);
+        set_number(object, "wait_seconds", snapshot_wait_seconds(&seen->snapshot));
+        set_number(object, "run_seconds", seen->snapshot.sample.run_seconds);
     } else if (strcmp(name, "memory_bytes") == 0) {
-        set_number(object, "peak_memory_bytes", event->job.peak_memory);
+        set_number(object, "peak_memory_bytes", seen->job.peak_memory);
     } else if (strcmp(name, "cancelled_by") == 0) {
-        set_number(object, "cpu_seconds", event->job.cpu_seconds);
-        set_number(object, "gpu_percent", activity_gpu_percent(&event->job, event->snapshot.gpus));
-        set_number(object, "peak_gpu_memory_bytes", event->job.peak_gpu_memory);
-        set_number(object, "read_bytes", event->job.read_bytes);
-        set_number(object, "written_bytes", event->job.written_bytes);
+        set_number(object, "cpu_seconds", seen->job.cpu_seconds);
+        set_number(object, "gpu_percent", activity_gpu_percent(&seen->job, seen->snapshot.gpus));
+        set_number(object, "peak_gpu_memory_bytes", seen->job.peak_gpu_memory);
+        set_number(object, "read_bytes", seen->job.read_bytes);
+        set_number(object, "written_bytes", seen->job.written_bytes);
     }
 }
 
-static void set_job(json_t *object, const struct event *event, bool minimal)
+static void set_job(json_t *object, const struct seen_job *seen, bool minimal)
 {
-    const struct snapshot *job = &event->snapshot;
+    const struct snapshot *job = &seen->snapshot;
 
-    json_set_text(object, "cluster", event->cluster);
+    json_set_text(object, "cluster", seen->cluster);
     for (size_t i = 0; i < snapshot_fields.count; i++) {
         const struct field_display *display = &snapshot_displays[i];
         const void *member = field_in(&snapshot_fields.items[i], job);
@@ -54,7 +53,7 @@ static void set_job(json_t *object, const struct event *event, bool minimal)
             json_object_set_new(object, display->json, json_boolean(*(const int64_t *)member));
         else
             set_number(object, display->json, *(const int64_t *)member);
-        set_members_after(object, display->json, event, minimal);
+        set_members_after(object, display->json, seen);
     }
     /* These members exist only for a component of a heterogeneous job. */
     if (job->het_job_id) {
@@ -63,11 +62,11 @@ static void set_job(json_t *object, const struct event *event, bool minimal)
     }
 }
 
-json_t *job_to_json(const struct event *event)
+json_t *job_to_json(const struct seen_job *seen)
 {
     json_t *object = json_object();
 
-    set_job(object, event, false);
+    set_job(object, seen, false);
     return object;
 }
 
@@ -85,6 +84,7 @@ json_t *event_to_json(const struct event *event, bool minimal)
 {
     struct message message = alert_compose(event, minimal);
     char *summary = alert_summary(event, minimal);
+    struct seen_job job = event_job(event);
     json_t *object = json_object();
     json_t *hints = json_array();
 
@@ -94,7 +94,10 @@ json_t *event_to_json(const struct event *event, bool minimal)
         json_array_append_new(hints, json_string(line_text(&message.hints.items[i])));
     json_set_text(object, "id", hash128_hex(&event->id).text);
     json_set_text(object, "event", event_kinds[event->kind].name);
-    set_job(object, event, minimal);
+    set_job(object, &job, minimal);
+    /* These two keep the places that set_job gave them. */
+    json_set_text(object, "subject", event_subject(event, minimal));
+    json_object_set_new(object, "observed_at", time_to_json(event->observed_at));
     json_set_text(object, "cause", event_has_job(event) ? cause_of(event).id : NULL);
     if (event->tasks)
         json_object_set_new(object, "array", array_outcome_to_json(event->tasks));

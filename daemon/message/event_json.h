@@ -7,4 +7,4 @@
 
 /* Each returns a new reference. job_to_json leaves out `id`, `event` and the texts. */
 json_t *event_to_json(const struct event *event, bool minimal);
-json_t *job_to_json(const struct event *event);
+json_t *job_to_json(const struct seen_job *seen);

@@ -142,7 +142,8 @@ START_TEST(the_documented_event_object_comes_out_field_for_field)
     struct event_list events = events_of(CAPTURES_DIR "/site/242645.txt");
     const struct event *failed = events.items[events.count - 1];
     json_t *object = event_to_json(failed, false);
-    json_t *job = job_to_json(failed);
+    struct seen_job seen = event_job(failed);
+    json_t *job = job_to_json(&seen);
 
     ck_assert_str_eq(json_string_value(json_object_get(object, "id")),
                      hash128_hex(&failed->id).text);
