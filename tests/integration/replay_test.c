@@ -1,5 +1,6 @@
 /* `replay`: what the captures mean, and how that is printed. */
 #include <fcntl.h>
+#include <glob.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -240,6 +241,115 @@ START_TEST(a_long_replay_shows_progress)
 }
 END_TEST
 
+static void task(int number, const char *state, const char *reason)
+{
+    fake_job_append(FAKE_JOB(number == 2 ? 500 : 501 + number, .array_job_id = 500,
+                             .array_task_id = sandbox_format("%d", number), .state = state,
+                             .reason = reason, .exit_code = reason ? 1 : 0));
+}
+
+START_TEST(an_array_finishes_though_its_tasks_were_last_seen_completing)
+{
+    task(0, "COMPLETED", NULL);
+    task(1, "COMPLETING", "NonZeroExitCode");
+    task(2, "COMPLETING", "TimeLimit");
+
+    const json_t *events = replay("array_finished", "captures");
+
+    ck_assert_str_eq(herald_list_events(events), "500:array_finished");
+    herald_assert_members(json_object_get(json_array_get(events, 0), "array"),
+                          "{'total': 3, 'completed_tasks': '0', 'failed_tasks': '1-2'}");
+}
+END_TEST
+
+START_TEST(an_array_has_no_tasks_of_an_older_one_with_its_id)
+{
+    task(0, "FAILED", NULL);
+    task(5, "FAILED", NULL);
+    fake_job_append(FAKE_JOB(600, .array_job_id = 500, .array_task_id = "0", .state = "COMPLETED",
+                             .submitted = FAKE_JOB_SUBMITTED + 30 * 86400));
+    sandbox_write("new.txt",
+                  fake_job_snapshot(FAKE_JOB(500, .array_job_id = 500, .array_task_id = "1",
+                                             .state = "COMPLETED",
+                                             .submitted = FAKE_JOB_SUBMITTED + 30 * 86400)));
+
+    const json_t *events = herald_parse_lines(
+        HERALD("replay", "--json", "--events", "array_finished", "captures", "new.txt").out);
+
+    herald_assert_members(json_object_get(herald_find_event(events, 500), "array"),
+                          "{'total': 2, 'completed': 2}");
+}
+END_TEST
+
+/* An object of the events, by their ids. */
+static json_t *by_id(const json_t *events)
+{
+    json_t *object = json_object();
+
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        json_t *event = json_array_get(events, i);
+
+        json_object_set(object, json_string_value(json_object_get(event, "id")), event);
+    }
+    return object;
+}
+
+static const char *text_of(const json_t *event)
+{
+    return sandbox_keep(json_dumps(event, 0));
+}
+
+static const json_t *history(void)
+{
+    return herald_parse_lines(
+        HERALD("history", "-c", "jobherald.ini", "--json", "--events", "all").out);
+}
+
+static const char *const samples[] = {"site", "shapes", "misread", "slurm-22.05", "slurm-24.11"};
+
+/* Some samples show one job twice, and the daemon reads files in any order, so they are joined in
+ * one file. That is older than `backfill`, so that both take its time for `observed_at`. */
+START_TEST(the_daemon_raises_the_same_events)
+{
+    const struct timespec written = {.tv_sec = time(NULL) - 2 * 3600};
+    const char *text = "JOB DETAILS FOR JOB nodes\n\ncaptured Mon Aug 25 09:41:01 UTC 2025\n\n"
+                       "Node=gpu01 Change=node_down At=1756100000 Reason=Not responding\n";
+    glob_t files;
+
+    HERALD_CONFIGURE(receiver_section(RECEIVER(RECEIVER_WEBHOOK), "hook"));
+    ck_assert_int_eq(glob(sandbox_format(CAPTURES_DIR "/%s/*.txt", samples[_i]), 0, NULL, &files),
+                     0);
+    for (size_t i = 0; i < files.gl_pathc; i++)
+        text = sandbox_format("%s\n%s", text, sandbox_read(files.gl_pathv[i]));
+    globfree(&files);
+    sandbox_write("captures/all.txt", text);
+    ck_assert_int_eq(
+        utimensat(AT_FDCWD, "captures/all.txt", (struct timespec[]){written, written}, 0), 0);
+
+    const json_t *replayed = replay("all", "captures");
+
+    ASSERT_HAS(herald_list_events(replayed), "node_down");
+    ASSERT_HAS(herald_list_events(replayed), "failed");
+    herald_start();
+    /* The daemon waits a while for the files of tasks that it has not seen. */
+    fake_clock_advance(30 * 1000);
+    WAIT_UNTIL(json_array_size(history()) >= json_array_size(replayed));
+
+    json_t *stored = by_id(history());
+
+    ck_assert_uint_eq(json_object_size(stored), json_array_size(replayed));
+    for (size_t i = 0; i < json_array_size(replayed); i++) {
+        const json_t *event = json_array_get(replayed, i);
+        const json_t *twin =
+            json_object_get(stored, json_string_value(json_object_get(event, "id")));
+
+        ck_assert_msg(json_equal(event, twin), "replay: %.1800s\ndaemon: %.1800s", text_of(event),
+                      twin ? text_of(twin) : "none");
+    }
+    json_decref(stored);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("replay");
@@ -258,5 +368,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, colour_is_for_terminals_that_want_it);
     tcase_add_loop_test(tests, job_text_cannot_control_the_terminal, 0, ROWS(listings));
     tcase_add_test(tests, a_long_replay_shows_progress);
+    tcase_add_test(tests, an_array_finishes_though_its_tasks_were_last_seen_completing);
+    tcase_add_test(tests, an_array_has_no_tasks_of_an_older_one_with_its_id);
+    tcase_add_loop_test(tests, the_daemon_raises_the_same_events, 0, ROWS(samples));
     return suite;
 }
