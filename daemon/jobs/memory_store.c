@@ -8,6 +8,11 @@ struct stored_state {
     size_t count;
 };
 
+struct stored_start {
+    int64_t restarts;
+    struct run_start start;
+};
+
 struct stored_record {
     char *tasks;
     enum task_state state;
@@ -25,7 +30,7 @@ struct stored_array {
 struct memory_store {
     struct map ids;
     struct map states;
-    struct map starts; /* struct event * */
+    struct map starts; /* of each job's latest run */
     struct map arrays;
 };
 
@@ -66,34 +71,46 @@ static void save(void *context, const struct hash128 *key, const struct detector
     memcpy(stored->numbers, state->numbers, state->count * sizeof(int64_t));
 }
 
-static struct event *find_start(void *context, const char *cluster, const char *job_id,
-                                int64_t restarts)
+static bool find_start(void *context, const char *cluster, const char *job_id, int64_t restarts,
+                       struct run_start *start)
 {
     struct hash128 key = key_of(cluster, job_id);
-    struct event **start = map_find(&((struct memory_store *)context)->starts, MAP_KEY(key));
+    const struct stored_start *stored =
+        map_find(&((struct memory_store *)context)->starts, MAP_KEY(key));
 
-    return start && (*start)->snapshot.restarts == restarts ? event_copy(*start) : NULL;
+    if (!stored || stored->restarts != restarts)
+        return false;
+    *start = stored->start;
+    start->started_at = xstrdup(start->started_at);
+    start->nodes = xstrdup(start->nodes);
+    start->std_out = xstrdup(start->std_out);
+    start->std_err = xstrdup(start->std_err);
+    return true;
 }
 
-/* To save memory, only a job's latest start is kept, and only until the job completes. That of a
- * renamed job stays, for the paths in a `completed_with_errors`. */
+/* To save memory, a start is dropped when its job completes, so a later requeue does not name the
+ * nodes that it left. That of a renamed job stays, for the paths in a `completed_with_errors`. */
 static void note_event(void *context, const struct event *event)
 {
     struct map *starts = &((struct memory_store *)context)->starts;
-    bool is_done =
-        event->kind == EVENT_COMPLETED && !job_was_renamed(&event->job, &event->snapshot);
+    const struct snapshot *job = &event->snapshot;
+    bool is_done = event->kind == EVENT_COMPLETED && !job_was_renamed(&event->job, job);
 
     if (event->kind != EVENT_STARTED && !is_done)
         return;
 
-    struct hash128 key = key_of(event->cluster, event->snapshot.job_id);
-    struct event **start = map_get(starts, MAP_KEY(key), sizeof(struct event *));
+    struct hash128 key = key_of(event->cluster, job->job_id);
+    struct stored_start *stored = map_get(starts, MAP_KEY(key), sizeof(*stored));
 
-    event_destroy(*start);
-    if (event->kind == EVENT_STARTED)
-        *start = event_copy(event);
-    else
-        map_remove(starts, start);
+    run_start_free(&stored->start);
+    if (is_done) {
+        map_remove(starts, stored);
+        return;
+    }
+    stored->restarts = job->restarts;
+    stored->start =
+        (struct run_start){job->start_time,     job->eligible_time,    xstrdup(job->started_at),
+                           xstrdup(job->nodes), xstrdup(job->std_out), xstrdup(job->std_err)};
 }
 
 static struct stored_array *find_array(struct memory_store *memory, const char *cluster,
@@ -227,8 +244,8 @@ void memory_store_destroy(const struct tracker_store *store)
     MAP_EACH (struct stored_state, stored, &memory->states)
         free(stored->numbers);
     map_free(&memory->states);
-    MAP_EACH (struct event *, start, &memory->starts)
-        event_destroy(*start);
+    MAP_EACH (struct stored_start, stored, &memory->starts)
+        run_start_free(&stored->start);
     map_free(&memory->starts);
     MAP_EACH (struct stored_array, array, &memory->arrays)
         remove_array(memory, array);

@@ -14,59 +14,61 @@ enum {
     MAX_UNKNOWN_STATES = 64 /* noise must not fill the log, or memory */
 };
 
+void run_start_free(struct run_start *start)
+{
+    free(start->started_at);
+    free(start->nodes);
+    free(start->std_out);
+    free(start->std_err);
+}
+
 /* Gives a requeue the nodes that it left, and a renamed job the paths that it really opened.
- * The event then borrows from the result, which may be NULL. The caller destroys that. */
-static struct event *complete_from_start(const struct tracker_store *store, struct event *event)
+ * The event then borrows from the result, which the caller frees. */
+static struct run_start complete_from_start(const struct tracker_store *store, struct event *event)
 {
     struct snapshot *job = &event->snapshot;
-    bool requeued = event->kind == EVENT_REQUEUED;
+    struct run_start start = {0};
 
-    /* scontrol expands %x with the name that the job has now. */
-    if (!requeued && !job_was_renamed(&event->job, job))
-        return NULL;
-
-    struct event *start =
-        store->find_start(store->context, event->cluster, job->job_id, job->restarts - requeued);
-
-    if (requeued) {
-        if (start && !job->left_nodes)
-            job->left_nodes = start->snapshot.nodes;
+    if (event->kind == EVENT_REQUEUED) {
+        store->find_start(store->context, event->cluster, job->job_id, job->restarts - 1, &start);
+        if (!job->left_nodes)
+            job->left_nodes = start.nodes;
         if (!job->nodes)
             job->nodes = job->left_nodes;
-    } else if (start) {
-        job->std_out = start->snapshot.std_out;
-        job->std_err = start->snapshot.std_err;
+    } else if (job_was_renamed(&event->job, job) &&
+               store->find_start(store->context, event->cluster, job->job_id, job->restarts,
+                                 &start)) {
+        /* scontrol expands %x with the name that the job has now. */
+        job->std_out = start.std_out;
+        job->std_err = start.std_err;
     }
     return start;
 }
 
 /* Turns the snapshot of a scrontab job that waits again into the end of the run before, in `state`.
- * The snapshot then borrows from the result, which may be NULL. The caller destroys that. */
-static struct event *make_cron_end(const struct tracker_store *store, const char *cluster,
-                                   const char *state, struct snapshot *snapshot)
+ * The snapshot then borrows from the result, which the caller frees. */
+static struct run_start make_cron_end(const struct tracker_store *store, const char *cluster,
+                                      const char *state, struct snapshot *snapshot)
 {
-    struct event *start =
-        store->find_start(store->context, cluster, snapshot->job_id, --snapshot->restarts);
+    struct run_start start = {0};
 
     /* Slurm submits it again as soon as the run is over. */
+    snapshot->restarts--;
     snapshot->state = state;
     snapshot->reason = NULL;
     snapshot->end_time = snapshot->submit_time;
     snapshot->ended_at = snapshot->submitted_at;
     snapshot->sample.run_seconds = UNKNOWN;
-    if (!start)
-        return NULL;
-
-    const struct snapshot *run = &start->snapshot;
-
-    snapshot->nodes = run->nodes;
-    snapshot->started_at = run->started_at;
-    snapshot->start_time = run->start_time;
-    snapshot->eligible_time = run->eligible_time;
-    snapshot->std_out = run->std_out;
-    snapshot->std_err = run->std_err;
-    if (run->start_time != UNKNOWN && snapshot->end_time >= run->start_time)
-        snapshot->sample.run_seconds = snapshot->end_time - run->start_time;
+    if (!store->find_start(store->context, cluster, snapshot->job_id, snapshot->restarts, &start))
+        return start;
+    snapshot->nodes = start.nodes;
+    snapshot->started_at = start.started_at;
+    snapshot->start_time = start.start_time;
+    snapshot->eligible_time = start.eligible_time;
+    snapshot->std_out = start.std_out;
+    snapshot->std_err = start.std_err;
+    if (start.start_time != UNKNOWN && snapshot->end_time >= start.start_time)
+        snapshot->sample.run_seconds = snapshot->end_time - start.start_time;
     return start;
 }
 
@@ -136,14 +138,14 @@ static void raise_event(const struct tracker *tracker, enum event_kind kind, con
         !tracker->store.claim(tracker->store.context, &event.id))
         return;
 
-    struct event *start = complete_from_start(&tracker->store, &event);
+    struct run_start start = complete_from_start(&tracker->store, &event);
 
     event.failure_count = count_failure(tracker, &event);
     tracker->raise(tracker->raise_context, &event);
     if (tracker->store.note_event)
         tracker->store.note_event(tracker->store.context, &event);
     detect_after_event(tracker, &event);
-    event_destroy(start);
+    run_start_free(&start);
 }
 
 /* The failure's id comes from the snapshot alone, so it is the same whether or not the run was
@@ -158,7 +160,7 @@ static void raise_cron_failure(const struct tracker *tracker, const struct job *
 
     enum event_kind kind = slurm_state_find(state)->end;
     struct snapshot end = *waiting;
-    struct event *start = make_cron_end(&tracker->store, tracker->cluster, state, &end);
+    struct run_start start = make_cron_end(&tracker->store, tracker->cluster, state, &end);
     struct job run = job->run_restarts == end.restarts ? *job : job_blank();
     struct hash128 id = event_id_of_job(kind, tracker->cluster, &end, end.submit_time);
 
@@ -167,7 +169,7 @@ static void raise_cron_failure(const struct tracker *tracker, const struct job *
         tracker->store.claim(tracker->store.context, &id);
     else
         raise_event(tracker, kind, &run, &end);
-    event_destroy(start);
+    run_start_free(&start);
 }
 
 bool tracker_raise_once(const struct tracker *tracker, struct event *event)

@@ -17,6 +17,19 @@ struct detector_state {
     size_t count;
 };
 
+/* What the start of a run showed, and a later snapshot forgets or misstates. It owns its text. */
+struct run_start {
+    int64_t start_time;
+    int64_t eligible_time;
+    char *started_at;
+    char *nodes;
+    char *std_out;
+    char *std_err;
+};
+
+/* Accepts a zeroed one. */
+void run_start_free(struct run_start *start);
+
 struct tracker_store {
     /* Notes an event's id for ever. Returns false if it was noted before. */
     bool (*claim)(void *context, const struct hash128 *id);
@@ -24,9 +37,9 @@ struct tracker_store {
     /* An unknown key gives a state with no numbers. */
     void (*load)(void *context, const struct hash128 *key, struct detector_state *state);
     void (*save)(void *context, const struct hash128 *key, const struct detector_state *state);
-    /* The `started` event of a job's run, or NULL. The caller destroys it. */
-    struct event *(*find_start)(void *context, const char *cluster, const char *job_id,
-                                int64_t restarts);
+    /* Returns false, and leaves `start` alone, if that run has no `started` event. */
+    bool (*find_start)(void *context, const char *cluster, const char *job_id, int64_t restarts,
+                       struct run_start *start);
     /* Shown each new event of a job. NULL for a store that is given the events anyway. */
     event_f *note_event;
     void *context;

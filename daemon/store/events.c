@@ -235,19 +235,24 @@ static void save_state(void *store, const struct hash128 *key, const struct dete
             ARGS(BYTES(key, sizeof(*key)), BYTES(stored, state->count * sizeof(*stored))));
 }
 
-static struct event *find_start(void *store, const char *cluster, const char *job_id,
-                                int64_t restarts)
+static bool find_start(void *store, const char *cluster, const char *job_id, int64_t restarts,
+                       struct run_start *start)
 {
-    struct event_list found = event_list_from_rows(
-        store, sql_query(store,
-                         "SELECT " EVENT_COLUMNS " FROM events WHERE job_id = ? AND cluster = ?"
-                         " AND kind = ? AND restarts = ? ORDER BY seq DESC LIMIT 1",
-                         ARGS(EVENT_TABLES, TEXT(job_id), TEXT(cluster), NUMBER(EVENT_STARTED),
-                              NUMBER(restarts))));
-    struct event *start = found.count > 0 ? found.items[0] : NULL;
+    const struct sql_value *args =
+        ARGS(TEXT(job_id), TEXT(cluster), NUMBER(EVENT_STARTED), NUMBER(restarts));
+    sqlite3_stmt *rows = sql_query(
+        store,
+        "SELECT start_time, eligible_time, started_at, nodes, std_out, std_err FROM events"
+        " WHERE job_id = ? AND cluster = ? AND kind = ? AND restarts = ? ORDER BY seq DESC LIMIT 1",
+        args);
 
-    free(found.items);
-    return start;
+    if (!sql_row(store, rows))
+        return false;
+    *start = (struct run_start){sql_number(rows, 0),        sql_number(rows, 1),
+                                xstrdup(sql_text(rows, 2)), xstrdup(sql_text(rows, 3)),
+                                xstrdup(sql_text(rows, 4)), xstrdup(sql_text(rows, 5))};
+    sql_done(rows);
+    return true;
 }
 
 struct tracker_store event_ids_tracker_store(struct store *store)

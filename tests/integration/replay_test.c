@@ -305,6 +305,9 @@ static const json_t *history(void)
         HERALD("history", "-c", "jobherald.ini", "--json", "--events", "all").out);
 }
 
+/* Left out: only the daemon remembers the nodes of a run that has completed. */
+#define REQUEUED_AFTER_COMPLETING "success-requeue-cancel.txt"
+
 static const char *const samples[] = {"site", "shapes", "misread", "slurm-22.05", "slurm-24.11"};
 
 /* Some samples show one job twice, and the daemon reads files in any order, so they are joined in
@@ -320,7 +323,8 @@ START_TEST(the_daemon_raises_the_same_events)
     ck_assert_int_eq(glob(sandbox_format(CAPTURES_DIR "/%s/*.txt", samples[_i]), 0, NULL, &files),
                      0);
     for (size_t i = 0; i < files.gl_pathc; i++)
-        text = sandbox_format("%s\n%s", text, sandbox_read(files.gl_pathv[i]));
+        if (strcmp(basename(files.gl_pathv[i]), REQUEUED_AFTER_COMPLETING) != 0)
+            text = sandbox_format("%s\n%s", text, sandbox_read(files.gl_pathv[i]));
     globfree(&files);
     sandbox_write("captures/all.txt", text);
     ck_assert_int_eq(
