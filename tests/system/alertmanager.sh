@@ -43,7 +43,7 @@ start_member() {
         --storage.path="$WORK/$1.data" --web.listen-address="${WEB[$1]}" \
         --cluster.listen-address="${GOSSIP[$1]}" --cluster.advertise-address="${GOSSIP[$1]}" \
         --cluster.gossip-interval=50ms --cluster.peer-timeout=4s "${@:2}"
-    wait_until 60 "$1 to be ready" api_shows "$1" status '.cluster.status == "ready"'
+    wait_until "$1 to be ready" api_shows "$1" status '.cluster.status == "ready"'
 }
 
 # start_daemon NAME. The receiver NAME-copy gets a copy of all that the daemon posts.
@@ -77,7 +77,7 @@ drain() {
         api "$member" alerts --data "[{\"labels\": {\"event_id\": \"$marker-$member\"}}]"
     done
     for member; do
-        wait_until 60 "the marker from $member" grep -qF "$marker-$member" "$WORK/chat.bodies"
+        wait_until "the marker from $member" grep -qF "$marker-$member" "$WORK/chat.bodies"
     done
 }
 

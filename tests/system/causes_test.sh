@@ -17,7 +17,7 @@ python() {
 
 # expect JOB_ID EVENT FILTER VALUE
 expect() {
-    wait_until 90 "$2 of job $1" has_event "$1" "$2"
+    wait_until "$2 of job $1" has_event "$1" "$2"
     assert_equal "$3 of job $1" "$4" "$(received hook --arg id "$1" --arg event "$2" \
         "[.[].events[] | select(.job_id == \$id and .event == \$event)] | last | $3")"
 }
@@ -86,13 +86,13 @@ assert_equal "leaks" "" "$(grep -rl 'TOP SECRET' captures state hook.bodies || t
 note "A hung mount"
 mkdir mounted
 start bindfs bindfs -f games mounted
-wait_until 30 "the mount" mountpoint -q mounted
+wait_until "the mount" mountpoint -q mounted
 at_exit umount --lazy "$WORK/mounted"
 at_exit kill -CONT "${PIDS[bindfs]}"
 install -d -o games games/late
 stuck=$(job games "$(until_file go); rm -r late; ln -s ../mounted late; exit 1" --output=late/log)
 beside=$(job games "$(until_file go); no-such-command")
-wait_until 30 "it to start" test -e games/late/log
+wait_until "it to start" test -e games/late/log
 kill -STOP "${PIDS[bindfs]}"
 touch go
 expect "$beside" failed .cause command_not_found
@@ -113,7 +113,7 @@ expect "$own" cancelled '.summary | test("by its owner")' true
 
 note "Why a job was requeued"
 moved=$(job man 'sleep 600' --nodelist=node1)
-wait_until 30 "it to run" grep -qs JobState=RUNNING "captures/$moved.txt"
+wait_until "it to run" grep -qs JobState=RUNNING "captures/$moved.txt"
 scontrol update NodeName=node1 State=DOWN Reason=test
 expect "$moved" requeued '"\(.cause) \(.nodes)"' "node_failure node1"
 scancel "$moved"
@@ -124,13 +124,13 @@ assert_equal "jobs that were idle" "$hung" "$(received hook '.[].events[] | sele
 
 note "Ends while the collector is down"
 seen=$(job man "$(until_file gap); exit 4")
-wait_until 30 "it to run" grep -qs JobState=RUNNING "captures/$seen.txt"
+wait_until "it to run" grep -qs JobState=RUNNING "captures/$seen.txt"
 stop collector
 start elsewhere "$JOBHERALD" capture elsewhere --interval 500ms
 unseen=$(job games no-such-command --job-name=$'two\nlines')
 touch gap
-wait_until 120 "Slurm to forget them" is_forgotten "$seen"
-wait_until 120 "Slurm to forget them" is_forgotten "$unseen"
+wait_until "Slurm to forget them" is_forgotten "$seen"
+wait_until "Slurm to forget them" is_forgotten "$unseen"
 start_collector
 for id in "$seen" "$unseen"; do
     expect "$id" failed .id "$("$JOBHERALD" replay --json "elsewhere/$id.txt" | jq -r .id)"

@@ -19,9 +19,9 @@ cd "$WORK"
 mkdir captures
 start_receiver ops
 start daemon prefix/bin/jobherald run captures --webhook "$(receiver_url ops)"
-wait_until 30 "the daemon" grep -qs 'is ready' daemon.log
+wait_until "the daemon" grep -qs 'is ready' daemon.log
 cp "$SOURCE_DIR"/tests/captures/site/*.txt captures
-wait_until 30 "three alerts" has_received ops '[.[].events[]] | length >= 3'
+wait_until "three alerts" has_received ops '[.[].events[]] | length >= 3'
 stop daemon
 
 assert_equal "the exit status" 0 "$STOP_STATUS"

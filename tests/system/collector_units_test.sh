@@ -19,7 +19,7 @@ submit() {
 
 # await_capture FOLDER JOB_ID PATTERN
 await_capture() {
-    wait_until 60 "$3 in $1/$2.txt" inside grep -qs "$3" "$1/$2.txt"
+    wait_until "$3 in $1/$2.txt" inside grep -qs "$3" "$1/$2.txt"
 }
 
 # alerts RECEIVER prints each alert's job, and whether it has a memory figure.

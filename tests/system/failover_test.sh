@@ -11,7 +11,7 @@ expect_each_once() {
     local daemon member
     for member in $3; do
         for daemon in $2; do
-            wait_until 60 "$1 events from $daemon at $member" has_delivered "$daemon" "$member" "$1"
+            wait_until "$1 events from $daemon at $member" has_delivered "$daemon" "$member" "$1"
         done
     done
     # shellcheck disable=SC2086 # a list of names
@@ -27,7 +27,7 @@ labels_from() {
 manual_block yaml >"$WORK/alertmanager.yml"
 start_member am1
 start_member am2 --cluster.peer="${GOSSIP[am1]}"
-wait_until 60 "a cluster of two" api_shows am1 status '.cluster.peers | length == 2'
+wait_until "a cluster of two" api_shows am1 status '.cluster.peers | length == 2'
 
 note "All four up"
 cp -r "$SOURCE_DIR/tests/captures/slurm-22.05" "$CAPTURES"
@@ -65,7 +65,7 @@ start_daemon login1
 expect_each_once $((recorded + 5)) "login1 login2" "am1 am2"
 
 for daemon in login1 login2; do
-    wait_until 60 "the copies from $daemon" has_delivered "$daemon" copy $((recorded + 5))
+    wait_until "the copies from $daemon" has_delivered "$daemon" copy $((recorded + 5))
 done
 assert_equal "label sets" $((recorded + 5)) "$(labels_from login1 | wc -l)"
 assert_equal "labels from both daemons" "$(labels_from login1)" "$(labels_from login2)"

@@ -41,9 +41,9 @@ cancelled=$(job 'sleep 600')
 "${as_games[@]}" scancel "$cancelled"
 "${as_games[@]}" srun --chdir=/ --mem=100M false && fail "false succeeded"
 completed=$(job true)
-wait_until 60 "the jobs that are no news" has_ended "$others,$cancelled,$completed"
+wait_until "the jobs that are no news" has_ended "$others,$cancelled,$completed"
 failed=$(job '/usr/bin/python3 -c "import tensorflux"')
-wait_until 60 "the failure" has_event "$failed" failed
+wait_until "the failure" has_event "$failed" failed
 assert_equal "the cause" missing_python_module "$(event .cause "$failed")"
 assert_equal "what was sent" "$failed" "$(received hook '[.[].events[].job_id] | join(" ")')"
 assert_equal "lines of the log that were sent" 0 "$(grep -c "No module named" hook.bodies || true)"
@@ -53,30 +53,30 @@ assert "status" herald status
 note "A failure while it is stopped"
 herald follow --stop
 missed=$(job 'exit 3')
-wait_until 60 "its end" has_ended "$missed"
+wait_until "its end" has_ended "$missed"
 herald "${follow[@]}"
-wait_until 60 "the missed failure" has_event "$missed" failed
+wait_until "the missed failure" has_event "$missed" failed
 assert_equal "what was sent" "$failed $missed" "$(received hook '[.[].events[].job_id] | join(" ")')"
 
 note "An array whose first task is forgotten before follow starts"
 herald follow --stop
 rm -r games/.local
 early=$(job "[ \$SLURM_ARRAY_TASK_ID = 2 ] || exit 1; $(until_file go)" --array=1-2)
-wait_until 120 "Slurm to forget the first task" is_forgotten "${early}_1"
+wait_until "Slurm to forget the first task" is_forgotten "${early}_1"
 herald "${follow[@]}"
-wait_until 60 "the task that failed" has_received hook --arg id "$early" 'any(.[].events[]; .array_job_id == $id)'
+wait_until "the task that failed" has_received hook --arg id "$early" 'any(.[].events[]; .array_job_id == $id)'
 touch go
-wait_until 60 "the summary" grep -q "1 of 2 tasks completed" games/.local/state/jobherald/follow/log
+wait_until "the summary" grep -q "1 of 2 tasks completed" games/.local/state/jobherald/follow/log
 
 note "Named jobs"
 printf '%s\n' '#!/bin/sh' '#SBATCH --mem=100M' '#SBATCH hetjob' '#SBATCH --mem=100M' "$(until_file het)" >het.sh
 het=$("${as_games[@]}" sbatch --parsable --chdir="$WORK/games" het.sh)
-wait_until 90 "the heterogeneous job" test -e "games/slurm-$het.out"
+wait_until "the heterogeneous job" test -e "games/slurm-$het.out"
 "${as_games[@]}" scancel "$het+1"
 touch het
 output=$(herald follow "$het" --interval 500ms) && fail "a component was cancelled"
 assert_contains "the second component" "($het+1) was cancelled" "$output"
-wait_until 120 "Slurm to forget it" is_forgotten "$het"
+wait_until "Slurm to forget it" is_forgotten "$het"
 assert_contains "from accounting" "($het+1) was cancelled" "$(herald follow "$het+1" 2>&1 || true)"
 assert_contains "one that has completed" "COMPLETED: " "$(herald follow "$completed")"
 sweep=$(job 'sleep $((SLURM_ARRAY_TASK_ID > 1 ? 600 : 0))' --array=1-50%1)

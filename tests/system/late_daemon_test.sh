@@ -9,7 +9,7 @@ source "$SOURCE_DIR/tests/system/alertmanager.sh"
 # post_from DAEMON: a new daemon finds the failure and posts it.
 post_from() {
     start_daemon "$1"
-    wait_until 60 "the event from $1" has_delivered "$1" am1 1
+    wait_until "the event from $1" has_delivered "$1" am1 1
     stop "$1"
     assert "the alert fires" api_shows am1 alerts 'any(.labels.job_id == "901")'
     drain am1
@@ -21,7 +21,7 @@ end_alert() {
         jq 'map(select(.labels.job_id == "901") | {labels, startsAt, endsAt: (now | todate)})' \
             >"$WORK/ended.json"
     api am1 alerts --data "@$WORK/ended.json"
-    wait_until 60 "the alert's end" api_shows am1 alerts 'all(.labels.job_id != "901")'
+    wait_until "the alert's end" api_shows am1 alerts 'all(.labels.job_id != "901")'
 }
 
 # The receiver is not told of the end, so only the log shows that the group has dealt with it.
@@ -53,8 +53,8 @@ sed -i 's/group_interval: 24h/group_interval: 1s/' "$WORK/alertmanager.yml"
 start_member am1 --log.level=debug
 post_from early2
 end_alert
-wait_until 60 "the group's end" group_has_ended
+wait_until "the group's end" group_has_ended
 drain am1
 post_from late2
-wait_until 60 "the repeat" has_received chat '[.[].alerts[] | select(.labels.event)] | length == 2'
+wait_until "the repeat" has_received chat '[.[].alerts[] | select(.labels.event)] | length == 2'
 assert_equal "events notified" 1 "$(notified_ids | uniq | wc -l)"

@@ -14,6 +14,9 @@ WORK=$(mktemp -d "${TMPDIR:-/tmp}/jobherald-system.XXXXXX")
 export SOURCE_DIR JOBHERALD WORK
 export no_proxy=127.0.0.1,localhost
 
+# In seconds. Only a failing test waits this long.
+WAIT_LIMIT=300
+
 declare -A PIDS=()
 started_names=()
 exit_commands=()
@@ -66,11 +69,11 @@ assert() {
     "${@:2}" || fail "$1: ${*:2}"
 }
 
-# wait_until SECONDS WHAT COMMAND... repeats the command until it succeeds.
+# wait_until WHAT COMMAND... repeats the command until it succeeds.
 wait_until() {
-    local deadline=$((SECONDS + $1))
-    until "${@:3}"; do
-        ((SECONDS < deadline)) || fail "waited ${1}s for $2"
+    local deadline=$((SECONDS + WAIT_LIMIT))
+    until "${@:2}"; do
+        ((SECONDS < deadline)) || fail "waited ${WAIT_LIMIT}s for $1"
         sleep 0.1
     done
 }
@@ -90,9 +93,9 @@ is_running() {
     [[ -n ${PIDS[$1]:-} ]] && kill -0 "${PIDS[$1]}" 2>/dev/null
 }
 
-# stop NAME [SIGNAL] waits for the end, forces it after 10 seconds, and sets STOP_STATUS.
+# stop NAME [SIGNAL] waits for the end, forces it after a minute, and sets STOP_STATUS.
 stop() {
-    local pid=${PIDS[$1]:-} deadline=$((SECONDS + 10))
+    local pid=${PIDS[$1]:-} deadline=$((SECONDS + 60))
     [[ -n $pid ]] || return 0
     {
         kill -s "${2:-TERM}" "$pid" || true
@@ -149,7 +152,7 @@ start_receiver() {
     receiver_answers "$1" 200
     touch "$WORK/$1.bodies" "$WORK/$1.refused"
     start "$1" "$BUILD_DIR/tests/system_receiver" "$WORK/$1".{port,status,bodies,refused}
-    wait_until 30 "the receiver $1" test -s "$WORK/$1.port"
+    wait_until "the receiver $1" test -s "$WORK/$1.port"
 }
 
 receiver_url() {

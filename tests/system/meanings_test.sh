@@ -19,27 +19,27 @@ start collector "$JOBHERALD" capture captures --interval 500ms
 note "Four tasks"
 printf '%s\n' "text=\$(head -c 40000000 /dev/zero | tr '\\0' x); $(until_file go)" >task.sh
 tasks=$(submit tasks "srun bash task.sh" --ntasks=4 --mem=400M)
-wait_until 60 "the tasks' memory" grep -qsE '^TotalRAM=(1[6-9]|[2-9].)[0-9]{4}K' "captures/$tasks.txt"
+wait_until "the tasks' memory" grep -qsE '^TotalRAM=(1[6-9]|[2-9].)[0-9]{4}K' "captures/$tasks.txt"
 touch go
-wait_until 30 "their end" has_event "$tasks" completed
+wait_until "their end" has_event "$tasks" completed
 assert_equal "their sum" true "$(event '.peak_memory_bytes > 160e6' "$tasks")"
 assert_contains "its share" " of 400 MiB" "$(event .hints[] "$tasks")"
 
 note "A requeue"
 requeued=$(submit requeued "$(until_file never)" --nodelist=node2)
-wait_until 30 "it to run" grep -qs JobState=RUNNING "captures/$requeued.txt"
+wait_until "it to run" grep -qs JobState=RUNNING "captures/$requeued.txt"
 scontrol requeue "$requeued"
-wait_until 30 "the requeue" has_event "$requeued" requeued
+wait_until "the requeue" has_event "$requeued" requeued
 assert_equal "the node that it left" node2 "$(event .nodes "$requeued")"
 scancel "$requeued"
 
 note "An epilog's capture"
 fails=$(submit fails "exit 3")
-wait_until 30 "the epilog" grep -qs StdOut= "epilogs/$fails.txt"
+wait_until "the epilog" grep -qs StdOut= "epilogs/$fails.txt"
 assert "it shows no end" grep -q JobState=COMPLETING "epilogs/$fails.txt"
 touch -d '3 minutes ago' "epilogs/$fails.txt"
 mv "epilogs/$fails.txt" aged
-wait_until 30 "its failure" has_event "$fails" failed epilogs
+wait_until "its failure" has_event "$fails" failed epilogs
 assert_contains "status" "never show an end" "$("$JOBHERALD" status -c jobherald.ini)"
 
 cluster stop

@@ -8,7 +8,7 @@ metrics=$WORK/jobherald.prom
 
 # expect_sample LINE
 expect_sample() {
-    wait_until 90 "the sample $1" grep -qsxF "$1" "$metrics"
+    wait_until "the sample $1" grep -qsxF "$1" "$metrics"
 }
 
 mkdir "$WORK/captures" "$WORK/empty"

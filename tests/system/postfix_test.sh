@@ -70,11 +70,11 @@ has_mail() {
 
 fail_job 901 busy
 start daemon "$JOBHERALD" run -c "$WORK/jobherald.ini"
-wait_until 60 "a deferral" grep -qF "SMTP 451 4.2.0" "$WORK/daemon.log"
+wait_until "a deferral" grep -qF "SMTP 451 4.2.0" "$WORK/daemon.log"
 
 note "Another owner is not delayed"
 fail_job 902 usrone001
-wait_until 60 "the owner's mail" has_mail owner 902
+wait_until "the owner's mail" has_mail owner 902
 mail=$(sed 's/=$//' "$WORK"/mail/owner/new/* | tr -d '\n')
 assert_contains "the text" "Content-Type: text/plain; charset=utf-8" "$mail"
 assert_contains "the HTML" "Content-Type: text/html; charset=utf-8" "$mail"
@@ -83,15 +83,15 @@ assert_contains "our id, which Postfix kept" "Message-ID: <msg_" "$mail"
 
 note "An unknown owner"
 fail_job 903 gone
-wait_until 60 "the fallback's mail" has_mail ops 903
+wait_until "the fallback's mail" has_mail ops 903
 fail_job 904 gone
-wait_until 60 "the fallback's second mail" has_mail ops 904
+wait_until "the fallback's second mail" has_mail ops 904
 assert_equal "tries of the unknown address" 1 "$(grep -c 'reject: RCPT.*gone@' "$WORK/data/log")"
 
 note "The deferral ends"
 postconf -c "$etc" -X smtpd_recipient_restrictions
 postfix -c "$etc" reload
-wait_until 60 "the deferred mail" has_mail busy 901
+wait_until "the deferred mail" has_mail busy 901
 
 note "A relay"
 output=$("$JOBHERALD" test -c "$WORK/jobherald.ini" outside) && fail "Postfix relayed"

@@ -11,7 +11,7 @@ start collector "$JOBHERALD" capture captures --interval 500ms
 printf '#SCRON --output=/dev/null\n* * * * * sleep 2; exit 23\n' | scrontab -
 cron=$(squeue --noheader --format=%A)
 
-wait_until 100 "its failure" has_event "$cron" failed
+wait_until "its failure" has_event "$cron" failed
 assert_equal "its event" "failed 23" "$(event '"\(.event) \(.exit_code)"' "$cron")"
 scrontab -r
 assert_equal "runs that were told twice" true \

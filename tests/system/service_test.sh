@@ -48,7 +48,7 @@ fail_inside /var/lib/jobherald-captures 100
 inside systemctl enable --now jobherald
 pid=$(property MainPID)
 assert_equal "the daemon's user" jobherald "$(inside stat --format=%U "/proc/$pid")"
-wait_until 30 "the alert" shows "FAILED: lm-finetune (100)" inside journalctl --unit jobherald
+wait_until "the alert" shows "FAILED: lm-finetune (100)" inside journalctl --unit jobherald
 
 note "A reload takes in a secret, and captures under /home, /scratch and /tmp"
 receiver_url plain | put_inside /etc/jobherald/plain.url --owner=jobherald --mode=600
@@ -72,7 +72,7 @@ await_job plain 104
 note "A bad reload fails, and changes nothing"
 add_settings bad '[daemon]' 'retension = 1d'
 assert "the reload fails" refused inside systemctl reload jobherald
-wait_until 30 "the reason" shows "bad.ini:2:" inside journalctl --unit jobherald
+wait_until "the reason" shows "bad.ini:2:" inside journalctl --unit jobherald
 fail_inside /home/captures 105
 await_job plain 105
 assert_equal "the daemon's process" "$pid" "$(property MainPID)"
@@ -93,7 +93,7 @@ inside systemctl daemon-reload
 inside systemctl start jobherald
 add_settings metrics '[daemon]' 'metrics_file = /var/lib/node_exporter/jobherald.prom'
 inside systemctl reload jobherald
-wait_until 30 "the metrics" inside grep -qs jobherald_healthy /var/lib/node_exporter/jobherald.prom
+wait_until "the metrics" inside grep -qs jobherald_healthy /var/lib/node_exporter/jobherald.prom
 fail_inside /home/captures 106
 await_job credential 106
 await_job plain 106
@@ -101,7 +101,7 @@ await_job plain 106
 note "A member of the group can ask, but cannot read a secret"
 inside useradd --groups jobherald member
 inside useradd stranger
-wait_until 30 "a healthy status" inside_as member jobherald status
+wait_until "a healthy status" inside_as member jobherald status
 assert "history while running" shows 106 inside_as member jobherald history
 assert "a stranger sees no other's job" shows "No such events" inside_as stranger jobherald history
 assert "the state is there" inside test -s /var/lib/jobherald/state.db
@@ -119,14 +119,14 @@ note "It is restarted after kill -9"
 pid=$(property MainPID)
 inside systemctl kill --signal=KILL jobherald
 fail_inside /home/captures 107
-wait_until 30 "the restart" runs_after "$pid"
+wait_until "the restart" runs_after "$pid"
 await_job plain 107
 assert_equal "the limit on restarts" 0 "$(property StartLimitIntervalUSec)"
 
 note "An upgrade restarts it, and keeps the queue and the settings"
 receiver_answers plain 503
 fail_inside /home/captures 108
-wait_until 30 "a refused post" test -s "$WORK/plain.refused"
+wait_until "a refused post" test -s "$WORK/plain.refused"
 inside sed -i 's/^;retention = .*/retention = 45d/' "$settings"
 pid=$(property MainPID)
 # Only the queue can now tell of this job.

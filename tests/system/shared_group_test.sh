@@ -16,10 +16,10 @@ manual_block yaml | sed -e 's/\[event_id\]/[alertname]/' -e 's/interval: 24h/int
 start_member am1
 start_daemon main
 write_failure "$CAPTURES" 901
-wait_until 60 "the first notification" was_notified 901
+wait_until "the first notification" was_notified 901
 
 write_failure "$CAPTURES" 902
-wait_until 60 "the second alert" has_delivered main am1 2
+wait_until "the second alert" has_delivered main am1 2
 assert "it fires for longer than the group waits" api_shows am1 alerts \
     'any(.labels.job_id == "902" and (.endsAt | sub("\\.\\d+"; "") | fromdate) > now + 17 * 60)'
 assert_equal "notifications so far" 1 "$(notified_ids | wc -l)"
@@ -27,4 +27,4 @@ assert_equal "notifications so far" 1 "$(notified_ids | wc -l)"
 stop am1
 sed -i 's/interval: 17m/interval: 2s/' "$WORK/alertmanager.yml"
 start_member am1
-wait_until 180 "the second alert, sent again" was_notified 902
+wait_until "the second alert, sent again" was_notified 902

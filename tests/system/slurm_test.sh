@@ -29,7 +29,7 @@ note "Starting Slurm, the collector and the daemon"
 start_cluster
 start collector env SLURM_TIME_FORMAT=relative SQUEUE_USERS=daemon \
     "$JOBHERALD" capture captures --interval 500ms
-wait_until 30 "the folder of captures" test -d captures
+wait_until "the folder of captures" test -d captures
 start_daemon failures,completed,warnings,health
 
 note "Submitting jobs"
@@ -51,9 +51,9 @@ mimic=$("${as_nobody[@]}" sbatch --parsable --output=/dev/null --hold --job-name
     --comment="$(false_record "$fails" FAILED "$(submit_time "$fails")")" --wrap=true)
 
 for job in "$cancelled" "$downed" "$requeued" "$succeeds" "$forger"; do
-    wait_until 30 "the memory of job $job" has_memory captures "$job"
+    wait_until "the memory of job $job" has_memory captures "$job"
 done
-wait_until 30 "job $fails to hold its 30 MB" \
+wait_until "job $fails to hold its 30 MB" \
     grep -qsE '^MaxRAM=([3-9][0-9]{4}|[0-9]{6})K' "captures/$fails.txt"
 held_file=$(stat -c '%i %y' "captures/$held.txt")
 assert_equal "modes" "750 640" "$(stat -c %a captures) $(stat -c %a "captures/$fails.txt")"
@@ -62,11 +62,11 @@ note "A collector without rights"
 install -d -o nobody unprivileged
 install "$JOBHERALD" jobherald
 start unprivileged "${as_nobody[@]}" ./jobherald capture unprivileged/all --interval 200ms
-wait_until 30 "the memory of its own job" has_memory unprivileged/all "$forger"
+wait_until "the memory of its own job" has_memory unprivileged/all "$forger"
 last_captured() { grep '^captured' "unprivileged/all/$forger.txt" | tail -n 1; }
 first=$(last_captured)
 later_round() { [[ $(last_captured) != "$first" ]]; }
-wait_until 30 "a later round" later_round
+wait_until "a later round" later_round
 stop unprivileged
 assert_equal "its exit status" 0 "$STOP_STATUS"
 assert_equal "its warnings" 1 "$(grep -c 'sstat may not' unprivileged.log)"
@@ -80,11 +80,11 @@ scontrol requeue "$requeued"
 scancel "$cancelled"
 scontrol update NodeName=node2 State=DOWN Reason=test
 touch go
-wait_until 60 "eleven events" has_events 11
+wait_until "eleven events" has_events 11
 
 note "The controller goes down"
 cluster controller-down
-wait_until 60 "the collector to notice" grep -q 'will keep trying' collector.log
+wait_until "the collector to notice" grep -q 'will keep trying' collector.log
 cp -a captures old
 touch -d '30 days ago' old/*
 status=0
@@ -93,10 +93,10 @@ assert_equal "the exit status of --once" 1 "$status"
 assert_contains "its reason" "Unable to contact slurm controller" "$(<once.log)"
 assert_equal "the files after it" "$(ls captures)" "$(ls old)"
 cluster controller-up
-wait_until 60 "the collector to recover" grep -q 'capturing again' collector.log
+wait_until "the collector to recover" grep -q 'capturing again' collector.log
 assert_equal "the held job's file" "$held_file" "$(stat -c '%i %y' "captures/$held.txt")"
 scancel "$held"
-wait_until 30 "the last event" has_events 12
+wait_until "the last event" has_events 12
 stop collector
 assert_equal "the collector's exit status" 0 "$STOP_STATUS"
 assert_equal "its complaints" 1 "$(grep -c 'will keep trying' collector.log)"

@@ -20,7 +20,7 @@ sandbox_start() {
     start sandbox in_cgroup "$sandbox_cgroup" \
         unshare --pid --fork --kill-child --mount --cgroup --net --ipc --uts \
         bash "$SOURCE_DIR/tests/system/systemd-sandbox" "$WORK/sandbox"
-    wait_until 60 "systemd to boot" sandbox_is_up
+    wait_until "systemd to boot" sandbox_is_up
 
     # Container images forbid packages to touch services, and indexing man pages is slow.
     inside rm -f /usr/sbin/policy-rc.d /var/lib/man-db/auto-update
@@ -45,7 +45,7 @@ sandbox_is_up() {
 sandbox_stop() {
     [[ -z $sandbox_init ]] || inside journalctl --no-pager --output=cat >"$WORK/journal.log"
     stop sandbox KILL
-    wait_until 30 "the sandbox to end" grep -q 'populated 0' "$sandbox_cgroup/cgroup.events"
+    wait_until "the sandbox to end" grep -q 'populated 0' "$sandbox_cgroup/cgroup.events"
     find "$sandbox_cgroup" -depth -type d -delete
 }
 
@@ -79,12 +79,12 @@ start_receiver_inside() {
     touch "$WORK/$1.bodies" "$WORK/$1.refused"
     start "$1" nsenter --target "${sandbox_init:?}" --net \
         "$BUILD_DIR/tests/system_receiver" "$WORK/$1".{port,status,bodies,refused}
-    wait_until 30 "the receiver $1" test -s "$WORK/$1.port"
+    wait_until "the receiver $1" test -s "$WORK/$1.port"
 }
 
 # await_job RECEIVER JOB_ID
 await_job() {
-    wait_until 30 "job $2 at $1" has_received "$1" "any(.[].events[]; .job_id == \"$2\")"
+    wait_until "job $2 at $1" has_received "$1" "any(.[].events[]; .job_id == \"$2\")"
 }
 
 # install_inside DEB_FILE

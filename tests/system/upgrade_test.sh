@@ -32,25 +32,25 @@ inside mkdir -p "$captures"
 inside systemctl enable --now jobherald
 fail_inside "$captures" 101
 await_job ops 101
-wait_until 30 "an empty queue" has_queued 0
+wait_until "an empty queue" has_queued 0
 receiver_answers ops 503
 fail_inside "$captures" 102
 fail_inside "$captures" 103
-wait_until 30 "two in the queue" has_queued 2
+wait_until "two in the queue" has_queued 2
 queued_ids=$(inside jobherald queue --json | jq --slurp --compact-output 'map(.id) | sort')
 
 note "The upgrade"
 make_package DEB
 put_inside /tmp/new.deb <"$PACKAGE"
 inside dpkg --force-confold --install /tmp/new.deb
-wait_until 30 "the copy of the old state" inside test -s /var/lib/jobherald/state.db.format-1
-wait_until 30 "the new daemon" inside systemctl --quiet is-active jobherald
+wait_until "the copy of the old state" inside test -s /var/lib/jobherald/state.db.format-1
+wait_until "the new daemon" inside systemctl --quiet is-active jobherald
 assert "the queue" has_queued 2
 receiver_answers ops 200
 inside systemctl reload jobherald
 fail_inside "$captures" 104
-wait_until 120 "all four" has_received ops '[.[].events[]] | length >= 4'
-wait_until 30 "an empty queue" has_queued 0
+wait_until "all four" has_received ops '[.[].events[]] | length >= 4'
+wait_until "an empty queue" has_queued 0
 assert_equal "what was told" "101 102 103 104" "$(received ops '[.[].events[].job_id] | sort | join(" ")')"
 assert_equal "the ids" "$queued_ids" \
     "$(received ops '[.[].events[] | select(.job_id == "102" or .job_id == "103") | .id] | sort')"

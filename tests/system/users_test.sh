@@ -29,7 +29,7 @@ is_refused() {
 end_job() {
     sed -e "s/242645/$1/g" -e "s/UserId=usrone001/UserId=$2/" -e "s/JobState=FAILED/JobState=${3:-FAILED}/" \
         "$SOURCE_DIR/tests/captures/site/242645.txt" | put_inside "/var/lib/jobherald-captures/$1.txt"
-    wait_until 30 "job $1" shows "$1" inside jobherald history --events failures,completed
+    wait_until "job $1" shows "$1" inside jobherald history --events failures,completed
 }
 
 # told JOB_ID prints the destinations that it has gone to or waits for.
@@ -122,28 +122,28 @@ as bob me notify 103
 inside systemctl restart jobherald
 end_job 102 alice
 end_job 202 bob COMPLETED
-wait_until 30 "alice's groups" shows lab told 102
+wait_until "alice's groups" shows lab told 102
 assert_equal "with alice off" "lab ops" "$(told 102)"
-wait_until 30 "bob's choice" shows sms told 202
+wait_until "bob's choice" shows sms told 202
 assert "her reason" shows "turned alerts off" as alice explain 102
 assert "bob is still on" shows "Alerts for bob are on" as bob me
 as alice me on
 as alice me notify 104
 end_job 103 alice COMPLETED
 end_job 104 alice COMPLETED
-wait_until 30 "the job that she awaits" shows mail told 104
+wait_until "the job that she awaits" shows mail told 104
 assert_equal "her job that bob awaited" "" "$(told 103)"
 
 note "The admin"
 mute=$(as carol mute --user bob --for 2h --why "a bad sweep")
 assert "status lists it" shows "a bad sweep" as carol status
 end_job 203 bob
-wait_until 30 "bob's reason" shows "muted by mute $mute, set by carol: a bad sweep" as bob explain 203
+wait_until "bob's reason" shows "muted by mute $mute, set by carol: a bad sweep" as bob explain 203
 as carol unmute "$mute"
 assert "drop" shows "Dropped" as carol queue drop mail
 receiver_answers ops 503
 end_job 204 bob
-wait_until 60 "a loss" shows "given up" as carol explain 204
+wait_until "a loss" shows "given up" as carol explain 204
 receiver_answers ops 200
 as carol queue retry ops --since 1h
 await_job ops 204

@@ -18,7 +18,7 @@ settle() {
     local parent marker
     parent=$(submit settled true)
     marker=$(submit marker true --dependency="afternotok:$parent" --kill-on-invalid-dep=yes)
-    wait_until 60 "the marker" has_post "marker ($marker)"
+    wait_until "the marker" has_post "marker ($marker)"
     posts | grep -vF "marker ($marker)" >told || true
     cat told
     : >chat.bodies
@@ -45,7 +45,7 @@ case $SLURM_ARRAY_TASK_ID in
 esac
 SCRIPT
 sweep=$(sbatch --parsable --job-name=sweep --array=0-199%24 sweep.sh)
-wait_until 180 "its summary" has_post FINISHED
+wait_until "its summary" has_post FINISHED
 settle
 assert_equal "its messages" 2 "$(wc -l <told)"
 assert_contains "its title" "FINISHED: sweep ($sweep): 173 of 200 tasks completed, 27 failed" "$(<told)"
@@ -57,7 +57,7 @@ assert_contains "explain" "into the message" "$("$JOBHERALD" explain -c jobheral
 rm ran
 sbatch --quiet --wait "$list" sweep.sh || true
 assert_equal "the tasks that ran again" "3 7 11 18 $(echo {20..42})" "$(sort -n ran | xargs)"
-wait_until 60 "their summary" has_post "0 of 27 tasks"
+wait_until "their summary" has_post "0 of 27 tasks"
 settle
 
 note "An array with steps, and two jobs with one log, all between two rounds"
@@ -66,9 +66,9 @@ array=$(submit stepped 'exit 1' --array=1-10:3)
 clean=$(submit clean 'sleep 1' --output=shared.log)
 broken=$(submit broken 'echo "KeyError: 1"; exit 1' --output=shared.log --dependency="afterok:$clean")
 none_is_left() { [[ -z $(squeue --noheader --jobs="$array,$broken") ]]; }
-wait_until 60 "their ends" none_is_left
+wait_until "their ends" none_is_left
 start collector "$JOBHERALD" capture captures --interval 1s --logs cause
-wait_until 60 "its summary" has_post "FINISHED: stepped ($array): 0 of 4 tasks completed"
+wait_until "its summary" has_post "FINISHED: stepped ($array): 0 of 4 tasks completed"
 settle
 assert_contains "the later job" "broken ($broken) stopped with a Python KeyError" "$(<told)"
 assert_equal "causes of the earlier job" 0 "$(grep -c ^Cause= "captures/$clean.txt" || true)"
@@ -76,25 +76,27 @@ assert_equal "causes of the earlier job" 0 "$(grep -c ^Cause= "captures/$clean.t
 note "A cancelled array"
 array=$(submit many "$(until_file never)" --array=1-50%3)
 three_run() { [[ $(grep -l "ArrayJobId=$array " captures/*.txt | xargs grep -l JobState=RUNNING | wc -l) == 3 ]]; }
-wait_until 30 "three tasks" three_run
+wait_until "three tasks" three_run
 scancel "$array"
-wait_until 60 "its summary" has_post FINISHED
+wait_until "its summary" has_post FINISHED
 settle
 assert_equal "its messages" 1 "$(wc -l <told)"
 assert_contains "its count" "0 of 50 tasks completed, 50 cancelled, 47 of those while waiting" "$(<told)"
 
 for kill in no yes; do
     note "A chain, with --kill-on-invalid-dep=$kill"
-    ids=("$(submit align 'sleep 1; exit 1')")
+    ids=("$(submit align "$(until_file "chain-$kill"); exit 1")")
     for name in sort call annotate multiqc; do
         ids+=("$(submit "$name" true --dependency="afterok:${ids[-1]}" --kill-on-invalid-dep="$kill")")
     done
-    wait_until 30 "its failure" has_post "align (${ids[0]})"
+    wait_until "the chain's captures" test -e "captures/${ids[-1]}.txt"
+    touch "chain-$kill"
+    wait_until "its failure" has_post "align (${ids[0]})"
     if [[ $kill == no ]]; then
         assert "what it blocks" has_post "Blocks 4 waiting jobs: sort, call, annotate, multiqc. scancel ${ids[*]:1}"
         scancel "${ids[@]:1}"
     fi
-    wait_until 60 "the last one's end" grep -qs JobState=CANCELLED "captures/${ids[-1]}.txt"
+    wait_until "the last one's end" grep -qs JobState=CANCELLED "captures/${ids[-1]}.txt"
     settle
     assert_equal "its messages" 1 "$(wc -l <told)"
     assert_contains "its jobs" "4 waiting jobs: sort, call, annotate, multiqc" "$(<told)"
@@ -109,15 +111,15 @@ for login in games man nobody daemon bin; do
     done
 done
 for id in "${ids[@]}"; do
-    wait_until 30 "job $id to run" grep -qs JobState=RUNNING "captures/$id.txt"
+    wait_until "job $id to run" grep -qs JobState=RUNNING "captures/$id.txt"
 done
 scontrol update NodeName=node2 State=DOWN Reason='bad DIMM | ticket 7'
-wait_until 30 "the node's failure" has_post "NODE FAILURE"
+wait_until "the node's failure" has_post "NODE FAILURE"
 settle
 assert_equal "its messages" 1 "$(wc -l <told)"
 assert_contains "its title" "5 jobs killed and 5 requeued on node2" "$(<told)"
 scontrol update NodeName=node2 State=RESUME
-wait_until 60 "its return" has_received hook 'any(.[].events[]; .event == "node_back")'
+wait_until "its return" has_received hook 'any(.[].events[]; .event == "node_back")'
 assert_equal "its events" "node_down node2 bad DIMM | ticket 7,node_back node2 null" \
     "$(received hook '[.[].events[] | select(.subject) | "\(.event) \(.subject) \(.reason)"] | join(",")')"
 cluster stop

@@ -55,7 +55,7 @@ start_receiver hook
     printf '%s\n' "[destination hook]" "type = webhook" "url = $(receiver_url hook)"
     printf '%s\n' "[route all]" "to = mail" "[link Usage]" "url = https://example.org/?a={job_id}&b=1"
 } >jobherald.ini
-wait_until 60 "Mailpit" has_mails 0
+wait_until "Mailpit" has_mails 0
 
 note "Logins and certificates"
 test_fails wrong "SMTP 535"
@@ -67,9 +67,9 @@ note "451, and then the mail"
 refuse 451 100
 sed 's/JobName=lm-finetune/JobName=模型训练-<b>模型训练<\/b>-🚀/' "$SOURCE_DIR/tests/captures/site/242645.txt" >captures/1.txt
 start daemon "$JOBHERALD" run -c jobherald.ini
-wait_until 60 "a deferral" grep -qF "SMTP 451" daemon.log
+wait_until "a deferral" grep -qF "SMTP 451" daemon.log
 refuse 451 0
-wait_until 60 "the mail" has_mails 1
+wait_until "the mail" has_mails 1
 mail=$(api message/latest)
 subject="FAILED: 模型训练-<b>模型训练</b>-🚀 (242645) exited with code 1 after 37s"
 assert_equal "the subject" "$subject" "$(jq --raw-output .Subject <<<"$mail")"
@@ -83,5 +83,5 @@ assert_contains "the link" '<a href="https://example.org/?a=242645&amp;b=1">Usag
 note "550"
 refuse 550 100
 write_failure captures 902
-wait_until 60 "the fallback" has_received hook '.[0].events[0].job_id == "902"'
+wait_until "the fallback" has_received hook '.[0].events[0].job_id == "902"'
 assert_equal "the password in the log" 0 "$(grep -c s3cret daemon.log || true)"

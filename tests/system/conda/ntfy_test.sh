@@ -11,7 +11,7 @@ mkdir captures
 touch server.yml
 export NTFY_CONFIG_FILE=$WORK/server.yml NTFY_AUTH_FILE=$WORK/auth.db NTFY_AUTH_DEFAULT_ACCESS=read-only
 start ntfy ntfy serve --listen-http "$server" --cache-file cache.db
-wait_until 60 "ntfy" curl --silent --fail --output /dev/null "http://$server/v1/health"
+wait_until "ntfy" curl --silent --fail --output /dev/null "http://$server/v1/health"
 NTFY_PASSWORD=word ntfy user add --role=admin herald
 ntfy access everyone open read-write
 ntfy token add herald 2>&1 | grep -o 'tk_[a-z0-9]*' >ntfy.token
@@ -25,7 +25,7 @@ pushed() {
 note "One command"
 write_failure captures 901
 start quick "$JOBHERALD" run captures --ntfy "http://$server/open"
-wait_until 60 "the push" pushed open 'length == 1'
+wait_until "the push" pushed open 'length == 1'
 stop quick
 assert_equal "the alert" "$("$JOBHERALD" replay captures)" "$(pushed open '.[0] | .title + "\n" + .message')"
 
@@ -42,7 +42,7 @@ note "A token, buttons, and the longest text"
 } >jobherald.ini
 sed -i "s|slurm-901.out|$(printf 'é%.0s' {1..900})|" captures/901.txt
 start daemon "$JOBHERALD" run -c jobherald.ini
-wait_until 60 "the push" pushed closed 'length == 1'
+wait_until "the push" pushed closed 'length == 1'
 assert_equal "the buttons" '["L1","L2","L3"]' "$(pushed closed '[.[0].actions[].label]')"
 assert_contains "the fourth link" "L4: https://example.org/4/901" "$(pushed closed '.[0].message')"
 assert_contains "the end" "Ended 2025-08-25" "$(pushed closed '.[0].message')"

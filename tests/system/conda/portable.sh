@@ -16,7 +16,7 @@ start_cluster
 server=127.0.0.1:$(free_port)
 touch server.yml
 NTFY_CONFIG_FILE=$WORK/server.yml start ntfy "$SOURCE_DIR/build-conda/bin/ntfy" serve --listen-http "$server"
-wait_until 60 "ntfy" curl --silent --fail --output /dev/null "http://$server/v1/health"
+wait_until "ntfy" curl --silent --fail --output /dev/null "http://$server/v1/health"
 install -d -m 700 -o games games
 cd games
 "${as_games[@]}" tar --extract --gzip --strip-components=1 < <(cat "$SOURCE_DIR"/build-portable/*.tar.gz)
@@ -38,5 +38,5 @@ fi
 "${as_games[@]}" "${loader[@]}" ./jobherald follow --ntfy @topic.url --detach --interval 500ms
 at_exit "${as_games[@]}" "${loader[@]}" "$PWD/jobherald" follow --stop
 "${as_games[@]}" sbatch --mem=100M --wrap='/usr/bin/python3 -c "import tensorflux"'
-wait_until 90 "the push" pushed 'length == 1'
+wait_until "the push" pushed 'length == 1'
 assert_contains "the cause" "could not find a Python module" "$(pushed '.[0].title')"
