@@ -106,7 +106,6 @@ Suite *test_suite(void)
     TCase *tests = tcase_create("errand");
 
     tcase_add_checked_fixture(tests, set_up, NULL);
-    tcase_set_timeout(tests, 60);
     tcase_add_test(tests, a_finished_errand_wakes_its_starter_and_lasts_until_it_is_abandoned);
     tcase_add_test(tests, an_abandoned_errand_wakes_nobody_and_its_thread_destroys_it);
     tcase_add_test(tests, an_errand_that_is_abandoned_as_it_finishes_is_destroyed_once);

@@ -336,7 +336,6 @@ Suite *test_suite(void)
     Suite *suite = suite_create("message");
     TCase *tests = tcase_create("message");
 
-    tcase_set_timeout(tests, 60);
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, only_a_cluster_with_a_name_is_named);
     tcase_add_test(tests, a_long_name_leaves_room_for_the_id_and_cause);
