@@ -105,9 +105,7 @@ bool event_has_job(const struct event *event)
 
 const char *event_subject(const struct event *event, bool minimal)
 {
-    if (minimal && event_kinds[event->kind].about == ABOUT_DAEMON)
-        return NULL;
-    return event->subject;
+    return minimal && event->subject && strchr(event->subject, '/') ? NULL : event->subject;
 }
 
 struct owned_event {

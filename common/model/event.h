@@ -58,8 +58,7 @@ struct event *event_of_array(enum event_kind kind, const char *cluster, const st
 bool event_has_job(const struct event *event);
 /* The job as the event shows it. The result borrows from the event. */
 struct seen_job event_job(const struct event *event);
-/* The subject; NULL if there is none. `minimal` also hides the name of a watch or a destination,
- * which an admin may have named after a path. */
+/* The subject; NULL if there is none, or if it looks like a path and `minimal` hides those. */
 const char *event_subject(const struct event *event, bool minimal);
 
 /* A copy that owns its text. event_destroy accepts NULL. */

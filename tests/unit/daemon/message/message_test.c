@@ -183,17 +183,6 @@ START_TEST(minimal_leaves_out_names_and_paths)
 }
 END_TEST
 
-START_TEST(the_kind_decides_whether_minimal_hides_a_subject)
-{
-    struct event stale = event_of_subject(EVENT_WATCH_STALE, NULL, "main", "1");
-    struct event down = event_of_subject(EVENT_NODE_DOWN, NULL, "gpu01", "1");
-
-    ck_assert_str_eq(event_subject(&stale, false), "main");
-    ck_assert_ptr_null(event_subject(&stale, true));
-    ck_assert_str_eq(event_subject(&down, true), "gpu01");
-}
-END_TEST
-
 START_TEST(an_array_becomes_ranges)
 {
     event.snapshot.array_job_id = "49";
@@ -347,7 +336,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, warnings_and_node_failures_give_their_particulars);
     tcase_add_test(tests, a_path_that_leads_nowhere_is_left_out);
     tcase_add_test(tests, minimal_leaves_out_names_and_paths);
-    tcase_add_test(tests, the_kind_decides_whether_minimal_hides_a_subject);
     tcase_add_test(tests, an_array_becomes_ranges);
     tcase_add_test(tests, a_few_mixed_events_are_named_one_by_one);
     tcase_add_test(tests, failures_come_first);
