@@ -67,7 +67,7 @@ const struct command capture_command = {
         "      --once           ask once, and exit with 1 if that failed\n"
         "      --user LOGIN     only this user's jobs\n"
         "      --logs cause     read the end of an ended job's log, as its owner, for the cause\n"
-        "      --logs quote     and write the telling line too\n"
+        "      --logs quote     and write the error line too\n"
         "      --signatures FILE  your own signatures, which come before the built-in ones\n\n"
         "Memory figures for other users' jobs need root or SlurmUser, and their logs root.\n",
     .flags = " interval keep once user logs signatures ",

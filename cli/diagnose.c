@@ -133,7 +133,7 @@ const struct command diagnose_command = {
     .summary = "Say why a job died, from its log",
     .help = "Usage: jobherald diagnose [--json] [--completed] [--signatures FILE] LOG...\n"
             "Reads the end of each log, or of - (stdin), and prints the cause, the next step and\n"
-            "the telling line.\n\n"
+            "the error line.\n\n"
             "      --completed        the job exited with 0: only a fatal error at the end counts\n"
             "      --signatures FILE  your own signatures, which come before the built-in ones\n"
             "      --json             one JSON object a line\n\n"

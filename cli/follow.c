@@ -369,7 +369,7 @@ const struct command follow_command = {
             "jobs that are stuck or idle, errors in jobs that completed, and arrays' summaries.\n"
             "Jobs that you name are told however they end, even if they have. It then exits,\n"
             "with 0 if they all completed.\n\n" DESTINATION_FLAGS_HELP
-            "      --quote          send the telling line of the log too, and not only print it\n"
+            "      --quote          send the error line of the log too, and not only print it\n"
             "      --detach         go on in the background\n"
             "      --stop           stop it\n"
             "      --events LIST    these events instead, such as failures,completed\n"

@@ -69,7 +69,7 @@ enum report_period {
 enum detail {
     DETAIL_FULL,
     DETAIL_MINIMAL, /* no job names and no paths */
-    DETAIL_LOG,     /* full, and the telling line of a log */
+    DETAIL_LOG,     /* full, and the error line of a log */
 };
 
 struct destination_settings {

@@ -85,4 +85,4 @@ assert_contains "one task, while others wait" "(${sweep}_1) completed" "$(herald
 array=$(job 'exit $((SLURM_ARRAY_TASK_ID == 2))' --array=1-3)
 output=$(herald follow "$array" "$failed" --interval 500ms) && fail "they did not all complete"
 assert_contains "the array" "FINISHED: " "$output"
-assert_contains "the telling line" "No module named 'tensorflux'" "$output"
+assert_contains "the error line" "No module named 'tensorflux'" "$output"
