@@ -49,3 +49,9 @@ void *array_grow(void *array, size_t count, size_t element_size)
     memset((char *)array + count * element_size, 0, element_size);
     return array;
 }
+
+void numbers_add(struct numbers *list, int64_t number)
+{
+    list->items = array_grow(list->items, list->count, sizeof(number));
+    list->items[list->count++] = number;
+}

@@ -38,3 +38,11 @@ char *xstrdup(const char *text);
 /* Makes room for one more element after the `count` in `array`, which only this function has
  * allocated, and zeroes it. Returns the array, which may have moved. */
 void *array_grow(void *array, size_t count, size_t element_size) __attribute__((returns_nonnull));
+
+/* A zeroed list is empty. Its user frees `items`. */
+struct numbers {
+    int64_t *items;
+    size_t count;
+};
+
+void numbers_add(struct numbers *list, int64_t number);

@@ -18,6 +18,20 @@ struct event_text {
     const char *links;     /* the site's: on each line a name, a tab and a URL */
 };
 
+/* A job that waited for a failed one, and so can never start. */
+struct blocked_job {
+    const char *id;       /* as scancel takes it */
+    const char *title;    /* "" if it has none to show; NULL if the reader may not know the job */
+    int64_t is_cancelled; /* each of these three is 0 or 1 */
+    int64_t is_named;     /* the message must give its id */
+    int64_t has_more;     /* the failure may block more jobs than are listed */
+};
+
+struct blocked_jobs {
+    struct blocked_job *items;
+    size_t count;
+};
+
 /* Text is borrowed, as in a snapshot. */
 struct event {
     struct hash128 id;
@@ -26,12 +40,18 @@ struct event {
     const char *cluster;
     const char *subject; /* the watch, destination or node of an event that has no job */
     struct event_text text;
-    bool shows_log_line;      /* it is on its way to a destination with detail = log; not stored */
-    const char *owner_groups; /* the owner's that a filter names; NULL if unknown */
+    const char *owner_groups;          /* the owner's that a filter names; NULL if unknown */
     const struct array_outcome *tasks; /* NULL unless it is about a whole array */
     int64_t failure_count; /* which failure of this script it is on the day that it ended */
     struct snapshot snapshot;
     struct job job;
+    int64_t sequence; /* its place in the store, if it was read from there */
+
+    /* These are set on its way to one destination, and are not stored with it. */
+    bool shows_log_line;  /* the destination has detail = log */
+    bool lists_completed; /* a summary names the completed tasks too */
+    bool is_counted;      /* its message has no room for its id, or for a summary's long lists */
+    struct blocked_jobs blocked; /* borrowed, even by a copy */
 };
 
 /* The members that are stored as they are, other than `kind`, `snapshot` and `job`. */

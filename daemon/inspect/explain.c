@@ -117,8 +117,8 @@ static void delivery_cb(void *context, const struct event *event,
 
     (void)event;
     if (delivery->told_by != UNKNOWN)
-        deliveries_find(deliveries->store, delivery->told_by, delivery->destination, teller_cb,
-                        &(struct collection){.list = object, .owner = deliveries->owner});
+        outbox_find(deliveries->store, delivery->told_by, delivery->destination, teller_cb,
+                    &(struct collection){.list = object, .owner = deliveries->owner});
     json_object_set_new(object, "held_up", line_to_json(is_delayed ? why : NULL));
     json_array_append_new(deliveries->list, object);
     free(why);

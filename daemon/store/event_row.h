@@ -4,7 +4,7 @@
 #include "common/model/event.h"
 #include "daemon/store/sql.h"
 
-#define EVENT_COLUMNS "kind, detail, tasks, {event}, {snapshot}, {job}"
+#define EVENT_COLUMNS "seq, events.kind, detail, tasks, {event}, {snapshot}, {job}"
 #define EVENT_TABLES COLUMNS(&event_fields), COLUMNS(&snapshot_fields), COLUMNS(&job_fields)
 
 /* From a row that starts with EVENT_COLUMNS. Returns the column after them.

@@ -7,7 +7,7 @@
 #include "daemon/store/sql.h"
 
 #define STORED_EVENTS                                                                              \
-    "SELECT " EVENT_COLUMNS ", seq, why_none,"                                                     \
+    "SELECT " EVENT_COLUMNS ", why_none,"                                                          \
     " (SELECT note FROM routing_notes WHERE routing_notes.id = routing_note) FROM events"
 #define SEARCH                                                                                     \
     " WHERE observed_at >= ?1 AND observed_at < ?2 AND (1 << kind) & ?3"                           \
@@ -67,7 +67,8 @@ int64_t events_add(struct store *store, const struct event *event, bool is_told,
     int64_t note = save_routing_note(store, skipped, event->observed_at);
 
     sql_run(store,
-            "INSERT INTO events (why_none, routing_note, " EVENT_COLUMNS ")"
+            "INSERT INTO events (why_none, routing_note, kind, detail, tasks, {event}, {snapshot}, "
+            "{job})"
             " VALUES (?, ?, ?, ?, ?, {?event}, {?snapshot}, {?job})",
             ARGS(TEXT(is_told ? NULL : ""), NUMBER(note), NUMBER(event->kind), TEXT(detail),
                  TEXT(tasks), OBJECT(&event_fields, event),
@@ -94,15 +95,16 @@ static struct event_text split_detail(const char *detail, struct buffer *copy)
 
 int event_from_row(struct store *store, sqlite3_stmt *rows, struct event *event)
 {
-    int64_t kind = sql_number(rows, 0);
-    const char *detail = sql_text(rows, 1);
-    const char *tasks = sql_text(rows, 2);
-    int column = sql_object(rows, 3, &event_fields, event);
+    int64_t kind = sql_number(rows, 1);
+    const char *detail = sql_text(rows, 2);
+    const char *tasks = sql_text(rows, 3);
+
+    *event = (struct event){.sequence = sql_number(rows, 0)};
+
+    int column = sql_object(rows, 4, &event_fields, event);
 
     event->kind = kind >= 0 && kind < EVENT_KIND_COUNT ? (enum event_kind)kind : EVENT_TEST;
     event->tasks = tasks ? tasks_from_text(store, tasks) : NULL;
-    event->shows_log_line = false;
-    event->snapshot.sample.activity.is_measured = false;
     event->text = detail ? split_detail(detail, &store->event_text) : (struct event_text){0};
     column = sql_object(rows, column, &snapshot_fields, &event->snapshot);
     return sql_object(rows, column, &job_fields, &event->job);
@@ -136,9 +138,8 @@ static void visit_events(struct store *store, sqlite3_stmt *rows, stored_event_f
         struct stored_event stored;
         int column = event_from_row(store, rows, &stored.event);
 
-        stored.sequence = sql_number(rows, column);
-        stored.is_told = !sql_text(rows, column + 1);
-        stored.skipped = sql_text(rows, column + (sql_text(rows, column + 2) ? 2 : 1));
+        stored.is_told = !sql_text(rows, column);
+        stored.skipped = sql_text(rows, column + (sql_text(rows, column + 1) ? 1 : 0));
         visit(context, &stored);
     }
 }
@@ -166,11 +167,46 @@ _Static_assert(EVENT_NODE_FAIL == 4 && EVENT_NODE_DOWN == 26, "the index holds t
 struct strings events_failed_nodes(struct store *store, const char *cluster, int64_t since)
 {
     return sql_texts(store,
-                     "SELECT DISTINCT coalesce(failed_node, nodes, '') FROM (SELECT failed_node, "
-                     "nodes FROM events INDEXED BY node_failures"
-                     " WHERE kind IN (4, 26) AND observed_at >= ? AND cluster = ? ORDER BY "
-                     "observed_at DESC LIMIT 200)",
+                     "SELECT DISTINCT coalesce(failed_node, nodes, '') FROM events INDEXED BY"
+                     " node_failures WHERE kind IN (4, 26) AND observed_at >= ? AND cluster = ?",
                      ARGS(NUMBER(since), TEXT(cluster)));
+}
+
+static struct event *first_of(struct store *store, sqlite3_stmt *rows)
+{
+    struct event event;
+
+    if (!sql_row(store, rows))
+        return NULL;
+    event_from_row(store, rows, &event);
+
+    struct event *copy = event_copy(&event);
+
+    sql_done(rows);
+    return copy;
+}
+
+struct event *events_load(struct store *store, int64_t sequence)
+{
+    return first_of(store, sql_query(store, "SELECT " EVENT_COLUMNS " FROM events WHERE seq = ?",
+                                     ARGS(EVENT_TABLES, NUMBER(sequence))));
+}
+
+#define OF_JOB                                                                                     \
+    " FROM events INDEXED BY events_by_job WHERE job_id = ? AND cluster = ? AND (1 << kind) & ?"
+
+int64_t events_latest_of_job(struct store *store, const char *cluster, const char *job_id,
+                             int64_t kinds)
+{
+    return sql_one_number(store, "SELECT max(seq)" OF_JOB,
+                          ARGS(TEXT(job_id), TEXT(cluster), NUMBER(kinds)));
+}
+
+struct numbers events_of_earlier_runs(struct store *store, const struct event *event, int64_t kinds)
+{
+    return sql_numbers(store, "SELECT seq" OF_JOB " AND restarts < ?",
+                       ARGS(TEXT(event->snapshot.job_id), TEXT(event->cluster), NUMBER(kinds),
+                            NUMBER(event->snapshot.restarts)));
 }
 
 void events_mark_told(struct store *store, int64_t sequence)

@@ -418,7 +418,7 @@ void deliveries_of_event(struct store *store, const struct stored_event *stored,
 {
     sqlite3_stmt *rows =
         sql_query(store, "SELECT " DELIVERY_COLUMNS " FROM deliveries WHERE event = ?",
-                  ARGS(NUMBER(stored->sequence)));
+                  ARGS(NUMBER(stored->event.sequence)));
 
     while (sql_row(store, rows)) {
         struct stored_delivery delivery = delivery_from_row(rows, 0);
@@ -439,8 +439,8 @@ static void visit_with_events(struct store *store, sqlite3_stmt *rows, stored_de
     }
 }
 
-void deliveries_find(struct store *store, int64_t sequence, const char *destination,
-                     stored_delivery_f *visit, void *context)
+void outbox_find(struct store *store, int64_t sequence, const char *destination,
+                 stored_delivery_f *visit, void *context)
 {
     visit_with_events(store,
                       sql_query(store,

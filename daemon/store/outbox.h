@@ -159,8 +159,8 @@ typedef void stored_delivery_f(void *context, const struct event *event,
 void deliveries_of_event(struct store *store, const struct stored_event *stored,
                          stored_delivery_f *visit, void *context);
 /* The delivery of the event with that place in the sequence, if there is one. */
-void deliveries_find(struct store *store, int64_t sequence, const char *destination,
-                     stored_delivery_f *visit, void *context);
+void outbox_find(struct store *store, int64_t sequence, const char *destination,
+                 stored_delivery_f *visit, void *context);
 /* What waits for the destination, oldest first. */
 void deliveries_queued(struct store *store, const char *destination, stored_delivery_f *visit,
                        void *context);

@@ -180,6 +180,15 @@ struct strings sql_texts(struct store *store, const char *sql, const struct sql_
     return texts;
 }
 
+struct numbers sql_numbers(struct store *store, const char *sql, const struct sql_value *args)
+{
+    struct numbers numbers = {0};
+
+    for (sqlite3_stmt *rows = sql_query(store, sql, args); sql_row(store, rows);)
+        numbers_add(&numbers, sql_number(rows, 0));
+    return numbers;
+}
+
 void sql_script(struct store *store, const char *sql)
 {
     errno = 0;

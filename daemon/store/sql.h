@@ -72,6 +72,7 @@ int64_t sql_one_number(struct store *store, const char *sql, const struct sql_va
 char *sql_one_text(struct store *store, const char *sql, const struct sql_value *args);
 /* The first column of every row. */
 struct strings sql_texts(struct store *store, const char *sql, const struct sql_value *args);
+struct numbers sql_numbers(struct store *store, const char *sql, const struct sql_value *args);
 /* Runs several statements, once. */
 void sql_script(struct store *store, const char *sql);
 
