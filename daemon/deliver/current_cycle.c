@@ -1,5 +1,14 @@
 #include "daemon/deliver/current_cycle.h"
 
+#include "daemon/route/route.h"
+
+bool cycle_mutes(const struct cycle *cycle, const struct event *event, const char *destination)
+{
+    struct router router = {cycle->settings, cycle->now, .command_mutes = cycle->command_mutes};
+
+    return route_is_muted(&router, event, settings_find_destination(cycle->settings, destination));
+}
+
 void cycle_end(struct cycle *cycle, bool committed)
 {
     for (int priority = LOG_INFO; priority >= LOG_ERR; priority--) {

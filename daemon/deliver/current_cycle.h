@@ -25,5 +25,8 @@ struct cycle {
 #define cycle_warning(cycle, ...) strings_take(&(cycle)->log[LOG_WARNING], xasprintf(__VA_ARGS__))
 #define cycle_note(cycle, ...) strings_take(&(cycle)->log[LOG_INFO], xasprintf(__VA_ARGS__))
 
+/* True if a mute keeps the event from the destination now. */
+bool cycle_mutes(const struct cycle *cycle, const struct event *event, const char *destination);
+
 /* Logs the lines if the cycle was committed, and frees them. */
 void cycle_end(struct cycle *cycle, bool committed);

@@ -1,0 +1,340 @@
+#include "daemon/deliver/array_groups.h"
+
+#include <strings.h>
+
+#include "daemon/store/arrays.h"
+#include "daemon/store/events.h"
+
+/* A little under an hour, so that the summary has arrived by then. */
+#define FAILURES_WAIT_MS (HOUR_MS - 30 * SECOND_MS)
+#define SUCCESSES_WAIT_MS DAY_MS
+
+bool array_groups_take(const struct route_settings *route, const struct event *event)
+{
+    const int64_t kinds = EVENTS_ENDS | EVENT_BIT(EVENT_STARTED);
+    const struct snapshot *job = &event->snapshot;
+    bool asks_for_tasks = route->follow_mail_type && job->mail_events != UNKNOWN &&
+                          (job->mail_events & MAIL_ARRAY_TASKS);
+
+    return job->array_job_id && event_kind_in(event->kind, kinds) && !route->each_task &&
+           !asks_for_tasks;
+}
+
+static const char *key_of(struct cycle *cycle, const char *cluster, const char *array_id)
+{
+    return cycle_printf(cycle, "%s\n%s", cluster, array_id);
+}
+
+static struct group_list open_groups(struct cycle *cycle, const char *key)
+{
+    return groups_open(cycle->store, GROUP_KIND_ARRAY, key, &cycle->texts);
+}
+
+static struct delivery_group open_group(struct cycle *cycle, const struct event *event,
+                                        const struct route_settings *route, const char *destination)
+{
+    const char *key = key_of(cycle, event->cluster, event->snapshot.array_job_id);
+    struct delivery_group group =
+        group_latest(cycle, GROUP_KIND_ARRAY, destination, route->name, key);
+
+    if (group.is_open && group.message == UNKNOWN)
+        return group;
+    group = groups_blank(GROUP_KIND_ARRAY, destination);
+    group.route = route->name;
+    group.key = key;
+    group.owner = event->snapshot.user ? event->snapshot.user : "";
+    group.is_open = true;
+    group.rank = RANK_SUMMARY;
+    return group;
+}
+
+bool array_groups_is_first(struct cycle *cycle, const struct event *task,
+                           const struct route_settings *route, const char *destination)
+{
+    const int64_t failures = EVENTS_FAILURES & ~EVENT_BIT(EVENT_CANCELLED);
+
+    if (task->kind == EVENT_STARTED)
+        return !event_kind_in(EVENT_STARTED,
+                              open_group(cycle, task, route, destination).kinds_seen);
+    /* Slurm's own mail says nothing of an array's failures until its end. */
+    return event_kind_in(task->kind, failures) && !route->follow_mail_type &&
+           !(open_group(cycle, task, route, destination).kinds_seen & failures);
+}
+
+static void note_event(struct delivery_group *group, const struct event *event,
+                       const struct delivery *delivery)
+{
+    group->kinds_seen |= EVENT_BIT(event->kind);
+    if (delivery->mention)
+        group->mention = delivery->mention;
+}
+
+void array_groups_note_first(struct cycle *cycle, const struct event *task,
+                             const struct route_settings *route, const struct delivery *delivery,
+                             int64_t ready_ms)
+{
+    struct delivery_group group = open_group(cycle, task, route, delivery->destination);
+
+    note_event(&group, task, delivery);
+    if (task->kind != EVENT_STARTED)
+        group.earliest_ms = MAX(group.earliest_ms, ready_ms);
+    groups_save(cycle->store, &group);
+}
+
+/* One destination's open groups of an array, and the summary that is to close them. */
+struct closing {
+    struct cycle *cycle;
+    struct delivery_group *groups;
+    size_t count;
+    const struct event *summary;
+    int64_t sequence;
+};
+
+static bool is_muted_as_failure(struct cycle *cycle, const struct event *summary,
+                                const char *destination)
+{
+    struct event failure = *summary;
+
+    failure.kind = EVENT_FAILED;
+    return cycle_mutes(cycle, &failure, destination);
+}
+
+/* No mute stops a summary that tasks wait for. Without any, whoever has heard of some of its ends
+ * still hears how the array went, unless its only task has said it all or its failures are muted.
+ */
+static bool wants_summary(const struct closing *closing, const struct delivery_group *group)
+{
+    if (group_is_waiting(group))
+        return true;
+    return (group->kinds_seen & EVENTS_ENDS) && closing->summary->tasks->total != 1 &&
+           !is_muted_as_failure(closing->cycle, closing->summary, group->destination);
+}
+
+/* Of those that want the summary, the group that can send it first; or NULL. */
+static struct delivery_group *choose_sender(const struct closing *closing)
+{
+    const struct cycle *cycle = closing->cycle;
+    struct delivery_group *sender = NULL;
+    int64_t first_due_ms = INT64_MAX;
+
+    for (size_t i = 0; i < closing->count; i++) {
+        struct delivery_group trial = closing->groups[i];
+
+        group_schedule(cycle, &trial, MAX(cycle->now_ms, trial.earliest_ms));
+        if (wants_summary(closing, &closing->groups[i]) && trial.due_ms < first_due_ms) {
+            sender = &closing->groups[i];
+            first_due_ms = trial.due_ms;
+        }
+    }
+    return sender;
+}
+
+/* A summary that was passed on or routed late does not list the tasks that ended after it. */
+static void hold_later_tasks(const struct closing *closing, const struct delivery_group *group)
+{
+    struct cycle *cycle = closing->cycle;
+    int64_t held = group_create_held(cycle, group->destination, cycle->now_ms, 0).id;
+
+    deliveries_move_tasks_after(cycle->store, closing->sequence, group->id, held);
+    groups_note_leaving(cycle->store, held);
+}
+
+/* Returns a closed group that shows the summary, for the tasks to join. */
+static int64_t create_summary_group(const struct closing *closing,
+                                    const struct delivery_group *sender, struct delivery *delivery)
+{
+    struct cycle *cycle = closing->cycle;
+    struct delivery_group group = *sender;
+
+    group_renew(&group);
+    group.key = NULL;
+    group.is_open = false;
+    group.summary = closing->sequence;
+    for (size_t i = 0; i < closing->count; i++) {
+        group.kinds_seen |= closing->groups[i].kinds_seen;
+        if (closing->groups[i].mention)
+            delivery->mention = closing->groups[i].mention;
+    }
+    /* It is the morning, and the summary goes with the rest of the night's. */
+    if (sender->delay == DELAY_QUIET_HOURS && sender->due_ms <= cycle->now_ms + DELAY_SLACK_MS)
+        group.delay = DELAY_QUIET_HOURS;
+    group_schedule(cycle, &group, MAX(cycle->now_ms, group.earliest_ms));
+    group_add(cycle, &group, delivery);
+    return group.id;
+}
+
+/* The group that the tasks are to join, or UNKNOWN if the destination needs no summary. */
+static int64_t find_summary_group(const struct closing *closing)
+{
+    struct cycle *cycle = closing->cycle;
+    const struct delivery_group *sender = choose_sender(closing);
+
+    if (!sender)
+        return UNKNOWN;
+
+    struct delivery delivery = {.event = closing->sequence,
+                                .destination = sender->destination,
+                                .route = sender->route,
+                                .added_ms = cycle->now_ms,
+                                .group_id = UNKNOWN,
+                                .told_by = UNKNOWN};
+
+    /* Tasks that were routed late find the summary on its way, or sent. */
+    if (deliveries_find(cycle->store, delivery.event, sender->destination, &delivery,
+                        &cycle->texts) &&
+        !groups_load(cycle->store, delivery.group_id, &cycle->texts).is_open)
+        return delivery.group_id;
+    return create_summary_group(closing, sender, &delivery);
+}
+
+/* An array that runs on keeps its groups, empty, so that its next failure is not a first one.
+ * Returns true if the destination gets the summary. */
+static bool close_groups(const struct closing *closing)
+{
+    struct store *store = closing->cycle->store;
+    int64_t summary_group = find_summary_group(closing);
+
+    for (size_t i = 0; i < closing->count; i++) {
+        struct delivery_group *group = &closing->groups[i];
+
+        if (closing->summary->kind == EVENT_ARRAY_FINISHED) {
+            group->key = NULL;
+            groups_save(store, group);
+        }
+        if (group_is_waiting(group)) {
+            hold_later_tasks(closing, group);
+            groups_merge(store, group->id, summary_group);
+        }
+        groups_note_leaving(store, group->id);
+    }
+    return summary_group != UNKNOWN;
+}
+
+/* Takes the next destination's groups off the front of `rest`. Returns false at its end. */
+static bool take_destination(struct group_list *rest, struct closing *closing)
+{
+    closing->groups = rest->items;
+    closing->count = 0;
+    while (rest->count > 0 &&
+           strcasecmp(rest->items->destination, closing->groups->destination) == 0) {
+        rest->items++;
+        rest->count--;
+        closing->count++;
+    }
+    return closing->count > 0;
+}
+
+/* With a NULL `destination`, every one's. Returns true if any gets the summary. */
+static bool close_with(struct cycle *cycle, const struct event *summary, int64_t sequence,
+                       const char *destination)
+{
+    struct group_list all =
+        open_groups(cycle, key_of(cycle, summary->cluster, summary->snapshot.array_job_id));
+    struct closing closing = {cycle, .summary = summary, .sequence = sequence};
+    bool is_told = false;
+
+    for (struct group_list rest = all; take_destination(&rest, &closing);)
+        if (!destination || strcasecmp(closing.groups->destination, destination) == 0)
+            is_told |= close_groups(&closing);
+    free(all.items);
+    return is_told;
+}
+
+void array_groups_add(struct cycle *cycle, const struct event *event,
+                      const struct route_settings *route, struct delivery *delivery)
+{
+    struct delivery_group group = open_group(cycle, event, route, delivery->destination);
+    int64_t ready_ms =
+        cycle->now_ms + (event->kind == EVENT_COMPLETED ? SUCCESSES_WAIT_MS : FAILURES_WAIT_MS);
+
+    if (group_is_waiting(&group))
+        ready_ms = MIN(ready_ms, group.ready_ms);
+    else
+        group.hastened_ms = cycle->now_ms + route->group_window_ms * 3 / 4;
+    group.delay = DELAY_NONE;
+    group_schedule(cycle, &group, ready_ms);
+    note_event(&group, event, delivery);
+    delivery->role = event->tasks ? ROLE_SHOWN : ROLE_TASK;
+    group_add(cycle, &group, delivery);
+    if (event->tasks)
+        close_with(cycle, event, delivery->event, delivery->destination);
+}
+
+bool array_groups_mute_passed_on(struct cycle *cycle, const struct event *summary,
+                                 const char *destination)
+{
+    struct group_list open =
+        open_groups(cycle, key_of(cycle, summary->cluster, summary->snapshot.array_job_id));
+    bool found = false;
+
+    for (size_t i = 0; i < open.count; i++)
+        found |= group_is_waiting(&open.items[i]) &&
+                 strcasecmp(open.items[i].destination, destination) == 0;
+    free(open.items);
+    return !found && (cycle_mutes(cycle, summary, destination) ||
+                      is_muted_as_failure(cycle, summary, destination));
+}
+
+bool array_groups_finish(struct cycle *cycle, const struct event *summary, int64_t sequence)
+{
+    return close_with(cycle, summary, sequence, NULL);
+}
+
+void array_groups_hasten(struct cycle *cycle, const char *cluster, const char *array_id)
+{
+    struct group_list open = open_groups(cycle, key_of(cycle, cluster, array_id));
+
+    for (struct delivery_group *group = open.items; group < open.items + open.count; group++) {
+        if (!group_is_waiting(group))
+            continue;
+        group->delay = DELAY_NONE;
+        group_schedule(cycle, group, MIN(group->ready_ms, group->hastened_ms));
+        groups_save(cycle->store, group);
+    }
+    free(open.items);
+}
+
+static struct event *summary_so_far(struct cycle *cycle, const struct delivery_group *group)
+{
+    const char *array_id = strrchr(group->key, '\n') + 1;
+    const char *cluster = cycle_printf(cycle, "%.*s", (int)(array_id - 1 - group->key), group->key);
+    struct seen_job *task = arrays_any_task(cycle->store, cluster, array_id);
+    struct array_tally tally = arrays_tally(cycle->store, cluster, array_id);
+    struct snapshot pruned = {0};
+
+    fields_reset(&snapshot_fields, &pruned);
+    pruned.array_job_id = array_id;
+    pruned.user = group->owner;
+
+    struct event *summary = event_of_array(EVENT_ARRAY_SO_FAR, cluster,
+                                           task ? &task->snapshot : &pruned, &tally, cycle->now);
+
+    summary->observed_at = cycle->now;
+    seen_job_destroy(task);
+    array_tally_free(&tally);
+    return summary;
+}
+
+static bool is_any_due(const struct closing *closing)
+{
+    for (size_t i = 0; i < closing->count; i++)
+        if (group_is_waiting(&closing->groups[i]) &&
+            closing->groups[i].due_ms <= closing->cycle->now_ms + DELAY_SLACK_MS)
+            return true;
+    return false;
+}
+
+/* Destinations that are due together share the one event. */
+void array_groups_close(struct cycle *cycle, struct delivery_group *group)
+{
+    struct event *summary = summary_so_far(cycle, group);
+    struct group_list all = open_groups(cycle, group->key);
+    struct closing closing = {cycle, .summary = summary,
+                              .sequence = events_add(cycle->store, summary, true, NULL)};
+
+    for (struct group_list rest = all; take_destination(&rest, &closing);)
+        if (is_any_due(&closing))
+            close_groups(&closing);
+    free(all.items);
+    event_destroy(summary);
+}
