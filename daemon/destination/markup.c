@@ -268,8 +268,10 @@ char *markup_message(const struct markup *markup, const struct message *message,
 
     for (;;) {
         write_message(&writer, message, layout);
-        if (writer.out.length <= layout.max_bytes || writer.line_bytes <= SHORTEST_LINE_BYTES)
+        if (writer.out.length <= layout.max_bytes || writer.line_bytes <= SHORTEST_LINE_BYTES) {
+            message_note_room(message, writer.line_bytes, writer.lines);
             return buffer_take(&writer.out);
+        }
         buffer_free(&writer.out);
         if (writer.line_bytes <= SHORT_LINE_BYTES && writer.lines > 1)
             writer.lines -= (writer.lines + 3) / 4;

@@ -13,6 +13,7 @@
 enum {
     MAX_HEADER_BYTES = 150,
     MAX_BLOCK_BYTES = 3000,
+    MAX_HINTS_BYTES = 9000, /* Slack refuses blocks of about 13,000 characters in all */
     MAX_TEXT_BYTES = 4000,
     MAX_DISCORD_BYTES = 2000, /* the least that a compatible service takes */
     MAX_MENTIONS = 30,
@@ -140,6 +141,17 @@ static void add_links(json_t *blocks, const struct message *message)
     add_mrkdwn(blocks, &text);
 }
 
+static void note_room(const struct message *message)
+{
+    size_t bytes = 0;
+    size_t lines = 0;
+
+    while (lines < message->hints.count &&
+           (bytes += message->hints.items[lines].text.length) <= MAX_HINTS_BYTES)
+        lines++;
+    message_note_room(message, MESSAGE_MAX_LINE_BYTES, lines);
+}
+
 static json_t *blocks_of(const struct message *message, const char *mentions)
 {
     json_t *blocks = json_array();
@@ -151,6 +163,7 @@ static json_t *blocks_of(const struct message *message, const char *mentions)
         add_mrkdwn(blocks, &text);
     }
 
+    note_room(message);
     add_lines(blocks, "section", &message->hints);
     add_lines(blocks, "section", &message->places);
     add_links(blocks, message);

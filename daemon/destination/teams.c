@@ -226,7 +226,8 @@ static struct request request_of(const struct post *post, const struct message *
                                      "contentUrl", "content", card_of(post, message, room)));
 }
 
-/* A message has few enough lines that it fits once they are short, with no mention or link. */
+/* An alert has few enough lines that it fits once they are short, with no mention or link. A digest
+ * that does not is made again with fewer events. */
 static struct request render(const struct post *post)
 {
     struct message message = post_message(post);
@@ -242,6 +243,8 @@ static struct request render(const struct post *post)
         request_free(&request);
         request = request_of(post, &message, room);
     }
+    message_note_room(&message, room.line_bytes,
+                      strlen(request.body) < MAX_BODY_BYTES ? message.hints.count : 0);
     message_free(&message);
     return request;
 }

@@ -15,7 +15,11 @@ type_list destination_types = {
 
 struct message post_message(const struct post *post)
 {
-    return digest_compose(post->events, post->destination->detail == DETAIL_MINIMAL);
+    struct message message =
+        digest_compose(post->events, post->destination->detail == DETAIL_MINIMAL);
+
+    message.is_cut = post->is_cut;
+    return message;
 }
 
 char *post_mentions(const struct post *post, const char *open, const char *close)

@@ -25,6 +25,7 @@ struct post {
     const char *thread;
     struct strings left_out; /* addresses in the destination's `to` that were lately refused */
     bool is_overdue; /* tried so often that one refused address should not delay the others */
+    bool *is_cut;    /* set if the service will not show all that names the events; may be NULL */
 };
 
 enum answer_verdict {

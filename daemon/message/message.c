@@ -52,6 +52,12 @@ struct label zone_suffix(const struct snapshot *job)
     return label_printf("%s%s", job->zone ? " " : "", short_label(job->zone, 16).text);
 }
 
+void message_note_room(const struct message *message, size_t line_bytes, size_t lines)
+{
+    for (size_t i = 0; message->is_cut && i < message->hints.count; i++)
+        *message->is_cut |= i >= lines || message->hints.items[i].text.length > line_bytes;
+}
+
 void message_free(struct message *message)
 {
     line_free(&message->title);

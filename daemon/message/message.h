@@ -16,10 +16,15 @@ struct message {
     struct strings link_names; /* the site's own links */
     struct strings link_urls;  /* one for each name */
     struct lines facts;        /* whose job it is and where it ran */
+    bool *is_cut;              /* see message_note_room; may be NULL */
     struct lines footer;       /* "Ended 2025-08-25 09:41:10 SAST", or no line */
 };
 
 void message_free(struct message *message);
+
+/* A destination calls this with the room that it has given the hints, which name a digest's events.
+ * It sets *is_cut if any is longer than `line_bytes`, or there are more than `lines`. */
+void message_note_room(const struct message *message, size_t line_bytes, size_t lines);
 
 /* Adds the first few of the site's advice and links that every one of the events has. */
 void message_add_site_lines(struct message *message, const struct event *const *events,
