@@ -13,8 +13,8 @@
 #include "daemon/inspect/explain.h"
 #include "daemon/message/event_lists.h"
 #include "daemon/route/route.h"
+#include "daemon/store/deliveries.h"
 #include "daemon/store/lock.h"
-#include "daemon/store/outbox.h"
 
 enum {
     JOBS_SHOWN = 20,           /* in full */
@@ -83,27 +83,41 @@ static void print_groups(const char *heading, struct map *groups)
     map_free(groups);
 }
 
+/* "sent", or "folded into the message ..., which is sent". */
+static void add_fate(struct buffer *out, const json_t *delivery)
+{
+    const char *fate = text_member(delivery, "fate");
+    const json_t *teller = json_object_get(delivery, "told_by");
+    bool is_counted = flag_member(delivery, "only_counted");
+
+    if (teller) {
+        buffer_printf(out, "%s the message that tells \"%s\", which is ",
+                      is_counted ? "counted but not named in" : "folded into",
+                      text_member(teller, "summary"));
+        fate = text_member(teller, "fate");
+    } else if (text_equal(fate, FATE_FOLDED)) {
+        fate = "waits for its array's next summary";
+    } else if (is_counted) {
+        buffer_add(out, "counted but not named in a message that is ");
+    }
+    for (; fate && *fate; fate++)
+        buffer_append(out, *fate == '_' ? " " : fate, 1);
+}
+
 static void add_fates(struct map *groups, const json_t *event, const char *label)
 {
     const json_t *delivery;
     size_t index;
 
     json_array_foreach (json_object_get(event, "deliveries"), index, delivery) {
-        const char *fate = text_member(delivery, "fate");
-        bool is_sent = text_equal(fate, "sent");
-        const json_t *teller = json_object_get(delivery, "told_by");
-        char *text =
-            teller
-                ? xasprintf("%s, in the message \"%s\", which is %s",
-                            text_member(delivery, "destination"), text_member(teller, "summary"),
-                            text_member(teller, "fate"))
-                : xasprintf("%s, %s%s%s", text_member(delivery, "destination"),
-                            text_equal(fate, "folded") ? "in the next summary" : fate,
-                            is_sent ? " " : "",
-                            is_sent ? local_label(time_member(delivery, "answered_at")).text : "");
+        struct buffer text = {0};
 
-        add_to_group(groups, text, label);
-        free(text);
+        buffer_printf(&text, "%s, ", text_member(delivery, "destination"));
+        add_fate(&text, delivery);
+        if (text_equal(text_member(delivery, "fate"), FATE_SENT))
+            buffer_printf(&text, " %s", local_label(time_member(delivery, "answered_at")).text);
+        add_to_group(groups, buffer_text(&text), label);
+        buffer_free(&text);
     }
     if (text_member(event, "why_none")) {
         char *text = xasprintf("nobody, as %s", text_member(event, "why_none"));
@@ -195,33 +209,29 @@ static void print_step(const json_t *step)
                   restarts > 0 ? label_printf(", restart %" PRId64, restarts).text : "");
 }
 
+static const char *waiting_words(const json_t *delivery)
+{
+    if (flag_member(delivery, "quiet_hours"))
+        return " until its quiet hours end";
+    if (flag_member(delivery, "postponed"))
+        return " for another try";
+    return flag_member(delivery, "grouped") ? " for its owner's digest" : ", not tried yet";
+}
+
 static void print_delivery(const json_t *delivery)
 {
     const char *fate = text_member(delivery, "fate");
     const char *answer = text_member(delivery, "answer");
     int64_t attempts = number_member(delivery, "attempts");
     int64_t others = number_member(delivery, "shared_with");
-    const json_t *teller = json_object_get(delivery, "told_by");
     bool queued = text_equal(fate, FATE_QUEUED);
     struct buffer line = {0};
 
     buffer_printf(&line, "%s, by route %s: ", text_member(delivery, "destination"),
                   or_else(text_member(delivery, "route"), "-"));
-    for (; fate && *fate; fate++)
-        buffer_append(&line, *fate == '_' ? " " : fate, 1);
-    if (teller)
-        buffer_printf(&line, " into the message that tells \"%s\", which is %s%s%s",
-                      text_member(teller, "summary"), text_member(teller, "fate"),
-                      text_member(teller, "answer") ? ": " : "",
-                      text_member(teller, "answer")
-                          ? local_label(time_member(teller, "answered_at")).text
-                          : "");
-    else if (text_equal(text_member(delivery, "fate"), FATE_FOLDED))
-        buffer_add(&line, " into its array's next summary");
+    add_fate(&line, delivery);
     if (queued && !answer)
-        buffer_add(&line, flag_member(delivery, "quiet_hours") ? " until its quiet hours end"
-                          : flag_member(delivery, "grouped")   ? " for its owner's digest"
-                                                               : ", not tried yet");
+        buffer_add(&line, waiting_words(delivery));
     if (answer)
         buffer_printf(&line, "%s %s, %s", queued ? "; last tried" : "",
                       local_label(time_member(delivery, "answered_at")).text, answer);

@@ -11,21 +11,39 @@
 #include "daemon/control/admin_calls.h"
 #include "daemon/inspect/explain.h"
 #include "daemon/message/event_json.h"
+#include "daemon/store/deliveries.h"
 #include "daemon/store/destinations.h"
+#include "daemon/store/events.h"
 #include "daemon/store/lock.h"
 #include "daemon/store/open.h"
-#include "daemon/store/outbox.h"
 
 struct queue_rows {
     const struct query *query;
     struct text_table table;
     size_t count;
+    struct event *event; /* in hand */
 };
 
-static void delivery_cb(void *context, const struct event *event,
-                        const struct stored_delivery *delivery)
+/* Its last answer, or else what it waits for; NULL if that is only its turn. */
+static const char *progress_of(const struct delivery_report *delivery)
+{
+    if (delivery->answer)
+        return delivery->answer;
+    if (delivery->delay == DELAY_QUIET_HOURS)
+        return "quiet hours";
+    if (text_equal(delivery->fate, FATE_FOLDED))
+        return delivery->told_by == UNKNOWN ? "waits for a summary" : "goes with another event";
+    if (text_equal(delivery->fate, FATE_HELD))
+        return "waits for its cause";
+    if (delivery->delay == DELAY_RETRY)
+        return "waits for another try";
+    return delivery->is_grouped ? "waits for a digest" : NULL;
+}
+
+static void delivery_cb(void *context, const struct delivery_report *delivery)
 {
     struct queue_rows *rows = context;
+    const struct event *event = rows->event;
 
     rows->count++;
     if (flag_given(rows->query->arguments, "json")) {
@@ -40,25 +58,30 @@ static void delivery_cb(void *context, const struct event *event,
     struct label job = event_has_job(event) ? snapshot_label(&event->snapshot)
                                             : label_printf("%s", event->subject);
     struct label age = duration_label(rows->query->now - event->observed_at);
-    const char *waits_for = delivery->is_quiet  ? "quiet hours"
-                            : delivery->grouped ? "waits for a digest"
-                                                : NULL;
 
     text_table_add(&rows->table,
                    (const char *[]){delivery->destination, job.text, event_kinds[event->kind].name,
                                     age.text, label_printf("%" PRId64, delivery->attempts).text,
-                                    delivery->answer ? delivery->answer : waits_for});
+                                    progress_of(delivery)});
     text_table_print_if_long(&rows->table, stdout);
 }
 
 static enum exit_status list(struct query *query)
 {
     struct queue_rows rows = {
-        query, text_table_create("DESTINATION\tJOB\tEVENT\tAGE\tTRIES\tLAST ANSWER"), 0};
+        query, text_table_create("DESTINATION\tJOB\tEVENT\tAGE\tTRIES\tLAST ANSWER"), .count = 0};
     struct strings names = destinations_names(query->store);
 
-    for (size_t i = 0; i < names.count; i++)
-        deliveries_queued(query->store, names.items[i], delivery_cb, &rows);
+    for (size_t i = 0; i < names.count; i++) {
+        struct numbers owed = deliveries_owed(query->store, names.items[i]);
+
+        for (size_t j = 0; j < owed.count; j++) {
+            if ((rows.event = events_load(query->store, owed.items[j])))
+                deliveries_report(query->store, owed.items[j], names.items[i], delivery_cb, &rows);
+            event_destroy(rows.event);
+        }
+        free(owed.items);
+    }
     text_table_print(&rows.table, stdout);
     if (rows.count == 0 && !flag_given(query->arguments, "json"))
         puts("Nothing is queued.");

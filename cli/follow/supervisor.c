@@ -14,10 +14,9 @@
 #include "common/base/process.h"
 #include "common/base/units.h"
 #include "daemon/inspect/explain.h"
+#include "daemon/store/deliveries.h"
 #include "daemon/store/destinations.h"
-#include "daemon/store/folds.h"
 #include "daemon/store/open.h"
-#include "daemon/store/outbox.h"
 #include "daemon/store/watches.h"
 
 #define HEALTHY_MS (10 * SECOND_MS) /* after which a death counts as the first */
@@ -105,11 +104,10 @@ static void read_queues(struct store *store, struct outcome *outcome)
 {
     struct strings names = destinations_names(store);
 
-    outcome->is_sending = folds_owe_any(store);
     for (size_t i = 0; i < names.count; i++) {
         struct destination_state state = destinations_load(store, names.items[i]);
 
-        if (!state.configured || outbox_length(store, names.items[i]) <= 0)
+        if (!state.configured || !deliveries_any_owed(store, names.items[i]))
             continue;
         if (state.blocked)
             outcome->is_blocked = true;

@@ -117,8 +117,7 @@ struct owned_event {
 static const struct field texts[] = {
     FIELD(struct event_text, summary, FIELD_TEXT), FIELD(struct event_text, path_hint, FIELD_TEXT),
     FIELD(struct event_text, hints, FIELD_TEXT),   FIELD(struct event_text, passed_on, FIELD_TEXT),
-    FIELD(struct event_text, blocks, FIELD_TEXT),  FIELD(struct event_text, advice, FIELD_TEXT),
-    FIELD(struct event_text, links, FIELD_TEXT),
+    FIELD(struct event_text, advice, FIELD_TEXT),  FIELD(struct event_text, links, FIELD_TEXT),
 };
 
 struct event *event_copy(const struct event *event)

@@ -13,7 +13,6 @@ struct event_text {
     const char *hints;     /* one on each line */
     /* The rest is for any event, and not stored with it. */
     const char *passed_on; /* why it comes to a fallback */
-    const char *blocks;    /* sentences on the jobs that can no longer start, one on each line */
     const char *advice;    /* the site's, one on each line */
     const char *links;     /* the site's: on each line a name, a tab and a URL */
 };

@@ -8,9 +8,9 @@
 #include "daemon/settings/destination.h"
 #include "daemon/settings/validate.h"
 #include "daemon/settings/value.h"
+#include "daemon/store/deliveries.h"
 #include "daemon/store/destinations.h"
 #include "daemon/store/mutes.h"
-#include "daemon/store/outbox.h"
 
 enum {
     MAX_WHY_BYTES = 300
@@ -228,9 +228,10 @@ static void retry(struct cycle *cycle, struct call *call, const char *name,
         return;
     }
 
-    int64_t count = outbox_requeue(cycle->store, name, since, cycle->now_ms);
+    int64_t count = messages_retry(cycle->store, name, since, cycle->now_ms);
 
     people_forget(cycle->store, name);
+    groups_end_retry_delays(cycle->store, name, cycle->now_ms);
     state->retry_ms = state->losses = 0;
     cycle_note(cycle, "%s queued %" PRId64 " event%s again for %s", call->login, count,
                text_plural(count), name);
@@ -245,9 +246,10 @@ static void retry(struct cycle *cycle, struct call *call, const char *name,
 static void drop(struct cycle *cycle, struct call *call, const char *name,
                  struct destination_state *state)
 {
-    int64_t count = outbox_abandon(cycle->store, name, INT64_MAX, 0, FATE_DROPPED,
-                                   cycle_printf(cycle, "by jobherald queue drop (%s)", call->login),
-                                   cycle->now);
+    struct abandonment how = {MESSAGE_DROPPED,
+                              cycle_printf(cycle, "by jobherald queue drop (%s)", call->login),
+                              cycle->now, .before_ms = INT64_MAX};
+    int64_t count = messages_abandon(cycle->store, name, &how);
 
     /* So that the next alert is tried at once. */
     state->retry_ms = 0;

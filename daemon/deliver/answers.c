@@ -22,7 +22,7 @@ struct answered {
     struct cycle *cycle;
     const struct destination_settings *destination;
     struct destination_state state;
-    struct outbox_message message;
+    struct stored_message message;
     const struct answer *answer;
 };
 
@@ -106,17 +106,22 @@ static void probe_later(struct answered *answered)
 static bool defer(struct answered *answered)
 {
     struct cycle *cycle = answered->cycle;
-    struct deferral deferral = outbox_deferral(cycle->store, &answered->message);
+    struct stored_message *message = &answered->message;
     int64_t give_up_ms = answered->destination->give_up_after_ms;
-    int64_t wait_ms = wait_after(answered, deferral.attempts);
 
     mark_reachable(answered, false);
-    answered->state.trying[0] = '\0';
-    if (deferral.since_ms != UNKNOWN && cycle->now_ms - deferral.due_ms >= give_up_ms &&
-        cycle->now_ms - deferral.since_ms >= give_up_trial_ms(give_up_ms))
+    if (message->since_ms == UNKNOWN)
+        message->since_ms = cycle->now_ms;
+    if (cycle->now_ms - message->owed_ms >= give_up_ms &&
+        cycle->now_ms - message->since_ms >= give_up_trial_ms(give_up_ms))
         return true;
-    outbox_defer(cycle->store, &answered->message, cycle->now_ms + wait_ms, cycle->now_ms);
-    if (is_worth_logging(deferral.attempts))
+    message->state = MESSAGE_DEFERRED;
+    message->due_ms = cycle->now_ms + wait_after(answered, message->attempts);
+    message->refused_by = UNKNOWN;
+    message->was_set_aside = false;
+    messages_save(cycle->store, message);
+    messages_defer_together(cycle->store, message);
+    if (is_worth_logging(message->attempts))
         cycle_warning(cycle, "destination %s put off %s: %s; other owners go first",
                       answered->destination->name, describe_message(cycle, &answered->message).text,
                       answered->answer->text);
@@ -149,17 +154,20 @@ static bool update_destination(struct answered *answered)
     enum answer_verdict verdict = answered->answer->verdict;
 
     note_answer(answered);
-    outbox_note_answer(answered->cycle->store, &answered->message, answered->answer->text,
-                       answered->cycle->now, 1);
+    answered->message.attempts++;
+    messages_note_answer(answered->cycle->store, &answered->message, answered->answer->text,
+                         answered->cycle->now);
     if (refusals_include(state, &answered->message, answered->answer)) {
         bool at_fault = refusals_apply(answered->cycle, answered->destination, state,
                                        &answered->message, answered->answer);
 
+        messages_save(answered->cycle->store, &answered->message);
         if (refusals_block(state, answered->cycle->now_ms))
             block(answered, pacing_within_limits(answered->destination, INT64_MAX));
         return at_fault;
     }
     refusals_end(state);
+    messages_save(answered->cycle->store, &answered->message);
     if (verdict == VERDICT_RECIPIENT_LATER)
         return defer(answered);
     if (verdict == VERDICT_RETRY || verdict == VERDICT_UNSURE)
@@ -171,21 +179,44 @@ static bool update_destination(struct answered *answered)
     return verdict == VERDICT_NO_RECIPIENT;
 }
 
-static void finish_accepted(const struct answered *answered, const struct attempt *attempt)
+/* A program that is too slow for a post gets smaller ones. They grow again while it is quick. One
+ * timeout may be a lost answer, so that post is first tried again as it is. */
+static void adapt_size(struct answered *answered, const struct attempt *attempt)
 {
-    const struct outbox_message *message = &answered->message;
+    struct destination_state *state = &answered->state;
+    const struct stored_message *message = &answered->message;
+    struct cycle *cycle = answered->cycle;
+    bool was_quick = cycle->now_ms - state->last_post_ms < answered->destination->timeout_ms / 3;
+
+    if (attempt->has_timed_out && message->attempts > 0 && message->size > 1) {
+        state->most_events = MAX(message->size / 4, 1);
+        messages_dissolve(cycle->store, message, UNKNOWN);
+        cycle_warning(
+            cycle, "destination %s is too slow for a post of %" PRId64 " events; trying %" PRId64,
+            message->destination, message->size, state->most_events);
+    } else if (attempt->answer.verdict == VERDICT_ACCEPTED && was_quick &&
+               message->size == state->most_events) {
+        state->most_events *= 2;
+    }
+}
+
+static void finish_accepted(struct answered *answered, const struct attempt *attempt)
+{
+    struct stored_message *message = &answered->message;
     struct cycle *cycle = answered->cycle;
 
     if (!destination_type_of(answered->destination)->transport->prints)
         cycle_note(cycle, "destination %s: sent %s: %s", message->destination,
                    describe_message(cycle, message).text, answered->answer->text);
     if (attempt->has_thread)
-        threads_begin(cycle->store, message->destination, &attempt->thread_key, message->id.text,
+        threads_begin(cycle->store, message->destination, &attempt->thread_key, message->name,
                       cycle->now);
-    resend_later(cycle, answered->destination, message);
-    outbox_finish(cycle->store, message, FATE_SENT);
-    if (message->set_aside)
-        outbox_dissolve(cycle->store, message->destination);
+    if (destination_type_of(answered->destination)->resends)
+        resend_later(cycle, message);
+    else
+        messages_end(cycle->store, message, MESSAGE_SENT);
+    if (message->was_set_aside)
+        messages_dissolve_all(cycle->store, message->destination);
 }
 
 /* Only a look-up that was answered tells anything of the owner. Returns true if this one was. */
@@ -258,6 +289,8 @@ void answers_apply(struct cycle *cycle, const struct destination_settings *desti
     if (attempt->kind == ATTEMPT_RESEND ||
         (attempt->kind == ATTEMPT_RECIPIENT && apply_recipient(&answered, attempt)))
         return;
+    if (destination->type->grouping == GROUPING_NONE)
+        adapt_size(&answered, attempt);
     if (attempt->kind == ATTEMPT_POST)
         pacing_note_answer(&answered.state, &destination_type_of(destination)->pace,
                            &attempt->answer, cycle->now_ms);

@@ -3,7 +3,7 @@
 
 #include "daemon/deliver/current_cycle.h"
 #include "daemon/destination/type.h"
-#include "daemon/store/outbox.h"
+#include "daemon/store/deliveries.h"
 
 /* One request to one destination, and how it was answered. */
 struct attempt {
@@ -14,13 +14,14 @@ struct attempt {
         ATTEMPT_RESEND,    /* its answer changes nothing */
     } kind;
     struct request request;
-    struct outbox_message message; /* its destination is NULL: settings may be reloaded meanwhile */
+    struct stored_message message; /* its destination is NULL: settings may be reloaded meanwhile */
     char *looking_up;              /* the e-mail address of a look-up */
     struct label found_id;
     char *recipient; /* the id of the one owner that a post is for, or NULL */
     bool has_thread;
     struct hash128 thread_key;
     struct answer answer;
+    bool has_timed_out; /* the service had the request, and took too long over it */
 };
 
 void answers_apply(struct cycle *cycle, const struct destination_settings *destination,

@@ -1,15 +1,22 @@
-/* chain.h - the waiting jobs that a failure keeps from ever starting. */
+/* chain.h - the waiting jobs that a failure keeps from ever starting. A message lists them under
+ * the failure, and then their own `stuck` or cancellation needs no other. */
 #pragma once
 
-#include "daemon/deliver/current_cycle.h"
-#include "daemon/store/folds.h"
+#include "daemon/deliver/group.h"
 
-/* Gives the failures among `events` their text.blocks, as far as a moment's work allows. The text
- * lives until the cycle ends. A message to an owner names no other user's job. */
-void chain_describe_blocked(struct cycle *cycle, const struct event_list *events,
-                            const struct destination_settings *destination);
+/* True if the event may follow from the failure of a job that it waited for. */
+bool chain_is_dependant(const struct event *event);
 
-/* For a job that is stuck or was cancelled while it waited: the delivery that tells `destination`
- * of the failure behind that, or that the job was stuck. False if there is none. */
-bool chain_find_telling(struct store *store, const struct event *event, const char *destination,
-                        struct telling *telling);
+/* For a new message: finds the jobs that each of its failures blocks, as far as a moment's work
+ * allows, and stores them. Deliveries that wait for those that it will name join the message. */
+void chain_list_blocked(struct cycle *cycle, const struct destination_settings *destination,
+                        const struct stored_message *message, const struct event_list *events);
+
+/* If a message names the dependant as blocked, the delivery joins it and this returns true. */
+bool chain_join_naming_message(struct cycle *cycle, const struct event *dependant,
+                               struct delivery *delivery);
+
+/* Finds the group in which the failure of one of the dependant's parents waits for the destination.
+ */
+bool chain_find_waiting_parent(struct cycle *cycle, const struct event *dependant,
+                               const char *destination, struct delivery_group *group);

@@ -4,37 +4,41 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/model/array.h"
-#include "daemon/deliver/array_folds.h"
+#include "daemon/deliver/array_groups.h"
 #include "daemon/deliver/group_lookups.h"
-#include "daemon/deliver/pacing.h"
+#include "daemon/deliver/node_groups.h"
 #include "daemon/deliver/placing.h"
 #include "daemon/route/route.h"
 #include "daemon/store/choices.h"
 #include "daemon/store/events.h"
 #include "daemon/store/group_waits.h"
-#include "daemon/store/outbox.h"
 
 enum {
     RELEASE_LIMIT_MS = 50
 };
 
 static struct delivery delivery_for(const struct cycle *cycle, int64_t sequence,
-                                    const struct event *event, const struct target *target)
+                                    const char *destination, const char *route)
 {
-    return (struct delivery){
-        .event = sequence,
-        .destination = target->destination->name,
-        .route = target->route->name,
-        .owner = event->snapshot.user ? event->snapshot.user : "",
-        .mention = target->mention,
-        .due_ms = cycle->now_ms,
-    };
+    return (struct delivery){.event = sequence,
+                             .destination = destination,
+                             .route = route,
+                             .added_ms = cycle->now_ms,
+                             .group_id = UNKNOWN};
+}
+
+static bool has_had(struct cycle *cycle, int64_t sequence, const struct target *target)
+{
+    struct delivery delivery;
+
+    return deliveries_find(cycle->store, sequence, target->destination->name, &delivery,
+                           &cycle->texts);
 }
 
 /* A channel that would hear of the job's death by a node hears of its requeue in the same message.
  */
 static void offer_requeue(struct cycle *cycle, const struct router *router, int64_t sequence,
-                          const struct event *event, const struct routing *routed)
+                          const struct event *event)
 {
     struct event killed = *event;
 
@@ -44,13 +48,13 @@ static void offer_requeue(struct cycle *cycle, const struct router *router, int6
 
     for (const struct target *target = routing.targets; target < routing.targets + routing.count;
          target++) {
-        struct delivery delivery = delivery_for(cycle, sequence, event, target);
+        struct delivery delivery =
+            delivery_for(cycle, sequence, target->destination->name, target->route->name);
 
-        delivery.topic = TOPIC_UNROUTED;
-        delivery.mention = false;
+        delivery.role = ROLE_OFFERED;
         if (target->destination->type->grouping == GROUPING_CHANNEL &&
-            !routing_has_target(routed, target->destination->name) &&
-            !outbox_has_had(cycle->store, sequence, target->destination->name))
+            !route_is_muted(router, event, target->destination) &&
+            !has_had(cycle, sequence, target))
             placing_add(cycle, event, delivery);
     }
     routing_free(&routing);
@@ -104,36 +108,38 @@ static struct router router_for(struct cycle *cycle, const struct event *event)
 }
 
 /* `sequence` is UNKNOWN for an event that is not stored yet. One that is may have been routed
- * before, and then goes only where it has not been. Returns its sequence. */
-static int64_t route_and_queue(struct cycle *cycle, const struct event *event, int64_t sequence)
+ * before, and then goes only where it has not been. */
+static void route_and_queue(struct cycle *cycle, const struct event *event, int64_t sequence)
 {
     struct router router = router_for(cycle, event);
     struct routing routing = route_event(&router, event);
     bool is_stored = sequence != UNKNOWN;
 
+    for (size_t i = routing.count; i-- > 0;) {
+        const struct target *target = &routing.targets[i];
+
+        if (placing_is_later_start(cycle, event, target->route, target->destination))
+            routing_skip(&routing, i, "gets only the first start of an array");
+    }
     if (is_stored)
         events_set_routing(cycle->store, sequence, event, routing.count > 0, routing.skipped);
     else
         sequence = events_add(cycle->store, event, routing.count > 0, routing.skipped);
-    if (event->kind == EVENT_ARRAY_FINISHED && array_folds_finish(cycle, event, sequence))
-        events_mark_told(cycle->store, sequence);
+    placing_note_new_run(cycle, event);
     for (const struct target *target = routing.targets; target < routing.targets + routing.count;
          target++) {
-        struct delivery delivery = delivery_for(cycle, sequence, event, target);
+        struct delivery delivery =
+            delivery_for(cycle, sequence, target->destination->name, target->route->name);
 
-        if (is_stored && outbox_has_had(cycle->store, sequence, delivery.destination))
-            continue;
-        /* Health events come once for each fault, and must not wait behind anyone's storm. */
-        if (target->destination->type->grouping == GROUPING_NONE ||
-            event_kind_in(event->kind, EVENTS_HEALTH))
-            quiet_add(cycle, delivery);
-        else
+        delivery.mention = target->mention ? event->snapshot.user : NULL;
+        if (!is_stored || !has_had(cycle, sequence, target))
             placing_add(cycle, event, delivery);
     }
-    if (event->kind == EVENT_REQUEUED && !routing.is_muted)
-        offer_requeue(cycle, &router, sequence, event, &routing);
+    if (event->kind == EVENT_ARRAY_FINISHED && array_groups_finish(cycle, event, sequence))
+        events_mark_told(cycle->store, sequence);
+    if (node_groups_may_explain(event) && !routing.is_muted)
+        offer_requeue(cycle, &router, sequence, event);
     routing_free(&routing);
-    return sequence;
 }
 
 static bool filters_name_group(const struct cycle *cycle, const char *group)
@@ -181,14 +187,13 @@ static bool release_waits(struct cycle *cycle, const char *login, struct owner_g
                           bool is_routed, int64_t deadline_ms)
 {
     const char *list = list_groups(cycle, groups.names);
-    int64_t sequence;
 
     for (struct event *event;
-         (event = group_waits_take(cycle->store, login, is_routed, &sequence));) {
+         (event = events_load(cycle->store, group_waits_take(cycle->store, login, is_routed)));) {
         event->owner_groups = list;
-        route_and_queue(cycle, event, sequence);
+        route_and_queue(cycle, event, event->sequence);
         if (groups.state != GROUPS_KNOWN)
-            group_waits_add(cycle->store, login, sequence, true);
+            group_waits_add(cycle->store, login, event->sequence, true);
         event_destroy(event);
         if (clock_monotonic_ms() > deadline_ms)
             return false;
@@ -222,13 +227,7 @@ bool enqueue_waiting(struct cycle *cycle)
 
 void enqueue_for(struct cycle *cycle, const struct event *event, const char *destination)
 {
-    struct delivery delivery = {
-        .event = events_add(cycle->store, event, true, NULL),
-        .destination = destination,
-        .route = "",
-        .owner = "",
-        .due_ms = cycle->now_ms,
-    };
+    int64_t sequence = events_add(cycle->store, event, true, NULL);
 
-    outbox_add(cycle->store, &delivery);
+    placing_add(cycle, event, delivery_for(cycle, sequence, destination, ""));
 }

@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "daemon/deliver/fault.h"
+#include "daemon/deliver/group.h"
 #include "daemon/destination/type.h"
 #include "daemon/settings/table.h"
 #include "daemon/store/destinations.h"
@@ -12,11 +13,11 @@ enum {
     LOSSES_WORTH_AN_ALERT = 5
 };
 
-struct label describe_message(struct cycle *cycle, const struct outbox_message *message)
+struct label describe_message(struct cycle *cycle, const struct stored_message *message)
 {
     struct label label = label_printf("%" PRId64 " events", message->size);
     struct event_list events =
-        message->size == 1 ? outbox_events(cycle->store, message) : (struct event_list){0};
+        message->size == 1 ? messages_events(cycle->store, message) : (struct event_list){0};
 
     if (events.count == 1) {
         const struct event *event = events.items[0];
@@ -48,39 +49,45 @@ static void note_given_up(struct cycle *cycle, const char *destination)
 }
 
 void give_up_or_pass_on(struct cycle *cycle, const struct destination_settings *destination,
-                        const struct outbox_message *message, const char *why)
+                        struct stored_message *message, const char *why)
 {
     struct label what = describe_message(cycle, message);
     const char *passed_on = cycle_printf(cycle, "%s: %s", destination->name, why);
 
+    if (messages_state(cycle->store, message->id) >= MESSAGE_FIRST_ENDED)
+        return;
     if (destination->fallback)
         why = cycle_printf(cycle, "%s; passed to %s", why, destination->fallback);
-    outbox_note_answer(cycle->store, message, why, cycle->now, 0);
+    messages_note_answer(cycle->store, message, why, cycle->now);
     if (destination->fallback) {
+        struct delivery_group held =
+            group_create_held(cycle, destination->fallback, cycle->now_ms, 0);
+
         cycle_warning(cycle, "destination %s: %s: %s", destination->name, what.text, why);
-        outbox_forward(cycle->store, message, destination->fallback, passed_on, cycle->now_ms);
-        outbox_finish(cycle->store, message, FATE_PASSED_ON);
+        deliveries_pass_on(cycle->store, message->id, &held, passed_on);
+        messages_end(cycle->store, message, MESSAGE_PASSED_ON);
     } else {
         cycle_error(cycle, "destination %s: gave up on %s: %s", destination->name, what.text, why);
-        outbox_finish(cycle->store, message, FATE_GIVEN_UP);
+        messages_end(cycle->store, message, MESSAGE_GIVEN_UP);
         note_given_up(cycle, destination->name);
     }
 }
 
 void give_up_no_recipient(struct cycle *cycle, const struct destination_settings *destination,
-                          const struct outbox_message *message, const char *refused)
+                          struct stored_message *message, const char *refused)
 {
-    struct strings owners = outbox_owners(cycle->store, message, false);
+    const char *owner = strings_take(&cycle->texts, messages_owner(cycle->store, message));
     const struct addressing *words = destination_type_of(destination)->addressing;
+    const char *why;
 
+    if (refused)
+        why = cycle_printf(cycle, "the server has refused %s", refused);
+    else
+        why = cycle_printf(cycle, "no %s is known for %s", words->recipient,
+                           *owner ? owner : "the owner");
     give_up_or_pass_on(
         cycle, destination, message,
-        refused ? cycle_printf(cycle, "the server has refused %s (set %s in a [user] section)",
-                               refused, words->user_keys)
-                : cycle_printf(cycle, "no %s is known for %s (set %s in a [user] section)",
-                               words->recipient, owners.count > 0 ? owners.items[0] : "the owner",
-                               words->user_keys));
-    strings_free(&owners);
+        cycle_printf(cycle, "%s (set %s in a [user] section)", why, words->user_keys));
 }
 
 static void abandon(struct cycle *cycle, const char *name, int64_t after_ms, bool absent)
@@ -88,8 +95,9 @@ static void abandon(struct cycle *cycle, const char *name, int64_t after_ms, boo
     const char *why = cycle_printf(cycle, "not delivered within give_up_after (%s)%s",
                                    duration_label(after_ms / SECOND_MS).text,
                                    absent ? "; the destination was removed from the settings" : "");
-    int64_t count = outbox_abandon(cycle->store, name, MAX(cycle->now_ms - after_ms, 0),
-                                   absent ? 0 : 1, FATE_GIVEN_UP, why, cycle->now);
+    struct abandonment how = {MESSAGE_GIVEN_UP, why, cycle->now, MAX(cycle->now_ms - after_ms, 0),
+                              .only_tried = !absent};
+    int64_t count = messages_abandon(cycle->store, name, &how);
 
     if (count == 0)
         return;

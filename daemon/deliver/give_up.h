@@ -2,17 +2,17 @@
 #pragma once
 
 #include "daemon/deliver/current_cycle.h"
-#include "daemon/store/outbox.h"
+#include "daemon/store/deliveries.h"
 
 /* "job 242645 (failed)", or "12 events", for the log. */
-struct label describe_message(struct cycle *cycle, const struct outbox_message *message);
+struct label describe_message(struct cycle *cycle, const struct stored_message *message);
 
 /* The message cannot be delivered here: hands it to the fallback, or gives it up. */
 void give_up_or_pass_on(struct cycle *cycle, const struct destination_settings *destination,
-                        const struct outbox_message *message, const char *why);
+                        struct stored_message *message, const char *why);
 /* The same, as its owner has no address, or only the `refused` one. */
 void give_up_no_recipient(struct cycle *cycle, const struct destination_settings *destination,
-                          const struct outbox_message *message, const char *refused);
+                          struct stored_message *message, const char *refused);
 
 /* After a failed attempt: gives up what has been tried, and has waited for give_up_after. */
 void give_up_overdue(struct cycle *cycle, const struct destination_settings *destination);

@@ -169,13 +169,18 @@ struct strings recipients_left_out(const struct cycle *cycle,
 }
 
 struct recipients recipients_of(struct cycle *cycle, const struct destination_settings *destination,
-                                const struct outbox_message *message)
+                                const struct stored_message *message)
 {
     if (!destination_type_of(destination)->addressing)
         return (struct recipients){0};
 
-    struct strings logins =
-        outbox_owners(cycle->store, message, destination->type->grouping != GROUPING_PER_OWNER);
+    struct strings logins = {0};
+
+    if (destination->type->grouping != GROUPING_PER_OWNER)
+        logins = messages_mentions(cycle->store, message);
+    else
+        strings_take(&logins, messages_owner(cycle->store, message));
+
     struct recipients recipients = {.people = xcalloc(logins.count, sizeof(struct person))};
 
     for (size_t i = 0; i < logins.count; i++) {

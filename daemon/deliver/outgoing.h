@@ -4,7 +4,7 @@
 #include "common/model/event.h"
 #include "daemon/deliver/current_cycle.h"
 #include "daemon/destination/type.h"
-#include "daemon/store/outbox.h"
+#include "daemon/store/deliveries.h"
 
 /* Gives them the site's links and advice, and the detail that the destination allows. The text
  * lives until the cycle ends. */
@@ -36,7 +36,7 @@ struct recipients {
 
 /* The text lives until the cycle ends. */
 struct recipients recipients_of(struct cycle *cycle, const struct destination_settings *destination,
-                                const struct outbox_message *message);
+                                const struct stored_message *message);
 /* The addresses in the destination's `to` that its server has lately refused. */
 struct strings recipients_left_out(const struct cycle *cycle,
                                    const struct destination_settings *destination);

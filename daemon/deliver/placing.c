@@ -1,193 +1,422 @@
 #include "daemon/deliver/placing.h"
 
-#include <stdlib.h>
-
 #include "common/base/clock.h"
 #include "common/base/text.h"
-#include "common/model/hostlist.h"
-#include "daemon/deliver/array_folds.h"
+#include "daemon/deliver/array_groups.h"
 #include "daemon/deliver/chain.h"
-#include "daemon/deliver/pacing.h"
+#include "daemon/deliver/node_groups.h"
 #include "daemon/store/destinations.h"
 #include "daemon/store/events.h"
 
-#define HOLD_MS                                                                                    \
-    (3 * SECOND_MS)               /* for the event that explains this one, which may be read later \
-                                   */
-#define GATHER_MS (4 * SECOND_MS) /* for all that one node's failure brings */
-#define TOPIC_NODE_FAILURE "node failure"
+/* The event that explains another may be read a little later. */
+#define EXPLANATION_WAIT_MS (3 * SECOND_MS)
+#define LONGEST_HOLD_MS MINUTE_MS
 
 enum {
-    RELEASE_LIMIT_MS = 50,
-    RANK_OF_PROGRESS = 1000, /* so that failures go first */
+    CLOSING_LIMIT_MS = 50
 };
 
-/* Successes have windows of their own, and so never use up a burst. */
-static void add_to_window(struct cycle *cycle, const struct event *event,
-                          const struct route_settings *route, struct delivery delivery)
-{
-    bool is_progress = event_kinds[event->kind].group == GROUP_PROGRESS;
-    struct window window = {delivery.destination,
-                            is_progress ? cycle_printf(cycle, "%s,progress", route->name)
-                                        : route->name,
-                            .owner = delivery.owner};
+/* A delivery on its way into a group. */
+struct placing {
+    struct cycle *cycle;
+    const struct event *event;
+    struct delivery delivery;
+    const struct route_settings *route;
+    enum grouping grouping; /* of the destination */
+    bool is_awaited;        /* the owner asked for it with `me notify` */
+    bool has_waited;        /* for an event that may explain it */
+};
 
-    windows_load(cycle->store, &window);
-    pacing_count_in_window(&window, route, cycle->now_ms);
-    windows_save(cycle->store, &window);
-    delivery.rank = window.count + (is_progress ? RANK_OF_PROGRESS : 0);
-    delivery.grouped = window.count > route->burst;
-    delivery.due_ms = delivery.grouped ? window.ends_ms : cycle->now_ms;
-    quiet_add(cycle, delivery);
-}
-
-/* Returns false if the topic's message is not being gathered, and may not be begun. */
-static bool add_to_topic(struct cycle *cycle, const char *topic, bool may_begin,
-                         struct delivery delivery)
-{
-    struct window window = {delivery.destination, "", .owner = topic};
-
-    windows_load(cycle->store, &window);
-    if (window.ends_ms <= cycle->now_ms && !may_begin)
-        return false;
-    if (window.ends_ms <= cycle->now_ms) {
-        window.ends_ms = cycle->now_ms + GATHER_MS;
-        windows_save(cycle->store, &window);
-    }
-    delivery.topic = topic;
-    delivery.grouped = true;
-    delivery.due_ms = window.ends_ms;
-    return quiet_add(cycle, delivery);
-}
-
-/* Without accounting, a failure of its node at about that time is the evidence. */
-static bool follows_node_failure(const struct cycle *cycle, const struct event *requeue)
-{
-    const struct snapshot *job = &requeue->snapshot;
-
-    if (job->requeue_cause || job->preempted == 1 || !job->left_nodes)
-        return text_equal(job->requeue_cause, "NODE_FAIL");
-
-    struct strings failed =
-        events_failed_nodes(cycle->store, requeue->cluster, cycle->now - MINUTE);
-    struct strings own = {0};
-
-    strings_add_split(&own, job->left_nodes);
-
-    struct node_filter filter = node_filter_create(&own);
-    bool shares_node = node_filter_passes(&filter, (const char *const *)failed.items, failed.count);
-
-    node_filter_free(&filter);
-    strings_free(&own);
-    strings_free(&failed);
-    return shares_node;
-}
-
-static bool join_node_failure(struct cycle *cycle, const struct event *requeue,
-                              struct delivery delivery)
-{
-    bool is_routed = !text_equal(delivery.topic, TOPIC_UNROUTED);
-
-    if (!follows_node_failure(cycle, requeue) ||
-        !add_to_topic(cycle, TOPIC_NODE_FAILURE, is_routed, delivery))
-        return false;
-    events_mark_told(cycle->store, delivery.event);
-    return true;
-}
-
-static void add_to_fold(struct cycle *cycle, const struct telling *telling,
-                        struct delivery delivery)
-{
-    delivery.fate = FATE_FOLDED;
-    delivery.fold =
-        telling->fold != UNKNOWN ? telling->fold : folds_add_closed(cycle->store, telling->event);
-    outbox_add(cycle->store, &delivery);
-}
-
-/* Another's direct message, or a post that mentions another, has not told this owner. */
-static bool join_chain(struct cycle *cycle, const struct event *event, bool is_personal,
-                       struct delivery delivery)
-{
-    struct telling telling;
-
-    if (!chain_find_telling(cycle->store, event, delivery.destination, &telling) ||
-        ((is_personal || delivery.mention) && strcmp(telling.owner.text, delivery.owner) != 0))
-        return false;
-    add_to_fold(cycle, &telling, delivery);
-    return true;
-}
-
-/* The warning says all that the `completed` just before it does. */
-static void replace_completed(struct cycle *cycle, const struct event *event,
-                              const struct delivery *delivery)
-{
-    struct telling completed;
-
-    if (folds_find_telling(cycle->store, delivery->destination, event->cluster,
-                           event->snapshot.job_id, EVENT_BIT(EVENT_COMPLETED), &completed) &&
-        completed.is_loose)
-        folds_take_in(cycle->store, folds_add_closed(cycle->store, delivery->event),
-                      completed.event, delivery->destination);
-}
-
-static bool is_dependant(const struct event *event)
-{
-    return (event->kind == EVENT_STUCK || event->kind == EVENT_CANCELLED) &&
-           event->snapshot.dependency && !snapshot_has_run(&event->snapshot);
-}
-
-static const char *topic_of(const struct event *event)
-{
-    if (event->kind == EVENT_NODE_FAIL || event->kind == EVENT_NODE_DOWN)
-        return TOPIC_NODE_FAILURE;
-    return event_kinds[event->kind].group == GROUP_NODES ? event_kinds[event->kind].heading : NULL;
-}
-
-static void place(struct cycle *cycle, const struct event *event, struct delivery delivery,
-                  bool may_hold)
+/* The destination or the route may have left the settings since the delivery was made. */
+static struct placing placing_of(struct cycle *cycle, const struct event *event,
+                                 struct delivery delivery)
 {
     const struct destination_settings *destination =
         settings_find_destination(cycle->settings, delivery.destination);
     const struct route_settings *route = settings_find_route(cycle->settings, delivery.route);
-    bool is_channel = destination && destination->type->grouping == GROUPING_CHANNEL;
-    bool may_follow_node =
-        is_channel && event->kind == EVENT_REQUEUED && event->snapshot.preempted != 1;
+    struct placing placing = {
+        cycle,
+        event,
+        delivery,
+        .route = route ? route : &cycle->settings->choice_route,
+        .is_awaited = route == &cycle->settings->notify_route,
+        .has_waited = cycle->now_ms - delivery.added_ms >= EXPLANATION_WAIT_MS,
+    };
 
-    if ((may_follow_node && join_node_failure(cycle, event, delivery)) ||
-        (is_dependant(event) && join_chain(cycle, event, !is_channel, delivery)))
+    if (destination)
+        placing.grouping = destination->type->grouping;
+    else
+        placing.grouping =
+            (enum grouping)destinations_load(cycle->store, delivery.destination).grouping;
+    return placing;
+}
+
+static const char *owner_of(const struct event *event)
+{
+    return event->snapshot.user ? event->snapshot.user : "";
+}
+
+static enum group_kind choose_kind(const struct placing *placing)
+{
+    const struct event *event = placing->event;
+
+    if (placing->grouping == GROUPING_NONE)
+        return GROUP_KIND_BUNDLE;
+    if (event->tasks)
+        return GROUP_KIND_ARRAY;
+    if (placing->delivery.passed_on)
+        return placing->delivery.role == ROLE_TASK ? GROUP_KIND_ARRAY : GROUP_KIND_BUNDLE;
+    if (placing->grouping == GROUPING_CHANNEL && !placing->is_awaited &&
+        (node_groups_take(event) || (node_groups_may_explain(event) && !placing->has_waited)))
+        return GROUP_KIND_NODES;
+    if (placing->is_awaited || !event_has_job(event))
+        return GROUP_KIND_ALONE;
+    if (chain_is_dependant(event) && !placing->has_waited)
+        return GROUP_KIND_HELD;
+    if (array_groups_take(placing->route, event) && event->kind != EVENT_STARTED &&
+        !array_groups_is_first(placing->cycle, event, placing->route,
+                               placing->delivery.destination))
+        return GROUP_KIND_ARRAY;
+    return GROUP_KIND_OWNER;
+}
+
+static void add_alone(struct placing *placing)
+{
+    struct delivery_group group = groups_blank(GROUP_KIND_ALONE, placing->delivery.destination);
+
+    group.route = placing->route->name;
+    group.owner = owner_of(placing->event);
+    group.rank = RANK_ALONE;
+    group_schedule(placing->cycle, &group, placing->cycle->now_ms);
+    group_add(placing->cycle, &group, &placing->delivery);
+}
+
+static void add_to_bundle(struct placing *placing)
+{
+    struct cycle *cycle = placing->cycle;
+    const char *owner = placing->grouping == GROUPING_NONE ? "" : owner_of(placing->event);
+    const char *route = placing->delivery.passed_on ? "" : group_shared_route(placing->route);
+    struct delivery_group group =
+        group_latest(cycle, GROUP_KIND_BUNDLE, placing->delivery.destination, route, owner);
+    bool must_wait = *route && group_is_quiet_now(cycle, placing->route);
+
+    if (group_is_waiting(&group) && must_wait == (group.due_ms > cycle->now_ms)) {
+        deliveries_save(cycle->store, &placing->delivery, group.id);
         return;
-    if (may_hold && ((may_follow_node && event->snapshot.left_nodes) || is_dependant(event))) {
-        delivery.fate = FATE_HELD;
-        delivery.due_ms = cycle->now_ms + HOLD_MS;
-        outbox_add(cycle->store, &delivery);
-    } else if (text_equal(delivery.topic, TOPIC_UNROUTED)) {
-        return;
-    } else if (!route) {
-        outbox_add(cycle->store, &delivery);
-    } else if (is_channel && topic_of(event)) {
-        array_folds_note_told(cycle, event, route, &delivery);
-        add_to_topic(cycle, topic_of(event), true, delivery);
-    } else if (!array_folds_take(cycle, event, route, delivery)) {
-        if (event->kind == EVENT_COMPLETED_WITH_ERRORS)
-            replace_completed(cycle, event, &delivery);
-        add_to_window(cycle, event, route, delivery);
     }
+    group_renew(&group);
+    group.owner = owner;
+    group.rank = RANK_FAILURE;
+    group_schedule(cycle, &group, cycle->now_ms);
+    group_add(cycle, &group, &placing->delivery);
+}
+
+static enum group_rank rank_of(const struct event *event)
+{
+    switch (event_kinds[event->kind].group) {
+    case GROUP_FAILURES:
+        return RANK_FAILURE;
+    case GROUP_PROGRESS:
+        return RANK_PROGRESS;
+    default:
+        return RANK_WARNING;
+    }
+}
+
+/* Counts one more event in the owner's window, and opens a new window if the last has ended. */
+static void count_in_window(struct delivery_group *group, const struct route_settings *route,
+                            int64_t now_ms)
+{
+    if (now_ms >= group->window_ends_ms) {
+        /* A storm that runs on through the window's end has had its single alerts. */
+        bool is_storming =
+            group->count > route->burst && now_ms - group->last_ms < route->group_window_ms;
+
+        group->count = is_storming ? route->burst : 0;
+        group->window_ends_ms = now_ms + route->group_window_ms;
+    }
+    group->count++;
+    group->last_ms = now_ms;
+}
+
+/* Failures, warnings and progress each have a burst of their own. Returns when it is ready. */
+static int64_t add_to_owners(struct placing *placing)
+{
+    struct cycle *cycle = placing->cycle;
+    const struct route_settings *route = placing->route;
+    const char *owner = owner_of(placing->event);
+    enum group_rank rank = rank_of(placing->event);
+    struct delivery_group group =
+        group_latest(cycle, GROUP_KIND_OWNER, placing->delivery.destination, route->name,
+                     cycle_printf(cycle, "%s\n%d", owner, rank));
+
+    count_in_window(&group, route, cycle->now_ms);
+
+    /* A window that outlasted the quiet hours would make a second digest. */
+    bool is_quiet = group_is_quiet_now(cycle, route);
+    bool waits_for_digest = group.count > route->burst && !is_quiet;
+    bool may_join =
+        (is_quiet && group.due_ms > cycle->now_ms && group.delay == DELAY_QUIET_HOURS) ||
+        (waits_for_digest && group.ready_ms == group.window_ends_ms);
+
+    if (!may_join || !group_is_waiting(&group)) {
+        group_renew(&group);
+        group.owner = owner;
+        group.rank = rank + MIN(group.count, RANK_SUMMARY - RANK_FAILURE - 1);
+        group_schedule(cycle, &group, waits_for_digest ? group.window_ends_ms : cycle->now_ms);
+    }
+    group_add(cycle, &group, &placing->delivery);
+    return group.ready_ms;
+}
+
+/* Jobs are placed again in the order of their ids, so that a chain's parents come first. Whole
+ * seconds keep the jobs that were read together in that order. */
+static void hold(struct placing *placing, int64_t until_ms)
+{
+    struct delivery_group group =
+        group_create_held(placing->cycle, placing->delivery.destination, until_ms,
+                          span_number(span_of(placing->event->snapshot.job_id)));
+
+    deliveries_save(placing->cycle->store, &placing->delivery, group.id);
+}
+
+/* A dependant goes with the failure that blocks it, if that is still to be sent. Returns true if it
+ * has been placed. */
+static bool follow_parent(struct placing *placing)
+{
+    struct cycle *cycle = placing->cycle;
+    struct delivery_group parents;
+
+    if (!chain_find_waiting_parent(cycle, placing->event, placing->delivery.destination, &parents))
+        return false;
+    if (parents.kind == GROUP_KIND_HELD) {
+        struct delivery_group own =
+            groups_load(cycle->store, placing->delivery.group_id, &cycle->texts);
+
+        if (cycle->now_ms - placing->delivery.added_ms >= LONGEST_HOLD_MS)
+            return false;
+        hold(placing, MAX(parents.due_ms, own.due_ms + 1));
+        return true;
+    }
+
+    bool is_for_another = placing->grouping == GROUPING_PER_OWNER &&
+                          strcmp(parents.owner, owner_of(placing->event)) != 0;
+    bool is_too_late =
+        parents.delay == DELAY_QUIET_HOURS && !group_is_quiet_now(cycle, placing->route);
+
+    if (parents.kind == GROUP_KIND_ALONE || is_for_another || is_too_late)
+        return false;
+    placing->delivery.role = ROLE_SHOWN;
+    deliveries_save(cycle->store, &placing->delivery, parents.id);
+    return true;
+}
+
+/* Returns true if the delivery has joined another event's. */
+static bool join_chain(struct placing *placing)
+{
+    if (placing->grouping == GROUPING_NONE || placing->is_awaited ||
+        !chain_is_dependant(placing->event))
+        return false;
+    if (chain_join_naming_message(placing->cycle, placing->event, &placing->delivery))
+        return true;
+    return placing->has_waited && !placing->delivery.passed_on && follow_parent(placing);
+}
+
+/* The warning says all that the `completed` just before it does. */
+static void replace_completed(struct placing *placing)
+{
+    struct cycle *cycle = placing->cycle;
+    const struct event *event = placing->event;
+    int64_t sequence = events_latest_of_job(cycle->store, event->cluster, event->snapshot.job_id,
+                                            EVENT_BIT(EVENT_COMPLETED));
+    struct delivery completed;
+
+    if (!deliveries_find(cycle->store, sequence, placing->delivery.destination, &completed,
+                         &cycle->texts))
+        return;
+
+    struct delivery_group group = groups_load(cycle->store, completed.group_id, &cycle->texts);
+
+    if (group.kind != GROUP_KIND_OWNER || group.message != UNKNOWN)
+        return;
+    completed.role = ROLE_IMPLIED;
+    completed.told_by = placing->delivery.event;
+    deliveries_save(cycle->store, &completed, placing->delivery.group_id);
+}
+
+static void place(struct placing *placing)
+{
+    struct cycle *cycle = placing->cycle;
+    const struct event *event = placing->event;
+    struct delivery *delivery = &placing->delivery;
+    enum group_kind kind = choose_kind(placing);
+    int64_t ready_ms = cycle->now_ms;
+
+    if (delivery->role == ROLE_OFFERED && kind != GROUP_KIND_NODES) {
+        deliveries_remove(cycle->store, delivery);
+        return;
+    }
+    delivery->told_by = UNKNOWN;
+    if (delivery->role != ROLE_OFFERED)
+        delivery->role = ROLE_SHOWN;
+    if (join_chain(placing))
+        return;
+
+    switch (kind) {
+    case GROUP_KIND_ALONE:
+        add_alone(placing);
+        return;
+    case GROUP_KIND_BUNDLE:
+        add_to_bundle(placing);
+        return;
+    case GROUP_KIND_ARRAY:
+        array_groups_add(cycle, event, placing->route, delivery);
+        return;
+    case GROUP_KIND_HELD:
+        hold(placing, (cycle->now_ms / SECOND_MS + 1) * SECOND_MS + EXPLANATION_WAIT_MS);
+        return;
+    case GROUP_KIND_NODES:
+        node_groups_add(cycle, event, placing->route, delivery);
+        break;
+    case GROUP_KIND_OWNER:
+        ready_ms = add_to_owners(placing);
+        break;
+    }
+    if (array_groups_take(placing->route, event))
+        array_groups_note_first(cycle, event, placing->route, delivery, ready_ms);
+    if (event->kind == EVENT_COMPLETED_WITH_ERRORS)
+        replace_completed(placing);
+}
+
+bool placing_is_later_start(struct cycle *cycle, const struct event *event,
+                            const struct route_settings *route,
+                            const struct destination_settings *destination)
+{
+    return event->kind == EVENT_STARTED && destination->type->grouping != GROUPING_NONE &&
+           array_groups_take(route, event) &&
+           !array_groups_is_first(cycle, event, route, destination->name);
 }
 
 void placing_add(struct cycle *cycle, const struct event *event, struct delivery delivery)
 {
-    place(cycle, event, delivery, true);
+    struct placing placing = placing_of(cycle, event, delivery);
+
+    place(&placing);
 }
 
-void placing_release(struct cycle *cycle)
+static void take_out_of_summaries(struct cycle *cycle, int64_t sequence)
 {
-    int64_t deadline_ms = clock_monotonic_ms() + RELEASE_LIMIT_MS;
+    struct strings destinations = deliveries_awaiting_summary(cycle->store, sequence);
+    struct event *end = destinations.count > 0 ? events_load(cycle->store, sequence) : NULL;
     struct delivery delivery;
-    struct event *event;
 
-    while (clock_monotonic_ms() < deadline_ms &&
-           (event = folds_take_held(cycle->store, cycle->now_ms, &delivery, &cycle->texts))) {
-        place(cycle, event, delivery, false);
-        event_destroy(event);
+    for (size_t i = 0; end && i < destinations.count; i++) {
+        if (!deliveries_find(cycle->store, sequence, destinations.items[i], &delivery,
+                             &cycle->texts))
+            break;
+        delivery.role = ROLE_SHOWN;
+
+        struct placing placing = placing_of(cycle, end, delivery);
+
+        add_to_owners(&placing);
     }
+    event_destroy(end);
+    strings_free(&destinations);
+}
+
+void placing_note_new_run(struct cycle *cycle, const struct event *event)
+{
+    const struct snapshot *job = &event->snapshot;
+
+    if (!job->array_job_id || event->tasks || job->restarts <= 0)
+        return;
+
+    struct numbers ends = events_of_earlier_runs(cycle->store, event, EVENTS_ENDS);
+
+    for (size_t i = 0; i < ends.count; i++)
+        take_out_of_summaries(cycle, ends.items[i]);
+    free(ends.items);
+}
+
+static bool is_muted_at_fallback(const struct placing *placing)
+{
+    if (placing->event->tasks)
+        return array_groups_mute_passed_on(placing->cycle, placing->event,
+                                           placing->delivery.destination);
+    return cycle_mutes(placing->cycle, placing->event, placing->delivery.destination);
+}
+
+static void drop_muted(struct placing *placing)
+{
+    struct cycle *cycle = placing->cycle;
+    const char *name = placing->delivery.destination;
+    struct stored_message message = messages_create(cycle->store, name, MESSAGE_SPLIT);
+    struct delivery_group group = groups_blank(GROUP_KIND_ALONE, name);
+
+    group.message = message.id;
+    placing->delivery.role = ROLE_SHOWN;
+    placing->delivery.told_by = UNKNOWN;
+    group_add(cycle, &group, &placing->delivery);
+    messages_note_answer(cycle->store, &message, "it was muted here when it was passed on",
+                         cycle->now);
+    messages_end(cycle->store, &message, MESSAGE_DROPPED);
+}
+
+/* A task that was passed on needs no second summary if the fallback has had that one by a route of
+ * its own. Returns true if it has joined it. */
+static bool join_summary_at_fallback(struct placing *placing)
+{
+    struct cycle *cycle = placing->cycle;
+    struct delivery *task = &placing->delivery;
+    struct delivery summary;
+
+    if (task->role != ROLE_TASK || placing->grouping == GROUPING_NONE ||
+        !deliveries_find(cycle->store, task->told_by, task->destination, &summary, &cycle->texts) ||
+        groups_load(cycle->store, summary.group_id, &cycle->texts).is_open)
+        return false;
+    task->told_by = UNKNOWN;
+    deliveries_save(cycle->store, task, summary.group_id);
+    return true;
+}
+
+/* Places one of a held group's deliveries. */
+static void place_again(struct cycle *cycle, struct delivery_group *group)
+{
+    struct delivery delivery;
+
+    if (!deliveries_first_in(cycle->store, group->id, &delivery, &cycle->texts)) {
+        groups_note_leaving(cycle->store, group->id);
+        return;
+    }
+
+    struct event *event = events_load(cycle->store, delivery.event);
+    struct placing placing = placing_of(cycle, event, delivery);
+
+    if (!event)
+        deliveries_remove(cycle->store, &delivery);
+    else if (delivery.passed_on && is_muted_at_fallback(&placing))
+        drop_muted(&placing);
+    else if (!delivery.passed_on || !join_summary_at_fallback(&placing))
+        place(&placing);
+    event_destroy(event);
+}
+
+int64_t placing_close_due(struct cycle *cycle)
+{
+    static void (*const closers[])(struct cycle * cycle, struct delivery_group * group) = {
+        [GROUP_KIND_NODES] = node_groups_close,
+        [GROUP_KIND_ARRAY] = array_groups_close,
+        [GROUP_KIND_HELD] = place_again,
+    };
+    int64_t deadline_ms = clock_monotonic_ms() + CLOSING_LIMIT_MS;
+    struct delivery_group group;
+
+    while (groups_first_open(cycle->store, &group, &cycle->texts)) {
+        int64_t due_ms = group.due_ms - (group.delay == DELAY_QUIET_HOURS ? DELAY_SLACK_MS : 0);
+
+        if (due_ms > cycle->now_ms || clock_monotonic_ms() > deadline_ms)
+            return due_ms;
+        closers[group.kind](cycle, &group);
+    }
+    return INT64_MAX;
 }

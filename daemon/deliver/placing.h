@@ -1,15 +1,21 @@
-/* placing.h - in which message people are told of an event: its own, its owner's digest, a node's
- * failure, its array's summary, or that of the failure which it follows from. */
+/* placing.h - puts each delivery into a group, and closes the groups whose time has come. */
 #pragma once
 
-#include "daemon/deliver/current_cycle.h"
-#include "daemon/store/outbox.h"
+#include "daemon/deliver/group.h"
 
-/* The topic of a requeue that no route asks for. It is told only as part of a node's failure. */
-#define TOPIC_UNROUTED "unrouted"
+/* True for a task's start that is not owed to the destination, because an earlier start of its
+ * array went there by that route. */
+bool placing_is_later_start(struct cycle *cycle, const struct event *event,
+                            const struct route_settings *route,
+                            const struct destination_settings *destination);
 
-/* Adds a delivery that is due now and has its names set. */
+/* Places a delivery of `event`, which is stored. */
 void placing_add(struct cycle *cycle, const struct event *event, struct delivery delivery);
 
-/* Places the deliveries that have been held for long enough. */
-void placing_release(struct cycle *cycle);
+/* Call it for every new event. An array's summary shows only each task's latest run, so the end of
+ * an earlier run that still waits for it gets an alert instead. */
+void placing_note_new_run(struct cycle *cycle, const struct event *event);
+
+/* Closes the open groups that are due, as far as a moment's work allows. Returns when to call it
+ * again, or INT64_MAX. */
+int64_t placing_close_due(struct cycle *cycle);

@@ -6,6 +6,8 @@
 #include "daemon/deliver/pacing.h"
 #include "daemon/deliver/refusals.h"
 #include "daemon/deliver/resend.h"
+#include "daemon/destination/fitting.h"
+#include "daemon/store/blocked_jobs.h"
 #include "daemon/store/threads.h"
 
 enum {
@@ -20,7 +22,8 @@ struct planner {
     const struct destination_type *type;
     int64_t mention_ms;
     struct destination_state state;
-    struct outbox_message message;
+    struct stored_message message;
+    struct event_list events; /* of the message, if they have been read */
 };
 
 void attempt_destroy(struct attempt *attempt)
@@ -33,33 +36,64 @@ void attempt_destroy(struct attempt *attempt)
     free(attempt);
 }
 
-/* Owners take turns. When more messages wait than the pace will clear soon, they merge. */
-static struct label make_message(const struct planner *planner)
+/* Owners take turns. When more messages wait than the pace will clear soon, they merge, but an
+ * event that is to go alone merges only with others like it. */
+static struct group_choice choose_groups(const struct planner *planner)
 {
+    const int64_t alone = 1 << GROUP_KIND_ALONE;
     const struct destination_type *type = planner->type;
-    const struct cycle *cycle = planner->cycle;
-    struct waiting waiting = {.first = UNKNOWN};
-    enum pick pick = PICK_ALL;
+    struct cycle *cycle = planner->cycle;
+    struct group_choice choice = {.only = UNKNOWN, .kinds = INT64_MAX};
 
-    if (type->rules.grouping != GROUPING_NONE) {
-        int64_t capacity = pacing_capacity(&planner->state, &type->pace, cycle->now_ms);
+    if (type->rules.grouping == GROUPING_NONE)
+        return choice;
 
-        waiting =
-            outbox_waiting(cycle->store, planner->destination->name, cycle->now_ms, capacity + 1);
-        if (type->rules.grouping == GROUPING_PER_OWNER)
-            pick = waiting.messages > capacity || waiting.first_has_topic ? PICK_OWNER : PICK_GROUP;
-        else if (waiting.messages <= capacity)
-            pick = waiting.first_has_topic ? PICK_TOPIC : PICK_GROUP;
+    int64_t capacity = pacing_capacity(&planner->state, &type->pace, cycle->now_ms);
+    struct due_groups due =
+        groups_due(cycle->store, planner->destination->name, cycle->now_ms, capacity + 1);
+    struct delivery_group first = groups_load(cycle->store, due.first, &cycle->texts);
+    bool is_crowded = due.messages > capacity;
+
+    if (type->rules.grouping == GROUPING_PER_OWNER)
+        choice.owner = first.owner;
+    choice.kinds = first.kind == GROUP_KIND_ALONE ? alone : INT64_MAX & ~alone;
+    if (first.kind == GROUP_KIND_ALONE) {
+        if (!is_crowded || !due.all_alone)
+            choice.only = first.id;
+    } else if (!is_crowded && first.delay != DELAY_NONE) {
+        choice.only_delayed = true;
+    } else if (!is_crowded) {
+        choice.only = first.id;
     }
-    return outbox_make_message(cycle->store, planner->destination->name, pick, waiting.first,
-                               cycle->now_ms, type->max_events);
+    return choice;
 }
 
-/* When a message of the loose deliveries is due. It is not held back by others' failures. */
+static void make_message(struct planner *planner)
+{
+    struct cycle *cycle = planner->cycle;
+    struct stored_message *message = &planner->message;
+    struct group_choice choice = choose_groups(planner);
+    int64_t max_events = (int64_t)planner->type->max_events;
+
+    if (planner->state.most_events > 0)
+        max_events = MIN(max_events, planner->state.most_events);
+    *message = messages_create(cycle->store, planner->destination->name, MESSAGE_TRYING);
+    groups_put_in_message(cycle->store, message->destination, &choice, cycle->now_ms, message->id,
+                          max_events);
+    planner->events = messages_events(cycle->store, message);
+    chain_list_blocked(cycle, planner->destination, message, &planner->events);
+    messages_measure(cycle->store, message);
+    /* Some of its events may now be named as dependants of the others. */
+    if (message->size != (int64_t)planner->events.count)
+        event_list_free(&planner->events);
+}
+
+/* When a new message is due. It is not kept back by the failures of others. */
 static int64_t new_message_due(const struct planner *planner)
 {
     const struct destination_state *state = &planner->state;
-    int64_t due_ms = outbox_first_due(planner->cycle->store, planner->destination->name);
+    const struct cycle *cycle = planner->cycle;
+    int64_t due_ms = groups_next_due(cycle->store, planner->destination->name, cycle->now_ms);
     int64_t soonest_ms = state->last_post_ms + pacing_within_limits(planner->destination, 0);
 
     return due_ms == UNKNOWN ? INT64_MAX : MAX(due_ms, MIN(state->retry_ms, soonest_ms));
@@ -74,71 +108,99 @@ static int64_t choose_message(struct planner *planner)
     const char *name = planner->destination->name;
     int64_t paced_ms = pacing_earliest(state, &planner->type->pace);
 
-    if (outbox_current(cycle->store, name, &planner->message))
+    if (messages_next(cycle->store, name, MESSAGE_TRYING, &planner->message))
         return MAX(state->retry_ms, paced_ms);
 
     int64_t refused_ms = refusals_next(cycle, planner->destination, state, &planner->message);
     int64_t new_ms = new_message_due(planner);
-    struct outbox_message deferred;
-    int64_t deferred_ms =
-        planner->type->rules.grouping == GROUPING_PER_OWNER
-            ? MAX(outbox_first_deferred(cycle->store, name, &deferred), state->retry_ms)
-            : INT64_MAX;
+    int64_t deferred_ms = INT64_MAX;
+    struct stored_message deferred = {0};
+
+    if (planner->type->rules.grouping == GROUPING_PER_OWNER &&
+        messages_next(cycle->store, name, MESSAGE_DEFERRED, &deferred))
+        deferred_ms = MAX(deferred.due_ms, state->retry_ms);
+
     int64_t due_ms = MAX(MIN(MIN(refused_ms, new_ms), deferred_ms), paced_ms);
 
     if (due_ms > cycle->now_ms)
         return due_ms;
-
-    bool is_new = new_ms <= cycle->now_ms &&
-                  (refused_ms > cycle->now_ms || refusals_give_way(state, &planner->message));
-    /* What the service has put off goes last. */
-    if (!is_new && refused_ms > cycle->now_ms) {
-        planner->message = deferred;
-        outbox_end_deferral(cycle->store, &deferred);
+    if (new_ms <= cycle->now_ms &&
+        (refused_ms > cycle->now_ms || refusals_give_way(state, &planner->message))) {
+        make_message(planner);
+    } else {
+        /* What the service has put off goes last. */
+        if (refused_ms > cycle->now_ms)
+            planner->message = deferred;
+        planner->message.state = MESSAGE_TRYING;
+        messages_save(cycle->store, &planner->message);
     }
-    snprintf(state->trying, sizeof(state->trying), "%.39s",
-             (is_new ? make_message(planner) : planner->message.id).text);
     state->retry_ms = MIN(state->retry_ms, cycle->now_ms);
     destinations_save(cycle->store, name, state);
-    /* It is missing only if the store has failed. */
-    return outbox_current(cycle->store, name, &planner->message) ? due_ms : INT64_MAX;
+    return due_ms;
 }
 
+/* Makes the attempt's request. Returns false if some events did not fit, and have left the message.
+ * It then has a new name, and perhaps other owners to mention. */
+static bool render(struct planner *planner, const struct recipients *recipients,
+                   struct attempt *attempt)
+{
+    struct cycle *cycle = planner->cycle;
+    struct stored_message *message = &planner->message;
+    struct event_list *events = &planner->events;
+    struct post post = {
+        .destination = planner->destination,
+        .id = message->name,
+        .events = events,
+        .people = recipients->people,
+        .people_count = recipients->count,
+        .plain = message->plain,
+        .now = cycle->now,
+        .left_out = recipients_left_out(cycle, planner->destination),
+        .is_overdue = planner->state.failures >= FAILURES_UNTIL_OVERDUE,
+    };
+
+    attempt->has_thread =
+        planner->type->threads && outgoing_thread_key(events, &attempt->thread_key);
+    if (attempt->has_thread)
+        post.thread = strings_take(
+            &cycle->texts, threads_find(cycle->store, message->destination, &attempt->thread_key));
+    outgoing_prepare(cycle, planner->destination, events);
+    blocked_jobs_attach(cycle->store, message, events, &cycle->texts);
+
+    struct fit fit = fitting_render(planner->type, &post);
+
+    strings_free(&post.left_out);
+    attempt->request = fit.request;
+    if (fit.kept < events->count) {
+        messages_move_events(cycle->store, message, events->items + fit.kept,
+                             events->count - fit.kept, UNKNOWN);
+        messages_measure(cycle->store, message);
+        return false;
+    }
+    if (fit.is_storm)
+        messages_note_named(cycle->store, message, events);
+    if (fit.is_storm != message->is_storm) {
+        message->is_storm = fit.is_storm;
+        messages_save(cycle->store, message);
+    }
+    return true;
+}
+
+/* NULL if the message must be prepared again. */
 static struct attempt *post(struct planner *planner, const struct recipients *recipients)
 {
     struct cycle *cycle = planner->cycle;
     struct attempt *attempt = xcalloc(1, sizeof(*attempt));
-    struct event_list events = outbox_events(cycle->store, &planner->message);
 
-    attempt->has_thread = planner->type->threads && events.count > 0 &&
-                          outgoing_thread_key(&events, &attempt->thread_key);
+    if (planner->events.count == 0)
+        planner->events = messages_events(cycle->store, &planner->message);
+    /* With no events the store has failed, and the cycle will not commit. */
+    if (planner->events.count > 0 && !render(planner, recipients, attempt)) {
+        attempt_destroy(attempt);
+        return NULL;
+    }
     if (planner->type->rules.grouping == GROUPING_PER_OWNER)
         attempt->recipient = xstrdup(recipients->people[0].id);
-
-    struct strings left_out = recipients_left_out(cycle, planner->destination);
-    char *thread = attempt->has_thread ? threads_find(cycle->store, planner->destination->name,
-                                                      &attempt->thread_key)
-                                       : NULL;
-
-    outgoing_prepare(cycle, planner->destination, &events);
-    chain_describe_blocked(cycle, &events, planner->destination);
-    /* With no events the store has failed, and the cycle will not commit. */
-    if (events.count > 0)
-        attempt->request = planner->type->render(&(struct post){
-            .destination = planner->destination,
-            .id = planner->message.id.text,
-            .events = &events,
-            .people = recipients->people,
-            .people_count = recipients->count,
-            .plain = planner->message.plain,
-            .now = cycle->now,
-            .thread = thread,
-            .left_out = left_out,
-            .is_overdue = planner->state.failures >= FAILURES_UNTIL_OVERDUE,
-        });
-    strings_free(&left_out);
-    free(thread);
-    event_list_free(&events);
     pacing_note_post(&planner->state, &planner->type->pace, cycle->now_ms);
     destinations_save(cycle->store, planner->destination->name, &planner->state);
     return attempt;
@@ -162,23 +224,26 @@ static struct plan prepare(struct planner *planner)
     struct recipients recipients = recipients_of(cycle, planner->destination, &planner->message);
     bool per_owner = planner->type->rules.grouping == GROUPING_PER_OWNER;
     bool may_look_up = planner->mention_ms == UNKNOWN && cycle->now_ms >= planner->state.lookup_ms;
-    struct plan plan = {.next_ms = INT64_MAX};
+    struct plan plan = {.next_ms = cycle->now_ms};
 
     if (per_owner && recipients.is_off) {
-        outbox_note_answer(cycle->store, &planner->message, "its owner has turned alerts off",
-                           cycle->now, 0);
-        outbox_finish(cycle->store, &planner->message, FATE_DROPPED);
-        plan.next_ms = cycle->now_ms;
+        messages_note_answer(cycle->store, &planner->message, "its owner has turned alerts off",
+                             cycle->now);
+        messages_end(cycle->store, &planner->message, MESSAGE_DROPPED);
     } else if (recipients.look_up && may_look_up) {
         plan = (struct plan){look_up(planner, recipients.look_up),
                              per_owner ? INT64_MAX : cycle->now_ms + MENTION_WAIT_MS};
     } else if (recipients.look_up && cycle->now_ms < planner->mention_ms + MENTION_WAIT_MS) {
         plan.next_ms = planner->mention_ms + MENTION_WAIT_MS;
+    } else if (recipients.refused && !planner->destination->fallback) {
+        /* The address is left alone for a while, and then these are tried together. */
+        messages_dissolve(
+            cycle->store, &planner->message,
+            people_expiry_ms(cycle->store, planner->destination->name, recipients.refused));
     } else if (per_owner && recipients.count == 0) {
         give_up_no_recipient(cycle, planner->destination, &planner->message, recipients.refused);
-        plan.next_ms = cycle->now_ms;
-    } else {
-        plan.attempt = post(planner, &recipients);
+    } else if ((plan.attempt = post(planner, &recipients))) {
+        plan.next_ms = INT64_MAX;
     }
     if (plan.attempt) {
         plan.attempt->message = planner->message;
@@ -215,6 +280,7 @@ struct plan plan_next(struct cycle *cycle, const struct destination_settings *de
             return plan_resend(&planner);
         if (plan.next_ms <= cycle->now_ms)
             plan = prepare(&planner);
+        event_list_free(&planner.events);
     }
     return plan;
 }

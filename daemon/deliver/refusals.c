@@ -15,7 +15,7 @@ enum {
 
 #define REFUSING_BLOCKS_MS (6 * SECOND_MS)
 
-bool refusals_include(struct destination_state *state, const struct outbox_message *message,
+bool refusals_include(struct destination_state *state, const struct stored_message *message,
                       const struct answer *answer)
 {
     if (answer->verdict != VERDICT_UNSURE && !answer->may_be_message) {
@@ -29,7 +29,7 @@ bool refusals_include(struct destination_state *state, const struct outbox_messa
 
 /* True if the destination has accepted a message since it refused this one, and has done nothing
  * else since then but refuse a few. */
-static bool is_suspect(const struct destination_state *state, const struct outbox_message *message)
+static bool is_suspect(const struct destination_state *state, const struct stored_message *message)
 {
     return message->refused_by != UNKNOWN && message->refused_by < state->accepted_by &&
            state->failures == state->refusals && state->refusals <= QUICK_REFUSALS;
@@ -44,8 +44,25 @@ static int64_t back_off_until(const struct destination_settings *destination,
     return state->last_post_ms + pacing_within_limits(destination, lasted_ms);
 }
 
+/* Two parts with new names take its place. */
+static void split_in_two(struct cycle *cycle, struct stored_message *message)
+{
+    struct event_list events = messages_events(cycle->store, message);
+    struct stored_message second = *message;
+    size_t half = events.count / 2;
+
+    second.id = messages_create(cycle->store, message->destination, MESSAGE_SPLIT).id;
+    message->state = second.state = MESSAGE_SPLIT;
+    message->splits = ++second.splits;
+    messages_move_events(cycle->store, message, events.items + half, events.count - half,
+                         second.id);
+    messages_measure(cycle->store, message);
+    messages_measure(cycle->store, &second);
+    event_list_free(&events);
+}
+
 bool refusals_apply(struct cycle *cycle, const struct destination_settings *destination,
-                    struct destination_state *state, const struct outbox_message *message,
+                    struct destination_state *state, struct stored_message *message,
                     const struct answer *answer)
 {
     bool can_be_plain = destination->type->grouping != GROUPING_NONE && !message->plain;
@@ -62,21 +79,25 @@ bool refusals_apply(struct cycle *cycle, const struct destination_settings *dest
         state->refusing_ms = state->refused_new = 0;
         return true;
     }
-    if (!message->set_aside)
+    if (!message->was_set_aside)
         cycle_warning(cycle, "destination %s rejected %s: %s; trying it %s", destination->name,
                       describe_message(cycle, message).text, answer->text,
                       split   ? "in two parts"
                       : alone ? "again later, after the others"
                               : "as plain text");
     if (!split && !alone) {
-        outbox_make_plain(cycle->store, message);
+        message->plain = true;
         return false;
     }
-    if (split)
-        outbox_split(cycle->store, message, state->answers);
-    else
-        outbox_set_aside(cycle->store, message, state->answers);
-    state->trying[0] = '\0';
+    message->refused_by = state->answers;
+    if (split) {
+        split_in_two(cycle, message);
+    } else {
+        /* It is no longer plain, as the refusal may have had nothing to do with its form. */
+        message->state = MESSAGE_SET_ASIDE;
+        message->was_set_aside = true;
+        message->plain = false;
+    }
     if (answer->verdict != VERDICT_BAD_MESSAGE || state->refusals > QUICK_REFUSALS)
         state->retry_ms = back_off_until(destination, state);
     return false;
@@ -93,13 +114,13 @@ bool refusals_block(const struct destination_state *state, int64_t now_ms)
 }
 
 int64_t refusals_next(struct cycle *cycle, const struct destination_settings *destination,
-                      const struct destination_state *state, struct outbox_message *message)
+                      const struct destination_state *state, struct stored_message *message)
 {
-    struct outbox_message aside;
-    bool any_aside = outbox_first_set_aside(cycle->store, destination->name, &aside);
+    struct stored_message aside;
+    bool any_aside = messages_next(cycle->store, destination->name, MESSAGE_SET_ASIDE, &aside);
     bool suspect = any_aside && is_suspect(state, &aside);
 
-    if (!suspect && outbox_newest_part(cycle->store, destination->name, message))
+    if (!suspect && messages_next(cycle->store, destination->name, MESSAGE_SPLIT, message))
         return state->retry_ms;
     if (!any_aside)
         return INT64_MAX;
@@ -107,8 +128,8 @@ int64_t refusals_next(struct cycle *cycle, const struct destination_settings *de
     return suspect ? state->retry_ms : back_off_until(destination, state);
 }
 
-bool refusals_give_way(const struct destination_state *state, const struct outbox_message *message)
+bool refusals_give_way(const struct destination_state *state, const struct stored_message *message)
 {
     /* While refusals are slow to try, new events have the better chance. */
-    return state->retry_ms > 0 || (message->set_aside && !is_suspect(state, message));
+    return state->retry_ms > 0 || (message->was_set_aside && !is_suspect(state, message));
 }

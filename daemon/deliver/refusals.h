@@ -9,17 +9,17 @@
 
 #include "daemon/deliver/current_cycle.h"
 #include "daemon/destination/type.h"
+#include "daemon/store/deliveries.h"
 #include "daemon/store/destinations.h"
-#include "daemon/store/outbox.h"
 
 /* True if the answer is a refusal, or has come so often that it counts as one. Counts it if not. */
-bool refusals_include(struct destination_state *state, const struct outbox_message *message,
+bool refusals_include(struct destination_state *state, const struct stored_message *message,
                       const struct answer *answer);
 
 /* Notes a refusal, which state->answers and state->failures count already. Returns true if the
  * message's event is at fault, and is left for the caller to give up. */
 bool refusals_apply(struct cycle *cycle, const struct destination_settings *destination,
-                    struct destination_state *state, const struct outbox_message *message,
+                    struct destination_state *state, struct stored_message *message,
                     const struct answer *answer);
 /* Call for any other answer. */
 void refusals_end(struct destination_state *state);
@@ -28,6 +28,6 @@ bool refusals_block(const struct destination_state *state, int64_t now_ms);
 
 /* The refused message to try next, and when; INT64_MAX if there is none. */
 int64_t refusals_next(struct cycle *cycle, const struct destination_settings *destination,
-                      const struct destination_state *state, struct outbox_message *message);
+                      const struct destination_state *state, struct stored_message *message);
 /* True if that message, though it is due, should let a new one go first. */
-bool refusals_give_way(const struct destination_state *state, const struct outbox_message *message);
+bool refusals_give_way(const struct destination_state *state, const struct stored_message *message);

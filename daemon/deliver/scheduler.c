@@ -8,11 +8,11 @@
 #include "common/base/text.h"
 #include "daemon/deliver/fault.h"
 #include "daemon/deliver/give_up.h"
+#include "daemon/deliver/placing.h"
 #include "daemon/deliver/plan.h"
 #include "daemon/deliver/refusals.h"
 #include "daemon/store/destinations.h"
 #include "daemon/store/faults.h"
-#include "daemon/store/resends.h"
 #include "daemon/store/store.h"
 #include "daemon/transport/transport.h"
 
@@ -39,11 +39,7 @@ void reconfigure_names(struct cycle *cycle)
         const struct destination_settings *destination =
             settings_find_destination(cycle->settings, old);
 
-        if (!destination || strcmp(destination->name, old) == 0)
-            continue;
-        /* Release 1.0 kept a spelling that it had dropped, with no queue, beside the new one. */
-        if (destinations_load(cycle->store, old).configured ||
-            !strings_contain(&names, destination->name))
+        if (destination && strcmp(destination->name, old) != 0)
             respell(cycle->store, old, destination->name);
     }
     strings_free(&names);
@@ -72,19 +68,28 @@ static bool reconfigure(struct cycle *cycle, const char *name)
     const struct destination_settings *destination =
         settings_find_destination(cycle->settings, name);
     struct destination_state state = destinations_load(cycle->store, name);
-    int64_t queued = outbox_length(cycle->store, name);
+    bool is_owed = deliveries_any_owed(cycle->store, name);
 
     state.configured = destination && strcmp(destination->name, name) == 0;
     if (state.configured) {
-        /* A message for a list must not go to the first of its owners. */
-        if (strcmp(destination->type->name, state.type) != 0 ||
-            (state.grouping != UNKNOWN && state.grouping != destination->type->grouping))
-            outbox_dissolve(cycle->store, name);
-        outbox_reset_deferrals(cycle->store, name);
+        bool is_regrouped =
+            state.grouping != UNKNOWN && state.grouping != destination->type->grouping;
+
+        if (is_regrouped || strcmp(destination->type->name, state.type) != 0)
+            messages_dissolve_all(cycle->store, name);
+        /* A group for a list must not go to the first of its owners. */
+        if (is_regrouped)
+            groups_hold_all(cycle->store, name);
+        messages_reset_deferrals(cycle->store, name);
+        groups_end_retry_delays(cycle->store, name, cycle->now_ms);
         state.grouping = destination->type->grouping;
         snprintf(state.type, sizeof(state.type), "%s", destination->type->name);
         state.give_up_after_ms = destination->give_up_after_ms;
-    } else if (queued > 0) {
+    } else if (is_owed) {
+        struct numbers owed = deliveries_owed(cycle->store, name);
+        int64_t queued = (int64_t)owed.count;
+
+        free(owed.items);
         cycle_warning(cycle,
                       "destination %s is not in the settings; its %" PRId64
                       " queued event%s will be kept until give_up_after, "
@@ -92,22 +97,21 @@ static bool reconfigure(struct cycle *cycle, const char *name)
                       name, queued, text_plural(queued));
     } else {
         faults_close(cycle->store, name, EVENT_DESTINATION_BLOCKED);
-        resends_forget(cycle->store, name);
     }
     /* With nothing to try it with, a block cannot be known to last. The next post ends its fault.
      */
-    state.blocked = state.blocked && queued > 0;
+    state.blocked = state.blocked && is_owed;
     state.failures = MIN(state.failures, 1);
     state.losses = state.retry_ms = state.lookup_failures = state.lookup_ms = 0;
     state.hold_ms = MIN(state.hold_ms, cycle->now_ms + LONGEST_HOLD_AFTER_RELOAD_MS);
     /* What it accepted under other settings is no evidence now. */
-    state.accepted_by = 0;
+    state.accepted_by = state.most_events = 0;
     refusals_end(&state);
     if (destination && state.configured && destination->problem[0])
         block_for_problem(cycle, destination, &state);
     destinations_save(cycle->store, name, &state);
     people_forget(cycle->store, name);
-    return !state.configured && queued > 0;
+    return !state.configured && is_owed;
 }
 
 struct strings reconfigure_destinations(struct cycle *cycle)
@@ -132,6 +136,10 @@ struct slot {
     struct transfer *transfer; /* of `sent` */
     int64_t planned_ms;
     bool reloaded; /* since `sent` left, so its answer may be about a URL that was replaced */
+};
+
+enum {
+    HTTP_GATEWAY_TIMEOUT = 504
 };
 
 enum {
@@ -235,6 +243,7 @@ static void judge_response(struct slot *slot, const struct destination_settings 
     *answer = attempt->looking_up
                   ? type->addressing->judge_lookup(destination, response, now, &attempt->found_id)
                   : type->judge(destination, response, now);
+    attempt->has_timed_out = response->has_timed_out || response->status == HTTP_GATEWAY_TIMEOUT;
     if (slot->reloaded &&
         (answer->verdict == VERDICT_BLOCKED || answer->verdict == VERDICT_BAD_MESSAGE))
         answer->verdict = VERDICT_RETRY;
@@ -293,7 +302,7 @@ static void check_absent(struct scheduler *scheduler, struct cycle *cycle)
 
 int64_t scheduler_plan(struct scheduler *scheduler, struct cycle *cycle)
 {
-    int64_t next_ms = INT64_MAX;
+    int64_t next_ms = placing_close_due(cycle);
     bool passed_on = false;
 
     check_absent(scheduler, cycle);

@@ -8,11 +8,9 @@
 #include "common/base/text.h"
 #include "daemon/control/admin_calls.h"
 #include "daemon/control/owner_calls.h"
-#include "daemon/deliver/array_folds.h"
 #include "daemon/deliver/enqueue.h"
+#include "daemon/deliver/group.h"
 #include "daemon/deliver/group_lookups.h"
-#include "daemon/deliver/pacing.h"
-#include "daemon/deliver/placing.h"
 #include "daemon/deliver/scheduler.h"
 #include "daemon/engine/publish_status.h"
 #include "daemon/engine/queue_clock.h"
@@ -205,7 +203,7 @@ static void save_setup(const struct engine *engine, struct cycle *cycle)
          mute < engine->settings->mutes + engine->settings->mute_count; mute++)
         mutes_add(cycle->store,
                   &(struct stored_mute){mute->name, mute->starts, .until = mute->until});
-    quiet_reschedule(cycle);
+    group_reschedule_quiet(cycle);
     faults_close_unwatched(cycle->store);
 }
 
@@ -246,8 +244,6 @@ static void do_upkeep(struct engine *engine, struct cycle *cycle, enum cycle_kin
     if (kind == CYCLE_TICK || engine->unsaved)
         watch_health_check(engine->watches, cycle, &engine->saved_watches);
     if (kind == CYCLE_TICK) {
-        placing_release(cycle);
-        array_folds_send_due(cycle);
         scheduled_reports_send_due(&engine->reports, cycle);
         prune(engine, cycle);
     }

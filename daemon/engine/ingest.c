@@ -2,7 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/model/implied_end.h"
-#include "daemon/deliver/array_folds.h"
+#include "daemon/deliver/array_groups.h"
 #include "daemon/deliver/enqueue.h"
 #include "daemon/jobs/tracker.h"
 #include "daemon/store/arrays.h"
@@ -203,7 +203,7 @@ static void judge_array(struct ingest *ingest, const struct changed_array *array
     if (verdict == ARRAY_MAY_LACK_FILES)
         arrays_look_again(cycle->store, cluster, array->id.text, wait_until_ms);
     else if (verdict == ARRAY_NO_NEWS)
-        array_folds_hasten(cycle, cluster, array->id.text);
+        array_groups_hasten(cycle, cluster, array->id.text);
 }
 
 void ingest_finished_arrays(struct cycle *cycle, struct watch *watch)

@@ -5,7 +5,6 @@
 #include "daemon/store/meta.h"
 
 #define META_QUEUE_CLOCK_MS "steady_ms"
-#define META_QUEUE_CLOCK_LEAD "steady_lead_half_ms"
 #define META_TRUSTED_LEAD "trusted_lead_half_ms"
 #define META_DOUBTED_LEAD "doubted_lead_half_ms"
 #define META_DOUBTED_SINCE_MS "doubted_since_ms"
@@ -13,8 +12,7 @@
 
 struct queue_clock queue_clock_load(struct store *store)
 {
-    /* Doubled, because a stored -1 would read back as unknown. */
-    int64_t lead_ms = meta_get_number(store, META_QUEUE_CLOCK_LEAD, 0) / 2;
+    int64_t lead_ms = meta_queue_clock_lead_ms(store);
     int64_t wall_ms = clock_wall_ms();
     int64_t saved_ms = meta_get_number(store, META_QUEUE_CLOCK_MS, 0);
     int64_t now_ms = MAX(wall_ms + lead_ms, saved_ms);

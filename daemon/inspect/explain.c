@@ -1,7 +1,10 @@
 #include "daemon/inspect/explain.h"
 
+#include <inttypes.h>
+
 #include "common/base/calendar.h"
 #include "common/base/json.h"
+#include "common/base/map.h"
 #include "common/base/text.h"
 #include "common/model/array.h"
 #include "common/model/cause.h"
@@ -11,10 +14,11 @@
 #include "daemon/message/message.h"
 #include "daemon/store/arrays.h"
 #include "daemon/store/cursors.h"
+#include "daemon/store/deliveries.h"
 #include "daemon/store/destinations.h"
+#include "daemon/store/events.h"
 #include "daemon/store/jobs.h"
 #include "daemon/store/meta.h"
-#include "daemon/store/outbox.h"
 #include "daemon/store/watches.h"
 
 enum {
@@ -65,6 +69,7 @@ struct collection {
     json_t *list;
     const void *wanted;
     const char *owner;
+    struct map *tellers; /* see teller_of */
 };
 
 static bool may_see(const char *owner, const struct snapshot *job)
@@ -72,54 +77,76 @@ static bool may_see(const char *owner, const struct snapshot *job)
     return !owner || text_equal(job->user, owner);
 }
 
-json_t *explain_delivery(const struct stored_delivery *delivery)
+json_t *explain_delivery(const struct delivery_report *delivery)
 {
     return json_pack(
-        "{so so so so so so sI sI sb sb}", "message", line_to_json(delivery->message),
+        "{so so so so so so sI sI sb sb sb sb}", "message", line_to_json(delivery->message),
         "destination", line_to_json(delivery->destination), "route", line_to_json(delivery->route),
         "fate", line_to_json(delivery->fate), "answer", line_to_json(delivery->answer),
         "answered_at", time_to_json(delivery->answered_at), "attempts",
         (json_int_t)delivery->attempts, "shared_with", (json_int_t)MAX(delivery->shared_with, 0),
-        "grouped", delivery->grouped, "quiet_hours", delivery->is_quiet);
+        "grouped", delivery->is_grouped, "quiet_hours", delivery->delay == DELAY_QUIET_HOURS,
+        "postponed", delivery->delay == DELAY_RETRY && !delivery->message, "only_counted",
+        delivery->is_counted);
 }
 
-/* Adds `told_by` to the object of a folded delivery, which is the collection's `list`. */
-static void teller_cb(void *context, const struct event *event,
-                      const struct stored_delivery *delivery)
+static void teller_cb(void *teller, const struct delivery_report *delivery)
 {
-    const struct collection *folded = context;
-    bool is_visible = may_see(folded->owner, &event->snapshot);
-    json_t *teller = explain_delivery(delivery);
+    *(json_t **)teller = explain_delivery(delivery);
+}
+
+/* The delivery of the event whose words name a folded one, or NULL. All of an array's tasks share
+ * one, which is large, so it is read once. */
+static json_t *teller_of(const struct collection *job, const struct delivery_report *folded)
+{
+    struct hash128 key = hash128_printf("%" PRId64 " %s", folded->told_by, folded->destination);
+    json_t **teller = map_get(job->tellers, MAP_KEY(key), sizeof(*teller));
+    struct event *event = *teller ? NULL : events_load(job->store, folded->told_by);
+
+    if (!event)
+        return *teller;
+
+    bool is_visible = may_see(job->owner, &event->snapshot);
     char *summary = is_visible ? alert_summary(event, false) : xstrdup("another job's end");
 
-    json_set_text(teller, "id", is_visible ? hash128_hex(&event->id).text : NULL);
-    json_set_text(teller, "event", is_visible ? event_kinds[event->kind].name : NULL);
-    json_object_set_new(teller, "summary", line_to_json(summary));
-    json_object_set_new(folded->list, "told_by", teller);
+    deliveries_report(job->store, folded->told_by, folded->destination, teller_cb, teller);
+    json_set_text(*teller, "id", is_visible ? hash128_hex(&event->id).text : NULL);
+    json_set_text(*teller, "event", is_visible ? event_kinds[event->kind].name : NULL);
+    json_object_set_new(*teller, "summary", line_to_json(summary));
     free(summary);
+    event_destroy(event);
+    return *teller;
 }
 
-/* An event that was never tried may wait behind one that is being refused. */
-static void delivery_cb(void *context, const struct event *event,
-                        const struct stored_delivery *delivery)
+/* Why an event that is queued may not have been tried yet, or NULL. The caller frees it. */
+static char *why_held_up(const struct collection *job, const char *destination)
+{
+    struct destination_state state = destinations_load(job->store, destination);
+    const char *condition = state.blocked ? "blocked" : "failing";
+
+    if (!state.configured)
+        return xstrdup("The destination was removed from the settings.");
+    if (!state.blocked && state.failures == 0)
+        return NULL;
+    /* The destination's last answer may name another owner. */
+    if (job->owner)
+        return xasprintf("The destination is %s.", condition);
+    return xasprintf("The destination is %s: %s. %s", condition, state.answer, state.remedy);
+}
+
+static void delivery_cb(void *context, const struct delivery_report *delivery)
 {
     const struct collection *deliveries = context;
-    struct destination_state state = destinations_load(deliveries->store, delivery->destination);
-    bool is_delayed = text_equal(delivery->fate, FATE_QUEUED) &&
-                      (state.blocked || state.failures > 0 || !state.configured);
-    char *why = !state.configured ? xstrdup("The destination was removed from the settings.")
-                /* The destination's last answer may name another owner. */
-                : deliveries->owner
-                    ? xasprintf("The destination is %s.", state.blocked ? "blocked" : "failing")
-                    : xasprintf("The destination is %s: %s. %s",
-                                state.blocked ? "blocked" : "failing", state.answer, state.remedy);
+    bool is_queued = text_equal(delivery->fate, FATE_QUEUED);
+    char *why = is_queued ? why_held_up(deliveries, delivery->destination) : NULL;
     json_t *object = explain_delivery(delivery);
+    json_t *teller = delivery->told_by == UNKNOWN ? NULL : teller_of(deliveries, delivery);
 
-    (void)event;
-    if (delivery->told_by != UNKNOWN)
-        outbox_find(deliveries->store, delivery->told_by, delivery->destination, teller_cb,
-                    &(struct collection){.list = object, .owner = deliveries->owner});
-    json_object_set_new(object, "held_up", line_to_json(is_delayed ? why : NULL));
+    if (teller) {
+        json_object_set(object, "told_by", teller);
+        json_object_set(object, "only_counted", json_object_get(teller, "only_counted"));
+    }
+    json_object_set_new(object, "held_up", line_to_json(why));
     json_array_append_new(deliveries->list, object);
     free(why);
 }
@@ -133,9 +160,10 @@ static void event_cb(void *context, const struct stored_event *stored)
         return;
 
     json_t *event = event_to_json(&stored->event, false);
-    struct collection deliveries = {events->store, json_array(), NULL, events->owner};
+    struct collection deliveries = {events->store, json_array(), NULL, events->owner,
+                                    events->tellers};
 
-    deliveries_of_event(events->store, stored, delivery_cb, &deliveries);
+    deliveries_report(events->store, stored->event.sequence, NULL, delivery_cb, &deliveries);
     json_object_set_new(event, "why_none",
                         long_line_to_json(stored->is_told ? NULL : stored->skipped));
     json_object_set_new(event, "skipped",
@@ -163,7 +191,7 @@ static void job_cb(void *context, const struct seen_job *job, const char *file)
 
     if (!is_named(&job->snapshot, jobs->wanted) || !may_see(jobs->owner, &job->snapshot))
         return;
-    struct collection events = {jobs->store, json_array(), NULL, jobs->owner};
+    struct collection events = {jobs->store, json_array(), NULL, jobs->owner, jobs->tellers};
     json_t *timeline = json_array();
 
     jobs_timeline(jobs->store, job, step_cb, timeline);
@@ -179,10 +207,14 @@ static void job_cb(void *context, const struct seen_job *job, const char *file)
 json_t *explain_job(struct store *store, const char *label, const char *owner)
 {
     struct label_parts parts;
-    struct collection jobs = {store, json_array(), &parts, owner};
+    struct map tellers = {0};
+    struct collection jobs = {store, json_array(), &parts, owner, &tellers};
 
     if (split_label(label, &parts))
         jobs_with_id(store, parts.id.text, job_cb, &jobs);
+    MAP_EACH (json_t *, teller, &tellers)
+        json_decref(*teller);
+    map_free(&tellers);
     return jobs.list;
 }
 
@@ -214,7 +246,7 @@ static void watch_cb(void *context, const struct watch_status *watch)
 json_t *explain_unknown(struct store *store, const char *label, bool running, const char *owner)
 {
     struct label_parts parts;
-    struct collection reasons = {store, json_array(), parts.id.text, owner};
+    struct collection reasons = {store, json_array(), parts.id.text, .owner = owner};
     int64_t retention_ms = meta_get_number(store, META_RETENTION_MS, 0);
 
     split_label(label, &parts);

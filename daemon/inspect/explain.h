@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "daemon/store/outbox.h"
+#include "daemon/store/deliveries.h"
 
 /* `label` is "242645", "49_1" or "52+1". Returns false if it is none of those. */
 bool explain_label_is_valid(const char *label);
@@ -17,7 +17,7 @@ json_t *explain_job(struct store *store, const char *label, const char *owner);
 json_t *explain_unknown(struct store *store, const char *label, bool running, const char *owner);
 
 /* One delivery as an object. A new reference. */
-json_t *explain_delivery(const struct stored_delivery *delivery);
+json_t *explain_delivery(const struct delivery_report *delivery);
 
 /* The array's tasks that ended but did not complete, as --array takes them. The caller frees it. */
 char *explain_failed_tasks(struct store *store, const char *array_id, const char *owner,

@@ -5,11 +5,11 @@
 #include "common/base/json.h"
 #include "common/base/text.h"
 #include "daemon/store/cursors.h"
+#include "daemon/store/deliveries.h"
 #include "daemon/store/destinations.h"
 #include "daemon/store/jobs.h"
 #include "daemon/store/meta.h"
 #include "daemon/store/mutes.h"
-#include "daemon/store/outbox.h"
 #include "daemon/store/watches.h"
 
 enum {
@@ -72,11 +72,16 @@ static void add_destination(const struct gathering *gathering, const char *name)
 {
     struct store *store = gathering->store;
     struct destination_state state = destinations_load(store, name);
-    int64_t queued = outbox_length(store, name);
+    /* The end of this second, so that what became due in it counts. */
+    int64_t now_ms = (gathering->now + 1) * SECOND_MS + meta_queue_clock_lead_ms(store);
+    struct queue_size queue = deliveries_queue_size(store, name, now_ms);
+    int64_t queued = queue.queued;
+    int64_t due_since =
+        queue.due == 0 ? UNKNOWN : gathering->now - (now_ms - 1 - queue.due_since_ms) / SECOND_MS;
     /* A few full mailboxes are no fault, as long as other mail is taken. */
     bool defers_all =
-        state.accepted_at < gathering->now - HOUR && outbox_defers_several(store, name);
-    bool failing = queued > 0 && (state.failures > 0 || defers_all);
+        state.accepted_at < gathering->now - HOUR && messages_defer_several(store, name);
+    bool failing = queue.due > 0 && (state.failures > 0 || defers_all);
     bool losing = state.losses > 0 && state.given_up_at >= gathering->now - DAY;
     const char *condition = "ok";
 
@@ -102,9 +107,9 @@ static void add_destination(const struct gathering *gathering, const char *name)
                       state.answer[0] ? state.answer : "see the log");
     json_array_append_new(
         gathering->destinations,
-        json_pack("{so ss ss so so so so so so so so so}", "name", line_to_json(name), "type",
-                  state.type, "state", condition, "queued", number_to_json(queued),
-                  "oldest_queued_at", time_to_json(deliveries_oldest_queued(store, name)),
+        json_pack("{so ss ss so so so so so so so so so so}", "name", line_to_json(name), "type",
+                  state.type, "state", condition, "queued", number_to_json(queued), "due",
+                  number_to_json(queue.due), "oldest_queued_at", time_to_json(due_since),
                   "last_answer", line_to_json(state.answer), "remedy", line_to_json(state.remedy),
                   "last_answer_at", time_to_json(state.answered_at), "last_accepted_at",
                   time_to_json(state.accepted_at), "last_given_up_at",
@@ -195,7 +200,7 @@ void status_add_details(struct store *store, json_t *status, int64_t now)
     json_array_foreach (destinations, index, destination)
         json_object_set_new(
             destination, "retriable",
-            number_to_json(deliveries_count_given_up(store, text_member(destination, "name"))));
+            number_to_json(messages_count_given_up(store, text_member(destination, "name"), 0)));
 }
 
 /* How a member of the status becomes a metric's value. */
@@ -228,8 +233,8 @@ static const struct metric {
      "deliveries", AS_EACH_MEMBER, "outcome"},
     {"failed_posts_total", "Requests that a destination did not accept.", "destination",
      "failed_posts", AS_NUMBER, NULL},
-    {"queue_length", "Events that wait for a destination.", "destination", "queued", AS_NUMBER,
-     NULL},
+    {"queue_length", "Events that are due, and wait for a destination.", "destination", "due",
+     AS_NUMBER, NULL},
     {"queue_oldest_age_seconds", "How long the oldest of them has waited.", "destination",
      "oldest_queued_at", AS_AGE, NULL},
     {"destination_blocked", "1 while a destination refuses every message.", "destination", "state",

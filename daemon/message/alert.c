@@ -7,6 +7,8 @@
 #include "common/base/calendar.h"
 #include "common/base/text.h"
 #include "common/model/cause.h"
+#include "daemon/message/blocked.h"
+#include "daemon/message/event_lists.h"
 #include "daemon/message/hints.h"
 
 enum {
@@ -161,20 +163,51 @@ static void add_resubmission(struct lines *hints, const struct snapshot *job, co
     buffer_free(&command);
 }
 
-/* Sets the tone, and adds the tasks under each cause and how to submit them again. */
-static void add_array(struct message *message, const struct event *event, bool minimal)
+/* Adds all of a list of tasks, in as many lines as that takes. */
+static void add_task_list(struct lines *hints, const char *heading, const char *tasks)
+{
+    while (*tasks) {
+        const char *end = tasks + strnlen(tasks, LIST_LINE_BYTES);
+
+        if (*end)
+            end = strchrnul(end, ',');
+        lines_add(hints, AS_OURS("%s") " tasks: %.*s", heading, (int)(end - tasks), tasks);
+        tasks = *end ? end + 1 : end;
+    }
+}
+
+enum tone alert_tone(const struct event *event)
 {
     const struct array_outcome *tasks = event->tasks;
 
+    if (!tasks)
+        return event_kinds[event->kind].tone;
     if (tasks->failed > 0)
-        message->tone = TONE_BAD;
-    else if (tasks->cancelled + tasks->unseen > 0)
-        message->tone = TONE_WARNING;
-    else
-        message->tone = TONE_GOOD;
-    add_causes(&message->hints, tasks);
-    add_resubmission(&message->hints, &event->snapshot, tasks->resubmit, minimal);
-    lines_add_each(&message->hints, PIECE_USERS, event->text.blocks);
+        return TONE_BAD;
+    return tasks->cancelled + tasks->unseen > 0 ? TONE_WARNING : TONE_GOOD;
+}
+
+void alert_add_tasks(struct lines *hints, const struct event *summary, bool minimal)
+{
+    const struct array_outcome *tasks = summary->tasks;
+    bool has_others = summary->lists_completed && tasks->completed != tasks->total;
+
+    add_causes(hints, tasks);
+    add_resubmission(hints, &summary->snapshot, tasks->resubmit, minimal);
+    blocked_add_lines(hints, summary, false);
+    if (summary->is_counted) {
+        if (has_others)
+            lines_add(hints, "To list every task: " AS_COMMAND("jobherald explain --json %" PRId64),
+                      span_number(span_of(summary->snapshot.array_job_id)));
+        return;
+    }
+    /* A shorter list stands in the command that submits them again. */
+    if (strlen(tasks->resubmit) > MAX_LIST_BYTES) {
+        add_task_list(hints, "Failed", tasks->failed_tasks);
+        add_task_list(hints, "Cancelled", tasks->cancelled_tasks);
+    }
+    if (has_others)
+        add_task_list(hints, "Completed", tasks->completed_tasks);
 }
 
 char *alert_summary(const struct event *event, bool minimal)
@@ -350,13 +383,13 @@ static void add_subject(struct message *message, const struct event *event, bool
 struct message alert_compose(const struct event *event, bool minimal)
 {
     char *summary = alert_summary(event, minimal);
-    struct message message = {.tone = event_kinds[event->kind].tone};
+    struct message message = {.tone = alert_tone(event)};
 
     line_printf(&message.title, "%s: %s", event_kinds[event->kind].heading, summary);
     free(summary);
     if (event->tasks) {
         add_facts(&message, event, &(struct cause){0}, minimal);
-        add_array(&message, event, minimal);
+        alert_add_tasks(&message.hints, event, minimal);
     } else if (event_has_job(event)) {
         add_job(&message, event, minimal);
     } else {

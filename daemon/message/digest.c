@@ -1,5 +1,5 @@
-/* A digest's counts always add up to the number in its title: what does not fit a line is counted
- * at the end of that line. */
+/* A digest names every event that is not marked `is_counted`, however long that makes it, and its
+ * counts add up to the number in its title. */
 #include "daemon/message/digest.h"
 
 #include <inttypes.h>
@@ -9,15 +9,14 @@
 #include "common/base/text.h"
 #include "common/model/cause.h"
 #include "daemon/message/alert.h"
+#include "daemon/message/blocked.h"
 #include "daemon/message/event_lists.h"
 #include "daemon/message/node_digest.h"
 
 enum {
     MAX_COUNTS_BYTES = 600,
-    MAX_IDS_BYTES = 1000,
     MAX_ONE_BY_ONE = 10,
     MAX_CAUSES = 10,
-    MAX_SUMMARIES = 5,
 };
 
 /* How often each value occurs among the events, the most common first. */
@@ -70,7 +69,7 @@ static struct label cluster_value(const struct event *event)
 
 static struct label job_value(const struct event *event)
 {
-    if (!event_has_job(event) || snapshot_is_task_range(&event->snapshot))
+    if (!event_has_job(event) || (!event->tasks && snapshot_is_task_range(&event->snapshot)))
         return (struct label){""};
     return label_printf("%.20s %s", event->snapshot.job_id, event->cluster ? event->cluster : "");
 }
@@ -155,15 +154,19 @@ static struct line title_of(const struct event_list *events, const struct values
     struct label name = common_value(events, name_value);
     struct line title = {0};
 
-    line_printf(&title, "%s: %zu %s", heading_of(events), events->count,
-                job_each ? "jobs" : "events");
+    const char *noun = job_each ? "jobs" : "events";
+
+    if (job_each && (kinds_of(events) & ~event_set_about(ABOUT_ARRAY)) == 0)
+        noun = "arrays";
+    line_printf(&title, "%s: %zu %s", heading_of(events), events->count, noun);
     if (owners->events == events->count && owners->different == 1)
         line_printf(&title, " %s %s", whose, owners->commonest);
     else if (owners->events == events->count)
         line_printf(&title, " %s %zu owners", whose, owners->different);
     if (!minimal && name.text[0])
         line_printf(&title, " (%s)", name.text);
-    if (causes->different == 1 && strcasecmp(causes->commonest, heading_of(events)) != 0)
+    if (causes->different == 1 && !events->items[0]->tasks &&
+        strcasecmp(causes->commonest, heading_of(events)) != 0)
         line_printf(&title, ": %s", causes->commonest);
     map_free(&jobs.counts);
     return title;
@@ -198,18 +201,18 @@ static bool is_failure(const struct event *event, const void *wanted)
            (event_kinds[event->kind].group == GROUP_FAILURES) == *(const bool *)wanted;
 }
 
-static void add_each_job(struct lines *lines, const struct event_list *jobs, bool with_owners,
-                         bool minimal)
+/* `heading` may be "". */
+static void add_one_line(struct lines *lines, const char *heading, const struct event *event,
+                         bool with_owner, bool minimal)
 {
-    for (size_t i = 0; i < jobs->count; i++) {
-        char *summary = alert_summary(jobs->items[i], minimal);
+    char *summary = alert_summary(event, minimal);
+    struct line line = {0};
 
-        if (with_owners && jobs->items[i]->snapshot.user)
-            lines_add(lines, "%s" FACT_SEPARATOR "%s", summary, owner_value(jobs->items[i]).text);
-        else
-            lines_add(lines, "%s", summary);
-        free(summary);
-    }
+    line_printf(&line, "%s%s%s", heading, *heading ? ": " : "", summary);
+    if (with_owner && event->snapshot.user)
+        line_printf(&line, FACT_SEPARATOR "%s", owner_value(event).text);
+    lines_take(lines, &line);
+    free(summary);
 }
 
 static bool has_other_cause(const struct event *event, const void *names)
@@ -217,31 +220,27 @@ static bool has_other_cause(const struct event *event, const void *names)
     return !strings_contain(names, cause_value(event).text);
 }
 
-static void add_cause(struct lines *lines, const char *name, struct event_list chosen,
-                      size_t max_bytes)
+static void add_cause(struct lines *lines, const char *name, struct event_list chosen)
 {
-    struct buffer ids = {0};
+    char *heading = xasprintf("%zu x %s", chosen.count, name);
 
-    event_lists_write_ids(&ids, &chosen, max_bytes);
-    if (chosen.count > 0)
-        lines_add(lines, "%zu x %s: %s", chosen.count, name, buffer_text(&ids));
-    buffer_free(&ids);
+    event_lists_add_ids(lines, heading, &chosen);
+    free(heading);
     free(chosen.items);
 }
 
 static void add_each_cause(struct lines *lines, const struct event_list *jobs)
 {
     struct values causes = count_values(jobs, cause_value);
-    size_t max_bytes = MAX_IDS_BYTES / MAX(MIN(causes.different, MAX_CAUSES), 1);
     struct strings named = {0};
 
     MAP_EACH (struct count, cause, &causes.counts) {
         if (named.count == MAX_CAUSES)
             break;
         strings_add(&named, cause->name);
-        add_cause(lines, cause->name, event_lists_choose(jobs, has_cause, cause->name), max_bytes);
+        add_cause(lines, cause->name, event_lists_choose(jobs, has_cause, cause->name));
     }
-    add_cause(lines, "other causes", event_lists_choose(jobs, has_other_cause, &named), max_bytes);
+    add_cause(lines, "other causes", event_lists_choose(jobs, has_other_cause, &named));
     strings_free(&named);
     map_free(&causes.counts);
 }
@@ -252,12 +251,14 @@ static void add_jobs(struct lines *lines, const struct event_list *events, bool 
 {
     struct event_list parts[] = {event_lists_choose(events, is_failure, &(bool){true}),
                                  event_lists_choose(events, is_failure, &(bool){false})};
+    bool one_by_one = parts[0].count + parts[1].count <= MAX_ONE_BY_ONE &&
+                      !events->items[events->count - 1]->is_counted;
 
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-        if (parts[0].count + parts[1].count <= MAX_ONE_BY_ONE)
-            add_each_job(lines, &parts[i], with_owners, minimal);
-        else
+        if (!one_by_one)
             add_each_cause(lines, &parts[i]);
+        for (size_t j = 0; one_by_one && j < parts[i].count; j++)
+            add_one_line(lines, "", parts[i].items[j], with_owners, minimal);
         free(parts[i].items);
     }
 }
@@ -270,30 +271,27 @@ static const char *nodes_of(const struct event *event)
 static void add_nodes(struct lines *lines, const struct event_list *events)
 {
     struct buffer line = {0};
-    bool is_whole = event_lists_write_hosts(&line, events, nodes_of);
+    struct ranges hosts = {0};
+    bool is_whole = event_lists_add_hosts(&hosts, events, nodes_of);
 
+    ranges_write(&hosts, &line, MAX_NODES_BYTES);
     if (line.length > 0)
         lines_add(lines, "%s: %s", is_whole ? "Nodes" : "Nodes include", buffer_text(&line));
     buffer_free(&line);
 }
 
-static void add_summaries(struct lines *lines, const struct event_list *events, bool minimal)
+/* An array's summary is kept whole. */
+static void add_arrays_and_others(struct lines *lines, const struct event_list *events,
+                                  bool with_owners, bool minimal)
 {
-    size_t seen = 0;
-
     for (size_t i = 0; i < events->count; i++) {
         const struct event *event = events->items[i];
 
-        if ((event_has_job(event) && !event->tasks) || ++seen > MAX_SUMMARIES)
-            continue;
-
-        char *summary = alert_summary(event, minimal);
-
-        lines_add(lines, "%s: %s", event_kinds[event->kind].heading, summary);
-        free(summary);
+        if (event->tasks || !event_has_job(event))
+            add_one_line(lines, event_kinds[event->kind].heading, event, with_owners, minimal);
+        if (event->tasks)
+            alert_add_tasks(lines, event, minimal);
     }
-    if (seen > MAX_SUMMARIES)
-        lines_add(lines, "and %zu more", seen - MAX_SUMMARIES);
 }
 
 /* The log of the first job among those that fared worst. */
@@ -378,19 +376,21 @@ static struct message compose_any(const struct event_list *events, bool minimal)
     struct values owners = count_values(events, owner_value);
 
     for (size_t i = 0; i < events->count; i++)
-        if (event_kinds[events->items[i]->kind].tone > message.tone)
-            message.tone = event_kinds[events->items[i]->kind].tone;
+        message.tone = MAX(message.tone, alert_tone(events->items[i]));
     message.title = title_of(events, &causes, &owners, minimal);
     add_facts(&message, events);
     add_jobs(&message.hints, events, owners.different > 1, minimal);
+    event_lists_add_listing_command(&message.hints, events);
     add_common_advice(&message.hints, events);
-    event_lists_add_blocked(&message.hints, events);
+    for (size_t i = 0; i < events->count; i++)
+        if (!events->items[i]->tasks)
+            blocked_add_lines(&message.hints, events->items[i], true);
     if (events->count > MAX_ONE_BY_ONE &&
         (owners.different > 1 || (owners.different == 1 && owners.events < events->count)))
         add_counts(&message.hints, "Owners", &owners);
 
     add_nodes(&message.hints, events);
-    add_summaries(&message.hints, events, minimal);
+    add_arrays_and_others(&message.hints, events, owners.different > 1, minimal);
     add_passed_on(&message.hints, events);
     if (!minimal)
         add_log(&message.places, events);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/base/calendar.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/model/hostlist.h"
@@ -9,7 +10,6 @@
 
 enum {
     MAX_DIGITS = 18,
-    MAX_NODES_BYTES = 400,
     MAX_HOST_BYTES = 70,
 };
 
@@ -113,43 +113,82 @@ static size_t write_group(struct buffer *out, const struct range_item *items, si
     return written;
 }
 
-void ranges_write(struct ranges *ranges, struct buffer *out, size_t max_bytes)
+/* Writes the names from `written` on, as far as they fit. Returns how many are written in all. */
+static size_t write_from(const struct ranges *ranges, size_t written, struct buffer *out,
+                         size_t max_bytes)
 {
-    size_t written = 0;
-    size_t end = 0;
-
-    sort_distinct(ranges);
-    while (written == end && end < ranges->count) {
+    for (size_t end = written; written == end && end < ranges->count;) {
         const struct range_item *first = &ranges->items[written];
 
         while (end < ranges->count && compare_groups(first, &ranges->items[end]) == 0)
             end++;
         written += write_group(out, first, end - written, max_bytes);
     }
-    if (written < ranges->count)
-        buffer_printf(out, written > 0 ? " and %zu more" : "%zu", ranges->count - written);
+    return written;
+}
 
+static void ranges_free(struct ranges *ranges)
+{
     for (size_t i = 0; i < ranges->count; i++)
         free(ranges->items[i].prefix);
     free(ranges->items);
     *ranges = (struct ranges){0};
 }
 
-void event_lists_write_ids(struct buffer *line, const struct event_list *events, size_t max_bytes)
+void ranges_write(struct ranges *ranges, struct buffer *out, size_t max_bytes)
+{
+    sort_distinct(ranges);
+
+    size_t written = write_from(ranges, 0, out, max_bytes);
+
+    if (written < ranges->count)
+        buffer_printf(out, written > 0 ? " and %zu more" : "%zu", ranges->count - written);
+    ranges_free(ranges);
+}
+
+size_t ranges_count(struct ranges *ranges)
+{
+    sort_distinct(ranges);
+    return ranges->count;
+}
+
+void ranges_add_lines(struct ranges *ranges, struct lines *lines, const char *heading,
+                      size_t unnamed)
+{
+    size_t count = ranges_count(ranges);
+
+    if (count == 0 && unnamed > 0)
+        lines_add(lines, "%s", heading);
+    for (size_t written = 0; written < count;) {
+        struct buffer names = {0};
+        bool is_first = written == 0;
+
+        written = write_from(ranges, written, &names, LIST_LINE_BYTES);
+        if (written == count && unnamed > 0)
+            buffer_printf(&names, " and %zu more", unnamed);
+        lines_add(lines, "%s%s%s", is_first ? heading : "", is_first ? ": " : "",
+                  buffer_text(&names));
+        buffer_free(&names);
+    }
+    ranges_free(ranges);
+}
+
+void event_lists_add_ids(struct lines *lines, const char *heading, const struct event_list *events)
 {
     struct ranges ids = {0};
+    size_t unnamed = 0;
 
     for (size_t i = 0; i < events->count; i++) {
         const struct snapshot *job = &events->items[i]->snapshot;
 
-        if (job->job_id) {
-            struct label id =
-                job->array_job_id ? snapshot_label(job) : label_printf("%s", job->job_id);
-
-            ranges_add(&ids, short_label(id.text, MAX_NAME_BYTES).text, false);
-        }
+        if (events->items[i]->is_counted)
+            unnamed++;
+        else if (job->array_job_id)
+            ranges_add(&ids, short_label(snapshot_label(job).text, MAX_NAME_BYTES).text, false);
+        else
+            ranges_add(&ids, short_label(job->job_id, MAX_NAME_BYTES).text, false);
     }
-    ranges_write(&ids, line, max_bytes);
+    ranges_add_lines(&ids, lines, heading, unnamed);
 }
 
 static bool add_host(void *context, const char *host)
@@ -160,10 +199,9 @@ static bool add_host(void *context, const char *host)
     return hosts->count >= HOSTLIST_MAX_HOSTS;
 }
 
-bool event_lists_write_hosts(struct buffer *line, const struct event_list *events,
-                             host_list_f *list_of)
+bool event_lists_add_hosts(struct ranges *hosts, const struct event_list *events,
+                           host_list_f *list_of)
 {
-    struct ranges hosts = {0};
     const char *previous = NULL;
     bool too_many = false;
 
@@ -171,10 +209,9 @@ bool event_lists_write_hosts(struct buffer *line, const struct event_list *event
         const char *nodes = list_of(events->items[i]);
 
         if (!text_equal(nodes, previous))
-            too_many = hostlist_each(nodes, add_host, &hosts);
+            too_many = hostlist_each(nodes, add_host, hosts);
         previous = nodes;
     }
-    ranges_write(&hosts, line, MAX_NODES_BYTES);
     return !too_many;
 }
 
@@ -189,32 +226,24 @@ struct event_list event_lists_choose(const struct event_list *events, event_test
     return chosen;
 }
 
-void event_lists_add_blocked(struct lines *lines, const struct event_list *events)
+void event_lists_add_listing_command(struct lines *lines, const struct event_list *events)
 {
-    const size_t most_in_full = 3;
-    struct strings told = {0};
-    struct event_list others = {0};
-    struct buffer ids = {0};
+    struct buffer kinds = {0};
+    int64_t since = INT64_MAX;
+    int64_t counted = 0;
 
     for (size_t i = 0; i < events->count; i++) {
-        const struct event *event = events->items[i];
-        const char *text = event->text.blocks;
-
-        if (!text || !*text || strings_contain(&told, text))
-            continue;
-        if (told.count == most_in_full) {
-            event_list_add(&others, event);
-            continue;
+        if (events->items[i]->is_counted) {
+            counted |= EVENT_BIT(events->items[i]->kind);
+            since = MIN(since, events->items[i]->observed_at);
         }
-        strings_add(&told, text);
-        lines_add(lines, "Job %s: %.*s", snapshot_label(&event->snapshot).text,
-                  (int)strcspn(text, "\n"), text);
     }
-    if (others.count > 0) {
-        event_lists_write_ids(&ids, &others, 200);
-        lines_add(lines, "Waiting jobs also depend on: %s", buffer_text(&ids));
-    }
-    buffer_free(&ids);
-    event_list_free(&others);
-    strings_free(&told);
+    if (counted == 0)
+        return;
+    event_set_write(&kinds, counted);
+    for (char *space; (space = strchr(kinds.data, ' '));)
+        memmove(space, space + 1, strlen(space));
+    lines_add(lines, "To list them all: " AS_COMMAND("jobherald history --events %s --since %s"),
+              buffer_text(&kinds), utc_label(since).text);
+    buffer_free(&kinds);
 }

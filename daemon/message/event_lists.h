@@ -20,20 +20,32 @@ void ranges_add(struct ranges *ranges, const char *name, bool padded);
  * Empties the set. */
 void ranges_write(struct ranges *ranges, struct buffer *out, size_t max_bytes);
 
-/* "7, 21_[3,7-9], 1001-1300", and then "and N more" for those that do not fit `max_bytes`. */
-void event_lists_write_ids(struct buffer *line, const struct event_list *events, size_t max_bytes);
+/* How many different names the set has. */
+size_t ranges_count(struct ranges *ranges);
 
-/* Writes the hosts that `list_of` gives for the events. Returns false if there were too many to
- * look at all. */
+enum {
+    LIST_LINE_BYTES = 900, /* a longer list goes on in another line */
+    MAX_NODES_BYTES = 400, /* of the nodes that jobs ran on */
+};
+
+/* Adds "HEADING: " and every name, in as many lines as that takes, and then "and N more" for
+ * `unnamed`. Empties the set. */
+void ranges_add_lines(struct ranges *ranges, struct lines *lines, const char *heading,
+                      size_t unnamed);
+
+/* The same for the ids of jobs' events: "7, 21_[3,7-9], 1001-1300". */
+void event_lists_add_ids(struct lines *lines, const char *heading, const struct event_list *events);
+/* If some of the events are only counted, adds the command that lists them. */
+void event_lists_add_listing_command(struct lines *lines, const struct event_list *events);
+
+/* Adds the hosts that `list_of` gives for the events. Returns false if there were too many to look
+ * at all. */
 typedef const char *host_list_f(const struct event *event);
-bool event_lists_write_hosts(struct buffer *line, const struct event_list *events,
-                             host_list_f *list_of);
+bool event_lists_add_hosts(struct ranges *hosts, const struct event_list *events,
+                           host_list_f *list_of);
 
 /* The events that `test` chooses. The result borrows them from `events`: the caller frees only
  * `items`. */
 typedef bool event_test_f(const struct event *event, const void *wanted);
 struct event_list event_lists_choose(const struct event_list *events, event_test_f *test,
                                      const void *wanted);
-
-/* Adds lines that say which waiting jobs these failures block. */
-void event_lists_add_blocked(struct lines *lines, const struct event_list *events);

@@ -2,6 +2,7 @@
  * cause and history. Each is true or absent, and bears on the event. None but the event's own
  * `blocks` holds a job's name or a path, so `minimal` keeps them. */
 #include "daemon/message/hints.h"
+#include "daemon/message/blocked.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -399,7 +400,7 @@ void hints_compose(struct lines *hints, const struct event *event, const struct 
 {
     if (cause->advice[0])
         lines_add(hints, AS_OURS("%s"), cause->advice);
-    lines_add_each(hints, PIECE_USERS, event->text.blocks);
+    blocked_add_lines(hints, event, false);
     add_particulars(hints, event, cause);
     add_usage(hints, event, cause);
     add_wait(hints, event);

@@ -4,11 +4,12 @@
 #include <stdlib.h>
 
 #include "common/base/text.h"
+#include "common/model/hostlist.h"
+#include "daemon/message/blocked.h"
 #include "daemon/message/event_lists.h"
 
 enum {
     MAX_ONE_BY_ONE = 12,
-    MAX_IDS_BYTES = 800,
     MAX_REASONS = 3,
 };
 
@@ -51,13 +52,35 @@ static bool names_one_node(const struct event *event, const void *unused)
     return failed_nodes_of(event) && !strpbrk(failed_nodes_of(event), "[,");
 }
 
-/* A job on several nodes does not show which of them failed, so events that name one node are
- * preferred. */
-static void write_failed_nodes(struct buffer *hosts, const struct event_list *events)
+/* A job on several nodes does not show which of them failed. If one of them is known to have, the
+ * known nodes stand for it. */
+static void add_jobs_nodes(struct ranges *hosts, const struct event_list *events)
 {
     struct event_list sure = event_lists_choose(events, names_one_node, NULL);
+    struct strings names = {0};
+    bool needs_known = false;
 
-    event_lists_write_hosts(hosts, sure.count > 0 ? &sure : events, failed_nodes_of);
+    for (size_t i = 0; i < sure.count; i++)
+        strings_add(&names, failed_nodes_of(sure.items[i]));
+
+    struct node_filter known = node_filter_create(&names);
+
+    for (size_t i = 0; i < events->count; i++) {
+        const char *nodes = failed_nodes_of(events->items[i]);
+
+        if (!event_has_job(events->items[i]))
+            continue;
+        if (sure.count > 0 && !names_one_node(events->items[i], NULL) &&
+            node_filter_passes(&known, &nodes, 1))
+            needs_known = true;
+        else
+            event_lists_add_hosts(hosts, &(struct event_list){&events->items[i], 1},
+                                  failed_nodes_of);
+    }
+    if (needs_known)
+        event_lists_add_hosts(hosts, &sure, failed_nodes_of);
+    node_filter_free(&known);
+    strings_free(&names);
     free(sure.items);
 }
 
@@ -66,9 +89,12 @@ static void add_jobs(struct lines *lines, const char *heading, const struct even
 {
     struct buffer line = {0};
 
-    if (jobs->count > MAX_ONE_BY_ONE)
-        event_lists_write_ids(&line, jobs, MAX_IDS_BYTES);
-    for (size_t i = 0; jobs->count <= MAX_ONE_BY_ONE && i < jobs->count; i++) {
+    if (jobs->count > MAX_ONE_BY_ONE ||
+        (jobs->count > 0 && jobs->items[jobs->count - 1]->is_counted)) {
+        event_lists_add_ids(lines, heading, jobs);
+        return;
+    }
+    for (size_t i = 0; i < jobs->count; i++) {
         const struct snapshot *job = &jobs->items[i]->snapshot;
         struct label title = short_label(minimal ? "" : job_title(job).text, 30);
 
@@ -98,6 +124,24 @@ static void add_reasons(struct lines *lines, const struct event_list *nodes)
     strings_free(&reasons);
 }
 
+/* Names every node whose state has changed, unless the title's `hosts` are just those. */
+static void add_changed_nodes(struct lines *lines, const struct event_list *nodes,
+                              const struct buffer *hosts)
+{
+    struct ranges changed = {0};
+    struct buffer names = {0};
+
+    event_lists_add_hosts(&changed, nodes, failed_nodes_of);
+    ranges_write(&changed, &names, MAX_NODES_BYTES);
+    if (names.length > MAX_NAME_BYTES || strcmp(buffer_text(&names), buffer_text(hosts)) != 0) {
+        event_lists_add_hosts(&changed, nodes, failed_nodes_of);
+        ranges_add_lines(
+            &changed, lines,
+            nodes->count > 0 && nodes->items[0]->kind == EVENT_NODE_DOWN ? "Down" : "Nodes", 0);
+    }
+    buffer_free(&names);
+}
+
 struct message node_digest_compose(const struct event_list *events, bool minimal)
 {
     struct event_list nodes = event_lists_choose(events, is_of_kinds, &(int64_t){EVENTS_NODES});
@@ -108,14 +152,22 @@ struct message node_digest_compose(const struct event_list *events, bool minimal
     const struct event_kind_row *kind =
         &event_kinds[nodes.count == events->count ? nodes.items[0]->kind : EVENT_NODE_FAIL];
     struct message message = {.tone = kind->tone};
+    struct ranges in_title = {0};
     struct buffer hosts = {0};
     struct line *title = &message.title;
     struct line facts = {0};
 
-    write_failed_nodes(&hosts, nodes.count > 0 ? &nodes : events);
     line_printf(title, "%s: ", kind->heading);
-    if (nodes.count == events->count)
-        line_printf(title, "%zu nodes, ", nodes.count);
+    if (nodes.count == events->count) {
+        event_lists_add_hosts(&in_title, &nodes, failed_nodes_of);
+
+        size_t count = ranges_count(&in_title);
+
+        line_printf(title, "%zu node%s, ", count, text_plural((int64_t)count));
+    } else {
+        add_jobs_nodes(&in_title, events);
+    }
+    ranges_write(&in_title, &hosts, MAX_NODES_BYTES);
     if (killed.count > 0)
         line_printf(title, "%zu job%s killed %s", killed.count, text_plural((int64_t)killed.count),
                     requeued.count > 0 ? "and " : "on ");
@@ -125,12 +177,15 @@ struct message node_digest_compose(const struct event_list *events, bool minimal
         line_printf(title, "%s", short_label(buffer_text(&hosts), MAX_NAME_BYTES).text);
     else
         line_printf(title, "an unknown node");
-    if (hosts.length > MAX_NAME_BYTES)
-        lines_add(&message.hints, "Nodes: %s", buffer_text(&hosts));
+    if (hosts.length > MAX_NAME_BYTES && nodes.count < events->count)
+        lines_add(&message.hints, "The jobs' nodes: %s", buffer_text(&hosts));
+    add_changed_nodes(&message.hints, &nodes, &hosts);
     add_reasons(&message.hints, &nodes);
     add_jobs(&message.hints, "Killed, so submit them again", &killed, minimal);
     add_jobs(&message.hints, "Requeued by Slurm", &requeued, minimal);
-    event_lists_add_blocked(&message.hints, &killed);
+    event_lists_add_listing_command(&message.hints, events);
+    for (size_t i = 0; i < killed.count; i++)
+        blocked_add_lines(&message.hints, killed.items[i], true);
     add_cluster_fact(&facts, events->items[0]->cluster);
     lines_take(&message.facts, &facts);
     buffer_free(&hosts);

@@ -290,7 +290,7 @@ bool route_is_muted(const struct router *router, const struct event *event,
     return find_mute(router, event, NULL) || find_mute(router, event, destination);
 }
 
-bool routing_has_target(const struct routing *routing, const char *name)
+static bool routing_has_target(const struct routing *routing, const char *name)
 {
     for (size_t i = 0; i < routing->count; i++)
         if (strcmp(routing->targets[i].destination->name, name) == 0)
@@ -457,6 +457,17 @@ struct routing route_event(const struct router *router, const struct event *even
     routing.skipped = skipped.length > 0 ? buffer_take(&skipped) : NULL;
     free(keys);
     return routing;
+}
+
+void routing_skip(struct routing *routing, size_t index, const char *why)
+{
+    struct buffer skipped = {0};
+
+    buffer_add(&skipped, routing->skipped ? routing->skipped : "");
+    buffer_printf_item(&skipped, REASON_SEPARATOR, "[destination %s] %s",
+                       routing->targets[index].destination->name, why);
+    text_replace(&routing->skipped, buffer_take(&skipped));
+    routing->targets[index] = routing->targets[--routing->count];
 }
 
 void routing_free(struct routing *routing)

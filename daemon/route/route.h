@@ -43,7 +43,8 @@ bool route_is_muted(const struct router *router, const struct event *event,
  * every owner does not: that would leave nothing unmatched. */
 bool route_keeps_from_unmatched(const struct settings *settings, const struct route_settings *route,
                                 const struct event *event);
-bool routing_has_target(const struct routing *routing, const char *name);
+/* Takes a target out. `why` follows the name of its destination among the reasons. */
+void routing_skip(struct routing *routing, size_t index, const char *why);
 void routing_free(struct routing *routing);
 /* Takes the first reason off the front of a routing's `skipped`, which may come from the store.
  * `rest` is empty after the last one. */

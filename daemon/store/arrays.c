@@ -180,10 +180,6 @@ bool arrays_prune(struct store *store, int64_t before)
                 " CROSS JOIN array_records USING (array_id, cluster) LIMIT 5000)",
                 args) > 0)
         return true;
-    sql_run(
-        store,
-        "DELETE FROM folds WHERE event IS NULL AND held = 0 AND (array_id, cluster) IN " OLD_ARRAYS,
-        args);
     sql_run(store, "DELETE FROM arrays WHERE (array_id, cluster) IN " OLD_ARRAYS, args);
     return false;
 }

@@ -30,8 +30,8 @@ static const struct field fields[] = {
     MEMBER_2(doubts, NUMBER),
     MEMBER_2(lookup_failures, NUMBER),
     MEMBER_2(lookup_ms, NUMBER),
-    MEMBER_2(trying, CHARS),
     MEMBER_2(grouping, NUMBER),
+    FIELD_SINCE(3, struct destination_state, most_events, FIELD_NUMBER),
 };
 
 const struct fields destination_fields = {"destination", fields, ARRAY_SIZE(fields)};
@@ -60,12 +60,8 @@ void destinations_save(struct store *store, const char *name, const struct desti
 void destinations_rename(struct store *store, const char *old, const char *new)
 {
     static const char *const statements[] = {
-        "UPDATE OR IGNORE deliveries INDEXED BY outbox SET destination = ?2 WHERE fate = 'queued' "
-        "AND destination = ?1",
         "UPDATE OR REPLACE destinations SET name = ?2 WHERE name = ?1",
-        "UPDATE OR REPLACE windows SET destination = ?2 WHERE destination = ?1",
         "UPDATE OR REPLACE threads SET destination = ?2 WHERE destination = ?1",
-        "UPDATE OR REPLACE resends SET destination = ?2 WHERE destination = ?1",
         "UPDATE OR REPLACE counters SET label = ?2 WHERE label = ?1 AND name != 'events'",
         "UPDATE OR REPLACE meta SET key = 'report_due ' || ?2 WHERE key = 'report_due ' || ?1",
     };
@@ -86,6 +82,13 @@ char *people_find(struct store *store, const char *destination, const char *emai
         ARGS(TEXT(destination), TEXT(email), NUMBER(now_ms)));
 }
 
+int64_t people_expiry_ms(struct store *store, const char *destination, const char *email)
+{
+    return sql_one_number(store,
+                          "SELECT expires_ms FROM people WHERE destination = ? AND email = ?",
+                          ARGS(TEXT(destination), TEXT(email)));
+}
+
 void people_save(struct store *store, const char *destination, const char *email, const char *id,
                  int64_t expires_ms)
 {
@@ -96,27 +99,4 @@ void people_save(struct store *store, const char *destination, const char *email
 void people_forget(struct store *store, const char *destination)
 {
     sql_run(store, "DELETE FROM people WHERE destination = ?", ARGS(TEXT(destination)));
-}
-
-void windows_load(struct store *store, struct window *window)
-{
-    sqlite3_stmt *rows =
-        sql_query(store,
-                  "SELECT ends_ms, last_ms, count FROM windows"
-                  " WHERE destination = ? AND route = ? AND owner = ?",
-                  ARGS(TEXT(window->destination), TEXT(window->route), TEXT(window->owner)));
-
-    window->ends_ms = window->last_ms = window->count = 0;
-    while (sql_row(store, rows)) {
-        window->ends_ms = sql_number(rows, 0);
-        window->last_ms = sql_number(rows, 1);
-        window->count = sql_number(rows, 2);
-    }
-}
-
-void windows_save(struct store *store, const struct window *window)
-{
-    sql_run(store, "REPLACE INTO windows VALUES (?, ?, ?, ?, ?, ?)",
-            ARGS(TEXT(window->destination), TEXT(window->route), TEXT(window->owner),
-                 NUMBER(window->ends_ms), NUMBER(window->last_ms), NUMBER(window->count)));
 }

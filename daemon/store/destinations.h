@@ -12,7 +12,7 @@ enum {
 
 struct destination_state {
     char type[16];
-    int64_t grouping;   /* its enum grouping; UNKNOWN in a state of format 1 */
+    int64_t grouping;   /* its enum grouping; UNKNOWN until it is first configured */
     int64_t configured; /* 1 while the settings have it */
     int64_t blocked;    /* 1 until it answers well again */
     int64_t failures;   /* attempts in a row that failed */
@@ -21,7 +21,8 @@ struct destination_state {
 
     int64_t
         give_up_after_ms; /* its last setting, for when it is absent; UNKNOWN if there was none */
-    char trying[40];      /* the id of the message that was last planned, unless that was refused */
+    int64_t
+        most_events; /* in one post to a program that has timed out; 0 or UNKNOWN for no limit */
 
     /* See deliver/refusals.h. Answers are numbered from 1. */
     int64_t answers;
@@ -54,7 +55,7 @@ extern const struct fields destination_fields;
 struct destination_state destinations_load(struct store *store, const char *name);
 void destinations_save(struct store *store, const char *name,
                        const struct destination_state *state);
-/* Gives all that belongs to a destination to another name, which may have a queue already. */
+/* For a name that has changed only in case. Deliveries, groups and messages ignore case. */
 void destinations_rename(struct store *store, const char *old, const char *new);
 /* Every one that was ever saved, in order of name. */
 struct strings destinations_names(struct store *store);
@@ -63,21 +64,8 @@ struct strings destinations_names(struct store *store);
 
 /* "" if the service knows no such address, NULL if it must be asked. The caller frees it. */
 char *people_find(struct store *store, const char *destination, const char *email, int64_t now_ms);
+/* When what is known of the address is forgotten. */
+int64_t people_expiry_ms(struct store *store, const char *destination, const char *email);
 void people_save(struct store *store, const char *destination, const char *email, const char *id,
                  int64_t expires_ms);
 void people_forget(struct store *store, const char *destination);
-
-/* An owner's events on one route to one destination, since the window opened. */
-
-struct window {
-    const char *destination;
-    const char *route;
-    const char *owner;
-    int64_t ends_ms;
-    int64_t last_ms;
-    int64_t count;
-};
-
-/* Fills in the numbers for the three names; zeros if there is no such window. */
-void windows_load(struct store *store, struct window *window);
-void windows_save(struct store *store, const struct window *window);

@@ -10,5 +10,3 @@
 /* From a row that starts with EVENT_COLUMNS. Returns the column after them.
  * The event's text lives until the next step, or the next call. */
 int event_from_row(struct store *store, sqlite3_stmt *rows, struct event *event);
-/* Every row, whose columns start likewise. */
-struct event_list event_list_from_rows(struct store *store, sqlite3_stmt *rows);

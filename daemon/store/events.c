@@ -110,19 +110,6 @@ int event_from_row(struct store *store, sqlite3_stmt *rows, struct event *event)
     return sql_object(rows, column, &job_fields, &event->job);
 }
 
-struct event_list event_list_from_rows(struct store *store, sqlite3_stmt *rows)
-{
-    struct event_list events = {0};
-
-    while (sql_row(store, rows)) {
-        struct event event;
-
-        event_from_row(store, rows, &event);
-        event_list_add(&events, &event);
-    }
-    return events;
-}
-
 void events_save_counts(struct store *store)
 {
     for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++) {

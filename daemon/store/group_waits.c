@@ -1,6 +1,5 @@
 #include "daemon/store/group_waits.h"
 
-#include "daemon/store/event_row.h"
 #include "daemon/store/sql.h"
 
 void group_waits_add(struct store *store, const char *login, int64_t sequence, bool is_routed)
@@ -21,27 +20,15 @@ struct strings group_waits_logins(struct store *store)
     return logins;
 }
 
-struct event *group_waits_take(struct store *store, const char *login, bool is_routed,
-                               int64_t *sequence)
+int64_t group_waits_take(struct store *store, const char *login, bool is_routed)
 {
-    const struct sql_value *args = ARGS(EVENT_TABLES, TEXT(login), NUMBER(is_routed));
-    sqlite3_stmt *rows =
-        sql_query(store,
-                  "SELECT " EVENT_COLUMNS ", seq FROM group_waits CROSS JOIN events ON seq = event"
-                  " WHERE login = ? AND is_routed = ? ORDER BY event LIMIT 1",
-                  args);
-    struct event event;
+    int64_t sequence = sql_one_number(
+        store, "SELECT min(event) FROM group_waits WHERE login = ? AND is_routed = ?",
+        ARGS(TEXT(login), NUMBER(is_routed)));
 
-    if (!sql_row(store, rows))
-        return NULL;
-    *sequence = sql_number(rows, event_from_row(store, rows, &event));
-
-    struct event *copy = event_copy(&event);
-
-    sql_done(rows);
     sql_run(store, "DELETE FROM group_waits WHERE login = ? AND is_routed = ? AND event = ?",
-            ARGS(TEXT(login), NUMBER(is_routed), NUMBER(*sequence)));
-    return copy;
+            ARGS(TEXT(login), NUMBER(is_routed), NUMBER(sequence)));
+    return sequence;
 }
 
 bool group_waits_has_unrouted(struct store *store, const char *login)

@@ -2,14 +2,11 @@
 #pragma once
 
 #include "common/base/string_list.h"
-#include "common/model/event.h"
 #include "daemon/store/store.h"
 
 /* `is_routed`: it has been, as far as that can be done without them. */
 void group_waits_add(struct store *store, const char *login, int64_t sequence, bool is_routed);
 struct strings group_waits_logins(struct store *store);
-/* Removes the login's oldest, and gives its event, which the caller destroys. NULL if there is
- * none. */
-struct event *group_waits_take(struct store *store, const char *login, bool is_routed,
-                               int64_t *sequence);
+/* Removes the login's oldest event, and returns its place; UNKNOWN if there is none. */
+int64_t group_waits_take(struct store *store, const char *login, bool is_routed);
 bool group_waits_has_unrouted(struct store *store, const char *login);

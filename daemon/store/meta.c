@@ -33,6 +33,12 @@ void meta_set_text(struct store *store, const char *key, const char *value)
     set_value(store, key, TEXT(value));
 }
 
+/* It is stored doubled, because a -1 would read back as unknown. */
+int64_t meta_queue_clock_lead_ms(struct store *store)
+{
+    return meta_get_number(store, META_QUEUE_CLOCK_LEAD, 0) / 2;
+}
+
 void counters_add(struct store *store, const char *name, const char *label, int64_t amount)
 {
     if (amount > 0)

@@ -8,6 +8,7 @@
 #define META_HEARTBEAT_AT "heartbeat_at"
 #define META_RELOAD_ERROR "reload_error" /* NULL after a good reload */
 #define META_RETENTION_MS "retention_ms"
+#define META_QUEUE_CLOCK_LEAD "steady_lead_half_ms"
 
 enum {
     HEARTBEAT_SECONDS = 30
@@ -18,6 +19,8 @@ int64_t meta_get_number(struct store *store, const char *key, int64_t fallback);
 void meta_set_number(struct store *store, const char *key, int64_t value);
 char *meta_get_text(struct store *store, const char *key);
 void meta_set_text(struct store *store, const char *key, const char *value);
+/* How far the queue clock is ahead of Unix time. */
+int64_t meta_queue_clock_lead_ms(struct store *store);
 
 /* Totals that outlive retention. */
 

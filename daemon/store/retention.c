@@ -2,6 +2,7 @@
 
 #include "daemon/store/arrays.h"
 #include "daemon/store/jobs.h"
+#include "daemon/store/messages.h"
 #include "daemon/store/sql.h"
 
 enum {
@@ -12,8 +13,10 @@ enum {
     AWAITED_LIFE = 90 * DAY,
 };
 
+_Static_assert(MESSAGE_FIRST_ENDED == 4, "the next lines hold this number");
 #define IS_QUEUED                                                                                  \
-    "EXISTS (SELECT 1 FROM deliveries WHERE event = seq AND fate IN ('queued', 'held'))"
+    "EXISTS (SELECT 1 FROM deliveries CROSS JOIN delivery_groups g ON g.id = group_id"             \
+    " LEFT JOIN messages m ON m.id = message WHERE event = seq AND coalesce(m.state, 0) < 4)"
 #define OLD_EVENTS                                                                                 \
     "(SELECT seq FROM events WHERE observed_at < ?1 AND NOT " IS_QUEUED                            \
     " ORDER BY observed_at, seq LIMIT ?2)"
@@ -23,12 +26,31 @@ enum {
     " WHERE phase = ?1 AND changed_at < ?2 AND coalesce(seen_at, 0) < ?3 AND NOT EXISTS"           \
     " (SELECT 1 FROM events WHERE events.job_id = jobs.job_id AND " IS_QUEUED ") LIMIT ?4)"
 
+/* A group goes with its last delivery, and a message with its last group. */
+static void prune_group(struct store *store, int64_t group)
+{
+    int64_t message = sql_one_number(store, "SELECT message FROM delivery_groups WHERE id = ?",
+                                     ARGS(NUMBER(group)));
+
+    groups_note_leaving(store, group);
+    sql_run(store,
+            "DELETE FROM messages WHERE id = ?1"
+            " AND NOT EXISTS (SELECT 1 FROM delivery_groups WHERE message = ?1)",
+            ARGS(NUMBER(message)));
+}
+
 static bool prune_events(struct store *store, int64_t before)
 {
     const struct sql_value *args = ARGS(NUMBER(before), NUMBER(MAX_ROWS));
+    struct numbers groups = sql_numbers(
+        store, "SELECT DISTINCT group_id FROM deliveries WHERE event IN " OLD_EVENTS, args);
 
+    sql_run(store, "DELETE FROM blocked_jobs WHERE failure IN " OLD_EVENTS, args);
     sql_run(store, "DELETE FROM deliveries WHERE event IN " OLD_EVENTS, args);
     sql_run(store, "DELETE FROM group_waits WHERE event IN " OLD_EVENTS, args);
+    for (size_t i = 0; i < groups.count; i++)
+        prune_group(store, groups.items[i]);
+    free(groups.items);
     return sql_run(store, "DELETE FROM events WHERE seq IN " OLD_EVENTS, args) == MAX_ROWS;
 }
 
@@ -55,7 +77,6 @@ bool retention_prune(struct store *store, int64_t retention, int64_t now, int64_
     if (more || arrays_prune(store, live_before))
         return true;
     dependencies_prune(store);
-    sql_run(store, "DELETE FROM folds WHERE event < (SELECT min(seq) FROM events)", NULL);
     sql_run(store, "DELETE FROM tallies WHERE saved_at < ?",
             ARGS(NUMBER(MAX(now - DETECTOR_STATE_LIFE, 0))));
     sql_run(
@@ -67,7 +88,12 @@ bool retention_prune(struct store *store, int64_t retention, int64_t now, int64_
             ARGS(NUMBER(live_before)));
     sql_run(store, "DELETE FROM awaited WHERE asked_at < ?",
             ARGS(NUMBER(MAX(now - AWAITED_LIFE, 0))));
-    sql_run(store, "DELETE FROM windows WHERE ends_ms < ?", ARGS(NUMBER(now_ms - HOUR_MS)));
+    /* An empty group is kept only for its owner's window, or while its array is known. */
+    sql_run(store,
+            "DELETE FROM delivery_groups WHERE message IS NULL AND due_ms IS NULL"
+            " AND coalesce(window_ends_ms, last_ms, 0) < ?"
+            " AND key NOT IN (SELECT cluster || char(10) || array_id FROM arrays)",
+            ARGS(NUMBER(now_ms - HOUR_MS)));
     sql_run(store, "DELETE FROM people WHERE expires_ms < ?", ARGS(NUMBER(now_ms)));
     /* The source stays, because its backfill cutoff must. */
     sql_run(store, "DELETE FROM cursors WHERE source IN (SELECT id FROM sources WHERE used_at < ?)",

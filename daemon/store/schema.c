@@ -8,6 +8,7 @@
 #include "common/model/event.h"
 #include "daemon/store/cursors.h"
 #include "daemon/store/destinations.h"
+#include "daemon/store/format_3.h"
 #include "daemon/store/sql.h"
 #include "daemon/store/watches.h"
 
@@ -91,7 +92,7 @@ static const char *const version_1[] = {
 #define OUTBOX " WHERE fate = 'queued'"
 
 static const char *const version_2[] = {
-    /* See deliver/refusals.h. */
+    "ALTER TABLE destinations ADD COLUMN trying TEXT",
     "ALTER TABLE deliveries ADD COLUMN refused_by INT",
     "ALTER TABLE deliveries ADD COLUMN set_aside INT DEFAULT 0",
     "ALTER TABLE deliveries ADD COLUMN passed_on TEXT",
@@ -108,7 +109,6 @@ static const char *const version_2[] = {
     "CREATE INDEX held_deliveries ON deliveries (due_ms, event) WHERE fate = 'held'",
     "CREATE INDEX node_failures ON events (observed_at) WHERE kind IN (4, 26)",
 
-    /* See folds.h, arrays.h and dependencies.h. */
     "CREATE TABLE folds (id INTEGER PRIMARY KEY, destination TEXT, cluster TEXT, array_id TEXT, "
     "route TEXT,"
     " owner TEXT, mention INT, told INT, held INT, due_ms INT, soon_ms INT, event INT)",
@@ -164,7 +164,7 @@ static const char *const version_2[] = {
     NULL,
 };
 
-static const char *const *const steps[] = {version_1, version_2};
+static const char *const *const steps[] = {version_1, version_2, format_3_deliveries};
 
 /* An event's array_outcome, which events.c stores as JSON. */
 static const struct field tasks_column = {"tasks", FIELD_TEXT, .format = 2};

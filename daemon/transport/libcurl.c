@@ -97,6 +97,7 @@ void libcurl_explain(CURL *easy, CURLcode code, struct response *response)
     response->failure = failure.text;
     response->remedy = failure.remedy;
     response->never_sent = failure.never_sent;
+    response->has_timed_out = code == CURLE_OPERATION_TIMEDOUT && !failure.never_sent;
 }
 
 bool libcurl_blames_certificate(CURL *easy, CURLcode code)

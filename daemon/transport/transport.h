@@ -36,6 +36,7 @@ struct response {
     const char *failure;     /* with no status: why, free of secrets */
     const char *remedy;      /* with no status: what to try, a static sentence; or NULL */
     bool never_sent;         /* with no status: the service cannot have seen the request */
+    bool has_timed_out;      /* with no status: it was sent, and no answer came in time */
     bool needs_mending;      /* with no status: trying again will not help */
     enum smtp_step step;     /* of SMTP: the step that got the status */
     const char *left_out;    /* of SMTP: a recipient without whom the mail was sent, or NULL */

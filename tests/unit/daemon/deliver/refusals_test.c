@@ -30,7 +30,7 @@ START_TEST(only_the_event_that_a_service_rejects_is_given_up)
     run_for(2 * HOUR_MS);
     ck_assert_int_eq(accepted_events(), 19);
     ck_assert_int_eq(given_up(), 1);
-    ck_assert_int_eq(outbox_length(rig.store, "d"), 0);
+    ck_assert(!deliveries_any_owed(rig.store, "d"));
     ck_assert(!state().blocked);
 }
 END_TEST

@@ -9,11 +9,11 @@
 #include "daemon/deliver/scheduler.h"
 #include "daemon/destination/type.h"
 #include "daemon/settings/load.h"
+#include "daemon/store/deliveries.h"
 #include "daemon/store/destinations.h"
 #include "daemon/store/events.h"
 #include "daemon/store/meta.h"
 #include "daemon/store/open.h"
-#include "daemon/store/outbox.h"
 #include "support/sandbox.h"
 #include "support/test_main.h"
 #include <semaphore.h>
@@ -151,14 +151,14 @@ static inline void fail_jobs(int first, int count, const char *owner)
 
 static inline void await_answer(void)
 {
-    struct outbox_message message = {0};
+    struct stored_message message = {0};
 
     sem_wait(&rig.answered);
-    ck_assert(outbox_current(rig.store, "d", &message) || rig.type.resends);
+    ck_assert(messages_next(rig.store, "d", MESSAGE_TRYING, &message) || rig.type.resends);
     ck_assert(rig.post_count < MAX_POSTS);
     rig.posts[rig.post_count].at_ms = rig.now_ms;
     rig.posts[rig.post_count].events = message.size;
-    rig.posts[rig.post_count].id = message.id;
+    rig.posts[rig.post_count].id = label_printf("%s", message.name);
     rig.posts[rig.post_count].plain = message.plain;
     rig.posts[rig.post_count++].accepted = rig.last_status == 200;
 }

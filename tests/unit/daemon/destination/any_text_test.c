@@ -60,7 +60,7 @@ static void add_any_event(struct event_list *events)
         for (size_t lines = below(50); lines > 0; lines--)
             buffer_printf(&detail, "%s\n", any_text(&texts));
         event.text = (struct event_text){any_text(&texts), any_text(&texts), detail.data,
-                                         any_text(&texts), .blocks = any_text(&texts)};
+                                         .passed_on = any_text(&texts)};
     }
     event.text.advice = below(2) ? "Ask & see https://site.example.org/?a&b" : NULL;
     for (size_t count = below(2) * 8; count > 0; count--)

@@ -299,11 +299,13 @@ START_TEST(what_does_not_fit_is_counted)
         event.snapshot.user = user.text;
         event.snapshot.nodes = node.text;
         event.snapshot.exit_code = 1 + i % 120;
+        event.is_counted = i >= 240;
         add_job(100000 + 2 * i);
     }
     ASSERT_HAS(digest(), "FAILED: 20000 jobs of 300 owners");
     ck_assert_int_eq(test_count(last_text, "\n167 x exit "), 10);
-    ck_assert_int_eq(line_total(last_text, "18330 x other causes: ", false), 18330);
+    ASSERT_HAS(last_text,
+               " and 18110 more\nTo list them all: jobherald history --events failed --since ");
     ck_assert_int_eq(line_total(last_text, "Owners: ", true), 20000);
     ck_assert_int_eq(line_total(last_text, "167 x exit 1: ", false), 167);
     ck_assert_int_eq(line_total(last_text, "Nodes: ", false), 20000);

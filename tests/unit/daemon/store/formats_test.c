@@ -7,8 +7,8 @@
 #include "daemon/message/message.h"
 #include "daemon/store/events.h"
 #include "daemon/store/jobs.h"
+#include "daemon/store/messages.h"
 #include "daemon/store/open.h"
-#include "daemon/store/outbox.h"
 #include "support/sandbox.h"
 #include "support/test_main.h"
 
@@ -43,11 +43,11 @@ static int64_t format_of(const char *path)
 
 static void assert_whole(struct store *store)
 {
-    struct outbox_message message;
+    struct stored_message message;
     struct error err;
 
-    ck_assert(outbox_current(store, "webhook", &message));
-    struct event_list events = outbox_events(store, &message);
+    ck_assert(messages_next(store, "webhook", MESSAGE_TRYING, &message));
+    struct event_list events = messages_events(store, &message);
     ck_assert_uint_eq(events.count, 1);
 
     const struct event *stored = events.items[0];
