@@ -103,11 +103,19 @@ void array_tally_add(struct array_tally *tally, const struct array_record *recor
     if (record->state == TASK_FAILED)
         value += number_of_cause(tally, record);
     set_tasks(tally, record->tasks, (uint16_t)value, is_single ? TASK_FAILED : TASK_UNSEEN);
+    if (record->had_failed && record->state <= TASK_COMPLETED) {
+        if (!tally->retried)
+            tally->retried = xcalloc(1, sizeof(*tally->retried));
+        array_tally_add_range(tally->retried, record->tasks);
+    }
     tally->own_has_ended |= record->is_arrays_own && record->state >= TASK_COMPLETED;
 }
 
 void array_tally_free(struct array_tally *tally)
 {
+    if (tally->retried)
+        free(tally->retried->tasks);
+    free(tally->retried);
     free(tally->tasks);
     strings_free(&tally->cause_ids);
     strings_free(&tally->cause_names);
@@ -212,6 +220,10 @@ struct array_outcome *array_tally_outcome(const struct array_tally *tally, int64
     outcome->cancelled_waiting = array_tally_count(tally, TASK_CANCELLED_WAITING);
     outcome->unseen = array_tally_count(tally, TASK_UNSEEN);
     outcome->unseen_tasks = strings_take(texts, list_tasks(tally, TASK_UNSEEN, TASK_UNSEEN));
+    outcome->retried_tasks = "";
+    if (tally->retried)
+        outcome->retried_tasks =
+            strings_take(texts, list_tasks(tally->retried, TASK_UNSEEN, TASK_UNSEEN));
     outcome->running = count_between(tally, TASK_RUNNING, TASK_ENDING);
     outcome->waiting = array_tally_count(tally, TASK_WAITING);
     outcome->resubmit = strings_take(texts, array_tally_to_resubmit(tally, throttle));
@@ -234,6 +246,7 @@ static const struct field members[] = {
     FIELD(struct array_outcome, cancelled_waiting, FIELD_NUMBER),
     FIELD(struct array_outcome, unseen, FIELD_NUMBER),
     FIELD(struct array_outcome, unseen_tasks, FIELD_TEXT),
+    FIELD(struct array_outcome, retried_tasks, FIELD_TEXT),
     FIELD(struct array_outcome, running, FIELD_NUMBER),
     FIELD(struct array_outcome, waiting, FIELD_NUMBER),
     FIELD(struct array_outcome, resubmit, FIELD_TEXT),

@@ -34,12 +34,14 @@ struct array_record {
     const char *cause_id; /* these two are for a failure */
     const char *cause_name;
     bool is_arrays_own; /* its job id is the array's: the last task to start, or the range */
+    bool had_failed;    /* in an earlier run, or was cancelled in one; the store keeps track */
 };
 
 /* A zeroed tally is empty. */
 struct array_tally {
     uint16_t *tasks; /* a state for each; TASK_FAILED + n for the nth cause */
     int64_t size;
+    struct array_tally *retried; /* the tasks that had failed and now have not; NULL if none */
     struct strings cause_ids;
     struct strings cause_names;
     bool own_has_ended; /* the record that has the array's own id */
@@ -84,6 +86,7 @@ struct array_outcome {
     int64_t cancelled_waiting; /* these are among `cancelled` */
     int64_t unseen;            /* they were in a range, and left no record of their own */
     const char *unseen_tasks;
+    const char *retried_tasks; /* they failed or were cancelled, and were then requeued */
     int64_t running;
     int64_t waiting;
     const char *resubmit; /* the value for sbatch's --array that runs the rest again */

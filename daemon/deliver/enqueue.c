@@ -125,7 +125,6 @@ static void route_and_queue(struct cycle *cycle, const struct event *event, int6
         events_set_routing(cycle->store, sequence, event, routing.count > 0, routing.skipped);
     else
         sequence = events_add(cycle->store, event, routing.count > 0, routing.skipped);
-    placing_note_new_run(cycle, event);
     for (const struct target *target = routing.targets; target < routing.targets + routing.count;
          target++) {
         struct delivery delivery =

@@ -304,40 +304,6 @@ void placing_add(struct cycle *cycle, const struct event *event, struct delivery
     place(&placing);
 }
 
-static void take_out_of_summaries(struct cycle *cycle, int64_t sequence)
-{
-    struct strings destinations = deliveries_awaiting_summary(cycle->store, sequence);
-    struct event *end = destinations.count > 0 ? events_load(cycle->store, sequence) : NULL;
-    struct delivery delivery;
-
-    for (size_t i = 0; end && i < destinations.count; i++) {
-        if (!deliveries_find(cycle->store, sequence, destinations.items[i], &delivery,
-                             &cycle->texts))
-            break;
-        delivery.role = ROLE_SHOWN;
-
-        struct placing placing = placing_of(cycle, end, delivery);
-
-        add_to_owners(&placing);
-    }
-    event_destroy(end);
-    strings_free(&destinations);
-}
-
-void placing_note_new_run(struct cycle *cycle, const struct event *event)
-{
-    const struct snapshot *job = &event->snapshot;
-
-    if (!job->array_job_id || event->tasks || job->restarts <= 0)
-        return;
-
-    struct numbers ends = events_of_earlier_runs(cycle->store, event, EVENTS_ENDS);
-
-    for (size_t i = 0; i < ends.count; i++)
-        take_out_of_summaries(cycle, ends.items[i]);
-    free(ends.items);
-}
-
 static bool is_muted_at_fallback(const struct placing *placing)
 {
     if (placing->event->tasks)

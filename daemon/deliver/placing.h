@@ -12,10 +12,6 @@ bool placing_is_later_start(struct cycle *cycle, const struct event *event,
 /* Places a delivery of `event`, which is stored. */
 void placing_add(struct cycle *cycle, const struct event *event, struct delivery delivery);
 
-/* Call it for every new event. An array's summary shows only each task's latest run, so the end of
- * an earlier run that still waits for it gets an alert instead. */
-void placing_note_new_run(struct cycle *cycle, const struct event *event);
-
 /* Closes the open groups that are due, as far as a moment's work allows. Returns when to call it
  * again, or INT64_MAX. */
 int64_t placing_close_due(struct cycle *cycle);

@@ -16,6 +16,7 @@ struct stored_start {
 struct stored_record {
     char *tasks;
     enum task_state state;
+    bool had_failed;
     char *cause_id;
     char *cause_name;
     char job_id[];
@@ -151,6 +152,7 @@ static void save_array(void *context, const char *cluster, const struct array_fa
     memcpy(stored->job_id, task->job_id, id_size);
     if (record->tasks)
         text_replace(&stored->tasks, xstrdup(record->tasks));
+    stored->had_failed |= stored->state > TASK_COMPLETED;
     stored->state = record->state;
     text_replace(&stored->cause_id, xstrdup(record->cause_id));
     text_replace(&stored->cause_name, xstrdup(record->cause_name));
@@ -195,8 +197,12 @@ static struct array_tally tally_array(void *memory, const char *cluster, const c
     qsort(sorted, count, sizeof(struct stored_record *), compare_records);
     for (size_t i = 0; i < count; i++) {
         const struct stored_record *stored = sorted[i];
-        struct array_record record = {stored->tasks, stored->state, stored->cause_id,
-                                      stored->cause_name, strcmp(stored->job_id, id) == 0};
+        struct array_record record = {stored->tasks,
+                                      stored->state,
+                                      stored->cause_id,
+                                      stored->cause_name,
+                                      strcmp(stored->job_id, id) == 0,
+                                      stored->had_failed};
 
         array_tally_add(&tally, &record);
     }

@@ -171,7 +171,7 @@ static void add_task_list(struct lines *hints, const char *heading, const char *
 
         if (*end)
             end = strchrnul(end, ',');
-        lines_add(hints, AS_OURS("%s") " tasks: %.*s", heading, (int)(end - tasks), tasks);
+        lines_add(hints, AS_OURS("%s") ": %.*s", heading, (int)(end - tasks), tasks);
         tasks = *end ? end + 1 : end;
     }
 }
@@ -196,18 +196,19 @@ void alert_add_tasks(struct lines *hints, const struct event *summary, bool mini
     add_resubmission(hints, &summary->snapshot, tasks->resubmit, minimal);
     blocked_add_lines(hints, summary, false);
     if (summary->is_counted) {
-        if (has_others)
+        if (has_others || *tasks->retried_tasks)
             lines_add(hints, "To list every task: " AS_COMMAND("jobherald explain --json %" PRId64),
                       span_number(span_of(summary->snapshot.array_job_id)));
         return;
     }
     /* A shorter list stands in the command that submits them again. */
     if (strlen(tasks->resubmit) > MAX_LIST_BYTES) {
-        add_task_list(hints, "Failed", tasks->failed_tasks);
-        add_task_list(hints, "Cancelled", tasks->cancelled_tasks);
+        add_task_list(hints, "Failed tasks", tasks->failed_tasks);
+        add_task_list(hints, "Cancelled tasks", tasks->cancelled_tasks);
     }
+    add_task_list(hints, "Tasks that failed, and were then requeued", tasks->retried_tasks);
     if (has_others)
-        add_task_list(hints, "Completed", tasks->completed_tasks);
+        add_task_list(hints, "Completed tasks", tasks->completed_tasks);
 }
 
 char *alert_summary(const struct event *event, bool minimal)

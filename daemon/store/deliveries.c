@@ -113,12 +113,6 @@ struct numbers deliveries_of_kind_in(struct store *store, int64_t group_id, enum
                        ARGS(NUMBER(group_id), NUMBER(kind)));
 }
 
-bool deliveries_any_in(struct store *store, int64_t group_id)
-{
-    return sql_one_number(store, "SELECT 1 FROM deliveries WHERE group_id = ?",
-                          ARGS(NUMBER(group_id))) == 1;
-}
-
 void deliveries_move_tasks_after(struct store *store, int64_t event, int64_t from_group,
                                  int64_t to_group)
 {
@@ -126,15 +120,6 @@ void deliveries_move_tasks_after(struct store *store, int64_t event, int64_t fro
             "UPDATE deliveries SET group_id = ?"
             " WHERE group_id = ? AND role = ? AND told_by IS NULL AND event > ?",
             ARGS(NUMBER(to_group), NUMBER(from_group), NUMBER(ROLE_TASK), NUMBER(event)));
-}
-
-struct strings deliveries_awaiting_summary(struct store *store, int64_t event)
-{
-    return sql_texts(store,
-                     "SELECT deliveries.destination FROM deliveries CROSS JOIN delivery_groups"
-                     " ON id = group_id WHERE event = ? AND role = ? AND kind = ? AND is_open"
-                     " AND message IS NULL",
-                     ARGS(NUMBER(event), NUMBER(ROLE_TASK), NUMBER(GROUP_KIND_ARRAY)));
 }
 
 /* An offer owes nothing, so a delivery that is passed on takes its place. */

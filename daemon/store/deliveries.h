@@ -43,12 +43,9 @@ bool deliveries_first_in(struct store *store, int64_t group_id, struct delivery 
 struct numbers deliveries_shown_in(struct store *store, int64_t group_id, int64_t limit);
 /* The group's events of one kind. */
 struct numbers deliveries_of_kind_in(struct store *store, int64_t group_id, enum event_kind kind);
-bool deliveries_any_in(struct store *store, int64_t group_id);
 /* Moves the tasks that were raised after `event` to another group. */
 void deliveries_move_tasks_after(struct store *store, int64_t event, int64_t from_group,
                                  int64_t to_group);
-/* The destinations at which the event waits for its array's summary. */
-struct strings deliveries_awaiting_summary(struct store *store, int64_t event);
 
 /* Copies the message's deliveries into a group of the fallback, but for those that it has. */
 void deliveries_pass_on(struct store *store, int64_t message, const struct delivery_group *group,

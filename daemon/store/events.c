@@ -179,21 +179,13 @@ struct event *events_load(struct store *store, int64_t sequence)
                                      ARGS(EVENT_TABLES, NUMBER(sequence))));
 }
 
-#define OF_JOB                                                                                     \
-    " FROM events INDEXED BY events_by_job WHERE job_id = ? AND cluster = ? AND (1 << kind) & ?"
-
 int64_t events_latest_of_job(struct store *store, const char *cluster, const char *job_id,
                              int64_t kinds)
 {
-    return sql_one_number(store, "SELECT max(seq)" OF_JOB,
+    return sql_one_number(store,
+                          "SELECT max(seq) FROM events INDEXED BY events_by_job"
+                          " WHERE job_id = ? AND cluster = ? AND (1 << kind) & ?",
                           ARGS(TEXT(job_id), TEXT(cluster), NUMBER(kinds)));
-}
-
-struct numbers events_of_earlier_runs(struct store *store, const struct event *event, int64_t kinds)
-{
-    return sql_numbers(store, "SELECT seq" OF_JOB " AND restarts < ?",
-                       ARGS(TEXT(event->snapshot.job_id), TEXT(event->cluster), NUMBER(kinds),
-                            NUMBER(event->snapshot.restarts)));
 }
 
 void events_mark_told(struct store *store, int64_t sequence)

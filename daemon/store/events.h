@@ -34,9 +34,6 @@ struct event *events_load(struct store *store, int64_t sequence);
 /* The place of the job's latest event among `kinds`, or UNKNOWN. */
 int64_t events_latest_of_job(struct store *store, const char *cluster, const char *job_id,
                              int64_t kinds);
-/* The places of the events among `kinds` that the event's job had before this run. */
-struct numbers events_of_earlier_runs(struct store *store, const struct event *event,
-                                      int64_t kinds);
 /* The hosts of the node_fail and node_down events since then. */
 struct strings events_failed_nodes(struct store *store, const char *cluster, int64_t since);
 /* For an event that is routed after it was added. One that was told stays so. */

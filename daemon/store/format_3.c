@@ -118,6 +118,11 @@ const char *const format_3_deliveries[] = {
     " owner || CASE WHEN route LIKE '%,progress' THEN '\n1000' ELSE '\n1' END, owner, 0, 0,"
     " ends_ms, last_ms, count FROM windows WHERE route != ''",
 
+    "ALTER TABLE array_records ADD COLUMN had_failed INT DEFAULT 0",
+    "UPDATE array_records SET had_failed = 1 WHERE state <= 5 AND EXISTS (SELECT 1 FROM events"
+    " WHERE events.job_id = array_records.job_id AND events.cluster = array_records.cluster AND "
+    "kind < 8)",
+
     "DROP TABLE moves; DROP TABLE old_deliveries; DROP TABLE folds; DROP TABLE windows;"
     " DROP TABLE resends",
     /* Release 1.0 kept a spelling that it had dropped, with no queue, beside the new one. */

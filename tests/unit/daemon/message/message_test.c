@@ -254,7 +254,8 @@ static const struct {
 
 START_TEST(a_whole_command_is_given_only_if_it_can_be_pasted)
 {
-    static const struct array_outcome tasks = {.resubmit = "3,7%2", .unseen_tasks = ""};
+    static const struct array_outcome tasks = {
+        .resubmit = "3,7%2", .unseen_tasks = "", .retried_tasks = ""};
 
     event.kind = EVENT_ARRAY_FINISHED;
     event.tasks = &tasks;
