@@ -13,11 +13,16 @@
 
 enum {
     STRANGER_SLOTS = 1 << 15,
+    MAX_PROCESSES = 1024,
     STATUS_BYTES = 8192,
 };
 
 /* The inodes in /proc of processes that are not ours, by process id. A reused id has a new one. */
 static ino_t strangers[STRANGER_SLOTS];
+
+/* The test and its descendants, as last listed. */
+static long ours[MAX_PROCESSES];
+static size_t our_count;
 
 /* The text is empty if the thread has gone. */
 static void read_thread_file(long process, long thread, const char *name, char *text, size_t size)
@@ -81,8 +86,9 @@ static bool look_at_process(long process, uint64_t *fingerprint)
     long own_thread = syscall(SYS_gettid);
     bool rests = true;
 
+    *fingerprint = *fingerprint * 31 + (uint64_t)process;
     if (!threads)
-        return false;
+        return true; /* it has gone, and the next list will differ */
     for (const struct dirent *entry; rests && (entry = readdir(threads));) {
         long thread = strtol(entry->d_name, NULL, 10);
 
@@ -93,14 +99,14 @@ static bool look_at_process(long process, uint64_t *fingerprint)
     return rests;
 }
 
-static bool look(uint64_t *fingerprint)
+static void find_our_processes(void)
 {
     DIR *processes = opendir("/proc");
-    bool rests = true;
 
     if (!processes)
         abort();
-    for (const struct dirent *entry; rests && (entry = readdir(processes));) {
+    our_count = 0;
+    for (const struct dirent *entry; (entry = readdir(processes));) {
         long process = strtol(entry->d_name, NULL, 10);
         ino_t *stranger = &strangers[process % STRANGER_SLOTS];
 
@@ -111,17 +117,31 @@ static bool look(uint64_t *fingerprint)
 
         if (ancestor == 0)
             *stranger = entry->d_ino;
-        else if (ancestor > 0)
-            rests = look_at_process(process, fingerprint);
+        else if (our_count < MAX_PROCESSES)
+            ours[our_count++] = process;
+        else
+            abort();
     }
     closedir(processes);
-    return rests;
 }
 
+/* The newest process goes first, as the likeliest to be busy. */
+static bool look(uint64_t *fingerprint)
+{
+    for (size_t i = our_count; i > 0; i--)
+        if (!look_at_process(ours[i - 1], fingerprint))
+            return false;
+    return true;
+}
+
+/* Listing /proc is the dearest part, so the first look makes do with the last call's list. */
 bool all_at_rest(void)
 {
     uint64_t first = 0;
     uint64_t second = 0;
 
-    return look(&first) && look(&second) && first == second;
+    if (!look(&first))
+        return false;
+    find_our_processes();
+    return look(&second) && first == second;
 }

@@ -20,6 +20,7 @@
 #include <unistd.h>
 
 #include "support/sandbox.h"
+#include "support/test_main.h"
 
 enum {
     STILL_RUNNING = -1,
@@ -130,17 +131,27 @@ static size_t extend(char **list, size_t count, const char *const *items)
     return count;
 }
 
+/* The developer's own options come last, and so they win. */
+static const char *sanitizer_options(const char *variable, const char *ours)
+{
+    const char *inherited = getenv(variable);
+
+    return sandbox_format("%s=%s:%s", variable, ours, inherited ? inherited : "");
+}
+
 static size_t add_preloads(char **env, size_t count, const struct process_options *options)
 {
-    const char *inherited = getenv("ASAN_OPTIONS");
-
     /* AddressSanitizer otherwise insists on being the first library. */
+    const char *address = sandbox_format(
+        TEST_ASAN_OPTIONS ":verify_asan_link_order=0:detect_leaks=%d", !options->may_leak);
+    /* ThreadSanitizer otherwise sleeps at the exit, by the machine's clock. */
+    const char *thread = "atexit_sleep_ms=0";
+    const char *preloads =
+        sandbox_format("LD_PRELOAD=%s %s", CLOCK_LIBRARY, options->faults ? FAULTS_LIBRARY : "");
+
     return extend(env, count,
-                  ARGS(sandbox_format("ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=%d:%s",
-                                      !options->may_leak, inherited ? inherited : ""),
-                       sandbox_format("LD_PRELOAD=%s %s", CLOCK_LIBRARY,
-                                      options->faults ? FAULTS_LIBRARY : ""),
-                       fake_clock_variable()));
+                  ARGS(sanitizer_options("ASAN_OPTIONS", address),
+                       sanitizer_options("TSAN_OPTIONS", thread), preloads, fake_clock_variable()));
 }
 
 /* Built from nothing, so that the developer's own variables change no result. */

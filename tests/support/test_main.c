@@ -11,6 +11,14 @@ enum {
     MAX_FAILURE_MESSAGE = 64 * 1024,
 };
 
+/* NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp): the sanitizer's name */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return TEST_ASAN_OPTIONS;
+}
+/* NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
+
 int main(void)
 {
     /* It only ends a test that hangs. Check's own default is four seconds. */

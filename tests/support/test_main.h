@@ -13,6 +13,9 @@
 #define ASSERT_HAS(text, part) test_assert_part(__FILE__, __LINE__, text, part, 1)
 #define ASSERT_LACKS(text, part) test_assert_part(__FILE__, __LINE__, text, part, 0)
 
+/* AddressSanitizer keeps 256 MB of freed memory by default, and faulting that in is slow. */
+#define TEST_ASAN_OPTIONS "quarantine_size_mb=16"
+
 Suite *test_suite(void);
 
 /* How often `part` occurs in `text`. */
