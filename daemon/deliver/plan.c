@@ -190,12 +190,20 @@ static bool render(struct planner *planner, const struct recipients *recipients,
 static struct attempt *post(struct planner *planner, const struct recipients *recipients)
 {
     struct cycle *cycle = planner->cycle;
-    struct attempt *attempt = xcalloc(1, sizeof(*attempt));
 
     if (planner->events.count == 0)
         planner->events = messages_events(cycle->store, &planner->message);
-    /* With no events the store has failed, and the cycle will not commit. */
-    if (planner->events.count > 0 && !render(planner, recipients, attempt)) {
+    /* After `queue retry`, a group may hold only what a pruned event's words had named. */
+    if (planner->events.count == 0) {
+        messages_note_answer(cycle->store, &planner->message, "retention has removed its alert",
+                             cycle->now);
+        messages_end(cycle->store, &planner->message, MESSAGE_DROPPED);
+        return NULL;
+    }
+
+    struct attempt *attempt = xcalloc(1, sizeof(*attempt));
+
+    if (!render(planner, recipients, attempt)) {
         attempt_destroy(attempt);
         return NULL;
     }

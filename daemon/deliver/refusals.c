@@ -47,6 +47,10 @@ static int64_t back_off_until(const struct destination_settings *destination,
 /* Two parts with new names take its place. */
 static void split_in_two(struct cycle *cycle, struct stored_message *message)
 {
+    /* `queue drop` may have ended it while it was in flight. */
+    if (messages_state(cycle->store, message->id) >= MESSAGE_FIRST_ENDED)
+        return;
+
     struct event_list events = messages_events(cycle->store, message);
     struct stored_message second = *message;
     size_t half = events.count / 2;

@@ -160,6 +160,27 @@ START_TEST(a_blocked_destination_is_probed_slowly_and_gives_up_only_what_was_tri
 }
 END_TEST
 
+START_TEST(a_refusal_revives_nothing_that_was_dropped_in_flight)
+{
+    open_rig("webhook");
+    rig.status = 400;
+    fail_jobs(1, 10, NULL);
+
+    struct cycle cycle = begin();
+    struct abandonment drop = {MESSAGE_DROPPED, "by the test", cycle.now, .before_ms = INT64_MAX};
+
+    scheduler_apply_answers(rig.scheduler, &cycle);
+    scheduler_plan(rig.scheduler, &cycle);
+    scheduler_end_cycle(rig.scheduler, true);
+    await_answer();
+    ck_assert_int_eq(messages_abandon(rig.store, "d", &drop), 10);
+    commit(&cycle);
+    run_for(HOUR_MS);
+    ck_assert_int_eq(rig.post_count, 1);
+    ck_assert(!deliveries_any_owed(rig.store, "d"));
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("refusals");
@@ -176,5 +197,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, one_unknown_answer_is_retried_like_any_other);
     tcase_add_loop_test(tests, spells_of_refusing_everything_lose_nothing, 0, 8);
     tcase_add_test(tests, a_blocked_destination_is_probed_slowly_and_gives_up_only_what_was_tried);
+    tcase_add_test(tests, a_refusal_revives_nothing_that_was_dropped_in_flight);
     return suite;
 }
