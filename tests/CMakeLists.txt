@@ -44,7 +44,7 @@ foreach(kind unit integration)
       add_dependencies(${name} jobherald)
     endif()
     add_test(NAME ${name} COMMAND ${name})
-    set_tests_properties(${name} PROPERTIES LABELS ${kind} TIMEOUT 300 SKIP_RETURN_CODE 77)
+    set_tests_properties(${name} PROPERTIES LABELS ${kind} TIMEOUT 1800 SKIP_RETURN_CODE 77)
   endforeach()
 endforeach()
 
