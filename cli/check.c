@@ -23,6 +23,8 @@ struct check_output {
     const struct settings *settings;
     int64_t now;
     int64_t warnings;
+    struct map named;    /* the destinations that a route, a fallback or may_choose names */
+    struct map patterns; /* the items of routes that have placeholders */
 };
 
 /* `colour` may be NULL. */
@@ -119,15 +121,33 @@ static void print_watch(struct check_output *output, const struct watch_settings
     print_directory(output, check);
 }
 
-static bool is_used(const struct settings *settings, const struct destination_settings *destination)
+static void note_uses(struct check_output *output)
 {
-    for (size_t i = 0; i < settings->route_count; i++)
-        for (size_t j = 0; j < settings->routes[i].to.count; j++)
-            if (placeholder_pattern_fits(settings->routes[i].to.items[j], destination->name))
-                return true;
-    return settings_is_fallback(settings, destination->name) ||
-           strings_contain(&settings->may_choose, destination->name) ||
-           destination->report != REPORT_NEVER;
+    const struct settings *settings = output->settings;
+
+    for (size_t i = 0; i < settings->route_count; i++) {
+        for (size_t j = 0; j < settings->routes[i].to.count; j++) {
+            const char *item = settings->routes[i].to.items[j];
+
+            counts_add(placeholder_next(item).start ? &output->patterns : &output->named, item);
+        }
+    }
+    for (size_t i = 0; i < settings->destination_count; i++)
+        if (settings->destinations[i].fallback)
+            counts_add(&output->named, settings->destinations[i].fallback);
+    for (size_t i = 0; i < settings->may_choose.count; i++)
+        counts_add(&output->named, settings->may_choose.items[i]);
+}
+
+static bool is_used(const struct check_output *output,
+                    const struct destination_settings *destination)
+{
+    if (destination->report != REPORT_NEVER || map_find(&output->named, span_of(destination->name)))
+        return true;
+    MAP_EACH (struct count, pattern, &output->patterns)
+        if (placeholder_pattern_fits(pattern->name, destination->name))
+            return true;
+    return false;
 }
 
 static void print_destination(struct check_output *output,
@@ -163,7 +183,7 @@ static void print_destination(struct check_output *output,
                       (int)(destination->report_at / HOUR),
                       (int)(destination->report_at % HOUR / MINUTE));
     print_gathered(&line);
-    if (!is_used(output->settings, destination))
+    if (!is_used(output, destination))
         print_warning(output, "no route sends anything here");
 }
 
@@ -290,8 +310,10 @@ static void print_summary(const struct settings *settings, size_t warnings)
 {
     struct directory_check *checks =
         directory_check_watches(settings->watches, settings->watch_count);
-    struct check_output output = {settings, clock_wall_ms() / SECOND_MS, (int64_t)warnings};
+    struct check_output output = {settings, clock_wall_ms() / SECOND_MS,
+                                  .warnings = (int64_t)warnings};
 
+    note_uses(&output);
     print_line(COLOUR_BOLD, "[daemon]");
     print_fact("state in %s, details kept for %s", settings->state_dir,
                duration_label(settings->retention_ms / SECOND_MS).text);
@@ -314,6 +336,8 @@ static void print_summary(const struct settings *settings, size_t warnings)
                    counted(output.warnings, "warning").text);
     else
         print_line(COLOUR_GREEN, "The settings are valid.");
+    map_free(&output.named);
+    map_free(&output.patterns);
     free(checks);
 }
 

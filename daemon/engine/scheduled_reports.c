@@ -37,8 +37,12 @@ static bool covers_cb(const void *context, size_t scope, const struct event *eve
 static void gather_cb(void *context)
 {
     struct gathering *gathering = context;
-    struct report_scopes scopes = {gathering->settings->destination_count, covers_cb, gathering};
+    const struct settings *settings = gathering->settings;
+    struct report_scopes scopes = {settings->destination_count, covers_cb, gathering};
 
+    for (size_t i = 0; i < settings->destination_count; i++)
+        if (settings->destinations[i].report != REPORT_NEVER)
+            gathering->scopes[i] = job_scope_of(settings, &settings->destinations[i]);
     gathering->reports =
         report_gather_each(gathering->store, gathering->since, gathering->before, &scopes);
 }
@@ -93,8 +97,6 @@ static void start(struct report_maker *maker, const struct cycle *cycle, int64_t
     *gathering = (struct gathering){settings, since, before, store,
                                     .errand = {gather_cb, destroy_cb, .context = gathering}};
     gathering->scopes = xcalloc(settings->destination_count, sizeof(*gathering->scopes));
-    for (size_t i = 0; i < settings->destination_count; i++)
-        gathering->scopes[i] = job_scope_of(settings, &settings->destinations[i]);
     maker->gathering = gathering;
     if (errand_start(&gathering->errand) != 0)
         note_failure(maker, cycle, "cannot start a thread");

@@ -141,18 +141,16 @@ void destination_finish(const struct draft *draft, type_list types,
 const struct destination_settings *destination_resolve(const struct settings *settings,
                                                        struct place place, char **name)
 {
+    const struct destination_settings *found = settings_find_destination(settings, *name);
     struct nearest nearest = {.word = *name};
 
-    for (size_t i = 0; i < settings->destination_count; i++) {
-        const struct destination_settings *destination = &settings->destinations[i];
-
-        if (strcasecmp(*name, destination->name) == 0) {
-            text_replace(name, xstrdup(destination->name));
-            return destination;
-        }
-        if (problem_quote(destination->name).text[0])
-            nearest_offer(&nearest, destination->name);
+    if (found) {
+        text_replace(name, xstrdup(found->name));
+        return found;
     }
+    for (size_t i = 0; i < settings->destination_count; i++)
+        if (problem_quote(settings->destinations[i].name).text[0])
+            nearest_offer(&nearest, settings->destinations[i].name);
     problem_error(place, "unknown destination%s%s", problem_quote(*name).text,
                   problem_suggest(nearest.best).text);
     return NULL;
@@ -170,8 +168,8 @@ static void check_pattern(const struct settings *settings, struct place place, c
             return;
         }
     }
-    for (size_t i = 0; i < settings->destination_count; i++)
-        fits_any |= placeholder_pattern_fits(pattern, settings->destinations[i].name);
+    for (size_t i = 0; i < settings->destination_count && !fits_any; i++)
+        fits_any = placeholder_pattern_fits(pattern, settings->destinations[i].name);
     if (!fits_any)
         problem_warning(place, "no destination has a name that fits the pattern in to");
 }

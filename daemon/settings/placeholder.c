@@ -57,7 +57,11 @@ static enum placeholder placeholder_find(struct span word)
 bool placeholder_pattern_fits(const char *pattern, const char *name)
 {
     struct buffer glob = {0};
+    size_t plain = strcspn(pattern, "{");
 
+    /* With thousands of routes and destinations, most pairs must be told apart cheaply. */
+    if (strncasecmp(pattern, name, plain) != 0)
+        return false;
     for (const char *at = pattern; *at; at++) {
         struct span word = *at == '{' ? placeholder_next(at) : (struct span){0};
 

@@ -1,6 +1,8 @@
 /* Making, searching, copying and freeing struct settings and the structs of its sections. */
 #include "daemon/settings/settings.h"
 
+#include <ctype.h>
+
 #include "common/base/text.h"
 #include "daemon/settings/value.h"
 
@@ -12,7 +14,7 @@ _Static_assert(NAME_IS_FIRST(watch_settings) && NAME_IS_FIRST(destination_settin
                "a section's name must come first");
 
 #define APPEND(array, count)                                                                       \
-    ((array) = array_grow(array, count, sizeof(*(array))), &(array)[(count)++])
+    ((array) = array_grow(array, count, sizeof(*(array))), position = (count)++, &(array)[position])
 
 static void store_defaults(enum section_type type, void *section)
 {
@@ -52,8 +54,31 @@ struct settings *settings_create(void)
     return settings;
 }
 
+struct hash128 settings_section_key(enum section_type type, const char *name)
+{
+    char *text = xasprintf("%d %s", type, name);
+
+    for (char *at = text; *at && type != SECTION_USER; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return hash128_take(text);
+}
+
+/* NULL if there is no such section. */
+static const size_t *find_position(const struct settings *settings, enum section_type type,
+                                   const char *name)
+{
+    if (!name)
+        return NULL;
+
+    struct hash128 key = settings_section_key(type, name);
+
+    return map_find(&settings->positions, MAP_KEY(key));
+}
+
 void *settings_add_section(struct settings *settings, enum section_type type, const char *name)
 {
+    struct hash128 key = settings_section_key(type, name);
+    size_t position;
     void *object;
 
     switch (type) {
@@ -81,6 +106,8 @@ void *settings_add_section(struct settings *settings, enum section_type type, co
     default:
         return settings;
     }
+    if (!map_find(&settings->positions, MAP_KEY(key)))
+        *(size_t *)map_get(&settings->positions, MAP_KEY(key), sizeof(position)) = position;
     *(char **)object = xstrdup(name);
     store_defaults(type, object);
     return object;
@@ -98,12 +125,23 @@ void settings_add_default_destination(struct settings *settings, type_list types
     destination->type = *types;
 }
 
-bool settings_is_fallback(const struct settings *settings, const char *destination)
+static bool is_fallback(const struct settings *settings, const char *destination)
 {
     for (size_t i = 0; i < settings->destination_count; i++)
         if (text_equal(settings->destinations[i].fallback, destination))
             return true;
     return false;
+}
+
+/* An owner who gets a direct message needs no mail too. */
+static bool is_alternative(const struct settings *settings,
+                           const struct destination_settings *destination)
+{
+    if (!destination->type || destination->type->grouping != GROUPING_PER_OWNER)
+        return false;
+    return is_fallback(settings, destination->name) ||
+           (strings_contain(&settings->may_choose, destination->name) &&
+            strcmp(settings->may_choose.items[0], destination->name) != 0);
 }
 
 void settings_add_default_route(struct settings *settings)
@@ -114,18 +152,9 @@ void settings_add_default_route(struct settings *settings)
     struct route_settings *route = settings_add_section(settings, SECTION_ROUTE, "default");
 
     route->filter.events = EVENTS_FAILURES | EVENTS_HEALTH;
-    for (size_t i = 0; i < settings->destination_count; i++) {
-        const struct destination_settings *destination = &settings->destinations[i];
-
-        /* An owner who gets a direct message needs no mail too. */
-        bool is_alternative = settings_is_fallback(settings, destination->name) ||
-                              (strings_contain(&settings->may_choose, destination->name) &&
-                               strcmp(settings->may_choose.items[0], destination->name) != 0);
-
-        if (!destination->type || destination->type->grouping != GROUPING_PER_OWNER ||
-            !is_alternative)
-            strings_add(&route->to, destination->name);
-    }
+    for (size_t i = 0; i < settings->destination_count; i++)
+        if (!is_alternative(settings, &settings->destinations[i]))
+            strings_add(&route->to, settings->destinations[i].name);
 }
 
 struct filter *settings_filter_of(enum section_type type, void *section)
@@ -209,6 +238,7 @@ void settings_destroy(struct settings *settings)
     FREE_SECTIONS(SECTION_USER, settings->users, settings->user_count);
     FREE_SECTIONS(SECTION_LINK, settings->links, settings->link_count);
     FREE_SECTIONS(SECTION_ADVICE, settings->advice, settings->advice_count);
+    map_free(&settings->positions);
     free(settings->choice_route.name);
     free(settings->notify_route.name);
     free_values(SECTION_USERS, settings);
@@ -225,17 +255,17 @@ void settings_report_free(struct settings_report *report)
 const struct destination_settings *settings_find_destination(const struct settings *settings,
                                                              const char *name)
 {
-    for (size_t i = 0; i < settings->destination_count; i++)
-        if (strcasecmp(settings->destinations[i].name, name) == 0)
-            return &settings->destinations[i];
-    return NULL;
+    const size_t *position = find_position(settings, SECTION_DESTINATION, name);
+
+    return position ? &settings->destinations[*position] : NULL;
 }
 
 const struct route_settings *settings_find_route(const struct settings *settings, const char *name)
 {
-    for (size_t i = 0; i < settings->route_count; i++)
-        if (strcmp(settings->routes[i].name, name) == 0)
-            return &settings->routes[i];
+    const size_t *position = find_position(settings, SECTION_ROUTE, name);
+
+    if (position)
+        return &settings->routes[*position];
     if (strcmp(settings->choice_route.name, name) == 0)
         return &settings->choice_route;
     return strcmp(settings->notify_route.name, name) == 0 ? &settings->notify_route : NULL;
@@ -243,10 +273,9 @@ const struct route_settings *settings_find_route(const struct settings *settings
 
 const struct user_settings *settings_find_user(const struct settings *settings, const char *login)
 {
-    for (size_t i = 0; i < settings->user_count; i++)
-        if (text_equal(settings->users[i].name, login))
-            return &settings->users[i];
-    return NULL;
+    const size_t *position = find_position(settings, SECTION_USER, login);
+
+    return position ? &settings->users[*position] : NULL;
 }
 
 const char *settings_find_user_id(const struct settings *settings, const char *login,

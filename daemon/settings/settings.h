@@ -3,6 +3,8 @@
 #pragma once
 
 #include "common/base/error.h"
+#include "common/base/hash.h"
+#include "common/base/map.h"
 #include "common/base/string_list.h"
 #include "common/model/event_kind.h"
 #include "daemon/settings/filter.h"
@@ -170,6 +172,7 @@ struct settings {
     size_t link_count;
     struct addition_settings *advice;
     size_t advice_count;
+    struct map positions; /* of each named section in its list, by settings_section_key */
 };
 
 enum settings_scope {
@@ -193,6 +196,9 @@ struct settings *settings_create(void);
  * type may move. For those that take no name it is `settings` itself. */
 void *settings_add_section(struct settings *settings, enum section_type type, const char *name);
 
+/* The same for two sections of one type and name. Only a login's case counts. */
+struct hash128 settings_section_key(enum section_type type, const char *name);
+
 /* Each adds what stands in for its section when the user wrote none. */
 void settings_add_default_destination(struct settings *settings, type_list types);
 void settings_add_default_route(struct settings *settings);
@@ -213,7 +219,6 @@ const char *settings_find_user_id(const struct settings *settings, const char *l
                                   const struct type_rules *type);
 /* True if a filter names the group; with NULL, if one names any. */
 bool settings_name_group(const struct settings *settings, const char *group);
-bool settings_is_fallback(const struct settings *settings, const char *destination);
 
 /* Makes a plain copy of a watch or a destination a deep one, for a thread that may outlive the
  * settings. */

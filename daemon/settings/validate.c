@@ -17,6 +17,7 @@ struct builder {
     const struct type_rules *const *types;
     struct draft *drafts;
     size_t count;
+    struct map first_places; /* of each section so far, by key_of */
 };
 
 static void report_unknown_section(const struct draft *draft)
@@ -96,19 +97,15 @@ static bool takes_name(enum section_type type)
     return type != SECTION_DAEMON && type != SECTION_WARNINGS && type != SECTION_USERS;
 }
 
-/* A file in conf.d may add to the sections that take no name. Only logins differ by case. */
-static bool is_same_section(const struct draft *first, const struct draft *second)
+/* A file in conf.d may add to the sections that take no name. */
+static struct hash128 key_of(const struct draft *draft)
 {
-    if (first->type != second->type)
-        return false;
-    if (!takes_name(first->type))
-        return first->file == second->file;
-    if (first->type == SECTION_USER)
-        return strcmp(first->name, second->name) == 0;
-    return strcasecmp(first->name, second->name) == 0;
+    if (takes_name(draft->type))
+        return settings_section_key(draft->type, draft->name);
+    return hash128_printf("%d in %s", draft->type, draft->file->name);
 }
 
-static void check_name(const struct builder *builder, const struct draft *draft)
+static void check_name(struct builder *builder, const struct draft *draft)
 {
     const char *type = section_type_name(draft->type);
     const char *name = draft->section->name;
@@ -122,14 +119,14 @@ static void check_name(const struct builder *builder, const struct draft *draft)
     else if (name && (strchr(name, ',') || strstr(name, "://")))
         problem_error(draft->place, "a section's name cannot hold a comma or a URL");
 
-    for (const struct draft *earlier = builder->drafts; earlier < draft; earlier++) {
-        if (is_same_section(earlier, draft)) {
-            problem_error(draft->place, "the %s section%s is already at %s:%d", type,
-                          name ? problem_quote(name).text : "", earlier->place.file,
-                          earlier->place.line);
-            return;
-        }
-    }
+    struct hash128 key = key_of(draft);
+    struct place *first = map_get(&builder->first_places, MAP_KEY(key), sizeof(*first));
+
+    if (first->file)
+        problem_error(draft->place, "the %s section%s is already at %s:%d", type,
+                      name ? problem_quote(name).text : "", first->file, first->line);
+    else
+        *first = draft->place;
 }
 
 /* Keeps the section as a draft if its type is known and in scope. */
@@ -236,7 +233,7 @@ static void doubt_metrics_file(struct place place, const char *path)
             place, "metrics_file does not end in .prom, so the node exporter will not read it");
 }
 
-static void build_section(const struct builder *builder, const struct draft *draft)
+static void build_section(struct builder *builder, const struct draft *draft)
 {
     void *object = settings_add_section(builder->settings, draft->type, draft->name);
 
@@ -361,5 +358,6 @@ void settings_validate(struct settings *settings, const struct ini_file *files, 
     if (scope <= SETTINGS_TO_RUN && settings->watch_count == 0)
         problem_error(((struct place){problems, files[0].name, 0, 1}),
                       "there is nothing to watch; add a [watch main] section with a directory");
+    map_free(&builder.first_places);
     free(builder.drafts);
 }
