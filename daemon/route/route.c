@@ -11,6 +11,11 @@
 #define REASON_SEPARATOR "; "
 #define CHOSE_ANOTHER "is not told: the owner chose another (jobherald me via)"
 
+enum {
+    /* The reasons are stored with the event, so they must not grow with the number of labs. */
+    OTHER_JOBS_ROUTES_NAMED = 50
+};
+
 /* The destination that an item of a `to` names for this event, or NULL. */
 static const struct destination_settings *
 find_destination(const struct settings *settings, const char *name, const struct event *event)
@@ -290,12 +295,10 @@ bool route_is_muted(const struct router *router, const struct event *event,
     return find_mute(router, event, NULL) || find_mute(router, event, destination);
 }
 
-static bool routing_has_target(const struct routing *routing, const char *name)
+static size_t *position_of(const struct routing *routing, const struct router *router,
+                           const struct destination_settings *destination)
 {
-    for (size_t i = 0; i < routing->count; i++)
-        if (strcmp(routing->targets[i].destination->name, name) == 0)
-            return true;
-    return false;
+    return &routing->positions[destination - router->settings->destinations];
 }
 
 static bool is_quiet_now(const struct router *router, const struct route_settings *route)
@@ -312,17 +315,21 @@ static void add_target(struct routing *routing, const struct router *router, str
         find_mute(router, event, target.destination))
         return;
     target.mention &= router->now >= router->choice.off_until;
-    for (struct target *known = routing->targets; known < routing->targets + routing->count;
-         known++) {
-        if (known->destination != target.destination)
-            continue;
-        if (target.route == &router->settings->notify_route ||
-            (is_quiet_now(router, known->route) && !is_quiet_now(router, target.route)))
-            *known = target;
+
+    size_t *position = position_of(routing, router, target.destination);
+
+    if (*position == 0) {
+        routing->targets = array_grow(routing->targets, routing->count, sizeof(*routing->targets));
+        routing->targets[routing->count++] = target;
+        *position = routing->count;
         return;
     }
-    routing->targets = array_grow(routing->targets, routing->count, sizeof(*routing->targets));
-    routing->targets[routing->count++] = target;
+
+    struct target *known = &routing->targets[*position - 1];
+
+    if (target.route == &router->settings->notify_route ||
+        (is_quiet_now(router, known->route) && !is_quiet_now(router, target.route)))
+        *known = target;
 }
 
 static void add_targets(struct routing *routing, const struct router *router,
@@ -386,7 +393,7 @@ static void add_skipped(struct buffer *out, const struct routing *routing,
             find_destination(router->settings, route->to.items[i], event);
         const char *name = destination ? destination->name : route->to.items[i];
 
-        if (routing_has_target(routing, name))
+        if (destination && *position_of(routing, router, destination) > 0)
             continue;
         if (key)
             buffer_printf_item(out, REASON_SEPARATOR, "%s: [route %s] excludes it by %s", name,
@@ -432,29 +439,51 @@ static const char **excluding_keys(const struct settings *settings, const struct
     return keys;
 }
 
+/* NULL if there are none. Of the routes for other jobs, only the first few are named. */
+static char *list_reasons(const struct routing *routing, const struct router *router,
+                          const char *const *keys, const struct event *event)
+{
+    struct buffer reasons = {0};
+    size_t for_others = 0;
+
+    for (size_t i = 0; i < router->settings->route_count; i++) {
+        const struct route_settings *route = &router->settings->routes[i];
+        bool is_for_others = keys[i] && !filter_passes(&route->filter, FILTER_JOB, event);
+
+        if (!is_for_others || ++for_others <= OTHER_JOBS_ROUTES_NAMED)
+            add_skipped(&reasons, routing, router, route, keys[i], event);
+    }
+    if (for_others > OTHER_JOBS_ROUTES_NAMED)
+        buffer_printf_item(&reasons, REASON_SEPARATOR, "[route ...] for other jobs: %zu more",
+                           for_others - OTHER_JOBS_ROUTES_NAMED);
+    return reasons.length > 0 ? buffer_take(&reasons) : NULL;
+}
+
 struct routing route_event(const struct router *router, const struct event *event)
 {
     const struct settings *settings = router->settings;
     const struct mute_settings *mute = find_mute(router, event, NULL);
     struct routing routing = {0};
-    struct buffer skipped = {0};
 
     if (mute) {
+        struct buffer skipped = {0};
+
         add_mute(&skipped, mute);
         return (struct routing){.is_muted = true, .skipped = buffer_take(&skipped)};
     }
 
     const char **keys = excluding_keys(settings, event);
 
+    routing.positions = xcalloc(settings->destination_count, sizeof(*routing.positions));
     for (size_t i = 0; i < settings->route_count; i++)
         if (!keys[i])
             add_targets(&routing, router, &settings->routes[i], event);
     add_target(&routing, router, choices_own_target(router, event), event);
     if (router->is_awaited)
         add_notify_target(&routing, router, event);
-    for (size_t i = 0; i < settings->route_count; i++)
-        add_skipped(&skipped, &routing, router, &settings->routes[i], keys[i], event);
-    routing.skipped = skipped.length > 0 ? buffer_take(&skipped) : NULL;
+    routing.skipped = list_reasons(&routing, router, keys, event);
+    free(routing.positions);
+    routing.positions = NULL;
     free(keys);
     return routing;
 }

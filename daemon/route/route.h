@@ -19,6 +19,9 @@ struct routing {
      * are none. */
     char *skipped;
     bool is_muted;
+    /* Only while route_event works: for each destination of the settings, its target's index plus
+     * one, or 0. */
+    size_t *positions;
 };
 
 /* All that routing goes by, apart from the event. */

@@ -179,6 +179,25 @@ START_TEST(an_event_has_targets_or_a_reason)
 }
 END_TEST
 
+START_TEST(the_reasons_do_not_grow_with_the_labs)
+{
+    const char *labs = "";
+
+    for (int i = 1; i <= 60; i++)
+        labs = sandbox_format("%s[route lab%d]\nto = a\naccount = lab%d\n", labs, i, i);
+
+    struct settings *settings =
+        parse(sandbox_format("%s[route own]\nto = a\nevents = started\n", labs));
+    struct event event = make_event(FAILED);
+    struct routing routing = route_event(&(struct router){settings, .now = NOW}, &event);
+
+    ASSERT_HAS(routing.skipped, "[route lab50] excludes it by account; [route own] excludes it by "
+                                "events; [route ...] for other jobs: 10 more");
+    routing_free(&routing);
+    settings_destroy(settings);
+}
+END_TEST
+
 START_TEST(a_reason_that_holds_a_semicolon_stays_whole)
 {
     static const char *const reasons[] = {
@@ -202,5 +221,6 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, filters_pass_what_they_should, 0, ROWS(filters));
     tcase_add_loop_test(tests, an_event_has_targets_or_a_reason, 0, ROWS(routings));
     tcase_add_test(tests, a_reason_that_holds_a_semicolon_stays_whole);
+    tcase_add_test(tests, the_reasons_do_not_grow_with_the_labs);
     return suite;
 }
