@@ -14,6 +14,7 @@
 #include "daemon/store/destinations.h"
 #include "daemon/store/faults.h"
 #include "daemon/store/store.h"
+#include "daemon/transport/room.h"
 #include "daemon/transport/transport.h"
 
 /* A reload may have replaced the URL that asked us to wait. */
@@ -70,8 +71,8 @@ static bool reconfigure(struct cycle *cycle, const char *name)
     struct destination_state state = destinations_load(cycle->store, name);
     bool is_owed = deliveries_any_owed(cycle->store, name);
 
-    state.configured = destination && strcmp(destination->name, name) == 0;
-    if (state.configured) {
+    state.configured = destination != NULL;
+    if (destination) {
         bool is_regrouped =
             state.grouping != UNKNOWN && state.grouping != destination->type->grouping;
 
@@ -107,7 +108,7 @@ static bool reconfigure(struct cycle *cycle, const char *name)
     /* What it accepted under other settings is no evidence now. */
     state.accepted_by = state.most_events = 0;
     refusals_end(&state);
-    if (destination && state.configured && destination->problem[0])
+    if (destination && destination->problem[0])
         block_for_problem(cycle, destination, &state);
     destinations_save(cycle->store, name, &state);
     people_forget(cycle->store, name);
@@ -120,9 +121,10 @@ struct strings reconfigure_destinations(struct cycle *cycle)
     struct strings absent = {0};
 
     for (size_t i = 0; i < cycle->settings->destination_count; i++)
-        strings_add_new(&names, cycle->settings->destinations[i].name);
+        reconfigure(cycle, cycle->settings->destinations[i].name);
     for (size_t i = 0; i < names.count; i++)
-        if (reconfigure(cycle, names.items[i]))
+        if (!settings_find_destination(cycle->settings, names.items[i]) &&
+            reconfigure(cycle, names.items[i]))
             strings_add(&absent, names.items[i]);
     strings_free(&names);
     return absent;
@@ -134,6 +136,7 @@ struct slot {
     struct attempt *sent;
     struct attempt *answered;
     struct transfer *transfer; /* of `sent` */
+    struct seat seat;
     int64_t planned_ms;
     bool reloaded; /* since `sent` left, so its answer may be about a URL that was replaced */
 };
@@ -152,13 +155,15 @@ struct destination_queue {
     const struct destination_settings *destination;
     struct slot slots[SLOT_COUNT];
     int64_t failing_ms; /* since when its attempts fail, or UNKNOWN */
+    bool is_idle;       /* it has no message, so only a new group can give it work */
+    struct destination_queue *prev;
     struct destination_queue *next;
 };
 
 struct scheduler {
-    struct destination_queue *queues;
-    bool reconfigured;     /* the store has yet to hear of the settings */
-    struct strings absent; /* destinations that have a queue, but no settings */
+    struct destination_queue *queues; /* the one whose last request is the oldest comes first */
+    bool reconfigured;                /* the store has yet to hear of the settings */
+    struct strings absent;            /* destinations that have a queue, but no settings */
     int64_t absent_checked_ms;
     int64_t started_ms;
     struct waker waker;
@@ -175,60 +180,58 @@ struct scheduler *scheduler_create(struct waker waker)
     return scheduler;
 }
 
-static void queues_destroy(struct destination_queue *queue)
+static void remove_queue(struct scheduler *scheduler, struct destination_queue *queue)
 {
-    for (struct destination_queue *next; queue; queue = next) {
-        next = queue->next;
-        FOR_EACH_SLOT (slot, queue) {
-            transfer_destroy(slot->transfer);
-            attempt_destroy(slot->planned);
-            attempt_destroy(slot->sent);
-            attempt_destroy(slot->answered);
-        }
-        free(queue);
+    DL_DELETE(scheduler->queues, queue);
+    FOR_EACH_SLOT (slot, queue) {
+        transfer_destroy(slot->transfer);
+        attempt_destroy(slot->planned);
+        attempt_destroy(slot->sent);
+        attempt_destroy(slot->answered);
     }
+    free(queue);
 }
 
 void scheduler_destroy(struct scheduler *scheduler)
 {
     if (!scheduler)
         return;
-    queues_destroy(scheduler->queues);
+    while (scheduler->queues)
+        remove_queue(scheduler, scheduler->queues);
     strings_free(&scheduler->absent);
     free(scheduler);
 }
 
-/* Takes the destination's queue out of `list`, or makes one. */
-static struct destination_queue *take_queue(struct destination_queue **list,
-                                            const struct destination_settings *destination)
-{
-    struct destination_queue *queue;
-
-    for (; (queue = *list); list = &queue->next) {
-        if (strcasecmp(queue->destination->name, destination->name) == 0 &&
-            queue->destination->type == destination->type) {
-            *list = queue->next;
-            return queue;
-        }
-    }
-    return xcalloc(1, sizeof(*queue));
-}
-
 void scheduler_configure(struct scheduler *scheduler, const struct settings *settings)
 {
-    struct destination_queue *old = scheduler->queues;
+    bool *has_queue = xcalloc(settings->destination_count, sizeof(*has_queue));
 
-    scheduler->queues = NULL;
-    for (size_t i = 0; i < settings->destination_count; i++) {
-        struct destination_queue *queue = take_queue(&old, &settings->destinations[i]);
+    for (struct destination_queue *queue = scheduler->queues, *next; queue; queue = next) {
+        const struct destination_settings *destination =
+            settings_find_destination(settings, queue->destination->name);
 
-        queue->destination = &settings->destinations[i];
+        next = queue->next;
+        if (!destination || destination->type != queue->destination->type) {
+            remove_queue(scheduler, queue);
+            continue;
+        }
+        has_queue[destination - settings->destinations] = true;
+        queue->destination = destination;
         queue->failing_ms = UNKNOWN;
+        queue->is_idle = false;
         FOR_EACH_SLOT (slot, queue)
             slot->reloaded = true;
-        LL_APPEND(scheduler->queues, queue);
     }
-    queues_destroy(old);
+    for (size_t i = 0; i < settings->destination_count; i++) {
+        if (has_queue[i])
+            continue;
+
+        struct destination_queue *queue = xcalloc(1, sizeof(*queue));
+
+        *queue = (struct destination_queue){&settings->destinations[i], .failing_ms = UNKNOWN};
+        DL_APPEND(scheduler->queues, queue);
+    }
+    free(has_queue);
     scheduler->reconfigured = true;
 }
 
@@ -300,34 +303,87 @@ static void check_absent(struct scheduler *scheduler, struct cycle *cycle)
         give_up_absent(cycle, scheduler->absent.items[i], cycle->now_ms - scheduler->started_ms);
 }
 
+/* One query serves all, so that a cycle asks the store nothing about an idle destination. */
+static void end_idleness(struct scheduler *scheduler, struct cycle *cycle)
+{
+    const struct settings *settings = cycle->settings;
+    struct strings names = groups_destinations(cycle->store);
+    bool *has_groups = xcalloc(settings->destination_count, sizeof(*has_groups));
+
+    for (size_t i = 0; i < names.count; i++) {
+        const struct destination_settings *destination =
+            settings_find_destination(settings, names.items[i]);
+
+        if (destination)
+            has_groups[destination - settings->destinations] = true;
+    }
+    for (struct destination_queue *queue = scheduler->queues; queue; queue = queue->next)
+        queue->is_idle &= !has_groups[queue->destination - settings->destinations];
+    strings_free(&names);
+    free(has_groups);
+}
+
+static struct seat seat_for(struct cycle *cycle, const struct destination_settings *destination)
+{
+    struct destination_state state = destinations_load(cycle->store, destination->name);
+
+    if (state.failures > 0)
+        return room_seat_for(destination, STANDING_FAILING);
+    return room_seat_for(destination,
+                         state.answered_at == UNKNOWN ? STANDING_UNTRIED : STANDING_HEALTHY);
+}
+
+/* Returns when to ask again. With no room, the next answer brings a cycle. */
+static int64_t plan_queue(struct destination_queue *queue, struct cycle *cycle, struct room *room)
+{
+    struct slot *mention = &queue->slots[SLOT_MENTION];
+    struct seat seat = seat_for(cycle, queue->destination);
+
+    if (!room_admits(room, seat))
+        return INT64_MAX;
+
+    struct plan plan =
+        plan_next(cycle, queue->destination, mention->sent ? mention->planned_ms : UNKNOWN);
+
+    queue->is_idle = !plan.attempt && plan.next_ms == INT64_MAX;
+    if (plan.attempt) {
+        struct slot *slot =
+            plan.attempt->kind == ATTEMPT_MENTION ? mention : &queue->slots[SLOT_MAIN];
+
+        slot->planned = plan.attempt;
+        slot->planned_ms = cycle->now_ms;
+        slot->seat = seat;
+        room_take(room, seat);
+    }
+    return plan.next_ms;
+}
+
 int64_t scheduler_plan(struct scheduler *scheduler, struct cycle *cycle)
 {
     int64_t next_ms = placing_close_due(cycle);
-    bool passed_on = false;
+    struct room room = {.size = room_size(cycle->settings->watch_count)};
 
     check_absent(scheduler, cycle);
+    end_idleness(scheduler, cycle);
+    for (struct destination_queue *queue = scheduler->queues; queue; queue = queue->next)
+        FOR_EACH_SLOT (slot, queue)
+            if (slot->sent)
+                room_take(&room, slot->seat);
     for (struct destination_queue *queue = scheduler->queues; queue; queue = queue->next) {
-        struct slot *mention = &queue->slots[SLOT_MENTION];
-        int64_t changes = store_changes(cycle->store);
-
-        if (queue->slots[SLOT_MAIN].sent)
+        if (queue->is_idle || queue->slots[SLOT_MAIN].sent)
             continue;
 
-        struct plan plan =
-            plan_next(cycle, queue->destination, mention->sent ? mention->planned_ms : UNKNOWN);
-        if (plan.attempt) {
-            struct slot *slot =
-                plan.attempt->kind == ATTEMPT_MENTION ? mention : &queue->slots[SLOT_MAIN];
+        int64_t changes = store_changes(cycle->store);
+        int64_t again_ms = plan_queue(queue, cycle, &room);
 
-            slot->planned = plan.attempt;
-            slot->planned_ms = cycle->now_ms;
-        }
-        next_ms = MIN(next_ms, plan.next_ms);
-        passed_on |= queue->destination->type->grouping == GROUPING_PER_OWNER &&
-                     store_changes(cycle->store) != changes;
+        /* A fallback, or whoever is told of the losses, may have been planned already. */
+        if (queue->destination->type->grouping == GROUPING_PER_OWNER &&
+            store_changes(cycle->store) != changes)
+            again_ms = cycle->now_ms;
+        next_ms = MIN(next_ms, again_ms);
     }
-    /* A fallback, or whoever is told of the losses, may have been planned already. */
-    return passed_on ? cycle->now_ms : next_ms;
+    room_free(&room);
+    return next_ms;
 }
 
 static void end_cycle(struct slot *slot, const struct destination_settings *destination,
@@ -348,9 +404,19 @@ static void end_cycle(struct slot *slot, const struct destination_settings *dest
 
 void scheduler_end_cycle(struct scheduler *scheduler, bool committed)
 {
-    for (struct destination_queue *queue = scheduler->queues; queue; queue = queue->next)
+    struct destination_queue *served = NULL;
+
+    for (struct destination_queue *queue = scheduler->queues, *next; queue; queue = next) {
+        next = queue->next;
+        queue->is_idle &= committed;
+        if (committed && queue->slots[SLOT_MAIN].planned) {
+            DL_DELETE(scheduler->queues, queue);
+            DL_APPEND(served, queue);
+        }
         FOR_EACH_SLOT (slot, queue)
             end_cycle(slot, queue->destination, scheduler->waker, committed);
+    }
+    DL_CONCAT(scheduler->queues, served);
     scheduler->reconfigured = scheduler->reconfigured && !committed;
 }
 

@@ -1,5 +1,6 @@
 /* scheduler.h - works the outbox: at most one post under way for each destination, so that a
- * slow one delays no other. All that must survive a crash is in the store, not here. */
+ * slow one delays no other. When transport/room.h has no room for all, they take turns. All that
+ * must survive a crash is in the store, not here. */
 #pragma once
 
 #include "common/base/thread.h"

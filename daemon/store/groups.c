@@ -191,6 +191,17 @@ void groups_end_retry_delays(struct store *store, const char *destination, int64
             ARGS(TEXT(destination), NUMBER(now_ms), NUMBER(DELAY_RETRY)));
 }
 
+/* It steps from one name to the next in the index, so that a long queue costs nothing. */
+struct strings groups_destinations(struct store *store)
+{
+    return sql_texts(store,
+                     "WITH RECURSIVE names (name) AS (SELECT '' UNION ALL SELECT"
+                     " (SELECT min(destination) FROM delivery_groups INDEXED BY groups_by_message"
+                     " WHERE message IS NULL AND destination > name) FROM names WHERE name NOTNULL)"
+                     " SELECT name FROM names WHERE name != ''",
+                     NULL);
+}
+
 /* It stops at the limit, so that a long queue costs no more than a short one. */
 struct due_groups groups_due(struct store *store, const char *destination, int64_t now_ms,
                              int64_t limit)

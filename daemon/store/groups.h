@@ -92,6 +92,9 @@ void groups_hold_all(struct store *store, const char *destination);
 /* Makes the groups that wait for a refused address due now. */
 void groups_end_retry_delays(struct store *store, const char *destination, int64_t now_ms);
 
+/* The destinations that have a group that is in no message. */
+struct strings groups_destinations(struct store *store);
+
 /* The messages that the due groups would make, counted up to a limit. */
 struct due_groups {
     int64_t messages;

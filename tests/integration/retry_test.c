@@ -1,4 +1,6 @@
 /* Passing trouble: the same message is tried again, neither too soon nor for ever. */
+#include <sys/resource.h>
+
 #include "support/herald.h"
 
 static struct process *start_with_a_failure(struct receiver *receiver, const char *keys)
@@ -121,6 +123,47 @@ START_TEST(a_hung_or_dead_destination_delays_no_other_nor_the_stop)
 }
 END_TEST
 
+/* Each hung post holds three descriptors, so these would need more than the limit. */
+START_TEST(many_hung_destinations_take_turns_and_leave_room_for_the_rest)
+{
+    enum {
+        HUNG = 24,
+        DESCRIPTORS = 64
+    };
+    struct receiver *hung = RECEIVER(RECEIVER_WEBHOOK);
+    struct receiver *well = RECEIVER(RECEIVER_WEBHOOK);
+    const char *sections = "";
+
+    RECEIVER_SCRIPT(hung, .action = ANSWER_HANG);
+    for (int i = 0; i < HUNG; i++)
+        sections = sandbox_format("%s%stimeout = 1s\n", sections,
+                                  receiver_section(hung, sandbox_format("hung%d", i)));
+    HERALD_CONFIGURE(sections, receiver_section(well, "well"));
+
+    struct process *daemon = herald_start();
+    struct rlimit limit = {DESCRIPTORS, DESCRIPTORS};
+
+    ck_assert_int_eq(prlimit(process_id(daemon), RLIMIT_NOFILE, &limit, NULL), 0);
+    fake_job_append(FAKE_JOB(1));
+    ck_assert_int_lt(receiver_await_job(well, 1)->at_ms, receiver_request(hung, 0)->at_ms + 500);
+
+    /* By now some are known to fail, and some have not been tried. */
+    receiver_request(hung, HUNG / 2);
+
+    int64_t written_ms = sandbox_now_ms();
+
+    fake_job_append(FAKE_JOB(2));
+    ck_assert_int_lt(receiver_await_job(well, 2)->at_ms, written_ms + 500);
+    for (int i = 0; i < HUNG; i++)
+        process_await_stderr(daemon, sandbox_format("destination hung%d: timed out", i));
+    for (int i = 0; i < HUNG; i++)
+        WAIT_UNTIL(test_count(process_stderr(daemon), sandbox_format("hung%d: timed out", i)) >= 2);
+    ASSERT_LACKS(process_stderr(daemon), "Too many open files");
+    receiver_clear_script(hung);
+    WAIT_UNTIL(receiver_times_told(hung, 2) == HUNG);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("retry");
@@ -132,5 +175,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, waits_grow);
     tcase_add_test(tests, giving_up_is_bounded_and_logged);
     tcase_add_test(tests, a_hung_or_dead_destination_delays_no_other_nor_the_stop);
+    tcase_add_test(tests, many_hung_destinations_take_turns_and_leave_room_for_the_rest);
     return suite;
 }
