@@ -12,9 +12,10 @@ static const struct {
     const char *name;
     void (*run)(void);
 } parts[] = {
-    {"backlog", bench_backlog}, {"live", bench_live},           {"scale", bench_scale},
-    {"restart", bench_restart}, {"scan", bench_scan},           {"queries", bench_queries},
-    {"pauses", bench_pauses},   {"collector", bench_collector}, {"soak", bench_soak},
+    {"backlog", bench_backlog}, {"live", bench_live},     {"scale", bench_scale},
+    {"restart", bench_restart}, {"scan", bench_scan},     {"queries", bench_queries},
+    {"pauses", bench_pauses},   {"growth", bench_growth}, {"collector", bench_collector},
+    {"soak", bench_soak},
 };
 
 void require(bool condition, const char *format, ...)

@@ -16,6 +16,7 @@ static struct MHD_Daemon *server;
 static _Atomic double arrivals[MOST_JOBS];
 static atomic_int jobs;
 static atomic_int repeats;
+static atomic_int chat_posts;
 
 /* jobherald writes "job_id": "N"; the others write "job":"N.txt". */
 static void note_jobs(const char *body)
@@ -42,9 +43,10 @@ static enum MHD_Result request_cb(void *unused, struct MHD_Connection *connectio
                                   size_t *size, void **state)
 {
     struct buffer *body = *state;
+    bool is_chat = strcmp(url, "/chat") == 0;
+    bool is_down = strcmp(url, "/down") == 0;
 
     (void)unused;
-    (void)url;
     (void)method;
     (void)version;
     if (!body) {
@@ -56,14 +58,16 @@ static enum MHD_Result request_cb(void *unused, struct MHD_Connection *connectio
         *size = 0;
         return MHD_YES;
     }
-    if (body->length > 0)
+    chat_posts += is_chat;
+    if (body->length > 0 && !is_chat && !is_down)
         note_jobs(body->data);
     buffer_free(body);
     free(body);
 
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT);
-    enum MHD_Result result = MHD_queue_response(connection, MHD_HTTP_OK, response);
+    struct MHD_Response *response = MHD_create_response_from_buffer(
+        is_chat ? strlen("ok") : 0, (void *)"ok", MHD_RESPMEM_PERSISTENT);
+    enum MHD_Result result = MHD_queue_response(
+        connection, is_down ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_OK, response);
     MHD_destroy_response(response);
     return result;
 }
@@ -88,6 +92,7 @@ void sink_reset(void)
         arrivals[i] = 0;
     jobs = 0;
     repeats = 0;
+    chat_posts = 0;
 }
 
 int sink_jobs(void)
@@ -98,6 +103,11 @@ int sink_jobs(void)
 int sink_repeats(void)
 {
     return repeats;
+}
+
+int sink_chat_posts(void)
+{
+    return chat_posts;
 }
 
 double sink_arrival(int job)
