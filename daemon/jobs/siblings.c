@@ -206,7 +206,7 @@ struct label siblings_blame(const struct detector_state *work)
 
     siblings_split(work, node.text, &here, &elsewhere);
     if (here.failed < ENOUGH_FAILURES || here.completed > here.failed / 5 ||
-        elsewhere.failed > elsewhere.completed / 10)
+        elsewhere.completed == 0 || elsewhere.failed > elsewhere.completed / 10)
         return (struct label){""};
 
     /* The chance of drawing only failures for this node, from all the ends. */

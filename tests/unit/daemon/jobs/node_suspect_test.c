@@ -126,6 +126,18 @@ START_TEST(siblings_that_succeed_elsewhere_are_enough)
 }
 END_TEST
 
+START_TEST(an_array_that_runs_on_one_node_alone_says_nothing_of_it)
+{
+    struct snapshot task = {.array_job_id = "77", .end_time = START};
+    struct cluster cluster;
+
+    begin(&cluster, 1);
+    for (int i = 0; i < 70; i++)
+        end_job(&cluster, 3, 1, i % 7 != 0, task);
+    ck_assert_int_eq(cluster.false_alarms, 0);
+}
+END_TEST
+
 static const struct {
     struct snapshot like;
     bool has_success;
@@ -158,6 +170,7 @@ Suite *test_suite(void)
 
     tcase_add_loop_test(tests, a_week_gives_few_false_alarms_and_finds_bad_nodes, 0, ROWS(weeks));
     tcase_add_loop_test(tests, siblings_that_succeed_elsewhere_are_enough, 0, 2);
+    tcase_add_test(tests, an_array_that_runs_on_one_node_alone_says_nothing_of_it);
     tcase_add_loop_test(tests, three_owners_are_enough_only_with_no_other_evidence, 0,
                         ROWS(threes));
     return suite;
