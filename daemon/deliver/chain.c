@@ -477,17 +477,18 @@ bool chain_join_naming_message(struct cycle *cycle, const struct event *dependan
     struct delivery named_by;
     bool is_found = naming && deliveries_find(cycle->store, naming->sequence, delivery->destination,
                                               &named_by, &cycle->texts);
-    /* A post that has gone cannot mention another owner now. */
-    bool lacks_mention =
-        naming && delivery->mention && !text_equal(naming->snapshot.user, delivery->mention);
 
     event_destroy(naming);
-    if (!is_found || named_by.role != ROLE_SHOWN || lacks_mention)
+    if (!is_found || named_by.role != ROLE_SHOWN)
+        return false;
+    /* A post that has gone cannot add a mention now. */
+    if (delivery->mention && !text_equal(named_by.mention, delivery->mention))
         return false;
 
     struct delivery_group group = groups_load(cycle->store, named_by.group_id, &cycle->texts);
 
     if (group.kind == GROUP_KIND_HELD ||
+        group_is_quiet_for_longer(cycle, &group, delivery->route) ||
         (group.message != UNKNOWN && messages_state(cycle->store, group.message) > MESSAGE_SENT))
         return false;
     join_failure(cycle, delivery, &named_by);

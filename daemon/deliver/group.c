@@ -35,6 +35,15 @@ bool group_is_quiet_now(const struct cycle *cycle, const struct route_settings *
     return quiet_hours_end(route->quiet_hours, cycle->now) != UNKNOWN;
 }
 
+bool group_is_quiet_for_longer(const struct cycle *cycle, const struct delivery_group *group,
+                               const char *route)
+{
+    struct delivery_group other = {.route = route};
+
+    group_schedule(cycle, &other, cycle->now_ms);
+    return group->delay == DELAY_QUIET_HOURS && group->due_ms > other.due_ms + DELAY_SLACK_MS;
+}
+
 void group_schedule(const struct cycle *cycle, struct delivery_group *group, int64_t ready_ms)
 {
     const struct route_settings *route =

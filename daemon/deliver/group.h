@@ -28,6 +28,9 @@ void group_renew(struct delivery_group *group);
  */
 const char *group_shared_route(const struct route_settings *route);
 bool group_is_quiet_now(const struct cycle *cycle, const struct route_settings *route);
+/* True if quiet hours keep the group waiting for longer than they would an event of that route. */
+bool group_is_quiet_for_longer(const struct cycle *cycle, const struct delivery_group *group,
+                               const char *route);
 
 /* Sets when it is ready. It is due then, or else when the quiet hours of that moment end. */
 void group_schedule(const struct cycle *cycle, struct delivery_group *group, int64_t ready_ms);

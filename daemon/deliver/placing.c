@@ -201,8 +201,7 @@ static bool follow_parent(struct placing *placing)
 
     bool is_for_another = placing->grouping == GROUPING_PER_OWNER &&
                           strcmp(parents.owner, owner_of(placing->event)) != 0;
-    bool is_too_late =
-        parents.delay == DELAY_QUIET_HOURS && !group_is_quiet_now(cycle, placing->route);
+    bool is_too_late = group_is_quiet_for_longer(cycle, &parents, placing->route->name);
 
     if (parents.kind == GROUP_KIND_ALONE || is_for_another || is_too_late)
         return false;
@@ -236,12 +235,15 @@ static void replace_completed(struct placing *placing)
         return;
 
     struct delivery_group group = groups_load(cycle->store, completed.group_id, &cycle->texts);
+    struct delivery_group warnings =
+        groups_load(cycle->store, placing->delivery.group_id, &cycle->texts);
 
-    if (group.kind != GROUP_KIND_OWNER || group.message != UNKNOWN)
+    if (group.kind != GROUP_KIND_OWNER || group.message != UNKNOWN ||
+        group_is_quiet_for_longer(cycle, &warnings, completed.route))
         return;
     completed.role = ROLE_IMPLIED;
     completed.told_by = placing->delivery.event;
-    deliveries_save(cycle->store, &completed, placing->delivery.group_id);
+    deliveries_save(cycle->store, &completed, warnings.id);
 }
 
 static void place(struct placing *placing)
@@ -329,7 +331,7 @@ static void drop_muted(struct placing *placing)
 }
 
 /* A task that was passed on needs no second summary if the fallback has had that one by a route of
- * its own. Returns true if it has joined it. */
+ * its own. Returns true if it has joined it. A task that the summary does not list is shown. */
 static bool join_summary_at_fallback(struct placing *placing)
 {
     struct cycle *cycle = placing->cycle;
@@ -337,9 +339,18 @@ static bool join_summary_at_fallback(struct placing *placing)
     struct delivery summary;
 
     if (task->role != ROLE_TASK || placing->grouping == GROUPING_NONE ||
-        !deliveries_find(cycle->store, task->told_by, task->destination, &summary, &cycle->texts) ||
-        groups_load(cycle->store, summary.group_id, &cycle->texts).is_open)
+        !deliveries_find(cycle->store, task->told_by, task->destination, &summary, &cycle->texts))
         return false;
+
+    struct delivery_group group = groups_load(cycle->store, summary.group_id, &cycle->texts);
+
+    if (group.is_open)
+        return false;
+    if (placing->event->kind == EVENT_COMPLETED &&
+        !event_kind_in(EVENT_COMPLETED, group.kinds_seen)) {
+        task->role = ROLE_SHOWN;
+        return false;
+    }
     task->told_by = UNKNOWN;
     deliveries_save(cycle->store, task, summary.group_id);
     return true;
