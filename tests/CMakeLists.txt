@@ -48,6 +48,12 @@ foreach(kind unit integration)
   endforeach()
 endforeach()
 
+# This test has several files, and its services.c takes the place of the transfers.
+file(GLOB MESSAGE_MODEL_SOURCES CONFIGURE_DEPENDS unit/message_model/*.c)
+target_sources(unit_message_model PRIVATE ${MESSAGE_MODEL_SOURCES})
+target_link_libraries(unit_message_model PRIVATE
+                      -Wl,--wrap=transfer_start,--wrap=transfer_response,--wrap=transfer_destroy)
+
 # The linker fails if any file of one library needs the other library.
 foreach(part daemon collector)
   add_executable(alone_${part} alone.c)
