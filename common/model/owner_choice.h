@@ -2,12 +2,12 @@
  */
 #pragma once
 
-#include "common/base/units.h"
+#include <stdint.h>
 
 #define OFF_FOR_EVER INT64_MAX
 
 struct owner_choice {
     int64_t off_until; /* Unix time */
-    struct label via;  /* a destination's name, or "" */
+    const char *via;   /* a destination's name, or NULL */
     int64_t events;    /* a set of kinds; 0 for those of the routes */
 };

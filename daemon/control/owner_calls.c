@@ -167,7 +167,7 @@ static void print_view(struct cycle *cycle, struct call *call, const struct owne
 void owner_view(struct cycle *cycle, struct call *call)
 {
     struct router router = {cycle->settings, cycle->now,
-                            .choice = choices_load(cycle->store, call->login)};
+                            .choice = choices_load(cycle->store, call->login, &cycle->texts)};
     const struct owner_choice *choice = &router.choice;
     struct strings awaited = awaited_labels(cycle->store, call->login);
     /* Routes are tried on a made-up event of the caller's, of a kind that the caller has chosen. */
@@ -183,13 +183,13 @@ void owner_view(struct cycle *cycle, struct call *call)
     json_t *ways = ways_of(&router, &someone);
 
     if (call_wants_json(call))
-        call_print_json(
-            call,
-            json_pack("{so sb so so sO so so}", "user", line_to_json(call->login), "off", is_off,
-                      "off_until", time_to_json(off_ends ? choice->off_until : UNKNOWN), "via",
-                      line_to_json(choices_via(&router) ? choice->via.text : NULL), "ways", ways,
-                      "may_choose", list_to_json(&cycle->settings->may_choose), "notify",
-                      list_to_json(&awaited)));
+        call_print_json(call,
+                        json_pack("{so sb so so sO so so}", "user", line_to_json(call->login),
+                                  "off", is_off, "off_until",
+                                  time_to_json(off_ends ? choice->off_until : UNKNOWN), "via",
+                                  line_to_json(choices_via(&router) ? choice->via : NULL), "ways",
+                                  ways, "may_choose", list_to_json(&cycle->settings->may_choose),
+                                  "notify", list_to_json(&awaited)));
     else
         print_view(cycle, call, choice, ways, &awaited);
     json_decref(ways);
@@ -212,10 +212,10 @@ static void choose_via(struct cycle *cycle, struct call *call, struct owner_choi
         settings_find_destination(settings, call->request.operand);
 
     if (wanted && strings_contain(&settings->may_choose, wanted->name)) {
-        choice->via = label_printf("%s", wanted->name);
+        choice->via = wanted->name;
         call_print(call, "Your alerts go by %s.", wanted->name);
     } else if (strcasecmp(call->request.operand, "default") == 0) {
-        choice->via.text[0] = '\0';
+        choice->via = NULL;
         call_print(call, "Your alerts go where the site sends them.");
     } else {
         call_fail(call, EXIT_USAGE, "you may choose among: %s, default",
@@ -254,7 +254,7 @@ void owner_choose(struct cycle *cycle, struct call *call)
 {
     const struct control_request *request = &call->request;
     const char *command = request_rules[request->kind].command;
-    struct owner_choice before = choices_load(cycle->store, call->login);
+    struct owner_choice before = choices_load(cycle->store, call->login, &cycle->texts);
     struct owner_choice choice = before;
 
     if (request->kind == REQUEST_ME_OFF) {
@@ -275,7 +275,7 @@ void owner_choose(struct cycle *cycle, struct call *call)
     if (request->operand)
         remind_if_off(cycle, call, &choice);
     if (choice.off_until == before.off_until && choice.events == before.events &&
-        text_equal(choice.via.text, before.via.text))
+        text_equal(choice.via, before.via))
         return;
     choices_save(cycle->store, call->login, &choice);
     if (request->operand)
@@ -293,7 +293,7 @@ void owner_await(struct cycle *cycle, struct call *call)
     bool is_valid = explain_label_is_valid(label) && strlen(label) < sizeof(struct label);
     struct job_progress job =
         is_valid ? explain_progress(cycle->store, label, call->login) : (struct job_progress){0};
-    struct owner_choice choice = choices_load(cycle->store, call->login);
+    struct owner_choice choice = choices_load(cycle->store, call->login, &cycle->texts);
 
     if (!is_valid) {
         call_fail(call, EXIT_USAGE, "name one job or array, such as 242645 or 49_1");

@@ -101,7 +101,7 @@ static struct router router_for(struct cycle *cycle, const struct event *event)
     struct router router = {cycle->settings, cycle->now, .command_mutes = cycle->command_mutes};
 
     if (event->snapshot.user && choices_can_notify(cycle->settings)) {
-        router.choice = choices_load(cycle->store, event->snapshot.user);
+        router.choice = choices_load(cycle->store, event->snapshot.user, &cycle->texts);
         router.is_awaited = take_awaited(cycle, event);
     }
     return router;

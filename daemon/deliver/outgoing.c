@@ -186,7 +186,7 @@ struct recipients recipients_of(struct cycle *cycle, const struct destination_se
     for (size_t i = 0; i < logins.count; i++) {
         const char *login = cycle_printf(cycle, "%s", logins.items[i]);
 
-        if (cycle->now < choices_load(cycle->store, login).off_until) {
+        if (cycle->now < choices_load(cycle->store, login, &cycle->texts).off_until) {
             recipients.is_off = true;
             continue;
         }

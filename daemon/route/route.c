@@ -65,11 +65,11 @@ static bool is_channel(const struct settings *settings,
 
 const struct destination_settings *choices_via(const struct router *router)
 {
-    if (!router->choice.via.text[0])
+    if (!router->choice.via)
         return NULL;
 
     const struct destination_settings *via =
-        settings_find_destination(router->settings, router->choice.via.text);
+        settings_find_destination(router->settings, router->choice.via);
 
     return via && may_choose(router->settings, via) ? via : NULL;
 }

@@ -2,24 +2,25 @@
 
 #include "daemon/store/sql.h"
 
-struct owner_choice choices_load(struct store *store, const char *login)
+struct owner_choice choices_load(struct store *store, const char *login, struct strings *texts)
 {
     const struct sql_value *args = ARGS(TEXT(login));
-    sqlite3_stmt *rows =
-        sql_query(store, "SELECT off_until, via, events FROM choices WHERE login = ?", args);
+    sqlite3_stmt *rows = sql_query(
+        store, "SELECT off_until, nullif(via, ''), events FROM choices WHERE login = ?", args);
     struct owner_choice choice = {0};
 
     while (sql_row(store, rows))
-        choice = (struct owner_choice){sql_number(rows, 0), label_printf("%s", sql_text(rows, 1)),
+        choice = (struct owner_choice){sql_number(rows, 0),
+                                       strings_take(texts, xstrdup(sql_text(rows, 1))),
                                        sql_number(rows, 2)};
     return choice;
 }
 
 void choices_save(struct store *store, const char *login, const struct owner_choice *choice)
 {
-    sql_run(store, "REPLACE INTO choices VALUES (?, ?, ?, ?)",
-            ARGS(TEXT(login), NUMBER(choice->off_until), TEXT(choice->via.text),
-                 NUMBER(choice->events)));
+    sql_run(
+        store, "REPLACE INTO choices VALUES (?, ?, ?, ?)",
+        ARGS(TEXT(login), NUMBER(choice->off_until), TEXT(choice->via), NUMBER(choice->events)));
 }
 
 void awaited_add(struct store *store, const char *login, const char *label, int64_t now)

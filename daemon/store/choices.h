@@ -5,7 +5,8 @@
 #include "common/model/owner_choice.h"
 #include "daemon/store/store.h"
 
-struct owner_choice choices_load(struct store *store, const char *login);
+/* `texts` takes over the result's text. */
+struct owner_choice choices_load(struct store *store, const char *login, struct strings *texts);
 void choices_save(struct store *store, const char *login, const struct owner_choice *choice);
 
 /* `label` is "242645", "49_1" or "52+1". */
