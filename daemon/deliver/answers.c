@@ -179,8 +179,9 @@ static bool update_destination(struct answered *answered)
     return verdict == VERDICT_NO_RECIPIENT;
 }
 
-/* A program that is too slow for a post gets smaller ones. They grow again while it is quick. One
- * timeout may be a lost answer, so that post is first tried again as it is. */
+/* A program that is too slow for a post gets smaller ones. They grow again while it is quick, but
+ * slowly, because each overshoot costs two timeouts: one timeout may be a lost answer, so that post
+ * is first tried again as it is. */
 static void adapt_size(struct answered *answered, const struct attempt *attempt)
 {
     struct destination_state *state = &answered->state;
@@ -196,7 +197,7 @@ static void adapt_size(struct answered *answered, const struct attempt *attempt)
             message->destination, message->size, state->most_events);
     } else if (attempt->answer.verdict == VERDICT_ACCEPTED && was_quick &&
                message->size == state->most_events) {
-        state->most_events *= 2;
+        state->most_events++;
     }
 }
 

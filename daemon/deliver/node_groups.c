@@ -87,6 +87,8 @@ void node_groups_close(struct cycle *cycle, struct delivery_group *group)
     group->is_open = false;
     group_schedule(cycle, group, cycle->now_ms);
     groups_save(cycle->store, group);
+    /* A requeue that was passed on to this destination may have replaced its only offer. */
+    groups_note_leaving(cycle->store, group->id);
     for (size_t i = 0; i < requeues.count; i++) {
         struct event *requeue = events_load(cycle->store, requeues.items[i]);
         struct delivery delivery;

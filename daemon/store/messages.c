@@ -147,11 +147,12 @@ struct event_list messages_events(struct store *store, const struct stored_messa
     const struct sql_value *args = ARGS(EVENT_TABLES, NUMBER(message->id));
     struct event_list events = {0};
     /* The LIMIT keeps SQLite from sorting the events' wide rows. */
-    sqlite3_stmt *rows = sql_query(store,
-                                   "SELECT " EVENT_COLUMNS ", passed_on, kinds_seen FROM"
-                                   " (SELECT event, passed_on, kinds_seen" SHOWN
-                                   " ORDER BY event LIMIT -1) CROSS JOIN events ON seq = event",
-                                   args);
+    sqlite3_stmt *rows =
+        sql_query(store,
+                  "SELECT " EVENT_COLUMNS ", passed_on, kinds_seen, group_kind FROM"
+                  " (SELECT event, passed_on, kinds_seen, kind AS group_kind" SHOWN
+                  " ORDER BY event LIMIT -1) CROSS JOIN events ON seq = event",
+                  args);
 
     while (sql_row(store, rows)) {
         struct event event;
@@ -159,6 +160,9 @@ struct event_list messages_events(struct store *store, const struct stored_messa
 
         event.text.passed_on = sql_text(rows, column);
         event.lists_completed = event_kind_in(EVENT_COMPLETED, sql_number(rows, column + 1));
+        /* A requeue stays in such a group only if a node's failure explains it. */
+        if (event.kind == EVENT_REQUEUED && sql_number(rows, column + 2) == GROUP_KIND_NODES)
+            event.snapshot.requeue_cause = "NODE_FAIL";
         event_list_add(&events, &event);
     }
     return events;
@@ -238,6 +242,9 @@ void messages_move_events(struct store *store, const struct stored_message *mess
     map_free(&by_group);
 }
 
+/* A group that was divided to fit a message stays ahead of its other part. */
+#define KEEP_PLACE "max(due_ms - 1, 0)"
+
 /* These two dissolve the messages that `which` selects, and take the same arguments. */
 #define RELEASE_GROUPS(which, due_ms)                                                              \
     "UPDATE delivery_groups SET message = NULL, delay = ?1, due_ms = " due_ms                      \
@@ -249,7 +256,7 @@ void messages_dissolve(struct store *store, const struct stored_message *message
 #define THIS_ONE "id = ?3 AND" IS_OWED
     const struct sql_value *args = ARGS(NUMBER(DELAY_RETRY), NUMBER(due_ms), NUMBER(message->id));
 
-    sql_run(store, RELEASE_GROUPS(THIS_ONE, "coalesce(?2, due_ms)"), args);
+    sql_run(store, RELEASE_GROUPS(THIS_ONE, "coalesce(?2, " KEEP_PLACE ")"), args);
     sql_run(store, DELETE_MESSAGES(THIS_ONE), args);
 }
 
@@ -258,7 +265,7 @@ void messages_dissolve_all(struct store *store, const char *destination)
 #define ALL_OWED "destination = ?2 AND" IS_OWED
     const struct sql_value *args = ARGS(NUMBER(DELAY_RETRY), TEXT(destination));
 
-    sql_run(store, RELEASE_GROUPS(ALL_OWED, "due_ms"), args);
+    sql_run(store, RELEASE_GROUPS(ALL_OWED, KEEP_PLACE), args);
     sql_run(store, DELETE_MESSAGES(ALL_OWED), args);
 }
 

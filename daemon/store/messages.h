@@ -91,7 +91,7 @@ void messages_move_events(struct store *store, const struct stored_message *mess
                           struct event *const *events, size_t count, int64_t to_message);
 /* Deletes it. Its groups stay owed, and are due again at `due_ms`. */
 void messages_dissolve(struct store *store, const struct stored_message *message, int64_t due_ms);
-/* The same for each message that the destination is owed. Their groups are due as they were. */
+/* The same for each message that the destination is owed. Their groups keep their place. */
 void messages_dissolve_all(struct store *store, const char *destination);
 
 /* Makes the owner's other deferred messages wait as long as this one, or this one as long as they.
