@@ -156,13 +156,15 @@ static enum exit_status run(const struct arguments *arguments)
 const struct command queue_command = {
     .name = "queue",
     .summary = "List what waits to be posted; drop it, or send again what was given up",
-    .help = "Usage: jobherald queue [-c FILE] [--json]\n"
-            "       jobherald queue drop DESTINATION\n"
-            "       jobherald queue retry DESTINATION [--since WHEN]\n"
-            "Lists the events that wait. A reload retries blocked destinations at once.\n"
-            "drop discards one destination's queue. retry queues again what it has given "
-            "up.\n\n" QUERY_HELP
-            "      --since WHEN     only what was given up since then: a duration, or a date\n",
+    .help =
+        "Usage: jobherald queue [-c FILE] [--json]\n"
+        "       jobherald queue drop DESTINATION\n"
+        "       jobherald queue retry DESTINATION [--since WHEN]\n"
+        "Lists each event that has not been sent yet, with its last answer or what it waits\n"
+        "for, such as a digest, an array's summary or the end of quiet hours.\n"
+        "drop discards all of them for one destination. retry queues again what it has given\n"
+        "up. A reload retries blocked destinations and refused addresses at once.\n\n" QUERY_HELP
+        "      --since WHEN     only what was given up since then: a duration, or a date\n",
     .flags = QUERY_FLAGS "since ",
     .run = run,
 };

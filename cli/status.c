@@ -72,9 +72,11 @@ static void print_destination(const struct query *query, const json_t *destinati
     putchar('\n');
     print_wrapped(0, "Destination %s (%s): %s", text_member(destination, "name"),
                   text_member(destination, "type"), text_member(destination, "state"));
-    if (queued > 0)
+    if (number_member(destination, "due") > 0)
         print_wrapped(2, "%" PRId64 " queued, the oldest since %s", queued,
                       query_when(query, time_member(destination, "oldest_queued_at")).text);
+    else if (queued > 0)
+        print_wrapped(2, "%" PRId64 " queued for later; jobherald queue says why", queued);
     print_wrapped(2, "%s%" PRId64 " sent", queued > 0 ? "" : "0 queued, ",
                   number_member(totals, "sent"));
     if (number_member(destination, "retriable") > 0)
