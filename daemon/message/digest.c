@@ -135,6 +135,11 @@ static bool only_failures(const struct event_list *events)
     return (kinds_of(events) & ~EVENTS_FAILURES) == 0;
 }
 
+static bool only_arrays(const struct event_list *events)
+{
+    return (kinds_of(events) & ~event_set_about(ABOUT_ARRAY)) == 0;
+}
+
 static const char *heading_of(const struct event_list *events)
 {
     enum event_kind first = events->items[0]->kind;
@@ -149,14 +154,16 @@ static struct line title_of(const struct event_list *events, const struct values
                             const struct values *owners, bool minimal)
 {
     struct values jobs = count_values(events, job_value);
-    bool job_each = jobs.different == events->count;
+    bool has_array = kinds_of(events) & event_set_about(ABOUT_ARRAY);
+    /* An array's summary among other events stands for many jobs, and perhaps for one of those. */
+    bool job_each = jobs.different == events->count && (only_arrays(events) || !has_array);
     const char *whose = job_each ? "of" : "for jobs of";
     struct label name = common_value(events, name_value);
     struct line title = {0};
 
     const char *noun = job_each ? "jobs" : "events";
 
-    if (job_each && (kinds_of(events) & ~event_set_about(ABOUT_ARRAY)) == 0)
+    if (job_each && has_array)
         noun = "arrays";
     line_printf(&title, "%s: %zu %s", heading_of(events), events->count, noun);
     if (owners->events == events->count && owners->different == 1)
@@ -385,7 +392,8 @@ static struct message compose_any(const struct event_list *events, bool minimal)
     for (size_t i = 0; i < events->count; i++)
         if (!events->items[i]->tasks)
             blocked_add_lines(&message.hints, events->items[i], true);
-    if (events->count > MAX_ONE_BY_ONE &&
+    /* An array's line has its owner. */
+    if (events->count > MAX_ONE_BY_ONE && !only_arrays(events) &&
         (owners.different > 1 || (owners.different == 1 && owners.events < events->count)))
         add_counts(&message.hints, "Owners", &owners);
 

@@ -181,7 +181,9 @@ struct message node_digest_compose(const struct event_list *events, bool minimal
         lines_add(&message.hints, "The jobs' nodes: %s", buffer_text(&hosts));
     add_changed_nodes(&message.hints, &nodes, &hosts);
     add_reasons(&message.hints, &nodes);
-    add_jobs(&message.hints, "Killed, so submit them again", &killed, minimal);
+    add_jobs(&message.hints,
+             killed.count == 1 ? "Killed, so submit it again" : "Killed, so submit them again",
+             &killed, minimal);
     add_jobs(&message.hints, "Requeued by Slurm", &requeued, minimal);
     event_lists_add_listing_command(&message.hints, events);
     for (size_t i = 0; i < killed.count; i++)
