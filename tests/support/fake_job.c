@@ -58,7 +58,7 @@ static void fill_in_defaults(struct fake_job *job)
     job->memory_mb = number_or(job->memory_mb, 8192);
     job->wait_seconds = number_or(job->wait_seconds, 60);
     job->limit_seconds = number_or(job->limit_seconds, 7200);
-    if (!is(job, "PENDING"))
+    if (!is(job, "PENDING") && !job->has_not_run)
         job->run_seconds = number_or(job->run_seconds, is(job, "RUNNING") ? 300 : 600);
     if (!job->submitted)
         job->submitted = FAKE_JOB_SUBMITTED;
@@ -160,7 +160,7 @@ static const char *first_host(const char *list)
 
 static void print_resources(FILE *out, const struct fake_job *job)
 {
-    bool placed = !is(job, "PENDING");
+    bool placed = !is(job, "PENDING") && !job->has_not_run;
     const char *tres = sandbox_format("cpu=%d,mem=%dM,node=%d,billing=%d%s", job->cpus,
                                       job->memory_mb, job->node_count, job->cpus,
                                       job->gpus ? sandbox_format(",gres/gpu=%d", job->gpus) : "");

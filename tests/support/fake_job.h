@@ -44,6 +44,7 @@ struct fake_job {
     time_t submitted;  /* FAKE_JOB_SUBMITTED */
     int wait_seconds;  /* 60 */
     int run_seconds;   /* 600, or 300 while RUNNING */
+    bool has_not_run;  /* it ended while it waited, so it has no nodes and no run time */
     int limit_seconds; /* 7200 */
     time_t captured;   /* the last moment that the times above reach */
 

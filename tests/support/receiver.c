@@ -125,6 +125,8 @@ static struct answer next_answer(struct receiver *receiver, const char *body)
 
         if (entry->if_body_has && !strstr(body, entry->if_body_has))
             continue;
+        if (entry->if_body_over > 0 && strlen(body) <= entry->if_body_over)
+            continue;
         if (entry->times > 0 && --entry->times == 0)
             memmove(entry, entry + 1, (--receiver->script_size - i) * sizeof(*entry));
         return answer;

@@ -56,6 +56,7 @@ struct answer {
     int delay_ms;
     int times;               /* 0: until receiver_clear_script */
     const char *if_body_has; /* applies only to requests that hold this */
+    size_t if_body_over;     /* applies only to requests of more bytes than this */
 };
 
 struct request {
