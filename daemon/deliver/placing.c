@@ -13,7 +13,8 @@
 #define LONGEST_HOLD_MS MINUTE_MS
 
 enum {
-    CLOSING_LIMIT_MS = 50
+    CLOSING_LIMIT_MS = 50,
+    RANK_PLACED_NEXT = UNKNOWN - 1, /* or lower: a held group that another waits for */
 };
 
 /* A delivery on its way into a group. */
@@ -180,6 +181,27 @@ static void hold(struct placing *placing, int64_t until_ms)
     deliveries_save(placing->cycle->store, &placing->delivery, group.id);
 }
 
+/* A parent that is due is placed next, and the dependant right after it, so that a chain is walked
+ * once in whatever order it came. Returns false if the dependant can wait no longer. */
+static bool wait_for_parent(struct placing *placing, struct delivery_group *parents)
+{
+    struct cycle *cycle = placing->cycle;
+    struct delivery_group own =
+        groups_load(cycle->store, placing->delivery.group_id, &cycle->texts);
+    bool is_circular = parents->rank <= RANK_PLACED_NEXT;
+
+    if (is_circular || cycle->now_ms - placing->delivery.added_ms >= LONGEST_HOLD_MS)
+        return false;
+    if (parents->due_ms > cycle->now_ms || parents->id == own.id) {
+        hold(placing, MAX(parents->due_ms, own.due_ms + 1));
+        return true;
+    }
+    parents->due_ms = own.due_ms;
+    parents->rank = MIN(own.rank - 1, RANK_PLACED_NEXT);
+    groups_save(cycle->store, parents);
+    return true;
+}
+
 /* A dependant goes with the failure that blocks it, if that is still to be sent. Returns true if it
  * has been placed. */
 static bool follow_parent(struct placing *placing)
@@ -189,15 +211,8 @@ static bool follow_parent(struct placing *placing)
 
     if (!chain_find_waiting_parent(cycle, placing->event, placing->delivery.destination, &parents))
         return false;
-    if (parents.kind == GROUP_KIND_HELD) {
-        struct delivery_group own =
-            groups_load(cycle->store, placing->delivery.group_id, &cycle->texts);
-
-        if (cycle->now_ms - placing->delivery.added_ms >= LONGEST_HOLD_MS)
-            return false;
-        hold(placing, MAX(parents.due_ms, own.due_ms + 1));
-        return true;
-    }
+    if (parents.kind == GROUP_KIND_HELD)
+        return wait_for_parent(placing, &parents);
 
     bool is_for_another = placing->grouping == GROUPING_PER_OWNER &&
                           strcmp(parents.owner, owner_of(placing->event)) != 0;
