@@ -139,14 +139,16 @@ static void hold_later_tasks(const struct closing *closing, const struct deliver
     groups_note_leaving(cycle->store, held);
 }
 
-/* Returns a closed group that shows the summary, for the tasks to join. */
-static int64_t create_summary_group(const struct closing *closing,
-                                    const struct delivery_group *sender, struct delivery *delivery)
+/* Closes the sender's group, shows the summary in it and returns its id, so that its tasks need not
+ * move. `sender` becomes the empty group that takes its place. */
+static int64_t create_summary_group(const struct closing *closing, struct delivery_group *sender,
+                                    struct delivery *delivery)
 {
     struct cycle *cycle = closing->cycle;
     struct delivery_group group = *sender;
 
-    group_renew(&group);
+    hold_later_tasks(closing, sender);
+    group.delay = DELAY_NONE;
     group.key = NULL;
     group.is_open = false;
     group.summary = closing->sequence;
@@ -160,6 +162,8 @@ static int64_t create_summary_group(const struct closing *closing,
         group.delay = DELAY_QUIET_HOURS;
     group_schedule(cycle, &group, MAX(cycle->now_ms, group.earliest_ms));
     group_add(cycle, &group, delivery);
+    group_renew(sender);
+    groups_save(cycle->store, sender);
     return group.id;
 }
 
@@ -167,7 +171,7 @@ static int64_t create_summary_group(const struct closing *closing,
 static int64_t find_summary_group(const struct closing *closing)
 {
     struct cycle *cycle = closing->cycle;
-    const struct delivery_group *sender = choose_sender(closing);
+    struct delivery_group *sender = choose_sender(closing);
 
     if (!sender)
         return UNKNOWN;

@@ -229,7 +229,8 @@ static void pass_array_on(struct trial *trial)
 static void explain_text(struct trial *trial)
 {
     end_array(trial);
-    measure_command(trial, JOBHERALD("explain", label_printf("%d", FIRST_JOB).text), "folded into");
+    measure_command(trial, JOBHERALD("explain", label_printf("%d", FIRST_JOB).text),
+                    "Who was told of that");
 }
 
 static void explain_json(struct trial *trial)
@@ -333,7 +334,7 @@ static const struct row {
     {"explain an array", 10000, explain_text, .grows = true},
     {"explain --json an array", 10000, explain_json, .grows = true},
     {"labs: check", 3000, check_labs, .grows = true},
-    {"labs: a reload", 3000, reload_labs, .grows = true, .pauses = true},
+    {"labs: a reload", 3000, reload_labs, .grows = true},
     {"labs: status", 3000, status_of_labs, .grows = true},
     {"labs: 200 failures", 3000, route_to_labs, .grows = true, .pauses = true},
     {"queue drop, for a webhook", 100000, drop_from_webhook, .pauses = true},
