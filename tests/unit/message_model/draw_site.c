@@ -218,6 +218,17 @@ static void draw_routes(struct story *story, struct edition *edition)
     edition->route_count = draw_between(story, 1, MAX_ROUTES);
     for (int i = 0; i < edition->route_count; i++)
         edition->routes[i] = draw_route(story);
+    /* An urgent route shares its places with one that is quiet all along. */
+    if (edition->route_count > 1 && draw_chance(story, 25)) {
+        int urgent = draw_between(story, 0, 1);
+        struct drawn_route *quiet = &edition->routes[1 - urgent];
+
+        quiet->to = edition->routes[urgent].to;
+        quiet->quiet_from = story->start;
+        quiet->quiet_seconds = 9 * HOUR;
+        edition->routes[urgent].quiet_seconds = 0;
+        edition->routes[urgent].selection.exit_code = draw_key(story, 70, 1, 2);
+    }
     if (story->has_storm) {
         edition->routes[0].selection = (struct selection){ALL_KINDS, any, any, any};
         edition->routes[0].to |= BIT(CHAT);

@@ -181,16 +181,36 @@ static void check_told(const struct hearing *hearing)
         object(hearing, "is never named");
 }
 
-/* A job that was named under a failure is in no later message, unless its owner awaits it or
- * must be mentioned. */
+/* True if the job was listed in a letter that the service did not take, before that one. */
+static bool was_tried_before(const struct hearing *hearing, const struct letter *later)
+{
+    bool was_tried = false;
+
+    for (const struct letter *letter = hearing->trial->outcome->letters.items; letter < later;
+         letter++) {
+        if (letter->is_accepted || letter->place != later->place)
+            continue;
+
+        struct reading reading = reading_of(letter);
+
+        for (const struct listing *list = reading.listings; list; list = list->next)
+            was_tried |= strings_contain(&list->labels, hearing->fact->subject->label);
+        reading_free(&reading);
+    }
+    return was_tried;
+}
+
+/* A job that is named under a failure is not shown as well, unless its owner awaits it or must be
+ * mentioned, or its own message was first. */
 static void check_dependant(const struct hearing *hearing)
 {
     const struct account *account = hearing->account;
     const struct naming *blocked = find_naming(account, WAY_BLOCKED);
     const struct naming *shown = find_naming(account, WAY_SHOWN);
 
-    if (blocked && shown && blocked->exhibit < shown->exhibit && hearing->place != HOOK &&
-        !account->debt.is_awaited && !account->debt.mentions)
+    if (blocked && shown && blocked->exhibit <= shown->exhibit && hearing->place != HOOK &&
+        !account->debt.is_awaited && !account->debt.mentions &&
+        !was_tried_before(hearing, blocked->exhibit->letter))
         object(hearing, "is told again after it was named under a failure");
 }
 
