@@ -417,6 +417,7 @@ static const struct {
     {"Blocks ", read_blocking, BIT(KIND_STUCK)},
     {"That cancelled ", read_blocking, BIT(KIND_CANCELLED)},
     {"They ", read_blocked_ids, 0},
+    {"Killed, so submit it again", read_victims, BIT(KIND_NODE_FAIL)},
     {"Killed, so submit them again", read_victims, BIT(KIND_NODE_FAIL)},
     {"Requeued by Slurm", read_victims, BIT(KIND_REQUEUED)},
     {"Down", read_nodes, BIT(KIND_NODE_DOWN)},
