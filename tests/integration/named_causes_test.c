@@ -270,11 +270,18 @@ START_TEST(a_suspect_node_is_told_by_itself_during_a_storm)
     for (int id = 10001; id <= 10060; id++)
         fake_job_append(FAKE_JOB(id, .nodes = "gpu07", .run_seconds = 20));
     fake_clock_advance(READ_MS);
+    ASSERT_SHOWN(channels, "NODE SUSPECT: ", 1);
     AUDIENCE_EACH (member, channels) {
-        ck_assert_int_eq(recipient_count(member), 3);
-        ck_assert_ptr_eq(strstr(recipient_message(member, 1), "NODE SUSPECT: "),
-                         recipient_message(member, 1));
-        ASSERT_HAS(recipient_message(member, 2), "59 x exit 1: 10002-10060");
+        int alone = 0;
+
+        for (int i = 0; i < recipient_count(member); i++) {
+            const char *text = recipient_message(member, i);
+
+            alone += strstr(text, "NODE SUSPECT: ") == text && !strstr(text, "exit");
+        }
+        ck_assert_int_eq(alone, 1);
+        for (int id = 10001; id <= 10060; id++)
+            ck_assert(text_names_job(recipient_text(member), id));
     }
 }
 END_TEST

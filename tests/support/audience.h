@@ -24,7 +24,7 @@ struct audience {
 };
 
 #define AUDIENCE_EACH(member, audience)                                                            \
-    for (const struct recipient *member = (audience)->members;                                     \
+    for (const struct recipient *(member) = (audience)->members;                                   \
          (member) < (audience)->members + (audience)->count; (member)++)
 
 /* `names` is a list of words from AUDIENCE_ALL. */
