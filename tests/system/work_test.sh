@@ -99,7 +99,10 @@ for kill in no yes; do
     wait_until "the last one's end" grep -qs JobState=CANCELLED "captures/${ids[-1]}.txt"
     settle
     assert_equal "its messages" 1 "$(wc -l <told)"
-    assert_contains "its jobs" "4 waiting jobs: sort, call, annotate, multiqc" "$(<told)"
+    assert_contains "its jobs" "4 waiting jobs: sort" "$(<told)"
+    for id in "${ids[@]:1}"; do
+        assert "job $id is named" grep -qw "$id" told
+    done
     assert_contains "explain" "align (${ids[0]})" "$("$JOBHERALD" explain -c jobherald.ini "${ids[-1]}" | xargs -0 | tr -s ' \n' ' ')"
 done
 
