@@ -59,7 +59,7 @@ target_link_libraries(jobherald_daemon PUBLIC jobherald_common ${EV_LIBRARY})
 target_link_libraries(jobherald_collector PUBLIC jobherald_common)
 target_link_libraries(jobherald_cli PUBLIC jobherald_daemon jobherald_collector)
 
-include(packaging/cmake/signatures.cmake)
+include(packaging/cmake/embedded.cmake)
 
 add_executable(jobherald cli/main.c)
 target_link_libraries(jobherald PRIVATE jobherald_cli)

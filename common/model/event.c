@@ -3,6 +3,11 @@
 
 #include <inttypes.h>
 
+/* clang-format off */
+#define TEXT_SINCE(format, member) \
+    {#member, FIELD_TEXT, offsetof(struct event, text.member), sizeof(char *), format}
+/* clang-format on */
+
 static const struct field fields[] = {
     FIELD(struct event, id, FIELD_BYTES),
     FIELD(struct event, observed_at, FIELD_NUMBER),
@@ -10,6 +15,10 @@ static const struct field fields[] = {
     FIELD(struct event, subject, FIELD_TEXT),
     FIELD(struct event, failure_count, FIELD_NUMBER),
     FIELD_SINCE(2, struct event, owner_groups, FIELD_TEXT),
+    FIELD_SINCE(3, struct event, subject_is_path, FIELD_NUMBER),
+    TEXT_SINCE(3, summary),
+    TEXT_SINCE(3, path_hint),
+    TEXT_SINCE(3, hints),
 };
 
 const struct fields event_fields = {"event", fields, ARRAY_SIZE(fields)};
@@ -105,7 +114,7 @@ bool event_has_job(const struct event *event)
 
 const char *event_subject(const struct event *event, bool minimal)
 {
-    return minimal && event->subject && strchr(event->subject, '/') ? NULL : event->subject;
+    return minimal && event->subject_is_path == 1 ? NULL : event->subject;
 }
 
 struct owned_event {
@@ -114,10 +123,11 @@ struct owned_event {
     struct array_outcome *tasks;
 };
 
+/* The texts that are not stored, and so are not among event_fields. */
 static const struct field texts[] = {
-    FIELD(struct event_text, summary, FIELD_TEXT), FIELD(struct event_text, path_hint, FIELD_TEXT),
-    FIELD(struct event_text, hints, FIELD_TEXT),   FIELD(struct event_text, passed_on, FIELD_TEXT),
-    FIELD(struct event_text, advice, FIELD_TEXT),  FIELD(struct event_text, links, FIELD_TEXT),
+    FIELD(struct event_text, passed_on, FIELD_TEXT),
+    FIELD(struct event_text, advice, FIELD_TEXT),
+    FIELD(struct event_text, links, FIELD_TEXT),
 };
 
 struct event *event_copy(const struct event *event)

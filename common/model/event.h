@@ -37,7 +37,8 @@ struct event {
     enum event_kind kind;
     int64_t observed_at; /* Unix time */
     const char *cluster;
-    const char *subject; /* the watch, destination or node of an event that has no job */
+    const char *subject;     /* the watch, destination or node of an event that has no job */
+    int64_t subject_is_path; /* 1 for a watch that is named for a path */
     struct event_text text;
     const char *owner_groups;          /* the owner's that a filter names; NULL if unknown */
     const struct array_outcome *tasks; /* NULL unless it is about a whole array */
@@ -77,7 +78,7 @@ struct event *event_of_array(enum event_kind kind, const char *cluster, const st
 bool event_has_job(const struct event *event);
 /* The job as the event shows it. The result borrows from the event. */
 struct seen_job event_job(const struct event *event);
-/* The subject; NULL if there is none, or if it looks like a path and `minimal` hides those. */
+/* The subject; NULL if there is none, or if it is a path and `minimal` hides those. */
 const char *event_subject(const struct event *event, bool minimal);
 
 /* A copy that owns its text. event_destroy accepts NULL. */

@@ -14,6 +14,7 @@ static void raise_health(struct cycle *cycle, enum event_kind kind, const char *
 
     event.observed_at = cycle->now;
     event.text = text;
+    event.subject_is_path = cluster && strchr(subject, '/');
     if (event_ids_claim(cycle->store, &event.id))
         enqueue_event(cycle, &event);
 }

@@ -125,7 +125,7 @@ static void take_file(struct ingest *ingest, const struct batch *batch)
     if (batch->entry_count > 0 && !batch->history)
         watch->captured_ms = ingest->cycle->now_ms;
     cursors_save(ingest->cycle->store, watch->source.id, batch->path, &batch->cursor,
-                 batch->problem);
+                 (struct file_problem){batch->problem, batch->problem_line});
     free(file);
 }
 

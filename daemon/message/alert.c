@@ -216,6 +216,8 @@ char *alert_summary(const struct event *event, bool minimal)
     if (!event_has_job(event)) {
         const char *summary = event->text.summary;
 
+        if (minimal && event->subject_is_path == 1)
+            summary = event_kinds[event->kind].phrase;
         return text_harmless(summary ? summary : event_kinds[event->kind].name, MAX_SUMMARY_BYTES);
     }
 

@@ -45,11 +45,13 @@ static const struct field fields[] = {
 const struct fields cursor_fields = {"cursor", fields, ARRAY_SIZE(fields)};
 
 void cursors_save(struct store *store, int64_t source, const char *path,
-                  const struct cursor *cursor, const char *problem)
+                  const struct cursor *cursor, struct file_problem problem)
 {
     sql_run(store,
-            "REPLACE INTO cursors (source, path, problem, {cursor}) VALUES (?, ?, ?, {?cursor})",
-            ARGS(NUMBER(source), TEXT(path), TEXT(problem), OBJECT(&cursor_fields, cursor)));
+            "REPLACE INTO cursors (source, path, problem, problem_line, {cursor})"
+            " VALUES (?, ?, ?, ?, {?cursor})",
+            ARGS(NUMBER(source), TEXT(path), TEXT(problem.text), NUMBER(problem.line),
+                 OBJECT(&cursor_fields, cursor)));
 }
 
 void cursors_forget(struct store *store, int64_t source, const char *path)
@@ -60,12 +62,9 @@ void cursors_forget(struct store *store, int64_t source, const char *path)
 
 void cursors_each(struct store *store, int64_t source, cursor_f *visit, void *context)
 {
-    /* The format has no column for a problem's line. */
-    sqlite3_stmt *rows =
-        sql_query(store,
-                  "SELECT path, problem, CASE WHEN problem GLOB 'line *' THEN"
-                  " 0 + substr(problem, 6) END, {cursor} FROM cursors WHERE source = ?",
-                  ARGS(COLUMNS(&cursor_fields), NUMBER(source)));
+    sqlite3_stmt *rows = sql_query(
+        store, "SELECT path, problem, problem_line, {cursor} FROM cursors WHERE source = ?",
+        ARGS(COLUMNS(&cursor_fields), NUMBER(source)));
 
     while (sql_row(store, rows)) {
         struct cursor cursor;

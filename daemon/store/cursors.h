@@ -23,9 +23,8 @@ void sources_mark_used(struct store *store, int64_t source, int64_t now);
 
 extern const struct fields cursor_fields;
 
-/* `problem` is the text of a struct file_problem. */
 void cursors_save(struct store *store, int64_t source, const char *path,
-                  const struct cursor *cursor, const char *problem);
+                  const struct cursor *cursor, struct file_problem problem);
 void cursors_forget(struct store *store, int64_t source, const char *path);
 
 typedef void cursor_f(void *context, const char *path, const struct cursor *cursor,

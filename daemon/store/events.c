@@ -2,21 +2,17 @@
 
 #include <endian.h>
 
-#include "daemon/store/event_row.h"
 #include "daemon/store/meta.h"
+#include "daemon/store/packing.h"
 #include "daemon/store/sql.h"
 
 #define STORED_EVENTS                                                                              \
-    "SELECT " EVENT_COLUMNS ", why_none,"                                                          \
-    " (SELECT note FROM routing_notes WHERE routing_notes.id = routing_note) FROM events"
-#define SEARCH                                                                                     \
-    " WHERE observed_at >= ?1 AND observed_at < ?2 AND (1 << kind) & ?3"                           \
-    " AND (?4 IS NULL OR user = ?4)"
-#define SEARCH_ARGS(search)                                                                        \
-    ARGS(EVENT_TABLES, NUMBER((search)->since), NUMBER((search)->before), NUMBER((search)->kinds), \
-         TEXT((search)->user))
+    "SELECT seq, kind, is_told, (SELECT note FROM routing_notes WHERE routing_notes.id = "         \
+    "routing_note),"                                                                               \
+    " tasks," WHOLE("events") ", {event} FROM events"
+#define EVENT_TABLE COLUMNS(&event_fields)
 
-/* Returns its id. It is written once a day at most. */
+/* Returns the note's id. The note's row is written once a day at most. */
 static int64_t save_routing_note(struct store *store, const char *note, int64_t observed_at)
 {
     if (!note)
@@ -41,73 +37,34 @@ static char *tasks_to_text(const struct array_outcome *tasks)
     return text;
 }
 
-/* The result lives until the next call. */
-static const struct array_outcome *tasks_from_text(struct store *store, const char *text)
+/* The caller destroys the result. */
+static struct array_outcome *tasks_from_text(const char *text)
 {
     json_t *object = json_loads(text, 0, NULL);
+    struct array_outcome *tasks = array_outcome_from_json(object);
 
-    array_outcome_destroy(store->event_tasks);
-    store->event_tasks = array_outcome_from_json(object);
     json_decref(object);
-    return store->event_tasks;
+    return tasks;
 }
 
-/* `why_none` is NULL if somebody is told. Otherwise release 1.0 put the reason there; now it is
- * empty. An event's three texts share the column `detail`: the summary, a line that is empty or the
- * hint with the path, and the other hints. */
 int64_t events_add(struct store *store, const struct event *event, bool is_told,
                    const char *skipped)
 {
-    const struct event_text *text = &event->text;
-    char *detail = !text->summary ? NULL
-                                  : xasprintf("%s\n%s\n%s", text->summary,
-                                              text->path_hint ? text->path_hint : "",
-                                              text->hints ? text->hints : "");
+    struct seen_job job = event_job(event);
+    struct packed packed = packing_of_event(store, &job);
     char *tasks = event->tasks ? tasks_to_text(event->tasks) : NULL;
     int64_t note = save_routing_note(store, skipped, event->observed_at);
 
     sql_run(store,
-            "INSERT INTO events (why_none, routing_note, kind, detail, tasks, {event}, {snapshot}, "
-            "{job})"
-            " VALUES (?, ?, ?, ?, ?, {?event}, {?snapshot}, {?job})",
-            ARGS(TEXT(is_told ? NULL : ""), NUMBER(note), NUMBER(event->kind), TEXT(detail),
-                 TEXT(tasks), OBJECT(&event_fields, event),
-                 OBJECT(&snapshot_fields, &event->snapshot), OBJECT(&job_fields, &event->job)));
-    free(detail);
+            "INSERT INTO events (kind, is_told, routing_note, tasks, job_id, user, base, packed,"
+            " {event}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, {?event})",
+            ARGS(NUMBER(event->kind), NUMBER(is_told), NUMBER(note), TEXT(tasks),
+                 TEXT(job.snapshot.job_id), TEXT(job.snapshot.user), PACKED(packed),
+                 OBJECT(&event_fields, event)));
+    buffer_free(&packed.bytes);
     free(tasks);
     store->uncounted[event->kind]++;
     return sqlite3_last_insert_rowid(store->db);
-}
-
-/* Release 1.0 wrote no empty line, so its second line may be any hint. */
-static struct event_text split_detail(const char *detail, struct buffer *copy)
-{
-    buffer_resize(copy, 0);
-    memcpy(buffer_reserve(copy, strlen(detail)), detail, strlen(detail) + 1);
-
-    char *rest = copy->data;
-    struct event_text text = {.summary = strsep(&rest, "\n")};
-    if (rest && memchr(rest, '/', strcspn(rest, "\n")))
-        text.path_hint = strsep(&rest, "\n");
-    text.hints = rest;
-    return text;
-}
-
-int event_from_row(struct store *store, sqlite3_stmt *rows, struct event *event)
-{
-    int64_t kind = sql_number(rows, 1);
-    const char *detail = sql_text(rows, 2);
-    const char *tasks = sql_text(rows, 3);
-
-    *event = (struct event){.sequence = sql_number(rows, 0)};
-
-    int column = sql_object(rows, 4, &event_fields, event);
-
-    event->kind = kind >= 0 && kind < EVENT_KIND_COUNT ? (enum event_kind)kind : EVENT_TEST;
-    event->tasks = tasks ? tasks_from_text(store, tasks) : NULL;
-    event->text = detail ? split_detail(detail, &store->event_text) : (struct event_text){0};
-    column = sql_object(rows, column, &snapshot_fields, &event->snapshot);
-    return sql_object(rows, column, &job_fields, &event->job);
 }
 
 void events_save_counts(struct store *store)
@@ -118,26 +75,48 @@ void events_save_counts(struct store *store)
     }
 }
 
+/* `rows` are of STORED_EVENTS. */
 static void visit_events(struct store *store, sqlite3_stmt *rows, stored_event_f *visit,
                          void *context)
 {
-    while (sql_row(store, rows)) {
-        struct stored_event stored;
-        int column = event_from_row(store, rows, &stored.event);
+    struct buffer texts = {0};
 
-        stored.is_told = !sql_text(rows, column);
-        stored.skipped = sql_text(rows, column + (sql_text(rows, column + 1) ? 1 : 0));
-        visit(context, &stored);
+    while (sql_row(store, rows)) {
+        int64_t kind = sql_number(rows, 1);
+        struct array_outcome *tasks = sql_text(rows, 4) ? tasks_from_text(sql_text(rows, 4)) : NULL;
+        struct seen_job job = packing_read(store, rows, 5, &texts);
+        struct stored_event stored = {
+            .event = {.sequence = sql_number(rows, 0),
+                      .kind =
+                          kind >= 0 && kind < EVENT_KIND_COUNT ? (enum event_kind)kind : EVENT_TEST,
+                      .tasks = tasks,
+                      .snapshot = job.snapshot,
+                      .job = job.job},
+            .is_told = sql_number(rows, 2) == 1,
+            .skipped = sql_text(rows, 3),
+        };
+
+        sql_object(rows, 6, &event_fields, &stored.event);
+        if (!store->failed)
+            visit(context, &stored);
+        array_outcome_destroy(tasks);
     }
+    buffer_free(&texts);
 }
 
 void events_search(struct store *store, const struct event_search *search, stored_event_f *visit,
                    void *context)
 {
-    visit_events(
-        store,
-        sql_query(store, STORED_EVENTS SEARCH " ORDER BY observed_at, seq", SEARCH_ARGS(search)),
-        visit, context);
+    const struct sql_value *args = ARGS(EVENT_TABLE, NUMBER(search->since), NUMBER(search->before),
+                                        NUMBER(search->kinds), TEXT(search->user));
+    sqlite3_stmt *rows =
+        sql_query(store,
+                  STORED_EVENTS " WHERE observed_at >= ?1 AND observed_at < ?2"
+                                " AND (1 << kind) & ?3 AND (?4 IS NULL OR user = ?4)"
+                                " ORDER BY observed_at, seq",
+                  args);
+
+    visit_events(store, rows, visit, context);
 }
 
 void events_of_job(struct store *store, const struct seen_job *job, stored_event_f *visit,
@@ -145,38 +124,48 @@ void events_of_job(struct store *store, const struct seen_job *job, stored_event
 {
     visit_events(store,
                  sql_query(store, STORED_EVENTS " WHERE job_id = ? AND cluster = ? ORDER BY seq",
-                           ARGS(EVENT_TABLES, TEXT(job->snapshot.job_id), TEXT(job->cluster))),
+                           ARGS(EVENT_TABLE, TEXT(job->snapshot.job_id), TEXT(job->cluster))),
                  visit, context);
+}
+
+static void failed_nodes_cb(void *lists, const struct stored_event *stored)
+{
+    const struct snapshot *job = &stored->event.snapshot;
+
+    if (job->failed_node || job->nodes)
+        strings_add(lists, job->failed_node ? job->failed_node : job->nodes);
 }
 
 _Static_assert(EVENT_NODE_FAIL == 4 && EVENT_NODE_DOWN == 26, "the index holds these numbers");
 
 struct strings events_failed_nodes(struct store *store, const char *cluster, int64_t since)
 {
-    return sql_texts(store,
-                     "SELECT DISTINCT coalesce(failed_node, nodes, '') FROM events INDEXED BY"
-                     " node_failures WHERE kind IN (4, 26) AND observed_at >= ? AND cluster = ?",
-                     ARGS(NUMBER(since), TEXT(cluster)));
+    struct strings lists = {0};
+
+    visit_events(store,
+                 sql_query(store,
+                           STORED_EVENTS
+                           " INDEXED BY node_failures"
+                           " WHERE kind IN (4, 26) AND observed_at >= ? AND cluster = ?",
+                           ARGS(EVENT_TABLE, NUMBER(since), TEXT(cluster))),
+                 failed_nodes_cb, &lists);
+    return lists;
 }
 
-static struct event *first_of(struct store *store, sqlite3_stmt *rows)
+static void copy_cb(void *copy, const struct stored_event *stored)
 {
-    struct event event;
-
-    if (!sql_row(store, rows))
-        return NULL;
-    event_from_row(store, rows, &event);
-
-    struct event *copy = event_copy(&event);
-
-    sql_done(rows);
-    return copy;
+    *(struct event **)copy = event_copy(&stored->event);
 }
 
 struct event *events_load(struct store *store, int64_t sequence)
 {
-    return first_of(store, sql_query(store, "SELECT " EVENT_COLUMNS " FROM events WHERE seq = ?",
-                                     ARGS(EVENT_TABLES, NUMBER(sequence))));
+    struct event *copy = NULL;
+
+    visit_events(
+        store,
+        sql_query(store, STORED_EVENTS " WHERE seq = ?", ARGS(EVENT_TABLE, NUMBER(sequence))),
+        copy_cb, &copy);
+    return copy;
 }
 
 int64_t events_latest_of_job(struct store *store, const char *cluster, const char *job_id,
@@ -190,7 +179,7 @@ int64_t events_latest_of_job(struct store *store, const char *cluster, const cha
 
 void events_mark_told(struct store *store, int64_t sequence)
 {
-    sql_run(store, "UPDATE events SET why_none = NULL WHERE seq = ?", ARGS(NUMBER(sequence)));
+    sql_run(store, "UPDATE events SET is_told = 1 WHERE seq = ?", ARGS(NUMBER(sequence)));
 }
 
 void events_set_routing(struct store *store, int64_t sequence, const struct event *event,
@@ -253,21 +242,27 @@ static void save_state(void *store, const struct hash128 *key, const struct dete
 static bool find_start(void *store, const char *cluster, const char *job_id, int64_t restarts,
                        struct run_start *start)
 {
-    const struct sql_value *args =
-        ARGS(TEXT(job_id), TEXT(cluster), NUMBER(EVENT_STARTED), NUMBER(restarts));
+    const struct sql_value *args = ARGS(TEXT(job_id), TEXT(cluster), NUMBER(EVENT_STARTED));
     sqlite3_stmt *rows = sql_query(
         store,
-        "SELECT start_time, eligible_time, started_at, nodes, std_out, std_err FROM events"
-        " WHERE job_id = ? AND cluster = ? AND kind = ? AND restarts = ? ORDER BY seq DESC LIMIT 1",
+        "SELECT" WHOLE("events") "FROM events"
+                                 " WHERE job_id = ? AND cluster = ? AND kind = ? ORDER BY seq DESC",
         args);
+    struct buffer texts = {0};
+    bool is_found = false;
 
-    if (!sql_row(store, rows))
-        return false;
-    *start = (struct run_start){sql_number(rows, 0),        sql_number(rows, 1),
-                                xstrdup(sql_text(rows, 2)), xstrdup(sql_text(rows, 3)),
-                                xstrdup(sql_text(rows, 4)), xstrdup(sql_text(rows, 5))};
+    while (restarts != UNKNOWN && !is_found && sql_row(store, rows)) {
+        struct snapshot job = packing_read(store, rows, 0, &texts).snapshot;
+
+        is_found = job.restarts == restarts;
+        if (is_found)
+            *start = (struct run_start){job.start_time,          job.eligible_time,
+                                        xstrdup(job.started_at), xstrdup(job.nodes),
+                                        xstrdup(job.std_out),    xstrdup(job.std_err)};
+    }
     sql_done(rows);
-    return true;
+    buffer_free(&texts);
+    return is_found;
 }
 
 struct tracker_store event_ids_tracker_store(struct store *store)

@@ -10,7 +10,7 @@
  * NULL. */
 int64_t events_add(struct store *store, const struct event *event, bool is_told,
                    const char *skipped);
-/* Adds those to the counters, once for all of a transaction. Call it last before the commit. */
+/* Adds the transaction's new events to the counters. Call it last before the commit. */
 void events_save_counts(struct store *store);
 
 struct stored_event {
@@ -34,12 +34,12 @@ struct event *events_load(struct store *store, int64_t sequence);
 /* The place of the job's latest event among `kinds`, or UNKNOWN. */
 int64_t events_latest_of_job(struct store *store, const char *cluster, const char *job_id,
                              int64_t kinds);
-/* The hosts of the node_fail and node_down events since then. */
+/* The host lists of the node_fail and node_down events from `since` on. */
 struct strings events_failed_nodes(struct store *store, const char *cluster, int64_t since);
-/* For an event that is routed after it was added. One that was told stays so. */
+/* Notes how an event was routed after it was added. An event that was told stays so. */
 void events_set_routing(struct store *store, int64_t sequence, const struct event *event,
                         bool is_told, const char *skipped);
-/* For an event that was added as told to nobody. */
+/* Notes that an event is told after all. */
 void events_mark_told(struct store *store, int64_t sequence);
 
 void events_of_job(struct store *store, const struct seen_job *job, stored_event_f *visit,

@@ -4,7 +4,9 @@
 
 #include "common/base/text.h"
 #include "common/model/dependency.h"
-#include "daemon/store/sql.h"
+#include "daemon/store/packing.h"
+
+#define THIS_JOB " WHERE job_id = ? AND cluster = ?"
 
 enum {
     TIMELINE_CHARACTERS = 6000
@@ -61,28 +63,48 @@ static void timeline_each(const char *timeline, timeline_step_f *visit, void *co
 
 struct job jobs_load(struct store *store, const char *cluster, const char *job_id)
 {
+    const struct sql_value *args = ARGS(TEXT(job_id), TEXT(cluster));
     sqlite3_stmt *rows =
-        sql_query(store, "SELECT {job} FROM progress WHERE job_id = ? AND cluster = ?",
-                  ARGS(COLUMNS(&job_fields), TEXT(job_id), TEXT(cluster)));
-    struct job job;
+        sql_query(store, "SELECT" WHOLE("progress") "FROM progress" THIS_JOB, args);
+    struct buffer texts = {0};
+    struct job job = sql_row(store, rows) ? packing_read(store, rows, 0, &texts).job : job_blank();
 
-    if (!sql_row(store, rows))
-        return job_blank();
-    sql_object(rows, 0, &job_fields, &job);
     sql_done(rows);
+    buffer_free(&texts);
     return job;
 }
 
 void jobs_save(struct store *store, const char *cluster, const char *job_id, const struct job *job)
 {
-    sql_run(store, "REPLACE INTO progress (job_id, cluster, {job}) VALUES (?, ?, {?job})",
-            ARGS(TEXT(job_id), TEXT(cluster), OBJECT(&job_fields, job)));
+    struct packed packed = packing_of_progress(store, cluster, job_id, job);
+
+    /* An ended job's row shrinks, and SQLite merges half-empty pages only after a DELETE. */
+    if (job_has_ended(job))
+        sql_run(store, "DELETE FROM progress" THIS_JOB, ARGS(TEXT(job_id), TEXT(cluster)));
+    sql_run(store,
+            "REPLACE INTO progress (job_id, cluster, seen_at, written_at, base, packed)"
+            " VALUES (?, ?, ?, ?, ?, ?)",
+            ARGS(TEXT(job_id), TEXT(cluster), NUMBER(job->seen_at), NUMBER(job->written_at),
+                 PACKED(packed)));
+    buffer_free(&packed.bytes);
 }
+
+#define MEMBER(name, type) FIELD(struct snapshot, name, FIELD_##type)
+
+/* The fields of a snapshot that have a column too, for SQL to search by. */
+static const struct field searched[] = {
+    MEMBER(job_id, TEXT),     MEMBER(array_job_id, TEXT), MEMBER(array_task_id, TEXT),
+    MEMBER(het_job_id, TEXT), MEMBER(het_offset, TEXT),   MEMBER(user, TEXT),
+    MEMBER(dependency, TEXT), MEMBER(start_time, NUMBER), MEMBER(end_time, NUMBER),
+    MEMBER(zone, TEXT),
+};
+static const struct fields searched_fields = {"searched", searched, ARRAY_SIZE(searched)};
 
 void jobs_save_snapshot(const struct origin *origin, const struct snapshot *snapshot, bool ending,
                         const char *steps)
 {
     enum state_class class = slurm_state_find(snapshot->state)->class;
+    struct packed packed = packing_of_snapshot(origin->store, origin->cluster, snapshot);
     enum job_phase phase = ending ? PHASE_ENDING : PHASE_OTHER;
 
     if (class == STATE_RUNNING)
@@ -91,41 +113,51 @@ void jobs_save_snapshot(const struct origin *origin, const struct snapshot *snap
         phase = PHASE_ENDED;
     sql_run(
         origin->store,
-        "REPLACE INTO jobs (timeline, cluster, source, file, phase, changed_at, {snapshot})"
+        "REPLACE INTO jobs (timeline, cluster, source, file, phase, changed_at, base, packed, "
+        "{searched})"
         " VALUES (substr(coalesce((SELECT timeline FROM jobs WHERE job_id = ? AND cluster = ?), '')"
-        " || ?, -?), ?2, ?, ?, ?, ?, {?snapshot})",
+        " || ?, -?), ?2, ?, ?, ?, ?, ?, ?, {?searched})",
         ARGS(TEXT(snapshot->job_id), TEXT(origin->cluster), TEXT(steps),
              NUMBER(TIMELINE_CHARACTERS), NUMBER(origin->source), TEXT(origin->file), NUMBER(phase),
-             NUMBER(origin->observed_at), OBJECT(&snapshot_fields, snapshot)));
+             NUMBER(origin->observed_at), PACKED(packed), OBJECT(&searched_fields, snapshot)));
+    buffer_free(&packed.bytes);
 }
 
-#define JOBS_IN_PHASE                                                                              \
-    "SELECT cluster, {snapshot}, {job} FROM jobs CROSS JOIN progress USING (job_id, cluster)"      \
-    " WHERE phase = ?1 AND source = ?2"
-#define JOB_TABLES COLUMNS(&snapshot_fields), COLUMNS(&job_fields)
+#define STORED_JOBS                                                                                \
+    "SELECT cluster, file," WHOLE("jobs") "," WHOLE(                                               \
+        "progress") "FROM jobs CROSS JOIN progress USING (job_id, cluster)"
+#define JOBS_IN_PHASE STORED_JOBS " WHERE phase = ?1 AND source = ?2"
 
-/* From a row that starts with "cluster, {snapshot}, {job}". Returns the column after them. */
-static int job_from_row(sqlite3_stmt *rows, struct seen_job *job)
+/* `rows` are of STORED_JOBS. */
+static void visit_jobs(struct store *store, sqlite3_stmt *rows, stored_job_f *visit, void *context)
 {
-    *job = (struct seen_job){.cluster = sql_text(rows, 0)};
+    struct buffer texts = {0};
 
-    int column = sql_object(rows, 1, &snapshot_fields, &job->snapshot);
+    while (sql_row(store, rows)) {
+        struct seen_job job = {.cluster = sql_text(rows, 0)};
 
-    return sql_object(rows, column, &job_fields, &job->job);
+        /* A struct job borrows no text, so the snapshot's may replace it. */
+        job.job = packing_read(store, rows, 3, &texts).job;
+        job.snapshot = packing_read(store, rows, 2, &texts).snapshot;
+        if (!store->failed)
+            visit(context, &job, sql_text(rows, 1));
+    }
+    buffer_free(&texts);
+}
+
+static void list_cb(void *jobs, const struct seen_job *job, const char *file)
+{
+    (void)file;
+    seen_jobs_add(jobs, job);
 }
 
 static struct seen_jobs take_out_of_phase(struct store *store, sqlite3_stmt *rows)
 {
     struct seen_jobs jobs = {0};
 
-    while (sql_row(store, rows)) {
-        struct seen_job job;
-
-        job_from_row(rows, &job);
-        seen_jobs_add(&jobs, &job);
-    }
+    visit_jobs(store, rows, list_cb, &jobs);
     for (size_t i = 0; i < jobs.count; i++)
-        sql_run(store, "UPDATE jobs SET phase = ? WHERE job_id = ? AND cluster = ?",
+        sql_run(store, "UPDATE jobs SET phase = ?" THIS_JOB,
                 ARGS(NUMBER(PHASE_OTHER), TEXT(jobs.items[i]->snapshot.job_id),
                      TEXT(jobs.items[i]->cluster)));
     return jobs;
@@ -135,18 +167,18 @@ struct seen_jobs jobs_take_silent(struct store *store, int64_t source, int64_t s
                                   int64_t before)
 {
     return take_out_of_phase(
-        store, sql_query(store,
-                         JOBS_IN_PHASE
-                         " AND changed_at < ?4 AND seen_at >= ?3 AND seen_at < ?4 LIMIT 1000",
-                         ARGS(JOB_TABLES, NUMBER(PHASE_RUNNING), NUMBER(source), NUMBER(since),
-                              NUMBER(before))));
+        store,
+        sql_query(store,
+                  JOBS_IN_PHASE
+                  " AND changed_at < ?4 AND seen_at >= ?3 AND seen_at < ?4 LIMIT 1000",
+                  ARGS(NUMBER(PHASE_RUNNING), NUMBER(source), NUMBER(since), NUMBER(before))));
 }
 
 struct seen_jobs jobs_take_ending(struct store *store, int64_t source, int64_t before)
 {
-    return take_out_of_phase(
-        store, sql_query(store, JOBS_IN_PHASE " AND written_at < ?3 LIMIT 1000",
-                         ARGS(JOB_TABLES, NUMBER(PHASE_ENDING), NUMBER(source), NUMBER(before))));
+    return take_out_of_phase(store,
+                             sql_query(store, JOBS_IN_PHASE " AND written_at < ?3 LIMIT 1000",
+                                       ARGS(NUMBER(PHASE_ENDING), NUMBER(source), NUMBER(before))));
 }
 
 struct end_evidence jobs_end_evidence(struct store *store, int64_t source, int64_t now)
@@ -157,31 +189,36 @@ struct end_evidence jobs_end_evidence(struct store *store, int64_t source, int64
                        ARGS(NUMBER(PHASE_ENDED), NUMBER(source))) == 1)
         return evidence;
 
-    sqlite3_stmt *rows = sql_query(store,
-                                   "SELECT state, coalesce(written_at, seen_at)"
-                                   " FROM jobs CROSS JOIN progress USING (job_id, cluster)"
-                                   " WHERE source = ? LIMIT 1000",
-                                   ARGS(NUMBER(source)));
+    const struct sql_value *args = ARGS(NUMBER(source));
+    sqlite3_stmt *rows =
+        sql_query(store,
+                  "SELECT" WHOLE("jobs") ", coalesce(written_at, seen_at)"
+                                         " FROM jobs CROSS JOIN progress USING (job_id, cluster)"
+                                         " WHERE source = ? LIMIT 1000",
+                  args);
+    struct buffer texts = {0};
 
     while (sql_row(store, rows))
-        end_evidence_add(&evidence, sql_text(rows, 0), now - sql_number(rows, 1));
+        end_evidence_add(&evidence, packing_read(store, rows, 0, &texts).snapshot.state,
+                         now - sql_number(rows, 1));
+    buffer_free(&texts);
     return evidence;
 }
 
 struct seen_job *jobs_find(struct store *store, const char *cluster, const char *job_id)
 {
-    const struct sql_value *args = ARGS(COLUMNS(&snapshot_fields), TEXT(job_id), TEXT(cluster));
-    sqlite3_stmt *rows =
-        sql_query(store, "SELECT {snapshot} FROM jobs WHERE job_id = ? AND cluster = ?", args);
-    struct seen_job job = {.cluster = cluster, .job = job_blank()};
+    const struct sql_value *args = ARGS(TEXT(job_id), TEXT(cluster));
+    sqlite3_stmt *rows = sql_query(store, "SELECT" WHOLE("jobs") "FROM jobs" THIS_JOB, args);
+    struct buffer texts = {0};
 
     if (!sql_row(store, rows))
         return NULL;
-    sql_object(rows, 0, &snapshot_fields, &job.snapshot);
 
-    struct seen_job *copy = seen_job_copy(&job);
+    struct seen_job job = {cluster, packing_read(store, rows, 0, &texts).snapshot, job_blank()};
+    struct seen_job *copy = store->failed ? NULL : seen_job_copy(&job);
 
     sql_done(rows);
+    buffer_free(&texts);
     return copy;
 }
 
@@ -213,29 +250,23 @@ struct seen_job *jobs_find_of_owner(struct store *store, const char *owner, cons
 
 void jobs_with_id(struct store *store, const char *job_id, stored_job_f *visit, void *context)
 {
-    sqlite3_stmt *rows = sql_query(store,
-                                   "SELECT cluster, {snapshot}, {job}, file"
-                                   " FROM jobs CROSS JOIN progress USING (job_id, cluster)"
-                                   " WHERE jobs.rowid IN (SELECT rowid FROM jobs WHERE job_id = ?1"
-                                   " UNION SELECT rowid FROM jobs WHERE array_job_id = ?1"
-                                   " UNION SELECT rowid FROM jobs WHERE het_job_id = ?1)"
-                                   " ORDER BY cluster, 0 + array_task_id, 0 + het_offset",
-                                   ARGS(JOB_TABLES, TEXT(job_id)));
+    const struct sql_value *args = ARGS(TEXT(job_id));
+    sqlite3_stmt *rows =
+        sql_query(store,
+                  STORED_JOBS " WHERE jobs.rowid IN (SELECT rowid FROM jobs WHERE job_id = ?1"
+                              " UNION SELECT rowid FROM jobs WHERE array_job_id = ?1"
+                              " UNION SELECT rowid FROM jobs WHERE het_job_id = ?1)"
+                              " ORDER BY cluster, 0 + array_task_id, 0 + het_offset",
+                  args);
 
-    while (sql_row(store, rows)) {
-        struct seen_job job;
-        int column = job_from_row(rows, &job);
-
-        visit(context, &job, sql_text(rows, column));
-    }
+    visit_jobs(store, rows, visit, context);
 }
 
 void jobs_timeline(struct store *store, const struct seen_job *job, timeline_step_f *visit,
                    void *context)
 {
-    char *timeline =
-        sql_one_text(store, "SELECT timeline FROM jobs WHERE job_id = ? AND cluster = ?",
-                     ARGS(TEXT(job->snapshot.job_id), TEXT(job->cluster)));
+    char *timeline = sql_one_text(store, "SELECT timeline FROM jobs" THIS_JOB,
+                                  ARGS(TEXT(job->snapshot.job_id), TEXT(job->cluster)));
 
     timeline_each(timeline, visit, context);
     free(timeline);

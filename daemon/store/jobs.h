@@ -48,7 +48,7 @@ struct job jobs_load(struct store *store, const char *cluster, const char *job_i
 void jobs_save(struct store *store, const char *cluster, const char *job_id, const struct job *job);
 
 /* Keeps `snapshot` as the one that shows the job, and adds `steps`, from timeline_add, to its
- * timeline. That keeps the latest hundred or so. */
+ * timeline. A timeline keeps its latest hundred steps or so. */
 void jobs_save_snapshot(const struct origin *origin, const struct snapshot *snapshot, bool ending,
                         const char *steps);
 
@@ -67,7 +67,7 @@ struct seen_jobs jobs_take_silent(struct store *store, int64_t source, int64_t s
 /* Likewise for its ending jobs whose last snapshot was written before `before`. */
 struct seen_jobs jobs_take_ending(struct store *store, int64_t source, int64_t before);
 
-/* What the source's jobs say of its captures. */
+/* What the source's jobs show of whether its captures ever hold a job's end. */
 struct end_evidence jobs_end_evidence(struct store *store, int64_t source, int64_t now);
 
 /* The jobs with this id, and the tasks and components of an array or het job of that id.
@@ -78,12 +78,13 @@ void jobs_with_id(struct store *store, const char *job_id, stored_job_f *visit, 
 void jobs_timeline(struct store *store, const struct seen_job *job, timeline_step_f *visit,
                    void *context);
 
-/* Notes the jobs that `child` names in its Dependency. That is only an index: what a job waits for
- * now is in its snapshot. */
+/* Notes the jobs that `child` names in its Dependency. The note is only an index: what a job waits
+ * for now is in its snapshot. */
 void dependencies_note(struct store *store, const char *cluster, const struct snapshot *child);
 
 /* The ids of the jobs that have named this job or array, in order. */
 struct strings dependencies_children(struct store *store, const char *cluster, const char *parent,
                                      int64_t limit);
 
+/* Forgets the notes of the jobs that no longer wait for any. */
 void dependencies_prune(struct store *store);

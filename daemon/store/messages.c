@@ -4,7 +4,7 @@
 
 #include "common/base/hash.h"
 #include "daemon/store/deliveries.h"
-#include "daemon/store/event_row.h"
+#include "daemon/store/events.h"
 #include "daemon/store/meta.h"
 #include "daemon/store/sql.h"
 
@@ -144,26 +144,23 @@ bool messages_next(struct store *store, const char *destination, enum message_st
 
 struct event_list messages_events(struct store *store, const struct stored_message *message)
 {
-    const struct sql_value *args = ARGS(EVENT_TABLES, NUMBER(message->id));
+    const struct sql_value *args = ARGS(NUMBER(message->id));
     struct event_list events = {0};
-    /* The LIMIT keeps SQLite from sorting the events' wide rows. */
     sqlite3_stmt *rows =
-        sql_query(store,
-                  "SELECT " EVENT_COLUMNS ", passed_on, kinds_seen, group_kind FROM"
-                  " (SELECT event, passed_on, kinds_seen, kind AS group_kind" SHOWN
-                  " ORDER BY event LIMIT -1) CROSS JOIN events ON seq = event",
-                  args);
+        sql_query(store, "SELECT event, passed_on, kinds_seen, kind" SHOWN " ORDER BY event", args);
 
     while (sql_row(store, rows)) {
-        struct event event;
-        int column = event_from_row(store, rows, &event);
+        struct event *event = events_load(store, sql_number(rows, 0));
 
-        event.text.passed_on = sql_text(rows, column);
-        event.lists_completed = event_kind_in(EVENT_COMPLETED, sql_number(rows, column + 1));
+        if (!event)
+            continue;
+        event->text.passed_on = sql_text(rows, 1);
+        event->lists_completed = event_kind_in(EVENT_COMPLETED, sql_number(rows, 2));
         /* A requeue stays in such a group only if a node's failure explains it. */
-        if (event.kind == EVENT_REQUEUED && sql_number(rows, column + 2) == GROUP_KIND_NODES)
-            event.snapshot.requeue_cause = "NODE_FAIL";
-        event_list_add(&events, &event);
+        if (event->kind == EVENT_REQUEUED && sql_number(rows, 3) == GROUP_KIND_NODES)
+            event->snapshot.requeue_cause = "NODE_FAIL";
+        event_list_add(&events, event);
+        event_destroy(event);
     }
     return events;
 }

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/base/buffer.h"
 #include "common/base/files.h"
 #include "common/base/log.h"
 #include "daemon/store/lock.h"
@@ -101,7 +102,7 @@ static int committed_cb(void *store, sqlite3 *db, const char *name, int pages)
     return SQLITE_OK;
 }
 
-/* A failure loses nothing, and the next commit asks again. */
+/* A checkpoint that fails loses nothing, and is tried again after the next commit. */
 void store_tidy(struct store *store, bool at_leisure)
 {
     int pages = 0;
@@ -130,8 +131,8 @@ static int prepare_file(struct store *store, off_t *size, struct error *err)
     if (stat(store->path, &database) == 0) {
         *size = database.st_size;
         if (*size == 0 && fstat(store->lock.fd, &lock) == 0 && lock.st_size > 0)
-            return store_damage_error(store, "the file is empty", err);
-        return 0;
+            sql_note_damage(store, "the file is empty");
+        return store_check(store, err);
     }
     *size = 0;
     int fd = ftruncate(store->lock.fd, 0) == 0
@@ -161,16 +162,14 @@ static int connect_database(struct store *store, const char *name, int flags, st
 static int check_pages(struct store *store, struct error *err)
 {
     char *verdict = sql_one_text(store, "PRAGMA quick_check(1)", NULL);
-    int result = store_check(store, err);
 
-    if (result == 0 && verdict && strcmp(verdict, "ok") != 0) {
+    if (verdict && strcmp(verdict, "ok") != 0) {
         const char *last_line = strrchr(verdict, '\n');
 
-        store->damaged = true;
-        result = store_damage_error(store, last_line ? last_line + 1 : verdict, err);
+        sql_note_damage(store, last_line ? last_line + 1 : verdict);
     }
     free(verdict);
-    return result;
+    return store_check(store, err);
 }
 
 static int make_durable(struct store *store, struct error *err)
@@ -181,8 +180,7 @@ static int make_durable(struct store *store, struct error *err)
     free(mode);
     sqlite3_wal_hook(store->db, committed_cb, store);
     sql_script(store, "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216;"
-                      "PRAGMA cache_size = -2560; PRAGMA temp_store = MEMORY;"
-                      "PRAGMA secure_delete = OFF");
+                      "PRAGMA cache_size = -2560; PRAGMA secure_delete = OFF");
     if (store_check(store, err) < 0)
         return -1;
     return is_wal ? 0
@@ -208,6 +206,21 @@ static int keep_old_format(struct store *store, struct error *err)
     return result;
 }
 
+/* An upgrade sorts whole tables, so it needs temporary files. The service may write them nowhere
+ * but in the state's directory. All later work is small enough for memory. */
+static int upgrade(struct store *store, struct error *err)
+{
+    char *use_files = sqlite3_mprintf("PRAGMA temp_store_directory = %Q", store->directory);
+
+    sql_script(store, use_files);
+    sqlite3_free(use_files);
+
+    int result = schema_upgrade(store, err);
+
+    sql_script(store, "PRAGMA temp_store_directory = ''; PRAGMA temp_store = MEMORY");
+    return result < 0 ? -1 : store_check(store, err);
+}
+
 /* The caller holds the lock. On failure there is no connection. */
 static int connect_writer(struct store *store, struct error *err)
 {
@@ -217,7 +230,7 @@ static int connect_writer(struct store *store, struct error *err)
         connect_database(store, store->path, SQLITE_OPEN_READWRITE, err) < 0 ||
         (size <= LARGEST_CHECKED_AT_START && check_pages(store, err) < 0) ||
         make_durable(store, err) < 0 || keep_old_format(store, err) < 0 ||
-        schema_upgrade(store, err) < 0) {
+        upgrade(store, err) < 0) {
         sql_disconnect(store);
         return -1;
     }
@@ -387,8 +400,6 @@ void store_close(struct store *store)
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     sql_disconnect(store);
     state_lock_release(&store->lock, store->directory);
-    buffer_free(&store->event_text);
-    array_outcome_destroy(store->event_tasks);
     free(store->directory);
     free(store->path);
     free(store);

@@ -4,9 +4,8 @@
 #include "daemon/store/sql.h"
 #include "daemon/store/store.h"
 
-/* Whole copies of an open database. */
-
-/* Writes and syncs one at `path`, in place of what is there. On failure it leaves none. */
+/* Writes and syncs a whole copy of the database at `path`, in place of what is there. On failure it
+ * leaves no file. */
 int copy_to_file(struct store *store, const char *path, struct error *err);
 
 /* For the daemon: creates what is missing, and takes the lock. A database that is damaged, or

@@ -7,7 +7,7 @@
 
 enum {
     MAX_ROWS = 5000, /* small enough not to hold up an alert */
-    /* However short the retention, what is in use must not be pulled away. */
+    /* However short the retention, what a live job or watch uses is kept this long. */
     LEAST_FOR_LIVE = DAY,
     DETECTOR_STATE_LIFE = 2 * DAY,
     AWAITED_LIFE = 90 * DAY,
@@ -23,8 +23,8 @@ _Static_assert(MESSAGE_FIRST_ENDED == 4, "the next lines hold this number");
 #define OLD_JOBS                                                                                   \
     " WHERE (job_id, cluster) IN (SELECT job_id, cluster FROM jobs INDEXED BY jobs_by_phase"       \
     " LEFT JOIN progress USING (job_id, cluster)"                                                  \
-    " WHERE phase = ?1 AND changed_at < ?2 AND coalesce(seen_at, 0) < ?3 AND NOT EXISTS"           \
-    " (SELECT 1 FROM events WHERE events.job_id = jobs.job_id AND " IS_QUEUED ") LIMIT ?4)"
+    " WHERE phase = ?1 AND changed_at < ?2 AND coalesce(seen_at, 0) < ?2 AND NOT EXISTS"           \
+    " (SELECT 1 FROM events WHERE events.job_id = jobs.job_id AND " IS_QUEUED ") LIMIT ?3)"
 
 /* A group goes with its last delivery, and a message with its last group. */
 static void prune_group(struct store *store, int64_t group)
@@ -54,11 +54,10 @@ static bool prune_events(struct store *store, int64_t before)
     return sql_run(store, "DELETE FROM events WHERE seq IN " OLD_EVENTS, args) == MAX_ROWS;
 }
 
-/* The wide row goes last, so that both statements find the same jobs. */
+/* The row in `jobs` goes last, so that both statements find the same jobs. */
 static bool prune_jobs(struct store *store, enum job_phase phase, int64_t before)
 {
-    const struct sql_value *args =
-        ARGS(NUMBER(phase), NUMBER(before), NUMBER(before), NUMBER(MAX_ROWS));
+    const struct sql_value *args = ARGS(NUMBER(phase), NUMBER(before), NUMBER(MAX_ROWS));
 
     sql_run(store, "DELETE FROM progress" OLD_JOBS, args);
     return sql_run(store, "DELETE FROM jobs" OLD_JOBS, args) == MAX_ROWS;
@@ -68,12 +67,13 @@ bool retention_prune(struct store *store, int64_t retention, int64_t now, int64_
 {
     int64_t before = MAX(now - retention, 0);
     int64_t live_before = MIN(before, MAX(now - LEAST_FOR_LIVE, 0));
-    bool more = prune_events(store, before);
+    /* Jobs go before events, so that no job's row takes over its base only to be deleted. */
+    bool more = prune_jobs(store, PHASE_ENDED, before);
 
-    more |= prune_jobs(store, PHASE_ENDED, before);
     more |= prune_jobs(store, PHASE_RUNNING, live_before);
     more |= prune_jobs(store, PHASE_OTHER, live_before);
     more |= prune_jobs(store, PHASE_ENDING, live_before);
+    more |= prune_events(store, before);
     if (more || arrays_prune(store, live_before))
         return true;
     dependencies_prune(store);

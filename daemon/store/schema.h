@@ -9,5 +9,5 @@ int schema_upgrade(struct store *store, struct error *err);
 
 /* The stored format; 0 for an empty database. */
 int64_t schema_version(struct store *store);
-/* True if that is this release's own. */
+/* True if the stored format is this release's own. */
 bool schema_is_current(struct store *store);

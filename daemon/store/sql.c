@@ -1,10 +1,12 @@
 #include "daemon/store/sql.h"
 
-#include "common/base/buffer.h"
-#include "common/base/units.h"
 #include <errno.h>
 
-/* SQLite also makes calls that are expected to fail. */
+#include "common/base/buffer.h"
+#include "common/base/units.h"
+
+/* True if that errno can explain SQLite's error: SQLite also makes calls that are expected to fail.
+ */
 static bool can_be_cause(int code, int system_code)
 {
     static const int causes[] = {EIO,    ENOSPC, EDQUOT, EFBIG,  EROFS,  ESTALE,  ENOLCK,
@@ -29,6 +31,12 @@ void sql_fail(struct store *store)
     store->damaged = store->damaged || code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
     error_set(&store->failure, "%s%s%s", sqlite3_errmsg(store->db), from_system ? ": " : "",
               from_system ? strerror(system_code) : "");
+}
+
+void sql_note_damage(struct store *store, const char *cause)
+{
+    store->failed = store->damaged = true;
+    error_set(&store->failure, "%s", cause);
 }
 
 /* Writes out one {name} or {?name}, and returns what follows it. */
@@ -78,7 +86,7 @@ void sql_disconnect(struct store *store)
     store->db = NULL;
 }
 
-/* What is left unbound is NULL, as half of an event's columns are. */
+/* What is left unbound is NULL. */
 static int bind_value(sqlite3_stmt *statement, int index, struct sql_value value)
 {
     if (value.type == VALUE_TEXT)
@@ -231,21 +239,16 @@ int sql_object(sqlite3_stmt *rows, int column, const struct fields *fields, void
     return column;
 }
 
-int store_damage_error(const struct store *store, const char *cause, struct error *err)
-{
-    return error_set(err,
-                     "%s: the database is damaged (%s). It is kept as it is; to recover, see "
-                     "\"A damaged database\" in the manual",
-                     store->path, cause);
-}
-
 int store_check(struct store *store, struct error *err)
 {
     if (!store->failed)
         return 0;
     store->failed = false;
     if (store->damaged)
-        return store_damage_error(store, store->failure.text, err);
+        return error_set(err,
+                         "%s: the database is damaged (%s). It is kept as it is; to recover, see "
+                         "\"A damaged database\" in the manual",
+                         store->path, store->failure.text);
     return error_set(err, "%s: %s", store->path, store->failure.text);
 }
 

@@ -6,7 +6,6 @@
 #include "common/base/map.h"
 #include "common/base/string_list.h"
 #include "common/base/struct_fields.h"
-#include "common/model/array.h"
 #include "common/model/event_kind.h"
 #include "daemon/store/lock.h"
 #include "daemon/store/store.h"
@@ -29,8 +28,6 @@ struct store {
     bool damaged;
     struct error failure;
     int64_t uncounted[EVENT_KIND_COUNT]; /* see events_save_counts */
-    struct buffer event_text;            /* of the event that was last read */
-    struct array_outcome *event_tasks;   /* likewise */
 };
 
 /* A value for the statement's next "?". UNKNOWN and NULL are stored as NULL, and read back so. */
@@ -84,5 +81,7 @@ int sql_object(sqlite3_stmt *rows, int column, const struct fields *fields, void
 
 /* Notes SQLite's last error as the store's failure. errno must have been 0 before that call. */
 void sql_fail(struct store *store);
+/* Makes it the store's failure that the database is damaged. */
+void sql_note_damage(struct store *store, const char *cause);
 /* Closes the connection, if there is one. */
 void sql_disconnect(struct store *store);

@@ -16,8 +16,6 @@ int store_commit(struct store *store, struct error *err);
 int store_check(struct store *store, struct error *err);
 /* True once a failure has shown the database to be damaged, so that retrying is useless. */
 bool store_is_damaged(const struct store *store);
-/* Says so, with the way to recover. Returns -1. */
-int store_damage_error(const struct store *store, const char *cause, struct error *err);
 
 /* A number that moves whenever a row is written. */
 int64_t store_changes(const struct store *store);

@@ -27,8 +27,9 @@ struct batch {
     enum batch_kind kind;
     char *path; /* relative to the watched directory */
     struct cursor cursor;
-    char *problem; /* why the file is no capture, or its first bad record; else NULL */
-    bool history;  /* older than the backfill cutoff: record it, and post nothing */
+    char *problem;        /* why the file is no capture, or its first bad record; else NULL */
+    int64_t problem_line; /* as in struct file_problem */
+    bool history;         /* older than the backfill cutoff: record it, and post nothing */
     struct batch_entry *entries;
     size_t entry_count;
     size_t bytes;       /* roughly the memory that it takes */

@@ -266,6 +266,7 @@ static int hand_over(struct file_read *current)
                                           stream_is_waiting(pass->stream), current->now);
     batch->cursor.stamp = done && !pending->reread_at ? pass->facts.stamp : 0;
     batch->problem = xstrdup(file->problem);
+    batch->problem_line = file->problem ? file->problem_line : UNKNOWN;
     batch->history = reader_state_is_history(state, pass->facts.modified_ms);
 
     file->cursor = batch->cursor;

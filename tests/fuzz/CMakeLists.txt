@@ -15,7 +15,7 @@ add_link_options(-fsanitize=fuzzer,address,undefined)
 file(GLOB SOURCES CONFIGURE_DEPENDS ${ROOT}/common/*/*.c ${ROOT}/daemon/jobs/*.c
      ${ROOT}/daemon/message/*.c ${ROOT}/daemon/settings/*.c ${ROOT}/daemon/transport/*.c
      ${ROOT}/daemon/destination/*.c ${ROOT}/daemon/control/call.c ${ROOT}/collector/diagnose/*.c)
-include(${ROOT}/packaging/cmake/signatures.cmake)
+include(${ROOT}/packaging/cmake/embedded.cmake)
 add_library(fuzzed STATIC ${SOURCES})
 target_include_directories(fuzzed PUBLIC ${ROOT})
 target_link_libraries(fuzzed PUBLIC PkgConfig::LIBS)

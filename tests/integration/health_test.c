@@ -235,6 +235,30 @@ START_TEST(a_report_is_sent_once_a_period_across_restarts)
 }
 END_TEST
 
+START_TEST(minimal_hides_the_name_of_a_watch_only_if_that_is_a_path)
+{
+    struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
+
+    HERALD_CONFIGURE("[watch /srv/x]\ndirectory = lost\n[watch other]\ndirectory = lost-too\n",
+                     receiver_section(hook, "hook"), "detail = minimal\n");
+    herald_start();
+    WAIT_UNTIL(json_array_size(receiver_events(hook)) == 2);
+    sandbox_mkdir("lost");
+    fake_clock_advance(120000);
+    ck_assert_uint_eq(json_array_size(receiver_events(hook)), 3);
+
+    const char *events = sandbox_keep(json_dumps(receiver_events(hook), 0));
+
+    ASSERT_LACKS(events, "srv");
+    ASSERT_HAS(events, "\"summary\": \"a watch cannot be read\"");
+    ASSERT_HAS(events, "\"summary\": \"a watch has recovered\"");
+    ASSERT_HAS(events, "\"subject\": \"other\"");
+    ASSERT_HAS(events, "\"summary\": \"watch other cannot be read\"");
+    ASSERT_HAS(HERALD("history", "--events", "health", "-c", "jobherald.ini").out,
+               "watch /srv/x cannot be read");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("health");
@@ -246,6 +270,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_reload_changes_watches_and_destinations_and_repeats_nothing);
     tcase_add_test(tests, a_bad_reload_keeps_the_old_settings_and_shows);
     tcase_add_loop_test(tests, a_blind_watch_is_told_once_across_a_restart_and_recovers, 0, 2);
+    tcase_add_test(tests, minimal_hides_the_name_of_a_watch_only_if_that_is_a_path);
     tcase_add_test(tests, systemd_gets_pings_and_prometheus_gets_metrics);
     tcase_add_test(tests, retention_spares_ids_and_what_is_queued);
     tcase_add_loop_test(tests, a_report_is_sent_once_a_period_across_restarts, 0, 2);

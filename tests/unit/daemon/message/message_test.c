@@ -158,11 +158,14 @@ START_TEST(minimal_leaves_out_names_and_paths)
 {
     struct event stale = event_of_subject(EVENT_WATCH_STALE, NULL, "/srv/captures", "1");
 
-    stale.text = (struct event_text){
-        .summary = "main is quiet", "Look in /srv/captures.", "Check the collector.", NULL};
+    stale.subject_is_path = 1;
+    stale.text = (struct event_text){.summary = "/srv/captures is quiet",
+                                     "Look in /srv/captures.",
+                                     "Check the collector.",
+                                     NULL};
     stale.observed_at = event.observed_at;
     ck_assert_str_eq(text_of(alert_compose(&stale, true)),
-                     "WATCH STALE: main is quiet\nCheck the collector.\n"
+                     "WATCH STALE: a watch is getting no captures\nCheck the collector.\n"
                      "Seen 2025-08-25 07:41:10 UTC\n");
     ASSERT_HAS(text_of(alert_compose(&stale, false)), "\nLook in /srv/captures.\n");
     ASSERT_HAS(text_of(alert_compose(&event, true)), "FAILED: job 42 exited");

@@ -4,21 +4,18 @@
 #include "daemon/message/alert.h"
 #include "daemon/message/message.h"
 #include "daemon/store/open.h"
-#include "daemon/store/sql.h"
 #include "support/sandbox.h"
 #include "support/test_main.h"
 
 static const struct {
     struct event_text text;
-    const char *detail; /* as release 1.0 stored it, or NULL */
     const char *full;
     const char *minimal;
 } cases[] = {
-    {{.summary = "s", "In /a.", "One.\nTwo.", NULL}, NULL, "In /a.|One.|Two.", "One.|Two."},
-    {{.summary = "s", NULL, "3 x a/b\nTwo.", NULL}, NULL, "3 x a/b|Two.", "3 x a/b|Two."},
-    {{.summary = "s", NULL, NULL, NULL}, NULL, "", ""},
-    {{.summary = "s", NULL, NULL, NULL}, "s\nIn /a.\nOne.", "In /a.|One.", "One."},
-    {{.summary = "s", NULL, NULL, NULL}, "s\nOne.\nTwo.", "One.|Two.", "One.|Two."},
+    {{.summary = "s", "In /a.", "One.\nTwo.", NULL}, "In /a.|One.|Two.", "One.|Two."},
+    {{.summary = "s", "In a.", "One.", NULL}, "In a.|One.", "One."},
+    {{.summary = "s", NULL, "3 x a/b\nTwo.", NULL}, "3 x a/b|Two.", "3 x a/b|Two."},
+    {{.summary = "s", NULL, NULL, NULL}, "", ""},
 };
 
 static void keep_cb(void *events, const struct stored_event *stored)
@@ -46,8 +43,6 @@ START_TEST(minimal_leaves_out_the_hint_with_the_path_alone)
 
     event.text = cases[_i].text;
     events_add(store, &event, true, NULL);
-    if (cases[_i].detail)
-        sql_run(store, "UPDATE events SET detail = ?", ARGS(TEXT(cases[_i].detail)));
     events_search(store, &(struct event_search){EVENTS_ALL, .before = INT64_MAX}, keep_cb, &found);
     store_close(store);
     ck_assert_uint_eq(found.count, 1);

@@ -1,0 +1,12 @@
+# Two sources have the assembler take in other files.
+get_filename_component(top ${CMAKE_CURRENT_LIST_DIR}/../.. ABSOLUTE)
+
+set(signatures ${top}/collector/diagnose/signatures.txt)
+set_source_files_properties(${top}/collector/diagnose/signatures.c PROPERTIES
+                            COMPILE_DEFINITIONS SIGNATURES_FILE="${signatures}"
+                            OBJECT_DEPENDS ${signatures})
+
+file(GLOB formats ${top}/daemon/store/formats/*.sql)
+set_source_files_properties(${top}/daemon/store/schema.c PROPERTIES
+                            COMPILE_DEFINITIONS FORMATS_DIR="${top}/daemon/store/formats"
+                            OBJECT_DEPENDS "${formats}")
