@@ -54,6 +54,9 @@ target_sources(unit_message_model PRIVATE ${MESSAGE_MODEL_SOURCES})
 target_link_libraries(unit_message_model PRIVATE
                       -Wl,--wrap=transfer_start,--wrap=transfer_response,--wrap=transfer_destroy)
 
+# It loads the dumps in formats/.
+target_link_libraries(integration_upgrade PRIVATE sqlite3)
+
 # The linker fails if any file of one library needs the other library.
 foreach(part daemon collector)
   add_executable(alone_${part} alone.c)

@@ -1,0 +1,163 @@
+/* States that earlier releases made, in this release's daemon. Each dump says what it holds. */
+#include <sqlite3.h>
+
+#include "support/herald.h"
+#include "support/mail_server.h"
+
+#define FORMATS SOURCE_DIR "/tests/formats/"
+#define QUERY(...) HERALD(__VA_ARGS__, "--state-dir", "state").out
+
+enum {
+    MINUTE = 60,
+    MINUTE_MS = 60000,
+};
+
+/* Loads the dump, and sets the date to a minute after its daemon's last start. */
+static void load_dump(const char *name)
+{
+    sqlite3 *db;
+    sqlite3_stmt *row;
+
+    sandbox_mkdir("state");
+    ck_assert_int_eq(sqlite3_open("state/state.db", &db), SQLITE_OK);
+    ck_assert_int_eq(sqlite3_exec(db, sandbox_read(name), NULL, NULL, NULL), SQLITE_OK);
+    sqlite3_prepare_v2(db, "SELECT value FROM meta WHERE key = 'started_at'", -1, &row, NULL);
+    ck_assert_int_eq(sqlite3_step(row), SQLITE_ROW);
+    fake_clock_start();
+    fake_clock_shift_date(sqlite3_column_int64(row, 0) + MINUTE - time(NULL));
+    sqlite3_finalize(row);
+    sqlite3_close(db);
+}
+
+static const char *route_to(const char *name)
+{
+    return sandbox_format("[route %s]\naccount = %s\nto = %s\n", name, name, name);
+}
+
+/* Adds a destination and its route to the settings. */
+static struct receiver *add_receiver(enum receiver_kind kind, const char *name)
+{
+    struct receiver *receiver = RECEIVER(kind);
+
+    sandbox_append("jobherald.ini", receiver_section(receiver, name));
+    sandbox_append("jobherald.ini", route_to(name));
+    return receiver;
+}
+
+static const char *told(struct receiver *hook)
+{
+    return herald_list_events(receiver_events(hook));
+}
+
+static int messages_with(struct receiver *chat, const char *text)
+{
+    int count = 0;
+
+    for (int i = 0; i < receiver_accepted_count(chat); i++)
+        count += strstr(receiver_accepted(chat, i)->text, text) != NULL;
+    return count;
+}
+
+START_TEST(all_that_release_1_1_owed_is_sent_once)
+{
+    struct mail_server *mail = MAIL_SERVER(0);
+
+    HERALD_CONFIGURE(mail_server_section(mail, "mail"),
+                     "email = {user}@example.org\nfallback = chat\n", route_to("mail"));
+
+    struct receiver *hook = add_receiver(RECEIVER_WEBHOOK, "hook");
+    struct receiver *picky = add_receiver(RECEIVER_WEBHOOK, "picky");
+    struct receiver *halves = add_receiver(RECEIVER_WEBHOOK, "halves");
+    struct receiver *gone = add_receiver(RECEIVER_WEBHOOK, "gone");
+    struct receiver *chat = add_receiver(RECEIVER_SLACK, "chat");
+    struct receiver *down = add_receiver(RECEIVER_SLACK, "down");
+    struct receiver *night = add_receiver(RECEIVER_SLACK, "night");
+
+    load_dump(FORMATS "2_busy.sql");
+    herald_start();
+    fake_clock_advance(2 * MINUTE_MS);
+
+    ck_assert_str_eq(told(hook), "102:failed 103:failed 104:failed");
+    ck_assert_str_eq(receiver_request(hook, 0)->webhook_id, "msg_b1a0d62149197e0c6ee4918e79c9bdc2");
+    ck_assert_str_eq(told(picky), "704:failed");
+    ck_assert_str_eq(told(halves), "711:failed 712:failed 713:failed 714:failed");
+    ck_assert_int_eq(receiver_accepted_count(halves), 2);
+    ck_assert_int_eq(receiver_accepted_count(night), 1);
+    ck_assert_int_eq(receiver_times_told(night, 131), 1);
+    ck_assert_int_eq(receiver_times_told(night, 132), 1);
+    ck_assert_int_eq(mail_server_count(mail), 1);
+    ASSERT_HAS(mail_server_mail(mail, 0)->text, "(801)");
+
+    ck_assert_int_eq(messages_with(down, "(601) exited"), 1);
+    ck_assert_int_eq(receiver_times_told(down, 602), 1);
+    ck_assert_int_eq(messages_with(down, "(500_0) started"), 1);
+    ck_assert_int_eq(messages_with(down, "(500_0) exited"), 1);
+    ck_assert_int_eq(messages_with(down, "--array=0-2"), 1);
+    ck_assert_int_eq(messages_with(down, "Completed tasks: 3-4"), 1);
+    ck_assert_int_eq(receiver_accepted_count(down), 5);
+
+    /* The open fold waits for its array's end, and the next failure is no first one. */
+    ck_assert_int_eq(receiver_accepted_count(chat), 1);
+    ck_assert_int_eq(receiver_times_told(chat, 211), 1);
+    fake_job_append(
+        FAKE_JOB(400, .user = "bob", .account = "chat", .array_job_id = 400, .array_task_id = "4"));
+    ASSERT_HAS(receiver_accepted(chat, 1)->text, "--array=0-2,4");
+    ASSERT_HAS(receiver_accepted(chat, 1)->text, "Completed tasks: 3");
+
+    ck_assert_int_eq(receiver_request_count(gone), 0);
+    ASSERT_STATUS(HERALD("queue", "retry", "gone", "-c", "jobherald.ini"), 0);
+    fake_clock_advance(2 * MINUTE_MS);
+    ck_assert_str_eq(told(gone), "111:failed");
+    ck_assert_int_eq(receiver_accepted_count(chat), 2);
+    ck_assert_str_eq(QUERY("queue", "--json"), "");
+}
+END_TEST
+
+static const char *const from_release_1_0[] = {FORMATS "1_waiting.sql", FORMATS "2_from_1.sql"};
+
+START_TEST(an_array_that_ended_in_release_1_0_keeps_its_tasks_after_a_requeue)
+{
+    struct receiver *chat = RECEIVER(RECEIVER_SLACK);
+    struct fake_job task = FAKE_JOB(102, .user = "ann", .array_job_id = 100, .array_task_id = "1",
+                                    .state = "COMPLETED", .restarts = 1,
+                                    .submitted = FAKE_JOB_SUBMITTED + 20 * MINUTE);
+
+    load_dump(from_release_1_0[_i]);
+    HERALD_CONFIGURE(receiver_section(chat, "chat"));
+    herald_start();
+    fake_job_append(task);
+    herald_catch_up(chat);
+    ck_assert_str_eq(QUERY("explain", "--failed-tasks", "100"), "0,2\n");
+    ck_assert_int_eq(herald_count_messages(chat), 0);
+}
+END_TEST
+
+START_TEST(a_job_that_waited_in_release_1_0_is_named_when_it_is_stuck)
+{
+    struct receiver *chat = RECEIVER(RECEIVER_SLACK);
+
+    load_dump(from_release_1_0[_i]);
+    HERALD_CONFIGURE(receiver_section(chat, "chat"),
+                     "[route all]\nto = chat\nevents = failures, warnings\n");
+    herald_start();
+    fake_job_append(FAKE_JOB(11, .user = "pat"));
+    receiver_await_job(chat, 11);
+    fake_job_append(
+        FAKE_JOB(12, .user = "pat", .state = "PENDING", .reason = "DependencyNeverSatisfied",
+                 .dependency = "afterok:11(failed)", .captured = FAKE_JOB_SUBMITTED + 20 * MINUTE));
+    receiver_await_text(chat, "(12)");
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("upgrade");
+    TCase *tests = sandbox_add_case(suite, "upgrade");
+
+    tcase_add_test(tests, all_that_release_1_1_owed_is_sent_once);
+    tcase_add_loop_test(tests, an_array_that_ended_in_release_1_0_keeps_its_tasks_after_a_requeue,
+                        0, ROWS(from_release_1_0));
+    tcase_add_loop_test(tests, a_job_that_waited_in_release_1_0_is_named_when_it_is_stuck, 0,
+                        ROWS(from_release_1_0));
+    return suite;
+}
