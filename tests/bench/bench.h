@@ -12,6 +12,7 @@ void bench_scan(void);
 void bench_queries(void);
 void bench_pauses(void);
 void bench_growth(void);
+void bench_state_size(void);
 void bench_collector(void);
 void bench_soak(void);
 
