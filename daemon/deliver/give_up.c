@@ -64,7 +64,8 @@ void give_up_or_pass_on(struct cycle *cycle, const struct destination_settings *
             group_create_held(cycle, destination->fallback, cycle->now_ms, 0);
 
         cycle_warning(cycle, "destination %s: %s: %s", destination->name, what.text, why);
-        deliveries_pass_on(cycle->store, message->id, &held, passed_on);
+        held.copying = message->id;
+        deliveries_pass_on(cycle->store, &held, passed_on);
         messages_end(cycle->store, message, MESSAGE_PASSED_ON);
     } else {
         cycle_error(cycle, "destination %s: gave up on %s: %s", destination->name, what.text, why);

@@ -380,6 +380,10 @@ static void place_again(struct cycle *cycle, struct delivery_group *group)
         groups_note_leaving(cycle->store, group->id);
         return;
     }
+    if (group->copying != UNKNOWN) {
+        deliveries_pass_on(cycle->store, group, delivery.passed_on);
+        return;
+    }
 
     struct event *event = events_load(cycle->store, delivery.event);
     struct placing placing = placing_of(cycle, event, delivery);

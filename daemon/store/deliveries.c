@@ -123,18 +123,24 @@ void deliveries_move_tasks_after(struct store *store, int64_t event, int64_t fro
 }
 
 /* An offer owes nothing, so a delivery that is passed on takes its place. */
-void deliveries_pass_on(struct store *store, int64_t message, const struct delivery_group *group,
-                        const char *why)
+void deliveries_pass_on(struct store *store, struct delivery_group *group, const char *why)
 {
-    sql_run(store,
-            "REPLACE INTO deliveries ({delivery})"
-            " SELECT event, ?1, old.route, old.mention, ?2, added_ms, ?3,"
-            " CASE WHEN role = ?5 THEN role ELSE ?6 END, CASE WHEN role = ?5 THEN summary END"
-            " FROM delivery_groups CROSS JOIN deliveries old ON group_id = id WHERE message = ?4"
-            " AND NOT EXISTS (SELECT 1 FROM deliveries"
-            " WHERE event = old.event AND destination = ?1 AND role != ?7)",
-            ARGS(COLUMNS(&delivery_fields), TEXT(group->destination), TEXT(why), NUMBER(group->id),
-                 NUMBER(message), NUMBER(ROLE_TASK), NUMBER(ROLE_SHOWN), NUMBER(ROLE_OFFERED)));
+    const int64_t most = 10000;
+    int64_t copied = sql_run(
+        store,
+        "REPLACE INTO deliveries ({delivery})"
+        " SELECT event, ?1, old.route, old.mention, ?2, added_ms, ?3,"
+        " CASE WHEN role = ?5 THEN role ELSE ?6 END, CASE WHEN role = ?5 THEN summary END"
+        " FROM delivery_groups CROSS JOIN deliveries old ON group_id = id WHERE message = ?4"
+        " AND NOT EXISTS (SELECT 1 FROM deliveries"
+        " WHERE event = old.event AND destination = ?1 AND role != ?7) LIMIT ?8",
+        ARGS(COLUMNS(&delivery_fields), TEXT(group->destination), TEXT(why), NUMBER(group->id),
+             NUMBER(group->copying), NUMBER(ROLE_TASK), NUMBER(ROLE_SHOWN), NUMBER(ROLE_OFFERED),
+             NUMBER(most)));
+
+    if (copied < most)
+        group->copying = UNKNOWN;
+    groups_save(store, group);
 }
 
 /* A message that was not delivered is the fate of all that it names. */

@@ -47,9 +47,9 @@ struct numbers deliveries_of_kind_in(struct store *store, int64_t group_id, enum
 void deliveries_move_tasks_after(struct store *store, int64_t event, int64_t from_group,
                                  int64_t to_group);
 
-/* Copies the message's deliveries into a group of the fallback, but for those that it has. */
-void deliveries_pass_on(struct store *store, int64_t message, const struct delivery_group *group,
-                        const char *why);
+/* Copies the deliveries of the message that a fallback's held group is `copying`, but for those
+ * that the fallback has. Thousands take several calls: after the last, `copying` is UNKNOWN. */
+void deliveries_pass_on(struct store *store, struct delivery_group *group, const char *why);
 
 /* What became of a delivery, for `explain` and `queue`. */
 struct delivery_report {

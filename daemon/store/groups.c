@@ -171,7 +171,8 @@ int64_t groups_copy(struct store *store, int64_t id)
 void groups_hold_all(struct store *store, const char *destination)
 {
     sql_run(store,
-            "UPDATE delivery_groups SET kind = ?2, key = NULL, is_open = 1, delay = 0, due_ms = 0"
+            "UPDATE delivery_groups SET kind = ?2, key = NULL, is_open = 1, delay = 0, due_ms = 0,"
+            " count = CASE kind WHEN ?2 THEN count END"
             " WHERE id IN (SELECT id FROM delivery_groups" UNSENT
             " UNION ALL SELECT delivery_groups.id FROM messages CROSS JOIN delivery_groups"
             " ON message = messages.id WHERE messages.destination = ?1 AND state = ?3)",

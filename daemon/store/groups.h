@@ -46,7 +46,10 @@ struct delivery_group {
     /* For an owner: the window of the burst. For nodes, only last_ms: when one last failed. */
     int64_t window_ends_ms;
     int64_t last_ms;
-    int64_t count;
+    union { /* one column */
+        int64_t count;
+        int64_t copying; /* for a held group: the message that is still being passed on to it */
+    };
 
     /* For an array. */
     int64_t kinds_seen;  /* the set of kinds of its events on this route */
