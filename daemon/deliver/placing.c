@@ -97,8 +97,11 @@ static void add_to_bundle(struct placing *placing)
     struct cycle *cycle = placing->cycle;
     const char *owner = placing->grouping == GROUPING_NONE ? "" : owner_of(placing->event);
     const char *route = placing->delivery.passed_on ? "" : group_shared_route(placing->route);
+    /* A program's own events must not wait behind a flood that is passed on to it. */
+    bool goes_last = placing->delivery.passed_on && placing->grouping == GROUPING_NONE;
     struct delivery_group group =
-        group_latest(cycle, GROUP_KIND_BUNDLE, placing->delivery.destination, route, owner);
+        group_latest(cycle, GROUP_KIND_BUNDLE, placing->delivery.destination, route,
+                     goes_last ? "passed on" : owner);
     bool must_wait = *route && group_is_quiet_now(cycle, placing->route);
 
     if (group_is_waiting(&group) && must_wait == (group.due_ms > cycle->now_ms)) {
@@ -107,7 +110,7 @@ static void add_to_bundle(struct placing *placing)
     }
     group_renew(&group);
     group.owner = owner;
-    group.rank = RANK_FAILURE;
+    group.rank = goes_last ? RANK_WARNING : RANK_FAILURE;
     group_schedule(cycle, &group, cycle->now_ms);
     group_add(cycle, &group, &placing->delivery);
 }
