@@ -26,6 +26,9 @@ struct cost backlog_cost(int files);
 /* Ends the benchmark unless `condition` holds. */
 void require(bool condition, const char *format, ...) PRINTF_LIKE(2);
 
+/* False if BENCH_ROWS is set, and the name of the row does not hold it. */
+bool is_chosen(const char *row);
+
 /* Prints a figure beside its upper limit, and whether that is met. */
 void print_target(const char *what, double figure, double limit, const char *unit);
 

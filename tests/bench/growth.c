@@ -224,6 +224,8 @@ static void pass_array_on(struct trial *trial)
                   "api_url = http://127.0.0.1:%d/\nproxy = none\n[route owners]\nto = owners\n",
                   sink_port());
     end_array(trial);
+    run_command(JOBHERALD("explain", label_printf("%d_%d", FIRST_JOB, trial->size - 2).text));
+    require(output_has("chat, by route"), "a task was not passed on");
 }
 
 static void explain_text(struct trial *trial)
@@ -358,14 +360,6 @@ static struct trial run_trial(const struct row *row, int size)
     return trial;
 }
 
-/* BENCH_ROWS, if it is set, chooses the rows whose names hold it. */
-static bool is_chosen(const struct row *row)
-{
-    const char *wanted = getenv("BENCH_ROWS");
-
-    return !wanted || strstr(row->name, wanted);
-}
-
 void bench_growth(void)
 {
     double most_growth = 0;
@@ -373,7 +367,7 @@ void bench_growth(void)
 
     printf("%-36s %7s %14s %8s %7s\n", "Growth", "size", "a tenth, CPU-s", "CPU-s", "growth");
     for (const struct row *row = rows; row < rows + ARRAY_SIZE(rows); row++) {
-        if (!row->grows || !is_chosen(row))
+        if (!row->grows || !is_chosen(row->name))
             continue;
 
         double small = run_trial(row, row->size / 10).cpu_seconds;
@@ -387,7 +381,7 @@ void bench_growth(void)
 
     printf("%-36s %7s %14s\n", "The longest pause", "size", "ms");
     for (const struct row *row = rows; row < rows + ARRAY_SIZE(rows); row++) {
-        if (!row->pauses || !is_chosen(row))
+        if (!row->pauses || !is_chosen(row->name))
             continue;
         pause_meter_start();
 

@@ -31,6 +31,13 @@ void require(bool condition, const char *format, ...)
     exit(1);
 }
 
+bool is_chosen(const char *row)
+{
+    const char *wanted = getenv("BENCH_ROWS");
+
+    return !wanted || strstr(row, wanted);
+}
+
 void print_target(const char *what, double figure, double limit, const char *unit)
 {
     printf("  %-6s %s: %.3g%s (at most %g%s)\n", figure <= limit ? "met" : "MISSED", what, figure,

@@ -229,6 +229,8 @@ void bench_pauses(void)
     for (size_t i = 0; i < 2 * ARRAY_SIZE(cases); i++) {
         struct trial trial = {.size = cases[i / 2].size * (i % 2 ? 10 : 1)};
 
+        if (!is_chosen(cases[i / 2].name))
+            continue;
         captures_reset();
         remove_tree("state");
         sink_reset();
