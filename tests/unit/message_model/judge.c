@@ -295,7 +295,8 @@ static void check_time(const struct hearing *hearing)
     const struct naming *first = find_telling(hearing);
     const struct naming *shown = find_naming(hearing->account, WAY_SHOWN);
 
-    if (!first || debt->duty != DUTY_TO_TELL || debt->is_passed_on || story->edition_count > 1)
+    if (!first || debt->duty != DUTY_TO_TELL || debt->is_passed_on || story->edition_count > 1 ||
+        is_excused(hearing))
         return;
     if (story->services[hearing->place].trouble.from == NEVER &&
         first->exhibit->letter->posted_at > deadline_of(hearing))
