@@ -61,11 +61,15 @@ void blocked_jobs_attach(struct store *store, const struct stored_message *messa
 int64_t blocked_jobs_find_failure(struct store *store, const char *destination, const char *cluster,
                                   const char *id, struct label *parent)
 {
-    const struct sql_value *args = ARGS(TEXT(id), TEXT(destination), TEXT(cluster));
+    const struct sql_value *args =
+        ARGS(TEXT(id), TEXT(destination), TEXT(cluster), NUMBER(MESSAGE_SENT));
     sqlite3_stmt *rows =
         sql_query(store,
                   "SELECT failure, parent FROM blocked_jobs CROSS JOIN events ON seq = failure"
-                  " WHERE blocked_jobs.id = ? AND is_named AND destination = ? AND cluster = ?"
+                  " WHERE blocked_jobs.id = ?1 AND is_named AND destination = ?2 AND cluster = ?3"
+                  " AND NOT EXISTS (SELECT 1 FROM deliveries d CROSS JOIN delivery_groups g"
+                  " ON g.id = group_id CROSS JOIN messages m ON m.id = message"
+                  " WHERE event = failure AND d.destination = ?2 AND m.state > ?4)"
                   " ORDER BY failure DESC LIMIT 1",
                   args);
 

@@ -16,6 +16,7 @@ bool blocked_jobs_any(struct store *store, const char *destination, int64_t fail
 void blocked_jobs_attach(struct store *store, const struct stored_message *message,
                          const struct event_list *events, struct strings *texts);
 
-/* The latest failure under which the destination's message names the job, or UNKNOWN. */
+/* The latest failure under which a message names the job, of those that the destination has had or
+ * is still to get; or UNKNOWN. */
 int64_t blocked_jobs_find_failure(struct store *store, const char *destination, const char *cluster,
                                   const char *id, struct label *parent);

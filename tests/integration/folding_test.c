@@ -69,7 +69,7 @@ START_TEST(a_cancellation_does_not_wait_for_the_quiet_hours_of_its_stuck)
 
     fake_job_append(FAKE_JOB(43, ALICE, .state = "PENDING", BLOCKED_BY_42));
     fake_clock_advance(READ_MS);
-    fake_job_append(FAKE_JOB(43, ALICE, .state = "CANCELLED", BLOCKED_BY_42));
+    fake_job_append(FAKE_JOB(43, ALICE, .state = "CANCELLED", .has_not_run = true, BLOCKED_BY_42));
     ASSERT_HAS(receiver_accepted(chat, 0)->text, "CANCELLED: train (43)");
 }
 END_TEST
@@ -105,6 +105,31 @@ START_TEST(a_fallback_names_the_completed_tasks_that_its_own_summary_left_out)
 }
 END_TEST
 
+START_TEST(a_dependant_stays_told_though_a_later_summary_is_given_up)
+{
+    struct mail_server *mail = MAIL_SERVER(0);
+
+    start(sandbox_format("%semail = {user}@example.org\n[route owners]\nto = mail\n",
+                         mail_server_section(mail, "mail")));
+    fake_job_append(
+        FAKE_JOB(43, ALICE, .state = "PENDING", .dependency = "afterok:500_*(unfulfilled)"));
+    fake_job_append(
+        FAKE_JOB(500, ALICE, .array_job_id = 500, .array_task_id = "1", .state = "RUNNING"));
+    fake_clock_advance(READ_MS);
+    fake_job_append(FAKE_JOB(501, ALICE, .array_job_id = 500, .array_task_id = "0"));
+    mail_server_await(mail, "scancel 43");
+    MAIL_SCRIPT(mail, .to = "RCPT*alice*", .line = "550 5.1.1 No such user");
+    fake_job_append(FAKE_JOB(500, ALICE, .array_job_id = 500, .array_task_id = "1"));
+    WAIT_UNTIL(mail_server_commands(mail, "RCPT*") == 2);
+    fake_job_append(FAKE_JOB(43, ALICE, .state = "CANCELLED", .has_not_run = true,
+                             .dependency = "afterok:500_*(failed)",
+                             .reason = "DependencyNeverSatisfied"));
+    fake_clock_advance(READ_MS);
+    ASSERT_HAS(HERALD("explain", "-c", "jobherald.ini", "43").out,
+               "folded into the message that tells \"train (500_0)");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("folding");
@@ -115,5 +140,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_cancellation_does_not_wait_for_the_quiet_hours_of_its_stuck);
     tcase_add_test(tests, a_dependant_does_not_wait_for_the_longer_quiet_hours_of_its_parent);
     tcase_add_test(tests, a_fallback_names_the_completed_tasks_that_its_own_summary_left_out);
+    tcase_add_test(tests, a_dependant_stays_told_though_a_later_summary_is_given_up);
     return suite;
 }
