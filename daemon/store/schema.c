@@ -25,11 +25,15 @@ enum {
             ".popsection\n");                                                                      \
     extern const char sql_##name[] __attribute__((visibility("hidden")))
 
-EMBED(1);
 EMBED(2);
+EMBED(3);
 EMBED(3_tables);
 EMBED(3_mend);
 EMBED(3_deliveries);
+
+enum {
+    FORMAT_OF_NEW = 3 /* that of sql_3 */
+};
 
 /* In order. A step is a script, or else a function. */
 static const struct {
@@ -37,12 +41,8 @@ static const struct {
     const char *script;
     void (*run)(struct store *store);
 } steps[] = {
-    {1, .script = sql_1},
-    {2, .script = sql_2},
-    {3, .script = sql_3_tables},
-    {3, .script = sql_3_mend},
-    {3, .script = sql_3_deliveries},
-    {3, .run = format_3_pack},
+    {2, .script = sql_2},      {3, .script = sql_3_tables},     {3, .script = sql_3},
+    {3, .script = sql_3_mend}, {3, .script = sql_3_deliveries}, {3, .run = format_3_pack},
 };
 
 static const struct {
@@ -91,10 +91,10 @@ static void add_columns(struct store *store, const char *table, const struct fie
     }
 }
 
-/* The columns come first, so that a step can fill them. The first step makes its own. */
+/* The columns come first, so that a step can fill them. */
 static void upgrade_to(struct store *store, int64_t version)
 {
-    for (size_t i = 0; version > 1 && i < ARRAY_SIZE(columns); i++)
+    for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
         if (!columns[i].is_packed || version <= LAST_FORMAT_WITH_COLUMNS)
             add_columns(store, columns[i].table, columns[i].fields, version);
     for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
@@ -103,7 +103,6 @@ static void upgrade_to(struct store *store, int64_t version)
         else if (steps[i].format == version)
             steps[i].run(store);
     }
-    sql_script(store, label_printf("PRAGMA user_version = %lld", (long long)version).text);
 }
 
 int64_t schema_version(struct store *store)
@@ -139,8 +138,16 @@ int schema_upgrade(struct store *store, struct error *err)
     if (schema_is_current(store))
         return 0;
     store_begin(store);
-    for (int64_t version = MAX(schema_version(store), 0); version < current_version();)
+
+    int64_t version = schema_version(store);
+
+    if (version <= 0) {
+        sql_script(store, sql_3);
+        version = FORMAT_OF_NEW;
+    }
+    while (version < current_version())
         upgrade_to(store, ++version);
+    sql_script(store, label_printf("PRAGMA user_version = %lld", (long long)version).text);
     sql_script(store, label_printf("PRAGMA application_id = %d", APPLICATION_ID).text);
     return store_commit(store, err);
 }

@@ -6,7 +6,7 @@ set_source_files_properties(${top}/collector/diagnose/signatures.c PROPERTIES
                             COMPILE_DEFINITIONS SIGNATURES_FILE="${signatures}"
                             OBJECT_DEPENDS ${signatures})
 
-file(GLOB formats ${top}/daemon/store/formats/*.sql)
+file(GLOB formats CONFIGURE_DEPENDS ${top}/daemon/store/formats/*.sql)
 set_source_files_properties(${top}/daemon/store/schema.c PROPERTIES
                             COMPILE_DEFINITIONS FORMATS_DIR="${top}/daemon/store/formats"
                             OBJECT_DEPENDS "${formats}")

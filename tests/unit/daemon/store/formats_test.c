@@ -12,6 +12,7 @@
 #include "daemon/store/jobs.h"
 #include "daemon/store/messages.h"
 #include "daemon/store/open.h"
+#include "daemon/store/sql.h"
 #include "support/sandbox.h"
 #include "support/test_main.h"
 
@@ -273,6 +274,32 @@ START_TEST(a_delivery_whose_teller_was_pruned_is_not_owed_again)
 }
 END_TEST
 
+/* Every table with its columns, and every other object by name. SQLite before 3.35 cannot drop a
+ * column, so an upgraded state keeps the unused `trying`. */
+static const char *layout_of(struct store *store)
+{
+    char *layout = sql_one_text(
+        store,
+        "SELECT group_concat(line, char(10)) FROM (SELECT printf('%s %s %s %s', object.name,"
+        " item.name, item.type, item.dflt_value) AS line FROM sqlite_master object"
+        " LEFT JOIN pragma_table_info(object.name) item WHERE item.name IS NOT 'trying' ORDER BY "
+        "1)",
+        NULL);
+
+    store_close(store);
+    ASSERT_HAS(layout, "messages attempts INT");
+    return sandbox_keep(layout);
+}
+
+START_TEST(a_new_state_has_the_tables_of_an_upgraded_one)
+{
+    struct error err;
+    const char *upgraded = layout_of(upgrade(FORMATS "1.sql", ""));
+
+    ck_assert_str_eq(layout_of(store_open("new", &err)), upgraded);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("formats");
@@ -286,5 +313,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, explain_shows_the_past_as_release_1_1_did);
     tcase_add_test(tests, a_message_that_is_to_be_resent_still_is);
     tcase_add_test(tests, a_delivery_whose_teller_was_pruned_is_not_owed_again);
+    tcase_add_test(tests, a_new_state_has_the_tables_of_an_upgraded_one);
     return suite;
 }
