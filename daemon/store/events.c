@@ -61,10 +61,14 @@ int64_t events_add(struct store *store, const struct event *event, bool is_told,
             ARGS(NUMBER(event->kind), NUMBER(is_told), NUMBER(note), TEXT(tasks),
                  TEXT(job.snapshot.job_id), TEXT(job.snapshot.user), PACKED(packed),
                  OBJECT(&event_fields, event)));
+
+    int64_t sequence = sqlite3_last_insert_rowid(store->db);
+
+    packing_note_event(store, sequence, &job);
     buffer_free(&packed.bytes);
     free(tasks);
     store->uncounted[event->kind]++;
-    return sqlite3_last_insert_rowid(store->db);
+    return sequence;
 }
 
 void events_save_counts(struct store *store)

@@ -1,4 +1,5 @@
-/* Each old row is deleted once it is copied, so that the new rows reuse its pages. */
+/* Each old row is deleted once it is copied, so that the new rows reuse its pages. OR FAIL spares
+ * SQLite a journal for each statement; any failure undoes the whole upgrade. */
 #include "daemon/store/format_3.h"
 
 #include "daemon/store/packing.h"
@@ -24,12 +25,14 @@ static void pack_events(struct store *store, const struct fields *columns)
         struct seen_job job = read_old_job(rows, columns);
         struct packed packed = packing_of_event(store, &job);
 
-        sql_run(store,
-                "INSERT INTO events SELECT seq, kind, id, observed_at, cluster, job_id, user,"
-                " why_none IS NULL, routing_note, failure_count, owner_groups, subject,"
-                " kind IN (16, 17, 19) AND instr(subject, '/'), summary, path_hint, hints, tasks,"
-                " ?, ? FROM old_events WHERE seq = ?",
-                ARGS(PACKED(packed), NUMBER(sequence)));
+        sql_run(
+            store,
+            "INSERT OR FAIL INTO events SELECT seq, kind, id, observed_at, cluster, job_id, user,"
+            " why_none IS NULL, routing_note, failure_count, owner_groups, subject,"
+            " subject_is_path, summary, path_hint, hints, tasks,"
+            " ?, ? FROM old_events WHERE seq = ?",
+            ARGS(PACKED(packed), NUMBER(sequence)));
+        packing_note_event(store, sequence, &job);
         sql_run(store, "DELETE FROM old_events WHERE seq = ?", ARGS(NUMBER(sequence)));
         buffer_free(&packed.bytes);
     }
@@ -50,11 +53,11 @@ static void pack_jobs(struct store *store, const struct fields *columns)
         struct packed progress = packing_of_progress(store, job.cluster, job_id, &job.job);
 
         sql_run(store,
-                "INSERT INTO jobs SELECT job_id, cluster, source, file, phase, changed_at,"
+                "INSERT OR FAIL INTO jobs SELECT job_id, cluster, source, file, phase, changed_at,"
                 " timeline, array_job_id, array_task_id, het_job_id, het_offset, user, dependency,"
                 " start_time, end_time, zone, ?, ? FROM old_jobs WHERE rowid = ?",
                 ARGS(PACKED(snapshot), NUMBER(row)));
-        sql_run(store, "INSERT INTO progress VALUES (?, ?, ?, ?, ?, ?)",
+        sql_run(store, "INSERT OR FAIL INTO progress VALUES (?, ?, ?, ?, ?, ?)",
                 ARGS(TEXT(job_id), TEXT(job.cluster), NUMBER(job.job.seen_at),
                      NUMBER(job.job.written_at), PACKED(progress)));
         sql_run(store, "DELETE FROM old_jobs WHERE rowid = ?", ARGS(NUMBER(row)));

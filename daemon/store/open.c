@@ -238,6 +238,7 @@ static int connect_writer(struct store *store, struct error *err)
     for (size_t i = 0; i < STATE_FILE_COUNT; i++)
         store->inodes[i] = inode_in(store->directory, file_names[i]);
     store->io_failed = false;
+    store->newest_event = 0;
     return 0;
 }
 
@@ -400,6 +401,7 @@ void store_close(struct store *store)
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     sql_disconnect(store);
     state_lock_release(&store->lock, store->directory);
+    seen_job_destroy(store->newest_job);
     free(store->directory);
     free(store->path);
     free(store);

@@ -12,7 +12,9 @@
 
 enum {
     MAX_FIELDS = UINT8_MAX + 1,
-    MORE_BYTES = 0x80, /* set in each byte of a number but the last */
+    MORE_BYTES = 0x80,   /* set in each byte of a number but the last */
+    MAX_HEAD_BYTES = 21, /* a tag and two numbers */
+    USUAL_BYTES = 600,   /* of a whole job */
 };
 
 static struct {
@@ -75,16 +77,15 @@ struct fields packing_fields(int64_t format)
     return fields;
 }
 
-static void put_number(struct buffer *out, int64_t number)
+/* Returns the end of what it wrote. */
+static char *put_number(char *out, int64_t number)
 {
     uint64_t rest = (uint64_t)number + 1;
-    uint8_t bytes[10];
-    size_t count = 0;
 
     for (; rest >= MORE_BYTES; rest >>= 7)
-        bytes[count++] = (uint8_t)(rest | MORE_BYTES);
-    bytes[count++] = (uint8_t)rest;
-    buffer_append(out, bytes, count);
+        *out++ = (char)(rest | MORE_BYTES);
+    *out++ = (char)rest;
+    return out;
 }
 
 static int64_t take_number(struct span *in)
@@ -102,55 +103,59 @@ static int64_t take_number(struct span *in)
 }
 
 /* The bytes of a field that is no number, without the zeros at their end. */
-static struct span value_of(const struct field *field, const struct seen_job *job)
+static struct span value_of(const struct field *field, const void *member)
 {
-    const char *member = field_in(field, job);
-
-    if (field->type == FIELD_TEXT) {
-        const char *text = *(const char *const *)field_in(field, job);
-
-        return text ? span_of(text) : (struct span){0};
-    }
+    if (field->type == FIELD_TEXT)
+        return span_of(*(const char *const *)member);
     if (field->type == FIELD_CHARS)
         return span_of(member);
 
-    struct span bytes = {member, member + field->size};
+    struct span bytes = {member, (const char *)member + field->size};
 
     while (bytes.end > bytes.start && bytes.end[-1] == 0)
         bytes.end--;
     return bytes;
 }
 
-static bool is_same(const struct field *field, const struct seen_job *job,
-                    const struct seen_job *base)
+static bool is_same(const struct field *field, const void *member, const void *old)
 {
     if (field->type == FIELD_NUMBER)
-        return *(const int64_t *)field_in(field, job) == *(const int64_t *)field_in(field, base);
+        return *(const int64_t *)member == *(const int64_t *)old;
+    if (field->type == FIELD_CHARS)
+        return strcmp(member, old) == 0;
+    if (field->type == FIELD_BYTES)
+        return memcmp(member, old, field->size) == 0;
 
-    struct span value = value_of(field, job);
-    struct span old = value_of(field, base);
+    const char *text = *(const char *const *)member;
+    const char *old_text = *(const char *const *)old;
 
-    if (!value.start || !old.start)
-        return value.start == old.start;
-    return span_length(value) == span_length(old) &&
-           memcmp(value.start, old.start, span_length(old)) == 0;
+    return text == old_text || (text && old_text && strcmp(text, old_text) == 0);
 }
 
-static void put_value(struct buffer *out, struct span value, struct span *previous)
+static void put_assignment(struct buffer *out, uint8_t tag, const void *member,
+                           struct span *previous)
 {
-    size_t most = MIN(span_length(value), span_length(*previous));
-    size_t shared = 0;
+    const struct field *field = &table.by_tag[tag];
+    struct span value = field->type == FIELD_NUMBER ? (struct span){0} : value_of(field, member);
+    char *end = buffer_reserve(out, MAX_HEAD_BYTES + span_length(value));
 
-    if (!value.start) {
-        put_number(out, UNKNOWN);
-        return;
+    *end++ = (char)tag;
+    if (field->type == FIELD_NUMBER) {
+        end = put_number(end, *(const int64_t *)member);
+    } else if (!value.start) {
+        end = put_number(end, UNKNOWN);
+    } else {
+        size_t most = MIN(span_length(value), span_length(*previous));
+        size_t shared = 0;
+
+        while (shared < most && value.start[shared] == previous->start[shared])
+            shared++;
+        end = put_number(end, (int64_t)shared);
+        end = put_number(end, (int64_t)(span_length(value) - shared));
+        end = mempcpy(end, value.start + shared, span_length(value) - shared);
+        *previous = value;
     }
-    while (shared < most && value.start[shared] == previous->start[shared])
-        shared++;
-    put_number(out, (int64_t)shared);
-    put_number(out, (int64_t)(span_length(value) - shared));
-    buffer_append(out, value.start + shared, span_length(value) - shared);
-    *previous = value;
+    buffer_resize(out, (size_t)(end - out->data));
 }
 
 /* A list that is being read. Values are known by their offsets, because `texts` may move. */
@@ -217,6 +222,7 @@ struct seen_job packing_read(struct store *store, sqlite3_stmt *rows, int column
     for (size_t tag = 0; tag < table.count; tag++)
         in.offsets[tag] = UNKNOWN;
     buffer_resize(texts, 0);
+    buffer_reserve(texts, USUAL_BYTES);
     while (span_length(in.rest) > 0) {
         if (!take_assignment(&in, &job)) {
             sql_note_damage(store, "a job's row is malformed");
@@ -246,20 +252,30 @@ static struct base find_base(struct store *store, const char *cluster, const cha
     if (!job_id)
         return base;
 
-    const struct sql_value *args = ARGS(TEXT(job_id), TEXT(cluster));
+    const struct sql_value *args = ARGS(NUMBER(store->newest_event), TEXT(job_id), TEXT(cluster));
     sqlite3_stmt *rows =
         sql_query(store,
-                  "SELECT seq, base," WHOLE(
-                      "events") "FROM events"
+                  "SELECT seq, base, CASE WHEN seq != ? THEN" WHOLE(
+                      "events") "END FROM events"
                                 " WHERE job_id = ? AND cluster = ? ORDER BY seq DESC LIMIT 1",
                   args);
 
     if (sql_row(store, rows) && (!must_be_whole || sql_number(rows, 1) == UNKNOWN)) {
         base.sequence = sql_number(rows, 0);
-        base.job = packing_read(store, rows, 2, &base.texts);
+        if (base.sequence == store->newest_event)
+            base.job = *store->newest_job;
+        else
+            base.job = packing_read(store, rows, 2, &base.texts);
     }
     sql_done(rows);
     return base;
+}
+
+void packing_note_event(struct store *store, int64_t sequence, const struct seen_job *job)
+{
+    seen_job_destroy(store->newest_job);
+    store->newest_job = job->cluster && !store->failed ? seen_job_copy(job) : NULL;
+    store->newest_event = store->newest_job ? sequence : 0;
 }
 
 /* Frees `base`. */
@@ -268,16 +284,12 @@ static struct packed pack(const struct seen_job *job, struct base *base)
     struct packed packed = {.base = base->sequence};
     struct span previous = {0};
 
+    buffer_reserve(&packed.bytes, USUAL_BYTES);
     for (size_t i = 0; i < table.count; i++) {
         const struct field *field = &table.by_tag[table.order[i]];
 
-        if (is_same(field, job, &base->job))
-            continue;
-        buffer_append(&packed.bytes, &table.order[i], 1);
-        if (field->type == FIELD_NUMBER)
-            put_number(&packed.bytes, *(const int64_t *)field_in(field, job));
-        else
-            put_value(&packed.bytes, value_of(field, job), &previous);
+        if (!is_same(field, field_in(field, job), field_in(field, &base->job)))
+            put_assignment(&packed.bytes, table.order[i], field_in(field, job), &previous);
     }
     buffer_free(&base->texts);
     return packed;

@@ -7,6 +7,7 @@
 #include "common/base/string_list.h"
 #include "common/base/struct_fields.h"
 #include "common/model/event_kind.h"
+#include "common/model/job.h"
 #include "daemon/store/lock.h"
 #include "daemon/store/store.h"
 
@@ -28,6 +29,8 @@ struct store {
     bool damaged;
     struct error failure;
     int64_t uncounted[EVENT_KIND_COUNT]; /* see events_save_counts */
+    int64_t newest_event;                /* see packing_note_event; 0 for none */
+    struct seen_job *newest_job;
 };
 
 /* A value for the statement's next "?". UNKNOWN and NULL are stored as NULL, and read back so. */

@@ -10,6 +10,7 @@ SET path_hint = nullif(substr(hints, 1, instr(hints || char(10), char(10)) - 1),
     hints = substr(hints, instr(hints || char(10), char(10)) + 1)
 WHERE unicode(hints) = 10 OR instr(hints, '/') BETWEEN 1 AND instr(hints || char(10), char(10));
 
+UPDATE old_events SET subject_is_path = 1 WHERE kind IN (16, 17, 19) AND instr(subject, '/');
 UPDATE cursors SET problem_line = 0 + substr(problem, 6) WHERE problem GLOB 'line *';
 
 -- Release 1.0 kept in `why_none` why nobody was told.
