@@ -9,8 +9,8 @@
 #include "daemon/deliver/refusals.h"
 #include "daemon/deliver/resend.h"
 #include "daemon/store/destinations.h"
+#include "daemon/store/mail_threads.h"
 #include "daemon/store/meta.h"
-#include "daemon/store/threads.h"
 
 #define PERSON_KNOWN_MS DAY_MS
 #define PERSON_UNKNOWN_MS HOUR_MS
@@ -210,8 +210,8 @@ static void finish_accepted(struct answered *answered, const struct attempt *att
         cycle_note(cycle, "destination %s: sent %s: %s", message->destination,
                    describe_message(cycle, message).text, answered->answer->text);
     if (attempt->has_thread)
-        threads_begin(cycle->store, message->destination, &attempt->thread_key, message->name,
-                      cycle->now);
+        mail_threads_begin(cycle->store, message->destination, &attempt->thread_key, message->name,
+                           cycle->now);
     if (destination_type_of(answered->destination)->resends)
         resend_later(cycle, message);
     else

@@ -8,7 +8,7 @@
 #include "daemon/deliver/resend.h"
 #include "daemon/destination/fitting.h"
 #include "daemon/store/blocked_jobs.h"
-#include "daemon/store/threads.h"
+#include "daemon/store/mail_threads.h"
 
 enum {
     FAILURES_UNTIL_OVERDUE = 10, /* over ten minutes by default, which outlasts greylisting */
@@ -162,8 +162,9 @@ static bool render(struct planner *planner, const struct recipients *recipients,
     attempt->has_thread =
         planner->type->threads && outgoing_thread_key(events, &attempt->thread_key);
     if (attempt->has_thread)
-        post.thread = strings_take(
-            &cycle->texts, threads_find(cycle->store, message->destination, &attempt->thread_key));
+        post.thread =
+            strings_take(&cycle->texts, mail_threads_find(cycle->store, message->destination,
+                                                          &attempt->thread_key));
     outgoing_prepare(cycle, planner->destination, events);
     blocked_jobs_attach(cycle->store, message, events, &cycle->texts);
 
