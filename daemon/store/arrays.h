@@ -4,14 +4,14 @@
 #include "daemon/jobs/tracker.h"
 #include "daemon/store/jobs.h"
 
-/* The result reads `origin` at each call, so that must outlive it. */
+/* The result reads `origin` at each call, so `origin` must outlive it. */
 struct array_store arrays_tracker_store(struct origin *origin);
 
 struct changed_array {
     struct label id;
     int64_t changed_at;
     int64_t changed_ms;
-    bool is_history; /* all that was read of it is history */
+    bool is_history; /* all its captures were older than the backfill */
     bool is_live;    /* a task waits or runs */
 };
 
@@ -30,15 +30,15 @@ struct strings arrays_clusters(struct store *store, const char *array_id);
 /* The task that has the array's id, or else any; or NULL. The caller destroys it. */
 struct seen_job *arrays_any_task(struct store *store, const char *cluster, const char *array_id);
 
-/* The job id of that task if it has ended and not completed; with UNKNOWN, of any such. Else NULL.
- * The caller frees it. */
+/* The job id of `task` if it has ended without completing, or else NULL. With UNKNOWN, any task
+ * will do. The caller frees it. */
 char *arrays_failed_task(struct store *store, const char *cluster, const char *array_id,
                          int64_t task);
 
-/* Sets the first start and the last end of its tasks, and their zone. The caller frees that. */
+/* Sets the first start and the last end of the array's tasks. Returns their zone, to be freed. */
 char *arrays_period(struct store *store, const char *cluster, const char *array_id,
                     int64_t *start_time, int64_t *end_time);
 
-/* Removes arrays that last changed before then and have no job left. Returns true if there is more
- * to remove. */
+/* Removes arrays that last changed before `before` and have no job left. Returns true if there is
+ * more to remove. */
 bool arrays_prune(struct store *store, int64_t before);

@@ -11,6 +11,6 @@ void choices_save(struct store *store, const char *login, const struct owner_cho
 
 /* `label` is "242645", "49_1" or "52+1". */
 void awaited_add(struct store *store, const char *login, const char *label, int64_t now);
-/* Removes it. Returns false if it was not awaited. */
+/* Removes the label. Returns false if the owner did not await it. */
 bool awaited_take(struct store *store, const char *login, const char *label);
 struct strings awaited_labels(struct store *store, const char *login);

@@ -6,7 +6,6 @@
 #include "daemon/store/store.h"
 
 /* A directory as one watch selects from it. Renaming the watch does not change it. */
-
 struct source {
     int64_t id;
     int64_t cutoff_ms; /* Unix time: files modified before it are history on the first scan */

@@ -19,10 +19,10 @@ struct destination_state {
 
     int64_t losses; /* times that events were given up since it last accepted any */
 
-    int64_t
-        give_up_after_ms; /* its last setting, for when it is absent; UNKNOWN if there was none */
-    int64_t
-        most_events; /* in one post to a program that has timed out; 0 or UNKNOWN for no limit */
+    /* Its last setting, for when it has left the settings; UNKNOWN if there was none. */
+    int64_t give_up_after_ms;
+    /* In one post to a program that has timed out; 0 or UNKNOWN for no limit. */
+    int64_t most_events;
 
     /* See deliver/refusals.h. Answers are numbered from 1. */
     int64_t answers;
@@ -57,7 +57,7 @@ void destinations_save(struct store *store, const char *name,
                        const struct destination_state *state);
 /* For a name that has changed only in case. Deliveries, groups and messages ignore case. */
 void destinations_rename(struct store *store, const char *old, const char *new);
-/* Every one that was ever saved, in order of name. */
+/* Every destination that was ever saved, in order of name. */
 struct strings destinations_names(struct store *store);
 
 /* What services have said of e-mail addresses: their ids, or that they know none. */

@@ -8,5 +8,5 @@
 int64_t faults_started_ms(struct store *store, const char *subject, enum event_kind kind);
 void faults_open(struct store *store, const char *subject, enum event_kind kind, int64_t now_ms);
 void faults_close(struct store *store, const char *subject, enum event_kind kind);
-/* Closes those of watches that are no longer in store/watches.h. */
+/* Closes the faults of watches that are no longer in store/watches.h. */
 void faults_close_unwatched(struct store *store);

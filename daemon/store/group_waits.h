@@ -4,7 +4,7 @@
 #include "common/base/string_list.h"
 #include "daemon/store/store.h"
 
-/* `is_routed`: it has been, as far as that can be done without them. */
+/* `is_routed`: the event has been routed, as far as that can be done without the owner's groups. */
 void group_waits_add(struct store *store, const char *login, int64_t sequence, bool is_routed);
 struct strings group_waits_logins(struct store *store);
 /* Removes the login's oldest event, and returns its place; UNKNOWN if there is none. */

@@ -4,7 +4,7 @@
 #include "common/base/hash.h"
 #include "daemon/store/store.h"
 
-/* Its id, or NULL. The caller frees it. */
+/* That message's name, or NULL. The caller frees it. */
 char *mail_threads_find(struct store *store, const char *destination, const struct hash128 *key);
 /* Changes nothing if the thread has begun. */
 void mail_threads_begin(struct store *store, const char *destination, const struct hash128 *key,

@@ -14,7 +14,7 @@ enum {
     HEARTBEAT_SECONDS = 30
 };
 
-/* One that was never set is `fallback`, or NULL. The caller frees text. */
+/* A value that was never set is `fallback`, or NULL. The caller frees text. */
 int64_t meta_get_number(struct store *store, const char *key, int64_t fallback);
 void meta_set_number(struct store *store, const char *key, int64_t value);
 char *meta_get_text(struct store *store, const char *key);
@@ -24,8 +24,8 @@ int64_t meta_queue_clock_lead_ms(struct store *store);
 
 /* Totals that outlive retention. */
 
-/* Events are counted by kind. Deliveries are counted by
- * destination, under each fate's name; so are the posts that failed. */
+/* Events are counted by kind. Deliveries are counted by destination, under each fate's name; so
+ * are the posts that failed. */
 #define COUNTER_EVENTS "events"
 #define COUNTER_FAILED_POSTS "failed_posts"
 void counters_add(struct store *store, const char *name, const char *label, int64_t amount);

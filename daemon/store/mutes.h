@@ -4,10 +4,10 @@
 #include "daemon/store/store.h"
 
 struct stored_mute {
-    const char *name; /* for a command's, its id */
+    const char *name; /* for a mute that a command set, its id */
     int64_t starts;   /* both are Unix time, or UNKNOWN */
     int64_t until;
-    const char *keys; /* a command's, as a JSON object of texts; NULL for one of the settings */
+    const char *keys; /* its filters as a JSON object of texts; NULL if it is from the settings */
     const char *set_by;
     const char *why; /* may be NULL */
 };
@@ -19,6 +19,6 @@ void mutes_add(struct store *store, const struct stored_mute *mute);
 /* Returns false if no command has set one with that id. */
 bool mutes_remove(struct store *store, const char *id);
 
-/* Those that have not ended by `now`. */
+/* The mutes that have not ended by `now`. */
 typedef void mute_f(void *context, const struct stored_mute *mute);
 void mutes_each(struct store *store, int64_t now, mute_f *visit, void *context);
