@@ -45,7 +45,7 @@ static void add_fields(struct field *all, const struct fields *fields, size_t of
 
 static void make_table(void)
 {
-    struct field all[MAX_FIELDS];
+    static struct field all[MAX_FIELDS];
 
     add_fields(all, &snapshot_fields, offsetof(struct seen_job, snapshot));
     add_fields(all, &job_fields, offsetof(struct seen_job, job));
@@ -145,7 +145,7 @@ static void put_assignment(struct buffer *out, uint8_t tag, const void *member,
     } else if (!value.start) {
         end = put_number(end, UNKNOWN);
     } else {
-        size_t most = MIN(span_length(value), span_length(*previous));
+        size_t most = (size_t)MIN(value.end - value.start, previous->end - previous->start);
         size_t shared = 0;
 
         while (shared < most && value.start[shared] == previous->start[shared])
@@ -282,7 +282,7 @@ void packing_note_event(struct store *store, int64_t sequence, const struct seen
 static struct packed pack(const struct seen_job *job, struct base *base)
 {
     struct packed packed = {.base = base->sequence};
-    struct span previous = {0};
+    struct span previous = span_of("");
 
     buffer_reserve(&packed.bytes, USUAL_BYTES);
     for (size_t i = 0; i < table.count; i++) {
