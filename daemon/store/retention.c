@@ -92,7 +92,7 @@ bool retention_prune(struct store *store, int64_t retention, int64_t now, int64_
     sql_run(store,
             "DELETE FROM delivery_groups WHERE message IS NULL AND due_ms IS NULL"
             " AND coalesce(window_ends_ms, last_ms, 0) < ?"
-            " AND key NOT IN (SELECT cluster || char(10) || array_id FROM arrays)",
+            " AND coalesce(key, '') NOT IN (SELECT cluster || char(10) || array_id FROM arrays)",
             ARGS(NUMBER(now_ms - HOUR_MS)));
     sql_run(store, "DELETE FROM people WHERE expires_ms < ?", ARGS(NUMBER(now_ms)));
     /* The source stays, because its backfill cutoff must. */

@@ -65,10 +65,11 @@ CREATE UNIQUE INDEX IF NOT EXISTS groups_by_key ON delivery_groups (kind, key, d
 CREATE INDEX IF NOT EXISTS open_groups ON delivery_groups (due_ms, rank) WHERE is_open AND message
     IS NULL;
 
-CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY, destination TEXT COLLATE NOCASE,
-    name TEXT, state INT, size INT, owed_ms INT, attempts INT, answer TEXT, answered_at INT,
-    is_storm INT DEFAULT 0, splits INT, plain INT, refused_by INT, was_set_aside INT, due_ms INT,
-    since_ms INT);
+-- An id is never used again, because an answer may come after retention has deleted its message.
+CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY AUTOINCREMENT,
+    destination TEXT COLLATE NOCASE, name TEXT, state INT, size INT, owed_ms INT, attempts INT,
+    answer TEXT, answered_at INT, is_storm INT DEFAULT 0, splits INT, plain INT, refused_by INT,
+    was_set_aside INT, due_ms INT, since_ms INT);
 CREATE INDEX IF NOT EXISTS messages_by_state ON messages (destination, state, due_ms);
 
 CREATE TABLE IF NOT EXISTS blocked_jobs (failure INT, destination TEXT COLLATE NOCASE, parent TEXT,

@@ -1,4 +1,7 @@
 /* Storms, outages and the pace, on a fake clock. */
+#include "daemon/deliver/group.h"
+#include "daemon/store/retention.h"
+#include "daemon/store/sql.h"
 #include "unit/daemon/deliver/scheduler_rig.h"
 
 START_TEST(a_storm_is_three_alerts_and_a_digest_across_a_restart)
@@ -145,6 +148,56 @@ START_TEST(alertmanager_hears_an_alert_again_until_it_ends)
 }
 END_TEST
 
+static void prune_all(const struct cycle *cycle)
+{
+    while (retention_prune(rig.store, 1, cycle->now + DAY, cycle->now_ms + DAY_MS))
+        continue;
+}
+
+START_TEST(the_answer_to_a_pruned_message_ends_no_other)
+{
+    open_rig("webhook");
+    fail_jobs(1, 1, NULL);
+
+    struct cycle cycle = begin();
+    struct abandonment drop = {MESSAGE_DROPPED, "by the test", cycle.now, .before_ms = INT64_MAX};
+
+    scheduler_apply_answers(rig.scheduler, &cycle);
+    scheduler_plan(rig.scheduler, &cycle);
+    scheduler_end_cycle(rig.scheduler, true);
+    await_answer();
+    messages_abandon(rig.store, "d", &drop);
+    sql_run(rig.store, "UPDATE events SET observed_at = 1", NULL);
+    prune_all(&cycle);
+    ck_assert_int_eq(sql_one_number(rig.store, "SELECT count(*) FROM messages", NULL), 0);
+
+    int64_t other = messages_create(rig.store, "other", MESSAGE_TRYING).id;
+
+    scheduler_apply_answers(rig.scheduler, &cycle);
+    ck_assert_int_eq(messages_state(rig.store, other), MESSAGE_TRYING);
+    commit(&cycle);
+}
+END_TEST
+
+START_TEST(retention_deletes_an_empty_group_that_has_lost_its_key)
+{
+    open_rig("slack");
+
+    struct cycle cycle = begin();
+    struct delivery_group group = group_latest(&cycle, GROUP_KIND_OWNER, "d", "", "alice");
+
+    groups_save(rig.store, &group);
+    group_renew(&group);
+    groups_save(rig.store, &group);
+    sql_run(rig.store, "INSERT INTO arrays (cluster, array_id, changed_at) VALUES ('c', '7', ?)",
+            ARGS(NUMBER(cycle.now + DAY)));
+    prune_all(&cycle);
+    ck_assert_int_eq(sql_one_number(rig.store, "SELECT count(*) FROM arrays", NULL), 1);
+    ck_assert_int_eq(sql_one_number(rig.store, "SELECT count(*) FROM delivery_groups", NULL), 0);
+    commit(&cycle);
+}
+END_TEST
+
 START_TEST(back_off_doubles_within_its_bounds)
 {
     const struct destination_settings destination = {
@@ -172,6 +225,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, teams_never_gets_over_25_posts_in_300_seconds, 1, 4);
     tcase_add_test(tests, quick_retries_leave_teams_no_long_silence);
     tcase_add_test(tests, alertmanager_hears_an_alert_again_until_it_ends);
+    tcase_add_test(tests, the_answer_to_a_pruned_message_ends_no_other);
+    tcase_add_test(tests, retention_deletes_an_empty_group_that_has_lost_its_key);
     tcase_add_test(tests, back_off_doubles_within_its_bounds);
     return suite;
 }
