@@ -402,11 +402,6 @@ static void place_again(struct cycle *cycle, struct delivery_group *group)
 
 int64_t placing_close_due(struct cycle *cycle)
 {
-    static void (*const closers[])(struct cycle * cycle, struct delivery_group * group) = {
-        [GROUP_KIND_NODES] = node_groups_close,
-        [GROUP_KIND_ARRAY] = array_groups_close,
-        [GROUP_KIND_HELD] = place_again,
-    };
     int64_t deadline_ms = clock_monotonic_ms() + CLOSING_LIMIT_MS;
     struct delivery_group group;
 
@@ -415,7 +410,12 @@ int64_t placing_close_due(struct cycle *cycle)
 
         if (due_ms > cycle->now_ms || clock_monotonic_ms() > deadline_ms)
             return due_ms;
-        closers[group.kind](cycle, &group);
+        if (group.kind == GROUP_KIND_NODES)
+            node_groups_close(cycle, &group);
+        else if (group.kind == GROUP_KIND_ARRAY)
+            array_groups_close(cycle, &group);
+        else
+            place_again(cycle, &group);
     }
     return INT64_MAX;
 }

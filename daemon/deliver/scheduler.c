@@ -31,7 +31,8 @@ static void respell(struct store *store, const char *old, const char *new)
         faults_open(store, new, EVENT_DESTINATION_BLOCKED, blocked_ms);
 }
 
-void reconfigure_names(struct cycle *cycle)
+/* A destination whose name has changed only in case keeps all that it had. */
+static void reconfigure_names(struct cycle *cycle)
 {
     struct strings names = destinations_names(cycle->store);
 
@@ -115,7 +116,9 @@ static bool reconfigure(struct cycle *cycle, const char *name)
     return !state.configured && is_owed;
 }
 
-struct strings reconfigure_destinations(struct cycle *cycle)
+/* Brings the stored destinations in line with the settings, and has each tried again at once.
+ * Returns those that are absent, but have a queue. */
+static struct strings reconfigure_destinations(struct cycle *cycle)
 {
     struct strings names = destinations_names(cycle->store);
     struct strings absent = {0};
@@ -389,10 +392,11 @@ int64_t scheduler_plan(struct scheduler *scheduler, struct cycle *cycle)
 static void end_cycle(struct slot *slot, const struct destination_settings *destination,
                       struct waker waker, bool committed)
 {
-    struct attempt **over = committed ? &slot->answered : &slot->planned;
+    /* A failed cycle's plan is void, and its answer must be applied again. */
+    struct attempt **finished = committed ? &slot->answered : &slot->planned;
 
-    attempt_destroy(*over);
-    *over = NULL;
+    attempt_destroy(*finished);
+    *finished = NULL;
     if (!slot->planned)
         return;
     slot->sent = slot->planned;

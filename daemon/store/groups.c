@@ -156,7 +156,8 @@ void groups_merge(struct store *store, int64_t id, int64_t into)
     groups_note_leaving(store, id);
 }
 
-int64_t groups_copy(struct store *store, int64_t id)
+/* The copy is in no message, and has no key and no summary. */
+static int64_t copy_group(struct store *store, int64_t id)
 {
     struct strings texts = {0};
     struct delivery_group copy = groups_load(store, id, &texts);
@@ -166,6 +167,22 @@ int64_t groups_copy(struct store *store, int64_t id)
     groups_save(store, &copy);
     strings_free(&texts);
     return copy.id;
+}
+
+void groups_move_events(struct store *store, int64_t id, const struct numbers *events,
+                        int64_t message)
+{
+    struct numbers shown = deliveries_shown_in(store, id, (int64_t)events->count + 1);
+    int64_t moved = id;
+
+    if (shown.count > events->count) {
+        moved = copy_group(store, id);
+        for (size_t i = 0; i < events->count; i++)
+            deliveries_move(store, events->items[i], id, moved);
+    }
+    sql_run(store, "UPDATE delivery_groups SET message = ? WHERE id = ?",
+            ARGS(NUMBER(message), NUMBER(moved)));
+    free(shown.items);
 }
 
 void groups_hold_all(struct store *store, const char *destination)
@@ -224,6 +241,7 @@ struct due_groups groups_due(struct store *store, const char *destination, int64
 
 int64_t groups_next_due(struct store *store, const char *destination, int64_t now_ms)
 {
+    /* Finding any group that is due is cheaper than finding the earliest in a long queue. */
     int64_t due_ms = sql_one_number(
         store, "SELECT due_ms FROM delivery_groups INDEXED BY groups_by_message" DUE " LIMIT 1",
         ARGS(TEXT(destination), NUMBER(now_ms)));
@@ -272,17 +290,9 @@ void groups_put_in_message(struct store *store, const char *destination,
     size_t room = (size_t)max_events;
 
     for (size_t i = 0; i < ids.count && room > 0; i++) {
-        struct numbers shown = deliveries_shown_in(store, ids.items[i], (int64_t)room + 1);
-        int64_t taken = ids.items[i];
+        struct numbers shown = deliveries_shown_in(store, ids.items[i], (int64_t)room);
 
-        if (shown.count > room) {
-            shown.count = room;
-            taken = groups_copy(store, ids.items[i]);
-            for (size_t j = 0; j < shown.count; j++)
-                deliveries_move(store, shown.items[j], ids.items[i], taken);
-        }
-        sql_run(store, "UPDATE delivery_groups SET message = ? WHERE id = ?",
-                ARGS(NUMBER(message), NUMBER(taken)));
+        groups_move_events(store, ids.items[i], &shown, message);
         room -= shown.count;
         free(shown.items);
     }

@@ -86,8 +86,10 @@ void groups_save(struct store *store, struct delivery_group *group);
 void groups_note_leaving(struct store *store, int64_t id);
 /* Moves all the deliveries of `id` into `into`. */
 void groups_merge(struct store *store, int64_t id, int64_t into);
-/* A group like this one that is in no message, and has no key and no summary. Returns its id. */
-int64_t groups_copy(struct store *store, int64_t id);
+/* Puts some of the events that the group shows into a message, or with UNKNOWN into none. A group
+ * that shows other events too is divided. */
+void groups_move_events(struct store *store, int64_t id, const struct numbers *events,
+                        int64_t message);
 
 /* Has each delivery that is owed to the destination, or was given up, placed again. Call it when
  * none of them is in a message that is owed. */

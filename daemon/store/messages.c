@@ -195,25 +195,6 @@ void messages_note_named(struct store *store, const struct stored_message *messa
                     ARGS(NUMBER(events->items[i]->sequence), TEXT(message->destination)));
 }
 
-static void move_group(struct store *store, int64_t group, int64_t to_message)
-{
-    sql_run(store, "UPDATE delivery_groups SET message = ? WHERE id = ?",
-            ARGS(NUMBER(to_message), NUMBER(group)));
-}
-
-/* A group that holds other events too is divided. */
-static void move_from_group(struct store *store, int64_t group, const struct numbers *events,
-                            int64_t to_message)
-{
-    struct numbers shown = deliveries_shown_in(store, group, (int64_t)events->count + 1);
-    int64_t moved = shown.count == events->count ? group : groups_copy(store, group);
-
-    for (size_t i = 0; moved != group && i < events->count; i++)
-        deliveries_move(store, events->items[i], group, moved);
-    move_group(store, moved, to_message);
-    free(shown.items);
-}
-
 void messages_move_events(struct store *store, const struct stored_message *message,
                           struct event *const *events, size_t count, int64_t to_message)
 {
@@ -233,58 +214,57 @@ void messages_move_events(struct store *store, const struct stored_message *mess
         numbers_add(&leaving->events, events[i]->sequence);
     }
     MAP_EACH (struct leaving, leaving, &by_group) {
-        move_from_group(store, leaving->group, &leaving->events, to_message);
+        groups_move_events(store, leaving->group, &leaving->events, to_message);
         free(leaving->events.items);
     }
     map_free(&by_group);
 }
 
-/* A group that was divided to fit a message stays ahead of its other part. */
-#define KEEP_PLACE "max(due_ms - 1, 0)"
-
-/* These two dissolve the messages that `which` selects, and take the same arguments. */
-#define RELEASE_GROUPS(which, due_ms)                                                              \
-    "UPDATE delivery_groups SET message = NULL, delay = ?1, due_ms = " due_ms                      \
-    " WHERE message IN (SELECT id FROM messages WHERE " which ")"
-#define DELETE_MESSAGES(which) "DELETE FROM messages WHERE " which
+/* With no `due_ms` a group is due a moment earlier than it was, so that a group that was divided to
+ * fit the message stays ahead of its other part. */
+static void dissolve(struct store *store, int64_t id, int64_t due_ms)
+{
+    sql_run(store,
+            "UPDATE delivery_groups SET message = NULL, delay = ?,"
+            " due_ms = coalesce(?, max(due_ms - 1, 0)) WHERE message = ?",
+            ARGS(NUMBER(DELAY_RETRY), NUMBER(due_ms), NUMBER(id)));
+    sql_run(store, "DELETE FROM messages WHERE id = ?", ARGS(NUMBER(id)));
+}
 
 void messages_dissolve(struct store *store, const struct stored_message *message, int64_t due_ms)
 {
-#define THIS_ONE "id = ?3 AND" IS_OWED
-    const struct sql_value *args = ARGS(NUMBER(DELAY_RETRY), NUMBER(due_ms), NUMBER(message->id));
-
-    sql_run(store, RELEASE_GROUPS(THIS_ONE, "coalesce(?2, " KEEP_PLACE ")"), args);
-    sql_run(store, DELETE_MESSAGES(THIS_ONE), args);
+    if (messages_state(store, message->id) < MESSAGE_FIRST_ENDED)
+        dissolve(store, message->id, due_ms);
 }
 
 void messages_dissolve_all(struct store *store, const char *destination)
 {
-#define ALL_OWED "destination = ?2 AND" IS_OWED
-    const struct sql_value *args = ARGS(NUMBER(DELAY_RETRY), TEXT(destination));
+    struct numbers ids =
+        sql_numbers(store, "SELECT id FROM messages WHERE destination = ? AND" IS_OWED,
+                    ARGS(TEXT(destination)));
 
-    sql_run(store, RELEASE_GROUPS(ALL_OWED, KEEP_PLACE), args);
-    sql_run(store, DELETE_MESSAGES(ALL_OWED), args);
+    for (size_t i = 0; i < ids.count; i++)
+        dissolve(store, ids.items[i], UNKNOWN);
+    free(ids.items);
 }
 
-#define GIVEN_UP_SINCE "destination = ?3 AND state = ?4 AND answered_at >= ?5"
-#define GIVEN_UP_ARGS(destination, since, now_ms)                                                  \
-    ARGS(NUMBER(DELAY_RETRY), NUMBER(now_ms), TEXT(destination), NUMBER(MESSAGE_GIVEN_UP),         \
-         NUMBER(since))
+#define GIVEN_UP "SELECT id FROM messages WHERE destination = ? AND state = ? AND answered_at >= ?"
 
 int64_t messages_count_given_up(struct store *store, const char *destination, int64_t since)
 {
-    return sql_one_number(store,
-                          "SELECT count(*)" DELIVERIES_OF
-                          " IN (SELECT id FROM messages WHERE " GIVEN_UP_SINCE ")",
-                          GIVEN_UP_ARGS(destination, since, UNKNOWN));
+    return sql_one_number(store, "SELECT count(*)" DELIVERIES_OF " IN (" GIVEN_UP ")",
+                          ARGS(TEXT(destination), NUMBER(MESSAGE_GIVEN_UP), NUMBER(since)));
 }
 
 int64_t messages_retry(struct store *store, const char *destination, int64_t since, int64_t now_ms)
 {
     int64_t count = messages_count_given_up(store, destination, since);
+    struct numbers ids = sql_numbers(
+        store, GIVEN_UP, ARGS(TEXT(destination), NUMBER(MESSAGE_GIVEN_UP), NUMBER(since)));
 
-    sql_run(store, RELEASE_GROUPS(GIVEN_UP_SINCE, "?2"), GIVEN_UP_ARGS(destination, since, now_ms));
-    sql_run(store, DELETE_MESSAGES(GIVEN_UP_SINCE), GIVEN_UP_ARGS(destination, since, now_ms));
+    for (size_t i = 0; i < ids.count; i++)
+        dissolve(store, ids.items[i], now_ms);
+    free(ids.items);
     return count;
 }
 
