@@ -99,9 +99,8 @@ static bool is_muted_as_failure(struct cycle *cycle, const struct event *summary
     return cycle_mutes(cycle, &failure, destination);
 }
 
-/* No mute stops a summary that tasks wait for. Without any, whoever has heard of some of its ends
- * still hears how the array went, unless its only task has said it all or its failures are muted.
- */
+/* A group that holds tasks needs the summary, whatever is muted. An empty group wants it if its
+ * route has seen a task end, unless the array has only that task or its failures are muted. */
 static bool wants_summary(const struct closing *closing, const struct delivery_group *group)
 {
     if (group_is_waiting(group))
@@ -157,7 +156,7 @@ static int64_t create_summary_group(const struct closing *closing, struct delive
         if (closing->groups[i].mention)
             delivery->mention = closing->groups[i].mention;
     }
-    /* It is the morning, and the summary goes with the rest of the night's. */
+    /* Quiet hours have just ended, so the summary shares a message with all that they delayed. */
     if (sender->delay == DELAY_QUIET_HOURS && sender->due_ms <= cycle->now_ms + DELAY_SLACK_MS)
         group.delay = DELAY_QUIET_HOURS;
     group_schedule(cycle, &group, MAX(cycle->now_ms, group.earliest_ms));

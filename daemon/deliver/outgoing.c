@@ -63,7 +63,7 @@ void outgoing_prepare(struct cycle *cycle, const struct destination_settings *de
         struct event *event = events->items[i];
 
         event->shows_log_line = destination->detail == DETAIL_LOG;
-        /* The owner has been reached after all. */
+        /* This message reaches the owner, so it need not say why another did not. */
         if (destination->type->grouping == GROUPING_PER_OWNER)
             event->text.passed_on = NULL;
         if (event->tasks && cycle->settings->link_count > 0)
@@ -79,7 +79,9 @@ void outgoing_prepare(struct cycle *cycle, const struct destination_settings *de
 
 static const char *work_of(const struct snapshot *job)
 {
-    return job->array_job_id ? job->array_job_id : job->het_job_id ? job->het_job_id : job->job_id;
+    if (job->array_job_id)
+        return job->array_job_id;
+    return job->het_job_id ? job->het_job_id : job->job_id;
 }
 
 bool outgoing_thread_key(const struct event_list *events, struct hash128 *key)
@@ -102,7 +104,7 @@ enum {
     MAX_LOGIN_LENGTH = 64 /* the most that an address may have before its @ */
 };
 
-/* Anything else could make the address somebody else's. */
+/* A login with any other character could turn the pattern into somebody else's address. */
 static bool is_safe_in_address(const char *login)
 {
     size_t length = strlen(login);

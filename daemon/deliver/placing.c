@@ -143,7 +143,8 @@ static void count_in_window(struct delivery_group *group, const struct route_set
     group->last_ms = now_ms;
 }
 
-/* Failures, warnings and progress each have a burst of their own. Returns when it is ready. */
+/* Failures, warnings and progress each have a burst of their own. Returns when the delivery's group
+ * is ready. */
 static int64_t add_to_owners(struct placing *placing)
 {
     struct cycle *cycle = placing->cycle;
@@ -239,7 +240,7 @@ static bool join_chain(struct placing *placing)
     return placing->has_waited && !placing->delivery.passed_on && follow_parent(placing);
 }
 
-/* The warning says all that the `completed` just before it does. */
+/* `completed_with_errors` says all that the job's `completed` does, so it tells that event too. */
 static void replace_completed(struct placing *placing)
 {
     struct cycle *cycle = placing->cycle;

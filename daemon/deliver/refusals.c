@@ -35,7 +35,7 @@ static bool is_suspect(const struct destination_state *state, const struct store
            state->failures == state->refusals && state->refusals <= QUICK_REFUSALS;
 }
 
-/* As long again as the refusals have lasted, so it doubles. */
+/* The wait is as long as the refusals have lasted so far, so it doubles with each. */
 static int64_t back_off_until(const struct destination_settings *destination,
                               const struct destination_state *state)
 {
@@ -44,7 +44,7 @@ static int64_t back_off_until(const struct destination_settings *destination,
     return state->last_post_ms + pacing_within_limits(destination, lasted_ms);
 }
 
-/* Two parts with new names take its place. */
+/* Replaces the message by two halves, each with a new name. */
 static void split_in_two(struct cycle *cycle, struct stored_message *message)
 {
     /* `queue drop` may have ended it while it was in flight. */
@@ -83,12 +83,16 @@ bool refusals_apply(struct cycle *cycle, const struct destination_settings *dest
         state->refusing_ms = state->refused_new = 0;
         return true;
     }
+
+    const char *next_try = "as plain text";
+
+    if (split)
+        next_try = "in two parts";
+    else if (alone)
+        next_try = "again later, after the others";
     if (!message->was_set_aside)
         cycle_warning(cycle, "destination %s rejected %s: %s; trying it %s", destination->name,
-                      describe_message(cycle, message).text, answer->text,
-                      split   ? "in two parts"
-                      : alone ? "again later, after the others"
-                              : "as plain text");
+                      describe_message(cycle, message).text, answer->text, next_try);
     if (!split && !alone) {
         message->plain = true;
         return false;

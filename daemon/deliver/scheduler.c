@@ -47,21 +47,21 @@ static void reconfigure_names(struct cycle *cycle)
     strings_free(&names);
 }
 
-/* Nothing is tried until a reload finds its secret mended. */
+/* Nothing is tried until a reload finds that its secret file has been fixed. */
 static void block_for_problem(struct cycle *cycle, const struct destination_settings *destination,
                               struct destination_state *state)
 {
     state->blocked = 1;
     state->answered_at = cycle->now;
     snprintf(state->answer, sizeof(state->answer), "%s", destination->problem_reason);
-    snprintf(state->remedy, sizeof(state->remedy), "Mend that file, then reload.");
+    snprintf(state->remedy, sizeof(state->remedy), "Fix that file, then reload.");
     fault_begin(
         cycle, EVENT_DESTINATION_BLOCKED, NULL, destination->name,
         (struct event_text){
             cycle_printf(cycle, "destination %s is blocked: one of its files cannot be used",
                          destination->name),
             .path_hint = destination->problem,
-            .hints = "Its alerts are kept. Mend that file, then reload."});
+            .hints = "Its alerts are kept. Fix that file, then reload."});
 }
 
 /* Returns true if it is absent, and has a queue. */
@@ -79,7 +79,8 @@ static bool reconfigure(struct cycle *cycle, const char *name)
 
         if (is_regrouped || strcmp(destination->type->name, state.type) != 0)
             messages_dissolve_all(cycle->store, name);
-        /* A group for a list must not go to the first of its owners. */
+        /* A group that was made for a channel holds many owners' events, and must not be mailed
+         * to one of them. */
         if (is_regrouped)
             groups_hold_all(cycle->store, name);
         messages_reset_deferrals(cycle->store, name);
@@ -100,8 +101,8 @@ static bool reconfigure(struct cycle *cycle, const char *name)
     } else {
         faults_close(cycle->store, name, EVENT_DESTINATION_BLOCKED);
     }
-    /* With nothing to try it with, a block cannot be known to last. The next post ends its fault.
-     */
+    /* With no alert to post, nothing can show that the destination is still blocked. Its fault
+     * stays open until a post is accepted. */
     state.blocked = state.blocked && is_owed;
     state.failures = MIN(state.failures, 1);
     state.losses = state.retry_ms = state.lookup_failures = state.lookup_ms = 0;
@@ -298,7 +299,8 @@ void scheduler_apply_answers(struct scheduler *scheduler, struct cycle *cycle)
 
 static void check_absent(struct scheduler *scheduler, struct cycle *cycle)
 {
-    scheduler->started_ms = scheduler->started_ms ? scheduler->started_ms : cycle->now_ms;
+    if (scheduler->started_ms == 0)
+        scheduler->started_ms = cycle->now_ms;
     if (cycle->now_ms - scheduler->absent_checked_ms < SECOND_MS / 2)
         return;
     scheduler->absent_checked_ms = cycle->now_ms;
@@ -379,7 +381,8 @@ int64_t scheduler_plan(struct scheduler *scheduler, struct cycle *cycle)
         int64_t changes = store_changes(cycle->store);
         int64_t again_ms = plan_queue(queue, cycle, &room);
 
-        /* A fallback, or whoever is told of the losses, may have been planned already. */
+        /* Planning can pass a message on, or raise an alert about losses. The destination that gets
+         * it may have had its turn in this loop, so another cycle is needed. */
         if (queue->destination->type->grouping == GROUPING_PER_OWNER &&
             store_changes(cycle->store) != changes)
             again_ms = cycle->now_ms;

@@ -50,10 +50,12 @@ static int compare_urgency(const void *first_item, const void *second_item)
     const struct event *second = *(const struct event *const *)second_item;
     int order = urgency_of(first) - urgency_of(second);
 
-    return order != 0 ? order : (first->sequence > second->sequence ? 1 : -1);
+    if (order != 0)
+        return order;
+    return first->sequence > second->sequence ? 1 : -1;
 }
 
-/* Finds about the most that fit. */
+/* Finds how many of the events fit in one message, to within an eighth. */
 static void search(const struct destination_type *type, const struct post *post, struct fit *fit)
 {
     size_t all = post->events->count;

@@ -122,7 +122,7 @@ void deliveries_move_tasks_after(struct store *store, int64_t event, int64_t fro
             ARGS(NUMBER(to_group), NUMBER(from_group), NUMBER(ROLE_TASK), NUMBER(event)));
 }
 
-/* An offer owes nothing, so a delivery that is passed on takes its place. */
+/* An offered requeue is not owed to the fallback, so the same event passed on replaces it. */
 void deliveries_pass_on(struct store *store, struct delivery_group *group, const char *why)
 {
     const int64_t most = 10000;

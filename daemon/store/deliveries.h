@@ -64,7 +64,7 @@ struct delivery_report {
     bool is_grouped;     /* it waits, or waited, for others */
     int64_t delay;       /* of its group */
     bool is_counted;     /* its message is a storm's, and counts it without naming it */
-    int64_t told_by;     /* the event whose words name it; UNKNOWN if it is shown, or so far */
+    int64_t told_by;     /* the event whose words name it; UNKNOWN if there is none yet */
 };
 typedef void delivery_report_f(void *context, const struct delivery_report *report);
 

@@ -34,7 +34,7 @@ struct delivery_group {
     int64_t kind;
     const char *destination;
     const char *route; /* whose quiet hours it keeps; "" for none */
-    const char *key;   /* with the three above. Only the latest group of a key keeps it */
+    const char *key;   /* unique with the three above, so only the latest group keeps it */
     const char *owner; /* of all its events; "" if they have none, or several */
     int64_t is_open;   /* 1 while its kind has work to do before it can be sent */
     int64_t rank;      /* low ranks go first */
@@ -54,7 +54,7 @@ struct delivery_group {
     /* For an array. */
     int64_t kinds_seen;  /* the set of kinds of its events on this route */
     int64_t earliest_ms; /* a summary must not overtake the first failure */
-    int64_t hastened_ms; /* when it is ready, should no task be seen to wait or run */
+    int64_t hastened_ms; /* replaces ready_ms once no task is seen to wait or run */
     const char *mention; /* the login that its summary mentions */
     int64_t summary;     /* the event that names its tasks */
 };
