@@ -11,7 +11,7 @@ struct cycle {
     struct store *store;
     const struct settings *settings;
     const struct settings *command_mutes; /* may be NULL */
-    struct group_lookups *groups;
+    struct unix_groups *unix_groups;
     int64_t now;                      /* Unix time, for people and for records */
     int64_t now_ms;                   /* the queue clock, for scheduling */
     struct strings log[LOG_INFO + 1]; /* by priority */

@@ -5,13 +5,13 @@
 #include "common/base/text.h"
 #include "common/model/array.h"
 #include "daemon/deliver/array_groups.h"
-#include "daemon/deliver/group_lookups.h"
 #include "daemon/deliver/node_groups.h"
 #include "daemon/deliver/placing.h"
+#include "daemon/deliver/unix_groups.h"
 #include "daemon/route/route.h"
 #include "daemon/store/choices.h"
 #include "daemon/store/events.h"
-#include "daemon/store/group_waits.h"
+#include "daemon/store/unix_group_waits.h"
 
 enum {
     RELEASE_LIMIT_MS = 50
@@ -141,19 +141,19 @@ static void route_and_queue(struct cycle *cycle, const struct event *event, int6
     routing_free(&routing);
 }
 
-static bool filters_name_group(const struct cycle *cycle, const char *group)
+static bool filters_name_unix_group(const struct cycle *cycle, const char *group)
 {
     return settings_name_group(cycle->settings, group) ||
            (cycle->command_mutes && settings_name_group(cycle->command_mutes, group));
 }
 
-/* Only those that matter are stored with each event. */
-static const char *list_groups(struct cycle *cycle, const struct strings *names)
+/* An event is stored with only those of its owner's Unix groups that some filter names. */
+static const char *list_unix_groups(struct cycle *cycle, const struct strings *names)
 {
     struct buffer list = {0};
 
     for (size_t i = 0; names && i < names->count; i++)
-        if (filters_name_group(cycle, names->items[i]))
+        if (filters_name_unix_group(cycle, names->items[i]))
             buffer_add_item(&list, ",", names->items[i]);
     return names ? strings_take(&cycle->texts, buffer_take(&list)) : NULL;
 }
@@ -162,37 +162,38 @@ void enqueue_event(struct cycle *cycle, const struct event *event)
 {
     const char *login = event->snapshot.user;
 
-    if (!login || !filters_name_group(cycle, NULL)) {
+    if (!login || !filters_name_unix_group(cycle, NULL)) {
         route_and_queue(cycle, event, UNKNOWN);
         return;
     }
 
-    struct owner_groups groups = group_lookups_find(cycle->groups, login, cycle->now_ms);
+    struct unix_membership membership = unix_groups_find(cycle->unix_groups, login, cycle->now_ms);
     struct event with_groups = *event;
 
-    with_groups.owner_groups = list_groups(cycle, groups.names);
+    with_groups.owner_groups = list_unix_groups(cycle, membership.names);
     /* An owner's events keep their order. */
-    if (groups.state == GROUPS_KNOWN && !group_waits_has_unrouted(cycle->store, login))
+    if (membership.state == MEMBERSHIP_KNOWN && !unix_group_waits_has_unrouted(cycle->store, login))
         route_and_queue(cycle, &with_groups, UNKNOWN);
     else
-        group_waits_add(
+        unix_group_waits_add(
             cycle->store, login,
             events_add(cycle->store, event, false, "its owner's groups are being looked up"),
             false);
 }
 
 /* Returns false if there was no time for all. */
-static bool release_waits(struct cycle *cycle, const char *login, struct owner_groups groups,
+static bool release_waits(struct cycle *cycle, const char *login, struct unix_membership membership,
                           bool is_routed, int64_t deadline_ms)
 {
-    const char *list = list_groups(cycle, groups.names);
+    const char *list = list_unix_groups(cycle, membership.names);
 
     for (struct event *event;
-         (event = events_load(cycle->store, group_waits_take(cycle->store, login, is_routed)));) {
+         (event =
+              events_load(cycle->store, unix_group_waits_take(cycle->store, login, is_routed)));) {
         event->owner_groups = list;
         route_and_queue(cycle, event, event->sequence);
-        if (groups.state != GROUPS_KNOWN)
-            group_waits_add(cycle->store, login, event->sequence, true);
+        if (membership.state != MEMBERSHIP_KNOWN)
+            unix_group_waits_add(cycle->store, login, event->sequence, true);
         event_destroy(event);
         if (clock_monotonic_ms() > deadline_ms)
             return false;
@@ -203,22 +204,24 @@ static bool release_waits(struct cycle *cycle, const char *login, struct owner_g
 bool enqueue_waiting(struct cycle *cycle)
 {
     int64_t deadline_ms = clock_monotonic_ms() + RELEASE_LIMIT_MS;
-    struct strings logins = group_waits_logins(cycle->store);
+    struct strings logins = unix_group_waits_logins(cycle->store);
     bool is_done = true;
 
     for (size_t i = 0; i < logins.count && is_done; i++) {
         const char *login = logins.items[i];
-        struct owner_groups groups = group_lookups_find(cycle->groups, login, cycle->now_ms);
+        struct unix_membership membership =
+            unix_groups_find(cycle->unix_groups, login, cycle->now_ms);
 
-        if (groups.state == GROUPS_OVERDUE && group_waits_has_unrouted(cycle->store, login))
+        if (membership.state == MEMBERSHIP_OVERDUE &&
+            unix_group_waits_has_unrouted(cycle->store, login))
             cycle_warning(cycle,
                           "the groups of %s cannot be looked up yet; routes that need them get "
                           "this owner's events later",
                           login);
-        if (groups.state == GROUPS_KNOWN)
-            is_done = release_waits(cycle, login, groups, true, deadline_ms);
-        if (groups.state != GROUPS_COMING && is_done)
-            is_done = release_waits(cycle, login, groups, false, deadline_ms);
+        if (membership.state == MEMBERSHIP_KNOWN)
+            is_done = release_waits(cycle, login, membership, true, deadline_ms);
+        if (membership.state != MEMBERSHIP_COMING && is_done)
+            is_done = release_waits(cycle, login, membership, false, deadline_ms);
     }
     strings_free(&logins);
     return is_done;

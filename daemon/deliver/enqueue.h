@@ -9,6 +9,6 @@ void enqueue_event(struct cycle *cycle, const struct event *event);
 
 /* Queues an event for one destination, whatever the routes say. */
 void enqueue_for(struct cycle *cycle, const struct event *event, const char *destination);
-/* Routes the events that wait for their owners' groups, once those are known. Where they are
+/* Routes the events that wait for their owners' Unix groups, once those are known. Where they are
  * overdue it routes without them, and again when they come. Returns false if it ran out of time. */
 bool enqueue_waiting(struct cycle *cycle);

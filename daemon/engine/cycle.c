@@ -10,8 +10,8 @@
 #include "daemon/control/owner_calls.h"
 #include "daemon/deliver/enqueue.h"
 #include "daemon/deliver/group.h"
-#include "daemon/deliver/group_lookups.h"
 #include "daemon/deliver/scheduler.h"
+#include "daemon/deliver/unix_groups.h"
 #include "daemon/engine/publish_status.h"
 #include "daemon/engine/queue_clock.h"
 #include "daemon/engine/scheduled_reports.h"
@@ -59,7 +59,7 @@ struct engine {
     struct store *store;
     bool store_is_lost;             /* reopening it has failed */
     struct settings *command_mutes; /* NULL: they must be loaded */
-    struct group_lookups *groups;
+    struct unix_groups *unix_groups;
     struct control_server *control; /* NULL if there is no socket */
     struct scheduler *scheduler;
     struct watch *watches;
@@ -113,7 +113,7 @@ static void adopt(struct engine *engine, struct settings *settings)
     }
     destroy_watches(old);
     scheduled_reports_stop(&engine->reports);
-    group_lookups_expire(engine->groups);
+    unix_groups_expire(engine->unix_groups);
     scheduler_configure(engine->scheduler, settings);
     settings_destroy(engine->settings);
     engine->settings = settings;
@@ -125,7 +125,7 @@ struct engine *engine_create(struct settings *settings, struct waker waker, stru
     struct engine *engine = xcalloc(1, sizeof(*engine));
 
     engine->waker = waker;
-    engine->groups = group_lookups_create(waker);
+    engine->unix_groups = unix_groups_create(waker);
     engine->started_at = clock_wall_ms() / SECOND_MS;
     engine->store = store_open(settings->state_dir, err);
     if (engine->store) {
@@ -159,7 +159,7 @@ void engine_destroy(struct engine *engine)
     store_close(engine->store);
     settings_destroy(engine->settings);
     settings_destroy(engine->command_mutes);
-    group_lookups_destroy(engine->groups);
+    unix_groups_destroy(engine->unix_groups);
     free(engine->reload_error);
     free(engine);
 }
@@ -274,7 +274,7 @@ int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct err
     struct cycle cycle = {
         .store = engine->store,
         .settings = engine->settings,
-        .groups = engine->groups,
+        .unix_groups = engine->unix_groups,
         .now = clock_wall_ms() / SECOND_MS,
         .now_ms = queue_clock_now_ms(&engine->clock),
     };

@@ -1,4 +1,4 @@
-#include "daemon/deliver/group_lookups.h"
+#include "daemon/deliver/unix_groups.h"
 
 #include "common/base/logins.h"
 #include "common/base/map.h"
@@ -28,7 +28,7 @@ struct owner {
     int64_t retry_ms;
 };
 
-struct group_lookups {
+struct unix_groups {
     struct map owners;
     struct waker waker;
 };
@@ -81,42 +81,43 @@ static void finish(struct owner *owner, int64_t now_ms)
     owner->lookup = NULL;
 }
 
-struct owner_groups group_lookups_find(struct group_lookups *lookups, const char *login,
-                                       int64_t now_ms)
+struct unix_membership unix_groups_find(struct unix_groups *lookups, const char *login,
+                                        int64_t now_ms)
 {
     struct owner *owner = map_get(&lookups->owners, span_of(login), sizeof(*owner));
 
     if (owner->lookup && owner->lookup->errand.finished)
         finish(owner, now_ms);
     if (now_ms < owner->known_until_ms)
-        return (struct owner_groups){GROUPS_KNOWN, &owner->names};
+        return (struct unix_membership){MEMBERSHIP_KNOWN, &owner->names};
     if (owner->wanted_ms == 0)
         owner->wanted_ms = now_ms;
     if (!owner->lookup && now_ms >= owner->retry_ms && threads < MAX_THREADS)
         owner->lookup = start(login, lookups->waker);
 
-    struct owner_groups groups = {GROUPS_COMING, owner->has_names ? &owner->names : NULL};
+    struct unix_membership membership = {MEMBERSHIP_COMING,
+                                         owner->has_names ? &owner->names : NULL};
 
     if (now_ms - owner->wanted_ms >= OVERDUE_AFTER_MS)
-        groups.state = GROUPS_OVERDUE;
-    return groups;
+        membership.state = MEMBERSHIP_OVERDUE;
+    return membership;
 }
 
-struct group_lookups *group_lookups_create(struct waker waker)
+struct unix_groups *unix_groups_create(struct waker waker)
 {
-    struct group_lookups *lookups = xcalloc(1, sizeof(*lookups));
+    struct unix_groups *lookups = xcalloc(1, sizeof(*lookups));
 
     lookups->waker = waker;
     return lookups;
 }
 
-void group_lookups_expire(struct group_lookups *lookups)
+void unix_groups_expire(struct unix_groups *lookups)
 {
     MAP_EACH (struct owner, owner, &lookups->owners)
         owner->known_until_ms = owner->retry_ms = 0;
 }
 
-void group_lookups_destroy(struct group_lookups *lookups)
+void unix_groups_destroy(struct unix_groups *lookups)
 {
     if (!lookups)
         return;
