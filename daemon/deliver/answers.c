@@ -7,15 +7,14 @@
 #include "daemon/deliver/give_up.h"
 #include "daemon/deliver/pacing.h"
 #include "daemon/deliver/refusals.h"
-#include "daemon/deliver/resend.h"
 #include "daemon/store/destinations.h"
 #include "daemon/store/mail_threads.h"
 #include "daemon/store/meta.h"
 
 #define PERSON_KNOWN_MS DAY_MS
 #define PERSON_UNKNOWN_MS HOUR_MS
-#define PERSON_REFUSED_MS                                                                          \
-    (6 * HOUR_MS) /* a server may ban whoever keeps writing to a dead address */
+/* A mail server may ban whoever keeps writing to a dead address. */
+#define PERSON_REFUSED_MS (6 * HOUR_MS)
 
 /* An answer that is being applied. */
 struct answered {
@@ -212,10 +211,13 @@ static void finish_accepted(struct answered *answered, const struct attempt *att
     if (attempt->has_thread)
         mail_threads_begin(cycle->store, message->destination, &attempt->thread_key, message->name,
                            cycle->now);
-    if (destination_type_of(answered->destination)->resends)
-        resend_later(cycle, message);
-    else
+    if (destination_type_of(answered->destination)->resends) {
+        message->since_ms = cycle->now_ms;
+        message->due_ms = cycle->now_ms + FIRST_RESEND_MS;
+        messages_end(cycle->store, message, MESSAGE_TO_RESEND);
+    } else {
         messages_end(cycle->store, message, MESSAGE_SENT);
+    }
     if (message->was_set_aside)
         messages_dissolve_all(cycle->store, message->destination);
 }
@@ -233,7 +235,7 @@ static bool save_person(const struct answered *answered, const struct attempt *a
     return true;
 }
 
-/* Returns true if that settles it, and the message itself can go next. */
+/* Returns true if the look-up of the owner was answered, so that the message can go next. */
 static bool apply_recipient(struct answered *answered, const struct attempt *attempt)
 {
     if (!save_person(answered, attempt))

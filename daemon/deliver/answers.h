@@ -5,6 +5,9 @@
 #include "daemon/destination/type.h"
 #include "daemon/store/deliveries.h"
 
+/* An accepted message is posted again now and then to a service that holds it only in memory. */
+#define FIRST_RESEND_MS MINUTE_MS
+
 /* One request to one destination, and how it was answered. */
 struct attempt {
     enum {

@@ -337,7 +337,7 @@ static void drop_muted(struct placing *placing)
 {
     struct cycle *cycle = placing->cycle;
     const char *name = placing->delivery.destination;
-    struct stored_message message = messages_create(cycle->store, name, MESSAGE_SPLIT);
+    struct stored_message message = messages_create(cycle->store, name);
     struct delivery_group group = groups_blank(GROUP_KIND_ALONE, name);
 
     group.message = message.id;

@@ -5,15 +5,14 @@
 #include "daemon/deliver/outgoing.h"
 #include "daemon/deliver/pacing.h"
 #include "daemon/deliver/refusals.h"
-#include "daemon/deliver/resend.h"
 #include "daemon/destination/fitting.h"
 #include "daemon/store/blocked_jobs.h"
 #include "daemon/store/mail_threads.h"
 
 enum {
     FAILURES_UNTIL_OVERDUE = 10, /* over ten minutes by default, which outlasts greylisting */
-    MAX_UNREACHABLE_A_CYCLE =
-        100 /* so that thousands neither take a commit each nor hold up the loop */
+    /* Thousands of owners with no address must neither take a commit each nor hold up the loop. */
+    MAX_UNREACHABLE_A_CYCLE = 100,
 };
 
 struct planner {
@@ -77,7 +76,7 @@ static void make_message(struct planner *planner)
 
     if (planner->state.most_events > 0)
         max_events = MIN(max_events, planner->state.most_events);
-    *message = messages_create(cycle->store, planner->destination->name, MESSAGE_TRYING);
+    *message = messages_create(cycle->store, planner->destination->name);
     groups_put_in_message(cycle->store, message->destination, &choice, cycle->now_ms, message->id,
                           max_events);
     planner->events = messages_events(cycle->store, message);
@@ -88,7 +87,8 @@ static void make_message(struct planner *planner)
         event_list_free(&planner->events);
 }
 
-/* When a new message is due. It is not kept back by the failures of others. */
+/* When a new message is due. The back-off from other messages' failures delays it by no more than
+ * the shortest wait between tries. */
 static int64_t new_message_due(const struct planner *planner)
 {
     const struct destination_state *state = &planner->state;
@@ -262,17 +262,40 @@ static struct plan prepare(struct planner *planner)
     return plan;
 }
 
-/* Resends give way to all that is owed. */
+/* Resends give way to all that is owed. They are frequent at first, while the service may not yet
+ * have told anyone. */
 static struct plan plan_resend(const struct planner *planner)
 {
-    struct request request = {0};
-    struct plan plan = {.next_ms = resend_plan(planner->cycle, planner->destination, &request)};
+    struct cycle *cycle = planner->cycle;
+    const struct destination_settings *destination = planner->destination;
+    struct stored_message sent;
 
-    if (request.body) {
-        plan = (struct plan){xcalloc(1, sizeof(struct attempt)), INT64_MAX};
-        *plan.attempt = (struct attempt){ATTEMPT_RESEND, .request = request};
+    if (!planner->type->resends ||
+        !messages_next(cycle->store, destination->name, MESSAGE_TO_RESEND, &sent))
+        return (struct plan){.next_ms = INT64_MAX};
+    if (sent.due_ms > cycle->now_ms)
+        return (struct plan){.next_ms = sent.due_ms};
+
+    int64_t age_ms = cycle->now_ms - sent.since_ms;
+    int64_t interval_ms = MIN(MAX(age_ms / 4, FIRST_RESEND_MS), 15 * MINUTE_MS);
+    struct event_list events = {0};
+
+    if (age_ms < destination->firing_for_ms)
+        events = messages_events(cycle->store, &sent);
+    if (events.count == 0) {
+        messages_move_resend(cycle->store, &sent, UNKNOWN);
+        return (struct plan){.next_ms = cycle->now_ms};
     }
-    return plan;
+
+    struct attempt *attempt = xcalloc(1, sizeof(*attempt));
+
+    outgoing_prepare(cycle, destination, &events);
+    attempt->kind = ATTEMPT_RESEND;
+    attempt->request = planner->type->render(
+        &(struct post){destination, sent.name, &events, .now = sent.answered_at});
+    messages_move_resend(cycle->store, &sent, cycle->now_ms + interval_ms);
+    event_list_free(&events);
+    return (struct plan){attempt, INT64_MAX};
 }
 
 struct plan plan_next(struct cycle *cycle, const struct destination_settings *destination,

@@ -55,7 +55,7 @@ static void split_in_two(struct cycle *cycle, struct stored_message *message)
     struct stored_message second = *message;
     size_t half = events.count / 2;
 
-    second.id = messages_create(cycle->store, message->destination, MESSAGE_SPLIT).id;
+    second.id = messages_create(cycle->store, message->destination).id;
     message->state = second.state = MESSAGE_SPLIT;
     message->splits = ++second.splits;
     messages_move_events(cycle->store, message, events.items + half, events.count - half,

@@ -40,11 +40,10 @@ const char *message_fate(int64_t state)
     }
 }
 
-struct stored_message messages_create(struct store *store, const char *destination,
-                                      enum message_state state)
+struct stored_message messages_create(struct store *store, const char *destination)
 {
     struct stored_message message = {.destination = destination,
-                                     .state = state,
+                                     .state = MESSAGE_TRYING,
                                      .answered_at = UNKNOWN,
                                      .refused_by = UNKNOWN,
                                      .due_ms = UNKNOWN,
@@ -312,7 +311,7 @@ static void gather_old_groups(struct store *store, const char *destination, int6
                        ARGS(TEXT(destination), NUMBER(before_ms))) != 1)
         return;
 
-    struct stored_message message = messages_create(store, destination, MESSAGE_SPLIT);
+    struct stored_message message = messages_create(store, destination);
 
     sql_run(store, "UPDATE delivery_groups SET message = ?3" OLD_GROUPS,
             ARGS(TEXT(destination), NUMBER(before_ms), NUMBER(message.id)));

@@ -55,9 +55,9 @@ struct stored_message {
     int64_t since_ms; /* when it was accepted; or first deferred since the last start or reload */
 };
 
-/* A new message with no groups yet. */
-struct stored_message messages_create(struct store *store, const char *destination,
-                                      enum message_state state);
+/* A new message with no groups yet. Its state is MESSAGE_TRYING, until the caller gives it another.
+ */
+struct stored_message messages_create(struct store *store, const char *destination);
 /* Works out its size and name. Call it when its groups or their deliveries have changed. */
 void messages_measure(struct store *store, struct stored_message *message);
 /* Changes nothing if it has ended meanwhile, as by `queue drop`. */

@@ -171,7 +171,7 @@ START_TEST(the_answer_to_a_pruned_message_ends_no_other)
     prune_all(&cycle);
     ck_assert_int_eq(sql_one_number(rig.store, "SELECT count(*) FROM messages", NULL), 0);
 
-    int64_t other = messages_create(rig.store, "other", MESSAGE_TRYING).id;
+    int64_t other = messages_create(rig.store, "other").id;
 
     scheduler_apply_answers(rig.scheduler, &cycle);
     ck_assert_int_eq(messages_state(rig.store, other), MESSAGE_TRYING);
