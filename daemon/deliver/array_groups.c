@@ -36,13 +36,16 @@ static struct delivery_group open_group(struct cycle *cycle, const struct event 
     const char *key = key_of(cycle, event->cluster, event->snapshot.array_job_id);
     struct delivery_group group =
         group_latest(cycle, GROUP_KIND_ARRAY, destination, route->name, key);
+    const char *owner = event->snapshot.user ? event->snapshot.user : "";
+    /* An array that never finished leaves an empty group, and Slurm may use its id again. */
+    bool is_left_over = *owner && strcmp(group.owner, owner) != 0 && !group_is_waiting(&group);
 
-    if (group.is_open && group.message == UNKNOWN)
+    if (group.is_open && group.message == UNKNOWN && !is_left_over)
         return group;
     group = groups_blank(GROUP_KIND_ARRAY, destination);
     group.route = route->name;
     group.key = key;
-    group.owner = event->snapshot.user ? event->snapshot.user : "";
+    group.owner = owner;
     group.is_open = true;
     group.rank = RANK_SUMMARY;
     return group;
@@ -151,6 +154,9 @@ static int64_t create_summary_group(const struct closing *closing, struct delive
     group.key = NULL;
     group.is_open = false;
     group.summary = closing->sequence;
+    /* The group may have been opened for an earlier array that had this id. */
+    if (closing->summary->snapshot.user)
+        group.owner = closing->summary->snapshot.user;
     for (size_t i = 0; i < closing->count; i++) {
         group.kinds_seen |= closing->groups[i].kinds_seen;
         if (closing->groups[i].mention)

@@ -1,4 +1,5 @@
 /* Storms, outages and the pace, on a fake clock. */
+#include "common/model/array.h"
 #include "daemon/deliver/group.h"
 #include "daemon/store/retention.h"
 #include "daemon/store/sql.h"
@@ -198,6 +199,63 @@ START_TEST(retention_deletes_an_empty_group_that_has_lost_its_key)
 }
 END_TEST
 
+static struct snapshot failed_task(const char *job_id, const char *owner)
+{
+    struct snapshot task;
+
+    fields_reset(&snapshot_fields, &task);
+    task.job_id = task.array_task_id = job_id;
+    task.array_job_id = "7";
+    task.state = "FAILED";
+    task.user = owner;
+    task.quiet = 0;
+    return task;
+}
+
+static void fail_task(const char *job_id, const char *owner)
+{
+    struct cycle cycle = begin();
+    struct snapshot task = failed_task(job_id, owner);
+    struct job job = job_blank();
+    struct event event = event_of_job(EVENT_FAILED, "default", &task, &job);
+
+    enqueue_event(&cycle, &event);
+    commit(&cycle);
+    run_for(10 * SECOND_MS);
+}
+
+START_TEST(an_array_that_reuses_an_id_has_a_first_failure_of_its_own)
+{
+    open_rig("slack");
+    fail_task("8", "alice");
+    fail_task("9", "bob");
+    ck_assert_int_eq(rig.post_count, 2);
+    ASSERT_HAS(rig.last_body, "bob");
+}
+END_TEST
+
+START_TEST(the_summary_of_an_array_that_reuses_an_id_is_for_its_own_owner)
+{
+    open_rig("slack");
+    fail_task("8", "alice");
+    fail_task("9", "alice");
+
+    struct cycle cycle = begin();
+    struct snapshot task = failed_task("10", "bob");
+    struct array_tally tally = {0};
+    struct event *summary = event_of_array(EVENT_ARRAY_FINISHED, "default", &task, &tally, 1);
+
+    enqueue_event(&cycle, summary);
+    event_destroy(summary);
+
+    char *owner =
+        sql_one_text(rig.store, "SELECT owner FROM delivery_groups WHERE summary NOTNULL", NULL);
+
+    ck_assert_pstr_eq(sandbox_keep(owner), "bob");
+    commit(&cycle);
+}
+END_TEST
+
 START_TEST(back_off_doubles_within_its_bounds)
 {
     const struct destination_settings destination = {
@@ -227,6 +285,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, alertmanager_hears_an_alert_again_until_it_ends);
     tcase_add_test(tests, the_answer_to_a_pruned_message_ends_no_other);
     tcase_add_test(tests, retention_deletes_an_empty_group_that_has_lost_its_key);
+    tcase_add_test(tests, an_array_that_reuses_an_id_has_a_first_failure_of_its_own);
+    tcase_add_test(tests, the_summary_of_an_array_that_reuses_an_id_is_for_its_own_owner);
     tcase_add_test(tests, back_off_doubles_within_its_bounds);
     return suite;
 }
