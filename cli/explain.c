@@ -83,7 +83,7 @@ static void print_groups(const char *heading, struct map *groups)
     map_free(groups);
 }
 
-/* "sent", or "folded into the message ..., which is sent". */
+/* "sent", or "folded into the message ..., which was sent". */
 static void add_fate(struct buffer *out, const json_t *delivery)
 {
     const char *fate = text_member(delivery, "fate");
@@ -91,14 +91,16 @@ static void add_fate(struct buffer *out, const json_t *delivery)
     bool is_counted = flag_member(delivery, "only_counted");
 
     if (teller) {
-        buffer_printf(out, "%s the message that tells \"%s\", which is ",
+        buffer_printf(out, "%s the message that tells \"%s\", which ",
                       is_counted ? "counted but not named in" : "folded into",
                       text_member(teller, "summary"));
         fate = text_member(teller, "fate");
+        buffer_add(out,
+                   text_equal(fate, FATE_QUEUED) || text_equal(fate, FATE_HELD) ? "is " : "was ");
     } else if (text_equal(fate, FATE_FOLDED)) {
         fate = "waits for its array's next summary";
     } else if (is_counted) {
-        buffer_add(out, "counted but not named in a message that is ");
+        buffer_add(out, "counted but not named in its message; ");
     }
     for (; fate && *fate; fate++)
         buffer_append(out, *fate == '_' ? " " : fate, 1);

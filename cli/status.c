@@ -67,7 +67,7 @@ static void print_watch(const struct query *query, const json_t *watch)
 static void print_destination(const struct query *query, const json_t *destination)
 {
     const json_t *totals = json_object_get(destination, "deliveries");
-    int64_t queued = number_member(destination, "queued");
+    int64_t queued = number_member(destination, "owed");
 
     putchar('\n');
     print_wrapped(0, "Destination %s (%s): %s", text_member(destination, "name"),

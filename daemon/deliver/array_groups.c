@@ -336,6 +336,13 @@ static bool is_any_due(const struct closing *closing)
 /* Destinations that are due together share the one event. */
 void array_groups_close(struct cycle *cycle, struct delivery_group *group)
 {
+    /* It was given up and queued again, and the array has begun another group meanwhile. */
+    if (!group->key) {
+        group->kind = GROUP_KIND_HELD;
+        groups_save(cycle->store, group);
+        return;
+    }
+
     struct event *summary = summary_so_far(cycle, group);
     struct group_list all = open_groups(cycle, group->key);
     struct closing closing = {cycle, .summary = summary,

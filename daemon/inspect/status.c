@@ -206,10 +206,15 @@ void status_add_details(struct store *store, json_t *status, int64_t now)
     json_t *destination;
     size_t index;
 
-    json_array_foreach (destinations, index, destination)
-        json_object_set_new(
-            destination, "retriable",
-            number_to_json(messages_count_given_up(store, text_member(destination, "name"), 0)));
+    json_array_foreach (destinations, index, destination) {
+        const char *name = text_member(destination, "name");
+        struct numbers owed = deliveries_owed(store, name);
+
+        json_object_set_new(destination, "owed", number_to_json((int64_t)owed.count));
+        json_object_set_new(destination, "retriable",
+                            number_to_json(messages_count_given_up(store, name, 0)));
+        free(owed.items);
+    }
 }
 
 /* How a member of the status becomes a metric's value. */

@@ -183,7 +183,8 @@ int64_t events_latest_of_job(struct store *store, const char *cluster, const cha
 
 void events_mark_told(struct store *store, int64_t sequence)
 {
-    sql_run(store, "UPDATE events SET is_told = 1 WHERE seq = ?", ARGS(NUMBER(sequence)));
+    sql_run(store, "UPDATE events SET is_told = 1, routing_note = NULL WHERE seq = ?",
+            ARGS(NUMBER(sequence)));
 }
 
 void events_set_routing(struct store *store, int64_t sequence, const struct event *event,
@@ -191,10 +192,10 @@ void events_set_routing(struct store *store, int64_t sequence, const struct even
 {
     int64_t note = save_routing_note(store, skipped, event->observed_at);
 
-    sql_run(store, "UPDATE events SET routing_note = ?, owner_groups = ? WHERE seq = ?",
-            ARGS(NUMBER(note), TEXT(event->owner_groups), NUMBER(sequence)));
-    if (is_told)
-        events_mark_told(store, sequence);
+    sql_run(store,
+            "UPDATE events SET routing_note = ?, owner_groups = ?, is_told = is_told OR ? WHERE "
+            "seq = ?",
+            ARGS(NUMBER(note), TEXT(event->owner_groups), NUMBER(is_told), NUMBER(sequence)));
 }
 
 bool event_ids_claim(struct store *store, const struct hash128 *id)

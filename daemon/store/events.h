@@ -39,7 +39,7 @@ struct strings events_failed_nodes(struct store *store, const char *cluster, int
 /* Notes how an event was routed after it was added. An event that was told stays so. */
 void events_set_routing(struct store *store, int64_t sequence, const struct event *event,
                         bool is_told, const char *skipped);
-/* Notes that an event is told after all. */
+/* For an event that a group sends where no route did. The routes' reasons then no longer hold. */
 void events_mark_told(struct store *store, int64_t sequence);
 
 void events_of_job(struct store *store, const struct seen_job *job, stored_event_f *visit,

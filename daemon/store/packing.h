@@ -3,7 +3,7 @@
  * A job's rows say nearly the same, so each stores only what differs from one of the job's events.
  * The column `base` is that event's place, or NULL for a blank job. The column `packed` is a list
  * of assignments to fields. Lists can be joined, and a later assignment wins; that is how a row is
- * read, and how it outlives its base (see the trigger in formats/3_tables.sql). Nothing is lost,
+ * read, and how it outlives its base (see the trigger in formats/3.sql). Nothing is lost,
  * and no row is rewritten to make it smaller. */
 #pragma once
 

@@ -46,6 +46,8 @@ static const char *expand_columns(const char *brace, const struct sql_value *arg
     bool marks = brace[1] == '?';
     struct span name = {brace + 1 + marks, strchr(brace, '}')};
 
+    if (!args)
+        abort();
     while (!args->fields || !span_is(name, args->fields->name))
         if (args++->type == VALUE_END)
             abort();

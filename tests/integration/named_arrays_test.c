@@ -75,7 +75,8 @@ START_TEST(a_mute_that_matches_no_failed_task_does_not_stop_their_summary)
     ASSERT_SHOWN(all, SUMMARY, 1);
     ASSERT_SHOWN(all, "--array=0-8", 1);
     assert_sent("50000_5", "mail");
-    ASSERT_HAS(HERALD_OUTPUT("explain", "50000"), "which is sent");
+    ASSERT_HAS(HERALD_OUTPUT("explain", "50000"), "which was sent");
+    ASSERT_LACKS(HERALD_OUTPUT("explain", "50000_9"), "Not told: muted");
     ck_assert_str_eq(HERALD_OUTPUT("queue"), "Nothing is queued.\n");
 }
 END_TEST
@@ -216,7 +217,7 @@ START_TEST(what_waits_by_design_is_in_the_queue_but_not_in_its_metrics)
     ck_assert_int_eq(test_count(queue, "quiet hours"), 1);
     ASSERT_HAS(sandbox_read("metrics.prom"), "queue_length{destination=\"slack\"} 0\n");
     ASSERT_HAS(sandbox_read("metrics.prom"), "queue_oldest_age_seconds{destination=\"slack\"} 0\n");
-    ASSERT_HAS(HERALD_OUTPUT("status"), "2 queued for later");
+    ASSERT_HAS(HERALD_OUTPUT("status"), "5 queued for later");
 
     RECEIVER_SCRIPT(chat->members->chat, .status = 503);
     fake_job_append(FAKE_JOB(60005, .user = "carol"));

@@ -106,7 +106,7 @@ START_TEST(alerts_after_a_refused_address_are_kept_and_tried_later)
     ck_assert_int_eq(mail_server_commands(server, "RCPT*alice*"), 1);
     ASSERT_HAS(HERALD_OUTPUT("queue"), "waits for another try");
     ASSERT_HAS(HERALD_OUTPUT("explain", "10101"), "queued for another try");
-    ASSERT_HAS(HERALD_OUTPUT("status"), "3 queued for later");
+    ASSERT_HAS(HERALD_OUTPUT("status"), "5 queued for later");
     if (_i)
         herald_reload(daemon);
     else
