@@ -19,6 +19,11 @@ const char *__asan_default_options(void)
 }
 /* NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
 
+bool test_is_thorough(void)
+{
+    return getenv("TEST_THOROUGH") != NULL;
+}
+
 int main(void)
 {
     /* It only ends a test that hangs. Check's own default is four seconds. */

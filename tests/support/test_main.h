@@ -5,6 +5,7 @@
 #pragma once
 
 #include <check.h>
+#include <stdbool.h>
 #include <string.h>
 
 /* The number of rows in a table, as the int that tcase_add_loop_test wants. */
@@ -22,3 +23,7 @@ Suite *test_suite(void);
 int test_count(const char *text, const char *part);
 
 void test_assert_part(const char *file, int line, const char *text, const char *part, int wanted);
+
+/* True if TEST_THOROUGH is set, as it is by `scripts/test --all`. The dearest tests then try every
+ * combination, or more rounds. */
+bool test_is_thorough(void);

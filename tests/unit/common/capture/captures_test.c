@@ -256,7 +256,11 @@ START_TEST(a_capture_reads_the_same_in_every_saved_form)
     const char *wanted[] = {sandbox_keep(dump_snapshots(plain, false)),
                             sandbox_keep(dump_snapshots(plain, true))};
 
-    for (const struct form *form = forms; form < forms + ARRAY_SIZE(forms); form++) {
+    /* Unless the run is thorough, the captures take turns with the forms. */
+    size_t step = test_is_thorough() ? 1 : 4;
+
+    for (size_t i = (size_t)_i % step; i < ARRAY_SIZE(forms); i += step) {
+        const struct form *form = &forms[i];
         struct span rest = saved_as(form, text);
         struct rig *rig = rig_create();
 

@@ -17,7 +17,7 @@ struct dice {
 static struct dice dice_for(int capture)
 {
     return (struct dice){from_environment("SPLIT_SEED", 1) * 1000 + capture,
-                         from_environment("SPLIT_ROUNDS", 4)};
+                         from_environment("SPLIT_ROUNDS", test_is_thorough() ? 4 : 1)};
 }
 
 /* Some writes are a few bytes, some are a few lines, and some a few records. */

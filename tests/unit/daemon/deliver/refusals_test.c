@@ -37,8 +37,9 @@ END_TEST
 
 START_TEST(a_destination_that_refuses_everything_is_blocked_and_keeps_its_queue)
 {
-    open_rig(types[_i % 3]);
-    rig.status = refusals[_i / 3];
+    /* The first six rounds have each status once, and each type twice. */
+    open_rig(types[(_i + _i / 6) % 3]);
+    rig.status = refusals[_i % 6];
     fail_jobs(1, 500, NULL);
     for (int hour = 0; hour < 6; hour++) {
         fail_jobs(1000 + hour, 1, NULL);
@@ -189,13 +190,14 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, only_the_event_that_a_service_rejects_is_given_up, 0,
                         2 * ROWS(refusals));
     tcase_add_loop_test(tests, a_destination_that_refuses_everything_is_blocked_and_keeps_its_queue,
-                        0, 3 * ROWS(refusals));
+                        0, test_is_thorough() ? 18 : 6);
     tcase_add_loop_test(
         tests, five_seconds_of_400_after_an_outage_lose_nothing_and_cost_little_time, 0, 2);
     tcase_add_loop_test(tests, refused_events_hold_up_no_later_one, 0, 2);
     tcase_add_test(tests, the_newest_of_a_refused_batch_is_tried_first);
     tcase_add_test(tests, one_unknown_answer_is_retried_like_any_other);
-    tcase_add_loop_test(tests, spells_of_refusing_everything_lose_nothing, 0, 8);
+    tcase_add_loop_test(tests, spells_of_refusing_everything_lose_nothing, 0,
+                        test_is_thorough() ? 8 : 3);
     tcase_add_test(tests, a_blocked_destination_is_probed_slowly_and_gives_up_only_what_was_tried);
     tcase_add_test(tests, a_refusal_revives_nothing_that_was_dropped_in_flight);
     return suite;

@@ -8,7 +8,8 @@
 #include "unit/common/model/sample_event.h"
 
 enum {
-    ROUNDS = 120,
+    ROUNDS = 30,
+    THOROUGH_ROUNDS = 120,
     PEOPLE = 40,
 };
 
@@ -199,7 +200,7 @@ START_TEST(any_text_stays_text_within_the_limits)
 
     setenv("NO_COLOR", "1", 1);
     seed = (unsigned)_i + 1;
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int round = 0; round < (test_is_thorough() ? THOROUGH_ROUNDS : ROUNDS); round++) {
         size_t size = sizes[below(ARRAY_SIZE(sizes))];
         struct event_list events = {0};
         struct strings texts = {0};
