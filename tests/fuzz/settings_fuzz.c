@@ -1,10 +1,10 @@
 /* Any bytes as a settings file: they load, or each problem is named with its file. */
 #include <assert.h>
 
+#include "../unit/daemon/settings/settings_text.h"
 #include "daemon/destination/type.h"
 #include "daemon/settings/load.h"
 #include "daemon/settings/validate.h"
-#include "../unit/daemon/settings/settings_text.h"
 
 #define NAME "fuzz.ini"
 
