@@ -12,7 +12,6 @@
 #include "common/model/event_kind.h"
 #include "daemon/inspect/explain.h"
 #include "daemon/message/event_lists.h"
-#include "daemon/route/route.h"
 #include "daemon/store/deliveries.h"
 #include "daemon/store/lock.h"
 
@@ -248,8 +247,13 @@ static void print_delivery(const json_t *delivery)
     buffer_free(&line);
 }
 
-static void print_reasons(const char *heading, const char *reasons)
+/* `member` holds the reasons in one line. */
+static void print_reasons(const char *heading, const json_t *event, const char *member)
 {
+    const char *reasons = text_member(event, member);
+    const json_t *reason;
+    size_t index;
+
     if (!reasons)
         return;
     if (strlen(reasons) <= REASONS_ON_ONE_LINE) {
@@ -257,11 +261,8 @@ static void print_reasons(const char *heading, const char *reasons)
         return;
     }
     print_wrapped(4, "%s:", heading);
-    for (struct span rest = span_of(reasons); span_length(rest) > 0;) {
-        struct span reason = routing_take_reason(&rest);
-
-        print_wrapped(6, "%.*s", (int)span_length(reason), reason.start);
-    }
+    json_array_foreach (json_object_get(event, "routing_reasons"), index, reason)
+        print_wrapped(6, "%s", json_string_value(reason));
 }
 
 static void print_event(const json_t *event)
@@ -271,10 +272,10 @@ static void print_event(const json_t *event)
 
     print_wrapped(2, "%s  %s: %s", local_label(time_member(event, "observed_at")).text,
                   text_member(event, "event"), text_member(event, "summary"));
-    print_reasons("Nobody was told", text_member(event, "why_none"));
+    print_reasons("Nobody was told", event, "why_none");
     json_array_foreach (json_object_get(event, "deliveries"), index, delivery)
         print_delivery(delivery);
-    print_reasons("Not told", text_member(event, "skipped"));
+    print_reasons("Not told", event, "skipped");
 }
 
 static void print_job(const struct query *query, const json_t *explanation)

@@ -55,7 +55,7 @@ static void add_routing(json_t *object, const struct routing *routing)
     json_object_set_new(object, "destinations", destinations);
     json_object_set_new(object, "routes", routes);
     json_object_set_new(object, "why_none",
-                        routing->count ? json_null() : long_line_to_json(routing->skipped));
+                        routing->count ? json_null() : joined_lines_to_json(routing->skipped));
 }
 
 static void print_routing(const struct routing *routing)
@@ -67,10 +67,10 @@ static void print_routing(const struct routing *routing)
                target->mention ? ", mentioning the owner" : "");
     }
     if (routing->count == 0) {
-        char *why = text_harmless(routing->skipped, SIZE_MAX);
+        json_t *why = joined_lines_to_json(routing->skipped);
 
-        printf("-> nobody: %s\n", why);
-        free(why);
+        printf("-> nobody: %s\n", json_is_string(why) ? json_string_value(why) : "");
+        json_decref(why);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "common/base/json.h"
 
+#include "common/base/buffer.h"
 #include "common/base/calendar.h"
 #include "common/base/text.h"
 
@@ -40,9 +41,20 @@ json_t *line_to_json(const char *text)
     return line_within(text, MAX_TEXT_BYTES);
 }
 
-json_t *long_line_to_json(const char *text)
+json_t *joined_lines_to_json(const char *text)
 {
-    return line_within(text, SIZE_MAX);
+    struct buffer joined = {0};
+
+    for (struct span rest = span_of(text); rest.start;) {
+        struct span line = span_split(&rest, '\n');
+
+        buffer_printf_item(&joined, "; ", "%.*s", (int)span_length(line), line.start);
+    }
+
+    json_t *value = line_within(joined.data, SIZE_MAX);
+
+    buffer_free(&joined);
+    return value;
 }
 
 json_t *number_to_json(int64_t number)

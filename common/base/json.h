@@ -9,8 +9,8 @@
 json_t *text_to_json(const char *text);
 /* Made harmless for a terminal too; "" gives null. */
 json_t *line_to_json(const char *text);
-/* The same, but never cut. */
-json_t *long_line_to_json(const char *text);
+/* The lines of `text` as one, of any length, with "; " between them. */
+json_t *joined_lines_to_json(const char *text);
 json_t *number_to_json(int64_t number);
 json_t *time_to_json(int64_t unix_seconds);
 /* Sets a member to text_to_json's value. */

@@ -280,7 +280,7 @@ static struct answer judge(const struct destination_settings *destination,
         response->step == SMTP_RECIPIENT || row->verdict == VERDICT_NO_RECIPIENT;
     if (row->verdict == VERDICT_ACCEPTED && response->left_out) {
         snprintf(answer.left_out, sizeof(answer.left_out), "%s", response->left_out);
-        answer.remedy = "The other addresses got it. Mend or remove that one in to.";
+        answer.remedy = "The other addresses got it. Fix or remove that one in to.";
     }
     describe(&answer, destination, response);
     return answer;

@@ -151,6 +151,20 @@ static void delivery_cb(void *context, const struct delivery_report *delivery)
     free(why);
 }
 
+static json_t *reasons_to_json(const char *skipped)
+{
+    json_t *reasons = json_array();
+
+    for (struct span rest = span_of(skipped); rest.start;) {
+        struct span reason = span_split(&rest, '\n');
+        char *line = xstrndup(reason.start, span_length(reason));
+
+        json_array_append_new(reasons, joined_lines_to_json(line));
+        free(line);
+    }
+    return reasons;
+}
+
 static void event_cb(void *context, const struct stored_event *stored)
 {
     const struct collection *events = context;
@@ -165,9 +179,10 @@ static void event_cb(void *context, const struct stored_event *stored)
 
     deliveries_report(events->store, stored->event.sequence, NULL, delivery_cb, &deliveries);
     json_object_set_new(event, "why_none",
-                        long_line_to_json(stored->is_told ? NULL : stored->skipped));
+                        joined_lines_to_json(stored->is_told ? NULL : stored->skipped));
     json_object_set_new(event, "skipped",
-                        long_line_to_json(stored->is_told ? stored->skipped : NULL));
+                        joined_lines_to_json(stored->is_told ? stored->skipped : NULL));
+    json_object_set_new(event, "routing_reasons", reasons_to_json(stored->skipped));
     json_object_set_new(event, "cause_name", line_to_json(cause_of(&stored->event).name.text));
     json_object_set_new(event, "deliveries", deliveries.list);
     json_array_append_new(events->list, event);

@@ -8,7 +8,7 @@
 #include "daemon/settings/placeholder.h"
 #include "daemon/settings/quiet_hours.h"
 
-#define REASON_SEPARATOR "; "
+#define REASON_SEPARATOR "\n"
 #define CHOSE_ANOTHER "is not told: the owner chose another (jobherald me via)"
 
 enum {
@@ -504,25 +504,4 @@ void routing_free(struct routing *routing)
     free(routing->targets);
     free(routing->skipped);
     *routing = (struct routing){0};
-}
-
-/* A mute's reason and a section's name may hold the separator too. But each reason of a list names
- * its route or destination before any such text, and so a piece that names neither continues the
- * reason before it. */
-struct span routing_take_reason(struct span *rest)
-{
-    struct span after = *rest;
-    struct span reason = span_split(&after, REASON_SEPARATOR[0]);
-
-    while (after.start) {
-        struct span piece = span_split(&after, REASON_SEPARATOR[0]);
-
-        if (span_find(piece, "[route ") || span_find(piece, "[destination ")) {
-            rest->start = span_trim(piece).start;
-            return reason;
-        }
-        reason.end = piece.end;
-    }
-    rest->start = rest->end;
-    return reason;
 }

@@ -15,8 +15,8 @@ struct target {
 struct routing {
     struct target *targets;
     size_t count;
-    /* Why the other destinations are not told, such as "muted by [mute maintenance]". NULL if there
-     * are none. */
+    /* Why the other destinations are not told, one reason on each line, such as "muted by [mute
+     * maintenance]". NULL if there are none. */
     char *skipped;
     bool is_muted;
     /* Only while route_event works: for each destination of the settings, its target's index plus
@@ -49,9 +49,6 @@ bool route_keeps_from_unmatched(const struct settings *settings, const struct ro
 /* Takes a target out. `why` follows the name of its destination among the reasons. */
 void routing_skip(struct routing *routing, size_t index, const char *why);
 void routing_free(struct routing *routing);
-/* Takes the first reason off the front of a routing's `skipped`, which may come from the store.
- * `rest` is empty after the last one. */
-struct span routing_take_reason(struct span *rest);
 
 /* The destination that the owner chose with `me via`, if the settings still offer it; or NULL. */
 const struct destination_settings *choices_via(const struct router *router);

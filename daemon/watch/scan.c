@@ -62,7 +62,7 @@ static void change_cb(void *context, uint32_t mask, const char *path, const char
     } else if (is_root && (mask & (IN_MOVE_SELF | IN_IGNORED))) {
         reader_state_recheck_root(state);
     } else if (mask & (IN_ATTRIB | IN_DELETE)) {
-        /* What could not be read may have been mended or removed. */
+        /* What could not be read may have been fixed or removed. */
         if (is_root)
             state->root_check_at = 0;
         if (state->unreadable_directories.count > 0 || state->files.unreadable > 0)
@@ -300,7 +300,7 @@ bool scan_if_due(struct reader_state *state, yield_f *yield_cb)
     return due;
 }
 
-/* A file that cannot be read keeps the scan open too: when its permissions are mended, it must
+/* A file that cannot be read keeps the scan open too: when its permissions are fixed, it must
  * still be history. */
 void scan_end_first_if_done(struct reader_state *state)
 {

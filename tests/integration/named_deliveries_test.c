@@ -266,6 +266,20 @@ START_TEST(a_list_that_becomes_mail_for_owners_sends_each_only_their_own)
 }
 END_TEST
 
+START_TEST(explain_keeps_a_reason_with_a_semicolon_whole)
+{
+    const struct audience *all = audience_start(AUDIENCE_ALL);
+
+    HERALD_CONFIGURE(all->sections);
+    herald_start();
+    HERALD_OUTPUT("mute", "--to", "slack,mail", "--for", "1h", "--why", "disks; [route x] at five");
+    fake_job_append(FAKE_JOB(7, .user = "alice"));
+    WAIT_UNTIL(strstr(HERALD_OUTPUT("history"), "failed"));
+    ck_assert_int_eq(test_count(HERALD_OUTPUT("explain", "7"), "disks; [route x] at five\n"), 2);
+    ASSERT_HAS(HERALD_OUTPUT("explain", "--json", "7"), "at five; [destination ");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("named_deliveries");
@@ -282,5 +296,6 @@ Suite *test_suite(void)
                         ROWS(too_slow));
     tcase_add_test(tests, a_storm_too_large_to_name_gives_a_command_that_lists_the_rest);
     tcase_add_loop_test(tests, a_list_that_becomes_mail_for_owners_sends_each_only_their_own, 0, 2);
+    tcase_add_test(tests, explain_keeps_a_reason_with_a_semicolon_whole);
     return suite;
 }

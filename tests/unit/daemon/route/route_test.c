@@ -136,7 +136,7 @@ static const struct {
     {"", STARTED, "[route default] excludes it by events"},
     {TO_A "[route s]\nto = dm, a\nmention = owner\n", FAILED, "a:r dm:s@"},
     {TO_A "qos = x\n[route s]\nto = a\nnode = x\n", FAILED,
-     "[route r] excludes it by qos; [route s] excludes it by node"},
+     "[route r] excludes it by qos\n[route s] excludes it by node"},
     {PING_BOTH, CANCELLED, "a:r dm:r"},
     {PING_BOTH, QUIET, "a:r"},
     {PING_BOTH, BARE, "a:r"},
@@ -191,25 +191,10 @@ START_TEST(the_reasons_do_not_grow_with_the_labs)
     struct event event = make_event(FAILED);
     struct routing routing = route_event(&(struct router){settings, .now = NOW}, &event);
 
-    ASSERT_HAS(routing.skipped, "[route lab50] excludes it by account; [route own] excludes it by "
-                                "events; [route ...] for other jobs: 10 more");
+    ASSERT_HAS(routing.skipped, "[route lab50] excludes it by account\n[route own] excludes it by "
+                                "events\n[route ...] for other jobs: 10 more");
     routing_free(&routing);
     settings_destroy(settings);
-}
-END_TEST
-
-START_TEST(a_reason_that_holds_a_semicolon_stays_whole)
-{
-    static const char *const reasons[] = {
-        "[destination a] is muted by mute 1, set by root: disks; back at five",
-        "dm: [route x; y] excludes it by user",
-        "[route z] has no destination lab-{account} for it",
-    };
-    struct span rest = span_of(sandbox_format("%s; %s; %s", reasons[0], reasons[1], reasons[2]));
-
-    for (size_t i = 0; i < ARRAY_SIZE(reasons); i++)
-        ck_assert_msg(span_is(routing_take_reason(&rest), reasons[i]), "%s is cut", reasons[i]);
-    ck_assert_uint_eq(span_length(rest), 0);
 }
 END_TEST
 
@@ -220,7 +205,6 @@ Suite *test_suite(void)
 
     tcase_add_loop_test(tests, filters_pass_what_they_should, 0, ROWS(filters));
     tcase_add_loop_test(tests, an_event_has_targets_or_a_reason, 0, ROWS(routings));
-    tcase_add_test(tests, a_reason_that_holds_a_semicolon_stays_whole);
     tcase_add_test(tests, the_reasons_do_not_grow_with_the_labs);
     return suite;
 }
