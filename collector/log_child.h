@@ -24,7 +24,9 @@ struct log_request {
     bool is_anothers[LOG_FILES]; /* its end may be another job's, so it shows no cause */
     int64_t started_at;          /* Unix time, or UNKNOWN */
     int64_t ended_at;            /* likewise */
-    bool marks_only;             /* the run has not ended: look for no cause */
+    int64_t
+        may_write_from; /* Unix time: its start, or when it may have started since it was seen */
+    bool marks_only;    /* the run has not ended: look for no cause */
     bool failed;
 };
 

@@ -14,6 +14,7 @@
 enum {
     CHILD_LIMIT_SECONDS = 3,
     START_LIMIT_MS = 7000, /* after which no further child is started */
+    LONGEST_ROUND_MS = 60000,
     MAX_CHILDREN = 64,
     MAX_OF_ONE_OWNER = 8, /* children, with those that are stuck */
     MAX_MARKS = 20000,
@@ -77,6 +78,11 @@ void log_request_set_run(struct log_request *request, const struct snapshot *run
     else
         request->paths[1] = snapshot_default_log(run);
     request->started_at = run->start_time == UNKNOWN ? UNKNOWN : civil_to_unix(run->start_time);
+    request->may_write_from = request->started_at;
+    /* A job that Slurm showed as waiting may have run since, and its log is looked at later. */
+    if (request->started_at == UNKNOWN && run->submit_time != UNKNOWN)
+        request->may_write_from =
+            MAX(civil_to_unix(run->submit_time), (clock_wall_ms() - LONGEST_ROUND_MS) / SECOND_MS);
     request->ended_at = run->end_time == UNKNOWN ? UNKNOWN : civil_to_unix(run->end_time);
     for (size_t file = 0; file < LOG_FILES; file++)
         request->is_runs_own[file] = request->paths[file] && is_runs_own(run, request->paths[file]);
@@ -123,8 +129,8 @@ static void keep_marks(struct log_readers *readers, const struct log_request *re
         const struct log_mark *mark = &findings->marks[file];
         struct hash128 key = mark_key(request, file);
 
-        if (mark->size <= 0 || (request->marks_only && request->started_at != UNKNOWN &&
-                                mark->modified >= request->started_at))
+        if (mark->size <= 0 || (request->marks_only && request->may_write_from != UNKNOWN &&
+                                mark->modified >= request->may_write_from))
             continue;
         *(struct log_mark *)map_get(&readers->marks, MAP_KEY(key), sizeof(*mark)) = *mark;
         if (map_count(&readers->marks) > MAX_MARKS)

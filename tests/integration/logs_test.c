@@ -83,6 +83,45 @@ START_TEST(what_is_no_log_of_this_run_costs_only_the_cause)
 }
 END_TEST
 
+/* Stages job 1 as `capture` does, but with every time of its record set to `moment`. */
+static void stage_at(const char *state, time_t moment)
+{
+    char civil[32];
+
+    strftime(civil, sizeof(civil), "%Y-%m-%dT%H:%M:%S", localtime(&moment));
+
+    const char *script =
+        sandbox_format("s,1001,%d,g;s,=/out,=%s,;s,=/err,=/dev/null,;s,2026-01-0[0-9T:]*,%s,g",
+                       (int)geteuid(), sandbox_absolute("log"), civil);
+
+    fake_slurm_stage(fake_slurm_line(1, state, 0), fake_slurm_record(1, state, 0, ""), NULL);
+    ASSERT_STATUS(herald_command(&(struct process_options){.program = "/bin/sed"},
+                                 ARGS("-i", script, "before", "listing", "after")),
+                  0);
+}
+
+/* Slurm's answer says that it waits, but it has started and crashed by the time its log is seen. */
+START_TEST(what_a_job_writes_just_after_it_was_seen_waiting_is_its_own)
+{
+    fake_clock_start();
+
+    time_t now = time(NULL);
+
+    sandbox_write("log", OOM);
+    sandbox_age("log", 0);
+    stage_at("PENDING", now);
+
+    struct process *collector = process_start(
+        fake_slurm_options(), ARGS("capture", "captures", "--interval", "5s", "--logs", "cause"));
+
+    WAIT_UNTIL(sandbox_file_has("captures/1.txt", "JobState=PENDING"));
+    stage_at("FAILED", now);
+    WAIT_UNTIL(sandbox_file_has("captures/1.txt", "JobState=FAILED"));
+    process_stop(collector);
+    ASSERT_HAS(sandbox_read("captures/1.txt"), "gpu_out_of_memory");
+}
+END_TEST
+
 START_TEST(sstat_is_asked_about_ten_jobs_a_second_in_turn)
 {
     const char *lines = "";
@@ -184,5 +223,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, sstat_is_asked_about_ten_jobs_a_second_in_turn);
     tcase_add_test(tests, diagnose_prints_the_cause_and_says_if_there_is_none);
     tcase_add_loop_test(tests, diagnose_reads_each_encoding, 0, ROWS(log_encodings));
+    tcase_add_test(tests, what_a_job_writes_just_after_it_was_seen_waiting_is_its_own);
     return suite;
 }
