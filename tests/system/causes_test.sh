@@ -34,7 +34,8 @@ export ACCOUNTING=yes EXTRA_CONF=MinJobAge=5
 start_cluster
 install -d -m 700 -o games games
 install -d -m 700 -o man man
-start_daemon failures,completed,requeued,idle,completed_with_errors $'[warnings]\nidle_after = 5s'
+# Slurm counts CPU time in whole seconds, and on a busy machine a job may get few of them.
+start_daemon failures,completed,requeued,idle,completed_with_errors $'[warnings]\nidle_after = 30s'
 start_collector
 
 one_thread=$(job games 'timeout 62 sh -c "while :; do :; done"; exit 0' --cpus-per-task=16 --nodelist=node2)
