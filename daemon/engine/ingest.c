@@ -4,6 +4,7 @@
 #include "common/model/implied_end.h"
 #include "daemon/deliver/array_groups.h"
 #include "daemon/deliver/enqueue.h"
+#include "daemon/jobs/array_tracker.h"
 #include "daemon/jobs/tracker.h"
 #include "daemon/store/arrays.h"
 #include "daemon/store/cursors.h"
@@ -197,7 +198,7 @@ static void judge_array(struct ingest *ingest, const struct changed_array *array
     ingest->tracker.now = array->is_history ? array->changed_at : cycle->now;
 
     enum array_verdict verdict =
-        tracker_finish_array(&ingest->tracker, array->id.text, has_collector(ingest->watch),
+        array_tracker_finish(&ingest->tracker, array->id.text, has_collector(ingest->watch),
                              cycle->now_ms < wait_until_ms);
 
     if (verdict == ARRAY_MAY_LACK_FILES)

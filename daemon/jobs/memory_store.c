@@ -2,6 +2,7 @@
 
 #include "common/base/map.h"
 #include "common/base/text.h"
+#include "daemon/jobs/array_tracker.h"
 
 struct stored_state {
     int64_t *numbers;
@@ -228,7 +229,7 @@ void memory_store_finish_arrays(struct tracker *tracker)
     MAP_EACH (struct stored_array, array, &memory->arrays) {
         tracker->cluster = array->task->cluster;
         tracker->now = array->facts.changed_at;
-        tracker_finish_array(tracker, array->task->snapshot.array_job_id, false, false);
+        array_tracker_finish(tracker, array->task->snapshot.array_job_id, false, false);
     }
 }
 

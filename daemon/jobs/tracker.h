@@ -100,17 +100,6 @@ void tracker_vanish(const struct tracker *tracker, struct job *job, const struct
  * observation that was `changed` was `ending` too. */
 void tracker_imply_end(struct tracker *tracker, struct job *job, const struct snapshot *last);
 
-enum array_verdict {
-    ARRAY_NO_NEWS, /* it has not finished, or that was raised before */
-    ARRAY_RAISED,
-    ARRAY_MAY_LACK_FILES, /* only if `may_wait`: it seems finished, but ask again later */
-};
-
-/* Raises `array_finished` if the array has. `sees_live_jobs` means that each job which waits or
- * runs is known to be captured, as by a collector. */
-enum array_verdict tracker_finish_array(const struct tracker *tracker, const char *id,
-                                        bool sees_live_jobs, bool may_wait);
-
 /* Raises an event about a node or an array, at the tracker's time. Returns false, and raises
  * nothing, if its id was seen before. */
 bool tracker_raise_once(const struct tracker *tracker, struct event *event);
