@@ -95,7 +95,10 @@ static void add_accounting(struct pending_entry *pending, const struct sacct_run
         add_finding(pending, FINDING_LEFT_NODES, sacct_run_row(run).nodes);
         return;
     }
-    usage_write(&run->usage, &pending->findings);
+
+    struct usage usage = sacct_run_usage(run);
+
+    usage_write(&usage, &pending->findings);
     add_finding(pending, FINDING_FAILED_STEP, run->failed_step);
     add_finding(pending, FINDING_STEP_EXIT_CODE, run->step_exit_code);
     if (run->cancelled_by != UNKNOWN && text_equal(pending->job.snapshot.state, "CANCELLED"))

@@ -46,7 +46,7 @@ static bool is_over(struct span state)
 static struct sacct_run run_of(const struct span *columns, int64_t id)
 {
     struct span words = columns[SACCT_STATE];
-    struct sacct_run run = {.id = id, .state = span_split(&words, ' '), .usage = usage_none()};
+    struct sacct_run run = {.id = id, .state = span_split(&words, ' ')};
 
     memcpy(run.columns, columns, sizeof(run.columns));
     span_split(&words, ' ');
@@ -73,20 +73,13 @@ static void note_step_end(struct sacct_run *run, struct span name, const struct 
     }
 }
 
-/* Steps may have run one after another, so their memory is not added up. */
 static void note_step(struct sacct_run *run, struct span name, const struct span *columns)
 {
-    struct usage *usage = &run->usage;
-
     run->is_final &= is_over(columns[SACCT_STATE]);
-    usage->task_memory = MAX(usage->task_memory, value_size(columns[SACCT_TASK_MEMORY], 1));
-    usage->total_memory =
-        MAX(usage->total_memory, value_size(value_tres(columns[SACCT_USAGE], "mem"), 1));
-    usage->virtual_memory =
-        MAX(usage->virtual_memory, value_size(value_tres(columns[SACCT_USAGE], "vmem"), 1));
-    /* Without a plugin that gathers usage, the CPU time is 0 rather than empty. */
-    if (usage->task_memory > 0 || value_cpu_time(run->columns[SACCT_CPU_TIME]) > 0)
-        usage->activity.cpu_seconds = value_cpu_time(run->columns[SACCT_CPU_TIME]);
+    ended_steps_add(&run->steps,
+                    (struct ended_step){name, columns[SACCT_STARTED], columns[SACCT_ENDED],
+                                        columns[SACCT_NODES], columns[SACCT_TASK_MEMORY],
+                                        columns[SACCT_USAGE]});
     if (span_is(name, "batch"))
         run->batch_exit_code = columns[SACCT_EXIT_CODE];
     else if (is_digit(*name.start))
@@ -266,8 +259,15 @@ struct squeue_row sacct_run_row(const struct sacct_run *run)
     };
 }
 
+struct usage sacct_run_usage(const struct sacct_run *run)
+{
+    return ended_steps_usage(&run->steps, sacct_run_row(run).nodes, run->columns[SACCT_CPU_TIME]);
+}
+
 void sacct_runs_free(struct sacct_runs *runs)
 {
+    for (size_t i = 0; i < runs->count; i++)
+        free(runs->items[i].steps.items);
     free(runs->items);
     output_free(&runs->output);
     *runs = (struct sacct_runs){0};

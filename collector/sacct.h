@@ -1,6 +1,7 @@
 /* sacct.h - what Slurm's accounting knows of jobs' runs. The collector works without it. */
 #pragma once
 
+#include "collector/ended_steps.h"
 #include "collector/job_list.h"
 #include "collector/program.h"
 #include "common/capture/header.h"
@@ -41,7 +42,7 @@ struct sacct_run {
     struct span batch_exit_code; /* absent if no script ran */
     struct span failed_step;     /* the first; absent if there is none */
     struct span step_exit_code;  /* its code; "0:0" if steps were only cancelled on purpose */
-    struct usage usage;
+    struct ended_steps steps;
 };
 
 /* What one call of sacct gave. The runs point into its output. A zeroed one is empty. */
@@ -73,5 +74,6 @@ const struct sacct_run *sacct_run_before(const struct sacct_runs *runs,
 
 /* The run as squeue would have shown its end, but with 0 restarts. It points into the run. */
 struct squeue_row sacct_run_row(const struct sacct_run *run);
+struct usage sacct_run_usage(const struct sacct_run *run);
 
 void sacct_runs_free(struct sacct_runs *runs);

@@ -13,7 +13,6 @@
 #include "common/model/hostlist.h"
 
 #define MIN_LIMIT_MS (10 * SECOND_MS)
-#define LARGEST_FIGURE (INT64_C(1) << 52) /* Slurm shows an unset counter as nearly 2^64 */
 
 enum {
     MS_PER_JOB = 100,

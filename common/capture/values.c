@@ -221,3 +221,10 @@ int64_t value_cpu_time(struct span value)
     /* Slurm shows an unset counter as some 10^11 days. */
     return time < INT64_C(1) << 40 ? time : UNKNOWN;
 }
+
+int64_t value_tres_figure(struct span list, const char *name)
+{
+    int64_t value = value_size(value_tres(list, name), 1);
+
+    return value < LARGEST_FIGURE ? value : UNKNOWN;
+}

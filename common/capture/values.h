@@ -26,6 +26,10 @@ bool value_flag(struct span value);
 int64_t value_lower_bound(struct span value);
 /* What follows "NAME=" in a TRES list such as "cpu=4,mem=2G"; absent if it has none. */
 struct span value_tres(struct span list, const char *name);
+/* The size or count of that name in a TRES list of usage. Slurm shows an unset counter as nearly
+ * 2^64, so LARGEST_FIGURE and more is UNKNOWN. */
+#define LARGEST_FIGURE (INT64_C(1) << 52)
+int64_t value_tres_figure(struct span list, const char *name);
 
 /* The GPUs in a TRES or GRES list of any version; 0 if it shows none. Sets *type, unless the list
  * names no type, or several. */

@@ -269,3 +269,33 @@ bool node_filter_passes(const struct node_filter *filter, const char *const *lis
         continue;
     return search.included && !search.excluded;
 }
+
+static bool add_host_cb(void *set, const char *host)
+{
+    map_get(set, span_of(host), 0);
+    return false;
+}
+
+static bool lacks_host_cb(void *set, const char *host)
+{
+    return !map_find(set, span_of(host));
+}
+
+static bool each_in_span(struct span list, host_f *visit, void *context)
+{
+    char *text = xasprintf("%.*s", (int)span_length(list), list.start);
+    bool was_stopped = hostlist_each(text, visit, context);
+
+    free(text);
+    return was_stopped;
+}
+
+void host_set_add(struct map *set, struct span list)
+{
+    each_in_span(list, add_host_cb, set);
+}
+
+bool host_set_has_all(struct map *set, struct span list)
+{
+    return !each_in_span(list, lacks_host_cb, set);
+}

@@ -19,6 +19,10 @@ bool hostlist_each(const char *list, host_f *visit, void *context);
 /* How many hosts one name of a list stands for, up to HOSTLIST_MAX_HOSTS. It expands nothing. */
 int64_t hostlist_count(const char *name);
 
+/* A map as a set of hosts. Each takes a host list. */
+void host_set_add(struct map *set, struct span list);
+bool host_set_has_all(struct map *set, struct span list);
+
 /* Globs, found by the plain text that they start with. */
 struct glob_index {
     struct map by_prefix; /* struct strings: what follows that text in each */
