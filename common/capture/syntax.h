@@ -104,6 +104,7 @@ enum key {
     KEY_NODES,
     KEY_MIN_CPUS_NODE,
     KEY_GRES,
+    KEY_SUBMIT_LINE,
     KEY_OTHER_TEXT,
     KEY_EXTRA,
     KEY_TRES_PER_JOB,

@@ -307,13 +307,6 @@ static void read_dependency(struct conversion *to, struct span value, const char
         read_word(to, value, member);
 }
 
-/* A long submit line could not be shown, and would be stored for every task. */
-static void read_submit_line(struct conversion *to, struct span value, const char **member)
-{
-    if (to->values[KEY_ARRAY_JOB_ID].start && span_length(value) <= 400)
-        read_word(to, value, member);
-}
-
 static void read_time_text(struct conversion *to, struct span value, const char **member)
 {
     if (!span_is(value, "Unknown"))

@@ -88,7 +88,6 @@ struct event *event_of_array(enum event_kind kind, const char *cluster, const st
     job->qos = task->qos;
     job->command = task->command;
     job->comment = task->comment;
-    job->submit_line = task->submit_line;
     job->work_dir = task->work_dir;
     job->cancelled_by = task->cancelled_by;
     job->interactive = task->interactive;

@@ -19,8 +19,6 @@ enum {
     MAX_LIST_BYTES = 500,  /* so that the command fits every service */
 };
 
-#define PLAIN_IN_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_@%+=:,./-"
-
 static void add_count(struct buffer *out, int64_t count, const char *words)
 {
     if (count > 0)
@@ -85,82 +83,15 @@ static void add_causes(struct lines *hints, const struct array_outcome *tasks)
     lines_take(hints, &line);
 }
 
-static bool is_script(const struct snapshot *job, struct span word)
+static void add_resubmission(struct lines *hints, const struct snapshot *job, const char *list)
 {
-    struct snapshot nameless = {.command = job->command, .work_dir = job->work_dir};
-    struct span script = snapshot_title(&nameless);
-    size_t length = span_length(script);
-
-    return length > 0 && span_length(word) >= length &&
-           memcmp(word.end - length, script.start, length) == 0 && *word.start != '-';
-}
-
-/* Writes the command that submits the tasks of `list` again, or returns false. Slurm keeps the
- * submit line without its quotes, so only a line that needed none can be given back. --export may
- * hold a secret. */
-static bool write_command(struct buffer *out, const struct snapshot *job, const char *list)
-{
-    struct span words = span_of(job->submit_line);
-    struct span program = span_split(&words, ' ');
-    bool had_array = false;
-
-    if (!words.start || !job->work_dir || strchr(job->work_dir, '\'') ||
-        strlen(job->work_dir) > 200 || !span_find(program, "sbatch") ||
-        job->submit_line[strspn(job->submit_line, PLAIN_IN_SHELL " ")] ||
-        span_find(words, "--wrap") || span_find(words, "--export") ||
-        span_find(words, "--comment") || span_find(words, "after") ||
-        (job->name && strchr(job->name, ' ')))
-        return false;
-
-    const char *quote = job->work_dir[strspn(job->work_dir, PLAIN_IN_SHELL)] ? "'" : "";
-
-    buffer_printf(out, "cd %s%s%s && sbatch --array=%s", quote, job->work_dir, quote, list);
-    for (bool in_options = true; words.start;) {
-        struct span word = span_split(&words, ' ');
-
-        /* The script's own arguments may look like sbatch's. */
-        in_options &= !is_script(job, word);
-        if (in_options && !had_array && (span_starts(word, "--array") || span_starts(word, "-a"))) {
-            had_array = true;
-            if (span_is(word, "--array") || span_is(word, "-a"))
-                span_split(&words, ' ');
-        } else {
-            buffer_printf(out, " %.*s", (int)span_length(word), word.start);
-        }
-    }
-    return true;
-}
-
-static bool can_be_copied(const struct line *line)
-{
-    struct line shown = line_inert(line, MESSAGE_MAX_LINE_BYTES);
-    bool is_same = strcmp(line_text(&shown), line_text(line)) == 0;
-
-    line_free(&shown);
-    return is_same;
-}
-
-static void add_resubmission(struct lines *hints, const struct snapshot *job, const char *list,
-                             bool minimal)
-{
-    struct buffer command = {0};
-    struct line line = {0};
-
-    if (!*list)
-        return;
-    if (!minimal && write_command(&command, job, list))
-        line_printf(&line, "Submit again: " AS_COMMAND("%s"), buffer_text(&command));
     if (strlen(list) > MAX_LIST_BYTES)
         lines_add(hints,
                   "Submit again with " AS_COMMAND(
                       "--array=$(jobherald explain --failed-tasks %" PRId64 ")"),
                   span_number(span_of(job->array_job_id)));
-    else if (line.text.length > 0 && can_be_copied(&line))
-        lines_take(hints, &line);
-    else
+    else if (*list)
         lines_add(hints, "Submit again with " AS_COMMAND("--array=%s"), list);
-    line_free(&line);
-    buffer_free(&command);
 }
 
 /* Adds all of a list of tasks, in as many lines as that takes. */
@@ -187,13 +118,13 @@ enum tone alert_tone(const struct event *event)
     return tasks->cancelled + tasks->unseen > 0 ? TONE_WARNING : TONE_GOOD;
 }
 
-void alert_add_tasks(struct lines *hints, const struct event *summary, bool minimal)
+void alert_add_tasks(struct lines *hints, const struct event *summary)
 {
     const struct array_outcome *tasks = summary->tasks;
     bool has_others = summary->lists_completed && tasks->completed != tasks->total;
 
     add_causes(hints, tasks);
-    add_resubmission(hints, &summary->snapshot, tasks->resubmit, minimal);
+    add_resubmission(hints, &summary->snapshot, tasks->resubmit);
     blocked_add_lines(hints, summary, false);
     if (summary->is_counted) {
         if (has_others || *tasks->retried_tasks)
@@ -392,7 +323,7 @@ struct message alert_compose(const struct event *event, bool minimal)
     free(summary);
     if (event->tasks) {
         add_facts(&message, event, &(struct cause){0}, minimal);
-        alert_add_tasks(&message.hints, event, minimal);
+        alert_add_tasks(&message.hints, event);
     } else if (event_has_job(event)) {
         add_job(&message, event, minimal);
     } else {

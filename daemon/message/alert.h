@@ -10,4 +10,4 @@ struct message alert_compose(const struct event *event, bool minimal);
 char *alert_summary(const struct event *event, bool minimal);
 enum tone alert_tone(const struct event *event);
 /* For an array's summary: adds its tasks under each cause, and how to submit them again. */
-void alert_add_tasks(struct lines *hints, const struct event *summary, bool minimal);
+void alert_add_tasks(struct lines *hints, const struct event *summary);

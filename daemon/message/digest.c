@@ -297,7 +297,7 @@ static void add_arrays_and_others(struct lines *lines, const struct event_list *
         if (event->tasks || !event_has_job(event))
             add_one_line(lines, event_kinds[event->kind].heading, event, with_owners, minimal);
         if (event->tasks)
-            alert_add_tasks(lines, event, minimal);
+            alert_add_tasks(lines, event);
     }
 }
 

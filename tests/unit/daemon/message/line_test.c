@@ -149,10 +149,7 @@ START_TEST(every_type_splits_a_name_but_no_path_or_command)
 
     event.kind = EVENT_ARRAY_FINISHED;
     event.tasks = &(struct array_outcome){.resubmit = "3", .unseen_tasks = "", .retried_tasks = ""};
-    event.snapshot.work_dir = "/srv/www.lab";
-    event.snapshot.submit_line = "sbatch sweep.pl";
-    check_name_and_copy(destination_types[_i], &(struct event_list){items, 1}, "/srv/www.lab");
-    check_name_and_copy(destination_types[_i], &(struct event_list){items, 1}, "sweep.pl");
+    check_name_and_copy(destination_types[_i], &(struct event_list){items, 1}, "--array");
 }
 END_TEST
 

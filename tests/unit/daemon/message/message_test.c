@@ -243,29 +243,18 @@ START_TEST(failures_come_first)
 }
 END_TEST
 
-static const struct {
-    const char *submit_line;
-    const char *advice;
-} resubmissions[] = {
-    {NULL, "Submit again with --array=3,7%2\n"},
-    {"sbatch -a 0-9 -p gpu run.sh -a 5",
-     "Submit again: cd '/my runs' && sbatch --array=3,7%2 -p gpu run.sh -a 5\n"},
-    {"/usr/bin/sbatch run.sh -a 5", "&& sbatch --array=3,7%2 run.sh -a 5\n"},
-    {"sbatch --array=0-9 --wrap echo $HOME", "Submit again with --array="},
-    {"sbatch --export=KEY=abc run.sh", "Submit again with --array="},
-};
-
-START_TEST(a_whole_command_is_given_only_if_it_can_be_pasted)
+/* Release 1.1 stored the submit line, which has lost its quotes and its environment. */
+START_TEST(a_summary_gives_the_tasks_and_no_whole_command)
 {
     static const struct array_outcome tasks = {
         .resubmit = "3,7%2", .unseen_tasks = "", .retried_tasks = ""};
 
     event.kind = EVENT_ARRAY_FINISHED;
     event.tasks = &tasks;
-    event.snapshot.command = "/my runs/run.sh";
-    event.snapshot.work_dir = "/my runs";
-    event.snapshot.submit_line = resubmissions[_i].submit_line;
-    ASSERT_HAS(alert(), resubmissions[_i].advice);
+    event.snapshot.work_dir = "/runs";
+    event.snapshot.submit_line = "sbatch -a 0-9 run.sh";
+    ASSERT_HAS(alert(), "Submit again with --array=3,7%2\n");
+    ASSERT_LACKS(alert(), "sbatch");
 }
 END_TEST
 
@@ -345,8 +334,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, an_array_becomes_ranges);
     tcase_add_test(tests, a_few_mixed_events_are_named_one_by_one);
     tcase_add_test(tests, failures_come_first);
-    tcase_add_loop_test(tests, a_whole_command_is_given_only_if_it_can_be_pasted, 0,
-                        ROWS(resubmissions));
+    tcase_add_test(tests, a_summary_gives_the_tasks_and_no_whole_command);
     tcase_add_test(tests, two_runs_of_one_job_are_not_two_jobs);
     tcase_add_test(tests, what_does_not_fit_is_counted);
     tcase_add_test(tests, colour_marks_the_title_by_tone);
