@@ -5,168 +5,128 @@
 #include <unistd.h>
 
 #include "collector/capture_entry.h"
+#include "collector/live_steps.h"
 #include "collector/program.h"
 #include "common/base/clock.h"
-#include "common/base/hash.h"
 #include "common/base/log.h"
-#include "common/capture/values.h"
 #include "common/model/hostlist.h"
 
 #define MIN_LIMIT_MS (10 * SECOND_MS)
+#define STEP_FORMAT "--Format=JobID:|,StepID:|,Nodes:|"
 
 enum {
     MS_PER_JOB = 100,
     JOBS_PER_CALL = 100,
     MAX_OUTPUT_BYTES = 16 * 1024 * 1024,
-    ENDED_STEPS_KEPT = 16, /* a step that only missed a sample must not be counted twice */
-};
-
-struct step_count {
-    int64_t name_hash;
-    int64_t cpu_seconds;
-    int64_t read_bytes;
-    int64_t written_bytes;
-    bool is_live;      /* it was in the sample before */
-    bool is_in_sample; /* that is being read */
-};
-
-/* A run's CPU time and I/O, kept for each step, because sstat forgets a step when it ends. */
-struct step_counters {
-    struct step_count *steps;
-    size_t count;
-    struct step_count forgotten; /* the sum of steps that ended long ago */
-    int64_t changes;             /* how often a step began or ended */
 };
 
 struct measured_run {
     int64_t id;
     int64_t run_state_hash;
-    int64_t asked_ms;  /* 0 if sstat has not been asked about it */
-    bool has_counters; /* in this round's output */
-    struct step_counters counters;
+    int64_t asked_ms; /* 0 if sstat has not been asked about it */
+    bool has_rows;    /* in this round's output */
+    struct live_steps steps;
 };
 
-/* Notes one step of a sample. */
-static void step_counters_note(struct step_counters *counters, struct step_count step)
+/* The job's run, if it has its turn in this round. An array's own id stands for all its tasks, so
+ * Slurm also answers about others. */
+static struct measured_run *run_in_turn(const struct sstat *sstat, const struct job_list *list,
+                                        int64_t id)
 {
-    size_t i = 0;
+    const struct listed_job *job = job_list_find(list, id);
 
-    while (i < counters->count && counters->steps[i].name_hash != step.name_hash)
-        i++;
-    if (i == counters->count) {
-        counters->steps = xrealloc(counters->steps, ++counters->count * sizeof(step));
-        counters->steps[i] = (struct step_count){0};
-    }
-    step.cpu_seconds = MAX(step.cpu_seconds, counters->steps[i].cpu_seconds);
-    step.is_live = counters->steps[i].is_live;
-    step.is_in_sample = true;
-    counters->steps[i] = step;
-}
-
-static void add_to(struct step_count *sum, const struct step_count *step)
-{
-    sum->cpu_seconds += step->cpu_seconds;
-    sum->read_bytes += MAX(step->read_bytes, 0);
-    sum->written_bytes += MAX(step->written_bytes, 0);
-}
-
-/* Ends the sample, and sets the counters of `activity`. */
-static void step_counters_sum(struct step_counters *counters, struct activity *activity)
-{
-    struct step_count sum = counters->forgotten;
-    size_t kept = 0;
-
-    for (size_t i = 0; i < counters->count; i++) {
-        struct step_count step = counters->steps[i];
-
-        add_to(&sum, &step);
-        counters->changes += step.is_live != step.is_in_sample;
-        step.is_live = step.is_in_sample;
-        step.is_in_sample = false;
-        if (step.is_live || counters->count - i <= ENDED_STEPS_KEPT)
-            counters->steps[kept++] = step;
-        else
-            add_to(&counters->forgotten, &step);
-    }
-    counters->count = kept;
-    activity->cpu_seconds = sum.cpu_seconds;
-    activity->read_bytes = sum.read_bytes;
-    activity->written_bytes = sum.written_bytes;
-    activity->step_changes = counters->changes;
-}
-
-static int64_t figure(struct span tres, const char *name)
-{
-    int64_t value = value_size(value_tres(tres, name), 1);
-
-    return value < LARGEST_FIGURE ? value : UNKNOWN;
-}
-
-static void add_known(int64_t *sum, int64_t value)
-{
-    if (value != UNKNOWN)
-        *sum = MIN(MAX(*sum, 0) + value, LARGEST_FIGURE);
+    return job && job->usage ? map_find(&sstat->runs, MAP_KEY(id)) : NULL;
 }
 
 /* The line is "ID.STEP|BYTES|cpu=...,mem=...|fs/disk=...". */
-static void read_step(struct sstat *sstat, struct job_list *list, struct span line)
+static void read_row(struct sstat *sstat, const struct job_list *list, struct span line)
 {
     struct span step = span_split(&line, '|');
-    int64_t id = span_number(span_split(&step, '.'));
-    struct listed_job *job = job_list_find(list, id);
-    struct measured_run *run = map_find(&sstat->runs, MAP_KEY(id));
-    int64_t task_peak = value_size(span_split(&line, '|'), 1);
+    struct measured_run *run = run_in_turn(sstat, list, span_number(span_split(&step, '.')));
+    struct span task_memory = span_split(&line, '|');
     struct span in = span_split(&line, '|');
-    int64_t cpu_seconds = value_cpu_time(value_tres(in, "cpu"));
 
-    if (!job || !job->usage || !run)
+    if (!run || !step.start)
         return;
-
-    struct usage *usage = job->usage;
-
-    usage->task_memory = MAX(usage->task_memory, task_peak);
-    add_known(&usage->total_memory, figure(in, "mem"));
-    usage->virtual_memory = MAX(usage->virtual_memory, figure(in, "vmem"));
-    add_known(&usage->activity.gpu_percent, figure(in, "gres/gpuutil"));
-    add_known(&usage->activity.gpu_memory, figure(in, "gres/gpumem"));
-    if (cpu_seconds == UNKNOWN || !step.start)
-        return;
-    run->has_counters = true;
-    step_counters_note(&run->counters,
-                       (struct step_count){.name_hash = hash_bytes(step.start, span_length(step)),
-                                           cpu_seconds,
-                                           figure(in, "fs/disk"),
-                                           figure(line, "fs/disk")});
+    run->has_rows = true;
+    live_steps_note_row(&run->steps, step, task_memory, in, line);
 }
 
-static bool note_gpu_node(void *nodes, const char *host)
+/* The line is "ID|LABEL.STEP|NODES|". */
+static void read_listed_step(struct sstat *sstat, const struct job_list *list, struct span line)
 {
-    map_get(nodes, span_of(host), 0);
-    return false;
+    struct measured_run *run = run_in_turn(sstat, list, span_number(span_split(&line, '|')));
+    struct span step = span_split(&line, '|');
+
+    span_split(&step, '.');
+    if (run && run->has_rows && step.start)
+        live_steps_note_listed(&run->steps, step, span_split(&line, '|'));
 }
 
-static bool lacks_gpu_figures(void *nodes, const char *host)
+static struct span nodes_of(const struct listed_job *job)
 {
-    return !map_find(nodes, span_of(host));
-}
-
-/* MIG devices and failed calls to the driver leave 0. So a GPU's figures of 0 are believed only on
- * nodes that have given a higher one. */
-static void judge_gpu_figures(struct sstat *sstat, struct listed_job *job)
-{
-    struct activity *activity = &job->usage->activity;
     struct squeue_row row;
 
-    if (activity->gpu_percent == UNKNOWN || !job_list_row(job, AFTER, &row))
+    return job_list_row(job, AFTER, &row) ? row.nodes : (struct span){0};
+}
+
+static bool is_on_several_nodes(const struct listed_job *job)
+{
+    return span_find_byte(nodes_of(job), ',') || span_find_byte(nodes_of(job), '[');
+}
+
+/* Once one node's part of a step has ended, sstat leaves the whole step out, and only squeue shows
+ * that it still runs. Notes the steps of the runs that are on several nodes, in one request. */
+static int list_steps(struct sstat *sstat, const struct job_list *list, struct measured_run **runs,
+                      size_t count, struct error *err)
+{
+    struct buffer ids = {0};
+    struct output output = {0};
+    int result = 0;
+
+    for (size_t i = 0; i < count; i++)
+        if (runs[i]->has_rows && is_on_several_nodes(job_list_find(list, runs[i]->id)))
+            buffer_printf_item(&ids, ",", "%" PRId64, runs[i]->id);
+
+    const char *argv[] = {"squeue",    "--steps", "--all",           "--noheader",
+                          STEP_FORMAT, "--jobs",  buffer_text(&ids), NULL};
+
+    if (ids.length > 0)
+        result = program_run(&(struct program){argv, MIN_LIMIT_MS, .limit_bytes = MAX_OUTPUT_BYTES},
+                             &output, err);
+    for (struct span text = buffer_span(&output.text); span_find_byte(text, '\n');)
+        read_listed_step(sstat, list, span_split(&text, '\n'));
+    output_free(&output);
+    buffer_free(&ids);
+    return result;
+}
+
+/* The use of a MIG device always reads 0, even while its memory is known, and a failed call to the
+ * driver leaves 0 too. So a use of 0 is believed only on nodes that have shown a higher one. */
+static void judge_gpu_use(struct sstat *sstat, struct listed_job *job)
+{
+    struct activity *activity = &job->usage->activity;
+
+    if (activity->gpu_percent > 0)
+        host_set_add(&sstat->gpu_nodes, nodes_of(job));
+    else if (activity->gpu_percent == 0 && !host_set_has_all(&sstat->gpu_nodes, nodes_of(job)))
+        activity->gpu_percent = UNKNOWN;
+}
+
+static void sum_up(struct sstat *sstat, struct listed_job *job, struct measured_run *run,
+                   bool steps_are_listed)
+{
+    bool is_spread = is_on_several_nodes(job);
+
+    if (!run->has_rows)
         return;
-
-    char *nodes = xstrndup(row.nodes.start, span_length(row.nodes));
-
-    if (activity->gpu_percent > 0 || activity->gpu_memory > 0)
-        hostlist_each(nodes, note_gpu_node, &sstat->gpu_nodes);
-    else if (hostlist_each(nodes, lacks_gpu_figures, &sstat->gpu_nodes))
-        activity->gpu_percent = activity->gpu_memory = UNKNOWN;
-    free(nodes);
+    run->has_rows = false;
+    *job->usage = live_steps_sum(&run->steps, is_spread ? nodes_of(job) : (struct span){0});
+    if (is_spread && !steps_are_listed) {
+        job->usage->activity = usage_none().activity;
+        job->usage->is_partial = 1;
+    }
+    judge_gpu_use(sstat, job);
 }
 
 /* sstat exits with 0 even if Slurm refuses it. */
@@ -197,7 +157,7 @@ static int ask(struct sstat *sstat, struct job_list *list, struct measured_run *
 
     /* A line that was cut off has no newline. */
     for (struct span text = buffer_span(&output.text); span_find_byte(text, '\n');)
-        read_step(sstat, list, span_split(&text, '\n'));
+        read_row(sstat, list, span_split(&text, '\n'));
     if (!sstat->own_jobs_only && geteuid() != 0 && was_refused(&output)) {
         sstat->own_jobs_only = true;
         log_warning("sstat may not read other users' jobs, so their alerts will have no memory "
@@ -232,7 +192,7 @@ static struct measured_run **line_up(struct sstat *sstat, const struct job_list 
         /* After a failure of squeue, a job has no row at all. */
         if (!job || (job_list_row(job, AFTER, &row) && squeue_row_class(&row) != STATE_SUSPENDED &&
                      entry_run_state_hash(&row) != run->run_state_hash)) {
-            free(run->counters.steps);
+            live_steps_free(&run->steps);
             map_remove(&sstat->runs, run);
         }
     }
@@ -282,14 +242,13 @@ void sstat_measure(struct sstat *sstat, struct job_list *list, int64_t interval_
         }
         result |= ask(sstat, list, runs + done, MIN(count - done, JOBS_PER_CALL), left, &err);
     }
-    for (size_t i = 0; i < count; i++) {
-        struct listed_job *job = job_list_find(list, runs[i]->id);
 
-        judge_gpu_figures(sstat, job);
-        if (runs[i]->has_counters)
-            step_counters_sum(&runs[i]->counters, &job->usage->activity);
-        runs[i]->has_counters = false;
-    }
+    bool steps_are_listed = list_steps(sstat, list, runs, count, &err) == 0;
+
+    if (!steps_are_listed)
+        result = -1;
+    for (size_t i = 0; i < count; i++)
+        sum_up(sstat, job_list_find(list, runs[i]->id), runs[i], steps_are_listed);
     if (result < 0 && !sstat->failure_told && !stop_requested()) {
         sstat->failure_told = true;
         log_warning("%s; alerts may have no memory figures", err.text);
@@ -300,7 +259,7 @@ void sstat_measure(struct sstat *sstat, struct job_list *list, int64_t interval_
 void sstat_free(struct sstat *sstat)
 {
     MAP_EACH (struct measured_run, run, &sstat->runs)
-        free(run->counters.steps);
+        live_steps_free(&run->steps);
     map_free(&sstat->runs);
     map_free(&sstat->gpu_nodes);
 }

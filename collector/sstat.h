@@ -11,7 +11,7 @@ struct sstat {
     bool failure_told;
     int64_t paid_until_ms; /* the jobs asked about so far have used the allowance up to here */
     struct map runs;       /* by job id */
-    struct map gpu_nodes;  /* that have given a real figure for a GPU */
+    struct map gpu_nodes;  /* on which a GPU has shown a use above 0 */
 };
 
 /* Sets the usage of as many running jobs as ten a second allow: new ones first, and then those that
