@@ -118,6 +118,6 @@ struct usage ended_steps_usage(const struct ended_steps *steps, struct span node
     if (cpu_seconds > 0)
         usage.activity.cpu_seconds = cpu_seconds;
     if (usage.total_memory != UNKNOWN || cpu_seconds > 0)
-        usage.is_partial = lacks_a_step_or_node(steps, nodes);
+        usage.activity.is_partial = lacks_a_step_or_node(steps, nodes);
     return usage;
 }

@@ -193,6 +193,7 @@ static bool make_log_request(struct entry_writer *writer, const struct pending_e
         return false;
     *request = (struct log_request){.uid = pending->uid};
     request->failed = pending->entry.summary.implies_end || text_equal(job->state, "FAILED");
+    request->was_ended_by_slurm = !request->failed && !text_equal(job->state, "COMPLETED");
     if (has_ended(pending))
         start = find_start(writer, pending->id, job->restarts);
     else if (request->failed) /* the run before, of a scrontab job */

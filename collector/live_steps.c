@@ -132,14 +132,17 @@ struct usage live_steps_sum(struct live_steps *steps, struct span nodes)
         has_cpu_time |= step->has_row && step->usage.activity.cpu_seconds != UNKNOWN;
         lacks_live_step |= step->is_listed && !step->has_row;
     }
-    sum.is_partial = end_sample(steps) < steps->numbered || lacks_live_step ||
-                     !host_set_has_all(&steps->nodes, nodes);
+
+    bool lacks_ended_step = end_sample(steps) < steps->numbered;
+
     if (lacks_live_step) {
         sum.activity = usage_none().activity;
     } else if (has_cpu_time) {
         add_counters(&sum.activity, &counters);
         sum.activity.step_changes = steps->changes;
     }
+    sum.activity.is_partial =
+        lacks_live_step || lacks_ended_step || !host_set_has_all(&steps->nodes, nodes);
     return sum;
 }
 

@@ -102,6 +102,8 @@ static struct diagnosis diagnose_file(const struct signatures *signatures,
 
     if (request->failed)
         strictness = start == UNKNOWN ? ERROR_AT_END : ERROR_NEAR_END;
+    else if (request->was_ended_by_slurm)
+        strictness = FATAL_ERROR_BEFORE_SIGNAL;
     return diagnose(signatures, (struct span){tail, tail + MAX(length, 0)}, strictness);
 }
 

@@ -28,6 +28,7 @@ struct log_request {
         may_write_from; /* Unix time: its start, or when it may have started since it was seen */
     bool marks_only;    /* the run has not ended: look for no cause */
     bool failed;
+    bool was_ended_by_slurm;
 };
 
 struct log_findings {

@@ -124,7 +124,7 @@ static void sum_up(struct sstat *sstat, struct listed_job *job, struct measured_
     *job->usage = live_steps_sum(&run->steps, is_spread ? nodes_of(job) : (struct span){0});
     if (is_spread && !steps_are_listed) {
         job->usage->activity = usage_none().activity;
-        job->usage->is_partial = 1;
+        job->usage->activity.is_partial = 1;
     }
     judge_gpu_use(sstat, job);
 }

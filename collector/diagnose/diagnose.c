@@ -262,6 +262,22 @@ static void prefer_setup_error(struct search *search)
     }
 }
 
+/* How many lines came before Slurm signalled the job. It writes a line for the job and for each
+ * step, in any order, and their last words may lie between those. */
+static size_t lines_before_signal(const struct search *search)
+{
+    const struct patterns *cancelled = &search->signatures->classes[LINES_CANCELLED];
+    size_t before = search->lines.count;
+
+    for (size_t index = search->lines.count; index-- > 0;) {
+        if (before < search->lines.count && before - index > REACH_OF_CAUSE)
+            break;
+        if (patterns_fit(cancelled, search->lines.items[index].text))
+            before = index;
+    }
+    return before;
+}
+
 static void copy_error_line(const struct search *search, struct diagnosis *diagnosis)
 {
     const struct log_lines *lines = &search->lines;
@@ -289,7 +305,14 @@ struct diagnosis diagnose(const struct signatures *signatures, struct span tail,
     struct diagnosis diagnosis = {0};
 
     search.lines = log_lines_split(signatures, tail, search.deadline_ms);
-    for (size_t index = search.lines.count; index-- > 0 && is_in_reach(&search);)
+
+    size_t index = search.lines.count;
+
+    if (strictness == FATAL_ERROR_BEFORE_SIGNAL) {
+        index = lines_before_signal(&search);
+        search.strictness = FATAL_ERROR_AT_END;
+    }
+    while (index-- > 0 && is_in_reach(&search))
         consider(&search, index);
     if (search.best && search.best->after_setup)
         prefer_setup_error(&search);

@@ -13,9 +13,11 @@ struct diagnosis {
 };
 
 enum strictness {
-    ERROR_NEAR_END,     /* for a job that failed */
-    ERROR_AT_END,       /* the same, if the lines further up may be an earlier run's */
-    FATAL_ERROR_AT_END, /* for any other job */
+    ERROR_NEAR_END,            /* for a job that failed */
+    ERROR_AT_END,              /* the same, if the lines further up may be an earlier run's */
+    FATAL_ERROR_AT_END,        /* for a job that completed */
+    FATAL_ERROR_BEFORE_SIGNAL, /* for a job that Slurm ended: what it printed after that is no cause
+                                */
 };
 
 /* `tail` is any bytes, LOG_TAIL_BYTES at most. It gives up after a second. */

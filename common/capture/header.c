@@ -142,18 +142,15 @@ static const struct usage_line {
     {"StepChanges=", USAGE(activity.step_changes), false},
     {"GPUPercent=", USAGE(activity.gpu_percent), false},
     {"GPUMemory=", USAGE(activity.gpu_memory), true},
-    {"PartlyMeasured=", USAGE(is_partial), false},
+    {"PartlyMeasured=", USAGE(activity.is_partial), false},
 };
 
 struct usage usage_none(void)
 {
-    return (struct usage){UNKNOWN,
-                          UNKNOWN,
-                          UNKNOWN,
-                          UNKNOWN,
-                          UNKNOWN,
-                          UNKNOWN,
-                          {false, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN}};
+    const struct activity none = {false,   UNKNOWN, UNKNOWN, UNKNOWN,
+                                  UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+
+    return (struct usage){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, none};
 }
 
 void usage_write(const struct usage *usage, struct buffer *out)

@@ -30,7 +30,6 @@ struct usage {
     int64_t virtual_memory;
     int64_t task_read_bytes; /* the mean of its tasks */
     int64_t task_written_bytes;
-    int64_t is_partial; /* 1 if the figures so far lack one of the run's steps or nodes, else 0 */
     struct activity activity;
 };
 

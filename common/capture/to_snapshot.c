@@ -1,6 +1,7 @@
 /* The readers that model/fields.def names, and the fields that it leaves to be derived. */
 #include "common/capture/to_snapshot.h"
 
+#include <fnmatch.h>
 #include <limits.h>
 
 #include "common/base/text.h"
@@ -218,6 +219,25 @@ static struct resources resources_of(const struct record *record)
     return found;
 }
 
+/* From 26.05, OverSubscribe is NO for ordinary jobs too, and Exclusive tells them apart. */
+static bool has_whole_nodes(const struct span *values)
+{
+    if (values[KEY_EXCLUSIVE].start)
+        return span_in_list(values[KEY_EXCLUSIVE], "NODE,TOPO");
+    return span_is(values[KEY_OVER_SUBSCRIBE], "NO");
+}
+
+/* A task that asks for one thread of a core is given both, and is counted as two CPUs. */
+static int64_t deciding_cpus_per_task(const struct span *values, int64_t cpus)
+{
+    int64_t asked = span_number(values[KEY_CPUS_PER_TASK]);
+    int64_t given = cpus / MAX(value_lower_bound(values[KEY_NUM_TASKS]), 1);
+
+    if (has_whole_nodes(values) || values[KEY_CPUS_PER_TRES].start || given / 2 > asked)
+        return UNKNOWN;
+    return asked;
+}
+
 /* A record on its way to a snapshot. */
 struct conversion {
     const struct span *values;
@@ -369,6 +389,7 @@ static void derive(struct conversion *to, const struct record *record)
     if (to->values[KEY_BATCH_FLAG].start)
         job->interactive = !job->batch;
     job->cpus = resources.cpus;
+    job->cpus_per_task = deciding_cpus_per_task(to->values, resources.cpus);
     job->gpus = resources.gpus;
     job->memory_bytes = resources.memory_bytes;
     read_word(to, comment_of(to->values[KEY_COMMENT], record), &job->comment);
@@ -445,14 +466,28 @@ static int64_t of_all_tasks(int64_t total, int64_t mean, int64_t tasks)
     return mean;
 }
 
-static struct activity activity_of(const struct usage *usage, int64_t tasks)
+/* A MIG device's type is its profile, such as "1g.10gb" or "nvidia_a100_3g.20gb". */
+static bool is_mig_type(const char *type)
+{
+    return type &&
+           (fnmatch("*[0-9]g[._][0-9]*", type, FNM_CASEFOLD) == 0 || strcasestr(type, "mig"));
+}
+
+static struct activity activity_of(const struct usage *usage, const struct snapshot *job)
 {
     struct activity activity = usage->activity;
+    int64_t tasks = MAX(job->task_count, 1);
 
     activity.read_bytes = of_all_tasks(activity.read_bytes, usage->task_read_bytes, tasks);
     activity.written_bytes = of_all_tasks(activity.written_bytes, usage->task_written_bytes, tasks);
     activity.is_measured = activity.cpu_seconds != UNKNOWN || activity.read_bytes != UNKNOWN ||
-                           activity.gpu_percent != UNKNOWN;
+                           activity.gpu_percent != UNKNOWN || activity.is_partial != UNKNOWN;
+    /* The use of a MIG device always reads 0. */
+    if (activity.gpu_percent == 0 && is_mig_type(job->gpu_type))
+        activity.gpu_percent = UNKNOWN;
+    /* One component may wait while another works, so its own counters cannot show a hang. */
+    if (job->het_job_id)
+        activity.read_bytes = activity.written_bytes = UNKNOWN;
     return activity;
 }
 
@@ -460,14 +495,16 @@ struct sample sample_of(const struct header *header, const struct snapshot *snap
                         int64_t run_seconds)
 {
     const struct usage *usage = &header->usage;
-    struct sample sample = {header->captured_at, run_seconds, .used_memory = UNKNOWN};
+    struct sample sample = {header->captured_at, run_seconds, .used_memory = UNKNOWN,
+                            .task_memory = UNKNOWN};
 
     if (!header->has_usage || !header_is_about(header, snapshot))
         return sample;
     sample.used_memory = MAX(usage->task_memory, usage->total_memory);
+    sample.task_memory = usage->task_memory;
     if (usage->total_memory != UNKNOWN)
         sample.memory_covers |= MEMORY_OF_ALL_TASKS;
-    sample.activity = activity_of(usage, MAX(snapshot->task_count, 1));
+    sample.activity = activity_of(usage, snapshot);
     /* Only cgroup v2 gives no virtual size. */
     if (usage->virtual_memory == 0)
         sample.memory_covers |= MEMORY_WITH_CACHE;

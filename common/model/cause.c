@@ -124,12 +124,16 @@ static bool add_more_time(struct buffer *out, const struct facts *facts)
     return minutes > 0;
 }
 
-/* Raises the memory option that the job used, since sbatch refuses a second one beside it. */
+/* Raises the memory option that the job used, since sbatch refuses a second one beside it. Where
+ * Slurm only polls, a job can be far above its request before it is ended. */
 static bool add_more_memory(struct buffer *out, const struct facts *facts)
 {
     const struct snapshot *job = facts->job;
     struct memory_request request = snapshot_memory_request(job);
-    int64_t more = (request.bytes * 3 / 2 + MEBIBYTE - 1) / MEBIBYTE;
+    int64_t on_one_node =
+        MAX(facts->run->peak_task_memory, facts->run->peak_memory / MAX(job->node_count, 1));
+    int64_t too_little = MAX(request.bytes, on_one_node / request.on_each_node);
+    int64_t more = (too_little / 2 * 3 + MEBIBYTE - 1) / MEBIBYTE;
 
     if (request.bytes <= 0)
         return false;

@@ -48,6 +48,11 @@ static const struct field fields[] = {
     FIELD_SINCE(2, struct job, gpu_unused_since, FIELD_NUMBER),
     FIELD_SINCE(2, struct job, gpu_unused_samples, FIELD_NUMBER),
     FIELD_SINCE(2, struct job, peak_gpu_memory, FIELD_NUMBER),
+    FIELD_SINCE(3, struct job, peak_task_memory, FIELD_NUMBER),
+    FIELD_SINCE(3, struct job, peak_cpu_percent, FIELD_NUMBER),
+    FIELD_SINCE(3, struct job, minute_since, FIELD_NUMBER),
+    FIELD_SINCE(3, struct job, minute_cpu_seconds, FIELD_NUMBER),
+    FIELD_SINCE(3, struct job, is_partial, FIELD_NUMBER),
 };
 
 const struct fields job_fields = {"job", fields, ARRAY_SIZE(fields)};
@@ -109,6 +114,8 @@ void job_note_memory(struct job *job, int64_t run_seconds, int64_t bytes)
         set_memory_slot(job, slot, bytes);
 }
 
+#define MAX_CPU_SECONDS (INT64_MAX / 100) /* so that a percentage cannot overflow */
+
 enum {
     ENOUGH_SAMPLES = 3,
     /* Waiting costs a little CPU time too: one second in this many counts as none. */
@@ -159,6 +166,21 @@ static void note_gpus(struct job *job, const struct activity *now, int64_t at)
     job->gpu_unused_samples = MAX(job->gpu_unused_samples, 0) + 1;
 }
 
+/* CPU time comes in whole seconds, so a rate over less than a minute would be mostly noise. */
+static void note_cpu_time(struct job *job, int64_t cpu_seconds, int64_t at)
+{
+    int64_t seconds = at - MAX(job->minute_since, 0);
+    int64_t used = MIN(cpu_seconds - MAX(job->minute_cpu_seconds, 0), MAX_CPU_SECONDS);
+
+    job->cpu_seconds = MAX(job->cpu_seconds, cpu_seconds);
+    job->cpu_sampled_at = MAX(job->cpu_sampled_at, at);
+    if (seconds < MINUTE || used < 0)
+        return;
+    job->peak_cpu_percent = MAX(job->peak_cpu_percent, used * 100 / seconds);
+    job->minute_since = at;
+    job->minute_cpu_seconds = cpu_seconds;
+}
+
 void activity_note(struct job *job, const struct sample *sample, bool has_ended)
 {
     const struct activity *now = &sample->activity;
@@ -166,10 +188,11 @@ void activity_note(struct job *job, const struct sample *sample, bool has_ended)
 
     if (!now->is_measured)
         return;
-    if (now->cpu_seconds != UNKNOWN) {
-        job->cpu_seconds = MAX(job->cpu_seconds, now->cpu_seconds);
-        job->cpu_sampled_at = MAX(job->cpu_sampled_at, at);
-    }
+    if (now->cpu_seconds != UNKNOWN)
+        note_cpu_time(job, now->cpu_seconds, at);
+    /* Accounting's word on the ended run outweighs any sample, also one that is read again. */
+    if (now->is_partial != UNKNOWN && (has_ended || (at > job->activity_at && !job_has_ended(job))))
+        job->is_partial = now->is_partial;
     if (has_ended || at <= job->activity_at)
         return;
     note_quiet(job, now, at);

@@ -31,6 +31,7 @@ struct job {
     int64_t slot_seconds;
     unsigned char memory_slots[MEMORY_SLOTS * 4]; /* see job_memory_slot */
     int64_t peak_covers;                          /* as in struct sample */
+    int64_t peak_task_memory;
     int64_t first_name;         /* a hash of the name that the run started under */
     int64_t run_preempted;      /* 1 if Slurm chose this run for preemption */
     int64_t follows_preemption; /* 1 if it chose the run before */
@@ -39,6 +40,10 @@ struct job {
     int64_t activity_at; /* of the last sample */
     int64_t cpu_seconds;
     int64_t cpu_sampled_at;
+    int64_t peak_cpu_percent;   /* over a minute or more; 100 is one CPU */
+    int64_t minute_since;       /* where the stretch that is being measured for that began */
+    int64_t minute_cpu_seconds; /* at that moment */
+    int64_t is_partial;         /* as in struct activity */
     int64_t read_bytes;
     int64_t written_bytes;
     int64_t step_changes;

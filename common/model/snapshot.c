@@ -187,11 +187,11 @@ struct memory_request snapshot_memory_request(const struct snapshot *snapshot)
         bytes = snapshot->memory_bytes / nodes;
     if (snapshot->memory_per_gpu > 0)
         return (struct memory_request){"--mem-per-gpu", " for each GPU", snapshot->memory_per_gpu,
-                                       false};
+                                       MAX(snapshot->gpus / nodes, 1), false};
     if (snapshot->memory_per_cpu > 0)
         return (struct memory_request){"--mem-per-cpu", " for each CPU", snapshot->memory_per_cpu,
-                                       false};
-    return (struct memory_request){"--mem", nodes > 1 ? " on each node" : "", bytes,
+                                       MAX(snapshot->cpus / nodes, 1), false};
+    return (struct memory_request){"--mem", nodes > 1 ? " on each node" : "", bytes, 1,
                                    snapshot->memory_per_node == 0};
 }
 

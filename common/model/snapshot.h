@@ -47,6 +47,7 @@ struct activity {
     int64_t step_changes; /* how often a step began or ended */
     int64_t gpu_percent;  /* summed over its GPUs */
     int64_t gpu_memory;
+    int64_t is_partial; /* 1 if the run's figures so far, of memory too, lack a step or a node */
 };
 
 /* The part that changes from one snapshot to the next while nothing else happens. */
@@ -55,6 +56,7 @@ struct sample {
     int64_t run_seconds;
     int64_t used_memory;   /* bytes */
     int64_t memory_covers; /* the flags above */
+    int64_t task_memory;   /* of its largest task; not stored */
     struct activity activity;
 };
 
@@ -116,9 +118,10 @@ char *snapshot_default_log(const struct snapshot *job);
 
 /* How the job asked for its memory. */
 struct memory_request {
-    const char *option; /* of sbatch */
-    const char *each;   /* " for each CPU", or "" */
-    int64_t bytes;      /* for each of those; UNKNOWN if the snapshot does not show it */
+    const char *option;   /* of sbatch */
+    const char *each;     /* " for each CPU", or "" */
+    int64_t bytes;        /* for each of those; UNKNOWN if the snapshot does not show it */
+    int64_t on_each_node; /* how many of those one node has; at least 1 */
     bool is_whole_node;
 };
 struct memory_request snapshot_memory_request(const struct snapshot *snapshot);

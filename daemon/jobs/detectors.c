@@ -4,6 +4,10 @@
 #include "common/model/cause.h"
 #include "common/model/job.h"
 
+enum {
+    SECONDS_TO_ACT = 2 * MINUTE /* with less time left, a warning of the limit is of no use */
+};
+
 static const struct {
     snapshot_detector_f *in_snapshot;
     event_detector_f *after_event;
@@ -76,6 +80,7 @@ bool detect_time_high(const struct run_view *run)
     const struct snapshot *job = run->snapshot;
 
     return run->class == STATE_RUNNING &&
+           job->limit_seconds - job->sample.run_seconds >= SECONDS_TO_ACT &&
            reaches(job->sample.run_seconds, job->limit_seconds, run->thresholds->time_percent);
 }
 

@@ -81,6 +81,7 @@ static void note_memory(struct job *job, const struct sample *sample)
         return;
     job_note_memory(job, sample->run_seconds, sample->used_memory);
     job->peak_covers = sample->memory_covers;
+    job->peak_task_memory = MAX(job->peak_task_memory, sample->task_memory);
 }
 
 static void carry_forward(struct job *job, const struct snapshot *snapshot, enum state_class class)

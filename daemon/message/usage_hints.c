@@ -28,8 +28,19 @@ static bool memory_covers(const struct event *event, int64_t flag)
     return (MAX(event->job.peak_covers, 0) & flag) != 0;
 }
 
-/* True if the samples of memory measure all that the allocation is for. */
-static bool memory_is_whole_job(const struct event *event)
+/* On several nodes, a total that is no more than its largest task's has left the others out. */
+static bool lacks_a_step_or_node(const struct event *event)
+{
+    const struct job *run = &event->job;
+
+    if (run->is_partial != UNKNOWN)
+        return run->is_partial;
+    return event->snapshot.node_count > 1 && memory_covers(event, MEMORY_OF_ALL_TASKS) &&
+           run->peak_memory <= run->peak_task_memory;
+}
+
+/* True if the samples of memory are sums over the job, and not only of its largest task. */
+static bool memory_is_of_all_tasks(const struct event *event)
 {
     return memory_covers(event, MEMORY_OF_ALL_TASKS) ||
            (event->snapshot.node_count <= 1 && event->snapshot.task_count <= 1);
@@ -41,25 +52,28 @@ static bool covers_the_run(const struct event *event, int64_t sampled_at)
     return sampled_at >= event->snapshot.sample.run_seconds / 2;
 }
 
-/* A job needs half as much again as it used. That is advised only where it would at least halve the
- * request. */
+/* A job needs half as much again as it used, and the CPUs of its busiest minute. That is advised
+ * only where it would at least halve the request. */
 static struct need need_of(const struct event *event)
 {
     const struct snapshot *job = &event->snapshot;
     const struct job *run = &event->job;
     struct need need = {0};
 
-    if (run->cpu_seconds != UNKNOWN && job->cpus >= 4 &&
-        covers_the_run(event, run->cpu_sampled_at)) {
+    if (lacks_a_step_or_node(event))
+        return need;
+    /* Slurm also gives a CPU time of 0 where it has not measured one. */
+    if (run->cpu_seconds > 0 && job->cpus >= 4 && covers_the_run(event, run->cpu_sampled_at)) {
         double used = (double)run->cpu_seconds / (double)run->cpu_sampled_at;
+        double needed = MAX(used * 1.5, (double)run->peak_cpu_percent / 100);
 
-        if (used * 3 <= (double)job->cpus) {
+        if (needed * 2 <= (double)job->cpus) {
             need.used_cpus = MAX(used, 0.01);
-            need.cpus_per_task = (int64_t)(used * 1.5 / (double)MAX(job->task_count, 1)) + 1;
+            need.cpus_per_task = (int64_t)(needed / (double)MAX(job->task_count, 1)) + 1;
         }
     }
     if (run->peak_memory > 0 && run->peak_memory <= job->memory_bytes / 3 &&
-        job->memory_bytes >= 2 * GIBIBYTE && memory_is_whole_job(event) &&
+        job->memory_bytes >= 2 * GIBIBYTE && memory_is_of_all_tasks(event) &&
         covers_the_run(event, run->sampled_run_seconds))
         need.memory = run->peak_memory / 2 * 3;
     return need;
@@ -86,29 +100,46 @@ static void add_used(struct buffer *out, const struct event *event, struct need 
                            text_plural(job->gpus));
 }
 
-static void add_options(struct buffer *out, const struct snapshot *job, struct need need)
+/* The whole GiB to request for each node, CPU or GPU, so that the job has `bytes`. Slurm does not
+ * say how a job's memory was spread, so one node must have room for all of it. A step gets only the
+ * memory of its own CPUs or GPUs, so one task's share of them must have room for the largest task.
+ */
+static int64_t gibibytes_to_request(const struct snapshot *job, int64_t bytes, int64_t task_bytes)
 {
+    int64_t on_each_node = snapshot_memory_request(job).on_each_node;
+    int64_t of_each_task = on_each_node * MAX(job->node_count, 1) / MAX(job->task_count, 1);
+    int64_t each = MAX(bytes / on_each_node, task_bytes / MAX(of_each_task, 1));
+
+    return MAX((each + GIBIBYTE - 1) / GIBIBYTE, 1);
+}
+
+static void add_options(struct buffer *out, const struct event *event, struct need need)
+{
+    const struct snapshot *job = &event->snapshot;
     struct memory_request request = snapshot_memory_request(job);
-    int64_t cpus = need.cpus_per_task * MAX(job->task_count, 1);
-    bool fewer_cpus = cpus > 0 && cpus < job->cpus;
-    int64_t shares = job->node_count;
-    int64_t memory = need.memory;
+    int64_t task_bytes = need.memory;
+    struct snapshot smaller = *job;
+    bool has_fewer_cpus = need.cpus_per_task > 0 && need.cpus_per_task < job->cpus_per_task;
+    /* Memory that is asked for by the CPU shrinks with the CPUs. */
+    bool memory_shrinks =
+        has_fewer_cpus && job->memory_bytes > 0 && strcmp(request.option, "--mem-per-cpu") == 0;
 
-    if (job->memory_per_gpu > 0)
-        shares = job->gpus;
-    else if (job->memory_per_cpu > 0)
-        shares = fewer_cpus ? cpus : job->cpus;
-    /* Memory that is asked for by the CPU would shrink with the CPUs. */
-    if (memory <= 0 && fewer_cpus && job->memory_per_cpu > 0)
-        memory = job->memory_bytes;
-
-    int64_t gibibytes = (memory / MAX(shares, 1) + GIBIBYTE - 1) / GIBIBYTE;
-
-    if (fewer_cpus)
+    if (event->job.peak_task_memory > 0)
+        task_bytes = event->job.peak_task_memory / 2 * 3;
+    if (has_fewer_cpus) {
+        smaller.cpus = need.cpus_per_task * MAX(job->task_count, 1);
         buffer_printf(out, "-c %" PRId64, need.cpus_per_task);
-    if (memory > 0 &&
-        (gibibytes * GIBIBYTE < request.bytes || (fewer_cpus && job->memory_per_cpu > 0)))
-        buffer_printf_item(out, " ", "%s=%" PRId64 "G", request.option, MAX(gibibytes, 1));
+    }
+
+    /* To start with, what leaves the job the memory that it had. */
+    int64_t gibibytes = (request.bytes + GIBIBYTE - 1) / GIBIBYTE;
+
+    if (memory_shrinks)
+        gibibytes = (job->memory_bytes / smaller.cpus + GIBIBYTE - 1) / GIBIBYTE;
+    if (need.memory > 0)
+        gibibytes = MIN(gibibytes, gibibytes_to_request(&smaller, need.memory, task_bytes));
+    if (memory_shrinks || gibibytes * GIBIBYTE < request.bytes)
+        buffer_printf_item(out, " ", "%s=%" PRId64 "G", request.option, gibibytes);
 }
 
 /* Adds a line if the job completed or timed out after a real run, and used far less than it asked
@@ -129,7 +160,7 @@ static bool add_request_advice(struct lines *hints, const struct event *event)
     struct buffer options = {0};
 
     add_used(&used, event, need);
-    add_options(&options, job, need);
+    add_options(&options, event, need);
     if (options.length > 0)
         lines_add(hints, "Used %s. Try " AS_COMMAND("%s") ".", buffer_text(&used),
                   buffer_text(&options));
@@ -170,14 +201,16 @@ static void add_peak(struct lines *hints, const struct event *event, const struc
     bool is_high = percent >= HIGH_PERCENT;
     struct line line = {0};
 
-    if (memory_is_whole_job(event) && percent > 0)
+    if (lacks_a_step_or_node(event))
+        line_printf(&line, "Peak RAM at least %s", size_label(peak).text);
+    else if (memory_is_of_all_tasks(event) && percent > 0)
         line_printf(&line, "Peak RAM %s (%s%.0f%%)", size_share_label(peak, job->memory_bytes).text,
                     percent < 1 ? "under " : "", MAX(percent, 1));
     else
         line_printf(&line, "Peak RAM %s%s", size_label(peak).text,
-                    memory_is_whole_job(event) ? "" : " in its largest task");
+                    memory_is_of_all_tasks(event) ? "" : " in its largest task");
     /* Without this, a low peak would seem to contradict a cause that is about memory. */
-    if (cause->about_memory && !is_high && memory_is_whole_job(event)) {
+    if (cause->about_memory && !is_high && memory_is_of_all_tasks(event)) {
         add_sample_age(&line, event);
         line_printf(&line, ". Samples can miss a sudden rise");
     } else if (is_high && memory_covers(event, MEMORY_WITH_CACHE)) {

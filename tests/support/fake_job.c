@@ -170,8 +170,8 @@ static void print_resources(FILE *out, const struct fake_job *job)
             placed ? job->nodes : "");
     if (placed)
         fprintf(out, "   BatchHost=%s\n", first_host(job->nodes));
-    fprintf(out, "   NumNodes=%d NumCPUs=%d NumTasks=1 CPUs/Task=1 ReqB:S:C:T=0:0:*:*\n",
-            job->node_count, job->cpus);
+    fprintf(out, "   NumNodes=%d NumCPUs=%d NumTasks=1 CPUs/Task=%d ReqB:S:C:T=0:0:*:*\n",
+            job->node_count, job->cpus, job->cpus);
     fprintf(out, "   ReqTRES=%s\n   AllocTRES=%s", tres, placed ? tres : "(null)");
     if (placed && job->gpus)
         fprintf(out, ",gres/gpu:ampere=%d", job->gpus);

@@ -154,6 +154,29 @@ START_TEST(the_last_error_that_was_not_survived_is_the_cause)
 }
 END_TEST
 
+#define TIMED_OUT(what)                                                                            \
+    "slurmstepd: error: *** " what " ON n CANCELLED AT 2026-01-01T00:00:00 DUE TO TIME LIMIT "     \
+                                   "***\n"
+
+static const struct {
+    const char *log;
+    const char *cause;
+} timeouts[] = {
+    {OOM TIMED_OUT("JOB 1"), "gpu_out_of_memory"},
+    {OOM TIMED_OUT("STEP 1.0") TIMED_OUT("JOB 1") KEY_ERROR, "gpu_out_of_memory"},
+    {OOM, "gpu_out_of_memory"},
+    {"epoch 1\n" TIMED_OUT("JOB 1") KEY_ERROR, "-"},
+    {"epoch 1\n" TIMED_OUT("STEP 1.0") KEY_ERROR TIMED_OUT("JOB 1"), "-"},
+    {OOM "epoch 2\n" TIMED_OUT("JOB 1"), "-"},
+};
+
+START_TEST(what_follows_slurms_signal_is_no_cause)
+{
+    ck_assert_str_eq(cause_in(load(NULL), timeouts[_i].log, FATAL_ERROR_BEFORE_SIGNAL),
+                     timeouts[_i].cause);
+}
+END_TEST
+
 static const struct {
     const char *log;
     const char *quote;
@@ -227,6 +250,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, the_manual_lists_every_id);
     tcase_add_test(tests, a_look_alike_is_no_cause);
     tcase_add_loop_test(tests, the_last_error_that_was_not_survived_is_the_cause, 0, ROWS(logs));
+    tcase_add_loop_test(tests, what_follows_slurms_signal_is_no_cause, 0, ROWS(timeouts));
     tcase_add_loop_test(tests, a_quote_is_the_telling_line_without_its_secrets, 0, ROWS(quotes));
     tcase_add_test(tests, a_sites_signatures_come_first);
     tcase_add_loop_test(tests, a_mistake_is_named_with_its_line, 0, ROWS(mistakes));

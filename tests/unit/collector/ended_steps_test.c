@@ -55,7 +55,7 @@ START_TEST(steps_add_up_only_while_they_overlap)
     struct usage usage = usage_of(runs[_i].rows, runs[_i].nodes, "00:00:00");
 
     ck_assert_int_eq(usage.total_memory, runs[_i].peak);
-    ck_assert_int_eq(usage.is_partial, runs[_i].is_partial);
+    ck_assert_int_eq(usage.activity.is_partial, runs[_i].is_partial);
 }
 END_TEST
 

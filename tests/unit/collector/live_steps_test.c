@@ -56,7 +56,7 @@ START_TEST(each_step_counts_once_and_a_missing_one_is_not_idle)
     ck_assert_int_eq(usage.task_memory, 60);
     ck_assert_int_eq(usage.total_memory, runs[_i].memory);
     ck_assert_int_eq(usage.activity.cpu_seconds, runs[_i].cpu_seconds);
-    ck_assert_int_eq(usage.is_partial, runs[_i].is_partial);
+    ck_assert_int_eq(usage.activity.is_partial, runs[_i].is_partial);
 }
 END_TEST
 
@@ -71,7 +71,7 @@ START_TEST(steps_that_ended_long_ago_keep_their_counters)
     live_steps_free(&steps);
     ck_assert_int_eq(usage.activity.cpu_seconds, 101);
     ck_assert_int_eq(usage.activity.read_bytes, 505);
-    ck_assert_int_eq(usage.is_partial, 0);
+    ck_assert_int_eq(usage.activity.is_partial, 0);
 }
 END_TEST
 

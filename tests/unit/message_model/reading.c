@@ -39,7 +39,7 @@ static const struct {
     {"had ", NULL, BIT(KIND_CANCELLED)},
     {"will never start", NULL, BIT(KIND_STUCK)},
     {NULL, "dependency not met", BIT(KIND_STUCK) | BIT(KIND_CANCELLED)},
-    {"has 1m", "time running out", BIT(KIND_TIME_HIGH)},
+    {"has 2m", "time running out", BIT(KIND_TIME_HIGH)},
     {"is down", NULL, BIT(KIND_NODE_DOWN)},
     {"takes no new jobs", NULL, BIT(KIND_NODE_DRAINED)},
     {"is back in service", NULL, BIT(KIND_NODE_BACK)},

@@ -195,7 +195,7 @@ static void show_run(struct snapshot *snapshot, const struct fact *fact)
     snapshot->start_time = snapshot->submit_time;
     snapshot->sample.run_seconds = fact->happened_at - snapshot->start_time;
     if (fact->kind == KIND_TIME_HIGH)
-        snapshot->limit_seconds = snapshot->sample.run_seconds + MINUTE;
+        snapshot->limit_seconds = snapshot->sample.run_seconds + 2 * MINUTE;
     if (fact->kind == KIND_FAILED)
         snapshot->exit_code = job->exit_code;
     if (fact->kind == KIND_COMPLETED && job->facts[KIND_WITH_ERRORS])
