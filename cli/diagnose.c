@@ -13,6 +13,10 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 
+enum {
+    KEPT_BYTES = 4 * LOG_TAIL_BYTES /* enough for a whole tail, even in UTF-32 */
+};
+
 /* A pipe is read to its end. The first bytes are kept apart, because they show the encoding. The
  * tail starts at a multiple of 4 bytes, so that it starts with a whole unit of UTF-16 or UTF-32. */
 static int read_tail(int fd, struct buffer *head, struct buffer *tail)
@@ -25,11 +29,11 @@ static int read_tail(int fd, struct buffer *head, struct buffer *tail)
         buffer_resize(tail, tail->length + (size_t)length);
         if (head->length == 0) {
             buffer_append(head, tail->data, tail->length);
-            if (size > (off_t)2 * LOG_TAIL_BYTES)
-                lseek(fd, (size - LOG_TAIL_BYTES) / 4 * 4, SEEK_SET);
+            if (size > (off_t)2 * KEPT_BYTES)
+                lseek(fd, (size - KEPT_BYTES) / 4 * 4, SEEK_SET);
         }
-        if (tail->length > LOG_TAIL_BYTES)
-            buffer_drop_front(tail, (tail->length - LOG_TAIL_BYTES) / 4 * 4);
+        if (tail->length > KEPT_BYTES)
+            buffer_drop_front(tail, (tail->length - KEPT_BYTES) / 4 * 4);
     }
     return (int)length;
 }

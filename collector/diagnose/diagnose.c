@@ -20,12 +20,13 @@ enum {
     REACH_OF_WEAK = 3,
     REACH_ABOVE_WEAK = 6,
     PROGRESS_THAT_SURVIVES = 2,
+    REACH_OF_CANCELLED_STEP = 5, /* lines until srun reports the next of its tasks */
     MAX_QUOTE_BYTES = 200,
 };
 
 struct log_line {
     char *text;       /* valid UTF-8 of bounded length, with no colour codes or prefix */
-    bool is_inert;    /* a frame, its source code, or an exception that was survived */
+    bool is_inert;    /* neither a cause nor output: a frame, or an error that was survived */
     bool after_frame; /* the first line after the frames */
 };
 
@@ -117,6 +118,21 @@ static void mark(const struct signatures *signatures, struct traceback *tracebac
     }
 }
 
+/* srun reports the tasks of a cancelled step in the same words as a task that the kernel killed.
+ * `reach` counts down the lines in which such a report is still expected. */
+static void mark_cancelled_tasks(const struct signatures *signatures, int *reach,
+                                 struct log_line *line)
+{
+    if (patterns_fit(&signatures->classes[LINES_STEP_CANCELLED], line->text)) {
+        *reach = REACH_OF_CANCELLED_STEP;
+    } else if (*reach > 0 && patterns_fit(&signatures->classes[LINES_TASK_KILLED], line->text)) {
+        *reach = REACH_OF_CANCELLED_STEP;
+        line->is_inert = true;
+    } else if (*reach > 0) {
+        --*reach;
+    }
+}
+
 static void log_lines_free(struct log_lines *lines)
 {
     for (size_t i = 0; i < lines->count; i++)
@@ -131,8 +147,12 @@ static struct log_lines log_lines_split(const struct signatures *signatures, str
 {
     struct log_lines lines = {0};
     struct traceback traceback = {0};
+    int cancel_reach = 0;
 
+    if (span_length(tail) > LOG_TAIL_BYTES)
+        tail.start = tail.end - LOG_TAIL_BYTES;
     while (span_length(tail) > 0) {
+        bool is_judged = span_length(tail) <= LOG_JUDGED_BYTES;
         struct log_line line = {.text = clean(signatures, take_line(&tail))};
 
         if (!line.text[0]) {
@@ -140,6 +160,8 @@ static struct log_lines log_lines_split(const struct signatures *signatures, str
             continue;
         }
         mark(signatures, &traceback, &line);
+        mark_cancelled_tasks(signatures, &cancel_reach, &line);
+        line.is_inert |= !is_judged;
         lines.items = array_grow(lines.items, lines.count, sizeof(line));
         lines.items[lines.count++] = line;
         if (clock_monotonic_ms() > deadline_ms) {

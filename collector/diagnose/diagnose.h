@@ -4,7 +4,10 @@
 #include "collector/diagnose/signatures.h"
 
 enum {
-    LOG_TAIL_BYTES = 64 * 1024 /* all that is read of a log */
+    LOG_JUDGED_BYTES = 64 * 1024, /* only a line that starts this near the end can be a cause */
+    /* All that is read of a log. It may start inside a warning, or inside a traceback that was
+     * survived, so its first lines only show what the later ones are part of. */
+    LOG_TAIL_BYTES = LOG_JUDGED_BYTES + 8 * 1024,
 };
 
 struct diagnosis {
@@ -20,7 +23,8 @@ enum strictness {
                                 */
 };
 
-/* `tail` is any bytes, LOG_TAIL_BYTES at most. It gives up after a second. */
+/* `tail` is any bytes: all that a run wrote, or at least the last LOG_TAIL_BYTES of that. It gives
+ * up after a second. */
 struct diagnosis diagnose(const struct signatures *signatures, struct span tail,
                           enum strictness strictness);
 

@@ -111,7 +111,8 @@ enum {
 };
 
 #define WORD_MARK "{word}"
-#define CLASS_NAMES "prefix,frame,noise,progress,succeeded,survived,cancelled,secret"
+#define CLASS_NAMES                                                                                \
+    "prefix,frame,noise,progress,succeeded,survived,cancelled,step_cancelled,task_killed,secret"
 
 struct loader {
     struct signatures *signatures;

@@ -213,6 +213,23 @@ START_TEST(diagnose_reads_each_encoding)
 }
 END_TEST
 
+START_TEST(the_end_of_a_huge_warning_is_no_cause_but_the_next_line_is)
+{
+    const char *log =
+        sandbox_format("WARNING: %s CUDA out of memory\n%s", sandbox_repeat("and so on ", 70000),
+                       _i ? "MemoryError\n" : "");
+
+    sandbox_write("log", log);
+    write_encoded("wide", "UTF-32LE", log);
+    capture(1, "COMPLETED", 0, "cause");
+    ASSERT_LACKS(sandbox_read("captures/1.txt"), "gpu_out_of_memory");
+    ck_assert_int_eq(sandbox_file_has("captures/1.txt", "Cause=out_of_memory"), _i);
+    ck_assert_int_eq(test_count(HERALD("diagnose", "--completed", "log", "wide").out,
+                                _i ? "ran out of memory" : "no cause found"),
+                     2);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("logs");
@@ -224,5 +241,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, diagnose_prints_the_cause_and_says_if_there_is_none);
     tcase_add_loop_test(tests, diagnose_reads_each_encoding, 0, ROWS(log_encodings));
     tcase_add_test(tests, what_a_job_writes_just_after_it_was_seen_waiting_is_its_own);
+    tcase_add_loop_test(tests, the_end_of_a_huge_warning_is_no_cause_but_the_next_line_is, 0, 2);
     return suite;
 }

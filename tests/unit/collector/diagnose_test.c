@@ -9,6 +9,10 @@
 #define OOM "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB\n"
 #define FRAMES "Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\n    f()\n"
 #define KEY_ERROR FRAMES "KeyError: 'lr'\n"
+#define TMPDIR "slurmstepd: error: TMPDIR [/a] is not writeable\n"
+#define STEP_CANCELLED                                                                             \
+    "slurmstepd: error: *** STEP 1.0 ON n1 CANCELLED AT 2026-01-01T00:00:00 ***\n"
+#define TASK_KILLED "srun: error: n1: task 0: Killed\n"
 #define CONDA "CondaError: Run 'conda init' before 'conda activate'\n"
 
 static void destroy(void *signatures)
@@ -90,6 +94,18 @@ START_TEST(a_look_alike_is_no_cause)
         "wandb: ERROR Error while calling W&B API",
         "slurmstepd: error: couldn't chdir to `/a': No such file or directory: going to /tmp "
         "instead",
+        "slurmstepd: error: TMPDIR [/scratch/a] is not writeable",
+        "slurmstepd-node2: error: TMPDIR [/a] is not a directory\n"
+        "slurmstepd-node2: error: Setting TMPDIR to /tmp",
+        "[2026-01-01T00:00:00.123] error: TMPDIR [/a] is not writeable\n"
+        "[2026-01-01T00:00:00.124] error: Setting TMPDIR to /tmp",
+        "[2026-01-01T00:00:00.123] error: Cannot get cgroup accounting data for 0",
+        "slurmstepd: error: Can't propagate RLIMIT_NOFILE of 65536 from submit host: Operation not "
+        "permitted",
+        "slurmstepd: error: _get_joules_task: can't get info from slurmd",
+        "slurmstepd: error: unable to open '/sys/fs/cgroup/a/tasks': No such file or directory",
+        "slurmstepd: error: Exceeded step memory limit at some point.",
+        "slurm_script: line 2:  9476 Killed                  srun --overlap vmstat 1",
         "rm: cannot remove 'a': Permission denied",
         "non-fatal ERRORs: 0",
         "Norm of error: 0.001",
@@ -113,6 +129,22 @@ static const struct {
     const char *completed;
 } logs[] = {
     {"", "-", "-"},
+    {TMPDIR KEY_ERROR, "python_exception", "python_exception"},
+    {TMPDIR "slurmstepd: error: execve(): a: No such file or directory\n", "command_not_found",
+     "-"},
+    {"slurmstepd: error: TaskProlog failed status=1\n", "error_message", "-"},
+    {TASK_KILLED, "killed", "killed"},
+    {TASK_KILLED STEP_CANCELLED "srun: error: n2: task 1: Killed\n", "killed", "killed"},
+    {STEP_CANCELLED TASK_KILLED, "-", "-"},
+    {"srun: forcing job termination\n 1 0 0\nsrun: error: n1: tasks 0-3: Killed\n" TASK_KILLED, "-",
+     "-"},
+    {STEP_CANCELLED "a\nb\nc\nd\ne\n" TASK_KILLED, "killed", "killed"},
+    {KEY_ERROR STEP_CANCELLED TASK_KILLED, "python_exception", "python_exception"},
+    {STEP_CANCELLED "srun: error: n1: task 0: Segmentation fault\n", "segmentation_fault",
+     "segmentation_fault"},
+    {"slurmstepd: error: StepId=1.0 exceeded memory limit (9 > 8), being killed\n" STEP_CANCELLED
+         TASK_KILLED,
+     "out_of_memory", "out_of_memory"},
     {" 5%|#  | 5/100\r 6%|#  | 6/100" OOM, "gpu_out_of_memory", "gpu_out_of_memory"},
     {"\033[31m 3: [rank3]: KeyError: 'a'\033[0m\r\n", "python_exception", "python_exception"},
     {OOM "epoch 1\nepoch 2\n", "-", "-"},
@@ -174,6 +206,30 @@ START_TEST(what_follows_slurms_signal_is_no_cause)
 {
     ck_assert_str_eq(cause_in(load(NULL), timeouts[_i].log, FATAL_ERROR_BEFORE_SIGNAL),
                      timeouts[_i].cause);
+}
+END_TEST
+
+static const char *const harmless_repeats[] = {
+    "WARNING: CUDA out of memory, so the cache is emptied\n",
+    "WARNING: CUDA out of memory, so the cache is emptied\r",
+    "Exception ignored in: <function Loader.__del__>\n" FRAMES "AssertionError: not a child\n",
+};
+
+/* Each round cuts the log at another place. */
+START_TEST(what_is_harmless_stays_so_where_the_tail_cuts_it)
+{
+    const struct signatures *all = load(NULL);
+    const char *unit = harmless_repeats[_i];
+    const char *log = sandbox_repeat(unit, LOG_TAIL_BYTES / strlen(unit) + 1);
+
+    for (size_t shift = 0; shift < strlen(unit); shift += 11) {
+        const char *shifted = sandbox_format("%s%s", log, sandbox_repeat("\n", shift));
+
+        ck_assert_str_eq(cause_in(all, shifted + strlen(shifted) - LOG_TAIL_BYTES, ERROR_NEAR_END),
+                         "-");
+    }
+    ck_assert_str_eq(cause_in(all, sandbox_format("%s" OOM, log), FATAL_ERROR_AT_END),
+                     "gpu_out_of_memory");
 }
 END_TEST
 
@@ -252,6 +308,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, the_last_error_that_was_not_survived_is_the_cause, 0, ROWS(logs));
     tcase_add_loop_test(tests, what_follows_slurms_signal_is_no_cause, 0, ROWS(timeouts));
     tcase_add_loop_test(tests, a_quote_is_the_telling_line_without_its_secrets, 0, ROWS(quotes));
+    tcase_add_loop_test(tests, what_is_harmless_stays_so_where_the_tail_cuts_it, 0,
+                        ROWS(harmless_repeats));
     tcase_add_test(tests, a_sites_signatures_come_first);
     tcase_add_loop_test(tests, a_mistake_is_named_with_its_line, 0, ROWS(mistakes));
     return suite;
