@@ -317,6 +317,8 @@ static const struct {
     [FINDING_FAILED_STEP] = {"FailedStep=", MEMBER(failed_step)},
     [FINDING_REQUEUE_CAUSE] = {"RequeueCause=", MEMBER(requeue_cause)},
     [FINDING_LEFT_NODES] = {"LeftNodes=", MEMBER(left_nodes)},
+    [FINDING_EXIT_CODE_OR] = {"ExitCodeOr=", MEMBER(exit_code_or)},
+    [FINDING_STEP_EXIT_CODE_OR] = {"StepExitCodeOr=", MEMBER(step_exit_code_or)},
     [FINDING_STEP_EXIT_CODE] = {"StepExitCode=", 0},
 };
 

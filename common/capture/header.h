@@ -94,6 +94,8 @@ enum finding {
     FINDING_FAILED_STEP,
     FINDING_REQUEUE_CAUSE,
     FINDING_LEFT_NODES,
+    FINDING_EXIT_CODE_OR,
+    FINDING_STEP_EXIT_CODE_OR,
     FINDING_STEP_EXIT_CODE, /* outweighs DerivedExitCode, and has no member of its own */
     FINDING_COUNT
 };

@@ -9,6 +9,7 @@
 #include "common/base/text.h"
 #include "common/model/array.h"
 #include "common/model/job.h"
+#include "common/model/step_end.h"
 
 #define MEBIBYTE (INT64_C(1) << 20)
 
@@ -70,9 +71,18 @@ static bool add_signal(struct buffer *out, const struct facts *facts)
     return true;
 }
 
+struct label exit_code_label(int64_t code, const char *alternative)
+{
+    int64_t other = span_number(span_of(alternative));
+
+    if (other == UNKNOWN)
+        return label_printf("%" PRId64, code);
+    return label_printf("%" PRId64 " or %" PRId64, code, other);
+}
+
 static bool add_exit_code(struct buffer *out, const struct facts *facts)
 {
-    buffer_printf(out, "%" PRId64, facts->job->exit_code);
+    buffer_add(out, exit_code_label(facts->job->exit_code, facts->job->exit_code_or).text);
     return true;
 }
 
@@ -85,17 +95,18 @@ static bool add_after(struct buffer *out, const struct facts *facts)
 
 static bool add_step(struct buffer *out, const struct facts *facts)
 {
-    const struct snapshot *job = facts->job;
+    struct step_end end = step_failure_of(facts->job, facts->run);
 
-    if (job->step_exit_code > 0) {
-        buffer_printf(out, "exited with code %" PRId64, job->step_exit_code);
-    } else if (job->step_signal == SIGNAL_OUT_OF_MEMORY) {
+    if (end.exit_code > 0) {
+        buffer_printf(out, "exited with code %s",
+                      exit_code_label(end.exit_code, facts->job->step_exit_code_or).text);
+    } else if (end.signal == SIGNAL_OUT_OF_MEMORY) {
         buffer_add(out, "ran out of memory");
-    } else if (job->step_signal > 0) {
+    } else if (end.signal > 0) {
         buffer_add(out, "was killed by ");
-        add_signal_number(out, job->step_signal);
+        add_signal_number(out, end.signal);
     }
-    return job->step_exit_code > 0 || job->step_signal > 0;
+    return end.exit_code > 0 || end.signal > 0;
 }
 
 static bool add_limit(struct buffer *out, const struct facts *facts)
@@ -345,7 +356,8 @@ enum test {
     NOT_RUN_AGAIN, /* requeued, and not started since */
     TASK_RANGE,
     EXIT_CODE,
-    SHELL_SIGNAL, /* an exit code of 128+n: a shell's way to pass on signal n */
+    EXIT_CODE_IN_DOUBT, /* it may be 128 higher */
+    SHELL_SIGNAL,       /* an exit code of 128+n: a shell's way to pass on signal n */
     SIGNAL,
     SIGNAL_NEAR_LIMIT, /* a signal or a SHELL_SIGNAL, of a kind and at a time that --signal would
                           send */
@@ -447,6 +459,8 @@ static int64_t tested_number(enum test test, const struct snapshot *job, const s
         return snapshot_is_task_range(job) && !snapshot_has_run(job);
     case EXIT_CODE:
         return job->exit_code;
+    case EXIT_CODE_IN_DOUBT:
+        return job->exit_code > 0 && job->exit_code_or;
     case SHELL_SIGNAL:
         return shell_signal(job);
     case SIGNAL:
@@ -456,9 +470,9 @@ static int64_t tested_number(enum test test, const struct snapshot *job, const s
     case LAUNCH_ERROR:
         return job->signal > LAST_PLAIN_SIGNAL && job->sample.run_seconds < MINUTE;
     case STEP_SIGNAL:
-        return job->step_signal;
+        return step_failure_of(job, run).signal;
     case STEP_FAILED:
-        return job->step_exit_code > 0 || job->step_signal > 0;
+        return step_has_failed(job, run);
     case HAS_LIMIT:
         return job->limit_seconds;
     case EARLY:

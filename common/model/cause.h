@@ -21,6 +21,9 @@
  * one was not known. Only a row of causes.def can give {signal} its value. */
 bool cause_words_fill(const char *text, const struct event *event, char *out, size_t size);
 
+/* "11"; or "11 or 139", with an alternative such as a snapshot's exit_code_or. */
+struct label exit_code_label(int64_t code, const char *alternative);
+
 struct cause {
     const char *id;      /* stable, such as "time_limit"; NULL if no cause is known */
     struct label name;   /* stands alone, in counts: "exit 1" */

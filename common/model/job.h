@@ -35,6 +35,7 @@ struct job {
     int64_t first_name;         /* a hash of the name that the run started under */
     int64_t run_preempted;      /* 1 if Slurm chose this run for preemption */
     int64_t follows_preemption; /* 1 if it chose the run before */
+    int64_t first_steps_status; /* from step_end_note: what earlier runs may have left */
 
     /* From activity_note. A moment here is the run time, in seconds. */
     int64_t activity_at; /* of the last sample */

@@ -3,6 +3,7 @@
 
 #include "common/model/cause.h"
 #include "common/model/job.h"
+#include "common/model/step_end.h"
 
 enum {
     SECONDS_TO_ACT = 2 * MINUTE /* with less time left, a warning of the limit is of no use */
@@ -89,7 +90,7 @@ bool detect_completed_with_errors(const struct run_view *run)
     const struct snapshot *job = run->snapshot;
 
     return run->class == STATE_ENDED && strcmp(job->state, "COMPLETED") == 0 &&
-           (job->step_exit_code > 0 || job->step_signal > 0 || job->log_cause);
+           (step_has_failed(job, run->job) || job->log_cause);
 }
 
 bool detect_idle(const struct run_view *run)

@@ -4,6 +4,7 @@
 #include "common/model/cause.h"
 #include "common/model/implied_end.h"
 #include "common/model/job.h"
+#include "common/model/step_end.h"
 #include "daemon/jobs/detectors.h"
 
 enum {
@@ -88,6 +89,7 @@ static void carry_forward(struct job *job, const struct snapshot *snapshot, enum
 {
     note_memory(job, &snapshot->sample);
     activity_note(job, &snapshot->sample, class == STATE_ENDED);
+    step_end_note(job, snapshot);
     keep_text(job->known_gpu_type, sizeof(job->known_gpu_type), snapshot->gpu_type);
     keep_text(job->known_gpu_index, sizeof(job->known_gpu_index), snapshot->gpu_index);
     if (snapshot->array_task_id && snapshot_is_task_range(snapshot))

@@ -223,7 +223,7 @@ static void add_facts(struct message *message, const struct event *event, const 
 
     /* The title names the log's cause in place of the exit code or signal. */
     if (cause->from_log && job->exit_code > 0)
-        line_printf(&facts, "exit %" PRId64, job->exit_code);
+        line_printf(&facts, "exit %s", exit_code_label(job->exit_code, job->exit_code_or).text);
     else if (cause->from_log && job->signal > 0 && event->kind != EVENT_TIMEOUT)
         line_printf(&facts, "signal %" PRId64, job->signal);
     add_fields(&facts, job, minimal);

@@ -115,7 +115,8 @@ static void add_restarts(struct lines *hints, const struct event *event)
         lines_add(hints, "It left %.200s.", job->left_nodes);
     /* Until the job runs again, Slurm shows the exit code of the run before. */
     if (requeued && !snapshot_has_run(job) && job->exit_code > 0)
-        lines_add(hints, "The run before exited with code %" PRId64 ".", job->exit_code);
+        lines_add(hints, "The run before exited with code %s.",
+                  exit_code_label(job->exit_code, job->exit_code_or).text);
     if (job->restarts > 1)
         lines_add(hints, "It has been requeued %" PRId64 " times.", job->restarts);
     else if (!requeued && snapshot_has_run(job))

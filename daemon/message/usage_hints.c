@@ -5,6 +5,7 @@
 #include "common/base/buffer.h"
 #include "common/base/text.h"
 #include "common/model/job.h"
+#include "common/model/step_end.h"
 
 #define GIBIBYTE (INT64_C(1) << 30)
 
@@ -147,8 +148,7 @@ static void add_options(struct buffer *out, const struct event *event, struct ne
 static bool add_request_advice(struct lines *hints, const struct event *event)
 {
     const struct snapshot *job = &event->snapshot;
-    bool crashed = job->log_cause || job->step_exit_code > 0 ||
-                   (job->step_signal > 0 && event->kind == EVENT_COMPLETED);
+    bool crashed = job->log_cause || step_has_failed(job, &event->job);
     bool hung = activity_quiet_seconds(&event->job) > job->sample.run_seconds / 4;
 
     if ((event->kind != EVENT_COMPLETED && event->kind != EVENT_TIMEOUT) || crashed || hung ||
