@@ -186,11 +186,6 @@ static int64_t run_hash_of(const struct squeue_row *row)
     return mix_text(row->restarts, row->submitted_at);
 }
 
-int64_t entry_submit_time_hash(struct span submitted_at)
-{
-    return mix_text(0, submitted_at);
-}
-
 int64_t entry_run_state_hash(const struct squeue_row *row)
 {
     return mix_text(run_hash_of(row), row->state);
@@ -234,7 +229,7 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
     summary->used_memory = snapshot->sample.used_memory;
     summary->owner_hash = mix_text(0, span_of(snapshot->user));
     summary->restarts = snapshot->restarts;
-    summary->submit_time_hash = mix_text(0, span_of(snapshot->submitted_at));
+    summary->submit_time = snapshot->submit_time;
     summary->has_findings = snapshot->requeue_cause || snapshot->log_cause;
     summary->name_hash = mix_text(0, span_of(snapshot->name));
     summary->implies_end = implied_end_of_cron_run(snapshot) != NULL;

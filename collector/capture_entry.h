@@ -14,10 +14,10 @@
 struct entry_summary {
     enum state_class class;
     int64_t restarts;
+    int64_t submit_time; /* civil seconds, or UNKNOWN */
     int64_t used_memory; /* bytes, or UNKNOWN */
     int64_t owner_hash;
     int64_t name_hash;
-    int64_t submit_time_hash;
     int64_t run_hash;       /* of the restart count and the submit time */
     int64_t run_state_hash; /* of those and the state */
     int64_t details_hash;   /* of all that the daemon uses, but for what changes by itself */
@@ -68,9 +68,8 @@ void entry_add_findings(struct capture_entry *entry, struct span lines);
 /* Returns false unless `text` is exactly one snapshot. */
 bool entry_summarise(struct span text, struct entry_summary *summary);
 
-/* The hashes that the summary of an entry has, if it is made for that row or submit time. */
+/* The hash that the summary of an entry has, if it is made for that row. */
 int64_t entry_run_state_hash(const struct squeue_row *row);
-int64_t entry_submit_time_hash(struct span submitted_at);
 
 struct owned_snapshot {
     struct snapshot snapshot;

@@ -12,6 +12,8 @@ struct ended_step {
     struct span nodes;
     struct span task_memory;
     struct span totals; /* TRESUsageInTot */
+    struct span state;
+    struct span exit_code;
 };
 
 /* A zeroed list is empty. It points into the rows' text. The owner frees `items`. */

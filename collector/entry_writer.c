@@ -4,6 +4,7 @@
 #include <pwd.h>
 #include <stdlib.h>
 
+#include "collector/exit_codes.h"
 #include "collector/listing.h"
 #include "collector/program.h"
 #include "common/base/text.h"
@@ -88,7 +89,23 @@ static void add_canceller(struct pending_entry *pending, int64_t uid)
     neutralise_finding(FINDING_CANCELLED_BY, name, &pending->findings);
 }
 
-static void add_accounting(struct pending_entry *pending, const struct sacct_run *run)
+static void add_steps(struct pending_entry *pending, const struct sacct_runs *runs,
+                      const struct sacct_run *run)
+{
+    struct step_verdict steps =
+        exit_codes_judge_steps(run, sacct_run_before(runs, run), &pending->job.snapshot);
+    struct label code = label_printf("%" PRId64 ":%" PRId64, steps.end.code, steps.end.signal);
+    struct label alternative = label_printf("%" PRId64, steps.end.alternative);
+
+    add_finding(pending, FINDING_FAILED_STEP, steps.failed_step);
+    if (steps.outweighs_slurm)
+        add_finding(pending, FINDING_STEP_EXIT_CODE, span_of(code.text));
+    if (steps.end.alternative != UNKNOWN)
+        add_finding(pending, FINDING_STEP_EXIT_CODE_OR, span_of(alternative.text));
+}
+
+static void add_accounting(struct pending_entry *pending, const struct sacct_runs *runs,
+                           const struct sacct_run *run)
 {
     if (!has_ended(pending)) {
         add_finding(pending, FINDING_REQUEUE_CAUSE, run->state);
@@ -99,8 +116,7 @@ static void add_accounting(struct pending_entry *pending, const struct sacct_run
     struct usage usage = sacct_run_usage(run);
 
     usage_write(&usage, &pending->findings);
-    add_finding(pending, FINDING_FAILED_STEP, run->failed_step);
-    add_finding(pending, FINDING_STEP_EXIT_CODE, run->step_exit_code);
+    add_steps(pending, runs, run);
     if (run->cancelled_by != UNKNOWN && text_equal(pending->job.snapshot.state, "CANCELLED"))
         add_canceller(pending, run->cancelled_by);
 }
@@ -115,9 +131,10 @@ static const struct sacct_run *ended_run(const struct sacct_runs *runs,
 
     if (has_ended(pending))
         return run;
-    if (run)
+    if (run && span_is(run->columns[SACCT_SUBMITTED], pending->job.snapshot.submitted_at))
         return sacct_run_before(runs, run);
-    /* A run that is not eligible yet has no row, so the job's last row is the requeued run. */
+    /* A run that is not eligible yet has no row, and nor has one that follows a resize. So the
+     * job's last row is the requeued run. */
     for (size_t i = 0; i < runs->count; i++)
         if (runs->items[i].id == pending->id)
             run = &runs->items[i];
@@ -148,7 +165,7 @@ static void ask_accounting(struct batch *batch)
             const struct sacct_run *run = ended_run(&runs, pending);
 
             if (lacks_accounting(pending) && run && run->is_final) {
-                add_accounting(pending, run);
+                add_accounting(pending, &runs, run);
                 pending->is_accounted = true;
             }
         }

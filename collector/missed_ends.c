@@ -4,7 +4,10 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "collector/exit_codes.h"
+#include "collector/listing.h"
 #include "collector/program.h"
+#include "common/base/calendar.h"
 #include "common/base/clock.h"
 
 #define SEARCH_EVERY_MS (5 * MINUTE_MS)
@@ -34,12 +37,10 @@ static bool is_end(const struct entry_summary *summary)
 static const struct entry_summary *find_entry(const struct job_file *file,
                                               const struct sacct_run *run, bool ends_only)
 {
-    int64_t submit_time_hash = entry_submit_time_hash(run->columns[SACCT_SUBMITTED]);
-
     for (size_t i = 0; i < file->count; i++) {
         const struct entry_summary *summary = &file->entries[i].summary;
 
-        if (summary->submit_time_hash == submit_time_hash && (!ends_only || is_end(summary)))
+        if (sacct_run_covers(run, summary->submit_time) && (!ends_only || is_end(summary)))
             return summary;
     }
     return NULL;
@@ -47,8 +48,9 @@ static const struct entry_summary *find_entry(const struct job_file *file,
 
 static bool is_same_run(const struct sacct_run *run, const struct squeue_row *row)
 {
-    return entry_submit_time_hash(run->columns[SACCT_SUBMITTED]) ==
-           entry_submit_time_hash(row->submitted_at);
+    struct span submitted_at = row->submitted_at;
+
+    return sacct_run_covers(run, civil_take(&submitted_at));
 }
 
 static bool is_failed_requeue(const struct sacct_run *run)
@@ -105,17 +107,46 @@ static int64_t restarts_of(const struct search *search, const struct job_file *f
     return count;
 }
 
+/* scontrol shows the whole exit code, already while the job is COMPLETING. UNKNOWN if the file's
+ * last entry is not such a one of this run. */
+static int64_t exit_code_seen(const struct job_file *file, const struct sacct_run *run)
+{
+    const struct stored_entry *last = job_file_last_full(file);
+
+    if (!last || last->summary.class != STATE_FLAG ||
+        !sacct_run_covers(run, last->summary.submit_time))
+        return UNKNOWN;
+
+    struct owned_snapshot seen = entry_read_snapshot(last->text);
+
+    free(seen.text);
+    return seen.snapshot.exit_code;
+}
+
+static void add_alternative_code(struct capture_entry *entry, int64_t code)
+{
+    struct buffer line = {0};
+
+    if (code == UNKNOWN)
+        return;
+    neutralise_finding(FINDING_EXIT_CODE_OR, label_printf("%" PRId64, code).text, &line);
+    entry_add_findings(entry, buffer_span(&line));
+    buffer_free(&line);
+}
+
 static void write_run(struct search *search, const struct job_file *file,
                       const struct sacct_run *run)
 {
     const struct sacct_run *next = run_after(&search->details, run);
     struct squeue_row row = sacct_run_row(run);
+    struct exit_code end = exit_codes_of_job(run, exit_code_seen(file, run));
     struct entry_header header = {time(NULL), NULL};
     struct capture_entry entry = {0};
 
     /* squeue and scontrol never show NODE_FAIL or PREEMPTED for a run that is requeued. */
     if (!run->is_final || (next && span_in_list(run->state, "NODE_FAIL,PREEMPTED")))
         return;
+    row.exit_code = end.code;
     row.restarts = restarts_of(search, file, run);
     /* A scrontab run's failure shows in the first snapshot of the next. */
     if (is_failed_requeue(run)) {
@@ -125,8 +156,10 @@ static void write_run(struct search *search, const struct job_file *file,
         row.submitted_at = next->columns[SACCT_SUBMITTED];
         row.restarts++;
     }
-    if (entry_from_accounting(&entry, &row, job_file_last_full(file), run, header))
+    if (entry_from_accounting(&entry, &row, job_file_last_full(file), run, header)) {
+        add_alternative_code(&entry, end.alternative);
         entry_writer_add(search->writer, &entry, &row);
+    }
     buffer_free(&entry.text);
 }
 
@@ -161,7 +194,8 @@ static bool write_some(struct search *search, size_t *next)
         const struct sacct_run *run =
             sacct_find(&search->details, missed[i]->id, missed[i]->columns[SACCT_SUBMITTED]);
 
-        if (!run)
+        /* Only now, with all its rows, does a resized run have the job's own submit time. */
+        if (!run || (run->is_resized && !may_be_missed(search, run)))
             continue;
 
         struct job_file file = capture_directory_read(search->writer->captures, run->id);

@@ -14,7 +14,8 @@
 
 #define FORMAT                                                                                     \
     "--format=JobIDRaw,JobID,UID,User,State,ExitCode,Submit,Start,End,Elapsed,Timelimit,TotalCPU," \
-    "MaxRSS,TRESUsageInTot,NodeList,Partition,Account,QOS,AllocTRES,JobName,WorkDir"
+    "MaxRSS,TRESUsageInTot,NodeList,Partition,Account,QOS,AllocTRES,JobName,WorkDir,"              \
+    "DerivedExitCode"
 #define JOBS_LIMIT_MS (4 * SECOND_MS) /* alerts wait for this one */
 #define ENDS_LIMIT_MS (30 * SECOND_MS)
 #define RETRY_MS (20 * SECOND_MS)
@@ -22,6 +23,7 @@
 enum {
     MAX_OUTPUT_BYTES = 256 * 1024 * 1024,
     MAX_ARGUMENTS = 24,
+    WHOLE_CODES_VERSION = 2511,
 };
 
 /* False at the end, and for a row that was cut off. */
@@ -43,80 +45,161 @@ static bool is_over(struct span state)
     return !span_in_list(state, "PENDING,RUNNING,SUSPENDED,RESIZING");
 }
 
-static struct sacct_run run_of(const struct span *columns, int64_t id)
-{
-    struct span words = columns[SACCT_STATE];
-    struct sacct_run run = {.id = id, .state = span_split(&words, ' ')};
+/* A job's row, and the text of its steps' rows, which follow it. */
+struct job_row {
+    int64_t id;
+    struct span columns[SACCT_COLUMN_COUNT];
+    struct span steps;
+};
 
-    memcpy(run.columns, columns, sizeof(run.columns));
-    span_split(&words, ' ');
-    run.cancelled_by = span_number(words);
-    run.is_final = is_over(run.state);
-    return run;
+static int64_t time_of(struct span text)
+{
+    return civil_take(&text);
 }
 
-/* A step that is CANCELLED by nobody, with signal 9 or 15, may just have outlived its script. It
- * sets no exit code here, so scontrol's DerivedExitCode stands. */
-static void note_step_end(struct sacct_run *run, struct span name, const struct span *columns)
+static int compare_rows(const void *first_item, const void *second_item)
 {
-    struct span state = columns[SACCT_STATE];
-    struct span code = columns[SACCT_EXIT_CODE];
-    bool crashed = span_is(state, "CANCELLED") && !span_in_list(code, "0:0,0:9,0:15");
-
-    if (run->failed_step.start)
-        return;
-    if (crashed || span_in_list(state, "FAILED,OUT_OF_MEMORY")) {
-        run->failed_step = name;
-        run->step_exit_code = code;
-    } else if (span_starts(state, "CANCELLED by")) {
-        run->step_exit_code = span_of("0:0");
-    }
-}
-
-static void note_step(struct sacct_run *run, struct span name, const struct span *columns)
-{
-    run->is_final &= is_over(columns[SACCT_STATE]);
-    ended_steps_add(&run->steps,
-                    (struct ended_step){name, columns[SACCT_STARTED], columns[SACCT_ENDED],
-                                        columns[SACCT_NODES], columns[SACCT_TASK_MEMORY],
-                                        columns[SACCT_USAGE]});
-    if (span_is(name, "batch"))
-        run->batch_exit_code = columns[SACCT_EXIT_CODE];
-    else if (is_digit(*name.start))
-        note_step_end(run, name, columns);
-}
-
-static int compare_runs(const void *first_item, const void *second_item)
-{
-    const struct sacct_run *first = first_item;
-    const struct sacct_run *second = second_item;
-    struct span one = first->columns[SACCT_SUBMITTED];
-    struct span other = second->columns[SACCT_SUBMITTED];
+    const struct job_row *first = first_item;
+    const struct job_row *second = second_item;
+    int64_t one = time_of(first->columns[SACCT_SUBMITTED]);
+    int64_t other = time_of(second->columns[SACCT_SUBMITTED]);
 
     if (first->id != second->id)
         return first->id < second->id ? -1 : 1;
-    return memcmp(one.start, other.start, MIN(span_length(one), span_length(other)));
+    if (one != other)
+        return one < other ? -1 : 1;
+    return span_is(second->columns[SACCT_STATE], "RESIZING") -
+           span_is(first->columns[SACCT_STATE], "RESIZING");
 }
 
-static void read_runs(struct sacct_runs *runs, const char *delimiter)
+/* Returns the jobs' rows by id and submit time. The caller frees them. */
+static struct job_row *read_job_rows(struct span text, const char *delimiter, size_t *count)
 {
-    struct span text = buffer_span(&runs->output.text);
+    struct job_row *rows = NULL;
+    struct job_row row;
+
+    while (take_row(&text, delimiter, row.columns)) {
+        struct span step = row.columns[SACCT_ID];
+
+        row.id = span_number(span_split(&step, '.'));
+        row.steps = (struct span){text.start, text.start};
+        if (row.id != UNKNOWN && !step.start) {
+            rows = array_grow(rows, *count, sizeof(row));
+            rows[(*count)++] = row;
+        } else if (*count > 0) {
+            rows[*count - 1].steps.end = text.start;
+        }
+    }
+    if (rows)
+        qsort(rows, *count, sizeof(row), compare_rows);
+    return rows;
+}
+
+static void set_columns(struct sacct_run *run, const struct span *columns)
+{
+    struct span words = columns[SACCT_STATE];
+
+    memcpy(run->columns, columns, sizeof(run->columns));
+    run->state = span_split(&words, ' ');
+    span_split(&words, ' ');
+    run->cancelled_by = span_number(words);
+}
+
+static bool goes_on_in(const struct sacct_run *run, const struct job_row *row)
+{
+    return run->id == row->id && span_is(run->state, "RESIZING") &&
+           span_number(run->columns[SACCT_UID]) == span_number(row->columns[SACCT_UID]);
+}
+
+/* On Slurm 22.05 the new row keeps the run's Start, and so its Elapsed is the whole run's. */
+static void join_resized(struct sacct_run *run, const struct span *columns)
+{
+    struct squeue_row so_far = sacct_run_row(run);
+    int64_t seconds = MAX(value_duration(columns[SACCT_RUN_TIME]), 0);
+
+    if (time_of(columns[SACCT_STARTED]) != time_of(so_far.started_at))
+        seconds += MAX(value_duration(so_far.run_time), 0);
+    set_columns(run, columns);
+    run->columns[SACCT_SUBMITTED] = so_far.submitted_at;
+    run->columns[SACCT_STARTED] = so_far.started_at;
+    run->is_resized = true;
+    run->resized_run_time =
+        label_printf("%" PRId64 "-%02" PRId64 ":%02" PRId64 ":%02" PRId64, seconds / DAY,
+                     seconds % DAY / HOUR, seconds % HOUR / MINUTE, seconds % MINUTE);
+}
+
+static void add_steps(struct sacct_run *run, struct span text, const char *delimiter)
+{
     struct span columns[SACCT_COLUMN_COUNT];
 
     while (take_row(&text, delimiter, columns)) {
-        struct span step = columns[SACCT_ID];
-        int64_t id = span_number(span_split(&step, '.'));
+        struct span name = columns[SACCT_ID];
 
-        if (id != UNKNOWN && !step.start) {
-            runs->items = array_grow(runs->items, runs->count, sizeof(*runs->items));
-            runs->items[runs->count++] = run_of(columns, id);
-        } else if (span_length(step) > 0 && runs->count > 0 &&
-                   runs->items[runs->count - 1].id == id) {
-            note_step(&runs->items[runs->count - 1], step, columns);
-        }
+        if (span_number(span_split(&name, '.')) != run->id || span_length(name) == 0)
+            continue;
+        ended_steps_add(&run->steps,
+                        (struct ended_step){name, columns[SACCT_STARTED], columns[SACCT_ENDED],
+                                            columns[SACCT_NODES], columns[SACCT_TASK_MEMORY],
+                                            columns[SACCT_USAGE], columns[SACCT_STATE],
+                                            columns[SACCT_EXIT_CODE]});
+        if (span_is(name, "batch"))
+            run->batch_exit_code = columns[SACCT_EXIT_CODE];
     }
-    if (runs->items)
-        qsort(runs->items, runs->count, sizeof(*runs->items), compare_runs);
+}
+
+/* On Slurm 22.05 a step that ran during a resize stays RESIZING for good. */
+static bool is_final(const struct sacct_run *run)
+{
+    for (size_t i = 0; i < run->steps.count; i++) {
+        struct span state = run->steps.items[i].state;
+
+        if (!is_over(state) && !span_is(state, "RESIZING"))
+            return false;
+    }
+    return is_over(run->state);
+}
+
+static void read_runs(struct sacct_runs *runs, const char *delimiter, bool has_whole_codes)
+{
+    size_t count = 0;
+    struct job_row *rows = read_job_rows(buffer_span(&runs->output.text), delimiter, &count);
+    struct sacct_run *run = NULL;
+
+    for (size_t i = 0; i < count; i++) {
+        if (run && goes_on_in(run, &rows[i])) {
+            join_resized(run, rows[i].columns);
+        } else {
+            runs->items = array_grow(runs->items, runs->count, sizeof(*run));
+            run = &runs->items[runs->count++];
+            *run = (struct sacct_run){.id = rows[i].id, .has_whole_codes = has_whole_codes};
+            set_columns(run, rows[i].columns);
+        }
+        add_steps(run, rows[i].steps, delimiter);
+        run->is_final = is_final(run);
+    }
+    free(rows);
+}
+
+/* 2205 for "slurm-wlm 22.05.8"; UNKNOWN if sacct does not say. */
+static int64_t ask_version(void)
+{
+    const char *argv[] = {"sacct", "--version", NULL};
+    struct output output = {0};
+    struct error err;
+    int64_t version = UNKNOWN;
+
+    if (program_run(&(struct program){argv, JOBS_LIMIT_MS, .limit_bytes = MAX_OUTPUT_BYTES},
+                    &output, &err) == 0) {
+        struct span text = buffer_span(&output.text);
+        bool is_slurm = span_starts(span_split(&text, ' '), "slurm");
+        int64_t year = span_number(span_split(&text, '.'));
+        int64_t month = span_number(span_split(&text, '.'));
+
+        if (is_slurm && year != UNKNOWN && month != UNKNOWN)
+            version = MIN(year, 99) * 100 + month;
+    }
+    output_free(&output);
+    return version;
 }
 
 static bool ask(struct sacct *sacct, const char *const *selection, int64_t limit_ms,
@@ -138,7 +221,9 @@ static bool ask(struct sacct *sacct, const char *const *selection, int64_t limit
         argv[count++] = *selection;
     if (program_run(&(struct program){argv, limit_ms, .limit_bytes = MAX_OUTPUT_BYTES},
                     &runs->output, &err) == 0) {
-        read_runs(runs, delimiter.text);
+        if (!sacct->has_worked)
+            sacct->has_whole_codes = ask_version() >= WHOLE_CODES_VERSION;
+        read_runs(runs, delimiter.text, sacct->has_whole_codes);
         sacct->has_worked = true;
         return true;
     }
@@ -182,14 +267,39 @@ bool sacct_ask_ends(struct sacct *sacct, int64_t since, int64_t until, const cha
     return ask(sacct, selection, ENDS_LIMIT_MS, runs);
 }
 
+bool sacct_run_covers(const struct sacct_run *run, int64_t submit_time)
+{
+    int64_t first = time_of(run->columns[SACCT_SUBMITTED]);
+    int64_t end = time_of(run->columns[SACCT_ENDED]);
+
+    if (submit_time == UNKNOWN || submit_time < first)
+        return false;
+    return submit_time == first || (run->is_resized && (end == UNKNOWN || submit_time <= end));
+}
+
+static int compare_id(const void *id_item, const void *run_item)
+{
+    int64_t id = *(const int64_t *)id_item;
+    const struct sacct_run *run = run_item;
+
+    return (id > run->id) - (id < run->id);
+}
+
 const struct sacct_run *sacct_find(const struct sacct_runs *runs, int64_t id,
                                    struct span submitted_at)
 {
-    struct sacct_run key = {.id = id, .columns[SACCT_SUBMITTED] = submitted_at};
-
-    if (runs->count == 0 || span_length(submitted_at) == 0)
+    if (runs->count == 0)
         return NULL;
-    return bsearch(&key, runs->items, runs->count, sizeof(key), compare_runs);
+
+    const struct sacct_run *run = bsearch(&id, runs->items, runs->count, sizeof(*run), compare_id);
+    const struct sacct_run *found = NULL;
+
+    while (run && run > runs->items && run[-1].id == id)
+        run--;
+    for (; run && run < runs->items + runs->count && run->id == id; run++)
+        if (sacct_run_covers(run, time_of(submitted_at)))
+            found = run;
+    return found;
 }
 
 /* Ids wrap, so the run before must be the same owner's, and have ended not long before. */
@@ -198,11 +308,10 @@ const struct sacct_run *sacct_run_before(const struct sacct_runs *runs, const st
     if (run == runs->items || run[-1].id != run->id)
         return NULL;
 
-    struct span ended = run[-1].columns[SACCT_ENDED];
-    struct span submitted = run->columns[SACCT_SUBMITTED];
+    int64_t gap = time_of(run->columns[SACCT_SUBMITTED]) - time_of(run[-1].columns[SACCT_ENDED]);
 
     if (span_number(run[-1].columns[SACCT_UID]) != span_number(run->columns[SACCT_UID]) ||
-        (is_over(run[-1].state) && civil_take(&submitted) - civil_take(&ended) > DAY))
+        (is_over(run[-1].state) && gap > DAY))
         return NULL;
     return run - 1;
 }
@@ -227,17 +336,25 @@ static int64_t het_job_of(const struct sacct_run *run)
     return span_starts(label, "+") ? id : UNKNOWN;
 }
 
+/* A job that Slurm ended has 0:0, and only its batch step has the signal. */
+struct span sacct_run_exit_code(const struct sacct_run *run)
+{
+    if (span_is(run->columns[SACCT_EXIT_CODE], "0:0") && run->batch_exit_code.start)
+        return run->batch_exit_code;
+    return run->columns[SACCT_EXIT_CODE];
+}
+
 struct squeue_row sacct_run_row(const struct sacct_run *run)
 {
     const struct span *columns = run->columns;
     struct span label = columns[SACCT_LABEL];
     struct span tasks = tasks_of(run);
     struct span login = columns[SACCT_LOGIN];
-    struct span code = columns[SACCT_EXIT_CODE];
+    struct span code = sacct_run_exit_code(run);
+    struct span run_time = columns[SACCT_RUN_TIME];
 
-    /* A job that Slurm ended has 0:0, and only its batch step has the signal. */
-    if (span_is(code, "0:0") && run->batch_exit_code.start)
-        code = run->batch_exit_code;
+    if (run->resized_run_time.text[0])
+        run_time = span_of(run->resized_run_time.text);
     return (struct squeue_row){
         .id = run->id,
         .uid = span_number(columns[SACCT_UID]),
@@ -247,7 +364,7 @@ struct squeue_row sacct_run_row(const struct sacct_run *run)
         .signal = value_signal(code),
         .started_at = columns[SACCT_STARTED],
         .ended_at = columns[SACCT_ENDED],
-        .run_time = columns[SACCT_RUN_TIME],
+        .run_time = run_time,
         .time_limit = columns[SACCT_TIME_LIMIT],
         .array_job_id = tasks.start ? span_take_number(&label) : UNKNOWN,
         .array_tasks = tasks,

@@ -29,10 +29,12 @@ enum sacct_column {
     SACCT_RESOURCES,
     SACCT_NAME,
     SACCT_WORK_DIR,
+    SACCT_DERIVED_EXIT_CODE,
     SACCT_COLUMN_COUNT
 };
 
-/* One run of a job, with what its steps show. */
+/* One run of a job, with its steps. A resize ends a job's row and opens another. The run then has
+ * the columns of its last row, but the submit and start times of its first. */
 struct sacct_run {
     struct span columns[SACCT_COLUMN_COUNT];
     int64_t id;
@@ -40,8 +42,9 @@ struct sacct_run {
     int64_t cancelled_by;        /* a uid, or UNKNOWN */
     bool is_final;               /* it has ended, and so have its steps */
     struct span batch_exit_code; /* absent if no script ran */
-    struct span failed_step;     /* the first; absent if there is none */
-    struct span step_exit_code;  /* its code; "0:0" if steps were only cancelled on purpose */
+    bool has_whole_codes;        /* as in struct sacct */
+    bool is_resized;
+    struct label resized_run_time; /* the sum, if each row's Elapsed is only its own part */
     struct ended_steps steps;
 };
 
@@ -57,6 +60,7 @@ struct sacct {
     int64_t retry_ms; /* after a failure, sacct is not asked before this */
     bool failure_told;
     bool has_worked;
+    bool has_whole_codes; /* it is of Slurm 25.11 or later */
 };
 
 /* Each replaces `runs`, and returns false if sacct failed. The first failure is logged. */
@@ -65,7 +69,10 @@ bool sacct_ask_jobs(struct sacct *sacct, const char *ids, struct sacct_runs *run
 bool sacct_ask_ends(struct sacct *sacct, int64_t since, int64_t until, const char *user,
                     struct sacct_runs *runs);
 
-/* The job's run with that submit time, or NULL. */
+/* True if a job with this submit time, in civil seconds, is in the run's rows. After a resize that
+ * is any time during the run, because Slurm then opens no new row when it requeues the job. */
+bool sacct_run_covers(const struct sacct_run *run, int64_t submit_time);
+/* The job's run that covers that submit time, or NULL. */
 const struct sacct_run *sacct_find(const struct sacct_runs *runs, int64_t id,
                                    struct span submitted_at);
 /* The run of the same job before `run`, or NULL. */
@@ -74,6 +81,8 @@ const struct sacct_run *sacct_run_before(const struct sacct_runs *runs,
 
 /* The run as squeue would have shown its end, but with 0 restarts. It points into the run. */
 struct squeue_row sacct_run_row(const struct sacct_run *run);
+/* "3:0", as sacct shows it: see exit_codes.h. */
+struct span sacct_run_exit_code(const struct sacct_run *run);
 struct usage sacct_run_usage(const struct sacct_run *run);
 
 void sacct_runs_free(struct sacct_runs *runs);
