@@ -9,7 +9,8 @@
 #include "common/model/step_end.h"
 
 enum {
-    TAKEN_OFF = 128
+    TAKEN_OFF = 128,
+    LATE_REPORT_SECONDS = 2, /* a step's end can reach the controller after its script's */
 };
 
 /* What a row's ExitCode says by itself. What has FAILED did not exit with 0. */
@@ -40,23 +41,36 @@ static int64_t derived_code(const struct sacct_run *run)
     return value_exit_code(run->columns[SACCT_DERIVED_EXIT_CODE]);
 }
 
-static bool has_failed_row(const struct sacct_run *run)
+static bool is_srun_step(const struct ended_step *step)
 {
-    for (size_t i = 0; i < run->steps.count; i++)
-        if (span_is(run->steps.items[i].state, "FAILED"))
-            return true;
-    return false;
+    return is_digit(*step->name.start);
 }
 
-struct exit_code exit_codes_of_job(const struct sacct_run *run, int64_t seen_code)
+/* True if no earlier run can have left this DerivedExitCode. */
+static bool is_raised_since(const struct sacct_run *before, int64_t highest_code)
 {
-    /* A job can also fail without having run anything. */
-    struct exit_code end = read_code(run, sacct_run_exit_code(run),
-                                     span_is(run->state, "FAILED") && has_failed_row(run));
+    return !before || derived_code(before) < highest_code;
+}
+
+struct exit_code exit_codes_of_job(const struct sacct_run *run, const struct sacct_run *before,
+                                   int64_t seen_code)
+{
+    struct span shown = sacct_run_exit_code(run);
+    bool any_failed = false; /* a job can also fail without having run anything */
+    bool is_a_steps_code = false;
+
+    for (size_t i = 0; i < run->steps.count; i++) {
+        const struct ended_step *step = &run->steps.items[i];
+
+        any_failed |= span_is(step->state, "FAILED");
+        is_a_steps_code |=
+            is_srun_step(step) && value_exit_code(step->exit_code) == value_exit_code(shown);
+    }
+
+    struct exit_code end = read_code(run, shown, any_failed && span_is(run->state, "FAILED"));
 
     settle(&end, seen_code);
-    /* A script that shows the same code as its step has passed that code on. */
-    if (has_failed_row(run))
+    if (is_a_steps_code && is_raised_since(before, derived_code(run)))
         settle(&end, derived_code(run));
     return end;
 }
@@ -69,11 +83,6 @@ struct judging {
     bool highest_is_own;       /* no earlier run can have left it */
     size_t steps_like_highest; /* that sacct may show for it */
 };
-
-static bool is_srun_step(const struct ended_step *step)
-{
-    return is_digit(*step->name.start);
-}
 
 static struct exit_code code_of_step(const struct judging *judging, const struct ended_step *step)
 {
@@ -90,19 +99,18 @@ static bool was_stopped(const struct judging *judging, struct ended_step step, s
 {
     struct span job_end = judging->run->columns[SACCT_ENDED];
     int64_t seconds_left = civil_take(&job_end) - civil_take(&step.ended_at);
-    int64_t job_code = judging->job->exit_code;
 
     if (span_is(step.state, "OUT_OF_MEMORY"))
         return false;
     /* Slurm ends what the script leaves running, and a helper may then exit with any code. */
-    if (span_is(step.state, "FAILED") && seconds_left < 0)
+    if (span_is(step.state, "FAILED") && seconds_left < -LATE_REPORT_SECONDS)
         return true;
-    if (seconds_left == 0 && step_end_is_stop((struct step_end){end.alternative, 0}, job_code))
+    if (seconds_left <= 0 && end.alternative == TAKEN_OFF + SIGTERM)
         return true;
     /* Had srun or scancel sent this SIGKILL, the state would say by whom. */
     if (end.signal == SIGKILL && span_is(step.state, "CANCELLED") && seconds_left > 0)
         return false;
-    return step_end_is_stop((struct step_end){end.code, end.signal}, job_code);
+    return step_end_is_stop((struct step_end){end.code, end.signal}, judging->job->exit_code);
 }
 
 /* A step that never started has no exit code. After a resize, the rows of a job's later runs are
@@ -122,7 +130,7 @@ static struct judging start_judging(const struct sacct_run *run, const struct sa
     int64_t highest = MAX(derived_code(run), job->step_exit_code);
     struct judging judging = {run, job, .highest_code = highest};
 
-    judging.highest_is_own = job->restarts == 0 || (before && derived_code(before) < highest);
+    judging.highest_is_own = job->restarts == 0 || (before && is_raised_since(before, highest));
     for (size_t i = 0; i < run->steps.count; i++) {
         const struct ended_step *step = &run->steps.items[i];
 

@@ -23,4 +23,5 @@ struct step_verdict exit_codes_judge_steps(const struct sacct_run *run,
 
 /* For a job that the controller has forgotten. `seen_code` is the exit code that scontrol last
  * showed for the run, or UNKNOWN. */
-struct exit_code exit_codes_of_job(const struct sacct_run *run, int64_t seen_code);
+struct exit_code exit_codes_of_job(const struct sacct_run *run, const struct sacct_run *before,
+                                   int64_t seen_code);

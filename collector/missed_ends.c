@@ -139,7 +139,8 @@ static void write_run(struct search *search, const struct job_file *file,
 {
     const struct sacct_run *next = run_after(&search->details, run);
     struct squeue_row row = sacct_run_row(run);
-    struct exit_code end = exit_codes_of_job(run, exit_code_seen(file, run));
+    struct exit_code end =
+        exit_codes_of_job(run, sacct_run_before(&search->details, run), exit_code_seen(file, run));
     struct entry_header header = {time(NULL), NULL};
     struct capture_entry entry = {0};
 

@@ -62,7 +62,7 @@ START_TEST(each_row_of_the_table_holds)
         wanted.never_says = strsep(&line, "\t");
         assert_reading(sandbox_format(MISREAD "%s", file), wanted);
     }
-    ck_assert_int_eq(rows, 19);
+    ck_assert_int_eq(rows, 20);
 }
 END_TEST
 

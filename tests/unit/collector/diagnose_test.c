@@ -136,6 +136,11 @@ static const struct {
     {TASK_KILLED, "killed", "killed"},
     {TASK_KILLED STEP_CANCELLED "srun: error: n2: task 1: Killed\n", "killed", "killed"},
     {STEP_CANCELLED TASK_KILLED, "-", "-"},
+    /* With --kill-on-bad-exit, accounting shows only that the step was cancelled. */
+    {"srun: error: n1: task 1: Exited with exit code 3\nsrun: Terminating "
+     "StepId=1.0\n" STEP_CANCELLED TASK_KILLED,
+     "child_failed", "child_failed"},
+    {"srun: error: n1: task 1: Interrupt\nsrun: Terminating StepId=1.0\n", "-", "-"},
     {"srun: forcing job termination\n 1 0 0\nsrun: error: n1: tasks 0-3: Killed\n" TASK_KILLED, "-",
      "-"},
     {STEP_CANCELLED "a\nb\nc\nd\ne\n" TASK_KILLED, "killed", "killed"},
