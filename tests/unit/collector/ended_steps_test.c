@@ -24,7 +24,7 @@ static struct usage usage_of(const char *rows, const char *nodes, const char *cp
         for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
             columns[i] = span_split(&row, '|');
         ended_steps_add(&steps, (struct ended_step){columns[0], columns[1], columns[2], columns[3],
-                                                    columns[4], columns[5]});
+                                                    columns[4], .totals = columns[5]});
     }
     sandbox_keep(steps.items);
     return ended_steps_usage(&steps, span_of(nodes), span_of(cpu_time));
