@@ -107,7 +107,7 @@ static void read_queues(struct store *store, struct outcome *outcome)
     for (size_t i = 0; i < names.count; i++) {
         struct destination_state state = destinations_load(store, names.items[i]);
 
-        if (!state.configured || !deliveries_any_owed(store, names.items[i]))
+        if (!state.configured || deliveries_count_owed(store, names.items[i]) <= 0)
             continue;
         if (state.blocked)
             outcome->is_blocked = true;

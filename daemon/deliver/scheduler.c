@@ -70,7 +70,8 @@ static bool reconfigure(struct cycle *cycle, const char *name)
     const struct destination_settings *destination =
         settings_find_destination(cycle->settings, name);
     struct destination_state state = destinations_load(cycle->store, name);
-    bool is_owed = deliveries_any_owed(cycle->store, name);
+    int64_t owed = deliveries_count_owed(cycle->store, name);
+    bool is_owed = owed > 0;
 
     state.configured = destination != NULL;
     if (destination) {
@@ -89,15 +90,11 @@ static bool reconfigure(struct cycle *cycle, const char *name)
         snprintf(state.type, sizeof(state.type), "%s", destination->type->name);
         state.give_up_after_ms = destination->give_up_after_ms;
     } else if (is_owed) {
-        struct numbers owed = deliveries_owed(cycle->store, name);
-        int64_t queued = (int64_t)owed.count;
-
-        free(owed.items);
         cycle_warning(cycle,
                       "destination %s is not in the settings; its %" PRId64
                       " queued event%s will be kept until give_up_after, "
                       "in case it comes back",
-                      name, queued, text_plural(queued));
+                      name, owed, text_plural(owed));
     } else {
         faults_close(cycle->store, name, EVENT_DESTINATION_BLOCKED);
     }

@@ -68,15 +68,6 @@ static json_t *totals_of(struct store *store, const char *destination)
     return totals;
 }
 
-/* This includes the tasks that wait for a summary, which a queue's size leaves out. */
-static int64_t count_owed(struct store *store, const char *destination)
-{
-    struct numbers owed = deliveries_owed(store, destination);
-
-    free(owed.items);
-    return (int64_t)owed.count;
-}
-
 static void add_destination(const struct gathering *gathering, const char *name)
 {
     struct store *store = gathering->store;
@@ -84,7 +75,8 @@ static void add_destination(const struct gathering *gathering, const char *name)
     /* The end of this second, so that what became due in it counts. */
     int64_t now_ms = (gathering->now + 1) * SECOND_MS + meta_queue_clock_lead_ms(store);
     struct queue_size queue = deliveries_queue_size(store, name, now_ms);
-    int64_t queued = state.configured ? queue.queued : count_owed(store, name);
+    /* What is owed includes the tasks that wait for a summary, which a queue's size leaves out. */
+    int64_t queued = state.configured ? queue.queued : deliveries_count_owed(store, name);
     int64_t due_since =
         queue.due == 0 ? UNKNOWN : gathering->now - (now_ms - 1 - queue.due_since_ms) / SECOND_MS;
     /* A few full mailboxes are no fault, as long as other mail is taken. */
@@ -208,12 +200,11 @@ void status_add_details(struct store *store, json_t *status, int64_t now)
 
     json_array_foreach (destinations, index, destination) {
         const char *name = text_member(destination, "name");
-        struct numbers owed = deliveries_owed(store, name);
 
-        json_object_set_new(destination, "owed", number_to_json((int64_t)owed.count));
+        json_object_set_new(destination, "owed",
+                            number_to_json(deliveries_count_owed(store, name)));
         json_object_set_new(destination, "retriable",
                             number_to_json(messages_count_given_up(store, name, 0)));
-        free(owed.items);
     }
 }
 

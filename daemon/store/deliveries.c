@@ -57,24 +57,12 @@ void deliveries_remove(struct store *store, const struct delivery *delivery)
     groups_note_leaving(store, delivery->group_id);
 }
 
-static bool read_one(struct store *store, sqlite3_stmt *rows, struct delivery *delivery,
-                     struct strings *texts)
-{
-    if (!sql_row(store, rows))
-        return false;
-    sql_object(rows, 0, &delivery_fields, delivery);
-    strings_take(texts, fields_own_text(&delivery_fields, delivery));
-    sql_done(rows);
-    return true;
-}
-
 bool deliveries_find(struct store *store, int64_t event, const char *destination,
                      struct delivery *delivery, struct strings *texts)
 {
-    return read_one(store,
-                    sql_query(store, "SELECT {delivery} FROM deliveries" THIS_ONE,
-                              ARGS(COLUMNS(&delivery_fields), NUMBER(event), TEXT(destination))),
-                    delivery, texts);
+    return sql_one_object(store, "SELECT {delivery} FROM deliveries" THIS_ONE,
+                          ARGS(COLUMNS(&delivery_fields), NUMBER(event), TEXT(destination)),
+                          delivery, texts);
 }
 
 /* Implied deliveries come last, because they move with the one that implies them. */
@@ -86,12 +74,11 @@ bool deliveries_first_in(struct store *store, int64_t group_id, struct delivery 
     for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
         const struct sql_value *args =
             ARGS(COLUMNS(&delivery_fields), NUMBER(group_id), NUMBER(roles[i]));
-        sqlite3_stmt *rows = sql_query(store,
-                                       "SELECT {delivery} FROM deliveries WHERE group_id = ?"
-                                       " AND role = ? ORDER BY told_by, event LIMIT 1",
-                                       args);
 
-        if (read_one(store, rows, delivery, texts))
+        if (sql_one_object(store,
+                           "SELECT {delivery} FROM deliveries WHERE group_id = ?"
+                           " AND role = ? ORDER BY told_by, event LIMIT 1",
+                           args, delivery, texts))
             return true;
     }
     return false;
@@ -207,9 +194,9 @@ struct numbers deliveries_owed(struct store *store, const char *destination)
                        ARGS(OWED_TO(destination)));
 }
 
-bool deliveries_any_owed(struct store *store, const char *destination)
+int64_t deliveries_count_owed(struct store *store, const char *destination)
 {
-    return sql_one_number(store, "SELECT 1" OWED_DELIVERIES, ARGS(OWED_TO(destination))) == 1;
+    return sql_one_number(store, "SELECT count(*)" OWED_DELIVERIES, ARGS(OWED_TO(destination)));
 }
 
 struct queue_size deliveries_queue_size(struct store *store, const char *destination,

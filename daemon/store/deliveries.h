@@ -74,8 +74,7 @@ void deliveries_report(struct store *store, int64_t event, const char *destinati
                        delivery_report_f *visit, void *context);
 /* The events that are owed to the destination, oldest first. */
 struct numbers deliveries_owed(struct store *store, const char *destination);
-/* True if anything is owed to the destination. */
-bool deliveries_any_owed(struct store *store, const char *destination);
+int64_t deliveries_count_owed(struct store *store, const char *destination);
 
 struct queue_size {
     int64_t queued;       /* deliveries whose fate is FATE_QUEUED */

@@ -49,30 +49,11 @@ struct delivery_group groups_blank(enum group_kind kind, const char *destination
     return group;
 }
 
-static bool read_group(struct store *store, sqlite3_stmt *rows, struct delivery_group *group,
-                       struct strings *texts)
-{
-    if (!sql_row(store, rows))
-        return false;
-    sql_object(rows, 0, &group_fields, group);
-    strings_take(texts, fields_own_text(&group_fields, group));
-    return true;
-}
-
-static bool read_one(struct store *store, sqlite3_stmt *rows, struct delivery_group *group,
-                     struct strings *texts)
-{
-    bool found = read_group(store, rows, group, texts);
-
-    sql_done(rows);
-    return found;
-}
-
 static struct group_list read_all(struct store *store, sqlite3_stmt *rows, struct strings *texts)
 {
     struct group_list list = {0};
 
-    for (struct delivery_group group; read_group(store, rows, &group, texts);) {
+    for (struct delivery_group group; sql_next_object(store, rows, &group_fields, &group, texts);) {
         list.items = array_grow(list.items, list.count, sizeof(group));
         list.items[list.count++] = group;
     }
@@ -85,16 +66,15 @@ static struct group_list read_all(struct store *store, sqlite3_stmt *rows, struc
 
 void groups_find_latest(struct store *store, struct delivery_group *group, struct strings *texts)
 {
-    read_one(store, sql_query(store, SELECT_GROUPS SAME_KEY, ARGS(GROUP_TABLE, KEY_OF(group))),
-             group, texts);
+    sql_one_object(store, SELECT_GROUPS SAME_KEY, ARGS(GROUP_TABLE, KEY_OF(group)), group, texts);
 }
 
 struct delivery_group groups_load(struct store *store, int64_t id, struct strings *texts)
 {
     struct delivery_group group = groups_blank(GROUP_KIND_ALONE, "");
 
-    read_one(store, sql_query(store, SELECT_GROUPS " WHERE id = ?", ARGS(GROUP_TABLE, NUMBER(id))),
-             &group, texts);
+    sql_one_object(store, SELECT_GROUPS " WHERE id = ?", ARGS(GROUP_TABLE, NUMBER(id)), &group,
+                   texts);
     return group;
 }
 
@@ -111,13 +91,10 @@ struct group_list groups_open(struct store *store, enum group_kind kind, const c
 
 bool groups_first_open(struct store *store, struct delivery_group *group, struct strings *texts)
 {
-    return read_one(store,
-                    sql_query(store,
-                              SELECT_GROUPS
-                              " INDEXED BY open_groups WHERE is_open AND message IS"
-                              " NULL AND due_ms >= 0 ORDER BY due_ms, rank, id LIMIT 1",
-                              ARGS(GROUP_TABLE)),
-                    group, texts);
+    return sql_one_object(store,
+                          SELECT_GROUPS " INDEXED BY open_groups WHERE is_open AND message IS"
+                                        " NULL AND due_ms >= 0 ORDER BY due_ms, rank, id LIMIT 1",
+                          ARGS(GROUP_TABLE), group, texts);
 }
 
 struct group_list groups_in_quiet_hours(struct store *store, int64_t now_ms, struct strings *texts)

@@ -181,6 +181,26 @@ char *sql_one_text(struct store *store, const char *sql, const struct sql_value 
     return text;
 }
 
+bool sql_next_object(struct store *store, sqlite3_stmt *rows, const struct fields *fields,
+                     void *object, struct strings *texts)
+{
+    if (!sql_row(store, rows))
+        return false;
+    sql_object(rows, 0, fields, object);
+    strings_take(texts, fields_own_text(fields, object));
+    return true;
+}
+
+bool sql_one_object(struct store *store, const char *sql, const struct sql_value *args,
+                    void *object, struct strings *texts)
+{
+    sqlite3_stmt *rows = sql_query(store, sql, args);
+    bool found = sql_next_object(store, rows, args->fields, object, texts);
+
+    sql_done(rows);
+    return found;
+}
+
 struct strings sql_texts(struct store *store, const char *sql, const struct sql_value *args)
 {
     struct strings texts = {0};

@@ -81,6 +81,12 @@ int64_t sql_number(sqlite3_stmt *rows, int column);
 const char *sql_text(sqlite3_stmt *rows, int column);
 /* Fills in a struct from `column` on, and returns the column after it. */
 int sql_object(sqlite3_stmt *rows, int column, const struct fields *fields, void *object);
+/* Steps to the next row, and fills in a struct whose text goes into `texts`. False at the end. */
+bool sql_next_object(struct store *store, sqlite3_stmt *rows, const struct fields *fields,
+                     void *object, struct strings *texts);
+/* The same for the first row of a query. The first of `args` is the struct's COLUMNS. */
+bool sql_one_object(struct store *store, const char *sql, const struct sql_value *args,
+                    void *object, struct strings *texts);
 
 /* Notes SQLite's last error as the store's failure. errno must have been 0 before that call. */
 void sql_fail(struct store *store);

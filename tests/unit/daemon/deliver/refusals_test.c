@@ -30,7 +30,7 @@ START_TEST(only_the_event_that_a_service_rejects_is_given_up)
     run_for(2 * HOUR_MS);
     ck_assert_int_eq(accepted_events(), 19);
     ck_assert_int_eq(given_up(), 1);
-    ck_assert(!deliveries_any_owed(rig.store, "d"));
+    ck_assert_int_eq(deliveries_count_owed(rig.store, "d"), 0);
     ck_assert(!state().blocked);
 }
 END_TEST
@@ -178,7 +178,7 @@ START_TEST(a_refusal_revives_nothing_that_was_dropped_in_flight)
     commit(&cycle);
     run_for(HOUR_MS);
     ck_assert_int_eq(rig.post_count, 1);
-    ck_assert(!deliveries_any_owed(rig.store, "d"));
+    ck_assert_int_eq(deliveries_count_owed(rig.store, "d"), 0);
 }
 END_TEST
 
