@@ -8,7 +8,15 @@
 
 enum {
     LARGEST_TASK = 4000000, /* that Slurm allows */
-    ANY_CAUSE = UINT16_MAX,
+    ANY_CAUSE = -1,
+};
+
+/* Sets of states. */
+enum {
+    UNDER_WAY = TASK_BIT(TASK_RUNNING) | TASK_BIT(TASK_ENDING),
+    CANCELLED = TASK_BIT(TASK_CANCELLED_WAITING) | TASK_BIT(TASK_CANCELLED),
+    ENDED_BADLY = CANCELLED | TASK_BIT(TASK_FAILED) | TASK_BIT(TASK_WITH_ERRORS),
+    ENDED = ENDED_BADLY | TASK_BIT(TASK_COMPLETED),
 };
 
 struct task_range {
@@ -53,7 +61,7 @@ int64_t task_list_count(const char *list)
 
 /* Gives the listed tasks `value`, except those whose state is beyond `outweighs`. So a range never
  * overwrites what a task's own record has shown. */
-static void set_tasks(struct array_tally *tally, const char *tasks, uint16_t value,
+static void set_tasks(struct array_tally *tally, const char *tasks, struct tallied_task value,
                       enum task_state outweighs)
 {
     struct span rest = span_of(tasks);
@@ -65,32 +73,32 @@ static void set_tasks(struct array_tally *tally, const char *tasks, uint16_t val
         if (range.last >= tally->size) {
             int64_t size = MAX(range.last + 1, MIN(2 * tally->size, LARGEST_TASK + 1));
 
-            tally->tasks = xrealloc(tally->tasks, (size_t)size * sizeof(uint16_t));
-            memset(tally->tasks + tally->size, 0, (size_t)(size - tally->size) * sizeof(uint16_t));
+            tally->tasks = xrealloc(tally->tasks, (size_t)size * sizeof(value));
+            memset(tally->tasks + tally->size, 0, (size_t)(size - tally->size) * sizeof(value));
             tally->size = size;
         }
         for (int64_t task = range.first; task <= range.last; task += range.step)
-            if (MIN(tally->tasks[task], TASK_FAILED) <= outweighs)
+            if (tally->tasks[task].state <= outweighs)
                 tally->tasks[task] = value;
     }
 }
 
 void array_tally_add_range(struct array_tally *tally, const char *tasks)
 {
-    set_tasks(tally, tasks, TASK_UNSEEN, TASK_NONE);
+    set_tasks(tally, tasks, (struct tallied_task){.state = TASK_UNSEEN}, TASK_NONE);
 }
 
-static uint16_t number_of_cause(struct array_tally *tally, const struct array_record *record)
+static uint8_t number_of_cause(struct array_tally *tally, const struct array_record *record)
 {
     struct strings *names = &tally->cause_names;
     bool is_named = record->cause_name && (names->count < MAX_ARRAY_CAUSES - 1 ||
                                            strings_contain(names, record->cause_name));
     const char *name = is_named ? record->cause_name : "other";
-    uint16_t number = 0;
+    uint8_t number = 1;
 
     if (strings_add_new(names, name))
         strings_add(&tally->cause_ids, is_named && record->cause_id ? record->cause_id : "");
-    while (strcmp(names->items[number], name) != 0)
+    while (strcmp(names->items[number - 1], name) != 0)
         number++;
     return number;
 }
@@ -98,11 +106,11 @@ static uint16_t number_of_cause(struct array_tally *tally, const struct array_re
 void array_tally_add(struct array_tally *tally, const struct array_record *record)
 {
     bool is_single = span_number(span_of(record->tasks)) != UNKNOWN;
-    int value = (int)record->state;
+    struct tallied_task value = {.state = (uint8_t)record->state};
 
-    if (record->state == TASK_FAILED)
-        value += number_of_cause(tally, record);
-    set_tasks(tally, record->tasks, (uint16_t)value, is_single ? TASK_FAILED : TASK_UNSEEN);
+    if (record->state == TASK_FAILED || record->state == TASK_WITH_ERRORS)
+        value.cause = number_of_cause(tally, record);
+    set_tasks(tally, record->tasks, value, is_single ? TASK_WITH_ERRORS : TASK_UNSEEN);
     if (record->had_failed && record->state <= TASK_COMPLETED) {
         if (!tally->retried)
             tally->retried = xcalloc(1, sizeof(*tally->retried));
@@ -122,18 +130,23 @@ void array_tally_free(struct array_tally *tally)
     *tally = (struct array_tally){0};
 }
 
-static int64_t count_between(const struct array_tally *tally, int lowest, int highest)
+static bool is_among(struct tallied_task task, unsigned states, int cause)
+{
+    return (TASK_BIT(task.state) & states) && (cause == ANY_CAUSE || cause == task.cause);
+}
+
+static int64_t count_tasks(const struct array_tally *tally, unsigned states, int cause)
 {
     int64_t count = 0;
 
     for (int64_t task = 0; task < tally->size; task++)
-        count += tally->tasks[task] >= lowest && tally->tasks[task] <= highest;
+        count += is_among(tally->tasks[task], states, cause);
     return count;
 }
 
-int64_t array_tally_count(const struct array_tally *tally, enum task_state state)
+int64_t array_tally_count(const struct array_tally *tally, unsigned states)
 {
-    return count_between(tally, state, state == TASK_FAILED ? ANY_CAUSE : (int)state);
+    return count_tasks(tally, states, ANY_CAUSE);
 }
 
 /* The task that has the array's own id starts last. Where only ends are captured, the others may
@@ -142,29 +155,28 @@ bool array_tally_is_finished(const struct array_tally *tally)
 {
     int64_t highest = tally->size - 1;
 
-    if (!tally->own_has_ended || count_between(tally, TASK_WAITING, TASK_ENDING) > 0)
+    if (!tally->own_has_ended || array_tally_count(tally, TASK_BIT(TASK_WAITING) | UNDER_WAY) > 0)
         return false;
     if (tally->was_seen_live)
         return true;
     if (highest < 0)
         return false;
-    while (highest > 0 && tally->tasks[highest] == TASK_NONE)
+    while (highest > 0 && tally->tasks[highest].state == TASK_NONE)
         highest--;
 
-    int64_t ended = count_between(tally, TASK_COMPLETED, ANY_CAUSE);
-    bool has_task_0 = tally->tasks[0] != TASK_NONE;
+    int64_t ended = array_tally_count(tally, ENDED);
+    bool has_task_0 = tally->tasks[0].state != TASK_NONE;
 
     return ended == highest + has_task_0;
 }
 
-static char *list_tasks(const struct array_tally *tally, int lowest, int highest)
+static char *list_tasks(const struct array_tally *tally, unsigned states, int cause)
 {
     struct buffer list = {0};
     int64_t first = UNKNOWN;
 
     for (int64_t task = 0; task <= tally->size; task++) {
-        int value = task < tally->size ? tally->tasks[task] : TASK_NONE;
-        bool is_in = value >= lowest && value <= highest;
+        bool is_in = task < tally->size && is_among(tally->tasks[task], states, cause);
 
         if (is_in && first == UNKNOWN) {
             buffer_printf_item(&list, ",", "%" PRId64, first = task);
@@ -177,9 +189,19 @@ static char *list_tasks(const struct array_tally *tally, int lowest, int highest
     return buffer_take(&list);
 }
 
+char *array_tally_list(const struct array_tally *tally, unsigned states)
+{
+    return list_tasks(tally, states, ANY_CAUSE);
+}
+
 char *array_tally_to_resubmit(const struct array_tally *tally, int64_t throttle)
 {
-    char *list = list_tasks(tally, TASK_CANCELLED_WAITING, ANY_CAUSE);
+    unsigned states = ENDED_BADLY;
+
+    if (array_tally_is_finished(tally))
+        states |= TASK_BIT(TASK_UNSEEN);
+
+    char *list = array_tally_list(tally, states);
 
     if (*list && throttle > 0)
         text_replace(&list, xasprintf("%s%%%" PRId64, list, throttle));
@@ -191,15 +213,14 @@ static void add_causes(struct array_outcome *outcome, const struct array_tally *
     struct strings *texts = &outcome->texts;
 
     for (int i = 0; i < (int)tally->cause_names.count; i++) {
-        int value = TASK_FAILED + i;
-        int64_t count = count_between(tally, value, value);
+        int64_t count = count_tasks(tally, ENDED_BADLY, i + 1);
 
         if (count > 0)
             outcome->causes[outcome->cause_count++] = (struct array_cause){
                 .id = strings_take(texts, text_harmless(tally->cause_ids.items[i], SIZE_MAX)),
                 .name = strings_take(texts, text_harmless(tally->cause_names.items[i], SIZE_MAX)),
                 .count = count,
-                .tasks = strings_take(texts, list_tasks(tally, value, value)),
+                .tasks = strings_take(texts, list_tasks(tally, ENDED_BADLY, i + 1)),
             };
     }
 }
@@ -208,28 +229,35 @@ struct array_outcome *array_tally_outcome(const struct array_tally *tally, int64
 {
     struct array_outcome *outcome = xcalloc(1, sizeof(*outcome));
     struct strings *texts = &outcome->texts;
+    const struct {
+        unsigned states;
+        int64_t *count;
+        const char **list; /* or NULL */
+    } parts[] = {
+        {TASK_BIT(TASK_COMPLETED), &outcome->completed, &outcome->completed_tasks},
+        {TASK_BIT(TASK_WITH_ERRORS), &outcome->completed_with_errors,
+         &outcome->completed_with_errors_tasks},
+        {TASK_BIT(TASK_FAILED), &outcome->failed, &outcome->failed_tasks},
+        {CANCELLED, &outcome->cancelled, &outcome->cancelled_tasks},
+        {TASK_BIT(TASK_CANCELLED_WAITING), &outcome->cancelled_waiting, NULL},
+        {TASK_BIT(TASK_UNSEEN), &outcome->unseen, &outcome->unseen_tasks},
+        {UNDER_WAY, &outcome->running, NULL},
+        {TASK_BIT(TASK_WAITING), &outcome->waiting, NULL},
+    };
 
-    outcome->completed = array_tally_count(tally, TASK_COMPLETED);
-    outcome->completed_tasks =
-        strings_take(texts, list_tasks(tally, TASK_COMPLETED, TASK_COMPLETED));
-    outcome->failed = array_tally_count(tally, TASK_FAILED);
-    outcome->failed_tasks = strings_take(texts, list_tasks(tally, TASK_FAILED, ANY_CAUSE));
-    outcome->cancelled = count_between(tally, TASK_CANCELLED_WAITING, TASK_CANCELLED);
-    outcome->cancelled_tasks =
-        strings_take(texts, list_tasks(tally, TASK_CANCELLED_WAITING, TASK_CANCELLED));
-    outcome->cancelled_waiting = array_tally_count(tally, TASK_CANCELLED_WAITING);
-    outcome->unseen = array_tally_count(tally, TASK_UNSEEN);
-    outcome->unseen_tasks = strings_take(texts, list_tasks(tally, TASK_UNSEEN, TASK_UNSEEN));
+    for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+        *parts[i].count = array_tally_count(tally, parts[i].states);
+        if (parts[i].list)
+            *parts[i].list = strings_take(texts, array_tally_list(tally, parts[i].states));
+    }
     outcome->retried_tasks = "";
     if (tally->retried)
         outcome->retried_tasks =
-            strings_take(texts, list_tasks(tally->retried, TASK_UNSEEN, TASK_UNSEEN));
-    outcome->running = count_between(tally, TASK_RUNNING, TASK_ENDING);
-    outcome->waiting = array_tally_count(tally, TASK_WAITING);
+            strings_take(texts, array_tally_list(tally->retried, TASK_BIT(TASK_UNSEEN)));
     outcome->resubmit = strings_take(texts, array_tally_to_resubmit(tally, throttle));
     outcome->total = UNKNOWN;
     if (!tally->is_partial && (array_tally_is_finished(tally) || outcome->waiting > 0))
-        outcome->total = count_between(tally, TASK_UNSEEN, ANY_CAUSE);
+        outcome->total = array_tally_count(tally, ~TASK_BIT(TASK_NONE));
     add_causes(outcome, tally);
     return outcome;
 }
@@ -239,6 +267,8 @@ static const struct field members[] = {
     FIELD(struct array_outcome, total, FIELD_NUMBER),
     FIELD(struct array_outcome, completed, FIELD_NUMBER),
     FIELD(struct array_outcome, completed_tasks, FIELD_TEXT),
+    FIELD(struct array_outcome, completed_with_errors, FIELD_NUMBER),
+    FIELD(struct array_outcome, completed_with_errors_tasks, FIELD_TEXT),
     FIELD(struct array_outcome, failed, FIELD_NUMBER),
     FIELD(struct array_outcome, failed_tasks, FIELD_TEXT),
     FIELD(struct array_outcome, cancelled, FIELD_NUMBER),

@@ -26,20 +26,29 @@ enum task_state {
     TASK_CANCELLED_WAITING,
     TASK_CANCELLED,
     TASK_FAILED,
+    TASK_WITH_ERRORS, /* it exited with 0 after an error, so Slurm calls it completed */
 };
+
+/* A set of states is these bits together. */
+#define TASK_BIT(state) (1U << (state))
 
 struct array_record {
     const char *tasks; /* NULL for a range that no longer lists its tasks */
     enum task_state state;
-    const char *cause_id; /* these two are for a failure */
+    const char *cause_id; /* these two are for TASK_FAILED and TASK_WITH_ERRORS */
     const char *cause_name;
     bool is_arrays_own; /* its job id is the array's: the last task to start, or the range */
     bool had_failed;    /* in an earlier run, or was cancelled in one; the store keeps track */
 };
 
+struct tallied_task {
+    uint8_t state;
+    uint8_t cause; /* its place in the tally's causes, counted from 1; 0 for none */
+};
+
 /* A zeroed tally is empty. */
 struct array_tally {
-    uint16_t *tasks; /* a state for each; TASK_FAILED + n for the nth cause */
+    struct tallied_task *tasks; /* by their numbers */
     int64_t size;
     struct array_tally *retried; /* the tasks that had failed and now have not; NULL if none */
     struct strings cause_ids;
@@ -54,11 +63,15 @@ void array_tally_add_range(struct array_tally *tally, const char *tasks);
 void array_tally_add(struct array_tally *tally, const struct array_record *record);
 void array_tally_free(struct array_tally *tally);
 
-int64_t array_tally_count(const struct array_tally *tally, enum task_state state);
+/* The tasks that are in a set of states: their number, and their list, which the caller frees. */
+int64_t array_tally_count(const struct array_tally *tally, unsigned states);
+char *array_tally_list(const struct array_tally *tally, unsigned states);
 /* True if the captures show that no task is left to run. */
 bool array_tally_is_finished(const struct array_tally *tally);
 
 /* "3,7,20-42%4": the tasks that have ended but not completed, with the throttle if it is above 0.
+ * Unseen tasks are among them only once the array has finished, since until then they may be
+ * running.
  * "" if there are none. The caller frees it. */
 char *array_tally_to_resubmit(const struct array_tally *tally, int64_t throttle);
 
@@ -66,7 +79,7 @@ enum {
     MAX_ARRAY_CAUSES = 51 /* the last stands for all further ones */
 };
 
-/* The tasks that failed of one cause. */
+/* The tasks that failed, or completed with errors, of one cause. */
 struct array_cause {
     const char *id; /* "" if it has none */
     const char *name;
@@ -79,6 +92,8 @@ struct array_outcome {
     int64_t total; /* UNKNOWN if the captures do not show it */
     int64_t completed;
     const char *completed_tasks;
+    int64_t completed_with_errors; /* not among `completed`; UNKNOWN if release 1.1 stored it */
+    const char *completed_with_errors_tasks;
     int64_t failed;
     const char *failed_tasks;
     int64_t cancelled;

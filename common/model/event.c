@@ -73,8 +73,11 @@ struct event *event_of_array(enum event_kind kind, const char *cluster, const st
                              const struct array_tally *tally, int64_t submit_time)
 {
     struct array_outcome *tasks = array_tally_outcome(tally, task->array_throttle);
+    /* The id goes by Slurm's states alone, so that it does not depend on what a log shows. */
+    char *exited_with_0 =
+        array_tally_list(tally, TASK_BIT(TASK_COMPLETED) | TASK_BIT(TASK_WITH_ERRORS));
     char *occasion =
-        xasprintf("%" PRId64 "\n%s\n%s", submit_time, tasks->completed_tasks, tasks->failed_tasks);
+        xasprintf("%" PRId64 "\n%s\n%s", submit_time, exited_with_0, tasks->failed_tasks);
     struct event event = event_of_subject(kind, cluster, task->array_job_id, occasion);
     struct snapshot *job = &event.snapshot;
 
@@ -97,6 +100,7 @@ struct event *event_of_array(enum event_kind kind, const char *cluster, const st
     struct event *copy = event_copy(&event);
 
     free(occasion);
+    free(exited_with_0);
     array_outcome_destroy(tasks);
     return copy;
 }

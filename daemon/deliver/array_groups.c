@@ -9,9 +9,12 @@
 #define FAILURES_WAIT_MS (HOUR_MS - 30 * SECOND_MS)
 #define SUCCESSES_WAIT_MS DAY_MS
 
+/* The events that tell how a task went. */
+#define OUTCOMES (EVENTS_ENDS | EVENT_BIT(EVENT_COMPLETED_WITH_ERRORS))
+
 bool array_groups_take(const struct route_settings *route, const struct event *event)
 {
-    const int64_t kinds = EVENTS_ENDS | EVENT_BIT(EVENT_STARTED);
+    const int64_t kinds = OUTCOMES | EVENT_BIT(EVENT_STARTED);
     const struct snapshot *job = &event->snapshot;
     bool asks_for_tasks = route->follow_mail_type && job->mail_events != UNKNOWN &&
                           (job->mail_events & MAIL_ARRAY_TASKS);
@@ -54,7 +57,7 @@ static struct delivery_group open_group(struct cycle *cycle, const struct event 
 bool array_groups_is_first(struct cycle *cycle, const struct event *task,
                            const struct route_settings *route, const char *destination)
 {
-    const int64_t failures = EVENTS_FAILURES & ~EVENT_BIT(EVENT_CANCELLED);
+    const int64_t failures = OUTCOMES & ~EVENT_BIT(EVENT_COMPLETED) & ~EVENT_BIT(EVENT_CANCELLED);
 
     if (task->kind == EVENT_STARTED)
         return !event_kind_in(EVENT_STARTED,
@@ -108,7 +111,7 @@ static bool wants_summary(const struct closing *closing, const struct delivery_g
 {
     if (group_is_waiting(group))
         return true;
-    return (group->kinds_seen & EVENTS_ENDS) && closing->summary->tasks->total != 1 &&
+    return (group->kinds_seen & OUTCOMES) && closing->summary->tasks->total != 1 &&
            !is_muted_as_failure(closing->cycle, closing->summary, group->destination);
 }
 

@@ -1,4 +1,5 @@
 /* array_groups.h - people get an array's first failure at once, and the rest in a summary.
+ * Here a task that completed with errors counts as a failure.
  * An array has an open group for each route and destination that its events have taken. A summary
  * lists every task, so it closes all of one destination's groups together. */
 #pragma once

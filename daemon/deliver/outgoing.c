@@ -12,13 +12,13 @@ enum {
     CAUSES_ADVISED = 10
 };
 
-/* The first task that failed of this cause, as the event of its end; or NULL. */
+/* The first task of this cause, as the event that tells of it; or NULL. */
 static struct event *first_task_of(struct cycle *cycle, const struct event *summary,
                                    const struct array_cause *cause)
 {
     struct span tasks = span_of(cause->tasks);
-    char *job_id = arrays_failed_task(cycle->store, summary->cluster,
-                                      summary->snapshot.array_job_id, span_take_number(&tasks));
+    char *job_id = arrays_task_to_resubmit(
+        cycle->store, summary->cluster, summary->snapshot.array_job_id, span_take_number(&tasks));
     struct seen_job *task = job_id ? jobs_find(cycle->store, summary->cluster, job_id) : NULL;
 
     free(job_id);
@@ -28,6 +28,8 @@ static struct event *first_task_of(struct cycle *cycle, const struct event *summ
     struct event end = event_of_job(slurm_state_find(task->snapshot.state)->end, task->cluster,
                                     &task->snapshot, &task->job);
 
+    if (end.kind == EVENT_COMPLETED)
+        end.kind = EVENT_COMPLETED_WITH_ERRORS;
     end.owner_groups = summary->owner_groups;
 
     struct event *copy = event_copy(&end);

@@ -6,7 +6,7 @@
 #include "common/model/array.h"
 #include "common/model/cause.h"
 
-static enum task_state task_state_of(const struct snapshot *snapshot)
+static enum task_state task_state_of(const struct job *job, const struct snapshot *snapshot)
 {
     const struct slurm_state *state = slurm_state_find(snapshot->state);
 
@@ -16,7 +16,11 @@ static enum task_state task_state_of(const struct snapshot *snapshot)
         return text_equal(snapshot->state, "COMPLETING") ? TASK_ENDING : TASK_RUNNING;
     if (state->end == EVENT_CANCELLED)
         return snapshot_has_run(snapshot) ? TASK_CANCELLED : TASK_CANCELLED_WAITING;
-    return state->end == EVENT_COMPLETED ? TASK_COMPLETED : TASK_FAILED;
+    if (state->end != EVENT_COMPLETED)
+        return TASK_FAILED;
+    if (event_kind_in(EVENT_COMPLETED_WITH_ERRORS, job->raised))
+        return TASK_WITH_ERRORS;
+    return TASK_COMPLETED;
 }
 
 /* The range shrinks as tasks start, so the widest is kept. One that Slurm has cut short counts as
@@ -54,14 +58,16 @@ void array_tracker_note(const struct tracker *tracker, const struct job *job,
                         const struct snapshot *task)
 {
     struct array_facts facts = load_array(tracker, task);
-    struct array_record record = {task->array_task_id, task_state_of(task),
+    struct array_record record = {task->array_task_id, task_state_of(job, task),
                                   .is_arrays_own = text_equal(task->job_id, task->array_job_id)};
     struct cause cause;
 
-    if (record.state == TASK_FAILED) {
+    if (record.state == TASK_FAILED || record.state == TASK_WITH_ERRORS) {
         struct event end = {
             .kind = slurm_state_find(task->state)->end, .snapshot = *task, .job = *job};
 
+        if (record.state == TASK_WITH_ERRORS)
+            end.kind = EVENT_COMPLETED_WITH_ERRORS;
         cause = cause_of(&end);
         record.cause_id = cause.id;
         record.cause_name = cause.name.text;
@@ -104,7 +110,7 @@ enum array_verdict array_tracker_finish(const struct tracker *tracker, const cha
     struct array_tally tally = tracker->arrays.tally(tracker->arrays.context, tracker->cluster, id);
     /* A task that has left its range, or was never seen in one, may have no file yet. */
     bool may_lack_files =
-        !array_tally_is_finished(&tally) || array_tally_count(&tally, TASK_UNSEEN) > 0;
+        !array_tally_is_finished(&tally) || array_tally_count(&tally, TASK_BIT(TASK_UNSEEN)) > 0;
     enum array_verdict verdict = ARRAY_NO_NEWS;
 
     tally.was_seen_live |= sees_live_jobs;

@@ -248,7 +248,9 @@ struct observation tracker_observe(struct tracker *tracker, struct job *job,
         job->written_at = tracker->written_at;
     if (seen.events != 0)
         raise_events(tracker, job, snapshot, seen);
-    if (seen.changed && snapshot->array_job_id && tracker->arrays.save)
+    /* An error may show only in a later snapshot of the same end. */
+    if ((seen.changed || event_kind_in(EVENT_COMPLETED_WITH_ERRORS, seen.events)) &&
+        snapshot->array_job_id && tracker->arrays.save)
         array_tracker_note(tracker, job, snapshot);
     return seen;
 }

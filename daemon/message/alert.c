@@ -41,8 +41,10 @@ static void add_task_counts(struct buffer *out, const struct event *event)
                       text_plural(completed));
     cause_words_fill("cancelled{by}", event, cancelled, sizeof(cancelled));
     add_count(out, tasks->failed, "failed");
+    add_count(out, tasks->completed_with_errors, "exited with 0 after an error");
     add_count(out, tasks->cancelled, cancelled);
     add_count(out, tasks->cancelled_waiting, "of those while waiting");
+    add_count(out, tasks->unseen, "not seen");
     add_count(out, tasks->running, "running");
     add_count(out, tasks->waiting, "waiting");
 }
@@ -77,9 +79,8 @@ static void add_causes(struct lines *hints, const struct array_outcome *tasks)
     if (others > 0)
         line_printf_item(&line, FACT_SEPARATOR, "%" PRId64 " of other causes", others);
     lines_take(hints, &line);
-    add_tasks(&line,
-              "Perhaps cancelled while waiting, but never seen to end, so not counted as failed",
-              tasks->unseen_tasks, tasks->unseen);
+    add_tasks(&line, "Not seen, perhaps cancelled while waiting", tasks->unseen_tasks,
+              tasks->unseen);
     lines_take(hints, &line);
 }
 
@@ -115,7 +116,9 @@ enum tone alert_tone(const struct event *event)
         return event_kinds[event->kind].tone;
     if (tasks->failed > 0)
         return TONE_BAD;
-    return tasks->cancelled + tasks->unseen > 0 ? TONE_WARNING : TONE_GOOD;
+    if (tasks->completed_with_errors > 0 || tasks->cancelled > 0 || tasks->unseen > 0)
+        return TONE_WARNING;
+    return TONE_GOOD;
 }
 
 void alert_add_tasks(struct lines *hints, const struct event *summary)
@@ -135,6 +138,8 @@ void alert_add_tasks(struct lines *hints, const struct event *summary)
     /* A shorter list stands in the command that submits them again. */
     if (strlen(tasks->resubmit) > MAX_LIST_BYTES) {
         add_task_list(hints, "Failed tasks", tasks->failed_tasks);
+        add_task_list(hints, "Tasks that exited with 0 after an error",
+                      tasks->completed_with_errors_tasks);
         add_task_list(hints, "Cancelled tasks", tasks->cancelled_tasks);
     }
     add_task_list(hints, "Tasks that failed, and were then requeued", tasks->retried_tasks);

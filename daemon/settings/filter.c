@@ -156,7 +156,8 @@ static bool previous_state_passes(const struct filter_condition *condition,
 static bool is_cancellation(const struct event *event)
 {
     if (event->tasks)
-        return event->tasks->cancelled > 0 && event->tasks->failed == 0;
+        return event->tasks->cancelled > 0 && event->tasks->failed == 0 &&
+               event->tasks->completed_with_errors <= 0;
     return event->kind == EVENT_CANCELLED;
 }
 

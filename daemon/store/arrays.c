@@ -1,6 +1,5 @@
 #include "daemon/store/arrays.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "daemon/store/sql.h"
@@ -11,7 +10,8 @@ enum {
     SETTLE_MS = 1000 /* from an array's last change until it is looked at */
 };
 
-_Static_assert(TASK_ENDING == 4 && TASK_COMPLETED == 5, "the indexes use these numbers");
+_Static_assert(TASK_ENDING == 4 && TASK_COMPLETED == 5 && TASK_WITH_ERRORS == 9,
+               "the SQL uses these numbers");
 
 static void load_array(void *context, const char *cluster, const char *id,
                        struct array_facts *facts)
@@ -152,18 +152,24 @@ struct seen_job *arrays_any_task(struct store *store, const char *cluster, const
     return task;
 }
 
-#define FAILED_RECORDS                                                                             \
+#define BAD_RECORDS                                                                                \
     "SELECT job_id FROM array_records INDEXED BY failed_records" OF_ARRAY " AND state > 5"
+#define FAILED_RECORDS BAD_RECORDS " AND state != 9"
 
 char *arrays_failed_task(struct store *store, const char *cluster, const char *array_id,
                          int64_t task)
 {
-    struct label number = label_printf("%" PRId64, task);
-
     if (task == UNKNOWN)
         return sql_one_text(store, FAILED_RECORDS, ARGS(TEXT(cluster), TEXT(array_id)));
-    return sql_one_text(store, FAILED_RECORDS " AND tasks = ?3",
-                        ARGS(TEXT(cluster), TEXT(array_id), TEXT(number.text)));
+    return sql_one_text(store, FAILED_RECORDS " AND tasks = CAST(?3 AS TEXT)",
+                        ARGS(TEXT(cluster), TEXT(array_id), NUMBER(task)));
+}
+
+char *arrays_task_to_resubmit(struct store *store, const char *cluster, const char *array_id,
+                              int64_t task)
+{
+    return sql_one_text(store, BAD_RECORDS " AND tasks = CAST(?3 AS TEXT)",
+                        ARGS(TEXT(cluster), TEXT(array_id), NUMBER(task)));
 }
 
 #define OLD_ARRAYS                                                                                 \

@@ -30,10 +30,13 @@ struct strings arrays_clusters(struct store *store, const char *array_id);
 /* The task that has the array's id, or else any; or NULL. The caller destroys it. */
 struct seen_job *arrays_any_task(struct store *store, const char *cluster, const char *array_id);
 
-/* The job id of `task` if it has ended without completing, or else NULL. With UNKNOWN, any task
- * will do. The caller frees it. */
+/* The job id of `task` if it has ended and Slurm does not call it completed, or else NULL. With
+ * UNKNOWN, any task will do. The caller frees it. */
 char *arrays_failed_task(struct store *store, const char *cluster, const char *array_id,
                          int64_t task);
+/* The same for one task, which may also have completed with errors. */
+char *arrays_task_to_resubmit(struct store *store, const char *cluster, const char *array_id,
+                              int64_t task);
 
 /* Sets the first start and the last end of the array's tasks. Returns their zone, to be freed. */
 char *arrays_period(struct store *store, const char *cluster, const char *array_id,

@@ -76,14 +76,15 @@ static int draw_spread(struct story *story)
     return DRAW_ONE_OF(story, spreads);
 }
 
-static void add_end(struct story *story, struct subject *job, int64_t at, int failing_percent)
+static void add_end(struct story *story, struct subject *job, int64_t at, int failing_percent,
+                    int erring_percent)
 {
     if (draw_chance(story, failing_percent)) {
         add_fact(story, job, draw_failure(story), at);
         return;
     }
     add_fact(story, job, KIND_COMPLETED, at);
-    if (draw_chance(story, 10))
+    if (draw_chance(story, erring_percent))
         add_fact(story, job, KIND_WITH_ERRORS, at);
 }
 
@@ -104,7 +105,7 @@ static void draw_jobs(struct work *work, int64_t at)
             if (draw_chance(story, 15))
                 add_fact(story, job, KIND_REQUEUED, ++now);
         }
-        add_end(story, job, now + 1 + draw_between(story, 0, spread), 65);
+        add_end(story, job, now + 1 + draw_between(story, 0, spread), 65, 10);
     }
 }
 
@@ -116,6 +117,8 @@ struct array_plan {
     int spread;
     int failing_percent;
     int64_t cancelled_at; /* or NEVER */
+    int erring_percent;   /* of those that exit with 0 */
+    int unseen;           /* tasks beyond `size` */
     bool may_retry;
 };
 
@@ -132,7 +135,7 @@ static struct subject *add_task(struct work *work, struct subject *array, int fi
                              .array = array,
                              .first_task = first,
                              .task_count = count};
-    task->id = first + count == array->task_count ? array->id : next_id(work);
+    task->id = first + count == array->seen_count ? array->id : next_id(work);
     task->exit_code = draw_between(story, 1, 2);
     for (int number = first; number < first + count; number++) {
         task->label = story_printf(story, "%s_%d", array->id, number);
@@ -154,7 +157,7 @@ static int64_t run_task(struct story *story, const struct array_plan *plan, stru
     maybe_await(story, task, 2);
     if (end >= plan->cancelled_at)
         return add_fact(story, task, KIND_CANCELLED, plan->cancelled_at)->at;
-    add_end(story, task, end, plan->failing_percent);
+    add_end(story, task, end, plan->failing_percent, plan->erring_percent);
     return end;
 }
 
@@ -181,8 +184,11 @@ static struct subject *add_array(struct work *work, const struct array_plan *pla
     int64_t start = plan->at;
     int64_t end = 0;
 
-    array->task_count = plan->size;
-    array->tasks = story_allocate(story, (size_t)plan->size * sizeof(*array->tasks));
+    array->seen_count = plan->size;
+    array->task_count = plan->size + plan->unseen;
+    array->tasks = story_allocate(story, (size_t)array->task_count * sizeof(*array->tasks));
+    for (int number = array->seen_count; number < array->task_count; number++)
+        add_task(work, array, number, 1);
     maybe_await(story, array, 10);
     add_fact(story, array, KIND_WAITING, start++);
     for (int first = 0; first < plan->size; first += wave) {
@@ -203,8 +209,8 @@ static struct subject *add_array(struct work *work, const struct array_plan *pla
     }
     if (plan->may_retry)
         retry_tasks(story, array, end);
-    /* The daemon looks at an array a second after its last change. */
-    add_fact(story, array, KIND_ARRAY_FINISHED, end + 1);
+    /* The daemon looks at an array a second after its last change, and waits for unseen tasks. */
+    add_fact(story, array, KIND_ARRAY_FINISHED, end + (plan->unseen > 0 ? 20 : 1));
     return array;
 }
 
@@ -216,6 +222,7 @@ static struct array_plan draw_array_plan(struct story *story, int64_t at)
     plan.size = draw_between(story, 1, 10);
     plan.spread = draw_spread(story);
     plan.failing_percent = DRAW_ONE_OF(story, percents);
+    plan.erring_percent = DRAW_ONE_OF(story, percents);
     return plan;
 }
 
@@ -228,6 +235,8 @@ static void draw_array(struct work *work, int64_t at)
         plan.size = draw_between(story, 100, 700);
     if (draw_chance(story, 20))
         plan.cancelled_at = at + 2 + draw_between(story, 0, plan.spread);
+    if (draw_chance(story, 20))
+        plan.unseen = draw_between(story, 1, 7);
     plan.may_retry = draw_chance(story, 25);
     add_array(work, &plan);
 }
@@ -355,7 +364,7 @@ static void add_victim(struct work *work, const struct subject *node, int64_t at
     add_fact(story, job, KIND_STARTED, at - 1);
     add_fact(story, job, KIND_REQUEUED, at);
     if (draw_chance(story, 30))
-        add_end(story, job, at + 1 + draw_spread(story), 30);
+        add_end(story, job, at + 1 + draw_spread(story), 30, 10);
 }
 
 static void draw_node_fault(struct work *work, int64_t at)

@@ -60,7 +60,7 @@ static void allow_summary(const struct hearing *hearing)
 {
     const struct subject *array = hearing->fact->subject->array;
 
-    if (!array || !(BIT(hearing->fact->kind) & ENDS) || hearing->place == HOOK ||
+    if (!array || !(BIT(hearing->fact->kind) & OUTCOMES) || hearing->place == HOOK ||
         hearing->account->debt.duty != DUTY_TO_TELL)
         return;
 
@@ -179,6 +179,37 @@ static void check_told(const struct hearing *hearing)
         object(hearing, "must not be told");
     if (account->debt.duty == DUTY_TO_TELL && !find_telling(hearing) && !is_excused(hearing))
         object(hearing, "is never named");
+}
+
+/* True if people are shown that event of a task by itself, on a route that sums up arrays. */
+static bool is_shown_alone(const struct account *account)
+{
+    const struct debt *debt = &account->debt;
+
+    return debt->route && !debt->route->each_task && !debt->is_passed_on &&
+           find_naming(account, WAY_SHOWN);
+}
+
+/* Of an array's tasks that complete with errors, a route shows one, and the summary has the rest.
+ */
+static void check_folded(const struct hearing *hearing)
+{
+    const struct subject *task = hearing->fact->subject;
+
+    if (!task->array || hearing->fact->kind != KIND_WITH_ERRORS || hearing->place == HOOK ||
+        !is_shown_alone(hearing->account))
+        return;
+    for (int number = 0; number < task->first_task; number++) {
+        const struct fact *fact = task->array->tasks[number]->facts[KIND_WITH_ERRORS];
+
+        if (!fact)
+            continue;
+
+        const struct account *other = account_of(hearing->trial, fact, hearing->place);
+
+        if (other->debt.route == hearing->account->debt.route && is_shown_alone(other))
+            object(hearing, "is shown beside another task's, and not in the summary");
+    }
 }
 
 /* True if the job was listed in a letter that the service did not take, before that one. */
@@ -361,7 +392,8 @@ static void check_counts_used_up(struct trial *trial, const struct exhibit *exhi
 struct strings judge(const struct story *story, const struct outcome *outcome)
 {
     static void (*const checks[])(const struct hearing *hearing) = {
-        find_count, check_told, check_dependant, check_explained, check_mentioned, check_time,
+        find_count,      check_told,      check_folded, check_dependant,
+        check_explained, check_mentioned, check_time,
     };
     struct trial trial = {story, .outcome = outcome};
 

@@ -32,6 +32,8 @@ void note_naming(struct trial *trial, const struct fact *fact, enum way way,
     strings_take(&trial->memory, (char *)*last);
     if (account->debt.mentions)
         exhibit->may_mention |= BIT(owner);
+    if (fact->kind == KIND_WITH_ERRORS)
+        note_naming(trial, fact->subject->facts[KIND_COMPLETED], WAY_IMPLIED, exhibit);
     if (way != WAY_SHOWN && way != WAY_COUNTED)
         return;
     if (owner != NOBODY)
@@ -39,8 +41,6 @@ void note_naming(struct trial *trial, const struct fact *fact, enum way way,
     /* A job that will never start can only be cancelled. */
     if (fact->kind == KIND_STUCK)
         note_naming(trial, fact->subject->facts[KIND_CANCELLED], WAY_IMPLIED, exhibit);
-    if (fact->kind == KIND_WITH_ERRORS)
-        note_naming(trial, fact->subject->facts[KIND_COMPLETED], WAY_IMPLIED, exhibit);
 }
 
 bool has_fate(const struct account *account, const char *fate)
@@ -132,7 +132,7 @@ static void note_hosts(struct trial *trial, struct exhibit *exhibit)
     }
 }
 
-/* The task's last start, end or requeue by that time; NULL while it waits for its first start. */
+/* The task's last start, outcome or requeue by that time; NULL until its first start. */
 static const struct fact *state_at(const struct subject *task, int64_t at)
 {
     const struct fact *last = NULL;
@@ -143,19 +143,22 @@ static const struct fact *state_at(const struct subject *task, int64_t at)
         if (fact && fact->at <= at && (!last || fact->index > last->index))
             last = fact;
     }
+    if (last && last->kind == KIND_COMPLETED && task->facts[KIND_WITH_ERRORS])
+        return task->facts[KIND_WITH_ERRORS];
     return last;
 }
 
 static bool counts_hold_at(const struct summary *summary, const struct subject *array, int64_t at)
 {
-    struct summary truth = {0};
+    struct summary truth = {.unseen = array->task_count - array->seen_count};
 
-    for (int number = 0; number < array->task_count; number++) {
+    for (int number = 0; number < array->seen_count; number++) {
         const struct subject *task = array->tasks[number];
         const struct fact *state = state_at(task, at);
         enum kind kind = state ? state->kind : KIND_REQUEUED;
 
         truth.completed += kind == KIND_COMPLETED;
+        truth.with_errors += kind == KIND_WITH_ERRORS;
         truth.failed += (BIT(kind) & CRASHES) != 0;
         truth.cancelled += kind == KIND_CANCELLED;
         truth.cancelled_waiting += kind == KIND_CANCELLED && !task->facts[KIND_STARTED];
@@ -164,6 +167,7 @@ static bool counts_hold_at(const struct summary *summary, const struct subject *
     }
     return (summary->total == UNKNOWN || summary->total == array->task_count) &&
            summary->completed == truth.completed && summary->failed == truth.failed &&
+           summary->with_errors == truth.with_errors && summary->unseen == truth.unseen &&
            summary->cancelled == truth.cancelled &&
            summary->cancelled_waiting == truth.cancelled_waiting &&
            summary->running == truth.running && summary->waiting == truth.waiting &&
@@ -181,16 +185,27 @@ static const struct fact *listed_end(const struct listing *listing, const struct
     return task && listing_fits(listing, state_at(task, at)) ? state_at(task, at) : NULL;
 }
 
-static bool list_holds_at(const struct story *story, const struct listing *listing,
-                          const struct subject *array, int64_t at)
+/* An unseen task is to be run again only once no other waits or runs. */
+static bool belongs_in(const struct summary *summary, const struct listing *listing,
+                       const struct subject *task, int64_t at)
 {
+    if (task && is_unseen(task))
+        return listing->takes_unseen &&
+               (!listing->kinds || summary->running + summary->waiting == 0);
+    return listed_end(listing, task, at) != NULL;
+}
+
+static bool list_holds_at(const struct story *story, const struct summary *summary,
+                          const struct listing *listing, int64_t at)
+{
+    const struct subject *array = story_find(story, summary->array);
     int count = 0;
 
     for (size_t i = 0; i < listing->labels.count; i++)
-        if (!listed_end(listing, story_find(story, listing->labels.items[i]), at))
+        if (!belongs_in(summary, listing, story_find(story, listing->labels.items[i]), at))
             return false;
     for (int number = 0; number < array->task_count; number++)
-        count += listed_end(listing, array->tasks[number], at) != NULL;
+        count += belongs_in(summary, listing, array->tasks[number], at);
     return listing->count == UNKNOWN || listing->count == count;
 }
 
@@ -211,7 +226,7 @@ static int64_t moment_of(const struct story *story, const struct summary *summar
         bool holds = counts_hold_at(summary, array, at);
 
         for (const struct listing *list = summary->listings; list && holds; list = list->next)
-            holds = list_holds_at(story, list, array, at);
+            holds = list_holds_at(story, summary, list, at);
         if (holds)
             return at;
     }
@@ -222,10 +237,10 @@ static int64_t moment_of(const struct story *story, const struct summary *summar
 static bool follows_array(const struct trial *trial, const struct subject *array, int place)
 {
     for (int number = 0; number < array->task_count; number++) {
-        for (int kind = KIND_COMPLETED; kind <= KIND_CANCELLED; kind++) {
+        for (int kind = 0; kind < KIND_COUNT; kind++) {
             const struct fact *end = array->tasks[number]->facts[kind];
 
-            for (int from = 0; end && from < PLACE_COUNT; from++) {
+            for (int from = 0; end && (BIT(kind) & OUTCOMES) && from < PLACE_COUNT; from++) {
                 const struct account *account = account_of(trial, end, from);
 
                 if (from == place && account->debt.duty == DUTY_TO_TELL)

@@ -166,6 +166,8 @@ static void read_counts(struct reader *reader, const char *text, bool is_final)
     summary->completed = (int)take_number(&rest);
     summary->total = take(&rest, " of ") ? (int)take_number(&rest) : UNKNOWN;
     summary->failed = number_before(text, " failed", 0);
+    summary->with_errors = number_before(text, " exited with 0 after an error", 0);
+    summary->unseen = number_before(text, " not seen", 0);
     summary->cancelled = number_before(text, " cancelled", 0);
     summary->cancelled_waiting = number_before(text, " of those while waiting", 0);
     summary->running = number_before(text, " running", 0);
@@ -276,8 +278,16 @@ static void read_tasks(struct reader *reader, const char *text, unsigned kinds)
 
     listing->is_of_earlier_run = kinds & BIT(KIND_WAITING);
     take_tasks(reader, &text, listing);
-    if (kinds == FAILURES && listing->labels.count > 0)
-        listing->count = (int)listing->labels.count;
+}
+
+/* A list that must leave no task out. It is empty if a command stands in its place. */
+static void read_all_tasks(struct reader *reader, const char *text, unsigned kinds)
+{
+    read_tasks(reader, text, kinds);
+    if (!reader->summary || reader->summary->listings->labels.count == 0)
+        return;
+    reader->summary->listings->count = (int)reader->summary->listings->labels.count;
+    reader->summary->listings->takes_unseen = true;
 }
 
 /* Adds each id that follows `mark`. */
@@ -409,7 +419,9 @@ static const struct {
     void (*read)(struct reader *reader, const char *rest, unsigned kinds);
     unsigned kinds;
 } line_types[] = {
-    {"Submit again with --array=", read_tasks, FAILURES},
+    {"Submit again with --array=", read_all_tasks, FAILURES | BIT(KIND_WITH_ERRORS)},
+    {"Not seen, perhaps cancelled while waiting: ", read_all_tasks, 0},
+    {"Tasks that exited with 0 after an error: ", read_tasks, BIT(KIND_WITH_ERRORS)},
     {"Failed tasks: ", read_tasks, CRASHES},
     {"Cancelled tasks: ", read_tasks, BIT(KIND_CANCELLED)},
     {"Completed tasks: ", read_tasks, BIT(KIND_COMPLETED)},

@@ -12,6 +12,7 @@ struct listing {
     int unnamed;            /* "and 12 more" */
     struct strings labels;  /* with every range expanded */
     bool is_of_earlier_run; /* "Tasks that failed, and were then requeued" */
+    bool takes_unseen;      /* tasks that left no record belong in it */
     struct listing *next;
 };
 
@@ -31,6 +32,8 @@ struct summary {
     int total; /* or UNKNOWN */
     int completed;
     int failed;
+    int with_errors;
+    int unseen;
     int cancelled;
     int cancelled_waiting;
     int running;

@@ -165,8 +165,10 @@ static void show_array(struct snapshot *snapshot, const struct fact *fact, struc
 
     if (job->array)
         *tasks = tasks_label(job->first_task, job->first_task + job->task_count - 1);
+    else if (fact->first_waiting == 0)
+        *tasks = tasks_label(0, job->task_count - 1);
     else
-        *tasks = tasks_label(fact->first_waiting, job->task_count - 1);
+        *tasks = tasks_label(fact->first_waiting, job->seen_count - 1);
     snapshot->array_job_id = job->array ? job->array->id : job->id;
     snapshot->array_task_id = tasks->text;
 }

@@ -45,6 +45,7 @@ enum {
     CRASHES = BIT(KIND_FAILED) | BIT(KIND_TIMEOUT) | BIT(KIND_OUT_OF_MEMORY) | BIT(KIND_NODE_FAIL),
     FAILURES = CRASHES | BIT(KIND_CANCELLED),
     ENDS = FAILURES | BIT(KIND_COMPLETED),
+    OUTCOMES = ENDS | BIT(KIND_WITH_ERRORS),
     PROGRESS = BIT(KIND_STARTED) | BIT(KIND_COMPLETED) | BIT(KIND_ARRAY_FINISHED),
     WARNINGS = BIT(KIND_REQUEUED) | BIT(KIND_STUCK) | BIT(KIND_TIME_HIGH) | BIT(KIND_WITH_ERRORS),
     NODE_CHANGES = BIT(KIND_NODE_DOWN) | BIT(KIND_NODE_DRAINED) | BIT(KIND_NODE_BACK),
@@ -83,6 +84,8 @@ struct subject {
     int first_task;
     int task_count;         /* of an array; of a task 1, or more if they were cancelled as one */
     struct subject **tasks; /* of an array, by number */
+    int seen_count; /* of an array: its further tasks are cancelled as they wait, and leave no
+                       record */
 
     struct subject *parent; /* which must succeed before it starts */
     bool is_doomed;         /* its parent was lost while it still waited */
@@ -215,6 +218,11 @@ struct subject *story_find(const struct story *story, const char *label);
 const struct edition *story_edition(const struct story *story, int64_t at);
 /* The text of the settings file. The caller frees it. */
 char *story_settings(const struct story *story, const struct edition *edition);
+
+static inline bool is_unseen(const struct subject *task)
+{
+    return task->array && task->first_task >= task->array->seen_count;
+}
 
 static inline bool is_personal(int place)
 {

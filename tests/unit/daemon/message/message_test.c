@@ -258,6 +258,20 @@ START_TEST(a_summary_gives_the_tasks_and_no_whole_command)
 }
 END_TEST
 
+START_TEST(a_summary_is_green_only_if_every_task_went_well)
+{
+    struct array_outcome tasks = {.completed = 7};
+
+    event.kind = EVENT_ARRAY_FINISHED;
+    event.tasks = &tasks;
+    ck_assert_int_eq(alert_tone(&event), TONE_GOOD);
+    tasks.completed_with_errors = UNKNOWN;
+    ck_assert_int_eq(alert_tone(&event), TONE_GOOD);
+    tasks.completed_with_errors = 3;
+    ck_assert_int_eq(alert_tone(&event), TONE_WARNING);
+}
+END_TEST
+
 START_TEST(two_runs_of_one_job_are_not_two_jobs)
 {
     add_job(1);
@@ -335,6 +349,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_few_mixed_events_are_named_one_by_one);
     tcase_add_test(tests, failures_come_first);
     tcase_add_test(tests, a_summary_gives_the_tasks_and_no_whole_command);
+    tcase_add_test(tests, a_summary_is_green_only_if_every_task_went_well);
     tcase_add_test(tests, two_runs_of_one_job_are_not_two_jobs);
     tcase_add_test(tests, what_does_not_fit_is_counted);
     tcase_add_test(tests, colour_marks_the_title_by_tone);
