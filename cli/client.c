@@ -272,8 +272,8 @@ static enum exit_status read_state(struct query *query, query_f *show)
     return status;
 }
 
-enum exit_status query_run(const struct arguments *arguments, enum request_kind kind, query_f *show,
-                           void *context)
+enum exit_status query_run_into(const struct arguments *arguments, enum request_kind kind,
+                                query_f *show, void *context, int output)
 {
     struct daemon_place place;
 
@@ -285,13 +285,19 @@ enum exit_status query_run(const struct arguments *arguments, enum request_kind 
 
     client_prefer_follow(arguments, operand, &place);
     if (query_needs_daemon(arguments, &place))
-        status = client_ask_at(&place, kind, operand, arguments->flags, -1);
+        status = client_ask_at(&place, kind, operand, arguments->flags, output);
     else
         status = read_state(
             &(struct query){arguments, place.state_dir, .now = time(NULL), .context = context},
             show);
     client_forget(&place);
     return status;
+}
+
+enum exit_status query_run(const struct arguments *arguments, enum request_kind kind, query_f *show,
+                           void *context)
+{
+    return query_run_into(arguments, kind, show, context, -1);
 }
 
 enum exit_status query_since(const struct command *command, const struct arguments *arguments,

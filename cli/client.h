@@ -55,6 +55,9 @@ bool query_needs_daemon(const struct arguments *arguments, const struct daemon_p
  * sends the request `kind` instead, and the daemon runs the same command. */
 enum exit_status query_run(const struct arguments *arguments, enum request_kind kind, query_f *show,
                            void *context);
+/* The same, but a daemon's output goes to `output`, as with client_ask_at. */
+enum exit_status query_run_into(const struct arguments *arguments, enum request_kind kind,
+                                query_f *show, void *context, int output);
 
 /* Reads --since, a duration or a date, as Unix time. A duration counts back from `until`. Leaves
  * *since alone if the flag was not given. */

@@ -1,9 +1,11 @@
 /* explain.c - `jobherald explain`: prints what explain_job gathers. A job gets its timeline and
  * deliveries, and a large array a summary of its failures. */
 #include <inttypes.h>
+#include <sys/mman.h>
 
 #include "cli/client.h"
 #include "common/base/calendar.h"
+#include "common/base/files.h"
 #include "common/base/json.h"
 #include "common/base/map.h"
 #include "common/base/terminal.h"
@@ -134,7 +136,8 @@ static bool is_trouble(const json_t *event)
     int64_t kind;
 
     return event_set_parse(text_member(event, "event"), &kind, &err) == 0 &&
-           (kind & (EVENTS_FAILURES | EVENT_BIT(EVENT_STUCK)));
+           (kind &
+            (EVENTS_FAILURES | EVENT_BIT(EVENT_STUCK) | EVENT_BIT(EVENT_COMPLETED_WITH_ERRORS)));
 }
 
 static void print_states(const json_t *explanations)
@@ -360,6 +363,13 @@ static enum exit_status show(struct query *query)
     return known ? EXIT_FINE : EXIT_FAILED;
 }
 
+static enum exit_status check_label(const struct arguments *arguments)
+{
+    if (arguments->operands.count != 1 || !explain_label_is_valid(arguments->operands.items[0]))
+        return usage_error(&explain_command, "name one job, such as 242645, 49_1 or 52+1");
+    return EXIT_FINE;
+}
+
 static enum exit_status show_failed_tasks(struct query *query)
 {
     struct error err;
@@ -368,18 +378,36 @@ static enum exit_status show_failed_tasks(struct query *query)
 
     if (!list)
         return command_failed(&err);
-    if (*list)
-        puts(list);
+    puts(list);
     free(list);
     return EXIT_FINE;
 }
 
+/* The output is never empty, whatever has failed: for an empty --array=, sbatch would run the
+ * script as a plain job. The daemon runs this too, so its output is kept only if it has succeeded.
+ */
+static enum exit_status run_failed_tasks(const struct arguments *arguments)
+{
+    int reply = memfd_create("reply", MFD_CLOEXEC);
+    enum exit_status status = check_label(arguments);
+
+    if (status == EXIT_FINE)
+        status = query_run_into(arguments, REQUEST_EXPLAIN, show_failed_tasks, NULL, reply);
+    if (status == EXIT_FINE)
+        command_print_file(reply);
+    else
+        puts("none");
+    close_quietly(reply);
+    return status;
+}
+
 static enum exit_status run(const struct arguments *arguments)
 {
-    if (arguments->operands.count != 1 || !explain_label_is_valid(arguments->operands.items[0]))
-        return usage_error(&explain_command, "name one job, such as 242645, 49_1 or 52+1");
-    return query_run(arguments, REQUEST_EXPLAIN,
-                     flag_given(arguments, "failed-tasks") ? show_failed_tasks : show, NULL);
+    if (flag_given(arguments, "failed-tasks"))
+        return run_failed_tasks(arguments);
+    if (check_label(arguments) != EXIT_FINE)
+        return EXIT_USAGE;
+    return query_run(arguments, REQUEST_EXPLAIN, show, NULL);
 }
 
 const struct command explain_command = {
@@ -391,7 +419,8 @@ const struct command explain_command = {
             "decided, and each delivery's fate. JOBID may be a task (49_1) or a component (52+1).\n"
             "For a job that is not known it gives the likely reasons, and exits with 1.\n"
             "A user who is no admin sees only their own jobs.\n\n" QUERY_HELP OWNER_HELP
-            "      --failed-tasks   print the tasks that did not complete, as sbatch takes them\n",
+            "      --failed-tasks   print the tasks that did not complete, as sbatch takes them;\n"
+            "                       with none to list, print \"none\" and exit with 1\n",
     .flags = QUERY_FLAGS "failed-tasks owner ",
     .run = run,
 };

@@ -309,6 +309,10 @@ char *explain_failed_tasks(struct store *store, const char *array_id, const char
         struct seen_job *task = arrays_any_task(store, clusters.items[0], array_id);
 
         list = array_tally_to_resubmit(&tally, task ? task->snapshot.array_throttle : UNKNOWN);
+        if (!*list) {
+            error_set(err, "array %s has no task to run again", array_id);
+            text_replace(&list, NULL);
+        }
         seen_job_destroy(task);
         array_tally_free(&tally);
     } else {

@@ -19,7 +19,8 @@ json_t *explain_unknown(struct store *store, const char *label, bool running, co
 /* One delivery as an object. A new reference. */
 json_t *explain_delivery(const struct delivery_report *delivery);
 
-/* The array's tasks that ended but did not complete, as --array takes them. The caller frees it. */
+/* The array's tasks that ended but did not complete, as --array takes them. The caller frees it.
+ * NULL, with `err`, if there are none or the array is not known. */
 char *explain_failed_tasks(struct store *store, const char *array_id, const char *owner,
                            struct error *err);
 

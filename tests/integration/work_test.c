@@ -151,6 +151,144 @@ START_TEST(a_list_that_is_too_long_becomes_a_command)
 }
 END_TEST
 
+#define CRASH                                                                                      \
+    "Cause=python_exception\nCauseLabel=Python ValueError\nCauseSummary=stopped with a Python "    \
+    "ValueError\n"
+
+/* Its script went on after the error, and so exited with 0. */
+static void crash(int number)
+{
+    fake_job_append(FAKE_JOB(number == 9 ? 500 : 501 + number, OF_ARRAY, .state = "COMPLETED",
+                             .array_task_id = sandbox_format("%d", number), .lines = CRASH));
+}
+
+static const json_t *replayed_summary(void)
+{
+    const char *out = HERALD("replay", "--json", "--events", "array_finished", "captures").out;
+
+    return json_array_get(herald_parse_lines(out), 0);
+}
+
+static const char *const hearers_of_errors[] = {
+    "events = failures, warnings\n",
+    "events = completed_with_errors\n",
+    "events = warnings, completed, array_finished\n",
+    "events = failures, warnings\n[mute failures]\nevents = failures\nto = chat\n",
+};
+
+#define ADVICE "[advice ours]\nevents = warnings\ncause = python_exception\ntext = Ask Kim.\n"
+
+START_TEST(tasks_that_exit_with_0_after_an_error_are_the_first_and_a_summary)
+{
+    struct process *daemon = start(sandbox_format("%s" ADVICE, hearers_of_errors[_i]));
+
+    range("0-9", "PENDING");
+    crash(0);
+    receiver_await_text(chat, "COMPLETED WITH ERRORS: sweep (500_0)");
+    crash(1);
+    herald_catch_up(hook);
+    process_stop(daemon);
+    herald_start();
+    for (int number = 2; number <= 9; number++)
+        crash(number);
+
+    const char *text = receiver_await_text(chat, "FINISHED")->text;
+
+    ASSERT_HAS(text, ": 0 of 10 tasks completed, 10 exited with 0 after an error\n");
+    ASSERT_HAS(text, "Python ValueError: 0-9\nSubmit again with --array=0-9\n");
+    ASSERT_HAS(text, "Ask Kim.");
+    ck_assert_int_eq(herald_count_messages(chat), 2);
+    ck_assert_str_eq(QUERY("explain", "--failed-tasks", "500"), "0-9\n");
+    ASSERT_HAS(QUERY("explain", "500"), "Python ValueError: 500_[0-9]");
+    ck_assert_str_eq(QUERY("queue", "--json"), "");
+}
+END_TEST
+
+START_TEST(an_error_that_shows_late_counts_but_changes_no_id)
+{
+    range("7-9", "PENDING");
+    for (int number = 7; number <= 9; number++)
+        task(number, "COMPLETED", 0);
+
+    const json_t *healthy = replayed_summary();
+
+    crash(8);
+
+    const json_t *summary = replayed_summary();
+
+    herald_assert_members(json_object_get(healthy, "array"),
+                          "{'completed': 3, 'completed_with_errors': 0, 'resubmit': ''}");
+    herald_assert_members(json_object_get(summary, "array"),
+                          "{'completed_tasks': '7,9', 'completed_with_errors': 1, 'failed': 0,"
+                          " 'completed_with_errors_tasks': '8', 'resubmit': '8'}");
+    ck_assert(json_equal(json_object_get(summary, "id"), json_object_get(healthy, "id")));
+}
+END_TEST
+
+static void assert_none(struct command_result result, int status, const char *why)
+{
+    ck_assert_str_eq(result.out, "none\n");
+    ck_assert_int_eq(result.status, status);
+    ASSERT_HAS(result.err, why);
+}
+
+#define FAILED_TASKS(...) HERALD("explain", "--failed-tasks", __VA_ARGS__)
+
+START_TEST(with_no_task_to_run_again_the_list_is_not_empty)
+{
+    start("events = array_finished\n");
+    range("8-9", "PENDING");
+    task(8, "COMPLETED", 0);
+    task(9, "COMPLETED", 0);
+    ASSERT_LACKS(receiver_await_text(chat, "2 of 2 tasks completed\n")->text, "--array");
+    assert_none(FAILED_TASKS("-c", "jobherald.ini", "500"), 1, "500 has no task to run again");
+    assert_none(FAILED_TASKS("-c", "jobherald.ini", "77"), 1, "77 is no array that is known");
+    assert_none(FAILED_TASKS("--socket", "state/control.sock", "500"), 1, "has no task");
+    assert_none(FAILED_TASKS("--socket", "absent", "500"), 1, "no daemon answers");
+    assert_none(FAILED_TASKS("-c", "jobherald.ini"), 2, "name one job");
+}
+END_TEST
+
+/* Tasks 4 to 10 are cancelled, and only leave the range. */
+START_TEST(tasks_that_left_no_record_are_to_be_run_again_once_the_array_has_finished)
+{
+    struct process *daemon = start("events = array_finished\n");
+
+    range("1-10%1 ArrayTaskThrottle=1", "PENDING");
+    task(1, "COMPLETED", 0);
+    task(2, "FAILED", 0);
+    range("3 ArrayTaskThrottle=1", "RUNNING");
+    herald_catch_up(hook);
+    ck_assert_str_eq(QUERY("explain", "--failed-tasks", "500"), "2%1\n");
+    range("3 ArrayTaskThrottle=1", "COMPLETED");
+    herald_catch_up(hook);
+    process_stop(daemon);
+    fake_clock_shift_date(60);
+    herald_start();
+
+    const char *text = receiver_await_text(chat, "FINISHED")->text;
+
+    ASSERT_HAS(text, ": 2 of 10 tasks completed, 1 failed, 7 not seen\n");
+    ASSERT_HAS(text, "Not seen, perhaps cancelled while waiting: 4-10\n"
+                     "Submit again with --array=2,4-10%1\n");
+    ck_assert_str_eq(FAILED_TASKS("--socket", "state/control.sock", "500").out, "2,4-10%1\n");
+    herald_assert_members(json_object_get(replayed_summary(), "array"),
+                          "{'unseen_tasks': '4-10', 'resubmit': '2,4-10%1'}");
+}
+END_TEST
+
+START_TEST(a_task_that_completed_with_errors_blocks_nothing)
+{
+    start("events = failures, warnings\n");
+    fake_job_append(FAKE_JOB(601, .state = "PENDING", .reason = "Dependency",
+                             .dependency = "afterok:500_*(unfulfilled)"));
+    range("8-9", "PENDING");
+    crash(8);
+    crash(9);
+    ASSERT_LACKS(receiver_await_text(chat, "FINISHED")->text, "Blocks");
+}
+END_TEST
+
 static void wait_for(int id, const char *dependency, const char *state)
 {
     fake_job_append(FAKE_JOB(id, .state = state, .user = "alice", .name = sandbox_format("j%d", id),
@@ -260,6 +398,13 @@ Suite *test_suite(void)
     tcase_add_test(tests, failures_of_an_array_that_runs_on_wait_an_hour_at_most);
     tcase_add_test(tests, ends_alone_show_no_total);
     tcase_add_test(tests, a_list_that_is_too_long_becomes_a_command);
+    tcase_add_loop_test(tests, tasks_that_exit_with_0_after_an_error_are_the_first_and_a_summary, 0,
+                        ROWS(hearers_of_errors));
+    tcase_add_test(tests, an_error_that_shows_late_counts_but_changes_no_id);
+    tcase_add_test(tests, with_no_task_to_run_again_the_list_is_not_empty);
+    tcase_add_test(tests,
+                   tasks_that_left_no_record_are_to_be_run_again_once_the_array_has_finished);
+    tcase_add_test(tests, a_task_that_completed_with_errors_blocks_nothing);
     tcase_add_test(tests, a_failure_names_only_the_jobs_that_can_no_longer_start);
     tcase_add_test(tests, aftercorr_blocks_only_the_same_task);
     tcase_add_test(tests, a_nodes_failure_names_that_node_and_what_it_blocks);

@@ -86,3 +86,15 @@ array=$(job 'exit $((SLURM_ARRAY_TASK_ID == 2))' --array=1-3)
 output=$(herald follow "$array" "$failed" --interval 500ms) && fail "they did not all complete"
 assert_contains "the array" "FINISHED: " "$output"
 assert_contains "the error line" "No module named 'tensorflux'" "$output"
+
+note "An array with a task that exits with 0 after a crash, and tasks that leave no record"
+array=$(job "$(until_file trimmed); /usr/bin/python3 -c \"1 / (\$SLURM_ARRAY_TASK_ID - 2)\"; echo Done" --array=1-10%1)
+herald follow "$array" --interval 500ms >trimmed.out &
+follower=$!
+wait_until "its range" grep -qrs ArrayTaskId=2-10 "games/.local/state/jobherald/follow-$array/captures"
+"${as_games[@]}" scancel "${array}_[4-10]"
+touch trimmed
+wait "$follower" && fail "its tasks did not all complete"
+assert_contains "its count" "2 of 10 tasks completed, 1 exited with 0 after an error, 7 not seen" "$(<trimmed.out)"
+assert_contains "its list" "--array=2,4-10%1" "$(<trimmed.out)"
+assert_equal "explain's list" 2,4-10%1 "$(herald explain --failed-tasks "$array")"

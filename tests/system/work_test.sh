@@ -31,7 +31,7 @@ type = slack
 url = $(receiver_url chat)
 [route chat]
 to = chat
-events = failures, stuck
+events = failures, stuck, completed_with_errors
 burst = 100"
 start collector "$JOBHERALD" capture captures --interval 1s --logs cause
 
@@ -82,6 +82,28 @@ wait_until "its summary" has_post FINISHED
 settle
 assert_equal "its messages" 1 "$(wc -l <told)"
 assert_contains "its count" "0 of 50 tasks completed, 50 cancelled, 47 of those while waiting" "$(<told)"
+
+note "An array whose tasks all crash, and whose script ends in echo"
+array=$(submit crashes '/usr/bin/python3 -c "raise ValueError(1)"; echo Done' --array=1-5)
+wait_until "its summary" has_post FINISHED
+settle
+assert_equal "its messages" 2 "$(wc -l <told)"
+assert_contains "the first error" "COMPLETED WITH ERRORS: crashes (${array}_" "$(head -1 told)"
+assert_contains "its count" "0 of 5 tasks completed, 5 exited with 0 after an error" "$(<told)"
+assert_equal "its list" --array=1-5 "$(grep -o -- '--array=[0-9,%-]*' told)"
+
+note "Tasks that are cancelled while others wait"
+array=$(submit trimmed "$(until_file trimmed); [ \$SLURM_ARRAY_TASK_ID != 2 ]" --array=1-10%1)
+wait_until "its range" grep -qs ArrayTaskId=2-10 "captures/$array.txt"
+scancel "${array}_[4-10]"
+touch trimmed
+wait_until "its summary" has_post FINISHED
+settle
+assert_contains "its count" "2 of 10 tasks completed, 1 failed, 7 not seen" "$(<told)"
+assert_equal "its list" --array=2,4-10%1 "$(grep -o -- '--array=[0-9,%-]*' told)"
+assert_equal "explain's list" 2,4-10%1 "$("$JOBHERALD" explain -c jobherald.ini --failed-tasks "$array")"
+list=$("$JOBHERALD" explain -c jobherald.ini --failed-tasks "$clean") && fail "a plain job has tasks"
+sbatch --array="$list" sweep.sh && fail "sbatch took --array=$list"
 
 for kill in no yes; do
     note "A chain, with --kill-on-invalid-dep=$kill"
