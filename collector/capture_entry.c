@@ -192,10 +192,11 @@ int64_t entry_run_state_hash(const struct squeue_row *row)
 }
 
 /* The parser has already left out priorities, forecasts and the scheduler's times. */
-static int64_t hash_details(struct snapshot snapshot, enum state_class class)
+static int64_t hash_details(struct snapshot snapshot, const struct entry_summary *summary)
 {
     snapshot.sample = (struct sample){0};
-    if (class == STATE_WAITING && !cause_will_last(&snapshot))
+    if (summary->class == STATE_WAITING && !summary->waits_on_user_limit &&
+        !cause_will_last(&snapshot))
         snapshot.reason = NULL;
     snapshot.zone = NULL;
     for (enum finding finding = 0; finding < FINDING_STEP_EXIT_CODE; finding++)
@@ -225,7 +226,10 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
     summary->class = slurm_state_find(snapshot->state)->class;
     summary->run_hash = mix_text(snapshot->restarts, span_of(snapshot->submitted_at));
     summary->run_state_hash = mix_text(summary->run_hash, span_of(snapshot->state));
-    summary->details_hash = hash_details(*snapshot, summary->class);
+    summary->waits_on_user_limit = cause_is_user_limit(snapshot);
+    summary->details_hash = hash_details(*snapshot, summary);
+    summary->captured_at = snapshot->sample.captured_at;
+    summary->stalled_seconds = snapshot->sample.stalled_seconds;
     summary->used_memory = snapshot->sample.used_memory;
     summary->owner_hash = mix_text(0, span_of(snapshot->user));
     summary->restarts = snapshot->restarts;
@@ -284,12 +288,19 @@ void entry_write_header(struct buffer *out, const char *id, time_t captured_at)
     buffer_printf(out, HEADER_MARK " %s\n\ncaptured %s\n\n", id, date);
 }
 
+static bool is_worth_writing(const struct usage *usage, const struct squeue_row *row)
+{
+    if (squeue_row_class(row) == STATE_RUNNING)
+        return usage->task_memory > 0;
+    return usage->stalled_seconds != UNKNOWN;
+}
+
 static void start_text(struct capture_entry *entry, const struct squeue_row *row,
                        struct entry_header header)
 {
     buffer_resize(&entry->text, 0);
     entry_write_header(&entry->text, label_printf("%" PRId64, row->id).text, header.captured_at);
-    if (header.usage && header.usage->task_memory > 0 && squeue_row_class(row) == STATE_RUNNING) {
+    if (header.usage && is_worth_writing(header.usage, row)) {
         usage_write(header.usage, &entry->text);
         buffer_add(&entry->text, "\n");
     }
@@ -380,6 +391,19 @@ bool entry_from_accounting(struct capture_entry *entry, const struct squeue_row 
 
     buffer_free(&record);
     return made;
+}
+
+bool entry_from_stored(struct capture_entry *entry, const struct squeue_row *row,
+                       const struct stored_entry *stored, struct entry_header header)
+{
+    struct span record = {span_find(stored->text, "JobId="), stored->text.end};
+
+    if (!record.start)
+        return false;
+    start_text(entry, row, header);
+    buffer_append(&entry->text, record.start, span_length(record));
+    return read_back(buffer_span(&entry->text), (struct read_back){.expected = row},
+                     &entry->summary);
 }
 
 void entry_add_findings(struct capture_entry *entry, struct span lines)

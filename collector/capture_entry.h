@@ -14,8 +14,10 @@
 struct entry_summary {
     enum state_class class;
     int64_t restarts;
-    int64_t submit_time; /* civil seconds, or UNKNOWN */
-    int64_t used_memory; /* bytes, or UNKNOWN */
+    int64_t submit_time;     /* civil seconds, or UNKNOWN */
+    int64_t used_memory;     /* bytes, or UNKNOWN */
+    int64_t captured_at;     /* civil seconds */
+    int64_t stalled_seconds; /* as in struct sample */
     int64_t owner_hash;
     int64_t name_hash;
     int64_t run_hash;       /* of the restart count and the submit time */
@@ -24,7 +26,8 @@ struct entry_summary {
     int64_t record_hash; /* of what Slurm last said; only a round sets it, and it is in no file */
     bool has_findings;   /* that a later entry of its run will lack */
     bool implies_end;    /* it shows that the scrontab run before it failed */
-    bool minimal;        /* it has only squeue's fields */
+    bool waits_on_user_limit;
+    bool minimal; /* it has only squeue's fields */
 };
 
 /* A zeroed one is empty. It can be made for one job after another; the caller frees the text. */
@@ -61,6 +64,10 @@ bool entry_from_row(struct capture_entry *entry, const struct squeue_row *row,
 bool entry_from_accounting(struct capture_entry *entry, const struct squeue_row *row,
                            const struct stored_entry *earlier, const struct sacct_run *run,
                            struct entry_header header);
+
+/* From an entry of the job's file: its record, under a new header. */
+bool entry_from_stored(struct capture_entry *entry, const struct squeue_row *row,
+                       const struct stored_entry *stored, struct entry_header header);
 
 /* Puts whole lines before the record, unless the entry would then read as anything else. */
 void entry_add_findings(struct capture_entry *entry, struct span lines);

@@ -339,10 +339,12 @@ static struct pending_entry *add_pending(struct entry_writer *writer,
     return pending;
 }
 
-/* The daemon needs a running job's every entry, to see its time and memory, and that it lives. */
+/* The daemon needs a running job's every entry, to see its time and memory, and that it lives.
+ * A stalled job's entries are made only when they are due. */
 static bool is_news(const struct entry_summary *last, const struct entry_summary *next)
 {
-    return next->class == STATE_RUNNING || next->run_state_hash != last->run_state_hash ||
+    return next->class == STATE_RUNNING || next->stalled_seconds != UNKNOWN ||
+           next->run_state_hash != last->run_state_hash ||
            (next->class != STATE_ENDED && next->details_hash != last->details_hash);
 }
 

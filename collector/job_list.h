@@ -10,10 +10,11 @@
 /* In the order of the members of struct squeue_row. */
 #define SQUEUE_ROW_FORMAT                                                                          \
     "JobID:|,UserID:|,State:|,RestartCnt:|,SubmitTime:|,exit_code:|,StartTime:|,EndTime:|,"        \
-    "TimeUsed:|,TimeLimit:|,ArrayJobID:|,ArrayTaskID:|,Partition:|,NodeList:|,UserName:|"
-/* With two more fields, for a user's collector, which has no listing to go by. The reason is only
- * used to see that something has changed. */
-#define SQUEUE_ROW_WITH_MORE SQUEUE_ROW_FORMAT ",HetJobID:|,Reason:|"
+    "TimeUsed:|,TimeLimit:|,ArrayJobID:|,ArrayTaskID:|,Partition:|,NodeList:|,UserName:|,"         \
+    "HetJobID:|,AllocSID:|"
+/* For a user's collector, which has no listing to go by. The reason is only used to see that
+ * something has changed. */
+#define SQUEUE_ROW_WITH_REASON SQUEUE_ROW_FORMAT ",Reason:|"
 
 /* One line of squeue: what Slurm vouches for about a job. No field is free text. The spans point
  * into the line. */
@@ -35,7 +36,8 @@ struct squeue_row {
     struct span partition;
     struct span nodes;
     struct span login;
-    int64_t het_job_id; /* UNKNOWN for a plain job, and unless it was asked for */
+    int64_t het_job_id; /* UNKNOWN for a plain job */
+    int64_t session;    /* the id of the Unix session that submitted it */
     struct span reason; /* empty unless it was asked for */
 };
 

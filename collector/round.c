@@ -46,10 +46,12 @@ void round_run(struct round *round, void (*steps)(struct round *round))
         round_mark_incomplete(round, &err);
         return;
     }
+    round->owners.list = &round->list;
     steps(round);
     round_flush(round);
     round->listed = round->list.count;
     buffer_free(&round->entry.text);
+    owners_free(&round->owners);
     job_list_free(&round->list);
     listing_free(&round->listing);
     output_free(&round->squeue_outputs[BEFORE]);
@@ -81,6 +83,19 @@ bool round_ask_squeue(struct round *round, enum moment moment, const char *forma
         return true;
     round_mark_incomplete(round, &err);
     return false;
+}
+
+void round_measure(struct round *round, int64_t interval_ms)
+{
+    struct squeue_row row;
+
+    sstat_measure(&round->collector->sstat, &round->list, interval_ms);
+    for (size_t i = 0; i < round->list.count; i++) {
+        const struct listed_job *job = &round->list.jobs[i];
+
+        if (job->usage && job_list_row(job, AFTER, &row))
+            job->usage->activity.later_job = owners_find_later_job(&round->owners, &row);
+    }
 }
 
 struct entry_summary round_last_entry(struct round *round, int64_t id)

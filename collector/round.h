@@ -5,6 +5,7 @@
 #include "collector/entry_writer.h"
 #include "collector/listing.h"
 #include "collector/missed_ends.h"
+#include "collector/owners.h"
 #include "collector/program.h"
 #include "collector/sstat.h"
 
@@ -41,6 +42,7 @@ struct round {
     /* Freed when the round ends. */
     struct output squeue_outputs[MOMENTS];
     struct job_list list;
+    struct owners owners;
     struct listing listing;
     struct capture_entry entry; /* of the job in hand */
 
@@ -70,6 +72,10 @@ void round_flush(struct round *round);
 
 /* Adds squeue's rows to the list. Returns false if squeue failed: the round is then incomplete. */
 bool round_ask_squeue(struct round *round, enum moment moment, const char *format);
+
+/* Gives the running jobs whose turn it is their usage, with any job that they may be waiting for.
+ */
+void round_measure(struct round *round, int64_t interval_ms);
 
 /* The last entry in the job's file; see capture_directory_last. */
 struct entry_summary round_last_entry(struct round *round, int64_t id);

@@ -8,6 +8,7 @@
 #include "collector/node_states.h"
 #include "collector/program.h"
 #include "collector/round.h"
+#include "collector/stalls.h"
 
 enum {
     MAX_SINGLE_CALLS = 200,
@@ -172,10 +173,12 @@ void round_for_site(struct round *round)
     if (complete)
         missed_ends_write(&collector->missed_ends, round->period_ms, &round->list,
                           &collector->writer);
-    sstat_measure(&collector->sstat, &round->list, round->period_ms);
+    round_measure(round, round->period_ms);
     capture_each(round, is_running);
     capture_each(round, NULL);
     round_flush(round);
-    if (complete)
-        round_tidy(round);
+    if (!complete)
+        return;
+    stalls_write(round);
+    round_tidy(round);
 }

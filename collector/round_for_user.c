@@ -5,6 +5,7 @@
 
 #include "collector/program.h"
 #include "collector/round.h"
+#include "collector/stalls.h"
 #include "common/base/clock.h"
 #include "common/base/hash.h"
 
@@ -93,7 +94,7 @@ void round_for_user(struct round *round)
 {
     struct collector *collector = round->collector;
     const struct strings *labels = &collector->options->named;
-    bool has_list = round_ask_squeue(round, BEFORE, SQUEUE_ROW_WITH_MORE);
+    bool has_list = round_ask_squeue(round, BEFORE, SQUEUE_ROW_WITH_REASON);
 
     round_write_expired_ends(round);
     if (!has_list)
@@ -104,7 +105,7 @@ void round_for_user(struct round *round)
     if (clock_monotonic_ms() >= collector->sstat_due_ms) {
         /* The first round is left out: figures are of more use once the jobs have run a while. */
         if (collector->sstat_due_ms != 0)
-            sstat_measure(&collector->sstat, &round->list, SSTAT_EVERY_MS);
+            round_measure(round, SSTAT_EVERY_MS);
         collector->sstat_due_ms = clock_monotonic_ms() + SSTAT_EVERY_MS;
     }
 
@@ -118,6 +119,7 @@ void round_for_user(struct round *round)
     capture_each(round, &named, false);
     map_free(&named);
     round_flush(round);
+    stalls_write(round);
     if (labels->count == 0)
         missed_ends_write(&collector->missed_ends, round->period_ms, &round->list,
                           &collector->writer);

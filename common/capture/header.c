@@ -143,14 +143,17 @@ static const struct usage_line {
     {"GPUPercent=", USAGE(activity.gpu_percent), false},
     {"GPUMemory=", USAGE(activity.gpu_memory), true},
     {"PartlyMeasured=", USAGE(activity.is_partial), false},
+    {"MayAwait=", USAGE(activity.later_job), false},
+    {"StalledSeconds=", USAGE(stalled_seconds), false},
 };
 
 struct usage usage_none(void)
 {
-    const struct activity none = {false,   UNKNOWN, UNKNOWN, UNKNOWN,
-                                  UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+    struct usage usage = {0};
 
-    return (struct usage){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, none};
+    for (size_t i = 0; i < ARRAY_SIZE(usage_lines); i++)
+        *(int64_t *)((char *)&usage + usage_lines[i].offset) = UNKNOWN;
+    return usage;
 }
 
 void usage_write(const struct usage *usage, struct buffer *out)

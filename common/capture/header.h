@@ -31,6 +31,7 @@ struct usage {
     int64_t task_read_bytes; /* the mean of its tasks */
     int64_t task_written_bytes;
     struct activity activity;
+    int64_t stalled_seconds; /* as in struct sample */
 };
 
 struct usage usage_none(void);

@@ -496,10 +496,11 @@ struct sample sample_of(const struct header *header, const struct snapshot *snap
 {
     const struct usage *usage = &header->usage;
     struct sample sample = {header->captured_at, run_seconds, .used_memory = UNKNOWN,
-                            .task_memory = UNKNOWN};
+                            .task_memory = UNKNOWN, .stalled_seconds = UNKNOWN};
 
     if (!header->has_usage || !header_is_about(header, snapshot))
         return sample;
+    sample.stalled_seconds = usage->stalled_seconds;
     sample.used_memory = MAX(usage->task_memory, usage->total_memory);
     sample.task_memory = usage->task_memory;
     if (usage->total_memory != UNKNOWN)

@@ -378,6 +378,7 @@ enum test {
     QUIET,      /* no CPU time and no I/O, as against only unused GPUs */
     HUNG,       /* quiet for a good part of its run */
     ONE_CHOICE, /* it waits in one partition, with one QOS */
+    STALLED,    /* ONE_CHOICE, and nothing of its owner's has run for a while */
 };
 
 enum {
@@ -443,6 +444,11 @@ static bool is_list(const char *text)
     return text && strchr(text, ',');
 }
 
+static bool has_one_choice(const struct snapshot *job)
+{
+    return !is_list(job->partition) && !is_list(job->qos);
+}
+
 static bool reason_matches(const char *glob, const struct snapshot *job)
 {
     return job->reason && fnmatch(glob, job->reason, FNM_EXTMATCH) == 0;
@@ -502,7 +508,9 @@ static int64_t tested_number(enum test test, const struct snapshot *job, const s
     case HUNG:
         return activity_quiet_seconds(run) >= MAX(MIN(job->sample.run_seconds / 4, HOUR), MINUTE);
     case ONE_CHOICE:
-        return !is_list(job->partition) && !is_list(job->qos);
+        return has_one_choice(job);
+    case STALLED:
+        return has_one_choice(job) && job->sample.stalled_seconds > 0;
     case ALWAYS:
         break;
     }
@@ -564,6 +572,12 @@ bool cause_is_stuck(const struct snapshot *snapshot)
         (!reason || strcmp(reason, "Priority") == 0 || strcmp(reason, "Resources") == 0))
         return false;
     return find_row(EVENT_STUCK, snapshot, NULL) != NULL;
+}
+
+bool cause_is_user_limit(const struct snapshot *snapshot)
+{
+    return text_equal(snapshot->state, "PENDING") && has_one_choice(snapshot) &&
+           reason_matches(USER_LIMITS, snapshot);
 }
 
 bool cause_will_last(const struct snapshot *snapshot)

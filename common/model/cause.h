@@ -41,5 +41,7 @@ struct cause cause_of(const struct event *event);
 
 /* True if a waiting job's reason will not clear by itself. A deliberate hold is not one. */
 bool cause_is_stuck(const struct snapshot *snapshot);
+/* True if a job waits on a limit for each user. It is stuck only once its sample shows a stall. */
+bool cause_is_user_limit(const struct snapshot *snapshot);
 /* True if a waiting job is stuck, or held. */
 bool cause_will_last(const struct snapshot *snapshot);

@@ -199,6 +199,9 @@ void activity_note(struct job *job, const struct sample *sample, bool has_ended)
     note_quiet(job, now, at);
     note_gpus(job, now, at);
     job->activity_at = at;
+    /* Waiting is a driver's work, so the count begins when its last job has ended. */
+    if (now->later_job > 0)
+        job->quiet_samples = job->gpu_unused_samples = 0;
 }
 
 int64_t activity_quiet_seconds(const struct job *job)

@@ -59,10 +59,8 @@ bool slurm_state_any_matches(const char *glob)
 
 static const struct field fields[] = {
 #include "common/model/fields.def"
-    SAMPLED(captured_at, 1),
-    SAMPLED(run_seconds, 1),
-    SAMPLED(used_memory, 1),
-    SAMPLED(memory_covers, 2),
+    SAMPLED(captured_at, 1),   SAMPLED(run_seconds, 1),     SAMPLED(used_memory, 1),
+    SAMPLED(memory_covers, 2), SAMPLED(stalled_seconds, 3),
 };
 
 const struct fields snapshot_fields = {"snapshot", fields, ARRAY_SIZE(fields)};

@@ -48,6 +48,7 @@ struct activity {
     int64_t gpu_percent;  /* summed over its GPUs */
     int64_t gpu_memory;
     int64_t is_partial; /* 1 if the run's figures so far, of memory too, lack a step or a node */
+    int64_t later_job;  /* the id of a live job that this one may have submitted, and be awaiting */
 };
 
 /* The part that changes from one snapshot to the next while nothing else happens. */
@@ -57,6 +58,8 @@ struct sample {
     int64_t used_memory;   /* bytes */
     int64_t memory_covers; /* the flags above */
     int64_t task_memory;   /* of its largest task; not stored */
+    /* How long it has waited on a limit for each user, while nothing of its owner's ran. */
+    int64_t stalled_seconds;
     struct activity activity;
 };
 

@@ -57,6 +57,11 @@ bool detect_requeued(const struct run_view *run)
 
 bool detect_stuck(const struct run_view *run)
 {
+    int64_t stalled = run->snapshot->sample.stalled_seconds;
+
+    /* After a job's end, the scheduler takes a while to look at the owner's others again. */
+    if (stalled > 0 && stalled < run->thresholds->idle_after_ms / SECOND_MS)
+        return false;
     return (run->class == STATE_WAITING || run->class == STATE_HELD_FLAG) &&
            cause_is_stuck(run->snapshot);
 }

@@ -4,6 +4,7 @@
 #include "unit/common/capture/capture_rig.h"
 
 #define QUIET "CPUSeconds=50\nDiskRead=1000\nDiskWrite=7\n"
+#define DRIVING QUIET "MayAwait=2\n"
 #define BUSY(cpu) "CPUSeconds=" #cpu "\nDiskRead=1000\nDiskWrite=7\n"
 
 /* Four samples, ten minutes apart, of a running job with a GPU. */
@@ -17,6 +18,11 @@ static const struct {
     {{QUIET, BUSY(51), BUSY(52), BUSY(53)}, "no CPU"},
     {{QUIET, QUIET, "", QUIET}, "no CPU"},
     {{QUIET, QUIET, QUIET, ""}, NULL},
+    {{DRIVING, DRIVING, DRIVING, DRIVING}, NULL},
+    {{DRIVING, QUIET, QUIET, QUIET}, NULL},
+    {{QUIET "GPUPercent=0\n", QUIET "GPUPercent=0\n", QUIET "GPUPercent=0\n",
+      DRIVING "GPUPercent=0\n"},
+     NULL},
     {{QUIET, "", "", QUIET}, NULL},
     {{QUIET, QUIET, QUIET, BUSY(90)}, NULL},
     {{QUIET, QUIET, QUIET, BUSY(3)}, NULL},
@@ -58,6 +64,33 @@ START_TEST(idleness_needs_samples_that_show_it)
                      samples[_i].says ? "1:started 1:idle" : "1:started");
     if (samples[_i].says)
         ASSERT_HAS(last_alert(rig), samples[_i].says);
+}
+END_TEST
+
+/* It waits for another job for `driving` of its samples, and reaches its time limit. */
+static const struct rig *drive_until_timeout(int driving)
+{
+    const char *text = "";
+
+    for (int i = 0; i < 10; i++)
+        text = sandbox_format(
+            "%s%s", text,
+            fake_job_snapshot(FAKE_JOB(1, .state = "RUNNING", .run_seconds = 60 + i * 600,
+                                       .lines = i < driving ? DRIVING : QUIET)));
+    return rig_of(sandbox_format(
+        "%s%s", text, fake_job_snapshot(FAKE_JOB(1, .state = "TIMEOUT", .run_seconds = 7200))));
+}
+
+START_TEST(a_driver_has_hung_only_if_it_stays_quiet_after_its_last_job)
+{
+    const struct rig *waited = drive_until_timeout(10);
+    const struct rig *hung = drive_until_timeout(3);
+
+    ck_assert_str_eq(rig_kinds(waited, EVENTS_ALL), "1:started 1:timeout");
+    ASSERT_LACKS(last_alert(waited), "hung");
+    ck_assert_str_eq(rig_kinds(hung, EVENTS_ALL), "1:started 1:idle 1:timeout");
+    ASSERT_HAS(last_alert(hung),
+               "had probably hung\nIt used no CPU and did no I/O in its last 1h,");
 }
 END_TEST
 
@@ -155,5 +188,6 @@ Suite *test_suite(void)
 
     tcase_add_loop_test(tests, idleness_needs_samples_that_show_it, 0, ROWS(samples));
     tcase_add_loop_test(tests, an_end_is_told_with_what_was_learned, 0, ROWS(ends));
+    tcase_add_test(tests, a_driver_has_hung_only_if_it_stays_quiet_after_its_last_job);
     return suite;
 }
