@@ -84,7 +84,7 @@ assert_equal "its messages" 1 "$(wc -l <told)"
 assert_contains "its count" "0 of 50 tasks completed, 50 cancelled, 47 of those while waiting" "$(<told)"
 
 note "An array whose tasks all crash, and whose script ends in echo"
-array=$(submit crashes '/usr/bin/python3 -c "raise ValueError(1)"; echo Done' --array=1-5)
+array=$(submit crashes '/usr/bin/python3 -c "raise ValueError(1)"; echo Done' --array=1-5 --output=crash-%a.log)
 wait_until "its summary" has_post FINISHED
 settle
 assert_equal "its messages" 2 "$(wc -l <told)"
