@@ -14,8 +14,9 @@ WORK=$(mktemp -d "${TMPDIR:-/tmp}/jobherald-system.XXXXXX")
 export SOURCE_DIR JOBHERALD WORK
 export no_proxy=127.0.0.1,localhost
 
-# In seconds. Only a failing test waits this long.
+# In seconds. Only a failing test waits as long as the limit.
 WAIT_LIMIT=300
+WAIT_STEP=0.1
 
 declare -A PIDS=()
 started_names=()
@@ -25,6 +26,11 @@ exit_commands=()
 
 note() {
     echo "[${SECONDS}s] $*"
+}
+
+# tests/system/run shows this line even if the test passes.
+report() {
+    echo "REPORT: $*"
 }
 
 fail() {
@@ -74,7 +80,7 @@ wait_until() {
     local deadline=$((SECONDS + WAIT_LIMIT))
     until "${@:2}"; do
         ((SECONDS < deadline)) || fail "waited ${WAIT_LIMIT}s for $1"
-        sleep 0.1
+        sleep "$WAIT_STEP"
     done
 }
 
