@@ -52,7 +52,8 @@ system   slurm-client               slurm
 system   slurmdbd                   slurm-slurmdbd
 system   slurm-wlm-mysql-plugin     -
 system   mariadb-server             mariadb-server
-system   python3-minimal            python3
+system   python3                    python3
+system   python3-tqdm               python3-tqdm
 system   mmdebstrap:mmdebstrap      -
 system   munge                      munge
 system   postfix                    -
@@ -61,6 +62,9 @@ system   jq:jq                      jq:jq
 system   openssl:openssl            openssl:openssl
 system   prometheus-alertmanager    -
 system   promtool:prometheus        -
+week     Rscript:r-base-core        Rscript:R-core
+week     mpirun:openmpi-bin         -
+week     python3-mpi4py             -
 nfs      qemu-system-x86            -
 nfs      busybox-static             -
 nfs      cpio:cpio                  -

@@ -1,0 +1,31 @@
+# shellcheck shell=bash
+need_commands mpirun
+
+# The sandbox has only loopback, which Open MPI does not use unless it is told to.
+submit_mpi() {
+    submit "$1" --ntasks=2 --nodes=1 --export=ALL,OMPI_MCA_oob_tcp_if_include=lo
+}
+
+row mpirun_slots wrong required "mpirun cannot start more ranks than the job has tasks"
+mpirun_slots() {
+    submit_mpi 'mpirun -n 4 hostname'
+    says '^Subject: FAILED.*more ranks' '--ntasks'
+}
+
+row mpirun_program wrong unmet "mpirun cannot find its program"
+mpirun_program() {
+    submit_mpi 'mpirun ./solver9'
+    says solver9
+}
+
+row mpi_abort wrong unmet "A rank says why, and calls MPI_Abort"
+mpi_abort() {
+    submit_mpi 'mpirun python3 mesh.py abort'
+    says 'negative volume'
+}
+
+row mpi_ends_well healthy required "Two MPI ranks end well"
+mpi_ends_well() {
+    submit_mpi 'mpirun python3 mesh.py well'
+    ends_well
+}
