@@ -23,7 +23,9 @@ struct job {
     int64_t last_run_seconds;
     int64_t seen_at; /* Unix time, by our clock, of the last snapshot */
 
-    int64_t written_at; /* Unix time at which the file got the last snapshot that was new */
+    /* Unix time at which the file got the last snapshot that was new; of an ending job, the first
+     * that implied its end. */
+    int64_t written_at;
 
     /* What the end snapshot forgets, or a torn one lacks. */
     int64_t peak_memory;

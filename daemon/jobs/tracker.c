@@ -242,9 +242,12 @@ struct observation tracker_observe(struct tracker *tracker, struct job *job,
     tracker->last_was_current = seen.current;
     if (seen.current)
         job->seen_at = MAX(job->seen_at, tracker->now);
+
     /* A file may be read again, and that is no later snapshot. */
-    if (seen.changed || job->last_captured_at != captured_before ||
-        job->last_run_seconds != ran_before || job->written_at == UNKNOWN)
+    bool is_later = job->last_captured_at != captured_before || job->last_run_seconds != ran_before;
+
+    /* The wait for an implied end counts from the first snapshot that implied it. */
+    if (seen.changed || (is_later && !seen.ending) || job->written_at == UNKNOWN)
         job->written_at = tracker->written_at;
     if (seen.events != 0)
         raise_events(tracker, job, snapshot, seen);

@@ -96,7 +96,7 @@ void tracker_observe_node(const struct tracker *tracker, const struct node_chang
 /* Raises `vanished` for a running job, once a run. `last` is its last snapshot. */
 void tracker_vanish(const struct tracker *tracker, struct job *job, const struct snapshot *last);
 
-/* Raises the end that `last` implies. Call it once no later snapshot is to come, if the last
+/* Raises the end that `last` implies. Call it once no other state is to be awaited, if the last
  * observation that was `changed` was `ending` too. */
 void tracker_imply_end(struct tracker *tracker, struct job *job, const struct snapshot *last);
 

@@ -64,7 +64,7 @@ struct seen_job *jobs_find_of_owner(struct store *store, const char *owner, cons
 struct seen_jobs jobs_take_silent(struct store *store, int64_t source, int64_t since,
                                   int64_t before);
 
-/* Likewise for its ending jobs whose last snapshot was written before `before`. */
+/* Likewise for its ending jobs that have been so since before `before`. */
 struct seen_jobs jobs_take_ending(struct store *store, int64_t source, int64_t before);
 
 /* What the source's jobs show of whether its captures ever hold a job's end. */

@@ -185,6 +185,31 @@ START_TEST(a_requeue_is_routed_by_the_node_that_it_left)
 }
 END_TEST
 
+START_TEST(a_job_that_is_captured_as_completing_again_and_again_is_told)
+{
+    struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
+
+    HERALD_CONFIGURE(receiver_section(hook, "hook"));
+    herald_start();
+    for (int seconds = 0; seconds <= 150; seconds += 30) {
+        time_t captured = FAKE_JOB_SUBMITTED + 700 + seconds;
+
+        fake_clock_shift_date(seconds);
+        fake_job_append(FAKE_JOB(1, .state = "COMPLETING", .reason = "NonZeroExitCode",
+                                 .exit_code = 3, .captured = captured));
+        sandbox_age("captures/1.txt", 0);
+        fake_job_append(FAKE_JOB(2, .state = "COMPLETING", .captured = captured));
+        fake_clock_advance(2000);
+        if (seconds == 90)
+            ck_assert_str_eq(herald_all_told(hook), "");
+    }
+    ck_assert_str_eq(herald_all_told(hook), "1:failed");
+    ck_assert_str_eq(herald_list_events(herald_parse_lines(
+                         HERALD("replay", "--json", "captures/1.txt", "captures/2.txt").out)),
+                     "1:failed");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("misread");
@@ -194,5 +219,6 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, so_do_others_of_each_kind, 0, ROWS(variants));
     tcase_add_test(tests, an_epilogs_capture_is_told_once_after_two_minutes);
     tcase_add_test(tests, a_requeue_is_routed_by_the_node_that_it_left);
+    tcase_add_test(tests, a_job_that_is_captured_as_completing_again_and_again_is_told);
     return suite;
 }
