@@ -302,8 +302,10 @@ static void read_log_path(struct conversion *to, struct span value, const char *
 {
     struct span job_id = to->values[KEY_JOB_ID];
     struct buffer path = {0};
+    /* Slurm 25.11 began both to print the submit line, and to expand every pattern itself. */
+    bool is_expanded = to->values[KEY_SUBMIT_LINE].start != NULL;
 
-    if (!span_find_byte(value, '%') && !span_find_byte(value, '\\')) {
+    if (is_expanded || (!span_find_byte(value, '%') && !span_find_byte(value, '\\'))) {
         read_word(to, value, member);
         return;
     }
