@@ -236,7 +236,7 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
     summary->submit_time = snapshot->submit_time;
     summary->has_findings = snapshot->requeue_cause || snapshot->log_cause;
     summary->name_hash = mix_text(0, span_of(snapshot->name));
-    summary->implies_end = implied_end_of_cron_run(snapshot) != NULL;
+    summary->implies_end = implied_end_of_run_before(snapshot) != NULL;
     summary->minimal = !snapshot->name && !snapshot->work_dir;
     read->faulty |= read->expected && !agrees(read, snapshot);
     if (read->copy) {

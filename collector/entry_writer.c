@@ -213,7 +213,7 @@ static bool make_log_request(struct entry_writer *writer, const struct pending_e
     request->was_ended_by_slurm = !request->failed && !text_equal(job->state, "COMPLETED");
     if (has_ended(pending))
         start = find_start(writer, pending->id, job->restarts);
-    else if (request->failed) /* the run before, of a scrontab job */
+    else if (request->failed) /* the run before */
         start = find_start(writer, pending->id, job->restarts - 1);
     else
         request->marks_only = true;

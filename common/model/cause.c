@@ -371,6 +371,7 @@ enum test {
     MEMORY_USED_UP,
     WITH_CACHE,
     HELD,
+    HELD_FOR_EXIT_CODE, /* by the site's RequeueExitHold */
     PREEMPTED,
     RESERVATION_DELETED,
     LOG_CAUSE,
@@ -493,6 +494,8 @@ static int64_t tested_number(enum test test, const struct snapshot *job, const s
         return MAX(job->sample.memory_covers, 0) & MEMORY_WITH_CACHE;
     case HELD:
         return snapshot_is_held(job);
+    case HELD_FOR_EXIT_CODE:
+        return text_equal(job->state, "SPECIAL_EXIT") && job->exit_code > 0;
     case PREEMPTED:
         return job->preempted;
     case RESERVATION_DELETED:

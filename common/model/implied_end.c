@@ -28,8 +28,19 @@ const char *implied_end_of_completing(const struct snapshot *snapshot)
     return NULL;
 }
 
-const char *implied_end_of_cron_run(const struct snapshot *snapshot)
+/* A hold after a failed launch has another reason, and `scontrol requeuehold` of a running job
+ * leaves no exit code. squeue's fields give no reason at all. */
+bool is_held_after_failure(const struct snapshot *snapshot)
 {
+    return snapshot->exit_code > 0 && snapshot->restarts > 0 &&
+           text_equal(snapshot->state, "REQUEUE_HOLD") &&
+           (!snapshot->reason || text_equal(snapshot->reason, REASON_REQUEUED_AND_HELD));
+}
+
+const char *implied_end_of_run_before(const struct snapshot *snapshot)
+{
+    if (is_held_after_failure(snapshot))
+        return "FAILED";
     if (snapshot->cron != 1 || snapshot->restarts < 1 ||
         (snapshot->exit_code <= 0 && snapshot->signal <= 0) ||
         slurm_state_find(snapshot->state)->class != STATE_WAITING)

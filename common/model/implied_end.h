@@ -14,8 +14,15 @@ enum {
  */
 const char *implied_end_of_completing(const struct snapshot *snapshot);
 
-/* Likewise for the run before, if this is a scrontab job that waits again after a failure. */
-const char *implied_end_of_cron_run(const struct snapshot *snapshot);
+#define REASON_REQUEUED_AND_HELD "job_requeued_in_held_state"
+
+/* True for what --requeue=expedite makes of a job that fails: Slurm requeues it and holds it, and
+ * never shows FAILED. */
+bool is_held_after_failure(const struct snapshot *snapshot);
+
+/* The state in which the run before ended, if the job is held after a failure, or is a scrontab job
+ * that waits again after one; or NULL. */
+const char *implied_end_of_run_before(const struct snapshot *snapshot);
 
 /* Counts of a watch's jobs, by their last snapshots. A zeroed one has seen none. */
 struct end_evidence {

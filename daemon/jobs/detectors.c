@@ -2,6 +2,7 @@
 #include "daemon/jobs/detectors.h"
 
 #include "common/model/cause.h"
+#include "common/model/implied_end.h"
 #include "common/model/job.h"
 #include "common/model/step_end.h"
 
@@ -51,7 +52,11 @@ bool detect_requeued(const struct run_view *run)
     const struct snapshot *job = run->snapshot;
     bool unseen =
         run->is_first && job->restarts > 0 && run->class != STATE_ENDED && !snapshot_is_held(job);
+    bool had_ended = slurm_state_find(run->job->previous_state)->class == STATE_ENDED;
 
+    /* The failure that this snapshot implies is told with the hold. */
+    if (is_held_after_failure(job) && !had_ended)
+        return false;
     return (run->follows_run || unseen) && !job->cron;
 }
 

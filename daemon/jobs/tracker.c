@@ -44,17 +44,19 @@ static struct run_start complete_from_start(const struct tracker_store *store, s
     return start;
 }
 
-/* Turns the snapshot of a scrontab job that waits again into the end of the run before, in `state`.
+/* Turns the snapshot of a job that waits again into the end of the run before, in `state`.
  * The snapshot then borrows from the result, which the caller frees. */
-static struct run_start make_cron_end(const struct tracker_store *store, const char *cluster,
-                                      const char *state, struct snapshot *snapshot)
+static struct run_start make_end_of_run_before(const struct tracker_store *store,
+                                               const char *cluster, const char *state,
+                                               struct snapshot *snapshot)
 {
     struct run_start start = {0};
 
     /* Slurm submits it again as soon as the run is over. */
+    snapshot->reason = is_held_after_failure(snapshot) ? REASON_REQUEUED_AND_HELD : NULL;
     snapshot->restarts--;
     snapshot->state = state;
-    snapshot->reason = NULL;
+    snapshot->nodes = snapshot->left_nodes;
     snapshot->end_time = snapshot->submit_time;
     snapshot->ended_at = snapshot->submitted_at;
     snapshot->sample.run_seconds = UNKNOWN;
@@ -149,17 +151,17 @@ static void raise_event(const struct tracker *tracker, enum event_kind kind, con
 
 /* The failure's id comes from the snapshot alone, so it is the same whether or not the run was
  * seen. */
-static void raise_cron_failure(const struct tracker *tracker, const struct job *job,
-                               const struct snapshot *waiting)
+static void raise_failure_of_run_before(const struct tracker *tracker, const struct job *job,
+                                        const struct snapshot *waiting)
 {
-    const char *state = implied_end_of_cron_run(waiting);
+    const char *state = implied_end_of_run_before(waiting);
 
     if (!state)
         return;
 
     enum event_kind kind = slurm_state_find(state)->end;
     struct snapshot end = *waiting;
-    struct run_start start = make_cron_end(&tracker->store, tracker->cluster, state, &end);
+    struct run_start start = make_end_of_run_before(&tracker->store, tracker->cluster, state, &end);
     struct job run = job->run_restarts == end.restarts ? *job : job_blank();
     struct hash128 id = event_id_of_job(kind, tracker->cluster, &end, end.submit_time);
 
@@ -224,6 +226,19 @@ static void log_unknown_state(const struct tracker *tracker, const struct snapsh
                     tracker->file, snapshot->job_id, snapshot->state);
 }
 
+/* A task that is held after a failure counts as failed, or its array would never finish. */
+static void note_task(const struct tracker *tracker, const struct job *job,
+                      const struct snapshot *snapshot)
+{
+    struct snapshot task = *snapshot;
+
+    if (is_held_after_failure(snapshot)) {
+        task.state = "FAILED";
+        task.sample.run_seconds = UNKNOWN;
+    }
+    array_tracker_note(tracker, job, &task);
+}
+
 struct observation tracker_observe(struct tracker *tracker, struct job *job,
                                    const struct snapshot *snapshot, bool repeated)
 {
@@ -232,7 +247,7 @@ struct observation tracker_observe(struct tracker *tracker, struct job *job,
         job->written_at = tracker->written_at;
         return (struct observation){.current = true};
     }
-    raise_cron_failure(tracker, job, snapshot);
+    raise_failure_of_run_before(tracker, job, snapshot);
 
     int64_t captured_before = job->last_captured_at;
     int64_t ran_before = job->last_run_seconds;
@@ -254,7 +269,7 @@ struct observation tracker_observe(struct tracker *tracker, struct job *job,
     /* An error may show only in a later snapshot of the same end. */
     if ((seen.changed || event_kind_in(EVENT_COMPLETED_WITH_ERRORS, seen.events)) &&
         snapshot->array_job_id && tracker->arrays.save)
-        array_tracker_note(tracker, job, snapshot);
+        note_task(tracker, job, snapshot);
     return seen;
 }
 

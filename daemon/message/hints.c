@@ -9,6 +9,7 @@
 
 #include "common/base/calendar.h"
 #include "common/base/text.h"
+#include "common/model/implied_end.h"
 #include "daemon/message/message.h"
 #include "daemon/message/usage_hints.h"
 
@@ -38,11 +39,17 @@ static bool is_reason_news(const struct event *event)
 
 static void add_reason(struct lines *hints, const struct event *event)
 {
-    if (!is_reason_news(event))
-        return;
+    char line[200];
 
-    lines_add(hints, "Slurm's reason%s: %.200s.",
-              event->kind == EVENT_CANCELLED ? " for its wait" : "", event->snapshot.reason);
+    if (event->kind == EVENT_FAILED &&
+        text_equal(event->snapshot.reason, REASON_REQUEUED_AND_HELD) &&
+        cause_words_fill(
+            "Slurm has requeued it, and holds it. To run it again: scontrol release {id}", event,
+            line, sizeof(line)))
+        lines_add(hints, "%s", line);
+    else if (is_reason_news(event))
+        lines_add(hints, "Slurm's reason%s: %.200s.",
+                  event->kind == EVENT_CANCELLED ? " for its wait" : "", event->snapshot.reason);
 }
 
 static void add_step(struct lines *hints, const struct event *event, const struct cause *cause)

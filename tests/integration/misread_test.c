@@ -62,7 +62,7 @@ START_TEST(each_row_of_the_table_holds)
         wanted.never_says = strsep(&line, "\t");
         assert_reading(sandbox_format(MISREAD "%s", file), wanted);
     }
-    ck_assert_int_eq(rows, 20);
+    ck_assert_int_eq(rows, 21);
 }
 END_TEST
 
@@ -213,6 +213,19 @@ START_TEST(a_job_that_is_captured_as_completing_again_and_again_is_told)
 }
 END_TEST
 
+START_TEST(a_task_that_is_held_after_a_failure_is_in_its_arrays_summary)
+{
+    sandbox_mkdir("captures");
+    fake_job_append(FAKE_JOB(7, .user = "ann", .array_task_id = "0-1", .state = "PENDING"));
+    fake_job_append(FAKE_JOB(7, .user = "ann", .array_task_id = "1", .state = "COMPLETED"));
+    fake_job_append(FAKE_JOB(8, .user = "ann", .array_job_id = 7, .array_task_id = "0",
+                             .state = "REQUEUE_HOLD", .reason = "job_requeued_in_held_state",
+                             .restarts = 1, .exit_code = 3, .has_not_run = true));
+    ASSERT_HAS(HERALD("replay", "--events", "array_finished", "captures").out,
+               "1 of 2 tasks completed, 1 failed\nexit 3");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("misread");
@@ -223,5 +236,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, an_epilogs_capture_is_told_once_after_two_minutes);
     tcase_add_test(tests, a_requeue_is_routed_by_the_node_that_it_left);
     tcase_add_test(tests, a_job_that_is_captured_as_completing_again_and_again_is_told);
+    tcase_add_test(tests, a_task_that_is_held_after_a_failure_is_in_its_arrays_summary);
     return suite;
 }

@@ -7,6 +7,8 @@
 #define RUNNING .id = 1, .state = "RUNNING"
 #define FAILED .id = 1, .state = "FAILED"
 #define SECOND_RUN .restarts = 1, .submitted = LATER(1000)
+#define HELD                                                                                       \
+    .state = "REQUEUE_HOLD", .reason = "job_requeued_in_held_state", SECOND_RUN, .has_not_run = true
 #define NEVER_STARTS .reason = "DependencyNeverSatisfied"
 /* A job of its own owner that fails at once on node001, `seconds` into the day's work. */
 #define CRASH(job, seconds) .id = (job), .run_seconds = 10, .submitted = LATER(seconds)
@@ -49,6 +51,22 @@ static const struct story stories[] = {
     {"a held requeue",
      {{RUNNING}, {.id = 1, .state = "SPECIAL_EXIT", SECOND_RUN}},
      "1:started 1:requeued"},
+    {"a hold for an exit code",
+     {{RUNNING}, {.id = 1, .state = "SPECIAL_EXIT", .exit_code = 42, SECOND_RUN}},
+     "1:started 1:requeued 1:stuck"},
+    {"a deliberate hold", {{RUNNING}, {.id = 1, HELD}}, "1:started 1:requeued"},
+    {"a deliberate hold after a failure that was told",
+     {{FAILED}, {.id = 1, HELD, .exit_code = 1}},
+     "1:failed 1:requeued"},
+    {"an expedited failure, first seen held", {{.id = 1, HELD, .exit_code = 3}}, "1:failed"},
+    {"an expedited failure is released, and fails again",
+     {{RUNNING},
+      {.id = 1, .state = "EXPEDITING", .restarts = 1, .exit_code = 3},
+      {.id = 1, HELD, .exit_code = 3},
+      {PENDING, SECOND_RUN, .exit_code = 3},
+      {RUNNING, SECOND_RUN},
+      {FAILED, SECOND_RUN}},
+     "1:started 1:failed 1:started 1:failed"},
     {"ids wrap", {{FAILED}, {FAILED, .submitted = LATER(90 * DAY)}}, "1:failed 1:failed"},
     {"ids wrap after a requeue",
      {{FAILED, SECOND_RUN}, {RUNNING, .submitted = LATER(90 * DAY)}},
