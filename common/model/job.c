@@ -48,6 +48,7 @@ static const struct field fields[] = {
     FIELD_SINCE(2, struct job, gpu_unused_since, FIELD_NUMBER),
     FIELD_SINCE(2, struct job, gpu_unused_samples, FIELD_NUMBER),
     FIELD_SINCE(2, struct job, peak_gpu_memory, FIELD_NUMBER),
+    FIELD_SINCE(3, struct job, owner_hash, FIELD_NUMBER),
     FIELD_SINCE(3, struct job, peak_task_memory, FIELD_NUMBER),
     FIELD_SINCE(3, struct job, peak_cpu_percent, FIELD_NUMBER),
     FIELD_SINCE(3, struct job, minute_since, FIELD_NUMBER),
@@ -229,6 +230,24 @@ void job_fill_gaps(const struct job *job, struct snapshot *snapshot)
         snapshot->array_task_id = job->known_tasks;
     if (snapshot->mail_events == UNKNOWN)
         snapshot->mail_events = job->known_mail_events;
+}
+
+/* It is kept short, because every job stores it. */
+static int64_t owner_hash(const char *login)
+{
+    return hash_text(login) & 0xFFFFFF;
+}
+
+void job_note_owner(struct job *job, const struct snapshot *snapshot)
+{
+    if (snapshot->user)
+        job->owner_hash = owner_hash(snapshot->user);
+}
+
+bool job_has_other_owner(const struct job *job, const struct snapshot *snapshot)
+{
+    return job->owner_hash != UNKNOWN && snapshot->user &&
+           job->owner_hash != owner_hash(snapshot->user);
 }
 
 bool job_was_renamed(const struct job *job, const struct snapshot *snapshot)

@@ -14,7 +14,8 @@ struct job {
     /* The newest run. run_restarts is UNKNOWN until a snapshot has settled it. */
     int64_t run_restarts;
     int64_t run_submit_time;
-    int64_t raised; /* the set of event kinds raised for this run */
+    int64_t owner_hash; /* of the login */
+    int64_t raised;     /* the set of event kinds raised for this run */
 
     char base_state[STATE_NAME_SIZE];     /* the last state that was not a flag */
     char previous_state[STATE_NAME_SIZE]; /* the one before the state that the job shows */
@@ -96,6 +97,11 @@ int64_t activity_gpu_percent(const struct job *job, int64_t gpus);
 /* Fills in what `snapshot` lacks and an earlier one showed: GPUs, a range's tasks and the events to
  * mail. The snapshot may then borrow from `job`. */
 void job_fill_gaps(const struct job *job, struct snapshot *snapshot);
+
+/* Notes whose job it is, if the snapshot says. */
+void job_note_owner(struct job *job, const struct snapshot *snapshot);
+/* True if the snapshot is known to be of another owner than the one that was noted. */
+bool job_has_other_owner(const struct job *job, const struct snapshot *snapshot);
 
 /* True if the job's name is no longer the one that its run started under. */
 bool job_was_renamed(const struct job *job, const struct snapshot *snapshot);

@@ -240,8 +240,8 @@ struct tracker_store memory_store_create(void)
                                   load,
                                   save,
                                   find_start,
-                                  note_event,
-                                  xcalloc(1, sizeof(struct memory_store))};
+                                  .note_event = note_event,
+                                  .context = xcalloc(1, sizeof(struct memory_store))};
 }
 
 void memory_store_destroy(const struct tracker_store *store)

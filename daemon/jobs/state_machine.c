@@ -25,6 +25,11 @@ static bool is_zone_change(const struct snapshot *snapshot, int64_t later_by)
            snapshot_unix_submit_time(snapshot) != UNKNOWN;
 }
 
+static bool was_captured_earlier(const struct job *job, const struct sample *sample)
+{
+    return sample->captured_at != UNKNOWN && sample->captured_at < job->last_captured_at;
+}
+
 static enum order compare_run(const struct job *job, const struct snapshot *snapshot)
 {
     int64_t restarts = snapshot->restarts == UNKNOWN ? 0 : snapshot->restarts - job->run_restarts;
@@ -33,6 +38,8 @@ static enum order compare_run(const struct job *job, const struct snapshot *snap
 
     if (job->run_restarts == UNKNOWN)
         return NEW_JOB;
+    if (!timed && job_has_other_owner(job, snapshot))
+        return was_captured_earlier(job, &snapshot->sample) ? EARLIER_RUN : NEW_JOB;
     if (restarts > 0)
         return later_by < -CLOCK_CHANGE_SECONDS ? EARLIER_RUN : REQUEUED_RUN;
     if (restarts < 0)
@@ -87,6 +94,7 @@ static void note_memory(struct job *job, const struct sample *sample)
 
 static void carry_forward(struct job *job, const struct snapshot *snapshot, enum state_class class)
 {
+    job_note_owner(job, snapshot);
     note_memory(job, &snapshot->sample);
     activity_note(job, &snapshot->sample, class == STATE_ENDED);
     step_end_note(job, snapshot);

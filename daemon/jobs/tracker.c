@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/model/implied_end.h"
 #include "daemon/jobs/array_tracker.h"
+#include "daemon/jobs/claim.h"
 #include "daemon/jobs/detectors.h"
 
 enum {
@@ -109,34 +110,13 @@ static int64_t count_failure(const struct tracker *tracker, const struct event *
     return in_order ? state.numbers[COUNT] : UNKNOWN;
 }
 
-/* With Unix times, the same event has another id in another zone. */
-static bool was_raised_in_another_zone(const struct tracker *tracker, const struct event *event)
-{
-    const struct tracker_store *store = &tracker->store;
-    int64_t own = event->snapshot.submit_time;
-    int64_t utc = snapshot_unix_submit_time(&event->snapshot);
-    /* The last is CDT, whose winter name is ambiguous, and so is read as UTC. */
-    const int64_t others[] = {own - HOUR,     own + HOUR, own - HOUR / 2,
-                              own + HOUR / 2, utc,        utc - 5 * HOUR};
-
-    for (size_t i = 0; utc != UNKNOWN && i < ARRAY_SIZE(others); i++) {
-        struct hash128 id =
-            event_id_of_job(event->kind, event->cluster, &event->snapshot, others[i]);
-
-        if (store->is_claimed(store->context, &id))
-            return true;
-    }
-    return false;
-}
-
 static void raise_event(const struct tracker *tracker, enum event_kind kind, const struct job *job,
                         const struct snapshot *snapshot)
 {
     struct event event = event_of_job(kind, tracker->cluster, snapshot, job);
 
     event.observed_at = tracker->now;
-    if (was_raised_in_another_zone(tracker, &event) ||
-        !tracker->store.claim(tracker->store.context, &event.id))
+    if (!claim_event(&tracker->store, &event))
         return;
 
     struct run_start start = complete_from_start(&tracker->store, &event);

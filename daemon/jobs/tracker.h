@@ -40,6 +40,9 @@ struct tracker_store {
     /* Returns false, and leaves `start` alone, if that run has no `started` event. */
     bool (*find_start)(void *context, const char *cluster, const char *job_id, int64_t restarts,
                        struct run_start *start);
+    /* The owner in the stored event that has this one's id, which the caller frees; or NULL. It may
+     * be NULL itself, in a store that no earlier release has written to. */
+    char *(*find_owner)(void *context, const struct event *event);
     /* Shown each new event of a job. NULL for a store that is given the events anyway. */
     event_f *note_event;
     void *context;

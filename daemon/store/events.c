@@ -270,8 +270,25 @@ static bool find_start(void *store, const char *cluster, const char *job_id, int
     return is_found;
 }
 
+static char *find_owner(void *store, const struct event *event)
+{
+    const struct sql_value *args = ARGS(TEXT(event->snapshot.job_id), TEXT(event->cluster),
+                                        BYTES(&event->id, sizeof(event->id)));
+    sqlite3_stmt *rows = sql_query(
+        store, "SELECT" WHOLE("events") "FROM events WHERE job_id = ? AND cluster = ? AND id = ?",
+        args);
+    struct buffer texts = {0};
+    char *owner = NULL;
+
+    if (sql_row(store, rows))
+        owner = xstrdup(packing_read(store, rows, 0, &texts).snapshot.user);
+    sql_done(rows);
+    buffer_free(&texts);
+    return owner;
+}
+
 struct tracker_store event_ids_tracker_store(struct store *store)
 {
-    return (struct tracker_store){claim,      is_claimed, load_state, save_state,
-                                  find_start, NULL,       store};
+    return (struct tracker_store){claim,      is_claimed, load_state,      save_state,
+                                  find_start, find_owner, .context = store};
 }

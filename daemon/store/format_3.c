@@ -48,6 +48,9 @@ static void pack_jobs(struct store *store, const struct fields *columns)
     while (sql_row(store, rows)) {
         int64_t row = sql_number(rows, 1 + (int)columns->count);
         struct seen_job job = read_old_job(rows, columns);
+
+        job_note_owner(&job.job, &job.snapshot);
+
         const char *job_id = job.snapshot.job_id;
         struct packed snapshot = packing_of_snapshot(store, job.cluster, &job.snapshot);
         struct packed progress = packing_of_progress(store, job.cluster, job_id, &job.job);

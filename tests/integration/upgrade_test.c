@@ -149,6 +149,48 @@ START_TEST(a_job_that_waited_in_release_1_0_is_named_when_it_is_stuck)
 }
 END_TEST
 
+/* What the releases made of job 101's failure, with no submit time. */
+#define UNTIMED_ID "X'90e1a35f07af2c178800c49a9402f61d'"
+
+/* Makes job 101 of the loaded state one whose submit time could not be read. */
+static void forget_submit_time(void)
+{
+    const char *sql =
+        "INSERT INTO event_ids VALUES (" UNTIMED_ID ");"
+        "UPDATE events SET id = " UNTIMED_ID ", submit_time = NULL WHERE job_id = '101';"
+        "UPDATE progress SET run_submit_time = NULL WHERE job_id = '101'";
+    sqlite3 *db;
+
+    ck_assert_int_eq(sqlite3_open("state/state.db", &db), SQLITE_OK);
+    ck_assert_int_eq(sqlite3_exec(db, sql, NULL, NULL, NULL), SQLITE_OK);
+    sqlite3_close(db);
+}
+
+static void append_untimed_failure(const char *user)
+{
+    const char *text = fake_job_snapshot(FAKE_JOB(101, .user = user));
+    const char *date = strstr(text, "SubmitTime=") + strlen("SubmitTime=");
+
+    sandbox_append("captures/101.txt", sandbox_format("%.*s25 Aug %s", (int)(date - text), text,
+                                                      date + strlen("2025-08-25T")));
+}
+
+START_TEST(an_old_event_with_no_submit_time_hides_only_its_own_owners)
+{
+    struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
+
+    load_dump(from_release_1_0[_i]);
+    forget_submit_time();
+    HERALD_CONFIGURE(receiver_section(hook, "hook"));
+    herald_start();
+    append_untimed_failure("bob");
+    append_untimed_failure("ann");
+    append_untimed_failure("bob");
+    ck_assert_str_eq(herald_all_told(hook), "101:failed");
+    herald_assert_members(herald_find_event(receiver_events(hook), 101), "{'user': 'bob'}");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("upgrade");
@@ -158,6 +200,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, an_array_that_ended_in_release_1_0_keeps_its_tasks_after_a_requeue,
                         0, ROWS(from_release_1_0));
     tcase_add_loop_test(tests, a_job_that_waited_in_release_1_0_is_named_when_it_is_stuck, 0,
+                        ROWS(from_release_1_0));
+    tcase_add_loop_test(tests, an_old_event_with_no_submit_time_hides_only_its_own_owners, 0,
                         ROWS(from_release_1_0));
     return suite;
 }

@@ -241,6 +241,28 @@ START_TEST(an_id_is_hashed_from_this_very_text)
 }
 END_TEST
 
+static const char *untimed(struct fake_job job)
+{
+    return replaced(fake_job_snapshot(job), "SubmitTime=2025-08-25T", "SubmitTime=25 Aug ");
+}
+
+START_TEST(with_no_submit_time_the_owner_tells_two_jobs_of_an_id_apart)
+{
+    const char *text = sandbox_format(
+        "%s%s%s%s", untimed((struct fake_job){FAILED, .user = "ann"}),
+        untimed((struct fake_job){FAILED, .user = "ann", .captured = LATER(900)}),
+        untimed((struct fake_job){RUNNING, .user = "bob", .captured = LATER(DAY)}),
+        untimed((struct fake_job){FAILED, .user = "bob", .captured = LATER(DAY + 60)}));
+    const struct rig *rig = rig_read(rig_of(text), span_of(text));
+    struct hash128 first = hash128_printf("failed\ndefault\n1\n0\n-1");
+    struct hash128 second = hash128_printf("failed\ndefault\n1\n0\nowner bob");
+
+    ck_assert_str_eq(rig_kinds(rig, EVENTS_ALL), "1:failed 1:started 1:failed");
+    ck_assert_mem_eq(&rig->events.items[0]->id, &first, sizeof(first));
+    ck_assert_mem_eq(&rig->events.items[2]->id, &second, sizeof(second));
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("tracker");
@@ -255,5 +277,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_job_vanishes_once_a_run_and_can_still_end);
     tcase_add_test(tests, a_scripts_failures_are_counted_by_owner_and_day);
     tcase_add_test(tests, an_id_is_hashed_from_this_very_text);
+    tcase_add_test(tests, with_no_submit_time_the_owner_tells_two_jobs_of_an_id_apart);
     return suite;
 }
