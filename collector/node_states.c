@@ -26,6 +26,17 @@ static bool has_flag(struct span state, const char *flags)
     return false;
 }
 
+/* Slurm appends each stage to the reason: "Reboot ASAP : reboot issued : reboot timed out". A node
+ * that is down after its reboot is complete was asked to stay so. */
+static bool is_rebooting(struct span state, struct span reason)
+{
+    if (has_flag(state, "reboot_issued"))
+        return true;
+    if (has_flag(state, "down"))
+        return span_find(reason, "reboot complete") && !span_find(reason, "reboot timed out");
+    return has_flag(state, "reboot_requested") || span_starts(reason, "Reboot ASAP");
+}
+
 /* The kind of event that a node's state calls for. Power saving and reboots are no news: they set
  * the same flags as faults, but pass by themselves. */
 static int kind_of(struct span state, struct span reason)
@@ -33,7 +44,7 @@ static int kind_of(struct span state, struct span reason)
     bool has_reason = span_length(reason) > 0;
     bool is_down = has_flag(state, "down");
 
-    if (has_flag(state, "future,unknown,reboot_issued") || span_starts(reason, "Reboot ASAP") ||
+    if (has_flag(state, "future,unknown") || is_rebooting(state, reason) ||
         (!is_down && has_flag(state, "power_down,powering_down,not_responding")) ||
         (!has_reason && has_flag(state, "powered_down,powering_down,powering_up,power_down") &&
          has_flag(state, "down,drain")))

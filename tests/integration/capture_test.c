@@ -269,6 +269,48 @@ START_TEST(wrong_usage_makes_nothing)
 }
 END_TEST
 
+/* What sinfo shows of one node, round by round: its state, no time, and its reason. */
+static const struct {
+    const char *rounds[4];
+    const char *changes;
+} reboots[] = {
+    {{"allocated+drain+reboot_requested||Reboot ASAP",
+      "down+drain+reboot_issued||Reboot ASAP : reboot issued", "idle||none"},
+     ""},
+    {{"idle+drain+reboot_requested||patch", "down+drain+reboot_issued||patch : reboot issued",
+      "idle||none"},
+     ""},
+    {{"down+drain+reboot_issued||Reboot ASAP : reboot issued",
+      "down||Reboot ASAP : reboot issued : reboot complete"},
+     ""},
+    {{"down+drain+reboot_issued||Reboot ASAP : reboot issued",
+      "down+drain||Reboot ASAP : reboot issued : reboot timed out", "idle||none"},
+     "node_down node_back "},
+    {{"idle+drain+reboot_requested||patch",
+      "down+not_responding||patch : reboot issued : reboot timed out"},
+     "node_down "},
+};
+
+START_TEST(a_reboot_is_news_only_if_it_times_out)
+{
+    const char *kinds = "";
+
+    fake_slurm_stage("", "", NULL);
+    for (const char *const *shown = reboots[_i].rounds; *shown; shown++) {
+        sandbox_write("nodes", sandbox_format("node1|%s\n", *shown));
+        capture();
+    }
+
+    const json_t *events =
+        herald_parse_lines(HERALD("replay", "--json", "--events", "nodes", "out").out);
+
+    for (size_t i = 0; i < json_array_size(events); i++)
+        kinds = sandbox_format(
+            "%s%s ", kinds, json_string_value(json_object_get(json_array_get(events, i), "event")));
+    ck_assert_str_eq(kinds, reboots[_i].changes);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("capture");
@@ -285,5 +327,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, the_service_rides_out_an_outage_and_a_lost_directory);
     tcase_add_test(tests, a_stop_does_not_wait_for_a_command_that_hangs);
     tcase_add_loop_test(tests, wrong_usage_makes_nothing, 0, ROWS(wrong_uses));
+    tcase_add_loop_test(tests, a_reboot_is_news_only_if_it_times_out, 0, ROWS(reboots));
     return suite;
 }
