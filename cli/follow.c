@@ -15,10 +15,9 @@
 #include "common/base/text.h"
 #include "daemon/destination/type.h"
 #include "daemon/inspect/explain.h"
+#include "daemon/settings/default_routes.h"
 #include "daemon/store/open.h"
 
-#define WARNINGS                                                                                   \
-    (EVENT_BIT(EVENT_STUCK) | EVENT_BIT(EVENT_IDLE) | EVENT_BIT(EVENT_COMPLETED_WITH_ERRORS))
 #define NAMED_WINDOW_MS (5 * SECOND_MS) /* the command ends only after its digest */
 
 static bool names_a_task(const struct strings *named)
@@ -29,56 +28,39 @@ static bool names_a_task(const struct strings *named)
     return false;
 }
 
-static void set_interactive(struct route_settings *route, enum condition_choice choice)
-{
-    filter_add(&route->filter,
-               (struct filter_condition){filter_key_find("interactive"), .choice = choice});
-}
-
-/* With named jobs, the collector captures no others. */
-static void set_route(struct route_settings *route, const struct strings *named, int64_t events)
-{
-    route->each_task = names_a_task(named);
-    if (events == 0)
-        events = EVENTS_FAILURES | WARNINGS | EVENT_BIT(EVENT_ARRAY_FINISHED);
-    route->filter.events = events & ~EVENTS_HEALTH;
-    if (named->count > 0) {
-        route->filter.events |= EVENTS_ENDS | EVENT_BIT(EVENT_ARRAY_FINISHED);
-        if (route->each_task)
-            route->filter.events &= ~EVENT_BIT(EVENT_ARRAY_FINISHED);
-        route->group_window_ms = NAMED_WINDOW_MS;
-    } else {
-        set_interactive(route, CHOICE_NO);
-        filter_add_globs(&route->filter, "cancelled_by", "!owner");
-        filter_find(&route->filter, "cancelled_by")->assumes_owner = true;
-    }
-}
-
 /* Alerts are printed whatever else is done with them. */
 static const char *add_terminal(struct settings *settings)
 {
     struct destination_settings *terminal = &settings->destinations[0];
 
-    if (destination_type_of(terminal) != &stdout_type) {
+    if (destination_type_of(terminal) != &stdout_type)
         terminal = settings_add_section(settings, SECTION_DESTINATION, "stdout");
-        strings_add(&settings->routes[0].to, terminal->name);
-    }
     terminal->type = &terminal_type.rules;
     terminal->detail = DETAIL_LOG;
     return terminal->name;
 }
 
-/* An interactive job's end is no news, but that it sits idle is. */
-static void add_interactive_route(struct settings *settings)
+/* Every destination is the owner's own, whatever its type. With named jobs, the collector captures
+ * no others. */
+static void add_route(struct settings *settings, const struct strings *named, int64_t events)
 {
-    if (!filter_find(&settings->routes[0].filter, "interactive"))
+    struct route_settings *route = settings_add_section(settings, SECTION_ROUTE, "default");
+
+    for (size_t i = 0; i < settings->destination_count; i++)
+        strings_add(&route->to, settings->destinations[i].name);
+    route->filter = default_filter_of_owners();
+    if (events != 0)
+        route->filter.events = events & ~EVENTS_HEALTH;
+    if (named->count == 0)
         return;
 
-    struct route_settings *route = settings_add_section(settings, SECTION_ROUTE, "interactive");
+    int64_t kinds = route->filter.events | EVENTS_ENDS | EVENT_BIT(EVENT_ARRAY_FINISHED);
 
-    route->filter.events = settings->routes[0].filter.events & EVENT_BIT(EVENT_IDLE);
-    set_interactive(route, CHOICE_YES);
-    route->to = strings_copy(&settings->routes[0].to);
+    /* A job that is named is told however it ends, so no condition stays. */
+    filter_free(&route->filter);
+    route->each_task = names_a_task(named);
+    route->filter.events = route->each_task ? kinds & ~EVENT_BIT(EVENT_ARRAY_FINISHED) : kinds;
+    route->group_window_ms = NAMED_WINDOW_MS;
 }
 
 /* NULL, with the reasons in the report, if a flag is wrong. `events` is a set; 0 for the defaults.
@@ -100,11 +82,10 @@ static struct settings *follow_settings(const struct arguments *arguments, const
     for (size_t i = 0; i < settings->destination_count; i++)
         settings->destinations[i].detail =
             flag_given(arguments, "quote") ? DETAIL_LOG : DETAIL_FULL;
-    set_route(&settings->routes[0], &arguments->operands, events);
 
     const char *terminal = add_terminal(settings);
 
-    add_interactive_route(settings);
+    add_route(settings, &arguments->operands, events);
 
     /* With named jobs the collector stops on purpose, and says itself what goes wrong. */
     if (arguments->operands.count > 0) {
@@ -366,7 +347,7 @@ const struct command follow_command = {
     .help = "Usage: jobherald follow [JOBID...] [--ntfy URL] [--email ADDRESS]... [--detach]\n"
             "       jobherald follow [JOBID...] --stop\n"
             "Prints your jobs' failures with their causes, and sends them where you say. Also\n"
-            "jobs that are stuck or idle, errors in jobs that completed, and arrays' summaries.\n"
+            "jobs that are stuck or idle, and errors in jobs that completed.\n"
             "Jobs that you name are told however they end, even if they have. It then exits,\n"
             "with 0 if they all completed.\n\n" DESTINATION_FLAGS_HELP
             "      --quote          send the error line of the log too, and not only print it\n"

@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "daemon/destination/type.h"
 #include "daemon/engine/loop.h"
+#include "daemon/settings/default_routes.h"
 #include "daemon/settings/load.h"
 #include "daemon/store/open.h"
 
@@ -26,7 +27,10 @@ static struct settings *load(void *context, struct settings_report *report)
         settings = destination_flags_settings(arguments, &arguments->operands, report);
     else
         settings = settings_load(config, SETTINGS_TO_RUN, destination_types, report);
-    if (settings && launch->state_dir)
+    if (!settings)
+        return NULL;
+    default_routes_add(settings);
+    if (launch->state_dir)
         text_replace(&settings->state_dir, xstrdup(launch->state_dir));
     return settings;
 }

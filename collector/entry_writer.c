@@ -172,14 +172,6 @@ static void ask_accounting(struct batch *batch)
     }
     sacct_runs_free(&runs);
     buffer_free(&ids);
-    /* A user's daemon takes a cancellation with no name for the owner's own, and does not tell it.
-     * So where accounting works but is late, "someone" has cancelled the job. */
-    if (!writer->options->is_for_user || !writer->sacct.has_worked)
-        return;
-    for (size_t i = 0; i < batch->count; i++)
-        if (lacks_accounting(batch->items[i]) &&
-            text_equal(batch->items[i]->job.snapshot.state, "CANCELLED"))
-            neutralise_finding(FINDING_CANCELLED_BY, "someone", &batch->items[i]->findings);
 }
 
 /* The run as it was first seen running, which has the paths from before any rename. It is zeroed if

@@ -5,94 +5,100 @@
 #include "common/base/text.h"
 #include "daemon/deliver/outgoing.h"
 #include "daemon/inspect/explain.h"
-#include "daemon/route/route.h"
+#include "daemon/route/reach.h"
 #include "daemon/settings/filter.h"
 #include "daemon/settings/quiet_hours.h"
 #include "daemon/store/choices.h"
+#include "daemon/store/jobs.h"
 
 enum {
     MAX_WAYS_SHOWN = 12,
     MAX_AWAITED = 1000,
 };
 
-/* One way in which the caller's events reach people: a route and one of its destinations.
- * `destination` is NULL if `name` has placeholders. */
-static json_t *way_of(const struct router *router, const char *login, const char *name,
-                      const struct destination_settings *destination, int64_t events,
-                      const struct route_settings *route)
+/* An event that stands for a job of the caller's, so that routes can be tried on it. With no job it
+ * has only the login. */
+static struct event event_of_caller(struct cycle *cycle, const struct call *call,
+                                    const struct seen_job *job)
 {
-    bool is_personal = destination && destination->type->grouping == GROUPING_PER_OWNER;
+    struct event event = event_of_subject(EVENT_FAILED, job ? job->cluster : NULL, "", "");
+
+    if (job)
+        event.snapshot = job->snapshot;
+    event.snapshot.user = call->login;
+    event.owner_groups = strings_take(&cycle->texts, strings_join(&call->groups, ","));
+    return event;
+}
+
+/* Only their jobs show which accounts and partitions are the caller's. Returns false if none is
+ * known; the list then has an event with no job. */
+static bool list_callers_jobs(struct cycle *cycle, const struct call *call, struct event_list *list)
+{
+    struct seen_jobs jobs = jobs_latest_of_owner(cycle->store, call->login);
+    bool has_jobs = jobs.count > 0;
+
+    for (size_t i = 0; i < MAX(jobs.count, 1); i++) {
+        struct event event = event_of_caller(cycle, call, has_jobs ? jobs.items[i] : NULL);
+
+        event_list_add(list, &event);
+    }
+    seen_jobs_free(&jobs);
+    return has_jobs;
+}
+
+static struct router router_of_caller(struct cycle *cycle, const struct call *call)
+{
+    return (struct router){cycle->settings, cycle->now, cycle->command_mutes,
+                           choices_load(cycle->store, call->login, &cycle->texts), false};
+}
+
+static json_t *way_to_json(const struct router *router, const char *login, struct way way)
+{
+    const struct route_settings *route = way.route;
+    bool is_personal = way.destination->type->grouping == GROUPING_PER_OWNER;
     bool mentions = route->mention_owner && !is_personal && router->now >= router->choice.off_until;
     struct address address = {0};
     struct buffer names = {0};
     struct buffer only = {0};
 
-    if (is_personal || (mentions && destination))
-        address = recipients_address(router->settings, destination, login);
+    if (is_personal || mentions)
+        address = recipients_address(router->settings, way.destination, login);
     /* The keys user and group are left out: the caller matches them, and they name other people. */
     filter_describe(&route->filter, FILTER_OWNER, FILTER_OUTCOME, false, &only);
     if (route->follow_mail_type)
         buffer_add_item(&only, " and ", "what --mail-type asks for");
     if (route->unmatched)
         buffer_add_item(&only, " and ", "what goes nowhere else");
-    event_set_write(&names, events);
+    event_set_write(&names, way.events);
 
     struct label quiet_hours = {""};
 
     if (route->quiet_hours != UNKNOWN)
         quiet_hours = quiet_hours_label(route->quiet_hours);
 
-    json_t *way =
-        json_pack("{so sb so sb so so so}", "destination", line_to_json(name), "personal",
-                  is_personal, "address", line_to_json(address.id ? address.id : address.look_up),
-                  "mention", mentions && (!destination || address.id || address.look_up), "events",
-                  line_to_json(buffer_text(&names)), "only", line_to_json(buffer_text(&only)),
-                  "quiet_hours", line_to_json(quiet_hours.text));
+    json_t *object = json_pack(
+        "{so sb so sb so so so}", "destination", line_to_json(way.destination->name), "personal",
+        is_personal, "address", line_to_json(address.id ? address.id : address.look_up), "mention",
+        mentions && (address.id || address.look_up), "events", line_to_json(buffer_text(&names)),
+        "only", line_to_json(buffer_text(&only)), "quiet_hours", line_to_json(quiet_hours.text));
 
     free(address.id);
     free(address.look_up);
     buffer_free(&names);
     buffer_free(&only);
-    return way;
+    return object;
 }
 
-static json_t *ways_of(const struct router *router, const struct event *someone)
+static json_t *ways_to_json(const struct router *router, const char *login,
+                            const struct event_list *jobs)
 {
-    const struct settings *settings = router->settings;
-    const char *login = someone->snapshot.user;
-    struct target own = choices_own_target(router, someone);
-    json_t *ways = json_array();
+    struct ways ways = reach_ways(router, jobs);
+    json_t *array = json_array();
 
-    if (own.destination)
-        json_array_append_new(
-            ways, way_of(router, login, own.destination->name, own.destination,
-                         router->choice.events ? router->choice.events : EVENTS_FAILURES,
-                         &settings->choice_route));
-    for (const struct route_settings *route = settings->routes;
-         route < settings->routes + settings->route_count; route++) {
-        int64_t events = route->filter.events & EVENTS_OWNED;
-
-        if (!events || !filter_passes(&route->filter, FILTER_PERSON, someone))
-            continue;
-        for (size_t i = 0; i < route->to.count; i++) {
-            const struct destination_settings *destination =
-                settings_find_destination(settings, route->to.items[i]);
-            bool may_choose = strings_contain(&settings->may_choose, route->to.items[i]);
-
-            /* The events that the caller chose replace the route's, and are listed above. */
-            if (may_choose && router->choice.events)
-                continue;
-            if (may_choose && choices_via(router))
-                destination = choices_via(router);
-            if (destination && destination->type->grouping == GROUPING_NONE)
-                continue;
-
-            const char *name = destination ? destination->name : route->to.items[i];
-
-            json_array_append_new(ways, way_of(router, login, name, destination, events, route));
-        }
-    }
-    return ways;
+    for (size_t i = 0; i < ways.count; i++)
+        json_array_append_new(array, way_to_json(router, login, ways.items[i]));
+    free(ways.items);
+    return array;
 }
 
 static json_t *list_to_json(const struct strings *list)
@@ -111,8 +117,6 @@ static struct label recipient_label(const json_t *way)
 
     if (flag_member(way, "personal"))
         return label_printf("%s", address ? address : "no address is known for you; ask an admin");
-    if (strchr(text_member(way, "destination"), '{'))
-        return label_printf("the channel so named for each job%s", mention);
     return label_printf("a channel%s", mention);
 }
 
@@ -138,7 +142,7 @@ static struct label off_until_label(const struct owner_choice *choice, const cha
 }
 
 static void print_view(struct cycle *cycle, struct call *call, const struct owner_choice *choice,
-                       const json_t *ways, const struct strings *awaited)
+                       const json_t *ways, bool has_jobs, const struct strings *awaited)
 {
     const struct strings *may_choose = &cycle->settings->may_choose;
 
@@ -156,6 +160,9 @@ static void print_view(struct cycle *cycle, struct call *call, const struct owne
     if (json_array_size(ways) > MAX_WAYS_SHOWN)
         call_print(call, "  and %zu more, which --json lists",
                    json_array_size(ways) - MAX_WAYS_SHOWN);
+    if (!has_jobs)
+        call_print(call, "No recent job of yours is known, so this leaves out any route that goes "
+                         "by a job's account, partition or cluster.");
     if (may_choose->count > 0)
         call_print(call, "With `jobherald me via` you may choose: %s.",
                    strings_take(&cycle->texts, strings_join(may_choose, ", ")));
@@ -166,21 +173,14 @@ static void print_view(struct cycle *cycle, struct call *call, const struct owne
 
 void owner_view(struct cycle *cycle, struct call *call)
 {
-    struct router router = {cycle->settings, cycle->now,
-                            .choice = choices_load(cycle->store, call->login, &cycle->texts)};
+    struct router router = router_of_caller(cycle, call);
     const struct owner_choice *choice = &router.choice;
     struct strings awaited = awaited_labels(cycle->store, call->login);
-    /* Routes are tried on a made-up event of the caller's, of a kind that the caller has chosen. */
-    enum event_kind kind =
-        choice->events ? (enum event_kind)(ffsll(choice->events) - 1) : EVENT_FAILED;
-    struct event someone = event_of_subject(kind, NULL, "", "");
+    struct event_list jobs = {0};
+    bool has_jobs = list_callers_jobs(cycle, call, &jobs);
     bool is_off = cycle->now < choice->off_until;
     bool off_ends = is_off && choice->off_until != OFF_FOR_EVER;
-
-    someone.snapshot.user = call->login;
-    someone.owner_groups = strings_take(&cycle->texts, strings_join(&call->groups, ","));
-
-    json_t *ways = ways_of(&router, &someone);
+    json_t *ways = ways_to_json(&router, call->login, &jobs);
 
     if (call_wants_json(call))
         call_print_json(call,
@@ -191,8 +191,9 @@ void owner_view(struct cycle *cycle, struct call *call)
                                   ways, "may_choose", list_to_json(&cycle->settings->may_choose),
                                   "notify", list_to_json(&awaited)));
     else
-        print_view(cycle, call, choice, ways, &awaited);
+        print_view(cycle, call, choice, ways, has_jobs, &awaited);
     json_decref(ways);
+    event_list_free(&jobs);
     strings_free(&awaited);
 }
 
@@ -286,6 +287,47 @@ void owner_choose(struct cycle *cycle, struct call *call)
         cycle_note(cycle, "%s ran %s", call->login, command);
 }
 
+/* A destination that has no address for the owner passes their messages to its fallback. */
+static bool reaches_owner(const struct router *router, const struct event *job)
+{
+    const struct destination_settings *destination = reach_awaited(router, job);
+
+    if (!destination)
+        return false;
+    if (destination->type->grouping != GROUPING_PER_OWNER || destination->fallback)
+        return true;
+
+    struct address address = recipients_address(router->settings, destination, job->snapshot.user);
+    bool has_address = address.id || address.look_up;
+
+    free(address.id);
+    free(address.look_up);
+    return has_address;
+}
+
+/* A job that has not been seen yet is taken to be like one of the caller's others. */
+static bool can_tell_end(struct cycle *cycle, const struct call *call, const char *label)
+{
+    struct router router = router_of_caller(cycle, call);
+    struct label id = label_printf("%.*s", (int)strcspn(label, "_+"), label);
+    struct seen_job *job = jobs_find_of_owner(cycle->store, call->login, id.text, 0, 0);
+    struct event_list jobs = {0};
+    bool can = false;
+
+    if (job) {
+        struct event event = event_of_caller(cycle, call, job);
+
+        event_list_add(&jobs, &event);
+    } else {
+        list_callers_jobs(cycle, call, &jobs);
+    }
+    for (size_t i = 0; i < jobs.count && !can; i++)
+        can = reaches_owner(&router, jobs.items[i]);
+    event_list_free(&jobs);
+    seen_job_destroy(job);
+    return can;
+}
+
 void owner_await(struct cycle *cycle, struct call *call)
 {
     const char *label = call->request.operand;
@@ -301,6 +343,11 @@ void owner_await(struct cycle *cycle, struct call *call)
         call_print(call, "It has already ended: %s", job.end);
     } else if (!choices_can_notify(cycle->settings)) {
         call_fail(call, EXIT_FAILED, "this site sends no mention, direct message or mail");
+    } else if (!can_tell_end(cycle, call, label)) {
+        call_fail(call, EXIT_FAILED, "%s",
+                  job.is_known ? "no destination reaches you for that job; ask an admin"
+                               : "no destination is known to reach you; try again once the job has "
+                                 "been seen, or ask an admin");
     } else if (awaited.count >= MAX_AWAITED) {
         call_fail(call, EXIT_FAILED, "you await %d jobs already", MAX_AWAITED);
     } else {

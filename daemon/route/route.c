@@ -16,9 +16,8 @@ enum {
     OTHER_JOBS_ROUTES_NAMED = 50
 };
 
-/* The destination that an item of a `to` names for this event, or NULL. */
-static const struct destination_settings *
-find_destination(const struct settings *settings, const char *name, const struct event *event)
+const struct destination_settings *
+route_find_destination(const struct settings *settings, const char *name, const struct event *event)
 {
     const struct destination_settings *found = settings_find_destination(settings, name);
     char *filled = found ? NULL : placeholders_fill(name, event, FILL_NAME);
@@ -35,7 +34,7 @@ bool route_names_destination(const struct settings *settings, const struct strin
 {
     for (size_t i = 0; i < names->count; i++) {
         const struct destination_settings *found =
-            find_destination(settings, names->items[i], event);
+            route_find_destination(settings, names->items[i], event);
 
         if (found && (!destination || found == destination))
             return true;
@@ -99,7 +98,7 @@ static const struct destination_settings *first_of_route(const struct settings *
 {
     for (size_t i = 0; i < route->to.count; i++) {
         const struct destination_settings *destination =
-            find_destination(settings, route->to.items[i], event);
+            route_find_destination(settings, route->to.items[i], event);
 
         if (destination && test(settings, destination))
             return destination;
@@ -342,7 +341,7 @@ static void add_targets(struct routing *routing, const struct router *router,
                                        event->kind != EVENT_CANCELLED};
 
     for (size_t i = 0; i < route->to.count; i++) {
-        target.destination = find_destination(settings, route->to.items[i], event);
+        target.destination = route_find_destination(settings, route->to.items[i], event);
         if (target.destination && choices_via(router) && may_choose(settings, target.destination))
             target.destination = choices_via(router);
         add_target(routing, router, target, event);
@@ -390,7 +389,7 @@ static void add_skipped(struct buffer *out, const struct routing *routing,
     }
     for (size_t i = 0; i < route->to.count; i++) {
         const struct destination_settings *destination =
-            find_destination(router->settings, route->to.items[i], event);
+            route_find_destination(router->settings, route->to.items[i], event);
         const char *name = destination ? destination->name : route->to.items[i];
 
         if (destination && *position_of(routing, router, destination) > 0)
@@ -413,7 +412,7 @@ bool route_keeps_from_unmatched(const struct settings *settings, const struct ro
 
     for (size_t i = 0; i < route->to.count && !route->unmatched; i++) {
         const struct destination_settings *destination =
-            find_destination(settings, route->to.items[i], event);
+            route_find_destination(settings, route->to.items[i], event);
 
         if (destination && !(is_for_all && destination->type->grouping == GROUPING_PER_OWNER))
             return true;
@@ -449,7 +448,13 @@ static char *list_reasons(const struct routing *routing, const struct router *ro
     for (size_t i = 0; i < router->settings->route_count; i++) {
         const struct route_settings *route = &router->settings->routes[i];
         bool is_for_others = keys[i] && !filter_passes(&route->filter, FILTER_JOB, event);
+        /* The default routes share one name. */
+        bool is_repeated = i > 0 && routing->count == 0 && keys[i] &&
+                           text_equal(keys[i], keys[i - 1]) &&
+                           text_equal(route->name, route[-1].name);
 
+        if (is_repeated)
+            continue;
         if (!is_for_others || ++for_others <= OTHER_JOBS_ROUTES_NAMED)
             add_skipped(&reasons, routing, router, route, keys[i], event);
     }

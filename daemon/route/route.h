@@ -35,6 +35,10 @@ struct router {
 
 /* routing_free releases the result. */
 struct routing route_event(const struct router *router, const struct event *event);
+/* The destination that an item of a `to` names for this event, or NULL. */
+const struct destination_settings *route_find_destination(const struct settings *settings,
+                                                          const char *name,
+                                                          const struct event *event);
 /* True if an item of a `to` names that destination for this event; with NULL, if one names any. */
 bool route_names_destination(const struct settings *settings, const struct strings *names,
                              const struct event *event,

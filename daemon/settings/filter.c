@@ -176,12 +176,37 @@ static bool canceller_passes(const struct filter_condition *condition, const str
 {
     if (!is_cancellation(event))
         return value_passes(condition, NULL, 0);
+    return value_passes(condition, canceller_of(&event->snapshot), FNM_CASEFOLD);
+}
 
-    const char *canceller = canceller_of(&event->snapshot);
+/* A session ends with its shell's last exit code, or by being left until its limit. */
+static bool is_leaving_a_session(const struct event *event)
+{
+    const int64_t kinds =
+        EVENT_BIT(EVENT_FAILED) | EVENT_BIT(EVENT_TIMEOUT) | EVENT_BIT(EVENT_COMPLETED_WITH_ERRORS);
 
-    if (!canceller && condition->assumes_owner)
-        canceller = "owner";
-    return value_passes(condition, canceller, FNM_CASEFOLD);
+    return event->snapshot.interactive == 1 && event_kind_in(event->kind, kinds) &&
+           !span_in_list(span_of(cause_of(event).id), "out_of_memory,ended_early");
+}
+
+static bool owners_doing_passes(const struct filter_condition *condition, const struct event *event)
+{
+    bool is_own_scancel =
+        is_cancellation(event) && text_equal(canceller_of(&event->snapshot), "owner");
+
+    return (is_own_scancel || is_leaving_a_session(event)) == (condition->choice == CHOICE_YES);
+}
+
+static const char *owners_doing_phrase(const struct filter_condition *condition)
+{
+    (void)condition;
+    return "what you did not cause with scancel or by leaving a session";
+}
+
+static struct label owners_doing_sentence(const struct filter_condition *condition)
+{
+    (void)condition;
+    return label_printf("the owner did not cancel it, or leave its session");
 }
 
 static bool cause_passes(const struct filter_condition *condition, const struct event *event)
@@ -290,6 +315,11 @@ const struct filter_key filter_keys[] = {
 
 const size_t filter_key_count = ARRAY_SIZE(filter_keys);
 
+const struct filter_key filter_key_owners_doing = {
+    KEY("its rule on ends that the owner caused", CHOICE, choice, OUTCOME, NULL),
+    .passes = owners_doing_passes, .phrase = owners_doing_phrase,
+    .sentence = owners_doing_sentence};
+
 const struct filter_key *filter_key_find(const char *name)
 {
     for (size_t i = 0; i < filter_key_count; i++)
@@ -380,6 +410,14 @@ bool filter_picks_jobs(const struct filter *filter)
         if (filter->conditions[i].key->level <= FILTER_JOB)
             return true;
     return false;
+}
+
+bool filter_is_only_of_owners(const struct filter *filter)
+{
+    for (size_t i = 0; i < filter->count; i++)
+        if (filter->conditions[i].key->level > FILTER_OWNER)
+            return false;
+    return true;
 }
 
 bool filter_picks_owners(const struct filter *filter)

@@ -27,7 +27,6 @@ struct filter_condition {
         CHOICE_YES,
         CHOICE_NO,
     } choice;
-    bool assumes_owner; /* for cancelled_by: a canceller who is not known counts as the owner */
 };
 
 struct filter_key {
@@ -51,6 +50,8 @@ struct filter_key {
 
 extern const struct filter_key filter_keys[];
 extern const size_t filter_key_count;
+/* For the default routes alone: an end that the job's owner is known to have caused. */
+extern const struct filter_key filter_key_owners_doing;
 
 /* Ignores case. NULL if there is none. */
 const struct filter_key *filter_key_find(const char *name);
@@ -80,6 +81,8 @@ bool filter_passes(const struct filter *filter, enum filter_level level, const s
 
 /* True if it has a condition of FILTER_JOB or an earlier level. */
 bool filter_picks_jobs(const struct filter *filter);
+/* True if it has no condition beyond FILTER_OWNER, so it takes all of an owner's jobs or none. */
+bool filter_is_only_of_owners(const struct filter *filter);
 bool filter_picks_owners(const struct filter *filter);
 /* True if one of its globs names the Unix group; with NULL, if it has a condition on groups. */
 bool filter_names_group(const struct filter *filter, const char *group);

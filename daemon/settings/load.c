@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 
 #include "common/base/text.h"
+#include "daemon/settings/default_routes.h"
 #include "daemon/settings/paths.h"
 #include "daemon/settings/validate.h"
 
@@ -118,7 +119,10 @@ struct settings *settings_load(const char *path, enum settings_scope scope, type
     if (loader.count > 0)
         load_conf_d(&loader, main_file);
     free(main_file);
-    return finish(&loader, settings, types, report);
+    settings = finish(&loader, settings, types, report);
+    if (settings)
+        default_routes_add(settings);
+    return settings;
 }
 
 struct settings *settings_defaults(type_list types)
@@ -126,7 +130,7 @@ struct settings *settings_defaults(type_list types)
     struct settings *settings = create_for(NULL);
 
     settings_add_default_destination(settings, types);
-    settings_add_default_route(settings);
+    default_routes_add(settings);
     return settings;
 }
 

@@ -21,8 +21,8 @@ struct quick_destination {
     } keys[QUICK_KEYS];
 };
 
-/* Settings with no file, for `run DIR...`, which names one directory or more. state_dir is left
- * NULL. */
+/* Settings with no file, for `run DIR...`, which names one directory or more. They have no route,
+ * and state_dir is left NULL. */
 struct settings *settings_quick(const struct strings *directories,
                                 const struct quick_destination *destinations, size_t count,
                                 type_list types, struct settings_report *report);

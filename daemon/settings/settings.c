@@ -125,38 +125,6 @@ void settings_add_default_destination(struct settings *settings, type_list types
     destination->type = *types;
 }
 
-static bool is_fallback(const struct settings *settings, const char *destination)
-{
-    for (size_t i = 0; i < settings->destination_count; i++)
-        if (text_equal(settings->destinations[i].fallback, destination))
-            return true;
-    return false;
-}
-
-/* An owner who gets a direct message needs no mail too. */
-static bool is_alternative(const struct settings *settings,
-                           const struct destination_settings *destination)
-{
-    if (!destination->type || destination->type->grouping != GROUPING_PER_OWNER)
-        return false;
-    return is_fallback(settings, destination->name) ||
-           (strings_contain(&settings->may_choose, destination->name) &&
-            strcmp(settings->may_choose.items[0], destination->name) != 0);
-}
-
-void settings_add_default_route(struct settings *settings)
-{
-    if (settings->route_count > 0)
-        return;
-
-    struct route_settings *route = settings_add_section(settings, SECTION_ROUTE, "default");
-
-    route->filter.events = EVENTS_FAILURES | EVENTS_HEALTH;
-    for (size_t i = 0; i < settings->destination_count; i++)
-        if (!is_alternative(settings, &settings->destinations[i]))
-            strings_add(&route->to, settings->destinations[i].name);
-}
-
 struct filter *settings_filter_of(enum section_type type, void *section)
 {
     switch (type) {

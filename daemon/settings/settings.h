@@ -145,7 +145,7 @@ struct user_settings {
     size_t id_count;
 };
 
-/* The default route and destination are in the lists like any other. */
+/* The default routes and destination are in the lists like any other. */
 struct settings {
     char *state_dir;
     char *metrics_file;
@@ -199,9 +199,8 @@ void *settings_add_section(struct settings *settings, enum section_type type, co
 /* The same for two sections of one type and name. Only a login's case counts. */
 struct hash128 settings_section_key(enum section_type type, const char *name);
 
-/* Each adds what stands in for its section when the user wrote none. */
+/* Adds what stands in for a [destination] when the user wrote none. */
 void settings_add_default_destination(struct settings *settings, type_list types);
-void settings_add_default_route(struct settings *settings);
 
 /* The filter of a section's struct; NULL for a type of section that has none. */
 struct filter *settings_filter_of(enum section_type type, void *section);

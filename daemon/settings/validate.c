@@ -352,7 +352,6 @@ void settings_validate(struct settings *settings, const struct ini_file *files, 
     settings_add_default_destination(settings, types);
     link_sections(&builder);
     check_fallbacks(&builder);
-    settings_add_default_route(settings);
     if (scope == SETTINGS_TO_RUN && any_destination_is_usable(settings))
         problems_tolerate(problems);
     if (scope <= SETTINGS_TO_RUN && settings->watch_count == 0)

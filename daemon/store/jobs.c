@@ -151,6 +151,21 @@ static void list_cb(void *jobs, const struct seen_job *job, const char *file)
     seen_jobs_add(jobs, job);
 }
 
+struct seen_jobs jobs_latest_of_owner(struct store *store, const char *owner)
+{
+    struct seen_jobs jobs = {0};
+
+    visit_jobs(store,
+               sql_query(store,
+                         STORED_JOBS " WHERE jobs.rowid IN (SELECT max(rowid) FROM jobs"
+                                     " WHERE rowid > (SELECT max(rowid) FROM jobs) - 100000"
+                                     " AND user = ? GROUP BY coalesce(array_job_id, job_id)"
+                                     " ORDER BY 1 DESC LIMIT 100)",
+                         ARGS(TEXT(owner))),
+               list_cb, &jobs);
+    return jobs;
+}
+
 static struct seen_jobs take_out_of_phase(struct store *store, sqlite3_stmt *rows)
 {
     struct seen_jobs jobs = {0};

@@ -59,6 +59,10 @@ struct seen_job *jobs_find(struct store *store, const char *cluster, const char 
 struct seen_job *jobs_find_of_owner(struct store *store, const char *owner, const char *id,
                                     char separator, int64_t part);
 
+/* The owner's latest jobs, a hundred at most, and one task of an array. The table has no index of
+ * owners, so only the 100,000 jobs that changed last are searched. */
+struct seen_jobs jobs_latest_of_owner(struct store *store, const char *owner);
+
 /* Takes the source's running jobs that were last seen from `since` up to `before` out of the
  * running phase, and lists them. A thousand at most. */
 struct seen_jobs jobs_take_silent(struct store *store, int64_t source, int64_t since,

@@ -69,7 +69,7 @@ static int calls(const char *command)
     return test_count(sandbox_read("calls"), command);
 }
 
-START_TEST(it_spares_the_controller_and_keeps_quiet_of_a_cancellation)
+START_TEST(it_spares_the_controller_and_tells_a_cancellation_by_anyone_unknown)
 {
     start_slurm("RUNNING", "PENDING");
 
@@ -78,10 +78,9 @@ START_TEST(it_spares_the_controller_and_keeps_quiet_of_a_cancellation)
     WAIT_UNTIL(calls("--user") >= 6);
     ck_assert_int_eq(calls("scontrol"), 2);
     stage("RUNNING", "CANCELLED");
-    WAIT_UNTIL(strstr(ASK("explain", "2").out, "excludes it by cancelled_by"));
+    process_await_stdout(follow, "CANCELLED: job2 (2) was cancelled after");
     stage("FAILED", "CANCELLED");
     process_await_stdout(follow, "FAILED: job1 (1) exited with code 3");
-    ASSERT_LACKS(process_stdout(follow), "job2");
     ck_assert_int_eq(calls("scontrol"), 4);
     ck_assert_int_eq(calls("show job\n") + calls("sinfo") + calls("sstat"), 0);
     WAIT_UNTIL(sandbox_file_has(FOLDER "/captures/.heartbeat", "period_ms=400\n"));
@@ -165,11 +164,11 @@ START_TEST(what_could_never_tell_anything_does_not_start)
 }
 END_TEST
 
-START_TEST(a_cancellation_is_told_when_accounting_is_late_with_the_name)
+START_TEST(a_cancellation_is_told_when_accounting_is_late)
 {
     start_slurm("RUNNING", "CANCELLED");
     fake_slurm_program("sacct", "true");
-    process_await_stdout(FOLLOW(NULL), "job2 (2) was cancelled by someone");
+    process_await_stdout(FOLLOW(NULL), "job2 (2) was cancelled after");
 }
 END_TEST
 
@@ -275,13 +274,13 @@ Suite *test_suite(void)
     Suite *suite = suite_create("follow");
     TCase *tests = sandbox_add_case(suite, "follow");
 
-    tcase_add_test(tests, it_spares_the_controller_and_keeps_quiet_of_a_cancellation);
+    tcase_add_test(tests, it_spares_the_controller_and_tells_a_cancellation_by_anyone_unknown);
     tcase_add_loop_test(tests, named_jobs_are_told_however_they_end_and_again_when_asked_again, 0,
                         ROWS(ends));
     tcase_add_test(tests, only_named_jobs_are_told_and_an_unknown_one_is_an_error);
     tcase_add_test(tests, another_destination_is_told_what_a_refusing_one_was_not);
     tcase_add_test(tests, what_could_never_tell_anything_does_not_start);
-    tcase_add_test(tests, a_cancellation_is_told_when_accounting_is_late_with_the_name);
+    tcase_add_test(tests, a_cancellation_is_told_when_accounting_is_late);
     tcase_add_loop_test(tests, the_logs_line_is_printed_but_sent_only_when_asked, 0, 2);
     tcase_add_loop_test(tests, either_child_is_started_again_and_neither_outlives_it, 0, 2);
     tcase_add_test(tests, a_detached_one_runs_until_it_is_stopped_and_a_second_says_where);

@@ -132,7 +132,7 @@ static const struct {
     enum subject subject;
     const char *outcome;
 } routings[] = {
-    {"", FAILED, "a:default dm:default"},
+    {"", FAILED, "dm:default a:default"},
     {"", STARTED, "[route default] excludes it by events"},
     {TO_A "[route s]\nto = dm, a\nmention = owner\n", FAILED, "a:r dm:s@"},
     {TO_A "qos = x\n[route s]\nto = a\nnode = x\n", FAILED,

@@ -1,4 +1,5 @@
 /* Settings: spellings, defaults, mistakes, and the files that they name. */
+#include "daemon/settings/default_routes.h"
 #include "daemon/settings/settings.h"
 
 #include <sys/stat.h>
@@ -405,12 +406,13 @@ START_TEST(quick_settings_name_their_destinations)
     write_private("u", "https://h/2\n");
     strings_add(&directories, "/c/");
 
-    const struct settings *settings =
-        keep(settings_quick(&directories, given, ARRAY_SIZE(given), destination_types, &report),
-             &report);
+    struct settings *quick =
+        settings_quick(&directories, given, ARRAY_SIZE(given), destination_types, &report);
+    const struct settings *settings = keep(quick, &report);
     struct watch_settings copy = *settings->watches;
     settings_own_section(SECTION_WATCH, &copy);
 
+    default_routes_add(quick);
     ck_assert_ptr_null(settings->state_dir);
     ck_assert_str_eq(joined(&settings->routes->to), "slack|slack-2|teams");
     ck_assert_str_eq(settings->destinations[1].url, "https://h/2");

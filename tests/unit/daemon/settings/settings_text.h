@@ -1,6 +1,7 @@
 /* settings_text.h - settings from text in memory, with no file and no conf.d. */
 #pragma once
 
+#include "daemon/settings/default_routes.h"
 #include "daemon/settings/ini_file.h"
 #include "daemon/settings/load.h"
 #include "daemon/settings/problems.h"
@@ -16,6 +17,7 @@ static inline struct settings *settings_parse(const char *name, struct span byte
 
     ini_file_parse(&file, bytes);
     settings_validate(settings, &file, 1, scope, types, &problems);
+    default_routes_add(settings);
     ini_file_free(&file);
     if (!problems_report(&problems, report))
         return settings;
