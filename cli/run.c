@@ -9,6 +9,7 @@
 #include "daemon/engine/loop.h"
 #include "daemon/settings/default_routes.h"
 #include "daemon/settings/load.h"
+#include "daemon/settings/paths.h"
 #include "daemon/store/open.h"
 
 struct launch {
@@ -35,6 +36,16 @@ static struct settings *load(void *context, struct settings_report *report)
     return settings;
 }
 
+/* Earlier releases made a user's own state readable by their group. */
+static void close_own_state(const char *state_dir)
+{
+    char *own = path_of_own_state();
+
+    if (text_equal(own, state_dir))
+        chmod(own, 0700);
+    free(own);
+}
+
 static enum exit_status serve(struct launch *launch)
 {
     struct settings_report report = {0};
@@ -44,6 +55,7 @@ static enum exit_status serve(struct launch *launch)
     if (!settings)
         return EXIT_USAGE;
     umask(027);
+    close_own_state(settings->state_dir);
     loop_remember_command();
     log_as_daemon();
     return loop_run(settings, load, launch) == 0 ? EXIT_FINE : EXIT_FAILED;

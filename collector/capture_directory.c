@@ -14,8 +14,6 @@
 #include "common/base/map.h"
 
 enum {
-    DIRECTORY_MODE = 0750,
-    FILE_MODE = 0640,
     LOCK_MODE = 0600,                   /* whoever can open the lock file could lock it */
     MAX_FILE_BYTES = 128 * 1024 * 1024, /* more than the most entries of the longest kind */
 };
@@ -132,12 +130,7 @@ static void release(struct capture_directory *captures)
 
 static int acquire(struct capture_directory *captures, struct error *err)
 {
-    /* By umask rather than chmod, which would drop a setgid bit that the directory inherits. */
-    mode_t old_mask = umask(0777 & ~DIRECTORY_MODE);
-    int made = files_make_directories(captures->path, DIRECTORY_MODE);
-
-    umask(old_mask);
-    if (made < 0)
+    if (files_make_private_directories(captures->path) < 0)
         return error_set(err, "%s: cannot make the directory: %s", captures->path, strerror(errno));
     captures->lock_fd =
         open(captures->lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, LOCK_MODE);
@@ -224,7 +217,7 @@ static enum file_found read_file(const char *path, size_t enough, struct buffer 
 
 static int replace_file(const char *path, const struct buffer *text, struct error *err)
 {
-    if (files_replace(path, buffer_span(text), FILE_MODE) < 0)
+    if (files_replace(path, buffer_span(text), files_private_mode(path)) < 0)
         return error_set(err, "%s: cannot write: %s", path, strerror(errno));
     return 0;
 }
@@ -392,7 +385,8 @@ void capture_directory_set_accounted(const struct capture_directory *captures, i
 {
     char *path = xasprintf("%s/.accounted", captures->path);
 
-    files_replace(path, span_of(label_printf("%" PRId64 "\n", time).text), FILE_MODE);
+    files_replace(path, span_of(label_printf("%" PRId64 "\n", time).text),
+                  files_private_mode(path));
     free(path);
 }
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -41,6 +42,45 @@ int files_make_directories(const char *path, mode_t mode)
     }
     free(prefix);
     return mkdir(path, mode) == 0 || errno == EEXIST ? 0 : -1;
+}
+
+static mode_t first_umask;
+
+/* Before main, because reading the umask changes it for a moment. */
+__attribute__((constructor)) static void note_umask(void)
+{
+    first_umask = umask(0);
+    umask(first_umask);
+}
+
+/* The mode of the nearest directory above `path` that exists, or 0. */
+static mode_t mode_above(const char *path)
+{
+    char *copy = xstrdup(path);
+    char *parent = dirname(copy);
+    struct stat status = {0};
+
+    while (stat(parent, &status) < 0 && strcmp(parent, ".") != 0 && strcmp(parent, "/") != 0)
+        parent = dirname(parent);
+    free(copy);
+    return status.st_mode;
+}
+
+int files_make_private_directories(const char *path)
+{
+    bool is_shared = (mode_above(path) & S_ISGID) && !(first_umask & S_IRGRP);
+
+    return files_make_directories(path, is_shared ? 0750 : 0700);
+}
+
+mode_t files_private_mode(const char *path)
+{
+    mode_t directory = mode_above(path);
+
+    /* A directory that everyone may read says nothing of its group, so the umask decides. */
+    if ((directory & S_IROTH) && (first_umask & S_IRGRP))
+        return 0600;
+    return 0600 | (directory & S_IRGRP);
 }
 
 static int write_all(int fd, struct span contents)

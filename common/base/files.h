@@ -15,6 +15,15 @@ void close_quietly(int fd);
 /* Like mkdir -p. */
 int files_make_directories(const char *path, mode_t mode);
 
+/* A user's primary group is often all users. So what we keep is private, unless its directory was
+ * shared with a group on purpose. */
+
+/* Makes the directory and its parents, for their owner alone. Below a setgid directory, whose group
+ * somebody has chosen, the group may read them if the umask that we started with allows. */
+int files_make_private_directories(const char *path);
+/* 0640 or 0600, for a new file at `path`. */
+mode_t files_private_mode(const char *path);
+
 /* Writes a hidden file beside `path` and renames it over, so that nobody reads half of it.
  * `mode` is used as it is, whatever the umask. */
 int files_replace(const char *path, struct span contents, mode_t mode);

@@ -115,7 +115,7 @@ int host_claim_check(const char *directory, struct error *err)
 
 static int create_claim(const char *path)
 {
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, STATE_FILE_MODE);
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, files_private_mode(path));
 
     if (fd < 0)
         return -1;
@@ -166,7 +166,7 @@ static void host_claim_release(const char *directory)
 static int open_lock(const char *directory, int flags)
 {
     char *path = xasprintf("%s/" LOCK_NAME, directory);
-    int fd = open(path, flags | O_CLOEXEC, STATE_FILE_MODE);
+    int fd = open(path, flags | O_CLOEXEC, files_private_mode(path));
 
     free(path);
     return fd;
@@ -193,7 +193,7 @@ int state_lock_take(struct state_lock *lock, const char *directory, struct error
 {
     int fd = -1;
 
-    if (files_make_directories(directory, STATE_DIRECTORY_MODE) == 0)
+    if (files_make_private_directories(directory) == 0)
         fd = open_lock(directory, O_RDWR | O_CREAT);
     if (fd < 0)
         return error_set(err, "%s: cannot write the state directory: %s", directory,

@@ -35,7 +35,7 @@ int copy_to_file(struct store *store, const char *path, struct error *err)
     unlink(path);
 
     /* SQLite would let everyone read it. */
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, STATE_FILE_MODE);
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, files_private_mode(path));
 
     if (fd < 0)
         return error_set(err, "%s: cannot create it: %s", path, strerror(errno));
@@ -135,9 +135,9 @@ static int prepare_file(struct store *store, off_t *size, struct error *err)
         return store_check(store, err);
     }
     *size = 0;
-    int fd = ftruncate(store->lock.fd, 0) == 0
-                 ? open(store->path, O_WRONLY | O_CREAT | O_CLOEXEC, STATE_FILE_MODE)
-                 : -1;
+    int fd = ftruncate(store->lock.fd, 0) == 0 ? open(store->path, O_WRONLY | O_CREAT | O_CLOEXEC,
+                                                      files_private_mode(store->path))
+                                               : -1;
     if (fd < 0)
         return error_set(err, "%s: cannot create it: %s", store->path, strerror(errno));
     return close(fd);

@@ -29,9 +29,3 @@ void store_interrupt(struct store *store);
 #define WAL_INDEX_NAME DATABASE_NAME "-shm"
 #define LOCK_NAME "lock"
 #define HOST_NAME "host"
-
-enum {
-    /* The state shows everyone's jobs: it is for the daemon and the admins' group. */
-    STATE_DIRECTORY_MODE = 0750,
-    STATE_FILE_MODE = 0640,
-};

@@ -205,17 +205,45 @@ START_TEST(a_file_that_is_not_its_own_is_kept_aside)
 }
 END_TEST
 
-START_TEST(modes_suit_the_group_whatever_the_umask)
-{
-    ck_assert_int_eq(chmod(".", 02700), 0);
-    umask(077);
-    capture_job("FAILED", 0);
-    ck_assert_int_eq(mode_of("out"), 02750);
-    ck_assert_int_eq(mode_of("out/1.txt"), 0640);
+static const struct {
+    mode_t umask;
+    mode_t parent;
+    mode_t existing; /* 0 if the directory is new */
+    mode_t directory;
+    mode_t file;
+} modes[] = {
+    {077, 0755, 0, 0700, 0600},    {022, 0755, 0, 0700, 0600},    {077, 02770, 0, 02700, 0600},
+    {027, 02770, 0, 02750, 0640},  {077, 0755, 0750, 0750, 0640}, {022, 0755, 0700, 0700, 0600},
+    {077, 0755, 0755, 0755, 0600}, {027, 0755, 0755, 0755, 0640},
+};
 
-    ck_assert_int_eq(chmod("out", 0711), 0);
-    capture_job("PENDING", 1);
-    ck_assert_int_eq(mode_of("out"), 0711);
+START_TEST(captures_and_state_are_private_unless_shared_on_purpose)
+{
+    ck_assert_int_eq(chmod(".", modes[_i].parent), 0);
+    umask(0);
+    for (const char *const *name = ARGS("out", "state"); modes[_i].existing && *name; name++)
+        ck_assert_int_eq(mkdir(*name, modes[_i].existing), 0);
+    umask(modes[_i].umask);
+    capture_job("FAILED", 0);
+    herald_start_with(NULL, ARGS("run", "out", "--state-dir", "state"));
+    ck_assert_int_eq(mode_of("out"), modes[_i].directory);
+    ck_assert_int_eq(mode_of("state"), modes[_i].directory);
+    for (const char *const *name = ARGS("out/1.txt", "state/state.db", "state/state.db-wal"); *name;
+         name++)
+        ck_assert_int_eq(mode_of(*name), modes[_i].file);
+}
+END_TEST
+
+START_TEST(a_users_own_state_is_closed_to_their_group)
+{
+    sandbox_write("home/jobherald/older", "");
+    sandbox_write("out/.keep", "");
+    ck_assert_int_eq(chmod("home/jobherald", 0750), 0);
+    herald_start_with(
+        &(struct process_options){
+            .env = ARGS(sandbox_format("XDG_STATE_HOME=%s", sandbox_absolute("home")))},
+        ARGS("run", "out", "--state-dir", sandbox_absolute("home/jobherald")));
+    ck_assert_int_eq(mode_of("home/jobherald"), 0700);
 }
 END_TEST
 
@@ -323,7 +351,9 @@ Suite *test_suite(void)
     tcase_add_test(tests, ends_are_written_without_scontrol_or_sstat);
     tcase_add_test(tests, pruning_takes_only_its_own_old_files_of_forgotten_jobs);
     tcase_add_test(tests, a_file_that_is_not_its_own_is_kept_aside);
-    tcase_add_test(tests, modes_suit_the_group_whatever_the_umask);
+    tcase_add_loop_test(tests, captures_and_state_are_private_unless_shared_on_purpose, 0,
+                        ROWS(modes));
+    tcase_add_test(tests, a_users_own_state_is_closed_to_their_group);
     tcase_add_test(tests, the_service_rides_out_an_outage_and_a_lost_directory);
     tcase_add_test(tests, a_stop_does_not_wait_for_a_command_that_hangs);
     tcase_add_loop_test(tests, wrong_usage_makes_nothing, 0, ROWS(wrong_uses));
