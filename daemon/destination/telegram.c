@@ -39,6 +39,9 @@ static int check(const struct destination_settings *destination, struct error *e
         return error_set(err, "type telegram needs token_file, or a URL with /bot and the token");
     if (destination->token && bot_part(destination->url).start)
         return error_set(err, "the URL holds a token, and so does token_file; give one");
+    if (!destination->token &&
+        url_is_unencrypted_beyond_loopback(destination->url, destination->proxy))
+        return error_set(err, "the token would cross the network unencrypted; use an https:// URL");
     if (room[0] != '@' && span_number(span_of(room + (room[0] == '-'))) == UNKNOWN)
         return error_set(
             err, "room takes the chat's number, such as -1001234567890, or @ and a channel's name");

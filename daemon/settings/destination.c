@@ -110,6 +110,28 @@ static void check_by_type(const struct draft *draft, struct destination_settings
         destination_note_problems(draft->place.problems, before, destination);
 }
 
+/* A type that has an api_url sends its token there, and any other to its url. */
+static void refuse_secrets_in_the_clear(const struct draft *draft,
+                                        struct destination_settings *destination)
+{
+    size_t before = draft->place.problems->count;
+    const char *url = destination->url;
+    bool has_api = span_in_list(span_of("api_url"), destination->type->keys);
+    const char *token_url = has_api ? destination->api_url : url;
+
+    if (has_key(draft, "token_file") && token_url &&
+        url_is_unencrypted_beyond_loopback(token_url, destination->proxy))
+        problem_error(draft->place,
+                      "the token would cross the network unencrypted; use an https:// URL");
+    else if (url && url_has_login(url) &&
+             url_is_unencrypted_beyond_loopback(url, destination->proxy))
+        problem_error(
+            draft->place,
+            "the login in the URL would cross the network unencrypted; use an https:// URL");
+    if (has_key(draft, "url_file"))
+        destination_note_problems(draft->place.problems, before, destination);
+}
+
 void destination_finish(const struct draft *draft, type_list types,
                         struct destination_settings *destination)
 {
@@ -136,6 +158,7 @@ void destination_finish(const struct draft *draft, type_list types,
         text_replace(&destination->url,
                      url_with_default_path(destination->url, destination->type->default_path));
     check_by_type(draft, destination);
+    refuse_secrets_in_the_clear(draft, destination);
 }
 
 const struct destination_settings *destination_resolve(const struct settings *settings,

@@ -127,9 +127,11 @@ bool url_is_loopback(const char *url)
     return loopback;
 }
 
-bool url_is_unencrypted_beyond_loopback(const char *url)
+bool url_is_unencrypted_beyond_loopback(const char *url, const char *proxy)
 {
-    return has_prefix(url, "http://") && !url_is_loopback(url);
+    bool has_distant_proxy = proxy && *proxy && !url_is_loopback(proxy);
+
+    return has_prefix(url, "http://") && (has_distant_proxy || !url_is_loopback(url));
 }
 
 bool url_has_login(const char *url)

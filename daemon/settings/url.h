@@ -12,7 +12,8 @@ const char *url_proxy_refusal(const char *url);
 
 /* These take a URL that was not refused. */
 bool url_is_loopback(const char *url);
-bool url_is_unencrypted_beyond_loopback(const char *url);
+/* `proxy` is a destination's setting, and may be NULL or empty. */
+bool url_is_unencrypted_beyond_loopback(const char *url, const char *proxy);
 bool url_has_login(const char *url);
 /* From the first slash after the host, without the query. */
 struct span url_path(const char *url);

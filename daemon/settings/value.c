@@ -264,10 +264,10 @@ static char *read_url(const struct setting_value *value)
     if (other && value->type)
         problem_warning(value->place, "this URL belongs to type %s, and not to %s", other,
                         value->type->name);
-    if (url && url_is_unencrypted_beyond_loopback(url))
+    if (url && url_is_unencrypted_beyond_loopback(url, NULL))
         problem_warning(
             value->place,
-            "this URL is plain http, so alerts and secrets cross the network unencrypted");
+            "this URL is plain http, so it and the alerts cross the network unencrypted");
     return url;
 }
 

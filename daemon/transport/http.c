@@ -2,6 +2,7 @@
 
 #include "common/base/buffer.h"
 #include "common/base/units.h"
+#include "daemon/settings/url.h"
 #include "daemon/transport/libcurl.h"
 
 enum {
@@ -58,7 +59,8 @@ static struct curl_slist *set_request(CURL *easy, const struct request *request)
     return headers;
 }
 
-static void set_connection(CURL *easy, const struct destination_settings *destination)
+static void set_connection(CURL *easy, const struct destination_settings *destination,
+                           const char *url)
 {
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)MIN(destination->timeout_ms, DAY_MS));
     curl_easy_setopt(easy, CURLOPT_FOLLOWLOCATION, 0L);
@@ -66,6 +68,8 @@ static void set_connection(CURL *easy, const struct destination_settings *destin
     if (destination->proxy) {
         curl_easy_setopt(easy, CURLOPT_PROXY, destination->proxy);
         curl_easy_setopt(easy, CURLOPT_NOPROXY, ""); /* the setting outranks no_proxy */
+    } else if (url_is_loopback(url)) {
+        curl_easy_setopt(easy, CURLOPT_PROXY, "");
     }
 }
 
@@ -80,7 +84,7 @@ static struct response send_request(const struct request *request,
     struct buffer body = {0};
     struct label retry_after = {""};
 
-    set_connection(easy, destination);
+    set_connection(easy, destination, request->url);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, body_cb);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, &body);
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, header_cb);

@@ -48,17 +48,23 @@ START_TEST(the_daemon_posts_https_through_the_proxy_of_its_settings)
 }
 END_TEST
 
+/* 0.0.0.0 reaches this machine, and yet is no loopback address. */
 static const struct {
+    const char *host;
     const char *keys;
     int proxied;
-} environments[] = {{"", 1}, {"proxy = none\n", 0}};
+} environments[] = {{"0.0.0.0", "", 1}, {"0.0.0.0", "proxy = none\n", 0}, {"127.0.0.1", "", 0}};
 
-START_TEST(the_environments_proxy_is_used_unless_turned_off)
+START_TEST(the_environments_proxy_is_used_unless_turned_off_or_for_loopback)
 {
-    struct receiver *slack = RECEIVER(RECEIVER_SLACK, .tls = true);
+    const char *host = environments[_i].host;
+    struct receiver *slack =
+        RECEIVER(RECEIVER_SLACK, .tls = true, .certificate_for = sandbox_format("IP:%s", host));
     struct tunnel *proxy = tunnel_start(receiver_port(slack));
 
-    HERALD_CONFIGURE(receiver_section(slack, "ops"), environments[_i].keys);
+    HERALD_CONFIGURE("[destination ops]\ntype = slack\nurl = https://", host,
+                     strrchr(receiver_url(slack), ':'), "\nca_file = ", receiver_ca_file(slack),
+                     "\n", environments[_i].keys);
 
     struct command_result result = post_a_test(sandbox_format("https_proxy=%s", tunnel_url(proxy)));
 
@@ -85,7 +91,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, an_unknown_authority_is_refused);
     tcase_add_test(tests, a_trusted_certificate_for_another_host_is_refused);
     tcase_add_test(tests, the_daemon_posts_https_through_the_proxy_of_its_settings);
-    tcase_add_loop_test(tests, the_environments_proxy_is_used_unless_turned_off, 0,
+    tcase_add_loop_test(tests, the_environments_proxy_is_used_unless_turned_off_or_for_loopback, 0,
                         ROWS(environments));
     tcase_add_test(tests, a_proxys_refusal_is_reported);
     return suite;

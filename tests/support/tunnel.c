@@ -1,5 +1,6 @@
 #include "support/tunnel.h"
 
+#include <fnmatch.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -14,7 +15,7 @@
 
 struct tunnel {
     struct http_server *server;
-    const char *target;
+    const char *target; /* a glob */
     int port;
     atomic_int requests;
 };
@@ -49,7 +50,7 @@ static void request_cb(void *data, struct http_exchange *exchange)
 
     tunnel->requests++;
     if (tunnel->port == 0 || strcmp(exchange->method, "CONNECT") != 0 ||
-        strcmp(exchange->target, tunnel->target) != 0) {
+        fnmatch(tunnel->target, exchange->target, 0) != 0) {
         http_reply(exchange, 407, "<html>Proxy Authentication Required</html>", NULL);
         return;
     }
@@ -68,7 +69,7 @@ struct tunnel *tunnel_start(int port)
     struct tunnel *tunnel = sandbox_keep(calloc(1, sizeof(*tunnel)));
 
     tunnel->port = port;
-    tunnel->target = sandbox_format("127.0.0.1:%d", port);
+    tunnel->target = sandbox_format("*:%d", port);
     tunnel->server = http_server_create(request_cb, tunnel);
     http_server_listen(tunnel->server, NULL);
     return tunnel;

@@ -275,6 +275,37 @@ START_TEST(urls_are_judged)
 }
 END_TEST
 
+#define TOKEN "token_file = token\n"
+
+static const struct {
+    const char *keys;
+    bool is_refused;
+} connections[] = {
+    {"type = ntfy\nurl = http://push.example.org/t\n" TOKEN, true},
+    {"type = ntfy\nurl = http://push.example.org/t\n", false},
+    {"type = ntfy\nurl = https://push.example.org/t\nproxy = proxy.example.org:80\n" TOKEN, false},
+    {"type = ntfy\nurl = http://localhost/t\n" TOKEN, false},
+    {"type = ntfy\nurl = http://localhost/t\nproxy = 127.0.0.1:3128\n" TOKEN, false},
+    {"type = ntfy\nurl = http://localhost/t\nproxy = proxy.example.org:80\n" TOKEN, true},
+    {"type = matrix\nurl = HTTP://m.example.org\nroom = !a:example.org\n" TOKEN, true},
+    {"type = slack_dm\napi_url = http://chat.example.org/api/\n" TOKEN, true},
+    {"type = slack\nurl = http://chat.example.org/hook\n" TOKEN, false},
+    {"type = telegram\nurl = http://bots.example.org/bot1:A\nroom = 1\n", true},
+    {"type = alertmanager\nurl = http://me:pw@am.example.org\n", true},
+    {"type = alertmanager\nurl = http://am.example.org\n", false},
+};
+
+START_TEST(a_token_or_login_is_never_sent_in_the_clear)
+{
+    sandbox_write("token", "xoxb-1:A\n");
+    load(sandbox_format(WATCH "[destination d]\n%s", connections[_i].keys));
+    if (connections[_i].is_refused)
+        ASSERT_HAS(errors, "would cross the network unencrypted; use an https:// URL");
+    else
+        ck_assert_str_eq(errors, "");
+}
+END_TEST
+
 static const char *const slips[] = {
     SECRET,
     SECRET "=x",
@@ -438,6 +469,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, destinations_are_completed);
     tcase_add_loop_test(tests, a_mistake_is_told_once_with_its_line, 0, ROWS(mistakes));
     tcase_add_test(tests, mistakes_come_in_the_order_of_their_lines);
+    tcase_add_loop_test(tests, a_token_or_login_is_never_sent_in_the_clear, 0, ROWS(connections));
     tcase_add_loop_test(tests, urls_are_judged, 0, ROWS(urls));
     tcase_add_loop_test(tests, a_misplaced_secret_is_not_repeated, 0, ROWS(slips));
     tcase_add_test(tests, secrets_that_all_can_read_draw_warnings);
