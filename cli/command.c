@@ -5,6 +5,7 @@
 #include <getopt.h>
 #include <unistd.h>
 
+#include "cli/ntfy_topic.h"
 #include "common/base/charset.h"
 #include "common/base/json.h"
 #include "common/base/log.h"
@@ -133,6 +134,13 @@ static struct strings flag_names(const struct command *command)
     return names;
 }
 
+/* Every user can see a command line in `ps`, and a URL is a password. */
+static void wipe_destination(const char *flag, char *value)
+{
+    if (flag_kind_of(flag) == FLAG_DESTINATION && value[0] != '@')
+        memset(value, 'x', strlen(value));
+}
+
 /* Stops at --help, and then sets *wants_help. */
 static enum exit_status parse_arguments(const struct command *command, int argc, char **argv,
                                         struct arguments *arguments, bool *wants_help)
@@ -161,6 +169,8 @@ static enum exit_status parse_arguments(const struct command *command, int argc,
             status = add_flag(command, arguments, names.items[code - CODE_FIRST_FLAG], optarg);
         else
             status = refuse_flag(command, code, argv[optind - 1]);
+        if (code >= CODE_FIRST_FLAG && optarg)
+            wipe_destination(names.items[code - CODE_FIRST_FLAG], optarg);
     }
     while (optind < argc)
         strings_add(&arguments->operands, argv[optind++]);
@@ -173,16 +183,26 @@ static enum exit_status parse_and_run(const struct command *command, int argc, c
 {
     struct arguments arguments = {.flags = json_object()};
     bool wants_help = false;
+    struct error err;
+
+    for (int i = 0; i < argc; i++)
+        strings_add(&arguments.command_line, argv[i]);
+
     enum exit_status status = parse_arguments(command, argc, argv, &arguments, &wants_help);
+    /* In the foreground, stdout is for the alerts. */
+    FILE *remarks = flag_given(&arguments, "detach") ? stdout : stderr;
 
     if (wants_help)
         fputs(command->help, stdout);
+    else if (status == EXIT_FINE && ntfy_topics_add(&arguments, remarks, &err) < 0)
+        status = command_failed(&err);
     else if (status == EXIT_FINE)
         status = command->run(&arguments);
     json_decref(arguments.flags);
     strings_free(&arguments.destination_types);
     strings_free(&arguments.destination_values);
     strings_free(&arguments.operands);
+    strings_free(&arguments.command_line);
     return status;
 }
 

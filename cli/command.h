@@ -14,6 +14,7 @@ struct arguments {
     struct strings destination_types;  /* the destination flags, in the order given */
     struct strings destination_values; /* the value of each of those flags */
     struct strings operands;
+    struct strings command_line; /* as it was typed, from the command's name on */
 };
 
 struct command {
@@ -72,7 +73,7 @@ int command_print_file(int fd);
     "      --slack URL      post to a Slack incoming webhook\n"                                    \
     "      --teams URL      post to a Teams workflow\n"                                            \
     "      --discord URL    post to a Discord webhook\n"                                           \
-    "      --ntfy URL       push to an ntfy topic\n"                                               \
+    "      --ntfy URL       push to an ntfy topic; with only a server, to a private one\n"         \
     "      --webhook URL    post the events as JSON\n"                                             \
     "      --email ADDRESS  send mail there; {user}@DOMAIN is each job's owner\n"                  \
     "      --smtp URL       the mail server (default: smtp://localhost)\n"

@@ -344,18 +344,19 @@ static enum exit_status run(const struct arguments *arguments)
 const struct command follow_command = {
     .name = "follow",
     .summary = "Be told of your own jobs, with no settings and no root",
-    .help = "Usage: jobherald follow [JOBID...] [--ntfy URL] [--email ADDRESS]... [--detach]\n"
-            "       jobherald follow [JOBID...] --stop\n"
-            "Prints your jobs' failures with their causes, and sends them where you say. Also\n"
-            "jobs that are stuck or idle, and errors in jobs that completed.\n"
-            "Jobs that you name are told however they end, even if they have. It then exits,\n"
-            "with 0 if they all completed.\n\n" DESTINATION_FLAGS_HELP
-            "      --quote          send the error line of the log too, and not only print it\n"
-            "      --detach         go on in the background\n"
-            "      --stop           stop it\n"
-            "      --events LIST    these events instead, such as failures,completed\n"
-            "      --interval TIME  how often to ask Slurm while you have jobs (default: 15s)\n\n"
-            "@FILE in place of a URL reads it from FILE, and keeps it out of `ps`.\n",
+    .help =
+        "Usage: jobherald follow [JOBID...] [--ntfy URL] [--email ADDRESS]... [--detach]\n"
+        "       jobherald follow [JOBID...] --stop\n"
+        "Prints your jobs' failures with their causes, and sends them where you say. Also\n"
+        "jobs that are stuck or idle, and errors in jobs that completed.\n"
+        "Jobs that you name are told however they end, even if they have. It then exits,\n"
+        "with 0 if they all completed.\n\n" DESTINATION_FLAGS_HELP
+        "      --quote          send the error line of the log too, and not only print it\n"
+        "      --detach         go on in the background\n"
+        "      --stop           stop it\n"
+        "      --events LIST    these events instead, such as failures,completed\n"
+        "      --interval TIME  how often to ask Slurm while you have jobs (default: 15s)\n\n"
+        "@FILE in place of a URL reads it from FILE, and keeps it out of your shell's history.\n",
     .flags = " quote detach stop events interval" DESTINATION_FLAGS,
     .run = run,
 };

@@ -56,7 +56,7 @@ static enum exit_status serve(struct launch *launch)
         return EXIT_USAGE;
     umask(027);
     close_own_state(settings->state_dir);
-    loop_remember_command();
+    loop_remember_command(&launch->arguments->command_line);
     log_as_daemon();
     return loop_run(settings, load, launch) == 0 ? EXIT_FINE : EXIT_FAILED;
 }
@@ -101,17 +101,18 @@ static enum exit_status run(const struct arguments *arguments)
 const struct command run_command = {
     .name = "run",
     .summary = "Watch for captures and post alerts, in the foreground",
-    .help = "Usage: jobherald run [-c FILE]\n"
-            "       jobherald run DIR... [--slack URL] [--email ADDRESS]... [--state-dir DIR]\n"
-            "Runs the daemon in the foreground, logging to stderr. SIGHUP reloads the settings,\n"
-            "and SIGTERM stops it.\n\n"
-            "With directories it needs no settings file: it reports every failure in them, old\n"
-            "or new, and prints the alerts unless it is given a destination.\n\n"
-            "  -c, --config FILE    the settings (default: "
-            "/etc/jobherald/jobherald.ini)\n" DESTINATION_FLAGS_HELP
-            "      --state-dir DIR  remember here what was said; with directories, the default\n"
-            "                       is a temporary one\n\n"
-            "@FILE in place of a URL reads it from FILE, and keeps it out of `ps`.\n",
+    .help =
+        "Usage: jobherald run [-c FILE]\n"
+        "       jobherald run DIR... [--slack URL] [--email ADDRESS]... [--state-dir DIR]\n"
+        "Runs the daemon in the foreground, logging to stderr. SIGHUP reloads the settings,\n"
+        "and SIGTERM stops it.\n\n"
+        "With directories it needs no settings file: it reports every failure in them, old\n"
+        "or new, and prints the alerts unless it is given a destination.\n\n"
+        "  -c, --config FILE    the settings (default: "
+        "/etc/jobherald/jobherald.ini)\n" DESTINATION_FLAGS_HELP
+        "      --state-dir DIR  remember here what was said; with directories, the default\n"
+        "                       is a temporary one\n\n"
+        "@FILE in place of a URL reads it from FILE, and keeps it out of your shell's history.\n",
     .flags = " config state-dir" DESTINATION_FLAGS,
     .run = run,
 };

@@ -32,6 +32,9 @@ static int check(const struct destination_settings *destination, struct error *e
         is_valid &= is_alphanumeric(*at) || *at == '-' || *at == '_';
     if (!is_valid)
         return error_set(err, "the URL must end in a topic of up to 64 letters, digits, - and _");
+    if (span_is(topic, "A-TOPIC-THAT-NOBODY-CAN-GUESS"))
+        return error_set(err, "that topic was printed in a README, so anyone can read it; give "
+                              "--ntfy only the server, or choose a random topic");
     return 0;
 }
 

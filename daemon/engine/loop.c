@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/base/systemd.h"
 #include "daemon/engine/cycle.h"
@@ -37,7 +36,6 @@ struct main_loop {
 /* How this program was started. These are global because a signal handler can reach nothing else.
  */
 static char program[PATH_MAX];
-static struct buffer command_line;
 static char **arguments;
 
 /* A file server can take back the state's mapped file. The program then starts again in this
@@ -58,17 +56,13 @@ static void bus_error_cb(int signal_number)
     _exit(1);
 }
 
-void loop_remember_command(void)
+void loop_remember_command(const struct strings *command_line)
 {
-    struct stat status;
-    size_t count = 0;
-
-    if (!realpath("/proc/self/exe", program) ||
-        files_read("/proc/self/cmdline", 0, SIZE_MAX, &command_line, &status) < 0)
+    if (!realpath("/proc/self/exe", program))
         return;
-    arguments = xcalloc(command_line.length + 1, sizeof(*arguments));
-    for (size_t at = 0; at < command_line.length; at += strlen(command_line.data + at) + 1)
-        arguments[count++] = command_line.data + at;
+    arguments = xcalloc(command_line->count + 2, sizeof(*arguments));
+    arguments[0] = program;
+    memcpy(arguments + 1, command_line->items, command_line->count * sizeof(*arguments));
 }
 
 static void note_failure(struct main_loop *main_loop, const struct error *err)

@@ -7,8 +7,8 @@
 typedef struct settings *reload_f(void *context, struct settings_report *report);
 
 /* Lets the loop start this program again after SIGBUS. Only for a program that is the daemon alone.
- */
-void loop_remember_command(void);
+ * `command_line` is what follows the program's name, and must outlive the loop. */
+void loop_remember_command(const struct strings *command_line);
 
 /* Runs until SIGTERM or SIGINT, and takes over `settings`. Returns 0, or -1 once it has logged why
  * it cannot go on. */

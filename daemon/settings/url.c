@@ -146,6 +146,16 @@ struct span url_path(const char *url)
     return (struct span){path, path + strcspn(path, "?#")};
 }
 
+char *url_server(const char *url)
+{
+    struct span authority = {strstr(url, "://") + 3, split(url).path};
+    const char *login_end = span_find_last(authority, "@");
+    const char *host = login_end ? login_end + 1 : authority.start;
+
+    return xasprintf("%.*s%.*s", (int)(authority.start - url), url, (int)(authority.end - host),
+                     host);
+}
+
 char *url_with_default_path(const char *url, const char *path)
 {
     const char *old = split(url).path;

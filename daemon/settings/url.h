@@ -17,6 +17,8 @@ bool url_is_unencrypted_beyond_loopback(const char *url, const char *proxy);
 bool url_has_login(const char *url);
 /* From the first slash after the host, without the query. */
 struct span url_path(const char *url);
+/* The scheme, host and port alone. The caller frees the result. */
+char *url_server(const char *url);
 /* `url`, with `path` if it had none. The caller frees the result. */
 char *url_with_default_path(const char *url, const char *path);
 /* `url`, with one more "name=value" in its query. The caller frees the result. */

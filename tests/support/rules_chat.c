@@ -43,8 +43,15 @@ void rules_ntfy(struct verdict *verdict)
     require_bytes(verdict, verdict->request->body, 8192, "the body");
     require_bytes(verdict, rules_string(body, "message"), 4095, "the message");
     require_bytes(verdict, rules_string(body, "sequence_id"), 64, "sequence_id");
-    if (!rules_string_is(body, "topic", RECEIVER_URL_SECRET) || json_array_size(actions) > 3)
-        rules_violated(verdict, "another topic, or too many actions");
+
+    /* A topic that jobherald has made is at the server's root. */
+    const char *topic = rules_string(body, "topic");
+    const char *root = strcmp(topic, RECEIVER_URL_SECRET) == 0 ? "/push/" : NULL;
+
+    if (strncmp(topic, "jobherald-", strlen("jobherald-")) == 0)
+        root = "/";
+    if (!root || strcmp(verdict->request->target, root) != 0 || json_array_size(actions) > 3)
+        rules_violated(verdict, "another topic or path, or too many actions");
     rules_read_plain(verdict, rules_string(body, "title"));
     rules_read_plain(verdict, rules_string(body, "message"));
     for (size_t i = 0; i < json_array_size(actions); i++) {

@@ -15,7 +15,7 @@ const struct service services[] = {
                         rules_teams},
     [RECEIVER_WEBHOOK] = {"webhook", "/hooks/jobs?key=" RECEIVER_URL_SECRET, rules_webhook},
     [RECEIVER_SLACK_API] = {"slack_dm", "/api/", rules_slack_api, "*", TOKEN_KEY},
-    [RECEIVER_NTFY] = {"ntfy", "/push/" RECEIVER_URL_SECRET, rules_ntfy, "/push/", TOKEN_KEY},
+    [RECEIVER_NTFY] = {"ntfy", "/push/" RECEIVER_URL_SECRET, rules_ntfy, "/*", TOKEN_KEY},
     [RECEIVER_MATTERMOST] = {"mattermost", "/hooks/" RECEIVER_URL_SECRET, rules_mattermost},
     [RECEIVER_DISCORD] = {"discord", "/api/webhooks/1/" RECEIVER_URL_SECRET "?thread_id=7",
                           rules_discord,

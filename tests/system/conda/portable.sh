@@ -9,7 +9,7 @@ as_games=(setpriv --reuid=games --regid="$(id -g games)" --init-groups
 loader=()
 
 pushed() {
-    curl --silent --fail "http://$server/jobs/json?poll=1" | jq --slurp --exit-status --raw-output "$1"
+    curl --silent --fail "$topic/json?poll=1" | jq --slurp --exit-status --raw-output "$1"
 }
 
 start_cluster
@@ -20,9 +20,8 @@ wait_until "ntfy" curl --silent --fail --output /dev/null "http://$server/v1/hea
 install -d -m 700 -o games games
 cd games
 "${as_games[@]}" tar --extract --gzip --strip-components=1 < <(cat "$SOURCE_DIR"/build-portable/*.tar.gz)
-echo "http://$server/jobs" | "${as_games[@]}" tee topic.url >/dev/null
 assert "the licences" test -s licences/libsqlite3.txt
-assert_contains "the README" "./jobherald follow --ntfy @topic.url --detach" "$(<README.md)"
+assert_contains "the README" "./jobherald follow --ntfy https://ntfy.sh --detach" "$(<README.md)"
 
 if [[ -n ${OLD_SYSTEM:-} ]]; then
     # The checkout may be closed to that user.
@@ -35,7 +34,8 @@ if [[ -n ${OLD_SYSTEM:-} ]]; then
     assert_contains "its libcurl" "libcurl 7.61" "$("$WORK/old/bin/curl-config" --version)"
 fi
 
-"${as_games[@]}" "${loader[@]}" ./jobherald follow --ntfy @topic.url --detach --interval 500ms
+topic=$("${as_games[@]}" "${loader[@]}" ./jobherald follow --ntfy "http://$server" --detach --interval 500ms |
+    grep -o "http://.*")
 at_exit "${as_games[@]}" "${loader[@]}" "$PWD/jobherald" follow --stop
 "${as_games[@]}" sbatch --mem=100M --wrap='/usr/bin/python3 -c "import tensorflux"'
 wait_until "the push" pushed 'length == 1'
