@@ -228,12 +228,14 @@ static bool has_whole_nodes(const struct span *values)
 }
 
 /* A task that asks for one thread of a core is given both, and is counted as two CPUs. */
-static int64_t deciding_cpus_per_task(const struct span *values, int64_t cpus)
+static int64_t deciding_cpus_per_task(const struct record *record, int64_t cpus)
 {
+    const struct span *values = record->values;
     int64_t asked = span_number(values[KEY_CPUS_PER_TASK]);
     int64_t given = cpus / MAX(value_lower_bound(values[KEY_NUM_TASKS]), 1);
 
-    if (has_whole_nodes(values) || values[KEY_CPUS_PER_TRES].start || given / 2 > asked)
+    if (record_is_partial(record) || has_whole_nodes(values) || values[KEY_CPUS_PER_TRES].start ||
+        given / 2 > asked)
         return UNKNOWN;
     return asked;
 }
@@ -391,7 +393,7 @@ static void derive(struct conversion *to, const struct record *record)
     if (to->values[KEY_BATCH_FLAG].start)
         job->interactive = !job->batch;
     job->cpus = resources.cpus;
-    job->cpus_per_task = deciding_cpus_per_task(to->values, resources.cpus);
+    job->cpus_per_task = deciding_cpus_per_task(record, resources.cpus);
     job->gpus = resources.gpus;
     job->memory_bytes = resources.memory_bytes;
     read_word(to, comment_of(to->values[KEY_COMMENT], record), &job->comment);
