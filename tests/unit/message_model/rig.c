@@ -200,8 +200,11 @@ static void show_run(struct snapshot *snapshot, const struct fact *fact)
         snapshot->limit_seconds = snapshot->sample.run_seconds + 2 * MINUTE;
     if (fact->kind == KIND_FAILED)
         snapshot->exit_code = job->exit_code;
-    if (fact->kind == KIND_COMPLETED && job->facts[KIND_WITH_ERRORS])
+    if (fact->kind == KIND_COMPLETED && job->facts[KIND_WITH_ERRORS]) {
         snapshot->step_exit_code = 1;
+        /* After a requeue, the code alone might be the earlier run's. */
+        snapshot->failed_step = "0";
+    }
     if (fact->kind == KIND_NODE_FAIL && job->has_accounting)
         snapshot->failed_node = job->node;
 }
