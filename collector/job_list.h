@@ -75,6 +75,7 @@ struct listed_job {
 struct job_list {
     struct listed_job *jobs; /* by id */
     size_t count;
+    int64_t asked_at;  /* Unix time at which the first squeue was started */
     size_t kept_bytes; /* of the second squeue's output, by job_list_drop_repeats */
 };
 

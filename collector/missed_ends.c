@@ -58,12 +58,20 @@ static bool is_failed_requeue(const struct sacct_run *run)
     return span_is(run->state, "REQUEUED") && !span_is(run->columns[SACCT_EXIT_CODE], "0:0");
 }
 
+/* The next round lists such a job, with its whole record. */
+static bool ended_since_listing(const struct search *search, const struct sacct_run *run)
+{
+    struct span ended = run->columns[SACCT_ENDED];
+
+    return civil_take(&ended) >= civil_from_unix(search->list->asked_at);
+}
+
 static bool may_be_missed(const struct search *search, const struct sacct_run *run)
 {
     bool is_requeue = span_is(run->state, "REQUEUED");
     struct squeue_row row;
 
-    if ((is_requeue && !is_failed_requeue(run)) ||
+    if ((is_requeue && !is_failed_requeue(run)) || ended_since_listing(search, run) ||
         (job_list_find_row(search->list, run->id, AFTER, &row) && is_same_run(run, &row)))
         return false;
 

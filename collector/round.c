@@ -78,6 +78,8 @@ bool round_ask_squeue(struct round *round, enum moment moment, const char *forma
     struct output *output = &round->squeue_outputs[moment];
     struct error err;
 
+    if (moment == BEFORE)
+        round->list.asked_at = time(NULL);
     if (program_run(&program, output, &err) == 0 &&
         job_list_add(&round->list, moment, buffer_span(&output->text), &err) == 0)
         return true;

@@ -147,6 +147,14 @@ static void add_steps(struct sacct_run *run, struct span text, const char *delim
     }
 }
 
+/* Accounting may hear of a short job's end before its start. Until then the row is root's, has no
+ * partition, and is named "allocation". */
+static bool is_placeholder(const struct sacct_run *run)
+{
+    return span_is(run->columns[SACCT_NAME], "allocation") &&
+           span_length(run->columns[SACCT_PARTITION]) == 0;
+}
+
 /* On Slurm 22.05 a step that ran during a resize stays RESIZING for good. */
 static bool is_final(const struct sacct_run *run)
 {
@@ -156,7 +164,7 @@ static bool is_final(const struct sacct_run *run)
         if (!is_over(state) && !span_is(state, "RESIZING"))
             return false;
     }
-    return is_over(run->state);
+    return is_over(run->state) && !is_placeholder(run);
 }
 
 static void read_runs(struct sacct_runs *runs, const char *delimiter, bool has_whole_codes)

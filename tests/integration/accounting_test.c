@@ -204,6 +204,27 @@ START_TEST(a_run_after_a_resized_one_ends_once_and_has_only_its_own_steps)
 }
 END_TEST
 
+/* Each turns the job's row into one that must wait for a later round. */
+static const char *const too_early[] = {
+    "s/job1/allocation/; s/\"main\"/\"\"/",
+    "s/2026-01-02T/2999-01-02T/",
+};
+
+START_TEST(a_placeholder_or_an_end_after_the_listing_does_not_take_the_records_place)
+{
+    const char *rows = "1|FAILED|3:0|0:0|5|6|30\n";
+
+    stage(NULL, NULL, NULL);
+    sed(too_early[_i], "bin/sacct");
+    capture(OLD, rows);
+    ck_assert(!sandbox_file_has("captures/1.txt", "JobId=1"));
+    stage("FAILED", "3:0", "0:0");
+    capture(OLD, rows);
+    ASSERT_HAS(REPLAY("captures"), "FAILED: job1 (1)");
+    ASSERT_HAS(REPLAY("captures"), "/err");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("accounting");
@@ -219,5 +240,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_resized_job_ends_once_with_its_canceller, 0, ROWS(resized));
     tcase_add_loop_test(tests, a_resized_jobs_missed_end_is_that_of_its_one_run, 0, ROWS(resized));
     tcase_add_test(tests, a_run_after_a_resized_one_ends_once_and_has_only_its_own_steps);
+    tcase_add_loop_test(tests,
+                        a_placeholder_or_an_end_after_the_listing_does_not_take_the_records_place,
+                        0, ROWS(too_early));
     return suite;
 }
