@@ -33,17 +33,6 @@ start_mail_server() {
     inside systemd-run --quiet smtp-sink -u nobody -d /srv/mail/ 127.0.0.1:25 100
 }
 
-# The default route sends an owner no warnings, and does send their own cancellations. Delete this
-# function once the default is what this route says.
-write_owners_route() {
-    put_inside /etc/jobherald/conf.d/route.ini <<END
-[route owners]
-to = owners
-events = failures, stuck, idle, completed_with_errors
-cancelled_by = !owner
-END
-}
-
 start_jobherald() {
     local drop_ins=/etc/systemd/system/jobherald-capture.service.d
 
@@ -56,8 +45,7 @@ email = {user}@example.org
 [warnings]
 idle_after = ${IDLE_AFTER}s
 END
-    write_owners_route
-    inside install -D -t "$drop_ins" /usr/share/jobherald/capture-logs.conf
+    inside install -D -m 644 -t "$drop_ins" /usr/share/jobherald/capture-logs.conf
     inside sed -i "/^ExecStart=./s/\$/ --interval ${INTERVAL}s/" "$drop_ins/capture-logs.conf"
     inside systemctl daemon-reload
     inside systemctl start jobherald-capture jobherald
