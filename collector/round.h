@@ -7,6 +7,7 @@
 #include "collector/missed_ends.h"
 #include "collector/owners.h"
 #include "collector/program.h"
+#include "collector/slurm_config.h"
 #include "collector/sstat.h"
 
 #define LIST_LIMIT_MS (60 * SECOND_MS)
@@ -18,6 +19,7 @@ enum {
 /* What lasts from one round to the next. */
 struct collector {
     const struct collector_options *options;
+    struct slurm_config config; /* read once squeue has answered */
     struct entry_writer writer;
     struct sstat sstat;
     struct missed_ends missed_ends;

@@ -151,6 +151,7 @@ void round_for_site(struct round *round)
     round_flush(round);
     if (!has_list)
         return;
+    slurm_config_refresh(&collector->config);
     round->single_calls_left = MAX_SINGLE_CALLS;
     if (round->list.count > 0)
         ask_for_listing(round);

@@ -99,6 +99,7 @@ void round_for_user(struct round *round)
     round_write_expired_ends(round);
     if (!has_list)
         return;
+    slurm_config_refresh(&collector->config);
     for (size_t i = 0; i < round->list.count; i++)
         round->list.jobs[i].lines[AFTER] = round->list.jobs[i].lines[BEFORE];
     round->single_calls_left = MAX_SINGLE_CALLS;

@@ -57,7 +57,7 @@ START_TEST(a_failure_keeps_its_memory_figure_and_outlives_a_requeue)
                           "{'name': 'job1', 'peak_memory_bytes': 5242880, "
                           "'previous_state': 'RUNNING'}");
     ck_assert_int_eq(test_count(sandbox_read("out/1.txt"), "JobId="), 3);
-    ck_assert_int_eq(test_count(sandbox_read("calls"), "scontrol"), 1);
+    ck_assert_int_eq(test_count(sandbox_read("calls"), "show job"), 1);
     ASSERT_HAS(sandbox_read("environment"), "SLURM_TIME_FORMAT=standard\n");
     ASSERT_HAS(sandbox_read("environment"), "SLURM_CONF=/the/slurm.conf\n");
     ASSERT_LACKS(sandbox_read("environment"), "SQUEUE_");
@@ -149,7 +149,7 @@ START_TEST(doubt_cast_on_every_job_costs_few_calls_and_loses_none)
     capture();
 
     ck_assert_uint_eq(json_array_size(failures()), 210);
-    ck_assert_int_eq(test_count(sandbox_read("calls"), "scontrol"), 1 + 200);
+    ck_assert_int_eq(test_count(sandbox_read("calls"), "show job"), 1 + 200);
     herald_assert_members(herald_find_event(failures(), 200), "{'name': 'job200'}");
     herald_assert_members(herald_find_event(failures(), 201), "{'name': null, 'exit_code': 3}");
 }

@@ -76,12 +76,12 @@ START_TEST(it_spares_the_controller_and_tells_a_cancellation_by_anyone_unknown)
     struct process *follow = FOLLOW(NULL);
 
     WAIT_UNTIL(calls("--user") >= 6);
-    ck_assert_int_eq(calls("scontrol"), 2);
+    ck_assert_int_eq(calls("show job"), 2);
     stage("RUNNING", "CANCELLED");
     process_await_stdout(follow, "CANCELLED: job2 (2) was cancelled after");
     stage("FAILED", "CANCELLED");
     process_await_stdout(follow, "FAILED: job1 (1) exited with code 3");
-    ck_assert_int_eq(calls("scontrol"), 4);
+    ck_assert_int_eq(calls("show job"), 4);
     ck_assert_int_eq(calls("show job\n") + calls("sinfo") + calls("sstat"), 0);
     WAIT_UNTIL(sandbox_file_has(FOLDER "/captures/.heartbeat", "period_ms=400\n"));
     ASSERT_STATUS(ASK("status"), 0);

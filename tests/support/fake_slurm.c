@@ -33,6 +33,7 @@ void fake_slurm_stage(const char *before, const char *listing, const char *after
                        "[ ! -e down ] || { echo Unable to contact >&2; exit 1; }\n"
                        "if rm asked 2>/dev/null; then cat after; else cat before; : >asked; fi");
     fake_slurm_program("scontrol",
+                       "[ \"$2\" != config ] || exec cat config\n"
                        "[ -n \"$5\" ] || exec cat listing\n"
                        "cat job.$5 2>/dev/null || { echo Invalid job id >&2; exit 1; }");
     fake_slurm_program("sacct", "echo Slurm accounting storage is disabled >&2; exit 1");

@@ -10,7 +10,7 @@
 const struct process_options *fake_slurm_options(void);
 
 /* squeue gives `before` and `after` in turn; NULL repeats `before`. scontrol gives `listing`, or
- * the file job.ID for a single job. */
+ * the file job.ID for a single job, or the file "config" for its settings. */
 void fake_slurm_stage(const char *before, const char *listing, const char *after);
 /* Replaces one command by a shell script. */
 void fake_slurm_program(const char *name, const char *script);
