@@ -112,7 +112,15 @@ static void stop(struct rig *rig)
     rig->command_mutes = NULL;
 }
 
-static void run_command(struct cycle *cycle, const struct action *action)
+static bool mutes_ends_for_ever(const struct edition *edition)
+{
+    for (int i = 0; i < edition->mute_count; i++)
+        if (edition->mutes[i].until == NEVER && (edition->mutes[i].selection.kinds & ENDS) == ENDS)
+            return true;
+    return false;
+}
+
+static void run_command(struct cycle *cycle, const struct story *story, const struct action *action)
 {
     struct call call = {.login = xstrdup(action->login)};
     struct error err;
@@ -127,7 +135,12 @@ static void run_command(struct cycle *cycle, const struct action *action)
         owner_await(cycle, &call);
     else
         owner_choose(cycle, &call);
-    ck_assert_msg(call.status == EXIT_FINE, "%s: %s", action->request, call.remark.text);
+    /* `me notify` refuses to promise what a mute would keep back. */
+    if (call.request.kind == REQUEST_ME_NOTIFY && call.status == EXIT_FAILED &&
+        mutes_ends_for_ever(story_edition(story, action->at)))
+        story_find(story, call.request.operand)->is_awaited = false;
+    else
+        ck_assert_msg(call.status == EXIT_FINE, "%s: %s", action->request, call.remark.text);
     json_decref(call.request.json);
     buffer_free(&call.output);
     free(call.login);
@@ -306,7 +319,7 @@ static int64_t run_cycle(struct rig *rig, size_t first_action)
     scheduler_apply_answers(rig->scheduler, &cycle);
     for (size_t i = first_action; i < rig->actions_taken; i++)
         if (rig->story->actions[i].type == ACTION_COMMAND)
-            run_command(&cycle, &rig->story->actions[i]);
+            run_command(&cycle, rig->story, &rig->story->actions[i]);
     if (!rig->command_mutes || first_action < rig->actions_taken) {
         settings_destroy(rig->command_mutes);
         rig->command_mutes = command_mutes_load(rig->store, cycle.now);
