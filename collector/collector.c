@@ -71,12 +71,25 @@ static void beat_after_round(struct collector *collector, struct round *round, i
 {
     struct heartbeat *heartbeat = &collector->heartbeat;
     struct error err;
+    int result;
 
     if (!round->is_incomplete)
         heartbeat->good_round_ms = clock_wall_ms();
     heartbeat->period_ms = period_of(collector, round_ms);
-    heartbeat_set_failure(heartbeat, round->why_incomplete.text);
-    if (beat(collector, &err) < 0)
+    heartbeat->once = collector->options->once;
+    heartbeat->sees_no_jobs =
+        visibility_lacks_jobs(&collector->visibility, &collector->config, collector->options->user);
+    heartbeat_set_line(heartbeat->failure, round->why_incomplete.text);
+    heartbeat_set_line(heartbeat->accounting_failure, collector->writer.sacct.outage.text);
+
+    /* A single round leaves a heartbeat only to report a problem. */
+    if (heartbeat->once && round->failed)
+        return;
+    if (heartbeat->once && !heartbeat->sees_no_jobs && !heartbeat->accounting_failure[0])
+        result = capture_directory_remove_heartbeat(collector->writer.captures, &err);
+    else
+        result = beat(collector, &err);
+    if (result < 0)
         round_fail(round, &err);
 }
 
@@ -85,7 +98,6 @@ static void run_round(struct collector *collector)
     const struct collector_options *options = collector->options;
     struct round round = {collector, .period_ms = period_of(collector, 0)};
     int64_t started_at = clock_monotonic_ms();
-    struct error err;
 
     /* Pruning looks at every file, so it is not done each round. */
     if (started_at >= collector->prune_at) {
@@ -96,11 +108,7 @@ static void run_round(struct collector *collector)
     if (stop_requested())
         return;
     collector->is_idle = options->is_for_user && !round.is_incomplete && round.live == 0;
-    if (!options->once)
-        beat_after_round(collector, &round, clock_monotonic_ms() - started_at);
-    else if (!round.failed &&
-             capture_directory_remove_heartbeat(collector->writer.captures, &err) < 0)
-        round_fail(&round, &err);
+    beat_after_round(collector, &round, clock_monotonic_ms() - started_at);
     if (round.failed)
         tell_failure(collector, &round.failure);
     else

@@ -9,6 +9,7 @@
 #include "collector/program.h"
 #include "collector/slurm_config.h"
 #include "collector/sstat.h"
+#include "collector/visibility.h"
 
 #define LIST_LIMIT_MS (60 * SECOND_MS)
 
@@ -24,6 +25,7 @@ struct collector {
     struct sstat sstat;
     struct missed_ends missed_ends;
     struct heartbeat heartbeat;
+    struct visibility visibility;
     int64_t prune_at; /* monotonic */
     bool failing;
     bool from_squeue_told;

@@ -210,6 +210,15 @@ static int64_t ask_version(void)
     return version;
 }
 
+/* A cluster that has no accounting has lost nothing. */
+static bool is_outage(const struct sacct *sacct, const struct error *err)
+{
+    bool is_absent = strstr(err->text, "accounting storage is disabled") ||
+                     strstr(err->text, "not found in PATH");
+
+    return !stop_requested() && (sacct->has_worked || !is_absent);
+}
+
 static bool ask(struct sacct *sacct, const char *const *selection, int64_t limit_ms,
                 struct sacct_runs *runs)
 {
@@ -233,9 +242,12 @@ static bool ask(struct sacct *sacct, const char *const *selection, int64_t limit
             sacct->has_whole_codes = ask_version() >= WHOLE_CODES_VERSION;
         read_runs(runs, delimiter.text, sacct->has_whole_codes);
         sacct->has_worked = true;
+        sacct->outage = (struct error){""};
         return true;
     }
     sacct->retry_ms = clock_monotonic_ms() + RETRY_MS;
+    if (is_outage(sacct, &err))
+        sacct->outage = err;
     if (!sacct->failure_told && !stop_requested())
         log_warning("%s; while that lasts, alerts will not say who cancelled a job, and ends that "
                     "are missed stay untold",

@@ -59,6 +59,7 @@ struct sacct_runs {
 struct sacct {
     int64_t retry_ms; /* after a failure, sacct is not asked before this */
     bool failure_told;
+    struct error outage; /* why the last call failed; empty on a cluster with no accounting */
     bool has_worked;
     bool has_whole_codes; /* it is of Slurm 25.11 or later */
 };

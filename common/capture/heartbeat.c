@@ -7,12 +7,12 @@
 
 #define BANNER "jobherald heartbeat\n"
 
-void heartbeat_set_failure(struct heartbeat *heartbeat, const char *text)
+void heartbeat_set_line(char line[HEARTBEAT_LINE_BYTES], const char *text)
 {
-    char *line = text_harmless(text, sizeof(heartbeat->failure) - 1);
+    char *harmless = text_harmless(text, HEARTBEAT_LINE_BYTES - 1);
 
-    snprintf(heartbeat->failure, sizeof(heartbeat->failure), "%s", line);
-    free(line);
+    snprintf(line, HEARTBEAT_LINE_BYTES, "%s", harmless);
+    free(harmless);
 }
 
 void heartbeat_write(const struct heartbeat *heartbeat, struct buffer *out)
@@ -20,6 +20,16 @@ void heartbeat_write(const struct heartbeat *heartbeat, struct buffer *out)
     buffer_printf(
         out, BANNER "good_round_ms=%" PRId64 "\nperiod_ms=%" PRId64 "\nstopped=%d\nfailure=%s\n",
         heartbeat->good_round_ms, heartbeat->period_ms, heartbeat->stopped, heartbeat->failure);
+    buffer_printf(out, "once=%d\nsees_no_jobs=%d\naccounting_failure=%s\n", heartbeat->once,
+                  heartbeat->sees_no_jobs, heartbeat->accounting_failure);
+}
+
+static void read_line(char line[HEARTBEAT_LINE_BYTES], struct span value)
+{
+    char *text = xstrndup(value.start, span_length(value));
+
+    heartbeat_set_line(line, text);
+    free(text);
 }
 
 bool heartbeat_parse(struct span text, struct heartbeat *heartbeat)
@@ -37,11 +47,14 @@ bool heartbeat_parse(struct span text, struct heartbeat *heartbeat)
             heartbeat->period_ms = span_number(value);
         } else if (span_is(key, "stopped")) {
             heartbeat->stopped = span_is(value, "1");
+        } else if (span_is(key, "once")) {
+            heartbeat->once = span_is(value, "1");
+        } else if (span_is(key, "sees_no_jobs")) {
+            heartbeat->sees_no_jobs = span_is(value, "1");
         } else if (span_is(key, "failure") && value.start) {
-            char *failure = xstrndup(value.start, span_length(value));
-
-            heartbeat_set_failure(heartbeat, failure);
-            free(failure);
+            read_line(heartbeat->failure, value);
+        } else if (span_is(key, "accounting_failure") && value.start) {
+            read_line(heartbeat->accounting_failure, value);
         }
     }
     return heartbeat->good_round_ms != UNKNOWN && heartbeat->period_ms > 0;

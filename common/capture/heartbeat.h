@@ -6,7 +6,8 @@
 #define HEARTBEAT_NAME ".heartbeat"
 
 enum {
-    MAX_HEARTBEAT_BYTES = 1024
+    MAX_HEARTBEAT_BYTES = 1024,
+    HEARTBEAT_LINE_BYTES = 256,
 };
 
 struct heartbeat {
@@ -15,11 +16,14 @@ struct heartbeat {
     int64_t good_round_ms;
     int64_t period_ms; /* from the start of one round to the next */
     bool stopped;
-    char failure[256]; /* why the last round was not good, or empty */
+    bool once;         /* left by `capture --once`, so no further round is promised */
+    bool sees_no_jobs; /* Slurm's PrivateData hides the other users' jobs from the collector */
+    char failure[HEARTBEAT_LINE_BYTES];            /* why the last round was not good, or empty */
+    char accounting_failure[HEARTBEAT_LINE_BYTES]; /* why accounting does not answer, or empty */
 };
 
 /* Makes `text` one harmless line that fits. */
-void heartbeat_set_failure(struct heartbeat *heartbeat, const char *text);
+void heartbeat_set_line(char line[HEARTBEAT_LINE_BYTES], const char *text);
 
 void heartbeat_write(const struct heartbeat *heartbeat, struct buffer *out);
 

@@ -22,6 +22,7 @@ enum {
 struct followed {
     enum collector_health health; /* NOT_SOUGHT until it has been read */
     struct heartbeat last;
+    bool sees_no_jobs;
     int64_t waiting_since; /* its last good round was seen, or it was first read */
     char path[];
 };
@@ -73,7 +74,9 @@ static void judge(struct followed *file, const struct heartbeat *heartbeat, bool
 {
     int64_t allowance_ms = local ? LOCAL_ALLOWANCE_MS : SHARED_ALLOWANCE_MS;
 
-    if (file->health == COLLECTOR_NOT_SOUGHT) {
+    if (heartbeat->once) {
+        file->health = COLLECTOR_NONE;
+    } else if (file->health <= COLLECTOR_NONE) {
         file->health = COLLECTOR_UNPROVEN;
         file->waiting_since = now;
     } else if (heartbeat->good_round_ms > 0 &&
@@ -84,10 +87,16 @@ static void judge(struct followed *file, const struct heartbeat *heartbeat, bool
         file->health = COLLECTOR_LATE;
     }
     file->last = *heartbeat;
+    /* A collector that has just started again has yet to find out. */
+    if (heartbeat->good_round_ms > 0)
+        file->sees_no_jobs = heartbeat->sees_no_jobs;
 }
 
 static void add_to_status(struct collector_status *status, const struct followed *file, int64_t now)
 {
+    status->sees_no_jobs |= file->sees_no_jobs;
+    if (file->last.accounting_failure[0])
+        heartbeat_set_line(status->accounting_failure, file->last.accounting_failure);
     if (file->health == COLLECTOR_ALIVE)
         status->good_at = MAX(status->good_at, file->waiting_since);
     if (file->health == COLLECTOR_LATE && status->health != COLLECTOR_LATE) {
@@ -104,7 +113,8 @@ static void add_to_status(struct collector_status *status, const struct followed
 void heartbeats_check(struct heartbeats *heartbeats, const char *root, bool local)
 {
     heartbeats->check_due = false;
-    heartbeats->status.health = COLLECTOR_NONE;
+    heartbeats->status =
+        (struct collector_status){COLLECTOR_NONE, .good_at = heartbeats->status.good_at};
     MAP_EACH (struct followed, file, &heartbeats->by_path) {
         struct heartbeat heartbeat = {0};
         int64_t now = clock_monotonic_ms();

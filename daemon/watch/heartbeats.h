@@ -19,6 +19,10 @@ struct collector_status {
     enum collector_health health;
     int64_t good_at; /* monotonic: when a good round was last seen; else 0 */
 
+    /* What any of the collectors reports; see struct heartbeat. */
+    bool sees_no_jobs;
+    char accounting_failure[HEARTBEAT_LINE_BYTES];
+
     /* These three describe a collector that is late. */
     struct heartbeat heartbeat;
     int64_t waited_ms;
