@@ -14,14 +14,14 @@
 #define MEBIBYTE (INT64_C(1) << 20)
 
 /* What the words in braces are filled from. */
-struct facts {
+struct filling {
     const struct snapshot *job;
     const struct job *run;
     int64_t signal;
 };
 
 /* Appends the value of one word in braces. Returns false if that is not known. */
-typedef bool word_f(struct buffer *out, const struct facts *facts);
+typedef bool word_f(struct buffer *out, const struct filling *filling);
 
 /* Linux's numbers, which are the same on x86, Arm and POWER. */
 static struct label signal_label(int64_t number)
@@ -65,9 +65,9 @@ static void add_signal_number(struct buffer *out, int64_t number)
         buffer_add(out, signal.text);
 }
 
-static bool add_signal(struct buffer *out, const struct facts *facts)
+static bool add_signal(struct buffer *out, const struct filling *filling)
 {
-    add_signal_number(out, facts->signal);
+    add_signal_number(out, filling->signal);
     return true;
 }
 
@@ -80,26 +80,26 @@ struct label exit_code_label(int64_t code, const char *alternative)
     return label_printf("%" PRId64 " or %" PRId64, code, other);
 }
 
-static bool add_exit_code(struct buffer *out, const struct facts *facts)
+static bool add_exit_code(struct buffer *out, const struct filling *filling)
 {
-    buffer_add(out, exit_code_label(facts->job->exit_code, facts->job->exit_code_or).text);
+    buffer_add(out, exit_code_label(filling->job->exit_code, filling->job->exit_code_or).text);
     return true;
 }
 
-static bool add_after(struct buffer *out, const struct facts *facts)
+static bool add_after(struct buffer *out, const struct filling *filling)
 {
-    if (facts->job->sample.run_seconds != UNKNOWN)
-        buffer_printf(out, " after %s", duration_label(facts->job->sample.run_seconds).text);
+    if (filling->job->sample.run_seconds != UNKNOWN)
+        buffer_printf(out, " after %s", duration_label(filling->job->sample.run_seconds).text);
     return true;
 }
 
-static bool add_step(struct buffer *out, const struct facts *facts)
+static bool add_step(struct buffer *out, const struct filling *filling)
 {
-    struct step_end end = step_failure_of(facts->job, facts->run);
+    struct step_end end = step_failure_of(filling->job, filling->run);
 
     if (end.exit_code > 0) {
         buffer_printf(out, "exited with code %s",
-                      exit_code_label(end.exit_code, facts->job->step_exit_code_or).text);
+                      exit_code_label(end.exit_code, filling->job->step_exit_code_or).text);
     } else if (end.signal == SIGNAL_OUT_OF_MEMORY) {
         buffer_add(out, "ran out of memory");
     } else if (end.signal > 0) {
@@ -109,24 +109,24 @@ static bool add_step(struct buffer *out, const struct facts *facts)
     return end.exit_code > 0 || end.signal > 0;
 }
 
-static bool add_limit(struct buffer *out, const struct facts *facts)
+static bool add_limit(struct buffer *out, const struct filling *filling)
 {
-    buffer_add(out, duration_label(facts->job->limit_seconds).text);
-    return facts->job->limit_seconds > 0;
+    buffer_add(out, duration_label(filling->job->limit_seconds).text);
+    return filling->job->limit_seconds > 0;
 }
 
-static bool add_left(struct buffer *out, const struct facts *facts)
+static bool add_left(struct buffer *out, const struct filling *filling)
 {
-    int64_t left = facts->job->limit_seconds - facts->job->sample.run_seconds;
+    int64_t left = filling->job->limit_seconds - filling->job->sample.run_seconds;
 
     buffer_add(out, duration_label(left).text);
     return true;
 }
 
 /* Asks for twice the limit, since nothing tells how much more time the job needed. */
-static bool add_more_time(struct buffer *out, const struct facts *facts)
+static bool add_more_time(struct buffer *out, const struct filling *filling)
 {
-    int64_t minutes = 2 * facts->job->limit_seconds / MINUTE;
+    int64_t minutes = 2 * filling->job->limit_seconds / MINUTE;
 
     buffer_add(out, "--time=");
     if (minutes >= DAY / MINUTE)
@@ -137,12 +137,12 @@ static bool add_more_time(struct buffer *out, const struct facts *facts)
 
 /* Raises the memory option that the job used, since sbatch refuses a second one beside it. Where
  * Slurm only polls, a job can be far above its request before it is ended. */
-static bool add_more_memory(struct buffer *out, const struct facts *facts)
+static bool add_more_memory(struct buffer *out, const struct filling *filling)
 {
-    const struct snapshot *job = facts->job;
+    const struct snapshot *job = filling->job;
     struct memory_request request = snapshot_memory_request(job);
     int64_t on_one_node =
-        MAX(facts->run->peak_task_memory, facts->run->peak_memory / MAX(job->node_count, 1));
+        MAX(filling->run->peak_task_memory, filling->run->peak_memory / MAX(job->node_count, 1));
     int64_t too_little = MAX(request.bytes, on_one_node / request.on_each_node);
     int64_t more = (too_little / 2 * 3 + MEBIBYTE - 1) / MEBIBYTE;
 
@@ -158,18 +158,18 @@ static bool add_more_memory(struct buffer *out, const struct facts *facts)
     return true;
 }
 
-static bool add_id(struct buffer *out, const struct facts *facts)
+static bool add_id(struct buffer *out, const struct filling *filling)
 {
-    struct label id = snapshot_label(facts->job);
+    struct label id = snapshot_label(filling->job);
     const char *quote = strchr(id.text, '[') ? "'" : "";
 
     buffer_printf(out, "%s%s%s", quote, id.text, quote);
     return id.text[strspn(id.text, "0123456789_+[]-,:")] == '\0';
 }
 
-static bool add_tasks(struct buffer *out, const struct facts *facts)
+static bool add_tasks(struct buffer *out, const struct filling *filling)
 {
-    int64_t count = task_list_count(facts->job->array_task_id);
+    int64_t count = task_list_count(filling->job->array_task_id);
 
     if (count == UNKNOWN)
         buffer_add(out, "its waiting tasks");
@@ -178,18 +178,18 @@ static bool add_tasks(struct buffer *out, const struct facts *facts)
     return true;
 }
 
-static bool add_reservation(struct buffer *out, const struct facts *facts)
+static bool add_reservation(struct buffer *out, const struct filling *filling)
 {
-    if (!facts->job->reservation)
+    if (!filling->job->reservation)
         return false;
-    buffer_printf(out, "%.60s", facts->job->reservation);
+    buffer_printf(out, "%.60s", filling->job->reservation);
     return true;
 }
 
 /* In "afternotok:23(failed)" it is the condition that has failed, and job 23 has not. */
-static bool add_dependency(struct buffer *out, const struct facts *facts)
+static bool add_dependency(struct buffer *out, const struct filling *filling)
 {
-    struct span text = span_of(facts->job->dependency);
+    struct span text = span_of(filling->job->dependency);
     const char *failed = span_find(text, "(failed)");
     struct span item = {failed, failed};
 
@@ -213,9 +213,9 @@ static bool add_dependency(struct buffer *out, const struct facts *facts)
     return true;
 }
 
-static bool add_by(struct buffer *out, const struct facts *facts)
+static bool add_by(struct buffer *out, const struct filling *filling)
 {
-    const struct snapshot *job = facts->job;
+    const struct snapshot *job = filling->job;
 
     if (job->cancelled_by && text_equal(job->cancelled_by, job->user))
         buffer_add(out, " by its owner");
@@ -226,63 +226,63 @@ static bool add_by(struct buffer *out, const struct facts *facts)
     return true;
 }
 
-static bool add_which_step(struct buffer *out, const struct facts *facts)
+static bool add_which_step(struct buffer *out, const struct filling *filling)
 {
-    const char *step = facts->job->failed_step;
+    const char *step = filling->job->failed_step;
 
     buffer_add(out, step ? label_printf("step %.20s", step).text : "a step");
     return true;
 }
 
-static bool add_log_name(struct buffer *out, const struct facts *facts)
+static bool add_log_name(struct buffer *out, const struct filling *filling)
 {
-    const struct snapshot *job = facts->job;
+    const struct snapshot *job = filling->job;
 
     for (const char *at = job->log_cause_name ? job->log_cause_name : job->log_cause; *at; at++)
         buffer_append(out, *at == '_' ? " " : at, 1);
     return true;
 }
 
-static bool add_log_summary(struct buffer *out, const struct facts *facts)
+static bool add_log_summary(struct buffer *out, const struct filling *filling)
 {
-    const char *summary = facts->job->log_summary;
+    const char *summary = filling->job->log_summary;
 
     if (summary) {
         buffer_printf(out, "%.*s", (int)text_fit(summary, 120), summary);
         return true;
     }
     buffer_add(out, "failed (");
-    add_log_name(out, facts);
+    add_log_name(out, filling);
     buffer_add(out, ")");
     return true;
 }
 
 /* The capture's figures make better advice than the log's fixed words. */
-static bool add_log_advice(struct buffer *out, const struct facts *facts)
+static bool add_log_advice(struct buffer *out, const struct filling *filling)
 {
-    const struct snapshot *job = facts->job;
+    const struct snapshot *job = filling->job;
 
-    if (text_equal(job->log_cause, "out_of_memory") && add_more_memory(out, facts))
+    if (text_equal(job->log_cause, "out_of_memory") && add_more_memory(out, filling))
         return true;
     buffer_add(out, job->log_advice ? job->log_advice : "");
     return job->log_advice != NULL;
 }
 
-static bool add_quiet(struct buffer *out, const struct facts *facts)
+static bool add_quiet(struct buffer *out, const struct filling *filling)
 {
-    buffer_add(out, duration_label(activity_quiet_seconds(facts->run)).text);
+    buffer_add(out, duration_label(activity_quiet_seconds(filling->run)).text);
     return true;
 }
 
-static bool add_gpus_unused(struct buffer *out, const struct facts *facts)
+static bool add_gpus_unused(struct buffer *out, const struct filling *filling)
 {
-    buffer_add(out, duration_label(activity_gpu_unused_seconds(facts->run)).text);
+    buffer_add(out, duration_label(activity_gpu_unused_seconds(filling->run)).text);
     return true;
 }
 
-static bool add_holding(struct buffer *out, const struct facts *facts)
+static bool add_holding(struct buffer *out, const struct filling *filling)
 {
-    const struct snapshot *job = facts->job;
+    const struct snapshot *job = filling->job;
 
     if (job->gpus > 0)
         buffer_printf(out, "%" PRId64 " GPU%s%s", job->gpus, text_plural(job->gpus),
@@ -319,7 +319,7 @@ static const struct {
     {"{holding}", add_holding},
 };
 
-static bool fill(const char *text, const struct facts *facts, char *out, size_t size)
+static bool fill(const char *text, const struct filling *filling, char *out, size_t size)
 {
     struct buffer line = {0};
     bool known = true;
@@ -331,7 +331,7 @@ static bool fill(const char *text, const struct facts *facts, char *out, size_t 
             if (++word == ARRAY_SIZE(words))
                 abort();
         buffer_append(&line, text, (size_t)(brace - text));
-        known &= words[word].add(&line, facts);
+        known &= words[word].add(&line, filling);
     }
     buffer_add(&line, text);
 
@@ -345,7 +345,7 @@ static bool fill(const char *text, const struct facts *facts, char *out, size_t 
 
 bool cause_words_fill(const char *text, const struct event *event, char *out, size_t size)
 {
-    return fill(text, &(struct facts){&event->snapshot, &event->job, 0}, out, size);
+    return fill(text, &(struct filling){&event->snapshot, &event->job, 0}, out, size);
 }
 
 /* A test gives a number above 0 if it is true of the job. A row's `number` is compared with that
@@ -544,7 +544,8 @@ struct cause cause_of(const struct event *event)
     if (!row)
         row = &plain;
 
-    struct facts facts = {snapshot, &event->job, tested_number(row->test, snapshot, &event->job)};
+    struct filling filling = {snapshot, &event->job,
+                              tested_number(row->test, snapshot, &event->job)};
     struct cause cause = {
         .id = row->test == LOG_CAUSE ? snapshot->log_cause : row->id,
         .from_log = row->test == LOG_CAUSE,
@@ -559,9 +560,9 @@ struct cause cause_of(const struct event *event)
 
     snprintf(phrase, sizeof(phrase), "%s%s", row->phrase ? row->phrase : event_kinds[kind].phrase,
              row->flags & UNTIMED ? "" : "{after}");
-    fill(row->name, &facts, cause.name.text, sizeof(cause.name.text));
-    fill(phrase, &facts, cause.phrase, sizeof(cause.phrase));
-    if (row->advice && !fill(row->advice, &facts, cause.advice, sizeof(cause.advice)))
+    fill(row->name, &filling, cause.name.text, sizeof(cause.name.text));
+    fill(phrase, &filling, cause.phrase, sizeof(cause.phrase));
+    if (row->advice && !fill(row->advice, &filling, cause.advice, sizeof(cause.advice)))
         cause.advice[0] = '\0';
     return cause;
 }
