@@ -21,7 +21,6 @@ enum {
     REACH_ABOVE_WEAK = 6,
     PROGRESS_THAT_SURVIVES = 2,
     REACH_OF_CANCELLED_STEP = 5, /* lines until srun reports the next of its tasks */
-    MAX_QUOTE_BYTES = 200,
 };
 
 struct log_line {
@@ -339,8 +338,15 @@ struct diagnosis diagnose(const struct signatures *signatures, struct span tail,
     if (search.best && search.best->after_setup)
         prefer_setup_error(&search);
     diagnosis.signature = search.best;
-    if (search.best)
+    if (search.best) {
         copy_error_line(&search, &diagnosis);
+
+        char *quote = diagnosis_quote(signatures, &diagnosis);
+
+        memcpy(diagnosis.excerpt.lines[0], quote, strlen(quote));
+        diagnosis.excerpt.count = quote[0] != '\0';
+        free(quote);
+    }
     log_lines_free(&search.lines);
     return diagnosis;
 }
@@ -349,7 +355,7 @@ char *diagnosis_quote(const struct signatures *signatures, const struct diagnosi
 {
     /* Masked before it is cut, so that no secret is left too short to be known as one. */
     char *masked = patterns_replace(&signatures->classes[LINES_SECRET], diagnosis->line, "***");
-    char *quote = text_harmless(masked ? masked : "", MAX_QUOTE_BYTES);
+    char *quote = text_harmless(masked ? masked : "", QUOTE_BYTES);
 
     free(masked);
     return quote;

@@ -2,17 +2,32 @@
 #pragma once
 
 #include "collector/diagnose/signatures.h"
+#include "common/model/facts.h"
 
 enum {
     LOG_JUDGED_BYTES = 64 * 1024, /* only a line that starts this near the end can be a cause */
     /* All that is read of a log. It may start inside a warning, or inside a traceback that was
      * survived, so its first lines only show what the later ones are part of. */
     LOG_TAIL_BYTES = LOG_JUDGED_BYTES + 8 * 1024,
+    EXCERPT_LINES = 6,
+    QUOTE_BYTES = 200, /* of a line that is passed on, without its NUL */
+};
+
+/* The error's own lines, in the log's order: masked, harmless, and none empty. It holds no
+ * pointers. */
+struct excerpt {
+    char lines[EXCERPT_LINES][QUOTE_BYTES + 1];
+    size_t count;
 };
 
 struct diagnosis {
     const struct signature *signature; /* NULL if no cause was found */
     char line[2100];                   /* the error line: valid UTF-8, not masked */
+    struct facts facts;
+    /* The signature's templates that `facts` can fill, or NULL. */
+    const char *fact_summary;
+    const char *fact_advice;
+    struct excerpt excerpt; /* a failed job may have one though no cause was found */
 };
 
 enum strictness {
