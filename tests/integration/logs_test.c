@@ -11,12 +11,14 @@
 
 #define OOM "torch.OutOfMemoryError: CUDA out of memory. token=hunter2 JobId=9 JobName=x <html>\n"
 
-/* Job `id` of this user, which started at the start of 2026 and logs to the file "log". */
-static void capture(int id, const char *state, int restarts, const char *logs)
+/* Job `id` of this user, which started at the start of 2026 and logs to the file "log". The sed
+ * script `edit` then changes its record. */
+static void capture_edited(int id, const char *state, int restarts, const char *logs,
+                           const char *edit)
 {
     const char *uid = sandbox_format("%d", (int)geteuid());
-    const char *script = sandbox_format("s,1001,%s,g;s,=/out,=%s,;s,=/err,=/dev/null,", uid,
-                                        sandbox_absolute("log"));
+    const char *script = sandbox_format("s,1001,%s,g;s,=/out,=%s,;s,=/err,=/dev/null,;%s", uid,
+                                        sandbox_absolute("log"), edit);
 
     fake_slurm_stage(fake_slurm_line(id, state, restarts),
                      fake_slurm_record(id, state, restarts, ""), NULL);
@@ -28,6 +30,11 @@ static void capture(int id, const char *state, int restarts, const char *logs)
         herald_command(fake_slurm_options(), ARGS("capture", "captures", "--once", "--logs", logs));
 
     ASSERT_STATUS(result, 0);
+}
+
+static void capture(int id, const char *state, int restarts, const char *logs)
+{
+    capture_edited(id, state, restarts, logs, "");
 }
 
 START_TEST(the_line_goes_only_where_both_ends_ask_for_it)
@@ -230,6 +237,31 @@ START_TEST(the_end_of_a_huge_warning_is_no_cause_but_the_next_line_is)
 }
 END_TEST
 
+START_TEST(a_path_that_slurm_has_expanded_is_opened_as_it_is)
+{
+    sandbox_write("log%j", OOM);
+    sandbox_write("log12", OOM);
+    capture_edited(11, "FAILED", 0, "cause",
+                   "s,/log$,&%j,;s,^   WorkDir=,   SubmitLine=sbatch job.sh\\n&,");
+    capture_edited(12, "FAILED", 0, "cause", "s,/log$,&%j,");
+    ASSERT_HAS(sandbox_read("captures/11.txt"), "Cause=gpu_out_of_memory");
+    ASSERT_HAS(sandbox_read("captures/12.txt"), "Cause=gpu_out_of_memory");
+}
+END_TEST
+
+START_TEST(a_job_that_is_held_after_a_failure_gets_its_logs_cause)
+{
+    capture(11, "RUNNING", 0, "cause");
+    sandbox_write("log", OOM);
+    capture(11, "REQUEUE_HOLD", 1, "cause");
+
+    const char *alert = HERALD("replay", "captures").out;
+
+    ASSERT_HAS(alert, "FAILED: job11 (11) ran out of GPU memory");
+    ASSERT_HAS(alert, "scontrol release 11");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("logs");
@@ -242,5 +274,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, diagnose_reads_each_encoding, 0, ROWS(log_encodings));
     tcase_add_test(tests, what_a_job_writes_just_after_it_was_seen_waiting_is_its_own);
     tcase_add_loop_test(tests, the_end_of_a_huge_warning_is_no_cause_but_the_next_line_is, 0, 2);
+    tcase_add_test(tests, a_path_that_slurm_has_expanded_is_opened_as_it_is);
+    tcase_add_test(tests, a_job_that_is_held_after_a_failure_gets_its_logs_cause);
     return suite;
 }

@@ -213,16 +213,31 @@ START_TEST(a_job_that_is_captured_as_completing_again_and_again_is_told)
 }
 END_TEST
 
+static void append_task(int task, const char *state, int restarts, int exit_code)
+{
+    bool is_held = strcmp(state, "REQUEUE_HOLD") == 0;
+
+    fake_job_append(FAKE_JOB(9 - task, .user = "ann", .array_job_id = 7,
+                             .array_task_id = sandbox_format("%d", task), .state = state,
+                             .reason = is_held ? "job_requeued_in_held_state" : NULL,
+                             .has_not_run = is_held, .restarts = restarts, .exit_code = exit_code));
+}
+
 START_TEST(a_task_that_is_held_after_a_failure_is_in_its_arrays_summary)
 {
-    sandbox_mkdir("captures");
-    fake_job_append(FAKE_JOB(7, .user = "ann", .array_task_id = "0-1", .state = "PENDING"));
-    fake_job_append(FAKE_JOB(7, .user = "ann", .array_task_id = "1", .state = "COMPLETED"));
-    fake_job_append(FAKE_JOB(8, .user = "ann", .array_job_id = 7, .array_task_id = "0",
-                             .state = "REQUEUE_HOLD", .reason = "job_requeued_in_held_state",
-                             .restarts = 1, .exit_code = 3, .has_not_run = true));
+    struct receiver *chat = RECEIVER(RECEIVER_SLACK);
+
+    HERALD_CONFIGURE(receiver_section(chat, "chat"));
+    herald_start();
+    fake_job_append(FAKE_JOB(7, .user = "ann", .array_task_id = "0-2", .state = "PENDING"));
+    append_task(0, "REQUEUE_HOLD", 1, 3);
+    receiver_await_text(chat, "scontrol release 7_0");
+    append_task(1, "REQUEUE_HOLD", 1, 3);
+    append_task(2, "COMPLETED", 0, 0);
+    receiver_await_text(chat, "1 of 3 tasks completed, 2 failed");
+    append_task(0, "COMPLETED", 1, 0);
     ASSERT_HAS(HERALD("replay", "--events", "array_finished", "captures").out,
-               "1 of 2 tasks completed, 1 failed\nexit 3");
+               "2 of 3 tasks completed, 1 failed");
 }
 END_TEST
 
