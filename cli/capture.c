@@ -6,6 +6,9 @@
 #include "common/base/log.h"
 #include "common/base/units.h"
 
+static const char *const log_levels[] = {
+    [LOGS_OFF] = "off", [LOGS_CAUSE] = "cause", [LOGS_FACTS] = "facts", [LOGS_QUOTE] = "quote"};
+
 static enum exit_status run(const struct arguments *arguments)
 {
     const char *interval = flag_value(arguments, "interval");
@@ -28,12 +31,12 @@ static enum exit_status run(const struct arguments *arguments)
     if (options.user && !getpwnam(options.user))
         return usage_error(&capture_command, "--user needs a login, and \"%.64s\" is none",
                            options.user);
-    if (logs && !span_in_list(span_of(logs), "off,cause,quote"))
-        return usage_error(&capture_command, "--logs needs off, cause or quote");
-    if (logs && strcasecmp(logs, "off") != 0)
-        options.logs = strcasecmp(logs, "quote") == 0 ? LOGS_QUOTE : LOGS_CAUSE;
+    while (logs && options.logs <= LOGS_QUOTE && strcasecmp(logs, log_levels[options.logs]) != 0)
+        options.logs++;
+    if (options.logs > LOGS_QUOTE)
+        return usage_error(&capture_command, "--logs needs off, cause, facts or quote");
     if (signatures_path && options.logs == LOGS_OFF)
-        return usage_error(&capture_command, "--signatures needs --logs cause, or --logs quote");
+        return usage_error(&capture_command, "--signatures needs --logs cause, facts or quote");
 
     struct error err;
     struct signatures *signatures = NULL;
@@ -58,7 +61,7 @@ const struct command capture_command = {
     .summary = "Write captures from Slurm, for a site that has none",
     .help =
         "Usage: jobherald capture DIR [--interval 30s] [--keep 7d] [--once] [--user LOGIN]\n"
-        "                         [--logs off|cause|quote] [--signatures FILE]\n"
+        "                         [--logs off|cause|facts|quote] [--signatures FILE]\n"
         "Asks Slurm about every job, and writes DIR/JOBID.txt for the\n"
         "daemon to watch. Runs in the foreground until SIGTERM.\n\n"
         "      --interval TIME  how often to ask; keep it well below Slurm's MinJobAge\n"
@@ -67,7 +70,8 @@ const struct command capture_command = {
         "      --once           ask once, and exit with 1 if that failed\n"
         "      --user LOGIN     only this user's jobs\n"
         "      --logs cause     read the end of an ended job's log, as its owner, for the cause\n"
-        "      --logs quote     and write the error line too\n"
+        "      --logs facts     and short names, such as that of the missing module\n"
+        "      --logs quote     and the error's own lines\n"
         "      --signatures FILE  your own signatures, which come before the built-in ones\n\n"
         "Memory figures for other users' jobs need root or SlurmUser, and their logs root.\n",
     .flags = " interval keep once user logs signatures ",

@@ -79,9 +79,11 @@ static struct settings *follow_settings(const struct arguments *arguments, const
         return NULL;
     text_replace(&settings->state_dir, xasprintf("%s/state", folder));
     settings->retention_ms = 30 * DAY_MS;
-    for (size_t i = 0; i < settings->destination_count; i++)
+    for (size_t i = 0; i < settings->destination_count; i++) {
+        settings->destinations[i].is_owners = true;
         settings->destinations[i].detail =
             flag_given(arguments, "quote") ? DETAIL_LOG : DETAIL_FULL;
+    }
 
     const char *terminal = add_terminal(settings);
 

@@ -10,7 +10,8 @@
 enum log_reading {
     LOGS_OFF,
     LOGS_CAUSE,
-    LOGS_QUOTE, /* the cause, and the error line too */
+    LOGS_FACTS,
+    LOGS_QUOTE, /* the error's own lines too */
 };
 
 struct collector_options {

@@ -214,22 +214,37 @@ static bool make_log_request(struct entry_writer *writer, const struct pending_e
     return request->paths[0] || request->paths[1];
 }
 
+/* Each level of `--logs` includes the one before. */
+static void add_log_findings(const struct collector_options *options,
+                             const struct log_findings *log, struct buffer *out)
+{
+    if (log->signature >= 0) {
+        const struct signature *found = &options->signatures->items[log->signature];
+
+        neutralise_finding(FINDING_CAUSE, found->id, out);
+        neutralise_finding(FINDING_CAUSE_NAME, found->name, out);
+        neutralise_finding(FINDING_CAUSE_SUMMARY, found->summary, out);
+        neutralise_finding(FINDING_CAUSE_ADVICE, found->advice, out);
+    }
+    if (options->logs < LOGS_FACTS)
+        return;
+    neutralise_finding(FINDING_FACTS, log->facts, out);
+    neutralise_finding(FINDING_FACT_SUMMARY, log->fact_summary, out);
+    neutralise_finding(FINDING_FACT_ADVICE, log->fact_advice, out);
+    if (options->logs < LOGS_QUOTE)
+        return;
+    neutralise_finding(FINDING_CAUSE_LINE, log->quote, out);
+    for (size_t i = 0; i < log->excerpt.count; i++)
+        neutralise_finding(FINDING_EXCERPT, log->excerpt.lines[i], out);
+}
+
 static void log_read_cb(void *context, size_t index, const struct log_findings *log)
 {
     const struct batch *batch = context;
-    const struct collector_options *options = batch->writer->options;
     struct pending_entry *pending = batch->requesters[index];
 
-    if (log && log->signature >= 0) {
-        const struct signature *found = &options->signatures->items[log->signature];
-
-        neutralise_finding(FINDING_CAUSE, found->id, &pending->findings);
-        neutralise_finding(FINDING_CAUSE_NAME, found->name, &pending->findings);
-        neutralise_finding(FINDING_CAUSE_SUMMARY, found->summary, &pending->findings);
-        neutralise_finding(FINDING_CAUSE_ADVICE, found->advice, &pending->findings);
-        if (options->logs == LOGS_QUOTE)
-            neutralise_finding(FINDING_CAUSE_LINE, log->quote, &pending->findings);
-    }
+    if (log)
+        add_log_findings(batch->writer->options, log, &pending->findings);
     write_pending(batch->writer, pending);
 }
 

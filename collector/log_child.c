@@ -107,7 +107,38 @@ static struct diagnosis diagnose_file(const struct signatures *signatures,
     return diagnose(signatures, (struct span){tail, tail + MAX(length, 0)}, strictness);
 }
 
-/* The error file's cause wins, unless the output file's is of a stronger kind. */
+/* Text that does not fit is left out, since a cut template or fact would mislead. */
+static void keep_whole(char *kept, size_t size, const char *text)
+{
+    if (text && strlen(text) < size)
+        memcpy(kept, text, strlen(text) + 1);
+}
+
+static void note_diagnosis(struct log_findings *findings, const struct signatures *signatures,
+                           const struct diagnosis *diagnosis)
+{
+    struct buffer facts = {0};
+
+    findings->excerpt = diagnosis->excerpt;
+    if (!diagnosis->signature)
+        return;
+    findings->signature = diagnosis->signature - signatures->items;
+    facts_write(&diagnosis->facts, &facts);
+    keep_whole(findings->facts, sizeof(findings->facts), buffer_text(&facts));
+    keep_whole(findings->fact_summary, sizeof(findings->fact_summary), diagnosis->fact_summary);
+    keep_whole(findings->fact_advice, sizeof(findings->fact_advice), diagnosis->fact_advice);
+    keep_whole(findings->quote, sizeof(findings->quote), diagnosis_quote(signatures, diagnosis));
+    buffer_free(&facts);
+}
+
+/* The error file comes first, and wins unless the output file's cause is of a stronger kind. */
+static bool is_better(const struct diagnosis *found, const struct diagnosis *best)
+{
+    if (best->signature)
+        return found->signature && found->signature->kind > best->signature->kind;
+    return found->signature || best->excerpt.count == 0;
+}
+
 static struct log_findings read_logs(const struct signatures *signatures,
                                      const struct log_request *request)
 {
@@ -130,13 +161,10 @@ static struct log_findings read_logs(const struct signatures *signatures,
 
         struct diagnosis found = diagnose_file(signatures, request, file, fd, &facts);
 
-        if (found.signature && (!best.signature || found.signature->kind > best.signature->kind))
+        if (is_better(&found, &best))
             best = found;
     }
-    if (best.signature) {
-        findings.signature = best.signature - signatures->items;
-        snprintf(findings.quote, sizeof(findings.quote), "%s", diagnosis_quote(signatures, &best));
-    }
+    note_diagnosis(&findings, signatures, &best);
     return findings;
 }
 

@@ -2,7 +2,7 @@
  * owner. */
 #pragma once
 
-#include "collector/diagnose/signatures.h"
+#include "collector/diagnose/diagnose.h"
 
 enum {
     LOG_FILES = 2 /* the error file, and the output file */
@@ -35,6 +35,10 @@ struct log_findings {
     struct log_mark marks[LOG_FILES];
     int64_t signature; /* an index among the signatures, or UNKNOWN */
     char quote[256];   /* the error line, masked */
+    char facts[512];   /* as facts_write gives them */
+    char fact_summary[320];
+    char fact_advice[400];
+    struct excerpt excerpt;
 };
 
 /* Call it in a new child. It writes a struct log_findings to `fd`, unless it cannot become the

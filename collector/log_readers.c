@@ -191,6 +191,20 @@ static void start(struct reading *reading, size_t index)
         pid, request->uid, index, clock_monotonic_ms() + CHILD_LIMIT_SECONDS * SECOND_MS};
 }
 
+#define END_TEXT(text) ((text)[sizeof(text) - 1] = '\0')
+
+/* The child ran as the job's owner, so nothing that it wrote is trusted to be in bounds. */
+static void end_texts(struct log_findings *findings)
+{
+    END_TEXT(findings->quote);
+    END_TEXT(findings->facts);
+    END_TEXT(findings->fact_summary);
+    END_TEXT(findings->fact_advice);
+    findings->excerpt.count = MIN(findings->excerpt.count, EXCERPT_LINES);
+    for (size_t i = 0; i < EXCERPT_LINES; i++)
+        END_TEXT(findings->excerpt.lines[i]);
+}
+
 /* The child is never waited for: a hung filesystem can keep even a killed process alive. */
 static void finish(struct reading *reading, size_t slot)
 {
@@ -206,7 +220,7 @@ static void finish(struct reading *reading, size_t slot)
     reading->pipes[slot] = reading->pipes[reading->running];
     reading->children[slot] = reading->children[reading->running];
     if (is_whole) {
-        findings.quote[sizeof(findings.quote) - 1] = '\0';
+        end_texts(&findings);
         keep_marks(readers, &reading->requests[child.index], &findings);
     }
     reading->done(reading->context, child.index, is_whole ? &findings : NULL);

@@ -80,7 +80,7 @@ void usage_write(const struct usage *usage, struct buffer *out);
 bool header_read_usage(struct span line, struct header *header);
 
 enum {
-    MAX_FINDINGS_BYTES = 8 * 1024 /* before one record; further lines are passed over */
+    MAX_FINDINGS_BYTES = 16 * 1024 /* before one record; further lines are passed over */
 };
 
 /* The lines between a header and its record that say what the collector has learned beyond
@@ -91,6 +91,10 @@ enum finding {
     FINDING_CAUSE_SUMMARY,
     FINDING_CAUSE_ADVICE,
     FINDING_CAUSE_LINE,
+    FINDING_FACTS,
+    FINDING_FACT_SUMMARY,
+    FINDING_FACT_ADVICE,
+    FINDING_EXCERPT, /* the only one that may come several times, once for each of its lines */
     FINDING_CANCELLED_BY,
     FINDING_FAILED_STEP,
     FINDING_REQUEUE_CAUSE,

@@ -411,12 +411,15 @@ static bool header_is_about(const struct header *header, const struct snapshot *
 /* Of two lines for one finding, the first counts. */
 static void read_findings(struct conversion *to, struct span lines)
 {
-    bool seen[FINDING_COUNT + 1] = {[FINDING_COUNT] = true};
+    bool seen[FINDING_COUNT + 1] = {[FINDING_COUNT] = true, [FINDING_EXCERPT] = true};
+    struct buffer excerpt = {0};
 
     while (span_length(lines) > 0) {
         struct span value = {0};
         enum finding finding = finding_read(span_split(&lines, '\n'), &value);
 
+        if (finding == FINDING_EXCERPT)
+            buffer_printf_item(&excerpt, "\n", "%.*s", (int)span_length(value), value.start);
         if (seen[finding])
             continue;
         seen[finding] = true;
@@ -427,6 +430,8 @@ static void read_findings(struct conversion *to, struct span lines)
             to->snapshot->step_signal = value_signal(value);
         }
     }
+    read_text(to, buffer_span(&excerpt), &to->snapshot->log_excerpt);
+    buffer_free(&excerpt);
 }
 
 static void point_at_texts(const struct conversion *to)

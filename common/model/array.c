@@ -88,19 +88,89 @@ void array_tally_add_range(struct array_tally *tally, const char *tasks)
     set_tasks(tally, tasks, (struct tallied_task){.state = TASK_UNSEEN}, TASK_NONE);
 }
 
+static const struct field cause_texts[] = {
+    FIELD(struct array_cause, id, FIELD_TEXT),
+    FIELD(struct array_cause, name, FIELD_TEXT),
+    FIELD(struct array_cause, tasks, FIELD_TEXT),
+    FIELD(struct array_cause, example_task, FIELD_TEXT),
+    FIELD(struct array_cause, facts, FIELD_TEXT),
+    FIELD(struct array_cause, example, FIELD_TEXT),
+};
+static const struct fields cause_fields = {"cause", cause_texts, ARRAY_SIZE(cause_texts)};
+
+struct tallied_cause {
+    uint8_t number;           /* as in struct tallied_task */
+    struct array_cause cause; /* with no count and no tasks yet */
+    char *text;               /* the memory that its text is in */
+};
+
+/* The same error in another task has another file, place or size. The caller frees the key. */
+static char *key_of_cause(const struct array_record *record)
+{
+    struct facts facts = facts_read(record->facts, FACTS_SHARED);
+    struct buffer key = {0};
+
+    facts.values[FACT_CODE_FILE][0] = facts.values[FACT_SIZE][0] = '\0';
+    facts.values[FACT_SCRIPT][0] = facts.values[FACT_LINE][0] = '\0';
+    buffer_add(&key, record->cause_name);
+    facts_write(&facts, &key);
+    return buffer_take(&key);
+}
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static void take_example(struct tallied_cause *tallied, const struct array_record *record)
+{
+    free(tallied->text);
+    tallied->cause =
+        (struct array_cause){or_empty(record->cause_id),
+                             record->cause_name,
+                             .tasks = "",
+                             .example_task = record->example ? or_empty(record->tasks) : "",
+                             .facts = or_empty(record->facts),
+                             .example = or_empty(record->example)};
+    tallied->text = fields_own_text(&cause_fields, &tallied->cause);
+}
+
 static uint8_t number_of_cause(struct array_tally *tally, const struct array_record *record)
 {
-    struct strings *names = &tally->cause_names;
-    bool is_named = record->cause_name && (names->count < MAX_ARRAY_CAUSES - 1 ||
-                                           strings_contain(names, record->cause_name));
-    const char *name = is_named ? record->cause_name : "other";
-    uint8_t number = 1;
+    static const struct array_record other = {.cause_name = "other"};
+    char *key = key_of_cause(record->cause_name ? record : &other);
 
-    if (strings_add_new(names, name))
-        strings_add(&tally->cause_ids, is_named && record->cause_id ? record->cause_id : "");
-    while (strcmp(names->items[number - 1], name) != 0)
-        number++;
-    return number;
+    if (!record->cause_name || (map_count(&tally->causes) >= MAX_ARRAY_CAUSES - 1 &&
+                                !map_find(&tally->causes, span_of(key)))) {
+        record = &other;
+        text_replace(&key, key_of_cause(record));
+    }
+
+    struct tallied_cause *tallied = map_get(&tally->causes, span_of(key), sizeof(*tallied));
+
+    if (tallied->number == 0)
+        tallied->number = (uint8_t)map_count(&tally->causes);
+    if (!tallied->text ||
+        (record->example &&
+         span_number(span_of(record->tasks)) < span_number(span_of(tallied->cause.example_task))))
+        take_example(tallied, record);
+    free(key);
+    return tallied->number;
+}
+
+char *array_cause_example(const struct array_cause *cause, enum fact_access access)
+{
+    struct facts facts = facts_read(cause->facts, access);
+    struct buffer words = {0};
+
+    if (*cause->example && facts_fill(cause->example, &facts, &words)) {
+        buffer_resize(&words, 0);
+        facts_summary(cause->example, "", &facts, &words);
+    }
+    if (words.length > 0 && strcmp(words.data, cause->example) != 0)
+        return buffer_take(&words);
+    buffer_free(&words);
+    return NULL;
 }
 
 void array_tally_add(struct array_tally *tally, const struct array_record *record)
@@ -125,8 +195,9 @@ void array_tally_free(struct array_tally *tally)
         free(tally->retried->tasks);
     free(tally->retried);
     free(tally->tasks);
-    strings_free(&tally->cause_ids);
-    strings_free(&tally->cause_names);
+    MAP_EACH (struct tallied_cause, tallied, &tally->causes)
+        free(tallied->text);
+    map_free(&tally->causes);
     *tally = (struct array_tally){0};
 }
 
@@ -212,16 +283,17 @@ static void add_causes(struct array_outcome *outcome, const struct array_tally *
 {
     struct strings *texts = &outcome->texts;
 
-    for (int i = 0; i < (int)tally->cause_names.count; i++) {
-        int64_t count = count_tasks(tally, ENDED_BADLY, i + 1);
+    MAP_EACH (const struct tallied_cause, tallied, &tally->causes) {
+        struct array_cause cause = tallied->cause;
 
-        if (count > 0)
-            outcome->causes[outcome->cause_count++] = (struct array_cause){
-                .id = strings_take(texts, text_harmless(tally->cause_ids.items[i], SIZE_MAX)),
-                .name = strings_take(texts, text_harmless(tally->cause_names.items[i], SIZE_MAX)),
-                .count = count,
-                .tasks = strings_take(texts, list_tasks(tally, ENDED_BADLY, i + 1)),
-            };
+        cause.count = count_tasks(tally, ENDED_BADLY, tallied->number);
+        if (cause.count == 0)
+            continue;
+        cause.id = strings_take(texts, text_harmless(cause.id, SIZE_MAX));
+        cause.name = strings_take(texts, text_harmless(cause.name, SIZE_MAX));
+        cause.tasks = strings_take(texts, list_tasks(tally, ENDED_BADLY, tallied->number));
+        strings_take(texts, fields_own_text(&cause_fields, &cause));
+        outcome->causes[outcome->cause_count++] = cause;
     }
 }
 
@@ -282,14 +354,7 @@ static const struct field members[] = {
     FIELD(struct array_outcome, resubmit, FIELD_TEXT),
 };
 
-static const struct field cause_texts[] = {
-    FIELD(struct array_cause, id, FIELD_TEXT),
-    FIELD(struct array_cause, name, FIELD_TEXT),
-    FIELD(struct array_cause, tasks, FIELD_TEXT),
-};
-
 static const struct fields outcome_fields = {"outcome", members, ARRAY_SIZE(members)};
-static const struct fields cause_fields = {"cause", cause_texts, ARRAY_SIZE(cause_texts)};
 
 struct array_outcome *array_outcome_copy(const struct array_outcome *outcome)
 {
@@ -329,9 +394,12 @@ json_t *array_outcome_to_json(const struct array_outcome *outcome)
     for (size_t i = 0; i < outcome->cause_count; i++) {
         const struct array_cause *cause = &outcome->causes[i];
 
-        json_array_append_new(causes, json_pack("{so so sI ss}", "cause", line_to_json(cause->id),
-                                                "name", line_to_json(cause->name), "count",
-                                                (json_int_t)cause->count, "tasks", cause->tasks));
+        json_array_append_new(
+            causes,
+            json_pack("{so so sI ss so so so}", "cause", line_to_json(cause->id), "name",
+                      line_to_json(cause->name), "count", (json_int_t)cause->count, "tasks",
+                      cause->tasks, "example_task", line_to_json(cause->example_task), "example",
+                      line_to_json(cause->example), "facts", line_to_json(cause->facts)));
     }
     json_object_set_new(object, "causes", causes);
     return object;
@@ -339,9 +407,7 @@ json_t *array_outcome_to_json(const struct array_outcome *outcome)
 
 static const char *text_or_empty(const json_t *object, const char *name)
 {
-    const char *text = text_member(object, name);
-
-    return text ? text : "";
+    return or_empty(text_member(object, name));
 }
 
 struct array_outcome *array_outcome_from_json(const json_t *object)
@@ -360,10 +426,14 @@ struct array_outcome *array_outcome_from_json(const json_t *object)
     for (size_t i = 0; i < outcome.cause_count; i++) {
         const json_t *cause = json_array_get(causes, i);
 
-        outcome.causes[i] = (struct array_cause){.id = text_or_empty(cause, "cause"),
-                                                 .name = text_or_empty(cause, "name"),
-                                                 .count = number_member(cause, "count"),
-                                                 .tasks = text_or_empty(cause, "tasks")};
+        outcome.causes[i] =
+            (struct array_cause){.id = text_or_empty(cause, "cause"),
+                                 .name = text_or_empty(cause, "name"),
+                                 .count = number_member(cause, "count"),
+                                 .tasks = text_or_empty(cause, "tasks"),
+                                 .example_task = text_or_empty(cause, "example_task"),
+                                 .facts = text_or_empty(cause, "facts"),
+                                 .example = text_or_empty(cause, "example")};
     }
     return array_outcome_copy(&outcome);
 }

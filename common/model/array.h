@@ -5,7 +5,9 @@
 
 #include <jansson.h>
 
+#include "common/base/map.h"
 #include "common/base/string_list.h"
+#include "common/model/facts.h"
 
 /* Slurm's "no value", where it has no task to name. */
 #define NO_TASK_ID "4294967294"
@@ -37,9 +39,28 @@ struct array_record {
     enum task_state state;
     const char *cause_id; /* these two are for TASK_FAILED and TASK_WITH_ERRORS */
     const char *cause_name;
+    /* If its log gave the cause, and facts: those, and the template of its summary. Else NULL. */
+    const char *facts;
+    const char *example;
     bool is_arrays_own; /* its job id is the array's: the last task to start, or the range */
     bool had_failed;    /* in an earlier run, or was cancelled in one; the store keeps track */
 };
+
+/* The tasks that failed, or completed with errors, of one cause. Two missing modules are two
+ * causes, and so are two types of exception. Text that is not known is "". */
+struct array_cause {
+    const char *id;
+    const char *name;
+    int64_t count;
+    const char *tasks;
+    const char *example_task; /* the lowest */
+    const char *facts;        /* these two are as in that task's record */
+    const char *example;
+};
+
+/* What the example task did, such as "could not import einops". NULL if that would hold no fact
+ * that the reader may see. The caller frees it. */
+char *array_cause_example(const struct array_cause *cause, enum fact_access access);
 
 struct tallied_task {
     uint8_t state;
@@ -51,9 +72,8 @@ struct array_tally {
     struct tallied_task *tasks; /* by their numbers */
     int64_t size;
     struct array_tally *retried; /* the tasks that had failed and now have not; NULL if none */
-    struct strings cause_ids;
-    struct strings cause_names;
-    bool own_has_ended; /* the record that has the array's own id */
+    struct map causes;           /* in the order that they were met; private */
+    bool own_has_ended;          /* the record that has the array's own id */
     bool was_seen_live; /* so the captures do show tasks before they end; the caller sets it */
     bool is_partial;    /* some of its tasks cannot be named */
 };
@@ -77,14 +97,6 @@ char *array_tally_to_resubmit(const struct array_tally *tally, int64_t throttle)
 
 enum {
     MAX_ARRAY_CAUSES = 51 /* the last stands for all further ones */
-};
-
-/* The tasks that failed, or completed with errors, of one cause. */
-struct array_cause {
-    const char *id; /* "" if it has none */
-    const char *name;
-    int64_t count;
-    const char *tasks;
 };
 
 /* Tasks are listed as Slurm does, such as "3,7,20-42". An empty list is "". */

@@ -13,11 +13,16 @@
 
 #define MEBIBYTE (INT64_C(1) << 20)
 
+enum {
+    MAX_LOG_SUMMARY_BYTES = 240
+};
+
 /* What the words in braces are filled from. */
 struct filling {
     const struct snapshot *job;
     const struct job *run;
     int64_t signal;
+    enum fact_access fact_access;
 };
 
 /* Appends the value of one word in braces. Returns false if that is not known. */
@@ -245,15 +250,19 @@ static bool add_log_name(struct buffer *out, const struct filling *filling)
 
 static bool add_log_summary(struct buffer *out, const struct filling *filling)
 {
-    const char *summary = filling->job->log_summary;
+    const struct snapshot *job = filling->job;
+    struct facts facts = facts_read(job->log_facts, filling->fact_access);
+    struct buffer summary = {0};
 
-    if (summary) {
-        buffer_printf(out, "%.*s", (int)text_fit(summary, 120), summary);
+    if (!job->log_summary) {
+        buffer_add(out, "failed (");
+        add_log_name(out, filling);
+        buffer_add(out, ")");
         return true;
     }
-    buffer_add(out, "failed (");
-    add_log_name(out, filling);
-    buffer_add(out, ")");
+    facts_summary(job->log_fact_summary, job->log_summary, &facts, &summary);
+    buffer_append(out, summary.data, text_fit(summary.data, MAX_LOG_SUMMARY_BYTES));
+    buffer_free(&summary);
     return true;
 }
 
@@ -261,8 +270,11 @@ static bool add_log_summary(struct buffer *out, const struct filling *filling)
 static bool add_log_advice(struct buffer *out, const struct filling *filling)
 {
     const struct snapshot *job = filling->job;
+    struct facts facts = facts_read(job->log_facts, filling->fact_access);
 
     if (text_equal(job->log_cause, "out_of_memory") && add_more_memory(out, filling))
+        return true;
+    if (facts_fill(job->log_fact_advice, &facts, out))
         return true;
     buffer_add(out, job->log_advice ? job->log_advice : "");
     return job->log_advice != NULL;
@@ -345,7 +357,8 @@ static bool fill(const char *text, const struct filling *filling, char *out, siz
 
 bool cause_words_fill(const char *text, const struct event *event, char *out, size_t size)
 {
-    return fill(text, &(struct filling){&event->snapshot, &event->job, 0}, out, size);
+    return fill(text, &(struct filling){&event->snapshot, &event->job, 0, event->fact_access}, out,
+                size);
 }
 
 /* A test gives a number above 0 if it is true of the job. A row's `number` is compared with that
@@ -545,10 +558,11 @@ struct cause cause_of(const struct event *event)
         row = &plain;
 
     struct filling filling = {snapshot, &event->job,
-                              tested_number(row->test, snapshot, &event->job)};
+                              tested_number(row->test, snapshot, &event->job), event->fact_access};
     struct cause cause = {
         .id = row->test == LOG_CAUSE ? snapshot->log_cause : row->id,
         .from_log = row->test == LOG_CAUSE,
+        .advice_has_facts = row->test == LOG_CAUSE && snapshot->log_fact_advice,
         .no_log = (row->flags & NO_LOG) != 0,
         .files_unopened = (row->flags & FILES_UNOPENED) != 0,
         .about_memory = (row->flags & MEMORY) ||

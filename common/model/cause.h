@@ -25,15 +25,16 @@ bool cause_words_fill(const char *text, const struct event *event, char *out, si
 struct label exit_code_label(int64_t code, const char *alternative);
 
 struct cause {
-    const char *id;      /* stable, such as "time_limit"; NULL if no cause is known */
-    struct label name;   /* stands alone, in counts: "exit 1" */
-    char phrase[280];    /* follows the job's name: "exited with code 1 after 37s" */
-    char advice[400];    /* the next step; empty if there is nothing true to add */
-    bool from_log;       /* the job's log gives the cause, and not Slurm */
-    bool no_log;         /* the job wrote no output, so its path leads nowhere */
-    bool files_unopened; /* its paths may be what went wrong */
-    bool about_memory;   /* the job's use of memory is worth stating */
-    bool names_step;     /* the phrase says how a step ended */
+    const char *id;        /* stable, such as "time_limit"; NULL if no cause is known */
+    struct label name;     /* stands alone, in counts: "exit 1" */
+    char phrase[400];      /* follows the job's name: "exited with code 1 after 37s" */
+    char advice[400];      /* the next step; empty if there is nothing true to add */
+    bool from_log;         /* the job's log gives the cause, and not Slurm */
+    bool advice_has_facts; /* or may have, so the job's owner chose some of its text */
+    bool no_log;           /* the job wrote no output, so its path leads nowhere */
+    bool files_unopened;   /* its paths may be what went wrong */
+    bool about_memory;     /* the job's use of memory is worth stating */
+    bool names_step;       /* the phrase says how a step ended */
 };
 
 /* The event must have a job. The result borrows from it. */

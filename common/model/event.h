@@ -3,6 +3,7 @@
 
 #include "common/base/hash.h"
 #include "common/model/array.h"
+#include "common/model/facts.h"
 #include "common/model/job.h"
 #include "common/model/snapshot.h"
 
@@ -48,7 +49,8 @@ struct event {
     int64_t sequence; /* its place in the store, if it was read from there */
 
     /* These are set on its way to one destination, and are not stored with it. */
-    bool shows_log_line;  /* the destination has detail = log */
+    bool shows_log_line; /* the destination has detail = log */
+    enum fact_access fact_access;
     bool lists_completed; /* a summary names the completed tasks too */
     bool is_counted;      /* its message has no room for its id, or for a summary's long lists */
     struct blocked_jobs blocked; /* borrowed, even by a copy */

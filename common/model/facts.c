@@ -118,18 +118,28 @@ void facts_write(const struct facts *facts, struct buffer *out)
             buffer_printf_item(out, ",", "%s:%s", kinds[kind].name, facts->values[kind]);
 }
 
-struct facts facts_read(struct span text)
+struct facts facts_read(const char *text, enum fact_access access)
 {
     struct facts facts = {0};
 
-    while (span_length(text) > 0) {
-        struct span value = span_split(&text, ',');
+    for (struct span rest = span_of(text); access != FACTS_NONE && span_length(rest) > 0;) {
+        struct span value = span_split(&rest, ',');
         enum fact_kind kind = fact_kind_named(span_split(&value, ':'));
 
-        if (kind < FACT_KIND_COUNT)
+        if (kind < FACT_KIND_COUNT && (kind != FACT_FILE || access == FACTS_ALL))
             facts_set(&facts, kind, value);
     }
     return facts;
+}
+
+json_t *facts_to_json(const struct facts *facts)
+{
+    json_t *object = json_object();
+
+    for (enum fact_kind kind = 0; kind < FACT_KIND_COUNT; kind++)
+        if (facts->values[kind][0])
+            json_object_set_new(object, kinds[kind].name, json_string(facts->values[kind]));
+    return object;
 }
 
 bool facts_fill(const char *template, const struct facts *facts, struct buffer *out)

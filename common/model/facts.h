@@ -3,6 +3,8 @@
  * and length and looks like no token. It can then stand in any message as it is. */
 #pragma once
 
+#include <jansson.h>
+
 #include "common/base/buffer.h"
 #include "common/base/span.h"
 
@@ -40,9 +42,18 @@ enum fact_kind fact_kind_named(struct span name);
  * that name a file or a command, a path gives its last component. */
 bool facts_set(struct facts *facts, enum fact_kind kind, struct span value);
 
+/* Which facts a reader may see. */
+enum fact_access {
+    FACTS_SHARED, /* all but a data file's name */
+    FACTS_NONE,
+    FACTS_ALL,
+};
+
 /* "module:einops,line:212". Reading checks each value as facts_set does. */
 void facts_write(const struct facts *facts, struct buffer *out);
-struct facts facts_read(struct span text);
+struct facts facts_read(const char *text, enum fact_access access);
+/* An object with a member for each fact. The caller releases it. */
+json_t *facts_to_json(const struct facts *facts);
 
 /* Appends a template such as "could not import {module}", with its facts filled in. Other braces
  * are text. Returns false, and appends nothing, if `template` is NULL or a fact that it names is

@@ -56,6 +56,16 @@ static void add_tasks_advice(struct cycle *cycle, struct event *summary, bool mi
     }
 }
 
+static enum fact_access fact_access_of(const struct destination_settings *destination)
+{
+    if (destination->detail == DETAIL_MINIMAL)
+        return FACTS_NONE;
+    if (destination->detail == DETAIL_LOG || destination->is_owners ||
+        destination->type->grouping == GROUPING_PER_OWNER)
+        return FACTS_ALL;
+    return FACTS_SHARED;
+}
+
 void outgoing_prepare(struct cycle *cycle, const struct destination_settings *destination,
                       const struct event_list *events)
 {
@@ -65,6 +75,7 @@ void outgoing_prepare(struct cycle *cycle, const struct destination_settings *de
         struct event *event = events->items[i];
 
         event->shows_log_line = destination->detail == DETAIL_LOG;
+        event->fact_access = fact_access_of(destination);
         /* This message reaches the owner, so it need not say why another did not. */
         if (destination->type->grouping == GROUPING_PER_OWNER)
             event->text.passed_on = NULL;

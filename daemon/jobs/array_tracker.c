@@ -71,6 +71,10 @@ void array_tracker_note(const struct tracker *tracker, const struct job *job,
         cause = cause_of(&end);
         record.cause_id = cause.id;
         record.cause_name = cause.name.text;
+        if (cause.from_log && task->log_facts) {
+            record.facts = task->log_facts;
+            record.example = task->log_fact_summary ? task->log_fact_summary : task->log_summary;
+        }
     }
     if (task->submit_time != UNKNOWN &&
         (facts.submit_time == UNKNOWN || task->submit_time < facts.submit_time))

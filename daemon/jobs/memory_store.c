@@ -20,6 +20,8 @@ struct stored_record {
     bool had_failed;
     char *cause_id;
     char *cause_name;
+    char *facts;
+    char *example;
     char job_id[];
 };
 
@@ -157,6 +159,8 @@ static void save_array(void *context, const char *cluster, const struct array_fa
     stored->state = record->state;
     text_replace(&stored->cause_id, xstrdup(record->cause_id));
     text_replace(&stored->cause_name, xstrdup(record->cause_name));
+    text_replace(&stored->facts, xstrdup(record->facts));
+    text_replace(&stored->example, xstrdup(record->example));
 }
 
 static void remove_array(struct memory_store *memory, struct stored_array *array)
@@ -165,6 +169,8 @@ static void remove_array(struct memory_store *memory, struct stored_array *array
         free(stored->tasks);
         free(stored->cause_id);
         free(stored->cause_name);
+        free(stored->facts);
+        free(stored->example);
     }
     map_free(&array->records);
     seen_job_destroy(array->task);
@@ -202,6 +208,8 @@ static struct array_tally tally_array(void *memory, const char *cluster, const c
                                       stored->state,
                                       stored->cause_id,
                                       stored->cause_name,
+                                      stored->facts,
+                                      stored->example,
                                       strcmp(stored->job_id, id) == 0,
                                       stored->had_failed};
 

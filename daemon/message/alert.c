@@ -49,39 +49,57 @@ static void add_task_counts(struct buffer *out, const struct event *event)
     add_count(out, tasks->waiting, "waiting");
 }
 
-static void add_tasks(struct line *line, const char *name, const char *tasks, int64_t count)
+/* "3,7-9", or the start of a long list. */
+static void add_tasks(struct line *line, const char *tasks, int64_t count)
 {
     const char *cut = NULL;
 
     if (strlen(tasks) > MAX_TASKS_BYTES)
         cut = memrchr(tasks, ',', MAX_TASKS_BYTES);
     if (cut)
-        line_printf_item(line, FACT_SEPARATOR, "%s: %.*s,… (%" PRId64 " in all)", name,
-                         (int)(cut - tasks), tasks, count);
-    else if (*tasks)
-        line_printf_item(line, FACT_SEPARATOR, "%s: %s", name, tasks);
+        line_printf(line, "%.*s,… (%" PRId64 " in all)", (int)(cut - tasks), tasks, count);
+    else
+        line_printf(line, "%s", tasks);
 }
 
-static void add_causes(struct lines *hints, const struct array_outcome *tasks)
+/* "Tasks 2-3: missing module. Task 2 could not import the Python module einops." */
+static void add_cause(struct lines *hints, const struct array_cause *cause, enum fact_access access)
 {
+    char *example = array_cause_example(cause, access);
+    struct label name = short_label(cause->name, MAX_WORD_BYTES);
     struct line line = {0};
+
+    line_printf(&line, "Task" AS_OURS("%s") " ", text_plural(cause->count));
+    add_tasks(&line, cause->tasks, cause->count);
+    if (example && cause->count == 1)
+        line_printf(&line, ": %s.", example);
+    else if (example)
+        line_printf(&line, ": %s. Task %s %s.", name.text, cause->example_task, example);
+    else
+        line_printf(&line, ": %s.", name.text);
+    lines_take(hints, &line);
+    free(example);
+}
+
+static void add_causes(struct lines *hints, const struct event *summary)
+{
+    const struct array_outcome *tasks = summary->tasks;
+    struct line unseen = {0};
     int64_t others = 0;
 
     for (size_t i = 0; i < tasks->cause_count; i++) {
-        const struct array_cause *cause = &tasks->causes[i];
-
         if (i < MAX_CAUSES)
-            add_tasks(&line, short_label(cause->name, MAX_WORD_BYTES).text, cause->tasks,
-                      cause->count);
+            add_cause(hints, &tasks->causes[i], summary->fact_access);
         else
-            others += cause->count;
+            others += tasks->causes[i].count;
     }
     if (others > 0)
-        line_printf_item(&line, FACT_SEPARATOR, "%" PRId64 " of other causes", others);
-    lines_take(hints, &line);
-    add_tasks(&line, "Not seen, perhaps cancelled while waiting", tasks->unseen_tasks,
-              tasks->unseen);
-    lines_take(hints, &line);
+        lines_add(hints, "%" PRId64 " more had other causes.", others);
+    if (!*tasks->unseen_tasks)
+        return;
+    line_printf(&unseen, "Not seen, perhaps cancelled while waiting: ");
+    add_tasks(&unseen, tasks->unseen_tasks, tasks->unseen);
+    lines_take(hints, &unseen);
 }
 
 static void add_resubmission(struct lines *hints, const struct snapshot *job, const char *list)
@@ -126,7 +144,7 @@ void alert_add_tasks(struct lines *hints, const struct event *summary)
     const struct array_outcome *tasks = summary->tasks;
     bool has_others = summary->lists_completed && tasks->completed != tasks->total;
 
-    add_causes(hints, tasks);
+    add_causes(hints, summary);
     add_resubmission(hints, &summary->snapshot, tasks->resubmit);
     blocked_add_lines(hints, summary, false);
     if (summary->is_counted) {
@@ -291,14 +309,26 @@ static void add_footer(struct lines *footer, const struct event *event)
         add_time(footer, seen, job->sample.captured_at, NULL, job);
 }
 
+static void add_quote(struct lines *places, const struct snapshot *job)
+{
+    const char *quote = job->log_excerpt ? job->log_excerpt : job->log_line;
+
+    if (quote && strchr(quote, '\n')) {
+        lines_add(places, "From the log:");
+        lines_add_each(places, PIECE_USERS, quote);
+    } else if (quote) {
+        lines_add(places, "From the log: %s", quote);
+    }
+}
+
 static void add_job(struct message *message, const struct event *event, bool minimal)
 {
     struct cause cause = cause_of(event);
 
     add_facts(message, event, &cause, minimal);
     hints_compose(&message->hints, event, &cause);
-    if (event->shows_log_line && event->snapshot.log_line)
-        lines_add(&message->places, "From the log: %s", event->snapshot.log_line);
+    if (event->shows_log_line)
+        add_quote(&message->places, &event->snapshot);
     if (!minimal)
         add_places(message, &event->snapshot, &cause);
     add_footer(&message->footer, event);

@@ -11,6 +11,7 @@
 #include "daemon/message/alert.h"
 #include "daemon/message/blocked.h"
 #include "daemon/message/event_lists.h"
+#include "daemon/message/hints.h"
 #include "daemon/message/node_digest.h"
 
 enum {
@@ -356,7 +357,7 @@ static void add_common_advice(struct lines *lines, const struct event_list *even
             return;
         first = cause;
     }
-    lines_add(lines, AS_OURS("%s"), first.advice);
+    hints_add_advice(lines, &first);
 }
 
 static void add_passed_on(struct lines *lines, const struct event_list *events)

@@ -80,6 +80,43 @@ static json_t *links_to_json(const struct message *message)
     return links;
 }
 
+static json_t *shown_facts(const char *stored, const struct event *event)
+{
+    struct facts facts = facts_read(stored, event->fact_access);
+
+    return facts_to_json(&facts);
+}
+
+static json_t *excerpt_to_json(const char *excerpt)
+{
+    json_t *lines = json_array();
+
+    for (struct span rest = span_of(excerpt); span_length(rest) > 0;) {
+        struct span line = span_split(&rest, '\n');
+
+        json_array_append_new(lines, json_stringn(line.start, span_length(line)));
+    }
+    return lines;
+}
+
+/* A stored cause has all its example's facts, and the template. The reader gets what they may see.
+ */
+static json_t *array_to_json(const struct event *event)
+{
+    json_t *object = array_outcome_to_json(event->tasks);
+
+    for (size_t i = 0; i < event->tasks->cause_count; i++) {
+        const struct array_cause *cause = &event->tasks->causes[i];
+        json_t *item = json_array_get(json_object_get(object, "causes"), i);
+        char *example = array_cause_example(cause, event->fact_access);
+
+        json_set_text(item, "example", example);
+        json_object_set_new(item, "facts", shown_facts(cause->facts, event));
+        free(example);
+    }
+    return object;
+}
+
 json_t *event_to_json(const struct event *event, bool minimal)
 {
     struct message message = alert_compose(event, minimal);
@@ -100,9 +137,12 @@ json_t *event_to_json(const struct event *event, bool minimal)
     json_object_set_new(object, "observed_at", time_to_json(event->observed_at));
     json_set_text(object, "cause", event_has_job(event) ? cause_of(event).id : NULL);
     if (event->tasks)
-        json_object_set_new(object, "array", array_outcome_to_json(event->tasks));
-    if (event->shows_log_line)
+        json_object_set_new(object, "array", array_to_json(event));
+    json_object_set_new(object, "facts", shown_facts(event->snapshot.log_facts, event));
+    if (event->shows_log_line) {
         json_set_text(object, "log_line", event->snapshot.log_line);
+        json_object_set_new(object, "log_excerpt", excerpt_to_json(event->snapshot.log_excerpt));
+    }
     json_set_text(object, "summary", summary);
     json_object_set_new(object, "hints", hints);
     if (message.link_urls.count > 0)

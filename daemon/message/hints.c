@@ -162,10 +162,17 @@ static void add_failure_count(struct lines *hints, const struct event *event)
                   civil_date_label(job->end_time).text);
 }
 
+void hints_add_advice(struct lines *hints, const struct cause *cause)
+{
+    if (cause->advice_has_facts)
+        lines_add(hints, "%s", cause->advice);
+    else
+        lines_add(hints, AS_OURS("%s"), cause->advice);
+}
+
 void hints_compose(struct lines *hints, const struct event *event, const struct cause *cause)
 {
-    if (cause->advice[0])
-        lines_add(hints, AS_OURS("%s"), cause->advice);
+    hints_add_advice(hints, cause);
     blocked_add_lines(hints, event, false);
     add_particulars(hints, event, cause);
     usage_hints_add(hints, event, cause);

@@ -6,3 +6,5 @@
 #include "daemon/message/line.h"
 
 void hints_compose(struct lines *hints, const struct event *event, const struct cause *cause);
+/* Only the cause's next step, if it has one. */
+void hints_add_advice(struct lines *hints, const struct cause *cause);

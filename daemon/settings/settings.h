@@ -95,6 +95,7 @@ struct destination_settings {
     int64_t give_up_after_ms;
     int64_t firing_for_ms;
     enum detail detail;
+    bool is_owners; /* `follow` sends only its caller's jobs to it */
     char *email;    /* a pattern that holds {user} */
     char *fallback; /* the destination that hears of owners whom this one cannot reach */
     enum report_period report;

@@ -36,12 +36,13 @@ static void save_array(void *context, const char *cluster, const struct array_fa
     const struct origin *origin = context;
 
     sql_run(origin->store,
-            "INSERT INTO array_records VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, 0)"
+            "INSERT INTO array_records VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, 0, ?8, ?9)"
             " ON CONFLICT (array_id, cluster, job_id) DO UPDATE"
             " SET tasks = coalesce(?4, tasks), state = ?5, cause_id = ?6, cause_name = ?7,"
-            " had_failed = had_failed OR state > 5",
+            " had_failed = had_failed OR state > 5, facts = ?8, example = ?9",
             ARGS(TEXT(cluster), TEXT(task->array_job_id), TEXT(task->job_id), TEXT(record->tasks),
-                 NUMBER(record->state), TEXT(record->cause_id), TEXT(record->cause_name)));
+                 NUMBER(record->state), TEXT(record->cause_id), TEXT(record->cause_name),
+                 TEXT(record->facts), TEXT(record->example)));
     sql_run(origin->store,
             "INSERT INTO arrays VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)"
             " ON CONFLICT (array_id, cluster) DO UPDATE"
@@ -118,14 +119,16 @@ struct array_tally arrays_tally(struct store *store, const char *cluster, const 
         tally.was_seen_live = sql_number(rows, 1) == 1;
     }
     rows = sql_query(store,
-                     "SELECT tasks, state, cause_id, cause_name, job_id = array_id, had_failed "
+                     "SELECT tasks, state, cause_id, cause_name, job_id = array_id, had_failed, "
+                     "facts, example "
                      "FROM array_records" OF_ARRAY,
                      args);
     while (sql_row(store, rows))
         array_tally_add(
             &tally, &(struct array_record){sql_text(rows, 0), (enum task_state)sql_number(rows, 1),
-                                           sql_text(rows, 2), sql_text(rows, 3),
-                                           sql_number(rows, 4) == 1, sql_number(rows, 5) == 1});
+                                           sql_text(rows, 2), sql_text(rows, 3), sql_text(rows, 6),
+                                           sql_text(rows, 7), sql_number(rows, 4) == 1,
+                                           sql_number(rows, 5) == 1});
     return tally;
 }
 

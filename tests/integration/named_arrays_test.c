@@ -135,7 +135,7 @@ START_TEST(the_mornings_digest_keeps_an_arrays_whole_summary)
     ASSERT_SHOWN(all, "DIGEST: 3 events for jobs of alice\n", 1);
     ASSERT_SHOWN(all, "train (60000)", 1);
     ASSERT_SHOWN(all, "of 10 tasks completed, 9 failed", 1);
-    ASSERT_SHOWN(all, "exit 1: 0-6", 1);
+    ASSERT_SHOWN(all, "Tasks 0-6: exit 1.", 1);
     ASSERT_SHOWN(all, "--array=0-8", 1);
 }
 END_TEST
@@ -159,12 +159,12 @@ START_TEST(tasks_that_match_an_urgent_route_do_not_wait_for_the_morning)
     } else {
         end_tasks(5, 9, "COMPLETED");
     }
-    ASSERT_SHOWN(all, "out of memory: 1-4", 1);
+    ASSERT_SHOWN(all, "Tasks 1-4: out of memory.", 1);
     herald_assert_members(herald_delivery("50000_4", "out_of_memory", "slack"),
                           "{'route': 'urgent'}");
     herald_restart(daemon, 3 * 3600);
     fake_clock_advance(READ_MS);
-    ASSERT_SHOWN(all, "out of memory: 1-4", 1);
+    ASSERT_SHOWN(all, "Tasks 1-4: out of memory.", 1);
     ASSERT_SHOWN(all, "sweep (50000_0)", 1);
     ck_assert_str_eq(HERALD_OUTPUT("queue"), "Nothing is queued.\n");
 }

@@ -67,7 +67,7 @@ START_TEST(a_sweep_is_its_first_failure_and_a_summary_across_a_restart)
     const char *text = receiver_await_text(chat, "FINISHED")->text;
 
     ASSERT_HAS(text, "FINISHED: sweep (500): 6 of 10 tasks completed, 4 failed\n");
-    ASSERT_HAS(text, "exit 1: 1-2,9");
+    ASSERT_HAS(text, "Tasks 1-2,9: exit 1.");
     ASSERT_HAS(text, "Tasks that failed, and were then requeued: 4\n");
     ASSERT_HAS(text, "Submit again with --array=1-3,9%4\n");
     ck_assert_str_eq(QUERY("explain", "--failed-tasks", "500"), "1-3,9%4\n");

@@ -49,7 +49,7 @@ wait_until "its summary" has_post FINISHED
 settle
 assert_equal "its messages" 2 "$(wc -l <told)"
 assert_contains "its title" "FINISHED: sweep ($sweep): 173 of 200 tasks completed, 27 failed" "$(<told)"
-assert_contains "a cause" "GPU out of memory: 3,11,18" "$(<told)"
+assert_contains "a cause" "Tasks 3,11,18: GPU out of memory." "$(<told)"
 list=$(grep -o -- '--array=[0-9,%-]*' told)
 assert_equal "its list" --array=3,7,11,18,20-42%24 "$list"
 assert_equal "explain's list" "${list#*=}" "$("$JOBHERALD" explain -c jobherald.ini --failed-tasks "$sweep")"

@@ -83,8 +83,8 @@ CREATE TABLE IF NOT EXISTS arrays (cluster TEXT, array_id TEXT, submit_time INT,
     due_ms INT, PRIMARY KEY (array_id, cluster)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS changed_arrays ON arrays (source, due_ms) WHERE due_ms IS NOT NULL;
 CREATE TABLE IF NOT EXISTS array_records (cluster TEXT, array_id TEXT, job_id TEXT, tasks TEXT,
-    state INT, cause_id TEXT, cause_name TEXT, had_failed INT DEFAULT 0, PRIMARY KEY (array_id,
-    cluster, job_id)) WITHOUT ROWID;
+    state INT, cause_id TEXT, cause_name TEXT, had_failed INT DEFAULT 0, facts TEXT, example TEXT,
+    PRIMARY KEY (array_id, cluster, job_id)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS live_records ON array_records (array_id, cluster) WHERE state < 4;
 CREATE INDEX IF NOT EXISTS failed_records ON array_records (array_id, cluster, tasks) WHERE state >
     5;

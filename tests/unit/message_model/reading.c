@@ -248,22 +248,23 @@ static void take_tasks(struct reader *reader, const char **text, struct listing 
     take_numbers(text, label_printf("%s_", reader->summary->array).text, &listing->labels);
 }
 
-/* "exit 1: 3,5 · time limit: 7-9,… (40 in all)". */
+/* "Tasks 3,5: exit 1.", or "Tasks 7-9,… (40 in all): time limit.". */
 static bool read_task_causes(struct reader *reader, const char *text)
 {
-    struct listing *listing = NULL;
+    const char *cause = strstr(text, ": ");
 
-    while (reader->summary &&
-           (listing = take_kind(reader, &text, true, &reader->summary->listings, UNKNOWN))) {
-        take(&text, ": ");
-        take_tasks(reader, &text, listing);
-        if (take(&text, ",… ("))
-            listing->count = (int)take_number(&text);
-        take(&text, " in all)");
-        if (!take(&text, DOT))
-            break;
-    }
-    return listing != NULL;
+    if (!reader->summary || !cause || !(take(&text, "Tasks ") || take(&text, "Task ")))
+        return false;
+    cause += strlen(": ");
+
+    struct listing *listing = take_kind(reader, &cause, true, &reader->summary->listings, UNKNOWN);
+
+    if (!listing)
+        return false;
+    take_tasks(reader, &text, listing);
+    if (take(&text, ",… ("))
+        listing->count = (int)take_number(&text);
+    return true;
 }
 
 static void read_tasks(struct reader *reader, const char *text, unsigned kinds)

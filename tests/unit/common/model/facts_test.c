@@ -53,7 +53,7 @@ START_TEST(a_fact_fits_its_kind_and_is_no_token)
     ck_assert_int_eq(facts_set(&facts, values[_i].kind, span_of(values[_i].value)),
                      values[_i].kept[0] != '\0');
     facts_write(&facts, &text);
-    facts = facts_read(buffer_span(&text));
+    facts = facts_read(buffer_text(&text), FACTS_ALL);
     ck_assert_str_eq(facts.values[values[_i].kind], values[_i].kept);
     buffer_free(&text);
 }
@@ -69,12 +69,13 @@ static const struct {
     {"raised {exception}", "exception:E,script:a.py,line:2", "raised E at a.py line 2"},
     {NULL, "script:a.py,line:2,other:3", "failed at a.py line 2"},
     {"broke in {script}", "script:a.py,line:2", "broke in a.py"},
+    {"lacks {file}", "file:a.csv", "failed"},
     {NULL, "script:a.py", "failed"},
 };
 
 START_TEST(a_summary_is_general_unless_all_its_facts_are_known)
 {
-    struct facts facts = facts_read(span_of(summaries[_i].facts));
+    struct facts facts = facts_read(summaries[_i].facts, FACTS_SHARED);
     struct buffer out = {0};
 
     facts_summary(summaries[_i].template, "failed", &facts, &out);

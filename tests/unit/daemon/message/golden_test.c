@@ -135,8 +135,7 @@ START_TEST(the_documented_event_object_comes_out_field_for_field)
         "\"stderr\":\"/home/usrone001/thesis/lm/slurm-242645.out\","
         "\"interactive\":false,\"cancelled_by\":null,\"cpu_seconds\":null,\"gpu_percent\":null,"
         "\"peak_gpu_memory_bytes\":null,\"read_bytes\":2038131226,\"written_bytes\":1539890,"
-        "\"cause\":"
-        "\"exit_code\","
+        "\"cause\":\"exit_code\",\"facts\":{},"
         "\"summary\":\"lm-finetune (242645) exited with code 1 after 37s\",\"hints\":["
         "\"Waited 1h 16m in the queue.\"]}";
     struct event_list events = events_of(CAPTURES_DIR "/site/242645.txt");
@@ -155,6 +154,7 @@ START_TEST(the_documented_event_object_comes_out_field_for_field)
     json_object_del(object, "event");
     json_object_del(object, "summary");
     json_object_del(object, "cause");
+    json_object_del(object, "facts");
     json_object_del(object, "hints");
     ck_assert(json_equal(object, job));
     free(text);
