@@ -392,6 +392,8 @@ static void derive(struct conversion *to, const struct record *record)
         job->eligible_time = time_of(to, to->values[KEY_ELIGIBLE_TIME]);
     if (to->values[KEY_BATCH_FLAG].start)
         job->interactive = !job->batch;
+    if (!job->cron && record_is_partial(record) && !to->values[KEY_COMMAND].start)
+        job->cron = UNKNOWN;
     job->cpus = resources.cpus;
     job->cpus_per_task = deciding_cpus_per_task(record, resources.cpus);
     job->gpus = resources.gpus;

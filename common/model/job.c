@@ -54,6 +54,7 @@ static const struct field fields[] = {
     FIELD_SINCE(3, struct job, minute_since, FIELD_NUMBER),
     FIELD_SINCE(3, struct job, minute_cpu_seconds, FIELD_NUMBER),
     FIELD_SINCE(3, struct job, is_partial, FIELD_NUMBER),
+    FIELD_SINCE(3, struct job, unjudged_order, FIELD_NUMBER),
     FIELD_SINCE(3, struct job, first_steps_status, FIELD_NUMBER),
 };
 

@@ -37,6 +37,7 @@ struct job {
     int64_t peak_task_memory;
     int64_t first_name;         /* a hash of the name that the run started under */
     int64_t run_preempted;      /* 1 if Slurm chose this run for preemption */
+    int64_t unjudged_order;     /* how the run began, while only cut records have shown it */
     int64_t follows_preemption; /* 1 if it chose the run before */
     int64_t first_steps_status; /* from step_end_note: what earlier runs may have left */
 

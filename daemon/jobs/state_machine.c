@@ -12,6 +12,7 @@ enum {
     CLOCK_CHANGE_SECONDS = 2 * HOUR
 };
 
+/* These numbers are stored. */
 enum order {
     EARLIER_RUN,
     SAME_RUN,
@@ -161,6 +162,16 @@ static struct observation observe_flag(struct job *job, const struct snapshot *s
     return seen;
 }
 
+/* A cut record may not show whether a new run is a requeue or a scrontab job's next turn. The run
+ * then counts as new at the first record that does. */
+static enum order order_to_judge(struct job *job, const struct snapshot *snapshot, enum order order)
+{
+    if (order == SAME_RUN && job->unjudged_order != UNKNOWN)
+        order = (enum order)job->unjudged_order;
+    job->unjudged_order = snapshot->cron == UNKNOWN ? (int64_t)order : UNKNOWN;
+    return order;
+}
+
 struct observation job_observe(struct job *job, const struct snapshot *snapshot,
                                const struct thresholds *thresholds)
 {
@@ -184,6 +195,7 @@ struct observation job_observe(struct job *job, const struct snapshot *snapshot,
     else
         seen.current = end || !is_late(job, &snapshot->sample);
     if (seen.current) {
+        order = order_to_judge(job, snapshot, order);
         seen.changed = show(job, snapshot, state);
         seen.events |= detect_in_snapshot(&(struct run_view){
             snapshot, state->class, job, thresholds, order == REQUEUED_RUN, order == NEW_JOB});

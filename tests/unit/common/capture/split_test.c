@@ -38,8 +38,7 @@ static void require_same(const struct snapshot *found, const struct snapshot *wa
         const struct field *field = &snapshot_fields.items[i];
         const void *ours = field_in(field, found);
         const void *theirs = field_in(field, wanted);
-        bool is_flag = ours == &found->batch || ours == &found->cron || ours == &found->quiet ||
-                       ours == &found->preempted;
+        bool is_flag = ours == &found->batch || ours == &found->quiet || ours == &found->preempted;
         bool same;
 
         if (field->type == FIELD_TEXT)
