@@ -86,8 +86,8 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("facts");
-    TCase *tests = sandbox_add_case(suite, "facts");
+    Suite *suite = suite_create("fact_kinds");
+    TCase *tests = sandbox_add_case(suite, "fact_kinds");
 
     tcase_add_loop_test(tests, a_fact_fits_its_kind_and_is_no_token, 0, ROWS(values));
     tcase_add_loop_test(tests, a_summary_is_general_unless_all_its_facts_are_known, 0,
