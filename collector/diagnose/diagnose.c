@@ -45,13 +45,21 @@ static struct span take_line(struct span *text)
     return line;
 }
 
+/* Patterns know only the plain space, so a no-break space would hide a secret or a cause. */
 static void add_printable(struct buffer *out, struct span line)
 {
     for (const char *at = line.start; at < line.end; at++) {
         if (span_starts((struct span){at, line.end}, "\033[")) {
             for (at += 2; at + 1 < line.end && !is_letter(*at);)
                 at++;
-        } else if ((unsigned char)*at >= ' ' || *at == '\t') {
+        } else if ((unsigned char)*at >= 0x80) {
+            struct span rest = {at, line.end};
+            uint32_t seen = character_as_seen(utf8_take_character(&rest));
+
+            if (seen != 0)
+                utf8_add_character(out, seen);
+            at = rest.start - 1;
+        } else if (*at >= ' ' || *at == '\t') {
             buffer_append(out, at, 1);
         }
     }

@@ -1,5 +1,5 @@
-/* Reads the format of signatures.txt. It looks like INI, but a value is taken as it stands: a
- * pattern may hold any of INI's marks for comments and quotes. */
+/* Reads the format of signatures.txt. It looks like INI, but a pattern is taken as it stands: it
+ * may hold any of INI's marks for comments and quotes. */
 #include "collector/diagnose/signatures.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
@@ -145,6 +145,56 @@ static char *replace_all(struct span text, const char *mark, const char *replace
     return buffer_take(&out);
 }
 
+static const struct quotes {
+    const char *open;
+    const char *close;
+} all_quotes[] = {{"\"", "\""}, {"'", "'"}, {"`", "`"}, {"“", "”"}, {"‘", "’"}, {"„", "“"}};
+
+/* The quotes that `value` opens with, or NULL. */
+static const struct quotes *opening_quotes(struct span value)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(all_quotes); i++)
+        if (span_starts(value, all_quotes[i].open))
+            return &all_quotes[i];
+    return NULL;
+}
+
+/* What a pair of quotes around all of `value` holds; or else `value`. */
+static struct span unquoted(struct span value)
+{
+    const struct quotes *quotes = opening_quotes(value);
+
+    if (!quotes)
+        return value;
+
+    struct span inside = {value.start + strlen(quotes->open), value.end};
+    const char *close = span_find(inside, quotes->close);
+
+    if (!close || close + strlen(quotes->close) != value.end)
+        return value;
+    return (struct span){inside.start, close};
+}
+
+/* Quotes around a pattern may be meant to match, and may be meant to change its backslashes. A
+ * wrong guess would match nothing, so they are refused. */
+static int add_unquoted_pattern(struct patterns *patterns, const char *text, struct error *err)
+{
+    const struct quotes *quotes = opening_quotes(span_of(text));
+    const char *at = quotes ? text + strlen(quotes->open) : NULL;
+
+    while (at && (at = strstr(at, quotes->close))) {
+        at += strlen(quotes->close);
+
+        size_t blanks = strspn(at, " \t");
+
+        if (!*at || (blanks > 0 && strchr("#;", at[blanks])))
+            return error_set(err,
+                             "a pattern takes no quotes around it. Remove them; or, if the log's "
+                             "line has them, put a backslash before the first");
+    }
+    return patterns_add(patterns, text, err);
+}
+
 static int choose(const char *value, const char *choices, struct error *err)
 {
     int index = index_in(span_trim(span_of(value)), choices);
@@ -176,9 +226,9 @@ static int set_key(struct signature *signature, struct span key, const char *val
     if (span_in_list(key, "advice"))
         return set_words(&signature->advice, value, err);
     if (span_in_list(key, "match"))
-        return patterns_add(&signature->match, value, err);
+        return add_unquoted_pattern(&signature->match, value, err);
     if (span_in_list(key, "after_frame"))
-        return patterns_add(&signature->after_frame, value, err);
+        return add_unquoted_pattern(&signature->after_frame, value, err);
     if (span_in_list(key, "example"))
         strings_take(&signature->examples, replace_all(span_of(value), "\\n", "\n"));
     else if (span_in_list(key, "kind"))
@@ -217,13 +267,17 @@ static int read_keys(struct loader *loader, struct span body, const char *word,
         if (span_length(span_trim(line)) == 0)
             return error_set(loader->err, "expected KEY = VALUE");
 
-        char *value = replace_all(span_trim(line), WORD_MARK, word);
+        line = span_trim(line);
+        if (!span_in_list(key, "match,after_frame"))
+            line = unquoted(line);
+
+        char *value = replace_all(line, WORD_MARK, word);
         int result;
 
         if (signature)
             result = set_key(signature, key, value, loader->err);
         else if (span_in_list(key, "match"))
-            result = patterns_add(class, value, loader->err);
+            result = add_unquoted_pattern(class, value, loader->err);
         else
             result = error_set(loader->err, "this section takes only the key match");
         free(value);
@@ -269,10 +323,16 @@ static struct strings words_of(struct span body)
         if (!span_in_list(span_trim(span_split(&line, '=')), "words") || !line.start)
             continue;
 
-        char *list = xstrndup(line.start, span_length(line));
+        struct span value = unquoted(span_trim(line));
+        char *list = xstrndup(value.start, span_length(value));
 
         strings_add_split(&words, list);
         free(list);
+    }
+    for (size_t i = 0; i < words.count; i++) {
+        struct span word = unquoted(span_of(words.items[i]));
+
+        text_replace(&words.items[i], xstrndup(word.start, span_length(word)));
     }
     if (words.count == 0)
         strings_add(&words, WORD_MARK);

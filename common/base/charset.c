@@ -198,20 +198,37 @@ size_t encoding_decode(struct encoding encoding, struct span input, struct buffe
     return used;
 }
 
+uint32_t character_as_seen(uint32_t character)
+{
+    static const struct {
+        uint32_t first;
+        uint32_t last;
+        uint32_t seen;
+    } ranges[] = {
+        {0x00A0, 0x00A0, ' '}, {0x00AD, 0x00AD, 0}, {0x1680, 0x1680, ' '}, {0x180E, 0x180E, 0},
+        {0x2000, 0x200A, ' '}, {0x200B, 0x200B, 0}, {0x2028, 0x2029, ' '}, {0x202F, 0x202F, ' '},
+        {0x205F, 0x205F, ' '}, {0x2060, 0x2060, 0}, {0x3000, 0x3000, ' '}, {0xFEFF, 0xFEFF, 0},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(ranges) && character >= ranges[i].first; i++)
+        if (character <= ranges[i].last)
+            return ranges[i].seen;
+    return character;
+}
+
 char *encoding_decode_all(struct span input)
 {
-    static const char *const invisible[][2] = {{NO_BREAK_SPACE, " "},
-                                               {"\u2007", " "},
-                                               {"\u202F", " "},
-                                               {BYTE_ORDER_MARK, ""},
-                                               {"\u200B", ""}};
     struct buffer decoded = {0};
     struct buffer out = {0};
 
     encoding_decode(encoding_detect(input), input, &decoded);
-    utf8_add_repaired(&out, buffer_span(&decoded));
-    for (size_t i = 0; i < ARRAY_SIZE(invisible); i++)
-        replace(&out, 0, invisible[i][0], invisible[i][1]);
+    for (struct span rest = buffer_span(&decoded); span_length(rest) > 0;) {
+        uint32_t character = utf8_take_character(&rest);
+        uint32_t seen = character_as_seen(character);
+
+        if (seen != 0 || character == 0)
+            utf8_add_character(&out, seen);
+    }
     buffer_free(&decoded);
     return buffer_take(&out);
 }

@@ -17,6 +17,10 @@ void utf8_add_character(struct buffer *out, uint32_t character);
 /* Appends `bytes` as valid UTF-8 with no NUL. */
 void utf8_add_repaired(struct buffer *out, struct span bytes);
 
+/* A no-break space and its like become a space, and what has no width becomes 0. Any other
+ * character is returned as it is. */
+uint32_t character_as_seen(uint32_t character);
+
 struct encoding {
     struct charset *wide; /* UTF-16 or UTF-32; NULL for UTF-8 and Latin-1 */
     bool lone_cr;         /* lines end in \r alone */

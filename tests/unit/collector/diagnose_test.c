@@ -193,7 +193,7 @@ END_TEST
 
 #define TIMED_OUT(what)                                                                            \
     "slurmstepd: error: *** " what " ON n CANCELLED AT 2026-01-01T00:00:00 DUE TO TIME LIMIT "     \
-                                   "***\n"
+    "***\n"
 
 static const struct {
     const char *log;
@@ -253,6 +253,10 @@ static const struct {
     {"OSError: https://me:pw@host/a?sig=1", "OSError: https://***@host/a?***"},
     {"KeyError: '0123456789abcdef0123456789abcdef01234567'", "KeyError: '***'"},
     {"OSError: Authorization: Bearer abc.def", "OSError: Authorization: Bearer ***"},
+    {"OSError: --password\u00A0hunter2", "OSError: --password ***"},
+    {"OSError: --password\xA0hunter2", "OSError: --password ***"},
+    {"OSError:\u2003Bearer\u202Fabc --key\u3000xyz", "OSError: Bearer *** --key ***"},
+    {"OSError: pass\u200Bword=hunter2 in café", "OSError: password=*** in café"},
     {"OSError: /scratch/Proj2/Run_A/checkpoints/epoch_10_step_5000.pt",
      "OSError: /scratch/Proj2/Run_A/checkpoints/epoch_10_step_5000.pt"},
 };
@@ -281,7 +285,29 @@ START_TEST(a_sites_signatures_come_first)
 }
 END_TEST
 
+START_TEST(a_space_is_a_space_and_quoted_words_lose_their_quotes)
+{
+    const struct signatures *all = load(
+        "[tape]\u00A0\nsummary\u2009=\u3000\"waited for {word}\"\nkind = 'cause'\n"
+        "advice = \"tape\" is \"slow\"\nwords = \"tape\", “disk”\nmatch = {word}\u2003offline\n"
+        "[json]\nsummary = x\nmatch = \"status\": 500\nmatch = \\\"gone\"\n");
+    const struct signature *found =
+        diagnose(all, span_of("disk\u00A0offline\n"), ERROR_NEAR_END).signature;
+
+    ck_assert_ptr_nonnull(found);
+    ck_assert_str_eq(found->summary, "waited for disk");
+    ck_assert_str_eq(found->advice, "\"tape\" is \"slow\"");
+    ck_assert_str_eq(cause_in(all, "{\"status\": 500}\n", ERROR_NEAR_END), "json");
+    ck_assert_str_eq(cause_in(all, "it is \"gone\"\n", ERROR_NEAR_END), "json");
+    ck_assert_str_eq(cause_in(all, "CUDA\u00A0out\u202Fof\u2007memory\n", ERROR_NEAR_END),
+                     "gpu_out_of_memory");
+}
+END_TEST
+
 static const char *const mistakes[][2] = {
+    {"[secret]\n\nmatch = \"lab_\\w+\"\n", "site.txt:3: a pattern takes no quotes"},
+    {"[noise]\nmatch = 'a' ; ours\n", "site.txt:2: a pattern takes no quotes"},
+    {"[a]\nsummary = x\nafter_frame = “a”\n", "site.txt:3: a pattern takes no quotes"},
     {"match = a\n", "site.txt:1: expected a heading"},
     {"\n[a]\nsummary = x\n\nmatch = a(\n", "site.txt:5: the pattern is wrong at character 2"},
     {"[a]\nsummary = x\nmatch = a\n\n[b]\nmatch = a\n", "site.txt:5: [b] needs a summary"},
@@ -316,6 +342,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, what_is_harmless_stays_so_where_the_tail_cuts_it, 0,
                         ROWS(harmless_repeats));
     tcase_add_test(tests, a_sites_signatures_come_first);
+    tcase_add_test(tests, a_space_is_a_space_and_quoted_words_lose_their_quotes);
     tcase_add_loop_test(tests, a_mistake_is_named_with_its_line, 0, ROWS(mistakes));
     return suite;
 }
