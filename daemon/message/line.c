@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
+#include "common/base/inert.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 
@@ -186,19 +187,13 @@ void lines_free(struct lines *lines)
     *lines = (struct lines){0};
 }
 
-/* The common top-level domains, less those that are common file name extensions, such as sh. */
-#define TOP_LEVEL_DOMAINS                                                                          \
-    "com,org,net,edu,gov,mil,int,info,biz,io,ai,app,dev,co,me,ly,gg,tv,to,xyz,top,site,online,"    \
-    "club,shop,link,click,live,cloud,page,tech,example,us,uk,eu,de,fr,ru,cn,jp,kr,au,nz,ca,ch,nl," \
-    "be,it,es,se,no,dk,fi,at,cz,br,za,tk,ga,cf,gq"
-
 /* A place in a line. The whole line is read, since a link can run from one piece into the next. */
 struct scan {
     const char *start;
     const char *at;
     const char *name;  /* where the letters, digits and dots around `at` begin */
     bool is_users;     /* the byte at `at`, or the next one, is a user's text */
-    bool in_full_path; /* within an absolute path, where no program looks for a domain */
+    bool in_full_path; /* within an absolute path that our own words give */
 };
 
 static bool follows(const struct scan *scan, const char *at, const char *word)
@@ -213,10 +208,7 @@ static bool is_in_domain(const struct scan *scan)
     const char *dot = scan->at;
     struct span suffix = {dot + 1, dot + 1};
 
-    /* Markdown begins a link at "www." after an underscore, even within a path. */
-    if (scan->in_full_path)
-        return follows(scan, dot, "_www");
-    /* There are too many top-level domains to list, and some are not in ASCII. */
+    /* A top-level domain can be any word, and some are not in ASCII. */
     if (scan->is_users && (is_letter(dot[1]) || (unsigned char)dot[1] >= 0x80))
         return true;
     if (follows(scan, dot, "www"))
@@ -228,46 +220,17 @@ static bool is_in_domain(const struct scan *scan)
         return true;
     while (is_letter(*suffix.end))
         suffix.end++;
-    return span_length(suffix) >= 2 && (*suffix.end == '/' || follows(scan, scan->name, "@") ||
-                                        span_in_list(suffix, TOP_LEVEL_DOMAINS));
+    return span_length(suffix) >= 2 && (*suffix.end == '/' || follows(scan, scan->name, "@"));
 }
 
-/* After a letter, an @ can mention only a whole channel, and /home/ann@allen.org does not. */
-static bool starts_mention(const struct scan *scan)
+/* What must follow the byte at `at`, which has that type; or "". */
+static const char *split_after(const struct scan *scan, enum piece_type type)
 {
-    static const char *const everybody[] = {"channel", "here", "everyone", "all",
-                                            "group",   "room", "*"};
-    const char *word = scan->at + 1;
-
-    if (!*word || *word == ' ')
-        return false;
-    if (scan->at == scan->start || !is_alphanumeric(scan->at[-1]))
-        return true;
-    for (size_t i = 0; i < ARRAY_SIZE(everybody); i++) {
-        size_t length = strlen(everybody[i]);
-
-        if (strncasecmp(word, everybody[i], length) == 0)
-            return !(scan->in_full_path && is_letter(word[length]));
-    }
-    return false;
-}
-
-static bool must_split_after(const struct scan *scan)
-{
-    const char *at = scan->at;
-
-    switch (*at) {
-    case ':':
-        return (at[1] == '/' && at[2] == '/') || follows(scan, at, "mailto");
-    case ']':
-        return at[1] == '(';
-    case '@':
-        return starts_mention(scan);
-    case '.':
-        return is_in_domain(scan);
-    default:
-        return false;
-    }
+    if (type == PIECE_PATH || type == PIECE_COMMAND || scan->in_full_path)
+        return inert_splits_path(scan->start, scan->at) ? PASTEABLE_SPLIT : "";
+    if (inert_opens_link(scan->start, scan->at) || (*scan->at == '.' && is_in_domain(scan)))
+        return ZERO_WIDTH_SPACE;
+    return "";
 }
 
 static void advance(struct scan *scan)
@@ -280,7 +243,7 @@ static void advance(struct scan *scan)
     if (is_alphanumeric(*at) || (unsigned char)*at >= 0x80 || strchr("._-", *at))
         return;
     scan->name = scan->at;
-    if (!strchr("/@+=%", *at))
+    if (*at == ' ')
         scan->in_full_path = false;
 }
 
@@ -303,8 +266,11 @@ struct line line_inert(const struct line *line, size_t max_bytes)
         if (scan.is_users)
             scan.in_full_path = false;
         append(&inert, type, scan.at, 1);
-        if (must_split_after(&scan))
-            append(&inert, type, ZERO_WIDTH_SPACE, strlen(ZERO_WIDTH_SPACE));
+
+        const char *split = split_after(&scan, type);
+
+        if (*split)
+            append(&inert, type, split, strlen(split));
     }
     line_free(&shown);
     return inert;

@@ -56,8 +56,7 @@ void line_free(struct line *line);
 
 /* A copy that is cut to `max_bytes` (at least 3), and then has ZERO_WIDTH_SPACE wherever a chat or
  * mail program could see a link or a mention. A user's text gets one in anything like a domain. A
- * path or a command gets none, unless it holds a URL, a mention, or a well-known kind of domain
- * outside an absolute path. line_free releases the copy. */
+ * path or a command never gets one: see common/base/inert.h. line_free releases the copy. */
 struct line line_inert(const struct line *line, size_t max_bytes);
 
 /* Adds a line, cut to MESSAGE_MAX_LINE_BYTES. An empty line is left out. */

@@ -11,31 +11,30 @@ enum {
 
 /* The addition's text for this event, which the caller frees; NULL if the event does not get it. */
 static char *fill_in(const struct addition_settings *addition, const struct event *event,
-                     bool minimal)
+                     enum filling filling, bool minimal)
 {
     if (filter_excluding_key(&addition->filter, event))
         return NULL;
 
-    char *text = placeholders_fill(addition->text, event, minimal ? FILL_URL_MINIMAL : FILL_URL);
+    char *text = placeholders_fill(addition->text, event, filling, minimal);
 
     if (text && strlen(text) > MAX_FILLED_BYTES)
         text_replace(&text, NULL);
     return text;
 }
 
-static const char *lines_of(const struct addition_settings *additions, size_t count,
-                            bool with_names, const struct event *event, bool minimal,
-                            struct strings *texts)
+static const char *lines_of(const struct addition_settings *additions, size_t count, bool are_links,
+                            const struct event *event, bool minimal, struct strings *texts)
 {
     struct buffer lines = {0};
 
     for (size_t i = 0; i < count; i++) {
-        char *text = fill_in(&additions[i], event, minimal);
+        char *text = fill_in(&additions[i], event, are_links ? FILL_URL : FILL_PROSE, minimal);
 
         if (!text)
             continue;
         buffer_separate(&lines, "\n");
-        if (with_names) {
+        if (are_links) {
             char *name = text_harmless(additions[i].name, MAX_NAME_BYTES);
 
             buffer_printf(&lines, "%s\t", name);

@@ -20,7 +20,7 @@ const struct destination_settings *
 route_find_destination(const struct settings *settings, const char *name, const struct event *event)
 {
     const struct destination_settings *found = settings_find_destination(settings, name);
-    char *filled = found ? NULL : placeholders_fill(name, event, FILL_NAME);
+    char *filled = found ? NULL : placeholders_fill(name, event, FILL_NAME, false);
 
     if (filled)
         found = settings_find_destination(settings, filled);

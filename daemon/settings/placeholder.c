@@ -2,9 +2,11 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <limits.h>
 
 #include "common/base/buffer.h"
 #include "common/base/calendar.h"
+#include "common/base/inert.h"
 #include "common/base/text.h"
 #include "common/model/hostlist.h"
 #include "daemon/settings/url.h"
@@ -162,19 +164,41 @@ static char *value_of(enum placeholder placeholder, const struct event *event, b
     }
 }
 
-char *placeholders_fill(const char *text, const struct event *event, enum filling filling)
+/* True if the word of `text` that reaches `at` has begun as a URL. */
+static bool is_in_url(const char *text, const char *at)
 {
+    struct span word = {at, at};
+
+    while (word.start > text && !strchr(" \t\"<>", word.start[-1]))
+        word.start--;
+    return span_find(word, "://") || span_find(word, "mailto:");
+}
+
+static char *as_prose(const char *value)
+{
+    char *line = text_harmless(value, PATH_MAX);
+
+    text_replace(&line, inert_path(line));
+    return line;
+}
+
+char *placeholders_fill(const char *text, const struct event *event, enum filling filling,
+                        bool minimal)
+{
+    const char *whole = text;
     struct buffer out = {0};
 
     for (struct span word; (word = placeholder_next(text)).start; text = word.end + 1) {
-        char *value = value_of(placeholder_find(word), event, filling == FILL_URL_MINIMAL);
+        char *value = value_of(placeholder_find(word), event, minimal);
 
         if (!value || !*value) {
             free(value);
             buffer_free(&out);
             return NULL;
         }
-        if (filling != FILL_NAME)
+        if (filling == FILL_PROSE && !is_in_url(whole, word.start))
+            text_replace(&value, as_prose(value));
+        else if (filling != FILL_NAME)
             text_replace(&value, url_encode(value));
         buffer_printf(&out, "%.*s%s", (int)(word.start - 1 - text), text, value);
         free(value);

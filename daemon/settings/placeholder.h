@@ -13,10 +13,12 @@ bool placeholder_pattern_fits(const char *pattern, const char *name);
 void placeholders_check(struct place place, const char *text);
 
 enum filling {
-    FILL_NAME,        /* values as they are */
-    FILL_URL,         /* URL-encoded */
-    FILL_URL_MINIMAL, /* the same, and paths are unknown */
+    FILL_NAME,  /* values as they are */
+    FILL_URL,   /* URL-encoded */
+    FILL_PROSE, /* URL-encoded within a URL; elsewhere on one line, and with no link or mention */
 };
 
-/* `text` with the event's values, which the caller frees. NULL if one of them is unknown. */
-char *placeholders_fill(const char *text, const struct event *event, enum filling filling);
+/* `text` with the event's values, which the caller frees. NULL if one of them is unknown, as a path
+ * is if `minimal`. */
+char *placeholders_fill(const char *text, const struct event *event, enum filling filling,
+                        bool minimal);

@@ -25,6 +25,16 @@ START_TEST(every_placeholder_is_filled_in_and_encoded)
 }
 END_TEST
 
+START_TEST(advice_is_encoded_only_within_a_url)
+{
+    fake_job_append(FAKE_JOB(101, .user = "al@ad.org", .account = "http://x/@all"));
+    ASSERT_HAS(replay("[advice a]\ntext = See {work_dir}/a, (https://h/?d={work_dir}&u={user}) or "
+                      "{user} of {account}.\n"),
+               "\nSee /home/al@ad.org/a, (https://h/?d=%2Fhome%2Fal%40ad.org&u=al%40ad.org) or "
+               "al@ad.org of http:''//x/@''all.\n");
+}
+END_TEST
+
 START_TEST(times_follow_the_captures_zone)
 {
     sandbox_copy(SITE_DIR "/242645.txt", "captures/242645.txt");
@@ -112,6 +122,7 @@ Suite *test_suite(void)
     TCase *tests = sandbox_add_case(suite, "additions");
 
     tcase_add_test(tests, every_placeholder_is_filled_in_and_encoded);
+    tcase_add_test(tests, advice_is_encoded_only_within_a_url);
     tcase_add_test(tests, times_follow_the_captures_zone);
     tcase_add_test(tests, a_link_whose_value_is_unknown_is_left_out);
     tcase_add_test(tests, filters_and_events_choose);

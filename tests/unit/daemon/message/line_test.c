@@ -34,13 +34,13 @@ static const struct {
     {"/home/ann@allen/www.out", NULL, "/home/ann@" Z "allen/www." Z "out"},
     {"cd '/data/lab.org/a b' && sbatch --output=/x/y.org/o run.sh", NULL,
      "cd '/data/lab." Z "org/a b' && sbatch --output=/x/y." Z "org/o run." Z "sh"},
-    {"x/evil.com", "x/evil." Z "com", "x/evil." Z "com"},
-    {"/a,evil.com", "/a,evil." Z "com", "/a,evil." Z "com"},
-    {"/a_www.evil", "/a_www." Z "evil", "/a_www." Z "evil"},
-    {"//evil.com", "//evil." Z "com", "//evil." Z "com"},
-    {"10.1.2.3:80", "10." Z "1." Z "2." Z "3:80", "10." Z "1." Z "2." Z "3:80"},
-    {"http://a", "http:" Z "//a", "http:" Z "//a"},
-    {"@bob x@all /x@all", "@" Z "bob x@" Z "all /x@" Z "all", "@" Z "bob x@" Z "all /x@" Z "all"},
+    {"/scratch/al/lr=0.1,bs=32/run.old", NULL, "/scratch/al/lr=0.1,bs=32/run." Z "old"},
+    {"/a b/c,input.com/[1].it", NULL, "/a b/c,input." Z "com/[1]." Z "it"},
+    {"x/evil.com", NULL, "x/evil." Z "com"},
+    {"/a,10.1.2.3:80", NULL, "/a,10." Z "1." Z "2." Z "3:80"},
+    {"/a_www.evil", "/a_www.''evil", "/a_www." Z "evil"},
+    {"http://a", "http:''//a", "http:" Z "//a"},
+    {"@bob x@all /x@all", "@''bob x@''all /x@''all", "@" Z "bob x@" Z "all /x@" Z "all"},
 };
 
 START_TEST(what_is_split_depends_on_the_type)
@@ -83,7 +83,7 @@ START_TEST(no_link_is_made_of_two_pieces_or_by_a_cut)
 
     line_printf(&line, "%s.%s %s%s", "evil", "pl", "http:", "//a");
     assert_shown(&line, MESSAGE_MAX_LINE_BYTES, "evil." Z "pl http:" Z "//a");
-    line_printf(&line, AS_PATH("%s"), "evil.community");
+    line_printf(&line, "%s", "evil.community");
     assert_shown(&line, strlen("evil.com…"), "evil." Z "com…");
 }
 END_TEST
@@ -101,7 +101,7 @@ START_TEST(a_format_reads_as_printf_does)
 }
 END_TEST
 
-#define LOG_PATH "/home/ann@allen.org/www.lab/run.pl"
+#define LOG_PATH "/home/ann@allen.org/www.lab/lr=0.1,bs=32/run.old/a,input.com"
 
 /* A type for programs, and stdout, shows the name as it is. */
 static void check_name_and_copy(const struct type_rules *rules, const struct event_list *events,
