@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "common/base/hash.h"
+
 static const struct slurm_state states[] = {
     {.name = "RUNNING", .class = STATE_RUNNING},
     {.name = "PENDING", .class = STATE_WAITING},
@@ -152,15 +154,61 @@ static struct span file_name(struct span path)
     return (struct span){slash ? slash + 1 : path.start, path.end};
 }
 
-/* Arguments may follow it, and the working directory may hold a space. */
-static struct span script_path(const struct snapshot *snapshot)
+int64_t snapshot_owner_hash(const struct snapshot *snapshot)
 {
-    struct span command = span_of(snapshot->command);
+    return snapshot->user ? hash_text(snapshot->user) & 0xFFFFFF : UNKNOWN;
+}
 
-    if (snapshot->work_dir && span_starts(command, snapshot->work_dir) &&
-        command.start[strlen(snapshot->work_dir)] == '/')
-        command.start += strlen(snapshot->work_dir);
-    return span_split(&command, ' ');
+/* Where the directories end that `command` shares with `path`, which may be NULL. */
+static const char *end_of_shared_directories(const char *command, const char *path)
+{
+    const char *end = command;
+
+    for (size_t i = 0; path && command[i] && (command[i] == path[i] || !path[i]); i++) {
+        if (command[i] == '/')
+            end = command + i;
+        if (!path[i])
+            break;
+    }
+    return end;
+}
+
+/* Slurm names a job for its script, so "/NAME" ends the path, unless arguments seem to come before
+ * it. `word` is the path's first word that may be its last. NULL if the name does not help. */
+static const char *end_by_name(struct span word, const char *name)
+{
+    if (!name || !*name)
+        return NULL;
+
+    bool may_be_directory = !span_find_byte(file_name(word), '.') && strchr(name, '.');
+
+    for (const char *at = word.start; *at; at++) {
+        if (*at == '/' && strncmp(at + 1, name, strlen(name)) == 0 &&
+            strchr(" ", at[1 + strlen(name)]))
+            return at + 1 + strlen(name);
+        if (*at == ' ' && (!may_be_directory || strchr("-/.~", at[1])))
+            break;
+    }
+    return NULL;
+}
+
+/* Slurm joins the path and the arguments with spaces, and the path may hold some too. A space is
+ * taken for the path's only where another field shows that it is. */
+struct span snapshot_script(const struct snapshot *snapshot)
+{
+    const char *const paths[] = {snapshot->work_dir, snapshot->std_out, snapshot->std_err};
+    const char *command = snapshot->command;
+    struct span word = {command, command};
+
+    if (!command)
+        return (struct span){0};
+    for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
+        word.start = MAX(word.start, end_of_shared_directories(command, paths[i]));
+    word.end = strchrnul(word.start, ' ');
+
+    const char *end = end_by_name(word, snapshot->name);
+
+    return (struct span){command, end ? end : word.end};
 }
 
 struct span snapshot_title(const struct snapshot *snapshot)
@@ -168,7 +216,7 @@ struct span snapshot_title(const struct snapshot *snapshot)
     struct span title = span_of(snapshot->name);
 
     if (span_length(span_trim(title)) == 0)
-        title = file_name(script_path(snapshot));
+        title = file_name(snapshot_script(snapshot));
     if (span_length(title) == 0 && snapshot->std_out && strcmp(snapshot->std_out, "/dev/null") != 0)
         title = file_name(span_of(snapshot->std_out));
     return title.start ? title : span_of("");

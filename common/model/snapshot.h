@@ -111,6 +111,12 @@ int64_t snapshot_queue_seconds(const struct snapshot *snapshot);
 /* True for a job that waits until somebody releases it. */
 bool snapshot_is_held(const struct snapshot *snapshot);
 
+/* A hash of the owner's login, short because every job stores it; UNKNOWN if none is named. */
+int64_t snapshot_owner_hash(const struct snapshot *snapshot);
+
+/* The script's path: `command` without its arguments, which may be secret. Absent if unknown. */
+struct span snapshot_script(const struct snapshot *snapshot);
+
 /* The job's name; for one that has none, the file name of its script or else of its log. Empty if
  * there is none of these. */
 struct span snapshot_title(const struct snapshot *snapshot);

@@ -36,8 +36,12 @@ static void set_members_after(json_t *object, const char *name, const struct see
 
 static void set_job(json_t *object, const struct seen_job *seen, bool minimal)
 {
-    const struct snapshot *job = &seen->snapshot;
+    struct snapshot without_arguments = seen->snapshot;
+    const struct snapshot *job = &without_arguments;
+    struct span path = snapshot_script(job);
+    char *script = path.start ? xstrndup(path.start, span_length(path)) : NULL;
 
+    without_arguments.command = script;
     json_set_text(object, "cluster", seen->cluster);
     for (size_t i = 0; i < snapshot_fields.count; i++) {
         const struct field_display *display = &snapshot_displays[i];
@@ -60,6 +64,7 @@ static void set_job(json_t *object, const struct seen_job *seen, bool minimal)
         json_set_text(object, "het_job_id", job->het_job_id);
         json_set_text(object, "het_offset", job->het_offset);
     }
+    free(script);
 }
 
 json_t *job_to_json(const struct seen_job *seen)
