@@ -22,7 +22,8 @@ struct event_text {
 struct blocked_job {
     const char *id;       /* as scancel takes it */
     const char *title;    /* "" if it has none to show; NULL if the reader may not know the job */
-    int64_t is_cancelled; /* each of these three is 0 or 1 */
+    int64_t is_cancelled; /* each of these four is 0 or 1 */
+    int64_t is_own;       /* it has the same owner as the failed job */
     int64_t is_named;     /* the message must give its id */
     int64_t has_more;     /* the failure may block more jobs than are listed */
 };

@@ -9,6 +9,7 @@
 #include "common/base/text.h"
 #include "common/model/array.h"
 #include "common/model/dependency.h"
+#include "daemon/deliver/readers.h"
 #include "daemon/store/arrays.h"
 #include "daemon/store/blocked_jobs.h"
 #include "daemon/store/events.h"
@@ -280,7 +281,7 @@ static size_t bytes_in_list(const char *id, const char *previous, bool *is_in_ra
     return is_free ? 0 : strlen(id) + 2;
 }
 
-/* A message to an owner only counts other users' jobs. */
+/* A job that the readers may not know is only counted. */
 static void store_list(struct search *search)
 {
     struct cycle *cycle = search->cycle;
@@ -294,14 +295,18 @@ static void store_list(struct search *search)
     if (!deliveries_find(cycle->store, search->failure->sequence, destination, &failure,
                          &cycle->texts))
         return;
+
+    struct readers *readers =
+        readers_create(cycle, search->destination, search->failure, failure.passed_on != NULL);
+
     for (size_t i = 1; i < search->jobs.count; i++) {
         const struct snapshot *job = &search->jobs.items[i]->snapshot;
         struct label id = listed_id(job);
         struct span title = snapshot_title(job);
-        char *name = xstrndup(title.start ? title.start : "", span_length(title));
+        bool is_minimal = search->destination->detail == DETAIL_MINIMAL;
+        char *name = xstrndup(title.start, is_minimal ? 0 : span_length(title));
         char *short_name = text_harmless(name, MAX_TITLE_BYTES);
-        bool may_see =
-            grouping != GROUPING_PER_OWNER || text_equal(job->user, search->failure->snapshot.user);
+        bool may_see = readers_may_know(readers, search->jobs.items[i]);
 
         if (may_see) {
             bytes += bytes_in_list(id.text, previous.text, &is_in_range);
@@ -312,6 +317,7 @@ static void store_list(struct search *search)
             .id = id.text,
             .title = may_see ? short_name : NULL,
             .is_cancelled = has_ended(job),
+            .is_own = text_equal(job->user, search->failure->snapshot.user),
             .is_named = may_see && bytes <= MAX_IDS_BYTES,
             .has_more = search->lookups > MAX_LOOKUPS,
         };
@@ -323,6 +329,7 @@ static void store_list(struct search *search)
         free(short_name);
         free(name);
     }
+    readers_destroy(readers);
 }
 
 /* When the job ended. For an array's summary, when one of its failed tasks did. */

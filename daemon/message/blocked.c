@@ -16,6 +16,7 @@ struct part {
     struct buffer to_cancel; /* ids, each after a space */
     size_t cancel_count;
     struct ranges named;
+    bool names_others; /* whose ids the command leaves out */
 };
 
 static void add_job(struct part *part, const struct blocked_job *job, bool with_id)
@@ -25,7 +26,7 @@ static void add_job(struct part *part, const struct blocked_job *job, bool with_
     part->count++;
     if (part->titles.count <= MAX_TITLES) {
         if (!job->title)
-            strings_add_new(&part->titles, "another user's");
+            strings_add_new(&part->titles, job->is_own ? "the owner's" : "another user's");
         else if (*job->title && with_id)
             strings_take(&part->titles, xasprintf("%s (%s)", job->title, job->id));
         else
@@ -33,7 +34,8 @@ static void add_job(struct part *part, const struct blocked_job *job, bool with_
     }
     if (job->is_named)
         ranges_add(&part->named, job->id, false);
-    if (job->title && !job->is_cancelled && is_plain_id &&
+    part->names_others |= job->is_named && !job->is_own;
+    if (job->title && job->is_own && !job->is_cancelled && is_plain_id &&
         part->to_cancel.length < MAX_COMMAND_BYTES) {
         buffer_printf(&part->to_cancel, " %s", job->id);
         part->cancel_count++;
@@ -65,8 +67,9 @@ static void add_sentence(struct lines *lines, struct line *line, const struct bl
         line_printf(line, " " AS_COMMAND("scancel%s"), buffer_text(&part.to_cancel));
 
     size_t named = ranges_count(&part.named);
-    bool has_ids = (are_cancelled ? is_few : part.cancel_count >= named) &&
-                   line->text.length <= MAX_UNCUT_BYTES;
+    bool command_has_ids = part.cancel_count >= named && !part.names_others;
+    bool has_ids =
+        (are_cancelled ? is_few : command_has_ids) && line->text.length <= MAX_UNCUT_BYTES;
 
     lines_take(lines, line);
     ranges_write(&part.named, &ids, LIST_LINE_BYTES);

@@ -53,8 +53,10 @@ struct job_scope job_scope_of(const struct settings *settings,
 
         if (selects_all) {
             job_scope_free(&scope);
+            scope.is_routed = true;
             break;
         }
+        scope.is_routed = true;
         scope.routes = array_grow(scope.routes, scope.count, sizeof(struct route_settings *));
         scope.routes[scope.count++] = route;
     }

@@ -10,6 +10,7 @@ struct job_scope {
     const struct destination_settings *destination;
     const struct route_settings **routes;
     size_t count;
+    bool is_routed; /* some route sends jobs to the destination */
 };
 
 struct job_scope job_scope_of(const struct settings *settings,

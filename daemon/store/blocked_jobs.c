@@ -5,8 +5,8 @@
 #define MEMBER(name, type) FIELD(struct blocked_job, name, FIELD_##type)
 
 static const struct field members[] = {
-    MEMBER(id, TEXT),         MEMBER(title, TEXT),      MEMBER(is_cancelled, NUMBER),
-    MEMBER(is_named, NUMBER), MEMBER(has_more, NUMBER),
+    MEMBER(id, TEXT),       MEMBER(title, TEXT),      MEMBER(is_cancelled, NUMBER),
+    MEMBER(is_own, NUMBER), MEMBER(is_named, NUMBER), MEMBER(has_more, NUMBER),
 };
 static const struct fields blocked_fields = {"blocked", members, ARRAY_SIZE(members)};
 

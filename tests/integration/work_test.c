@@ -326,8 +326,9 @@ END_TEST
 START_TEST(aftercorr_blocks_only_the_same_task)
 {
     start("");
-    fake_job_append(FAKE_JOB(600, .state = "PENDING", .name = "next", .array_job_id = 600,
-                             .array_task_id = "0-9", .dependency = "aftercorr:500_*(unfulfilled)"));
+    fake_job_append(FAKE_JOB(600, .user = "alice", .state = "PENDING", .name = "next",
+                             .array_job_id = 600, .array_task_id = "0-9",
+                             .dependency = "aftercorr:500_*(unfulfilled)"));
     wait_for(601, "afterok:500_*(unfulfilled)", "PENDING");
     wait_for(602, "afterok:500_4(unfulfilled)", "PENDING");
     wait_for(603, "afterok:600_*(unfulfilled)", "PENDING");
@@ -346,7 +347,7 @@ START_TEST(a_nodes_failure_names_that_node_and_what_it_blocks)
     wait_for(88, "afterok:87(unfulfilled)", "PENDING");
     herald_catch_up(hook);
     fake_job_append(FAKE_JOB(86, .state = "NODE_FAIL", .nodes = "node2"));
-    fake_job_append(FAKE_JOB(87, .state = "NODE_FAIL", .nodes = "node[2-3]"));
+    fake_job_append(FAKE_JOB(87, .user = "alice", .state = "NODE_FAIL", .nodes = "node[2-3]"));
 
     const char *text = receiver_await_text(chat, "NODE FAILURE")->text;
 

@@ -73,7 +73,7 @@ CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY AUTOINCREMENT,
 CREATE INDEX IF NOT EXISTS messages_by_state ON messages (destination, state, due_ms);
 
 CREATE TABLE IF NOT EXISTS blocked_jobs (failure INT, destination TEXT COLLATE NOCASE, parent TEXT,
-    id TEXT, title TEXT, is_cancelled INT, is_named INT, has_more INT);
+    id TEXT, title TEXT, is_cancelled INT, is_own INT, is_named INT, has_more INT);
 CREATE INDEX IF NOT EXISTS blocked_by_failure ON blocked_jobs (failure);
 CREATE INDEX IF NOT EXISTS blocked_by_id ON blocked_jobs (id);
 

@@ -56,6 +56,18 @@ bool audience_is_muted(const struct story *story, const struct fact *fact, enum 
            any_mutes(story->command_mutes, story->command_mute_count, fact, kind, place, at);
 }
 
+bool audience_is_routed(const struct story *story, const struct subject *job, int place, int64_t at)
+{
+    for (const struct edition *edition = story->editions; edition <= story_edition(story, at);
+         edition++)
+        for (const struct drawn_route *route = edition->routes;
+             route < edition->routes + edition->route_count; route++)
+            if ((route->to & BIT(place)) && key_passes(route->selection.owner, job->owner) &&
+                key_passes(route->selection.partition, job->partition))
+                return true;
+    return false;
+}
+
 bool audience_is_off(const struct story *story, int owner, int64_t at)
 {
     return at >= story->wishes[owner].off_from && at < story->wishes[owner].off_until;

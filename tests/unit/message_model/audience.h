@@ -31,6 +31,9 @@ struct audience *audience_of_story(const struct story *story);
 /* True if at that time a mute would keep the fact from the place, were it of that kind. */
 bool audience_is_muted(const struct story *story, const struct fact *fact, enum kind kind,
                        int place, int64_t at);
+/* True if, by that time, some route has sent any of the job's events to the place. */
+bool audience_is_routed(const struct story *story, const struct subject *job, int place,
+                        int64_t at);
 bool audience_is_off(const struct story *story, int owner, int64_t at);
 /* The end of the route's quiet hours if `at` is within them, or else `at`. `route` may be NULL. */
 int64_t audience_quiet_until(const struct drawn_route *route, int64_t at);

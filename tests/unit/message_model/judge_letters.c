@@ -291,6 +291,21 @@ static bool is_doomed_by(const struct subject *job, const struct subject *cause)
     return false;
 }
 
+/* A fallback may know what the destination that it stands in for would have been told. */
+static bool may_know(const struct story *story, const struct letter *letter,
+                     const struct subject *job, const struct subject *cause)
+{
+    if (is_personal(letter->place) ||
+        audience_is_routed(story, job, letter->place, letter->posted_at))
+        return true;
+    for (int from = 0; from < PLACE_COUNT; from++)
+        if (story->services[from].fallback == (int)letter->place &&
+            (!is_personal(from) || job->owner == cause->owner) &&
+            audience_is_routed(story, job, from, letter->posted_at))
+            return true;
+    return false;
+}
+
 static void judge_blocking(struct trial *trial, struct exhibit *exhibit,
                            const struct blocking *blocking)
 {
@@ -319,6 +334,10 @@ static void judge_blocking(struct trial *trial, struct exhibit *exhibit,
         if (!is_doomed_by(job, cause) || (blocking->are_cancelled && !is_cancelled))
             object(trial, exhibit, "claims that %s %s %s", label,
                    blocking->are_cancelled ? "cancelled" : "blocks", job->label);
+        if (!may_know(trial->story, exhibit->letter, job, cause))
+            object(trial, exhibit, "names %s, which is not for this reader", job->label);
+        if (job->owner != cause->owner && strings_contain(&blocking->to_cancel, job->label))
+            object(trial, exhibit, "offers to cancel %s, which is another owner's", job->label);
         note_naming(trial, job->facts[KIND_STUCK], WAY_BLOCKED, exhibit);
         note_naming(trial, cancel, WAY_BLOCKED, exhibit);
     }

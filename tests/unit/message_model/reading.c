@@ -311,10 +311,12 @@ static void read_blocking(struct reader *reader, const char *text, unsigned kind
                                   .next = reader->reading->blockings};
     reader->reading->blockings = blocking;
     blocking->count = (int)take_number(&text);
-    blocking->is_partial = strstr(text, "another user's");
+    blocking->is_partial = strstr(text, "another user's") || strstr(text, "the owner's");
     add_ids_after(reader, text, "(", &blocking->labels);
-    if (command)
+    if (command) {
         add_ids_after(reader, command, " ", &blocking->labels);
+        add_ids_after(reader, command, " ", &blocking->to_cancel);
+    }
 }
 
 static void read_blocked_ids(struct reader *reader, const char *text, unsigned kinds)
@@ -571,8 +573,10 @@ void reading_free(struct reading *reading)
     free_listings(reading->listings);
     for (struct summary *summary = reading->summaries; summary; summary = summary->next)
         free_listings(summary->listings);
-    for (struct blocking *blocking = reading->blockings; blocking; blocking = blocking->next)
+    for (struct blocking *blocking = reading->blockings; blocking; blocking = blocking->next) {
         strings_free(&blocking->labels);
+        strings_free(&blocking->to_cancel);
+    }
     strings_free(&reading->hosts);
     strings_free(&reading->memory);
 }

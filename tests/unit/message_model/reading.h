@@ -23,6 +23,7 @@ struct blocking {
     int count;
     bool is_partial; /* it says that it does not name them all */
     struct strings labels;
+    struct strings to_cancel;
     struct blocking *next;
 };
 
