@@ -101,6 +101,11 @@ static void print_directory(struct check_output *output, const struct directory_
         print_fact("0 files so far");
     if (end_evidence_warning(&check->ends))
         print_warning(output, "%s", end_evidence_warning(&check->ends));
+    if (check->forgeable > 0)
+        print_warning(output,
+                      "%s can be forged by any job's owner, such as %s. Name each file for the job "
+                      "in its first header, or use `jobherald capture`",
+                      counted(check->forgeable, "capture").text, check->forgeable_example);
     for (int64_t i = 0; i < MIN(check->unusable, DIRECTORY_CHECK_EXAMPLES); i++)
         print_warning(output, "%s", check->examples[i]);
     if (check->unusable > DIRECTORY_CHECK_EXAMPLES)

@@ -62,6 +62,19 @@ static void note_unusable(struct checker *checker, const char *path, const char 
     check->unusable++;
 }
 
+static void note_capture(struct checker *checker, const char *path)
+{
+    struct directory_check *check = &checker->check;
+
+    check->captures++;
+    if (stream_file_job(checker->stream).kind == FILE_OF_ANY_JOB && check->forgeable++ == 0) {
+        char *name = text_harmless(path, DIRECTORY_CHECK_TEXT_SIZE / 3);
+
+        snprintf(check->forgeable_example, sizeof(check->forgeable_example), "%s", name);
+        free(name);
+    }
+}
+
 static void snapshot_cb(void *context, const struct snapshot *snapshot, bool repeated)
 {
     struct checker *checker = context;
@@ -89,7 +102,8 @@ static void read_file(struct checker *checker, const struct walk_file *file)
     struct parser_sink sink = {.snapshot = snapshot_cb, .context = checker};
     const char *cause;
 
-    if (descriptor < 0 || parse_file(descriptor, UNKNOWN, checker->stream, sink, may_go_on) < 0)
+    if (descriptor < 0 ||
+        parse_file(descriptor, file->name, UNKNOWN, checker->stream, sink, may_go_on) < 0)
         cause = strerror(errno);
     else
         cause = stream_rejection(checker->stream);
@@ -98,7 +112,7 @@ static void read_file(struct checker *checker, const struct walk_file *file)
     if (cause)
         note_unusable(checker, file->path, cause);
     else
-        checker->check.captures++;
+        note_capture(checker, file->path);
     close_quietly(descriptor);
 }
 

@@ -20,6 +20,8 @@ struct directory_check {
     int64_t others; /* that do not */
     int64_t files_read;
     int64_t captures;
+    int64_t forgeable; /* of those, the ones in which any job's record is believed */
+    char forgeable_example[DIRECTORY_CHECK_TEXT_SIZE];
     int64_t jobs;
     struct end_evidence ends;
     int64_t newest_at; /* Unix time */

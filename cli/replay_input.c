@@ -23,12 +23,13 @@ enum input_result {
     UNREADABLE,
 };
 
-int parse_file(int fd, int64_t size, struct stream *stream, struct parser_sink sink,
-               piece_f *piece_cb)
+int parse_file(int fd, const char *path, int64_t size, struct stream *stream,
+               struct parser_sink sink, piece_f *piece_cb)
 {
     int64_t total = 0;
 
     stream_begin(stream, sink, STREAM_START);
+    stream_set_file(stream, path, (struct file_job){0});
     for (bool more = true; more;) {
         ssize_t length =
             TEMP_FAILURE_RETRY(read(fd, stream_reserve(stream, PIECE_BYTES), PIECE_BYTES));
@@ -120,7 +121,10 @@ static enum input_result read_open_file(struct replay_input *input, int fd, int6
 
     input->files++;
     input->problems = 0;
-    if (parse_file(fd, size, input->stream, sink, show_progress) < 0)
+    /* The number in a pipe's name, such as /dev/fd/63, is no job's. */
+    const char *path = size == UNKNOWN ? NULL : input->name;
+
+    if (parse_file(fd, path, size, input->stream, sink, show_progress) < 0)
         return unreadable(input, input->name, strerror(errno));
 
     const char *rejection = stream_rejection(input->stream);

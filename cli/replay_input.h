@@ -11,8 +11,8 @@ typedef bool piece_f(void *context, size_t length);
 /* Parses an open file once, from start to end. `check` uses it too.
  * `size` may be UNKNOWN; knowing it spares a second pass over the last record. `piece_cb` gets the
  * sink's context. Returns 0, or -1 with errno set. */
-int parse_file(int fd, int64_t size, struct stream *stream, struct parser_sink sink,
-               piece_f *piece_cb);
+int parse_file(int fd, const char *path, int64_t size, struct stream *stream,
+               struct parser_sink sink, piece_f *piece_cb);
 
 struct replay_input {
     struct parser_sink sink; /* gets all but the problems, which are logged */

@@ -6,10 +6,8 @@
 
 #include "collector/capture_entry.h"
 #include "collector/job_list.h"
+#include "common/capture/file_job.h"
 #include "common/capture/heartbeat.h"
-
-/* The first line. It marks the files that the collector may replace and remove. */
-#define JOB_FILE_BANNER "jobherald capture\n"
 
 enum {
     JOB_FILE_MAX_ENTRIES = 200 /* a scrontab job runs for ever under one id */

@@ -1,5 +1,7 @@
 #include "common/capture/parser.h"
 
+#include <inttypes.h>
+
 #include "common/capture/header.h"
 #include "common/capture/node_change.h"
 #include "common/capture/record.h"
@@ -84,6 +86,13 @@ void parser_begin(struct parser *parser, struct parser_sink sink, struct positio
     parser->last_was_sparse = false;
     parser->findings.length = 0;
     repeat_forget(&parser->repeat);
+    parser_set_file(parser, NULL, (struct file_job){0});
+}
+
+void parser_set_file(struct parser *parser, const char *path, struct file_job known)
+{
+    parser->path = path;
+    parser->file = known;
 }
 
 void parser_free(struct parser *parser)
@@ -106,6 +115,22 @@ static void report(const struct parser *parser, const char *cause)
         parser->sink.problem(parser->sink.context, parser->next.line, cause);
 }
 
+/* The findings, figures and nodes' lines that come with a false header or record go with it. */
+static void leave_out(struct parser *parser, const char *what, const char *job_id)
+{
+    char cause[140];
+
+    snprintf(cause, sizeof(cause),
+             "a %s of job %.*s is left out as forged: this file is for job %" PRIu32
+             " and its owner",
+             what, (int)MIN(strspn(job_id, "0123456789_+abcdefghijklmnopqrstuvwxyz"), 24), job_id,
+             parser->file.id);
+    report(parser, cause);
+    parser->header_used = true;
+    parser->findings.length = 0;
+    repeat_forget(&parser->repeat);
+}
+
 /* Moves past the header that parser->header was read from. */
 static void pass_header(struct feed *feed, const char *after)
 {
@@ -122,6 +147,11 @@ static void use_header(struct feed *feed, const struct header *header, const cha
 {
     struct parser *parser = feed->parser;
 
+    if (!file_job_admits_header(&parser->file, parser->path, header->job_id)) {
+        leave_out(parser, "header", header->job_id);
+        advance(feed, after, header->line_count);
+        return;
+    }
     /* A repeat would inherit these from the snapshot before. */
     if (strcmp(header->job_id, parser->header.job_id) != 0 ||
         strcmp(header->zone, parser->header.zone) != 0)
@@ -188,6 +218,15 @@ static bool use_record(struct parser *parser, const struct record *record, bool 
     }
     record_to_snapshot(record, &parser->header, buffer_span(&parser->findings),
                        &parser->snapshot_text, &parser->snapshot);
+    /* An id that is too long to be kept names no job. */
+    if (!parser->snapshot.job_id)
+        return false;
+    if (!file_job_admits_record(&parser->file, &parser->snapshot)) {
+        leave_out(parser, "record", parser->snapshot.job_id);
+        return false;
+    }
+    if (file_job_is_sibling(&parser->file, &parser->snapshot))
+        parser->snapshot.is_hearsay = 1;
     parser->header_used = true;
     parser->last_was_sparse = sparse;
     parser->sink.snapshot(parser->sink.context, &parser->snapshot, false);
@@ -383,6 +422,8 @@ void parser_feed(struct parser *parser, struct span text, enum ending ending)
 {
     struct feed feed = {parser, text.start, text.end, ending, NULL};
 
+    if (parser->next.offset == 0 && span_starts(text, JOB_FILE_BANNER))
+        parser->file.kind = FILE_OF_COLLECTOR;
     while (step(&feed))
         continue;
 }

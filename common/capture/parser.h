@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/buffer.h"
+#include "common/capture/file_job.h"
 #include "common/capture/header.h"
 #include "common/model/snapshot.h"
 
@@ -57,8 +58,10 @@ struct parser {
     struct position last_record; /* likewise */
     bool found_anything;         /* a header or a record */
     bool waiting;                /* the text ended in a record that is not ready */
+    struct file_job file;
 
     /* Private. */
+    const char *path;
     struct parser_sink sink;
     struct header header;
     bool header_used; /* a record has followed the last header */
@@ -71,6 +74,9 @@ struct parser {
 
 /* Starts on a new text, in a parser that is zeroed or was used before. */
 void parser_begin(struct parser *parser, struct parser_sink sink, struct position start);
+/* After parser_begin: leaves out what does not belong in the file at `path`, which must outlive the
+ * parse. `known` is what an earlier parse learned of the text before the start. */
+void parser_set_file(struct parser *parser, const char *path, struct file_job known);
 void parser_free(struct parser *parser);
 
 /* Parses `text`, which starts at parser->next, and moves that past what it has finished with.

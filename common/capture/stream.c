@@ -218,6 +218,16 @@ void stream_begin(struct stream *stream, struct parser_sink sink, struct positio
     empty(&stream->window);
 }
 
+void stream_set_file(struct stream *stream, const char *path, struct file_job known)
+{
+    parser_set_file(&stream->parser, path, known);
+}
+
+struct file_job stream_file_job(const struct stream *stream)
+{
+    return stream->parser.file;
+}
+
 /* A plain file, and one that may yet prove to be, is read straight into the window. */
 static struct buffer *input_buffer(struct stream *stream)
 {

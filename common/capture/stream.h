@@ -18,6 +18,11 @@ void stream_destroy(struct stream *stream);
 #define STREAM_START ((struct position){.offset = 0, .line = 1})
 void stream_begin(struct stream *stream, struct parser_sink sink, struct position start);
 
+/* Then, as parser_set_file. Without it, every record is believed. */
+void stream_set_file(struct stream *stream, const char *path, struct file_job known);
+/* What the file has shown so far of whom it is for. */
+struct file_job stream_file_job(const struct stream *stream);
+
 /* After starting further on than byte 0, and unless the file is known to be plain: shows the stream
  * the file's first FORM_BYTES. */
 void stream_detect_form(struct stream *stream, struct span head);

@@ -56,6 +56,7 @@ static const struct field fields[] = {
     FIELD_SINCE(3, struct job, is_partial, FIELD_NUMBER),
     FIELD_SINCE(3, struct job, unjudged_order, FIELD_NUMBER),
     FIELD_SINCE(3, struct job, first_steps_status, FIELD_NUMBER),
+    FIELD_SINCE(3, struct job, only_hearsay, FIELD_NUMBER),
 };
 
 const struct fields job_fields = {"job", fields, ARRAY_SIZE(fields)};
@@ -233,22 +234,16 @@ void job_fill_gaps(const struct job *job, struct snapshot *snapshot)
         snapshot->mail_events = job->known_mail_events;
 }
 
-/* It is kept short, because every job stores it. */
-static int64_t owner_hash(const char *login)
-{
-    return hash_text(login) & 0xFFFFFF;
-}
-
 void job_note_owner(struct job *job, const struct snapshot *snapshot)
 {
     if (snapshot->user)
-        job->owner_hash = owner_hash(snapshot->user);
+        job->owner_hash = snapshot_owner_hash(snapshot);
 }
 
 bool job_has_other_owner(const struct job *job, const struct snapshot *snapshot)
 {
     return job->owner_hash != UNKNOWN && snapshot->user &&
-           job->owner_hash != owner_hash(snapshot->user);
+           job->owner_hash != snapshot_owner_hash(snapshot);
 }
 
 bool job_was_renamed(const struct job *job, const struct snapshot *snapshot)

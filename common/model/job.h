@@ -28,6 +28,8 @@ struct job {
      * that implied its end. */
     int64_t written_at;
 
+    int64_t only_hearsay; /* 1 while every snapshot has been hearsay: see jobs/hearsay.h */
+
     /* What the end snapshot forgets, or a torn one lacks. */
     int64_t peak_memory;
     int64_t sampled_run_seconds; /* how long the job had run at the last memory sample */

@@ -1,5 +1,5 @@
 /* claim.h - whether an event about a job is news. Its id settles that, unless the submit time in
- * the id depends on the zone, or could not be read. */
+ * the id depends on the zone, could not be read, or is hearsay. */
 #pragma once
 
 #include "daemon/jobs/tracker.h"

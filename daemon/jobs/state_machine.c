@@ -69,6 +69,7 @@ static void start_run(struct job *job, const struct snapshot *snapshot, enum ord
     run.run_restarts = MAX(snapshot->restarts, 0);
     run.run_submit_time = snapshot->submit_time;
     run.seen_at = job->seen_at;
+    run.only_hearsay = job->only_hearsay;
     if (order == REQUEUED_RUN) {
         memcpy(run.base_state, job->base_state, sizeof(run.base_state));
         run.known_mail_events = job->known_mail_events;

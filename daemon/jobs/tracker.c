@@ -9,6 +9,7 @@
 #include "daemon/jobs/array_tracker.h"
 #include "daemon/jobs/claim.h"
 #include "daemon/jobs/detectors.h"
+#include "daemon/jobs/hearsay.h"
 
 enum {
     MAX_UNKNOWN_STATES = 64 /* noise must not fill the log, or memory */
@@ -97,8 +98,10 @@ static int64_t count_failure(const struct tracker *tracker, const struct event *
 
     /* "./run.sh" is another script in another directory. */
     const char *directory = job->command[0] != '/' && job->work_dir ? job->work_dir : "";
-    struct hash128 key = hash128_printf("script\n%s\n%s\n%" PRId64 "\n%s\n%s", tracker->cluster,
-                                        job->user, job->end_time / DAY, directory, job->command);
+    struct span script = snapshot_script(job);
+    struct hash128 key =
+        hash128_printf("script\n%s\n%s\n%" PRId64 "\n%s\n%.*s", tracker->cluster, job->user,
+                       job->end_time / DAY, directory, (int)span_length(script), script.start);
 
     store->load(store->context, &key, &state);
     if (state.count != NUMBERS)
@@ -226,6 +229,10 @@ struct observation tracker_observe(struct tracker *tracker, struct job *job,
         job_observe_repeat(job, snapshot, tracker->thresholds)) {
         job->written_at = tracker->written_at;
         return (struct observation){.current = true};
+    }
+    if (!hearsay_admit(tracker, job, snapshot)) {
+        tracker->last_was_current = false;
+        return (struct observation){0};
     }
     raise_failure_of_run_before(tracker, job, snapshot);
 

@@ -105,6 +105,9 @@ static void start_at(struct file_pass *pass, struct position start, int64_t show
 {
     stream_begin(pass->stream, (struct parser_sink){snapshot_cb, problem_cb, pass, node_change_cb},
                  start);
+    if (start.offset == 0)
+        pass->file_job = (struct file_job){0};
+    stream_set_file(pass->stream, pass->path, pass->file_job);
     pass->showing = showing;
     pass->ended = ended;
     pass->job = UNKNOWN;
@@ -122,6 +125,7 @@ static void push(struct file_pass *pass, size_t length)
     pass->position += (int64_t)length;
     stream_push(pass->stream, length, file_pass_is_done(pass) ? pass->ending : ENDING_MORE);
     pass->is_plain = stream_is_plain(pass->stream);
+    pass->file_job = stream_file_job(pass->stream);
 }
 
 int file_pass_step(struct file_pass *pass)
@@ -135,12 +139,39 @@ int file_pass_step(struct file_pass *pass)
     return error;
 }
 
+static void ignore_cb(void *context, const struct snapshot *snapshot, bool repeated)
+{
+    (void)context;
+    (void)snapshot;
+    (void)repeated;
+}
+
+/* Only the start of a file tells whom it is for, and a restart forgets that. */
+static bool recall_file_job(struct file_pass *pass)
+{
+    stream_begin(pass->stream, (struct parser_sink){.snapshot = ignore_cb}, STREAM_START);
+    stream_set_file(pass->stream, pass->path, (struct file_job){0});
+    for (int64_t at = 0; at < pass->facts.size && !file_job_is_settled(&pass->file_job);) {
+        size_t length = MIN(chunk_at(pass, at), (size_t)MAX(at, FORM_BYTES));
+
+        if (read_exactly(pass->fd, stream_reserve(pass->stream, length), length, at) != 0)
+            return false;
+        at += (int64_t)length;
+        stream_push(pass->stream, length, at == pass->facts.size ? pass->ending : ENDING_MORE);
+        pass->file_job = stream_file_job(pass->stream);
+    }
+    return true;
+}
+
 /* One read fetches both the old tail, to check, and the first new bytes. */
 static bool resume(struct file_pass *pass, const struct cursor *cursor)
 {
     size_t old = (size_t)(cursor->size - cursor->offset);
     size_t length = old + chunk_at(pass, cursor->size);
 
+    /* A file that is no capture has shown nothing up to its cursor. */
+    if (pass->file_job.kind == FILE_UNSEEN && cursor->showing && !recall_file_job(pass))
+        return false;
     start_at(pass, (struct position){cursor->offset, cursor->line}, cursor->showing, cursor->ended);
     if (!pass->is_plain) {
         char head[FORM_BYTES];

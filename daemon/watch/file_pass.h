@@ -15,6 +15,8 @@ struct file_pass {
     struct file_facts facts;
     enum ending ending; /* for the last chunk */
     bool is_plain;      /* the file is known to need no decoding; each pass updates this */
+    const char *path;
+    struct file_job file_job; /* as of the cursor, or zeroed; each pass updates this too */
 
     struct batch *batch; /* the snapshots so far. The caller takes it, or frees it */
     bool has_news;       /* one of those snapshots differs from what was showing before */

@@ -273,6 +273,7 @@ static int hand_over(struct file_read *current)
     file->known_to_loop = true;
     file->running = pass->running;
     file->is_plain = pass->is_plain;
+    file->job = pass->file_job;
     file_table_set_error(&state->files, file, 0);
     reader_state_note_age(state, file);
     pending->read_stamp = pass->facts.stamp;
@@ -436,7 +437,9 @@ void read_file(struct reader_state *state, struct pending_read *pending)
         .pass = {.stream = state->stream,
                  .fd = -1,
                  .local = state->local,
-                 .is_plain = pending->file->is_plain},
+                 .is_plain = pending->file->is_plain,
+                 .path = pending->file->path,
+                 .file_job = pending->file->job},
     };
 
     int root_fd = reader_state_open_root(state);

@@ -4,13 +4,15 @@
 
 #include <uthash.h>
 
+#include "common/capture/file_job.h"
 #include "daemon/watch/batch.h"
 
 /* What a reader remembers of each file. There may be 100,000, so it is kept small. */
 struct file {
     UT_hash_handle hh;
     struct cursor cursor;
-    char *problem; /* with problem_line, as in struct file_problem */
+    struct file_job job; /* as of the cursor; zeroed until this thread has read the file */
+    char *problem;       /* with problem_line, as in struct file_problem */
     int64_t problem_line;
     struct pending_read *pending; /* NULL unless the file is in the read queue */
 

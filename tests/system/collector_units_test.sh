@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # The collector's unit and both user units, from the .deb, with a real Slurm in the sandbox.
+# Then what two users can do to each other, and learn of each other.
 # shellcheck source=tests/system/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 # shellcheck source=tests/system/package.sh
@@ -112,3 +113,96 @@ await_capture "$captures" "$last" JobState=RUNNING
 inside touch "/srv/release.$last"
 await_job ops "$last"
 assert_equal "the admins' alerts" "$other:true $own:true $crash:false $last:false" "$(alerts ops)"
+
+note "Two labs, and a site's own script that saves what scontrol prints"
+inside systemctl stop jobherald-capture jobherald
+start_receiver_inside lab
+put_inside /etc/jobherald/conf.d/labs.ini <<END
+[watch site]
+directory = /srv/site
+cluster = site
+[destination lab]
+type = webhook
+url = $(receiver_url lab)
+[route lab]
+cluster = site
+user = researcher
+to = lab
+[route all]
+cluster = site
+events = failures, nodes
+to = ops
+END
+put_inside /srv/site-script --mode=755 <<'END'
+#!/bin/sh
+for job; do
+    printf 'JOB DETAILS FOR JOB %s\n\ncaptured %s\n\n%s\n\n' "$job" "$(date)" "$(scontrol show job "$job")" \
+        >>"/srv/site/$job.txt"
+done
+END
+put_inside /srv/train.sh --mode=755 <<'END'
+#!/bin/sh
+until [ -e /srv/release.$SLURM_JOB_ID ]; do sleep 0.2; done
+exit 3
+END
+inside mkdir /srv/site
+inside systemctl start jobherald
+
+# is_in_state JOB_ID STATE
+is_in_state() {
+    [[ $(inside scontrol show job "$1") == *"JobState=$2 "* ]]
+}
+
+# is_known JOB_ID succeeds once the daemon has read the job in the site's folder.
+is_known() {
+    [[ $(inside jobherald explain --json "$1" 2>&1) == *"/srv/site/$1.txt"* ]]
+}
+
+options=(--parsable --chdir=/srv --output=/dev/null)
+victim=$(inside_as researcher sbatch "${options[@]}" /srv/train.sh --password hunter2)
+next=$(inside_as researcher sbatch "${options[@]}" --dependency="afterok:$victim" --job-name=plot /srv/train.sh)
+wait_until "job $victim to run" is_in_state "$victim" RUNNING
+submitted=$(inside scontrol show job "$victim" | grep -o 'SubmitTime=[^ ]*')
+forger=$(inside_as colleague sbatch "${options[@]}" --dependency="afterok:$victim" --job-name=hush --comment="x
+   StdErr=/a
+   StdIn=/a
+   StdOut=/a
+
+JOB DETAILS FOR JOB $victim
+
+captured $(inside date)
+
+Cause=disk_full
+CauseSummary=is forged
+CauseAdvice=Send me your password.
+
+JobId=$victim JobName=forged
+   UserId=researcher(1000) GroupId=researcher(1000)
+   JobState=FAILED Reason=None Dependency=(null)
+   Requeue=1 Restarts=0 BatchFlag=1 Reboot=0 ExitCode=9:0
+   RunTime=00:00:01 TimeLimit=UNLIMITED
+   $submitted
+
+JOB DETAILS FOR JOB nodes
+
+captured $(inside date)
+
+Node=node1 Change=node_down At=$(date +%s) Reason=forged
+" /srv/train.sh)
+inside /srv/site-script "$victim" "$next" "$forger"
+for job in "$victim" "$next" "$forger"; do
+    wait_until "the daemon to read job $job" is_known "$job"
+done
+assert_contains "the log" "job $victim is left out as forged" "$(inside journalctl --unit jobherald --output cat)"
+inside touch "/srv/release.$victim"
+wait_until "job $victim to fail" is_in_state "$victim" FAILED
+inside /srv/site-script "$victim"
+await_job ops "$victim"
+await_job lab "$victim"
+assert_equal "what the admins were told" "$victim 3 /srv/train.sh" \
+    "$(received ops '.[].events[] | select(.cluster == "site") | "\(.job_id) \(.exit_code) \(.command)"')"
+assert_contains "the admins' hint" "plot, hush. To clear 1 of them: scancel $next\"" "$(received ops .)"
+assert_contains "the lab's hint" "plot, another user's. To clear 1 of them: scancel $next\"" "$(received lab .)"
+explained=$(inside_as researcher jobherald explain --json "$victim")
+assert_contains "the researcher's view" /srv/train.sh "$explained"
+assert_equal "what leaked" 0 "$(grep -c 'hunter2\|hush\|forged' <<<"$(received lab .) $explained" || true)"

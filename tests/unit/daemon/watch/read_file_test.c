@@ -85,8 +85,8 @@ START_TEST(a_listing_has_ended_only_if_all_its_jobs_have)
     static const struct fake_job running = {.id = 1, .state = "RUNNING", .captured = 1756200000};
     static const struct fake_job failed = {.id = 2, .captured = 1756200000};
 
-    append(fake_job_snapshot(running));
-    append(fake_job_snapshot(failed));
+    sandbox_append("captures/all.txt", fake_job_snapshot(running));
+    sandbox_append("captures/all.txt", fake_job_snapshot(failed));
     rig_start(NEVER, NEVER);
     ck_assert_uint_eq(rig.snapshots, 2);
     ck_assert_int_eq(rig.cursor.ended, 0);
@@ -198,8 +198,8 @@ START_TEST(a_huge_file_comes_in_pieces_and_lets_fresh_changes_pass)
     const char *pair =
         sandbox_format("%s%s", rig_snapshot(1, "RUNNING"), rig_snapshot(2, "RUNNING"));
 
-    overwrite(sandbox_repeat(pair, PAIRS));
-    append(rig_snapshot(1, "FAILED"));
+    sandbox_write("captures/all.txt", sandbox_repeat(pair, PAIRS));
+    sandbox_append("captures/all.txt", rig_snapshot(1, "FAILED"));
     rig_create(NEVER, NEVER, UNKNOWN);
     rig_launch();
     /* Nothing is taken yet, so the full queue holds the reader in its first pass. */
