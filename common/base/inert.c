@@ -49,7 +49,7 @@ bool inert_opens_link(const char *start, const char *at)
     return opens_link(start, at, false);
 }
 
-bool inert_splits_path(const char *start, const char *at)
+bool inert_splits_command(const char *start, const char *at)
 {
     if (*at != '.' || !follows(start, at, "www"))
         return opens_link(start, at, true);
@@ -58,6 +58,17 @@ bool inert_splits_path(const char *start, const char *at)
 
     /* Markdown begins a link after these, even within a path. */
     return www == start || strchr(" _*~(", www[-1]);
+}
+
+bool inert_splits_path(const char *start, const char *at)
+{
+    if (inert_splits_command(start, at))
+        return true;
+    if (*at != '.' || !(is_letter(at[1]) || (unsigned char)at[1] >= 0x80))
+        return false;
+    while (at > start && !strchr("/ \"`<>|", at[-1]))
+        at--;
+    return at > start && (at[-1] != '/' || follows(start, at, "//"));
 }
 
 char *inert_path(const char *path)

@@ -11,7 +11,11 @@
  * target or a mention. Any text is split after that byte. */
 bool inert_opens_link(const char *start, const char *at);
 
-/* The same for a path or a command, in which a dot counts only in a "www." that starts a word. */
+/* The same for a command, in which a dot counts only in a "www." that starts a word. */
+bool inert_splits_command(const char *start, const char *at);
+
+/* The same for a path, which a job's owner chooses. A dot before a letter counts too where the
+ * path reads as if it had ended: after a space, a quote or "//". */
 bool inert_splits_path(const char *start, const char *at);
 
 /* A copy with PASTEABLE_SPLIT at each such place. The caller frees it. */

@@ -343,7 +343,7 @@ static void add_subject(struct message *message, const struct event *event, bool
     add_cluster_fact(&facts, event->cluster);
     lines_take(&message->facts, &facts);
     if (event->text.path_hint && !minimal)
-        lines_add(&message->hints, AS_PATH("%s"), event->text.path_hint);
+        lines_add(&message->hints, AS_OURS("%s"), event->text.path_hint);
     lines_add_each(&message->hints, hints_type, event->text.hints);
     if (event->observed_at > 0)
         lines_add(&message->footer, "Seen %s UTC", civil_label(event->observed_at).text);

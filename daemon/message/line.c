@@ -226,8 +226,10 @@ static bool is_in_domain(const struct scan *scan)
 /* What must follow the byte at `at`, which has that type; or "". */
 static const char *split_after(const struct scan *scan, enum piece_type type)
 {
-    if (type == PIECE_PATH || type == PIECE_COMMAND || scan->in_full_path)
+    if (type == PIECE_PATH)
         return inert_splits_path(scan->start, scan->at) ? PASTEABLE_SPLIT : "";
+    if (type == PIECE_COMMAND || scan->in_full_path)
+        return inert_splits_command(scan->start, scan->at) ? PASTEABLE_SPLIT : "";
     if (inert_opens_link(scan->start, scan->at) || (*scan->at == '.' && is_in_domain(scan)))
         return ZERO_WIDTH_SPACE;
     return "";

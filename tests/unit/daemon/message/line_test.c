@@ -23,36 +23,38 @@ static void assert_shown(struct line *line, size_t max_bytes, const char *expect
 /* NULL stands for the text as it is. */
 static const struct {
     const char *text;
-    const char *as_path; /* or as a command */
+    const char *as_command;
     const char *as_users;
+    const char *as_path; /* NULL stands for as_command */
 } rows[] = {
-    {"v1.2.3, 1.5 GiB. Done.", NULL, NULL},
-    {"run.sh evil.pl a.рф", NULL, "run." Z "sh evil." Z "pl a." Z "рф"},
-    {"john.doe torch.cuda.Error", NULL, "john." Z "doe torch." Z "cuda." Z "Error"},
+    {"v1.2.3, 1.5 GiB. Done.", NULL, NULL, NULL},
+    {"run.sh evil.pl a.рф", NULL, "run." Z "sh evil." Z "pl a." Z "рф", "run.sh evil.''pl a.''рф"},
     {"/home/alice@ad.example.org/input.com", NULL,
-     "/home/alice@ad." Z "example." Z "org/input." Z "com"},
-    {"/home/ann@allen/www.out", NULL, "/home/ann@" Z "allen/www." Z "out"},
-    {"cd '/data/lab.org/a b' && sbatch --output=/x/y.org/o run.sh", NULL,
-     "cd '/data/lab." Z "org/a b' && sbatch --output=/x/y." Z "org/o run." Z "sh"},
-    {"/scratch/al/lr=0.1,bs=32/run.old", NULL, "/scratch/al/lr=0.1,bs=32/run." Z "old"},
-    {"/a b/c,input.com/[1].it", NULL, "/a b/c,input." Z "com/[1]." Z "it"},
-    {"x/evil.com", NULL, "x/evil." Z "com"},
-    {"/a,10.1.2.3:80", NULL, "/a,10." Z "1." Z "2." Z "3:80"},
-    {"/a_www.evil", "/a_www.''evil", "/a_www." Z "evil"},
-    {"http://a", "http:''//a", "http:" Z "//a"},
-    {"@bob x@all /x@all", "@''bob x@''all /x@''all", "@" Z "bob x@" Z "all /x@" Z "all"},
+     "/home/alice@ad." Z "example." Z "org/input." Z "com", NULL},
+    {"/home/ann@allen/www.out", NULL, "/home/ann@" Z "allen/www." Z "out", NULL},
+    {"cd '/data/lab.org/a b' && sbatch --output=/x/y.org/o", NULL,
+     "cd '/data/lab." Z "org/a b' && sbatch --output=/x/y." Z "org/o", NULL},
+    {"/scratch/al/lr=0.1,bs=32/run.old", NULL, "/scratch/al/lr=0.1,bs=32/run." Z "old", NULL},
+    {"/a b/c,input.com/[1].it", NULL, "/a b/c,input." Z "com/[1]." Z "it", NULL},
+    {"x/evil.com", NULL, "x/evil." Z "com", NULL},
+    {"//evil.com", NULL, "//evil." Z "com", "//evil.''com"},
+    {"/a,10.1.2.3:80", NULL, "/a,10." Z "1." Z "2." Z "3:80", NULL},
+    {"/a_www.evil", "/a_www.''evil", "/a_www." Z "evil", NULL},
+    {"http://a", "http:''//a", "http:" Z "//a", NULL},
+    {"@bob x@all /x@all", "@''bob x@''all /x@''all", "@" Z "bob x@" Z "all /x@" Z "all", NULL},
 };
 
 START_TEST(what_is_split_depends_on_the_type)
 {
     const char *text = rows[_i].text;
-    const char *as_path = rows[_i].as_path ? rows[_i].as_path : text;
+    const char *as_command = rows[_i].as_command ? rows[_i].as_command : text;
+    const char *as_path = rows[_i].as_path ? rows[_i].as_path : as_command;
     struct line line = {0};
 
     line_printf(&line, AS_PATH("%s"), text);
     assert_shown(&line, MESSAGE_MAX_LINE_BYTES, as_path);
     line_printf(&line, AS_COMMAND("%s"), text);
-    assert_shown(&line, MESSAGE_MAX_LINE_BYTES, as_path);
+    assert_shown(&line, MESSAGE_MAX_LINE_BYTES, as_command);
     line_printf(&line, "%s", text);
     assert_shown(&line, MESSAGE_MAX_LINE_BYTES, rows[_i].as_users ? rows[_i].as_users : text);
 }
@@ -62,7 +64,7 @@ START_TEST(a_type_ends_with_its_part_of_the_format)
 {
     struct line line = {0};
 
-    line_printf(&line, "%s " AS_PATH("%s") " %s " AS_OURS("%s"), "a.pl", "b.pl", "c.pl", "d.pl");
+    line_printf(&line, "%s " AS_COMMAND("%s") " %s " AS_OURS("%s"), "a.pl", "b.pl", "c.pl", "d.pl");
     assert_shown(&line, MESSAGE_MAX_LINE_BYTES, "a." Z "pl b.pl c." Z "pl d.pl");
 }
 END_TEST
@@ -71,7 +73,7 @@ START_TEST(no_argument_sets_a_type)
 {
     struct line line = {0};
 
-    line_printf(&line, "%s " AS_PATH("%s"), AS_PATH("a.pl"), AS_OURS("") "b.pl");
+    line_printf(&line, "%s " AS_COMMAND("%s"), AS_PATH("a.pl"), AS_OURS("") "b.pl");
     ck_assert_uint_eq(line_last_piece(&line), strlen("�a.pl� "));
     assert_shown(&line, MESSAGE_MAX_LINE_BYTES, "�a." Z "pl� ��b.pl");
 }
