@@ -51,16 +51,16 @@ START_TEST(an_append_is_read_without_the_rest_of_its_file)
 
     HERALD_CONFIGURE(receiver_section(hook, "hook"));
     append_as((enum form)_i, fake_job_snapshot(FAKE_JOB(1, .state = "RUNNING")), 1500);
-    append_as((enum form)_i, fake_job_snapshot(FAKE_JOB(2)), 1);
+    append_as((enum form)_i, fake_job_snapshot(FAKE_JOB(1)), 1);
 
     struct process *daemon = herald_start();
 
-    receiver_await_job(hook, 2);
+    receiver_await_job(hook, 1);
 
     long before = bytes_read_by(daemon);
 
-    append_as((enum form)_i, fake_job_snapshot(FAKE_JOB(1)), 1);
-    receiver_await_job(hook, 1);
+    append_as((enum form)_i, fake_job_snapshot(FAKE_JOB(1, .restarts = 1)), 1);
+    WAIT_UNTIL(receiver_times_told(hook, 1) == 2);
     ck_assert_int_lt(bytes_read_by(daemon) - before, 300 * 1000);
 }
 END_TEST
@@ -167,10 +167,10 @@ START_TEST(a_first_scan_reads_what_it_will_post_before_history)
 
     HERALD_CONFIGURE(receiver_section(hook, "hook"));
     fake_job_append(FAKE_JOB(1));
-    fake_job_append(FAKE_JOB(2));
+    sandbox_write("captures/all.txt", fake_job_snapshot(FAKE_JOB(2)));
     sandbox_age("captures/1.txt", 86400);
     /* Whichever file is read first decides whether this end is history. */
-    sandbox_append("captures/2.txt", sandbox_read("captures/1.txt"));
+    sandbox_append("captures/all.txt", sandbox_read("captures/1.txt"));
     herald_start();
     ck_assert_str_eq(herald_all_told(hook), "1:failed 2:failed");
 }
