@@ -57,6 +57,9 @@ system   python3-tqdm               python3-tqdm
 system   mmdebstrap:mmdebstrap      -
 system   munge                      munge
 system   postfix                    -
+system   sasl2-bin                  -
+system   libsasl2-modules           -
+system   libsasl2-modules-gssapi-mit -
 system   ip:iproute2                ip:iproute
 system   jq:jq                      jq:jq
 system   openssl:openssl            openssl:openssl

@@ -34,6 +34,7 @@ static void mark_reachable(struct answered *answered, bool accepted)
         fault_end(answered->cycle, EVENT_DESTINATION_BLOCKED, NULL, name,
                   cycle_printf(answered->cycle, "destination %s takes alerts again", name));
         answered->state.losses = 0;
+        answered->state.penalty_ms = 0;
         answered->state.accepted_at = answered->cycle->now;
     }
     answered->state.accepted_by = accepted ? answered->state.answers : 0;
@@ -48,6 +49,9 @@ static int64_t wait_after(const struct answered *answered, int64_t failures)
     /* The moment is as good as a random number, to spread the retries of several daemons. */
     double chance = (double)(hash_bytes(&answered->cycle->now_ms, sizeof(int64_t)) % 1001) / 1000;
 
+    if (answered->answer->penalty.least_ms > 0)
+        return MAX(answered->state.hold_ms - answered->cycle->now_ms,
+                   answered->destination->retry_min_ms);
     if (answered->answer->retry_after_ms > 0)
         return MAX(answered->answer->retry_after_ms, answered->destination->retry_min_ms);
     return pacing_backoff(answered->destination, failures, chance);
@@ -138,11 +142,14 @@ static void note_answer(struct answered *answered)
              answer->remedy && !accepted ? answer->remedy : "");
     state->answered_at = answered->cycle->now;
     state->answers++;
+    state->login_limit = answer->login_limit;
     if (accepted)
         return;
     state->failures++;
     if (answer->retry_after_ms > 0)
         state->hold_ms = answered->cycle->now_ms + answer->retry_after_ms;
+    if (answer->penalty.least_ms > 0)
+        pacing_penalise(state, answered->destination, answer->penalty, answered->cycle->now_ms);
     counters_add(answered->cycle->store, COUNTER_FAILED_POSTS, answered->destination->name, 1);
 }
 

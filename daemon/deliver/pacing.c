@@ -1,5 +1,8 @@
 #include "daemon/deliver/pacing.h"
 
+#include "common/base/hash.h"
+#include "daemon/settings/url.h"
+
 #define SOON_MS (10 * SECOND_MS)
 
 /* Quick retries could use up a period and then leave minutes of silence, so its last two fifths
@@ -65,6 +68,37 @@ void pacing_note_answer(struct destination_state *state, const struct pace *pace
                 sizeof(state->recent_posts) - sizeof(*state->recent_posts));
     if (!answer->maybe_posted)
         state->bucket_ms -= pace->refill_ms;
+}
+
+/* A server counts the posts with a token apart from those of the host's address. */
+static int64_t server_hash(const struct destination_settings *destination)
+{
+    char *server = url_server(destination->url);
+    int64_t hash = hash_text(server) ^ (destination->token != NULL);
+
+    free(server);
+    return hash;
+}
+
+void pacing_penalise(struct destination_state *state,
+                     const struct destination_settings *destination, struct penalty penalty,
+                     int64_t now_ms)
+{
+    const struct pace *pace = &destination_type_of(destination)->pace;
+
+    state->penalty_ms = MAX(MIN(2 * state->penalty_ms, penalty.most_ms), penalty.least_ms);
+    state->penalty_server = server_hash(destination);
+    state->hold_ms = MAX(state->hold_ms, now_ms + state->penalty_ms);
+    /* Others may share the allowance, and none of it is left. */
+    state->bucket_ms = now_ms + pace->burst * pace->refill_ms;
+}
+
+bool pacing_has_penalty(const struct destination_state *state,
+                        const struct destination_settings *destination)
+{
+    /* A URL whose file cannot be read for now is not known to have changed. */
+    return state->penalty_ms > 0 && (!destination->url || destination->problem[0] ||
+                                     state->penalty_server == server_hash(destination));
 }
 
 /* Leaves several tries before give_up_after runs out. */

@@ -17,6 +17,14 @@ void pacing_note_post(struct destination_state *state, const struct pace *pace, 
 void pacing_note_answer(struct destination_state *state, const struct pace *pace,
                         const struct answer *answer, int64_t now_ms);
 
+/* Holds the destination for the next wait of the penalty. */
+void pacing_penalise(struct destination_state *state,
+                     const struct destination_settings *destination, struct penalty penalty,
+                     int64_t now_ms);
+/* True if the state's hold is a penalty, and the settings still name the server that it was for. */
+bool pacing_has_penalty(const struct destination_state *state,
+                        const struct destination_settings *destination);
+
 /* The nearest wait that retry_min, retry_max and give_up_after allow. */
 int64_t pacing_within_limits(const struct destination_settings *destination, int64_t wait_ms);
 /* The wait after `failures` in a row. `chance` is from 0 to 1, and spreads it. */

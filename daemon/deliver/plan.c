@@ -2,6 +2,7 @@
 
 #include "daemon/deliver/chain.h"
 #include "daemon/deliver/give_up.h"
+#include "daemon/deliver/login_limit.h"
 #include "daemon/deliver/outgoing.h"
 #include "daemon/deliver/pacing.h"
 #include "daemon/deliver/refusals.h"
@@ -106,7 +107,8 @@ static int64_t choose_message(struct planner *planner)
     struct cycle *cycle = planner->cycle;
     struct destination_state *state = &planner->state;
     const char *name = planner->destination->name;
-    int64_t paced_ms = pacing_earliest(state, &planner->type->pace);
+    int64_t login_ms = login_limit_earliest(cycle, planner->destination);
+    int64_t paced_ms = MAX(pacing_earliest(state, &planner->type->pace), login_ms);
 
     if (messages_next(cycle->store, name, MESSAGE_TRYING, &planner->message))
         return MAX(state->retry_ms, paced_ms);

@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "daemon/deliver/fault.h"
 #include "daemon/deliver/give_up.h"
+#include "daemon/deliver/pacing.h"
 #include "daemon/deliver/placing.h"
 #include "daemon/deliver/plan.h"
 #include "daemon/deliver/refusals.h"
@@ -103,7 +104,10 @@ static bool reconfigure(struct cycle *cycle, const char *name)
     state.blocked = state.blocked && is_owed;
     state.failures = MIN(state.failures, 1);
     state.losses = state.retry_ms = state.lookup_failures = state.lookup_ms = 0;
-    state.hold_ms = MIN(state.hold_ms, cycle->now_ms + LONGEST_HOLD_AFTER_RELOAD_MS);
+    if (destination && !pacing_has_penalty(&state, destination)) {
+        state.hold_ms = MIN(state.hold_ms, cycle->now_ms + LONGEST_HOLD_AFTER_RELOAD_MS);
+        state.penalty_ms = 0;
+    }
     /* What it accepted under other settings is no evidence now. */
     state.accepted_by = state.most_events = 0;
     refusals_end(&state);
@@ -251,6 +255,8 @@ static void judge_response(struct slot *slot, const struct destination_settings 
     if (slot->reloaded &&
         (answer->verdict == VERDICT_BLOCKED || answer->verdict == VERDICT_BAD_MESSAGE))
         answer->verdict = VERDICT_RETRY;
+    if (slot->reloaded)
+        answer->penalty = (struct penalty){0};
     transfer_destroy(slot->transfer);
     slot->transfer = NULL;
     slot->sent = NULL;

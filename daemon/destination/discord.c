@@ -8,6 +8,9 @@ enum {
     MAX_DESCRIPTION_BYTES = 4096,
 };
 
+/* Discord asks for this form. The project has no address of its own to put in it. */
+#define USER_AGENT "User-Agent: DiscordBot (https://jobherald.invalid, " JOBHERALD_VERSION ")"
+
 /* Allows a ping for the people whom `mentions` names. Nobody else can be pinged, whatever the text
  * says. */
 static json_t *allowed_mentions(const struct post *post, const char *mentions)
@@ -58,6 +61,7 @@ static struct request render(const struct post *post)
 
     struct request request = request_of_json(url, body);
 
+    strings_add(&request.headers, USER_AGENT);
     free(url);
     free(content);
     free(mentions);
@@ -85,6 +89,9 @@ static const struct known_error errors[] = {
      "URL."},
     {"code @(10003|50083|160005)", VERDICT_BLOCKED,
      "The channel or thread is gone, archived or locked. Check thread_id in the URL."},
+    {"code 40333", VERDICT_BLOCKED,
+     "Cloudflare blocked the request before it reached Discord. Check that no proxy changes its "
+     "User-Agent."},
     {0},
 };
 

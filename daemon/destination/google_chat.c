@@ -1,4 +1,5 @@
 /* Google Chat's incoming webhooks. Any member of the body that it does not know is an error. */
+#include "common/base/json.h"
 #include "daemon/destination/http_service.h"
 #include "daemon/destination/markup.h"
 #include "daemon/settings/url.h"
@@ -30,11 +31,30 @@ static struct request render(const struct post *post)
 }
 
 static const struct known_error errors[] = {
-    {"@(PERMISSION_DENIED|UNAUTHENTICATED|NOT_FOUND)", VERDICT_BLOCKED,
+    {"@(PERMISSION_DENIED|UNAUTHENTICATED|NOT_FOUND|API_KEY_*)", VERDICT_BLOCKED,
      "Google Chat refused this webhook. Copy its whole URL again, with key and token, or make a "
      "new one under the space's Apps and integrations."},
     {0},
 };
+
+/* A damaged key has the status of a bad message, and only a reason in the details tells them apart.
+ */
+static struct answer judge(const struct destination_settings *destination,
+                           const struct response *response, int64_t now)
+{
+    struct answer answer = http_judge_json(destination, response, now);
+    json_t *body = json_loads(response->body, 0, NULL);
+    const json_t *error = json_object_get(body, "error");
+    const json_t *details = json_object_get(error, "details");
+
+    for (size_t i = 0; i < json_array_size(details); i++) {
+        const char *reason = text_member(json_array_get(details, i), "reason");
+
+        answer_from_table(errors, reason ? reason : "", &answer);
+    }
+    json_decref(body);
+    return answer;
+}
 
 static const char *find_id(const struct owner *owner)
 {
@@ -53,7 +73,7 @@ const struct destination_type google_chat_type = {
     .transport = &http_transport,
     .addressing = &(const struct addressing){.find = find_id},
     .render = render,
-    .judge = http_judge_json,
+    .judge = judge,
     .success_member = "name",
     .errors = errors,
 };

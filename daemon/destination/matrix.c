@@ -94,7 +94,10 @@ static struct request render(const struct post *post)
 
 static const struct known_error errors[] = {
     {"M_@(UNKNOWN_TOKEN|MISSING_TOKEN|USER_DEACTIVATED|USER_LOCKED|USER_SUSPENDED)",
-     VERDICT_BLOCKED, "The server refused the access token. Put a new one in token_file."},
+     VERDICT_BLOCKED,
+     "The server refused the access token. A token copied from a chat program can expire within "
+     "minutes. Ask the server's admin for a personal or compatibility token, which lasts, and put "
+     "it in token_file."},
     {"M_@(FORBIDDEN|NOT_FOUND)", VERDICT_BLOCKED,
      "The token's user may not write in this room. Check room, and have that user join it."},
     {"M_UNRECOGNIZED", VERDICT_BLOCKED, "Check that the URL is the homeserver's own."},

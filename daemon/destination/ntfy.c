@@ -1,5 +1,6 @@
 /* ntfy. The settings give a topic's URL, but JSON must be posted to the server's root. */
 #include "common/base/json.h"
+#include "common/base/text.h"
 #include "daemon/destination/http_service.h"
 #include "daemon/destination/markup.h"
 #include "daemon/settings/url.h"
@@ -10,6 +11,7 @@ enum {
     LEAST_MESSAGE_BYTES = 1000,
     MAX_TOPIC_BYTES = 64,
     MAX_BUTTONS = 3,
+    HTTP_TOO_MANY_REQUESTS = 429,
 };
 
 /* The last part of the URL's path. */
@@ -109,12 +111,18 @@ static struct answer judge(const struct destination_settings *destination,
 {
     struct answer answer = http_judge_json(destination, response, now);
 
-    if (response->status == 429) {
-        /* ntfy names no wait, and allows one more post after refill_ms. */
-        if (answer.retry_after_ms == 0)
-            answer.retry_after_ms = ntfy_type.pace.refill_ms;
-        answer.remedy =
-            "ntfy asks for fewer posts. Its public server takes 250 a day from one address.";
+    if (response->status != HTTP_TOO_MANY_REQUESTS)
+        return answer;
+    /* ntfy names no wait, and its public server bans an address that goes on sending. */
+    if (text_equal(response_word(response).text, "code 42908")) {
+        /* The quota is renewed at midnight UTC. */
+        answer.penalty = (struct penalty){HOUR_MS, (DAY - now % DAY + MINUTE) * SECOND_MS};
+        answer.remedy = "ntfy's daily quota is used up. Its public server takes 250 a day from one "
+                        "address, which all the users of a host share. Use an account's token, or "
+                        "another server.";
+    } else {
+        answer.penalty = (struct penalty){ntfy_type.pace.refill_ms, HOUR_MS};
+        answer.remedy = "ntfy asks for fewer posts. All the users of a host share its allowance.";
     }
     return answer;
 }

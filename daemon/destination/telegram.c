@@ -122,6 +122,11 @@ static const struct known_error errors[] = {
     {"@(Forbidden*|*not enough rights*|*no rights*|*administrator rights*|*TOPIC_CLOSED*)",
      VERDICT_BLOCKED,
      "The bot was blocked or removed, or may not write there. Add it to the chat again."},
+    {"*@(write access|WRITE_FORBIDDEN|SEND_PLAIN_FORBIDDEN|CHAT_RESTRICTED|ADMIN_REQUIRED|"
+     "CHANNEL_PRIVATE|TOPIC_DELETED|chat was deactivated)*",
+     VERDICT_BLOCKED,
+     "The bot may not write in this chat. Check room, and give the bot the right to send messages "
+     "there."},
     {0},
 };
 

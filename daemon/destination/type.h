@@ -38,12 +38,21 @@ enum answer_verdict {
     VERDICT_BLOCKED,         /* nothing passes until a person mends something */
 };
 
+/* A wait that we impose on ourselves, for a service that bans whoever keeps asking. It doubles with
+ * each such answer until a post is accepted, and no restart or reload ends it. */
+struct penalty {
+    int64_t least_ms; /* 0 for no penalty */
+    int64_t most_ms;
+};
+
 /* Free of secrets, and safe to log and store. */
 struct answer {
     enum answer_verdict verdict;
     char text[160];         /* "HTTP 404 no_service", "could not connect: Connection refused" */
     const char *remedy;     /* a static sentence, or NULL */
     int64_t retry_after_ms; /* clamped; 0 if the service named none */
+    struct penalty penalty;
+    int64_t login_limit; /* posts that the server takes from one login in a minute; 0 for any */
     /* A RETRY or BLOCKED that this one message could cause. If it lasts, it counts as a refusal. */
     bool may_be_message;
     bool blames_recipient; /* the owner's address, which is then not tried for a while */

@@ -32,6 +32,9 @@ static const struct field fields[] = {
     MEMBER_2(lookup_ms, NUMBER),
     MEMBER_2(grouping, NUMBER),
     FIELD_SINCE(3, struct destination_state, most_events, FIELD_NUMBER),
+    FIELD_SINCE(3, struct destination_state, login_limit, FIELD_NUMBER),
+    FIELD_SINCE(3, struct destination_state, penalty_ms, FIELD_NUMBER),
+    FIELD_SINCE(3, struct destination_state, penalty_server, FIELD_NUMBER),
 };
 
 const struct fields destination_fields = {"destination", fields, ARRAY_SIZE(fields)};

@@ -24,6 +24,13 @@ struct destination_state {
     /* In one post to a program that has timed out; 0 or UNKNOWN for no limit. */
     int64_t most_events;
 
+    /* The last answer's; see struct answer. 0 or UNKNOWN for none. */
+    int64_t login_limit;
+    /* The length of the last penalty, and a hash of the server that it was for. 0 or UNKNOWN if a
+     * post has been accepted since. */
+    int64_t penalty_ms;
+    int64_t penalty_server;
+
     /* See deliver/refusals.h. Answers are numbered from 1. */
     int64_t answers;
     int64_t accepted_by; /* the last answer that accepted a message; 0 for none since a reload */
@@ -37,7 +44,7 @@ struct destination_state {
     /* On the queue clock. */
     int64_t lookup_ms;    /* no such look-up is made before this */
     int64_t retry_ms;     /* our own back-off ends; a start or a reload cuts it short */
-    int64_t hold_ms;      /* the service's Retry-After ends */
+    int64_t hold_ms;      /* the service's Retry-After, or a penalty, ends */
     int64_t last_post_ms; /* the last post began, or was answered */
     int64_t bucket_ms;    /* the burst allowance is whole again */
     int64_t recent_posts[RECENT_POSTS]; /* newest first */

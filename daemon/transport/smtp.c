@@ -8,13 +8,21 @@
 #include "common/base/units.h"
 #include "daemon/settings/url.h"
 #include "daemon/transport/libcurl.h"
+#include "daemon/transport/own_name.h"
+#include "daemon/transport/smtp_reply.h"
 
 /* Giving up while the server decides on a whole mail would send it twice. */
 #define LEAST_WAIT_FOR_DECISION_MS (2 * MINUTE_MS)
 #define WAIT_FOR_QUIT_MS INT64_C(200)
 
+/* Left to itself, libcurl prefers GSSAPI, fails for lack of a ticket, and tries nothing else. The
+ * rare ways need the server to keep the password in a special form, so they are the last resort. */
+#define USUAL_LOGINS "AUTH=PLAIN;AUTH=LOGIN"
+#define RARE_LOGINS "AUTH=CRAM-MD5;AUTH=DIGEST-MD5;AUTH=NTLM"
+
 enum {
-    REPLY_SEND_MESSAGE = 354
+    REPLY_READY = 220,
+    REPLY_SEND_MESSAGE = 354,
 };
 
 struct dialogue {
@@ -23,6 +31,7 @@ struct dialogue {
     int64_t deadline_ms;
     enum smtp_step step;
     size_t recipients_named;
+    bool lacks_login;         /* the server offers none of the ways to log in that were allowed */
     struct response response; /* has a status once the mail's fate is decided */
 };
 
@@ -52,6 +61,17 @@ static void note_command(struct dialogue *dialogue, struct span line)
             enter_step(dialogue, step);
 }
 
+/* `text` follows the code of the server's first line. */
+static void note_server_name(struct response *response, struct span text)
+{
+    span_take_byte(&text, '-');
+    text = span_trim(text);
+
+    struct span name = span_split(&text, ' ');
+
+    response->server_name = label_printf("%.*s", (int)span_length(name), name.start);
+}
+
 static void note_reply(struct dialogue *dialogue, struct span line)
 {
     struct response *response = &dialogue->response;
@@ -63,6 +83,8 @@ static void note_reply(struct dialogue *dialogue, struct span line)
     if (dialogue->step == SMTP_QUIT || !is_open || code < 200 || code > 599)
         return;
     response->step = dialogue->step;
+    if (code == REPLY_READY && !response->server_name.text[0])
+        note_server_name(response, line);
     if (code >= 400 || (dialogue->step == SMTP_MESSAGE && code < 300)) {
         span_take_byte(&line, '-');
         line = span_trim(line);
@@ -130,7 +152,23 @@ static long use_of_tls(const struct destination_settings *destination)
     return url_is_loopback(destination->url) ? CURLUSESSL_NONE : CURLUSESSL_TRY;
 }
 
-static void set_server(CURL *easy, const struct destination_settings *destination)
+/* libcurl greets the server with the URL's path. */
+static void set_url(CURL *easy, const char *url, const char *from)
+{
+    char *name = own_name_for_mail(from);
+    char *encoded = url_encode(name);
+    char *path = xasprintf("/%s", encoded);
+    char *whole = url_with_default_path(url, path);
+
+    curl_easy_setopt(easy, CURLOPT_URL, whole);
+    free(whole);
+    free(path);
+    free(encoded);
+    free(name);
+}
+
+static void set_server(CURL *easy, const struct destination_settings *destination,
+                       const char *logins)
 {
     struct span address = sender_split(destination->from).address;
     char *sender = xasprintf("<%.*s>", (int)span_length(address), address.start);
@@ -139,6 +177,8 @@ static void set_server(CURL *easy, const struct destination_settings *destinatio
     curl_easy_setopt(easy, CURLOPT_USE_SSL, use_of_tls(destination));
     curl_easy_setopt(easy, CURLOPT_USERNAME, destination->username);
     curl_easy_setopt(easy, CURLOPT_PASSWORD, destination->password);
+    if (destination->username)
+        curl_easy_setopt(easy, CURLOPT_LOGIN_OPTIONS, logins);
     curl_easy_setopt(easy, CURLOPT_MAIL_FROM, sender);
     free(sender);
 }
@@ -168,6 +208,7 @@ static void explain(CURL *easy, CURLcode code, struct dialogue *dialogue)
         response->failure = "the mail server offers no STARTTLS";
         response->remedy = "A login and ca_file need TLS. Use smtp://HOST:587 or smtps://HOST.";
     } else if (code == CURLE_LOGIN_DENIED) {
+        dialogue->lacks_login = response->step == SMTP_GREETING;
         response->failure = "the mail server offers no way to log in with a password";
         response->remedy = "Ask for a relay that takes mail from this host.";
     } else if (!libcurl_blames_certificate(easy, code)) {
@@ -177,13 +218,10 @@ static void explain(CURL *easy, CURLcode code, struct dialogue *dialogue)
 }
 
 /* One dialogue with the server. The result also counts the recipients that it was given. */
-static struct dialogue send_to(const struct strings *addresses, const struct request *request,
-                               const struct destination_settings *destination,
-                               atomic_bool *unwanted)
+static struct dialogue converse(const struct strings *addresses, const struct request *request,
+                                const struct destination_settings *destination, const char *logins,
+                                atomic_bool *unwanted)
 {
-    struct dialogue dialogue = {unwanted, destination->timeout_ms,
-                                clock_monotonic_ms() + destination->timeout_ms,
-                                .response.body = ""};
     CURL *easy = libcurl_create(destination, "smtp,smtps");
     struct curl_slist *recipients = list_of(addresses);
     struct curl_slist *headers =
@@ -193,9 +231,14 @@ static struct dialogue send_to(const struct strings *addresses, const struct req
     add_part(mime, request->body, "text/plain; charset=utf-8");
     if (request->html)
         add_part(mime, request->html, "text/html; charset=utf-8");
-    set_server(easy, destination);
+    set_url(easy, request->url, destination->from);
+    set_server(easy, destination, logins);
+
+    struct dialogue dialogue = {unwanted, destination->timeout_ms,
+                                clock_monotonic_ms() + destination->timeout_ms,
+                                .response.body = ""};
+
     follow(easy, &dialogue);
-    curl_easy_setopt(easy, CURLOPT_URL, request->url);
     curl_easy_setopt(easy, CURLOPT_MAIL_RCPT, recipients);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(easy, CURLOPT_MIMEPOST, mime);
@@ -211,6 +254,18 @@ static struct dialogue send_to(const struct strings *addresses, const struct req
     return dialogue;
 }
 
+static struct dialogue send_to(const struct strings *addresses, const struct request *request,
+                               const struct destination_settings *destination,
+                               atomic_bool *unwanted)
+{
+    struct dialogue dialogue = converse(addresses, request, destination, USUAL_LOGINS, unwanted);
+
+    if (!dialogue.lacks_login)
+        return dialogue;
+    strings_free(&dialogue.response.texts);
+    return converse(addresses, request, destination, RARE_LOGINS, unwanted);
+}
+
 /* libcurl ends the dialogue at a refused recipient, so the mail is sent again without that one. */
 static struct response send_mail(const struct request *request,
                                  const struct destination_settings *destination,
@@ -221,7 +276,8 @@ static struct response send_mail(const struct request *request,
     struct dialogue dialogue = send_to(&left, request, destination, unwanted);
 
     while (left.count > 1 && dialogue.response.step == SMTP_RECIPIENT &&
-           dialogue.response.status >= (request->waits_for_none ? 400 : 500)) {
+           dialogue.response.status >= (request->waits_for_none ? 400 : 500) &&
+           !smtp_reply_sender_fault(&dialogue.response, destination).remedy) {
         char **refused = &left.items[dialogue.recipients_named - 1];
 
         text_replace(&left_out, *refused);

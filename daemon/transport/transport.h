@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/thread.h"
+#include "common/base/units.h"
 #include "daemon/settings/settings.h"
 
 struct request {
@@ -30,17 +31,18 @@ enum smtp_step {
 };
 
 struct response {
-    long status;             /* the protocol's own; 0 if none came */
-    const char *body;        /* its first few KB; never NULL; may echo secrets */
-    const char *retry_after; /* the header's value, or NULL */
-    const char *failure;     /* with no status: why, free of secrets */
-    const char *remedy;      /* with no status: what to try, a static sentence; or NULL */
-    bool never_sent;         /* with no status: the service cannot have seen the request */
-    bool has_timed_out;      /* with no status: it was sent, and no answer came in time */
-    bool needs_mending;      /* with no status: trying again will not help */
-    enum smtp_step step;     /* of SMTP: the step that got the status */
-    const char *left_out;    /* of SMTP: a recipient without whom the mail was sent, or NULL */
-    struct strings texts;    /* owns the texts above that are not static; the caller frees it */
+    long status;              /* the protocol's own; 0 if none came */
+    const char *body;         /* its first few KB; never NULL; may echo secrets */
+    const char *retry_after;  /* the header's value, or NULL */
+    const char *failure;      /* with no status: why, free of secrets */
+    const char *remedy;       /* with no status: what to try, a static sentence; or NULL */
+    bool never_sent;          /* with no status: the service cannot have seen the request */
+    bool has_timed_out;       /* with no status: it was sent, and no answer came in time */
+    bool needs_mending;       /* with no status: trying again will not help */
+    enum smtp_step step;      /* of SMTP: the step that got the status */
+    const char *left_out;     /* of SMTP: a recipient without whom the mail was sent, or NULL */
+    struct label server_name; /* of SMTP: the name in the server's first line, or "" */
+    struct strings texts;     /* owns the texts above that are not static; the caller frees it */
 };
 
 struct transport {

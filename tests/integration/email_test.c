@@ -185,6 +185,11 @@ static const struct {
      "Check from"},
     {"MAIL*", "550 5.7.1 Not you", OWNERS, "Check from"},
     {"MAIL*", "530 5.7.0 Authentication required", OWNERS, "wants TLS or a login"},
+    {"DATA", "550 5.4.5 Daily user sending limit exceeded", OWNERS "fallback = hook\n", "quota"},
+    {".", "554 5.2.252 SendAsDenied", OWNERS, "SMTP 554 5.2.252"},
+    {"RCPT TO:<b@*", "550 5.4.5 Daily user sending limit exceeded",
+     "to = a@example.org, b@example.org\n", "quota"},
+    {"AUTH*", "535 5.7.139 Off", OWNERS TRUSTED MAIL_LOGIN_KEYS, "SMTP 535 5.7.139"},
     {"AUTH*", "535 5.7.8 Bad " MAIL_PASSWORD, OWNERS TRUSTED MAIL_LOGIN_KEYS, "login was refused"},
 };
 
@@ -236,6 +241,67 @@ START_TEST(a_password_goes_only_over_verified_tls)
     ck_assert_int_eq(mail_server_count(server), _i == 0);
     ck_assert(_i > 0 || (mail_server_mail(server, 0)->is_encrypted &&
                          mail_server_mail(server, 0)->has_login));
+}
+END_TEST
+
+static const struct {
+    const char *offer;
+    const char *chosen;
+    const char *output;
+} offers[] = {
+    {"GSSAPI NTLM PLAIN", "AUTH PLAIN", "ok, SMTP 250"},
+    {"GSSAPI CRAM-MD5", "AUTH CRAM-MD5", "login was refused"},
+    {"GSSAPI", NULL, "no way to log in with a password"},
+};
+
+START_TEST(the_login_is_by_password_whatever_else_is_offered)
+{
+    struct mail_server *server = MAIL_SERVER(.starttls = true);
+
+    MAIL_SCRIPT(server, "EHLO*",
+                .line =
+                    sandbox_format("250-mail\r\n250-STARTTLS\r\n250 AUTH %s", offers[_i].offer));
+    HERALD_CONFIGURE(mail_server_section(server, "mail"), LIST TRUSTED MAIL_LOGIN_KEYS);
+    ASSERT_HAS(HERALD("test", "-c", "jobherald.ini").out, offers[_i].output);
+    ck_assert_int_eq(mail_server_commands(server, "AUTH*"), offers[_i].chosen != NULL);
+    ck_assert(!offers[_i].chosen || mail_server_commands(server, offers[_i].chosen) == 1);
+}
+END_TEST
+
+START_TEST(the_greeting_has_a_dot_unless_the_url_names_it)
+{
+    struct mail_server *server = MAIL_SERVER(0);
+
+    HERALD_CONFIGURE("[destination mail]\ntype = email\nfrom = hpc@example.org\n" LIST "url = ",
+                     mail_server_url(server), _i ? "/mine" : "");
+    ASSERT_STATUS(HERALD("test", "-c", "jobherald.ini"), 0);
+    ck_assert_int_eq(mail_server_commands(server, _i ? "EHLO mine" : "EHLO *.*"), 1);
+}
+END_TEST
+
+/* Two destinations have the login, and each of 20 failures goes to both. */
+START_TEST(microsoft_365_gets_30_mails_a_minute_and_a_relay_gets_them_at_once)
+{
+    struct mail_server *server =
+        MAIL_SERVER(.starttls = true, .name = _i ? "AM0.outlook.office365.com" : NULL);
+
+    HERALD_CONFIGURE(mail_server_section(server, "mail"), OWNERS TRUSTED MAIL_LOGIN_KEYS,
+                     mail_server_section(server, "copy"), OWNERS TRUSTED MAIL_LOGIN_KEYS);
+    for (int job = 101; job <= 120; job++)
+        fake_job_append(FAKE_JOB(job));
+
+    struct process *daemon = herald_start();
+
+    fake_clock_advance(5000);
+    if (_i) {
+        process_stop(daemon);
+        herald_start();
+        fake_clock_advance(54000);
+        ck_assert_int_le(mail_server_count(server), 30);
+        ck_assert_int_ge(mail_server_count(server), 28);
+        fake_clock_advance(31000);
+    }
+    ck_assert_int_eq(mail_server_count(server), 40);
 }
 END_TEST
 
@@ -405,6 +471,10 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_refused_relay_sender_or_login_blocks_and_keeps_the_queue, 0,
                         ROWS(blocks));
     tcase_add_loop_test(tests, a_password_goes_only_over_verified_tls, 0, ROWS(logins));
+    tcase_add_loop_test(tests, the_login_is_by_password_whatever_else_is_offered, 0, ROWS(offers));
+    tcase_add_loop_test(tests, the_greeting_has_a_dot_unless_the_url_names_it, 0, 2);
+    tcase_add_loop_test(tests, microsoft_365_gets_30_mails_a_minute_and_a_relay_gets_them_at_once,
+                        0, 2);
     tcase_add_test(tests, a_slow_server_delays_nobody_else_and_gets_the_mail_once);
     tcase_add_loop_test(tests, silence_before_the_mail_times_out_and_after_it_is_not_waited_for, 0,
                         2);

@@ -24,6 +24,7 @@ enum {
 struct mail_server {
     int listener;
     int port;
+    const char *first_line;
     SSL_CTX *tls; /* NULL: no STARTTLS */
     pthread_t thread;
 
@@ -133,7 +134,7 @@ static bool take_mail(struct session *session)
 
 static bool is_our_login(const char *base64)
 {
-    static const char plain[] = "\0herald\0" MAIL_PASSWORD;
+    static const char plain[] = "\0herald@example.org\0" MAIL_PASSWORD;
     unsigned char expected[2 * sizeof(plain)];
 
     EVP_EncodeBlock(expected, (const unsigned char *)plain, sizeof(plain) - 1);
@@ -192,7 +193,7 @@ static void *session_main(void *data)
     struct session *session = data;
     struct mail_server *server = session->server;
 
-    for (bool is_open = say(session, "220 mail.example.org ESMTP"); is_open;)
+    for (bool is_open = say(session, server->first_line); is_open;)
         is_open = serve_command(session);
     SSL_free(session->tls);
     OPENSSL_thread_stop();
@@ -275,6 +276,8 @@ struct mail_server *mail_server_start(struct mail_server_options options)
               getsockname(server->listener, (struct sockaddr *)&address, &size) == 0);
     server->port = ntohs(address.sin_port);
     server->tls = options.starttls ? create_tls() : NULL;
+    server->first_line =
+        sandbox_format("220 %s ESMTP", options.name ? options.name : "mail.example.org");
     server->commands = json_array();
     pthread_mutex_init(&server->lock, NULL);
     pthread_cond_init(&server->changed, NULL);

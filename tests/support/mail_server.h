@@ -10,10 +10,11 @@
 
 #define MAIL_PASSWORD "Vt6 pQ2-mail-secret"
 /* For a section, with a server that has `starttls`. */
-#define MAIL_LOGIN_KEYS "username = herald\npassword_file = mail.password\n"
+#define MAIL_LOGIN_KEYS "username = herald@example.org\npassword_file = mail.password\n"
 
 struct mail_server_options {
-    bool starttls; /* with a certificate for 127.0.0.1, in mail-ca.pem */
+    bool starttls;    /* with a certificate for 127.0.0.1, in mail-ca.pem */
+    const char *name; /* in its first line; default mail.example.org */
 };
 
 /* A departure from the usual reply. Its strings must outlive the test. */

@@ -1,5 +1,6 @@
 /* ntfy, Mattermost, Discord, Telegram, Matrix and Google Chat, by their published rules. Members
  * that the product has no use for are refused. */
+#include <fnmatch.h>
 #include <string.h>
 
 #include "support/rules.h"
@@ -84,6 +85,9 @@ void rules_discord(struct verdict *verdict)
     const json_t *embeds = json_object_get(body, "embeds");
     const char *content = rules_string(body, "content");
 
+    if (!verdict->request->user_agent ||
+        fnmatch("DiscordBot (http*://*, [0-9]*)", verdict->request->user_agent, 0) != 0)
+        rules_violated(verdict, "the User-Agent is not a bot's");
     if (!json_is_array(parse) || json_array_size(parse) > 0 || json_array_size(embeds) > 1)
         rules_violated(verdict, "mentions are parsed, or there are several embeds");
     for (size_t i = 0; i < json_array_size(users); i++) {

@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
 # Real Postfix: an owner's mail is read back from the mailbox, an unknown owner goes to the fallback
-# and is tried once, a deferred one delays no other, and a refused relay is named.
+# and is tried once, a deferred one delays no other, and a refused relay is named. It wants a full name in
+# the greeting, and offers GSSAPI beside a login by password.
 # shellcheck source=tests/system/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 
 need_root
-need_commands postfix postconf
+need_commands postfix postconf saslpasswd2 openssl
+need_namespaces --uts
 port=$(free_port)
 etc=$WORK/etc
 
@@ -27,6 +29,7 @@ alias_maps =
 default_transport = error
 relay_transport = error
 smtpd_peername_lookup = no
+smtpd_helo_restrictions = reject_non_fqdn_helo_hostname
 smtpd_relay_restrictions = reject_unauth_destination
 smtpd_recipient_restrictions = check_recipient_access inline:{ {busy@example.org = 451 4.2.0 Busy} }
 virtual_mailbox_domains = example.org
@@ -35,6 +38,18 @@ virtual_mailbox_maps = inline:{usrone001@example.org=owner/, ops@example.org=ops
 virtual_uid_maps = static:$(id -u nobody)
 virtual_gid_maps = static:$(id -g nobody)
 END
+mkdir "$etc/sasl"
+printf '%s\n' "pwcheck_method: auxprop" "auxprop_plugin: sasldb" "sasldb_path: $WORK/data/logins" \
+    "mech_list: GSSAPI LOGIN" >"$etc/sasl/smtpd.conf"
+echo secret | tee "$WORK/password" | saslpasswd2 -p -c -f "$WORK/data/logins" -u example.org hpc
+chmod 600 "$WORK/password"
+chown postfix "$WORK/data/logins"
+openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=mail \
+    -addext subjectAltName=IP:127.0.0.1 -keyout "$etc/key.pem" -out "$etc/ca.pem" 2>/dev/null
+postconf -c "$etc" smtpd_tls_security_level=may "smtpd_tls_chain_files=$etc/key.pem,$etc/ca.pem" \
+    smtpd_sasl_auth_enable=yes "cyrus_sasl_config_path=$etc/sasl" \
+    'smtpd_sender_login_maps=inline:{hpc@example.org=hpc@example.org}' \
+    smtpd_sender_restrictions=reject_authenticated_sender_login_mismatch
 cp /etc/postfix/master.cf.proto "$etc/master.cf"
 postconf -c "$etc" -F '*/*/chroot=n'
 postconf -c "$etc" -MX smtp/inet smtp/unix relay/unix
@@ -97,3 +112,23 @@ note "A relay"
 output=$("$JOBHERALD" test -c "$WORK/jobherald.ini" outside) && fail "Postfix relayed"
 assert_contains "the answer" "SMTP 554 5.7.1" "$output"
 assert_contains "the remedy" "does not relay" "$output"
+
+note "A login, where GSSAPI is offered too"
+assert_contains "the offer" "AUTH GSSAPI LOGIN" \
+    "$(printf 'EHLO a.example.org\r\nQUIT\r\n' | openssl s_client -quiet -starttls smtp -connect "127.0.0.1:$port" 2>&1)"
+{
+    printf '%s\n' "[watch main]" "directory = captures"
+    destination login "to = ops@example.org" "username = hpc@example.org" "password_file = password" "ca_file = etc/ca.pem"
+} >"$WORK/login.ini"
+assert "the mail" "$JOBHERALD" test -c "$WORK/login.ini"
+wait_until "the login in the log" grep -qF "sasl_method=LOGIN" "$WORK/data/log"
+sed 's/<hpc@/<boss@/' "$WORK/login.ini" >"$WORK/boss.ini"
+output=$("$JOBHERALD" test -c "$WORK/boss.ini") && fail "the login sent as another"
+assert_contains "the remedy" "not allowed to send as from" "$output"
+
+note "The greeting"
+for names in "localhost example.org" "login1.example.net login1.example.net"; do
+    # shellcheck disable=SC2016 # the inner shell's arguments
+    unshare --uts sh -c 'hostname "$1" && "$2" test -c "$3"' - "${names% *}" "$JOBHERALD" "$WORK/login.ini"
+    wait_until "a mail from ${names#* }" grep -qrF "Received: from ${names#* } " "$WORK/mail/ops/new"
+done

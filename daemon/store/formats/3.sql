@@ -120,7 +120,8 @@ CREATE TABLE IF NOT EXISTS destinations (name TEXT PRIMARY KEY, type TEXT, confi
     bucket_ms INT, recent_posts BLOB, answer TEXT, remedy TEXT, answered_at INT, accepted_at INT,
     given_up_at INT, give_up_after_ms INT, answers INT, accepted_by INT, refusals INT,
     refusing_ms INT, refused_new INT, doubts INT, lookup_failures INT, lookup_ms INT,
-    `grouping` INT, most_events INT) WITHOUT ROWID;
+    `grouping` INT, most_events INT, login_limit INT, penalty_ms INT,
+    penalty_server INT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS people (destination TEXT, email TEXT, slack_id TEXT, expires_ms INT,
     PRIMARY KEY (destination, email)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS threads (destination TEXT, key BLOB, message TEXT, saved_at INT,

@@ -33,6 +33,7 @@ static struct {
     long last_status;
     int64_t now_ms;
     long status;         /* what the service answers */
+    const char *body;    /* of its answer; NULL for Slack's */
     const char *rejects; /* a body that holds this gets `rejects_with` */
     long rejects_with;
     char *last_body;
@@ -56,6 +57,8 @@ static inline struct response send_fake(const struct request *request,
     (void)unwanted;
     rig.last_status = rejected ? rig.rejects_with : rig.status;
     text_replace(&rig.last_body, xstrdup(request->body));
+    if (rig.body)
+        return (struct response){.status = rig.last_status, .body = rig.body};
     return (struct response){.status = rig.last_status, .body = rig.last_status == 200 ? "ok" : ""};
 }
 
@@ -110,7 +113,7 @@ static inline void open_rig(const char *type)
     struct settings_report report = {0};
 
     sandbox_write("jobherald.ini",
-                  sandbox_format("[destination d]\ntype = %s\nurl = http://127.0.0.1:1/\n", type));
+                  sandbox_format("[destination d]\ntype = %s\nurl = http://127.0.0.1:1/t\n", type));
     rig.settings = settings_load("jobherald.ini", SETTINGS_NO_SECRETS, destination_types, &report);
     settings_report_free(&report);
     ck_assert_ptr_nonnull(rig.settings);
