@@ -7,26 +7,18 @@
 
 #include "cli/command.h"
 #include "cli/follow/folder.h"
+#include "cli/follow/greeting.h"
+#include "cli/follow/routes.h"
 #include "cli/follow/supervisor.h"
 #include "collector/program.h"
 #include "common/base/files.h"
 #include "common/base/hash.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "daemon/deliver/outgoing.h"
 #include "daemon/destination/type.h"
 #include "daemon/inspect/explain.h"
-#include "daemon/settings/default_routes.h"
 #include "daemon/store/open.h"
-
-#define NAMED_WINDOW_MS (5 * SECOND_MS) /* the command ends only after its digest */
-
-static bool names_a_task(const struct strings *named)
-{
-    for (size_t i = 0; i < named->count; i++)
-        if (strchr(named->items[i], '_'))
-            return true;
-    return false;
-}
 
 /* Alerts are printed whatever else is done with them. */
 static const char *add_terminal(struct settings *settings)
@@ -40,33 +32,28 @@ static const char *add_terminal(struct settings *settings)
     return terminal->name;
 }
 
-/* Every destination is the owner's own, whatever its type. With named jobs, the collector captures
- * no others. */
-static void add_route(struct settings *settings, const struct strings *named, int64_t events)
+/* A pattern for each owner's address has only one owner here. As a list, the destination also gets
+ * what has no owner, such as the news that `follow` is blind. */
+static void resolve_address(const struct settings *settings,
+                            struct destination_settings *destination, const char *login)
 {
-    struct route_settings *route = settings_add_section(settings, SECTION_ROUTE, "default");
-
-    for (size_t i = 0; i < settings->destination_count; i++)
-        strings_add(&route->to, settings->destinations[i].name);
-    route->filter = default_filter_of_owners();
-    if (events != 0)
-        route->filter.events = events & ~EVENTS_HEALTH;
-    if (named->count == 0)
+    if (!destination->type->with_to)
         return;
 
-    int64_t kinds = route->filter.events | EVENTS_ENDS | EVENT_BIT(EVENT_ARRAY_FINISHED);
+    struct address address = recipients_address(settings, destination, login);
 
-    /* A job that is named is told however it ends, so no condition stays. */
-    filter_free(&route->filter);
-    route->each_task = names_a_task(named);
-    route->filter.events = route->each_task ? kinds & ~EVENT_BIT(EVENT_ARRAY_FINISHED) : kinds;
-    route->group_window_ms = NAMED_WINDOW_MS;
+    if (address.id) {
+        strings_take(&destination->to, address.id);
+        destination->type = destination->type->with_to;
+    }
+    free(address.look_up);
 }
 
 /* NULL, with the reasons in the report, if a flag is wrong. `events` is a set; 0 for the defaults.
  */
 static struct settings *follow_settings(const struct arguments *arguments, const char *folder,
-                                        int64_t events, struct settings_report *report)
+                                        const char *login, int64_t events,
+                                        struct settings_report *report)
 {
     struct strings captures = {0};
 
@@ -83,22 +70,13 @@ static struct settings *follow_settings(const struct arguments *arguments, const
         settings->destinations[i].is_owners = true;
         settings->destinations[i].detail =
             flag_given(arguments, "quote") ? DETAIL_LOG : DETAIL_FULL;
+        resolve_address(settings, &settings->destinations[i], login);
     }
 
     const char *terminal = add_terminal(settings);
 
-    add_route(settings, &arguments->operands, events);
-
-    /* With named jobs the collector stops on purpose, and says itself what goes wrong. */
-    if (arguments->operands.count > 0) {
-        settings->watches[0].stale_after_ms = 0;
-        return settings;
-    }
-
-    struct route_settings *health = settings_add_section(settings, SECTION_ROUTE, "health");
-
-    health->filter.events = EVENTS_HEALTH;
-    strings_add(&health->to, terminal);
+    routes_add_for_jobs(settings, &arguments->operands, events);
+    routes_add_for_health(settings, flag_given(arguments, "detach") ? NULL : terminal);
     return settings;
 }
 
@@ -108,13 +86,15 @@ struct launch {
     char *login;
     int64_t events;
     int64_t interval_ms;
+    struct settings *settings; /* as they were at the start */
 };
 
 static struct settings *load(void *context, struct settings_report *report)
 {
     const struct launch *launch = context;
 
-    return follow_settings(launch->arguments, launch->folder, launch->events, report);
+    return follow_settings(launch->arguments, launch->folder, launch->login, launch->events,
+                           report);
 }
 
 static enum exit_status stop(const struct strings *named)
@@ -189,7 +169,7 @@ static void leave_terminal(const char *folder, const struct strings *named, int 
 }
 
 /* A hash, since a URL is a secret. */
-static struct label recipients_of(const struct arguments *arguments)
+static struct label recipients_hash(const struct arguments *arguments)
 {
     char *values = strings_join(&arguments->destination_values, "\n");
     struct label hash = label_printf("%llx", (unsigned long long)hash_text(values));
@@ -204,7 +184,7 @@ static int take_folder(const struct launch *launch, struct state_lock *lock, str
     const struct arguments *arguments = launch->arguments;
 
     if (folder_take(launch->folder,
-                    arguments->operands.count > 0 ? recipients_of(arguments).text : NULL, lock,
+                    arguments->operands.count > 0 ? recipients_hash(arguments).text : NULL, lock,
                     err) < 0)
         return -1;
 
@@ -219,6 +199,14 @@ static int take_folder(const struct launch *launch, struct state_lock *lock, str
     return result;
 }
 
+/* What is followed, in words. The caller frees it. */
+static char *describe_jobs(const struct launch *launch)
+{
+    if (launch->arguments->operands.count == 0)
+        return xasprintf("all the jobs of %s", launch->login);
+    return strings_join(&launch->arguments->operands, ", ");
+}
+
 static enum exit_status supervise(struct launch *launch, const struct signatures *signatures)
 {
     const struct arguments *arguments = launch->arguments;
@@ -231,13 +219,19 @@ static enum exit_status supervise(struct launch *launch, const struct signatures
     if (take_folder(launch, &lock, &err) < 0)
         return command_failed(&err);
 
-    char *jobs = strings_join(&arguments->operands, ", ");
+    char *jobs = describe_jobs(launch);
+
+    if (flag_given(arguments, "detach") && !greeting_send(launch->settings, jobs)) {
+        state_lock_release(&lock, launch->folder);
+        free(jobs);
+        return EXIT_FAILED;
+    }
+
     char *captures = xasprintf("%s/captures", launch->folder);
     char *state_dir = xasprintf("%s/state", launch->folder);
 
     files_make_directories(captures, 0700);
-    fprintf(flag_given(arguments, "detach") ? stdout : stderr, "Following %s%s.\n",
-            *jobs ? "" : "all the jobs of ", *jobs ? jobs : launch->login);
+    fprintf(flag_given(arguments, "detach") ? stdout : stderr, "Following %s.\n", jobs);
     if (flag_given(arguments, "detach")) {
         leave_terminal(launch->folder, &arguments->operands, started);
         log_as_daemon();
@@ -252,7 +246,9 @@ static enum exit_status supervise(struct launch *launch, const struct signatures
         {captures, launch->login, launch->interval_ms, .keep_ms = 7 * DAY_MS, .is_for_user = true,
          .named = arguments->operands, .logs = LOGS_QUOTE, .signatures = signatures},
         load,
-        launch};
+        launch,
+        flag_given(arguments, "detach"),
+        launch->settings->destinations[0].give_up_after_ms};
     bool is_fine = supervisor_run(&following);
 
     state_lock_release(&lock, launch->folder);
@@ -266,14 +262,13 @@ static enum exit_status supervise(struct launch *launch, const struct signatures
 static enum exit_status try_and_supervise(struct launch *launch)
 {
     struct settings_report report = {0};
-    struct settings *settings = load(launch, &report);
     struct output output = {0};
     struct error err = {""};
 
+    launch->settings = load(launch, &report);
     command_print_report(&report);
-    if (!settings)
+    if (!launch->settings)
         return EXIT_USAGE;
-    settings_destroy(settings);
     program_run(&(struct program){(const char *[]){"squeue", "--version", NULL}, 10 * SECOND_MS,
                                   .limit_bytes = 4096},
                 &output, &err);
@@ -338,6 +333,7 @@ static enum exit_status run(const struct arguments *arguments)
     if (status == EXIT_FINE)
         status =
             flag_given(arguments, "stop") ? stop(&arguments->operands) : try_and_supervise(&launch);
+    settings_destroy(launch.settings);
     free(launch.folder);
     free(launch.login);
     return status;
@@ -352,9 +348,9 @@ const struct command follow_command = {
         "Prints your jobs' failures with their causes, and sends them where you say. Also\n"
         "jobs that are stuck or idle, and errors in jobs that completed.\n"
         "Jobs that you name are told however they end, even if they have. It then exits,\n"
-        "with 0 if they all completed.\n\n" DESTINATION_FLAGS_HELP
+        "with 0 if they all completed and their alerts were delivered.\n\n" DESTINATION_FLAGS_HELP
         "      --quote          send the error line of the log too, and not only print it\n"
-        "      --detach         go on in the background\n"
+        "      --detach         send a greeting, and go on in the background\n"
         "      --stop           stop it\n"
         "      --events LIST    these events instead, such as failures,completed\n"
         "      --interval TIME  how often to ask Slurm while you have jobs (default: 15s)\n\n"

@@ -1,16 +1,13 @@
 /* test.c - `jobherald test`: posts one marked message to each destination, all at once, and says
  * how each answered. It tries once, and touches no state. */
-#include <inttypes.h>
 #include <pwd.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "common/base/clock.h"
 #include "common/base/terminal.h"
 #include "common/base/thread.h"
-#include "common/model/event.h"
 #include "daemon/deliver/outgoing.h"
+#include "daemon/deliver/test_message.h"
 #include "daemon/transport/libcurl.h"
 
 /* One destination's test, which runs in a thread of its own. */
@@ -37,44 +34,16 @@ static void report(const struct test *test, const char *remedy, const char *form
     fflush(stdout);
 }
 
-/* `found` is NULL unless the request is a look-up. */
-static struct answer ask(const struct test *test, struct request request, struct label *found)
-{
-    const struct destination_type *type = test->type;
-    atomic_bool unwanted = false;
-    struct response response = type->transport->send(&request, test->destination, &unwanted);
-    struct answer answer;
-
-    if (found)
-        answer = type->addressing->judge_lookup(test->destination, &response, time(NULL), found);
-    else
-        answer = type->judge(test->destination, &response, time(NULL));
-    request_free(&request);
-    strings_free(&response.texts);
-    return answer;
-}
-
 /* `id` is the recipient's, or NULL. */
 static void send_message(struct test *test, const char *id)
 {
     const char *name = test->destination->name;
-    struct label occasion = label_printf("%" PRId64 " %ld", clock_wall_ms(), (long)getpid());
-    struct event event = event_of_subject(EVENT_TEST, NULL, name, occasion.text);
     char *hint =
         xasprintf("No job has failed. Alerts for the destination \"%s\" will come here.", name);
-
-    event.observed_at = time(NULL);
-    event.text = (struct event_text){"this is a test message from jobherald", .hints = hint};
-
-    struct request request = test->type->render(&(struct post){
-        .destination = test->destination,
-        .id = hash128_hex(&event.id).text,
-        .events = &(struct event_list){(struct event *[]){&event}, 1},
-        .people = &(struct person){test->login, id},
-        .people_count = id != NULL,
-        .now = event.observed_at,
-    });
-    struct answer answer = ask(test, request, NULL);
+    struct answer answer = test_message_send(
+        test->destination,
+        (struct event_text){"this is a test message from jobherald", .hints = hint},
+        (struct person){test->login, id});
 
     test->passed = answer.verdict == VERDICT_ACCEPTED && !answer.left_out[0];
     report(test, test->passed ? test->type->test_note : answer.remedy, "%s%s", answer.text,
@@ -85,8 +54,7 @@ static void send_message(struct test *test, const char *id)
 static void look_up_and_send(struct test *test, const char *email)
 {
     struct label id;
-    struct answer answer =
-        ask(test, test->type->addressing->lookup_request(test->destination, email), &id);
+    struct answer answer = test_message_look_up(test->destination, email, &id);
 
     if (answer.verdict == VERDICT_ACCEPTED)
         send_message(test, id.text);

@@ -1,5 +1,6 @@
 /* Starts each child again when it dies. With named jobs the collector finishes by itself, and the
- * supervisor then reads the daemon's state until their alerts have been sent. */
+ * supervisor then reads the daemon's state until their alerts have been sent. On a terminal it
+ * waits a short while for that. Detached, it waits until the daemon has given them up. */
 #include "cli/follow/supervisor.h"
 
 #include <errno.h>
@@ -11,8 +12,10 @@
 #include "cli/follow/folder.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "common/base/map.h"
 #include "common/base/process.h"
 #include "common/base/units.h"
+#include "common/capture/heartbeat.h"
 #include "daemon/inspect/explain.h"
 #include "daemon/store/deliveries.h"
 #include "daemon/store/destinations.h"
@@ -24,7 +27,9 @@
 /* From when the collector has written all that it can. */
 #define UNKNOWN_LIMIT_MS (6 * SECOND_MS)  /* a little over one poll of the captures */
 #define UNENDED_LIMIT_MS (40 * SECOND_MS) /* an array with unseen tasks is summed up after 20 */
-#define SENDING_LIMIT_MS (2 * MINUTE_MS)
+#define SENDING_LIMIT_MS (2 * MINUTE_MS)  /* unless it is detached */
+
+#define UNDELIVERED "not every alert could be sent; the same command tries again"
 
 /* A process that `follow` keeps running. */
 struct child {
@@ -46,6 +51,9 @@ struct outcome {
     bool all_completed;
     bool is_sending; /* something is still owed to a destination that is not blocked */
     bool is_blocked; /* something is still owed to a blocked destination */
+    bool has_given_up;
+    bool is_stale; /* the destinations were told that the collector fails, and not yet that it works
+                    */
     bool is_current; /* the daemon has caught up; or else the rest means nothing */
 };
 
@@ -95,21 +103,54 @@ static void child_stop(const struct child *child)
         process_reap(child->pid);
 }
 
-static void watch_cb(void *is_caught_up, const struct watch_status *watch)
+static void watch_cb(void *context, const struct watch_status *watch)
 {
-    *(bool *)is_caught_up = watch->caught_up == 1;
+    struct outcome *outcome = context;
+
+    outcome->is_current = watch->caught_up == 1;
+    outcome->is_stale = watch->stale == 1;
 }
 
-static void read_queues(struct store *store, struct outcome *outcome)
+/* How many answers each destination has given so far, by its name. */
+static struct map count_answers(const char *state_dir)
+{
+    struct map counts = {0};
+    struct error err;
+    struct store *store = store_open_readonly(state_dir, &err);
+
+    if (!store)
+        return counts;
+
+    struct strings names = destinations_names(store);
+
+    for (size_t i = 0; i < names.count; i++) {
+        int64_t *count = map_get(&counts, span_of(names.items[i]), sizeof(*count));
+
+        *count = destinations_load(store, names.items[i]).answers;
+    }
+    strings_free(&names);
+    store_close(store);
+    return counts;
+}
+
+/* A destination that an earlier run left blocked is about to be tried again. */
+static void read_queues(struct store *store, const struct map *answers_at_start,
+                        struct outcome *outcome)
 {
     struct strings names = destinations_names(store);
 
     for (size_t i = 0; i < names.count; i++) {
         struct destination_state state = destinations_load(store, names.items[i]);
 
-        if (!state.configured || deliveries_count_owed(store, names.items[i]) <= 0)
+        if (!state.configured)
             continue;
-        if (state.blocked)
+        outcome->has_given_up |= messages_count_given_up(store, names.items[i], 0) > 0;
+        if (deliveries_count_owed(store, names.items[i]) <= 0)
+            continue;
+
+        const int64_t *earlier = map_find(answers_at_start, span_of(names.items[i]));
+
+        if (state.blocked && !(earlier && *earlier == state.answers))
             outcome->is_blocked = true;
         else
             outcome->is_sending = true;
@@ -145,19 +186,20 @@ static void note_named(struct store *store, const char *label, const char *login
             return;
 }
 
-static struct outcome outcome_read(const char *state_dir, const struct strings *named,
-                                   const char *login)
+static struct outcome outcome_read(const struct following *following,
+                                   const struct map *answers_at_start)
 {
+    const struct strings *named = &following->collector.named;
     struct outcome outcome = {.all_completed = true};
     struct error err;
-    struct store *store = store_open_readonly(state_dir, &err);
+    struct store *store = store_open_readonly(following->state_dir, &err);
 
     if (!store)
         return outcome;
     for (size_t i = 0; i < named->count; i++)
-        note_named(store, named->items[i], login, &outcome);
-    read_queues(store, &outcome);
-    watches_each(store, watch_cb, &outcome.is_current);
+        note_named(store, named->items[i], following->collector.user, &outcome);
+    read_queues(store, answers_at_start, &outcome);
+    watches_each(store, watch_cb, &outcome);
     outcome.is_current &= store_check(store, &err) == 0;
     store_close(store);
     return outcome;
@@ -213,11 +255,26 @@ static bool pause_for(const sigset_t *signals, int64_t pause_ms)
     return received < 0 || received == SIGCHLD;
 }
 
-static bool is_settled(const struct outcome *outcome, int64_t waited_ms)
+/* A collector that has finished its work must not be taken for one that has died. */
+static void retire_collector(const struct following *following)
 {
-    if (waited_ms >= SENDING_LIMIT_MS)
+    char *path = xasprintf("%s/" HEARTBEAT_NAME, following->collector.directory);
+
+    unlink(path);
+    free(path);
+}
+
+static bool is_settled(const struct following *following, const struct outcome *outcome,
+                       int64_t waited_ms)
+{
+    /* The daemon gives up well before that, unless it cannot run. */
+    int64_t limit_ms = following->is_detached ? 2 * following->give_up_after_ms : SENDING_LIMIT_MS;
+
+    if (waited_ms >= limit_ms)
         return true;
-    return outcome->is_current && !outcome->is_sending &&
+    if (outcome->is_blocked && following->is_detached)
+        return false;
+    return outcome->is_current && !outcome->is_sending && !outcome->is_stale &&
            (outcome->unknown.count == 0 || waited_ms >= UNKNOWN_LIMIT_MS) &&
            (outcome->unended.count == 0 || waited_ms >= UNENDED_LIMIT_MS);
 }
@@ -231,18 +288,36 @@ static bool conclude(const struct following *following, const struct outcome *ou
     for (size_t i = 0; i < outcome->unended.count; i++)
         log_error("Slurm has forgotten job %s, and its end was not seen",
                   outcome->unended.items[i]);
-    if (outcome->is_sending || outcome->is_blocked || !outcome->is_current)
-        log_error("not every alert could be sent; the same command tries again");
-    else
+
+    bool is_finished = outcome->is_current && !outcome->is_sending && !outcome->is_blocked;
+    bool is_delivered = is_finished && !outcome->has_given_up;
+
+    if (is_finished)
         folder_mark_finished(following->folder);
-    return outcome->is_current && outcome->all_completed;
+    if (!is_delivered)
+        log_error(UNDELIVERED);
+    return is_delivered && outcome->all_completed;
+}
+
+/* For a `follow` that was told to stop. */
+static bool conclude_early(const struct following *following)
+{
+    struct outcome outcome = outcome_read(following, &(struct map){0});
+    bool is_owed = outcome.is_sending || outcome.is_blocked;
+
+    if (is_owed)
+        log_error(UNDELIVERED);
+    outcome_free(&outcome);
+    return !is_owed && following->collector.named.count == 0;
 }
 
 /* A child's end cuts the pause short. */
-static int64_t pause_ms_of(const struct child *collector, const struct child *daemon)
+static int64_t pause_ms_of(const struct child *collector, const struct child *daemon,
+                           int64_t waited_ms)
 {
+    /* The outcome is read ever more rarely, for the wait can last days. */
     if (collector->is_done)
-        return 200; /* until the outcome is read again */
+        return MIN(200 + waited_ms / 20, MINUTE_MS);
     if (collector->pid <= 0 || daemon->pid <= 0)
         return 500; /* a start will soon be due */
     return HOUR_MS;
@@ -250,12 +325,13 @@ static int64_t pause_ms_of(const struct child *collector, const struct child *da
 
 bool supervisor_run(struct following *following)
 {
-    const struct collector_options *options = &following->collector;
+    struct map answers_at_start = count_answers(following->state_dir);
     struct child collector = {"collector", run_collector, .done_status = COLLECTOR_FINISHED};
     struct child daemon = {"daemon", run_daemon, .done_status = -1};
     sigset_t signals = block_signals();
     int64_t collected_ms = UNKNOWN;
-    bool is_fine = options->named.count == 0;
+    int64_t waited_ms = 0;
+    bool is_fine = false;
     bool is_over = false;
 
     do {
@@ -265,16 +341,21 @@ bool supervisor_run(struct following *following)
             continue;
         if (collected_ms == UNKNOWN)
             collected_ms = clock_monotonic_ms();
+        waited_ms = clock_monotonic_ms() - collected_ms;
 
-        struct outcome outcome = outcome_read(following->state_dir, &options->named, options->user);
+        struct outcome outcome = outcome_read(following, &answers_at_start);
 
         outcome.is_current &= daemon.pid > 0;
-        is_over = is_settled(&outcome, clock_monotonic_ms() - collected_ms);
+        /* The daemon should first see the last round, which ends the fault. */
+        if (!outcome.is_stale || waited_ms >= UNKNOWN_LIMIT_MS)
+            retire_collector(following);
+        is_over = is_settled(following, &outcome, waited_ms);
         if (is_over)
             is_fine = conclude(following, &outcome);
         outcome_free(&outcome);
-    } while (!is_over && pause_for(&signals, pause_ms_of(&collector, &daemon)));
+    } while (!is_over && pause_for(&signals, pause_ms_of(&collector, &daemon, waited_ms)));
     child_stop(&collector);
     child_stop(&daemon);
-    return is_fine;
+    map_free(&answers_at_start);
+    return is_over ? is_fine : conclude_early(following);
 }

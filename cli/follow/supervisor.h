@@ -11,8 +11,10 @@ struct following {
     struct collector_options collector;
     reload_f *load; /* gives the daemon's settings */
     void *context;
+    bool is_detached;
+    int64_t give_up_after_ms; /* of its destinations */
 };
 
 /* Runs until it is told to stop, or the named jobs have been told. Returns false if any of those
- * has not completed. */
+ * has not completed, or if an alert is undelivered. */
 bool supervisor_run(struct following *following);

@@ -7,6 +7,7 @@
 #include "support/fake_slurm.h"
 #include "support/faults.h"
 #include "support/herald.h"
+#include "support/mail_server.h"
 
 #define FOLLOW(...) process_start(at_home(), ARGS("follow", "--interval=100ms", __VA_ARGS__))
 #define ASK(...) herald_command(at_home(), ARGS(__VA_ARGS__))
@@ -241,6 +242,8 @@ START_TEST(a_detached_one_runs_until_it_is_stopped_and_a_second_says_where)
 
     ASSERT_STATUS(second, 1);
     ASSERT_HAS(second.err, "already runs here on ");
+    ck_assert_int_eq(receiver_request_count(phone), 1);
+    ASSERT_HAS(receiver_accepted(phone, 0)->text, "following all the jobs of");
     stage("FAILED", NULL);
     receiver_await_job(phone, 1);
     ck_assert_str_eq(ASK("follow", "--stop").out, "Stopped.\n");
@@ -269,6 +272,174 @@ START_TEST(on_a_shared_home_another_host_is_told_which_has_it)
 }
 END_TEST
 
+static const struct {
+    unsigned status;
+    const char *if_body_has;
+} losses[] = {{503, NULL}, {404, NULL}, {400, "job1"}};
+
+/* It is retried, blocked, or given up. */
+START_TEST(an_alert_that_is_not_delivered_is_an_error)
+{
+    struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
+
+    start_slurm("COMPLETED", "COMPLETED");
+    RECEIVER_SCRIPT(hook, .status = losses[_i].status, .if_body_has = losses[_i].if_body_has);
+
+    struct process *follow = FOLLOW("1", "2", "--webhook", receiver_url(hook));
+
+    for (int waits = 0; waits < 13 && process_is_running(follow); waits++)
+        fake_clock_advance(10000);
+    ck_assert_int_eq(process_wait(follow), 1);
+    ASSERT_HAS(process_stderr(follow), "not every alert could be sent");
+    ASSERT_LACKS(process_stdout(follow), "STALE");
+    receiver_clear_script(hook);
+    ASSERT_STATUS(ASK("follow", "1", "2", "--webhook", receiver_url(hook)), 0);
+    ck_assert_int_eq(receiver_times_told(hook, 1), 1);
+}
+END_TEST
+
+START_TEST(one_that_is_stopped_fails_only_if_an_alert_is_owed)
+{
+    struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK, .down = _i);
+
+    start_slurm("FAILED", NULL);
+
+    struct process *follow = FOLLOW("--webhook", receiver_url(hook));
+
+    process_await_stdout(follow, "(1)");
+    process_signal(follow, SIGTERM);
+    ck_assert_int_eq(process_wait(follow), _i);
+}
+END_TEST
+
+static void detach(const char *const *args)
+{
+    sandbox_defer(stop_cb, NULL);
+
+    struct command_result result = herald_command(at_home(), args);
+
+    ASSERT_STATUS(result, 0);
+}
+
+#define DETACH(...) detach(ARGS("follow", "--detach", "--interval=1s", __VA_ARGS__))
+
+static bool has_ended(void)
+{
+    return strstr(ASK("status").out, "not running");
+}
+
+START_TEST(a_detached_one_outlasts_an_outage_or_a_block_and_then_ends)
+{
+    struct receiver *phone = RECEIVER(RECEIVER_NTFY);
+
+    start_slurm("RUNNING", NULL);
+    DETACH("1", "--ntfy", receiver_url(phone));
+    RECEIVER_SCRIPT(phone, .status = _i ? 404 : 503);
+    stage("COMPLETED", NULL);
+    fake_clock_advance(130000);
+    ck_assert(!has_ended());
+    /* A blocked destination is not tried for ten minutes. */
+    if (_i)
+        return;
+    receiver_clear_script(phone);
+    for (int waits = 0; waits < 20 && !has_ended(); waits++)
+        fake_clock_advance(15000);
+    ck_assert_int_eq(receiver_accepted_count(phone), 2);
+    ASSERT_HAS(receiver_accepted(phone, 1)->text, "job1 (1) completed");
+    ck_assert(has_ended());
+}
+END_TEST
+
+START_TEST(it_does_not_detach_if_the_greeting_is_refused)
+{
+    struct receiver *phone = RECEIVER(RECEIVER_NTFY, .down = _i);
+
+    start_slurm("RUNNING", NULL);
+    RECEIVER_SCRIPT(phone, .status = 404);
+    sandbox_defer(stop_cb, NULL);
+
+    struct command_result result = ASK("follow", "--detach", "--ntfy", receiver_url(phone));
+
+    ASSERT_STATUS(result, 1);
+    ASSERT_HAS(result.err,
+               _i ? "Check the URL's host and port" : "HTTP 404. Nothing is at this URL");
+    ASSERT_LACKS(result.err, RECEIVER_URL_SECRET);
+    ck_assert_str_eq(ASK("follow", "--stop").out, "No follow is running.\n");
+}
+END_TEST
+
+START_TEST(no_greeting_goes_to_a_server_whose_quota_is_being_waited_for)
+{
+    struct receiver *phone = RECEIVER(RECEIVER_NTFY);
+
+    start_slurm("RUNNING", NULL);
+    DETACH("--ntfy", receiver_url(phone));
+    RECEIVER_SCRIPT(phone, .status = 429, .body = "{\"code\":42908}");
+    stage("FAILED", NULL);
+    receiver_request(phone, 1);
+    ASK("follow", "--stop");
+    DETACH("--ntfy", receiver_url(phone), "--interval=1m");
+    fake_clock_advance(70000);
+    ck_assert_int_eq(receiver_request_count(phone), 2);
+}
+END_TEST
+
+/* The named job ends meanwhile, so the first good round is also the last. */
+START_TEST(a_detached_one_says_when_it_is_blind_and_when_it_sees_again)
+{
+    struct receiver *phone = RECEIVER(RECEIVER_NTFY);
+    struct mail_server *server = MAIL_SERVER(0);
+
+    start_slurm("RUNNING", NULL);
+    DETACH("--ntfy", receiver_url(phone), "--email={user}@example.org", "--smtp",
+           mail_server_url(server), _i ? "1" : NULL);
+    fake_clock_advance(10000);
+    ck_assert_int_eq(receiver_accepted_count(phone), 1);
+    fake_slurm_program("squeue", "echo Unable to contact >&2; exit 1");
+    ASSERT_HAS(receiver_await_text(phone, "STALE")->text, "Unable to contact");
+    mail_server_await(server, "STALE");
+    stage("COMPLETED", NULL);
+    fake_slurm_program("squeue", "cat queue");
+    receiver_await_text(phone, "no longer stale");
+    mail_server_await(server, "RECOVERED");
+    WAIT_UNTIL(has_ended() == _i);
+}
+END_TEST
+
+static void stage_task(int id, int array, int task, const char *state)
+{
+    const char *line = replace(fake_slurm_line(id, state, 0), sandbox_format("|%d|N/A|", id),
+                               sandbox_format("|%d|%d|", array, task));
+    const char *record =
+        replace(fake_slurm_record(id, state, 0, ""), " JobName",
+                sandbox_format(" ArrayJobId=%d ArrayTaskId=%d JobName", array, task));
+
+    sandbox_write("queue", sandbox_format("%s%s", sandbox_read("queue"), as_mine(line)));
+    sandbox_write(sandbox_format("job.%d", id), as_mine(record));
+}
+
+/* 15 is the task's own id. */
+START_TEST(a_named_array_is_summed_up_and_a_named_task_is_told_alone)
+{
+    start_slurm(NULL, NULL);
+    stage_task(11, 2, 1, "COMPLETED");
+    stage_task(12, 2, 2, "COMPLETED");
+    stage_task(2, 2, 3, "COMPLETED");
+    stage_task(15, 3, 5, "COMPLETED");
+    stage_task(3, 3, 6, "FAILED");
+
+    struct process *follow = FOLLOW("2", _i ? "15" : "3_5");
+
+    process_await_stdout(follow, "(3_5) completed");
+    fake_clock_advance(25000);
+    ck_assert_int_eq(process_wait(follow), 0);
+    ck_assert_int_eq(test_count(process_stdout(follow), "FINISHED"), 1);
+    ASSERT_HAS(process_stdout(follow), "3 tasks");
+    ASSERT_LACKS(process_stdout(follow), "(2_1)");
+    ASSERT_LACKS(process_stdout(follow), "3_6");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("follow");
@@ -285,5 +456,13 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, either_child_is_started_again_and_neither_outlives_it, 0, 2);
     tcase_add_test(tests, a_detached_one_runs_until_it_is_stopped_and_a_second_says_where);
     tcase_add_test(tests, on_a_shared_home_another_host_is_told_which_has_it);
+    tests = sandbox_add_case(suite, "delivery");
+    tcase_add_loop_test(tests, an_alert_that_is_not_delivered_is_an_error, 0, ROWS(losses));
+    tcase_add_loop_test(tests, one_that_is_stopped_fails_only_if_an_alert_is_owed, 0, 2);
+    tcase_add_loop_test(tests, a_detached_one_outlasts_an_outage_or_a_block_and_then_ends, 0, 2);
+    tcase_add_loop_test(tests, it_does_not_detach_if_the_greeting_is_refused, 0, 2);
+    tcase_add_test(tests, no_greeting_goes_to_a_server_whose_quota_is_being_waited_for);
+    tcase_add_loop_test(tests, a_detached_one_says_when_it_is_blind_and_when_it_sees_again, 0, 2);
+    tcase_add_loop_test(tests, a_named_array_is_summed_up_and_a_named_task_is_told_alone, 0, 2);
     return suite;
 }

@@ -34,6 +34,7 @@ follow=(follow --webhook "$(receiver_url hook)" --interval 500ms --detach)
 note "All of one's jobs"
 herald "${follow[@]}"
 at_exit herald follow --stop
+assert_equal "the greeting" test "$(received hook '.[].events[].event')"
 output=$(herald "${follow[@]}" 2>&1) && fail "a second one started"
 assert_contains "the second" "already runs here on $(hostname)" "$output"
 others=$(submit others 'exit 1')
@@ -45,10 +46,20 @@ wait_until "the jobs that are no news" has_ended "$others,$cancelled,$completed"
 failed=$(job '/usr/bin/python3 -c "import tensorflux"')
 wait_until "the failure" has_event "$failed" failed
 assert_equal "the cause" missing_python_module "$(event .cause "$failed")"
-assert_equal "what was sent" "$failed" "$(received hook '[.[].events[].job_id] | join(" ")')"
+assert_equal "what was sent" "$failed" "$(received hook '[.[].events[].job_id | values] | join(" ")')"
 assert_equal "lines of the log that were sent" 0 "$(grep -c "No module named" hook.bodies || true)"
 assert_contains "explain" "Python" "$(herald explain "$failed")"
 assert "status" herald status
+
+note "Slurm's commands go, and come back"
+herald follow --stop
+mkdir bin
+ln -s "$(type -P squeue)" "$(type -P scontrol)" "$(type -P sacct)" bin
+"${as_games[@]}" PATH="$WORK/bin" "$WORK/jobherald" "${follow[@]}"
+mv bin gone
+wait_until "the news that it is blind" has_received hook 'any(.[].events[]; .event == "watch_stale")'
+mv gone bin
+wait_until "the news that it sees" has_received hook 'any(.[].events[]; .event == "recovered")'
 
 note "A failure while it is stopped"
 herald follow --stop
@@ -56,7 +67,7 @@ missed=$(job 'exit 3')
 wait_until "its end" has_ended "$missed"
 herald "${follow[@]}"
 wait_until "the missed failure" has_event "$missed" failed
-assert_equal "what was sent" "$failed $missed" "$(received hook '[.[].events[].job_id] | join(" ")')"
+assert_equal "what was sent" "$failed $missed" "$(received hook '[.[].events[].job_id | values] | join(" ")')"
 
 note "An array whose first task is forgotten before follow starts"
 herald follow --stop
@@ -83,6 +94,10 @@ sweep=$(job 'sleep $((SLURM_ARRAY_TASK_ID > 1 ? 600 : 0))' --array=1-50%1)
 assert_contains "one task, while others wait" "(${sweep}_1) completed" "$(herald follow "${sweep}_1" --interval 500ms)"
 "${as_games[@]}" scancel "$sweep"
 array=$(job 'exit $((SLURM_ARRAY_TASK_ID == 2))' --array=1-3)
+output=$(herald follow "$array" "${sweep}_1" --interval 500ms) && fail "a task failed"
+assert_contains "the task beside an array" "(${sweep}_1) completed" "$output"
+assert_equal "summaries" 1 "$(grep -c "FINISHED: " <<<"$output")"
+assert_contains "the array beside a task" "2 of 3 tasks completed" "$output"
 output=$(herald follow "$array" "$failed" --interval 500ms) && fail "they did not all complete"
 assert_contains "the array" "FINISHED: " "$output"
 assert_contains "the error line" "No module named 'tensorflux'" "$output"

@@ -35,7 +35,7 @@ static const struct {
     {"daemon/engine", MODEL, ALL_ABOVE_ENGINE},
     {"collector/diagnose", MODEL, ""},
     {"collector", MODEL, "capture,diagnose"},
-    {"cli/follow", MODEL, "collector,engine,inspect,settings,store"},
+    {"cli/follow", MODEL, "capture,collector,deliver,engine,inspect,settings,store,transport"},
     {"cli", MODEL, ALL_ABOVE_ENGINE ",engine,diagnose,collector,follow"},
 };
 

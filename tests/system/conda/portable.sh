@@ -37,6 +37,7 @@ fi
 topic=$("${as_games[@]}" "${loader[@]}" ./jobherald follow --ntfy "http://$server" --detach --interval 500ms |
     grep -o "http://.*")
 at_exit "${as_games[@]}" "${loader[@]}" "$PWD/jobherald" follow --stop
+wait_until "the greeting" pushed '.[0].title | test("is following")'
 "${as_games[@]}" sbatch --mem=100M --wrap='/usr/bin/python3 -c "import tensorflux"'
-wait_until "the push" pushed 'length == 1'
-assert_contains "the cause" "could not find a Python module" "$(pushed '.[0].title')"
+wait_until "the push" pushed 'any(.title | test("FAILED"))'
+assert_contains "the cause" "could not find a Python module" "$(pushed '.[].title | select(test("FAILED"))')"
