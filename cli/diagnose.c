@@ -61,15 +61,39 @@ static int read_log(const char *path, struct buffer *text, struct error *err)
     return result;
 }
 
-static void print_json(const char *path, const struct diagnosis *diagnosis)
-{
-    const struct signature *found =
-        diagnosis->signature ? diagnosis->signature : &(struct signature){0};
+/* What the owner's message would say. Each is empty if there is none. */
+struct wording {
+    struct buffer summary;
+    struct buffer advice;
+};
 
-    command_print_json(json_pack("{so so so so so}", "file", text_to_json(path), "cause",
-                                 text_to_json(found->id), "summary", text_to_json(found->summary),
-                                 "advice", text_to_json(found->advice), "line",
-                                 line_to_json(diagnosis->line)));
+static struct wording wording_of(const struct diagnosis *diagnosis)
+{
+    const struct signature *found = diagnosis->signature;
+    struct wording wording = {0};
+
+    if (!found)
+        return wording;
+    facts_summary(diagnosis->fact_summary, found->summary, &diagnosis->facts, &wording.summary);
+    if (!facts_fill(diagnosis->fact_advice, &diagnosis->facts, &wording.advice) && found->advice)
+        buffer_add(&wording.advice, found->advice);
+    return wording;
+}
+
+static void print_json(const char *path, const struct diagnosis *diagnosis,
+                       const struct wording *wording)
+{
+    const char *cause = diagnosis->signature ? diagnosis->signature->id : NULL;
+    json_t *excerpt = json_array();
+
+    for (size_t i = 0; i < diagnosis->excerpt.count; i++)
+        json_array_append_new(excerpt, text_to_json(diagnosis->excerpt.lines[i]));
+    command_print_json(
+        json_pack("{so so so so so so so so}", "file", text_to_json(path), "cause",
+                  text_to_json(cause), "summary", text_to_json(wording->summary.data), "advice",
+                  text_to_json(wording->advice.length > 0 ? wording->advice.data : NULL), "line",
+                  line_to_json(diagnosis->line), "location", line_to_json(diagnosis->location),
+                  "excerpt", excerpt, "facts", facts_to_json(&diagnosis->facts)));
 }
 
 static void print_harmless(const char *before, const char *text, const char *after)
@@ -80,19 +104,18 @@ static void print_harmless(const char *before, const char *text, const char *aft
     free(harmless);
 }
 
-static void print_text(const char *path, const struct diagnosis *diagnosis)
+static void print_text(const char *path, const struct diagnosis *diagnosis,
+                       const struct wording *wording)
 {
-    const struct signature *found = diagnosis->signature;
-
     print_harmless("", path, ": ");
-    if (!found) {
+    if (diagnosis->signature)
+        print_harmless("the job ", buffer_text(&wording->summary), "\n");
+    else
         puts("no cause found");
-        return;
-    }
-    print_harmless("the job ", found->summary, "\n");
-    if (found->advice)
-        print_harmless("  ", found->advice, "\n");
-    print_harmless("  > ", diagnosis->line, "\n");
+    if (wording->advice.length > 0)
+        print_harmless("  ", buffer_text(&wording->advice), "\n");
+    for (size_t i = 0; i < diagnosis->excerpt.count; i++)
+        printf("  > %s\n", diagnosis->excerpt.lines[i]);
 }
 
 static enum exit_status run(const struct arguments *arguments)
@@ -124,8 +147,12 @@ static enum exit_status run(const struct arguments *arguments)
             diagnose(signatures, buffer_span(&text),
                      flag_given(arguments, "completed") ? FATAL_ERROR_AT_END : ERROR_NEAR_END);
 
+        struct wording wording = wording_of(&diagnosis);
+
         found |= diagnosis.signature != NULL;
-        (flag_given(arguments, "json") ? print_json : print_text)(path, &diagnosis);
+        (flag_given(arguments, "json") ? print_json : print_text)(path, &diagnosis, &wording);
+        buffer_free(&wording.summary);
+        buffer_free(&wording.advice);
         buffer_free(&text);
     }
     signatures_destroy(signatures);
@@ -137,7 +164,7 @@ const struct command diagnose_command = {
     .summary = "Say why a job died, from its log",
     .help = "Usage: jobherald diagnose [--json] [--completed] [--signatures FILE] LOG...\n"
             "Reads the end of each log, or of - (stdin), and prints the cause, the next step and\n"
-            "the error line.\n\n"
+            "the lines of the error.\n\n"
             "      --completed        the job exited with 0: only a fatal error at the end counts\n"
             "      --signatures FILE  your own signatures, which come before the built-in ones\n"
             "      --json             one JSON object a line\n\n"

@@ -5,10 +5,14 @@
 #include "common/model/facts.h"
 
 enum {
-    LOG_JUDGED_BYTES = 64 * 1024, /* only a line that starts this near the end can be a cause */
-    /* All that is read of a log. It may start inside a warning, or inside a traceback that was
-     * survived, so its first lines only show what the later ones are part of. */
-    LOG_TAIL_BYTES = LOG_JUDGED_BYTES + 8 * 1024,
+    /* Only a line that starts this near the end can be a cause, unless all of these lines are part
+     * of one error, or are noise. Then it may start as far back as LOG_JUDGED_BYTES. */
+    LOG_FIRST_JUDGED_BYTES = 64 * 1024,
+    LOG_JUDGED_BYTES = 1024 * 1024,
+    /* What is read may start inside a warning, or inside a traceback that was survived, so its
+     * first lines only show what the later ones are part of. */
+    LOG_CONTEXT_BYTES = 8 * 1024,
+    LOG_TAIL_BYTES = LOG_JUDGED_BYTES + LOG_CONTEXT_BYTES,
     EXCERPT_LINES = 6,
     QUOTE_BYTES = 200, /* of a line that is passed on, without its NUL */
 };
@@ -23,6 +27,7 @@ struct excerpt {
 struct diagnosis {
     const struct signature *signature; /* NULL if no cause was found */
     char line[2100];                   /* the error line: valid UTF-8, not masked */
+    char location[QUOTE_BYTES + 1];    /* in the owner's code, as "src/fit.py:212"; masked; or "" */
     struct facts facts;
     /* The signature's templates that `facts` can fill, or NULL. */
     const char *fact_summary;

@@ -2,101 +2,12 @@
  * may hold any of INI's marks for comments and quotes. */
 #include "collector/diagnose/signatures.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-
 #include <errno.h>
-#include <pcre2.h>
 #include <stdlib.h>
 
 #include "common/base/charset.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
-
-/* The most steps that a match may take from each place in a line. Patterns are not compiled to
- * machine code, because the collector's systemd unit forbids that. */
-#define BOUND "(*LIMIT_MATCH=20000)"
-
-struct pattern {
-    pcre2_code *code;
-};
-
-/* PCRE2's memory for backtracking is costly to make, so every match shares it. Only one thread
- * matches. */
-static pcre2_match_data *match_data(void)
-{
-    static pcre2_match_data *data;
-
-    if (!data && !(data = pcre2_match_data_create(1, NULL)))
-        abort();
-    return data;
-}
-
-int patterns_add(struct patterns *patterns, const char *text, struct error *err)
-{
-    char *bounded = xasprintf(BOUND "%s", text);
-    int failure;
-    PCRE2_SIZE offset;
-    pcre2_code *code =
-        pcre2_compile((PCRE2_SPTR)bounded, PCRE2_ZERO_TERMINATED, 0, &failure, &offset, NULL);
-
-    free(bounded);
-    if (!code) {
-        PCRE2_UCHAR why[200];
-
-        pcre2_get_error_message(failure, why, sizeof(why));
-        return error_set(err, "the pattern is wrong at character %zu: %s", offset - strlen(BOUND),
-                         (const char *)why);
-    }
-    patterns->items = array_grow(patterns->items, patterns->count, sizeof(*patterns->items));
-    patterns->items[patterns->count++].code = code;
-    return 0;
-}
-
-void patterns_free(struct patterns *patterns)
-{
-    for (size_t i = 0; i < patterns->count; i++)
-        pcre2_code_free(patterns->items[i].code);
-    free(patterns->items);
-    *patterns = (struct patterns){0};
-}
-
-struct span patterns_find(const struct patterns *patterns, struct span text)
-{
-    for (size_t i = 0; i < patterns->count; i++) {
-        if (pcre2_match(patterns->items[i].code, (PCRE2_SPTR)text.start, span_length(text), 0, 0,
-                        match_data(), NULL) < 0)
-            continue;
-
-        const PCRE2_SIZE *found = pcre2_get_ovector_pointer(match_data());
-
-        return (struct span){text.start + found[0], text.start + found[1]};
-    }
-    return (struct span){0};
-}
-
-bool patterns_fit(const struct patterns *patterns, const char *text)
-{
-    return patterns_find(patterns, span_of(text)).start != NULL;
-}
-
-char *patterns_replace(const struct patterns *patterns, const char *text, const char *replacement)
-{
-    char *result = xstrdup(text);
-
-    for (size_t i = 0; result && i < patterns->count; i++) {
-        PCRE2_SIZE size = (strlen(result) + 1) * (strlen(replacement) + 1);
-        char *next = xcalloc(1, size);
-        int count =
-            pcre2_substitute(patterns->items[i].code, (PCRE2_SPTR)result, PCRE2_ZERO_TERMINATED, 0,
-                             PCRE2_SUBSTITUTE_GLOBAL, NULL, NULL, (PCRE2_SPTR)replacement,
-                             PCRE2_ZERO_TERMINATED, (PCRE2_UCHAR *)next, &size);
-
-        text_replace(&result, next);
-        if (count < 0)
-            text_replace(&result, NULL);
-    }
-    return result;
-}
 
 __asm__(".pushsection .rodata\n"
         "built_in_signatures: .incbin \"" SIGNATURES_FILE "\"\n"
@@ -112,7 +23,9 @@ enum {
 
 #define WORD_MARK "{word}"
 #define CLASS_NAMES                                                                                \
-    "prefix,frame,noise,progress,succeeded,survived,cancelled,step_cancelled,task_killed,secret"
+    "prefix,frame,top_frame,library_path,exception_line,caught,chained,wrapper,innermost,"         \
+    "heading,explanation,redraw,afterword,"                                                        \
+    "noise,progress,succeeded,survived,cancelled,step_cancelled,task_killed,secret"
 
 struct loader {
     struct signatures *signatures;
@@ -214,6 +127,15 @@ static int set_words(char **member, const char *value, struct error *err)
     return 0;
 }
 
+static int add_template(struct strings *templates, const char *value, struct error *err)
+{
+    char *template = NULL;
+    int result = set_words(&template, value, err);
+
+    strings_take(templates, template);
+    return result;
+}
+
 static int set_key(struct signature *signature, struct span key, const char *value,
                    struct error *err)
 {
@@ -229,15 +151,27 @@ static int set_key(struct signature *signature, struct span key, const char *val
         return add_unquoted_pattern(&signature->match, value, err);
     if (span_in_list(key, "after_frame"))
         return add_unquoted_pattern(&signature->after_frame, value, err);
+    if (span_in_list(key, "only_line"))
+        return add_unquoted_pattern(&signature->only_line, value, err);
+    if (span_in_list(key, "fact"))
+        return add_unquoted_pattern(&signature->fact, value, err);
+    if (span_in_list(key, "fact_above"))
+        return add_unquoted_pattern(&signature->fact_above, value, err);
+    if (span_in_list(key, "fact_summary"))
+        return add_template(&signature->fact_summaries, value, err);
+    if (span_in_list(key, "fact_advice"))
+        return add_template(&signature->fact_advices, value, err);
     if (span_in_list(key, "example"))
         strings_take(&signature->examples, replace_all(span_of(value), "\\n", "\n"));
     else if (span_in_list(key, "kind"))
-        signature->kind =
-            (enum signature_kind)(choice = choose(value, "setup,consequence,weak,cause", err));
+        signature->kind = (enum signature_kind)(
+            choice = choose(value, "guess,setup,consequence,weak,cause,root", err));
     else if (span_in_list(key, "fatal"))
         signature->survivable = (choice = choose(value, "yes,no", err)) == 1;
     else if (span_in_list(key, "after_setup"))
         signature->after_setup = (choice = choose(value, "no,yes", err)) == 1;
+    else if (span_in_list(key, "place"))
+        signature->tells_place = (choice = choose(value, "no,yes", err)) == 1;
     else if (span_in_list(key, "show"))
         signature->shown = (choice = choose(value, "previous,same,next", err)) - 1;
     else if (!span_in_list(key, "words"))
@@ -268,7 +202,7 @@ static int read_keys(struct loader *loader, struct span body, const char *word,
             return error_set(loader->err, "expected KEY = VALUE");
 
         line = span_trim(line);
-        if (!span_in_list(key, "match,after_frame"))
+        if (!span_in_list(key, "match,after_frame,only_line,fact,fact_above"))
             line = unquoted(line);
 
         char *value = replace_all(line, WORD_MARK, word);
@@ -283,6 +217,37 @@ static int read_keys(struct loader *loader, struct span body, const char *word,
         free(value);
         if (result < 0)
             return -1;
+    }
+    return 0;
+}
+
+static bool can_capture(const struct signature *signature, enum fact_kind kind)
+{
+    return (signature->tells_place && (kind == FACT_SCRIPT || kind == FACT_LINE)) ||
+           patterns_can_capture(&signature->match, kind) ||
+           patterns_can_capture(&signature->after_frame, kind) ||
+           patterns_can_capture(&signature->fact, kind) ||
+           patterns_can_capture(&signature->fact_above, kind);
+}
+
+/* A template that can never be filled would silently never be used. */
+static int check_templates(const struct signature *signature, const struct strings *templates,
+                           struct error *err)
+{
+    for (size_t i = 0; i < templates->count; i++) {
+        for (const char *at = templates->items[i]; (at = strchr(at, '{')); at++) {
+            struct span name = {at + 1, at + 1 + strspn(at + 1, "abcdefghijklmnopqrstuvwxyz_")};
+            enum fact_kind kind = fact_kind_named(name);
+
+            if (*name.end != '}' || span_length(name) == 0)
+                continue;
+            if (kind == FACT_KIND_COUNT)
+                return error_set(err, "[%s] names {%.*s}, which is no kind of fact", signature->id,
+                                 (int)span_length(name), name.start);
+            if (!can_capture(signature, kind))
+                return error_set(err, "[%s] names {%s}, but no pattern has a group (?<%s>...)",
+                                 signature->id, fact_kind_name(kind), fact_kind_name(kind));
+        }
     }
     return 0;
 }
@@ -307,6 +272,9 @@ static int add_signature(struct loader *loader, struct span id, struct span body
     loader->line = first_line;
     if (!signature->summary || signature->match.count == 0)
         return error_set(loader->err, "[%s] needs a summary and a match", signature->id);
+    if (check_templates(signature, &signature->fact_summaries, loader->err) < 0 ||
+        check_templates(signature, &signature->fact_advices, loader->err) < 0)
+        return -1;
     if (!signature->name)
         signature->name = replace_all(id, "_", " ");
     return 0;
@@ -440,6 +408,11 @@ void signatures_destroy(struct signatures *signatures)
         free(signature->advice);
         patterns_free(&signature->match);
         patterns_free(&signature->after_frame);
+        patterns_free(&signature->only_line);
+        patterns_free(&signature->fact);
+        patterns_free(&signature->fact_above);
+        strings_free(&signature->fact_summaries);
+        strings_free(&signature->fact_advices);
         strings_free(&signature->examples);
     }
     for (size_t i = 0; i < LINE_CLASS_COUNT; i++)
@@ -447,4 +420,9 @@ void signatures_destroy(struct signatures *signatures)
     patterns_free(&signatures->site_noise);
     free(signatures->items);
     free(signatures);
+}
+
+bool signatures_fit(const struct signatures *signatures, enum line_class class, const char *text)
+{
+    return patterns_fit(&signatures->classes[class], text);
 }

@@ -3,46 +3,38 @@
 
 #include <stdbool.h>
 
+#include "collector/diagnose/patterns.h"
 #include "common/base/buffer.h"
 #include "common/base/error.h"
 #include "common/base/string_list.h"
 
-/* A list of regular expressions, with a bound on the work of each match. A zeroed one is empty. */
-struct patterns {
-    struct pattern *items;
-    size_t count;
-};
-
-int patterns_add(struct patterns *patterns, const char *text, struct error *err);
-void patterns_free(struct patterns *patterns);
-
-/* What the first pattern that fits `text` matches; absent if none does. A pattern that reaches its
- * bound does not fit. */
-struct span patterns_find(const struct patterns *patterns, struct span text);
-bool patterns_fit(const struct patterns *patterns, const char *text);
-
-/* `text` with every match replaced, or NULL if that is too much work. The caller frees it. */
-char *patterns_replace(const struct patterns *patterns, const char *text, const char *replacement);
-
 /* From the weakest evidence of a cause to the strongest. */
 enum signature_kind {
+    SIGNATURE_GUESS,       /* tried on the last line of a failed job, if nothing else fits */
     SIGNATURE_SETUP,       /* often survived; explains a later signature that is `after_setup` */
     SIGNATURE_CONSEQUENCE, /* the job has failed, but the reason may be above */
     SIGNATURE_WEAK,        /* counts only near the end, and gives way to a cause just above */
-    SIGNATURE_CAUSE,
+    SIGNATURE_CAUSE,       /* gives way only to a cause that comes right before it */
+    SIGNATURE_ROOT,        /* follows from no other error */
 };
 
 struct signature {
     char *id;
     char *name;
-    char *summary; /* follows the job's name */
-    char *advice;  /* may be NULL */
+    char *summary;                 /* follows the job's name */
+    char *advice;                  /* may be NULL */
+    struct strings fact_summaries; /* templates: the first whose facts are known is used */
+    struct strings fact_advices;
     enum signature_kind kind;
-    bool survivable; /* so it says nothing of a job that exited with 0 */
+    bool tells_place; /* the place in its traceback is a fact */
+    bool survivable;  /* so it says nothing of a job that exited with 0 */
     bool after_setup;
     int shown; /* the error line: -1 for the one before the match, 1 for the one after */
     struct patterns match;
     struct patterns after_frame; /* these fit only the line that ends a traceback */
+    struct patterns only_line;   /* of a guess: these fit only if no line comes before */
+    struct patterns fact;        /* capture facts from the match, and the rest of its message */
+    struct patterns fact_above;
     struct strings examples;
 };
 
@@ -50,6 +42,17 @@ struct signature {
 enum line_class {
     LINES_PREFIX,
     LINES_FRAME,
+    LINES_TOP_FRAME,
+    LINES_LIBRARY,
+    LINES_EXCEPTION,
+    LINES_CAUGHT,
+    LINES_CHAINED,
+    LINES_WRAPPER,
+    LINES_INNERMOST,
+    LINES_HEADING,
+    LINES_EXPLANATION,
+    LINES_REDRAW,
+    LINES_AFTERWORD,
     LINES_NOISE,
     LINES_PROGRESS,
     LINES_SUCCEEDED,
@@ -73,3 +76,5 @@ struct signatures {
 struct signatures *signatures_load(const char *site_path, struct error *err);
 /* Accepts NULL. */
 void signatures_destroy(struct signatures *signatures);
+
+bool signatures_fit(const struct signatures *signatures, enum line_class class, const char *text);

@@ -26,6 +26,8 @@ static const struct {
     [FACT_LINE] = {"line", "+([0-9])", 7, false},
     [FACT_SIZE] = {"size", "+([0-9])?(.+([0-9]))?( )@(?([kKMGTPE]?(i))[bB]|[KMGT]|bytes)", 24,
                    false},
+    [FACT_FUNCTION] = {"function", DOTTED, 48, false},
+    [FACT_VARIABLE] = {"variable", DOTTED, 48, false},
 };
 
 const char *fact_kind_name(enum fact_kind kind)
@@ -142,6 +144,16 @@ json_t *facts_to_json(const struct facts *facts)
     return object;
 }
 
+/* "a {exception}" becomes "an IndexError", but "a UnicodeDecodeError". */
+static void fit_article(struct buffer *out, const char *value)
+{
+    if (out->length >= 3 && strcmp(out->data + out->length - 3, " a ") == 0 &&
+        fnmatch("@([AEIO]|Un[!i])*", value, FNM_EXTMATCH) == 0) {
+        buffer_resize(out, out->length - 1);
+        buffer_add(out, "n ");
+    }
+}
+
 bool facts_fill(const char *template, const struct facts *facts, struct buffer *out)
 {
     size_t old_length = out->length;
@@ -153,6 +165,7 @@ bool facts_fill(const char *template, const struct facts *facts, struct buffer *
         if (kind == FACT_KIND_COUNT) {
             buffer_append(out, at, 1);
         } else if (facts->values[kind][0]) {
+            fit_article(out, facts->values[kind]);
             buffer_add(out, facts->values[kind]);
             at = name.end;
         } else {

@@ -21,6 +21,8 @@ enum fact_kind {
     FACT_SCRIPT,    /* with FACT_LINE, the place of the error in the owner's own code */
     FACT_LINE,
     FACT_SIZE,
+    FACT_FUNCTION, /* these two are names in the owner's code that it could not find */
+    FACT_VARIABLE,
     FACT_KIND_COUNT
 };
 

@@ -21,6 +21,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     assert(strlen(quote) <= 200 && !strpbrk(quote, "\n\r\033"));
     assert(found.signature || !quote[0]);
+    assert(found.excerpt.count <= EXCERPT_LINES);
+    for (size_t i = 0; i < found.excerpt.count; i++)
+        assert(found.excerpt.lines[i][0] && !strpbrk(found.excerpt.lines[i], "\n\r\033"));
     free(quote);
     return 0;
 }

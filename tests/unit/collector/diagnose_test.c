@@ -47,8 +47,7 @@ START_TEST(each_signature_is_found_in_its_examples)
     const struct signatures *all = load(NULL);
 
     for (const struct signature *own = all->items; own < all->items + all->count; own++) {
-        ck_assert_msg(own->examples.count > 0 && own->advice, "%s lacks an example or advice",
-                      own->id);
+        ck_assert_msg(own->examples.count > 0, "%s lacks an example", own->id);
         for (size_t i = 0; i < own->examples.count; i++) {
             const char *log = own->examples.items[i];
 
@@ -165,7 +164,7 @@ static const struct {
      "conda_not_activated"},
     {"Command error:\n  Traceback (most recent call last):\n    File \"a.py\", line 1, in f\n      "
      "g()\n  KeyError: 'a'\n\nWork dir:\n  /w/8b\n",
-     "python_exception", "-"},
+     "python_exception", "python_exception"},
     {"/home/a/.bashrc: line 2: PS1: unbound variable\n", "unset_variable", "unset_variable"},
     {KEY_ERROR " Normal termination of Gaussian 16\n", "-", "-"},
     {KEY_ERROR "Job completed successfully\n", "python_exception", "-"},
@@ -225,9 +224,12 @@ START_TEST(what_is_harmless_stays_so_where_the_tail_cuts_it)
 {
     const struct signatures *all = load(NULL);
     const char *unit = harmless_repeats[_i];
-    const char *log = sandbox_repeat(unit, LOG_TAIL_BYTES / strlen(unit) + 1);
+    /* One long warning fills most of the tail, which keeps the test quick. */
+    const char *log = sandbox_format(
+        "%sWARNING: %s\n", sandbox_repeat(unit, (size_t)2 * LOG_CONTEXT_BYTES / strlen(unit) + 1),
+        sandbox_repeat("so on...", (LOG_JUDGED_BYTES - LOG_CONTEXT_BYTES) / 8 + 1));
 
-    for (size_t shift = 0; shift < strlen(unit); shift += 11) {
+    for (size_t shift = 0; shift < strlen(unit); shift += 23) {
         const char *shifted = sandbox_format("%s%s", log, sandbox_repeat("\n", shift));
 
         ck_assert_str_eq(cause_in(all, shifted + strlen(shifted) - LOG_TAIL_BYTES, ERROR_NEAR_END),
@@ -313,6 +315,10 @@ static const char *const mistakes[][2] = {
     {"[a]\nsummary = x\nmatch = a\n\n[b]\nmatch = a\n", "site.txt:5: [b] needs a summary"},
     {"[a]\nsumary = x\n", "site.txt:2: unknown key \"sumary\""},
     {"[a]\nkind = strong\n", "site.txt:2: \"strong\" is not one of"},
+    {"[a]\nsummary = x\nmatch = a\nfact_summary = {fille}\n",
+     "site.txt:1: [a] names {fille}, which is no kind of fact"},
+    {"[a]\nsummary = x\nmatch = a\nfact_advice = {file}\n",
+     "site.txt:1: [a] names {file}, but no pattern has a group"},
     {"[Tape Robot]\n", "site.txt:1: an id is"},
 };
 
