@@ -15,7 +15,9 @@
 enum {
     READ_BYTES = 64 * 1024,
     COMPLAINT_BYTES = 64 * 1024,
-    EXIT_POLL_MS = 1, /* between the end of the output and the exit */
+    EXIT_POLL_MS = 1,   /* between the end of the output and the exit */
+    HELD_POLL_MS = 100, /* for an exit while a pipe is still open */
+    QUIET_MS = 1000,    /* after which a process that was left behind has no more to write */
 };
 
 enum {
@@ -86,26 +88,37 @@ static size_t read_some(struct pollfd *pipe_end, struct buffer *buffer)
     return length;
 }
 
-/* After any result but PROCESS_ENDED, the child still has to be killed. */
+/* After any result but PROCESS_ENDED, the child still has to be killed, unless `has_exited`.
+ *
+ * A script may leave a process behind that keeps the pipes open. That one may still be passing the
+ * script's output on, so the standard output is read until it ends or falls quiet. */
 static enum process_result watch(const struct program *program, pid_t pid, struct pollfd *polled,
-                                 struct output *output)
+                                 struct output *output, bool *has_exited)
 {
     int64_t deadline_ms = clock_monotonic_ms() + program->limit_ms;
+    int64_t active_ms = 0; /* the later of the exit and the last output */
     size_t total = 0;
 
     for (;;) {
-        bool is_reading = polled[OUT].fd >= 0 || polled[ERR].fd >= 0;
-        int64_t left_ms = deadline_ms - clock_monotonic_ms();
+        if (!*has_exited) {
+            *has_exited = process_has_ended(pid, &output->status);
+            active_ms = clock_monotonic_ms();
+        }
 
-        if (!is_reading && process_has_ended(pid, &output->status))
-            return PROCESS_ENDED;
-        if (left_ms <= 0)
+        int64_t now_ms = clock_monotonic_ms();
+        bool is_over = *has_exited && (polled[OUT].fd < 0 || now_ms - active_ms >= QUIET_MS);
+        int wait_ms = polled[OUT].fd < 0 && polled[ERR].fd < 0 ? EXIT_POLL_MS : HELD_POLL_MS;
+
+        if (!is_over && now_ms >= deadline_ms)
             return PROCESS_TIMED_OUT;
-        if (poll(polled, POLLED, is_reading ? (int)left_ms : EXIT_POLL_MS) <= 0)
+        if (poll(polled, POLLED, is_over ? 0 : (int)MIN(wait_ms, deadline_ms - now_ms)) < 0)
             continue;
-        if (polled[CANCEL].revents)
+        if (polled[CANCEL].revents && !is_over)
             return PROCESS_CANCELLED;
-        total += read_some(&polled[OUT], &output->text);
+
+        size_t length = read_some(&polled[OUT], &output->text);
+
+        total += length;
         if (program->take)
             program->take(program->context, &output->text);
         read_some(&polled[ERR], &output->complaints);
@@ -113,6 +126,10 @@ static enum process_result watch(const struct program *program, pid_t pid, struc
             buffer_resize(&output->complaints, COMPLAINT_BYTES);
         if (total > program->limit_bytes)
             return PROCESS_WROTE_TOO_MUCH;
+        if (length > 0)
+            active_ms = clock_monotonic_ms();
+        else if (is_over)
+            return PROCESS_ENDED;
     }
 }
 
@@ -141,9 +158,13 @@ enum process_result process_run(const struct program *program, const struct proc
             [CANCEL] = {.fd = setup->cancel_fd, .events = setup->cancel_events},
         };
 
-        result = watch(program, pid, polled, output);
-        if (result != PROCESS_ENDED) {
-            kill(setup->has_own_group ? -pid : pid, SIGKILL);
+        bool has_exited = false;
+
+        result = watch(program, pid, polled, output, &has_exited);
+        if (result != PROCESS_ENDED && setup->has_own_group)
+            kill(-pid, SIGKILL);
+        if (!has_exited) {
+            kill(pid, SIGKILL);
             process_reap(pid);
         }
     }

@@ -44,8 +44,9 @@ enum process_result {
     PROCESS_WROTE_TOO_MUCH,
 };
 
-/* Runs the program until it ends or has to be killed, so no child is left. Whatever the result, the
- * caller frees `output`, which holds what was written. */
+/* Runs the program until it ends or has to be killed, so no child is left. It does not wait for
+ * a process that the program leaves behind, beyond a second of silence on the output. Whatever the
+ * result, the caller frees `output`, which holds what was written. */
 enum process_result process_run(const struct program *program, const struct process_setup *setup,
                                 struct output *output);
 /* Leaves it zeroed. */
