@@ -64,7 +64,7 @@ const struct command capture_command = {
         "                         [--logs off|cause|facts|quote] [--signatures FILE]\n"
         "Asks Slurm about every job, and writes DIR/JOBID.txt for the\n"
         "daemon to watch. Runs in the foreground until SIGTERM.\n\n"
-        "      --interval TIME  how often to ask; keep it well below Slurm's MinJobAge\n"
+        "      --interval TIME  how often to ask; sooner if Slurm's MinJobAge is short\n"
         "      --keep TIME      how long to keep the file of a job that Slurm has forgotten,\n"
         "                       from its last change\n"
         "      --once           ask once, and exit with 1 if that failed\n"

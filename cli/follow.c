@@ -65,6 +65,8 @@ static struct settings *follow_settings(const struct arguments *arguments, const
     if (!settings)
         return NULL;
     text_replace(&settings->state_dir, xasprintf("%s/state", folder));
+    if (followed_cluster())
+        text_replace(&settings->watches[0].cluster, xstrdup(followed_cluster()));
     settings->retention_ms = 30 * DAY_MS;
     for (size_t i = 0; i < settings->destination_count; i++) {
         settings->destinations[i].is_owners = true;
@@ -239,16 +241,17 @@ static enum exit_status supervise(struct launch *launch, const struct signatures
         log_only_trouble();
     }
 
-    struct following following = {
-        launch->folder,
-        state_dir,
-        lock.fd,
-        {captures, launch->login, launch->interval_ms, .keep_ms = 7 * DAY_MS, .is_for_user = true,
-         .named = arguments->operands, .logs = LOGS_QUOTE, .signatures = signatures},
-        load,
-        launch,
-        flag_given(arguments, "detach"),
-        launch->settings->destinations[0].give_up_after_ms};
+    struct following following = {launch->folder,
+                                  state_dir,
+                                  lock.fd,
+                                  {captures, launch->login, followed_cluster(), launch->interval_ms,
+                                   .keep_ms = 7 * DAY_MS, .is_for_user = true,
+                                   .named = arguments->operands, .logs = LOGS_QUOTE,
+                                   .signatures = signatures},
+                                  load,
+                                  launch,
+                                  flag_given(arguments, "detach"),
+                                  launch->settings->destinations[0].give_up_after_ms};
     bool is_fine = supervisor_run(&following);
 
     state_lock_release(&lock, launch->folder);
@@ -306,6 +309,8 @@ static enum exit_status check_usage(const struct arguments *arguments, struct la
     if (events && !(launch->events & EVENTS_OWNED))
         return usage_error(&follow_command,
                            "--events: name events about jobs, such as failures or completed");
+    if (!flag_given(arguments, "stop") && followed_cluster_check(&err) < 0)
+        return usage_error(&follow_command, "%s", err.text);
     if (destination_flags_lack_email(arguments))
         return usage_error(&follow_command, "--smtp needs --email");
     if (flag_given(arguments, "detach") && arguments->destination_types.count == 0)

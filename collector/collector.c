@@ -12,10 +12,12 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 
-#define LONGEST_IDLE_MS (2 * MINUTE_MS) /* well below MinJobAge */
+#define LONGEST_IDLE_MS (2 * MINUTE_MS)
 
 enum {
-    IDLE_INTERVALS = 4
+    IDLE_INTERVALS = 4,
+    ROUNDS_PER_JOB_AGE =
+        3, /* so that an end is still listed after a round that was late or failed */
 };
 
 static void tell_failure(struct collector *collector, const struct error *err)
@@ -46,13 +48,25 @@ static void tell_success(struct collector *collector, const struct round *round)
                    collector->writer.written);
 }
 
+/* Short enough that Slurm forgets no end unseen. But under a rate limit, long enough that a round
+ * earns its own calls and one more. */
+static int64_t fit_to_slurm(const struct collector *collector, int64_t interval_ms)
+{
+    int64_t calls = collector->options->is_for_user ? USER_ROUND_CALLS : SITE_ROUND_CALLS;
+
+    if (collector->config.min_job_age_ms > 0)
+        interval_ms = MIN(interval_ms, collector->config.min_job_age_ms / ROUNDS_PER_JOB_AGE);
+    return MAX(interval_ms, (calls + 1) * allowance_ms_per_call(&collector->allowance));
+}
+
 /* From the start of one round to the next. Even after a slow round, the controller gets a rest. */
 static int64_t period_of(const struct collector *collector, int64_t round_ms)
 {
-    int64_t interval_ms = collector->options->interval_ms;
+    int64_t interval_ms = fit_to_slurm(collector, collector->options->interval_ms);
 
     if (collector->is_idle && collector->options->named.count == 0)
-        return MAX(interval_ms, MIN(IDLE_INTERVALS * interval_ms, LONGEST_IDLE_MS));
+        return fit_to_slurm(collector,
+                            MAX(interval_ms, MIN(IDLE_INTERVALS * interval_ms, LONGEST_IDLE_MS)));
     return MAX(interval_ms, round_ms + interval_ms / 4);
 }
 
@@ -152,6 +166,9 @@ int collector_run(const struct collector_options *options)
     struct error err;
     int result = 0;
 
+    collector.writer.sacct.cluster = options->cluster;
+    /* A user's job may run on any cluster of a federation. A site has a collector for each. */
+    collector.writer.sacct.asks_federation = options->is_for_user && !options->cluster;
     /* Left to itself, glibc raises this, and then keeps each round's large texts in the heap. */
     mallopt(M_MMAP_THRESHOLD, 256 * 1024);
     if (stop_listen(&err) < 0 ||

@@ -16,8 +16,9 @@ enum log_reading {
 
 struct collector_options {
     const char *directory;
-    const char *user; /* NULL for everyone's jobs */
-    int64_t interval_ms;
+    const char *user;    /* NULL for everyone's jobs */
+    const char *cluster; /* with is_for_user; NULL for this host's own */
+    int64_t interval_ms; /* as asked for; Slurm's settings may call for another */
     int64_t keep_ms;
     bool once;
     /* The collector is `user`'s own, and many users may each run one. So it spares the controller:

@@ -7,14 +7,16 @@
 #include "collector/exit_codes.h"
 #include "collector/listing.h"
 #include "collector/program.h"
+#include "common/base/clock.h"
 #include "common/base/text.h"
 
 enum {
     MAX_BATCH = 500,
     MAX_DELAYS = 2,
     /* Accounting hears of an end a moment after the controller. */
-    SACCT_TRIES = 5,
+    SACCT_LAG_MS = 1600,
     SACCT_PAUSE_MS = 400,
+    OVERDUE_MS = 1000,
 };
 
 struct pending_entry {
@@ -146,32 +148,47 @@ static bool lacks_accounting(const struct pending_entry *pending)
     return !pending->is_accounted && pending->entry.text.length > 0;
 }
 
-static void ask_accounting(struct batch *batch)
+static void take_accounting(struct pending_entry *pending, const struct sacct_runs *runs)
+{
+    if (!lacks_accounting(pending))
+        return;
+
+    const struct sacct_run *run = ended_run(runs, pending);
+
+    if (run && run->is_final) {
+        add_accounting(pending, runs, run);
+        pending->is_accounted = true;
+    }
+}
+
+/* Returns true if what is still lacking may be there in a moment. */
+static bool ask_accounting(struct batch *batch, int64_t pause_ms)
 {
     struct entry_writer *writer = batch->writer;
+    int64_t started_ms = clock_monotonic_ms();
+    int64_t limit_ms = budget_left(&writer->budget, EXTRA_ACCOUNTING) - pause_ms;
     struct sacct_runs runs = {0};
     struct buffer ids = {0};
 
-    for (int try = 0; try < SACCT_TRIES; try++) {
-        buffer_resize(&ids, 0);
-        for (size_t i = 0; i < batch->count; i++)
-            if (lacks_accounting(batch->items[i]))
-                buffer_printf_item(&ids, ",", "%" PRId64, batch->items[i]->id);
-        if (ids.length == 0 || stop_wait(try > 0 ? SACCT_PAUSE_MS : 0) ||
-            !sacct_ask_jobs(&writer->sacct, buffer_text(&ids), &runs))
-            break;
-        for (size_t i = 0; i < batch->count; i++) {
-            struct pending_entry *pending = batch->items[i];
-            const struct sacct_run *run = ended_run(&runs, pending);
+    if (limit_ms <= 0 || sacct_has_just_failed(&writer->sacct))
+        return false;
+    for (size_t i = 0; i < batch->count; i++)
+        if (lacks_accounting(batch->items[i]))
+            buffer_printf_item(&ids, ",", "%" PRId64, batch->items[i]->id);
 
-            if (lacks_accounting(pending) && run && run->is_final) {
-                add_accounting(pending, &runs, run);
-                pending->is_accounted = true;
-            }
-        }
-    }
+    bool has_answer = ids.length > 0 && !stop_wait(pause_ms) &&
+                      sacct_ask_jobs(&writer->sacct, buffer_text(&ids), limit_ms, &runs);
+
+    for (size_t i = 0; has_answer && i < batch->count; i++)
+        take_accounting(batch->items[i], &runs);
     sacct_runs_free(&runs);
     buffer_free(&ids);
+    budget_spend_since(&writer->budget, started_ms);
+    /* All of a round's ends came before its first question, so the round allows for the lag once.
+     */
+    if (has_answer && writer->lag_over_ms == 0)
+        writer->lag_over_ms = started_ms + SACCT_LAG_MS;
+    return has_answer && started_ms + pause_ms < writer->lag_over_ms;
 }
 
 /* The run as it was first seen running, which has the paths from before any rename. It is zeroed if
@@ -191,14 +208,15 @@ static struct owned_snapshot find_start(struct entry_writer *writer, int64_t id,
     return start;
 }
 
-/* Returns false, with nothing to free, if the entry has no log to read. */
+/* Returns false, with nothing to free, if the entry has no log to read, or there is no time. */
 static bool make_log_request(struct entry_writer *writer, const struct pending_entry *pending,
                              struct log_request *request)
 {
     const struct snapshot *job = &pending->job.snapshot;
     struct owned_snapshot start = {0};
 
-    if (writer->options->logs == LOGS_OFF || (has_ended(pending) && !snapshot_has_run(job)))
+    if (writer->options->logs == LOGS_OFF || budget_left(&writer->budget, EXTRA_LOGS) == 0 ||
+        (has_ended(pending) && !snapshot_has_run(job)))
         return false;
     *request = (struct log_request){.uid = pending->uid};
     request->failed = pending->entry.summary.implies_end || text_equal(job->state, "FAILED");
@@ -248,8 +266,12 @@ static void log_read_cb(void *context, size_t index, const struct log_findings *
     write_pending(batch->writer, pending);
 }
 
+/* Leaves the batch empty. */
 static void read_logs_and_write(struct batch *batch)
 {
+    if (batch->count == 0)
+        return;
+
     struct entry_writer *writer = batch->writer;
     struct log_request *requests = xcalloc(batch->count, sizeof(*requests));
     size_t count = 0;
@@ -267,19 +289,71 @@ static void read_logs_and_write(struct batch *batch)
         else
             write_pending(writer, batch->items[i]);
     }
-    log_readers_run(&writer->readers, writer->options->signatures, requests, count, log_read_cb,
-                    batch);
+
+    int64_t started_ms = clock_monotonic_ms();
+
+    log_readers_run(&writer->readers, writer->options->signatures, requests, count,
+                    budget_left(&writer->budget, EXTRA_LOGS), log_read_cb, batch);
+    budget_spend_since(&writer->budget, started_ms);
     free(requests);
+    while (batch->count > 0)
+        remove_pending(writer, batch->items[--batch->count]);
+}
+
+/* Writes the entries of the owners for whom accounting lacks nothing, and leaves the others in the
+ * batch. One owner's ends stay together, because an alert about one may name the others. */
+static void write_accounted_owners(struct batch *batch)
+{
+    struct batch ready = {.writer = batch->writer};
+    struct map waiting_owners = {0};
+    size_t kept = 0;
+
+    for (size_t i = 0; i < batch->count; i++)
+        if (lacks_accounting(batch->items[i]))
+            map_get(&waiting_owners, MAP_KEY(batch->items[i]->uid), 0);
+    for (size_t i = 0; i < batch->count; i++) {
+        if (map_find(&waiting_owners, MAP_KEY(batch->items[i]->uid)))
+            batch->items[kept++] = batch->items[i];
+        else
+            ready.items[ready.count++] = batch->items[i];
+    }
+    batch->count = kept;
+    map_free(&waiting_owners);
+    read_logs_and_write(&ready);
 }
 
 static void write_batch(struct batch *batch)
 {
-    if (batch->count == 0)
-        return;
-    ask_accounting(batch);
+    for (int64_t pause_ms = 0; ask_accounting(batch, pause_ms); pause_ms = SACCT_PAUSE_MS)
+        write_accounted_owners(batch);
     read_logs_and_write(batch);
-    while (batch->count > 0)
-        remove_pending(batch->writer, batch->items[--batch->count]);
+}
+
+void entry_writer_begin_round(struct entry_writer *writer)
+{
+    writer->written = 0;
+    writer->budget = (struct budget){0};
+    writer->lag_over_ms = 0;
+}
+
+void entry_writer_take_accounting(struct entry_writer *writer, int64_t id,
+                                  const struct sacct_runs *runs)
+{
+    struct pending_entry *pending = map_find(&writer->pending, MAP_KEY(id));
+
+    if (pending)
+        take_accounting(pending, runs);
+}
+
+bool entry_writer_is_overdue(const struct entry_writer *writer)
+{
+    return writer->ready_count > 0 && clock_monotonic_ms() - writer->first_ready_ms >= OVERDUE_MS;
+}
+
+static void count_ready(struct entry_writer *writer)
+{
+    if (writer->ready_count++ == 0)
+        writer->first_ready_ms = clock_monotonic_ms();
 }
 
 bool entry_writer_settle(struct entry_writer *writer)
@@ -309,7 +383,7 @@ int entry_writer_flush(struct entry_writer *writer, struct error *err)
 static void end_delay(struct entry_writer *writer, struct pending_entry *pending)
 {
     pending->delays = 0;
-    writer->ready_count++;
+    count_ready(writer);
     writer->written++;
 }
 
@@ -375,7 +449,7 @@ bool entry_writer_add(struct entry_writer *writer, const struct capture_entry *e
     writer->written++;
     if (next->class == STATE_ENDED || is_requeue(&last, next)) {
         add_pending(writer, entry, row);
-        writer->ready_count++;
+        count_ready(writer);
         return true;
     }
     write_entry(writer, row->id, entry);
@@ -386,7 +460,7 @@ bool entry_writer_add(struct entry_writer *writer, const struct capture_entry *e
 
         buffer_free(&pending->entry.text);
         if (log_may_be_reused(&pending->job.snapshot))
-            writer->ready_count++;
+            count_ready(writer);
         else
             remove_pending(writer, pending);
     }

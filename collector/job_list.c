@@ -69,6 +69,11 @@ enum state_class squeue_row_class(const struct squeue_row *row)
     return slurm_state_find(label_printf("%.*s", (int)span_length(state), state.start).text)->class;
 }
 
+bool squeue_row_is_revoked(const struct squeue_row *row)
+{
+    return span_is(row->state, "REVOKED");
+}
+
 static int compare_ids(const void *first, const void *second)
 {
     int64_t first_id = ((const struct listed_job *)first)->id;

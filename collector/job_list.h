@@ -46,6 +46,9 @@ bool squeue_row_parse(struct span line, struct squeue_row *row);
 
 enum state_class squeue_row_class(const struct squeue_row *row);
 
+/* True if another cluster of the federation has taken the job. Its end never shows here. */
+bool squeue_row_is_revoked(const struct squeue_row *row);
+
 /* When squeue was asked: before scontrol's listing, or after it. */
 enum moment {
     BEFORE,

@@ -279,6 +279,19 @@ void listing_free(struct listing *listing)
     buffer_free(&listing->record);
 }
 
+void listing_discard(struct listing *listing)
+{
+    for (size_t i = 0; i < listing->list->count; i++) {
+        struct listed_job *job = &listing->list->jobs[i];
+
+        job->is_unchanged = false;
+        job->starts = job->length = 0;
+        job->record_hash = 0;
+    }
+    listing_free(listing);
+    *listing = (struct listing){0};
+}
+
 bool listing_starts_truly(const struct listing *listing, const struct listed_job *job)
 {
     return listing->is_whole && job && job->starts == 1 && job->lines[BEFORE].start &&

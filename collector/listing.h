@@ -47,6 +47,8 @@ void listing_take(void *context, struct buffer *text);
 /* Call with what is left, once scontrol has ended well. Returns false if the file failed. */
 bool listing_finish(struct listing *listing, struct buffer *text);
 void listing_free(struct listing *listing);
+/* Also takes back what it has noted in the list, so that scontrol can be asked again. */
+void listing_discard(struct listing *listing);
 
 /* True if the one line that starts with the job's id is Slurm's. This and listing_record need the
  * second squeue's output in the list too. */

@@ -13,7 +13,6 @@
 
 enum {
     CHILD_LIMIT_SECONDS = 3,
-    START_LIMIT_MS = 7000, /* after which no further child is started */
     LONGEST_ROUND_MS = 60000,
     MAX_CHILDREN = 64,
     MAX_OF_ONE_OWNER = 8, /* children, with those that are stuck */
@@ -35,6 +34,8 @@ struct reading {
     struct log_request *requests;
     log_read_f *done;
     void *context;
+    int64_t deadline_ms;
+    struct map hung_owners; /* by uid: a child of theirs has run out of time */
     struct child children[MAX_CHILDREN];
     struct pollfd pipes[MAX_CHILDREN];
     size_t running;
@@ -178,6 +179,8 @@ static void start(struct reading *reading, size_t index)
         request->marks[file] = mark ? *mark : (struct log_mark){0};
     }
 
+    /* Before the child sets its own alarm, so that this has passed when the alarm ends it. */
+    int64_t deadline_ms = clock_monotonic_ms() + CHILD_LIMIT_SECONDS * SECOND_MS;
     pid_t pid = process_fork_with_pipe(&pipe_end);
 
     if (pid == 0)
@@ -187,8 +190,8 @@ static void start(struct reading *reading, size_t index)
         return;
     }
     reading->pipes[reading->running] = (struct pollfd){.fd = pipe_end, .events = POLLIN};
-    reading->children[reading->running++] = (struct child){
-        pid, request->uid, index, clock_monotonic_ms() + CHILD_LIMIT_SECONDS * SECOND_MS};
+    reading->children[reading->running++] =
+        (struct child){pid, request->uid, index, MIN(deadline_ms, reading->deadline_ms)};
 }
 
 #define END_TEXT(text) ((text)[sizeof(text) - 1] = '\0')
@@ -222,22 +225,26 @@ static void finish(struct reading *reading, size_t slot)
     if (is_whole) {
         end_texts(&findings);
         keep_marks(readers, &reading->requests[child.index], &findings);
+    } else if (clock_monotonic_ms() >= child.deadline_ms) {
+        map_get(&reading->hung_owners, MAP_KEY(child.uid), 0);
     }
     reading->done(reading->context, child.index, is_whole ? &findings : NULL);
 }
 
 void log_readers_run(struct log_readers *readers, const struct signatures *signatures,
-                     struct log_request *requests, size_t count, log_read_f *done, void *context)
+                     struct log_request *requests, size_t count, int64_t limit_ms, log_read_f *done,
+                     void *context)
 {
-    struct reading reading = {readers, signatures, requests, done, .context = context};
-    int64_t last_start_ms = clock_monotonic_ms() + START_LIMIT_MS;
+    struct reading reading = {readers, signatures, requests,
+                              done,    context,    .deadline_ms = clock_monotonic_ms() + limit_ms};
     bool *is_begun = xcalloc(count, sizeof(bool));
 
     note_shared_logs(requests, count);
     for (size_t begun = 0; begun < count || reading.running > 0;) {
         reap(readers);
         for (size_t i = 0; i < count && reading.running < MAX_CHILDREN; i++) {
-            bool too_late = clock_monotonic_ms() > last_start_ms;
+            bool too_late = clock_monotonic_ms() >= reading.deadline_ms ||
+                            map_find(&reading.hung_owners, MAP_KEY(requests[i].uid));
 
             if (is_begun[i] ||
                 (!too_late && children_of(&reading, requests[i].uid) >= MAX_OF_ONE_OWNER))
@@ -252,12 +259,13 @@ void log_readers_run(struct log_readers *readers, const struct signatures *signa
         poll(reading.pipes, reading.running, reading.running > 0 ? POLL_MS : 1);
         for (size_t slot = reading.running; slot-- > 0;)
             if (reading.pipes[slot].revents ||
-                clock_monotonic_ms() > reading.children[slot].deadline_ms)
+                clock_monotonic_ms() >= reading.children[slot].deadline_ms)
                 finish(&reading, slot);
     }
     /* The last children get a moment to exit, so that a lack of rights is logged in this round. */
     poll(NULL, 0, count > 0 ? 2 : 0);
     reap(readers);
+    map_free(&reading.hung_owners);
     free(is_begun);
     for (size_t i = 0; i < count; i++)
         for (size_t file = 0; file < LOG_FILES; file++)

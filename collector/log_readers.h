@@ -23,8 +23,9 @@ struct log_readers {
 typedef void log_read_f(void *context, size_t index, const struct log_findings *findings);
 
 /* Calls `done` once for each request, as soon as it can, and frees the requests' paths. One owner's
- * hung files delay no other owner's. It takes 10 seconds at most. */
+ * hung files delay no other owner's. It takes `limit_ms` at most. */
 void log_readers_run(struct log_readers *readers, const struct signatures *signatures,
-                     struct log_request *requests, size_t count, log_read_f *done, void *context);
+                     struct log_request *requests, size_t count, int64_t limit_ms, log_read_f *done,
+                     void *context);
 
 void log_readers_free(struct log_readers *readers);

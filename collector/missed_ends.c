@@ -12,6 +12,7 @@
 
 #define SEARCH_EVERY_MS (5 * MINUTE_MS)
 #define RETRY_MS (20 * SECOND_MS)
+#define TURN_MS (5 * SECOND_MS) /* after which a search makes way for the next round */
 
 enum {
     OVERLAP_SECONDS = 10 * MINUTE, /* for records that reach accounting late */
@@ -23,8 +24,13 @@ struct search {
     const struct job_list *list;
     struct entry_writer *writer;
     const struct strings *named; /* see named_jobs_include */
-    struct sacct_runs ends;      /* all in the time that is searched */
-    struct sacct_runs details;   /* every run of some of those jobs, with its steps */
+    struct sacct_runs details;   /* every run of some jobs, with its steps */
+};
+
+enum search_result {
+    SEARCH_DONE,
+    SEARCH_UNFINISHED,
+    SEARCH_FAILED,
 };
 
 static bool is_end(const struct entry_summary *summary)
@@ -58,12 +64,15 @@ static bool is_failed_requeue(const struct sacct_run *run)
     return span_is(run->state, "REQUEUED") && !span_is(run->columns[SACCT_EXIT_CODE], "0:0");
 }
 
-/* The next round lists such a job, with its whole record. */
+/* The next round lists such a job, with its whole record. In the hour after the clocks have gone
+ * back, a local time does not show whether an end is one of those. */
 static bool ended_since_listing(const struct search *search, const struct sacct_run *run)
 {
     struct span ended = run->columns[SACCT_ENDED];
+    int64_t asked_at = civil_from_unix(search->list->asked_at);
+    bool clocks_went_back = civil_from_unix(search->list->asked_at - HOUR) + HOUR > asked_at;
 
-    return civil_take(&ended) >= civil_from_unix(search->list->asked_at);
+    return !clocks_went_back && civil_take(&ended) >= asked_at;
 }
 
 static bool may_be_missed(const struct search *search, const struct sacct_run *run)
@@ -72,7 +81,8 @@ static bool may_be_missed(const struct search *search, const struct sacct_run *r
     struct squeue_row row;
 
     if ((is_requeue && !is_failed_requeue(run)) || ended_since_listing(search, run) ||
-        (job_list_find_row(search->list, run->id, AFTER, &row) && is_same_run(run, &row)))
+        (job_list_find_row(search->list, run->id, AFTER, &row) && is_same_run(run, &row) &&
+         !squeue_row_is_revoked(&row)))
         return false;
 
     struct job_file file = capture_directory_read(search->writer->captures, run->id);
@@ -142,8 +152,7 @@ static void add_alternative_code(struct capture_entry *entry, int64_t code)
     buffer_free(&line);
 }
 
-static void write_run(struct search *search, const struct job_file *file,
-                      const struct sacct_run *run)
+static void add_run(struct search *search, const struct job_file *file, const struct sacct_run *run)
 {
     const struct sacct_run *next = run_after(&search->details, run);
     struct squeue_row row = sacct_run_row(run);
@@ -168,6 +177,7 @@ static void write_run(struct search *search, const struct job_file *file,
     if (entry_from_accounting(&entry, &row, job_file_last_full(file), run, header)) {
         add_alternative_code(&entry, end.alternative);
         entry_writer_add(search->writer, &entry, &row);
+        entry_writer_take_accounting(search->writer, run->id, &search->details);
     }
     buffer_free(&entry.text);
 }
@@ -180,15 +190,24 @@ static bool is_wanted(const struct search *search, const struct sacct_run *run)
            (search->named->count == 0 || span_is(row.login, search->writer->options->user));
 }
 
+/* `run` is one of the search's details. */
+static void write_run(struct search *search, const struct sacct_run *run)
+{
+    struct job_file file = capture_directory_read(search->writer->captures, run->id);
+
+    add_run(search, &file, run);
+    job_file_free(&file);
+}
+
 /* Writes up to JOBS_PER_CALL of the ends from *next on. Returns false if the search must stop. */
-static bool write_some(struct search *search, size_t *next)
+static bool write_some(struct search *search, const struct sacct_runs *ends, size_t *next)
 {
     const struct sacct_run *missed[JOBS_PER_CALL];
     struct buffer ids = {0};
     size_t count = 0;
 
-    for (; *next < search->ends.count && count < JOBS_PER_CALL; ++*next) {
-        const struct sacct_run *run = &search->ends.items[*next];
+    for (; *next < ends->count && count < JOBS_PER_CALL; ++*next) {
+        const struct sacct_run *run = &ends->items[*next];
 
         if (is_wanted(search, run) && may_be_missed(search, run)) {
             missed[count++] = run;
@@ -196,44 +215,60 @@ static bool write_some(struct search *search, size_t *next)
         }
     }
 
-    bool worked =
-        count == 0 || sacct_ask_jobs(&search->writer->sacct, buffer_text(&ids), &search->details);
+    bool worked = count == 0 || sacct_ask_jobs(&search->writer->sacct, buffer_text(&ids),
+                                               SACCT_SEARCH_LIMIT_MS, &search->details);
 
     for (size_t i = 0; worked && i < count; i++) {
         const struct sacct_run *run =
             sacct_find(&search->details, missed[i]->id, missed[i]->columns[SACCT_SUBMITTED]);
 
         /* Only now, with all its rows, does a resized run have the job's own submit time. */
-        if (!run || (run->is_resized && !may_be_missed(search, run)))
-            continue;
-
-        struct job_file file = capture_directory_read(search->writer->captures, run->id);
-
-        write_run(search, &file, run);
-        job_file_free(&file);
+        if (run && (!run->is_resized || may_be_missed(search, run)))
+            write_run(search, run);
     }
     buffer_free(&ids);
-    return worked && !stop_requested();
+    return entry_writer_settle(search->writer) && worked && !stop_requested();
 }
 
-/* Call it once sacct has been asked for the search's `ends`, with whether that worked. Frees the
- * search, and returns true if every end has been dealt with. */
-static bool write_missed(struct search *search, bool worked)
+/* A long search goes on in the next round, so that new ends do not wait for it. It starts afresh
+ * then, and so it must not stop before it has written something. */
+static enum search_result search_between(struct search *search, int64_t since, int64_t until)
 {
-    for (size_t next = 0; worked && next < search->ends.count;)
-        worked = write_some(search, &next);
-    sacct_runs_free(&search->ends);
+    struct entry_writer *writer = search->writer;
+    int64_t turn_over_ms = clock_monotonic_ms() + TURN_MS;
+    size_t written_before = writer->written;
+    enum search_result result = SEARCH_DONE;
+    struct sacct_runs ends = {0};
+
+    if (!sacct_ask_ends(&writer->sacct, since, until, writer->options->user, &ends))
+        result = SEARCH_FAILED;
+    for (size_t next = 0; result == SEARCH_DONE && next < ends.count;) {
+        if (!writer->options->once && writer->written > written_before &&
+            clock_monotonic_ms() >= turn_over_ms)
+            result = SEARCH_UNFINISHED;
+        else if (!write_some(search, &ends, &next))
+            result = SEARCH_FAILED;
+    }
+    sacct_runs_free(&ends);
     sacct_runs_free(&search->details);
-    return worked && entry_writer_settle(search->writer);
+    return result;
 }
 
-void missed_ends_write_named(const struct strings *named, const struct job_list *list,
-                             struct entry_writer *writer)
+void missed_ends_write_named(const struct strings *named, int64_t limit_ms,
+                             const struct job_list *list, struct entry_writer *writer)
 {
     struct search search = {list, writer, .named = named};
     char *ids = named_jobs_ids(named);
 
-    write_missed(&search, sacct_ask_jobs(&writer->sacct, ids, &search.ends));
+    sacct_ask_jobs(&writer->sacct, ids, limit_ms, &search.details);
+    for (size_t i = 0; i < search.details.count && !stop_requested(); i++) {
+        const struct sacct_run *run = &search.details.items[i];
+
+        if (is_wanted(&search, run) && may_be_missed(&search, run))
+            write_run(&search, run);
+    }
+    entry_writer_settle(writer);
+    sacct_runs_free(&search.details);
     free(ids);
 }
 
@@ -260,9 +295,13 @@ void missed_ends_write(struct missed_ends *missed, int64_t period_ms, const stru
     since = MAX(since, now - options->keep_ms / SECOND_MS);
 
     int64_t until = MIN(now, since + LONGEST_SEARCH_SECONDS);
-    bool done = write_missed(
-        &search, sacct_ask_ends(&writer->sacct, since, until, options->user, &search.ends));
+    enum search_result result = search_between(&search, since, until);
+    bool done = result == SEARCH_DONE;
 
+    if (result == SEARCH_UNFINISHED) {
+        missed->due_ms = clock_monotonic_ms();
+        return;
+    }
     /* Just after an outage, accounting still lacks what the controller has kept for it. */
     if (done && !missed->last_failed) {
         capture_directory_set_accounted(writer->captures,

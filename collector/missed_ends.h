@@ -16,6 +16,7 @@ struct missed_ends {
  * and every five minutes. */
 void missed_ends_write(struct missed_ends *missed, int64_t period_ms, const struct job_list *list,
                        struct entry_writer *writer);
-/* The same at once for the named jobs of the collector's user, however long ago they ended. */
-void missed_ends_write_named(const struct strings *named, const struct job_list *list,
-                             struct entry_writer *writer);
+/* The same at once for the named jobs of the collector's user, however long ago they ended. sacct
+ * is asked once, and has `limit_ms`. */
+void missed_ends_write_named(const struct strings *named, int64_t limit_ms,
+                             const struct job_list *list, struct entry_writer *writer);

@@ -157,11 +157,9 @@ static int update_file(struct capture_directory *captures, struct span output, s
 
 int node_states_capture(struct capture_directory *captures, bool *failure_told, struct error *err)
 {
-    const char *argv[] = {"sinfo",
-                          "--all",
-                          "--Node",
-                          "--noheader",
-                          "--Format=NodeList:|,StateComplete:|,Timestamp:|,Reason:",
+    const char *argv[] = {"sinfo",      "--local",
+                          "--all",      "--Node",
+                          "--noheader", "--Format=NodeList:|,StateComplete:|,Timestamp:|,Reason:",
                           NULL};
     struct output output = {0};
     int result = 0;

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
@@ -42,7 +43,8 @@ bool stop_requested(void)
 
 /* Only what finds the cluster. SQUEUE_*, SCONTROL_* and the like would change the output. */
 static const char *const inherited[] = {
-    "PATH", "LD_LIBRARY_PATH", "HOME", "TZ", "SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT",
+    "PATH",       "LD_LIBRARY_PATH",   "HOME",      "TZ",
+    "SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_SACK_SOCKET",
 };
 
 static struct strings make_environment(void)
@@ -116,4 +118,13 @@ int program_run(const struct program *program, struct output *output, struct err
     if (judge(result, program, output, err) < 0)
         return error_prefix(err, "%s", program->argv[0]);
     return 0;
+}
+
+struct cluster_option cluster_option(const char *cluster)
+{
+    struct cluster_option option = {"--local"};
+
+    if (cluster)
+        snprintf(option.text, sizeof(option.text), "--clusters=%s", cluster);
+    return option;
 }

@@ -16,3 +16,15 @@ bool stop_requested(void);
 /* Seeks argv[0] in PATH. Returns 0 if the program exited with 0. Either way the caller frees
  * `output`, which holds what was written, and no child is left. */
 int program_run(const struct program *program, struct output *output, struct error *err);
+
+enum {
+    MAX_CLUSTER_NAME_BYTES = 64
+};
+
+struct cluster_option {
+    char text[sizeof("--clusters=") + MAX_CLUSTER_NAME_BYTES];
+};
+
+/* The option that keeps squeue, scontrol, sinfo or sacct to one cluster, even where a federation
+ * shows all of its clusters. `cluster` is NULL for this host's own. */
+struct cluster_option cluster_option(const char *cluster);

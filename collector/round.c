@@ -1,11 +1,11 @@
 #include "collector/round.h"
 
 #include <inttypes.h>
+#include <pwd.h>
+#include <unistd.h>
 
 #include "collector/program.h"
-#include "common/base/units.h"
-
-#define SINGLE_LIMIT_MS (10 * SECOND_MS)
+#include "common/base/clock.h"
 
 enum {
     MAX_FAILED_SINGLE_CALLS = 3,
@@ -41,7 +41,7 @@ void round_run(struct round *round, void (*steps)(struct round *round))
     struct entry_writer *writer = &round->collector->writer;
     struct error err;
 
-    writer->written = 0;
+    entry_writer_begin_round(writer);
     if (capture_directory_refresh(writer->captures, &err) < 0) {
         round_mark_incomplete(round, &err);
         return;
@@ -58,11 +58,22 @@ void round_run(struct round *round, void (*steps)(struct round *round))
     output_free(&round->squeue_outputs[AFTER]);
 }
 
-bool round_ask_squeue(struct round *round, enum moment moment, const char *format)
+/* Given a user whom it cannot resolve, squeue complains, lists nothing, and exits with 0. */
+static bool has_unknown_user(const struct output *output)
 {
-    const char *user = round->collector->options->user;
+    return strstr(buffer_text(&output->complaints), "Invalid user:") != NULL;
+}
+
+static int run_squeue(struct round *round, enum moment moment, const char *format,
+                      struct error *err)
+{
+    const struct collector_options *options = round->collector->options;
+    const struct passwd *known = round->collector->asks_by_uid ? getpwnam(options->user) : NULL;
+    struct label uid = label_printf("%lld", known ? (long long)known->pw_uid : UNKNOWN);
+    struct cluster_option cluster = cluster_option(options->cluster);
     /* Without --array, squeue folds waiting tasks that have ids of their own into one line. */
     const char *argv[] = {"squeue",
+                          cluster.text,
                           "--noheader",
                           "--all",
                           "--array",
@@ -70,28 +81,101 @@ bool round_ask_squeue(struct round *round, enum moment moment, const char *forma
                           "--sort=i",
                           "--Format",
                           format,
-                          user ? "--user" : NULL,
-                          user,
+                          options->user ? "--user" : NULL,
+                          known ? uid.text : options->user,
                           NULL};
     struct program program = {argv, LIST_LIMIT_MS, MAX_LIST_BYTES,
                               moment == AFTER ? job_list_drop_repeats : NULL, &round->list};
     struct output *output = &round->squeue_outputs[moment];
+
+    output_free(output);
+    if (program_run(&program, output, err) < 0)
+        return -1;
+    if (options->user && has_unknown_user(output))
+        return error_set(err, "squeue cannot resolve the user %s, and so lists no jobs",
+                         options->user);
+    return 0;
+}
+
+bool round_ask_squeue(struct round *round, enum moment moment, const char *format)
+{
+    struct collector *collector = round->collector;
+    const struct output *output = &round->squeue_outputs[moment];
     struct error err;
 
     if (moment == BEFORE)
         round->list.asked_at = time(NULL);
-    if (program_run(&program, output, &err) == 0 &&
-        job_list_add(&round->list, moment, buffer_span(&output->text), &err) == 0)
+
+    int result = run_squeue(round, moment, format, &err);
+
+    if (collector->options->user && has_unknown_user(output) && moment == BEFORE) {
+        collector->asks_by_uid = !collector->asks_by_uid;
+        result = run_squeue(round, moment, format, &err);
+    }
+    if (result == 0 && job_list_add(&round->list, moment, buffer_span(&output->text), &err) == 0)
         return true;
     round_mark_incomplete(round, &err);
     return false;
+}
+
+void round_fit_to_slurm(struct round *round, int64_t calls)
+{
+    struct collector *collector = round->collector;
+    int64_t started_ms = clock_monotonic_ms();
+
+    slurm_config_refresh(&collector->config, collector->options->cluster);
+    budget_spend_since(&collector->writer.budget, started_ms);
+
+    bool is_privileged = slurm_config_is_privileged(&collector->config, geteuid());
+
+    round->omits_details = collector->config.has_private_nodes && !is_privileged;
+    collector->allowance.limit =
+        is_privileged ? (struct rate_limit){0} : collector->config.rate_limit;
+    allowance_spend(&collector->allowance, calls);
+}
+
+void round_show_job(const struct round *round, const char *id, struct show_job *command)
+{
+    const char *option = command->cluster.text;
+
+    if (round->omits_details)
+        *command = (struct show_job){.argv = {"scontrol", option, "-a", "show", "job", id}};
+    else
+        *command = (struct show_job){.argv = {"scontrol", option, "-a", "-d", "show", "job", id}};
+    command->cluster = cluster_option(round->collector->options->cluster);
+}
+
+/* With -d scontrol loads the nodes, which PrivateData=nodes forbids. From Slurm 24.11 it says so,
+ * and before that it crashes without a word. */
+bool round_drop_details(struct round *round, const struct output *failure)
+{
+    const char *complaints = buffer_text(&failure->complaints);
+
+    if (round->omits_details || failure->status == 0 ||
+        (*complaints && !strstr(complaints, "slurm_load_node")))
+        return false;
+    round->omits_details = true;
+    return true;
+}
+
+bool round_may_ask_alone(const struct round *round)
+{
+    const struct collector *collector = round->collector;
+
+    return round->single_calls_left > 0 && round->failed_single_calls < MAX_FAILED_SINGLE_CALLS &&
+           budget_left(&collector->writer.budget, EXTRA_SINGLE_CALLS) > 0 &&
+           allowance_calls_left(&collector->allowance) > 0;
 }
 
 void round_measure(struct round *round, int64_t interval_ms)
 {
     struct squeue_row row;
 
-    sstat_measure(&round->collector->sstat, &round->list, interval_ms);
+    /* sstat knows only this host's cluster, where the same ids are other jobs'. */
+    if (round->collector->config.is_remote)
+        return;
+    sstat_measure(&round->collector->sstat, &round->list, interval_ms,
+                  &round->collector->allowance);
     for (size_t i = 0; i < round->list.count; i++) {
         const struct listed_job *job = &round->list.jobs[i];
 
@@ -122,20 +206,43 @@ bool round_write_if_news(struct round *round, const struct squeue_row *row, int6
     return false;
 }
 
+static int run_single_call(struct round *round, int64_t id, struct output *output,
+                           struct error *err)
+{
+    struct budget *budget = &round->collector->writer.budget;
+    struct label label = label_printf("%" PRId64, id);
+    int64_t started_ms = clock_monotonic_ms();
+    struct show_job command;
+
+    round_show_job(round, label.text, &command);
+    allowance_spend(&round->collector->allowance, 1);
+    output_free(output);
+
+    /* A record is worth more than accounting, so a call that has begun may use that time too. */
+    struct program program = {command.argv, budget_left(budget, EXTRA_ACCOUNTING),
+                              .limit_bytes = MAX_LIST_BYTES};
+    int result = program_run(&program, output, err);
+
+    budget_spend_since(budget, started_ms);
+    return result;
+}
+
 static bool make_from_single_call(struct round *round, const struct squeue_row *row,
                                   struct entry_header header)
 {
-    struct label id = label_printf("%" PRId64, row->id);
-    const char *argv[] = {"scontrol", "-a", "-d", "show", "job", id.text, NULL};
     struct output output = {0};
     struct error err;
     bool made = false;
 
-    if (round->single_calls_left == 0 || round->failed_single_calls >= MAX_FAILED_SINGLE_CALLS)
+    if (!round_may_ask_alone(round))
         return false;
     round->single_calls_left--;
-    if (program_run(&(struct program){argv, SINGLE_LIMIT_MS, .limit_bytes = MAX_LIST_BYTES},
-                    &output, &err) < 0) {
+
+    int result = run_single_call(round, row->id, &output, &err);
+
+    if (result < 0 && round_drop_details(round, &output))
+        result = run_single_call(round, row->id, &output, &err);
+    if (result < 0) {
         round->failed_single_calls += !strstr(err.text, "Invalid job id");
         buffer_free(&output.text);
     }

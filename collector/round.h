@@ -2,6 +2,7 @@
  * round_for_site.c and round_for_user.c, and round.c has the steps that they share. */
 #pragma once
 
+#include "collector/allowance.h"
 #include "collector/entry_writer.h"
 #include "collector/listing.h"
 #include "collector/missed_ends.h"
@@ -17,10 +18,17 @@ enum {
     MAX_LIST_BYTES = 1024 * 1024 * 1024 /* about 800,000 jobs */
 };
 
+/* The calls to the controller that each round makes, whatever the allowance. */
+enum {
+    SITE_ROUND_CALLS = 4,
+    USER_ROUND_CALLS = 1,
+};
+
 /* What lasts from one round to the next. */
 struct collector {
     const struct collector_options *options;
     struct slurm_config config; /* read once squeue has answered */
+    struct allowance allowance;
     struct entry_writer writer;
     struct sstat sstat;
     struct missed_ends missed_ends;
@@ -30,6 +38,7 @@ struct collector {
     bool failing;
     bool from_squeue_told;
     bool sinfo_failure_told;
+    bool asks_by_uid; /* squeue cannot resolve the user's login */
 
     /* Only in a user's collector. */
     int64_t sstat_due_ms;
@@ -53,6 +62,7 @@ struct round {
     time_t listed_at;      /* when scontrol's listing ended */
     int single_calls_left; /* of scontrol, each about one job */
     int failed_single_calls;
+    bool omits_details; /* scontrol is asked without -d */
 
     /* The outcome. */
     size_t listed;
@@ -76,6 +86,24 @@ void round_flush(struct round *round);
 
 /* Adds squeue's rows to the list. Returns false if squeue failed: the round is then incomplete. */
 bool round_ask_squeue(struct round *round, enum moment moment, const char *format);
+
+/* Call it once squeue has answered. Reads Slurm's settings if that is due, and takes the round's
+ * fixed `calls` from the allowance. */
+void round_fit_to_slurm(struct round *round, int64_t calls);
+
+/* The arguments of scontrol that show job `id`, or all jobs if that is NULL. */
+struct show_job {
+    struct cluster_option cluster;
+    const char *argv[8];
+};
+
+void round_show_job(const struct round *round, const char *id, struct show_job *command);
+/* Call it when scontrol has failed. Returns true if -d may be the cause: the caller then asks
+ * again, and the rest of the round does without. */
+bool round_drop_details(struct round *round, const struct output *failure);
+
+/* True if the round has a call, the time and the allowance to ask scontrol about one more job. */
+bool round_may_ask_alone(const struct round *round);
 
 /* Gives the running jobs whose turn it is their usage, with any job that they may be waiting for.
  */

@@ -5,6 +5,7 @@
  * can still be asked: then it is delayed. */
 #include <errno.h>
 
+#include "collector/end_order.h"
 #include "collector/node_states.h"
 #include "collector/program.h"
 #include "collector/round.h"
@@ -27,22 +28,35 @@ static bool is_unchanged_cb(void *context, const struct listed_job *job)
            job_list_row(job, BEFORE, &row) && entry_run_state_hash(&row) == last.run_state_hash;
 }
 
-static void ask_for_listing(struct round *round)
+static bool read_listing(struct round *round, struct output *output, struct error *err)
 {
-    const char *argv[] = {"scontrol", "-a", "-d", "show", "job", NULL};
     struct listing *listing = &round->listing;
-    struct output output = {0};
-    struct error err = {""};
+    struct show_job command;
 
+    round_show_job(round, NULL, &command);
     *listing =
         (struct listing){&round->list, capture_directory_scratch(round->collector->writer.captures),
                          is_unchanged_cb, .context = round};
+
+    struct program program = {command.argv, LIST_LIMIT_MS, MAX_LIST_BYTES, listing_take, listing};
+
     if (!listing->file ||
-        (program_run(&(struct program){argv, LIST_LIMIT_MS, MAX_LIST_BYTES, listing_take, listing},
-                     &output, &err) == 0 &&
-         !listing_finish(listing, &output.text)))
-        error_set(&err, "cannot write scontrol's listing to a file: %s", strerror(errno));
-    if (!listing->is_whole)
+        (program_run(&program, output, err) == 0 && !listing_finish(listing, &output->text)))
+        error_set(err, "cannot write scontrol's listing to a file: %s", strerror(errno));
+    return listing->is_whole;
+}
+
+static void ask_for_listing(struct round *round)
+{
+    struct output output = {0};
+    struct error err = {""};
+
+    if (!read_listing(round, &output, &err) && round_drop_details(round, &output)) {
+        listing_discard(&round->listing);
+        output_free(&output);
+        read_listing(round, &output, &err);
+    }
+    if (!round->listing.is_whole)
         round_fail(round, &err);
     output_free(&output);
 }
@@ -82,21 +96,11 @@ static void capture(struct round *round, struct listed_job *job)
         round_write_alone(round, job, &after, true, 0);
 }
 
-static bool is_in_class(const struct listed_job *job, enum state_class class)
+static bool is_running(const struct listed_job *job)
 {
     struct squeue_row row;
 
-    return job_list_row(job, AFTER, &row) && squeue_row_class(&row) == class;
-}
-
-static bool has_ended(const struct listed_job *job)
-{
-    return !job->lines[AFTER].start || is_in_class(job, STATE_ENDED);
-}
-
-static bool is_running(const struct listed_job *job)
-{
-    return is_in_class(job, STATE_RUNNING);
+    return job_list_row(job, AFTER, &row) && squeue_row_class(&row) == STATE_RUNNING;
 }
 
 /* `wanted` may be NULL, for all that are left. */
@@ -141,6 +145,38 @@ static void capture_related(struct round *round)
     }
 }
 
+static void write_ends(struct round *round)
+{
+    capture_related(round);
+    round_flush(round);
+}
+
+/* The ends that need no single call are written before any such call is made. */
+static void capture_ends(struct round *round)
+{
+    size_t count;
+    struct end_turn *turns = end_order(&round->list, &count);
+
+    for (size_t i = 0; i < count && !stop_requested(); i++) {
+        struct listed_job *job = turns[i].job;
+
+        job->captured = !job->lines[AFTER].start || listing_starts_truly(&round->listing, job);
+        if (job->captured)
+            capture(round, job);
+    }
+    write_ends(round);
+    for (size_t i = 0; i < count && !stop_requested(); i++) {
+        if (turns[i].job->captured)
+            continue;
+        if (entry_writer_is_overdue(&round->collector->writer))
+            write_ends(round);
+        capture(round, turns[i].job);
+        turns[i].job->captured = true;
+    }
+    write_ends(round);
+    free(turns);
+}
+
 void round_for_site(struct round *round)
 {
     struct collector *collector = round->collector;
@@ -151,7 +187,7 @@ void round_for_site(struct round *round)
     round_flush(round);
     if (!has_list)
         return;
-    slurm_config_refresh(&collector->config);
+    round_fit_to_slurm(round, SITE_ROUND_CALLS);
     round->single_calls_left = MAX_SINGLE_CALLS;
     if (round->list.count > 0)
         ask_for_listing(round);
@@ -163,10 +199,8 @@ void round_for_site(struct round *round)
          job++)
         job->captured =
             job->is_unchanged && job->is_repeated && listing_starts_truly(&round->listing, job);
-    /* Ends come first: they must wait neither for sstat, nor for the last of the single calls. */
-    capture_each(round, has_ended);
-    capture_related(round);
-    round_flush(round);
+    /* Ends come first, so that they wait for nothing that is asked about other jobs. */
+    capture_ends(round);
     /* A collector that is limited to one user's jobs leaves the nodes alone. */
     if (complete && !collector->options->user &&
         node_states_capture(collector->writer.captures, &collector->sinfo_failure_told, &err) < 0)

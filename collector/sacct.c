@@ -16,8 +16,7 @@
     "--format=JobIDRaw,JobID,UID,User,State,ExitCode,Submit,Start,End,Elapsed,Timelimit,TotalCPU," \
     "MaxRSS,TRESUsageInTot,NodeList,Partition,Account,QOS,AllocTRES,JobName,WorkDir,"              \
     "DerivedExitCode"
-#define JOBS_LIMIT_MS (4 * SECOND_MS) /* alerts wait for this one */
-#define ENDS_LIMIT_MS (30 * SECOND_MS)
+#define FAIR_LIMIT_MS (4 * SECOND_MS) /* with less time, no answer is no fault of accounting's */
 #define RETRY_MS (20 * SECOND_MS)
 
 enum {
@@ -83,7 +82,8 @@ static struct job_row *read_job_rows(struct span text, const char *delimiter, si
 
         row.id = span_number(span_split(&step, '.'));
         row.steps = (struct span){text.start, text.start};
-        if (row.id != UNKNOWN && !step.start) {
+        /* In a federation, each cluster that did not get to run the job has a REVOKED row. */
+        if (row.id != UNKNOWN && !step.start && !span_is(row.columns[SACCT_STATE], "REVOKED")) {
             rows = array_grow(rows, *count, sizeof(row));
             rows[(*count)++] = row;
         } else if (*count > 0) {
@@ -189,15 +189,15 @@ static void read_runs(struct sacct_runs *runs, const char *delimiter, bool has_w
 }
 
 /* 2205 for "slurm-wlm 22.05.8"; UNKNOWN if sacct does not say. */
-static int64_t ask_version(void)
+static int64_t ask_version(int64_t limit_ms)
 {
     const char *argv[] = {"sacct", "--version", NULL};
     struct output output = {0};
     struct error err;
     int64_t version = UNKNOWN;
 
-    if (program_run(&(struct program){argv, JOBS_LIMIT_MS, .limit_bytes = MAX_OUTPUT_BYTES},
-                    &output, &err) == 0) {
+    if (program_run(&(struct program){argv, limit_ms, .limit_bytes = MAX_OUTPUT_BYTES}, &output,
+                    &err) == 0) {
         struct span text = buffer_span(&output.text);
         bool is_slurm = span_starts(span_split(&text, ' '), "slurm");
         int64_t year = span_number(span_split(&text, '.'));
@@ -222,29 +222,36 @@ static bool is_outage(const struct sacct *sacct, const struct error *err)
 static bool ask(struct sacct *sacct, const char *const *selection, int64_t limit_ms,
                 struct sacct_runs *runs)
 {
+    int64_t deadline_ms = clock_monotonic_ms() + limit_ms;
+    struct cluster_option cluster = cluster_option(sacct->cluster);
+    size_t count = 8;
     uint64_t secret;
     struct error err;
 
     sacct_runs_free(runs);
-    if (clock_monotonic_ms() < sacct->retry_ms ||
-        getrandom(&secret, sizeof(secret), 0) != sizeof(secret))
+    if (getrandom(&secret, sizeof(secret), 0) != sizeof(secret))
         return false;
 
     struct label delimiter = label_printf("|%016" PRIx64 "|", secret);
     const char *argv[MAX_ARGUMENTS] = {"sacct",        "--noheader", "--parsable",  "--noconvert",
                                        "--duplicates", FORMAT,       "--delimiter", delimiter.text};
 
-    for (size_t count = 8; *selection; selection++)
+    for (; *selection; selection++)
         argv[count++] = *selection;
+    argv[count] = sacct->asks_federation ? "--federation" : cluster.text;
     if (program_run(&(struct program){argv, limit_ms, .limit_bytes = MAX_OUTPUT_BYTES},
                     &runs->output, &err) == 0) {
         if (!sacct->has_worked)
-            sacct->has_whole_codes = ask_version() >= WHOLE_CODES_VERSION;
+            sacct->has_whole_codes = ask_version(MAX(deadline_ms - clock_monotonic_ms(),
+                                                     SECOND_MS)) >= WHOLE_CODES_VERSION;
         read_runs(runs, delimiter.text, sacct->has_whole_codes);
         sacct->has_worked = true;
+        sacct->retry_ms = 0;
         sacct->outage = (struct error){""};
         return true;
     }
+    if (limit_ms < FAIR_LIMIT_MS && clock_monotonic_ms() >= deadline_ms)
+        return false;
     sacct->retry_ms = clock_monotonic_ms() + RETRY_MS;
     if (is_outage(sacct, &err))
         sacct->outage = err;
@@ -256,17 +263,20 @@ static bool ask(struct sacct *sacct, const char *const *selection, int64_t limit
     return false;
 }
 
-bool sacct_ask_jobs(struct sacct *sacct, const char *ids, struct sacct_runs *runs)
+bool sacct_has_just_failed(const struct sacct *sacct)
 {
-    return ask(sacct, (const char *[]){"--allusers", "--jobs", ids, NULL}, JOBS_LIMIT_MS, runs);
+    return clock_monotonic_ms() < sacct->retry_ms;
 }
 
+bool sacct_ask_jobs(struct sacct *sacct, const char *ids, int64_t limit_ms, struct sacct_runs *runs)
+{
+    return ask(sacct, (const char *[]){"--allusers", "--jobs", ids, NULL}, limit_ms, runs);
+}
+
+/* As a Unix time, because a local time stands for two moments when summer time ends. */
 static struct label time_argument(int64_t unix_seconds)
 {
-    struct label time = local_label(unix_seconds);
-
-    time.text[strlen("YYYY-MM-DD")] = 'T';
-    return time;
+    return label_printf("uts%" PRId64, unix_seconds);
 }
 
 bool sacct_ask_ends(struct sacct *sacct, int64_t since, int64_t until, const char *user,
@@ -284,7 +294,7 @@ bool sacct_ask_ends(struct sacct *sacct, int64_t since, int64_t until, const cha
                                user,
                                NULL};
 
-    return ask(sacct, selection, ENDS_LIMIT_MS, runs);
+    return ask(sacct, selection, SACCT_SEARCH_LIMIT_MS, runs);
 }
 
 bool sacct_run_covers(const struct sacct_run *run, int64_t submit_time)

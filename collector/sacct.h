@@ -4,7 +4,10 @@
 #include "collector/ended_steps.h"
 #include "collector/job_list.h"
 #include "collector/program.h"
+#include "common/base/units.h"
 #include "common/capture/header.h"
+
+#define SACCT_SEARCH_LIMIT_MS (30 * SECOND_MS) /* for a call that no other end waits for */
 
 /* In the order that sacct is asked for them. */
 enum sacct_column {
@@ -57,15 +60,21 @@ struct sacct_runs {
 
 /* What lasts from round to round. A zeroed one is ready. */
 struct sacct {
-    int64_t retry_ms; /* after a failure, sacct is not asked before this */
+    const char *cluster;  /* NULL for this host's own */
+    bool asks_federation; /* it asks about every cluster of this host's federation instead */
+    int64_t retry_ms;     /* see sacct_has_just_failed */
     bool failure_told;
     struct error outage; /* why the last call failed; empty on a cluster with no accounting */
     bool has_worked;
     bool has_whole_codes; /* it is of Slurm 25.11 or later */
 };
 
+/* True for a while after a failure. Ends should not wait for sacct then. */
+bool sacct_has_just_failed(const struct sacct *sacct);
+
 /* Each replaces `runs`, and returns false if sacct failed. The first failure is logged. */
-bool sacct_ask_jobs(struct sacct *sacct, const char *ids, struct sacct_runs *runs);
+bool sacct_ask_jobs(struct sacct *sacct, const char *ids, int64_t limit_ms,
+                    struct sacct_runs *runs);
 /* Runs that ended between two Unix times, without their steps. `user` may be NULL. */
 bool sacct_ask_ends(struct sacct *sacct, int64_t since, int64_t until, const char *user,
                     struct sacct_runs *runs);

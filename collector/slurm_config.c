@@ -77,21 +77,37 @@ bool slurm_config_parse(struct slurm_config *config, struct span text)
     return true;
 }
 
-void slurm_config_refresh(struct slurm_config *config)
+/* scontrol goes on to ping each controller, so it can fail after it has printed the settings. */
+static struct output ask(const char *cluster)
 {
-    const char *argv[] = {"scontrol", "show", "config", NULL};
+    struct cluster_option option = cluster_option(cluster);
+    const char *argv[] = {"scontrol", option.text, "show", "config", NULL};
     struct output output = {0};
     struct error err;
 
+    program_run(&(struct program){argv, LIMIT_MS, .limit_bytes = MAX_OUTPUT_BYTES}, &output, &err);
+    return output;
+}
+
+static bool is_own_cluster(const char *cluster)
+{
+    struct output output = ask(NULL);
+    bool is_own = span_in_list(value_of(buffer_span(&output.text), "ClusterName"), cluster);
+
+    output_free(&output);
+    return is_own;
+}
+
+void slurm_config_refresh(struct slurm_config *config, const char *cluster)
+{
     if (clock_monotonic_ms() < config->due_ms)
         return;
-    /* scontrol goes on to ping each controller, so it can fail after it has printed the settings.
-     */
-    program_run(&(struct program){argv, LIMIT_MS, .limit_bytes = MAX_OUTPUT_BYTES}, &output, &err);
-    if (slurm_config_parse(config, buffer_span(&output.text)))
-        config->due_ms = clock_monotonic_ms() + REFRESH_MS;
-    else
-        config->due_ms = clock_monotonic_ms() + RETRY_MS;
+
+    struct output output = ask(cluster);
+    bool has_worked = slurm_config_parse(config, buffer_span(&output.text));
+
+    config->is_remote = cluster && !(has_worked && is_own_cluster(cluster));
+    config->due_ms = clock_monotonic_ms() + (has_worked ? REFRESH_MS : RETRY_MS);
     output_free(&output);
 }
 

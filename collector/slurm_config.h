@@ -18,6 +18,7 @@ struct slurm_config {
     struct rate_limit rate_limit;
     bool has_private_jobs; /* PrivateData has "jobs" */
     bool has_private_nodes;
+    bool is_remote; /* the cluster is not this host's own, or is not known to be */
     int64_t due_ms; /* monotonic: when Slurm is next asked */
 };
 
@@ -25,8 +26,8 @@ struct slurm_config {
 bool slurm_config_parse(struct slurm_config *config, struct span text);
 
 /* Asks Slurm, if that is due: at first, and then every ten minutes. After a failure the old values
- * stay, and Slurm is asked again in a minute. */
-void slurm_config_refresh(struct slurm_config *config);
+ * stay, and Slurm is asked again in a minute. `cluster` is NULL for this host's own. */
+void slurm_config_refresh(struct slurm_config *config, const char *cluster);
 
 /* True for root and SlurmUser, who see everything and have no rate limit. Slurm's operators also
  * see everything, but only accounting knows who they are. */

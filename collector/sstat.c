@@ -88,7 +88,7 @@ static int list_steps(struct sstat *sstat, const struct job_list *list, struct m
         if (runs[i]->has_rows && is_on_several_nodes(job_list_find(list, runs[i]->id)))
             buffer_printf_item(&ids, ",", "%" PRId64, runs[i]->id);
 
-    const char *argv[] = {"squeue",    "--steps", "--all",           "--noheader",
+    const char *argv[] = {"squeue",    "--local", "--steps",         "--all", "--noheader",
                           STEP_FORMAT, "--jobs",  buffer_text(&ids), NULL};
 
     if (ids.length > 0)
@@ -213,7 +213,8 @@ static struct measured_run **line_up(struct sstat *sstat, const struct job_list 
     return runs;
 }
 
-void sstat_measure(struct sstat *sstat, struct job_list *list, int64_t interval_ms)
+void sstat_measure(struct sstat *sstat, struct job_list *list, int64_t interval_ms,
+                   struct allowance *allowance)
 {
     int64_t now_ms = clock_monotonic_ms();
     int64_t deadline = now_ms + MAX(interval_ms / 2, MIN_LIMIT_MS);
@@ -226,7 +227,9 @@ void sstat_measure(struct sstat *sstat, struct job_list *list, int64_t interval_
     if (sstat->paid_until_ms == 0 || sstat->paid_until_ms < now_ms - interval_ms - MS_PER_JOB)
         sstat->paid_until_ms = now_ms - interval_ms;
     count = MIN(count, (size_t)((now_ms - sstat->paid_until_ms) / MS_PER_JOB));
+    count = MIN(count, (size_t)allowance_calls_left(allowance));
     sstat->paid_until_ms += (int64_t)count * MS_PER_JOB;
+    allowance_spend(allowance, (int64_t)count);
     for (size_t i = 0; i < count; i++) {
         struct listed_job *job = job_list_find(list, runs[i]->id);
 

@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "collector/program.h"
 #include "common/base/clock.h"
 #include "common/base/files.h"
 #include "common/base/hash.h"
@@ -95,6 +96,40 @@ static int compare_labels(const void *left, const void *right)
     return strverscmp(*(char *const *)left, *(char *const *)right);
 }
 
+const char *followed_cluster(void)
+{
+    const char *name = getenv("SLURM_CLUSTERS");
+
+    return name && *name ? name : NULL;
+}
+
+int followed_cluster_check(struct error *err)
+{
+    const char *name = followed_cluster();
+
+    if (!name || (fnmatch("+([A-Za-z0-9_.-])", name, FNM_EXTMATCH) == 0 &&
+                  strlen(name) <= MAX_CLUSTER_NAME_BYTES && !span_in_list(span_of(name), "all,-1")))
+        return 0;
+    return error_set(err,
+                     "SLURM_CLUSTERS is \"%.64s\", but job ids repeat between clusters, so follow "
+                     "needs the name of one; run it once for each",
+                     name);
+}
+
+static bool is_for_named_jobs(const char *folder)
+{
+    return span_starts(span_of(basename(folder)), "follow-");
+}
+
+static bool is_for_followed_cluster(const char *folder)
+{
+    const char *at = strchr(basename(folder), '@');
+
+    if (!at)
+        return !followed_cluster();
+    return text_equal(at + 1, followed_cluster());
+}
+
 char *folder_of(const struct strings *named)
 {
     char *own = path_of_own_state();
@@ -111,6 +146,8 @@ char *folder_of(const struct strings *named)
 
     char *folder = own ? xasprintf("%s/follow%s%s", own, *jobs ? "-" : "", jobs) : NULL;
 
+    if (folder && followed_cluster())
+        text_replace(&folder, xasprintf("%s@%s", folder, followed_cluster()));
     strings_free(&sorted);
     free(jobs);
     free(own);
@@ -134,8 +171,8 @@ static int compare_folders(const void *left, const void *right)
     const char *second = *(char *const *)right;
     int64_t lead = changed_at(second, RUNNER_NAME) - changed_at(first, RUNNER_NAME);
 
-    if (text_equal(basename(first), "follow") || text_equal(basename(second), "follow"))
-        return text_equal(basename(first), "follow") ? -1 : 1;
+    if (is_for_named_jobs(first) != is_for_named_jobs(second))
+        return is_for_named_jobs(first) ? 1 : -1;
     return (lead > 0) - (lead < 0);
 }
 
@@ -146,7 +183,7 @@ struct strings folder_list(void)
     struct strings folders = {0};
 
     for (const struct dirent *entry; directory && (entry = readdir(directory));)
-        if (fnmatch("follow?(-[0-9]*)", entry->d_name, FNM_EXTMATCH) == 0)
+        if (fnmatch("follow?(-[0-9]*|@*)", entry->d_name, FNM_EXTMATCH) == 0)
             strings_take(&folders, xasprintf("%s/%s", own, entry->d_name));
     if (folders.count > 0)
         qsort(folders.items, folders.count, sizeof(char *), compare_folders);
@@ -159,7 +196,7 @@ struct strings folder_list(void)
 /* True if the folder is for named jobs, and one of them is the label's job or array. */
 static bool is_named_for(const char *folder, const char *label)
 {
-    const char *jobs = strchr(basename(folder), '-');
+    const char *jobs = is_for_named_jobs(folder) ? strchr(basename(folder), '-') : NULL;
     struct span wanted = span_of(label);
     int64_t id = span_take_number(&wanted);
 
@@ -177,9 +214,13 @@ static int rank_for(const char *folder, const char *label)
 {
     if (changed_at(folder, "state/" DATABASE_NAME) == UNKNOWN)
         return 0;
+
+    int rank = state_is_locked(folder) ? 2 : 1;
+
     if (label && is_named_for(folder, label))
-        return 3;
-    return state_is_locked(folder) ? 2 : 1;
+        rank = 3;
+    /* Another cluster's job of the same id is another job. */
+    return is_for_followed_cluster(folder) ? rank + 3 : rank;
 }
 
 char *folder_find_state(const char *label)
@@ -232,7 +273,7 @@ static void remove_old_folders(const char *own_folder)
     for (size_t i = 0; i < folders.count; i++) {
         const char *folder = folders.items[i];
         bool is_abandoned =
-            strchr(basename(folder), '-') && is_older(folder, "captures", ABANDONED_LIFE);
+            is_for_named_jobs(folder) && is_older(folder, "captures", ABANDONED_LIFE);
 
         if ((is_abandoned || is_older(folder, "finished", FINISHED_LIFE)) &&
             !text_equal(folder, own_folder) && !runner_exists(folder))

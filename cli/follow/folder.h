@@ -8,6 +8,11 @@
 #include "common/base/string_list.h"
 #include "daemon/store/lock.h"
 
+/* The cluster that SLURM_CLUSTERS names, or NULL for this host's own. Each has its own folders. */
+const char *followed_cluster(void);
+/* Fails unless that is NULL or the name of one cluster. */
+int followed_cluster_check(struct error *err);
+
 /* The folder for those jobs, or for all the user's if none is named. NULL for a user with no home.
  * The caller frees it. */
 char *folder_of(const struct strings *named);

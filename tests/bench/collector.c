@@ -125,7 +125,7 @@ void bench_collector(void)
     mkdir("bin", 0755);
     write_program("bin/squeue", "exec cat queue");
     write_program("bin/scontrol",
-                  "[ \"$2\" != config ] || exec echo MinJobAge = 300 sec\n"
+                  "[ \"$3\" != config ] || exec echo MinJobAge = 300 sec\n"
                   "if rm odd 2>/dev/null; then exec cat listing.1; fi; : >odd; exec cat listing.0");
     write_program("bin/sacct", "");
     write_program("bin/sinfo", "");

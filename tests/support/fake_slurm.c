@@ -8,8 +8,19 @@ void fake_slurm_program(const char *name, const char *script)
 {
     const char *path = sandbox_format("bin/%s", name);
 
-    sandbox_write(path, sandbox_format("#!/bin/sh\necho \"%s $*\" >>calls\n%s\n", name, script));
+    sandbox_write(path,
+                  sandbox_format("#!/bin/sh\necho \"%s $*\" >>calls\n"
+                                 "case $1 in --local | --clusters=*) cluster=$1; shift; esac\n%s\n",
+                                 name, script));
     ck_assert_int_eq(chmod(path, 0755), 0);
+}
+
+/* The collector passes no variables on. Perl waits in sleep(), which the fake clock replaces. */
+const char *fake_slurm_delay(int seconds)
+{
+    fake_clock_start();
+    return sandbox_format("LD_PRELOAD='%s' %s perl -e 'sleep %d'\n", CLOCK_LIBRARY,
+                          fake_clock_variable(), seconds);
 }
 
 const struct process_options *fake_slurm_options(void)
@@ -34,6 +45,7 @@ void fake_slurm_stage(const char *before, const char *listing, const char *after
                        "if rm asked 2>/dev/null; then cat after; else cat before; : >asked; fi");
     fake_slurm_program("scontrol",
                        "[ \"$2\" != config ] || exec cat config\n"
+                       "[ \"$2\" = -d ] || set -- - \"$@\"\n"
                        "[ -n \"$5\" ] || exec cat listing\n"
                        "cat job.$5 2>/dev/null || { echo Invalid job id >&2; exit 1; }");
     fake_slurm_program("sacct", "echo Slurm accounting storage is disabled >&2; exit 1");
