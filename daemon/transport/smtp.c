@@ -69,7 +69,8 @@ static void note_server_name(struct response *response, struct span text)
 
     struct span name = span_split(&text, ' ');
 
-    response->server_name = label_printf("%.*s", (int)span_length(name), name.start);
+    if (name.start)
+        response->server_name = label_printf("%.*s", (int)span_length(name), name.start);
 }
 
 static void note_reply(struct dialogue *dialogue, struct span line)
