@@ -1,5 +1,6 @@
 #include "daemon/engine/ingest.h"
 
+#include "common/base/calendar.h"
 #include "common/base/clock.h"
 #include "common/model/implied_end.h"
 #include "daemon/deliver/array_groups.h"
@@ -16,7 +17,8 @@ struct ingest {
     struct cycle *cycle;
     struct watch *watch;
     struct tracker tracker;
-    struct origin origin; /* of the batch in hand */
+    const struct batch *batch; /* in hand */
+    struct origin origin;      /* of the entry in hand */
 };
 
 static void raise_cb(void *context, const struct event *event)
@@ -25,7 +27,7 @@ static void raise_cb(void *context, const struct event *event)
 
     if (ingest->origin.is_history) {
         events_add(ingest->cycle->store, event, false,
-                   "history: its file was older than the watch's backfill at the first scan");
+                   "history: its capture was older than the watch's backfill at the first scan");
         ingest->watch->ingested.history_events++;
     } else {
         enqueue_event(ingest->cycle, event);
@@ -49,6 +51,50 @@ static void ingest_init(struct ingest *ingest, struct cycle *cycle, struct watch
         .raise_context = ingest,
         .unknown_states = &watch->unknown_states,
     };
+}
+
+/* When the entry says that it was captured, or UNKNOWN. Its zone may be off by up to a day. */
+static int64_t own_time_of(const struct batch_entry *entry)
+{
+    if (entry->node_change)
+        return entry->node_change->at > 0 ? entry->node_change->at : UNKNOWN;
+
+    const struct snapshot *job = &entry->snapshot;
+    const struct sample *last =
+        entry->repeat_count > 0 ? &entry->repeats[entry->repeat_count - 1] : &job->sample;
+    enum state_class class = slurm_state_find(job->state)->class;
+    int64_t civil = last->captured_at;
+    int64_t offset;
+
+    if (civil == UNKNOWN && class == STATE_ENDED)
+        civil = job->end_time;
+    else if (civil == UNKNOWN && snapshot_has_run(job) && job->start_time != UNKNOWN &&
+             last->run_seconds != UNKNOWN)
+        civil = job->start_time + last->run_seconds;
+    if (civil == UNKNOWN)
+        return UNKNOWN;
+    if (job->zone && zone_offset(span_of(job->zone), &offset))
+        return civil - offset;
+    return civil_to_unix(civil);
+}
+
+/* Decides whether the entry is news or history, and when it counts as seen. A plain `cp` gives an
+ * old capture a new file time, so a first scan goes by the capture's own time too. */
+static void date_entry(struct ingest *ingest, const struct batch_entry *entry)
+{
+    const struct batch *batch = ingest->batch;
+    int64_t own_time = batch->cutoff_ms > 0 ? own_time_of(entry) : UNKNOWN;
+    int64_t written_at = MAX(batch->cursor.modified, 0);
+    bool is_history = batch->history;
+
+    if (own_time != UNKNOWN && own_time + DAY < MIN(batch->cutoff_ms / SECOND_MS, written_at)) {
+        is_history = true;
+        written_at = own_time;
+    }
+    ingest->origin.is_history = is_history;
+    ingest->origin.observed_at = is_history ? written_at : ingest->cycle->now;
+    ingest->tracker.now = ingest->origin.observed_at;
+    ingest->tracker.written_at = MIN(written_at, ingest->cycle->now);
 }
 
 /* `changed` is true if any of its snapshots changed what the job shows. */
@@ -79,6 +125,8 @@ static size_t take_job(struct ingest *ingest, const struct batch_entry *first,
 
     for (; entry < end && !entry->node_change && strcmp(entry->snapshot.job_id, job_id) == 0;
          entry++) {
+        date_entry(ingest, entry);
+
         struct observation seen = take_entry(ingest, &job, entry);
 
         if (seen.changed) {
@@ -104,26 +152,23 @@ static size_t take_job(struct ingest *ingest, const struct batch_entry *first,
 static void take_file(struct ingest *ingest, const struct batch *batch)
 {
     struct watch *watch = ingest->watch;
-    int64_t observed_at = batch->history ? MAX(batch->cursor.modified, 0) : ingest->cycle->now;
     char *file = xasprintf("%s/%s", watch->settings.directory, batch->path);
 
-    ingest->origin.is_history = batch->history;
+    ingest->batch = batch;
     ingest->origin.file = file;
-    ingest->origin.observed_at = observed_at;
-    ingest->tracker.now = observed_at;
     ingest->tracker.file = batch->path;
-    ingest->tracker.written_at = MIN(MAX(batch->cursor.modified, 0), ingest->cycle->now);
     for (size_t i = 0; i < batch->entry_count;) {
         const struct batch_entry *entry = &batch->entries[i];
 
         if (entry->node_change) {
+            date_entry(ingest, entry);
             tracker_observe_node(&ingest->tracker, entry->node_change);
             i++;
         } else {
             i += take_job(ingest, entry, batch->entries + batch->entry_count);
         }
     }
-    if (batch->entry_count > 0 && !batch->history)
+    if (batch->entry_count > 0 && !ingest->origin.is_history)
         watch->captured_ms = ingest->cycle->now_ms;
     cursors_save(ingest->cycle->store, watch->source.id, batch->path, &batch->cursor,
                  (struct file_problem){batch->problem, batch->problem_line});

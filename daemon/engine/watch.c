@@ -41,8 +41,9 @@ void watch_ingest(struct watch *watch, struct cycle *cycle, enum take take)
         const char *selection =
             cycle_printf(cycle, "%s%s", watch->settings.recursive ? "**/" : "", patterns);
 
-        watch->source = sources_register(cycle->store, watch->settings.directory,
-                                         watch->settings.cluster, selection, cutoff_ms, cycle->now);
+        watch->source =
+            sources_register(cycle->store, watch->settings.name, watch->settings.directory,
+                             watch->settings.cluster, selection, cutoff_ms, cycle->now);
         free(patterns);
         return;
     }
@@ -84,7 +85,7 @@ int watch_end_cycle(struct watch *watch, const struct cycle *cycle, struct waker
 
     watch->history_events += watch->ingested.history_events;
     if (watch->ingested.scanned && watch->history_events > 0)
-        log_info("watch %s: first scan done; %" PRId64 " event%s in files older than backfill "
+        log_info("watch %s: first scan done; %" PRId64 " event%s in captures older than backfill "
                  "recorded as history, not posted",
                  watch->settings.name, watch->history_events, text_plural(watch->history_events));
     return 0;

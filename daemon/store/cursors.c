@@ -1,17 +1,69 @@
 #include "daemon/store/cursors.h"
 
+#include "daemon/store/jobs.h"
 #include "daemon/store/sql.h"
 
-struct source sources_register(struct store *store, const char *directory, const char *cluster,
-                               const char *selection, int64_t cutoff_ms, int64_t now)
+/* A file shows late on a shared filesystem, and its time comes from another host's clock. */
+#define LATE_FILE_MS (5 * MINUTE_MS)
+
+/* The source that a watch had in its last run. */
+struct last_run {
+    int64_t source;  /* UNKNOWN if there is none */
+    int64_t read_ms; /* Unix time: all that was written before it has been read, or is history */
+};
+
+static struct last_run find_last_run(struct store *store, const char *watch, const char *cluster)
 {
+    const struct sql_value *args = ARGS(TEXT(watch), TEXT(cluster));
+    sqlite3_stmt *rows =
+        sql_query(store,
+                  "SELECT id, cutoff, used_at, last_capture_at, poll_interval_ms,"
+                  " scanned AND caught_up, problem IS NULL FROM watches"
+                  " CROSS JOIN sources ON id = source WHERE name = ? AND cluster = ?",
+                  args);
+
+    if (!sql_row(store, rows))
+        return (struct last_run){UNKNOWN, INT64_MAX};
+
+    struct last_run last = {sql_number(rows, 0), sql_number(rows, 1)};
+    int64_t used_at = sql_number(rows, 2);
+    int64_t last_capture_at = sql_number(rows, 3);
+    int64_t delay_ms = MAX(sql_number(rows, 4), 0) + LATE_FILE_MS;
+    bool was_caught_up = sql_number(rows, 5) == 1;
+    bool was_readable = sql_number(rows, 6) == 1;
+
+    sql_done(rows);
+    /* The daemon may have run on for long after the directory had gone. */
+    if (was_caught_up && last_capture_at != UNKNOWN) {
+        int64_t read_at = was_readable ? used_at : MIN(last_capture_at, used_at);
+
+        last.read_ms = MAX(last.read_ms, read_at * SECOND_MS - delay_ms);
+    }
+    return last;
+}
+
+/* An end or a summary that is still to be raised is raised by the watch that has its source. */
+static void take_over_pending(struct store *store, int64_t old_source, int64_t source)
+{
+    sql_run(store, "UPDATE jobs SET source = ? WHERE phase = ? AND source = ?",
+            ARGS(NUMBER(source), NUMBER(PHASE_ENDING), NUMBER(old_source)));
+    sql_run(store, "UPDATE arrays SET source = ? WHERE source = ? AND due_ms IS NOT NULL",
+            ARGS(NUMBER(source), NUMBER(old_source)));
+}
+
+struct source sources_register(struct store *store, const char *watch, const char *directory,
+                               const char *cluster, const char *selection, int64_t cutoff_ms,
+                               int64_t now)
+{
+    struct last_run last = find_last_run(store, watch, cluster);
     struct source source = {.id = UNKNOWN};
 
     sql_run(store,
             "INSERT OR IGNORE INTO sources (directory, cluster, selection, cutoff, scanned)"
-            " SELECT ?1, ?2, ?3, coalesce(min(cutoff), ?4), 0 FROM sources"
+            " SELECT ?1, ?2, ?3, min(coalesce(min(cutoff), ?4), ?5), 0 FROM sources"
             " WHERE directory = ?1 AND cluster = ?2",
-            ARGS(TEXT(directory), TEXT(cluster), TEXT(selection), NUMBER(cutoff_ms)));
+            ARGS(TEXT(directory), TEXT(cluster), TEXT(selection), NUMBER(cutoff_ms),
+                 NUMBER(last.read_ms)));
 
     sqlite3_stmt *rows = sql_query(store,
                                    "SELECT id, cutoff, scanned FROM sources"
@@ -20,6 +72,8 @@ struct source sources_register(struct store *store, const char *directory, const
     while (sql_row(store, rows))
         source =
             (struct source){sql_number(rows, 0), sql_number(rows, 1), sql_number(rows, 2) == 1};
+    if (last.source != UNKNOWN && last.source != source.id)
+        take_over_pending(store, last.source, source.id);
     sources_mark_used(store, source.id, now);
     return source;
 }

@@ -13,9 +13,11 @@ struct source {
 };
 
 /* Finds the source, or adds it. `selection` is any text that tells which files the watch reads.
- * A directory keeps the first cutoff that it was given. */
-struct source sources_register(struct store *store, const char *directory, const char *cluster,
-                               const char *selection, int64_t cutoff_ms, int64_t now);
+ * A directory keeps the first cutoff that it was given. If a watch of that name and cluster had
+ * another source in its last run, the new source's cutoff reaches back to that run. */
+struct source sources_register(struct store *store, const char *watch, const char *directory,
+                               const char *cluster, const char *selection, int64_t cutoff_ms,
+                               int64_t now);
 void sources_mark_scanned(struct store *store, int64_t source);
 /* Keeps the source's cursors from retention. */
 void sources_mark_used(struct store *store, int64_t source, int64_t now);

@@ -268,6 +268,7 @@ static int hand_over(struct file_read *current)
     batch->problem = xstrdup(file->problem);
     batch->problem_line = file->problem ? file->problem_line : UNKNOWN;
     batch->history = reader_state_is_history(state, pass->facts.modified_ms);
+    batch->cutoff_ms = reader_state_cutoff_of_captures(state, pass->facts.modified_ms);
 
     file->cursor = batch->cursor;
     file->known_to_loop = true;

@@ -25,6 +25,7 @@ void reader_state_init(struct reader_state *state, const struct watch_settings *
         .newest_modified = UNKNOWN,
         .root_fd = -1,
         .cutoff_ms = cutoff_ms,
+        .started_ms = clock_file_ms(),
         .extra_scan_at = INT64_MAX,
     };
     settings_own_section(SECTION_WATCH, &state->settings);
@@ -54,6 +55,13 @@ int64_t reader_state_poll_interval(const struct reader_state *state)
 bool reader_state_is_history(const struct reader_state *state, int64_t modified_ms)
 {
     return state->cutoff_ms != UNKNOWN && modified_ms < state->cutoff_ms;
+}
+
+int64_t reader_state_cutoff_of_captures(const struct reader_state *state, int64_t modified_ms)
+{
+    if (state->cutoff_ms == UNKNOWN || modified_ms >= state->started_ms)
+        return 0;
+    return state->cutoff_ms;
 }
 
 void reader_state_correct_cutoff(struct reader_state *state)

@@ -46,7 +46,8 @@ struct reader_state {
     struct strings unreadable_directories;
     int directory_error; /* the errno value of the first unreadable directory */
 
-    int64_t cutoff_ms; /* Unix time; UNKNOWN once the first scan is over */
+    int64_t cutoff_ms;  /* Unix time; UNKNOWN once the first scan is over */
+    int64_t started_ms; /* Unix time */
     enum first_scan first_scan;
     int64_t extra_scan_at; /* INT64_MAX if none is planned */
 };
@@ -61,6 +62,9 @@ void reader_state_publish(struct reader_state *state);
 int64_t reader_state_poll_interval(const struct reader_state *state);
 /* True for a file modified at this Unix time that is recorded but not posted. */
 bool reader_state_is_history(const struct reader_state *state, int64_t modified_ms);
+/* The cutoff for the times that such a file's captures give themselves, or 0 if it has none. Only a
+ * file from before the start has one: what is written while we watch is news. */
+int64_t reader_state_cutoff_of_captures(const struct reader_state *state, int64_t modified_ms);
 /* Pulls back a cutoff that was set by a clock that ran ahead, or news would pass for history. */
 void reader_state_correct_cutoff(struct reader_state *state);
 

@@ -207,13 +207,14 @@ END_TEST
 
 static void end_job(struct fake_job job, int days_ago)
 {
+    job.captured = time(NULL) - days_ago * 86400L;
     fake_job_append(job);
     sandbox_age(sandbox_format("captures/%d.txt", job.id), days_ago * 86400);
 }
 
 START_TEST(a_report_has_rates_changes_and_hours_and_no_formula)
 {
-    HERALD_CONFIGURE("");
+    HERALD_CONFIGURE("backfill = 1h\n");
     end_job(FAKE_JOB(1, .run_seconds = 1800, .gpus = 2, .nodes = "n[1-2]", .node_count = 2), 1);
     end_job(FAKE_JOB(2, .state = "COMPLETED", .nodes = "n1"), 2);
     end_job(FAKE_JOB(3, .state = "CANCELLED", .nodes = "n1"), 2);

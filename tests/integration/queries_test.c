@@ -77,11 +77,16 @@ END_TEST
 
 START_TEST(explain_finds_tasks_components_and_history)
 {
-    HERALD_CONFIGURE("");
-    sandbox_copy(SLURM_DIR "/array-cancel-pending.txt", "captures/a.txt");
+    HERALD_CONFIGURE("backfill = 1h\n");
+    sandbox_write("conf.d/retention.ini", "[daemon]\nretention = 36500d\n");
     sandbox_copy(SLURM_DIR "/heterogeneous.txt", "captures/h.txt");
     sandbox_age("captures/h.txt", 7200);
-    process_await_stdout(herald_start(), "50_1");
+
+    struct process *daemon = herald_start();
+
+    process_await_stderr(daemon, "first scan done");
+    sandbox_copy(SLURM_DIR "/array-cancel-pending.txt", "captures/a.txt");
+    process_await_stdout(daemon, "50_1");
     WAIT_UNTIL(QUERY("explain", "52+1").status == 0);
 
     ASSERT_HAS(QUERY("explain", "52+1").out, "Nobody was told: history");

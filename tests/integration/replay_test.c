@@ -311,15 +311,17 @@ static const json_t *history(void)
 static const char *const samples[] = {"site", "shapes", "misread", "slurm-22.05", "slurm-24.11"};
 
 /* Some samples show one job twice, and the daemon reads files in any order, so they are joined in
- * one file. That is older than `backfill`, so that both take its time for `observed_at`. */
+ * one file. That is older than `backfill`, and than its captures, so that both take its time for
+ * `observed_at`. */
 START_TEST(the_daemon_raises_the_same_events)
 {
-    const struct timespec written = {.tv_sec = time(NULL) - 2 * 3600};
+    const struct timespec written = {.tv_sec = 24 * 3600};
     const char *text = "JOB DETAILS FOR JOB nodes\n\ncaptured Mon Aug 25 09:41:01 UTC 2025\n\n"
                        "Node=gpu01 Change=node_down At=1756100000 Reason=Not responding\n";
     glob_t files;
 
-    HERALD_CONFIGURE(receiver_section(RECEIVER(RECEIVER_WEBHOOK), "hook"));
+    HERALD_CONFIGURE("backfill = 1h\n", receiver_section(RECEIVER(RECEIVER_WEBHOOK), "hook"));
+    sandbox_write("conf.d/retention.ini", "[daemon]\nretention = 36500d\n");
     ck_assert_int_eq(glob(sandbox_format(CAPTURES_DIR "/%s/*.txt", samples[_i]), 0, NULL, &files),
                      0);
     for (size_t i = 0; i < files.gl_pathc; i++)

@@ -135,11 +135,12 @@ START_TEST(a_fresh_state_tells_what_backfill_reaches_under_the_same_ids)
     struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
     struct process *daemon = start_and_tell_of_a_job(hook);
 
-    fake_job_append(FAKE_JOB(2));
+    fake_job_append(FAKE_JOB(2, .submitted = time(NULL) - 660));
     receiver_await_job(hook, 2);
     process_stop(daemon);
     sandbox_age("captures/1.txt", 86400);
-    fake_job_append(FAKE_JOB(3));
+    fake_job_append(FAKE_JOB(3, .submitted = time(NULL) - 660));
+    HERALD_CONFIGURE("backfill = 6h\n", receiver_section(hook, "hook"));
     ck_assert_int_eq(rename("state", "state.damaged"), 0);
     herald_start();
     ck_assert_str_eq(herald_all_told(hook), "1:failed 2:failed 2:failed 3:failed");

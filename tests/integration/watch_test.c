@@ -6,6 +6,8 @@
 /* Whatever arrives within a test was then noticed through inotify. */
 #define NO_POLLING "poll_interval = 1h\n"
 
+#define DEFAULT_BACKFILL "# backfill has its default\n"
+
 static struct receiver *configure(const char *watch_keys)
 {
     struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
@@ -104,7 +106,7 @@ static const struct {
     const char *keys;
     const char *told;
 } backfills[] = {
-    {"", "3:failed"},
+    {DEFAULT_BACKFILL, "3:failed"},
     {"backfill = 1d\n", "2:failed 3:failed"},
     {"backfill = all\n", "1:failed 2:failed 3:failed"},
     {"backfill = none\n", ""},
@@ -116,7 +118,7 @@ START_TEST(backfill_divides_history_from_news)
     struct receiver *hook = configure(backfills[_i].keys);
 
     for (int id = 1; id <= ROWS(ages); id++) {
-        fake_job_append(FAKE_JOB(id));
+        fake_job_append(FAKE_JOB(id, .submitted = time(NULL) - ages[id - 1] - 660));
         sandbox_age(sandbox_format("captures/%d.txt", id), ages[id - 1]);
     }
     herald_start();
@@ -126,7 +128,7 @@ END_TEST
 
 START_TEST(after_the_first_scan_everything_is_news_and_history_stays_quiet)
 {
-    struct receiver *hook = configure("");
+    struct receiver *hook = configure(DEFAULT_BACKFILL);
 
     fake_job_append(FAKE_JOB(1));
     sandbox_age("captures/1.txt", 86400);

@@ -1,6 +1,7 @@
 #include "support/herald.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "support/rules.h"
 
@@ -21,9 +22,15 @@ struct command_result herald_command(const struct process_options *options, cons
 
 void herald_configure(const char *const *pieces)
 {
+    bool has_backfill = false;
+
+    for (const char *const *piece = pieces; *piece; piece++)
+        has_backfill |= strstr(*piece, "backfill") != NULL;
     sandbox_mkdir("captures");
     sandbox_write("jobherald.ini", "[daemon]\nstate_dir = state\n"
                                    "[watch main]\ndirectory = captures\n");
+    if (!has_backfill)
+        sandbox_append("jobherald.ini", "backfill = all\n");
     for (; *pieces; pieces++)
         sandbox_append("jobherald.ini", *pieces);
 }

@@ -327,7 +327,7 @@ static int64_t run_cycle(struct rig *rig, size_t first_action)
     cycle.command_mutes = rig->command_mutes;
     if (rig->is_reconfigured) {
         rig->watch->source =
-            sources_register(rig->store, "/captures", "default", "*", 0, cycle.now);
+            sources_register(rig->store, "main", "/captures", "default", "*", 0, cycle.now);
         group_reschedule_quiet(&cycle);
         rig->is_reconfigured = false;
     }
