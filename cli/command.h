@@ -40,6 +40,7 @@ extern const struct command me_command;
 extern const struct command mute_command;
 extern const struct command unmute_command;
 extern const struct command backup_command;
+extern const struct command restore_command;
 extern const struct command capture_command;
 extern const struct command diagnose_command;
 

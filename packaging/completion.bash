@@ -26,6 +26,7 @@ _jobherald_flags() {
             --interactive --previous-state --cancelled-by --exit-code --cause --min-runtime
         ;;
     unmute | backup) echo "$find" ;;
+    restore) echo --config --state-dir ;;
     capture) echo --interval --keep --once --user --logs --signatures ;;
     diagnose) echo --json --completed --signatures ;;
     esac
@@ -39,7 +40,7 @@ _jobherald() {
         offer=(-W "$(_jobherald_flags "$command") --help")
     elif ((COMP_CWORD == 1)) || [[ $previous == help ]]; then
         offer=(-W "follow run replay check test status queue explain history report me mute unmute backup
-            capture diagnose")
+            restore capture diagnose")
     elif [[ $previous == --events || $previous == events ]]; then
         offer=(-W "failures progress warnings nodes health all")
     elif [[ $previous == --user || $previous == --owner ]]; then

@@ -4,6 +4,7 @@
 
 #include "daemon/store/arrays.h"
 #include "daemon/store/events.h"
+#include "daemon/store/receipts.h"
 
 /* A little under an hour, so that the summary has arrived by then. */
 #define FAILURES_WAIT_MS (HOUR_MS - 30 * SECOND_MS)
@@ -111,6 +112,8 @@ static bool wants_summary(const struct closing *closing, const struct delivery_g
 {
     if (group_is_waiting(group))
         return true;
+    if (receipts_has(closing->cycle->store, &closing->summary->id, group->destination))
+        return false;
     return (group->kinds_seen & OUTCOMES) && closing->summary->tasks->total != 1 &&
            !is_muted_as_failure(closing->cycle, closing->summary, group->destination);
 }

@@ -11,6 +11,7 @@
 #include "daemon/route/route.h"
 #include "daemon/store/choices.h"
 #include "daemon/store/events.h"
+#include "daemon/store/receipts.h"
 #include "daemon/store/unix_group_waits.h"
 
 enum {
@@ -54,7 +55,8 @@ static void offer_requeue(struct cycle *cycle, const struct router *router, int6
         delivery.role = ROLE_OFFERED;
         if (target->destination->type->grouping == GROUPING_CHANNEL &&
             !route_is_muted(router, event, target->destination) &&
-            !has_had(cycle, sequence, target))
+            !has_had(cycle, sequence, target) &&
+            !receipts_has(cycle->store, &event->id, target->destination->name))
             placing_add(cycle, event, delivery);
     }
     routing_free(&routing);
@@ -107,6 +109,19 @@ static struct router router_for(struct cycle *cycle, const struct event *event)
     return router;
 }
 
+/* A task that is not sent again must still count for its array, or that would get no summary. */
+static void note_sent_task(struct cycle *cycle, const struct event *event,
+                           const struct target *target)
+{
+    struct delivery delivery =
+        delivery_for(cycle, UNKNOWN, target->destination->name, target->route->name);
+
+    delivery.mention = target->mention ? event->snapshot.user : NULL;
+    if (target->destination->type->grouping != GROUPING_NONE &&
+        array_groups_take(target->route, event))
+        array_groups_note_first(cycle, event, target->route, &delivery, cycle->now_ms);
+}
+
 /* `sequence` is UNKNOWN for an event that is not stored yet. One that is may have been routed
  * before, and then goes only where it has not been. */
 static void route_and_queue(struct cycle *cycle, const struct event *event, int64_t sequence)
@@ -118,8 +133,12 @@ static void route_and_queue(struct cycle *cycle, const struct event *event, int6
     for (size_t i = routing.count; i-- > 0;) {
         const struct target *target = &routing.targets[i];
 
-        if (placing_is_later_start(cycle, event, target->route, target->destination))
+        if (receipts_has(cycle->store, &event->id, target->destination->name)) {
+            note_sent_task(cycle, event, target);
+            routing_skip(&routing, i, "was dealt with before the database was restored");
+        } else if (placing_is_later_start(cycle, event, target->route, target->destination)) {
             routing_skip(&routing, i, "gets only the first start of an array");
+        }
     }
     if (is_stored)
         events_set_routing(cycle->store, sequence, event, routing.count > 0, routing.skipped);
@@ -231,5 +250,6 @@ void enqueue_for(struct cycle *cycle, const struct event *event, const char *des
 {
     int64_t sequence = events_add(cycle->store, event, true, NULL);
 
-    placing_add(cycle, event, delivery_for(cycle, sequence, destination, ""));
+    if (!receipts_has(cycle->store, &event->id, destination))
+        placing_add(cycle, event, delivery_for(cycle, sequence, destination, ""));
 }

@@ -11,6 +11,7 @@
 #include "daemon/store/cursors.h"
 #include "daemon/store/events.h"
 #include "daemon/store/jobs.h"
+#include "daemon/store/receipts.h"
 
 /* One watch's batches on their way in. */
 struct ingest {
@@ -29,9 +30,16 @@ static void raise_cb(void *context, const struct event *event)
         events_add(ingest->cycle->store, event, false,
                    "history: its capture was older than the watch's backfill at the first scan");
         ingest->watch->ingested.history_events++;
-    } else {
-        enqueue_event(ingest->cycle, event);
+        return;
     }
+
+    /* An event that is raised again after a restore keeps its place in reports. */
+    int64_t first_raised_at = receipts_observed_at(ingest->cycle->store, &event->id);
+    struct event dated = *event;
+
+    if (first_raised_at != UNKNOWN)
+        dated.observed_at = first_raised_at;
+    enqueue_event(ingest->cycle, &dated);
 }
 
 static void ingest_init(struct ingest *ingest, struct cycle *cycle, struct watch *watch)

@@ -6,6 +6,7 @@
 #include "daemon/store/deliveries.h"
 #include "daemon/store/events.h"
 #include "daemon/store/meta.h"
+#include "daemon/store/receipts.h"
 #include "daemon/store/sql.h"
 
 #define MEMBER(name, type) FIELD(struct stored_message, name, FIELD_##type)
@@ -110,6 +111,8 @@ int64_t messages_end(struct store *store, struct stored_message *message, enum m
     message->state = state;
     messages_save(store, message);
     counters_add(store, message_fate(state), message->destination, count);
+    if (state == MESSAGE_SENT || state == MESSAGE_TO_RESEND)
+        receipts_write(store, message->id);
     return count;
 }
 

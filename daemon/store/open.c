@@ -9,6 +9,7 @@
 #include "common/base/files.h"
 #include "common/base/log.h"
 #include "daemon/store/lock.h"
+#include "daemon/store/receipts.h"
 #include "daemon/store/schema.h"
 #include "daemon/store/store.h"
 
@@ -159,9 +160,12 @@ static int connect_database(struct store *store, const char *name, int flags, st
     return schema_check(store, err);
 }
 
-static int check_pages(struct store *store, struct error *err)
+#define QUICK_CHECK "PRAGMA quick_check(1)"
+#define FULL_CHECK "PRAGMA integrity_check(1)"
+
+static int check_pages(struct store *store, const char *check, struct error *err)
 {
-    char *verdict = sql_one_text(store, "PRAGMA quick_check(1)", NULL);
+    char *verdict = sql_one_text(store, check, NULL);
 
     if (verdict && strcmp(verdict, "ok") != 0) {
         const char *last_line = strrchr(verdict, '\n');
@@ -228,7 +232,7 @@ static int connect_writer(struct store *store, struct error *err)
 
     if (prepare_file(store, &size, err) < 0 ||
         connect_database(store, store->path, SQLITE_OPEN_READWRITE, err) < 0 ||
-        (size <= LARGEST_CHECKED_AT_START && check_pages(store, err) < 0) ||
+        (size <= LARGEST_CHECKED_AT_START && check_pages(store, QUICK_CHECK, err) < 0) ||
         make_durable(store, err) < 0 || keep_old_format(store, err) < 0 ||
         upgrade(store, err) < 0) {
         sql_disconnect(store);
@@ -325,24 +329,36 @@ int store_reopen(struct store *store, struct error *err)
     return connect_writer(store, err);
 }
 
-/* The daemon has the index of the write-ahead log mapped. A reader that cannot see its locks, as
- * from another host, would take itself for the first, and empty that file. */
-static int connect_reader(struct store *store, bool shared, struct error *err)
+static int connect_readonly_with(struct store *store, const char *parameter, struct error *err)
 {
     struct buffer uri = {0};
 
-    if (!shared || inode_in(store->directory, WAL_INDEX_NAME) == 0)
-        return connect_database(store, store->path, SQLITE_OPEN_READONLY, err);
     buffer_add(&uri, "file:");
     for (const char *at = store->path; *at; at++)
         buffer_printf(&uri, "%%%02X", (unsigned char)*at);
-    buffer_add(&uri, "?readonly_shm=1");
+    buffer_printf(&uri, "?%s", parameter);
 
     int result =
         connect_database(store, buffer_text(&uri), SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, err);
 
     buffer_free(&uri);
     return result;
+}
+
+/* The daemon has the index of the write-ahead log mapped. A reader that cannot see its locks, as
+ * from another host, would take itself for the first, and empty that file. */
+static int connect_reader(struct store *store, bool shared, struct error *err)
+{
+    if (!shared || inode_in(store->directory, WAL_INDEX_NAME) == 0)
+        return connect_database(store, store->path, SQLITE_OPEN_READONLY, err);
+    return connect_readonly_with(store, "readonly_shm=1", err);
+}
+
+int store_upgrade_privately(struct store *store, struct error *err)
+{
+    if (schema_is_current(store))
+        return 0;
+    return copy_for_private_use(store, err) < 0 ? -1 : schema_upgrade(store, err);
 }
 
 static int open_for_queries(struct store *store, struct error *err)
@@ -367,8 +383,7 @@ static int open_for_queries(struct store *store, struct error *err)
     if (connect_reader(store, shared, err) < 0)
         return -1;
     /* Only the daemon upgrades the state itself. */
-    if (!schema_is_current(store) &&
-        (copy_for_private_use(store, err) < 0 || schema_upgrade(store, err) < 0))
+    if (store_upgrade_privately(store, err) < 0)
         return -1;
     sql_run(store, "BEGIN", NULL);
     return 0;
@@ -380,6 +395,51 @@ struct store *store_open_readonly(const char *directory, struct error *err)
 
     if (open_for_queries(store, err) == 0)
         return store;
+    store_close(store);
+    return NULL;
+}
+
+static bool has_log(const struct store *store)
+{
+    char *path = xasprintf("%s-wal", store->path);
+    struct stat status;
+    bool has_commits = stat(path, &status) == 0 && status.st_size > 0;
+
+    free(path);
+    return has_commits;
+}
+
+static int connect_file(struct store *store, bool may_write, struct error *err)
+{
+    struct stat status;
+
+    if (stat(store->path, &status) < 0 || access(store->path, R_OK) < 0)
+        return error_set(err, "%s: cannot read it: %s", store->path, strerror(errno));
+    /* SQLite would take an empty file for a new database, and delete its log. */
+    if (!S_ISREG(status.st_mode) || status.st_size == 0)
+        return error_set(err, "%s: not a jobherald database. It is untouched", store->path);
+    if (may_write)
+        return connect_database(store, store->path, SQLITE_OPEN_READWRITE, err);
+    if (has_log(store))
+        return connect_database(store, store->path, SQLITE_OPEN_READONLY, err);
+    /* This makes no files beside it, so it may be on a read-only disk. */
+    return connect_readonly_with(store, "immutable=1", err);
+}
+
+struct store *store_open_file(const char *path, bool may_write, struct error *err)
+{
+    struct store *store = store_create("");
+
+    free(store->path);
+    store->path = xstrdup(path);
+    if (connect_file(store, may_write, err) == 0 && check_pages(store, FULL_CHECK, err) == 0) {
+        if (schema_version(store) > 0)
+            return store;
+        error_set(err, "%s: not a jobherald database. It is untouched", path);
+    }
+    /* The usual advice on recovery is for the daemon's own database. */
+    if (store->damaged)
+        error_set(err, "%s: it is damaged, or is no backup (%s)", path, store->failure.text);
     store_close(store);
     return NULL;
 }
@@ -411,5 +471,7 @@ void store_remove(const char *directory)
 {
     for (size_t i = 0; i < STATE_FILE_COUNT; i++)
         remove_from(directory, file_names[i]);
+    remove_from(directory, RECEIPTS_NAME);
+    remove_from(directory, OLD_RECEIPTS_NAME);
     rmdir(directory);
 }

@@ -13,6 +13,11 @@ int copy_to_file(struct store *store, const char *path, struct error *err);
 struct store *store_open(const char *directory, struct error *err);
 /* For queries, whether or not a daemon runs. All that is read comes from one moment. */
 struct store *store_open_readonly(const char *directory, struct error *err);
+/* Opens a database file wherever it is, in the format that it has, and takes no lock. It checks the
+ * whole file, and refuses one that is damaged, not ours, or from a newer release. */
+struct store *store_open_file(const char *path, bool may_write, struct error *err);
+/* If the format is an older one, connects the store to an upgraded copy in a temporary file. */
+int store_upgrade_privately(struct store *store, struct error *err);
 /* True if there is a state that this process may read. */
 bool store_is_readable(const char *directory);
 /* Accepts NULL. */

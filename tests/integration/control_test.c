@@ -123,7 +123,7 @@ START_TEST(what_was_given_up_is_sent_again_once)
 }
 END_TEST
 
-/* It follows the manual's steps. The second way is that of an admin who cannot read the state. */
+/* The second way is that of an admin who cannot read the state. */
 START_TEST(a_backup_is_whole_and_its_restore_repeats_nothing)
 {
     struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK, .down = true);
@@ -144,16 +144,9 @@ START_TEST(a_backup_is_whole_and_its_restore_repeats_nothing)
     herald_catch_up(hook);
     process_stop(daemon);
 
-    sandbox_remove("state");
-    sandbox_copy("copy", "state/state.db");
+    succeed(ASK("restore", "copy"));
     ck_assert_int_eq(test_count(ASK("history", "--json").out, "\n"), 50);
-    succeed(ASK("queue", "drop", "hook"));
-    sandbox_write("conf.d/restore.ini", "[mute restore]\n");
-    daemon = herald_start();
-    WAIT_UNTIL(strstr(ASK("status", "--json").out, "\"caught_up\": true"));
-    sandbox_remove("conf.d/restore.ini");
-    process_signal(daemon, SIGHUP);
-    process_await_stderr(daemon, "settings reloaded");
+    herald_start();
     herald_catch_up(hook);
     for (int job = 1; job <= 51; job++)
         ck_assert_int_eq(receiver_times_told(hook, job), 1);

@@ -12,8 +12,9 @@ enum {
     MINUTE_MS = 60000,
 };
 
-/* Loads the dump, and sets the date to a minute after its daemon's last start. */
-static void load_dump(const char *name)
+/* Loads the dump, and sets the date to a minute after its daemon's last start. Returns how far
+ * that shifts the date. */
+static long load_dump(const char *name)
 {
     sqlite3 *db;
     sqlite3_stmt *row;
@@ -24,9 +25,13 @@ static void load_dump(const char *name)
     sqlite3_prepare_v2(db, "SELECT value FROM meta WHERE key = 'started_at'", -1, &row, NULL);
     ck_assert_int_eq(sqlite3_step(row), SQLITE_ROW);
     fake_clock_start();
-    fake_clock_shift_date(sqlite3_column_int64(row, 0) + MINUTE - time(NULL));
+
+    long shift = sqlite3_column_int64(row, 0) + MINUTE - time(NULL);
+
+    fake_clock_shift_date(shift);
     sqlite3_finalize(row);
     sqlite3_close(db);
+    return shift;
 }
 
 static const char *route_to(const char *name)
@@ -191,6 +196,73 @@ START_TEST(an_old_event_with_no_submit_time_hides_only_its_own_owners)
 }
 END_TEST
 
+static const char *const of_each_release[] = {FORMATS "1_waiting.sql", FORMATS "2_busy.sql"};
+
+START_TEST(a_watch_of_an_earlier_release_reads_back_to_its_last_run_after_a_move)
+{
+    struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
+
+    fake_clock_shift_date(load_dump(of_each_release[_i]) + 180L * MINUTE);
+    HERALD_CONFIGURE("backfill = 1h\n", receiver_section(hook, "new"));
+    fake_job_append(FAKE_JOB(9001, .captured = time(NULL) - 120 * MINUTE));
+    sandbox_age("captures/9001.txt", 120 * MINUTE);
+    fake_job_append(FAKE_JOB(9002, .captured = time(NULL) - 600 * MINUTE));
+    sandbox_age("captures/9002.txt", 600 * MINUTE);
+    herald_start();
+    ck_assert_str_eq(herald_all_told(hook), "9001:failed");
+}
+END_TEST
+
+static int64_t number_in_state(const char *query)
+{
+    sqlite3 *db;
+    sqlite3_stmt *row;
+
+    ck_assert_int_eq(sqlite3_open("state/state.db", &db), SQLITE_OK);
+    sqlite3_prepare_v2(db, query, -1, &row, NULL);
+    ck_assert_int_eq(sqlite3_step(row), SQLITE_ROW);
+
+    int64_t number = sqlite3_column_int64(row, 0);
+
+    sqlite3_finalize(row);
+    sqlite3_close(db);
+    return number;
+}
+
+static const struct {
+    const char *dump;
+    const char *destination; /* which the dump owes something */
+    const char *step;
+} ways_back[] = {
+    {FORMATS "1.sql", "webhook", "capture-logs.conf"},
+    {FORMATS "2_busy.sql", "hook", "Install release 1.1"},
+};
+
+START_TEST(the_copy_from_an_upgrade_is_restored_in_its_format)
+{
+    struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
+
+    load_dump(ways_back[_i].dump);
+    HERALD_CONFIGURE(receiver_section(hook, ways_back[_i].destination));
+
+    struct process *daemon = herald_start();
+
+    fake_job_append(FAKE_JOB(800001));
+    fake_clock_advance(2 * MINUTE_MS);
+    process_stop(daemon);
+
+    const char *before = told(hook);
+    const char *copy = sandbox_format("state/state.db.format-%d", _i + 1);
+
+    ASSERT_HAS(before, ":failed 800001:failed");
+    ASSERT_HAS(QUERY("restore", copy), ways_back[_i].step);
+    ck_assert_int_eq(number_in_state("PRAGMA user_version"), _i + 1);
+    herald_start();
+    fake_clock_advance(2 * MINUTE_MS);
+    ck_assert_str_eq(herald_all_told(hook), before);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("upgrade");
@@ -203,5 +275,10 @@ Suite *test_suite(void)
                         ROWS(from_release_1_0));
     tcase_add_loop_test(tests, an_old_event_with_no_submit_time_hides_only_its_own_owners, 0,
                         ROWS(from_release_1_0));
+    tcase_add_loop_test(tests,
+                        a_watch_of_an_earlier_release_reads_back_to_its_last_run_after_a_move, 0,
+                        ROWS(of_each_release));
+    tcase_add_loop_test(tests, the_copy_from_an_upgrade_is_restored_in_its_format, 0,
+                        ROWS(ways_back));
     return suite;
 }

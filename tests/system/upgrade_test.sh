@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# The package of release 1.0, with alerts in its queue, is upgraded under a real systemd.
+# The package of release 1.0, with alerts in its queue, is upgraded under a real systemd. Then
+# backups are restored, and the release is gone back to.
 # shellcheck source=tests/system/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 # shellcheck source=tests/system/package.sh
@@ -12,6 +13,10 @@ captures=/var/lib/jobherald-captures
 
 has_queued() {
     (($(inside jobherald queue --json | wc -l) == $1))
+}
+
+told_jobs() {
+    received ops '[.[].events[].job_id | values] | sort | join(" ")'
 }
 
 sandbox_start
@@ -55,3 +60,54 @@ assert_equal "what was told" "101 102 103 104" "$(received ops '[.[].events[].jo
 assert_equal "the ids" "$queued_ids" \
     "$(received ops '[.[].events[] | select(.job_id == "102" or .job_id == "103") | .id] | sort')"
 assert_contains "the past" "101  failed" "$(inside jobherald history)"
+
+note "A backup is restored after the database was damaged"
+state=/var/lib/jobherald
+inside jobherald backup /root/copy
+fail_inside "$captures" 105
+await_job ops 105
+assert_contains "a restore beside the daemon" "already running" \
+    "$(inside jobherald restore /root/copy 2>&1 || true)"
+inside systemctl stop jobherald
+inside truncate --size=5000 "$state/state.db"
+fail_inside "$captures" 106
+inside jobherald restore /root/copy
+assert_equal "the restored database" "jobherald jobherald 640" \
+    "$(inside stat --format='%U %G %a' "$state/state.db")"
+assert_equal "root's files in the state" "" "$(inside find "$state" -user root)"
+inside systemctl start jobherald
+await_job ops 106
+wait_until "an empty queue" has_queued 0
+assert_equal "what was told" "$(seq --separator=' ' 101 106)" "$(told_jobs)"
+
+note "Going back to 1.0, by the steps that restore prints"
+drop_in=/etc/systemd/system/jobherald-capture.service.d/capture-logs.conf
+inside install -D /usr/share/jobherald/capture-logs.conf "$drop_in"
+inside systemctl daemon-reload
+inside systemctl start jobherald-capture
+inside systemctl stop jobherald
+fail_inside "$captures" 107
+steps=$(inside jobherald restore "$state/state.db.format-1")
+inside dpkg --force-confold --install /tmp/jobherald.deb
+assert_contains "the release" 1.0.0 "$(inside jobherald --version)"
+if inside systemctl restart jobherald-capture; then
+    fail "the collector of 1.0 started with the drop-in"
+fi
+inside sh -e -c "$(sed -n 's/^ *sudo //p' <<<"$steps")"
+inside systemctl restart jobherald jobherald-capture
+await_job ops 107
+fail_inside "$captures" 108
+await_job ops 108
+assert "the collector of 1.0 runs" inside systemctl --quiet is-active jobherald-capture
+assert_equal "what was told" "$(seq --separator=' ' 101 108)" "$(told_jobs)"
+
+note "A backup is restored after the whole directory was lost"
+inside systemctl stop jobherald jobherald-capture
+inside dpkg --force-confold --install /tmp/new.deb
+inside rm -r "$state"
+inside jobherald restore /root/copy
+assert_equal "the directory and the database" $'jobherald jobherald 750\njobherald jobherald 640' \
+    "$(inside stat --format='%U %G %a' "$state" "$state/state.db")"
+inside systemctl start jobherald
+fail_inside "$captures" 109
+await_job ops 109

@@ -114,6 +114,10 @@ CREATE TABLE IF NOT EXISTS awaited (login TEXT, label TEXT, asked_at INT, PRIMAR
 CREATE TABLE IF NOT EXISTS group_waits (login TEXT, is_routed INT, event INT, PRIMARY KEY (login,
     is_routed, event)) WITHOUT ROWID;
 
+-- What was sent after the backup that this state was restored from. See receipts.h.
+CREATE TABLE IF NOT EXISTS receipts (id BLOB, destination TEXT COLLATE NOCASE, observed_at INT,
+    PRIMARY KEY (id, destination)) WITHOUT ROWID;
+
 -- The destinations, and the daemon's own faults.
 CREATE TABLE IF NOT EXISTS destinations (name TEXT PRIMARY KEY, type TEXT, configured INT,
     blocked INT, failures INT, losses INT, retry_ms INT, hold_ms INT, last_post_ms INT,
