@@ -48,7 +48,7 @@ static const struct {
     const char *text;
     const char *warning;
 } doubts[] = {
-    {"[mute m]\nprevious_state = 2026-12-25 15:43\n", "ini:8: previous_state has an item"},
+    {"[mute m]\nprevious_state = 2026-12-25 15:43\n", "ini:9: previous_state has an item"},
     {"[mute m]\nprevious_state = RUNING\n", "never matches"},
     {"[mute m]\nuser = @nlp\n", "user takes logins"},
     {"[mute m]\naccount = a b\n", "put commas"},

@@ -29,7 +29,7 @@ START_TEST(every_spelling_delivers_to_a_long_url)
 
     sandbox_write("jobherald.ini", sandbox_format("%s%s%s", spellings[_i].before,
                                                   receiver_url(teams), spellings[_i].after));
-    fake_job_append(FAKE_JOB(4242));
+    fake_job_append(FAKE_JOB(4242, .captured = time(NULL)));
     herald_start();
     receiver_await_job(teams, 4242);
 }
@@ -43,7 +43,7 @@ START_TEST(relative_paths_start_at_the_file)
     sandbox_write("etc/main.ini", "[daemon]\nstate_dir = state\n"
                                   "[watch main]\ndirectory = ../captures\n"
                                   "[destination ops]\ntype = slack\nurl_file = ops.url\n");
-    fake_job_append(FAKE_JOB(4242));
+    fake_job_append(FAKE_JOB(4242, .captured = time(NULL)));
     herald_start_with(NULL, ARGS("run", "-c", "etc/main.ini"));
     receiver_await_job(slack, 4242);
     ck_assert(sandbox_file_has("etc/state/state.db", "SQLite"));
@@ -62,25 +62,25 @@ static const char *assert_refused(void)
     return sandbox_format("%s%s", check.out, check.err);
 }
 
-/* Each follows the four lines that HERALD_CONFIGURE begins with. */
+/* Each follows the five lines that HERALD_CONFIGURE begins with. */
 static const struct {
     const char *text;
     int line;
     const char *named;
 } mistakes[] = {
-    {"patern = *.txt\n", 5, "pattern"},
-    {"\npoll_interval = soon\n", 6, "poll_interval"},
-    {"recursive = perhaps\n", 5, "recursive"},
-    {"directory = again\n", 5, "directory"},
-    {"just some words\n", 5, ""},
-    {"[wach other]\n", 5, "wach"},
-    {"[watch empty]\n", 5, "directory"},
-    {"[destination ops]\ntype = slak\n", 6, "slack"},
-    {"[destination ops]\ntype = slack\n", 5, "url"},
-    {"[destination ops]\ntype = slack\nurl = 127.0.0.1/no-scheme\n", 7, "https://"},
-    {"[destination ops]\ntype = slack\nurl_file = missing.url\n", 7, "missing.url"},
-    {"[route r]\nto = nobody\n", 6, "nobody"},
-    {"[destination s]\ntype = stdout\n[route r]\nto = s\nevents = exploded\n", 9, "exploded"},
+    {"patern = *.txt\n", 6, "pattern"},
+    {"\npoll_interval = soon\n", 7, "poll_interval"},
+    {"recursive = perhaps\n", 6, "recursive"},
+    {"directory = again\n", 6, "directory"},
+    {"just some words\n", 6, ""},
+    {"[wach other]\n", 6, "wach"},
+    {"[watch empty]\n", 6, "directory"},
+    {"[destination ops]\ntype = slak\n", 7, "slack"},
+    {"[destination ops]\ntype = slack\n", 6, "url"},
+    {"[destination ops]\ntype = slack\nurl = 127.0.0.1/no-scheme\n", 8, "https://"},
+    {"[destination ops]\ntype = slack\nurl_file = missing.url\n", 8, "missing.url"},
+    {"[route r]\nto = nobody\n", 7, "nobody"},
+    {"[destination s]\ntype = stdout\n[route r]\nto = s\nevents = exploded\n", 10, "exploded"},
 };
 
 START_TEST(a_mistake_is_reported_with_its_line)
@@ -119,7 +119,7 @@ START_TEST(a_url_may_have_2048_bytes_and_no_more)
 
     ASSERT_STATUS(result, 0);
     HERALD_CONFIGURE("[destination ops]\ntype = teams\nurl = ", url, "x\n");
-    ASSERT_HAS(assert_refused(), "jobherald.ini:7: ");
+    ASSERT_HAS(assert_refused(), "jobherald.ini:8: ");
 }
 END_TEST
 
@@ -137,7 +137,7 @@ START_TEST(a_retired_connector_is_refused_with_the_way_forward)
     const char *report = sandbox_format("%s%s", result.out, result.err);
 
     ASSERT_STATUS(result, 2);
-    ASSERT_HAS(report, "jobherald.ini:7: ");
+    ASSERT_HAS(report, "jobherald.ini:8: ");
     ASSERT_HAS(report, "Workflows");
     ASSERT_LACKS(report, RECEIVER_URL_SECRET);
     ck_assert_int_eq(tunnel_request_count(proxy), 0);

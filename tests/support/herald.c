@@ -22,17 +22,23 @@ struct command_result herald_command(const struct process_options *options, cons
 
 void herald_configure(const char *const *pieces)
 {
-    bool has_backfill = false;
+    const char *text = "[daemon]\nstate_dir = state\n[watch main]\ndirectory = captures\n";
 
-    for (const char *const *piece = pieces; *piece; piece++)
-        has_backfill |= strstr(*piece, "backfill") != NULL;
-    sandbox_mkdir("captures");
-    sandbox_write("jobherald.ini", "[daemon]\nstate_dir = state\n"
-                                   "[watch main]\ndirectory = captures\n");
-    if (!has_backfill)
-        sandbox_append("jobherald.ini", "backfill = all\n");
     for (; *pieces; pieces++)
-        sandbox_append("jobherald.ini", *pieces);
+        text = sandbox_format("%s%s", text, *pieces);
+
+    const char *watch = strstr(text, "backfill") ? NULL : strstr(text, "\n[watch ");
+
+    sandbox_mkdir("captures");
+    sandbox_write("jobherald.ini", "");
+    for (; watch; watch = strstr(text, "\n[watch ")) {
+        const char *keys = strchrnul(watch + 1, '\n');
+
+        sandbox_append("jobherald.ini",
+                       sandbox_format("%.*s\nbackfill = all", (int)(keys - text), text));
+        text = keys;
+    }
+    sandbox_append("jobherald.ini", text);
 }
 
 struct process *herald_start_with(const struct process_options *options, const char *const *args)

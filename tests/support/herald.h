@@ -36,7 +36,7 @@ struct command_result herald_command(const struct process_options *options,
 
 /* Creates captures/ and writes jobherald.ini: state in state/, a [watch main] on captures/, and
  * then the pieces given. Keys before any new section therefore belong to that watch. The tests'
- * captures are of 2025, so the watch has `backfill = all` unless a piece has the word "backfill".
+ * captures are of 2025, so each watch has `backfill = all` unless a piece has the word "backfill".
  */
 #define HERALD_CONFIGURE(...) herald_configure(ARGS(__VA_ARGS__))
 void herald_configure(const char *const *pieces);

@@ -183,8 +183,11 @@ has_received() {
 
 # Captures
 
-# write_failure FOLDER JOB_ID writes a real capture of a failed job, under another id.
+# write_failure FOLDER JOB_ID writes a real capture of a failed job, under another id. It is dated
+# today, or a first scan would take it for history.
 write_failure() {
-    sed "s/242645/$2/g" "$SOURCE_DIR/tests/captures/site/242645.txt" >"$1/$2.tmp"
+    sed -E -e "s/242645/$2/g" \
+        -e "s/^captured ... Aug 25 (.*) 2025/captured $(LC_ALL=C date -u '+%a %b %e \1 %Y')/" \
+        "$SOURCE_DIR/tests/captures/site/242645.txt" >"$1/$2.tmp"
     mv "$1/$2.tmp" "$1/$2.txt"
 }

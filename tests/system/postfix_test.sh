@@ -76,7 +76,8 @@ has_mail() {
 }
 
 {
-    printf '%s\n' "[daemon]" "state_dir = state" "[watch main]" "directory = captures"
+    printf '%s\n' "[daemon]" "state_dir = state" "[watch main]" "directory = captures" \
+        "backfill = all"
     destination owners "email = {user}@example.org" "fallback = ops" "retry_max = 1s"
     destination ops "to = ops@example.org"
     destination outside "to = someone@elsewhere.example"

@@ -54,6 +54,7 @@ put_inside /etc/jobherald/jobherald.ini --owner=jobherald --mode=600 <<END
 [daemon]
 admin_group = hpc-admins
 [watch main]
+backfill = all
 directory = /var/lib/jobherald-captures
 [destination ops]
 type = webhook

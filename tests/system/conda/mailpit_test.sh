@@ -47,7 +47,8 @@ test_fails() {
 
 start_receiver hook
 {
-    printf '%s\n' "[daemon]" "state_dir = state" "[watch main]" "directory = captures"
+    printf '%s\n' "[daemon]" "state_dir = state" "[watch main]" "directory = captures" \
+        "backfill = all"
     destination mail "username = herald" "password_file = right.password" "ca_file = ca.pem" "fallback = hook"
     destination wrong "username = herald" "password_file = wrong.password" "ca_file = ca.pem"
     destination untrusted "username = herald" "password_file = right.password"
