@@ -126,7 +126,7 @@ own_scancel() {
     says_nothing
 }
 
-row interactive_exit healthy unmet "Its owner leaves an interactive shell after a command failed"
+row interactive_exit healthy required "Its owner leaves an interactive shell after a command failed"
 interactive_exit() {
     as_owner salloc bash -c 'srun true; false' || true
     raises failed 1
