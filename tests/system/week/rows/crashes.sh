@@ -101,7 +101,7 @@ too_many_nodes() {
     says '^Subject: STUCK' 'NodeLimit|(more|many) nodes'
 }
 
-row outside_groups wrong unmet "Its owner is outside the partition's AllowGroups"
+row outside_groups wrong required "Its owner is outside the partition's AllowGroups"
 outside_groups() {
     # sbatch would refuse the job, so the partition is restricted while the job waits for it to come up.
     submit true --partition=closing
