@@ -113,3 +113,77 @@ wait "$follower" && fail "its tasks did not all complete"
 assert_contains "its count" "2 of 10 tasks completed, 1 exited with 0 after an error, 7 not seen" "$(<trimmed.out)"
 assert_contains "its list" "--array=2,4-10%1" "$(<trimmed.out)"
 assert_equal "explain's list" 2,4-10%1 "$(herald explain --failed-tasks "$array")"
+
+# start_second_cluster starts the cluster gpu, with one node, beside the first.
+start_second_cluster() {
+    mkdir -p gpu/{log,run,state,spool/node1}
+    cp slurm/cgroup.conf gpu
+    sed -E -e 's/^ClusterName=.*/ClusterName=gpu/' -e "s/^SlurmctldPort=.*/SlurmctldPort=$(free_port)/" \
+        -e "/munge/! s,$WORK/slurm/,$WORK/gpu/," \
+        -e "/^NodeName=/ { s/node\[1-2\]/node1/; s/Port=[^ ]*/Port=$(free_port)/ }" "$SLURM_CONF" >gpu/slurm.conf
+    hostname localhost
+    start gpu-controller slurmctld -D -c -f "$WORK/gpu/slurm.conf"
+    start gpu-node slurmd -D -c -N node1 -f "$WORK/gpu/slurm.conf"
+    wait_until "the second cluster" is_idle gpu
+}
+
+is_idle() {
+    [[ $(sinfo --clusters "$1" --noheader --partition main --format %t 2>/dev/null) == *idle ]]
+}
+
+is_federated() {
+    [[ $(scontrol show federation) == *"Sibling: "*"PersistConnSend/Recv:Yes/Yes Synced:Yes"* ]]
+}
+
+is_listed_running() {
+    [[ $(squeue --noheader --format '%i %T') == *"$1 RUNNING"* ]]
+}
+
+is_revoked() {
+    [[ $(squeue --local --all --states=all --noheader --jobs "$1" --format %T) == REVOKED ]]
+}
+
+note "Another cluster, where job 2 is another job"
+herald follow --stop
+start_second_cluster
+job true --clusters=gpu >/dev/null
+assert_equal "its id" "2;gpu" "$(job '/usr/bin/python3 -c "import elsewhere"' --clusters=gpu)"
+output=$(SLURM_CLUSTERS=gpu herald follow 2) && fail "that job failed"
+assert_contains "the other cluster's job" "No module named 'elsewhere'" "$output"
+
+note "A job that a sibling in a federation runs"
+sacctmgr --immediate add federation both clusters=local,gpu >/dev/null
+wait_until "the federation" is_federated
+scontrol update partition=main state=down
+away=$(job "$(until_file away); exit 7" --job-name=away)
+wait_until "the sibling to take it" is_revoked "$away"
+herald follow "$away" --interval 500ms >away.out &
+follower=$!
+wait_until "follow to see that" grep -qrs REVOKED "games/.local/state/jobherald/follow-$away/captures"
+touch away
+wait "$follower" && fail "that job failed"
+assert_contains "its end" "FAILED: away ($away) exited with code 7" "$(<away.out)"
+
+note "A site's collector where commands show the whole federation"
+{ cat "$SLURM_CONF" && echo FederationParameters=fed_display; } >display.conf
+away=$(job 'sleep 600' --clusters=gpu)
+away=${away%;*}
+SLURM_CONF=$WORK/display.conf wait_until "squeue to show the sibling's job" is_listed_running "$away"
+SLURM_CONF=$WORK/display.conf "$JOBHERALD" capture site --once
+assert_equal "captures of running jobs" "" "$(grep -rl JobState=RUNNING site || true)"
+scancel --clusters=gpu "$away"
+sacctmgr --immediate delete federation both >/dev/null
+
+note "Private nodes, a short MinJobAge, and a rate limit where Slurm has one"
+printf '%s\n' PrivateData=nodes SlurmctldParameters=rl_enable >>"$SLURM_CONF"
+cluster controller-down
+cluster controller-up
+scontrol update partition=main state=up
+rm -r games/.local
+for _ in {1..40}; do submit held true --hold --uid=games >/dev/null; done
+herald follow --webhook "$(receiver_url hook)" --detach
+wait_until "a round" grep -qs 'good_round_ms=[1-9]' games/.local/state/jobherald/follow/captures/.heartbeat
+failed=$(job '/usr/bin/python3 -c "import hidden"' --job-name=private)
+wait_until "the failure" has_event "$failed" failed
+assert_equal "its name and cause" "private missing_python_module" "$(event '.name + " " + .cause' "$failed")"
+assert_equal "requests that were refused" 0 "$(grep -c 'rate limit exceeded' slurm/log/slurmctld.log || true)"
