@@ -198,7 +198,7 @@ enum exit_status client_ask_at(const struct daemon_place *place, enum request_ki
 {
     int64_t deadline_ms = clock_monotonic_ms() + BUSY_LIMIT_MS;
     char *line = request_line(kind, operand, flags);
-    /* The reply is read in full before it is printed, because the daemon waits for no pager. */
+    /* The reply is read in full before it is printed, so that a pager keeps no connection open. */
     int file = output >= 0 ? output : memfd_create("reply", MFD_CLOEXEC);
     enum exit_status status = EXIT_FAILED;
     struct error err;

@@ -2,7 +2,8 @@
  * the loop share the server under one lock, and the last of them frees it.
  *
  * A query is the ordinary command, run as a child process. However much it reads, the daemon's
- * memory and its loop are untouched. */
+ * memory and its loop are untouched. Its output is spooled, so a client that does not read holds up
+ * nothing but its own connection, and may take as long as it likes. */
 #include "daemon/control/server.h"
 
 #include <errno.h>
@@ -10,12 +11,15 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <utlist.h>
 
 #include "common/base/clock.h"
+#include "common/base/files.h"
 #include "common/base/json.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
@@ -32,7 +36,6 @@ enum {
     CONNECTIONS_OF_A_USER = 8,
     CONNECTIONS = 256, /* beyond which only root and the daemon's user get one */
     QUERIES = 4,       /* at once, before ordinary users must wait; each may run one */
-    WRITE_LIMIT_SECONDS = 2,
 };
 
 /* Each value is joined to its flag, and the operand follows "--", so none is read as a flag. */
@@ -90,8 +93,8 @@ static void reply_with_exit(struct call *call, const struct output *output)
     call_fail(call, WEXITSTATUS(output->status), "%.*s", (int)span_length(line), line.start);
 }
 
-/* The output goes straight to `fd`. A caller who is no admin sees only their own jobs. */
-static void run_query_process(struct call *call, const char *state_dir, int fd)
+/* `fd` is the connection. A caller who is no admin sees only their own jobs. */
+static void run_query_process(struct call *call, const char *state_dir, int fd, int output_fd)
 {
     if (!call->is_admin && call_flag(call, "owner")) {
         call_fail(call, EXIT_USAGE, "--owner is for admins");
@@ -108,7 +111,7 @@ static void run_query_process(struct call *call, const char *state_dir, int fd)
         /* This is still the running program after an upgrade has replaced the file. */
         .file = "/proc/self/exe",
         .environment = environment.items,
-        .output_fd = fd,
+        .output_fd = output_fd,
         .dies_of_sigpipe = true,
         /* A backup outlives its client, so that it can remove its temporary file. */
         .cancel_fd = call->request.kind == REQUEST_BACKUP ? -1 : fd,
@@ -202,6 +205,29 @@ static int read_request(struct connection *connection)
                          &connection->call.remark);
 }
 
+static void set_stage_in_thread(struct connection *connection)
+{
+    pthread_mutex_lock(&connection->server->lock);
+    connection->stage = STAGE_IN_THREAD;
+    pthread_mutex_unlock(&connection->server->lock);
+}
+
+/* The query gives up its turn before the client reads anything. */
+static void spool_and_send(struct connection *connection)
+{
+    int spool = memfd_create("query", MFD_CLOEXEC);
+    off_t sent = 0;
+
+    if (spool < 0)
+        call_fail(&connection->call, EXIT_FAILED, "cannot run the query: %s", strerror(errno));
+    else
+        run_query_process(&connection->call, connection->server->state_dir, connection->fd, spool);
+    set_stage_in_thread(connection);
+    while (spool >= 0 && sendfile(connection->fd, spool, &sent, INT32_MAX) > 0)
+        continue;
+    close_quietly(spool);
+}
+
 static void run_query(struct connection *connection)
 {
     struct control_server *server = connection->server;
@@ -209,6 +235,11 @@ static void run_query(struct connection *connection)
     bool has_query = false;
     int running = 0;
 
+    /* A backup is too large to spool. So it takes no turn, which its client could then keep. */
+    if (call->request.kind == REQUEST_BACKUP && call->is_admin) {
+        run_query_process(call, server->state_dir, connection->fd, connection->fd);
+        return;
+    }
     pthread_mutex_lock(&server->lock);
     for (const struct connection *other = server->connections; other; other = other->next) {
         if (other->stage == STAGE_QUERYING) {
@@ -222,7 +253,7 @@ static void run_query(struct connection *connection)
     connection->stage = may_run ? STAGE_QUERYING : STAGE_IN_THREAD;
     pthread_mutex_unlock(&server->lock);
     if (may_run)
-        run_query_process(call, server->state_dir, connection->fd);
+        spool_and_send(connection);
     else
         call_fail(call, STATUS_BUSY, "the daemon is busy with other queries");
 }
@@ -286,10 +317,8 @@ static void *connection_main(void *context)
 {
     struct connection *connection = context;
     const struct call *call = &connection->call;
-    struct timeval patience = {.tv_sec = WRITE_LIMIT_SECONDS};
 
     pthread_detach(pthread_self());
-    setsockopt(connection->fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
     serve(connection);
     send(connection->fd, buffer_text(&call->output), call->output.length, MSG_NOSIGNAL);
     send_end(connection->fd, call, 0);

@@ -452,6 +452,34 @@ START_TEST(clients_that_misbehave_are_cut_off_and_stall_no_alert)
 }
 END_TEST
 
+/* The answer is larger than a socket holds. users_test.sh has another user ask meanwhile. */
+START_TEST(a_client_that_stops_reading_gets_its_whole_answer_later)
+{
+    enum {
+        JOBS = 600
+    };
+    char *reply = sandbox_keep(calloc(JOBS, 4096));
+    size_t length = 0;
+
+    HERALD_CONFIGURE("[mute all]\n");
+    for (int job = 1; job <= JOBS; job++)
+        fake_job_append(FAKE_JOB(job));
+    herald_start();
+    WAIT_UNTIL(test_count(ASK("history", "--json").out, "\n") == JOBS);
+
+    int fd =
+        connect_and_send("{\"command\":\"history\",\"operands\":[],\"flags\":{\"json\":true}}\n");
+
+    /* Longer than a user's query may run. */
+    fake_clock_advance(30000);
+    for (ssize_t got; (got = recv(fd, reply + length, JOBS * 4096 - 1 - length, 0)) > 0;)
+        length += (size_t)got;
+    ck_assert_uint_gt(length, 400000);
+    ck_assert_int_eq(test_count(reply, "\n"), JOBS);
+    ASSERT_HAS(reply + length - 4096, "\"status\":0");
+}
+END_TEST
+
 START_TEST(the_socket_is_found_wherever_it_is)
 {
     const char *folder = sandbox_repeat("long", 40);
@@ -508,6 +536,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_date_is_in_the_callers_zone_whoever_reads_the_database);
     tcase_add_test(tests, to_an_owner_anothers_job_looks_like_an_unknown_one);
     tcase_add_test(tests, clients_that_misbehave_are_cut_off_and_stall_no_alert);
+    tcase_add_test(tests, a_client_that_stops_reading_gets_its_whole_answer_later);
     tcase_add_loop_test(tests, the_socket_is_found_wherever_it_is, 0, 2);
     tcase_add_test(tests, a_client_on_another_host_is_told_where_to_go);
     return suite;

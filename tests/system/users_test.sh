@@ -157,3 +157,24 @@ journal=$(inside journalctl --unit jobherald --output cat)
 for change in "alice ran me off --for 8h" "bob ran me via sms" "carol set mute $mute" "carol ended mute" "carol dropped" "carol queued 1 event"; do
     assert_contains "the log" "$change" "$journal"
 done
+
+note "A client that stops reading keeps no query from running, and loses nothing"
+for job in $(seq 1001 1600); do
+    sed -e "s/242645/$job/g" -e "s/UserId=usrone001/UserId=bob/" "$SOURCE_DIR/tests/captures/site/242645.txt"
+done | put_inside /var/lib/jobherald-captures/many.txt
+wait_until "the last job" shows '"1600"' inside jobherald history --json --user bob
+# shellcheck disable=SC2016 # Perl's variables
+inside_as bob perl -MIO::Socket::UNIX -e '
+    my $socket = IO::Socket::UNIX->new(Peer => "/run/jobherald/control.sock") or die $!;
+    print $socket q({"command":"history","operands":[],"flags":{"json":true}}), "\n";
+    read $socket, my $first, 1;
+    open my $sign, ">", "/home/bob/stopped";
+    select undef, undef, undef, 0.1 until -e "/home/bob/go";
+    print $first, <$socket>' >"$WORK/late" &
+reader=$!
+wait_until "the first byte" inside test -e /home/bob/stopped
+assert "another user's query" shows 101 as alice history
+whole=$(as bob history --json | wc -l)
+inside touch /home/bob/go
+wait "$reader"
+assert_equal "the lines of the stopped query" "$whole" "$(wc -l <"$WORK/late")"
