@@ -181,7 +181,7 @@ enum settings_scope {
     /* The same, but a bad secret only blocks its destination, unless every destination has one. */
     SETTINGS_TO_RUN,
     SETTINGS_NO_SECRETS,  /* opens no file that holds a secret, and needs no [watch] */
-    SETTINGS_DAEMON_ONLY, /* reads [daemon], and overlooks every mistake outside it */
+    SETTINGS_DAEMON_ONLY, /* reads state_dir and socket, and overlooks other mistakes */
 };
 
 /* What loading has to say, each line as "FILE:LINE: message". No line holds a secret. */

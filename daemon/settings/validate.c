@@ -233,6 +233,20 @@ static void doubt_metrics_file(struct place place, const char *path)
             place, "metrics_file does not end in .prom, so the node exporter will not read it");
 }
 
+/* A query needs only to find the daemon, and `status` must still do so after a failed reload. A key
+ * that may be a misspelling of those that it needs is not overlooked. */
+static bool is_overlooked(const struct builder *builder, const struct ini_entry *entry)
+{
+    if (builder->scope != SETTINGS_DAEMON_ONLY || !entry->key)
+        return false;
+
+    const struct setting *setting = setting_find(SECTION_DAEMON, entry->key);
+    const char *meant =
+        setting ? setting->name : suggest_key(builder->types, SECTION_DAEMON, false, entry->key);
+
+    return !text_equal(meant, "state_dir") && !text_equal(meant, "socket");
+}
+
 static void build_section(struct builder *builder, const struct draft *draft)
 {
     void *object = settings_add_section(builder->settings, draft->type, draft->name);
@@ -241,6 +255,8 @@ static void build_section(struct builder *builder, const struct draft *draft)
     for (size_t i = 0; i < draft->section->count; i++) {
         const struct ini_entry *entry = &draft->section->entries[i];
 
+        if (is_overlooked(builder, entry))
+            continue;
         if (entry->key && entry->value)
             store_entry(builder, draft, entry, object);
         else
@@ -256,8 +272,7 @@ static void build_section(struct builder *builder, const struct draft *draft)
     } else if (draft->type == SECTION_MUTE) {
         mute_check(draft->place, object);
     } else if (draft->type == SECTION_DAEMON && has_key(draft, "metrics_file")) {
-        if (builder->scope != SETTINGS_DAEMON_ONLY)
-            doubt_metrics_file(place_of(draft, "metrics_file"), builder->settings->metrics_file);
+        doubt_metrics_file(place_of(draft, "metrics_file"), builder->settings->metrics_file);
     } else if (draft->type == SECTION_ROUTE) {
         struct route_settings *route = object;
 
