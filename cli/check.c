@@ -10,6 +10,8 @@
 #include "common/base/text.h"
 #include "daemon/deliver/outgoing.h"
 #include "daemon/destination/type.h"
+#include "daemon/inspect/health.h"
+#include "daemon/route/route.h"
 #include "daemon/settings/load.h"
 #include "daemon/settings/placeholder.h"
 #include "daemon/settings/quiet_hours.h"
@@ -265,7 +267,9 @@ static void print_mute(struct check_output *output, const struct mute_settings *
     struct buffer events = {0};
 
     print_line(COLOUR_BOLD, "[mute %s]", mute->name);
-    event_set_write(&events, mute->filter.events);
+    event_set_write(&events, route_muted_kinds(mute));
+    if (events.length == 0)
+        buffer_add(&events, "nothing");
     buffer_add(&events, mute->to.count > 0 ? " at " : "");
     add_list(&events, &mute->to);
     if (mute->starts != UNKNOWN)
@@ -276,6 +280,8 @@ static void print_mute(struct check_output *output, const struct mute_settings *
         print_fact("silences %s until %s", buffer_text(&events), local_label(mute->until).text);
     buffer_free(&events);
     print_conditions(&mute->filter);
+    if (mute->filter.events != route_muted_kinds(mute))
+        print_fact("leaves health events alone, because it has a filter for jobs");
     if (mute->until != UNKNOWN && mute->until <= output->now)
         print_warning(output, "it has expired, and can be removed");
 }
@@ -323,6 +329,8 @@ static void print_summary(const struct settings *settings, size_t warnings)
     print_fact("state in %s, details kept for %s", settings->state_dir,
                duration_label(settings->retention_ms / SECOND_MS).text);
     print_control(&output);
+    if (!route_health_is_heard(settings))
+        print_warning(&output, HEALTH_UNHEARD ". " HEALTH_UNHEARD_REMEDY);
     for (size_t i = 0; i < settings->watch_count; i++)
         print_watch(&output, &settings->watches[i], &checks[i]);
     for (size_t i = 0; i < settings->destination_count; i++)

@@ -4,12 +4,15 @@
 #include <unistd.h>
 
 #include "cli/client.h"
+#include "common/base/calendar.h"
+#include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/base/logins.h"
 #include "common/base/terminal.h"
 #include "common/base/text.h"
 #include "daemon/control/admin_calls.h"
 #include "daemon/inspect/explain.h"
+#include "daemon/inspect/status.h"
 #include "daemon/message/event_json.h"
 #include "daemon/store/deliveries.h"
 #include "daemon/store/destinations.h"
@@ -22,6 +25,7 @@ struct queue_rows {
     struct text_table table;
     size_t count;
     struct event *event; /* in hand */
+    int64_t next_try_at; /* of the destination in hand */
 };
 
 /* Its last answer, or else what it waits for; NULL if that is only its turn. */
@@ -52,6 +56,7 @@ static void delivery_cb(void *context, const struct delivery_report *delivery)
 
         json_object_update(object, fate);
         json_decref(fate);
+        json_object_set_new(object, "next_try_at", time_to_json(rows->next_try_at));
         command_print_json(object);
         return;
     }
@@ -71,10 +76,15 @@ static enum exit_status list(struct query *query)
     struct queue_rows rows = {
         query, text_table_create("DESTINATION\tJOB\tEVENT\tAGE\tTRIES\tLAST ANSWER"), .count = 0};
     struct strings names = destinations_names(query->store);
+    struct strings waits = {0};
 
     for (size_t i = 0; i < names.count; i++) {
         struct numbers owed = deliveries_owed(query->store, names.items[i]);
 
+        rows.next_try_at = status_next_try_at(query->store, names.items[i], query->now);
+        if (owed.count > 0 && rows.next_try_at != UNKNOWN && !flag_given(query->arguments, "json"))
+            strings_take(&waits, xasprintf("Next try of %s: %s", names.items[i],
+                                           local_label(rows.next_try_at).text));
         for (size_t j = 0; j < owed.count; j++) {
             if ((rows.event = events_load(query->store, owed.items[j])))
                 deliveries_report(query->store, owed.items[j], names.items[i], delivery_cb, &rows);
@@ -83,9 +93,12 @@ static enum exit_status list(struct query *query)
         free(owed.items);
     }
     text_table_print(&rows.table, stdout);
+    for (size_t i = 0; i < waits.count; i++)
+        print_wrapped(0, "%s", waits.items[i]);
     if (rows.count == 0 && !flag_given(query->arguments, "json"))
         puts("Nothing is queued.");
     text_table_free(&rows.table);
+    strings_free(&waits);
     strings_free(&names);
     return EXIT_FINE;
 }

@@ -8,6 +8,7 @@
 #include "common/base/json.h"
 #include "common/base/terminal.h"
 #include "common/base/text.h"
+#include "common/model/unheard.h"
 #include "daemon/store/lock.h"
 
 enum {
@@ -15,23 +16,51 @@ enum {
     HEALTHY_NAMED = 4,   /* which names this many */
 };
 
+static void print_finding(const json_t *finding)
+{
+    bool is_problem = flag_member(finding, "is_problem");
+    struct buffer line = {0};
+
+    buffer_add(&line, is_problem ? "NOT HEALTHY" : "Warning");
+    buffer_add_item(&line, ": ", text_member(finding, "summary"));
+    if (text_member(finding, "cause"))
+        buffer_add_item(&line, ": ", text_member(finding, "cause"));
+    print_coloured(is_problem ? COLOUR_RED : COLOUR_YELLOW, 0, "%s", buffer_text(&line));
+    if (text_member(finding, "remedy"))
+        print_wrapped(2, "%s", text_member(finding, "remedy"));
+    buffer_free(&line);
+}
+
 static void print_health(const struct query *query, const json_t *status)
 {
-    const json_t *problems = json_object_get(status, "problems");
+    const json_t *finding;
+    size_t index;
 
-    if (json_array_size(problems) == 0)
+    if (flag_member(status, "healthy"))
         print_coloured(COLOUR_GREEN, 0, "HEALTHY");
-    for (size_t i = 0; i < json_array_size(problems); i++)
-        print_coloured(COLOUR_RED, 0, "NOT HEALTHY: %s",
-                       json_string_value(json_array_get(problems, i)));
+    json_array_foreach (json_object_get(status, "findings"), index, finding)
+        print_finding(finding);
     if (flag_member(status, "running"))
         print_wrapped(0, "Running as process %" PRId64 " since %s.", number_member(status, "pid"),
                       query_when(query, time_member(status, "started_at")).text);
     else
         print_wrapped(0, "Last alive %s; what follows is from then.",
                       query_when(query, time_member(status, "heartbeat_at")).text);
-    if (text_member(status, "reload_error"))
-        print_wrapped(0, "The settings from before that reload stay in force.");
+}
+
+static void print_unheard(const json_t *totals)
+{
+    const char *heading = "\nFailures that reached nobody, since the first start:\n";
+
+    for (enum unheard_reason why = 0; why < UNHEARD_REASON_COUNT; why++) {
+        int64_t count = number_member(totals, unheard_reasons[why].name);
+
+        if (count == 0)
+            continue;
+        fputs(heading, stdout);
+        heading = "";
+        print_wrapped(2, "%" PRId64 " because %s", count, unheard_reasons[why].phrase);
+    }
 }
 
 static void print_watch(const struct query *query, const json_t *watch)
@@ -77,6 +106,8 @@ static void print_destination(const struct query *query, const json_t *destinati
                       query_when(query, time_member(destination, "oldest_queued_at")).text);
     else if (queued > 0)
         print_wrapped(2, "%" PRId64 " queued for later; jobherald queue says why", queued);
+    if (time_member(destination, "next_try_at") != UNKNOWN)
+        print_wrapped(2, "Next try: %s", local_label(time_member(destination, "next_try_at")).text);
     print_wrapped(2, "%s%" PRId64 " sent", queued > 0 ? "" : "0 queued, ",
                   number_member(totals, "sent"));
     if (number_member(destination, "retriable") > 0)
@@ -90,11 +121,10 @@ static void print_destination(const struct query *query, const json_t *destinati
         print_wrapped(2, "Remedy: %s", text_member(destination, "remedy"));
 }
 
-static bool is_healthy(const struct query *query, const json_t *destination)
+static bool is_healthy(const json_t *destination)
 {
     return text_equal(text_member(destination, "state"), "ok") &&
-           (number_member(destination, "retriable") == 0 ||
-            time_member(destination, "last_given_up_at") < query->now - DAY);
+           number_member(destination, "retriable") == 0;
 }
 
 static void print_destinations(const struct query *query, const json_t *destinations)
@@ -107,7 +137,7 @@ static void print_destinations(const struct query *query, const json_t *destinat
     const json_t *item;
 
     json_array_foreach (destinations, index, item) {
-        if (!is_healthy(query, item))
+        if (!is_healthy(item))
             continue;
         if (++healthy <= HEALTHY_NAMED)
             buffer_add_item(&names, ", ", text_member(item, "name"));
@@ -115,7 +145,7 @@ static void print_destinations(const struct query *query, const json_t *destinat
         sent += number_member(json_object_get(item, "deliveries"), "sent");
     }
     json_array_foreach (destinations, index, item)
-        if (healthy <= HEALTHY_IN_FULL || !is_healthy(query, item))
+        if (healthy <= HEALTHY_IN_FULL || !is_healthy(item))
             print_destination(query, item);
     if (healthy > HEALTHY_IN_FULL) {
         putchar('\n');
@@ -161,6 +191,7 @@ static void print_status(const struct query *query, const json_t *status)
     json_array_foreach (json_object_get(status, "watches"), index, item)
         print_watch(query, item);
     print_destinations(query, json_object_get(status, "destinations"));
+    print_unheard(json_object_get(status, "unheard_failures"));
     json_array_foreach (json_object_get(status, "mutes"), index, item) {
         fputs(index == 0 ? "\n" : "", stdout);
         print_mute(query, item);
@@ -169,7 +200,8 @@ static void print_status(const struct query *query, const json_t *status)
 
 static enum exit_status show(struct query *query)
 {
-    json_t *status = status_gather(query->store, state_is_locked(query->directory), query->now);
+    json_t *status = status_gather(query->store, state_is_locked(query->directory),
+                                   save_trouble_read(query->directory), query->now);
     bool healthy = flag_member(status, "healthy");
 
     status_add_details(query->store, status, query->now);

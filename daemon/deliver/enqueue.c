@@ -11,6 +11,7 @@
 #include "daemon/route/route.h"
 #include "daemon/store/choices.h"
 #include "daemon/store/events.h"
+#include "daemon/store/meta.h"
 #include "daemon/store/receipts.h"
 #include "daemon/store/unix_group_waits.h"
 
@@ -122,14 +123,28 @@ static void note_sent_task(struct cycle *cycle, const struct event *event,
         array_groups_note_first(cycle, event, target->route, &delivery, cycle->now_ms);
 }
 
+/* An end that its owner caused is no news, so it is not missed. */
+static void count_unheard(struct cycle *cycle, const struct event *event, enum unheard_reason why)
+{
+    const struct filter_condition not_owners_doing = {&filter_key_owners_doing,
+                                                      .choice = CHOICE_NO};
+
+    if (event_kind_in(event->kind, EVENTS_FAILURES) &&
+        filter_key_owners_doing.passes(&not_owners_doing, event))
+        counters_add(cycle->store, COUNTER_UNHEARD, unheard_reasons[why].name, 1);
+}
+
 /* `sequence` is UNKNOWN for an event that is not stored yet. One that is may have been routed
- * before, and then goes only where it has not been. */
-static void route_and_queue(struct cycle *cycle, const struct event *event, int64_t sequence)
+ * before, and then goes only where it has not been. Without `is_final` it will be routed again. */
+static void route_and_queue(struct cycle *cycle, const struct event *event, int64_t sequence,
+                            bool is_final)
 {
     struct router router = router_for(cycle, event);
     struct routing routing = route_event(&router, event);
     bool is_stored = sequence != UNKNOWN;
 
+    if (routing.count == 0 && is_final)
+        count_unheard(cycle, event, routing.why_unheard);
     for (size_t i = routing.count; i-- > 0;) {
         const struct target *target = &routing.targets[i];
 
@@ -182,7 +197,7 @@ void enqueue_event(struct cycle *cycle, const struct event *event)
     const char *login = event->snapshot.user;
 
     if (!login || !filters_name_unix_group(cycle, NULL)) {
-        route_and_queue(cycle, event, UNKNOWN);
+        route_and_queue(cycle, event, UNKNOWN, true);
         return;
     }
 
@@ -192,7 +207,7 @@ void enqueue_event(struct cycle *cycle, const struct event *event)
     with_groups.owner_groups = list_unix_groups(cycle, membership.names);
     /* An owner's events keep their order. */
     if (membership.state == MEMBERSHIP_KNOWN && !unix_group_waits_has_unrouted(cycle->store, login))
-        route_and_queue(cycle, &with_groups, UNKNOWN);
+        route_and_queue(cycle, &with_groups, UNKNOWN, true);
     else
         unix_group_waits_add(
             cycle->store, login,
@@ -210,7 +225,7 @@ static bool release_waits(struct cycle *cycle, const char *login, struct unix_me
          (event =
               events_load(cycle->store, unix_group_waits_take(cycle->store, login, is_routed)));) {
         event->owner_groups = list;
-        route_and_queue(cycle, event, event->sequence);
+        route_and_queue(cycle, event, event->sequence, membership.state == MEMBERSHIP_KNOWN);
         if (membership.state != MEMBERSHIP_KNOWN)
             unix_group_waits_add(cycle->store, login, event->sequence, true);
         event_destroy(event);

@@ -7,21 +7,33 @@
 #include "daemon/store/faults.h"
 
 /* The fault's start is in milliseconds, because two can begin within one second. */
-static void raise_health(struct cycle *cycle, enum event_kind kind, const char *cluster,
-                         const char *subject, struct label fault_name, struct event_text text)
+static struct label fault_label(enum event_kind kind, int64_t started_ms)
+{
+    return label_printf("%s %" PRId64, event_kinds[kind].name, started_ms);
+}
+
+static struct event health_event(const struct cycle *cycle, enum event_kind kind,
+                                 const char *cluster, const char *subject, struct label fault_name,
+                                 struct event_text text)
 {
     struct event event = event_of_subject(kind, cluster, subject, fault_name.text);
 
     event.observed_at = cycle->now;
     event.text = text;
     event.subject_is_path = cluster && strchr(subject, '/');
+    return event;
+}
+
+static void raise_health(struct cycle *cycle, struct event event)
+{
     if (event_ids_claim(cycle->store, &event.id))
         enqueue_event(cycle, &event);
 }
 
-static struct label fault_label(enum event_kind kind, int64_t started_ms)
+struct event fault_event(const struct cycle *cycle, enum event_kind kind, const char *cluster,
+                         const char *subject, struct event_text text)
 {
-    return label_printf("%s %" PRId64, event_kinds[kind].name, started_ms);
+    return health_event(cycle, kind, cluster, subject, fault_label(kind, cycle->now_ms), text);
 }
 
 void fault_begin(struct cycle *cycle, enum event_kind kind, const char *cluster,
@@ -30,7 +42,7 @@ void fault_begin(struct cycle *cycle, enum event_kind kind, const char *cluster,
     if (faults_started_ms(cycle->store, subject, kind) != UNKNOWN)
         return;
     faults_open(cycle->store, subject, kind, cycle->now_ms);
-    raise_health(cycle, kind, cluster, subject, fault_label(kind, cycle->now_ms), text);
+    raise_health(cycle, fault_event(cycle, kind, cluster, subject, text));
     cycle_error(cycle, "%s. %s%s%s", text.summary, text.path_hint ? text.path_hint : "",
                 text.path_hint ? " " : "", text.hints);
 }
@@ -46,7 +58,8 @@ void fault_end(struct cycle *cycle, enum event_kind kind, const char *cluster, c
                            duration_label((cycle->now_ms - started_ms) / SECOND_MS).text);
 
     faults_close(cycle->store, subject, kind);
-    raise_health(cycle, EVENT_RECOVERED, cluster, subject, fault_label(kind, started_ms),
-                 (struct event_text){.summary = summary});
+    raise_health(cycle, health_event(cycle, EVENT_RECOVERED, cluster, subject,
+                                     fault_label(kind, started_ms),
+                                     (struct event_text){.summary = summary}));
     cycle_note(cycle, "%s", summary);
 }

@@ -12,3 +12,7 @@ void fault_begin(struct cycle *cycle, enum event_kind kind, const char *cluster,
 /* Raises `recovered` if such a fault is open. `summary` says what is well again. */
 void fault_end(struct cycle *cycle, enum event_kind kind, const char *cluster, const char *subject,
                const char *summary);
+
+/* The event with which such a fault would begin now. It borrows its text. */
+struct event fault_event(const struct cycle *cycle, enum event_kind kind, const char *cluster,
+                         const char *subject, struct event_text text);

@@ -12,10 +12,12 @@
 #include "daemon/deliver/group.h"
 #include "daemon/deliver/scheduler.h"
 #include "daemon/deliver/unix_groups.h"
+#include "daemon/engine/health_events.h"
 #include "daemon/engine/publish_status.h"
 #include "daemon/engine/queue_clock.h"
 #include "daemon/engine/scheduled_reports.h"
 #include "daemon/engine/watch.h"
+#include "daemon/route/route.h"
 #include "daemon/store/events.h"
 #include "daemon/store/faults.h"
 #include "daemon/store/meta.h"
@@ -68,11 +70,14 @@ struct engine {
 
     int64_t started_at;
     char *reload_error;
-    bool unsaved; /* the store has yet to hear of a start, a reload or a step of the clock */
+    /* The store has yet to hear of a start, a reload, a step of the clock or the metrics' error. */
+    bool unsaved;
+    bool has_failed; /* the last commit, so the next must write something to prove the disk */
     int64_t ticks;
     int64_t saved_watches;
     int64_t pruned_ms; /* when retention last had nothing more to do */
     struct publisher publisher;
+    struct health_events health_events;
     struct report_maker reports;
 };
 
@@ -156,6 +161,8 @@ void engine_destroy(struct engine *engine)
     scheduled_reports_stop(&engine->reports);
     destroy_watches(engine->watches);
     scheduler_destroy(engine->scheduler);
+    health_events_free(&engine->health_events);
+    publisher_free(&engine->publisher);
     store_close(engine->store);
     settings_destroy(engine->settings);
     settings_destroy(engine->command_mutes);
@@ -198,6 +205,8 @@ static void save_setup(const struct engine *engine, struct cycle *cycle)
     meta_set_number(cycle->store, META_STARTED_AT, engine->started_at);
     meta_set_number(cycle->store, META_RETENTION_MS, engine->settings->retention_ms);
     meta_set_text(cycle->store, META_RELOAD_ERROR, engine->reload_error);
+    meta_set_text(cycle->store, META_METRICS_ERROR, engine->publisher.metrics_error);
+    meta_set_number(cycle->store, META_HEALTH_IS_HEARD, route_health_is_heard(engine->settings));
     mutes_clear_settings(cycle->store);
     for (const struct mute_settings *mute = engine->settings->mutes;
          mute < engine->settings->mutes + engine->settings->mute_count; mute++)
@@ -244,12 +253,13 @@ static void do_upkeep(struct engine *engine, struct cycle *cycle, enum cycle_kin
     if (kind == CYCLE_TICK || engine->unsaved)
         watch_health_check(engine->watches, cycle, &engine->saved_watches);
     if (kind == CYCLE_TICK) {
+        health_events_raise(&engine->health_events, cycle, engine->publisher.status);
         scheduled_reports_send_due(&engine->reports, cycle);
         prune(engine, cycle);
     }
     if (engine->unsaved)
         save_setup(engine, cycle);
-    if (engine->unsaved || kind == CYCLE_FLUSH ||
+    if (engine->unsaved || engine->has_failed || kind == CYCLE_FLUSH ||
         (kind == CYCLE_TICK && engine->ticks % HEARTBEAT_SECONDS == 0))
         save_heartbeat(engine, cycle);
 }
@@ -269,6 +279,23 @@ static void forget_command_mutes(struct engine *engine)
     engine->command_mutes = NULL;
 }
 
+/* Shows how the cycle went, by ways that need no commit. `failure` is NULL if it was committed. */
+static void show_health(struct engine *engine, struct cycle *cycle, enum cycle_kind kind,
+                        const struct error *failure)
+{
+    struct publisher *publisher = &engine->publisher;
+    enum save_trouble trouble = save_trouble_find(engine->store, failure);
+
+    if (trouble != SAVE_FINE || publisher->trouble != SAVE_FINE)
+        save_trouble_show(engine->store, trouble);
+    engine->unsaved |= publish_status(publisher, engine->store_is_lost ? NULL : engine->store,
+                                      trouble, engine->settings->metrics_file, cycle->now);
+    if (kind == CYCLE_TICK)
+        health_events_end_cycle(&engine->health_events, cycle, publisher->status, failure,
+                                engine->waker);
+    cycle_end(cycle, true);
+}
+
 int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct error *err)
 {
     struct cycle cycle = {
@@ -279,8 +306,10 @@ int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct err
         .now_ms = queue_clock_now_ms(&engine->clock),
     };
 
-    if (kind != CYCLE_WOKEN && reopen_if_needed(engine, err) < 0)
+    if (kind != CYCLE_WOKEN && reopen_if_needed(engine, err) < 0) {
+        show_health(engine, &cycle, kind, err);
         return -1;
+    }
     if (engine->store_is_lost)
         return error_set(err, "the state is not open");
     engine->ticks += kind == CYCLE_TICK;
@@ -305,16 +334,19 @@ int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct err
     cycle_end(&cycle, committed);
     control_server_end_cycle(engine->control,
                              committed ? NULL : "the daemon cannot save its state");
+    engine->has_failed = !committed;
     if (!committed) {
+        show_health(engine, &cycle, kind, err);
         forget_command_mutes(engine);
         engine->saved_watches = 0;
-        engine->publisher = (struct publisher){0};
         return -1;
     }
-    if (kind != CYCLE_WOKEN || engine->unsaved)
-        publish_status(&engine->publisher, engine->store, engine->settings->metrics_file,
-                       cycle.now);
+
+    bool has_news = kind != CYCLE_WOKEN || engine->unsaved;
+
     engine->unsaved = false;
+    if (has_news)
+        show_health(engine, &cycle, kind, NULL);
     store_tidy(engine->store, kind == CYCLE_TICK);
 
     int result = 0;

@@ -74,7 +74,6 @@ static void note_failure(struct main_loop *main_loop, const struct error *err)
     } else if (!main_loop->failing) {
         log_error("cannot save the state: %s. Nothing is lost: alerts wait until it works again",
                   err->text);
-        systemd_notify("STATUS=Cannot save the state");
     }
     main_loop->failing = true;
 }

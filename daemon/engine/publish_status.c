@@ -1,13 +1,17 @@
 #include "daemon/engine/publish_status.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "common/base/files.h"
 #include "common/base/hash.h"
 #include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/base/systemd.h"
+#include "common/base/text.h"
+#include "daemon/inspect/metrics.h"
 #include "daemon/inspect/status.h"
 
 enum {
@@ -38,32 +42,86 @@ static void tell_systemd(struct publisher *publisher, const json_t *status)
     free(line);
 }
 
-static void write_metrics(struct publisher *publisher, json_t *status, const char *path,
-                          int64_t now)
+/* A full disk has no room for a second file, but the old one must not go on saying that all is
+ * well. So it is overwritten in place, or else removed. Returns 0, or -1 with errno set. */
+static int write_file(const char *path, const char *text)
 {
-    char *text = metrics_text(status, now);
-    bool failed = files_replace(path, span_of(text), METRICS_MODE) < 0;
+    if (files_replace(path, span_of(text), METRICS_MODE) == 0)
+        return 0;
+    if (errno != ENOSPC && errno != EDQUOT)
+        return -1;
 
-    if (failed && !publisher->cannot_write)
-        log_error("cannot write metrics_file %s: %s", path, strerror(errno));
-    publisher->cannot_write = failed;
-    free(text);
+    int cause = errno;
+    ssize_t length = (ssize_t)strlen(text);
+    int fd = open(path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    bool written =
+        fd >= 0 && write(fd, text, (size_t)length) == length && ftruncate(fd, length) == 0;
+
+    close_quietly(fd);
+    if (written)
+        return 0;
+    unlink(path);
+    errno = cause;
+    return -1;
 }
 
-void publish_status(struct publisher *publisher, struct store *store, const char *metrics_file,
-                    int64_t now)
+/* Returns true if the error has changed. */
+static bool write_metrics(struct publisher *publisher, const char *path, int64_t now)
 {
+    char *error = NULL;
+
+    if (path) {
+        char *text = metrics_text(publisher->status, now);
+
+        if (write_file(path, text) < 0)
+            error = xasprintf("%s: %s", path, strerror(errno));
+        free(text);
+    }
+
+    bool has_changed =
+        error ? !text_equal(error, publisher->metrics_error) : publisher->metrics_error != NULL;
+
+    if (error && has_changed)
+        log_error("cannot write metrics_file %s", error);
+    text_replace(&publisher->metrics_error, error);
+    return has_changed;
+}
+
+/* Returns false if the store cannot be read. The next cycle meets that failure, and reports it. */
+static bool gather(struct publisher *publisher, struct store *store, int64_t now)
+{
+    json_t *status = status_gather(store, true, publisher->trouble, now);
     struct error err;
 
-    if (store_changes(store) == publisher->changes)
-        return;
-    json_t *status = status_gather(store, true, now);
-    /* The next cycle meets the same failure, and reports it. */
-    if (store_check(store, &err) == 0) {
-        publisher->changes = store_changes(store);
-        tell_systemd(publisher, status);
-        if (metrics_file)
-            write_metrics(publisher, status, metrics_file, now);
+    if (store_check(store, &err) < 0) {
+        json_decref(status);
+        return false;
     }
-    json_decref(status);
+    json_decref(publisher->status);
+    publisher->status = status;
+    publisher->changes = store_changes(store);
+    return true;
+}
+
+bool publish_status(struct publisher *publisher, struct store *store, enum save_trouble trouble,
+                    const char *metrics_file, int64_t now)
+{
+    bool stays_fine = trouble == SAVE_FINE && publisher->trouble == SAVE_FINE;
+
+    if (stays_fine && store && store_changes(store) == publisher->changes)
+        return false;
+    publisher->trouble = trouble;
+    if (!store || !gather(publisher, store, now)) {
+        if (!publisher->status)
+            return false;
+        status_set_trouble(publisher->status, trouble, now);
+    }
+    tell_systemd(publisher, publisher->status);
+    return write_metrics(publisher, metrics_file, now);
+}
+
+void publisher_free(struct publisher *publisher)
+{
+    json_decref(publisher->status);
+    free(publisher->metrics_error);
 }

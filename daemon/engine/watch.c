@@ -6,6 +6,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "daemon/deliver/fault.h"
+#include "daemon/engine/freshness.h"
 #include "daemon/engine/ingest.h"
 #include "daemon/store/cursors.h"
 #include "daemon/store/faults.h"
@@ -18,6 +19,8 @@ struct watch *watch_create(const struct watch_settings *settings, int64_t now_ms
     watch->settings = *settings;
     settings_own_section(SECTION_WATCH, &watch->settings);
     watch->started_ms = now_ms;
+    watch->unattended_ms = now_ms;
+    watch->started_file_ms = clock_file_ms();
     watch->captured_ms = UNKNOWN;
     watch->unreadable_ms = UNKNOWN;
     watch->healthy_ms = UNKNOWN;
@@ -27,6 +30,7 @@ struct watch *watch_create(const struct watch_settings *settings, int64_t now_ms
 void watch_destroy(struct watch *watch)
 {
     reader_destroy(watch->reader);
+    silence_forget(&watch->silence);
     batches_free(watch->pending);
     strings_free(&watch->unknown_states);
     settings_free_section(SECTION_WATCH, &watch->settings);
@@ -105,13 +109,6 @@ static const char *find_problem(const struct watch *watch, struct cycle *cycle,
     return status->problem[0] ? cycle_printf(cycle, "%s", status->problem) : NULL;
 }
 
-static void recover(struct watch *watch, struct cycle *cycle, enum event_kind kind,
-                    const char *news)
-{
-    fault_end(cycle, kind, watch->settings.cluster, watch->settings.name,
-              cycle_printf(cycle, "watch %s %s", watch->settings.name, news));
-}
-
 /* `root_unreadable`: the problem is the whole directory's, not that of something in it. */
 static void check_readable(struct watch *watch, struct cycle *cycle, const char *problem,
                            bool root_unreadable, bool caught_up)
@@ -124,7 +121,8 @@ static void check_readable(struct watch *watch, struct cycle *cycle, const char 
         watch->unreadable_ms = cycle->now_ms;
     watch->root_unreadable = root_unreadable;
     if (!problem && caught_up) {
-        recover(watch, cycle, EVENT_WATCH_UNREADABLE, "can be read again");
+        fault_end(cycle, EVENT_WATCH_UNREADABLE, settings->cluster, settings->name,
+                  cycle_printf(cycle, "watch %s can be read again", settings->name));
         watch->told_in_part = false;
     }
     if (!problem || cycle->now_ms - watch->unreadable_ms < UNREADABLE_GRACE_MS)
@@ -146,101 +144,12 @@ static void check_readable(struct watch *watch, struct cycle *cycle, const char 
                 });
 }
 
-static struct event_text describe_late(const struct watch_settings *settings, struct cycle *cycle,
-                                       const struct collector_status *collector)
+/* A cutoff after our own start comes from a clock that was wrong. */
+int64_t watch_history_ends_at(const struct watch *watch, const struct cycle *cycle)
 {
-    const char *failure = collector->heartbeat.failure;
-    struct label waited = duration_label(collector->waited_ms / SECOND_MS);
-    const char *news = cycle_printf(cycle, "has been silent for %s", waited.text);
-    const char *cause = "it has died, hangs, or cannot write its heartbeat";
-    const char *step = "Read the log of jobherald capture, and start it again";
+    int64_t started_at = cycle->now - (cycle->now_ms - watch->started_ms) / SECOND_MS - 1;
 
-    if (collector->heartbeat.stopped) {
-        news = "is stopped";
-        cause = "it was told to stop, and has not been started since";
-        step = "Start jobherald capture again";
-    } else if (failure[0]) {
-        news = cycle_printf(cycle, "has been failing for %s", waited.text);
-        cause = failure;
-        step = "Check that jobherald capture can reach Slurm and write its files";
-    }
-
-    const char *way_out = "";
-
-    /* With a duration for stale_after, removing the heartbeat's file would not help. */
-    if (settings->stale_after_ms == STALE_AFTER_AUTO)
-        way_out = cycle_printf(cycle, " If the collector was retired, remove %s/%s.",
-                               settings->directory, collector->path);
-    return (struct event_text){
-        .summary = cycle_printf(cycle, "the collector of watch %s %s", settings->name, news),
-        .path_hint = cycle_printf(cycle, "Cause: %s.%s", cause, way_out),
-        .hints = cycle_printf(cycle, "%s: until it is back, failed jobs go unseen.", step),
-    };
-}
-
-static struct event_text describe_quiet(const struct watch_settings *settings, struct cycle *cycle,
-                                        int64_t quiet_ms)
-{
-    return (struct event_text){
-        .summary = cycle_printf(cycle, "watch %s has had no capture for %s", settings->name,
-                                duration_label(quiet_ms / SECOND_MS).text),
-        .path_hint = cycle_printf(cycle, "Nothing is being written to %s.", settings->directory),
-        .hints = "Check what writes the captures: until it is back, failed jobs go unseen.",
-    };
-}
-
-/* Until the reader knows more, as after a restart, the fault stays as it is. */
-static void check_collector(struct watch *watch, struct cycle *cycle,
-                            const struct collector_status *collector, bool readable)
-{
-    const struct watch_settings *settings = &watch->settings;
-
-    if (collector->health == COLLECTOR_LATE && readable)
-        fault_begin(cycle, EVENT_WATCH_STALE, settings->cluster, settings->name,
-                    describe_late(settings, cycle, collector));
-    else if (collector->health == COLLECTOR_ALIVE)
-        recover(watch, cycle, EVENT_WATCH_STALE, "is no longer stale");
-    else if (collector->health == COLLECTOR_NONE)
-        recover(watch, cycle, EVENT_WATCH_STALE, "no longer expects a collector");
-}
-
-/* A collector's good round counts as a write, for an idle cluster gives it nothing to write. */
-static void check_writes(struct watch *watch, struct cycle *cycle,
-                         const struct collector_status *collector, bool readable)
-{
-    const struct watch_settings *settings = &watch->settings;
-    int64_t written_ms = watch->captured_ms;
-
-    if (collector->good_at > 0)
-        written_ms = MAX(written_ms, cycle->now_ms - (clock_monotonic_ms() - collector->good_at));
-
-    int64_t quiet_ms = cycle->now_ms - MAX(watch->started_ms, written_ms);
-
-    if (quiet_ms < settings->stale_after_ms) {
-        if (written_ms != UNKNOWN)
-            recover(watch, cycle, EVENT_WATCH_STALE, "is getting captures again");
-    } else if (readable && collector->health == COLLECTOR_LATE) {
-        fault_begin(cycle, EVENT_WATCH_STALE, settings->cluster, settings->name,
-                    describe_late(settings, cycle, collector));
-    } else if (readable) {
-        fault_begin(cycle, EVENT_WATCH_STALE, settings->cluster, settings->name,
-                    describe_quiet(settings, cycle, quiet_ms));
-    }
-}
-
-/* Returns true while the watch is stale. One that cannot be read has had its alert already. */
-static bool check_fresh(struct watch *watch, struct cycle *cycle,
-                        const struct collector_status *collector, bool readable)
-{
-    const struct watch_settings *settings = &watch->settings;
-
-    if (settings->stale_after_ms == STALE_AFTER_AUTO)
-        check_collector(watch, cycle, collector, readable);
-    else if (settings->stale_after_ms > 0)
-        check_writes(watch, cycle, collector, readable);
-    else
-        recover(watch, cycle, EVENT_WATCH_STALE, "is no longer expected to stay fresh");
-    return faults_started_ms(cycle->store, settings->name, EVENT_WATCH_STALE) != UNKNOWN;
+    return MIN(watch->source.cutoff_ms / SECOND_MS, started_at);
 }
 
 /* A job has vanished only if others were captured well after it: else the writer has stopped. */
@@ -258,10 +167,7 @@ static void check_vanished(struct watch *watch, struct cycle *cycle, bool health
         cycle->now_ms - watch->healthy_ms < after_ms)
         return;
     watch->vanish_check_ms = cycle->now_ms + MIN(after_ms / 4, MINUTE_MS);
-
-    /* History cannot vanish. A cutoff after our own start comes from a clock that was wrong. */
-    int64_t started_at = cycle->now - (cycle->now_ms - watch->started_ms) / SECOND_MS - 1;
-    ingest_vanished(cycle, watch, MIN(watch->source.cutoff_ms / SECOND_MS, started_at),
+    ingest_vanished(cycle, watch, watch_history_ends_at(watch, cycle),
                     cycle->now - after_ms / SECOND_MS);
 }
 
@@ -273,10 +179,11 @@ static struct watch_status check_watch(struct watch *watch, struct cycle *cycle)
         status = batch_queue_status(reader_batches(watch->reader));
     const char *problem = find_problem(watch, cycle, &status);
     bool root_unreadable = status.root_unreadable || status.stuck_ms >= STUCK_MS;
-    bool stale = check_fresh(watch, cycle, &status.collector, !root_unreadable);
+    struct staleness staleness = freshness_check(watch, cycle, &status, !root_unreadable);
+    const char *accounting_failure = status.collector.accounting_failure;
 
     check_readable(watch, cycle, problem, root_unreadable, status.caught_up);
-    check_vanished(watch, cycle, !problem && !stale, status.caught_up);
+    check_vanished(watch, cycle, !problem && !staleness.is_stale, status.caught_up);
     if (status.caught_up) {
         ingest_implied_ends(cycle, watch);
         ingest_finished_arrays(cycle, watch);
@@ -292,8 +199,12 @@ static struct watch_status check_watch(struct watch *watch, struct cycle *cycle)
         .unusable_files = status.unusable_files,
         .unreadable_files = status.unreadable_files,
         .last_capture_at = status.newest_modified,
-        .stale = stale,
+        .stale = staleness.is_stale,
         .problem = problem,
+        .stale_cause = staleness.cause,
+        .stale_remedy = staleness.remedy,
+        .accounting_problem =
+            accounting_failure[0] ? cycle_printf(cycle, "%s", accounting_failure) : NULL,
     };
 }
 

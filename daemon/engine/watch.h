@@ -4,6 +4,7 @@
 #pragma once
 
 #include "daemon/deliver/current_cycle.h"
+#include "daemon/engine/silence.h"
 #include "daemon/store/cursors.h"
 #include "daemon/watch/batch.h"
 #include "daemon/watch/reader.h"
@@ -29,6 +30,13 @@ struct watch {
     int64_t unreadable_ms; /* since when it cannot be read, or UNKNOWN */
     int64_t healthy_ms;    /* since when it is readable and fresh, or UNKNOWN */
     int64_t vanish_check_ms;
+    int64_t unattended_ms; /* since when no collector is known; UNKNOWN while one is */
+
+    /* As the kernel stamps files. */
+    int64_t started_file_ms;
+    int64_t newest_capture_at; /* even if its file has gone since */
+
+    struct silence silence;
 
     struct watch *next;
 };
@@ -42,6 +50,9 @@ void watch_ingest(struct watch *watch, struct cycle *cycle, enum take take);
 /* After that cycle has committed. Starts the reader if it is not running. */
 int watch_end_cycle(struct watch *watch, const struct cycle *cycle, struct waker waker,
                     struct error *err);
+
+/* The Unix time before which a job that was last seen running is only history. */
+int64_t watch_history_ends_at(const struct watch *watch, const struct cycle *cycle);
 
 /* Notices a watch that cannot be read or has gone stale, and keeps the rows that `status` shows.
  * Call it about once a second, within a cycle. `saved` fingerprints the rows in the store, so that

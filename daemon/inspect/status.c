@@ -1,9 +1,9 @@
 #include "daemon/inspect/status.h"
 
-#include <inttypes.h>
-
 #include "common/base/json.h"
 #include "common/base/text.h"
+#include "common/model/unheard.h"
+#include "daemon/inspect/health.h"
 #include "daemon/store/cursors.h"
 #include "daemon/store/deliveries.h"
 #include "daemon/store/destinations.h"
@@ -14,13 +14,14 @@
 
 enum {
     FILE_PROBLEMS_SHOWN = 10,
-    MISSED_HEARTBEATS = 3,
+    /* So many owners in a row are no chance. Fewer will do if no message was ever accepted. */
+    REFUSED_OWNERS = 3,
+    REFUSED_FIRST_OWNERS = 2,
 };
 
 struct gathering {
     struct store *store;
     int64_t now;
-    json_t *problems; /* each reason that the whole is not healthy */
     json_t *watches;
     json_t *destinations;
     size_t watches_done;
@@ -39,22 +40,20 @@ static void watch_cb(void *context, const struct watch_status *watch)
 
     cursors_with_problems(gathering->store, watch->source, "", FILE_PROBLEMS_SHOWN, file_problem_cb,
                           files);
-    if (watch->problem)
-        json_add_line(gathering->problems, "watch %s: %s", watch->name, watch->problem);
-    else if (watch->stale)
-        json_add_line(gathering->problems, "watch %s is stale", watch->name);
     json_array_append_new(
         gathering->watches,
-        json_pack("{so so sb ss sf sb sI sI sI so sb so so}", "name", line_to_json(watch->name),
-                  "directory", line_to_json(watch->directory), "healthy",
-                  !watch->problem && !watch->stale, "method",
-                  watch->inotify ? "inotify" : "polling", "poll_interval_seconds",
-                  (double)watch->poll_interval_ms / 1000, "caught_up", watch->caught_up == 1,
-                  "files", (json_int_t)watch->files, "unusable_files",
-                  (json_int_t)watch->unusable_files, "unreadable_files",
-                  (json_int_t)watch->unreadable_files, "last_capture_at",
-                  time_to_json(watch->last_capture_at), "stale", watch->stale == 1, "problem",
-                  line_to_json(watch->problem), "file_problems", files));
+        json_pack(
+            "{so so sb ss sf sb sI sI sI so sb so so so so so}", "name", line_to_json(watch->name),
+            "directory", line_to_json(watch->directory), "healthy",
+            !watch->problem && !watch->stale && !watch->stale_cause, "method",
+            watch->inotify ? "inotify" : "polling", "poll_interval_seconds",
+            (double)watch->poll_interval_ms / 1000, "caught_up", watch->caught_up == 1, "files",
+            (json_int_t)watch->files, "unusable_files", (json_int_t)watch->unusable_files,
+            "unreadable_files", (json_int_t)watch->unreadable_files, "last_capture_at",
+            time_to_json(watch->last_capture_at), "stale", watch->stale == 1, "stale_cause",
+            line_to_json(watch->stale_cause), "stale_remedy", line_to_json(watch->stale_remedy),
+            "accounting_problem", line_to_json(watch->accounting_problem), "problem",
+            line_to_json(watch->problem), "file_problems", files));
 }
 
 static json_t *totals_of(struct store *store, const char *destination)
@@ -66,6 +65,31 @@ static json_t *totals_of(struct store *store, const char *destination)
         json_object_set_new(totals, counters[i],
                             json_integer(counters_get(store, counters[i], destination)));
     return totals;
+}
+
+static int64_t next_try_of(struct store *store, const struct destination_state *state, int64_t now)
+{
+    int64_t due_ms = MAX(state->retry_ms, state->hold_ms) - meta_queue_clock_lead_ms(store);
+
+    if (!state->configured || state->failures == 0 || due_ms <= now * SECOND_MS)
+        return UNKNOWN;
+    return (due_ms + SECOND_MS - 1) / SECOND_MS;
+}
+
+int64_t status_next_try_at(struct store *store, const char *destination, int64_t now)
+{
+    struct destination_state state = destinations_load(store, destination);
+
+    return next_try_of(store, &state, now);
+}
+
+static bool refuses_every_owner(struct store *store, const char *name,
+                                const struct destination_state *state)
+{
+    int64_t enough = state->accepted_at == UNKNOWN ? REFUSED_FIRST_OWNERS : REFUSED_OWNERS;
+
+    return state->answered_at > state->accepted_at &&
+           messages_count_refused_owners(store, name, state->accepted_at, enough) == enough;
 }
 
 static void add_destination(const struct gathering *gathering, const char *name)
@@ -94,24 +118,21 @@ static void add_destination(const struct gathering *gathering, const char *name)
         condition = "retrying";
     else if (losing)
         condition = "losing alerts";
-    /* A removed destination is shown while it has a queue, and for a day after it gave up alerts.
-     */
-    if (!state.configured && queued == 0 && state.given_up_at < gathering->now - DAY)
+    else if (refuses_every_owner(store, name, &state))
+        condition = "refusing every owner";
+    /* A removed destination is shown while it has a queue, or alerts that can be retried. */
+    if (!state.configured && queued == 0 && messages_count_given_up(store, name, 0) == 0)
         return;
-    if (!state.configured && queued > 0)
-        json_add_line(gathering->problems,
-                      "destination %s is not in the settings, but has %" PRId64 " queued: "
-                      "put it back, or run jobherald queue drop",
-                      name, queued);
-    if (state.configured && (state.blocked || failing || losing))
-        json_add_line(gathering->problems, "destination %s is %s: %s", name, condition,
-                      state.answer[0] ? state.answer : "see the log");
+
+    int64_t next_try_at = queued > 0 ? next_try_of(store, &state, gathering->now) : UNKNOWN;
+
     json_array_append_new(
         gathering->destinations,
-        json_pack("{so ss ss so so so so so so so so so so}", "name", line_to_json(name), "type",
+        json_pack("{so ss ss so so so so so so so so so so so}", "name", line_to_json(name), "type",
                   state.type, "state", condition, "queued", number_to_json(queued), "due",
                   number_to_json(queue.due), "oldest_queued_at", time_to_json(due_since),
-                  "last_answer", line_to_json(state.answer), "remedy", line_to_json(state.remedy),
+                  "next_try_at", time_to_json(next_try_at), "last_answer",
+                  line_to_json(state.answer), "remedy", line_to_json(state.remedy),
                   "last_answer_at", time_to_json(state.answered_at), "last_accepted_at",
                   time_to_json(state.accepted_at), "last_given_up_at",
                   time_to_json(state.given_up_at), "failed_posts",
@@ -141,40 +162,63 @@ static json_t *event_totals(struct store *store)
     return totals;
 }
 
-json_t *status_gather(struct store *store, bool running, int64_t now)
+static json_t *unheard_totals(struct store *store)
 {
-    struct gathering gathering = {store, now, .problems = json_array(), .watches = json_array(),
+    json_t *totals = json_object();
+
+    for (enum unheard_reason why = 0; why < UNHEARD_REASON_COUNT; why++)
+        json_object_set_new(
+            totals, unheard_reasons[why].name,
+            json_integer(counters_get(store, COUNTER_UNHEARD, unheard_reasons[why].name)));
+    return totals;
+}
+
+void status_set_trouble(json_t *status, enum save_trouble trouble, int64_t now)
+{
+    static const char *const errors[] = {
+        [SAVE_FINE] = NULL,
+        [SAVE_DISK_FULL] = "the state's disk is full",
+        [SAVE_FAILING] = "the daemon cannot save its state",
+    };
+
+    json_set_text(status, "save_error", errors[trouble]);
+    health_judge(status, now);
+}
+
+static void set_from_meta(json_t *status, const char *member, struct store *store, const char *key)
+{
+    char *text = meta_get_text(store, key);
+
+    json_object_set_new(status, member, line_to_json(text));
+    free(text);
+}
+
+json_t *status_gather(struct store *store, bool running, enum save_trouble trouble, int64_t now)
+{
+    struct gathering gathering = {store, now, .watches = json_array(),
                                   .destinations = json_array()};
     json_t *mutes = json_array();
-    int64_t heartbeat_at = meta_get_number(store, META_HEARTBEAT_AT, UNKNOWN);
-    char *reload_error = meta_get_text(store, META_RELOAD_ERROR);
     struct strings names = destinations_names(store);
 
-    if (!running)
-        json_add_line(gathering.problems, "the daemon is not running");
-    else if (now - heartbeat_at > (int64_t)MISSED_HEARTBEATS * HEARTBEAT_SECONDS)
-        json_add_line(gathering.problems,
-                      "the daemon has saved nothing for %s: it hangs, or its "
-                      "disk is full",
-                      duration_label(now - heartbeat_at).text);
-    if (reload_error)
-        json_add_line(gathering.problems, "the last reload failed: %s", reload_error);
     watches_each(store, watch_cb, &gathering);
     for (size_t i = 0; i < names.count; i++)
         add_destination(&gathering, names.items[i]);
     mutes_each(store, now, mute_cb, mutes);
 
+    /* The verdict is to come first, so it has its place before it is known. */
     json_t *status = json_pack(
-        "{sb so sb so so so so so so so so}", "healthy", json_array_size(gathering.problems) == 0,
-        "problems", gathering.problems, "running", running, "pid",
+        "{sn sn sb so so so sb so so so so so}", "healthy", "problems", "running", running, "pid",
         number_to_json(running ? meta_get_number(store, META_PID, UNKNOWN) : UNKNOWN), "started_at",
         time_to_json(meta_get_number(store, META_STARTED_AT, UNKNOWN)), "heartbeat_at",
-        time_to_json(heartbeat_at), "reload_error", line_to_json(reload_error), "watches",
-        gathering.watches, "destinations", gathering.destinations, "mutes", mutes, "events",
-        event_totals(store));
+        time_to_json(meta_get_number(store, META_HEARTBEAT_AT, UNKNOWN)), "health_is_heard",
+        meta_get_number(store, META_HEALTH_IS_HEARD, 1) == 1, "watches", gathering.watches,
+        "destinations", gathering.destinations, "mutes", mutes, "events", event_totals(store),
+        "unheard_failures", unheard_totals(store));
 
+    set_from_meta(status, "reload_error", store, META_RELOAD_ERROR);
+    set_from_meta(status, "metrics_error", store, META_METRICS_ERROR);
+    status_set_trouble(status, trouble, now);
     strings_free(&names);
-    free(reload_error);
     return status;
 }
 
@@ -206,132 +250,4 @@ void status_add_details(struct store *store, json_t *status, int64_t now)
         json_object_set_new(destination, "retriable",
                             number_to_json(messages_count_given_up(store, name, 0)));
     }
-}
-
-/* How a member of the status becomes a metric's value. */
-enum metric_form {
-    AS_NUMBER,
-    AS_FLAG,
-    AS_TIME,
-    AS_AGE, /* seconds since that time; 0 if there is none */
-    AS_IS_NULL,
-    AS_IS_BLOCKED,
-    AS_EACH_MEMBER, /* one sample for each member of an object, labelled `each` */
-};
-
-/* The metrics' names are a promise to users: add new ones, and change none. */
-static const struct metric {
-    const char *name;
-    const char *help;
-    const char *label; /* "watch" or "destination": one sample each. NULL: one in all */
-    const char *member;
-    enum metric_form form;
-    const char *each;
-} metrics[] = {
-    {"healthy", "1 if jobherald status would exit with 0.", NULL, "healthy", AS_FLAG, NULL},
-    {"heartbeat_timestamp_seconds", "When the daemon last saved a sign of life.", NULL,
-     "heartbeat_at", AS_TIME, NULL},
-    {"last_reload_successful", "0 while the last reload has failed.", NULL, "reload_error",
-     AS_IS_NULL, NULL},
-    {"events_total", "Events raised, by kind.", NULL, "events", AS_EACH_MEMBER, "event"},
-    {"deliveries_total", "Events that have left a destination's queue, by outcome.", "destination",
-     "deliveries", AS_EACH_MEMBER, "outcome"},
-    {"failed_posts_total", "Requests that a destination did not accept.", "destination",
-     "failed_posts", AS_NUMBER, NULL},
-    {"queue_length", "Events that are due, and wait for a destination.", "destination", "due",
-     AS_NUMBER, NULL},
-    {"queue_oldest_age_seconds", "How long the oldest of them has waited.", "destination",
-     "oldest_queued_at", AS_AGE, NULL},
-    {"destination_blocked", "1 while a destination refuses every message.", "destination", "state",
-     AS_IS_BLOCKED, NULL},
-    {"watch_healthy", "1 while a watch is readable and not stale.", "watch", "healthy", AS_FLAG,
-     NULL},
-    {"watch_last_capture_timestamp_seconds", "When the newest capture was written.", "watch",
-     "last_capture_at", AS_TIME, NULL},
-    {"watch_files", "Files in a watch.", "watch", "files", AS_NUMBER, NULL},
-    {"watch_unusable_files", "Files in a watch that are no capture.", "watch", "unusable_files",
-     AS_NUMBER, NULL},
-    {"watch_unreadable_files", "Files and subdirectories in a watch that cannot be read.", "watch",
-     "unreadable_files", AS_NUMBER, NULL},
-};
-
-static int64_t read_value(const struct metric *metric, const json_t *object, int64_t now)
-{
-    int64_t moment;
-
-    switch (metric->form) {
-    case AS_FLAG:
-        return flag_member(object, metric->member);
-    case AS_TIME:
-        return time_member(object, metric->member);
-    case AS_AGE:
-        moment = time_member(object, metric->member);
-        return moment == UNKNOWN ? 0 : MAX(now - moment, 0);
-    case AS_IS_NULL:
-        return text_member(object, metric->member) == NULL;
-    case AS_IS_BLOCKED:
-        return text_equal(text_member(object, metric->member), "blocked");
-    default:
-        return number_member(object, metric->member);
-    }
-}
-
-static void add_label(struct buffer *labels, const char *name, const char *value)
-{
-    buffer_printf_item(labels, ",", "%s=\"", name);
-    for (; value && *value; value++)
-        buffer_printf(labels, "%s%c", *value == '"' || *value == '\\' ? "\\" : "", *value);
-    buffer_add(labels, "\"");
-}
-
-static void add_sample(struct buffer *out, const struct metric *metric, const json_t *object,
-                       const char *each, int64_t value)
-{
-    struct buffer labels = {0};
-
-    if (value == UNKNOWN)
-        return;
-    if (metric->label)
-        add_label(&labels, metric->label, text_member(object, "name"));
-    if (each)
-        add_label(&labels, metric->each, each);
-    buffer_printf(out, "jobherald_%s%s%s%s %" PRId64 "\n", metric->name, labels.length ? "{" : "",
-                  buffer_text(&labels), labels.length ? "}" : "", value);
-    buffer_free(&labels);
-}
-
-static void add_samples(struct buffer *out, const struct metric *metric, json_t *object,
-                        int64_t now)
-{
-    const char *name;
-    json_t *value;
-
-    if (metric->form != AS_EACH_MEMBER) {
-        add_sample(out, metric, object, NULL, read_value(metric, object, now));
-        return;
-    }
-    json_object_foreach (json_object_get(object, metric->member), name, value)
-        add_sample(out, metric, object, name, json_integer_value(value));
-}
-
-char *metrics_text(json_t *status, int64_t now)
-{
-    struct buffer out = {0};
-
-    buffer_add(&out, "# HELP jobherald_build_info The version that runs.\n"
-                     "# TYPE jobherald_build_info gauge\n"
-                     "jobherald_build_info{version=\"" JOBHERALD_VERSION "\"} 1\n");
-    for (const struct metric *metric = metrics; metric < metrics + ARRAY_SIZE(metrics); metric++) {
-        bool is_of_watches = text_equal(metric->label, "watch");
-        json_t *list = json_object_get(status, is_of_watches ? "watches" : "destinations");
-
-        buffer_printf(&out, "# HELP jobherald_%s %s\n# TYPE jobherald_%s %s\n", metric->name,
-                      metric->help, metric->name,
-                      strstr(metric->name, "_total") ? "counter" : "gauge");
-        if (!metric->label)
-            add_samples(&out, metric, status, now);
-        for (size_t i = 0; metric->label && i < json_array_size(list); i++)
-            add_samples(&out, metric, json_array_get(list, i), now);
-    }
-    return buffer_take(&out);
 }

@@ -216,6 +216,13 @@ bool choices_can_notify(const struct settings *settings)
     return first_per_owner(settings) != NULL;
 }
 
+int64_t route_muted_kinds(const struct mute_settings *mute)
+{
+    if (mute->filter.count > 0)
+        return mute->filter.events & ~EVENTS_HEALTH;
+    return mute->filter.events;
+}
+
 static const struct mute_settings *find_mute_in(const struct settings *mutes,
                                                 const struct router *router,
                                                 const struct event *event,
@@ -229,6 +236,7 @@ static const struct mute_settings *find_mute_in(const struct settings *mutes,
             applies = route_names_destination(router->settings, &mute->to, event, destination);
         if (applies && router->now >= mute->starts &&
             (mute->until == UNKNOWN || router->now < mute->until) &&
+            event_kind_in(event->kind, route_muted_kinds(mute)) &&
             !filter_excluding_key(&mute->filter, event))
             return mute;
     }
@@ -242,6 +250,11 @@ static const struct mute_settings *find_mute(const struct router *router, const 
     const struct mute_settings *mute = find_mute_in(router->settings, router, event, destination);
 
     return mute ? mute : find_mute_in(router->command_mutes, router, event, destination);
+}
+
+static enum unheard_reason reason_of_mute(const struct mute_settings *mute)
+{
+    return mute->until == UNKNOWN ? UNHEARD_MUTED_FOR_EVER : UNHEARD_MUTED;
 }
 
 static void add_mute(struct buffer *out, const struct mute_settings *mute)
@@ -271,6 +284,7 @@ static const char *destination_refusal(const struct router *router,
 {
     /* A watch's recovery has a cluster, and a destination's has none. */
     bool about_a_destination = event->kind == EVENT_DESTINATION_BLOCKED ||
+                               event->kind == EVENT_UNHEALTHY ||
                                (event->kind == EVENT_RECOVERED && !event->cluster);
 
     if (about_a_destination && text_equal(event->subject, destination->name))
@@ -310,9 +324,20 @@ static bool is_quiet_now(const struct router *router, const struct route_setting
 static void add_target(struct routing *routing, const struct router *router, struct target target,
                        const struct event *event)
 {
-    if (!target.destination || destination_refusal(router, target.destination, event) ||
-        find_mute(router, event, target.destination))
+    if (!target.destination)
         return;
+    if (destination_refusal(router, target.destination, event)) {
+        routing->why_unheard = MAX(routing->why_unheard, UNHEARD_DECLINED);
+        return;
+    }
+
+    const struct mute_settings *mute = find_mute(router, event, target.destination);
+
+    if (mute) {
+        routing->why_unheard = MAX(routing->why_unheard, reason_of_mute(mute));
+        routing->is_muted_somewhere = true;
+        return;
+    }
     target.mention &= router->now >= router->choice.off_until;
 
     size_t *position = position_of(routing, router, target.destination);
@@ -342,9 +367,30 @@ static void add_targets(struct routing *routing, const struct router *router,
 
     for (size_t i = 0; i < route->to.count; i++) {
         target.destination = route_find_destination(settings, route->to.items[i], event);
-        if (target.destination && choices_via(router) && may_choose(settings, target.destination))
+        if (!target.destination)
+            routing->why_unheard = UNHEARD_NO_DESTINATION;
+        else if (choices_via(router) && may_choose(settings, target.destination))
             target.destination = choices_via(router);
         add_target(routing, router, target, event);
+    }
+}
+
+/* Stands in for a route. Its empty name is that of no route in the settings. */
+static const struct route_settings no_route = {.name = (char[]){""}, .quiet_hours = UNKNOWN};
+
+/* The first channel or list that the event is not about. */
+static void add_health_target(struct routing *routing, const struct router *router,
+                              const struct event *event)
+{
+    const struct settings *settings = router->settings;
+
+    for (size_t i = 0; i < settings->destination_count; i++) {
+        const struct destination_settings *destination = &settings->destinations[i];
+
+        if (is_channel(settings, destination) && !destination_refusal(router, destination, event)) {
+            add_target(routing, router, (struct target){destination, .route = &no_route}, event);
+            return;
+        }
     }
 }
 
@@ -474,7 +520,9 @@ struct routing route_event(const struct router *router, const struct event *even
         struct buffer skipped = {0};
 
         add_mute(&skipped, mute);
-        return (struct routing){.is_muted = true, .skipped = buffer_take(&skipped)};
+        return (struct routing){.is_muted = true,
+                                .why_unheard = reason_of_mute(mute),
+                                .skipped = buffer_take(&skipped)};
     }
 
     const char **keys = excluding_keys(settings, event);
@@ -486,11 +534,26 @@ struct routing route_event(const struct router *router, const struct event *even
     add_target(&routing, router, choices_own_target(router, event), event);
     if (router->is_awaited)
         add_notify_target(&routing, router, event);
+    if (event_kind_in(event->kind, EVENTS_HEALTH) && routing.count == 0 &&
+        !routing.is_muted_somewhere)
+        add_health_target(&routing, router, event);
     routing.skipped = list_reasons(&routing, router, keys, event);
     free(routing.positions);
     routing.positions = NULL;
     free(keys);
     return routing;
+}
+
+bool route_health_is_heard(const struct settings *settings)
+{
+    /* So late that only the mutes with no end apply. */
+    const struct router router = {settings, .now = INT32_MAX * 2LL};
+    struct event event = event_of_subject(EVENT_WATCH_STALE, "", "", "");
+    struct routing routing = route_event(&router, &event);
+    bool is_heard = routing.count > 0;
+
+    routing_free(&routing);
+    return is_heard;
 }
 
 void routing_skip(struct routing *routing, size_t index, const char *why)

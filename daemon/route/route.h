@@ -3,6 +3,7 @@
 
 #include "common/model/event.h"
 #include "common/model/owner_choice.h"
+#include "common/model/unheard.h"
 #include "daemon/settings/settings.h"
 
 struct target {
@@ -18,7 +19,9 @@ struct routing {
     /* Why the other destinations are not told, one reason on each line, such as "muted by [mute
      * maintenance]". NULL if there are none. */
     char *skipped;
-    bool is_muted;
+    bool is_muted;                   /* for all destinations */
+    bool is_muted_somewhere;         /* for one that it would have gone to */
+    enum unheard_reason why_unheard; /* if there is no target */
     /* Only while route_event works: for each destination of the settings, its target's index plus
      * one, or 0. */
     size_t *positions;
@@ -33,7 +36,8 @@ struct router {
     bool is_awaited;                      /* the event is an end that `me notify` asked for */
 };
 
-/* routing_free releases the result. */
+/* A health event that no route takes goes to the first channel or list. routing_free releases the
+ * result. */
 struct routing route_event(const struct router *router, const struct event *event);
 /* The destination that an item of a `to` names for this event, or NULL. */
 const struct destination_settings *route_find_destination(const struct settings *settings,
@@ -43,6 +47,10 @@ const struct destination_settings *route_find_destination(const struct settings 
 bool route_names_destination(const struct settings *settings, const struct strings *names,
                              const struct event *event,
                              const struct destination_settings *destination);
+/* The kinds that the mute silences. One that picks some jobs leaves health alone. */
+int64_t route_muted_kinds(const struct mute_settings *mute);
+/* False if these settings would send the health event `watch_stale` nowhere. */
+bool route_health_is_heard(const struct settings *settings);
 /* True if a mute for all destinations, or for that one, matches the event. */
 bool route_is_muted(const struct router *router, const struct event *event,
                     const struct destination_settings *destination);

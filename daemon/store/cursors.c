@@ -114,12 +114,11 @@ void cursors_forget(struct store *store, int64_t source, const char *path)
             ARGS(NUMBER(source), TEXT(path)));
 }
 
-void cursors_each(struct store *store, int64_t source, cursor_f *visit, void *context)
-{
-    sqlite3_stmt *rows = sql_query(
-        store, "SELECT path, problem, problem_line, {cursor} FROM cursors WHERE source = ?",
-        ARGS(COLUMNS(&cursor_fields), NUMBER(source)));
+#define CURSORS "SELECT path, problem, problem_line, {cursor} FROM cursors"
 
+/* `rows` are of CURSORS. */
+static void visit_cursors(struct store *store, sqlite3_stmt *rows, cursor_f *visit, void *context)
+{
     while (sql_row(store, rows)) {
         struct cursor cursor;
 
@@ -127,6 +126,26 @@ void cursors_each(struct store *store, int64_t source, cursor_f *visit, void *co
         visit(context, sql_text(rows, 0), &cursor,
               (struct file_problem){sql_text(rows, 1), sql_number(rows, 2)});
     }
+}
+
+void cursors_each(struct store *store, int64_t source, cursor_f *visit, void *context)
+{
+    sqlite3_stmt *rows = sql_query(store, CURSORS " WHERE source = ?",
+                                   ARGS(COLUMNS(&cursor_fields), NUMBER(source)));
+
+    visit_cursors(store, rows, visit, context);
+}
+
+void cursors_each_unusable(struct store *store, int64_t source, int64_t after, cursor_f *visit,
+                           void *context)
+{
+    sqlite3_stmt *rows =
+        sql_query(store,
+                  CURSORS " INDEXED BY cursors_with_problems WHERE source = ?"
+                          " AND problem IS NOT NULL AND showing = 0 AND modified > ?",
+                  ARGS(COLUMNS(&cursor_fields), NUMBER(source), NUMBER(after)));
+
+    visit_cursors(store, rows, visit, context);
 }
 
 void cursors_with_problems(struct store *store, int64_t source, const char *part, int64_t limit,

@@ -36,3 +36,7 @@ void cursors_each(struct store *store, int64_t source, cursor_f *visit, void *co
 typedef void file_problem_f(void *context, const char *path, const char *problem);
 void cursors_with_problems(struct store *store, int64_t source, const char *part, int64_t limit,
                            file_problem_f *visit, void *context);
+
+/* The source's files that hold no capture at all, and were modified after that Unix time. */
+void cursors_each_unusable(struct store *store, int64_t source, int64_t after, cursor_f *visit,
+                           void *context);

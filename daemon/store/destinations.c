@@ -65,7 +65,8 @@ void destinations_rename(struct store *store, const char *old, const char *new)
     static const char *const statements[] = {
         "UPDATE OR REPLACE destinations SET name = ?2 WHERE name = ?1",
         "UPDATE OR REPLACE threads SET destination = ?2 WHERE destination = ?1",
-        "UPDATE OR REPLACE counters SET label = ?2 WHERE label = ?1 AND name != 'events'",
+        "UPDATE OR REPLACE counters SET label = ?2 WHERE label = ?1"
+        " AND name NOT IN ('events', 'unheard')",
         "UPDATE OR REPLACE meta SET key = 'report_due ' || ?2 WHERE key = 'report_due ' || ?1",
     };
 

@@ -20,9 +20,15 @@ void faults_close(struct store *store, const char *subject, enum event_kind kind
             ARGS(TEXT(subject), NUMBER(kind)));
 }
 
+struct strings faults_subjects(struct store *store, enum event_kind kind)
+{
+    return sql_texts(store, "SELECT subject FROM episodes WHERE kind = ?", ARGS(NUMBER(kind)));
+}
+
 void faults_close_unwatched(struct store *store)
 {
     sql_run(store,
-            "DELETE FROM episodes WHERE kind != ? AND subject NOT IN (SELECT name FROM watches)",
-            ARGS(NUMBER(EVENT_DESTINATION_BLOCKED)));
+            "DELETE FROM episodes WHERE kind IN (?, ?)"
+            " AND subject NOT IN (SELECT name FROM watches)",
+            ARGS(NUMBER(EVENT_WATCH_STALE), NUMBER(EVENT_WATCH_UNREADABLE)));
 }

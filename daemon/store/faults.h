@@ -1,6 +1,7 @@
 /* faults.h - the faults that have begun and not ended. Their table is named `episodes`. */
 #pragma once
 
+#include "common/base/string_list.h"
 #include "common/model/event_kind.h"
 #include "daemon/store/store.h"
 
@@ -8,5 +9,7 @@
 int64_t faults_started_ms(struct store *store, const char *subject, enum event_kind kind);
 void faults_open(struct store *store, const char *subject, enum event_kind kind, int64_t now_ms);
 void faults_close(struct store *store, const char *subject, enum event_kind kind);
+/* The subjects that are in a fault of this kind. */
+struct strings faults_subjects(struct store *store, enum event_kind kind);
 /* Closes the faults of watches that are no longer in store/watches.h. */
 void faults_close_unwatched(struct store *store);

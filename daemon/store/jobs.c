@@ -196,6 +196,22 @@ struct seen_jobs jobs_take_ending(struct store *store, int64_t source, int64_t b
                                        ARGS(NUMBER(PHASE_ENDING), NUMBER(source), NUMBER(before))));
 }
 
+bool jobs_were_left_running(struct store *store, int64_t source, int64_t since, int64_t margin)
+{
+    int64_t seen_at =
+        sql_one_number(store,
+                       "SELECT max(seen_at) FROM jobs CROSS JOIN progress USING (job_id, cluster)"
+                       " WHERE phase = ? AND source = ?",
+                       ARGS(NUMBER(PHASE_RUNNING), NUMBER(source)));
+
+    if (seen_at == UNKNOWN || seen_at < since)
+        return false;
+    return sql_one_number(
+               store, "SELECT 1 FROM jobs WHERE phase IN (?, ?) AND changed_at > ? AND source = ?",
+               ARGS(NUMBER(PHASE_OTHER), NUMBER(PHASE_ENDED), NUMBER(seen_at + margin),
+                    NUMBER(source))) != 1;
+}
+
 struct end_evidence jobs_end_evidence(struct store *store, int64_t source, int64_t now)
 {
     struct end_evidence evidence = {0};

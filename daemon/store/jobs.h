@@ -71,6 +71,10 @@ struct seen_jobs jobs_take_silent(struct store *store, int64_t source, int64_t s
 /* Likewise for its ending jobs that have been so since before `before`. */
 struct seen_jobs jobs_take_ending(struct store *store, int64_t source, int64_t before);
 
+/* True if the source's captures left off with a job running: one was last seen from `since` on, and
+ * no other job changed more than `margin` seconds after that. */
+bool jobs_were_left_running(struct store *store, int64_t source, int64_t since, int64_t margin);
+
 /* What the source's jobs show of whether its captures ever hold a job's end. */
 struct end_evidence jobs_end_evidence(struct store *store, int64_t source, int64_t now);
 

@@ -283,6 +283,17 @@ void messages_defer_together(struct store *store, const struct stored_message *m
             ARGS(TEXT(message->destination), NUMBER(MESSAGE_DEFERRED), NUMBER(message->id)));
 }
 
+int64_t messages_count_refused_owners(struct store *store, const char *destination, int64_t after,
+                                      int64_t limit)
+{
+    return sql_one_number(
+        store,
+        "SELECT count(*) FROM (SELECT DISTINCT owner FROM messages m"
+        " CROSS JOIN delivery_groups ON message = m.id"
+        " WHERE m.destination = ? AND state = ? AND attempts > 0 AND answered_at > ? LIMIT ?)",
+        ARGS(TEXT(destination), NUMBER(MESSAGE_PASSED_ON), NUMBER(MAX(after, 0)), NUMBER(limit)));
+}
+
 bool messages_defer_several(struct store *store, const char *destination)
 {
     return sql_one_number(store, "SELECT count(*) FROM (SELECT DISTINCT owner" DEFERRED " LIMIT 2)",

@@ -99,6 +99,9 @@ void messages_dissolve_all(struct store *store, const char *destination);
 void messages_defer_together(struct store *store, const struct stored_message *message);
 /* True if the messages of more than one owner are deferred. */
 bool messages_defer_several(struct store *store, const char *destination);
+/* How many owners, up to `limit`, have had a message refused and passed on after that Unix time. */
+int64_t messages_count_refused_owners(struct store *store, const char *destination, int64_t after,
+                                      int64_t limit);
 /* Makes all that are deferred due at once. */
 void messages_reset_deferrals(struct store *store, const char *destination);
 /* Sets when a sent message is resent next. With UNKNOWN it is resent no more. */

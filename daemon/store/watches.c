@@ -17,6 +17,9 @@ static const struct field fields[] = {
     MEMBER(last_capture_at, NUMBER),
     MEMBER(stale, NUMBER),
     MEMBER(problem, TEXT),
+    FIELD_SINCE(3, struct watch_status, stale_cause, FIELD_TEXT),
+    FIELD_SINCE(3, struct watch_status, stale_remedy, FIELD_TEXT),
+    FIELD_SINCE(3, struct watch_status, accounting_problem, FIELD_TEXT),
 };
 
 const struct fields watch_fields = {"watch", fields, ARRAY_SIZE(fields)};

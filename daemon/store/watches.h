@@ -17,6 +17,10 @@ struct watch_status {
     int64_t last_capture_at; /* Unix time, or UNKNOWN */
     int64_t stale;
     const char *problem; /* why it cannot be read, or NULL */
+    /* Why jobs go unseen though it can be read, and what to do; or NULL. */
+    const char *stale_cause;
+    const char *stale_remedy;
+    const char *accounting_problem; /* as its collector reports it, or NULL */
 };
 
 extern const struct fields watch_fields;

@@ -164,7 +164,7 @@ static bool list(const struct walker *walker, DIR *listing, const char *director
         }
 
         bool wanted = walk_wants(walker->patterns, entry->d_name);
-        if (entry->d_name[0] == '.' || (!wanted && !walker->recursive))
+        if (entry->d_name[0] == '.' || (!wanted && !walker->recursive && !walker->other))
             continue;
         buffer_resize(&path, prefix);
         buffer_add(&path, entry->d_name);
@@ -175,6 +175,8 @@ static bool list(const struct walker *walker, DIR *listing, const char *director
             strings_add(subdirectories, path.data);
         else if (type == DT_REG && wanted && walker->file)
             going = walker->file(walker->context, &file);
+        else if ((type == DT_LNK || (type == DT_REG && !wanted)) && walker->other)
+            going = walker->other(walker->context, &file);
     }
     buffer_free(&path);
     return going;

@@ -42,10 +42,12 @@ struct walk_file {
 struct walker {
     const struct strings *patterns; /* NULL: as if there were none */
     bool recursive;                 /* dot directories are skipped even so */
-    /* Before a directory is listed. This and `file` return false to stop the walk. */
+    /* Before a directory is listed. This, `file` and `other` return false to stop the walk. */
     bool (*directory)(void *context, int fd, const char *path);
     /* A regular file that walk_wants, in no particular order. */
     bool (*file)(void *context, const struct walk_file *file);
+    /* A regular file that walk_wants does not, or a link. Dot files are left out. */
+    bool (*other)(void *context, const struct walk_file *file);
     /* Something could not be listed; `error` is an errno value. What vanishes is no error. */
     void (*error)(void *context, const char *path, int error);
     void *context;

@@ -10,6 +10,8 @@
 #define FAULT_NFS_HOST "fault-nfs-host"
 /* While this is set, a write to a file fails with it as errno. */
 #define FAULT_WRITE_ERROR "fault-write-error"
+/* While this is set, every filesystem says that it has no room. */
+#define FAULT_DISK_FULL "fault-disk-full"
 
 /* A look-up of either name creates the first file, and stalls until the second exists. */
 #define FAULT_SLOW_HOST "slow.invalid"

@@ -114,6 +114,22 @@ inside touch "/srv/release.$last"
 await_job ops "$last"
 assert_equal "the admins' alerts" "$other:true $own:true $crash:false $last:false" "$(alerts ops)"
 
+note "Under PrivateData=jobs that collector is blind, and root's is not"
+echo PrivateData=jobs | inside tee -a /srv/slurm/slurm.conf >/dev/null
+inside /srv/local-slurm controller-down /srv/slurm
+inside /srv/local-slurm controller-up /srv/slurm
+inside systemctl restart jobherald-capture
+inside_as researcher systemctl --user restart jobherald-capture
+wait_until "the alert" has_received ops 'any(.[].events[]; .summary | contains("sees no other user"))'
+status=$(inside env COLUMNS=1000 jobherald status) && fail "the status is healthy"
+assert_contains "the remedy" "Run jobherald capture as root" "$status"
+inside rm /etc/systemd/system/jobherald-capture.service.d/user.conf
+inside systemctl daemon-reload
+inside systemctl restart jobherald-capture
+wait_until "a healthy status" inside jobherald status
+wait_until "the researcher's round" inside grep -q '^good_round_ms=[1-9]' "$own_captures/.heartbeat"
+assert "the researcher's collector is not blind" inside grep -qx sees_no_jobs=0 "$own_captures/.heartbeat"
+
 note "Two labs, and a site's own script that saves what scontrol prints"
 inside systemctl stop jobherald-capture jobherald
 start_receiver_inside lab

@@ -36,6 +36,19 @@ refused() {
     ! "$@" 2>/dev/null
 }
 
+# is_unhealthy TEXT
+is_unhealthy() {
+    local output status=0
+    output=$(inside env COLUMNS=1000 jobherald status 2>&1) || status=$?
+    [[ $status == 1 && $output == *"NOT HEALTHY: "*"$1"* ]]
+}
+
+# await_health EVENT TEXT
+await_health() {
+    wait_until "$1: $2" has_received plain \
+        "any(.[].events[]; .event == \"$1\" and (.summary | contains(\"$2\")))"
+}
+
 sandbox_start
 make_package DEB
 start_receiver_inside plain
@@ -76,6 +89,7 @@ wait_until "the reason" shows "bad.ini:2:" inside journalctl --unit jobherald
 fail_inside /home/captures 105
 await_job plain 105
 assert_equal "the daemon's process" "$pid" "$(property MainPID)"
+wait_until "the status" is_unhealthy "the last reload failed"
 
 note "Bad settings stop it for good"
 assert "the restart fails" refused inside systemctl restart jobherald
@@ -160,3 +174,37 @@ assert "a purge disables the unit" \
     inside test ! -L /etc/systemd/system/multi-user.target.wants/jobherald.service
 install_inside "$PACKAGE"
 assert "the state was kept" shows 108 inside jobherald history
+
+note "A site's script stops while a job runs"
+inside rm -r /etc/jobherald/conf.d /etc/systemd/system/jobherald.service.d
+inside systemctl daemon-reload
+inside mount -t tmpfs -o size=16m tmpfs /var/lib/jobherald
+metrics=/var/lib/jobherald/jobherald.prom
+add_settings small '[daemon]' "metrics_file = $metrics" '[warnings]' 'vanished_after = 2s' \
+    '[destination plain]' 'type = webhook' "url = $(receiver_url plain)"
+inside rm -f /var/lib/jobherald-captures/100.txt
+inside systemctl start jobherald
+write_failure "$WORK" 110
+sed 's/JobState=FAILED/JobState=RUNNING/' "$WORK/110.txt" | put_inside /var/lib/jobherald-captures/110.txt
+await_health watch_stale "has had no capture"
+wait_until "the status" is_unhealthy "jobs were running"
+fail_inside /var/lib/jobherald-captures 111
+await_health recovered "getting captures again"
+
+note "The disk that holds the state and the metrics fills up"
+add_settings small '[daemon]' "metrics_file = $metrics" \
+    '[destination plain]' 'type = webhook' "url = $(receiver_url plain)"
+inside systemctl reload jobherald
+fail_inside /var/lib/jobherald-captures 112
+await_job plain 112
+wait_until "a healthy metric" inside grep -qx 'jobherald_healthy 1' "$metrics"
+assert "the disk is filled" refused inside dd if=/dev/zero of=/var/lib/jobherald/filler bs=4k
+fail_inside /var/lib/jobherald-captures 113
+await_health unhealthy "disk is full"
+assert "the status" is_unhealthy "disk is full"
+assert "the metric" inside grep -qx 'jobherald_healthy 0' "$metrics"
+assert "commits have failed" shows "cannot save the state" inside journalctl --unit jobherald
+inside rm /var/lib/jobherald/filler
+await_job plain 113
+await_health recovered "being saved again"
+wait_until "a healthy metric" inside grep -qx 'jobherald_healthy 1' "$metrics"

@@ -20,6 +20,10 @@ assert_quiet() {
     assert_equal "events of $1" null "$(event .event "$2")"
 }
 
+warns_of_accounting() {
+    [[ $("$JOBHERALD" status -c jobherald.ini) == *"accounting is down"* ]]
+}
+
 # It has been running for twice as long as idle_after, by its own capture.
 has_run_long() {
     grep -qE 'RunTime=00:(00:[2-5]|0[1-9]|[1-5])' "captures/$1.txt"
@@ -74,4 +78,10 @@ scontrol reboot ASAP node2
 wait_until "its loss" has_received hook 'any(.[].events[]; .event == "node_down")'
 assert_equal "its events" "node_down Reboot ASAP : reboot issued : reboot timed out" \
     "$(received hook '[.[].events[] | select(.subject) | "\(.event) \(.reason)"] | join(",")')"
+
+note "Accounting goes down"
+warns_of_accounting && fail "status warns of accounting that works"
+cluster accounting-down
+job man false
+wait_until "the warning" warns_of_accounting
 cluster stop

@@ -85,6 +85,8 @@ int fstatfs(int fildes, struct statfs *buf)
 
     if (read_number(FAULT_NFS_HOST, 0))
         buf->f_type = NFS_SUPER_MAGIC;
+    if (read_number(FAULT_DISK_FULL, 0))
+        buf->f_bfree = buf->f_bavail = 0;
     return result;
 }
 

@@ -370,7 +370,7 @@ static void read_letters(struct trial *trial)
 
     trial->exhibits = xcalloc(letters->count + 1, sizeof(*trial->exhibits));
     for (size_t i = 0; i < letters->count; i++) {
-        if (!letters->items[i].is_accepted)
+        if (!letters->items[i].is_accepted || is_of_health(&letters->items[i]))
             continue;
 
         struct exhibit *exhibit = &trial->exhibits[trial->exhibit_count++];
@@ -401,6 +401,7 @@ struct strings judge(const struct story *story, const struct outcome *outcome)
         complain(&trial, "the daemon never came to rest");
     work_out_debts(&trial);
     read_letters(&trial);
+    judge_health(&trial);
     for (size_t i = 0; i < ARRAY_SIZE(checks); i++)
         for (int place = 0; place < PLACE_COUNT; place++)
             hear_each(&trial, place, checks[i]);

@@ -14,6 +14,7 @@
 #include "daemon/engine/ingest.h"
 #include "daemon/inspect/explain.h"
 #include "daemon/settings/load.h"
+#include "daemon/store/meta.h"
 #include "daemon/store/open.h"
 #include "support/sandbox.h"
 #include "support/test_main.h"
@@ -405,6 +406,7 @@ struct outcome rig_run(const struct story *story)
         rig.now_ms = MAX(rig.now_ms, next_ms);
     }
     outcome.is_at_rest = rig.now_ms == NEVER;
+    outcome.faults = counters_get(rig.store, COUNTER_EVENTS, "destination_blocked");
     outcome.explained = explain_all(&rig);
     stop(&rig);
     settings_destroy(rig.settings);

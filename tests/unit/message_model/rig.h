@@ -9,6 +9,7 @@
 struct outcome {
     struct letters letters; /* in the order of their answers */
     json_t *explained; /* the deliveries that `explain --json` shows at the end, by "JOB_ID KIND" */
+    int64_t faults;    /* how often destination_blocked was raised */
     bool is_at_rest;   /* or else the daemon went on for ever */
 };
 

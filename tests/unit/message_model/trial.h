@@ -66,3 +66,7 @@ bool has_fate(const struct account *account, const char *fate);
 void judge_letter(struct trial *trial, struct exhibit *exhibit);
 /* Checks what it says of owners, once the events that it only counts are known too. */
 void judge_owners(struct trial *trial, const struct exhibit *exhibit);
+
+/* A letter about the daemon's own health names no job, and judge_health checks them all. */
+bool is_of_health(const struct letter *letter);
+void judge_health(struct trial *trial);

@@ -16,6 +16,9 @@
     "{user}@example.org\n"
 #define TO_A "[route r]\nto = a\nevents = all\n"
 #define PING_BOTH "[route r]\nto = a, dm\nevents = all\nmention = owner\n"
+#define CHANNELS                                                                                   \
+    "[destination c]\ntype = slack\nurl = https://x.test/c\n[destination d]\ntype = slack\nurl = " \
+    "https://x.test/d\n"
 #define MAIL "[route r]\nto = a\nfollow_mail_type = yes\n"
 
 enum subject {
@@ -153,6 +156,16 @@ static const struct {
     {TO_A "[destination b]\ntype = stdout\n[route s]\nto = b\nevents = health\n", A_BLOCKED, "b:s"},
     {TO_A "[mute m]\n", FAILED, "muted by [mute m]"},
     {TO_A "[mute m]\n", WATCH_A_RECOVERED, "a:r"},
+    {TO_A "[mute m]\nevents = all\n", WATCH_A_RECOVERED, "muted by [mute m]"},
+    {TO_A "[mute m]\nevents = all\nuser = bob\n", WATCH_A_RECOVERED, "a:r"},
+    {TO_A "[mute m]\nevents = all\nto = a\nqos = !x\n", WATCH_A_RECOVERED, "a:r"},
+    {CHANNELS "[route r]\nto = d\nevents = failures\n", WATCH_A_RECOVERED, "c:"},
+    {CHANNELS "[route r]\nto = dm\nevents = all\n", WATCH_A_RECOVERED, "c:"},
+    {CHANNELS "[route r]\nto = d\nevents = health\n", WATCH_A_RECOVERED, "d:r"},
+    {CHANNELS TO_A, A_BLOCKED, "c:"},
+    {CHANNELS TO_A "[mute m]\nevents = health\nto = a\n", WATCH_A_RECOVERED,
+     "[destination a] is muted by [mute m]"},
+    {CHANNELS "[route r]\nto = d\nevents = health\n", FAILED, "[route r] excludes it by events"},
     {TO_A "[mute m]\nuser = bob\n", FAILED, "a:r"},
     {TO_A "[mute m]\nuntil = 2027-01-15 08:00:01Z\n", FAILED, "muted by [mute m]"},
     {TO_A "[mute m]\nuntil = 2027-01-15 08:00Z\n", FAILED, "a:r"},
