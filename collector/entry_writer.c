@@ -1,14 +1,11 @@
 #include "collector/entry_writer.h"
 
 #include <inttypes.h>
-#include <pwd.h>
 #include <stdlib.h>
 
-#include "collector/exit_codes.h"
-#include "collector/listing.h"
+#include "collector/findings.h"
 #include "collector/program.h"
 #include "common/base/clock.h"
-#include "common/base/text.h"
 
 enum {
     MAX_BATCH = 500,
@@ -70,79 +67,6 @@ static void remove_pending(struct entry_writer *writer, struct pending_entry *pe
     map_remove(&writer->pending, pending);
 }
 
-static void add_finding(struct pending_entry *pending, enum finding finding, struct span value)
-{
-    char *text = xstrndup(value.start ? value.start : "", span_length(value));
-
-    neutralise_finding(finding, text, &pending->findings);
-    free(text);
-}
-
-static void add_canceller(struct pending_entry *pending, int64_t uid)
-{
-    struct label number = label_printf("%" PRId64, uid);
-    const char *name = pending->job.snapshot.user;
-
-    if (uid != pending->uid) {
-        const struct passwd *user = getpwuid((uid_t)uid);
-
-        name = user ? user->pw_name : number.text;
-    }
-    neutralise_finding(FINDING_CANCELLED_BY, name, &pending->findings);
-}
-
-static void add_steps(struct pending_entry *pending, const struct sacct_runs *runs,
-                      const struct sacct_run *run)
-{
-    struct step_verdict steps =
-        exit_codes_judge_steps(run, sacct_run_before(runs, run), &pending->job.snapshot);
-    struct label code = label_printf("%" PRId64 ":%" PRId64, steps.end.code, steps.end.signal);
-    struct label alternative = label_printf("%" PRId64, steps.end.alternative);
-
-    add_finding(pending, FINDING_FAILED_STEP, steps.failed_step);
-    if (steps.outweighs_slurm)
-        add_finding(pending, FINDING_STEP_EXIT_CODE, span_of(code.text));
-    if (steps.end.alternative != UNKNOWN)
-        add_finding(pending, FINDING_STEP_EXIT_CODE_OR, span_of(alternative.text));
-}
-
-static void add_accounting(struct pending_entry *pending, const struct sacct_runs *runs,
-                           const struct sacct_run *run)
-{
-    if (!has_ended(pending)) {
-        add_finding(pending, FINDING_REQUEUE_CAUSE, run->state);
-        add_finding(pending, FINDING_LEFT_NODES, sacct_run_row(run).nodes);
-        return;
-    }
-
-    struct usage usage = sacct_run_usage(run);
-
-    usage_write(&usage, &pending->findings);
-    add_steps(pending, runs, run);
-    if (run->cancelled_by != UNKNOWN && text_equal(pending->job.snapshot.state, "CANCELLED"))
-        add_canceller(pending, run->cancelled_by);
-}
-
-/* Accounting's row for the run that has ended: the entry's own run, or the one that was requeued.
- * NULL if there is none. */
-static const struct sacct_run *ended_run(const struct sacct_runs *runs,
-                                         const struct pending_entry *pending)
-{
-    const struct sacct_run *run =
-        sacct_find(runs, pending->id, span_of(pending->job.snapshot.submitted_at));
-
-    if (has_ended(pending))
-        return run;
-    if (run && span_is(run->columns[SACCT_SUBMITTED], pending->job.snapshot.submitted_at))
-        return sacct_run_before(runs, run);
-    /* A run that is not eligible yet has no row, and nor has one that follows a resize. So the
-     * job's last row is the requeued run. */
-    for (size_t i = 0; i < runs->count; i++)
-        if (runs->items[i].id == pending->id)
-            run = &runs->items[i];
-    return run;
-}
-
 static bool lacks_accounting(const struct pending_entry *pending)
 {
     return !pending->is_accounted && pending->entry.text.length > 0;
@@ -150,15 +74,9 @@ static bool lacks_accounting(const struct pending_entry *pending)
 
 static void take_accounting(struct pending_entry *pending, const struct sacct_runs *runs)
 {
-    if (!lacks_accounting(pending))
-        return;
-
-    const struct sacct_run *run = ended_run(runs, pending);
-
-    if (run && run->is_final) {
-        add_accounting(pending, runs, run);
-        pending->is_accounted = true;
-    }
+    if (lacks_accounting(pending))
+        pending->is_accounted =
+            findings_add_accounting(&pending->job.snapshot, pending->uid, runs, &pending->findings);
 }
 
 /* Returns true if what is still lacking may be there in a moment. */
@@ -218,9 +136,7 @@ static bool make_log_request(struct entry_writer *writer, const struct pending_e
     if (writer->options->logs == LOGS_OFF || budget_left(&writer->budget, EXTRA_LOGS) == 0 ||
         (has_ended(pending) && !snapshot_has_run(job)))
         return false;
-    *request = (struct log_request){.uid = pending->uid};
-    request->failed = pending->entry.summary.implies_end || text_equal(job->state, "FAILED");
-    request->was_ended_by_slurm = !request->failed && !text_equal(job->state, "COMPLETED");
+    *request = log_request_of_end(pending->uid, job);
     if (has_ended(pending))
         start = find_start(writer, pending->id, job->restarts);
     else if (request->failed) /* the run before */
@@ -232,37 +148,14 @@ static bool make_log_request(struct entry_writer *writer, const struct pending_e
     return request->paths[0] || request->paths[1];
 }
 
-/* Each level of `--logs` includes the one before. */
-static void add_log_findings(const struct collector_options *options,
-                             const struct log_findings *log, struct buffer *out)
-{
-    if (log->signature >= 0) {
-        const struct signature *found = &options->signatures->items[log->signature];
-
-        neutralise_finding(FINDING_CAUSE, found->id, out);
-        neutralise_finding(FINDING_CAUSE_NAME, found->name, out);
-        neutralise_finding(FINDING_CAUSE_SUMMARY, found->summary, out);
-        neutralise_finding(FINDING_CAUSE_ADVICE, found->advice, out);
-    }
-    if (options->logs < LOGS_FACTS)
-        return;
-    neutralise_finding(FINDING_FACTS, log->facts, out);
-    neutralise_finding(FINDING_FACT_SUMMARY, log->fact_summary, out);
-    neutralise_finding(FINDING_FACT_ADVICE, log->fact_advice, out);
-    if (options->logs < LOGS_QUOTE)
-        return;
-    neutralise_finding(FINDING_CAUSE_LINE, log->quote, out);
-    for (size_t i = 0; i < log->excerpt.count; i++)
-        neutralise_finding(FINDING_EXCERPT, log->excerpt.lines[i], out);
-}
-
 static void log_read_cb(void *context, size_t index, const struct log_findings *log)
 {
     const struct batch *batch = context;
+    const struct collector_options *options = batch->writer->options;
     struct pending_entry *pending = batch->requesters[index];
 
     if (log)
-        add_log_findings(batch->writer->options, log, &pending->findings);
+        findings_add_log(options->signatures, options->logs, log, &pending->findings);
     write_pending(batch->writer, pending);
 }
 

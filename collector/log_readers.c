@@ -10,6 +10,7 @@
 #include "common/base/log.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
+#include "common/model/implied_end.h"
 
 enum {
     CHILD_LIMIT_SECONDS = 3,
@@ -68,6 +69,15 @@ bool log_may_be_reused(const struct snapshot *job)
     return !snapshot_is_task_range(job) &&
            ((is_readable(job->std_err) && !is_runs_own(job, job->std_err)) ||
             (is_readable(job->std_out) && !is_runs_own(job, job->std_out)));
+}
+
+struct log_request log_request_of_end(int64_t uid, const struct snapshot *job)
+{
+    struct log_request request = {.uid = uid};
+
+    request.failed = implied_end_of_run_before(job) || text_equal(job->state, "FAILED");
+    request.was_ended_by_slurm = !request.failed && !text_equal(job->state, "COMPLETED");
+    return request;
 }
 
 void log_request_set_run(struct log_request *request, const struct snapshot *run)

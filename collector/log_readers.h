@@ -6,6 +6,8 @@
 #include "common/base/map.h"
 #include "common/model/snapshot.h"
 
+/* A request that says how the job's run, or the run before, has ended. It has no paths yet. */
+struct log_request log_request_of_end(int64_t uid, const struct snapshot *job);
 /* Sets the paths, which must be NULL, and the times from a snapshot of the run. */
 void log_request_set_run(struct log_request *request, const struct snapshot *run);
 
