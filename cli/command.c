@@ -13,10 +13,10 @@
 #include "daemon/destination/type.h"
 
 static const struct command *const commands[] = {
-    &follow_command,  &run_command,      &replay_command,  &check_command,   &test_command,
-    &status_command,  &queue_command,    &explain_command, &history_command, &report_command,
-    &me_command,      &mute_command,     &unmute_command,  &backup_command,  &restore_command,
-    &capture_command, &diagnose_command,
+    &why_command,     &follow_command,  &run_command,      &replay_command,  &check_command,
+    &test_command,    &status_command,  &queue_command,    &explain_command, &history_command,
+    &report_command,  &me_command,      &mute_command,     &unmute_command,  &backup_command,
+    &restore_command, &capture_command, &diagnose_command,
 };
 
 /* What getopt_long returns, apart from letters. */

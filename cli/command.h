@@ -27,6 +27,7 @@ struct command {
 };
 
 extern const struct command run_command;
+extern const struct command why_command;
 extern const struct command follow_command;
 extern const struct command replay_command;
 extern const struct command check_command;

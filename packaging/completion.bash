@@ -28,6 +28,7 @@ _jobherald_flags() {
     unmute | backup) echo "$find" ;;
     restore) echo --config --state-dir ;;
     capture) echo --interval --keep --once --user --logs --signatures ;;
+    why) echo --json --signatures ;;
     diagnose) echo --json --completed --signatures ;;
     esac
 }
@@ -40,7 +41,7 @@ _jobherald() {
         offer=(-W "$(_jobherald_flags "$command") --help")
     elif ((COMP_CWORD == 1)) || [[ $previous == help ]]; then
         offer=(-W "follow run replay check test status queue explain history report me mute unmute backup
-            restore capture diagnose")
+            restore capture diagnose why")
     elif [[ $previous == --events || $previous == events ]]; then
         offer=(-W "failures progress warnings nodes health all")
     elif [[ $previous == --user || $previous == --owner ]]; then

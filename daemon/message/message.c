@@ -86,7 +86,7 @@ static void print_lines(struct buffer *out, const struct lines *lines, const cha
         print_line(out, &lines->items[i], colour);
 }
 
-char *message_text(const struct message *message, bool colour)
+const char *message_title_colour(const struct message *message)
 {
     static const char *const tone_colours[] = {
         [TONE_GOOD] = COLOUR_GREEN,
@@ -94,10 +94,16 @@ char *message_text(const struct message *message, bool colour)
         [TONE_WARNING] = COLOUR_YELLOW,
         [TONE_BAD] = COLOUR_RED,
     };
+
+    return tone_colours[message->tone];
+}
+
+char *message_text(const struct message *message, bool colour)
+{
     const char *dim = colour ? COLOUR_DIM : NULL;
     struct buffer out = {0};
 
-    print_line(&out, &message->title, colour ? tone_colours[message->tone] : NULL);
+    print_line(&out, &message->title, colour ? message_title_colour(message) : NULL);
     print_lines(&out, &message->advice, NULL);
     print_lines(&out, &message->hints, NULL);
     print_lines(&out, &message->places, NULL);

@@ -32,6 +32,8 @@ void message_add_site_lines(struct message *message, const struct event *const *
 
 /* The message as lines for a terminal or a log, each ending in a newline. The caller frees it. */
 char *message_text(const struct message *message, bool colour);
+/* One of the COLOUR_ macros of terminal.h. */
+const char *message_title_colour(const struct message *message);
 
 #define FACT_SEPARATOR " · "
 

@@ -36,7 +36,8 @@ static const struct {
     {"collector/diagnose", MODEL, ""},
     {"collector", MODEL, "capture,diagnose"},
     {"cli/follow", MODEL, "capture,collector,deliver,engine,inspect,settings,store,transport"},
-    {"cli", MODEL, ALL_ABOVE_ENGINE ",engine,diagnose,collector,follow"},
+    {"cli/why", MODEL, "capture,collector,jobs,message"},
+    {"cli", MODEL, ALL_ABOVE_ENGINE ",engine,diagnose,collector,follow,why"},
 };
 
 /* "store" for "daemon/store/sql.h". */
