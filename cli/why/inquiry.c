@@ -315,15 +315,23 @@ static void ask_accounting_if_needed(struct inquiry *inquiry)
 {
     bool is_only_source = map_count(&inquiry->jobs) == 0;
     bool is_needed = is_only_source || inquiry->is_whole_array;
+    int64_t limit_ms = is_needed ? SACCT_SEARCH_LIMIT_MS : EXTRA_LIMIT_MS;
 
     MAP_EACH (const struct found_job, job, &inquiry->jobs)
-        is_needed |= job->entry.summary.class == STATE_ENDED || job->row.restarts > 0;
+        is_needed |= job->entry.summary.class == STATE_ENDED || job->row.restarts > 0 ||
+                     job->row.het_job_id > 0;
     if (!is_needed)
         return;
-    inquiry->has_accounting = sacct_ask_jobs(
-        &inquiry->sacct, slurm_id(inquiry).text,
-        is_only_source || inquiry->is_whole_array ? SACCT_SEARCH_LIMIT_MS : EXTRA_LIMIT_MS,
-        &inquiry->runs);
+
+    struct label id = slurm_id(inquiry);
+    char *task = strchr(id.text, '_');
+
+    inquiry->has_accounting = sacct_ask_jobs(&inquiry->sacct, id.text, limit_ms, &inquiry->runs);
+    /* A task that never started is in the row of a range, which only the array's id finds. */
+    if (is_only_source && task && inquiry->has_accounting && inquiry->runs.count == 0) {
+        *task = '\0';
+        sacct_ask_jobs(&inquiry->sacct, id.text, limit_ms, &inquiry->runs);
+    }
 }
 
 static int explain_absence(const struct inquiry *inquiry, struct span unended, struct error *err)

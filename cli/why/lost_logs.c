@@ -22,6 +22,17 @@ struct named_files {
     struct numbers places;
 };
 
+/* The 2 of "gpt2" or "2d" is part of a word, but "fit.o4711" holds an id. */
+static bool stands_alone(const char *name, struct span digits)
+{
+    struct span before = {digits.start - MIN(digits.start - name, 2), digits.start};
+
+    if (is_letter(*digits.end))
+        return false;
+    return digits.start == name || !is_letter(digits.start[-1]) || span_in_list(before, ".o,.e");
+}
+
+/* Two numbers in a row are an array and its task, and neither is then a job's id by itself. */
 static void index_name(struct lost_logs *search, size_t place)
 {
     const char *name = basename(search->files.gl_pathv[place]);
@@ -29,12 +40,15 @@ static void index_name(struct lost_logs *search, size_t place)
     if (fnmatch(LOG_NAMES, name, FNM_EXTMATCH) != 0)
         return;
     for (struct span rest = span_of(name); (rest.start = strpbrk(rest.start, "0123456789"));) {
-        int64_t number = span_take_number(&rest);
-        struct span after = rest;
-        struct label key = label_printf("%" PRId64, number);
+        const char *start = rest.start;
+        struct label key = label_printf("%" PRId64, span_take_number(&rest));
 
-        if (after.start < after.end && strchr("_-.", *after.start++) && is_digit(*after.start))
-            key = label_printf("%" PRId64 "_%" PRId64, number, span_take_number(&after));
+        if (!stands_alone(name, (struct span){start, rest.start}))
+            continue;
+        if (*rest.start && strchr("_-.", *rest.start) && is_digit(rest.start[1])) {
+            rest.start++;
+            key = label_printf("%s_%" PRId64, key.text, span_take_number(&rest));
+        }
 
         struct named_files *named = map_get(&search->by_number, span_of(key.text), sizeof(*named));
 

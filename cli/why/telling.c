@@ -125,6 +125,21 @@ static const struct snapshot *fullest_task(const struct telling *telling)
     return &telling->jobs[0].seen.snapshot;
 }
 
+/* Accounting has the throttle only in the name of a range, as in "2-9%1". */
+static int64_t throttle_of(const struct telling *telling)
+{
+    int64_t throttle = UNKNOWN;
+
+    for (size_t i = 0; i < telling->count; i++) {
+        const struct snapshot *task = &telling->jobs[i].seen.snapshot;
+        struct span after_tasks = span_of(task->array_task_id);
+
+        span_split(&after_tasks, '%');
+        throttle = MAX(throttle, MAX(task->array_throttle, span_number(after_tasks)));
+    }
+    return throttle;
+}
+
 static struct event *summarise(struct telling *telling)
 {
     const unsigned live = TASK_BIT(TASK_WAITING) | TASK_BIT(TASK_RUNNING) | TASK_BIT(TASK_ENDING);
@@ -146,6 +161,7 @@ static struct event *summarise(struct telling *telling)
         lines_add(&inquiry->notes, "Without accounting, any tasks that ended more than a few "
                                    "minutes ago are missing here.");
     task.array_job_id = inquiry->label.text;
+    task.array_throttle = throttle_of(telling);
 
     struct event *summary = event_of_array(kind, cluster, &task, &tally, facts.submit_time);
 

@@ -287,6 +287,19 @@ START_TEST(an_array_is_summed_up_with_an_example_of_each_cause)
 }
 END_TEST
 
+START_TEST(tasks_that_were_cancelled_while_waiting_are_found_in_accounting)
+{
+    stage();
+    stage_accounting("50;JobID=49_1\n49;JobID=49_[2-9%2];State=CANCELLED;ExitCode=0:0;"
+                     "NodeList=None assigned;Start=" ENDED ";Elapsed=00:00:00\n");
+    ASSERT_HAS(says("49"), "Submit again with --array=1-9%2\n");
+
+    /* sacct finds the row of a range only by the array's id. */
+    fake_slurm_program("sacct", "case $* in *49_7*) exit ;; esac\n" SACCT);
+    ASSERT_HAS(says("49_7"), "CANCELLED: fit (49_7) was cancelled before it started");
+}
+END_TEST
+
 START_TEST(each_component_of_a_heterogeneous_job_is_told)
 {
     stage();
@@ -328,6 +341,9 @@ static const struct {
     {"slurm-4711.out", 0, "Log"},
     {"fit.o4711", 0, "Log, probably"},
     {"logs/fit_4711.err", 5, "Log, probably"},
+    {"gpt2_4711.log", 0, "Log, probably"},
+    {"slurm-4000_4711.out", 0, NULL},
+    {"node4711.log", 0, NULL},
     {"slurm-47110.out", 0, NULL},
     {"slurm-4711_2.out", 0, NULL},
     {"model-4711.pt", 0, NULL},
@@ -480,6 +496,7 @@ Suite *test_suite(void)
     tcase_add_test(ended, a_log_that_may_not_be_the_jobs_own_is_not_read);
     tcase_add_test(ended, a_name_and_a_log_cannot_drive_the_terminal);
     tcase_add_test(ended, an_array_is_summed_up_with_an_example_of_each_cause);
+    tcase_add_test(ended, tasks_that_were_cancelled_while_waiting_are_found_in_accounting);
     tcase_add_test(ended, each_component_of_a_heterogeneous_job_is_told);
     tcase_add_test(ended, with_no_id_it_takes_the_last_failure);
     tcase_add_loop_test(ended, a_forgotten_jobs_log_is_sought_by_its_id, 0, ROWS(lost_logs));

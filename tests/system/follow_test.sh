@@ -187,3 +187,24 @@ failed=$(job '/usr/bin/python3 -c "import hidden"' --job-name=private)
 wait_until "the failure" has_event "$failed" failed
 assert_equal "its name and cause" "private missing_python_module" "$(event '.name + " " + .cause' "$failed")"
 assert_equal "requests that were refused" 0 "$(grep -c 'rate limit exceeded' slurm/log/slurmctld.log || true)"
+
+note "why"
+crashed=$(job '/usr/bin/python3 -c "import tensorflux"' --job-name=fit --output=fit-%j.log)
+blocked=$(job true --dependency="afterok:$crashed")
+held=$(job true --hold --job-name=prep)
+after=$(job true --dependency="afterok:$held")
+running=$(job "$(until_file measured)")
+wait_until "the crash" has_ended "$crashed"
+assert_contains "the last failure" "FAILED: fit ($crashed) could not import the Python module tensorflux" "$(herald why)"
+why_says() {
+    [[ $(herald why "$1") == *"$2"* ]]
+}
+wait_until "a job that cannot start" why_says "$blocked" "jobherald why $crashed"
+wait_until "a job that waits for another" why_says "$after" "It needs prep ($held) to succeed."
+wait_until "a running job's use" why_says "$running" "Memory: "
+touch measured
+"${as_games[@]}" scancel "$blocked" "$after" "$held"
+assert_contains "another user's job" "so its log was not read" "$(herald why "$others")"
+wait_until "Slurm to forget the crash" is_forgotten "$crashed"
+assert_contains "a forgotten job's error" "No module named 'tensorflux'" "$(herald why "$crashed")"
+assert_contains "a forgotten array" "Task 2: stopped with a ZeroDivisionError" "$(herald why "$array")"
