@@ -1,6 +1,8 @@
 #include "collector/log_child.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <grp.h>
 #include <pwd.h>
 #include <stdio.h>
@@ -11,12 +13,16 @@
 #include <unistd.h>
 
 #include "collector/diagnose/diagnose.h"
+#include "common/base/clock.h"
 #include "common/base/hash.h"
 
 enum {
     MARKED_BYTES = 256,
     CLOCK_SLACK_SECONDS = 2, /* between the controller and a file server */
     HIGHEST_DESCRIPTOR = 255,
+    MAX_FOLDER_ENTRIES = 5000,
+    MAX_R_OUTPUTS = 8,
+    R_OUTPUT_AGE_SECONDS = 300, /* at the job's end */
 };
 
 static bool become(uid_t uid)
@@ -90,21 +96,101 @@ static int64_t start_of_run(const struct log_request *request, size_t file, int 
     return UNKNOWN;
 }
 
+static struct span read_tail(int fd, int64_t start, const struct statx *facts)
+{
+    static char tail[LOG_TAIL_BYTES];
+    ssize_t length =
+        pread(fd, tail, sizeof(tail), MAX(start, (int64_t)facts->stx_size - LOG_TAIL_BYTES));
+
+    return (struct span){tail, tail + MAX(length, 0)};
+}
+
 static struct diagnosis diagnose_file(const struct signatures *signatures,
                                       const struct log_request *request, size_t file, int fd,
                                       const struct statx *facts)
 {
-    static char tail[LOG_TAIL_BYTES];
     int64_t start = start_of_run(request, file, fd, facts);
-    ssize_t length = pread(fd, tail, sizeof(tail),
-                           MAX(MAX(start, 0), (int64_t)facts->stx_size - LOG_TAIL_BYTES));
     enum strictness strictness = FATAL_ERROR_AT_END;
 
     if (request->failed)
         strictness = start == UNKNOWN ? ERROR_AT_END : ERROR_NEAR_END;
     else if (request->was_ended_by_slurm)
         strictness = FATAL_ERROR_BEFORE_SIGNAL;
-    return diagnose(signatures, (struct span){tail, tail + MAX(length, 0)}, strictness);
+    return diagnose(signatures, read_tail(fd, MAX(start, 0), facts), strictness);
+}
+
+static bool was_written_at_end(const struct log_request *request, const struct statx *facts)
+{
+    /* An end that was noted while the job ran is only its time limit. */
+    int64_t ended_at = clock_wall_ms() / SECOND_MS;
+
+    if (request->ended_at != UNKNOWN)
+        ended_at = MIN(ended_at, request->ended_at);
+
+    int64_t earliest = MAX(request->started_at, ended_at - R_OUTPUT_AGE_SECONDS);
+
+    return facts->stx_mtime.tv_sec >= earliest - CLOCK_SLACK_SECONDS &&
+           facts->stx_mtime.tv_sec <= ended_at + CLOCK_SLACK_SECONDS;
+}
+
+/* The paths of the .Rout files that were written as the job ended. */
+static struct strings find_r_outputs(const struct log_request *request)
+{
+    DIR *folder = opendir(request->work_dir);
+    struct strings paths = {0};
+    const struct dirent *entry;
+
+    if (!folder)
+        return paths;
+    for (int seen = 0; seen < MAX_FOLDER_ENTRIES && (entry = readdir(folder)); seen++) {
+        struct statx facts;
+
+        if (fnmatch("*.Rout", entry->d_name, 0) == 0 &&
+            statx(dirfd(folder), entry->d_name, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS, &facts) ==
+                0 &&
+            is_own_file(&facts) && was_written_at_end(request, &facts))
+            strings_take(&paths, xasprintf("%s/%s", request->work_dir, entry->d_name));
+    }
+    closedir(folder);
+    return paths;
+}
+
+static struct diagnosis diagnose_r_output(const struct signatures *signatures, const char *path)
+{
+    struct statx facts;
+    int fd = open_own_file(path, &facts);
+    struct diagnosis found = {0};
+
+    if (fd < 0)
+        return found;
+    found = diagnose(signatures, read_tail(fd, 0, &facts), FATAL_ERROR_AT_END);
+    close(fd);
+    if (found.signature && !found.facts.values[FACT_CODE_FILE][0] &&
+        facts_set(&found.facts, FACT_CODE_FILE, span_of(path)))
+        found.fact_advice = "R wrote the error to {code_file}, and not to the job's log.";
+    return found;
+}
+
+/* R CMD BATCH prints nothing, and leaves its error in SCRIPT.Rout. If several such files show an
+ * error, any of them may be another job's. */
+static void prefer_r_output(const struct signatures *signatures, const struct log_request *request,
+                            struct diagnosis *best)
+{
+    struct strings paths = find_r_outputs(request);
+    struct diagnosis last = {0};
+    int errors = 0;
+
+    for (size_t i = 0; i < paths.count && paths.count <= MAX_R_OUTPUTS; i++) {
+        struct diagnosis found = diagnose_r_output(signatures, paths.items[i]);
+
+        if (found.signature) {
+            last = found;
+            errors++;
+        }
+    }
+    if (errors == 1)
+        *best = last;
+    strings_free(&paths);
 }
 
 /* Text that does not fit is left out, since a cut template or fact would mislead. */
@@ -164,6 +250,8 @@ static struct log_findings read_logs(const struct signatures *signatures,
         if (is_better(&found, &best))
             best = found;
     }
+    if (request->failed && (!best.signature || best.signature->kind == SIGNATURE_GUESS))
+        prefer_r_output(signatures, request, &best);
     note_diagnosis(&findings, signatures, &best);
     return findings;
 }

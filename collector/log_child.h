@@ -19,6 +19,7 @@ struct log_mark {
 struct log_request {
     int64_t uid;
     char *paths[LOG_FILES]; /* either may be NULL */
+    char work_dir[512];     /* or "": where R CMD BATCH leaves its own log */
     struct log_mark marks[LOG_FILES];
     bool is_runs_own[LOG_FILES]; /* by its name, no earlier run can have written to it */
     bool is_anothers[LOG_FILES]; /* its end may be another job's, so it shows no cause */

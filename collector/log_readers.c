@@ -88,6 +88,8 @@ void log_request_set_run(struct log_request *request, const struct snapshot *run
         request->paths[1] = xstrdup(run->std_out);
     else
         request->paths[1] = snapshot_default_log(run);
+    if (run->work_dir && strlen(run->work_dir) < sizeof(request->work_dir))
+        snprintf(request->work_dir, sizeof(request->work_dir), "%s", run->work_dir);
     request->started_at = run->start_time == UNKNOWN ? UNKNOWN : civil_to_unix(run->start_time);
     request->may_write_from = request->started_at;
     /* A job that Slurm showed as waiting may have run since, and its log is looked at later. */

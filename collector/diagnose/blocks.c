@@ -6,6 +6,8 @@ enum {
     MESSAGE_LINES = 60,
     PARAGRAPH_LINES = 3, /* that are not indented */
     SHORTEST_RULE = 20,
+    SHORTEST_WRAPPED = 65,
+    LONGEST_WRAPPED = 80,
     REACH_OF_CANCELLED_STEP = 5, /* lines until srun reports the next of its tasks */
 };
 
@@ -41,15 +43,36 @@ static bool handler_raised(const struct blocks *blocks, const struct log_lines *
            name_one_file(frame->text, lines->items[blocks->exception_first_frame].text);
 }
 
-static bool rose_to_the_top(const struct blocks *blocks, const struct log_lines *lines)
+static bool is_own_frame(const struct blocks *blocks, const char *text)
+{
+    const struct patterns *classes = blocks->signatures->classes;
+    struct span captures[FACT_KIND_COUNT];
+
+    for (size_t i = 0; i < classes[LINES_FRAME].count; i++)
+        if (patterns_capture(&classes[LINES_FRAME], i, text, captures) &&
+            captures[FACT_SCRIPT].start)
+            return !patterns_find(&classes[LINES_LIBRARY], captures[FACT_SCRIPT]).start;
+    return false;
+}
+
+static enum exception_fate fate_by(const struct blocks *blocks, const char *first_frame)
+{
+    if (fits(blocks, LINES_TOP_FRAME, first_frame))
+        return FATE_ENDED_PROGRAM;
+    if (fits(blocks, LINES_WORKER_FRAME, first_frame))
+        return FATE_ENDED_WORKER;
+    return FATE_CAUGHT;
+}
+
+/* Above the first frame is the traceback's heading, and above that what a logger said. */
+static bool is_announced(const struct blocks *blocks, const struct log_lines *lines)
 {
     size_t first = blocks->traceback.first_frame;
 
-    /* Above the first frame is the heading, and above that what a logger said. */
     for (size_t above = 1; above <= MIN(first, 2); above++)
         if (fits(blocks, LINES_CAUGHT, lines->items[first - above].text))
-            return false;
-    return fits(blocks, LINES_TOP_FRAME, lines->items[first].text);
+            return true;
+    return false;
 }
 
 static void end_traceback(struct blocks *blocks, struct log_lines *lines)
@@ -64,7 +87,9 @@ static void end_traceback(struct blocks *blocks, struct log_lines *lines)
         line->role = ROLE_IGNORED;
     } else if (fits(blocks, LINES_EXCEPTION, line->text)) {
         line->role = ROLE_EXCEPTION;
-        line->is_uncaught = rose_to_the_top(blocks, lines);
+        line->has_own_frame = traceback->has_own_frame;
+        line->fate = fate_by(blocks, lines->items[traceback->first_frame].text);
+        line->is_announced = is_announced(blocks, lines);
         if (traceback->is_chained) {
             line->block = blocks->exception_block;
             line->is_reraised = traceback->has_direct_cause || handler_raised(blocks, lines);
@@ -89,6 +114,7 @@ static void mark_traceback(struct blocks *blocks, struct log_lines *lines)
         if (!traceback->in_frames)
             traceback->first_frame = index;
         traceback->in_frames = true;
+        traceback->has_own_frame = traceback->has_own_frame || is_own_frame(blocks, line->text);
         traceback->last_frame = index;
         traceback->indent = indent;
         line->role = ROLE_FRAME;
@@ -105,6 +131,14 @@ static void mark_traceback(struct blocks *blocks, struct log_lines *lines)
     }
 }
 
+static bool is_wrapped(const char *above, const char *text)
+{
+    size_t length = strlen(above);
+
+    return length >= SHORTEST_WRAPPED && length <= LONGEST_WRAPPED && above[length - 1] != '.' &&
+           text[0] >= 'a' && text[0] <= 'z';
+}
+
 static bool continues_message(struct blocks *blocks, const struct log_line *line)
 {
     struct open_message *message = &blocks->message;
@@ -119,7 +153,8 @@ static bool continues_message(struct blocks *blocks, const struct log_line *line
         return true;
     if (fits(blocks, LINES_PROGRESS, line->text) || fits(blocks, LINES_HEADING, line->text))
         return false;
-    if (fits(blocks, LINES_EXPLANATION, line->text))
+    if (fits(blocks, LINES_EXPLANATION, line->text) ||
+        (message->may_wrap && is_wrapped(line[-1].text, line->text)))
         return true;
     return message->paragraph_left-- > 0;
 }
@@ -139,6 +174,7 @@ static void mark_message(struct blocks *blocks, struct log_lines *lines)
         *message = (struct open_message){
             .lines_left = MESSAGE_LINES,
             .is_boxed = lines->count > 1 && is_ruled(line[-1].text),
+            .may_wrap = true,
             .indent = indent_of(line->text),
             .block = line->block,
         };

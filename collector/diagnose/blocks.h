@@ -9,6 +9,7 @@ struct traceback {
     bool is_survived;
     bool is_chained; /* it follows a line that links it to the last exception */
     bool has_direct_cause;
+    bool has_own_frame;
     size_t first_frame;
     size_t last_frame;
     size_t indent; /* of its last frame: a workflow manager indents the whole of it */
@@ -19,6 +20,7 @@ struct open_message {
     int lines_left; /* 0: no message is open */
     int paragraph_left;
     bool is_boxed; /* it lasts until a ruled line */
+    bool may_wrap; /* its program breaks long lines */
     size_t indent;
     size_t block;
 };

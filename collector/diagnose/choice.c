@@ -87,6 +87,12 @@ static bool is_fatal(const struct signature *signature)
     return signature->kind >= SIGNATURE_CAUSE && !signature->survivable;
 }
 
+/* A library's own threads and finalizers often fail as a healthy program exits. */
+static bool is_housekeeping(const struct log_line *line)
+{
+    return line->role == ROLE_EXCEPTION && !line->has_own_frame && line->fate != FATE_ENDED_PROGRAM;
+}
+
 /* False if the job may have survived this match. */
 static bool counts(const struct search *search, const struct signature *match,
                    const struct log_line *line)
@@ -94,10 +100,13 @@ static bool counts(const struct search *search, const struct signature *match,
     const struct distance *below = &search->below;
 
     if (search->strictness != ERROR_NEAR_END && !search->best && below->output > 0 &&
-        !line->is_uncaught)
+        (line->fate != FATE_ENDED_PROGRAM || line->is_announced))
         return false;
     if (search->strictness == FATAL_ERROR_AT_END && !search->best &&
         (match->survivable || match->kind == SIGNATURE_WEAK || match->kind == SIGNATURE_SETUP))
+        return false;
+    if (search->strictness == FATAL_ERROR_AT_END && !search->best &&
+        match->kind != SIGNATURE_ROOT && is_housekeeping(line))
         return false;
     if (match->kind == SIGNATURE_SETUP)
         return below->output == 0;
@@ -116,8 +125,7 @@ static bool is_in_reach(const struct search *search)
         return below->output == below->afterwords && below->output <= REACH_OF_CAUSE;
     if (!best || best->kind < SIGNATURE_WEAK)
         return below->output <= REACH_OF_CAUSE;
-    if (best->kind == SIGNATURE_ROOT ||
-        fits(search, LINES_INNERMOST, &search->lines->items[search->best_line]))
+    if (fits(search, LINES_INNERMOST, &search->lines->items[search->best_line]))
         return false;
     if (is_fatal(best))
         return below->output <= REACH_ABOVE_CAUSE && below->progress == 0;
@@ -159,8 +167,16 @@ static bool beats_best(const struct search *search, const struct signature *matc
             return match <= best;
         return match->kind >= best->kind;
     }
-    if (line->block == search->lines->items[search->best_line].block)
+
+    const struct log_line *lower = &search->lines->items[search->best_line];
+
+    if (best->kind == SIGNATURE_ROOT && match != best)
+        return false;
+    if (line->block == lower->block)
         return says_more(search, match, line);
+    if (line->fate == FATE_CAUGHT && lower->fate == FATE_ENDED_PROGRAM &&
+        !fits(search, LINES_WRAPPER, lower))
+        return false;
     return is_fatal(match) || !is_fatal(best);
 }
 
@@ -239,12 +255,12 @@ static bool has_later_run(const struct search *search, size_t signal_line)
 {
     int output = 0;
 
-    for (size_t index = signal_line; index < search->lines->count && output <= DYING_WORDS;
-         index++) {
+    for (size_t index = signal_line;
+         index < search->lines->count && output <= DYING_WORDS && has_time(search); index++) {
         const struct log_line *line = &search->lines->items[index];
         const struct signature *match;
 
-        if (line->is_uncaught && output > 0)
+        if (line->fate == FATE_ENDED_PROGRAM && output > 0)
             return true;
         output += classify(search, line, &match) && !match;
     }

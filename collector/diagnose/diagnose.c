@@ -30,12 +30,12 @@ static void copy_error_line(const struct signatures *signatures, const struct lo
 }
 
 static struct diagnosis describe(const struct signatures *signatures, const struct log_lines *lines,
-                                 const struct choice *choice)
+                                 const struct choice *choice, int64_t deadline_ms)
 {
     struct diagnosis diagnosis = {.signature = choice->signature};
 
     if (choice->signature) {
-        size_t place_line = error_facts_find(signatures, lines, choice, &diagnosis);
+        size_t place_line = error_facts_find(signatures, lines, choice, deadline_ms, &diagnosis);
 
         copy_error_line(signatures, lines, choice->shown, &diagnosis);
         diagnosis.excerpt = excerpt_of_error(signatures, lines, choice, place_line);
@@ -62,7 +62,7 @@ struct diagnosis diagnose(const struct signatures *signatures, struct span tail,
         struct choice choice = choose_error(signatures, &lines, strictness, deadline_ms);
 
         if (choice.signature || !diagnosis.signature)
-            diagnosis = describe(signatures, &lines, &choice);
+            diagnosis = describe(signatures, &lines, &choice, deadline_ms);
         log_lines_free(&lines);
         if (!choice.may_be_further_up || span_length(tail) <= judged)
             break;

@@ -1,6 +1,7 @@
 #include "collector/diagnose/error_facts.h"
 
 #include "collector/diagnose/excerpt.h"
+#include "common/base/clock.h"
 
 enum {
     REACH_BELOW = 2, /* beyond the error's own block */
@@ -118,7 +119,8 @@ static const char *first_that_fills(const struct strings *templates, const struc
 }
 
 size_t error_facts_find(const struct signatures *signatures, const struct log_lines *lines,
-                        const struct choice *choice, struct diagnosis *diagnosis)
+                        const struct choice *choice, int64_t deadline_ms,
+                        struct diagnosis *diagnosis)
 {
     const struct signature *signature = choice->signature;
     size_t matched = choice->matched;
@@ -126,13 +128,16 @@ size_t error_facts_find(const struct signatures *signatures, const struct log_li
 
     capture(&finder, &signature->match, matched, true);
     capture(&finder, &signature->after_frame, matched, true);
-    for (size_t index = matched; index < lines->count; index++) {
+    capture(&finder, &signature->fact, matched, true);
+    for (size_t index = matched + 1; index < lines->count && clock_monotonic_ms() <= deadline_ms;
+         index++) {
         if (index > matched + REACH_BELOW &&
             lines->items[index].block != lines->items[matched].block)
             break;
         capture(&finder, &signature->fact, index, true);
     }
-    for (size_t above = 1; above <= MIN(matched, REACH_ABOVE); above++)
+    for (size_t above = 1;
+         above <= MIN(matched, REACH_ABOVE) && clock_monotonic_ms() <= deadline_ms; above++)
         capture(&finder, &signature->fact_above, matched - above, true);
     capture_traceback(&finder, matched, signature->tells_place);
     diagnosis->fact_summary = first_that_fills(&signature->fact_summaries, &diagnosis->facts);

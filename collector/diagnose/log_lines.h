@@ -13,13 +13,24 @@ enum line_role {
     ROLE_IGNORED,   /* an error that was survived, or that only reports a cancellation */
 };
 
+/* How far an exception rose, as the first frame of its traceback shows. */
+enum exception_fate {
+    FATE_NONE, /* the line is no exception */
+    FATE_CAUGHT,
+    FATE_ENDED_WORKER,
+    FATE_ENDED_PROGRAM, /* unless the program's top level caught it */
+};
+
 struct log_line {
     char *text; /* valid UTF-8 of bounded length, with no colour codes or prefix */
     enum line_role role;
     size_t block;     /* the index of its block's first line. Chained exceptions are one block */
     bool after_frame; /* the first line after some frames, whatever it says */
-    bool is_uncaught; /* an exception that rose to the top of its program, and was not logged */
-    bool is_reraised; /* an exception that was raised to report the one before it */
+    /* The rest are of an exception. */
+    enum exception_fate fate;
+    bool is_announced;  /* a logger's line stands above its traceback */
+    bool has_own_frame; /* one that is in the owner's code */
+    bool is_reraised;   /* it was raised to report the exception before it */
 };
 
 struct log_lines {

@@ -23,7 +23,8 @@ enum {
 
 #define WORD_MARK "{word}"
 #define CLASS_NAMES                                                                                \
-    "prefix,frame,top_frame,library_path,exception_line,caught,chained,wrapper,innermost,"         \
+    "prefix,frame,top_frame,worker_frame,library_path,exception_line,caught,chained,wrapper,"      \
+    "innermost,"                                                                                   \
     "heading,explanation,redraw,afterword,"                                                        \
     "noise,progress,succeeded,survived,cancelled,step_cancelled,task_killed,secret"
 

@@ -15,7 +15,7 @@ enum signature_kind {
     SIGNATURE_CONSEQUENCE, /* the job has failed, but the reason may be above */
     SIGNATURE_WEAK,        /* counts only near the end, and gives way to a cause just above */
     SIGNATURE_CAUSE,       /* gives way only to a cause that comes right before it */
-    SIGNATURE_ROOT,        /* follows from no other error */
+    SIGNATURE_ROOT,        /* follows from no error of another signature */
 };
 
 struct signature {
@@ -43,6 +43,7 @@ enum line_class {
     LINES_PREFIX,
     LINES_FRAME,
     LINES_TOP_FRAME,
+    LINES_WORKER_FRAME,
     LINES_LIBRARY,
     LINES_EXCEPTION,
     LINES_CAUGHT,

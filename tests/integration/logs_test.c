@@ -129,6 +129,42 @@ START_TEST(what_a_job_writes_just_after_it_was_seen_waiting_is_its_own)
 }
 END_TEST
 
+static const struct {
+    const char *log;
+    int age_seconds;
+    const char *other;
+    bool is_named;
+} r_outputs[] = {
+    {"", 0, "> 1\n", true},
+    {"", 3600, "", false},
+    {"", 0, "Execution halted\n", false},
+    {OOM, 0, "", false},
+};
+
+START_TEST(an_error_in_the_rout_file_of_this_run_is_found_and_named)
+{
+    fake_clock_start();
+    sandbox_write("log", r_outputs[_i].log);
+    sandbox_write("other.Rout", r_outputs[_i].other);
+    sandbox_write("model.Rout", "> f()\nError in f() : no rows\nExecution halted\n");
+    sandbox_age("log", 0);
+    sandbox_age("other.Rout", 0);
+    sandbox_age("model.Rout", r_outputs[_i].age_seconds);
+    stage_at("FAILED", time(NULL) - 10);
+    ASSERT_STATUS(
+        herald_command(&(struct process_options){.program = "/bin/sed"},
+                       ARGS("-i",
+                            sandbox_format("s,WorkDir=[^ ]*,WorkDir=%s,", sandbox_absolute(".")),
+                            "before", "listing", "after")),
+        0);
+    ASSERT_STATUS(herald_command(fake_slurm_options(),
+                                 ARGS("capture", "captures", "--once", "--logs", "facts")),
+                  0);
+    ck_assert_int_eq(sandbox_file_has("captures/1.txt", "Cause=r_error"), r_outputs[_i].is_named);
+    ck_assert_int_eq(sandbox_file_has("captures/1.txt", "model.Rout"), r_outputs[_i].is_named);
+}
+END_TEST
+
 START_TEST(sstat_is_asked_about_ten_jobs_a_second_in_turn)
 {
     const char *lines = "";
@@ -176,6 +212,26 @@ START_TEST(diagnose_prints_the_cause_and_says_if_there_is_none)
     ck_assert_int_eq(HERALD("diagnose", "good").status, 1);
     ASSERT_HAS(HERALD("diagnose", "gone").err, "gone: No such file");
     ck_assert_int_eq(HERALD("diagnose", "--signatures", "good", "bad").status, 2);
+}
+END_TEST
+
+START_TEST(diagnose_names_the_thing_and_its_place)
+{
+    sandbox_write("crash", "  File \"src/fit.py\", line 8, in f\n    g()\nIndexError: token=a\n");
+    sandbox_write("module", "ERROR: Unable to locate a modulefile for 'gsl/9'\n");
+    sandbox_write("silent", "reading\n");
+
+    const json_t *found =
+        herald_parse_lines(HERALD("diagnose", "--json", "crash", "module", "silent").out);
+
+    herald_assert_members(json_array_get(found, 0),
+                          "{'summary': 'stopped with an IndexError at fit.py line 8', "
+                          "'advice': null, 'location': 'src/fit.py:8', "
+                          "'facts': {'exception': 'IndexError', 'script': 'fit.py', 'line': '8'}}");
+    herald_assert_members(json_array_get(found, 2),
+                          "{'cause': null, 'location': null, 'excerpt': ['reading']}");
+    ASSERT_HAS(HERALD("diagnose", "crash").out, "  > g()\n  > IndexError: token=***\n");
+    ASSERT_HAS(HERALD("diagnose", "module").out, "module spider gsl/9");
 }
 END_TEST
 
@@ -269,6 +325,9 @@ Suite *test_suite(void)
 
     tcase_add_test(tests, the_line_goes_only_where_both_ends_ask_for_it);
     tcase_add_loop_test(tests, what_is_no_log_of_this_run_costs_only_the_cause, 0, 5);
+    tcase_add_loop_test(tests, an_error_in_the_rout_file_of_this_run_is_found_and_named, 0,
+                        ROWS(r_outputs));
+    tcase_add_test(tests, diagnose_names_the_thing_and_its_place);
     tcase_add_test(tests, sstat_is_asked_about_ten_jobs_a_second_in_turn);
     tcase_add_test(tests, diagnose_prints_the_cause_and_says_if_there_is_none);
     tcase_add_loop_test(tests, diagnose_reads_each_encoding, 0, ROWS(log_encodings));

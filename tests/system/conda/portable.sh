@@ -40,4 +40,4 @@ at_exit "${as_games[@]}" "${loader[@]}" "$PWD/jobherald" follow --stop
 wait_until "the greeting" pushed '.[0].title | test("is following")'
 "${as_games[@]}" sbatch --mem=100M --wrap='/usr/bin/python3 -c "import tensorflux"'
 wait_until "the push" pushed 'any(.title | test("FAILED"))'
-assert_contains "the cause" "could not find a Python module" "$(pushed '.[].title | select(test("FAILED"))')"
+assert_contains "the cause" "could not import the Python module tensorflux" "$(pushed '.[].title | select(test("FAILED"))')"

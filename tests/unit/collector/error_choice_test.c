@@ -141,6 +141,17 @@ static const char *const failed[][2] = {
     {"epoch 1\n" TIMED_OUT INNER(3, "f()") "FileNotFoundError: a\n", "-"},
     {TOP(9) "ValueError: a\n" TIMED_OUT "started again\n" KEY_ERROR, SAID_OF_KEY_ERROR},
 
+    {INNER(3, "import a") "ValueError: no plugin\n" KEY_ERROR, SAID_OF_KEY_ERROR},
+    {TRACEBACK FRAME("/usr/lib/python3.11/threading.py", 9, "_bootstrap_inner", "run()")
+         FRAME("feed.py", 4, "read", "f()") "IndexError: 0\n" KEY_ERROR,
+     "stopped with an IndexError at feed.py line 4"},
+    {TOP(1) "ModuleNotFoundError: No module named 'a'\n" TOP(
+         1) "ModuleNotFoundError: No module named 'b'\n",
+     "could not import the Python module a"},
+    {"Lmod has detected the following error: These module(s) or extension(s) exist\n"
+     "but cannot be loaded as requested: \"R/4\"\n   Try: \"module spider R/4\"\n",
+     "could not load the module R/4"},
+
     /* No error word */
     {"reading\nThe folder is not empty, pass --force\n", "stopped just after a complaint"},
     {"The folder is not empty, pass --force\nreading the second sheet\n", "-"},
@@ -167,6 +178,8 @@ static const char *const completed[][2] = {
     {INNER(7, "f()") "KeyError: 'lr'\nTraining finished after 3 seconds\n", "-"},
     {"ERROR:root:no plot\n" KEY_ERROR "Training finished after 3 seconds\n", "-"},
     {"epoch 1\n" TIMED_OUT INNER(3, "f()") "FileNotFoundError: a\n", "-"},
+    {TRACEBACK LIBRARY "EOFError\n", "-"},
+    {INNER(3, "f()") LIBRARY "EOFError\n", "stopped with an EOFError at fit.py line 3"},
     {"MeanAbsoluteError: 0.21\n", "-"},
     {"The folder is not empty, pass --force\n", "-"},
 };
