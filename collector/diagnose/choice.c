@@ -13,8 +13,9 @@ enum {
     REACH_ABOVE_WEAK = 6,
     REACH_ABOVE_CAUSE = 1,
     PROGRESS_THAT_SURVIVES = 2,
-    LAST_REDRAWS = 3,   /* each open progress bar is drawn once more as its program dies */
-    DYING_WORDS = 5,    /* more output than this after Slurm's signal is a later run's */
+    LAST_REDRAWS = 3, /* each open progress bar is drawn once more as its program dies */
+    DYING_WORDS = 5,  /* more output than this after Slurm's signal is a later run's */
+    TRACE_SAMPLE = 10,
     REACH_OF_SHOWN = 6, /* lines between a match and its error line */
 };
 
@@ -322,6 +323,22 @@ static void guess_from_last_line(struct search *search)
     }
 }
 
+/* Many healthy jobs leave nothing but warnings, and reading all of those would be costly. */
+static bool may_be_further_up(const struct search *search)
+{
+    const struct log_lines *lines = search->lines;
+
+    if (!is_in_reach(search) || (search->best && is_fatal(search->best)))
+        return false;
+    if (search->best || search->strictness != FATAL_ERROR_AT_END)
+        return true;
+    for (size_t i = lines->first_judged; i < MIN(lines->count, lines->first_judged + TRACE_SAMPLE);
+         i++)
+        if (fits(search, LINES_TRACE, &lines->items[i]))
+            return true;
+    return false;
+}
+
 struct choice choose_error(const struct signatures *signatures, const struct log_lines *lines,
                            enum strictness strictness, int64_t deadline_ms)
 {
@@ -331,7 +348,7 @@ struct choice choose_error(const struct signatures *signatures, const struct log
 
     while (index > lines->first_judged && is_in_reach(&search))
         consider(&search, --index);
-    choice.may_be_further_up = is_in_reach(&search) && !(search.best && is_fatal(search.best));
+    choice.may_be_further_up = may_be_further_up(&search);
     if (search.best && search.best->after_setup)
         prefer_setup_error(&search);
     if (!search.best && search.strictness != FATAL_ERROR_AT_END)

@@ -6,7 +6,7 @@
 
 enum {
     /* Only a line that starts this near the end can be a cause, unless all of these lines are part
-     * of one error, or are noise. Then it may start as far back as LOG_JUDGED_BYTES. */
+     * of one error, or a failed job's noise. Then it may start as far back as LOG_JUDGED_BYTES. */
     LOG_FIRST_JUDGED_BYTES = 64 * 1024,
     LOG_JUDGED_BYTES = 1024 * 1024,
     /* What is read may start inside a warning, or inside a traceback that was survived, so its

@@ -122,7 +122,8 @@ struct excerpt excerpt_of_error(const struct signatures *signatures, const struc
     } else {
         pick_block(&picks, choice->matched, LINES_BELOW);
         pick_neighbours(&picks, last, 1, LINES_BELOW - 1);
-        pick_neighbours(&picks, first, -1, LINES_ABOVE);
+        if (choice->signature->kind != SIGNATURE_ROOT)
+            pick_neighbours(&picks, first, -1, LINES_ABOVE - 1);
     }
     return quote_picks(&picks);
 }

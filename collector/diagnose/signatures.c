@@ -25,7 +25,7 @@ enum {
 #define CLASS_NAMES                                                                                \
     "prefix,frame,top_frame,worker_frame,library_path,exception_line,caught,chained,wrapper,"      \
     "innermost,"                                                                                   \
-    "heading,explanation,redraw,afterword,"                                                        \
+    "heading,explanation,trace,redraw,afterword,"                                                  \
     "noise,progress,succeeded,survived,cancelled,step_cancelled,task_killed,secret"
 
 struct loader {

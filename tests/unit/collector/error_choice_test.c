@@ -155,6 +155,8 @@ static const char *const failed[][2] = {
     /* No error word */
     {"reading\nThe folder is not empty, pass --force\n", "stopped just after a complaint"},
     {"The folder is not empty, pass --force\nreading the second sheet\n", "-"},
+    {"a\nLoading required package: sf\n", "-"},
+    {"the sheet lists 3 plates, and the run has four\n", "stopped just after a complaint"},
     {"Loading the five sample sheets from disk\n", "-"},
 };
 
@@ -236,6 +238,7 @@ START_TEST(a_long_trace_is_read_to_its_start)
 
     ck_assert_uint_gt(strlen(log), LOG_FIRST_JUDGED_BYTES + LOG_CONTEXT_BYTES);
     ck_assert_str_eq(summary_of(diagnose_with(NULL, log, ERROR_NEAR_END)), long_traces[_i][2]);
+    ck_assert_str_eq(summary_of(diagnose_with(NULL, log, FATAL_ERROR_AT_END)), long_traces[_i][2]);
 }
 END_TEST
 
