@@ -114,6 +114,27 @@ assert_contains "its count" "2 of 10 tasks completed, 1 exited with 0 after an e
 assert_contains "its list" "--array=2,4-10%1" "$(<trimmed.out)"
 assert_equal "explain's list" 2,4-10%1 "$(herald explain --failed-tasks "$array")"
 
+note "why"
+crashed=$(job '/usr/bin/python3 -c "import tensorflux"' --job-name=fit --output=fit-%j.log)
+blocked=$(job true --dependency="afterok:$crashed")
+held=$(job true --hold --job-name=prep)
+after=$(job true --dependency="afterok:$held")
+running=$(job "$(until_file measured)")
+wait_until "the crash" has_ended "$crashed"
+assert_contains "the last failure" "FAILED: fit ($crashed) could not import the Python module tensorflux" "$(herald why)"
+why_says() {
+    [[ $(herald why "$1") == *"$2"* ]]
+}
+wait_until "a job that cannot start" why_says "$blocked" "jobherald why $crashed"
+wait_until "a job that waits for another" why_says "$after" "It needs prep ($held) to succeed."
+wait_until "a running job's use" why_says "$running" "Memory: "
+touch measured
+"${as_games[@]}" scancel "$blocked" "$after" "$held"
+assert_contains "another user's job" "so its log was not read" "$(herald why "$others")"
+wait_until "Slurm to forget the crash" is_forgotten "$crashed"
+assert_contains "a forgotten job's error" "No module named 'tensorflux'" "$(herald why "$crashed")"
+assert_contains "a forgotten array" "Task 2: stopped with a ZeroDivisionError" "$(herald why "$array")"
+
 # start_second_cluster starts the cluster gpu, with one node, beside the first.
 start_second_cluster() {
     mkdir -p gpu/{log,run,state,spool/node1}
@@ -150,6 +171,7 @@ job true --clusters=gpu >/dev/null
 assert_equal "its id" "2;gpu" "$(job '/usr/bin/python3 -c "import elsewhere"' --clusters=gpu)"
 output=$(SLURM_CLUSTERS=gpu herald follow 2) && fail "that job failed"
 assert_contains "the other cluster's job" "No module named 'elsewhere'" "$output"
+assert_contains "why, on that cluster" "No module named 'elsewhere'" "$(SLURM_CLUSTERS=gpu herald why 2)"
 
 note "A job that a sibling in a federation runs"
 sacctmgr --immediate add federation both clusters=local,gpu >/dev/null
@@ -187,24 +209,3 @@ failed=$(job '/usr/bin/python3 -c "import hidden"' --job-name=private)
 wait_until "the failure" has_event "$failed" failed
 assert_equal "its name and cause" "private missing_python_module" "$(event '.name + " " + .cause' "$failed")"
 assert_equal "requests that were refused" 0 "$(grep -c 'rate limit exceeded' slurm/log/slurmctld.log || true)"
-
-note "why"
-crashed=$(job '/usr/bin/python3 -c "import tensorflux"' --job-name=fit --output=fit-%j.log)
-blocked=$(job true --dependency="afterok:$crashed")
-held=$(job true --hold --job-name=prep)
-after=$(job true --dependency="afterok:$held")
-running=$(job "$(until_file measured)")
-wait_until "the crash" has_ended "$crashed"
-assert_contains "the last failure" "FAILED: fit ($crashed) could not import the Python module tensorflux" "$(herald why)"
-why_says() {
-    [[ $(herald why "$1") == *"$2"* ]]
-}
-wait_until "a job that cannot start" why_says "$blocked" "jobherald why $crashed"
-wait_until "a job that waits for another" why_says "$after" "It needs prep ($held) to succeed."
-wait_until "a running job's use" why_says "$running" "Memory: "
-touch measured
-"${as_games[@]}" scancel "$blocked" "$after" "$held"
-assert_contains "another user's job" "so its log was not read" "$(herald why "$others")"
-wait_until "Slurm to forget the crash" is_forgotten "$crashed"
-assert_contains "a forgotten job's error" "No module named 'tensorflux'" "$(herald why "$crashed")"
-assert_contains "a forgotten array" "Task 2: stopped with a ZeroDivisionError" "$(herald why "$array")"
