@@ -12,7 +12,7 @@
 #include "common/model/implied_end.h"
 #include "daemon/message/message.h"
 
-#define READING_LIMIT_MS (5 * SECOND_MS) /* for all of an array's logs */
+#define READING_LIMIT_MS (3 * SECOND_MS) /* for all of an array's logs */
 
 enum {
     MAX_BATCH = 500,
