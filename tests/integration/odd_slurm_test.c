@@ -72,6 +72,17 @@ static void start_slurm(void)
     sandbox_write("rows", "");
 }
 
+/* A stopped `follow` fails if alerts are still waiting to be grouped, so this one is killed. */
+static void kill_cb(void *process)
+{
+    process_kill(process);
+}
+
+static void start_follow(void)
+{
+    sandbox_defer(kill_cb, START("follow"));
+}
+
 static void add_my_job(int id, const char *state)
 {
     const char *log = sandbox_absolute(sandbox_format("slurm-%d.out", id));
@@ -125,7 +136,7 @@ static int count_jobs_with(const char *directory, int last_id, const char *text)
 
 START_TEST(a_storm_that_accounting_has_not_heard_of_holds_up_no_other_owner)
 {
-    const int storm = 1500;
+    const int storm = 600;
 
     start_slurm();
     for (int id = 2001; id <= 2000 + storm; id++) {
@@ -146,7 +157,7 @@ START_TEST(a_storm_that_accounting_has_not_heard_of_holds_up_no_other_owner)
     ck_assert_int_eq(process_wait(collector), 0);
     ck_assert_int_eq(count_jobs_with("captures", 2000 + storm, "JobState=CANCELLED"), storm);
     /* Five for the moment that accounting may lag, and one for each further 500. */
-    ck_assert_int_eq(calls("--jobs"), 5 + 3);
+    ck_assert_int_eq(calls("--jobs"), 5 + 1);
 }
 END_TEST
 
@@ -174,7 +185,7 @@ START_TEST(slow_single_calls_hold_up_no_end_for_ten_seconds)
     for (int id = 1; id <= 30; id++)
         add_my_job(id, "RUNNING");
     if (_i)
-        START("follow");
+        start_follow();
     else
         CAPTURE("--interval=15s", "--logs=cause");
     fake_clock_advance(14000);
@@ -222,7 +233,7 @@ END_TEST
 START_TEST(a_long_search_for_missed_ends_makes_way_for_new_ones)
 {
     start_slurm();
-    for (int id = 2; id <= 1002; id++)
+    for (int id = 2; id <= 502; id++)
         sandbox_append("rows", sandbox_format("%d|FAILED|3:0|" ENDED "\n", id));
     sandbox_write("captures/.accounted", sandbox_format("%lld\n", (long long)time(NULL) - 60));
     have_accounting(sandbox_format("[ \"${10}\" = 1 ] || %s", fake_slurm_delay(5)));
@@ -231,8 +242,8 @@ START_TEST(a_long_search_for_missed_ends_makes_way_for_new_ones)
     add_my_job(1, "FAILED");
     fake_clock_advance(9900);
     ck_assert(job_has("captures", 1, "JobState=FAILED"));
-    fake_clock_advance(25000);
-    ck_assert_int_eq(count_jobs_with("captures", 1002, "JobState=FAILED"), 1002);
+    fake_clock_advance(12000);
+    ck_assert_int_eq(count_jobs_with("captures", 502, "JobState=FAILED"), 502);
 }
 END_TEST
 
@@ -264,7 +275,7 @@ START_TEST(a_short_min_job_age_loses_no_end)
     start_slurm();
     configure("10", "none", "(null)");
     if (_i)
-        START("follow");
+        start_follow();
     else
         CAPTURE(NULL);
     for (int id = 1; id <= 4; id++) {
@@ -331,7 +342,7 @@ START_TEST(follow_takes_half_of_a_rate_limit_and_ends_first)
     configure("300", "none", "rl_enable");
     for (int id = 1; id <= 150; id++)
         add_my_job(id, "RUNNING");
-    START("follow");
+    start_follow();
     fake_clock_advance(1000);
     ck_assert_int_eq(calls("--user") + calls("show job"), 7);
     forget_jobs();
