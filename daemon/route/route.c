@@ -3,6 +3,8 @@
  * for `explain`. */
 #include "daemon/route/route.h"
 
+#include <assert.h>
+
 #include "common/base/buffer.h"
 #include "common/base/text.h"
 #include "daemon/settings/placeholder.h"
@@ -348,6 +350,8 @@ static void add_target(struct routing *routing, const struct router *router, str
         *position = routing->count;
         return;
     }
+
+    assert(routing->targets);
 
     struct target *known = &routing->targets[*position - 1];
 

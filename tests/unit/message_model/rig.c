@@ -14,6 +14,7 @@
 #include "daemon/engine/ingest.h"
 #include "daemon/inspect/explain.h"
 #include "daemon/settings/load.h"
+#include "daemon/store/events.h"
 #include "daemon/store/meta.h"
 #include "daemon/store/open.h"
 #include "support/sandbox.h"
@@ -337,6 +338,7 @@ static int64_t run_cycle(struct rig *rig, size_t first_action)
 
     int64_t next_ms = scheduler_plan(rig->scheduler, &cycle);
 
+    events_save_counts(rig->store);
     if (store_commit(rig->store, &err) < 0)
         ck_abort_msg("%s", err.text);
     scheduler_end_cycle(rig->scheduler, true);
