@@ -21,7 +21,7 @@ enum {
  * that record and shows in squeue's line. */
 static int64_t record_hash_of(const struct listed_job *job, const struct squeue_row *row)
 {
-    struct span rest = row->reason;
+    struct span rest = row->reason.start ? row->reason : span_of("");
     struct span reason = span_trim(span_split(&rest, '|'));
 
     if (span_in_list(reason, "None,Priority,Resources"))

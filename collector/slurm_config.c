@@ -16,16 +16,16 @@ enum {
     REFILL_SECONDS = 1,
 };
 
-/* The value in the first line "KEY   = VALUE"; absent if there is none. */
+/* The value in the first line "KEY   = VALUE"; empty if there is none. */
 static struct span value_of(struct span text, const char *key)
 {
     while (text.start) {
         struct span line = span_split(&text, '\n');
 
-        if (span_is(span_trim(span_split(&line, '=')), key))
+        if (span_is(span_trim(span_split(&line, '=')), key) && line.start)
             return span_trim(line);
     }
-    return (struct span){0};
+    return span_of("");
 }
 
 static bool has_item(struct span list, const char *name)
@@ -41,8 +41,9 @@ static int64_t number_in(struct span list, const char *name, int64_t fallback)
 {
     while (list.start) {
         struct span item = span_trim(span_split(&list, ','));
+        struct span key = span_split(&item, '=');
 
-        if (span_in_list(span_split(&item, '='), name) && span_number(item) > 0)
+        if (key.start && span_in_list(key, name) && span_number(item) > 0)
             return MIN(span_number(item), INT32_MAX);
     }
     return fallback;
