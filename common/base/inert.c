@@ -21,12 +21,11 @@ static bool starts_mention(const char *start, const char *at, bool in_path)
         return false;
     if (at == start || !is_alphanumeric(at[-1]))
         return true;
-    for (size_t i = 0; i < ARRAY_SIZE(everybody); i++) {
-        size_t length = strlen(everybody[i]);
-
-        if (strncasecmp(word, everybody[i], length) == 0)
-            return !(in_path && is_letter(word[length]));
-    }
+    if (in_path && strncasecmp(word, "all", 3) == 0 && is_letter(word[3]))
+        return false;
+    for (size_t i = 0; i < ARRAY_SIZE(everybody); i++)
+        if (strncasecmp(word, everybody[i], strlen(everybody[i])) == 0)
+            return true;
     return false;
 }
 

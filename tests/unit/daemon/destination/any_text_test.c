@@ -83,7 +83,7 @@ static const char *text_in(const json_t *object, const char *name)
 
 static void check_slack_text(const char *text, size_t limit)
 {
-    static const char *const broadcasts[] = {"@channel", "@here", "@everyone", "@all"};
+    static const char *const broadcasts[] = {"@channel", "@here", "@everyone"};
 
     ck_assert_msg(*text && strlen(text) <= limit, "%zu bytes, limit %zu", strlen(text), limit);
     ck_assert_int_eq(test_count(text, "<"),
@@ -92,6 +92,9 @@ static void check_slack_text(const char *text, size_t limit)
                                                 test_count(text, "&gt;"));
     for (size_t i = 0; i < ARRAY_SIZE(broadcasts); i++)
         ck_assert_ptr_null(strcasestr(text, broadcasts[i]));
+    /* A path such as /home/ann@allen.org stays whole. */
+    for (const char *all = text; (all = strcasestr(all, "@all")); all++)
+        ck_assert(is_letter(all[strlen("@all")]));
 }
 
 static void check_slack(const json_t *body)
