@@ -180,14 +180,14 @@ START_TEST(the_logs_line_is_printed_but_sent_only_when_asked)
     start_slurm("FAILED", NULL);
     sandbox_write("job.1",
                   replace(sandbox_read("job.1"), "EndTime=Unknown", "EndTime=2099-01-01T00:00:00"));
-    sandbox_write("out", "ModuleNotFoundError: No module named 'patient_17'\n");
+    sandbox_write("out", "ModuleNotFoundError: No module named 'zarr', for patient_17\n");
 
     struct command_result result =
         ASK("follow", "1", "--ntfy", receiver_url(phone), _i ? "--quote" : NULL);
 
     ASSERT_HAS(result.out, "From the log: ModuleNotFoundError");
     ck_assert_int_eq(receiver_accepted_count(phone), 1);
-    ASSERT_HAS(receiver_accepted(phone, 0)->text, "module");
+    ASSERT_HAS(receiver_accepted(phone, 0)->text, "zarr");
     ck_assert_int_eq(strstr(receiver_accepted(phone, 0)->text, "patient_17") != NULL, _i);
 }
 END_TEST

@@ -172,8 +172,12 @@ START_TEST(queries_need_no_secret_no_sound_settings_and_no_right_to_write)
     static const char *const files[] = {"state/state.db", "state/state.db-wal",
                                         "state/state.db-shm", "state/lock"};
     const struct process_options member = {.obey_permissions = true};
-    struct process *daemon = read_the_site(RECEIVER(RECEIVER_WEBHOOK), "");
     struct stat status;
+
+    ck_assert_int_eq(mkdir("state", 0750), 0);
+    ck_assert_int_eq(chmod("state", 0750), 0);
+
+    struct process *daemon = read_the_site(RECEIVER(RECEIVER_WEBHOOK), "");
 
     if (_i == 1)
         process_stop(daemon);

@@ -195,7 +195,7 @@ START_TEST(tasks_that_exit_with_0_after_an_error_are_the_first_and_a_summary)
     const char *text = receiver_await_text(chat, "FINISHED")->text;
 
     ASSERT_HAS(text, ": 0 of 10 tasks completed, 10 exited with 0 after an error\n");
-    ASSERT_HAS(text, "Python ValueError: 0-9\nSubmit again with --array=0-9\n");
+    ASSERT_HAS(text, "Tasks 0-9: Python ValueError.\nSubmit again with --array=0-9\n");
     ASSERT_HAS(text, "Ask Kim.");
     ck_assert_int_eq(herald_count_messages(chat), 2);
     ck_assert_str_eq(QUERY("explain", "--failed-tasks", "500"), "0-9\n");
