@@ -1,52 +1,64 @@
-/* capture.c - `jobherald capture`: checks its arguments, then becomes the collector. */
-#include <pwd.h>
-
+/* capture.c - `jobherald capture`: reads its settings and flags, then becomes the collector.
+ * It reads a settings file only if it is given one, so a user's collector never has the site's. */
+#include "cli/capture_settings.h"
 #include "cli/command.h"
-#include "collector/collector.h"
+#include "common/base/files.h"
 #include "common/base/log.h"
-#include "common/base/units.h"
 
-static const char *const log_levels[] = {
-    [LOGS_OFF] = "off", [LOGS_CAUSE] = "cause", [LOGS_FACTS] = "facts", [LOGS_QUOTE] = "quote"};
+#define SITE_FILE "/etc/jobherald/" CAPTURE_SETTINGS_NAME
+/* The unit names the file in this, so that it holds under a site's own ExecStart too. */
+#define FILE_VARIABLE "JOBHERALD_CAPTURE_SETTINGS"
 
-static enum exit_status run(const struct arguments *arguments)
+/* NULL if there is none to read. */
+static const char *settings_file(const struct arguments *arguments)
 {
-    const char *interval = flag_value(arguments, "interval");
-    const char *keep = flag_value(arguments, "keep");
-    const char *logs = flag_value(arguments, "logs");
-    const char *signatures_path = flag_value(arguments, "signatures");
-    struct collector_options options = {
-        .user = flag_value(arguments, "user"),
-        .interval_ms = duration_parse(interval ? interval : "30s"),
-        .keep_ms = duration_parse(keep ? keep : "7d"),
-        .once = flag_given(arguments, "once"),
-    };
+    const char *named = getenv(FILE_VARIABLE);
 
-    if (arguments->operands.count != 1)
-        return usage_error(&capture_command, "capture needs one directory to write to");
-    if (options.interval_ms < COLLECTOR_MIN_INTERVAL_MS)
-        return usage_error(&capture_command, "--interval needs " COLLECTOR_INTERVAL_RULE);
-    if (options.keep_ms < SECOND_MS)
-        return usage_error(&capture_command, "--keep needs a duration of 1s or more, such as 7d");
-    if (options.user && !getpwnam(options.user))
-        return usage_error(&capture_command, "--user needs a login, and \"%.64s\" is none",
-                           options.user);
-    while (logs && options.logs <= LOGS_QUOTE && strcasecmp(logs, log_levels[options.logs]) != 0)
-        options.logs++;
-    if (options.logs > LOGS_QUOTE)
-        return usage_error(&capture_command, "--logs needs off, cause, facts or quote");
-    if (signatures_path && options.logs == LOGS_OFF)
+    if (flag_given(arguments, "config"))
+        return flag_value(arguments, "config");
+    if (flag_given(arguments, "copy-settings"))
+        return files_inode(SITE_FILE) != 0 ? SITE_FILE : NULL;
+    return named && *named ? named : NULL;
+}
+
+static enum exit_status load(const struct arguments *arguments, struct capture_settings *settings)
+{
+    const char *path = settings_file(arguments);
+    struct settings_report report = {0};
+    struct error err;
+
+    if (path && capture_settings_read(settings, path, &report) < 0) {
+        command_print_report(&report);
+        return EXIT_USAGE;
+    }
+    if (capture_settings_take_flags(settings, arguments->flags, &err) < 0)
+        return usage_error(&capture_command, "%s", err.text);
+    if (flag_given(arguments, "signatures") && settings->logs == LOGS_OFF)
         return usage_error(&capture_command, "--signatures needs --logs cause, facts or quote");
+    return EXIT_FINE;
+}
 
+static enum exit_status collect(const struct arguments *arguments,
+                                const struct capture_settings *settings)
+{
     struct error err;
     struct signatures *signatures = NULL;
 
-    if (options.logs != LOGS_OFF && !(signatures = signatures_load(signatures_path, &err))) {
+    if (settings->logs != LOGS_OFF && !(signatures = signatures_load(settings->signatures, &err))) {
         log_error("%s", err.text);
         return EXIT_USAGE;
     }
-    options.signatures = signatures;
-    options.directory = arguments->operands.items[0];
+
+    struct collector_options options = {
+        .directory = arguments->operands.items[0],
+        .user = settings->user,
+        .interval_ms = settings->interval_ms,
+        .keep_ms = settings->keep_ms,
+        .once = flag_given(arguments, "once"),
+        .logs = settings->logs,
+        .signatures = signatures,
+    };
+
     if (!options.once)
         log_as_daemon();
 
@@ -56,14 +68,35 @@ static enum exit_status run(const struct arguments *arguments)
     return result == 0 ? EXIT_FINE : EXIT_FAILED;
 }
 
+static enum exit_status run(const struct arguments *arguments)
+{
+    const char *copy_to = flag_value(arguments, "copy-settings");
+
+    if (arguments->operands.count != (copy_to ? 0 : 1))
+        return usage_error(&capture_command, "capture needs one directory to write to");
+
+    struct capture_settings settings = capture_settings_defaults();
+    enum exit_status status = load(arguments, &settings);
+    struct error err;
+
+    if (status == EXIT_FINE && !copy_to)
+        status = collect(arguments, &settings);
+    else if (status == EXIT_FINE && capture_settings_copy(&settings, copy_to, &err) < 0)
+        status = command_failed(&err);
+    capture_settings_free(&settings);
+    return status;
+}
+
 const struct command capture_command = {
     .name = "capture",
     .summary = "Write captures from Slurm, for a site that has none",
     .help =
-        "Usage: jobherald capture DIR [--interval 30s] [--keep 7d] [--once] [--user LOGIN]\n"
-        "                         [--logs off|cause|facts|quote] [--signatures FILE]\n"
+        "Usage: jobherald capture DIR [-c FILE] [--interval 30s] [--keep 7d] [--once]\n"
+        "                 [--user LOGIN] [--logs off|cause|facts|quote] [--signatures FILE]\n"
         "Asks Slurm about every job, and writes DIR/JOBID.txt for the\n"
         "daemon to watch. Runs in the foreground until SIGTERM.\n\n"
+        "  -c, --config FILE    settings with the names of these flags; a flag wins.\n"
+        "                       The packaged unit has " SITE_FILE "\n"
         "      --interval TIME  how often to ask; sooner if Slurm's MinJobAge is short\n"
         "      --keep TIME      how long to keep the file of a job that Slurm has forgotten,\n"
         "                       from its last change\n"
@@ -72,8 +105,10 @@ const struct command capture_command = {
         "      --logs cause     read the end of an ended job's log, as its owner, for the cause\n"
         "      --logs facts     and short names, such as that of the missing module\n"
         "      --logs quote     and the error's own lines\n"
-        "      --signatures FILE  your own signatures, which come before the built-in ones\n\n"
+        "      --signatures FILE  your own signatures, which come before the built-in ones\n"
+        "      --copy-settings DIR  for the unit: only copy the site's settings and\n"
+        "                       signatures to DIR\n\n"
         "Memory figures for other users' jobs need root or SlurmUser, and their logs root.\n",
-    .flags = " interval keep once user logs signatures ",
+    .flags = " config interval keep once user logs signatures copy-settings ",
     .run = run,
 };

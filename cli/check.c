@@ -2,10 +2,12 @@
 #include <grp.h>
 #include <inttypes.h>
 
+#include "cli/capture_settings.h"
 #include "cli/command.h"
 #include "cli/directory_check.h"
 #include "common/base/calendar.h"
 #include "common/base/clock.h"
+#include "common/base/files.h"
 #include "common/base/terminal.h"
 #include "common/base/text.h"
 #include "daemon/deliver/outgoing.h"
@@ -13,6 +15,7 @@
 #include "daemon/inspect/health.h"
 #include "daemon/route/route.h"
 #include "daemon/settings/load.h"
+#include "daemon/settings/paths.h"
 #include "daemon/settings/placeholder.h"
 #include "daemon/settings/quiet_hours.h"
 
@@ -317,7 +320,22 @@ static void print_control(struct check_output *output)
     }
 }
 
-static void print_summary(const struct settings *settings, size_t warnings)
+static void print_collector(const struct capture_settings *collector)
+{
+    print_line(COLOUR_BOLD, "[capture] in " CAPTURE_SETTINGS_NAME);
+    print_fact("asks Slurm about the jobs of %s every %gs, and keeps their files for %s",
+               collector->user ? collector->user : "all users",
+               (double)collector->interval_ms / (double)SECOND_MS,
+               duration_label(collector->keep_ms / SECOND_MS).text);
+    print_fact("logs = %s", log_reading_name(collector->logs));
+    if (collector->signatures)
+        print_fact("signatures in %s%s", collector->signatures,
+                   collector->logs == LOGS_OFF ? ", unused while logs are off" : "");
+}
+
+/* `collector` may be NULL. */
+static void print_summary(const struct settings *settings, const struct capture_settings *collector,
+                          size_t warnings)
 {
     struct directory_check *checks =
         directory_check_watches(settings->watches, settings->watch_count);
@@ -343,6 +361,8 @@ static void print_summary(const struct settings *settings, size_t warnings)
         print_addition(SECTION_LINK, &settings->links[i]);
     for (size_t i = 0; i < settings->advice_count; i++)
         print_addition(SECTION_ADVICE, &settings->advice[i]);
+    if (collector)
+        print_collector(collector);
     putchar('\n');
     if (output.warnings > 0)
         print_line(COLOUR_YELLOW, "The settings are valid, with %s above.",
@@ -354,25 +374,59 @@ static void print_summary(const struct settings *settings, size_t warnings)
     free(checks);
 }
 
+static enum exit_status check_collector_alone(const char *path)
+{
+    struct capture_settings collector = capture_settings_defaults();
+    struct settings_report report = {0};
+    bool is_valid = capture_settings_read(&collector, path, &report) == 0;
+
+    command_print_report(&report);
+    if (is_valid) {
+        print_collector(&collector);
+        putchar('\n');
+        print_line(COLOUR_GREEN, "The settings are valid.");
+    }
+    capture_settings_free(&collector);
+    return is_valid ? EXIT_FINE : EXIT_USAGE;
+}
+
+/* The collector's file is the one beside the daemon's. A mistake in it stops no reload. */
+static enum exit_status check_all(const char *path, enum settings_scope scope)
+{
+    char *beside = xasprintf("%.*s" CAPTURE_SETTINGS_NAME, (int)(basename(path) - path), path);
+    bool has_collector = scope == SETTINGS_FULL && files_inode(beside) > 0;
+    struct capture_settings collector = capture_settings_defaults();
+    struct settings_report report = {0};
+    struct settings *settings = settings_load(path, scope, destination_types, &report);
+    size_t warnings = report.warnings.count;
+    bool is_valid = settings != NULL;
+
+    if (has_collector && capture_settings_read(&collector, beside, &report) < 0)
+        is_valid = false;
+    command_print_report(&report);
+    if (is_valid)
+        print_summary(settings, has_collector ? &collector : NULL, warnings);
+    settings_destroy(settings);
+    capture_settings_free(&collector);
+    free(beside);
+    return is_valid ? EXIT_FINE : EXIT_USAGE;
+}
+
 static enum exit_status run(const struct arguments *arguments)
 {
     enum settings_scope scope = flag_given(arguments, "reload") ? SETTINGS_TO_RUN : SETTINGS_FULL;
+    const char *named = flag_value(arguments, "config");
 
     if (arguments->operands.count > 0)
         return usage_error(&check_command, "name the settings file with -c");
+    if (named && strcmp(basename(named), CAPTURE_SETTINGS_NAME) == 0)
+        return check_collector_alone(named);
 
-    struct settings_report report = {0};
-    struct settings *settings =
-        settings_load(flag_value(arguments, "config"), scope, destination_types, &report);
-    size_t warnings = report.warnings.count;
+    char *path = named ? xstrdup(named) : settings_default_path();
+    enum exit_status status = check_all(path, scope);
 
-    command_print_report(&report);
-
-    if (!settings)
-        return EXIT_USAGE;
-    print_summary(settings, warnings);
-    settings_destroy(settings);
-    return EXIT_FINE;
+    free(path);
+    return status;
 }
 
 const struct command check_command = {
@@ -383,7 +437,8 @@ const struct command check_command = {
             "Reports every mistake in the settings as FILE:LINE: message, and exits with 2.\n"
             "With none, sums up the settings and what each watched directory holds.\n"
             "It posts nothing and stores nothing. Run it as the daemon's user, to see what\n"
-            "the daemon will see.\n"
+            "the daemon will see. It also checks the collector's capture.ini, if that is\n"
+            "beside the settings or is the FILE.\n"
             "\n"
             "  -c, --config FILE   the settings (default /etc/jobherald/jobherald.ini)\n"
             "      --reload        pass what the daemon would load, though some destination's\n"

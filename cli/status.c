@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 #include "common/model/unheard.h"
 #include "daemon/store/lock.h"
+#include "daemon/store/watches.h"
 
 enum {
     HEALTHY_IN_FULL = 2, /* more healthy destinations than this share one line, */
@@ -63,6 +64,21 @@ static void print_unheard(const json_t *totals)
     }
 }
 
+/* Logs that should be read, but cannot be, are among the findings. */
+static void print_logs(const json_t *watch)
+{
+    const char *why = text_member(watch, "logs_unread");
+
+    if (text_equal(why, LOGS_UNREAD_OFF))
+        print_wrapped(2, "Jobs' logs are not read, because the collector has logs = off. To have "
+                         "alerts name the error, set logs = facts in its capture.ini.");
+    else if (text_equal(why, LOGS_UNREAD_NO_COLLECTOR))
+        print_wrapped(2, "No running collector writes here, and a site's own script reads no "
+                         "logs. Only jobherald capture finds the error in a job's log.");
+    else if (!why && text_member(watch, "logs"))
+        print_wrapped(2, "Jobs' logs are read, with logs = %s", text_member(watch, "logs"));
+}
+
 static void print_watch(const struct query *query, const json_t *watch)
 {
     const json_t *problems = json_object_get(watch, "file_problems");
@@ -83,6 +99,7 @@ static void print_watch(const struct query *query, const json_t *watch)
     print_wrapped(2, "Last capture: %s%s",
                   query_when(query, time_member(watch, "last_capture_at")).text,
                   flag_member(watch, "stale") ? ": stale; check what writes the captures" : "");
+    print_logs(watch);
     if (json_array_size(problems) > 0 && unusable > (int64_t)json_array_size(problems))
         print_wrapped(2, "Files that could not be used, or not in full (the first of %" PRId64 "):",
                       unusable);

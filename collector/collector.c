@@ -4,6 +4,7 @@
 
 #include <malloc.h>
 
+#include "collector/log_access.h"
 #include "collector/program.h"
 #include "collector/round.h"
 #include "common/base/clock.h"
@@ -129,6 +130,17 @@ static void run_round(struct collector *collector)
         tell_success(collector, &round);
 }
 
+static struct logs_report report_on_logs(const struct collector_options *options)
+{
+    struct logs_report report = {.is_known = true, .level = options->logs};
+
+    if (options->logs != LOGS_OFF) {
+        report.lacks_rights = !log_access_can_become(options->user);
+        report.homes_hidden = log_access_homes_are_hidden();
+    }
+    return report;
+}
+
 static void run_until_stopped(struct collector *collector)
 {
     const struct collector_options *options = collector->options;
@@ -139,6 +151,7 @@ static void run_until_stopped(struct collector *collector)
 
     log_info("capturing the jobs of %s into %s", options->user ? options->user : "all users",
              options->directory);
+    heartbeat->logs = report_on_logs(options);
     /* The first round may never end. */
     heartbeat->period_ms = options->interval_ms;
     if (beat(collector, &err) < 0)

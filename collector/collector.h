@@ -3,16 +3,10 @@
 
 #include "collector/diagnose/signatures.h"
 #include "common/base/string_list.h"
+#include "common/capture/log_reading.h"
 
 #define COLLECTOR_MIN_INTERVAL_MS INT64_C(100)
 #define COLLECTOR_INTERVAL_RULE "a duration of 100ms or more, such as 30s"
-
-enum log_reading {
-    LOGS_OFF,
-    LOGS_CAUSE,
-    LOGS_FACTS,
-    LOGS_QUOTE, /* the error's own lines too */
-};
 
 struct collector_options {
     const char *directory;

@@ -27,7 +27,7 @@ _jobherald_flags() {
         ;;
     unmute | backup) echo "$find" ;;
     restore) echo --config --state-dir ;;
-    capture) echo --interval --keep --once --user --logs --signatures ;;
+    capture) echo --config --interval --keep --once --user --logs --signatures --copy-settings ;;
     why) echo --json --signatures ;;
     diagnose) echo --json --completed --signatures ;;
     esac
@@ -48,6 +48,8 @@ _jobherald() {
         offer=(-u)
     elif [[ $previous == --group ]]; then
         offer=(-g)
+    elif [[ $previous == --logs ]]; then
+        offer=(-W "off cause facts quote")
     elif [[ $previous == --by ]]; then
         offer=(-W "account partition node cause")
     elif [[ $previous == me ]]; then

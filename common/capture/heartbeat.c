@@ -22,6 +22,10 @@ void heartbeat_write(const struct heartbeat *heartbeat, struct buffer *out)
         heartbeat->good_round_ms, heartbeat->period_ms, heartbeat->stopped, heartbeat->failure);
     buffer_printf(out, "once=%d\nsees_no_jobs=%d\naccounting_failure=%s\n", heartbeat->once,
                   heartbeat->sees_no_jobs, heartbeat->accounting_failure);
+    if (heartbeat->logs.is_known)
+        buffer_printf(out, "logs=%s\nlacks_rights=%d\nhomes_hidden=%d\n",
+                      log_reading_name(heartbeat->logs.level), heartbeat->logs.lacks_rights,
+                      heartbeat->logs.homes_hidden);
 }
 
 static void read_line(char line[HEARTBEAT_LINE_BYTES], struct span value)
@@ -51,6 +55,12 @@ bool heartbeat_parse(struct span text, struct heartbeat *heartbeat)
             heartbeat->once = span_is(value, "1");
         } else if (span_is(key, "sees_no_jobs")) {
             heartbeat->sees_no_jobs = span_is(value, "1");
+        } else if (span_is(key, "logs") && value.start) {
+            heartbeat->logs.is_known = log_reading_from_name(value, &heartbeat->logs.level);
+        } else if (span_is(key, "lacks_rights")) {
+            heartbeat->logs.lacks_rights = span_is(value, "1");
+        } else if (span_is(key, "homes_hidden")) {
+            heartbeat->logs.homes_hidden = span_is(value, "1");
         } else if (span_is(key, "failure") && value.start) {
             read_line(heartbeat->failure, value);
         } else if (span_is(key, "accounting_failure") && value.start) {

@@ -2,12 +2,22 @@
 #pragma once
 
 #include "common/base/buffer.h"
+#include "common/capture/log_reading.h"
 
 #define HEARTBEAT_NAME ".heartbeat"
 
 enum {
     MAX_HEARTBEAT_BYTES = 1024,
     HEARTBEAT_LINE_BYTES = 256,
+};
+
+/* Whether a collector reads jobs' logs. */
+struct logs_report {
+    bool is_known; /* a collector of release 1.1 does not say */
+    enum log_reading level;
+    /* What keeps it from reading them, if the level is not off. */
+    bool lacks_rights;
+    bool homes_hidden;
 };
 
 struct heartbeat {
@@ -20,6 +30,7 @@ struct heartbeat {
     bool sees_no_jobs; /* Slurm's PrivateData hides the other users' jobs from the collector */
     char failure[HEARTBEAT_LINE_BYTES];            /* why the last round was not good, or empty */
     char accounting_failure[HEARTBEAT_LINE_BYTES]; /* why accounting does not answer, or empty */
+    struct logs_report logs;
 };
 
 /* Makes `text` one harmless line that fits. */

@@ -20,7 +20,7 @@ static const char *const flags_of_kind[] = {
     [FLAG_SWITCH] = " json csv jobs once reload quote detach stop completed failed-tasks ",
     [FLAG_LIST] = " events to ",
     [FLAG_SINGLE] = " since until last owner by for starts why ",
-    [FLAG_SETTING] = " config state-dir socket interval keep logs signatures smtp ",
+    [FLAG_SETTING] = " config state-dir socket interval keep logs signatures smtp copy-settings ",
     [FLAG_DESTINATION] = " slack teams webhook ntfy discord email ",
 };
 

@@ -171,6 +171,19 @@ static void check_vanished(struct watch *watch, struct cycle *cycle, bool health
                     cycle->now - after_ms / SECOND_MS);
 }
 
+static const char *why_logs_are_unread(const struct collector_status *collector)
+{
+    if (collector->health == COLLECTOR_NONE)
+        return LOGS_UNREAD_NO_COLLECTOR;
+    if (collector->logs.lacks_rights)
+        return LOGS_UNREAD_NO_RIGHTS;
+    if (collector->logs.homes_hidden)
+        return LOGS_UNREAD_HOMES_HIDDEN;
+    if (collector->logs.is_known && collector->logs.level == LOGS_OFF)
+        return LOGS_UNREAD_OFF;
+    return NULL;
+}
+
 static struct watch_status check_watch(struct watch *watch, struct cycle *cycle)
 {
     struct reader_status status = {.newest_modified = UNKNOWN};
@@ -181,6 +194,7 @@ static struct watch_status check_watch(struct watch *watch, struct cycle *cycle)
     bool root_unreadable = status.root_unreadable || status.stuck_ms >= STUCK_MS;
     struct staleness staleness = freshness_check(watch, cycle, &status, !root_unreadable);
     const char *accounting_failure = status.collector.accounting_failure;
+    const struct logs_report *logs = &status.collector.logs;
 
     check_readable(watch, cycle, problem, root_unreadable, status.caught_up);
     check_vanished(watch, cycle, !problem && !staleness.is_stale, status.caught_up);
@@ -205,6 +219,8 @@ static struct watch_status check_watch(struct watch *watch, struct cycle *cycle)
         .stale_remedy = staleness.remedy,
         .accounting_problem =
             accounting_failure[0] ? cycle_printf(cycle, "%s", accounting_failure) : NULL,
+        .logs = logs->is_known ? log_reading_name(logs->level) : NULL,
+        .logs_unread = root_unreadable ? NULL : why_logs_are_unread(&status.collector),
     };
 }
 

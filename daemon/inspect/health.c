@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "daemon/store/meta.h"
+#include "daemon/store/watches.h"
 
 enum {
     MISSED_HEARTBEATS = 3
@@ -98,6 +99,25 @@ static void accounting_answers(struct probe *probe)
                     "it used in all, and ends that the collector missed are not reported.";
 }
 
+/* Logs that the site has chosen not to read are no finding. */
+static void logs_are_readable(struct probe *probe)
+{
+    const char *why = text_member(probe->facts, "logs_unread");
+
+    if (text_equal(why, LOGS_UNREAD_NO_RIGHTS)) {
+        probe->cause = "its collector has no right to become their owners";
+        probe->remedy = "Alerts will not name the error in another user's job. Run the collector "
+                        "as root, with CAP_SETUID and CAP_SETGID, as the packaged unit does. Or "
+                        "set logs = off in its capture.ini.";
+    } else if (text_equal(why, LOGS_UNREAD_HOMES_HIDDEN)) {
+        probe->cause = "/home is hidden from its collector";
+        probe->remedy = "Alerts will not name the error of a job whose log is there. Give the "
+                        "collector's unit ProtectHome=read-only, as the packaged unit has.";
+    }
+    if (probe->cause)
+        probe->summary = probe_printf(probe, "jobs' logs cannot be read for watch %s", probe->name);
+}
+
 static void destination_is_configured(struct probe *probe)
 {
     int64_t queued = number_member(probe->facts, "queued");
@@ -177,6 +197,7 @@ static const struct condition {
      OWN_EVENT(destination_blocked)},
     {"destination_reaches_owners", DESTINATIONS, destination_reaches_owners, PROBLEM, 0},
     {"accounting_answers", WATCHES, accounting_answers, WARNING, NO_EVENT},
+    {"logs_are_readable", WATCHES, logs_are_readable, WARNING, NO_EVENT},
     {"metrics_are_written", HEALTH_OF_DAEMON, metrics_are_written, WARNING, NO_EVENT},
     {"health_is_heard", HEALTH_OF_DAEMON, health_is_heard, WARNING, NO_EVENT},
 };

@@ -43,8 +43,8 @@ static void watch_cb(void *context, const struct watch_status *watch)
     json_array_append_new(
         gathering->watches,
         json_pack(
-            "{so so sb ss sf sb sI sI sI so sb so so so so so}", "name", line_to_json(watch->name),
-            "directory", line_to_json(watch->directory), "healthy",
+            "{so so sb ss sf sb sI sI sI so sb so so so so so so so}", "name",
+            line_to_json(watch->name), "directory", line_to_json(watch->directory), "healthy",
             !watch->problem && !watch->stale && !watch->stale_cause, "method",
             watch->inotify ? "inotify" : "polling", "poll_interval_seconds",
             (double)watch->poll_interval_ms / 1000, "caught_up", watch->caught_up == 1, "files",
@@ -52,7 +52,8 @@ static void watch_cb(void *context, const struct watch_status *watch)
             "unreadable_files", (json_int_t)watch->unreadable_files, "last_capture_at",
             time_to_json(watch->last_capture_at), "stale", watch->stale == 1, "stale_cause",
             line_to_json(watch->stale_cause), "stale_remedy", line_to_json(watch->stale_remedy),
-            "accounting_problem", line_to_json(watch->accounting_problem), "problem",
+            "accounting_problem", line_to_json(watch->accounting_problem), "logs",
+            line_to_json(watch->logs), "logs_unread", line_to_json(watch->logs_unread), "problem",
             line_to_json(watch->problem), "file_problems", files));
 }
 

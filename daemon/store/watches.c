@@ -20,6 +20,8 @@ static const struct field fields[] = {
     FIELD_SINCE(3, struct watch_status, stale_cause, FIELD_TEXT),
     FIELD_SINCE(3, struct watch_status, stale_remedy, FIELD_TEXT),
     FIELD_SINCE(3, struct watch_status, accounting_problem, FIELD_TEXT),
+    FIELD_SINCE(3, struct watch_status, logs, FIELD_TEXT),
+    FIELD_SINCE(3, struct watch_status, logs_unread, FIELD_TEXT),
 };
 
 const struct fields watch_fields = {"watch", fields, ARRAY_SIZE(fields)};

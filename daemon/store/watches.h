@@ -21,7 +21,14 @@ struct watch_status {
     const char *stale_cause;
     const char *stale_remedy;
     const char *accounting_problem; /* as its collector reports it, or NULL */
+    const char *logs;               /* the level at which its collector reads logs, or NULL */
+    const char *logs_unread;        /* one of the reasons below, or NULL */
 };
+
+#define LOGS_UNREAD_OFF "off"
+#define LOGS_UNREAD_NO_COLLECTOR "no_collector"
+#define LOGS_UNREAD_NO_RIGHTS "no_rights"
+#define LOGS_UNREAD_HOMES_HIDDEN "homes_hidden"
 
 extern const struct fields watch_fields;
 

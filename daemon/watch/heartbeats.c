@@ -92,9 +92,21 @@ static void judge(struct followed *file, const struct heartbeat *heartbeat, bool
         file->sees_no_jobs = heartbeat->sees_no_jobs;
 }
 
+static void add_logs_report(struct logs_report *all, const struct logs_report *one)
+{
+    if (!one->is_known)
+        return;
+    if (!all->is_known || one->level < all->level)
+        all->level = one->level;
+    all->is_known = true;
+    all->lacks_rights |= one->lacks_rights;
+    all->homes_hidden |= one->homes_hidden;
+}
+
 static void add_to_status(struct collector_status *status, const struct followed *file, int64_t now)
 {
     status->sees_no_jobs |= file->sees_no_jobs;
+    add_logs_report(&status->logs, &file->last.logs);
     if (file->last.accounting_failure[0])
         heartbeat_set_line(status->accounting_failure, file->last.accounting_failure);
     if (file->health == COLLECTOR_ALIVE)

@@ -22,6 +22,7 @@ struct collector_status {
     /* What any of the collectors reports; see struct heartbeat. */
     bool sees_no_jobs;
     char accounting_failure[HEARTBEAT_LINE_BYTES];
+    struct logs_report logs; /* with the lowest level */
 
     /* These three describe a collector that is late. */
     struct heartbeat heartbeat;

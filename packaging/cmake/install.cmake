@@ -2,11 +2,12 @@
 include(GNUInstallDirs)
 
 install(TARGETS jobherald)
-install(FILES config/jobherald.ini DESTINATION ${CMAKE_INSTALL_DATADIR}/jobherald)
+install(FILES config/jobherald.ini config/capture.ini DESTINATION ${CMAKE_INSTALL_DATADIR}/jobherald)
 install(FILES systemd/jobherald.sysusers DESTINATION lib/sysusers.d RENAME jobherald.conf)
 install(FILES packaging/completion.bash RENAME jobherald
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-install(PROGRAMS packaging/may-restart DESTINATION ${CMAKE_INSTALL_DATADIR}/jobherald)
+install(PROGRAMS packaging/may-restart packaging/make-capture-ini
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/jobherald)
 install(FILES README.md CHANGELOG.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY docs TYPE DOC)

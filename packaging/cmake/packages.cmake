@@ -10,7 +10,7 @@ set(CPACK_PACKAGE_DESCRIPTION
 once by chat, push, e-mail or a webhook. A collector writes the snapshots at sites
 that have none.")
 set(CPACK_STRIP_FILES ON)
-set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/packaging/cmake/package_modes.cmake)
+set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/packaging/cmake/staged_files.cmake)
 
 # With DESTDIR, the units see the real prefix and not cpack's staging folder.
 set(CPACK_SET_DESTDIR ON)

@@ -1,5 +1,7 @@
 # shellcheck shell=sh
 # See post.sh.
-if rm /run/systemd/system/jobherald.service.d/upgrade.conf 2>/dev/null; then
-    systemctl daemon-reload || true
-fi
+for unit in jobherald-capture jobherald; do
+    if rm /run/systemd/system/$unit.service.d/upgrade.conf 2>/dev/null; then
+        systemctl daemon-reload || true
+    fi
+done

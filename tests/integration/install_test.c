@@ -4,8 +4,12 @@
 #include "support/herald.h"
 
 #define SETTINGS "root/etc/jobherald/jobherald.ini"
+#define COLLECTOR_SETTINGS "root/etc/jobherald/capture.ini"
+#define COLLECTOR_UNIT "root/etc/systemd/system/jobherald-capture.service"
+#define EXEC_START "[Service]\nExecStart=\nExecStart=/usr/bin/jobherald capture /var/lib/x "
 
-static void install(const char *prefix)
+/* Returns what it printed. */
+static const char *install(const char *prefix)
 {
     struct process_options cmake = {
         .program = CMAKE_PROGRAM,
@@ -15,6 +19,7 @@ static void install(const char *prefix)
         herald_command(&cmake, ARGS("--install", BUILD_DIR, "--prefix", prefix));
 
     ASSERT_STATUS(result, 0);
+    return result.out;
 }
 
 static const char *bash(const char *script)
@@ -69,6 +74,62 @@ START_TEST(the_installed_settings_have_no_mistake_and_are_never_replaced)
     sandbox_age(SETTINGS, 1000);
     install("/usr");
     ck_assert_str_eq(sandbox_read(SETTINGS), "edited");
+}
+END_TEST
+
+START_TEST(a_new_installation_reads_facts_and_keeps_the_admins_choice)
+{
+    ASSERT_LACKS(install("/usr"), "logs = ");
+    ASSERT_HAS(HERALD("check", "-c", SETTINGS).out, "logs = facts");
+    sandbox_write(COLLECTOR_SETTINGS, "logs = off\n");
+    ASSERT_LACKS(install("/usr"), "logs = ");
+    ck_assert_str_eq(sandbox_read(COLLECTOR_SETTINGS), "logs = off\n");
+}
+END_TEST
+
+/* The drop-ins of a site that has release 1.1, in systemd's order. */
+static const struct {
+    const char *first;
+    const char *second;
+    const char *level;
+    const char *advice; /* NULL if nothing is to be printed */
+} old_sites[] = {
+    {NULL, NULL, "off", "\n    logs = facts\n"},
+    {EXEC_START "--interval 10s\n", NULL, "off", "\n    logs = facts\n"},
+    {"[Service]\n# ExecStart=jobherald capture x --logs cause\n", NULL, "off", "logs = facts"},
+    {EXEC_START "--logs cause\n", NULL, "cause", "service.d/1.conf, and run"},
+    {EXEC_START "--logs cause\n", "[Service]\nNice=5\n", "cause", "service.d/1.conf, and run"},
+    {EXEC_START "--logs cause\n", EXEC_START "--interval 10s\n", "off", "logs = facts"},
+    {EXEC_START "--logs=quote --keep 1d\n", NULL, "quote", NULL},
+};
+
+START_TEST(an_upgrade_reads_no_more_than_the_site_had_allowed)
+{
+    sandbox_write(SETTINGS, "[watch main]\ndirectory = /srv\n");
+    if (old_sites[_i].first)
+        sandbox_write(COLLECTOR_UNIT ".d/1.conf", old_sites[_i].first);
+    if (old_sites[_i].second)
+        sandbox_write(COLLECTOR_UNIT ".d/2.conf", old_sites[_i].second);
+
+    const char *printed = install("/usr");
+
+    ASSERT_HAS(HERALD("check", "-c", COLLECTOR_SETTINGS).out,
+               sandbox_format("logs = %s\n", old_sites[_i].level));
+    if (old_sites[_i].advice)
+        ASSERT_HAS(printed, old_sites[_i].advice);
+    else
+        ASSERT_LACKS(printed, "logs = ");
+}
+END_TEST
+
+START_TEST(a_link_to_the_drop_in_that_is_gone_still_means_causes)
+{
+    sandbox_write(SETTINGS, "");
+    sandbox_write(COLLECTOR_UNIT ".d/other.conf", "");
+    ck_assert_int_eq(symlink("/gone/share/jobherald/capture-logs.conf", COLLECTOR_UNIT ".d/1.conf"),
+                     0);
+    install("/usr");
+    ASSERT_HAS(sandbox_read(COLLECTOR_SETTINGS), "\nlogs = cause\n");
 }
 END_TEST
 
@@ -147,6 +208,10 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, the_units_name_the_installed_program, 0,
                         sizeof prefixes / sizeof *prefixes);
     tcase_add_test(tests, the_installed_settings_have_no_mistake_and_are_never_replaced);
+    tcase_add_test(tests, a_new_installation_reads_facts_and_keeps_the_admins_choice);
+    tcase_add_loop_test(tests, an_upgrade_reads_no_more_than_the_site_had_allowed, 0,
+                        ROWS(old_sites));
+    tcase_add_test(tests, a_link_to_the_drop_in_that_is_gone_still_means_causes);
     tcase_add_loop_test(tests, the_man_pages_hold_the_manual_and_fit_80_columns, 0,
                         sizeof pages / sizeof *pages);
     tcase_add_test(tests, completion_agrees_with_help);

@@ -9,6 +9,8 @@ source "$SOURCE_DIR/tests/system/package.sh"
 source "$SOURCE_DIR/tests/system/systemd.sh"
 
 captures=/var/lib/jobherald-captures
+settings=/etc/jobherald/capture.ini
+drop_ins=/etc/systemd/system/jobherald-capture.service.d
 own_captures=/home/researcher/.local/state/jobherald-captures
 
 # submit LOGIN prints the id of a job that fails once it is released.
@@ -28,6 +30,18 @@ alerts() {
     received "$1" '[.[].events[] | "\(.job_id):\(.peak_memory_bytes > 0)"] | sort | join(" ")'
 }
 
+# has_logs STATE succeeds if status is healthy, and gives that level and reason.
+has_logs() {
+    local status
+    status=$(inside jobherald status --json) &&
+        [[ $(jq --raw-output '.watches[0] | "\(.logs) \(.logs_unread)"' <<<"$status") == "$1" ]]
+}
+
+restart_collector() {
+    inside systemctl daemon-reload
+    inside systemctl restart jobherald-capture
+}
+
 sandbox_start
 need_commands slurmctld slurmd sbatch munged ip
 make_package DEB
@@ -36,8 +50,8 @@ start_receiver_inside ops
 start_receiver_inside own
 inside useradd --create-home researcher
 inside useradd --create-home colleague
-inside sed -i '/^ExecStart=/s/$/ --interval 500ms/' \
-    /usr/lib/systemd/{system,user}/jobherald-capture.service
+inside sed -i 's/^;interval = .*/interval = 500ms/' "$settings"
+inside sed -i '/^ExecStart=/s/$/ --interval 500ms/' /usr/lib/systemd/user/jobherald-capture.service
 
 note "Slurm"
 inside ip address add 127.0.0.2/8 dev lo
@@ -92,27 +106,59 @@ assert_equal "the researcher's alerts" "$own:true" "$(alerts own)"
 assert_contains "the researcher's history" "exit 3" "$(inside_as researcher jobherald history)"
 assert_equal "a capture's rights" "640 jobherald" "$(inside stat -c '%a %G' "$captures/$own.txt")"
 
-note "With the drop-in for logs, it reads one in a private home"
-inside chmod 700 /home/colleague
-inside install -D -t /etc/systemd/system/jobherald-capture.service.d /usr/share/jobherald/capture-logs.conf
-inside sed -i '/^ExecStart=./s/$/ --interval 500ms/' /etc/systemd/system/jobherald-capture.service.d/capture-logs.conf
-inside systemctl daemon-reload
-inside systemctl restart jobherald-capture
-crash=$(inside_as colleague sbatch --parsable --chdir=/home/colleague --wrap 'no-such-command')
-await_job ops "$crash"
-assert_equal "its cause" command_not_found "$(received ops '[.[].events[]] | last | .cause')"
-inside rm /etc/systemd/system/jobherald-capture.service.d/capture-logs.conf
+note "As installed, it names the error from a log in a private home"
+inside chmod 700 /home/colleague /home/researcher
+crash=$(inside_as researcher sbatch --parsable --chdir=/home/researcher --wrap 'no-such-command')
+for receiver in ops own; do
+    await_job "$receiver" "$crash"
+    assert_equal "the cause at $receiver" command_not_found "$(received "$receiver" '[.[].events[]] | last | .cause')"
+    assert_contains "the facts at $receiver" no-such-command "$(received "$receiver" '[.[].events[]] | last | .facts')"
+done
+wait_until "status to say that logs are read" has_logs "facts null"
+
+note "It has the site's signatures under an ExecStart of the site's, and none of the daemon's files"
+printf '%s\n' '[purged]' 'name = purged' 'summary = lost its input' 'match = ^scratch is purged' |
+    put_inside /etc/jobherald/our-errors.txt
+inside sed -i 's|^;signatures = .*|signatures = /etc/jobherald/our-errors.txt|' "$settings"
+printf '%s\n' '[Service]' ExecStart= "ExecStart=/usr/bin/jobherald capture $captures --keep 1d" |
+    put_inside "$drop_ins/own.conf"
+assert_contains "check" "signatures in /etc/jobherald/our-errors.txt" "$(inside jobherald check)"
+restart_collector
+purged=$(inside_as colleague sbatch --parsable --chdir=/tmp --wrap 'echo scratch is purged; exit 1')
+await_job ops "$purged"
+assert_equal "its cause" purged "$(received ops '[.[].events[]] | last | .cause')"
+collector=$(inside systemctl show --value --property MainPID jobherald-capture)
+assert_equal "what it sees of /etc/jobherald" "" "$(inside ls -A "/proc/$collector/root/etc/jobherald")"
+
+note "A mistake in its settings stops it for good, and the journal names the line"
+inside sed -i '1i logs = fact' "$settings"
+if restart_collector; then
+    fail "the collector started"
+fi
+assert_equal "its state" failed "$(inside systemctl show --value --property ActiveState jobherald-capture)"
+wait_until "the error" inside sh -c "journalctl --unit jobherald-capture | grep -qF '$settings:1: bad value'"
+inside sed -i 1d "$settings"
+
+note "status says why logs cannot be read"
+for case in ProtectHome=yes:homes_hidden CapabilityBoundingSet=:no_rights ProtectHome=tmpfs:homes_hidden; do
+    printf '[Service]\n%s\n' "${case%:*}" | put_inside "$drop_ins/own.conf"
+    restart_collector
+    wait_until "status under ${case%:*}" has_logs "facts ${case#*:}"
+done
+inside rm "$drop_ins/own.conf"
 
 note "Without root, it goes on with no memory figures"
 printf '[Service]\nUser=jobherald\n' |
     put_inside /etc/systemd/system/jobherald-capture.service.d/user.conf
 inside systemctl daemon-reload
 inside systemctl restart jobherald-capture
+wait_until "status to say that it lacks the right" has_logs "facts no_rights"
 last=$(submit colleague)
 await_capture "$captures" "$last" JobState=RUNNING
 inside touch "/srv/release.$last"
 await_job ops "$last"
-assert_equal "the admins' alerts" "$other:true $own:true $crash:false $last:false" "$(alerts ops)"
+assert_equal "the admins' alerts" "$other:true $own:true $last:false" \
+    "$(alerts ops | sed -E "s/ ($crash|$purged):[a-z]+//g")"
 
 note "Under PrivateData=jobs that collector is blind, and root's is not"
 echo PrivateData=jobs | inside tee -a /srv/slurm/slurm.conf >/dev/null

@@ -17,8 +17,9 @@ expected='-rw-r--r-- /etc/jobherald/jobherald.ini
 -rw-r--r-- /usr/lib/systemd/user/jobherald.service
 -rw-r--r-- /usr/lib/sysusers.d/jobherald.conf
 -rw-r--r-- /usr/share/bash-completion/completions/jobherald
--rw-r--r-- /usr/share/jobherald/capture-logs.conf
+-rw-r--r-- /usr/share/jobherald/capture.ini
 -rw-r--r-- /usr/share/jobherald/jobherald.ini
+-rwxr-xr-x /usr/share/jobherald/make-capture-ini
 -rwxr-xr-x /usr/share/jobherald/may-restart
 -rw-r--r-- /usr/share/man/man1/jobherald.1.gz
 -rw-r--r-- /usr/share/man/man5/jobherald.ini.5.gz'
@@ -44,9 +45,10 @@ assert_equal "the changelog's version" "$(dpkg-deb --field "$PACKAGE" Version)" 
     "$(dpkg-parsechangelog --file "$WORK/changelog" --show-field Version 2>&1)"
 assert_contains "the changelog" "changed its rule" "$(<"$WORK/changelog")"
 
-note "Each unit's exposure is 2.0 or less"
-for unit in "$WORK"/root/usr/lib/systemd/system/*.service; do
-    systemd-analyze security --offline=yes --threshold=20 "$unit" | tail -n 1
+note "The daemon's exposure is 2.0 or less, and the collector's, which reads logs as their owners, 2.5"
+for unit in jobherald:20 jobherald-capture:25; do
+    systemd-analyze security --offline=yes --threshold="${unit#*:}" \
+        "$WORK/root/usr/lib/systemd/system/${unit%:*}.service" | tail -n 1
 done
 
 note "The RPM"

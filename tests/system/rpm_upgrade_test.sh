@@ -8,8 +8,18 @@ source "$SOURCE_DIR/tests/system/package.sh"
 source "$SOURCE_DIR/tests/system/systemd.sh"
 need_commands rpm rpmbuild
 
+settings=/etc/jobherald/capture.ini
+
 daemon_pid() {
     inside systemctl show --value --property MainPID jobherald
+}
+
+collector_pid() {
+    inside systemctl show --value --property MainPID jobherald-capture
+}
+
+level() {
+    inside sed -n 's/^logs=//p' /var/lib/jobherald-captures/.heartbeat
 }
 
 # run_rpm ACTION. Like an upgrade, --reinstall runs the new package's scripts and the old one's.
@@ -37,3 +47,24 @@ inside rm /etc/jobherald/conf.d/old.ini
 run_rpm --reinstall
 assert "the daemon runs" inside systemctl --quiet is-active jobherald
 assert "the daemon was restarted" test "$(daemon_pid)" != "$pid"
+
+note "A new installation reads facts, and an upgrade from a release with no such file reads nothing"
+inside systemctl start jobherald-capture
+assert_equal "the level as installed" facts "$(level)"
+inside rm "$settings"
+assert_contains "the line to change" $'\n    logs = facts' "$(run_rpm --reinstall)"
+assert_equal "the level after the upgrade" off "$(level)"
+
+note "An upgrade leaves the collector and its settings alone if they do not load"
+pid=$(collector_pid)
+echo 'logs = fact' | put_inside "$settings"
+assert_contains "what rpm printed" "capture.ini:1:" "$(run_rpm --reinstall)"
+assert_equal "the collector's process" "$pid" "$(collector_pid)"
+
+note "Removal keeps the settings only if they were changed"
+inside rpm --dbpath /tmp/rpmdb --erase jobherald
+run_rpm --install
+assert_equal "the settings" "logs = fact" "$(inside cat "$settings")"
+inside cp /usr/share/jobherald/capture.ini "$settings"
+inside rpm --dbpath /tmp/rpmdb --erase jobherald
+assert "they are gone" inside test ! -e "$settings"

@@ -9,6 +9,8 @@ source "$SOURCE_DIR/tests/system/package.sh"
 source "$SOURCE_DIR/tests/system/systemd.sh"
 
 release_commit=b20c591
+settings=/etc/jobherald/capture.ini
+drop_in=/etc/systemd/system/jobherald-capture.service.d/capture-logs.conf
 captures=/var/lib/jobherald-captures
 
 has_queued() {
@@ -17,6 +19,33 @@ has_queued() {
 
 told_jobs() {
     received ops '[.[].events[].job_id | values] | sort | join(" ")'
+}
+
+# As a site copied it from release 1.1.
+put_drop_in() {
+    put_inside "$drop_in" <<END
+[Service]
+ExecStart=
+ExecStart=/usr/bin/jobherald capture $captures --logs cause
+CapabilityBoundingSet=CAP_SETUID CAP_SETGID CAP_KILL
+SystemCallFilter=@setuid
+ProtectHome=read-only
+PrivateTmp=no
+END
+    inside systemctl daemon-reload
+}
+
+# assert_reads LEVEL starts the collector, which must read logs at that level and be able to.
+assert_reads() {
+    inside systemctl restart jobherald-capture
+    assert_equal "the collector's reading of logs" "logs=$1 lacks_rights=0 homes_hidden=0" \
+        "$(inside tail -n 3 "$captures/.heartbeat" | paste -s -d ' ')"
+    inside systemctl stop jobherald-capture
+    inside rm "$captures/.heartbeat"
+}
+
+collector_pid() {
+    inside systemctl show --value --property MainPID jobherald-capture
 }
 
 sandbox_start
@@ -47,7 +76,8 @@ queued_ids=$(inside jobherald queue --json | jq --slurp --compact-output 'map(.i
 note "The upgrade"
 make_package DEB
 put_inside /tmp/new.deb <"$PACKAGE"
-inside dpkg --force-confold --install /tmp/new.deb
+printed=$(inside dpkg --force-confold --install /tmp/new.deb 2>&1)
+assert_contains "the line to change" $'\n    logs = facts' "$printed"
 wait_until "the copy of the old state" inside test -s /var/lib/jobherald/state.db.format-1
 wait_until "the new daemon" inside systemctl --quiet is-active jobherald
 assert "the queue" has_queued 2
@@ -81,9 +111,8 @@ wait_until "an empty queue" has_queued 0
 assert_equal "what was told" "$(seq --separator=' ' 101 106)" "$(told_jobs)"
 
 note "Going back to 1.0, by the steps that restore prints"
-drop_in=/etc/systemd/system/jobherald-capture.service.d/capture-logs.conf
-inside install -D /usr/share/jobherald/capture-logs.conf "$drop_in"
-inside systemctl daemon-reload
+assert_reads off
+put_drop_in
 inside systemctl start jobherald-capture
 inside systemctl stop jobherald
 fail_inside "$captures" 107
@@ -111,3 +140,32 @@ assert_equal "the directory and the database" $'jobherald jobherald 750\njobhera
 inside systemctl start jobherald
 fail_inside "$captures" 109
 await_job ops 109
+
+note "A later upgrade leaves the collector's settings alone, and asks nothing"
+inside sed -i 's/^logs = off/logs = facts/' "$settings"
+assert_equal "what it said about them" "" \
+    "$(inside dpkg --install /tmp/new.deb 2>&1 </dev/null | grep 'capture.ini\|logs =' || true)"
+assert_reads facts
+
+note "An upgrade leaves the collector running if its settings do not load"
+inside systemctl start jobherald-capture
+pid=$(collector_pid)
+inside sed -i '1i signatures = gone.txt' "$settings"
+assert_contains "what dpkg printed" "capture.ini:1:" "$(inside dpkg --install /tmp/new.deb 2>&1)"
+assert_equal "the collector's process" "$pid" "$(collector_pid)"
+
+note "Removal keeps the choice, and a purge forgets it"
+echo 'logs = off' | put_inside "$settings"
+inside dpkg --remove jobherald
+inside dpkg --install /tmp/new.deb
+assert_reads off
+inside dpkg --purge jobherald
+inside dpkg --install /tmp/new.deb
+assert_reads facts
+
+note "A site that has the drop-in of 1.1 goes on reading causes"
+inside dpkg --purge jobherald
+inside dpkg --install /tmp/jobherald.deb
+put_drop_in
+assert_contains "what dpkg printed" "$drop_in" "$(inside dpkg --install /tmp/new.deb 2>&1)"
+assert_reads cause

@@ -96,7 +96,7 @@ CREATE TABLE IF NOT EXISTS tallies (key BLOB PRIMARY KEY, numbers BLOB, saved_at
 CREATE TABLE IF NOT EXISTS watches (name TEXT, directory TEXT, source INT, inotify INT,
     poll_interval_ms INT, caught_up INT, files INT, unusable_files INT, unreadable_files INT,
     last_capture_at INT, stale INT, problem TEXT, stale_cause TEXT, stale_remedy TEXT,
-    accounting_problem TEXT);
+    accounting_problem TEXT, logs TEXT, logs_unread TEXT);
 CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY, directory TEXT, cluster TEXT,
     selection TEXT, cutoff INT, scanned INT, used_at INT, UNIQUE (directory, cluster, selection));
 CREATE TABLE IF NOT EXISTS cursors (source INT, path TEXT, stamp INT, inode INT, size INT,

@@ -34,8 +34,6 @@ start_mail_server() {
 }
 
 start_jobherald() {
-    local drop_ins=/etc/systemd/system/jobherald-capture.service.d
-
     install_inside "$PACKAGE"
     put_inside /etc/jobherald/conf.d/week.ini <<END
 [destination owners]
@@ -45,9 +43,7 @@ email = {user}@example.org
 [warnings]
 idle_after = ${IDLE_AFTER}s
 END
-    inside install -D -m 644 -t "$drop_ins" /usr/share/jobherald/capture-logs.conf
-    inside sed -i "/^ExecStart=./s/\$/ --interval ${INTERVAL}s/" "$drop_ins/capture-logs.conf"
-    inside systemctl daemon-reload
+    inside sed -i "s/^;interval = .*/interval = ${INTERVAL}s/" /etc/jobherald/capture.ini
     inside systemctl start jobherald-capture jobherald
 }
 

@@ -1,4 +1,0 @@
-# cpack runs this on the files that it has staged. Their directories follow the builder's umask,
-# which must not end up in the package.
-execute_process(COMMAND chmod -R u=rwX,go=rX "${CPACK_TEMPORARY_DIRECTORY}"
-                COMMAND_ERROR_IS_FATAL ANY)
