@@ -12,6 +12,7 @@
 
 #define SEARCH_EVERY_MS (5 * MINUTE_MS)
 #define RETRY_MS (20 * SECOND_MS)
+#define LEAST_LIMIT_MS (8 * SECOND_MS)
 #define TURN_MS (5 * SECOND_MS) /* after which a search makes way for the next round */
 
 enum {
@@ -24,6 +25,7 @@ struct search {
     const struct job_list *list;
     struct entry_writer *writer;
     const struct strings *named; /* see named_jobs_include */
+    int64_t limit_ms;            /* of each call of sacct */
     struct sacct_runs details;   /* every run of some jobs, with its steps */
 };
 
@@ -216,7 +218,7 @@ static bool write_some(struct search *search, const struct sacct_runs *ends, siz
     }
 
     bool worked = count == 0 || sacct_ask_jobs(&search->writer->sacct, buffer_text(&ids),
-                                               SACCT_SEARCH_LIMIT_MS, &search->details);
+                                               search->limit_ms, &search->details);
 
     for (size_t i = 0; worked && i < count; i++) {
         const struct sacct_run *run =
@@ -240,7 +242,8 @@ static enum search_result search_between(struct search *search, int64_t since, i
     enum search_result result = SEARCH_DONE;
     struct sacct_runs ends = {0};
 
-    if (!sacct_ask_ends(&writer->sacct, since, until, writer->options->user, &ends))
+    if (!sacct_ask_ends(&writer->sacct, since, until, writer->options->user, search->limit_ms,
+                        &ends))
         result = SEARCH_FAILED;
     for (size_t next = 0; result == SEARCH_DONE && next < ends.count;) {
         if (!writer->options->once && writer->written > written_before &&
@@ -252,6 +255,11 @@ static enum search_result search_between(struct search *search, int64_t since, i
     sacct_runs_free(&ends);
     sacct_runs_free(&search->details);
     return result;
+}
+
+int64_t missed_ends_limit_ms(int64_t period_ms)
+{
+    return MIN(MAX(period_ms, LEAST_LIMIT_MS), SACCT_SEARCH_LIMIT_MS);
 }
 
 void missed_ends_write_named(const struct strings *named, int64_t limit_ms,
@@ -276,7 +284,8 @@ void missed_ends_write(struct missed_ends *missed, int64_t period_ms, const stru
                        struct entry_writer *writer)
 {
     const struct collector_options *options = writer->options;
-    struct search search = {list, writer, .named = &options->named};
+    struct search search = {list, writer, .named = &options->named,
+                            .limit_ms = missed_ends_limit_ms(period_ms)};
     int64_t now = clock_wall_ms() / SECOND_MS;
     bool after_gap = clock_wall_ms() - missed->last_round_ms > 2 * period_ms + 2 * SECOND_MS;
 

@@ -20,3 +20,6 @@ void missed_ends_write(struct missed_ends *missed, int64_t period_ms, const stru
  * is asked once, and has `limit_ms`. */
 void missed_ends_write_named(const struct strings *named, int64_t limit_ms,
                              const struct job_list *list, struct entry_writer *writer);
+
+/* How long a search may wait for sacct, so that it delays the next round by under ten seconds. */
+int64_t missed_ends_limit_ms(int64_t period_ms);

@@ -10,7 +10,7 @@
 #include "common/base/text.h"
 #include "common/capture/node_change.h"
 
-#define LIMIT_MS (10 * SECOND_MS)
+#define LIMIT_MS (8 * SECOND_MS) /* the next round's ends may be waiting */
 
 enum {
     MAX_OUTPUT_BYTES = 256 * 1024 * 1024,

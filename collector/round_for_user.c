@@ -181,15 +181,17 @@ static void seek_ends_in_accounting(struct round *round, const struct strings *r
     struct collector *collector = round->collector;
     struct entry_writer *writer = &collector->writer;
     const struct strings *labels = &collector->options->named;
+    int64_t limit_ms =
+        round->live > 0 ? missed_ends_limit_ms(round->period_ms) : SACCT_SEARCH_LIMIT_MS;
 
     if (revoked->count > 0 && !sacct_has_just_failed(&writer->sacct)) {
         writer->sacct.asks_federation = true;
-        missed_ends_write_named(revoked, SACCT_SEARCH_LIMIT_MS, &round->list, writer);
+        missed_ends_write_named(revoked, limit_ms, &round->list, writer);
     }
     if (labels->count == 0)
         missed_ends_write(&collector->missed_ends, round->period_ms, &round->list, writer);
     else if (!collector->has_sought_ends || round->live == 0) /* the first round, or the last */
-        missed_ends_write_named(labels, SACCT_SEARCH_LIMIT_MS, &round->list, writer);
+        missed_ends_write_named(labels, limit_ms, &round->list, writer);
     collector->has_sought_ends = true;
 }
 

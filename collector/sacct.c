@@ -280,7 +280,7 @@ static struct label time_argument(int64_t unix_seconds)
 }
 
 bool sacct_ask_ends(struct sacct *sacct, int64_t since, int64_t until, const char *user,
-                    struct sacct_runs *runs)
+                    int64_t limit_ms, struct sacct_runs *runs)
 {
     struct label start = time_argument(since);
     struct label end = time_argument(until);
@@ -294,7 +294,7 @@ bool sacct_ask_ends(struct sacct *sacct, int64_t since, int64_t until, const cha
                                user,
                                NULL};
 
-    return ask(sacct, selection, SACCT_SEARCH_LIMIT_MS, runs);
+    return ask(sacct, selection, limit_ms, runs);
 }
 
 bool sacct_run_covers(const struct sacct_run *run, int64_t submit_time)

@@ -77,7 +77,7 @@ bool sacct_ask_jobs(struct sacct *sacct, const char *ids, int64_t limit_ms,
                     struct sacct_runs *runs);
 /* Runs that ended between two Unix times, without their steps. `user` may be NULL. */
 bool sacct_ask_ends(struct sacct *sacct, int64_t since, int64_t until, const char *user,
-                    struct sacct_runs *runs);
+                    int64_t limit_ms, struct sacct_runs *runs);
 
 /* True if a job with this submit time, in civil seconds, is in the run's rows. After a resize that
  * is any time during the run, because Slurm then opens no new row when it requeues the job. */

@@ -11,7 +11,7 @@
 #include "common/base/log.h"
 #include "common/model/hostlist.h"
 
-#define MIN_LIMIT_MS (10 * SECOND_MS)
+#define MIN_LIMIT_MS (8 * SECOND_MS) /* the next round's ends may be waiting */
 #define STEP_FORMAT "--Format=JobID:|,StepID:|,Nodes:|"
 
 enum {

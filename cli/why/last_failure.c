@@ -57,7 +57,7 @@ static int search_accounting(struct search *search, const char *user)
 
     for (size_t step = 0; step < ARRAY_SIZE(search_days) && search->ended_at == 0; step++) {
         if (!sacct_ask_ends(&search->inquiry->sacct, now - (int64_t)search_days[step] * DAY,
-                            now - (int64_t)days * DAY, user, &ends))
+                            now - (int64_t)days * DAY, user, SACCT_SEARCH_LIMIT_MS, &ends))
             break;
         days = search_days[step];
         for (size_t i = ends.count; i-- > 0;) {

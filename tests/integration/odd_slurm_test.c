@@ -247,6 +247,20 @@ START_TEST(a_long_search_for_missed_ends_makes_way_for_new_ones)
 }
 END_TEST
 
+START_TEST(a_search_for_missed_ends_that_hangs_holds_up_no_end_for_ten_seconds)
+{
+    start_slurm();
+    sandbox_write("captures/.accounted", sandbox_format("%lld\n", (long long)time(NULL) - 60));
+    have_accounting(fake_slurm_delay(600));
+    CAPTURE("--interval=1s");
+    fake_clock_advance(100);
+    ck_assert_int_eq(calls("--starttime"), 1);
+    add_my_job(1, "FAILED");
+    fake_clock_advance(9900);
+    ck_assert(job_has("captures", 1, "JobState=FAILED"));
+}
+END_TEST
+
 static const char *const wrappers[] = {
     "cat before; { LINGER} >/dev/null &",
     "cat before; { LINGER} &",
@@ -518,6 +532,7 @@ Suite *test_suite(void)
     tcase_add_test(slow, accounting_that_hangs_leaves_time_for_the_log);
     tcase_add_loop_test(slow, a_sacct_that_takes_five_seconds_recovers_a_missed_end, 0, 2);
     tcase_add_test(slow, a_long_search_for_missed_ends_makes_way_for_new_ones);
+    tcase_add_test(slow, a_search_for_missed_ends_that_hangs_holds_up_no_end_for_ten_seconds);
     tcase_add_loop_test(slow, a_child_that_a_wrapper_leaves_behind_is_not_waited_for, 0,
                         ROWS(wrappers));
     tcase_add_loop_test(settings, a_short_min_job_age_loses_no_end, 0, 2);
