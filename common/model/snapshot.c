@@ -173,6 +173,12 @@ static const char *end_of_shared_directories(const char *command, const char *pa
     return end;
 }
 
+/* True unless the word at `at` reads as the end of a directory's name and more of a path. */
+static bool seems_an_argument(const char *at)
+{
+    return strchr("-/.~", *at) || at[strcspn(at, " /=")] != '/';
+}
+
 /* Slurm names a job for its script, so "/NAME" ends the path, unless arguments seem to come before
  * it. `word` is the path's first word that may be its last. NULL if the name does not help. */
 static const char *end_by_name(struct span word, const char *name)
@@ -186,7 +192,7 @@ static const char *end_by_name(struct span word, const char *name)
         if (*at == '/' && strncmp(at + 1, name, strlen(name)) == 0 &&
             strchr(" ", at[1 + strlen(name)]))
             return at + 1 + strlen(name);
-        if (*at == ' ' && (!may_be_directory || strchr("-/.~", at[1])))
+        if (*at == ' ' && (!may_be_directory || seems_an_argument(at + 1)))
             break;
     }
     return NULL;

@@ -16,13 +16,17 @@ static const struct {
     {"/bin/bash", "interactive", "/a", "/bin/bash"},
     {"/a/my work/run.sh hunter2", "x", "/a/my work", "/a/my work/run.sh"},
     {"/a/my work/bin/run.sh hunter2", NULL, "/a/my work/data", "/a/my work/bin/run.sh"},
-    {"/a/my work/run 1 a=b/go.sh hunter2", "go.sh", "/b", "/a/my work/run 1 a=b/go.sh"},
+    {"/a/my work/run 1/go.sh hunter2", "go.sh", "/b", "/a/my work/run 1/go.sh"},
+    {"/a/my work/run 1 a=b/go.sh hunter2", "go.sh", "/a/my work/run 1 a=b",
+     "/a/my work/run 1 a=b/go.sh"},
     {"/a/my run.sh hunter2", "my run.sh", "/a", "/a/my run.sh"},
     /* Arguments that end as the name does. */
     {"/a/run.sh hunter2 b/run.sh", "run.sh", "/a", "/a/run.sh"},
     {"/a/run.sh hunter2 b/go.sh", "go.sh", "/a", "/a/run.sh"},
     {"/a/run --password hunter2 b/go.sh", "go.sh", "/a", "/a/run"},
     {"/a/run hunter2 /b/go.sh", "go.sh", "/a", "/a/run"},
+    {"/a/run hunter2 src/train.py", "train.py", "/a", "/a/run"},
+    {"/a/run key=hunter2/train.py", "train.py", "/a", "/a/run"},
     {"/a/run hunter2 out/train", "train", "/a", "/a/run"},
     /* Nothing shows that this space is the path's. */
     {"/opt/My Tools/run.sh hunter2", "x", "/a", "/opt/My"},
