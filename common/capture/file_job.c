@@ -47,7 +47,7 @@ static bool is_named_for(const char *path, const char *header_id)
 
 static bool is_for_one_job(const struct file_job *file)
 {
-    return file->kind == FILE_OF_HEADER || file->kind == FILE_OF_JOB;
+    return file->kind == FILE_OF_HEADER || file->kind == FILE_OF_JOB || file->kind == FILE_DISPUTED;
 }
 
 bool file_job_admits_header(struct file_job *file, const char *path, const char *header_id)
@@ -65,6 +65,8 @@ bool file_job_admits_record(struct file_job *file, const struct snapshot *record
         file->kind = FILE_OF_ANY_JOB;
     if (!is_for_one_job(file))
         return true;
+    if (file->kind == FILE_DISPUTED)
+        return false;
 
     uint32_t array_id = leading_id(record->array_job_id);
     uint32_t het_id = leading_id(record->het_job_id);

@@ -18,6 +18,8 @@ enum file_kind {
     FILE_OF_COLLECTOR, /* likewise, and rightly */
     FILE_OF_HEADER,    /* it is for one job, and no record of that has shown */
     FILE_OF_JOB,
+    FILE_DISPUTED, /* it is for one job, whose name may have forged its owner; nothing is believed
+                    */
 };
 
 /* It is small and has no pointers, since the daemon keeps one for each file. A zeroed one is for a

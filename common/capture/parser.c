@@ -233,6 +233,19 @@ static bool use_record(struct parser *parser, const struct record *record, bool 
     return true;
 }
 
+/* A job's name can spoil its own record, so that a forged one would be the first to be used. The
+ * file therefore learns its job from a spoilt record too, if that has reached the name. */
+static void learn_from_unused(struct parser *parser, struct record *record, struct span first_line,
+                              struct span login)
+{
+    if (!record->values[KEY_USER].start && !span_find(first_line, "JobName="))
+        return;
+    record->values[KEY_USER] = login;
+    record_to_snapshot(record, &parser->header, (struct span){0}, &parser->snapshot_text,
+                       &parser->snapshot);
+    file_job_admits_record(&parser->file, &parser->snapshot);
+}
+
 static bool follows_blank_line(struct span text, const char *line)
 {
     return skip_blanks(line_start(text.start, line - 1), line) == line - 1;
@@ -290,9 +303,20 @@ static bool take_record(struct feed *feed)
         return false;
     }
 
+    struct claimed_owner owner = {0};
+
+    if (parser->file.kind == FILE_OF_HEADER)
+        owner = record_claimed_owner(&record, (struct span){feed->at, feed->end});
+    if (owner.is_cut_short && feed->ending == ENDING_MORE)
+        return false;
+    if (owner.is_disputed)
+        parser->file.kind = FILE_DISPUTED;
     parser->last_record = parser->next;
 
     bool used = use_record(parser, &record, before_header || record.followed);
+    if (parser->file.kind == FILE_OF_HEADER)
+        learn_from_unused(parser, &record,
+                          (struct span){text.start, line_end(text.start, text.end)}, owner.login);
     if (used && parser->findings.length == 0 && before_header && record.end == feed->next_header)
         repeat_remember(&parser->repeat, text, &record);
     else

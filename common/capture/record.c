@@ -375,6 +375,28 @@ void record_split(struct span text, struct record *record)
     }
 }
 
+struct claimed_owner record_claimed_owner(const struct record *record, struct span text)
+{
+    const char *name =
+        span_find((struct span){text.start, line_end(text.start, text.end)}, "JobName=");
+    struct span reach = within(name ? name : text.start, text.end, TEXT_REACH);
+    struct span rest = within(reach.start, text.end, 2 * TEXT_REACH);
+    struct claimed_owner owner = {record->values[KEY_USER], .is_cut_short = rest.end == text.end};
+    struct user_line user;
+
+    /* Lines before the record's own user line are known to be part of the name. */
+    if (owner.login.start)
+        rest.start = MIN(owner.login.end, rest.end);
+    for (; boundary_find_user(rest, &user) && user.start < reach.end; rest.start = user.group) {
+        if (!owner.login.start)
+            owner.login = user.login;
+        if (span_length(user.login) != span_length(owner.login) ||
+            memcmp(user.login.start, owner.login.start, span_length(user.login)) != 0)
+            owner.is_disputed = true;
+    }
+    return owner;
+}
+
 bool record_is_whole(const struct record *record)
 {
     int64_t batch = span_number(record->values[KEY_BATCH_FLAG]);

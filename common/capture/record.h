@@ -22,6 +22,17 @@ bool record_starts(struct span line);
  */
 void record_split(struct span text, struct record *record);
 
+/* A job's name comes before its user line, and may hold false headers and records. So Slurm's own
+ * user line is any of those that begin within a name's length of the record's start. */
+struct claimed_owner {
+    struct span login; /* absent if there is no user line */
+    bool is_disputed;  /* the lines name several users */
+    bool is_cut_short; /* the text ends where more such lines could come */
+};
+
+/* `record` was split from the start of `text`, which goes on past any header. */
+struct claimed_owner record_claimed_owner(const struct record *record, struct span text);
+
 /* True if every line that an alert uses is there. */
 bool record_is_whole(const struct record *record);
 

@@ -1,5 +1,5 @@
-/* A job's comment can hold whole headers and records. In a file that is named for its job, those
- * raise nothing for another user, and hide nothing. */
+/* A job's name or comment can hold whole headers and records. In a file that is named for its job,
+ * those raise nothing for another user, and hide nothing. */
 #include "support/herald.h"
 
 #define MALLORY .user = "mallory"
@@ -101,6 +101,62 @@ START_TEST(replay_leaves_a_forgery_out)
 }
 END_TEST
 
+enum name_trick {
+    NAME_HOLDS_THE_FORGERY,
+    NAME_GIVES_ANOTHER_OWNER,
+    NAME_SPOILS_ITS_RECORD,
+    NAME_OPENS_WITH_A_HEADER,
+    NAME_TRICK_COUNT,
+};
+
+#define OWN_HEADER "JOB DETAILS FOR JOB 100\n\ncaptured Mon Aug 25 08:11:00 UTC 2025\n\n"
+#define ALICES_FAILURE                                                                             \
+    "\n   UserId=alice(1001) GroupId=staff(2001)\n   JobState=FAILED Reason=None\n"                \
+    "   Restarts=0 BatchFlag=1 ExitCode=9:0\n   SubmitTime=2025-08-25T08:00:00\n\n"
+#define ALICES_TASK                                                                                \
+    OWN_HEADER ADVICE "JobId=200 ArrayJobId=100 ArrayTaskId=7 JobName=x" ALICES_FAILURE
+
+/* The name comes before the true user line. The forger is a plain job, and then an array. */
+START_TEST(a_name_cannot_make_the_file_anothers)
+{
+    static const char *const names[] = {
+        [NAME_HOLDS_THE_FORGERY] = "x\n\n" ALICES_TASK OWN_HEADER "JobId=100 JobName=x",
+        [NAME_GIVES_ANOTHER_OWNER] = "x" ALICES_FAILURE ALICES_TASK "JobId=100 JobName=x",
+        [NAME_SPOILS_ITS_RECORD] = "x\n\nJOB DETAILS FOR JOB 9\n\ncaptured today\n",
+        [NAME_OPENS_WITH_A_HEADER] = "JOB DETAILS FOR JOB 9\n\ncaptured today\n",
+    };
+
+    fake_job_append(FAKE_JOB(VICTIM, .state = "RUNNING"));
+    fake_job_append(
+        FAKE_JOB(100, MALLORY, .state = "RUNNING", .name = names[_i % NAME_TRICK_COUNT],
+                 .array_task_id = _i < NAME_TRICK_COUNT ? NULL : "0",
+                 .comment = "x\n   StdErr=/a\n   StdIn=/a\n   StdOut=/a\n\n" ALICES_TASK));
+    fake_job_append(FAKE_JOB(VICTIM, .exit_code = 3));
+
+    struct command_result result = replay();
+    const json_t *events = herald_parse_lines(result.out);
+
+    ck_assert_str_eq(herald_list_events(events), "200:failed");
+    herald_assert_members(json_array_get(events, 0), "{'user': 'alice', 'exit_code': 3}");
+    ASSERT_HAS(result.err, "is left out as forged");
+}
+END_TEST
+
+/* The first snapshot is torn anywhere in its first lines, and the second shows the end. */
+START_TEST(a_torn_first_record_disputes_nothing)
+{
+    struct fake_job job =
+        FAKE_JOB(200, .state = "RUNNING", .array_job_id = 190, .array_task_id = "7");
+    const char *first = fake_job_snapshot(job);
+    int length = (int)(strstr(first, "JobId=") - first) + 11 * _i;
+
+    job.state = "FAILED";
+    sandbox_write("captures/200.txt",
+                  sandbox_format("%.*s%s", length, first, fake_job_snapshot(job)));
+    ck_assert_uint_eq(json_array_size(herald_parse_lines(replay().out)), 1);
+}
+END_TEST
+
 /* The forgery comes in an append, to a daemon that has read the start of the file or that has been
  * restarted since; and then in a rewrite. */
 START_TEST(the_daemon_leaves_a_forgery_out)
@@ -195,6 +251,8 @@ Suite *test_suite(void)
     TCase *tests = sandbox_add_case(suite, "forgery");
 
     tcase_add_loop_test(tests, replay_leaves_a_forgery_out, 0, 3 * FORGERY_COUNT);
+    tcase_add_loop_test(tests, a_name_cannot_make_the_file_anothers, 0, 2 * NAME_TRICK_COUNT);
+    tcase_add_loop_test(tests, a_torn_first_record_disputes_nothing, 0, 12);
     tcase_add_loop_test(tests, the_daemon_leaves_a_forgery_out, 0, 2);
     tcase_add_loop_test(tests, an_arrays_and_a_heterogeneous_jobs_own_records_are_read, 0, 4);
     tcase_add_loop_test(tests, other_files_are_read_whole_and_check_says_so, 0, ROWS(files));
