@@ -461,6 +461,7 @@ START_TEST(a_client_that_stops_reading_gets_its_whole_answer_later)
     char *reply = sandbox_keep(calloc(JOBS, 4096));
     size_t length = 0;
 
+    fake_clock_do_without(); /* the kernel times a blocked write by its own clock */
     HERALD_CONFIGURE("[mute all]\n");
     for (int job = 1; job <= JOBS; job++)
         fake_job_append(FAKE_JOB(job));
@@ -470,8 +471,8 @@ START_TEST(a_client_that_stops_reading_gets_its_whole_answer_later)
     int fd =
         connect_and_send("{\"command\":\"history\",\"operands\":[],\"flags\":{\"json\":true}}\n");
 
-    /* Longer than a user's query may run. */
-    fake_clock_advance(30000);
+    WAIT_UNTIL(poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) == 1);
+    sleep(5);
     for (ssize_t got; (got = recv(fd, reply + length, JOBS * 4096 - 1 - length, 0)) > 0;)
         length += (size_t)got;
     ck_assert_uint_gt(length, 400000);
