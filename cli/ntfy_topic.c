@@ -73,13 +73,33 @@ static bool is_only_a_server(const char *url)
            (span_length(url_path(url)) == 0 || span_is(url_path(url), "/"));
 }
 
+/* Replaces "@FILE" by its contents if those are only a server. The settings read any other file. */
+static void read_server_from_file(char **value)
+{
+    struct buffer text = {0};
+    struct stat status;
+
+    if (**value == '@' && files_read(*value + 1, 0, PATH_MAX, &text, &status) == 0) {
+        struct span line = span_trim(buffer_span(&text));
+        char *url = xstrndup(line.start, span_length(line));
+
+        if (is_only_a_server(url))
+            text_replace(value, xstrdup(url));
+        free(url);
+    }
+    buffer_free(&text);
+}
+
 int ntfy_topics_add(struct arguments *arguments, FILE *out, struct error *err)
 {
     for (size_t i = 0; i < arguments->destination_types.count; i++) {
         char **url = &arguments->destination_values.items[i];
         struct buffer topic = {0};
 
-        if (strcmp(arguments->destination_types.items[i], "ntfy") != 0 || !is_only_a_server(*url))
+        if (strcmp(arguments->destination_types.items[i], "ntfy") != 0)
+            continue;
+        read_server_from_file(url);
+        if (!is_only_a_server(*url))
             continue;
         if (add_topic_of(*url, &topic, err) < 0)
             return -1;

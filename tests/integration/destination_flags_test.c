@@ -96,6 +96,18 @@ START_TEST(a_server_alone_gets_a_random_topic_that_is_kept_privately)
 }
 END_TEST
 
+START_TEST(a_server_alone_in_a_file_gets_a_topic_too)
+{
+    struct receiver *phone = RECEIVER(RECEIVER_NTFY);
+
+    fake_job_append(FAKE_JOB(1));
+    sandbox_write("server", sandbox_format("http://127.0.0.1:%d\n", receiver_port(phone)));
+    herald_start_with(at_home("ada"), ARGS("run", "captures", "--ntfy", "@server"));
+    ASSERT_HAS(json_string_value(json_object_get(receiver_accepted(phone, 0)->json, "topic")),
+               "jobherald-");
+}
+END_TEST
+
 START_TEST(the_topic_that_an_old_readme_showed_is_refused)
 {
     struct command_result result =
@@ -113,6 +125,7 @@ Suite *test_suite(void)
 
     tcase_add_test(tests, a_url_leaves_ps_and_still_serves_after_a_new_start);
     tcase_add_test(tests, a_server_alone_gets_a_random_topic_that_is_kept_privately);
+    tcase_add_test(tests, a_server_alone_in_a_file_gets_a_topic_too);
     tcase_add_test(tests, the_topic_that_an_old_readme_showed_is_refused);
     return suite;
 }
