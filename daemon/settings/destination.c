@@ -123,11 +123,11 @@ static void refuse_secrets_in_the_clear(const struct draft *draft,
         url_is_unencrypted_beyond_loopback(token_url, destination->proxy))
         problem_error(draft->place,
                       "the token would cross the network unencrypted; use an https:// URL");
-    else if (url && url_has_login(url) &&
+    else if (url && (url_has_login(url) || url_has_token(url)) &&
              url_is_unencrypted_beyond_loopback(url, destination->proxy))
         problem_error(
             draft->place,
-            "the login in the URL would cross the network unencrypted; use an https:// URL");
+            "the secret in the URL would cross the network unencrypted; use an https:// URL");
     if (has_key(draft, "url_file"))
         destination_note_problems(draft->place.problems, before, destination);
 }

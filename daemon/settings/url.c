@@ -139,6 +139,19 @@ bool url_has_login(const char *url)
     return span_find_byte((struct span){url, split(url).path}, '@') != NULL;
 }
 
+bool url_has_token(const char *url)
+{
+    struct span query = span_of(url);
+
+    for (span_split(&query, '?'); query.start;) {
+        struct span parameter = span_split(&query, '&');
+
+        if (span_in_list(span_split(&parameter, '='), "auth,token,access_token"))
+            return true;
+    }
+    return false;
+}
+
 struct span url_path(const char *url)
 {
     const char *path = split(url).path;

@@ -15,6 +15,8 @@ bool url_is_loopback(const char *url);
 /* `proxy` is a destination's setting, and may be NULL or empty. */
 bool url_is_unencrypted_beyond_loopback(const char *url, const char *proxy);
 bool url_has_login(const char *url);
+/* True if its query has a token, as ntfy's "auth=" and Google Chat's "token=" are. */
+bool url_has_token(const char *url);
 /* From the first slash after the host, without the query. */
 struct span url_path(const char *url);
 /* The scheme, host and port alone. The caller frees the result. */

@@ -293,6 +293,10 @@ static const struct {
     {"type = telegram\nurl = http://bots.example.org/bot1:A\nroom = 1\n", true},
     {"type = alertmanager\nurl = http://me:pw@am.example.org\n", true},
     {"type = alertmanager\nurl = http://am.example.org\n", false},
+    {"type = ntfy\nurl = http://push.example.org/t?auth=QmVh\n", true},
+    {"type = webhook\nurl = http://hook.example.org/?a=1&Token=x\n", true},
+    {"type = webhook\nurl = http://hook.example.org/token?author=auth\n", false},
+    {"type = webhook\nurl = https://hook.example.org/?token=x\n", false},
 };
 
 START_TEST(a_token_or_login_is_never_sent_in_the_clear)
