@@ -10,6 +10,7 @@
 #include "daemon/engine/ingest.h"
 #include "daemon/store/cursors.h"
 #include "daemon/store/faults.h"
+#include "daemon/store/meta.h"
 #include "daemon/store/watches.h"
 
 struct watch *watch_create(const struct watch_settings *settings, int64_t now_ms)
@@ -144,12 +145,14 @@ static void check_readable(struct watch *watch, struct cycle *cycle, const char 
                 });
 }
 
-/* A cutoff after our own start comes from a clock that was wrong. */
+/* A job that ran when a backup was made may have ended in a capture that is gone by the restore.
+ * A time after our own start comes from a clock that was wrong. */
 int64_t watch_history_ends_at(const struct watch *watch, const struct cycle *cycle)
 {
     int64_t started_at = cycle->now - (cycle->now_ms - watch->started_ms) / SECOND_MS - 1;
+    int64_t restored_at = meta_get_number(cycle->store, META_RESTORED_AT, 0);
 
-    return MIN(watch->source.cutoff_ms / SECOND_MS, started_at);
+    return MIN(MAX(watch->source.cutoff_ms / SECOND_MS, restored_at), started_at);
 }
 
 /* A job has vanished only if others were captured well after it: else the writer has stopped. */

@@ -6,6 +6,7 @@
 #define META_PID "pid"
 #define META_STARTED_AT "started_at"
 #define META_HEARTBEAT_AT "heartbeat_at"
+#define META_RESTORED_AT "restored_at"
 #define META_RELOAD_ERROR "reload_error"   /* NULL after a good reload */
 #define META_METRICS_ERROR "metrics_error" /* NULL unless metrics_file cannot be written */
 #define META_HEALTH_IS_HEARD "health_is_heard"

@@ -5,8 +5,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "common/base/clock.h"
 #include "common/base/files.h"
+#include "common/base/units.h"
 #include "daemon/store/catch_up.h"
+#include "daemon/store/meta.h"
 #include "daemon/store/open.h"
 
 /* A database's name may have these after it. */
@@ -42,6 +45,7 @@ static int prepare(struct store *staged, struct store *replaced, const char *dir
     /* Without a log, the commit leaves everything in the one file. */
     sql_script(staged, "PRAGMA journal_mode = DELETE; PRAGMA synchronous = FULL");
     store_begin(staged);
+    meta_set_number(staged, META_RESTORED_AT, clock_wall_ms() / SECOND_MS);
     if (catch_up_prepare(staged, replaced, directory))
         *evidence = replaced ? EVIDENCE_REPLACED_STATE : EVIDENCE_RECEIPTS;
     if (replaced && store_check(replaced, err) < 0)

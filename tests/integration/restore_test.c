@@ -218,6 +218,36 @@ START_TEST(a_running_array_gets_its_summary)
 }
 END_TEST
 
+/* Jobs 1 and 2 ran at the backup. Job 1 has ended since, and its capture is gone. Job 2 is captured
+ * once more, and then really vanishes. */
+START_TEST(a_job_that_ran_at_the_backup_has_not_vanished)
+{
+    struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
+
+    HERALD_CONFIGURE(receiver_section(hook, "hook"), "[warnings]\nvanished_after = 1m\n",
+                     "[route all]\nto = hook\nevents = failures, vanished\n");
+    fake_job_append(FAKE_JOB(1, .state = "RUNNING"));
+    fake_job_append(FAKE_JOB(2, .state = "RUNNING"));
+
+    struct process *daemon = herald_start();
+
+    herald_catch_up(hook);
+    await_empty_queue();
+    succeed(ASK("backup", "copy"));
+    process_stop(daemon);
+    sandbox_remove("captures/1.txt");
+    fake_clock_advance(60 * 1000);
+    succeed(ASK("restore", "copy"));
+    herald_start();
+    fake_job_append(FAKE_JOB(2, .state = "RUNNING", .run_seconds = 400));
+    for (int round = 0; round < 12; round++) {
+        fake_job_append(FAKE_JOB(3, .state = "RUNNING", .run_seconds = 400 + 15 * round));
+        fake_clock_advance(15 * 1000);
+    }
+    ck_assert_str_eq(herald_all_told(hook), "2:vanished");
+}
+END_TEST
+
 static void assert_refused(struct command_result result, int status, const char *words)
 {
     ASSERT_STATUS(result, status);
@@ -297,6 +327,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, an_unsent_alert_outlives_its_capture_and_a_muted_one_stays_quiet, 0,
                         2);
     tcase_add_loop_test(tests, a_running_array_gets_its_summary, 0, MISHAP_COUNT + 2);
+    tcase_add_test(tests, a_job_that_ran_at_the_backup_has_not_vanished);
     tcase_add_test(tests, a_restore_that_cannot_work_changes_nothing);
     tcase_add_test(tests, the_replaced_state_is_kept_whole_and_can_be_restored);
     tcase_add_loop_test(tests, the_database_is_as_private_as_its_directory, 0, ROWS(modes));
