@@ -266,6 +266,17 @@ static bool add_log_summary(struct buffer *out, const struct filling *filling)
     return true;
 }
 
+/* In "at fit.py line 212, after 2h" the comma keeps the run time apart from the log's facts. */
+static bool add_comma_after_facts(struct buffer *out, const struct filling *filling)
+{
+    const struct snapshot *job = filling->job;
+
+    if (job->log_summary && job->sample.run_seconds != UNKNOWN &&
+        strcmp(buffer_text(out), job->log_summary) != 0)
+        buffer_add(out, ",");
+    return true;
+}
+
 /* The capture's figures make better advice than the log's fixed words. */
 static bool add_log_advice(struct buffer *out, const struct filling *filling)
 {
@@ -326,6 +337,7 @@ static const struct {
     {"{log_name}", add_log_name},
     {"{log_summary}", add_log_summary},
     {"{log_advice}", add_log_advice},
+    {"{comma}", add_comma_after_facts},
     {"{quiet}", add_quiet},
     {"{gpus_unused}", add_gpus_unused},
     {"{holding}", add_holding},

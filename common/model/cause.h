@@ -15,6 +15,7 @@
  *   {reservation}  its name                  {dependency}   why that cannot be met
  *   {by}           " by its owner", or nothing  {which_step}   "step 2", or "a step"
  *   {log_name}, {log_summary}, {log_advice}     the cause that its log shows
+ *   {comma}        "," if the text so far is a {log_summary} that names facts
  *   {quiet}, {gpus_unused}  for how long        {holding}      "2 GPUs, 8 CPUs and 32 GiB"
  *
  * Writes `text`, with those words filled in, as one harmless line. Returns false if the value of

@@ -27,9 +27,9 @@ static const struct {
     const char *facts;
 } details[] = {
     {"minimal", "job 1 could not find a file after 10m\nCheck the path.", "{'facts': {}}"},
-    {"full", "could not find a file at fit.py line 7 after 10m\nCheck the path.",
+    {"full", "could not find a file at fit.py line 7, after 10m\nCheck the path.",
      "{'facts': {'script': 'fit.py', 'line': '7'}}"},
-    {"log", "could not find p17.csv at fit.py line 7 after 10m\nMake p17.csv.",
+    {"log", "could not find p17.csv at fit.py line 7, after 10m\nMake p17.csv.",
      "{'facts': {'file': 'p17.csv', 'script': 'fit.py', 'line': '7'},"
      " 'log_excerpt': ['reading', 'open: p17.csv']}"},
 };
