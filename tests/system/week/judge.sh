@@ -13,6 +13,9 @@ says() {
     for pattern; do later check_says "$pattern"; done
 }
 
+# why_says TEXT: it is in what `jobherald why` prints for the owner, which quotes the log.
+why_says() { later check_why_says "$JOB" "$1"; }
+
 # never_says PATTERN: it is in no mail, in either case.
 never_says() { later check_never_says "$1"; }
 
@@ -31,6 +34,10 @@ raises() { later check_raises "$1" "$2"; }
 
 check_says() {
     grep -qP -- "$1" "$MAIL" || echo "it does not say /$1/"
+}
+
+check_why_says() {
+    [[ $(as_owner jobherald why "$1" 2>&1) == *"$2"* ]] || echo "why does not say \"$2\""
 }
 
 check_never_says() {

@@ -9,4 +9,5 @@ for path in sorted(source.iterdir(), key=lambda path: path.stat().st_mtime_ns):
     mail = email.message_from_bytes(path.read_bytes(), policy=email.policy.default)
     text = mail.get_body(["plain"]).get_content()
     with open(target / mail["To"].addresses[0].username, "a", encoding="utf-8") as out:
-        print(f"Subject: {mail['Subject']}\n{text}", file=out)
+        # A reader does not see the spaces that keep a name such as fit.py from being a link.
+        print(f"Subject: {mail['Subject']}\n{text}".replace("\u200b", ""), file=out)

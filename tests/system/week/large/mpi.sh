@@ -12,16 +12,17 @@ mpirun_slots() {
     says '^Subject: FAILED.*more ranks' '--ntasks'
 }
 
-row mpirun_program wrong unmet "mpirun cannot find its program"
+row mpirun_program wrong required "mpirun cannot find its program"
 mpirun_program() {
     submit_mpi 'mpirun ./solver9'
     says solver9
 }
 
-row mpi_abort wrong unmet "A rank says why, and calls MPI_Abort"
+row mpi_abort wrong required "A rank says why, and calls MPI_Abort; why quotes it"
 mpi_abort() {
     submit_mpi 'mpirun python3 mesh.py abort'
-    says 'negative volume'
+    says '^Subject: FAILED'
+    why_says 'negative volume'
 }
 
 row mpi_ends_well healthy required "Two MPI ranks end well"

@@ -1,13 +1,13 @@
 # shellcheck shell=bash
 need_commands R Rscript
 
-row r_package wrong unmet "An R package is missing"
+row r_package wrong required "An R package is missing"
 r_package() {
     submit 'Rscript -e "library(Seurat9)"'
     says Seurat9
 }
 
-row r_cmd_batch wrong unmet "R CMD BATCH leaves its error in the .Rout file"
+row r_cmd_batch wrong required "R CMD BATCH leaves its error in the .Rout file"
 r_cmd_batch() {
     submit 'echo "lm(y ~ x, data = cohort)" >model.R; R CMD BATCH model.R'
     says '\.Rout'

@@ -2,7 +2,7 @@
 # Arrays that go wrong.
 # shellcheck disable=SC2016 # the jobs' scripts are not this shell's
 
-row three_errors wrong unmet "An array has three different errors"
+row three_errors wrong required "An array has three different errors"
 three_errors() {
     submit 'case $SLURM_ARRAY_TASK_ID in
         2 | 3) python3 -c "import einops_9" ;;

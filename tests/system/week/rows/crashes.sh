@@ -2,31 +2,31 @@
 # Single jobs that end badly, or never start.
 # shellcheck disable=SC2016 # the jobs' scripts are not this shell's
 
-row pool_worker wrong unmet "Python raises in a pool worker, under tqdm"
+row pool_worker wrong required "Python raises in a pool worker, under tqdm"
 pool_worker() {
     submit 'python3 fit.py'
     says ValueError 'fit\.py.*\b8\b'
 }
 
-row pool_then_echo wrong unmet "The same, followed by echo"
+row pool_then_echo wrong required "The same, followed by echo"
 pool_then_echo() {
     submit 'python3 fit.py; echo done'
     says '^Subject: .*ERRORS.*ValueError' 'fit\.py.*\b8\b'
 }
 
-row missing_module wrong unmet "A Python module is missing"
+row missing_module wrong required "A Python module is missing"
 missing_module() {
     submit 'python3 -c "import einops_9"'
     says einops_9
 }
 
-row missing_command wrong unmet "A command is missing"
+row missing_command wrong required "A command is missing"
 missing_command() {
     submit 'samtools9 view reads.bam'
     says samtools9
 }
 
-row missing_library wrong unmet "A shared library is missing"
+row missing_library wrong required "A shared library is missing"
 missing_library() {
     submit 'echo "int main(void) { return 0; }" >main.c
         cc -shared -o libmesh.so main.c
@@ -35,28 +35,29 @@ missing_library() {
     says 'libmesh\.so'
 }
 
-row missing_input wrong unmet "An input file is missing"
+row missing_input wrong required "An input file is missing"
 missing_input() {
     submit 'python3 -c "open(\"data/cohort.csv\")"'
     says 'cohort\.csv'
 }
 
-row missing_header wrong unmet "make fails on a header"
+row missing_header wrong required "make fails on a header"
 missing_header() {
     submit 'echo "#include <mesh9.h>" >main.c; make main'
     says 'mesh9\.h'
 }
 
-row linker wrong unmet "The linker fails on a library"
+row linker wrong required "The linker fails on a library"
 linker() {
     submit 'echo "int main(void) { return 0; }" >main.c; make main LDLIBS=-lmesh9'
     says mesh9
 }
 
-row exit_with_words wrong unmet "sys.exit() writes the log's only line"
+row exit_with_words wrong required "sys.exit() writes the log's only line, which why quotes"
 exit_with_words() {
     submit 'python3 -c "import sys; sys.exit(\"The sample sheet has no controls\")"'
-    says 'has no controls'
+    says '^Subject: FAILED'
+    why_says 'has no controls'
 }
 
 row harmless_tmpdir wrong required "TMPDIR is not writeable, and later the job exits with 1"
