@@ -6,6 +6,7 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <signal.h>
 
 #include "common/base/calendar.h"
 #include "common/base/text.h"
@@ -179,12 +180,21 @@ static bool canceller_passes(const struct filter_condition *condition, const str
     return value_passes(condition, canceller_of(&event->snapshot), FNM_CASEFOLD);
 }
 
+/* By a signal that neither Ctrl-C nor a closed terminal sends. A failed launch shows as one too. */
+static bool was_killed(const struct snapshot *job)
+{
+    return job->signal > 0 && job->signal != SIGHUP && job->signal != SIGINT &&
+           job->signal != SIGTERM;
+}
+
 /* A session ends with its shell's last exit code, or by being left until its limit. */
 static bool is_leaving_a_session(const struct event *event)
 {
     const int64_t kinds =
         EVENT_BIT(EVENT_FAILED) | EVENT_BIT(EVENT_TIMEOUT) | EVENT_BIT(EVENT_COMPLETED_WITH_ERRORS);
 
+    if (event->kind == EVENT_FAILED && was_killed(&event->snapshot))
+        return false;
     return event->snapshot.interactive == 1 && event_kind_in(event->kind, kinds) &&
            !span_in_list(span_of(cause_of(event).id), "out_of_memory,ended_early");
 }

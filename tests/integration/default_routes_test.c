@@ -30,6 +30,9 @@ static const struct {
     {{.state = "NODE_FAIL"}, true, EVERYONE},
     {{.state = "OUT_OF_MEMORY"}, true, EVERYONE},
     {{.state = "FAILED", .signal = 125}, true, EVERYONE},
+    {{.state = "FAILED", .signal = 9}, true, EVERYONE},
+    {{.state = "FAILED", .signal = 53}, true, EVERYONE},
+    {{.state = "FAILED", .signal = 1}, true, "chat hook"},
     {{.state = "PREEMPTED"}, true, EVERYONE},
 };
 
