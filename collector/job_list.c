@@ -53,6 +53,7 @@ bool squeue_row_parse(struct span line, struct squeue_row *row)
     row->reason = line;
     row->het_job_id = span_number(take(&row->reason));
     row->session = span_number(take(&row->reason));
+    row->dependency = take(&row->reason);
 
     /* "UserId=login(uid)" could not be read back with such a login. */
     if (span_length(row->login) == 0 || span_find_byte(row->login, '(') ||

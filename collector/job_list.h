@@ -7,11 +7,12 @@
 #include "common/capture/header.h"
 #include "common/model/snapshot.h"
 
-/* In the order of the members of struct squeue_row. */
+/* In the order of the members of struct squeue_row. A dependency is cut after its first job's id,
+ * because it can be very long, and each task of an array repeats it. */
 #define SQUEUE_ROW_FORMAT                                                                          \
     "JobID:|,UserID:|,State:|,RestartCnt:|,SubmitTime:|,exit_code:|,StartTime:|,EndTime:|,"        \
     "TimeUsed:|,TimeLimit:|,ArrayJobID:|,ArrayTaskID:|,Partition:|,NodeList:|,UserName:|,"         \
-    "HetJobID:|,AllocSID:|"
+    "HetJobID:|,AllocSID:|,Dependency:24|"
 /* For a user's collector, which has no listing to go by. The reason is only used to see that
  * something has changed. */
 #define SQUEUE_ROW_WITH_REASON SQUEUE_ROW_FORMAT ",Reason:|"
@@ -36,9 +37,10 @@ struct squeue_row {
     struct span partition;
     struct span nodes;
     struct span login;
-    int64_t het_job_id; /* UNKNOWN for a plain job */
-    int64_t session;    /* the id of the Unix session that submitted it */
-    struct span reason; /* empty unless it was asked for */
+    int64_t het_job_id;     /* UNKNOWN for a plain job */
+    int64_t session;        /* the id of the Unix session that submitted it */
+    struct span dependency; /* the start of what it still waits for */
+    struct span reason;     /* empty unless it was asked for */
 };
 
 /* False for a line that is absent, or not in SQUEUE_ROW_FORMAT. */

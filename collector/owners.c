@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/base/calendar.h"
+#include "common/model/dependency.h"
 
 /* One call of sbatch: a job, an array or a heterogeneous job. */
 struct submission {
@@ -10,6 +11,7 @@ struct submission {
     int64_t submit_time; /* civil seconds; a requeue renews it */
     int64_t session;
     bool was_requeued;
+    struct span dependency;
 };
 
 struct owner {
@@ -27,7 +29,7 @@ static int64_t civil_time(struct span text)
 static struct submission submission_of(const struct squeue_row *row)
 {
     struct submission submission = {row->id, civil_time(row->submitted_at), row->session,
-                                    row->restarts > 0};
+                                    row->restarts > 0, row->dependency};
 
     if (row->het_job_id > 0)
         submission.id = row->het_job_id;
@@ -85,6 +87,20 @@ static const struct owner *find_owner(struct owners *owners, int64_t uid)
     return map_get(&owners->by_uid, MAP_KEY(uid), sizeof(struct owner));
 }
 
+/* True if `other` waits for the end of the driver, or of a job that came after it. A chain of such
+ * jobs leads either to the driver, or to a job that is free to run and counts by itself. */
+static bool is_chained_behind(const struct submission *driver, const struct submission *other)
+{
+    struct span list = other->dependency;
+    struct condition first = {0};
+
+    if (span_starts(list, "singleton"))
+        return true;
+    /* "after" waits only for a start. */
+    return dependency_take(&list, &first) && !span_is(first.type, "after") &&
+           span_number(span_of(first.job_id.text)) >= driver->id;
+}
+
 /* `other` has a submit time that is not before the driver's start. */
 static bool may_have_submitted(const struct submission *driver, int64_t start_time,
                                const struct submission *other)
@@ -107,7 +123,8 @@ int64_t owners_find_later_job(struct owners *owners, const struct squeue_row *ru
     int64_t start_time = civil_time(running->started_at);
 
     for (size_t i = 0; i < owner->live_count && owner->live[i].submit_time >= start_time; i++)
-        if (may_have_submitted(&driver, start_time, &owner->live[i]))
+        if (may_have_submitted(&driver, start_time, &owner->live[i]) &&
+            !is_chained_behind(&driver, &owner->live[i]))
             return owner->live[i].id;
     return UNKNOWN;
 }

@@ -15,9 +15,9 @@ struct owners {
     struct map by_uid;
 };
 
-/* The id of a waiting or running job that the job `running` may have submitted: one of the same
- * owner that came after its start, and is no part of its own array or heterogeneous job. UNKNOWN if
- * there is none. */
+/* The id of a waiting or running job that the job `running` may be waiting for: one of the same
+ * owner that came after its start, is no part of its own array or heterogeneous job, and is not
+ * chained behind it by a dependency. UNKNOWN if there is none. */
 int64_t owners_find_later_job(struct owners *owners, const struct squeue_row *running);
 
 /* True if a job of this owner runs, or has run at or after `since`, in civil seconds. */

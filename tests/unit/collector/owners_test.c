@@ -14,9 +14,11 @@ struct queued {
     int het_job;
     int restarts;
     bool is_others;
+    const char *dependency;
 };
 
 #define DRIVER .id = 10, "RUNNING", .submitted = 5, .session = 700
+#define WAITS_FOR(text) "PENDING", .submitted = 30, .dependency = text "(unfulfilled)"
 #define STARTED 20
 #define ENDED 40
 
@@ -24,10 +26,10 @@ static const char *line_of(struct queued job)
 {
     return sandbox_format(
         "%d|%d|%s|%d|2026-01-02T03:00:%02d|0|2026-01-02T03:00:%d|2026-01-02T03:00:%d|0:05|10:00|%d|"
-        "N/A|main|node1|alice|%s|%d|\n",
+        "N/A|main|node1|alice|%s|%d|%-24.24s|\n",
         job.id, 1001 + job.is_others, job.state, job.restarts, job.submitted, STARTED, ENDED,
         job.array ? job.array : job.id, job.het_job ? sandbox_format("%d", job.het_job) : "N/A",
-        job.session);
+        job.session, job.dependency ? job.dependency : "(null)");
 }
 
 static struct job_list list_of(const struct queued *jobs)
@@ -79,6 +81,19 @@ static const struct {
     {"its other component",
      {{DRIVER, .het_job = 10}, {11, "RUNNING", .submitted = STARTED, .het_job = 10}},
      UNKNOWN},
+    {"one that waits for it", {{DRIVER}, {11, WAITS_FOR("afterok:10")}}, UNKNOWN},
+    {"its next turn", {{DRIVER}, {11, WAITS_FOR("singleton")}}, UNKNOWN},
+    {"one that waits for its array",
+     {{DRIVER, .array = 8}, {11, WAITS_FOR("aftercorr:8_*")}},
+     UNKNOWN},
+    {"a chain behind it",
+     {{DRIVER}, {11, WAITS_FOR("afterany:10")}, {12, WAITS_FOR("afterok:11")}},
+     UNKNOWN},
+    {"a chain of children",
+     {{DRIVER}, {11, "RUNNING", .submitted = 30}, {12, WAITS_FOR("afterok:11")}},
+     11},
+    {"a child that waits for an older job", {{DRIVER}, {11, WAITS_FOR("afterok:9")}}, 11},
+    {"a child that starts some time after it", {{DRIVER}, {11, WAITS_FOR("after:10+60")}}, 11},
 };
 
 START_TEST(a_later_job_is_one_that_the_driver_may_have_submitted)
