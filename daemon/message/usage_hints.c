@@ -47,10 +47,25 @@ static bool memory_is_of_all_tasks(const struct event *event)
            (event->snapshot.node_count <= 1 && event->snapshot.task_count <= 1);
 }
 
-/* Samples that stop early say nothing of the rest. */
+/* Samples that stop early say nothing of the rest, and many a job needs the most at its end. */
 static bool covers_the_run(const struct event *event, int64_t sampled_at)
 {
-    return sampled_at >= event->snapshot.sample.run_seconds / 2;
+    int64_t seconds = event->snapshot.sample.run_seconds;
+
+    return seconds - sampled_at <= MIN(seconds / 2, MAX(seconds / 10, MINUTE));
+}
+
+/* At the end, accounting adds up every task's peak. A running job's total is only that of a moment,
+ * so between two samples each task may have been as large as the largest ever was. */
+static int64_t most_memory_held(const struct event *event)
+{
+    const struct snapshot *job = &event->snapshot;
+    const struct job *run = &event->job;
+    int64_t tasks = MAX(job->task_count, 1);
+
+    if (job->sample.used_memory > 0)
+        return run->peak_memory;
+    return MAX(run->peak_memory, MIN(run->peak_task_memory, INT64_MAX / tasks) * tasks);
 }
 
 /* A job needs half as much again as it used, and the CPUs of its busiest minute. That is advised
@@ -59,6 +74,7 @@ static struct need need_of(const struct event *event)
 {
     const struct snapshot *job = &event->snapshot;
     const struct job *run = &event->job;
+    int64_t memory = most_memory_held(event);
     struct need need = {0};
 
     if (lacks_a_step_or_node(event))
@@ -73,10 +89,10 @@ static struct need need_of(const struct event *event)
             need.cpus_per_task = (int64_t)(needed / (double)MAX(job->task_count, 1)) + 1;
         }
     }
-    if (run->peak_memory > 0 && run->peak_memory <= job->memory_bytes / 3 &&
+    if (run->peak_memory > 0 && memory <= job->memory_bytes / 3 &&
         job->memory_bytes >= 2 * GIBIBYTE && memory_is_of_all_tasks(event) &&
         covers_the_run(event, run->sampled_run_seconds))
-        need.memory = run->peak_memory / 2 * 3;
+        need.memory = memory / 2 * 3;
     return need;
 }
 

@@ -32,6 +32,7 @@ static const char *last_alert(const char *text)
 #define ONE_NODE(sharing) SHAPE(1, 16, 1, 16, 64G, "MinMemoryNode=64G", sharing)
 #define FOUR_NODES SHAPE(4, 4, 4, 1, 720G, "MinMemoryNode=180G", "OK")
 #define BY_CPU SHAPE(1, 16, 16, 1, 192G, "MinMemoryCPU=12G", "OK")
+#define SIXTEEN_TASKS SHAPE(1, 16, 16, 1, 192G, "MinMemoryNode=192G", "OK")
 #define RAM(task, total) "MaxRAM=" #task "\nTotalRAM=" #total "\n"
 #define ONE_CPU "CPUSeconds=3500\n"
 
@@ -41,8 +42,8 @@ static const struct {
     const char *says;
     const char *last_line;
 } completed[] = {
-    {RAM(4G, 4G) ONE_CPU, ONE_NODE("OK"),
-     "Used 1 of 16 CPUs and 4 of 64 GiB. Try -c 2 --mem=6G.\n", NULL},
+    {RAM(4G, 4G) ONE_CPU, ONE_NODE("OK"), "Used 1 of 16 CPUs and 4 of 64 GiB. Try -c 2 --mem=6G.\n",
+     NULL},
     /* Whole nodes, in the spellings before 26.05 and from it on. */
     {ONE_CPU, ONE_NODE("NO"), "Used 1 of 16 CPUs.\n", NULL},
     {ONE_CPU, ONE_NODE("NO Exclusive=NODE"), "Used 1 of 16 CPUs.\n", NULL},
@@ -50,13 +51,15 @@ static const struct {
     {ONE_CPU, SHAPE(1, 128, 1, 4, 8G, "MinMemoryNode=8G", "OK"), "Used 1 of 128 CPUs.\n", NULL},
     {ONE_CPU, SHAPE(1, 32, 1, 16, 8G, "MinMemoryNode=8G", "OK"), "Try -c 2.\n", NULL},
     {ONE_CPU, ONE_NODE("OK"), "Used 1 of 16 CPUs.\n", "CpusPerTres=gres/gpu:8"},
-    {ONE_CPU, SHAPE(1, 16, 1, 16, 64G, "MinMemoryCPU=4G", "OK"), "Try -c 2 --mem-per-cpu=32G.\n", NULL},
+    {ONE_CPU, SHAPE(1, 16, 1, 16, 64G, "MinMemoryCPU=4G", "OK"), "Try -c 2 --mem-per-cpu=32G.\n",
+     NULL},
     {"CPUSeconds=0\n" RAM(4G, 4G), ONE_NODE("OK"), "Used 4 of 64 GiB. Try --mem=6G.\n", NULL},
     /* Any one node may have held nearly all of it. */
     {RAM(40G, 44G), FOUR_NODES, "Used 44 of 720 GiB. Try --mem=66G.\n", NULL},
     {RAM(40G, 160G), FOUR_NODES, "Used 160 of 720 GiB.\n", NULL},
     {RAM(40G, 40G), FOUR_NODES, "\nPeak RAM at least 40 GiB.\n", NULL},
-    {RAM(4G, 4G) ONE_CPU "PartlyMeasured=1\n", ONE_NODE("OK"), "\nPeak RAM at least 4 GiB.\n", NULL},
+    {RAM(4G, 4G) ONE_CPU "PartlyMeasured=1\n", ONE_NODE("OK"), "\nPeak RAM at least 4 GiB.\n",
+     NULL},
     /* A step gets the memory of its own CPUs alone. */
     {RAM(2G, 32G), BY_CPU, "Try --mem-per-cpu=3G.\n", NULL},
     {RAM(10G, 12G), BY_CPU, "Used 12 of 192 GiB.\n", NULL},
@@ -89,6 +92,30 @@ START_TEST(advice_heeds_the_whole_run)
     const char *ended = snapshot_of("COMPLETED", "01:00:00", runs[_i].at_end, ONE_NODE("OK"), NULL);
 
     ASSERT_HAS(last_alert(sandbox_format("%s%s", running, ended)), runs[_i].says);
+}
+END_TEST
+
+/* Without accounting, the last figures are those of a sample. */
+static const struct {
+    const char *sampled_at;
+    const char *usage;
+    const char *shape;
+    const char *says;
+} samples[] = {
+    {"00:59:30", RAM(1G, 1G), ONE_NODE("OK"), "Used 1 of 64 GiB. Try --mem=2G.\n"},
+    {"00:35:00", RAM(1G, 1G) "CPUSeconds=2100\n", ONE_NODE("OK"), "1h\nPeak RAM 1 of 64 GiB"},
+    /* Sixteen tasks, of which at least one was larger before the sample. */
+    {"00:59:30", RAM(10G, 12G), SIXTEEN_TASKS, "1h\nPeak RAM 12 of 192 GiB"},
+    {"00:59:30", RAM(2G, 3G), SIXTEEN_TASKS, "Used 3 of 192 GiB. Try --mem=48G.\n"},
+};
+
+START_TEST(advice_allows_for_what_samples_miss)
+{
+    const char *running =
+        snapshot_of("RUNNING", samples[_i].sampled_at, samples[_i].usage, samples[_i].shape, NULL);
+    const char *ended = snapshot_of("COMPLETED", "01:00:00", "", samples[_i].shape, NULL);
+
+    ASSERT_HAS(last_alert(sandbox_format("%s%s", running, ended)), samples[_i].says);
 }
 END_TEST
 
@@ -146,6 +173,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, advice_never_lowers_a_request_below_what_was_used, 0,
                         ROWS(completed));
     tcase_add_loop_test(tests, advice_heeds_the_whole_run, 0, ROWS(runs));
+    tcase_add_loop_test(tests, advice_allows_for_what_samples_miss, 0, ROWS(samples));
     tcase_add_loop_test(tests, more_memory_is_more_than_was_seen, 0, 2);
     tcase_add_loop_test(tests, a_mig_slice_is_never_called_unused, 0, ROWS(gpus));
     tcase_add_loop_test(tests, a_warning_of_the_time_limit_leaves_time_to_act, 0, 2);
