@@ -134,6 +134,7 @@ static bool make_log_request(struct entry_writer *writer, const struct pending_e
     struct owned_snapshot start = {0};
 
     if (writer->options->logs == LOGS_OFF || budget_left(&writer->budget, EXTRA_LOGS) == 0 ||
+        pending->entry.summary.class == STATE_FLAG ||
         (has_ended(pending) && !snapshot_has_run(job)))
         return false;
     *request = log_request_of_end(pending->uid, job);
@@ -340,7 +341,8 @@ bool entry_writer_add(struct entry_writer *writer, const struct capture_entry *e
     if (!is_news(&last, next))
         return false;
     writer->written++;
-    if (next->class == STATE_ENDED || is_requeue(&last, next)) {
+    if (next->class == STATE_ENDED || span_is(row->state, "COMPLETING") ||
+        is_requeue(&last, next)) {
         add_pending(writer, entry, row);
         count_ready(writer);
         return true;

@@ -84,9 +84,26 @@ static const struct sacct_run *ended_run(const struct sacct_runs *runs, const st
     return run;
 }
 
+/* A job can stay COMPLETING for ever, and only accounting shows by then who has cancelled it. */
+static bool add_early_canceller(struct buffer *out, const struct snapshot *job, int64_t owner,
+                                const struct sacct_runs *runs)
+{
+    const struct sacct_run *run =
+        sacct_find(runs, span_number(span_of(job->job_id)), span_of(job->submitted_at));
+
+    if (!run || span_is(run->state, "RUNNING"))
+        return false;
+    if (run->cancelled_by != UNKNOWN)
+        add_canceller(out, job, owner, run->cancelled_by);
+    return true;
+}
+
 bool findings_add_accounting(const struct snapshot *job, int64_t owner,
                              const struct sacct_runs *runs, struct buffer *out)
 {
+    if (text_equal(job->state, "COMPLETING"))
+        return add_early_canceller(out, job, owner, runs);
+
     const struct sacct_run *run = ended_run(runs, job);
 
     if (!run || !run->is_final)

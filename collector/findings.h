@@ -7,7 +7,8 @@
 #include "collector/sacct.h"
 
 /* Appends how the job's run ended and what it used; or, for a job that has not ended, how its run
- * before did. `owner` is a uid. Returns false if `runs` lack that run's end. */
+ * before did. For a COMPLETING job it appends only who cancelled it. `owner` is a uid. Returns
+ * false if `runs` lack that run's end. */
 bool findings_add_accounting(const struct snapshot *job, int64_t owner,
                              const struct sacct_runs *runs, struct buffer *out);
 

@@ -3,6 +3,14 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 
+/* Slurm gives a reason for each end that a job comes to by itself. A job that is being requeued has
+ * no run time, and may still show the exit code of the run before. */
+static bool was_stopped_from_outside(const struct snapshot *snapshot)
+{
+    return !snapshot->reason && (snapshot->exit_code > 0 || snapshot->signal > 0) &&
+           snapshot->sample.run_seconds > 0;
+}
+
 const char *implied_end_of_completing(const struct snapshot *snapshot)
 {
     static const struct {
@@ -25,6 +33,10 @@ const char *implied_end_of_completing(const struct snapshot *snapshot)
         if (span_starts(span_of(snapshot->reason), ends[i].reason) &&
             (has_exit_code || !ends[i].needs_exit_code))
             return ends[i].state;
+    if (snapshot->cancelled_by)
+        return "CANCELLED";
+    if (was_stopped_from_outside(snapshot))
+        return snapshot->preempted == 1 ? "PREEMPTED" : "CANCELLED";
     return NULL;
 }
 
@@ -69,7 +81,8 @@ const char *end_evidence_warning(const struct end_evidence *evidence)
         return NULL;
     if (evidence->completing == evidence->all || evidence->completing >= ENOUGH_ABANDONED)
         return "its captures never show an end, only COMPLETING, as an epilog's do. Most failures "
-               "are told two minutes late, and cancellations and successes not at all. Capture "
+               "are told two minutes late, and successes and some cancellations not at all. "
+               "Capture "
                "each job after its end, or run jobherald capture";
     if (evidence->abandoned >= MIN(evidence->all, ENOUGH_ABANDONED))
         return "its captures never show an end: they stop while the job runs, so no failure can be "

@@ -10,8 +10,8 @@ enum {
     IMPLIED_END_WAIT_SECONDS = 2 * MINUTE
 };
 
-/* The state in which a COMPLETING job will end, if its reason and exit code settle that; or NULL.
- */
+/* The state in which a COMPLETING job will end, if its reason, exit code or canceller settles that;
+ * or NULL. */
 const char *implied_end_of_completing(const struct snapshot *snapshot);
 
 #define REASON_REQUEUED_AND_HELD "job_requeued_in_held_state"

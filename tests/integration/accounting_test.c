@@ -148,6 +148,17 @@ START_TEST(what_scontrol_showed_while_the_job_completed_settles_its_code)
 }
 END_TEST
 
+START_TEST(accounting_tells_whether_a_job_that_stays_completing_was_cancelled)
+{
+    stage("COMPLETING", "0:0", "0:0");
+    capture(OLD, _i ? "1|CANCELLED by 0|0:0|0:0|5|5|30\n" : "1|COMPLETED|0:0|0:0|5|5|30\n");
+    if (_i)
+        ASSERT_HAS(REPLAY("captures"), "was cancelled by root");
+    else
+        ck_assert_str_eq(events(), "");
+}
+END_TEST
+
 static const char *const resized[][2] = {
     {OLD, "1|RESIZING|0:0|0:0|5|5|10\n1.batch|RESIZING|0:0||5|5|10\n1.0|FAILED|3:0||6|6|7\n"
           "1|RESIZING|0:0|3:0|10|5|20\n1|CANCELLED by 1001|0:0|3:0|20|5|30\n"},
@@ -236,6 +247,8 @@ Suite *test_suite(void)
                         ROWS(steps));
     tcase_add_loop_test(tests, a_forgotten_jobs_code_is_whole_or_said_to_be_in_doubt, 0,
                         ROWS(forgotten));
+    tcase_add_loop_test(tests, accounting_tells_whether_a_job_that_stays_completing_was_cancelled,
+                        0, 2);
     tcase_add_test(tests, what_scontrol_showed_while_the_job_completed_settles_its_code);
     tcase_add_loop_test(tests, a_resized_job_ends_once_with_its_canceller, 0, ROWS(resized));
     tcase_add_loop_test(tests, a_resized_jobs_missed_end_is_that_of_its_one_run, 0, ROWS(resized));
