@@ -1,5 +1,7 @@
 #include "common/model/implied_end.h"
 
+#include <signal.h>
+
 #include "common/base/text.h"
 #include "common/base/units.h"
 
@@ -41,11 +43,14 @@ const char *implied_end_of_completing(const struct snapshot *snapshot)
 }
 
 /* A hold after a failed launch has another reason, and `scontrol requeuehold` of a running job
- * leaves no exit code. squeue's fields give no reason at all. */
+ * leaves no exit code. SIGTERM is what a cancellation leaves. squeue's fields give no reason at
+ * all. */
 bool is_held_after_failure(const struct snapshot *snapshot)
 {
-    return snapshot->exit_code > 0 && snapshot->restarts > 0 &&
-           text_equal(snapshot->state, "REQUEUE_HOLD") &&
+    bool has_failed =
+        snapshot->exit_code > 0 || (snapshot->signal > 0 && snapshot->signal != SIGTERM);
+
+    return has_failed && snapshot->restarts > 0 && text_equal(snapshot->state, "REQUEUE_HOLD") &&
            (!snapshot->reason || text_equal(snapshot->reason, REASON_REQUEUED_AND_HELD));
 }
 

@@ -59,6 +59,8 @@ static const struct story stories[] = {
      {{FAILED}, {.id = 1, HELD, .exit_code = 1}},
      "1:failed 1:requeued"},
     {"an expedited failure, first seen held", {{.id = 1, HELD, .exit_code = 3}}, "1:failed"},
+    {"an expedited crash", {{RUNNING}, {.id = 1, HELD, .signal = 11}}, "1:started 1:failed"},
+    {"a deliberate hold after a cancellation", {{.id = 1, HELD, .signal = 15}}, ""},
     {"an expedited failure is released, and fails again",
      {{RUNNING},
       {.id = 1, .state = "EXPEDITING", .restarts = 1, .exit_code = 3},
