@@ -384,9 +384,10 @@ enum test {
     EXIT_CODE_IN_DOUBT, /* it may be 128 higher */
     SHELL_SIGNAL,       /* an exit code of 128+n: a shell's way to pass on signal n */
     SIGNAL,
-    SIGNAL_NEAR_LIMIT, /* a signal or a SHELL_SIGNAL, of a kind and at a time that --signal would
-                          send */
-    LAUNCH_ERROR,      /* one of Slurm's error codes in place of a signal */
+    SIGNAL_NEAR_LIMIT,   /* a signal or a SHELL_SIGNAL, of a kind and at a time that --signal would
+                            send */
+    LIMIT_AND_LOG_CAUSE, /* both SIGNAL_NEAR_LIMIT and LOG_CAUSE */
+    LAUNCH_ERROR,        /* one of Slurm's error codes in place of a signal */
     STEP_SIGNAL,
     STEP_FAILED,
     HAS_LIMIT,
@@ -499,6 +500,8 @@ static int64_t tested_number(enum test test, const struct snapshot *job, const s
         return job->signal <= LAST_SIGNAL || job->signal == SIGNAL_OUT_OF_MEMORY ? job->signal : 0;
     case SIGNAL_NEAR_LIMIT:
         return signal_near_limit(job);
+    case LIMIT_AND_LOG_CAUSE:
+        return job->log_cause ? signal_near_limit(job) : 0;
     case LAUNCH_ERROR:
         return job->signal > LAST_PLAIN_SIGNAL && job->sample.run_seconds < MINUTE;
     case STEP_SIGNAL:
