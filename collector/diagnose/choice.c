@@ -139,7 +139,7 @@ static bool is_more_specific(const struct signature *one, const struct signature
     return one < other && !text_equal(one->id, other->id);
 }
 
-/* Of two lines of one block, whether the upper says more than the lower, which is the best. */
+/* Whether `upper` says more than the best match so far, which is lower in the same block. */
 static bool says_more(const struct search *search, const struct signature *match,
                       const struct log_line *upper)
 {
@@ -201,7 +201,7 @@ static void consider(struct search *search, size_t index)
     const struct log_line *line = &search->lines->items[index];
     const struct signature *match;
 
-    /* What lies above is an earlier run's. */
+    /* The lines above Slurm's notice of a cancellation are an earlier run's, so stop there. */
     if (fits(search, LINES_CANCELLED, line))
         search->below.progress += PROGRESS_THAT_SURVIVES;
     if (!classify(search, line, &match))

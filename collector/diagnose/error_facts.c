@@ -16,20 +16,37 @@ struct finder {
     size_t place_line;
 };
 
-/* A site's own patterns for secrets apply to facts too. */
+static size_t count_occurrences(const char *text, const char *part)
+{
+    size_t count = 0;
+
+    for (const char *at = text; (at = strstr(at, part)); at++)
+        count++;
+    return count;
+}
+
+/* Whether the patterns for secrets mask any of the value, by itself or anywhere in its line. */
+static bool is_secret(const struct signatures *signatures, const char *value, const char *line)
+{
+    char *masked = patterns_replace(&signatures->classes[LINES_SECRET], line, "***");
+    bool is_masked = !masked || count_occurrences(masked, value) < count_occurrences(line, value);
+
+    free(masked);
+    return is_masked || signatures_fit(signatures, LINES_SECRET, value);
+}
+
+/* The first value of each kind is kept. */
 static void set_fact(struct finder *finder, enum fact_kind kind, struct span value,
                      const char *line)
 {
     struct facts *facts = &finder->diagnosis->facts;
 
+    if (kind != FACT_EXCEPTION && signatures_fit(finder->signatures, LINES_FREE_TEXT, line))
+        return;
     if (facts->values[kind][0] || !facts_set(facts, kind, value))
         return;
-
-    char *masked = patterns_replace(&finder->signatures->classes[LINES_SECRET], line, "***");
-
-    if (!masked || !strstr(masked, facts->values[kind]))
+    if (is_secret(finder->signatures, facts->values[kind], line))
         memset(facts->values[kind], 0, FACT_BYTES);
-    free(masked);
 }
 
 /* Keeps the first place that is in the owner's own code. */
@@ -57,7 +74,6 @@ static void offer_place(struct finder *finder, size_t index, const struct span *
         facts_set(&diagnosis->facts, FACT_LINE, number);
 }
 
-/* The first value of each kind is kept. */
 static void capture(struct finder *finder, const struct patterns *patterns, size_t index,
                     bool place_is_fact)
 {
@@ -78,9 +94,9 @@ static void capture(struct finder *finder, const struct patterns *patterns, size
 
 static void capture_frames_above(struct finder *finder, size_t index, bool place_is_fact)
 {
-    int strangers = 0;
+    int foreign_lines = 0;
 
-    while (index-- > 0 && !finder->diagnosis->location[0] && strangers <= LINES_AMONG_FRAMES) {
+    while (index-- > 0 && !finder->diagnosis->location[0] && foreign_lines <= LINES_AMONG_FRAMES) {
         const struct log_line *line = &finder->lines->items[index];
 
         if (line->role == ROLE_FRAME)
@@ -88,7 +104,7 @@ static void capture_frames_above(struct finder *finder, size_t index, bool place
         else if (line->role == ROLE_EXCEPTION || strstr(line->text, "Traceback (most recent"))
             break;
         else
-            strangers += log_line_says_something(finder->signatures, line);
+            foreign_lines += log_line_says_something(finder->signatures, line);
     }
 }
 

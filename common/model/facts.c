@@ -28,6 +28,8 @@ static const struct {
                    false},
     [FACT_FUNCTION] = {"function", DOTTED, 48, false},
     [FACT_VARIABLE] = {"variable", DOTTED, 48, false},
+    /* After one dash, a value may follow the letter at once, as in -pPASSWORD. */
+    [FACT_OPTION] = {"option", "@(-[A-Za-z]|--" NAME ")", 48, false},
 };
 
 const char *fact_kind_name(enum fact_kind kind)

@@ -21,8 +21,9 @@ enum fact_kind {
     FACT_SCRIPT,    /* with FACT_LINE, the place of the error in the owner's own code */
     FACT_LINE,
     FACT_SIZE,
-    FACT_FUNCTION, /* these two are names in the owner's code that it could not find */
-    FACT_VARIABLE,
+    FACT_FUNCTION, /* that is missing or failed */
+    FACT_VARIABLE, /* that is not set */
+    FACT_OPTION,   /* of a command line, without its value */
     FACT_KIND_COUNT
 };
 

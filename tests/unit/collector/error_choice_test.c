@@ -59,6 +59,35 @@ static const char *excerpt_of(struct diagnosis found)
 }
 
 static const char *const failed[][2] = {
+    {"fit.py: error: unrecognized arguments: --rate=0.1\n",
+     "gave fit.py arguments that it refuses, at --rate"},
+    {"fit.py: error: unrecognized arguments: -phunter2\n", "gave fit.py arguments that it refuses"},
+    {"fit.py: error: the following arguments are required: -d/--data\n",
+     "did not give fit.py the option --data"},
+    {SHELL "--epochs=3: command not found\n", "ran the option --epochs as if it were a command"},
+    {SHELL "41 Segmentation fault      (core dumped) ./sim a\n",
+     "crashed with a segmentation fault in sim"},
+    {SHELL "41 Killed      KEY=hunter2 ./sim\n", "had a process killed"},
+    {SHELL "[: : integer expression expected\n",
+     "stopped with an error at line 3 of its batch script"},
+    {"Error in eval(expr) : object 'meta' not found\nExecution halted\n",
+     "used the object meta, which R could not find"},
+    {"Exception in thread \"main\" java.lang.NullPointerException\n"
+     "\tat java.base/java.util.Objects.check(Objects.java:2)\n\tat lab.Sim.step(Sim.java:88)\n",
+     "stopped with a NullPointerException in Java at Sim.java line 88"},
+    {"g++: error: main.cpp: No such file or directory\n", "could not find main.cpp"},
+    {"FATAL:   could not open image /a/tools.sif: failed to retrieve path\n",
+     "could not start its container, because it could not open tools.sif"},
+    {"ModuleNotFoundError: No module named 'hf_transfer'\n",
+     "could not import the Python module hf_transfer"},
+    /* Neither a key, a message, nor a secret that its line repeats becomes a fact. */
+    {TOP(7) "KeyError: 'smith.csv: No such file or directory'\n",
+     "could not find a file or folder at fit.py line 7"},
+    {TOP(7) "ValueError: john.smith not found\n", "stopped with a ValueError at fit.py line 7"},
+    {TOP(7) "ValueError: smith: command not found\n", "could not find a command"},
+    {TOP(7) "FileNotFoundError: no record of\n   smith/john\n",
+     "could not find a file or folder at fit.py line 7"},
+    {"token=hunter2 sh: hunter2: command not found\n", "could not find a command"},
     /* The place */
     {TOP(7) LIBRARY "KeyError: 'a'\n", SAID_OF_KEY_ERROR},
     {TOP(7) FRAME("io.py", 3, "f", "x[9]") "IndexError: 9\n",
@@ -255,7 +284,7 @@ START_TEST(a_sites_signature_has_facts_but_none_that_it_masks)
 {
     static const char site[] = "[purged]\nsummary = lost a file\nfact_summary = lost {file}\n"
                                "fact_advice = Recall {file}.\nmatch = purged: (?<file>\\S+)\n"
-                               "[secret]\nmatch = patient\\d+\n";
+                               "[secret]\nmatch = patient\\d+|^lab_\\w+$\n";
     struct diagnosis found = diagnose_with(site, "purged: /scratch/a.nc\n", ERROR_NEAR_END);
 
     ck_assert_str_eq(summary_of(found), "lost a.nc");
@@ -263,6 +292,8 @@ START_TEST(a_sites_signature_has_facts_but_none_that_it_masks)
     found = diagnose_with(site, "purged: /scratch/patient7.nc\n", ERROR_NEAR_END);
     ck_assert_str_eq(summary_of(found), "lost a file");
     ck_assert_ptr_null(found.fact_advice);
+    found = diagnose_with(site, "purged: /scratch/lab_key\n", ERROR_NEAR_END);
+    ck_assert_str_eq(summary_of(found), "lost a file");
 }
 END_TEST
 
