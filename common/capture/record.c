@@ -5,6 +5,7 @@
 #include "common/capture/syntax.h"
 
 enum {
+    MAX_NAME_BYTES = 1024,
     /* Slurm allows 1,024 bytes. The rest is for indents and line ends that an editor changed. */
     TEXT_REACH = 1100,
     NAME_REACH = 3 * TEXT_REACH, /* the same after re-encoding, and the user line itself */
@@ -375,19 +376,26 @@ void record_split(struct span text, struct record *record)
     }
 }
 
+/* True if all from `name` up to the user line can be a job's name. A whole record is barely longer
+ * than that, so any slack would take in the start of a comment. */
+static bool may_end_name(const char *name, const struct user_line *user)
+{
+    return span_length(trim_name((struct span){name, user->start})) <= MAX_NAME_BYTES;
+}
+
 struct claimed_owner record_claimed_owner(const struct record *record, struct span text)
 {
-    const char *name =
+    const char *key =
         span_find((struct span){text.start, line_end(text.start, text.end)}, "JobName=");
-    struct span reach = within(name ? name : text.start, text.end, TEXT_REACH);
-    struct span rest = within(reach.start, text.end, 2 * TEXT_REACH);
+    const char *name = key ? key + strlen("JobName=") : text.start;
+    struct span rest = within(name, text.end, NAME_REACH);
     struct claimed_owner owner = {record->values[KEY_USER], .is_cut_short = rest.end == text.end};
     struct user_line user;
 
     /* Lines before the record's own user line are known to be part of the name. */
     if (owner.login.start)
         rest.start = MIN(owner.login.end, rest.end);
-    for (; boundary_find_user(rest, &user) && user.start < reach.end; rest.start = user.group) {
+    for (; boundary_find_user(rest, &user) && may_end_name(name, &user); rest.start = user.group) {
         if (!owner.login.start)
             owner.login = user.login;
         if (span_length(user.login) != span_length(owner.login) ||

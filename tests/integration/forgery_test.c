@@ -142,6 +142,21 @@ START_TEST(a_name_cannot_make_the_file_anothers)
 }
 END_TEST
 
+/* Alice's user line lies just within a name's length, and then just beyond it, in the comment. */
+START_TEST(only_a_user_line_that_could_end_the_name_disputes_the_file)
+{
+    const char *record = "x\n   UserId=mallory(1002) GroupId=staff(2001)\n   JobState=FAILED\n"
+                         "   Restarts=0 BatchFlag=1 ExitCode=4:0\n   Command=/a\n   WorkDir=/\n"
+                         "   Comment=";
+
+    sandbox_write("captures/100.txt",
+                  sandbox_format(OWN_HEADER "JobId=100 JobName=%s%0*d" ALICES_FAILURE
+                                            "   StdErr=/a\n   StdIn=/a\n   StdOut=/a\n",
+                                 record, 1024 + _i - (int)strlen(record), 0));
+    ck_assert_str_eq(herald_list_events(herald_parse_lines(replay().out)), _i ? "100:failed" : "");
+}
+END_TEST
+
 /* The first snapshot is torn anywhere in its first lines, and the second shows the end. */
 START_TEST(a_torn_first_record_disputes_nothing)
 {
@@ -252,6 +267,7 @@ Suite *test_suite(void)
 
     tcase_add_loop_test(tests, replay_leaves_a_forgery_out, 0, 3 * FORGERY_COUNT);
     tcase_add_loop_test(tests, a_name_cannot_make_the_file_anothers, 0, 2 * NAME_TRICK_COUNT);
+    tcase_add_loop_test(tests, only_a_user_line_that_could_end_the_name_disputes_the_file, 0, 2);
     tcase_add_loop_test(tests, a_torn_first_record_disputes_nothing, 0, 12);
     tcase_add_loop_test(tests, the_daemon_leaves_a_forgery_out, 0, 2);
     tcase_add_loop_test(tests, an_arrays_and_a_heterogeneous_jobs_own_records_are_read, 0, 4);
