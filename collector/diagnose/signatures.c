@@ -3,6 +3,7 @@
 #include "collector/diagnose/signatures.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 
 #include "common/base/charset.h"
@@ -89,7 +90,7 @@ static struct span unquoted(struct span value)
 }
 
 /* Quotes around a pattern may be meant to match, and may be meant to change its backslashes. A
- * wrong guess would match nothing, so they are refused. */
+ * wrong guess would match nothing, so they are refused, and so is what may be a comment. */
 static int add_unquoted_pattern(struct patterns *patterns, const char *text, struct error *err)
 {
     const struct quotes *quotes = opening_quotes(span_of(text));
@@ -105,6 +106,10 @@ static int add_unquoted_pattern(struct patterns *patterns, const char *text, str
                              "a pattern takes no quotes around it. Remove them; or, if the log's "
                              "line has them, put a backslash before the first");
     }
+    if (fnmatch("*[ \t][#;][ \t]*", text, FNM_NOESCAPE) == 0)
+        return error_set(err,
+                         "a comment needs a line of its own; if the log's line has that # or ;, "
+                         "put a backslash before it");
     return patterns_add(patterns, text, err);
 }
 

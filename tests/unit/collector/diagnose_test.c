@@ -308,6 +308,7 @@ END_TEST
 
 static const char *const mistakes[][2] = {
     {"[secret]\n\nmatch = \"lab_\\w+\"\n", "site.txt:3: a pattern takes no quotes"},
+    {"[secret]\nmatch = lab_\\w+  # ours\n", "site.txt:2: a comment needs a line of its own"},
     {"[noise]\nmatch = 'a' ; ours\n", "site.txt:2: a pattern takes no quotes"},
     {"[a]\nsummary = x\nafter_frame = “a”\n", "site.txt:3: a pattern takes no quotes"},
     {"match = a\n", "site.txt:1: expected a heading"},
