@@ -90,7 +90,7 @@ static struct span unquoted(struct span value)
 }
 
 /* Quotes around a pattern may be meant to match, and may be meant to change its backslashes. A
- * wrong guess would match nothing, so they are refused, and so is what may be a comment. */
+ * wrong guess would match nothing, so they are refused. */
 static int add_unquoted_pattern(struct patterns *patterns, const char *text, struct error *err)
 {
     const struct quotes *quotes = opening_quotes(span_of(text));
@@ -106,11 +106,14 @@ static int add_unquoted_pattern(struct patterns *patterns, const char *text, str
                              "a pattern takes no quotes around it. Remove them; or, if the log's "
                              "line has them, put a backslash before the first");
     }
-    if (fnmatch("*[ \t][#;][ \t]*", text, FNM_NOESCAPE) == 0)
-        return error_set(err,
-                         "a comment needs a line of its own; if the log's line has that # or ;, "
-                         "put a backslash before it");
     return patterns_add(patterns, text, err);
+}
+
+/* Under [secret], a comment that was taken for a part of the pattern would silently mask nothing.
+ */
+static bool may_end_in_comment(const char *pattern)
+{
+    return fnmatch("*[ \t][#;][ \t]*", pattern, 0) == 0;
 }
 
 static int choose(const char *value, const char *choices, struct error *err)
@@ -215,6 +218,9 @@ static int read_keys(struct loader *loader, struct span body, const char *word,
 
         if (signature)
             result = set_key(signature, key, value, loader->err);
+        else if (class == &loader->signatures->classes[LINES_SECRET] && may_end_in_comment(value))
+            result = error_set(loader->err, "a comment needs a line of its own; if the secret has "
+                                            "that # or ;, put a backslash before it");
         else if (span_in_list(key, "match"))
             result = add_unquoted_pattern(class, value, loader->err);
         else
