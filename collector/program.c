@@ -64,11 +64,24 @@ static struct strings make_environment(void)
     return environment;
 }
 
-static int judge_exit(const struct output *output, struct error *err)
+/* Slurm's commands start a complaint with "sacct: error: ", but our error names the program. */
+static struct span first_complaint(const char *name, const struct output *output)
 {
-    int status = output->status;
+    struct label own_name = label_printf("%s: ", name);
+    const char *const openings[] = {own_name.text, "error: "};
     struct span complaints = span_trim(span_of(buffer_text(&output->complaints)));
     struct span first = span_split(&complaints, '\n');
+
+    for (size_t i = 0; i < ARRAY_SIZE(openings); i++)
+        if (span_starts(first, openings[i]))
+            first.start += strlen(openings[i]);
+    return first;
+}
+
+static int judge_exit(const char *name, const struct output *output, struct error *err)
+{
+    int status = output->status;
+    struct span first = first_complaint(name, output);
 
     if (status == 0)
         return 0;
@@ -98,7 +111,7 @@ static int judge(enum process_result result, const struct program *program,
     case PROCESS_ENDED:
         break;
     }
-    return judge_exit(output, err);
+    return judge_exit(program->argv[0], output, err);
 }
 
 int program_run(const struct program *program, struct output *output, struct error *err)

@@ -467,6 +467,8 @@ START_TEST(it_says_what_it_could_not_ask)
     ASSERT_HAS(fails("7"), "this cluster has no accounting");
     fake_slurm_program("sacct", "echo Connection refused >&2; exit 1");
     ASSERT_HAS(fails("7"), "accounting cannot be asked: sacct: Connection refused");
+    fake_slurm_program("sacct", "echo sacct: error: Connection refused >&2; exit 1");
+    ASSERT_HAS(fails("7"), "accounting cannot be asked: sacct: Connection refused");
     stage_accounting("");
     ASSERT_HAS(fails("7"), "neither Slurm nor its accounting shows a job 7");
     stage_accounting("7;State=RUNNING\n");
