@@ -5,19 +5,15 @@
 #include "common/base/files.h"
 #include "common/base/log.h"
 
-#define SITE_FILE "/etc/jobherald/" CAPTURE_SETTINGS_NAME
-/* The unit names the file in this, so that it holds under a site's own ExecStart too. */
-#define FILE_VARIABLE "JOBHERALD_CAPTURE_SETTINGS"
-
 /* NULL if there is none to read. */
 static const char *settings_file(const struct arguments *arguments)
 {
-    const char *named = getenv(FILE_VARIABLE);
+    const char *named = getenv(CAPTURE_SETTINGS_VARIABLE);
 
     if (flag_given(arguments, "config"))
         return flag_value(arguments, "config");
     if (flag_given(arguments, "copy-settings"))
-        return files_inode(SITE_FILE) != 0 ? SITE_FILE : NULL;
+        return files_inode(CAPTURE_SETTINGS_OF_SITE) != 0 ? CAPTURE_SETTINGS_OF_SITE : NULL;
     return named && *named ? named : NULL;
 }
 
@@ -96,7 +92,7 @@ const struct command capture_command = {
         "Asks Slurm about every job, and writes DIR/JOBID.txt for the\n"
         "daemon to watch. Runs in the foreground until SIGTERM.\n\n"
         "  -c, --config FILE    settings with the names of these flags; a flag wins.\n"
-        "                       The packaged unit has " SITE_FILE "\n"
+        "                       The packaged unit has " CAPTURE_SETTINGS_OF_SITE "\n"
         "      --interval TIME  how often to ask; sooner if Slurm's MinJobAge is short\n"
         "      --keep TIME      how long to keep the file of a job that Slurm has forgotten,\n"
         "                       from its last change\n"

@@ -184,6 +184,22 @@ int capture_settings_read(struct capture_settings *settings, const char *path,
     return problems_report(&problems, report) ? -1 : 0;
 }
 
+struct signatures *capture_settings_site_signatures(void)
+{
+    const char *named = getenv(CAPTURE_SETTINGS_VARIABLE);
+    struct capture_settings settings = capture_settings_defaults();
+    struct settings_report report = {0};
+    struct signatures *signatures = NULL;
+    struct error err;
+
+    capture_settings_read(&settings, named && *named ? named : CAPTURE_SETTINGS_OF_SITE, &report);
+    if (settings.signatures)
+        signatures = signatures_load(settings.signatures, &err);
+    settings_report_free(&report);
+    capture_settings_free(&settings);
+    return signatures;
+}
+
 int capture_settings_take_flags(struct capture_settings *settings, const json_t *flags,
                                 struct error *err)
 {

@@ -8,6 +8,9 @@
 #include "daemon/settings/settings.h"
 
 #define CAPTURE_SETTINGS_NAME "capture.ini"
+#define CAPTURE_SETTINGS_OF_SITE "/etc/jobherald/" CAPTURE_SETTINGS_NAME
+/* The unit names the file in this, so that it holds under a site's own ExecStart too. */
+#define CAPTURE_SETTINGS_VARIABLE "JOBHERALD_CAPTURE_SETTINGS"
 
 struct capture_settings {
     int64_t interval_ms;
@@ -24,6 +27,10 @@ void capture_settings_free(struct capture_settings *settings);
  * `report`, and the settings are then only to be freed. */
 int capture_settings_read(struct capture_settings *settings, const char *path,
                           struct settings_report *report);
+
+/* The signatures that the site's file names, before the built-in ones. NULL if it names none, or if
+ * the caller cannot use them. The file's other mistakes do not matter. */
+struct signatures *capture_settings_site_signatures(void);
 
 /* Sets what the flags have, which is a map of texts by name. Stops at the first mistake. */
 int capture_settings_take_flags(struct capture_settings *settings, const json_t *flags,

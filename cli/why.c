@@ -1,5 +1,6 @@
 /* why.c - `jobherald why`: the collector's and the daemon's work for one job, at once and in
  * memory. */
+#include "cli/capture_settings.h"
 #include "cli/command.h"
 #include "cli/follow/folder.h"
 #include "cli/why/job_logs.h"
@@ -67,8 +68,11 @@ static enum exit_status run(const struct arguments *arguments)
         return usage_error(&why_command,
                            "job ids repeat between clusters, so SLURM_CLUSTERS must name one");
 
-    struct signatures *signatures = signatures_load(flag_value(arguments, "signatures"), &err);
+    const char *own = flag_value(arguments, "signatures");
+    struct signatures *signatures = own ? NULL : capture_settings_site_signatures();
 
+    if (!signatures)
+        signatures = signatures_load(own, &err);
     if (!signatures) {
         log_error("%s", err.text);
         return EXIT_USAGE;
@@ -90,7 +94,8 @@ const struct command why_command = {
         "For a job that has ended it reads the log, and prints the cause, the next step and the\n"
         "error's own lines. For a waiting job it says what holds it back, and when it should\n"
         "start. For a running job it gives its use so far.\n\n"
-        "      --signatures FILE  your own signatures, which come before the built-in ones\n"
+        "      --signatures FILE  your own signatures, in place of those of the site's "
+        "capture.ini\n"
         "      --json             one JSON object a line\n\n"
         "Exits with 0 if it has an answer, however the job ended, and with 1 if it finds no such\n"
         "job or cannot ask Slurm.\n",

@@ -460,6 +460,38 @@ START_TEST(it_fits_in_with_private_nodes_and_other_clusters)
 }
 END_TEST
 
+#define SITE_SIGNATURE "[purge]\nname = purge\nsummary = lost its input\nmatch = ^Purged\n"
+
+static const struct {
+    const char *settings;
+    const char *signatures;
+    bool is_used;
+} sites[] = {
+    {"signatures = site.txt\n", SITE_SIGNATURE, true},
+    {"user = unknown-on-this-host\nsignatures = site.txt\n", SITE_SIGNATURE, true},
+    {"logs = facts\n", SITE_SIGNATURE, false},
+    {"signatures = missing.txt\n", SITE_SIGNATURE, false},
+    {"signatures = site.txt\n", "[purge]\nmatch = (\n", false},
+};
+
+START_TEST(the_sites_signatures_are_used_if_they_can_be)
+{
+    stage();
+    add_job((struct staged){.id = 7});
+    write_log("7.log", "Purged: input.dat\n", 0);
+    sandbox_mkdir("etc");
+    sandbox_write("etc/capture.ini", sites[_i].settings);
+    sandbox_write("etc/site.txt", sites[_i].signatures);
+
+    struct command_result result =
+        run_with("JOBHERALD_CAPTURE_SETTINGS=etc/capture.ini", false, ARGS("why", "7"));
+
+    ASSERT_STATUS(result, 0);
+    ck_assert_str_eq(result.err, "");
+    ck_assert_int_eq(test_count(result.out, "lost its input"), sites[_i].is_used);
+}
+END_TEST
+
 START_TEST(it_says_what_it_could_not_ask)
 {
     stage();
@@ -502,6 +534,7 @@ Suite *test_suite(void)
     tcase_add_test(ended, each_component_of_a_heterogeneous_job_is_told);
     tcase_add_test(ended, with_no_id_it_takes_the_last_failure);
     tcase_add_loop_test(ended, a_forgotten_jobs_log_is_sought_by_its_id, 0, ROWS(lost_logs));
+    tcase_add_loop_test(ended, the_sites_signatures_are_used_if_they_can_be, 0, ROWS(sites));
     tcase_add_loop_test(live, a_waiting_jobs_reason_is_put_in_plain_words, 0, ROWS(waits));
     tcase_add_test(live, a_waiting_job_has_its_forecast_and_the_jobs_that_it_needs);
     tcase_add_test(live, a_running_job_has_its_use_so_far);
