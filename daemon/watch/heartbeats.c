@@ -14,6 +14,8 @@
 
 #define LOCAL_ALLOWANCE_MS (3 * SECOND_MS)
 #define SHARED_ALLOWANCE_MS MINUTE_MS /* an NFS client may show a replaced file for that long */
+/* A good round can take this long, if accounting, the logs and sinfo each use all their time. */
+#define SLOW_ROUND_MS (30 * SECOND_MS)
 
 enum {
     MISSED_ROUNDS = 4
@@ -70,10 +72,18 @@ static int read_heartbeat(const char *root, const char *path, struct heartbeat *
     return error;
 }
 
+/* How long the next good round may be awaited. */
+static int64_t patience_ms(const struct heartbeat *heartbeat, bool local)
+{
+    int64_t rounds_ms = MISSED_ROUNDS * heartbeat->period_ms;
+
+    if (!heartbeat->stopped && !heartbeat->failure[0])
+        rounds_ms = MAX(rounds_ms, heartbeat->period_ms + SLOW_ROUND_MS);
+    return rounds_ms + (local ? LOCAL_ALLOWANCE_MS : SHARED_ALLOWANCE_MS);
+}
+
 static void judge(struct followed *file, const struct heartbeat *heartbeat, bool local, int64_t now)
 {
-    int64_t allowance_ms = local ? LOCAL_ALLOWANCE_MS : SHARED_ALLOWANCE_MS;
-
     if (heartbeat->once) {
         file->health = COLLECTOR_NONE;
     } else if (file->health <= COLLECTOR_NONE) {
@@ -83,7 +93,7 @@ static void judge(struct followed *file, const struct heartbeat *heartbeat, bool
                heartbeat->good_round_ms != file->last.good_round_ms) {
         file->health = COLLECTOR_ALIVE;
         file->waiting_since = now;
-    } else if (now - file->waiting_since >= MISSED_ROUNDS * heartbeat->period_ms + allowance_ms) {
+    } else if (now - file->waiting_since >= patience_ms(heartbeat, local)) {
         file->health = COLLECTOR_LATE;
     }
     file->last = *heartbeat;

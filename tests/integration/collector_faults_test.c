@@ -122,15 +122,20 @@ START_TEST(a_collector_is_missed_only_when_its_rounds_are)
 
     struct process *collector = start_collector();
 
-    /* An idle cluster, for longer than a collector may be silent. */
+    /* An idle cluster, for longer than a collector may fail. */
     WAIT_UNTIL(test_count(sandbox_read("calls"), "squeue") >= (_i ? 4 : 100));
     ck_assert_int_eq(receiver_request_count(hook), 0);
-    if (_i == 0)
+    if (_i == 0) {
         process_kill(collector);
-    else if (_i == 1)
+        /* So far it might be in a slow round. */
+        fake_clock_advance(30000);
+        ck_assert_int_eq(receiver_request_count(hook), 0);
+        ASSERT_STATUS(STATUS(), 0);
+    } else if (_i == 1) {
         process_stop(collector);
-    else
+    } else {
         sandbox_write("down", "");
+    }
     ASSERT_HAS(receiver_await_text(hook, deaths[_i])->body, "watch_stale");
     ASSERT_STATUS(STATUS(), 1);
 
