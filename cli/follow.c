@@ -67,6 +67,7 @@ static struct settings *follow_settings(const struct arguments *arguments, const
     text_replace(&settings->state_dir, xasprintf("%s/state", folder));
     if (followed_cluster())
         text_replace(&settings->watches[0].cluster, xstrdup(followed_cluster()));
+    settings->watches[0].is_of_follow = true;
     settings->retention_ms = 30 * DAY_MS;
     for (size_t i = 0; i < settings->destination_count; i++) {
         settings->destinations[i].is_owners = true;

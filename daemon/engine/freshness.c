@@ -36,9 +36,24 @@ static struct verdict describe_blind(const struct watch *watch, struct cycle *cy
         "Run jobherald capture as root or SlurmUser, or make its user an operator with sacctmgr.");
 }
 
+static struct verdict describe_late_follow(struct cycle *cycle,
+                                           const struct collector_status *collector)
+{
+    const char *failure = collector->heartbeat.failure;
+
+    return stale(cycle_printf(cycle, "follow has not seen your jobs for %s",
+                              duration_label(collector->waited_ms / SECOND_MS).text),
+                 cycle_printf(cycle, "%s", failure[0] ? failure : "it gets no answer from Slurm"),
+                 "It keeps trying, and will say when it sees them again. If squeue works for you "
+                 "on its host, stop follow and start it again.");
+}
+
 static struct verdict describe_late(const struct watch_settings *settings, struct cycle *cycle,
                                     const struct collector_status *collector)
 {
+    if (settings->is_of_follow)
+        return describe_late_follow(cycle, collector);
+
     const char *failure = collector->heartbeat.failure;
     struct label waited = duration_label(collector->waited_ms / SECOND_MS);
     const char *news = cycle_printf(cycle, "has been silent for %s", waited.text);
@@ -153,6 +168,14 @@ static struct verdict judge(struct watch *watch, struct cycle *cycle,
     return fresh("is no longer expected to stay fresh");
 }
 
+static const char *describe_recovery(const struct watch_settings *settings, struct cycle *cycle,
+                                     const char *recovery)
+{
+    if (settings->is_of_follow)
+        return "follow sees your jobs again";
+    return cycle_printf(cycle, "watch %s %s", settings->name, recovery);
+}
+
 struct staleness freshness_check(struct watch *watch, struct cycle *cycle,
                                  const struct reader_status *reader, bool readable)
 {
@@ -165,7 +188,7 @@ struct staleness freshness_check(struct watch *watch, struct cycle *cycle,
 
     if (verdict.recovery)
         fault_end(cycle, EVENT_WATCH_STALE, settings->cluster, settings->name,
-                  cycle_printf(cycle, "watch %s %s", settings->name, verdict.recovery));
+                  describe_recovery(settings, cycle, verdict.recovery));
     if (staleness.summary && settings->stale_after_ms != 0)
         fault_begin(cycle, EVENT_WATCH_STALE, settings->cluster, settings->name,
                     (struct event_text){staleness.summary,

@@ -23,6 +23,7 @@ struct watch_settings {
     int64_t settle_ms;
     int64_t backfill_ms;    /* 0 for "none" */
     int64_t stale_after_ms; /* 0: off; or STALE_AFTER_AUTO */
+    bool is_of_follow;      /* `follow` runs its collector, so no admin is there to mend it */
 };
 
 /* How the events for a destination make messages. */

@@ -396,11 +396,16 @@ START_TEST(a_detached_one_says_when_it_is_blind_and_when_it_sees_again)
     fake_clock_advance(10000);
     ck_assert_int_eq(receiver_accepted_count(phone), 1);
     fake_slurm_program("squeue", "echo Unable to contact >&2; exit 1");
-    ASSERT_HAS(receiver_await_text(phone, "STALE")->text, "Unable to contact");
+
+    const char *text = receiver_await_text(phone, "follow has not seen your jobs")->text;
+
+    ASSERT_HAS(text, "Unable to contact");
+    ASSERT_LACKS(text, "heartbeat");
+    ASSERT_LACKS(text, "capture");
     mail_server_await(server, "STALE");
     stage("COMPLETED", NULL);
     fake_slurm_program("squeue", "cat queue");
-    receiver_await_text(phone, "no longer stale");
+    receiver_await_text(phone, "follow sees your jobs again");
     mail_server_await(server, "RECOVERED");
     WAIT_UNTIL(has_ended() == _i);
 }
