@@ -49,7 +49,7 @@ static bool list_callers_jobs(struct cycle *cycle, const struct call *call, stru
 static struct router router_of_caller(struct cycle *cycle, const struct call *call)
 {
     return (struct router){cycle->settings, cycle->now, cycle->command_mutes,
-                           choices_load(cycle->store, call->login, &cycle->texts), false};
+                           .choice = choices_load(cycle->store, call->login, &cycle->texts)};
 }
 
 static json_t *way_to_json(const struct router *router, const char *login, struct way way)

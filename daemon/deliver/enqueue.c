@@ -136,10 +136,9 @@ static void count_unheard(struct cycle *cycle, const struct event *event, enum u
 
 /* `sequence` is UNKNOWN for an event that is not stored yet. One that is may have been routed
  * before, and then goes only where it has not been. Without `is_final` it will be routed again. */
-static void route_and_queue(struct cycle *cycle, const struct event *event, int64_t sequence,
-                            bool is_final)
+static void route_and_queue(struct cycle *cycle, struct router router, const struct event *event,
+                            int64_t sequence, bool is_final)
 {
-    struct router router = router_for(cycle, event);
     struct routing routing = route_event(&router, event);
     bool is_stored = sequence != UNKNOWN;
 
@@ -197,7 +196,7 @@ void enqueue_event(struct cycle *cycle, const struct event *event)
     const char *login = event->snapshot.user;
 
     if (!login || !filters_name_unix_group(cycle, NULL)) {
-        route_and_queue(cycle, event, UNKNOWN, true);
+        route_and_queue(cycle, router_for(cycle, event), event, UNKNOWN, true);
         return;
     }
 
@@ -207,12 +206,20 @@ void enqueue_event(struct cycle *cycle, const struct event *event)
     with_groups.owner_groups = list_unix_groups(cycle, membership.names);
     /* An owner's events keep their order. */
     if (membership.state == MEMBERSHIP_KNOWN && !unix_group_waits_has_unrouted(cycle->store, login))
-        route_and_queue(cycle, &with_groups, UNKNOWN, true);
+        route_and_queue(cycle, router_for(cycle, event), &with_groups, UNKNOWN, true);
     else
         unix_group_waits_add(
             cycle->store, login,
             events_add(cycle->store, event, false, "its owner's groups are being looked up"),
             false);
+}
+
+void enqueue_recovery(struct cycle *cycle, const struct event *event, const char *fault_channel)
+{
+    struct router router = router_for(cycle, event);
+
+    router.fault_channel = fault_channel;
+    route_and_queue(cycle, router, event, UNKNOWN, true);
 }
 
 /* Returns false if there was no time for all. */
@@ -225,7 +232,8 @@ static bool release_waits(struct cycle *cycle, const char *login, struct unix_me
          (event =
               events_load(cycle->store, unix_group_waits_take(cycle->store, login, is_routed)));) {
         event->owner_groups = list;
-        route_and_queue(cycle, event, event->sequence, membership.state == MEMBERSHIP_KNOWN);
+        route_and_queue(cycle, router_for(cycle, event), event, event->sequence,
+                        membership.state == MEMBERSHIP_KNOWN);
         if (membership.state != MEMBERSHIP_KNOWN)
             unix_group_waits_add(cycle->store, login, event->sequence, true);
         event_destroy(event);

@@ -6,6 +6,8 @@
 
 /* The caller has claimed the event's id. */
 void enqueue_event(struct cycle *cycle, const struct event *event);
+/* The same for `recovered`. `fault_channel` was told of the fault by no route, or is NULL. */
+void enqueue_recovery(struct cycle *cycle, const struct event *event, const char *fault_channel);
 
 /* Queues an event for one destination, whatever the routes say. */
 void enqueue_for(struct cycle *cycle, const struct event *event, const char *destination);

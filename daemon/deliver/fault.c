@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "daemon/deliver/enqueue.h"
+#include "daemon/route/route.h"
 #include "daemon/store/events.h"
 #include "daemon/store/faults.h"
 
@@ -24,16 +25,18 @@ static struct event health_event(const struct cycle *cycle, enum event_kind kind
     return event;
 }
 
-static void raise_health(struct cycle *cycle, struct event event)
-{
-    if (event_ids_claim(cycle->store, &event.id))
-        enqueue_event(cycle, &event);
-}
-
 struct event fault_event(const struct cycle *cycle, enum event_kind kind, const char *cluster,
                          const char *subject, struct event_text text)
 {
     return health_event(cycle, kind, cluster, subject, fault_label(kind, cycle->now_ms), text);
+}
+
+void fault_record(struct cycle *cycle, const struct event *event, int64_t started_ms)
+{
+    struct router router = {cycle->settings, cycle->now, .command_mutes = cycle->command_mutes};
+
+    faults_open(cycle->store, event->subject, event->kind, started_ms,
+                route_fault_channel(&router, event));
 }
 
 void fault_begin(struct cycle *cycle, enum event_kind kind, const char *cluster,
@@ -41,8 +44,12 @@ void fault_begin(struct cycle *cycle, enum event_kind kind, const char *cluster,
 {
     if (faults_started_ms(cycle->store, subject, kind) != UNKNOWN)
         return;
-    faults_open(cycle->store, subject, kind, cycle->now_ms);
-    raise_health(cycle, fault_event(cycle, kind, cluster, subject, text));
+
+    struct event event = fault_event(cycle, kind, cluster, subject, text);
+
+    fault_record(cycle, &event, cycle->now_ms);
+    if (event_ids_claim(cycle->store, &event.id))
+        enqueue_event(cycle, &event);
     cycle_error(cycle, "%s. %s%s%s", text.summary, text.path_hint ? text.path_hint : "",
                 text.path_hint ? " " : "", text.hints);
 }
@@ -57,9 +64,14 @@ void fault_end(struct cycle *cycle, enum event_kind kind, const char *cluster, c
     summary = cycle_printf(cycle, "%s after %s", summary,
                            duration_label((cycle->now_ms - started_ms) / SECOND_MS).text);
 
+    struct event event =
+        health_event(cycle, EVENT_RECOVERED, cluster, subject, fault_label(kind, started_ms),
+                     (struct event_text){.summary = summary});
+    char *channel = faults_channel(cycle->store, subject, kind);
+
     faults_close(cycle->store, subject, kind);
-    raise_health(cycle, health_event(cycle, EVENT_RECOVERED, cluster, subject,
-                                     fault_label(kind, started_ms),
-                                     (struct event_text){.summary = summary}));
+    if (event_ids_claim(cycle->store, &event.id))
+        enqueue_recovery(cycle, &event, channel);
+    free(channel);
     cycle_note(cycle, "%s", summary);
 }

@@ -9,6 +9,9 @@
 void fault_begin(struct cycle *cycle, enum event_kind kind, const char *cluster,
                  const char *subject, struct event_text text);
 
+/* Opens the fault of an event that the caller tells by itself. */
+void fault_record(struct cycle *cycle, const struct event *event, int64_t started_ms);
+
 /* Raises `recovered` if such a fault is open. `summary` says what is well again. */
 void fault_end(struct cycle *cycle, enum event_kind kind, const char *cluster, const char *subject,
                const char *summary);

@@ -23,13 +23,9 @@
 
 static void respell(struct store *store, const char *old, const char *new)
 {
-    int64_t blocked_ms = faults_started_ms(store, old, EVENT_DESTINATION_BLOCKED);
-
     destinations_rename(store, old, new);
     people_forget(store, old);
-    faults_close(store, old, EVENT_DESTINATION_BLOCKED);
-    if (blocked_ms != UNKNOWN)
-        faults_open(store, new, EVENT_DESTINATION_BLOCKED, blocked_ms);
+    faults_rename_destination(store, old, new);
 }
 
 /* A destination whose name has changed only in case keeps all that it had. */

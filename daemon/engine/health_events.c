@@ -68,7 +68,7 @@ static void record_alarm(const struct health_events *events, struct cycle *cycle
     if (!event_ids_claim(cycle->store, &event->id))
         return;
     events_add(cycle->store, event, false, "posted directly, because no queue could be saved");
-    faults_open(cycle->store, event->subject, event->kind, events->alarm_ms);
+    fault_record(cycle, event, events->alarm_ms);
 }
 
 void health_events_raise(struct health_events *events, struct cycle *cycle, const json_t *status)

@@ -382,9 +382,22 @@ static void add_targets(struct routing *routing, const struct router *router,
 /* Stands in for a route. Its empty name is that of no route in the settings. */
 static const struct route_settings no_route = {.name = (char[]){""}, .quiet_hours = UNKNOWN};
 
-/* The first channel or list that the event is not about. */
-static void add_health_target(struct routing *routing, const struct router *router,
-                              const struct event *event)
+static void add_recovery_target(struct routing *routing, const struct router *router,
+                                const struct event *event)
+{
+    if (!router->fault_channel)
+        return;
+
+    struct target target = {settings_find_destination(router->settings, router->fault_channel),
+                            .route = &no_route};
+
+    if (target.destination && *position_of(routing, router, target.destination) == 0)
+        add_target(routing, router, target, event);
+}
+
+/* The first channel or list that the fault is not about. */
+static void add_fault_target(struct routing *routing, const struct router *router,
+                             const struct event *event)
 {
     const struct settings *settings = router->settings;
 
@@ -538,14 +551,27 @@ struct routing route_event(const struct router *router, const struct event *even
     add_target(&routing, router, choices_own_target(router, event), event);
     if (router->is_awaited)
         add_notify_target(&routing, router, event);
-    if (event_kind_in(event->kind, EVENTS_HEALTH) && routing.count == 0 &&
-        !routing.is_muted_somewhere)
-        add_health_target(&routing, router, event);
+    if (event->kind == EVENT_RECOVERED)
+        add_recovery_target(&routing, router, event);
+    else if (event_kind_in(event->kind, EVENTS_HEALTH) && routing.count == 0 &&
+             !routing.is_muted_somewhere)
+        add_fault_target(&routing, router, event);
     routing.skipped = list_reasons(&routing, router, keys, event);
     free(routing.positions);
     routing.positions = NULL;
     free(keys);
     return routing;
+}
+
+const char *route_fault_channel(const struct router *router, const struct event *fault)
+{
+    struct routing routing = route_event(router, fault);
+    const char *name = NULL;
+
+    if (routing.count > 0 && routing.targets[0].route == &no_route)
+        name = routing.targets[0].destination->name;
+    routing_free(&routing);
+    return name;
 }
 
 bool route_health_is_heard(const struct settings *settings)

@@ -34,11 +34,15 @@ struct router {
     const struct settings *command_mutes; /* holds only mutes; may be NULL */
     struct owner_choice choice;           /* of the event's owner */
     bool is_awaited;                      /* the event is an end that `me notify` asked for */
+    /* For `recovered`: the channel that was told of the fault by no route, or NULL. */
+    const char *fault_channel;
 };
 
-/* A health event that no route takes goes to the first channel or list. routing_free releases the
- * result. */
+/* A fault that no route takes goes to the first channel or list, and its recovery follows it there.
+ * routing_free releases the result. */
 struct routing route_event(const struct router *router, const struct event *event);
+/* The name of the channel that is told of the fault because no route takes it, or NULL. */
+const char *route_fault_channel(const struct router *router, const struct event *fault);
 /* The destination that an item of a `to` names for this event, or NULL. */
 const struct destination_settings *route_find_destination(const struct settings *settings,
                                                           const char *name,

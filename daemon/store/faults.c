@@ -8,10 +8,24 @@ int64_t faults_started_ms(struct store *store, const char *subject, enum event_k
                           ARGS(TEXT(subject), NUMBER(kind)));
 }
 
-void faults_open(struct store *store, const char *subject, enum event_kind kind, int64_t now_ms)
+void faults_open(struct store *store, const char *subject, enum event_kind kind, int64_t now_ms,
+                 const char *channel)
 {
-    sql_run(store, "REPLACE INTO episodes VALUES (?, ?, ?)",
-            ARGS(TEXT(subject), NUMBER(kind), NUMBER(now_ms)));
+    sql_run(store, "REPLACE INTO episodes VALUES (?, ?, ?, ?)",
+            ARGS(TEXT(subject), NUMBER(kind), NUMBER(now_ms), TEXT(channel)));
+}
+
+char *faults_channel(struct store *store, const char *subject, enum event_kind kind)
+{
+    return sql_one_text(store, "SELECT channel FROM episodes WHERE subject = ? AND kind = ?",
+                        ARGS(TEXT(subject), NUMBER(kind)));
+}
+
+void faults_rename_destination(struct store *store, const char *old, const char *new)
+{
+    sql_run(store,
+            "UPDATE OR REPLACE episodes SET subject = ? WHERE subject = ? AND kind IN (?, ?)",
+            ARGS(TEXT(new), TEXT(old), NUMBER(EVENT_DESTINATION_BLOCKED), NUMBER(EVENT_UNHEALTHY)));
 }
 
 void faults_close(struct store *store, const char *subject, enum event_kind kind)

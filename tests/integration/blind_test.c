@@ -204,6 +204,42 @@ START_TEST(a_collector_that_sees_no_jobs_is_not_healthy)
 }
 END_TEST
 
+static const struct {
+    const char *events; /* of the one route, which leads to the second channel */
+    bool is_muted;      /* while the fault begins */
+    int first_hears;    /* so many messages */
+    int second_hears;
+} recoveries[] = {
+    {"failures", false, 2, 0},    {"failures", true, 0, 0},   {"health", false, 0, 2},
+    {"watch_stale", false, 0, 1}, {"recovered", false, 2, 1},
+};
+
+START_TEST(the_first_channel_hears_of_a_recovery_only_if_it_heard_of_the_fault)
+{
+    struct receiver *first = RECEIVER(RECEIVER_SLACK);
+    struct receiver *second = RECEIVER(RECEIVER_SLACK);
+
+    HERALD_CONFIGURE(
+        receiver_section(first, "first"), receiver_section(second, "second"),
+        sandbox_format("[route r]\nto = second\nevents = %s\n", recoveries[_i].events));
+    sandbox_write("conf.d/mute.ini", recoveries[_i].is_muted ? "[mute m]\nevents = all\n" : "");
+
+    struct process *daemon = herald_start();
+
+    write_heartbeat(1, "sees_no_jobs=1\n");
+    fake_clock_advance(LONG_ENOUGH_MS);
+    assert_unhealthy("PrivateData=jobs");
+    process_stop(daemon);
+    sandbox_remove("conf.d/mute.ini");
+    herald_start();
+    write_heartbeat(2, "");
+    fake_clock_advance(LONG_ENOUGH_MS);
+    assert_healthy();
+    ck_assert_int_eq(receiver_accepted_count(first), recoveries[_i].first_hears);
+    ck_assert_int_eq(receiver_accepted_count(second), recoveries[_i].second_hears);
+}
+END_TEST
+
 START_TEST(accounting_that_is_down_is_a_warning_and_none_at_all_is_not)
 {
     HERALD_CONFIGURE("");
@@ -448,6 +484,9 @@ Suite *test_suite(void)
     tcase_add_loop_test(watches, an_idle_watch_is_stale_only_if_captures_arrive_in_vain, 0,
                         ARRIVAL_COUNT);
     tcase_add_loop_test(watches, a_collector_that_sees_no_jobs_is_not_healthy, 0, 3);
+    tcase_add_loop_test(watches,
+                        the_first_channel_hears_of_a_recovery_only_if_it_heard_of_the_fault, 0,
+                        ROWS(recoveries));
     tcase_add_loop_test(watches, accounting_that_is_down_is_a_warning_and_none_at_all_is_not, 0, 3);
     tcase_add_test(daemon, a_failed_reload_is_told_if_nobody_fixes_it);
     tcase_add_loop_test(daemon, a_state_that_cannot_be_saved_shows_everywhere_and_is_told_once, 0,

@@ -101,22 +101,19 @@ START_TEST(all_that_release_1_1_owed_is_sent_once)
     ck_assert_int_eq(messages_with(down, "Completed tasks: 3-4"), 1);
     ck_assert_int_eq(receiver_accepted_count(down), 5);
 
-    /* No route takes health, so the first channel hears that a destination is back. */
-    ck_assert_int_eq(messages_with(chat, "picky takes alerts again"), 1);
-
     /* The open fold waits for its array's end, and the next failure is no first one. */
-    ck_assert_int_eq(receiver_accepted_count(chat), 2);
+    ck_assert_int_eq(receiver_accepted_count(chat), 1);
     ck_assert_int_eq(receiver_times_told(chat, 211), 1);
     fake_job_append(
         FAKE_JOB(400, .user = "bob", .account = "chat", .array_job_id = 400, .array_task_id = "4"));
-    ASSERT_HAS(receiver_accepted(chat, 2)->text, "--array=0-2,4");
-    ASSERT_HAS(receiver_accepted(chat, 2)->text, "Completed tasks: 3");
+    ASSERT_HAS(receiver_accepted(chat, 1)->text, "--array=0-2,4");
+    ASSERT_HAS(receiver_accepted(chat, 1)->text, "Completed tasks: 3");
 
     ck_assert_int_eq(receiver_request_count(gone), 0);
     ASSERT_STATUS(HERALD("queue", "retry", "gone", "-c", "jobherald.ini"), 0);
     fake_clock_advance(2 * MINUTE_MS);
     ck_assert_str_eq(told(gone), "111:failed");
-    ck_assert_int_eq(receiver_accepted_count(chat), 3);
+    ck_assert_int_eq(receiver_accepted_count(chat), 2);
     ck_assert_str_eq(QUERY("queue", "--json"), "");
 }
 END_TEST

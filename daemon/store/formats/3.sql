@@ -132,5 +132,5 @@ CREATE TABLE IF NOT EXISTS people (destination TEXT, email TEXT, slack_id TEXT, 
 CREATE TABLE IF NOT EXISTS threads (destination TEXT, key BLOB, message TEXT, saved_at INT,
     PRIMARY KEY (destination, key)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS threads_by_time ON threads (saved_at);
-CREATE TABLE IF NOT EXISTS episodes (subject TEXT, kind INT, started_ms INT, PRIMARY KEY (subject,
-    kind)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS episodes (subject TEXT, kind INT, started_ms INT, channel TEXT,
+    PRIMARY KEY (subject, kind)) WITHOUT ROWID;

@@ -15,4 +15,5 @@ DROP INDEX jobs_by_het;
 ALTER TABLE array_records ADD COLUMN had_failed INT DEFAULT 0;
 ALTER TABLE array_records ADD COLUMN facts TEXT;
 ALTER TABLE array_records ADD COLUMN example TEXT;
+ALTER TABLE episodes ADD COLUMN channel TEXT;
 ALTER TABLE cursors ADD COLUMN problem_line INT;

@@ -28,6 +28,7 @@ enum subject {
     QUIET,
     BARE, /* a failure of which nothing else is known */
     SUSPECT,
+    WATCH_A_STALE,
     WATCH_A_RECOVERED,
     A_BLOCKED,
     A_RECOVERED,
@@ -38,6 +39,8 @@ static struct event make_event(enum subject subject)
     switch (subject) {
     case SUSPECT:
         return event_of_subject(EVENT_NODE_SUSPECT, "hex", "gpu02", "");
+    case WATCH_A_STALE:
+        return event_of_subject(EVENT_WATCH_STALE, "hex", "a", "");
     case WATCH_A_RECOVERED:
         return event_of_subject(EVENT_RECOVERED, "hex", "a", "");
     case A_BLOCKED:
@@ -159,8 +162,10 @@ static const struct {
     {TO_A "[mute m]\nevents = all\n", WATCH_A_RECOVERED, "muted by [mute m]"},
     {TO_A "[mute m]\nevents = all\nuser = bob\n", WATCH_A_RECOVERED, "a:r"},
     {TO_A "[mute m]\nevents = all\nto = a\nqos = !x\n", WATCH_A_RECOVERED, "a:r"},
-    {CHANNELS "[route r]\nto = d\nevents = failures\n", WATCH_A_RECOVERED, "c:"},
-    {CHANNELS "[route r]\nto = dm\nevents = all\n", WATCH_A_RECOVERED, "c:"},
+    {CHANNELS "[route r]\nto = d\nevents = failures\n", WATCH_A_STALE, "c:"},
+    {CHANNELS "[route r]\nto = d\nevents = failures\n", WATCH_A_RECOVERED,
+     "[route r] excludes it by events"},
+    {CHANNELS "[route r]\nto = dm\nevents = all\n", WATCH_A_STALE, "c:"},
     {CHANNELS "[route r]\nto = d\nevents = health\n", WATCH_A_RECOVERED, "d:r"},
     {CHANNELS TO_A, A_BLOCKED, "c:"},
     {CHANNELS TO_A "[mute m]\nevents = health\nto = a\n", WATCH_A_RECOVERED,
