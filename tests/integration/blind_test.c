@@ -1,7 +1,10 @@
 /* The ways in which alerts can stop without an error, each beside its healthy look-alike. */
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "support/fake_slurm.h"
@@ -114,35 +117,55 @@ static const char *const causes[ARRIVAL_COUNT] = {
     [MISNAMED] = "2.log does not match the watch's pattern",
 };
 
+/* The file comes whole and with the fake clock's time, whenever the daemon looks. */
+static void move_in(const char *name, int age)
+{
+    struct timespec then = {.tv_sec = time(NULL) - age};
+
+    ck_assert_int_eq(
+        utimensat(AT_FDCWD, "staged", (struct timespec[]){then, then}, AT_SYMLINK_NOFOLLOW), 0);
+    ck_assert_int_eq(rename("staged", sandbox_format("captures/%s", name)), 0);
+}
+
+static void put_file(const char *name, const char *text, int age)
+{
+    sandbox_write("staged", text);
+    move_in(name, age);
+}
+
+static void put_link(const char *name)
+{
+    ck_assert_int_eq(symlink("../elsewhere", "staged"), 0);
+    move_in(name, 0);
+}
+
 static void arrive(enum arrival arrival)
 {
     const char *capture = fake_job_snapshot(FAKE_JOB(2, .state = "COMPLETED"));
 
     if (arrival == JUNK || arrival == JUNK_AGAIN || arrival == ONE_NOTE)
-        sandbox_write("captures/2.txt", "scontrol: command not found\n");
+        put_file("2.txt", "scontrol: command not found\n", 0);
     if (arrival == JUNK)
-        sandbox_write("captures/3.txt", "scontrol: command not found\n");
+        put_file("3.txt", "scontrol: command not found\n", 0);
     if (arrival == JUNK_AGAIN) {
-        sandbox_age("captures/2.txt", -1000);
         fake_clock_advance(8000);
-        sandbox_write("captures/2.txt", "scontrol: command not found, again\n");
-        sandbox_age("captures/2.txt", -2000);
+        put_file("2.txt", "scontrol: command not found, again\n", 0);
     }
     if (arrival == LINKS) {
         sandbox_write("elsewhere", capture);
-        ck_assert_int_eq(symlink("../elsewhere", "captures/2.txt"), 0);
-        ck_assert_int_eq(symlink("../elsewhere", "captures/3.txt"), 0);
+        put_link("2.txt");
+        put_link("3.txt");
     }
-    if (arrival == MISNAMED || arrival == OLD_COPY)
-        sandbox_write("captures/2.log", capture);
+    if (arrival == MISNAMED)
+        put_file("2.log", capture, 0);
     if (arrival == OLD_COPY)
-        sandbox_age("captures/2.log", 2 * A_WHILE_AGO);
+        put_file("2.log", capture, 2 * A_WHILE_AGO);
     if (arrival == OWN_LOG) {
-        sandbox_write("captures/cron.log", "no jobs\n");
-        sandbox_write("captures/cron.log.1", "no jobs\n");
+        put_file("cron.log", "no jobs\n", 0);
+        put_file("cron.log.1", "no jobs\n", 0);
     }
     if (arrival == OTHER_WATCHS)
-        sandbox_write("captures/2.gpu", capture);
+        put_file("2.gpu", capture, 0);
 }
 
 START_TEST(an_idle_watch_is_stale_only_if_captures_arrive_in_vain)
@@ -152,6 +175,7 @@ START_TEST(an_idle_watch_is_stale_only_if_captures_arrive_in_vain)
     HERALD_CONFIGURE("pattern = *.txt\n", receiver_section(hook, "hook"), QUICK,
                      _i == OTHER_WATCHS ? "[watch gpu]\ndirectory = captures\npattern = *.gpu\n"
                                         : "");
+    fake_clock_start();
     fake_job_append(FAKE_JOB(1, .state = "COMPLETED"));
     fake_job_append(FAKE_JOB(9, .state = "PENDING"));
     sandbox_age("captures/1.txt", A_WHILE_AGO);
