@@ -347,7 +347,7 @@ static void print_summary(const struct settings *settings, const struct capture_
     print_fact("state in %s, details kept for %s", settings->state_dir,
                duration_label(settings->retention_ms / SECOND_MS).text);
     print_control(&output);
-    if (!route_health_is_heard(settings))
+    if (!route_health_is_heard(settings, NULL))
         print_warning(&output, HEALTH_UNHEARD ". " HEALTH_UNHEARD_REMEDY);
     for (size_t i = 0; i < settings->watch_count; i++)
         print_watch(&output, &settings->watches[i], &checks[i]);

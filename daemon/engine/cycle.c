@@ -206,7 +206,8 @@ static void save_setup(const struct engine *engine, struct cycle *cycle)
     meta_set_number(cycle->store, META_RETENTION_MS, engine->settings->retention_ms);
     meta_set_text(cycle->store, META_RELOAD_ERROR, engine->reload_error);
     meta_set_text(cycle->store, META_METRICS_ERROR, engine->publisher.metrics_error);
-    meta_set_number(cycle->store, META_HEALTH_IS_HEARD, route_health_is_heard(engine->settings));
+    meta_set_number(cycle->store, META_HEALTH_IS_HEARD,
+                    route_health_is_heard(engine->settings, cycle->command_mutes));
     mutes_clear_settings(cycle->store);
     for (const struct mute_settings *mute = engine->settings->mutes;
          mute < engine->settings->mutes + engine->settings->mute_count; mute++)
@@ -316,8 +317,10 @@ int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct err
     notice_clock_step(engine);
     store_begin(engine->store);
     scheduler_apply_answers(engine->scheduler, &cycle);
-    if (handle_calls(engine->control, &cycle))
+    if (handle_calls(engine->control, &cycle)) {
         forget_command_mutes(engine);
+        engine->unsaved = true;
+    }
     if (!engine->command_mutes)
         engine->command_mutes = command_mutes_load(engine->store, cycle.now);
     cycle.command_mutes = engine->command_mutes;

@@ -574,10 +574,10 @@ const char *route_fault_channel(const struct router *router, const struct event 
     return name;
 }
 
-bool route_health_is_heard(const struct settings *settings)
+bool route_health_is_heard(const struct settings *settings, const struct settings *command_mutes)
 {
     /* So late that only the mutes with no end apply. */
-    const struct router router = {settings, .now = INT32_MAX * 2LL};
+    const struct router router = {settings, .now = INT32_MAX * 2LL, .command_mutes = command_mutes};
     struct event event = event_of_subject(EVENT_WATCH_STALE, "", "", "");
     struct routing routing = route_event(&router, &event);
     bool is_heard = routing.count > 0;

@@ -53,8 +53,8 @@ bool route_names_destination(const struct settings *settings, const struct strin
                              const struct destination_settings *destination);
 /* The kinds that the mute silences. One that picks some jobs leaves health alone. */
 int64_t route_muted_kinds(const struct mute_settings *mute);
-/* False if these settings would send the health event `watch_stale` nowhere. */
-bool route_health_is_heard(const struct settings *settings);
+/* False if the health event `watch_stale` would go nowhere. `command_mutes` may be NULL. */
+bool route_health_is_heard(const struct settings *settings, const struct settings *command_mutes);
 /* True if a mute for all destinations, or for that one, matches the event. */
 bool route_is_muted(const struct router *router, const struct event *event,
                     const struct destination_settings *destination);

@@ -497,6 +497,19 @@ START_TEST(check_and_status_say_if_nobody_would_hear_of_health)
 }
 END_TEST
 
+START_TEST(status_says_if_a_command_has_muted_health_for_ever)
+{
+    HERALD_CONFIGURE("[destination hook]\ntype = stdout\n");
+    herald_start();
+    ASSERT_STATUS(QUERY("mute", "--events", "all", "--for", "1h"), 0);
+    ASSERT_LACKS(QUERY("status").out, "nobody would hear");
+    ASSERT_STATUS(QUERY("mute", "--events", "all", "--until", "forever"), 0);
+    ASSERT_HAS(QUERY("status").out, "nobody would hear");
+    ASSERT_STATUS(QUERY("unmute", "2"), 0);
+    ASSERT_LACKS(QUERY("status").out, "nobody would hear");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("blind");
@@ -518,6 +531,7 @@ Suite *test_suite(void)
     tcase_add_test(daemon, metrics_that_cannot_be_written_are_a_warning);
     tcase_add_loop_test(daemon, check_and_status_say_if_nobody_would_hear_of_health, 0,
                         ROWS(audiences));
+    tcase_add_test(daemon, status_says_if_a_command_has_muted_health_for_ever);
     tcase_add_test(delivery, a_server_that_refuses_every_owner_is_not_healthy);
     tcase_add_test(delivery, what_was_given_up_is_shown_while_it_can_be_retried);
     tcase_add_test(delivery, failures_that_reach_nobody_are_counted_by_reason);
