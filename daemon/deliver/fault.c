@@ -31,23 +31,38 @@ struct event fault_event(const struct cycle *cycle, enum event_kind kind, const 
     return health_event(cycle, kind, cluster, subject, fault_label(kind, cycle->now_ms), text);
 }
 
-void fault_record(struct cycle *cycle, const struct event *event, int64_t started_ms)
+static struct fault_audience audience_of(const struct cycle *cycle, const struct event *event)
 {
     struct router router = {cycle->settings, cycle->now, .command_mutes = cycle->command_mutes};
 
-    faults_open(cycle->store, event->subject, event->kind, started_ms,
-                route_fault_channel(&router, event));
+    return route_fault_audience(&router, event);
+}
+
+void fault_record(struct cycle *cycle, const struct event *event, int64_t started_ms)
+{
+    struct fault_audience audience = audience_of(cycle, event);
+
+    faults_open(cycle->store, event->subject, event->kind, started_ms, audience.channel,
+                audience.is_muted);
+}
+
+static bool has_outlasted_its_mute(const struct cycle *cycle, const struct event *event)
+{
+    return faults_is_muted(cycle->store, event->subject, event->kind) &&
+           !audience_of(cycle, event).is_muted;
 }
 
 void fault_begin(struct cycle *cycle, enum event_kind kind, const char *cluster,
                  const char *subject, struct event_text text)
 {
-    if (faults_started_ms(cycle->store, subject, kind) != UNKNOWN)
-        return;
-
     struct event event = fault_event(cycle, kind, cluster, subject, text);
+    int64_t started_ms = faults_started_ms(cycle->store, subject, kind);
 
-    fault_record(cycle, &event, cycle->now_ms);
+    if (started_ms == UNKNOWN)
+        started_ms = cycle->now_ms;
+    else if (!has_outlasted_its_mute(cycle, &event))
+        return;
+    fault_record(cycle, &event, started_ms);
     if (event_ids_claim(cycle->store, &event.id))
         enqueue_event(cycle, &event);
     cycle_error(cycle, "%s. %s%s%s", text.summary, text.path_hint ? text.path_hint : "",

@@ -5,7 +5,8 @@
 #include "common/model/event.h"
 #include "daemon/deliver/current_cycle.h"
 
-/* Raises `kind` and logs it, unless the fault is open already. */
+/* Raises `kind` and logs it, unless the fault is open already. One that a mute kept from everyone
+ * is raised again by the first call after that mute. */
 void fault_begin(struct cycle *cycle, enum event_kind kind, const char *cluster,
                  const char *subject, struct event_text text);
 

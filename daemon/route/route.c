@@ -563,15 +563,17 @@ struct routing route_event(const struct router *router, const struct event *even
     return routing;
 }
 
-const char *route_fault_channel(const struct router *router, const struct event *fault)
+struct fault_audience route_fault_audience(const struct router *router, const struct event *fault)
 {
     struct routing routing = route_event(router, fault);
-    const char *name = NULL;
+    struct fault_audience audience = {0};
 
-    if (routing.count > 0 && routing.targets[0].route == &no_route)
-        name = routing.targets[0].destination->name;
+    if (routing.count == 0)
+        audience.is_muted = routing.is_muted || routing.is_muted_somewhere;
+    else if (routing.targets[0].route == &no_route)
+        audience.channel = routing.targets[0].destination->name;
     routing_free(&routing);
-    return name;
+    return audience;
 }
 
 bool route_health_is_heard(const struct settings *settings, const struct settings *command_mutes)

@@ -41,8 +41,11 @@ struct router {
 /* A fault that no route takes goes to the first channel or list, and its recovery follows it there.
  * routing_free releases the result. */
 struct routing route_event(const struct router *router, const struct event *event);
-/* The name of the channel that is told of the fault because no route takes it, or NULL. */
-const char *route_fault_channel(const struct router *router, const struct event *fault);
+struct fault_audience {
+    const char *channel; /* the name of one that is told though no route takes it; or NULL */
+    bool is_muted;       /* nobody is told, because of a mute */
+};
+struct fault_audience route_fault_audience(const struct router *router, const struct event *fault);
 /* The destination that an item of a `to` names for this event, or NULL. */
 const struct destination_settings *route_find_destination(const struct settings *settings,
                                                           const char *name,

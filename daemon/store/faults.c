@@ -9,16 +9,22 @@ int64_t faults_started_ms(struct store *store, const char *subject, enum event_k
 }
 
 void faults_open(struct store *store, const char *subject, enum event_kind kind, int64_t now_ms,
-                 const char *channel)
+                 const char *channel, bool is_muted)
 {
-    sql_run(store, "REPLACE INTO episodes VALUES (?, ?, ?, ?)",
-            ARGS(TEXT(subject), NUMBER(kind), NUMBER(now_ms), TEXT(channel)));
+    sql_run(store, "REPLACE INTO episodes VALUES (?, ?, ?, ?, ?)",
+            ARGS(TEXT(subject), NUMBER(kind), NUMBER(now_ms), TEXT(channel), NUMBER(is_muted)));
 }
 
 char *faults_channel(struct store *store, const char *subject, enum event_kind kind)
 {
     return sql_one_text(store, "SELECT channel FROM episodes WHERE subject = ? AND kind = ?",
                         ARGS(TEXT(subject), NUMBER(kind)));
+}
+
+bool faults_is_muted(struct store *store, const char *subject, enum event_kind kind)
+{
+    return sql_one_number(store, "SELECT is_muted FROM episodes WHERE subject = ? AND kind = ?",
+                          ARGS(TEXT(subject), NUMBER(kind))) == 1;
 }
 
 void faults_rename_destination(struct store *store, const char *old, const char *new)

@@ -7,11 +7,13 @@
 
 /* When the subject's fault of this kind began; UNKNOWN if it is not in one. */
 int64_t faults_started_ms(struct store *store, const char *subject, enum event_kind kind);
-/* `channel` is the one that is told of the fault because no route takes it, or NULL. */
+/* `channel` is the one that is told of the fault because no route takes it, or NULL. `is_muted` is
+ * true if a mute keeps it from everyone. */
 void faults_open(struct store *store, const char *subject, enum event_kind kind, int64_t now_ms,
-                 const char *channel);
+                 const char *channel, bool is_muted);
 /* That channel, or NULL. The caller frees it. */
 char *faults_channel(struct store *store, const char *subject, enum event_kind kind);
+bool faults_is_muted(struct store *store, const char *subject, enum event_kind kind);
 void faults_rename_destination(struct store *store, const char *old, const char *new);
 void faults_close(struct store *store, const char *subject, enum event_kind kind);
 /* The subjects that are in a fault of this kind. */

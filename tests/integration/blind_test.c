@@ -230,7 +230,7 @@ END_TEST
 
 static const struct {
     const char *events; /* of the one route, which leads to the second channel */
-    bool is_muted;      /* while the fault begins */
+    bool is_muted;      /* the fault, but not its recovery */
     int first_hears;    /* so many messages */
     int second_hears;
 } recoveries[] = {
@@ -246,7 +246,8 @@ START_TEST(the_first_channel_hears_of_a_recovery_only_if_it_heard_of_the_fault)
     HERALD_CONFIGURE(
         receiver_section(first, "first"), receiver_section(second, "second"),
         sandbox_format("[route r]\nto = second\nevents = %s\n", recoveries[_i].events));
-    sandbox_write("conf.d/mute.ini", recoveries[_i].is_muted ? "[mute m]\nevents = all\n" : "");
+    sandbox_write("conf.d/mute.ini",
+                  recoveries[_i].is_muted ? "[mute m]\nevents = watch_stale\n" : "");
 
     struct process *daemon = herald_start();
 
@@ -254,13 +255,32 @@ START_TEST(the_first_channel_hears_of_a_recovery_only_if_it_heard_of_the_fault)
     fake_clock_advance(LONG_ENOUGH_MS);
     assert_unhealthy("PrivateData=jobs");
     process_stop(daemon);
-    sandbox_remove("conf.d/mute.ini");
     herald_start();
     write_heartbeat(2, "");
     fake_clock_advance(LONG_ENOUGH_MS);
     assert_healthy();
     ck_assert_int_eq(receiver_accepted_count(first), recoveries[_i].first_hears);
     ck_assert_int_eq(receiver_accepted_count(second), recoveries[_i].second_hears);
+}
+END_TEST
+
+/* In the second case the fault ends under the mute. */
+START_TEST(a_fault_that_outlasts_a_mute_is_told_once_after_it)
+{
+    struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
+
+    HERALD_CONFIGURE(receiver_section(hook, "hook"));
+    herald_start();
+    ASSERT_STATUS(QUERY("mute", "--events", "all", "--for", "30s"), 0);
+    write_heartbeat(1, "sees_no_jobs=1\n");
+    fake_clock_advance(10000);
+    assert_unhealthy("PrivateData=jobs");
+    if (_i == 1)
+        write_heartbeat(2, "");
+    ck_assert_int_eq(receiver_request_count(hook), 0);
+    fake_clock_advance(2 * LONG_ENOUGH_MS);
+    ck_assert_int_eq(count_told(hook, "watch_stale"), _i == 0);
+    ck_assert_int_eq(receiver_request_count(hook), _i == 0);
 }
 END_TEST
 
@@ -524,6 +544,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(watches,
                         the_first_channel_hears_of_a_recovery_only_if_it_heard_of_the_fault, 0,
                         ROWS(recoveries));
+    tcase_add_loop_test(watches, a_fault_that_outlasts_a_mute_is_told_once_after_it, 0, 2);
     tcase_add_loop_test(watches, accounting_that_is_down_is_a_warning_and_none_at_all_is_not, 0, 3);
     tcase_add_test(daemon, a_failed_reload_is_told_if_nobody_fixes_it);
     tcase_add_loop_test(daemon, a_state_that_cannot_be_saved_shows_everywhere_and_is_told_once, 0,

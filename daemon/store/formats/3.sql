@@ -133,4 +133,4 @@ CREATE TABLE IF NOT EXISTS threads (destination TEXT, key BLOB, message TEXT, sa
     PRIMARY KEY (destination, key)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS threads_by_time ON threads (saved_at);
 CREATE TABLE IF NOT EXISTS episodes (subject TEXT, kind INT, started_ms INT, channel TEXT,
-    PRIMARY KEY (subject, kind)) WITHOUT ROWID;
+    is_muted INT, PRIMARY KEY (subject, kind)) WITHOUT ROWID;

@@ -16,4 +16,5 @@ ALTER TABLE array_records ADD COLUMN had_failed INT DEFAULT 0;
 ALTER TABLE array_records ADD COLUMN facts TEXT;
 ALTER TABLE array_records ADD COLUMN example TEXT;
 ALTER TABLE episodes ADD COLUMN channel TEXT;
+ALTER TABLE episodes ADD COLUMN is_muted INT;
 ALTER TABLE cursors ADD COLUMN problem_line INT;
