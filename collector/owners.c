@@ -50,7 +50,8 @@ static void note_job(struct owner *owner, const struct squeue_row *row, struct m
         return;
     }
     owner->is_running |= class != STATE_WAITING && class != STATE_HELD_FLAG;
-    if (map_find(seen, MAP_KEY(submission.id)))
+    /* A COMPLETING job has done its work, and may stay in the queue for ever. */
+    if (span_is(row->state, "COMPLETING") || map_find(seen, MAP_KEY(submission.id)))
         return;
     map_get(seen, MAP_KEY(submission.id), 0);
     owner->live = array_grow(owner->live, owner->live_count, sizeof(submission));

@@ -53,6 +53,7 @@ static const struct {
     {"a waiting child", {{DRIVER}, {11, "PENDING", .submitted = 30}}, 11},
     {"a running child", {{DRIVER}, {11, "RUNNING", .submitted = 30}}, 11},
     {"a child that has ended", {{DRIVER}, {11, "COMPLETED", .submitted = 30}}, UNKNOWN},
+    {"a child that is completing", {{DRIVER}, {11, "COMPLETING", .submitted = 30}}, UNKNOWN},
     {"another owner's", {{DRIVER}, {11, "RUNNING", .submitted = 30, .is_others = true}}, UNKNOWN},
     {"one from before its start", {{DRIVER}, {11, "RUNNING", .submitted = 19}}, UNKNOWN},
     {"a child in its first second",
