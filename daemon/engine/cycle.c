@@ -274,6 +274,13 @@ static int reopen_if_needed(struct engine *engine, struct error *err)
     return engine->store_is_lost ? -1 : 0;
 }
 
+static void load_command_mutes(struct engine *engine, struct cycle *cycle)
+{
+    if (!engine->command_mutes)
+        engine->command_mutes = command_mutes_load(engine->store, cycle->now);
+    cycle->command_mutes = engine->command_mutes;
+}
+
 static void forget_command_mutes(struct engine *engine)
 {
     settings_destroy(engine->command_mutes);
@@ -316,14 +323,13 @@ int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct err
     engine->ticks += kind == CYCLE_TICK;
     notice_clock_step(engine);
     store_begin(engine->store);
+    load_command_mutes(engine, &cycle);
     scheduler_apply_answers(engine->scheduler, &cycle);
     if (handle_calls(engine->control, &cycle)) {
         forget_command_mutes(engine);
+        load_command_mutes(engine, &cycle);
         engine->unsaved = true;
     }
-    if (!engine->command_mutes)
-        engine->command_mutes = command_mutes_load(engine->store, cycle.now);
-    cycle.command_mutes = engine->command_mutes;
     if (!enqueue_waiting(&cycle))
         engine->waker.wake(engine->waker.context);
     for (struct watch *watch = engine->watches; watch; watch = watch->next)

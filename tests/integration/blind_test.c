@@ -284,6 +284,22 @@ START_TEST(a_fault_that_outlasts_a_mute_is_told_once_after_it)
 }
 END_TEST
 
+START_TEST(a_commands_mute_holds_back_the_news_of_a_blocked_destination)
+{
+    struct receiver *revoked = RECEIVER(RECEIVER_SLACK);
+    struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
+
+    RECEIVER_SCRIPT(revoked, .status = 404, .body = "no_service");
+    HERALD_CONFIGURE(receiver_section(revoked, "ops"), receiver_section(hook, "hook"));
+    herald_start();
+    ASSERT_STATUS(QUERY("mute", "--events", "health", "--for", "1h"), 0);
+    fake_job_append(FAKE_JOB(1));
+    fake_clock_advance(5000);
+    assert_unhealthy("no_service");
+    ck_assert_int_eq(count_told(hook, "destination_blocked"), 0);
+}
+END_TEST
+
 START_TEST(accounting_that_is_down_is_a_warning_and_none_at_all_is_not)
 {
     HERALD_CONFIGURE("");
@@ -535,6 +551,7 @@ Suite *test_suite(void)
     Suite *suite = suite_create("blind");
     TCase *watches = sandbox_add_case(suite, "watches");
     TCase *daemon = sandbox_add_case(suite, "daemon");
+    TCase *mutes = sandbox_add_case(suite, "mutes");
     TCase *delivery = sandbox_add_case(suite, "delivery");
 
     tcase_add_test(watches, a_script_that_stops_while_a_job_runs_is_told_once_across_a_restart);
@@ -544,7 +561,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(watches,
                         the_first_channel_hears_of_a_recovery_only_if_it_heard_of_the_fault, 0,
                         ROWS(recoveries));
-    tcase_add_loop_test(watches, a_fault_that_outlasts_a_mute_is_told_once_after_it, 0, 2);
+    tcase_add_loop_test(mutes, a_fault_that_outlasts_a_mute_is_told_once_after_it, 0, 2);
     tcase_add_loop_test(watches, accounting_that_is_down_is_a_warning_and_none_at_all_is_not, 0, 3);
     tcase_add_test(daemon, a_failed_reload_is_told_if_nobody_fixes_it);
     tcase_add_loop_test(daemon, a_state_that_cannot_be_saved_shows_everywhere_and_is_told_once, 0,
@@ -552,7 +569,8 @@ Suite *test_suite(void)
     tcase_add_test(daemon, metrics_that_cannot_be_written_are_a_warning);
     tcase_add_loop_test(daemon, check_and_status_say_if_nobody_would_hear_of_health, 0,
                         ROWS(audiences));
-    tcase_add_test(daemon, status_says_if_a_command_has_muted_health_for_ever);
+    tcase_add_test(mutes, status_says_if_a_command_has_muted_health_for_ever);
+    tcase_add_test(mutes, a_commands_mute_holds_back_the_news_of_a_blocked_destination);
     tcase_add_test(delivery, a_server_that_refuses_every_owner_is_not_healthy);
     tcase_add_test(delivery, what_was_given_up_is_shown_while_it_can_be_retried);
     tcase_add_test(delivery, failures_that_reach_nobody_are_counted_by_reason);
