@@ -56,7 +56,7 @@ done
 wait_until "job $fails to hold its 30 MB" \
     grep -qsE '^MaxRAM=([3-9][0-9]{4}|[0-9]{6})K' "captures/$fails.txt"
 held_file=$(stat -c '%i %y' "captures/$held.txt")
-assert_equal "modes" "750 640" "$(stat -c %a captures) $(stat -c %a "captures/$fails.txt")"
+assert_equal "modes" "700 600" "$(stat -c %a captures) $(stat -c %a "captures/$fails.txt")"
 
 note "A collector without rights"
 install -d -o nobody unprivileged
