@@ -27,6 +27,12 @@ static bool is_ruled(const char *text)
     return strlen(text) >= SHORTEST_RULE && !text[strspn(text, "-=*%")];
 }
 
+/* IPython points at a frame's own line with an arrow in the margin. */
+static bool starts_with_arrow(const char *text)
+{
+    return text[0] == '-' && text[strspn(text, "-")] == '>';
+}
+
 static bool name_one_file(const char *frame, const char *other)
 {
     return strncmp(frame, other, strcspn(frame, ",") + 1) == 0;
@@ -111,14 +117,17 @@ static void mark_traceback(struct blocks *blocks, struct log_lines *lines)
         *traceback = (struct traceback){.is_survived = true};
         line->role = ROLE_IGNORED;
     } else if (fits(blocks, LINES_FRAME, line->text)) {
-        if (!traceback->in_frames)
+        if (!traceback->in_frames) {
             traceback->first_frame = index;
+            traceback->is_survived |= fits(blocks, LINES_SITE_FRAME, line->text);
+        }
         traceback->in_frames = true;
         traceback->has_own_frame = traceback->has_own_frame || is_own_frame(blocks, line->text);
         traceback->last_frame = index;
         traceback->indent = indent;
         line->role = ROLE_FRAME;
-    } else if (traceback->in_frames && indent > 0 && indent >= traceback->indent) {
+    } else if (traceback->in_frames &&
+               ((indent > 0 && indent >= traceback->indent) || starts_with_arrow(line->text))) {
         line->role = ROLE_SOURCE;
     } else if (traceback->in_frames) {
         end_traceback(blocks, lines);

@@ -281,6 +281,14 @@ static size_t leave_out_dying_words(struct search *search)
     return before;
 }
 
+/* Slurm's own notices are not the job's dying words, though they stand among those. */
+static void consider_late_notices(struct search *search, size_t signal_line)
+{
+    for (size_t index = search->lines->count; index-- > signal_line && has_time(search);)
+        if (fits(search, LINES_LATE_NOTICE, &search->lines->items[index]))
+            consider(search, index);
+}
+
 /* The nearest line in that direction that says something; or else `from`. */
 static size_t neighbour(const struct search *search, size_t from, int direction)
 {
@@ -346,6 +354,8 @@ struct choice choose_error(const struct signatures *signatures, const struct log
     size_t index = leave_out_dying_words(&search);
     struct choice choice = {0};
 
+    if (strictness != FATAL_ERROR_AT_END)
+        consider_late_notices(&search, index);
     while (index > lines->first_judged && is_in_reach(&search))
         consider(&search, --index);
     choice.may_be_further_up = may_be_further_up(&search);

@@ -4,7 +4,8 @@
 #include "common/base/clock.h"
 
 enum {
-    REACH_BELOW = 2, /* beyond the error's own block */
+    REACH_BELOW = 2,         /* beyond the error's own block */
+    REACH_BELOW_HEADING = 5, /* if the error's message only starts in the next line */
     REACH_ABOVE = 120,
     LINES_AMONG_FRAMES = 8, /* that other ranks may print in the middle of a traceback */
 };
@@ -92,6 +93,11 @@ static void capture(struct finder *finder, const struct patterns *patterns, size
     }
 }
 
+static bool ends_traceback(const struct log_line *line)
+{
+    return line->role == ROLE_EXCEPTION || (line->role == ROLE_IGNORED && line->after_frame);
+}
+
 static void capture_frames_above(struct finder *finder, size_t index, bool place_is_fact)
 {
     int foreign_lines = 0;
@@ -101,7 +107,7 @@ static void capture_frames_above(struct finder *finder, size_t index, bool place
 
         if (line->role == ROLE_FRAME)
             capture(finder, &finder->signatures->classes[LINES_FRAME], index, place_is_fact);
-        else if (line->role == ROLE_EXCEPTION || strstr(line->text, "Traceback (most recent"))
+        else if (ends_traceback(line) || strstr(line->text, "Traceback (most recent"))
             break;
         else
             foreign_lines += log_line_says_something(finder->signatures, line);
@@ -140,6 +146,7 @@ size_t error_facts_find(const struct signatures *signatures, const struct log_li
 {
     const struct signature *signature = choice->signature;
     size_t matched = choice->matched;
+    size_t reach = signature->shown > 0 ? REACH_BELOW_HEADING : REACH_BELOW;
     struct finder finder = {signatures, lines, diagnosis, matched};
 
     capture(&finder, &signature->match, matched, true);
@@ -147,8 +154,7 @@ size_t error_facts_find(const struct signatures *signatures, const struct log_li
     capture(&finder, &signature->fact, matched, true);
     for (size_t index = matched + 1; index < lines->count && clock_monotonic_ms() <= deadline_ms;
          index++) {
-        if (index > matched + REACH_BELOW &&
-            lines->items[index].block != lines->items[matched].block)
+        if (index > matched + reach && lines->items[index].block != lines->items[matched].block)
             break;
         capture(&finder, &signature->fact, index, true);
     }

@@ -24,9 +24,9 @@ enum {
 
 #define WORD_MARK "{word}"
 #define CLASS_NAMES                                                                                \
-    "prefix,frame,top_frame,worker_frame,library_path,exception_line,caught,chained,wrapper,"      \
-    "innermost,heading,explanation,trace,redraw,afterword,noise,progress,succeeded,survived,"      \
-    "cancelled,step_cancelled,task_killed,free_text,secret"
+    "prefix,frame,top_frame,worker_frame,site_frame,library_path,exception_line,caught,chained,"   \
+    "wrapper,innermost,heading,explanation,trace,redraw,afterword,noise,progress,succeeded,"       \
+    "survived,cancelled,late_notice,step_cancelled,task_killed,free_text,secret"
 
 struct loader {
     struct signatures *signatures;

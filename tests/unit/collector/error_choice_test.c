@@ -17,6 +17,12 @@
 #define RULE "--------------------------------------------------------------------------\n"
 #define TIMED_OUT                                                                                  \
     "slurmstepd: error: *** JOB 1 ON n CANCELLED AT 2026-01-01T00:00:00 DUE TO TIME LIMIT ***\n"
+#define OOM_NOTICE "slurmstepd: error: Detected 2 oom_kill events in StepId=1.batch\n"
+#define OPENACC                                                                                    \
+    "Current file:  /a/flow.f90\n    function: step\n    line:  12\nThis file was compiled: "      \
+    "-acc=gpu\n"
+#define JULIA_ERROR "ERROR: LoadError: DivideError: integer division\n"
+#define CRASH_REPORT(path) "** This crash report has been saved to disk as " path " **\n"
 #define SHELL "/var/spool/slurmd/job1/slurm_script: line 3: "
 #define BAR(percent) "\r" #percent "%|##   | " #percent "/100 [00:01<00:01, 9.5it/s]"
 
@@ -181,11 +187,62 @@ static const char *const failed[][2] = {
      "but cannot be loaded as requested: \"R/4\"\n   Try: \"module spider R/4\"\n",
      "could not load the module R/4"},
 
+    /* Errors that look alike */
+    {"execvp error on file ./sim (Permission denied)\n", "was not allowed to run sim"},
+    {"execvp error on file ./sim (No such file or directory)\n", "could not find the command sim"},
+    {OPENACC, "stopped with an OpenACC error at flow.f90 line 12"},
+    {OPENACC "Rebuild this file with -gpu=cc80\n",
+     "uses a build that does not fit the GPU or its driver"},
+    {TRACEBACK FRAME("/sw/easybuild/bin/arch.py", 2, "<module>",
+                     "f()") "KeyError: 'os'\n" JULIA_ERROR,
+     "stopped with a DivideError in Julia"},
+    {TRACEBACK FRAME("/sw/easybuild/software/trim/trim.py", 2, "<module>",
+                     "f()") "KeyError: 'a'\n" JULIA_ERROR,
+     "stopped with a KeyError at trim.py line 2"},
+    {KEY_ERROR JULIA_ERROR, SAID_OF_KEY_ERROR},
+    {"# noon: ERROR: the sheet has no rows\n", "stopped with an error"},
+    {"reading\n# stop on any error: see below\n", "-"},
+    {"#\n#  SIGSEGV (0xb) at pc=0x1, pid=7\n#\n", "crashed with a segmentation fault"},
+    {"epoch 1\n" TIMED_OUT OOM_NOTICE, "ran out of memory"},
+    {"epoch 1\n" TIMED_OUT OOM_NOTICE "started again\nreading\n" KEY_ERROR, SAID_OF_KEY_ERROR},
+    {CRASH_REPORT("/a/dump.1") TIMED_OUT, "crashed, and wrote a crash report"},
+    {CRASH_REPORT("/a/ServiceHost/dump.1") TIMED_OUT, "-"},
+
+    /* Particular programs */
+    {TOP(9) "nbclient.exceptions.CellExecutionError: in this cell:\nCell In[2], line 1\n----> 1 "
+            "x[9]\n\nIndexError: 9\n",
+     "stopped with an IndexError"},
+    {"run.sh: 4: .: Can't open ./paths\n", "could not find paths"},
+    {"run.sh: 4: cd: can't cd to /a/run7\n", "could not find run7"},
+    {RULE "A process or daemon was unable to complete a TCP connection\nto n2\n" RULE,
+     "had ranks that could not reach each other over the network"},
+    {"[n1] mca_btl_tcp_frag_send: writev error (0x10, 80)\n\tBad address(1)\n[n1:7] send.c:3 "
+     "FATAL\n",
+     "gave MPI a buffer that is not valid"},
+    {"Error in rule sort:\n    shell:\n        tr '\n' ' '\n    (command exited with non-zero exit "
+     "code)\n",
+     "failed in the rule sort"},
+    {"a: /lib/libc.so.6: version `GLIBC_2.34' not found\nThere was a crash.\nThis is the entire "
+     "stack trace of all threads:\n *** Break *** segmentation violation\n",
+     "needs a newer libc.so.6"},
+    {"File ~/fit.py:7, in load(a)\n      6 b = 1\n----> 7 c[a]\n\nFile "
+     "/env/site-packages/t.py:1200, in get(k)\n-> 1200 raise KeyError(k)\n\nKeyError: 'lr'\n",
+     SAID_OF_KEY_ERROR},
+    {"Error using readtable (line 9)\nThe sheet\nhas no\nrows.\n\nError in fit (line 4)\n",
+     "stopped with an error in MATLAB at fit line 4"},
+    {"Error using check (line 9)\nNo rows.\n\nError in fit (line 4)\n",
+     "stopped with an error in MATLAB at check line 9"},
+    {"a.o: undefined reference to `mesh::Grid::refine(int)'\n",
+     "could not link, because nothing defines refine"},
+    {"a.o: undefined reference to `std::vector<int>::at(int)'\n", "failed to compile something"},
+    {"libm9.so: undefined reference to `std::f()@GLIBCXX_3.4.30'\n",
+     "needs a newer system library"},
+
     /* No error word */
-    {"reading\nThe folder is not empty, pass --force\n", "stopped just after a complaint"},
+    {"reading\nThe folder is not empty, pass --force\n", "stopped with a complaint"},
     {"The folder is not empty, pass --force\nreading the second sheet\n", "-"},
     {"a\nLoading required package: sf\n", "-"},
-    {"the sheet lists 3 plates, and the run has four\n", "stopped just after a complaint"},
+    {"the sheet lists 3 plates, and the run has four\n", "stopped with a complaint"},
     {"Loading the five sample sheets from disk\n", "-"},
 };
 
@@ -212,6 +269,8 @@ static const char *const completed[][2] = {
     {TRACEBACK LIBRARY "EOFError\n", "-"},
     {INNER(3, "f()") LIBRARY "EOFError\n", "stopped with an EOFError at fit.py line 3"},
     {"MeanAbsoluteError: 0.21\n", "-"},
+    {TIMED_OUT OOM_NOTICE "saved\n", "-"},
+    {"# ERROR: no plot\n", "-"},
     {"The folder is not empty, pass --force\n", "-"},
 };
 
@@ -239,6 +298,8 @@ static const struct {
      "the grid is odd\nMPI_ABORT was invoked on rank 1"},
     {"a\nb\nc\nd\ne\nf\ng token=1\n----\nsrun: error: n1: task 0: Exited with exit code 1\n", "",
      "b\nc\nd\ne\nf\ng token=***"},
+    {TRACEBACK FRAME("/etc/site.py", 2, "<module>", "f()") "KeyError: 'os'\n" JULIA_ERROR, "",
+     "ERROR: LoadError: DivideError: integer division"},
     {"epoch 1\nepoch 2\nsaving\n", "", "epoch 2\nsaving"},
 };
 
