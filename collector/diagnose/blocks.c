@@ -129,6 +129,7 @@ static void mark_traceback(struct blocks *blocks, struct log_lines *lines)
     } else if (traceback->in_frames &&
                ((indent > 0 && indent >= traceback->indent) || starts_with_arrow(line->text))) {
         line->role = ROLE_SOURCE;
+        line->has_arrow = starts_with_arrow(line->text);
     } else if (traceback->in_frames) {
         end_traceback(blocks, lines);
     } else if (fits(blocks, LINES_CHAINED, line->text)) {

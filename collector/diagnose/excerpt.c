@@ -85,6 +85,19 @@ static void pick_block(struct picks *picks, size_t from, int wanted)
         pick(picks, block);
 }
 
+/* Picks the line with an arrow among the source lines next to `from`. False if there is none. */
+static bool pick_arrow(struct picks *picks, size_t from, int direction)
+{
+    const struct log_lines *lines = picks->lines;
+
+    for (size_t index = from + (size_t)direction;
+         index < lines->count && lines->items[index].role == ROLE_SOURCE;
+         index += (size_t)direction)
+        if (lines->items[index].has_arrow)
+            return pick(picks, index);
+    return false;
+}
+
 static struct excerpt quote_picks(const struct picks *picks)
 {
     struct excerpt excerpt = {0};
@@ -110,8 +123,10 @@ struct excerpt excerpt_of_error(const struct signatures *signatures, const struc
     pick(&picks, choice->shown);
     pick(&picks, choice->matched);
     pick(&picks, place_line);
-    if (has_frame && place_line + 1 < lines->count &&
-        lines->items[place_line + 1].role == ROLE_SOURCE)
+    if (!has_frame)
+        pick_arrow(&picks, choice->matched, -1);
+    else if (!pick_arrow(&picks, place_line, 1) && place_line + 1 < lines->count &&
+             lines->items[place_line + 1].role == ROLE_SOURCE)
         pick(&picks, place_line + 1);
     /* Outside a traceback nothing says where an error starts and ends. */
     if (has_frame || lines->items[choice->matched].role == ROLE_EXCEPTION) {

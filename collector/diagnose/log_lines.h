@@ -26,6 +26,7 @@ struct log_line {
     enum line_role role;
     size_t block;     /* the index of its block's first line. Chained exceptions are one block */
     bool after_frame; /* the first line after some frames, whatever it says */
+    bool has_arrow;   /* of the source lines that IPython quotes, the one that ran */
     /* The rest are of an exception. */
     enum exception_fate fate;
     bool is_announced;  /* a logger's line stands above its traceback */

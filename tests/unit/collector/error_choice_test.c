@@ -300,6 +300,10 @@ static const struct {
      "b\nc\nd\ne\nf\ng token=***"},
     {TRACEBACK FRAME("/etc/site.py", 2, "<module>", "f()") "KeyError: 'os'\n" JULIA_ERROR, "",
      "ERROR: LoadError: DivideError: integer division"},
+    {"File ~/fit.py:7, in f()\n      6 b = 1\n----> 7 c[a]\n\nKeyError: 1\n", "~/fit.py:7",
+     "File ~/fit.py:7, in f()\n----> 7 c[a]\nKeyError: 1"},
+    {"Cell In[2], line 1\n----> 1 c[a]\n      2 b = 1\n\nKeyError: 1\n", "",
+     "----> 1 c[a]\nKeyError: 1"},
     {"epoch 1\nepoch 2\nsaving\n", "", "epoch 2\nsaving"},
 };
 
