@@ -49,7 +49,8 @@ start_member() {
 # start_daemon NAME. The receiver NAME-copy gets a copy of all that the daemon posts.
 start_daemon() {
     is_running "$1-copy" || start_receiver "$1-copy"
-    manual_block ini >"$WORK/$1.ini"
+    # The recorded captures are too old for the default.
+    manual_block ini | sed "/^\[watch /a backfill = all" >"$WORK/$1.ini"
     cat >>"$WORK/$1.ini" <<END
 [daemon]
 state_dir = $WORK/$1.state

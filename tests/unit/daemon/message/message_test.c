@@ -260,7 +260,7 @@ END_TEST
 
 START_TEST(a_summary_is_green_only_if_every_task_went_well)
 {
-    struct array_outcome tasks = {.completed = 7};
+    static struct array_outcome tasks = {.completed = 7};
 
     event.kind = EVENT_ARRAY_FINISHED;
     event.tasks = &tasks;
