@@ -1,7 +1,5 @@
 /* The collector and `follow` on a Slurm that is slow, or is set up in an unusual way. */
-#include <errno.h>
 #include <pwd.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include "support/fake_slurm.h"
@@ -26,12 +24,15 @@
     "  for (i = 1; i <= count; i++) printf \"%s%s\", v[names[i]], delimiter; print \"\" }' rows"
 #define ENDED "2026-01-02T03:04:10"
 
+static bool is_nobody;
+
 /* `variable` may be NULL. */
 static const struct process_options *with(const char *variable)
 {
     static const char *env[5];
-    static const struct process_options options = {.env = env};
+    static struct process_options options = {.env = env};
 
+    options.as_nobody = is_nobody;
     env[0] = fake_slurm_options()->env[0];
     env[1] = sandbox_format("HOME=%s", sandbox_absolute("home"));
     env[2] = "XDG_STATE_HOME=";
@@ -39,14 +40,20 @@ static const struct process_options *with(const char *variable)
     return &options;
 }
 
-/* Slurm limits root in nothing. Call it before any thread starts. */
+/* Slurm limits root in nothing. */
 static void become_ordinary_user(void)
 {
-    if (geteuid() != 0)
-        return;
-    if (unshare(CLONE_NEWUSER) < 0)
-        sandbox_skip(sandbox_format("no user namespace: %s", strerror(errno)));
-    sandbox_write("/proc/self/uid_map", sandbox_format("%u 0 1", getpwnam("nobody")->pw_uid));
+    is_nobody = geteuid() == 0;
+
+    struct command_result trial = herald_command(with(NULL), ARGS("--version"));
+
+    if (trial.status != 0)
+        sandbox_skip(sandbox_format("no user namespace: %s", trial.err));
+}
+
+static const struct passwd *my_user(void)
+{
+    return is_nobody ? getpwnam("nobody") : getpwuid(geteuid());
 }
 
 static const char *replace(const char *text, const char *old, const char *new)
@@ -61,8 +68,8 @@ static const char *replace(const char *text, const char *old, const char *new)
 
 static const char *as_mine(const char *text)
 {
-    text = replace(text, "1001", sandbox_format("%u", geteuid()));
-    return replace(text, "alice", getpwuid(geteuid())->pw_name);
+    text = replace(text, "1001", sandbox_format("%u", my_user()->pw_uid));
+    return replace(text, "alice", my_user()->pw_name);
 }
 
 static void start_slurm(void)
@@ -339,8 +346,8 @@ END_TEST
 
 START_TEST(private_nodes_are_not_even_asked_for)
 {
-    become_ordinary_user();
     start_slurm();
+    become_ordinary_user();
     configure("300", _i ? "nodes" : "usage", "(null)");
     add_my_job(1, "FAILED");
     process_await_stdout(START("follow"), "FAILED: job1 (1)");
@@ -351,8 +358,8 @@ END_TEST
 /* Slurm allows 30 requests at once, and two a second. A call makes two. */
 START_TEST(follow_takes_half_of_a_rate_limit_and_ends_first)
 {
-    become_ordinary_user();
     start_slurm();
+    become_ordinary_user();
     configure("300", "none", "rl_enable");
     for (int id = 1; id <= 150; id++)
         add_my_job(id, "RUNNING");
@@ -372,12 +379,12 @@ END_TEST
 
 START_TEST(a_site_collector_keeps_to_a_rate_limit_unless_it_is_exempt)
 {
-    become_ordinary_user();
     start_slurm();
+    become_ordinary_user();
     configure("300", "none", "rl_enable");
     if (_i)
-        sandbox_write("config",
-                      replace(sandbox_read("config"), "64030", sandbox_format("%u", geteuid())));
+        sandbox_write("config", replace(sandbox_read("config"), "64030",
+                                        sandbox_format("%u", my_user()->pw_uid)));
     for (int id = 1; id <= 150; id++)
         add_my_job(id, "RUNNING");
     fake_slurm_program("sstat", "for ids; do :; done; echo $ids | tr , '\\n' >>measured");

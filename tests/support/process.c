@@ -219,8 +219,12 @@ struct process *process_start(const struct process_options *options, const char 
     process->stdout_path = sandbox_absolute(sandbox_format("process-%d.out", number));
     process->stderr_path = sandbox_absolute(sandbox_format("process-%d.log", number));
     process->notify_path = sandbox_absolute(sandbox_format("process-%d.notify", number));
-    argv[0] = sandbox_keep(strdup(chosen.program ? chosen.program : JOBHERALD_PROGRAM));
-    extend(argv, 1, args);
+
+    /* Only a process with one thread may unshare, and ThreadSanitizer gives every fork a second. */
+    size_t count = chosen.as_nobody ? extend(argv, 0, ARGS("unshare", "--map-user=nobody")) : 0;
+
+    count = extend(argv, count, ARGS(chosen.program ? chosen.program : JOBHERALD_PROGRAM));
+    extend(argv, count, args);
     build_environment(env, &chosen, listen_for_notifications(process, number));
 
     int streams[] = {open_or_fail(chosen.input ? chosen.input : "/dev/null", O_RDONLY),

@@ -20,6 +20,7 @@ struct process_options {
     const char *input;      /* a file for stdin; default: /dev/null */
     bool terminal;          /* stdout and stderr are one terminal, read by process_stdout */
     bool obey_permissions;  /* file modes hold even when the tests run as root */
+    bool as_nobody;         /* a user namespace shows it the test's user as "nobody" */
     bool faults;            /* it obeys faults.h */
     bool may_leak;          /* no leak check at its exit */
 };
