@@ -31,8 +31,9 @@ test     bindfs:bindfs              bindfs:bindfs
 test     fusermount3:fuse3          fusermount3:fuse3
 test     lowdown:lowdown            lowdown:lowdown
 test     groff:groff-base           groff:groff-base
-test     -                          libasan
-test     -                          libubsan
+test     ld.lld:lld                 ld.lld:lld
+test     -                          libasan-static
+test     -                          libubsan-static
 threads  -                          libtsan
 fuzz     clang:clang                clang:clang
 fuzz     libclang-rt-dev            compiler-rt
