@@ -340,7 +340,7 @@ static struct answer judge(const struct destination_settings *destination,
 
 const struct destination_type slack_type = {
     .rules = {"slack", GROUPING_CHANNEL, HTTP_KEYS REPORT_KEYS SLACK_API_KEYS, .required = "url",
-              .own_urls = SLACK_URLS, .id_key = {"slack_id"}},
+              .own_urls = SLACK_URLS, .id_key = {.name = "slack_id"}},
     .max_events = CHAT_MAX_EVENTS,
     .pace = {.gap_ms = 1000},
     .transport = &http_transport,
@@ -368,7 +368,7 @@ static struct request render_direct(const struct post *post)
 
 const struct destination_type slack_dm_type = {
     .rules = {"slack_dm", GROUPING_PER_OWNER, CONNECTION_KEYS SLACK_API_KEYS "fallback",
-              .required = "token_file", .id_key = {"slack_id"}},
+              .required = "token_file", .id_key = {.name = "slack_id"}},
     .max_events = CHAT_MAX_EVENTS,
     .pace = {.gap_ms = 1000},
     .transport = &http_transport,

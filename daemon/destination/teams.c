@@ -272,7 +272,7 @@ static const char *find_id(const struct owner *owner)
 const struct destination_type teams_type = {
     .rules = {"teams", GROUPING_CHANNEL, HTTP_KEYS REPORT_KEYS "email", .required = "url",
               .own_urls = "https://*.@(logic.azure.com|powerplatform.com)[:/]*",
-              .id_key = {"teams_id"}},
+              .id_key = {.name = "teams_id"}},
     .max_events = CHAT_MAX_EVENTS,
     .pace =
         {.gap_ms = 1000, .burst = 10, .refill_ms = 20000, .period_posts = 25, .period_ms = 301000},
