@@ -163,8 +163,10 @@ static void add_run(struct search *search, const struct job_file *file, const st
     struct entry_header header = {time(NULL), NULL};
     struct capture_entry entry = {0};
 
+    if (!run->is_final || run->is_placeholder)
+        return;
     /* squeue and scontrol never show NODE_FAIL or PREEMPTED for a run that is requeued. */
-    if (!run->is_final || (next && span_in_list(run->state, "NODE_FAIL,PREEMPTED")))
+    if (next && span_in_list(run->state, "NODE_FAIL,PREEMPTED"))
         return;
     row.exit_code = end.code;
     row.restarts = restarts_of(search, file, run);

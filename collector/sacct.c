@@ -147,8 +147,8 @@ static void add_steps(struct sacct_run *run, struct span text, const char *delim
     }
 }
 
-/* Accounting may hear of a short job's end before its start. Until then the row is root's, has no
- * partition, and is named "allocation". */
+/* Accounting may hear of a short job's end up to five seconds before its start. Until then the row
+ * is root's, has no partition, and is named "allocation". */
 static bool is_placeholder(const struct sacct_run *run)
 {
     return span_is(run->columns[SACCT_NAME], "allocation") &&
@@ -164,7 +164,7 @@ static bool is_final(const struct sacct_run *run)
         if (!is_over(state) && !span_is(state, "RESIZING"))
             return false;
     }
-    return is_over(run->state) && !is_placeholder(run);
+    return is_over(run->state);
 }
 
 static void read_runs(struct sacct_runs *runs, const char *delimiter, bool has_whole_codes)
@@ -184,6 +184,7 @@ static void read_runs(struct sacct_runs *runs, const char *delimiter, bool has_w
         }
         add_steps(run, rows[i].steps, delimiter);
         run->is_final = is_final(run);
+        run->is_placeholder = is_placeholder(run);
     }
     free(rows);
 }

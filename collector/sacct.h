@@ -44,6 +44,7 @@ struct sacct_run {
     struct span state;           /* its first word */
     int64_t cancelled_by;        /* a uid, or UNKNOWN */
     bool is_final;               /* it has ended, and so have its steps */
+    bool is_placeholder;         /* it says how the run ended, but not yet whose or what it is */
     struct span batch_exit_code; /* absent if no script ran */
     bool has_whole_codes;        /* as in struct sacct */
     bool is_resized;

@@ -215,9 +215,21 @@ START_TEST(a_run_after_a_resized_one_ends_once_and_has_only_its_own_steps)
 }
 END_TEST
 
+#define TO_PLACEHOLDER "s/job1/allocation/; s/\"main\"/\"\"/; s/= 1001/= 0/; s/alice/root/"
+
+START_TEST(a_placeholder_already_gives_the_failed_step_and_the_canceller)
+{
+    stage(_i ? "CANCELLED" : "COMPLETED", "0:0", _i ? "0:0" : "3:0");
+    sed(TO_PLACEHOLDER, "bin/sacct");
+    capture(OLD, _i ? "1|CANCELLED by 1001|0:0|0:0|5|6|30\n"
+                    : "1|COMPLETED|0:0|3:0|5|6|30\n1.1|FAILED|3:0||6|6|9\n");
+    ASSERT_HAS(REPLAY("captures"), _i ? "by its owner" : "step 1 exited with code 3");
+}
+END_TEST
+
 /* Each turns the job's row into one that must wait for a later round. */
 static const char *const too_early[] = {
-    "s/job1/allocation/; s/\"main\"/\"\"/",
+    TO_PLACEHOLDER,
     "s/2026-01-02T/2999-01-02T/",
 };
 
@@ -256,5 +268,6 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests,
                         a_placeholder_or_an_end_after_the_listing_does_not_take_the_records_place,
                         0, ROWS(too_early));
+    tcase_add_loop_test(tests, a_placeholder_already_gives_the_failed_step_and_the_canceller, 0, 2);
     return suite;
 }
