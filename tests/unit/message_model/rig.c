@@ -116,10 +116,12 @@ static void stop(struct rig *rig)
 
 static bool mutes_ends_for_ever(const struct edition *edition)
 {
+    unsigned kinds = 0;
+
     for (int i = 0; i < edition->mute_count; i++)
-        if (edition->mutes[i].until == NEVER && (edition->mutes[i].selection.kinds & ENDS) == ENDS)
-            return true;
-    return false;
+        if (edition->mutes[i].until == NEVER)
+            kinds |= edition->mutes[i].selection.kinds;
+    return (kinds & ENDS) == ENDS;
 }
 
 static void run_command(struct cycle *cycle, const struct story *story, const struct action *action)
