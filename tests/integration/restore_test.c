@@ -171,15 +171,6 @@ static void show_task(int task, const char *state)
                              .array_task_id = sandbox_format("%d", task)));
 }
 
-static int messages_with(struct receiver *chat, const char *text)
-{
-    int count = 0;
-
-    for (int i = 0; i < receiver_accepted_count(chat); i++)
-        count += strstr(receiver_accepted(chat, i)->text, text) != NULL;
-    return count;
-}
-
 /* After the backup, the first failure is sent. In the later rows a second waits for the summary. */
 START_TEST(a_running_array_gets_its_summary)
 {
@@ -203,8 +194,8 @@ START_TEST(a_running_array_gets_its_summary)
     herald_catch_up(chat);
     show_task(0, "COMPLETED");
     fake_clock_advance(120 * 1000);
-    ck_assert_int_eq(messages_with(chat, has_second ? "--array=1-2" : "--array=1"), 1);
-    ck_assert_int_eq(messages_with(chat, "(100_1) exited"), 1);
+    ck_assert_int_eq(receiver_times_shown(chat, has_second ? "--array=1-2" : "--array=1"), 1);
+    ck_assert_int_eq(receiver_times_shown(chat, "(100_1) exited"), 1);
 
     int count = herald_count_messages(chat);
 

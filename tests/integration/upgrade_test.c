@@ -54,15 +54,6 @@ static const char *told(struct receiver *hook)
     return herald_list_events(receiver_events(hook));
 }
 
-static int messages_with(struct receiver *chat, const char *text)
-{
-    int count = 0;
-
-    for (int i = 0; i < receiver_accepted_count(chat); i++)
-        count += strstr(receiver_accepted(chat, i)->text, text) != NULL;
-    return count;
-}
-
 START_TEST(all_that_release_1_1_owed_is_sent_once)
 {
     struct mail_server *mail = MAIL_SERVER(0);
@@ -93,12 +84,12 @@ START_TEST(all_that_release_1_1_owed_is_sent_once)
     ck_assert_int_eq(mail_server_count(mail), 1);
     ASSERT_HAS(mail_server_mail(mail, 0)->text, "(801)");
 
-    ck_assert_int_eq(messages_with(down, "(601) exited"), 1);
+    ck_assert_int_eq(receiver_times_shown(down, "(601) exited"), 1);
     ck_assert_int_eq(receiver_times_told(down, 602), 1);
-    ck_assert_int_eq(messages_with(down, "(500_0) started"), 1);
-    ck_assert_int_eq(messages_with(down, "(500_0) exited"), 1);
-    ck_assert_int_eq(messages_with(down, "--array=0-2"), 1);
-    ck_assert_int_eq(messages_with(down, "Completed tasks: 3-4"), 1);
+    ck_assert_int_eq(receiver_times_shown(down, "(500_0) started"), 1);
+    ck_assert_int_eq(receiver_times_shown(down, "(500_0) exited"), 1);
+    ck_assert_int_eq(receiver_times_shown(down, "--array=0-2"), 1);
+    ck_assert_int_eq(receiver_times_shown(down, "Completed tasks: 3-4"), 1);
     ck_assert_int_eq(receiver_accepted_count(down), 5);
 
     /* The open fold waits for its array's end, and the next failure is no first one. */

@@ -423,6 +423,11 @@ int receiver_times_told(struct receiver *receiver, int job_id)
     return scan(receiver, (struct search){.accepted = true, .job_id = job_id}, 0, NULL);
 }
 
+int receiver_times_shown(struct receiver *receiver, const char *text)
+{
+    return scan(receiver, (struct search){.accepted = true, .text = text}, 0, NULL);
+}
+
 static void decref_cb(void *json)
 {
     json_decref(json);

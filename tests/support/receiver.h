@@ -118,6 +118,9 @@ int receiver_accepted_count(struct receiver *receiver);
 /* How many accepted messages name the job; for a webhook, how many accepted events. */
 int receiver_times_told(struct receiver *receiver, int job_id);
 
+/* How many accepted messages show the text. */
+int receiver_times_shown(struct receiver *receiver, const char *text);
+
 /* RECEIVER_WEBHOOK: every accepted event so far, in order, as a JSON array. */
 const json_t *receiver_events(struct receiver *receiver);
 
