@@ -1,377 +1,16 @@
-/* Finds a job's row in causes.def, and fills in its words. */
+/* Finds a job's row in causes.def. */
 #include "common/model/cause.h"
 
 #include <fnmatch.h>
-#include <inttypes.h>
 #include <signal.h>
 
-#include "common/base/buffer.h"
 #include "common/base/text.h"
-#include "common/model/array.h"
-#include "common/model/job.h"
+#include "common/model/activity.h"
+#include "common/model/cause_words.h"
+#include "common/model/launcher.h"
+#include "common/model/launcher_advice.h"
+#include "common/model/log_state.h"
 #include "common/model/step_end.h"
-
-#define MEBIBYTE (INT64_C(1) << 20)
-
-enum {
-    MAX_LOG_SUMMARY_BYTES = 240
-};
-
-/* What the words in braces are filled from. */
-struct filling {
-    const struct snapshot *job;
-    const struct job *run;
-    int64_t signal;
-    enum fact_access fact_access;
-};
-
-/* Appends the value of one word in braces. Returns false if that is not known. */
-typedef bool word_f(struct buffer *out, const struct filling *filling);
-
-/* Linux's numbers, which are the same on x86, Arm and POWER. */
-static struct label signal_label(int64_t number)
-{
-    static const char *const names[] = {
-        [1] = "SIGHUP",
-        [2] = "SIGINT, interrupt",
-        [3] = "SIGQUIT",
-        [4] = "SIGILL, illegal instruction",
-        [5] = "SIGTRAP",
-        [6] = "SIGABRT, abort",
-        [7] = "SIGBUS, bus error",
-        [8] = "SIGFPE, arithmetic error",
-        [9] = "SIGKILL",
-        [10] = "SIGUSR1",
-        [11] = "SIGSEGV, segmentation fault",
-        [12] = "SIGUSR2",
-        [13] = "SIGPIPE, broken pipe",
-        [14] = "SIGALRM",
-        [15] = "SIGTERM",
-        [24] = "SIGXCPU, CPU time limit",
-        [25] = "SIGXFSZ, file size limit",
-        [31] = "SIGSYS, bad system call",
-    };
-
-    if (number > 0 && (size_t)number < ARRAY_SIZE(names) && names[number])
-        return label_printf("%s", names[number]);
-    return label_printf("signal %lld", (long long)number);
-}
-
-/* The signal's meaning goes in brackets, unless its name is in brackets already. */
-static void add_signal_number(struct buffer *out, int64_t number)
-{
-    struct label signal = signal_label(number);
-    const char *comma = strchr(signal.text, ',');
-    const char *open = strrchr(buffer_text(out), '(');
-
-    if (comma && (!open || strchr(open, ')')))
-        buffer_printf(out, "%.*s (%s)", (int)(comma - signal.text), signal.text, comma + 2);
-    else
-        buffer_add(out, signal.text);
-}
-
-static bool add_signal(struct buffer *out, const struct filling *filling)
-{
-    add_signal_number(out, filling->signal);
-    return true;
-}
-
-struct label exit_code_label(int64_t code, const char *alternative)
-{
-    int64_t other = span_number(span_of(alternative));
-
-    if (other == UNKNOWN)
-        return label_printf("%" PRId64, code);
-    return label_printf("%" PRId64 " or %" PRId64, code, other);
-}
-
-static bool add_exit_code(struct buffer *out, const struct filling *filling)
-{
-    buffer_add(out, exit_code_label(filling->job->exit_code, filling->job->exit_code_or).text);
-    return true;
-}
-
-static bool add_after(struct buffer *out, const struct filling *filling)
-{
-    if (filling->job->sample.run_seconds != UNKNOWN)
-        buffer_printf(out, " after %s", duration_label(filling->job->sample.run_seconds).text);
-    return true;
-}
-
-static bool add_step(struct buffer *out, const struct filling *filling)
-{
-    struct step_end end = step_failure_of(filling->job, filling->run);
-
-    if (end.exit_code > 0) {
-        buffer_printf(out, "exited with code %s",
-                      exit_code_label(end.exit_code, filling->job->step_exit_code_or).text);
-    } else if (end.signal == SIGNAL_OUT_OF_MEMORY) {
-        buffer_add(out, "ran out of memory");
-    } else if (end.signal > 0) {
-        buffer_add(out, "was killed by ");
-        add_signal_number(out, end.signal);
-    }
-    return end.exit_code > 0 || end.signal > 0;
-}
-
-static bool add_limit(struct buffer *out, const struct filling *filling)
-{
-    buffer_add(out, duration_label(filling->job->limit_seconds).text);
-    return filling->job->limit_seconds > 0;
-}
-
-static bool add_left(struct buffer *out, const struct filling *filling)
-{
-    int64_t left = filling->job->limit_seconds - filling->job->sample.run_seconds;
-
-    buffer_add(out, duration_label(left).text);
-    return true;
-}
-
-/* Asks for twice the limit, since nothing tells how much more time the job needed. */
-static bool add_more_time(struct buffer *out, const struct filling *filling)
-{
-    int64_t minutes = 2 * filling->job->limit_seconds / MINUTE;
-
-    buffer_add(out, "--time=");
-    if (minutes >= DAY / MINUTE)
-        buffer_printf(out, "%" PRId64 "-", minutes / (DAY / MINUTE));
-    buffer_printf(out, "%02" PRId64 ":%02" PRId64 ":00", minutes / 60 % 24, minutes % 60);
-    return minutes > 0;
-}
-
-/* Raises the memory option that the job used, since sbatch refuses a second one beside it. Where
- * Slurm only polls, a job can be far above its request before it is ended. */
-static bool add_more_memory(struct buffer *out, const struct filling *filling)
-{
-    const struct snapshot *job = filling->job;
-    struct memory_request request = snapshot_memory_request(job);
-    int64_t on_one_node =
-        MAX(filling->run->peak_task_memory, filling->run->peak_memory / MAX(job->node_count, 1));
-    int64_t too_little = MAX(request.bytes, on_one_node / request.on_each_node);
-    int64_t more = (too_little / 2 * 3 + MEBIBYTE - 1) / MEBIBYTE;
-
-    if (request.bytes <= 0)
-        return false;
-    buffer_printf(out, "It had %s%s", size_label(request.bytes).text, request.each);
-    if (request.is_whole_node)
-        buffer_add(out, ", which is all that the node has. Use less, or a larger node.");
-    else if (more > 1024)
-        buffer_printf(out, ". Try %s=%" PRId64 "G.", request.option, (more + 1023) / 1024);
-    else
-        buffer_printf(out, ". Try %s=%" PRId64 "M.", request.option, more);
-    return true;
-}
-
-static bool add_id(struct buffer *out, const struct filling *filling)
-{
-    struct label id = snapshot_label(filling->job);
-    const char *quote = strchr(id.text, '[') ? "'" : "";
-
-    buffer_printf(out, "%s%s%s", quote, id.text, quote);
-    return id.text[strspn(id.text, "0123456789_+[]-,:")] == '\0';
-}
-
-static bool add_tasks(struct buffer *out, const struct filling *filling)
-{
-    int64_t count = task_list_count(filling->job->array_task_id);
-
-    if (count == UNKNOWN)
-        buffer_add(out, "its waiting tasks");
-    else
-        buffer_printf(out, "%" PRId64 " waiting task%s", count, text_plural(count));
-    return true;
-}
-
-static bool add_reservation(struct buffer *out, const struct filling *filling)
-{
-    if (!filling->job->reservation)
-        return false;
-    buffer_printf(out, "%.60s", filling->job->reservation);
-    return true;
-}
-
-/* In "afternotok:23(failed)" it is the condition that has failed, and job 23 has not. */
-static bool add_dependency(struct buffer *out, const struct filling *filling)
-{
-    struct span text = span_of(filling->job->dependency);
-    const char *failed = span_find(text, "(failed)");
-    struct span item = {failed, failed};
-
-    while (failed && item.start > text.start && item.start[-1] != ',' && item.start[-1] != '?')
-        item.start--;
-
-    struct span type = span_split(&item, ':');
-    bool is_array = span_length(item) > 2 && item.end[-1] == '*';
-    struct label job =
-        label_printf("%s %.*s", is_array ? "array" : "job",
-                     (int)MIN(span_length(item) - 2 * is_array, 24), item.start ? item.start : "");
-
-    if (item.start && span_is(type, "afterok"))
-        buffer_printf(out, "its dependency, %s, did not succeed", job.text);
-    else if (item.start && span_is(type, "afternotok"))
-        buffer_printf(out, "it was to run only if %s failed, but that succeeded", job.text);
-    else if (item.start && span_is(type, "aftercorr"))
-        buffer_printf(out, "its dependency, the same task of %s, did not succeed", job.text);
-    else
-        buffer_add(out, "its dependency cannot be met");
-    return true;
-}
-
-static bool add_by(struct buffer *out, const struct filling *filling)
-{
-    const struct snapshot *job = filling->job;
-
-    if (job->cancelled_by && text_equal(job->cancelled_by, job->user))
-        buffer_add(out, " by its owner");
-    else if (text_equal(job->cancelled_by, "root"))
-        buffer_add(out, " by root (an admin, or Slurm itself)");
-    else if (job->cancelled_by)
-        buffer_printf(out, " by %.40s (an admin)", job->cancelled_by);
-    return true;
-}
-
-static bool add_which_step(struct buffer *out, const struct filling *filling)
-{
-    const char *step = filling->job->failed_step;
-
-    buffer_add(out, step ? label_printf("step %.20s", step).text : "a step");
-    return true;
-}
-
-static bool add_log_name(struct buffer *out, const struct filling *filling)
-{
-    const struct snapshot *job = filling->job;
-
-    for (const char *at = job->log_cause_name ? job->log_cause_name : job->log_cause; *at; at++)
-        buffer_append(out, *at == '_' ? " " : at, 1);
-    return true;
-}
-
-static bool add_log_summary(struct buffer *out, const struct filling *filling)
-{
-    const struct snapshot *job = filling->job;
-    struct facts facts = facts_read(job->log_facts, filling->fact_access);
-    struct buffer summary = {0};
-
-    if (!job->log_summary) {
-        buffer_add(out, "failed (");
-        add_log_name(out, filling);
-        buffer_add(out, ")");
-        return true;
-    }
-    facts_summary(job->log_fact_summary, job->log_summary, &facts, &summary);
-    buffer_append(out, summary.data, text_fit(summary.data, MAX_LOG_SUMMARY_BYTES));
-    buffer_free(&summary);
-    return true;
-}
-
-/* In "at fit.py line 212, after 2h" the comma keeps the run time apart from the log's facts. */
-static bool add_comma_after_facts(struct buffer *out, const struct filling *filling)
-{
-    const struct snapshot *job = filling->job;
-
-    if (job->log_summary && job->sample.run_seconds != UNKNOWN &&
-        strcmp(buffer_text(out), job->log_summary) != 0)
-        buffer_add(out, ",");
-    return true;
-}
-
-/* The capture's figures make better advice than the log's fixed words. */
-static bool add_log_advice(struct buffer *out, const struct filling *filling)
-{
-    const struct snapshot *job = filling->job;
-    struct facts facts = facts_read(job->log_facts, filling->fact_access);
-
-    if (text_equal(job->log_cause, "out_of_memory") && add_more_memory(out, filling))
-        return true;
-    if (facts_fill(job->log_fact_advice, &facts, out))
-        return true;
-    buffer_add(out, job->log_advice ? job->log_advice : "");
-    return job->log_advice != NULL;
-}
-
-static bool add_quiet(struct buffer *out, const struct filling *filling)
-{
-    buffer_add(out, duration_label(activity_quiet_seconds(filling->run)).text);
-    return true;
-}
-
-static bool add_gpus_unused(struct buffer *out, const struct filling *filling)
-{
-    buffer_add(out, duration_label(activity_gpu_unused_seconds(filling->run)).text);
-    return true;
-}
-
-static bool add_holding(struct buffer *out, const struct filling *filling)
-{
-    const struct snapshot *job = filling->job;
-
-    if (job->gpus > 0)
-        buffer_printf(out, "%" PRId64 " GPU%s%s", job->gpus, text_plural(job->gpus),
-                      job->memory_bytes > 0 ? ", " : " and ");
-    buffer_printf(out, "%" PRId64 " CPU%s", MAX(job->cpus, 1), text_plural(MAX(job->cpus, 1)));
-    if (job->memory_bytes > 0)
-        buffer_printf(out, " and %s", size_label(job->memory_bytes).text);
-    return true;
-}
-
-static const struct {
-    const char *name;
-    word_f *add;
-} words[] = {
-    {"{n}", add_exit_code},
-    {"{signal}", add_signal},
-    {"{after}", add_after},
-    {"{step}", add_step},
-    {"{limit}", add_limit},
-    {"{left}", add_left},
-    {"{more_time}", add_more_time},
-    {"{more_memory}", add_more_memory},
-    {"{id}", add_id},
-    {"{tasks}", add_tasks},
-    {"{reservation}", add_reservation},
-    {"{dependency}", add_dependency},
-    {"{by}", add_by},
-    {"{which_step}", add_which_step},
-    {"{log_name}", add_log_name},
-    {"{log_summary}", add_log_summary},
-    {"{log_advice}", add_log_advice},
-    {"{comma}", add_comma_after_facts},
-    {"{quiet}", add_quiet},
-    {"{gpus_unused}", add_gpus_unused},
-    {"{holding}", add_holding},
-};
-
-static bool fill(const char *text, const struct filling *filling, char *out, size_t size)
-{
-    struct buffer line = {0};
-    bool known = true;
-
-    for (const char *brace; (brace = strchr(text, '{')); text = strchr(brace, '}') + 1) {
-        size_t word = 0;
-
-        while (!span_starts(span_of(brace), words[word].name))
-            if (++word == ARRAY_SIZE(words))
-                abort();
-        buffer_append(&line, text, (size_t)(brace - text));
-        known &= words[word].add(&line, filling);
-    }
-    buffer_add(&line, text);
-
-    char *harmless = text_harmless(buffer_text(&line), size - 1);
-
-    memcpy(out, harmless, strlen(harmless) + 1);
-    free(harmless);
-    buffer_free(&line);
-    return known;
-}
-
-bool cause_words_fill(const char *text, const struct event *event, char *out, size_t size)
-{
-    return fill(text, &(struct filling){&event->snapshot, &event->job, 0, event->fact_access}, out,
-                size);
-}
 
 /* A test gives a number above 0 if it is true of the job. A row's `number` is compared with that
  * number, and {signal} in the row's texts stands for it. */
@@ -401,7 +40,13 @@ enum test {
     PREEMPTED,
     RESERVATION_DELETED,
     LOG_CAUSE,
+    OWN_STEP_FAILED, /* it is a workflow's step, and its log says only that this step failed */
+    LOG_DIVERGED,    /* LOG_CAUSE, and that is no fatal error */
+    ERROR_THEN_HANG, /* LOG_CAUSE, at the end of a run that was `hung` */
+    KNOWN_PACE,      /* its log shows how far it had come */
     NODE_FAILED_BEFORE,
+    PLAN, /* an enum planned_end */
+    SESSION,
     QUIET,      /* no CPU time and no I/O, as against only unused GPUs */
     HUNG,       /* quiet for a good part of its run */
     ONE_CHOICE, /* it waits in one partition, with one QOS */
@@ -412,6 +57,7 @@ enum {
     ANY = 0, /* any number but zero */
     LAST_PLAIN_SIGNAL = 31,
     LAST_SIGNAL = 64,
+    LONGEST_PACE_SECONDS = 365 * DAY, /* Slurm's longest time limit */
 
     /* Flags, as in struct cause. */
     UNTIMED = 1, /* "after 37s" does not follow the phrase */
@@ -419,6 +65,7 @@ enum {
     FILES_UNOPENED = 4,
     MEMORY = 8,
     NAMES_STEP = 16,
+    FROM_LOG = 32,
     NOT_STARTED = UNTIMED | NO_LOG,
 };
 
@@ -531,13 +178,26 @@ static int64_t tested_number(enum test test, const struct snapshot *job, const s
                reason_matches("Reservation*[Dd]eleted", job);
     case LOG_CAUSE:
         return job->log_cause != NULL;
+    case OWN_STEP_FAILED:
+        return text_equal(job->log_cause, CAUSE_WORKFLOW_STEP) && launch_of(job).run.start;
+    case LOG_DIVERGED:
+        return text_equal(job->log_cause, CAUSE_DIVERGED);
+    case ERROR_THEN_HANG:
+        return job->log_cause && log_state_hung_seconds(run, job) > 0;
+    case KNOWN_PACE:
+        return job->limit_seconds > 0 && run->done_percent != UNKNOWN && run->seconds_left > 0 &&
+               run->seconds_left < LONGEST_PACE_SECONDS / 2;
     case NODE_FAILED_BEFORE:
         return text_equal(job->requeue_cause, "NODE_FAIL");
+    case PLAN:
+        return job->plan;
+    case SESSION:
+        return job->interactive;
     case QUIET:
         return activity_quiet_seconds(run) > 0 &&
                activity_quiet_seconds(run) >= activity_gpu_unused_seconds(run) / 2;
     case HUNG:
-        return activity_quiet_seconds(run) >= MAX(MIN(job->sample.run_seconds / 4, HOUR), MINUTE);
+        return activity_shows_hang(run, job->sample.run_seconds);
     case ONE_CHOICE:
         return has_one_choice(job);
     case STALLED:
@@ -561,6 +221,34 @@ static const struct cause_row *find_row(enum event_kind kind, const struct snaps
     return NULL;
 }
 
+static void adapt_to_launcher(struct cause *cause, const struct event *event,
+                              const struct cause_row *row)
+{
+    const struct launcher *launcher = launch_of(&event->snapshot).launcher;
+    bool is_unexplained = event->kind == EVENT_FAILED && !cause->advice[0] && !cause->no_log &&
+                          (!cause->from_log || row->test == OWN_STEP_FAILED);
+
+    if (!launcher)
+        return;
+    launcher_reword_advice(&event->snapshot, cause->advice, sizeof(cause->advice));
+    if (is_unexplained && launcher->advice.where_to_look)
+        snprintf(cause->advice, sizeof(cause->advice), "%s", launcher->advice.where_to_look);
+    if (launcher->may_retry && event_kind_in(event->kind, EVENTS_FAILURES) &&
+        event->kind != EVENT_CANCELLED)
+        cause->outlook = label_printf("%s may retry it.", launcher->title);
+}
+
+/* Takes the place of a cause's own advice, which may send the owner to look for a mistake. */
+static const char *advice_in_incident(const struct event *event)
+{
+#define OTHERS_HIT "Other people's jobs were hit too, so the fault is probably the cluster's."
+    if (event->kind == EVENT_STUCK)
+        return OTHERS_HIT " Once that is fixed: scontrol release {id}";
+    if (slurm_state_find(event->snapshot.state)->class != STATE_ENDED)
+        return OTHERS_HIT;
+    return OTHERS_HIT " Submit it again once that is fixed.";
+}
+
 struct cause cause_of(const struct event *event)
 {
     const enum event_kind kind = event->kind;
@@ -572,27 +260,32 @@ struct cause cause_of(const struct event *event)
     if (!row)
         row = &plain;
 
-    struct filling filling = {snapshot, &event->job,
-                              tested_number(row->test, snapshot, &event->job), event->fact_access};
+    int64_t signal = tested_number(row->test, snapshot, &event->job);
+    bool from_log = (row->flags & FROM_LOG) != 0;
     struct cause cause = {
-        .id = row->test == LOG_CAUSE ? snapshot->log_cause : row->id,
-        .from_log = row->test == LOG_CAUSE,
-        .advice_has_facts = row->test == LOG_CAUSE && snapshot->log_fact_advice,
+        .id = from_log ? snapshot->log_cause : row->id,
+        .from_log = from_log,
+        .advice_has_facts = from_log && snapshot->log_fact_advice,
         .no_log = (row->flags & NO_LOG) != 0,
         .files_unopened = (row->flags & FILES_UNOPENED) != 0,
-        .about_memory = (row->flags & MEMORY) ||
-                        (row->test == LOG_CAUSE &&
-                         span_in_list(span_of(snapshot->log_cause), "out_of_memory,killed")),
+        .about_memory =
+            (row->flags & MEMORY) ||
+            (from_log && span_in_list(span_of(snapshot->log_cause), "out_of_memory,killed")),
         .names_step = (row->flags & NAMES_STEP) != 0,
     };
     char phrase[sizeof(cause.phrase)];
 
     snprintf(phrase, sizeof(phrase), "%s%s", row->phrase ? row->phrase : event_kinds[kind].phrase,
              row->flags & UNTIMED ? "" : "{after}");
-    fill(row->name, &filling, cause.name.text, sizeof(cause.name.text));
-    fill(phrase, &filling, cause.phrase, sizeof(cause.phrase));
-    if (row->advice && !fill(row->advice, &filling, cause.advice, sizeof(cause.advice)))
+    cause_words_fill_with_signal(row->name, event, signal, cause.name.text,
+                                 sizeof(cause.name.text));
+    cause_words_fill_with_signal(phrase, event, signal, cause.phrase, sizeof(cause.phrase));
+
+    const char *advice = event->is_in_incident ? advice_in_incident(event) : row->advice;
+
+    if (advice && !cause_words_fill(advice, event, cause.advice, sizeof(cause.advice)))
         cause.advice[0] = '\0';
+    adapt_to_launcher(&cause, event, row);
     return cause;
 }
 
@@ -604,7 +297,7 @@ bool cause_is_stuck(const struct snapshot *snapshot)
     if (text_equal(snapshot->state, "PENDING") &&
         (!reason || strcmp(reason, "Priority") == 0 || strcmp(reason, "Resources") == 0))
         return false;
-    return find_row(EVENT_STUCK, snapshot, NULL) != NULL;
+    return find_row(EVENT_STUCK, snapshot, &(struct job){0}) != NULL;
 }
 
 bool cause_is_user_limit(const struct snapshot *snapshot)

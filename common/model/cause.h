@@ -5,31 +5,12 @@
 #include "common/model/event_kind.h"
 #include "common/model/snapshot.h"
 
-/* The words in braces that a cause's texts may hold.
- *
- *   {n}            the exit code             {signal}       "SIGSEGV (segmentation fault)"
- *   {after}        " after 37s", or nothing  {step}         "exited with code 3"
- *   {limit}        the time limit            {left}         what is left of it
- *   {more_time}    "--time=2:00:00"          {more_memory}  a sentence with the option to raise
- *   {id}           the job, for a shell      {tasks}        "96 waiting tasks"
- *   {reservation}  its name                  {dependency}   why that cannot be met
- *   {by}           " by its owner", or nothing  {which_step}   "step 2", or "a step"
- *   {log_name}, {log_summary}, {log_advice}     the cause that its log shows
- *   {comma}        "," if the text so far is a {log_summary} that names facts
- *   {quiet}, {gpus_unused}  for how long        {holding}      "2 GPUs, 8 CPUs and 32 GiB"
- *
- * Writes `text`, with those words filled in, as one harmless line. Returns false if the value of
- * one was not known. Only a row of causes.def can give {signal} its value. */
-bool cause_words_fill(const char *text, const struct event *event, char *out, size_t size);
-
-/* "11"; or "11 or 139", with an alternative such as a snapshot's exit_code_or. */
-struct label exit_code_label(int64_t code, const char *alternative);
-
 struct cause {
     const char *id;        /* stable, such as "time_limit"; NULL if no cause is known */
     struct label name;     /* stands alone, in counts: "exit 1" */
     char phrase[400];      /* follows the job's name: "exited with code 1 after 37s" */
     char advice[400];      /* the next step; empty if there is nothing true to add */
+    struct label outlook;  /* follows the advice: "Snakemake may retry it.", or "" */
     bool from_log;         /* the job's log gives the cause, and not Slurm */
     bool advice_has_facts; /* or may have, so the job's owner chose some of its text */
     bool no_log;           /* the job wrote no output, so its path leads nowhere */
