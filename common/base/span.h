@@ -86,6 +86,12 @@ static inline bool is_letter(char byte)
     return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
 }
 
+/* False for NUL, which strchr would find. */
+static inline bool is_one_of(char byte, const char *bytes)
+{
+    return byte && strchr(bytes, byte);
+}
+
 static inline bool is_alphanumeric(char byte)
 {
     return is_letter(byte) || is_digit(byte);

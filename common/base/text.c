@@ -19,6 +19,11 @@ char *text_harmless(const char *text, size_t max_bytes)
     struct span rest = span_of(text);
     struct buffer out = {0};
 
+    /* Most text is plain ASCII throughout. */
+    while (rest.start < rest.end && *rest.start >= ' ' && *rest.start <= '~' &&
+           (size_t)(rest.start - text) <= max_bytes)
+        rest.start++;
+    buffer_append(&out, text, span_length((struct span){text, rest.start}));
     while (rest.start < rest.end && out.length <= max_bytes)
         utf8_add_character(&out, harmless_character(utf8_take_character(&rest)));
     if (out.length > max_bytes) {

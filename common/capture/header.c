@@ -145,12 +145,20 @@ static const struct usage_line {
     {"PartlyMeasured=", USAGE(activity.is_partial), false},
     {"MayAwait=", USAGE(activity.later_job), false},
     {"StalledSeconds=", USAGE(stalled_seconds), false},
+    {"LogBytes=", USAGE(log.bytes), false},
+    {"LogAge=", USAGE(log.age), false},
+    {"LogWorkAge=", USAGE(log.work_age), false},
+    {"CauseAge=", USAGE(log.cause_age), false},
+    {"RankGone=", USAGE(log.rank_gone), false},
+    {"LogPercent=", USAGE(log.percent), false},
+    {"LogSecondsLeft=", USAGE(log.seconds_left), false},
 };
 
 struct usage usage_none(void)
 {
     struct usage usage = {0};
 
+#pragma GCC unroll 32
     for (size_t i = 0; i < ARRAY_SIZE(usage_lines); i++)
         *(int64_t *)((char *)&usage + usage_lines[i].offset) = UNKNOWN;
     return usage;
@@ -286,23 +294,36 @@ const char *header_find(struct span text)
     return NULL;
 }
 
+static const struct usage_line *find_usage_line(struct span label)
+{
+    /* Unrolled, each label's length is a constant, so few are compared. */
+#pragma GCC unroll 32
+    for (size_t i = 0; i < ARRAY_SIZE(usage_lines); i++)
+        if (span_is(label, usage_lines[i].label))
+            return &usage_lines[i];
+    return NULL;
+}
+
 bool header_read_usage(struct span line, struct header *header)
 {
-    /* Unrolled, each label is a constant, and is compared without a call. */
-#pragma GCC unroll 16
-    for (size_t i = 0; i < ARRAY_SIZE(usage_lines); i++) {
-        const struct usage_line *known = &usage_lines[i];
-
-        if (!span_starts(line, known->label))
-            continue;
-        if (!header->has_usage)
-            header->usage = usage_none();
-        header->has_usage = true;
-        line.start += strlen(known->label);
-        *(int64_t *)((char *)&header->usage + known->offset) = value_size(span_trim(line), 1);
+    if (span_starts(line, "AveCPUFreq="))
         return true;
-    }
-    return span_starts(line, "AveCPUFreq=");
+
+    const char *equals = span_find_byte(line, '=');
+
+    if (!equals)
+        return false;
+
+    const struct usage_line *known = find_usage_line((struct span){line.start, equals + 1});
+
+    if (!known)
+        return false;
+    if (!header->has_usage)
+        header->usage = usage_none();
+    header->has_usage = true;
+    line.start = equals + 1;
+    *(int64_t *)((char *)&header->usage + known->offset) = value_size(span_trim(line), 1);
+    return true;
 }
 
 #define MEMBER(name) offsetof(struct snapshot, name)
@@ -316,6 +337,7 @@ static const struct {
     [FINDING_CAUSE_SUMMARY] = {"CauseSummary=", MEMBER(log_summary)},
     [FINDING_CAUSE_ADVICE] = {"CauseAdvice=", MEMBER(log_advice)},
     [FINDING_CAUSE_LINE] = {"CauseLine=", MEMBER(log_line)},
+    [FINDING_CAUSE_SHARED] = {"CauseShared=", MEMBER(log_cause_is_shared)},
     [FINDING_FACTS] = {"Facts=", MEMBER(log_facts)},
     [FINDING_FACT_SUMMARY] = {"FactSummary=", MEMBER(log_fact_summary)},
     [FINDING_FACT_ADVICE] = {"FactAdvice=", MEMBER(log_fact_advice)},

@@ -31,6 +31,7 @@ struct usage {
     int64_t task_read_bytes; /* the mean of its tasks */
     int64_t task_written_bytes;
     struct activity activity;
+    struct log_sample log;
     int64_t stalled_seconds; /* as in struct sample */
 };
 
@@ -91,6 +92,7 @@ enum finding {
     FINDING_CAUSE_SUMMARY,
     FINDING_CAUSE_ADVICE,
     FINDING_CAUSE_LINE,
+    FINDING_CAUSE_SHARED,
     FINDING_FACTS,
     FINDING_FACT_SUMMARY,
     FINDING_FACT_ADVICE,

@@ -1,6 +1,7 @@
 /* The readers that model/fields.def names, and the fields that it leaves to be derived. */
 #include "common/capture/to_snapshot.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <limits.h>
 
@@ -8,6 +9,7 @@
 #include "common/capture/values.h"
 #include "common/model/array.h"
 #include "common/model/hostlist.h"
+#include "common/model/launcher.h"
 
 enum {
     MAX_WIDTH = 10
@@ -278,6 +280,12 @@ static void read_word(struct conversion *to, struct span value, const char **mem
         read_text(to, value, member);
 }
 
+static void read_batch_host(struct conversion *to, struct span value, const char **member)
+{
+    if (value_is_nothing(to->values[KEY_NODE_LIST]))
+        read_word(to, value, member);
+}
+
 /* A record with no job line is the header's job, which may be written "49_1" or "52+1". */
 static void read_job_id(struct conversion *to, struct span value, const char **member)
 {
@@ -365,9 +373,27 @@ static void read_end(struct conversion *to, struct span value, const char **memb
     }
 }
 
+static bool is_part_of_word(char byte)
+{
+    return isalnum((unsigned char)byte) || byte == '_' || byte == '-';
+}
+
+static bool has_word(struct span comment, const char *word)
+{
+    struct span rest = comment;
+
+    for (const char *found; (found = span_find(rest, word));) {
+        rest.start = found + strlen(word);
+        if ((found == comment.start || !is_part_of_word(found[-1])) &&
+            (rest.start == rest.end || !is_part_of_word(*rest.start)))
+            return true;
+    }
+    return false;
+}
+
 static bool is_quiet(struct span comment)
 {
-    return span_find(comment, "jobherald:quiet") != NULL;
+    return has_word(comment, "jobherald:quiet");
 }
 
 /* The comment's first line, unless the record was cut there. */
@@ -388,8 +414,10 @@ static void derive(struct conversion *to, const struct record *record)
     job->signal = value_signal(to->values[KEY_EXIT_CODE]);
     job->step_signal = value_signal(to->values[KEY_DERIVED_EXIT_CODE]);
     job->submit_time = time_of(to, to->values[KEY_SUBMIT_TIME]);
-    if (to->class != STATE_WAITING)
-        job->eligible_time = time_of(to, to->values[KEY_ELIGIBLE_TIME]);
+    job->eligible_time = time_of(to, to->values[KEY_ELIGIBLE_TIME]);
+    if (to->class == STATE_WAITING && job->eligible_time > to->header->captured_at)
+        job->eligible_time = UNKNOWN;
+    job->notify = has_word(to->values[KEY_COMMENT], "jobherald:notify");
     if (to->values[KEY_BATCH_FLAG].start)
         job->interactive = !job->batch;
     if (!job->cron && record_is_partial(record) && !to->values[KEY_COMMAND].start)
@@ -436,6 +464,14 @@ static void read_findings(struct conversion *to, struct span lines)
     buffer_free(&excerpt);
 }
 
+/* A session's log is its server's, and holds errors that the person saw and the server survived.
+ * They are a cause only if the session failed. */
+static void drop_errors_of_session(struct snapshot *job)
+{
+    if (!text_equal(job->state, "FAILED") && launcher_is_interactive(job))
+        job->log_cause = job->log_facts = job->log_line = job->log_excerpt = NULL;
+}
+
 static void point_at_texts(const struct conversion *to)
 {
     for (size_t i = 0; i < to->text_count; i++)
@@ -463,9 +499,12 @@ void record_to_snapshot(const struct record *record, const struct header *header
 
     derive(&to, record);
     point_at_texts(&to);
+    if (launcher_is_interactive(snapshot))
+        snapshot->interactive = 1;
     if (span_length(findings) > 0 && (!header->job_id[0] || header_is_about(header, snapshot))) {
         read_findings(&to, findings);
         point_at_texts(&to);
+        drop_errors_of_session(snapshot);
     }
     snapshot->sample = sample_of(header, snapshot, snapshot->sample.run_seconds);
 }
@@ -517,6 +556,9 @@ struct sample sample_of(const struct header *header, const struct snapshot *snap
     if (usage->total_memory != UNKNOWN)
         sample.memory_covers |= MEMORY_OF_ALL_TASKS;
     sample.activity = activity_of(usage, snapshot);
+    sample.log = usage->log;
+    sample.log.is_seen = usage->log.bytes != UNKNOWN || usage->log.cause_age != UNKNOWN ||
+                         usage->log.percent != UNKNOWN;
     /* Only cgroup v2 gives no virtual size. */
     if (usage->virtual_memory == 0)
         sample.memory_covers |= MEMORY_WITH_CACHE;

@@ -86,11 +86,11 @@ const char *end_evidence_warning(const struct end_evidence *evidence)
         return NULL;
     if (evidence->completing == evidence->all || evidence->completing >= ENOUGH_ABANDONED)
         return "its captures never show an end, only COMPLETING, as an epilog's do. Most failures "
-               "are told two minutes late, and successes and some cancellations not at all. "
+               "are reported two minutes late, and successes and some cancellations not at all. "
                "Capture "
                "each job after its end, or run jobherald capture";
     if (evidence->abandoned >= MIN(evidence->all, ENOUGH_ABANDONED))
         return "its captures never show an end: they stop while the job runs, so no failure can be "
-               "told. Capture each job after its end, or run jobherald capture";
+               "reported. Capture each job after its end, or run jobherald capture";
     return NULL;
 }

@@ -57,6 +57,20 @@ static const struct field fields[] = {
     FIELD_SINCE(3, struct job, unjudged_order, FIELD_NUMBER),
     FIELD_SINCE(3, struct job, first_steps_status, FIELD_NUMBER),
     FIELD_SINCE(3, struct job, only_hearsay, FIELD_NUMBER),
+    FIELD_SINCE(3, struct job, quiet_io_bytes, FIELD_NUMBER),
+    FIELD_SINCE(3, struct job, may_be_waiting, FIELD_NUMBER),
+    FIELD_SINCE(3, struct job, waited_until, FIELD_NUMBER),
+    FIELD_SINCE(3, struct job, error_at, FIELD_NUMBER),
+    FIELD_SINCE(3, struct job, writes_after_error, FIELD_NUMBER),
+    FIELD_SINCE(3, struct job, rank_gone, FIELD_NUMBER),
+    FIELD_SINCE(3, struct job, diverged_at, FIELD_NUMBER),
+    FIELD_SINCE(3, struct job, done_percent, FIELD_NUMBER),
+    FIELD_SINCE(3, struct job, seconds_left, FIELD_NUMBER),
+    FIELD_SINCE(3, struct job, crashed_runs, FIELD_NUMBER),
+    FIELD_SINCE(3, struct job, crash_hash, FIELD_NUMBER),
+    FIELD_SINCE(3, struct job, earlier_seconds, FIELD_NUMBER),
+    FIELD_SINCE(3, struct job, showed_dependency, FIELD_NUMBER),
+    FIELD_SINCE(3, struct job, known_notify, FIELD_NUMBER),
 };
 
 const struct fields job_fields = {"job", fields, ARRAY_SIZE(fields)};
@@ -74,6 +88,15 @@ struct job job_blank(void)
 bool job_has_ended(const struct job *job)
 {
     return (job->raised & EVENTS_ENDS) != 0;
+}
+
+int64_t job_seconds_until_requeue(const struct job *run, const struct snapshot *next)
+{
+    if (!event_kind_in(EVENT_STARTED, run->raised))
+        return 0;
+    if (next->submit_time == UNKNOWN || run->last_captured_at == UNKNOWN)
+        return run->last_run_seconds;
+    return MAX(run->last_run_seconds, 0) + MAX(next->submit_time - run->last_captured_at, 0);
 }
 
 /* A slot counts KiB, little-endian because it is stored. */
@@ -118,112 +141,6 @@ void job_note_memory(struct job *job, int64_t run_seconds, int64_t bytes)
         set_memory_slot(job, slot, bytes);
 }
 
-#define MAX_CPU_SECONDS (INT64_MAX / 100) /* so that a percentage cannot overflow */
-
-enum {
-    ENOUGH_SAMPLES = 3,
-    /* Waiting costs a little CPU time too: one second in this many counts as none. */
-    QUIET_CPU_SHARE = 200,
-    MAX_GPU_PERCENT = 100 * 1000 * 1000, /* so that their sum cannot overflow */
-};
-
-static void note_quiet(struct job *job, const struct activity *now, int64_t at)
-{
-    bool io_changed =
-        now->read_bytes != job->read_bytes || now->written_bytes != job->written_bytes;
-    int64_t used = now->cpu_seconds - job->quiet_cpu_seconds;
-
-    if (io_changed)
-        job->io_changed_at = at;
-    if (now->cpu_seconds == UNKNOWN || now->read_bytes == UNKNOWN) {
-        job->quiet_samples = 0;
-    } else if (job->quiet_samples <= 0 || io_changed || now->step_changes != job->step_changes ||
-               now->gpu_percent > 0 || used < 0 ||
-               used > (at - job->quiet_since) / QUIET_CPU_SHARE) {
-        job->quiet_since = at;
-        job->quiet_cpu_seconds = now->cpu_seconds;
-        job->quiet_samples = 1;
-    } else {
-        job->quiet_samples++;
-    }
-    job->read_bytes = now->read_bytes;
-    job->written_bytes = now->written_bytes;
-    job->step_changes = now->step_changes;
-}
-
-static void note_gpus(struct job *job, const struct activity *now, int64_t at)
-{
-    /* A GPU's use is that of a moment, so a gap between samples could hide any amount. */
-    const int64_t longest_gap = 15 * MINUTE;
-
-    job->peak_gpu_memory = MAX(job->peak_gpu_memory, now->gpu_memory);
-    if (now->gpu_percent != 0 || at - job->activity_at > longest_gap)
-        job->gpu_unused_samples = 0;
-    if (now->gpu_percent == UNKNOWN)
-        return;
-    job->gpu_percent_sum = MAX(job->gpu_percent_sum, 0) + MIN(now->gpu_percent, MAX_GPU_PERCENT);
-    job->gpu_samples = MAX(job->gpu_samples, 0) + 1;
-    if (now->gpu_percent > 0)
-        return;
-    if (job->gpu_unused_samples <= 0)
-        job->gpu_unused_since = at;
-    job->gpu_unused_samples = MAX(job->gpu_unused_samples, 0) + 1;
-}
-
-/* CPU time comes in whole seconds, so a rate over less than a minute would be mostly noise. */
-static void note_cpu_time(struct job *job, int64_t cpu_seconds, int64_t at)
-{
-    int64_t seconds = at - MAX(job->minute_since, 0);
-    int64_t used = MIN(cpu_seconds - MAX(job->minute_cpu_seconds, 0), MAX_CPU_SECONDS);
-
-    job->cpu_seconds = MAX(job->cpu_seconds, cpu_seconds);
-    job->cpu_sampled_at = MAX(job->cpu_sampled_at, at);
-    if (seconds < MINUTE || used < 0)
-        return;
-    job->peak_cpu_percent = MAX(job->peak_cpu_percent, used * 100 / seconds);
-    job->minute_since = at;
-    job->minute_cpu_seconds = cpu_seconds;
-}
-
-void activity_note(struct job *job, const struct sample *sample, bool has_ended)
-{
-    const struct activity *now = &sample->activity;
-    int64_t at = sample->run_seconds;
-
-    if (!now->is_measured)
-        return;
-    if (now->cpu_seconds != UNKNOWN)
-        note_cpu_time(job, now->cpu_seconds, at);
-    /* Accounting's word on the ended run outweighs any sample, also one that is read again. */
-    if (now->is_partial != UNKNOWN && (has_ended || (at > job->activity_at && !job_has_ended(job))))
-        job->is_partial = now->is_partial;
-    if (has_ended || at <= job->activity_at)
-        return;
-    note_quiet(job, now, at);
-    note_gpus(job, now, at);
-    job->activity_at = at;
-    /* Waiting is a driver's work, so the count begins when its last job has ended. */
-    if (now->later_job > 0)
-        job->quiet_samples = job->gpu_unused_samples = 0;
-}
-
-int64_t activity_quiet_seconds(const struct job *job)
-{
-    return job->quiet_samples >= ENOUGH_SAMPLES ? job->activity_at - job->quiet_since : 0;
-}
-
-int64_t activity_gpu_unused_seconds(const struct job *job)
-{
-    return job->gpu_unused_samples >= ENOUGH_SAMPLES ? job->activity_at - job->gpu_unused_since : 0;
-}
-
-int64_t activity_gpu_percent(const struct job *job, int64_t gpus)
-{
-    if (job->gpu_samples <= 0 || gpus <= 0)
-        return UNKNOWN;
-    return MIN(job->gpu_percent_sum / job->gpu_samples / gpus, 100);
-}
-
 void job_fill_gaps(const struct job *job, struct snapshot *snapshot)
 {
     if (snapshot->gpus <= 0 && job->known_gpus > 0)
@@ -232,6 +149,8 @@ void job_fill_gaps(const struct job *job, struct snapshot *snapshot)
         snapshot->array_task_id = job->known_tasks;
     if (snapshot->mail_events == UNKNOWN)
         snapshot->mail_events = job->known_mail_events;
+    if (job->known_notify == 1)
+        snapshot->notify = 1;
 }
 
 void job_note_owner(struct job *job, const struct snapshot *snapshot)

@@ -57,12 +57,32 @@ struct job {
     int64_t io_changed_at;
     int64_t quiet_since;
     int64_t quiet_cpu_seconds; /* at that moment */
+    int64_t quiet_io_bytes;    /* likewise, read and written */
     int64_t quiet_samples;
+    int64_t may_be_waiting; /* 1 if the last sample named a job that it may be waiting for */
+    int64_t waited_until;
     int64_t gpu_percent_sum;
     int64_t gpu_samples;
     int64_t gpu_unused_since;
     int64_t gpu_unused_samples;
     int64_t peak_gpu_memory;
+
+    /* From log_state_note, with moments as above. */
+    int64_t error_at;           /* of the fatal error that the log ends in, or UNKNOWN */
+    int64_t writes_after_error; /* 1 if the log has grown since */
+    int64_t rank_gone;          /* as in struct log_sample */
+    int64_t diverged_at;
+    int64_t done_percent; /* these two say how far a run had come when it timed out */
+    int64_t seconds_left;
+
+    /* The short runs right before this one that were requeued after the same error. */
+    int64_t crashed_runs;
+    int64_t crash_hash;
+
+    /* How long the same work ran before this run, in runs and legs whose ends were planned. */
+    int64_t earlier_seconds;
+    int64_t showed_dependency; /* 1 once a snapshot has shown what it waits for */
+    int64_t known_notify;      /* 1 once its comment has asked for that */
 
     int64_t known_gpus;
     int64_t known_mail_events;
@@ -78,6 +98,10 @@ struct job job_blank(void);
 
 bool job_has_ended(const struct job *job);
 
+/* How long a run lasted that was requeued, at most. `next` is the first snapshot of the next run. A
+ * run that no capture showed fell between two of them, and gives 0. */
+int64_t job_seconds_until_requeue(const struct job *run, const struct snapshot *next);
+
 /* Notes a memory sample. Noting one twice changes nothing. */
 void job_note_memory(struct job *job, int64_t run_seconds, int64_t bytes);
 
@@ -85,20 +109,8 @@ void job_note_memory(struct job *job, int64_t run_seconds, int64_t bytes);
  * The stretches double in length as the job runs on, so that storage stays fixed. */
 int64_t job_memory_slot(const struct job *job, size_t slot);
 
-/* Notes a sample of CPU time, I/O and GPU use. One that is no later than the last changes nothing.
- */
-void activity_note(struct job *job, const struct sample *sample, bool has_ended);
-
-/* For how long, up to the last sample, several samples in a row have shown no CPU time and no I/O,
- * or no use of the GPUs. 0 without such evidence. */
-int64_t activity_quiet_seconds(const struct job *job);
-int64_t activity_gpu_unused_seconds(const struct job *job);
-
-/* The mean use of one of its `gpus`, or UNKNOWN. */
-int64_t activity_gpu_percent(const struct job *job, int64_t gpus);
-
-/* Fills in what `snapshot` lacks and an earlier one showed: GPUs, a range's tasks and the events to
- * mail. The snapshot may then borrow from `job`. */
+/* Fills in what `snapshot` lacks and an earlier one showed: GPUs, a range's tasks, the events to
+ * mail and the wish to be notified. The snapshot may then borrow from `job`. */
 void job_fill_gaps(const struct job *job, struct snapshot *snapshot);
 
 /* Notes whose job it is, if the snapshot says. */

@@ -162,15 +162,18 @@ int64_t snapshot_owner_hash(const struct snapshot *snapshot)
 /* Where the directories end that `command` shares with `path`, which may be NULL. */
 static const char *end_of_shared_directories(const char *command, const char *path)
 {
-    const char *end = command;
+    size_t shared = 0;
 
-    for (size_t i = 0; path && command[i] && (command[i] == path[i] || !path[i]); i++) {
-        if (command[i] == '/')
-            end = command + i;
-        if (!path[i])
-            break;
-    }
-    return end;
+    if (!path)
+        return command;
+    while (path[shared] && path[shared] == command[shared])
+        shared++;
+    if (!path[shared] && command[shared] == '/')
+        return command + shared;
+
+    const char *slash = memrchr(command, '/', shared);
+
+    return slash ? slash : command;
 }
 
 /* True unless the word at `at` reads as the end of a directory's name and more of a path. */

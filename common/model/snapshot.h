@@ -51,6 +51,21 @@ struct activity {
     int64_t later_job;  /* the id of a live job that this one may have submitted, and be awaiting */
 };
 
+/* What the collector saw when it looked at the run's log. An age is in seconds before the capture.
+ * Each may be UNKNOWN. Not stored. */
+struct log_sample {
+    bool is_seen; /* or else the rest means nothing */
+    int64_t bytes;
+    int64_t age;      /* of its last write */
+    int64_t work_age; /* of the last output that showed work */
+    int64_t
+        cause_age; /* of the snapshot's log_cause. Without it, a live job's is the run before's */
+    int64_t rank_gone; /* 1 if a launcher has said that one rank has gone, and others remain */
+    /* How far a run had come when it timed out. */
+    int64_t percent;
+    int64_t seconds_left;
+};
+
 /* The part that changes from one snapshot to the next while nothing else happens. */
 struct sample {
     int64_t captured_at; /* civil seconds */
@@ -61,6 +76,7 @@ struct sample {
     /* How long it has waited on a limit for each user, while nothing of its owner's ran. */
     int64_t stalled_seconds;
     struct activity activity;
+    struct log_sample log;
 };
 
 #define MEMBER_TYPE_TEXT const char *

@@ -89,6 +89,7 @@ static inline struct rig *rig_create(void)
     static const struct thresholds defaults = {.memory_percent = 90,
                                                .time_percent = 90,
                                                .idle_after_ms = 30 * MINUTE_MS,
+                                               .hung_after_ms = 5 * MINUTE_MS,
                                                .node_owners = 3,
                                                .node_runtime_ms = 5 * MINUTE * SECOND_MS,
                                                .node_window_ms = 30 * MINUTE * SECOND_MS};

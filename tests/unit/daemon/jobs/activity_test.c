@@ -5,6 +5,7 @@
 
 #define QUIET "CPUSeconds=50\nDiskRead=1000\nDiskWrite=7\n"
 #define DRIVING QUIET "MayAwait=2\n"
+#define WORKED(ago) "LogBytes=10807\nLogAge=0\nLogWorkAge=" #ago "\n"
 #define BUSY(cpu) "CPUSeconds=" #cpu "\nDiskRead=1000\nDiskWrite=7\n"
 
 /* Four samples, ten minutes apart, of a running job with a GPU. */
@@ -13,8 +14,14 @@ static const struct {
     const char *says; /* NULL if it is not idle */
 } samples[] = {
     {{QUIET, QUIET, QUIET, QUIET},
-     "has used no CPU and done no I/O for 30m\nIt holds 1 GPU, 4 CPUs and 8 GiB. If it has hung: "
-     "scancel 1\n"},
+     "has used no CPU and done no I/O for 30m\nIt holds 1 GPU for another 1h 29m. If it has hung, "
+     "cancel it:\nscancel 1\n"},
+    {{QUIET, QUIET "DiskWrite=3607\n", QUIET "DiskWrite=7207\n", QUIET "DiskWrite=10807\n"},
+     "has used no CPU and done next to no I/O for 30m"},
+    {{QUIET, QUIET "DiskWrite=3607\n", QUIET "DiskWrite=7207\n",
+      QUIET "DiskWrite=10807\n" WORKED(20)},
+     NULL},
+    {{QUIET, QUIET, QUIET, QUIET WORKED(1850)}, "no CPU"},
     {{QUIET, BUSY(51), BUSY(52), BUSY(53)}, "no CPU"},
     {{QUIET, QUIET, "", QUIET}, "no CPU"},
     {{QUIET, QUIET, QUIET, ""}, NULL},
@@ -26,7 +33,7 @@ static const struct {
     {{QUIET, "", "", QUIET}, NULL},
     {{QUIET, QUIET, QUIET, BUSY(90)}, NULL},
     {{QUIET, QUIET, QUIET, BUSY(3)}, NULL},
-    {{QUIET, QUIET, QUIET, QUIET "DiskWrite=8\n"}, NULL},
+    {{QUIET, QUIET, QUIET, QUIET "DiskWrite=900000\n"}, NULL},
     {{QUIET, QUIET, QUIET, QUIET "StepChanges=2\n"}, NULL},
     {{QUIET, QUIET, QUIET "GPUPercent=90\n", QUIET}, NULL},
     {{QUIET, QUIET, "PartlyMeasured=1\n", QUIET}, NULL},
