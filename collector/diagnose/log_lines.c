@@ -1,6 +1,7 @@
 #include "collector/diagnose/log_lines.h"
 
 #include "collector/diagnose/blocks.h"
+#include "collector/diagnose/raw_lines.h"
 #include "common/base/charset.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
@@ -11,19 +12,6 @@ enum {
     END_BYTES = 300,
     MAX_PREFIXES = 4,
 };
-
-/* A progress bar ends its lines with a carriage return alone. */
-static struct span take_line(struct span *text)
-{
-    struct span line = {text->start, text->start};
-
-    while (line.end < text->end && *line.end != '\n' && *line.end != '\r')
-        line.end++;
-    text->start = MIN(line.end + 1, text->end);
-    if (line.end < text->end && *line.end == '\r')
-        span_take_byte(text, '\n');
-    return line;
-}
 
 /* Patterns know only the plain space, so a no-break space would hide a secret or a cause. */
 static void add_printable(struct buffer *out, struct span line)
@@ -82,7 +70,7 @@ bool log_lines_read(struct log_lines *lines, const struct signatures *signatures
     *lines = (struct log_lines){0};
     while (span_length(text) > 0) {
         bool is_judged = span_length(text) <= judged_bytes;
-        char *cleaned = clean(signatures, take_line(&text));
+        char *cleaned = clean(signatures, raw_line_take(&text));
 
         if (cleaned[0]) {
             lines->items = array_grow(lines->items, lines->count, sizeof(*lines->items));
