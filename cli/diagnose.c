@@ -17,8 +17,9 @@ enum {
     KEPT_BYTES = 4 * LOG_TAIL_BYTES /* enough for a whole tail, even in UTF-32 */
 };
 
-/* A pipe is read to its end. The first bytes are kept apart, because they show the encoding. The
- * tail starts at a multiple of 4 bytes, so that it starts with a whole unit of UTF-16 or UTF-32. */
+/* A pipe is read to its end. The first bytes are kept apart, because they show the encoding, and
+ * how the run began. The tail starts at a multiple of 4 bytes, so that it starts with a whole unit
+ * of UTF-16 or UTF-32. */
 static int read_tail(int fd, struct buffer *head, struct buffer *tail)
 {
     off_t size = lseek(fd, 0, SEEK_END);
@@ -27,9 +28,9 @@ static int read_tail(int fd, struct buffer *head, struct buffer *tail)
     lseek(fd, 0, SEEK_SET);
     while ((length = read(fd, buffer_reserve(tail, LOG_TAIL_BYTES), LOG_TAIL_BYTES)) > 0) {
         buffer_resize(tail, tail->length + (size_t)length);
-        if (head->length == 0) {
-            buffer_append(head, tail->data, tail->length);
-            if (size > (off_t)2 * KEPT_BYTES)
+        if (head->length < LOG_HEAD_BYTES) {
+            buffer_append(head, tail->data + head->length, (size_t)length);
+            if (size > (off_t)2 * KEPT_BYTES && head->length >= LOG_HEAD_BYTES)
                 lseek(fd, (size - KEPT_BYTES) / 4 * 4, SEEK_SET);
         }
         if (tail->length > KEPT_BYTES)
@@ -38,7 +39,20 @@ static int read_tail(int fd, struct buffer *head, struct buffer *tail)
     return (int)length;
 }
 
-static int read_log(const char *path, struct buffer *text, struct error *err)
+static void decode(struct buffer *head, const struct buffer *tail, struct buffer *start,
+                   struct buffer *text)
+{
+    struct encoding encoding = encoding_detect(buffer_span(head));
+
+    encoding_decode(encoding, buffer_span(tail), text);
+    if (tail->length < KEPT_BYTES)
+        return;
+    buffer_resize(head, MIN(head->length, LOG_HEAD_BYTES));
+    encoding_decode(encoding, buffer_span(head), start);
+}
+
+/* `start` stays empty if `text` is the whole log. */
+static int read_log(const char *path, struct buffer *start, struct buffer *text, struct error *err)
 {
     int fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     struct buffer head = {0};
@@ -54,7 +68,7 @@ static int read_log(const char *path, struct buffer *text, struct error *err)
     else if (span_starts(buffer_span(&head), "\x1f\x8b"))
         result = error_set(err, "%s: compressed; try zcat FILE | jobherald diagnose -", path);
     else
-        encoding_decode(encoding_detect(buffer_span(&head)), buffer_span(&tail), text);
+        decode(&head, &tail, start, text);
     close_quietly(fd);
     buffer_free(&head);
     buffer_free(&tail);
@@ -135,16 +149,17 @@ static enum exit_status run(const struct arguments *arguments)
     }
     for (size_t i = 0; i < arguments->operands.count; i++) {
         const char *path = arguments->operands.items[i];
+        struct buffer start = {0};
         struct buffer text = {0};
 
-        if (read_log(path, &text, &err) < 0) {
+        if (read_log(path, &start, &text, &err) < 0) {
             log_error("%s", err.text);
             unreadable = true;
             continue;
         }
 
         struct diagnosis diagnosis =
-            diagnose(signatures, buffer_span(&text),
+            diagnose(signatures, (struct run_log){buffer_span(&text), buffer_span(&start)},
                      flag_given(arguments, "completed") ? FATAL_ERROR_AT_END : ERROR_NEAR_END);
 
         struct wording wording = wording_of(&diagnosis);
@@ -153,6 +168,7 @@ static enum exit_status run(const struct arguments *arguments)
         (flag_given(arguments, "json") ? print_json : print_text)(path, &diagnosis, &wording);
         buffer_free(&wording.summary);
         buffer_free(&wording.advice);
+        buffer_free(&start);
         buffer_free(&text);
     }
     signatures_destroy(signatures);

@@ -15,6 +15,7 @@ enum {
     PROGRESS_THAT_SURVIVES = 2,
     LAST_REDRAWS = 3, /* each open progress bar is drawn once more as its program dies */
     DYING_WORDS = 5,  /* more output than this after Slurm's signal is a later run's */
+    SCRIPT_LINES = 8, /* what a script may say between its program's crash and a requeue */
     TRACE_SAMPLE = 10,
     REACH_OF_SHOWN = 6, /* lines between a match and its error line */
 };
@@ -32,6 +33,7 @@ struct search {
     const struct log_lines *lines;
     int64_t deadline_ms;
     enum strictness strictness;
+    int script_lines; /* how many more ordinary lines may be passed over as the script's */
     struct distance below;
     const struct signature *best;
     size_t best_line;
@@ -59,7 +61,7 @@ static const struct signature *match_among(const struct search *search, const st
     for (size_t i = first; i < end && has_time(search); i++) {
         const struct signature *signature = &search->signatures->items[i];
 
-        if (signature->kind != SIGNATURE_GUESS && is_match(signature, line))
+        if (signature->kind > SIGNATURE_GUESS && is_match(signature, line))
             return signature;
     }
     return NULL;
@@ -81,6 +83,16 @@ static bool classify(const struct search *search, const struct log_line *line,
         return false;
     *match = match_among(search, line, all->site_count, all->count);
     return *match || line->role != ROLE_MESSAGE;
+}
+
+const struct signature *signature_of_line(const struct signatures *signatures,
+                                          const struct log_line *line)
+{
+    struct search search = {.signatures = signatures, .deadline_ms = INT64_MAX};
+    const struct signature *match = NULL;
+
+    classify(&search, line, &match);
+    return match;
 }
 
 static bool is_fatal(const struct signature *signature)
@@ -196,6 +208,14 @@ static void count_output(struct search *search, const struct log_line *line)
         below->afterwords++;
 }
 
+static bool shows_work(const struct search *search, const struct log_line *line)
+{
+    if (fits(search, LINES_NEXT_ATTEMPT, line))
+        return false;
+    return fits(search, LINES_PROGRESS, line) || fits(search, LINES_ADVANCE, line) ||
+           fits(search, LINES_SUCCEEDED, line);
+}
+
 static void consider(struct search *search, size_t index)
 {
     const struct log_line *line = &search->lines->items[index];
@@ -204,9 +224,14 @@ static void consider(struct search *search, size_t index)
     /* The lines above Slurm's notice of a cancellation are an earlier run's, so stop there. */
     if (fits(search, LINES_CANCELLED, line))
         search->below.progress += PROGRESS_THAT_SURVIVES;
+    if (search->script_lines > 0 && fits(search, LINES_SAVED, line))
+        search->script_lines = 0;
     if (!classify(search, line, &match))
         return;
-    if (!match) {
+    if (!match && !search->best && search->script_lines > 0 && !shows_work(search, line)) {
+        search->script_lines--;
+    } else if (!match) {
+        search->script_lines = 0;
         count_output(search, line);
     } else if (counts(search, match, line) && beats_best(search, match, line)) {
         search->best = match;
@@ -237,16 +262,29 @@ static void prefer_setup_error(struct search *search)
 }
 
 /* How many lines came before Slurm signalled the job. It writes a line for the job and for each
- * step, in any order, and their last words may lie between those. */
+ * step, in any order, and their last words may lie between those. A program that is warned, or that
+ * requeues itself, may tell of its signal before Slurm does. */
 static size_t lines_before_signal(const struct search *search)
 {
     const struct log_lines *lines = search->lines;
+    bool was_ended_by_slurm = search->strictness == FATAL_ERROR_BEFORE_SIGNAL;
     size_t before = lines->count;
+    int job_notices = 0;
 
     for (size_t index = lines->count; index-- > 0;) {
-        if (before < lines->count && before - index > REACH_OF_CAUSE)
+        const struct log_line *line = &lines->items[index];
+        bool is_near = before - index <= REACH_OF_CAUSE;
+
+        /* A run has one notice for the job, so the one above it is an earlier run's. */
+        if ((before < lines->count && !is_near) ||
+            (strstr(line->text, "*** JOB ") && ++job_notices > 1))
             break;
-        if (fits(search, LINES_CANCELLED, &lines->items[index]))
+        /* The other ranks notice a lost node before Slurm does. */
+        if (was_ended_by_slurm && is_near && fits(search, LINES_LOST_NODE, line))
+            return 0;
+        if (fits(search, LINES_CANCELLED, line))
+            before = index;
+        else if (was_ended_by_slurm && is_near && fits(search, LINES_SIGNALLED, line))
             before = index;
     }
     return before;
@@ -351,6 +389,12 @@ struct choice choose_error(const struct signatures *signatures, const struct log
                            enum strictness strictness, int64_t deadline_ms)
 {
     struct search search = {signatures, lines, deadline_ms, .strictness = strictness};
+
+    if (strictness == FATAL_ERROR_BEFORE_REQUEUE) {
+        search.strictness = FATAL_ERROR_BEFORE_SIGNAL;
+        search.script_lines = SCRIPT_LINES;
+    }
+
     size_t index = leave_out_dying_words(&search);
     struct choice choice = {0};
 

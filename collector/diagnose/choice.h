@@ -12,6 +12,10 @@ struct choice {
     bool is_unexplained_failure;       /* there is no cause, and the last lines are this run's */
 };
 
+/* The signature that fits `line` by itself; NULL if none does, or if the line is noise. */
+const struct signature *signature_of_line(const struct signatures *signatures,
+                                          const struct log_line *line);
+
 /* Once the monotonic clock passes `deadline_ms`, it gives the best that it has found. */
 struct choice choose_error(const struct signatures *signatures, const struct log_lines *lines,
                            enum strictness strictness, int64_t deadline_ms);

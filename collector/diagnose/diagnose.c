@@ -1,52 +1,21 @@
 /* log_lines.c splits the log, and blocks.c marks what each line is part of. choice.c chooses the
- * error, and error_facts.c and excerpt.c describe it. */
+ * error, and describe.c describes it. */
 #include "collector/diagnose/diagnose.h"
 
 #include "collector/diagnose/choice.h"
-#include "collector/diagnose/error_facts.h"
+#include "collector/diagnose/describe.h"
+#include "collector/diagnose/divergence.h"
 #include "collector/diagnose/excerpt.h"
 #include "common/base/clock.h"
-#include "common/base/text.h"
 
 enum {
     TIME_LIMIT_MS = 1000,
     WIDENING = 4,
+    AT_END_BYTES = 1024,
 };
 
-/* A line that ends in a colon goes on in the next. */
-static void copy_error_line(const struct signatures *signatures, const struct log_lines *lines,
-                            size_t index, struct diagnosis *diagnosis)
-{
-    struct span line = span_trim(span_of(lines->items[index].text));
-    struct buffer whole = {0};
-
-    buffer_add(&whole, line.start);
-    if (span_length(line) > 0 && line.end[-1] == ':' && index + 1 < lines->count &&
-        log_line_says_something(signatures, &lines->items[index + 1]))
-        buffer_add_item(&whole, " ", span_trim(span_of(lines->items[index + 1].text)).start);
-    memcpy(diagnosis->line, buffer_text(&whole),
-           text_fit(buffer_text(&whole), sizeof(diagnosis->line) - 1));
-    buffer_free(&whole);
-}
-
-static struct diagnosis describe(const struct signatures *signatures, const struct log_lines *lines,
-                                 const struct choice *choice, int64_t deadline_ms)
-{
-    struct diagnosis diagnosis = {.signature = choice->signature};
-
-    if (choice->signature) {
-        size_t place_line = error_facts_find(signatures, lines, choice, deadline_ms, &diagnosis);
-
-        copy_error_line(signatures, lines, choice->shown, &diagnosis);
-        diagnosis.excerpt = excerpt_of_error(signatures, lines, choice, place_line);
-    } else if (choice->is_unexplained_failure) {
-        diagnosis.excerpt = excerpt_of_end(signatures, lines);
-    }
-    return diagnosis;
-}
-
-struct diagnosis diagnose(const struct signatures *signatures, struct span tail,
-                          enum strictness strictness)
+static struct diagnosis find_error(const struct signatures *signatures, struct span tail,
+                                   enum strictness strictness)
 {
     int64_t deadline_ms = clock_monotonic_ms() + TIME_LIMIT_MS;
     struct diagnosis diagnosis = {0};
@@ -62,12 +31,42 @@ struct diagnosis diagnose(const struct signatures *signatures, struct span tail,
         struct choice choice = choose_error(signatures, &lines, strictness, deadline_ms);
 
         if (choice.signature || !diagnosis.signature)
-            diagnosis = describe(signatures, &lines, &choice, deadline_ms);
+            diagnosis = describe_choice(signatures, &lines, &choice, deadline_ms);
         log_lines_free(&lines);
         if (!choice.may_be_further_up || span_length(tail) <= judged)
             break;
     }
     return diagnosis;
+}
+
+static struct diagnosis find_divergence(const struct signatures *signatures, struct run_log log,
+                                        enum strictness strictness)
+{
+    struct divergence divergence = {0};
+
+    if (!metrics_find_non_number(log.tail))
+        return (struct diagnosis){0};
+    divergence_read(&divergence, log.head);
+
+    struct span last_bad = divergence_read(&divergence, log.tail);
+
+    if (!last_bad.start ||
+        (strictness == ERROR_AT_END && log.tail.end - last_bad.end > AT_END_BYTES))
+        return (struct diagnosis){0};
+    return divergence_diagnose(signatures, &divergence, last_bad);
+}
+
+struct diagnosis diagnose(const struct signatures *signatures, struct run_log log,
+                          enum strictness strictness)
+{
+    struct diagnosis error = find_error(signatures, log.tail, strictness);
+
+    if (error.signature)
+        return error;
+
+    struct diagnosis divergence = find_divergence(signatures, log, strictness);
+
+    return divergence.signature ? divergence : error;
 }
 
 char *diagnosis_quote(const struct signatures *signatures, const struct diagnosis *diagnosis)

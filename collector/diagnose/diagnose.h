@@ -13,6 +13,7 @@ enum {
      * first lines only show what the later ones are part of. */
     LOG_CONTEXT_BYTES = 8 * 1024,
     LOG_TAIL_BYTES = LOG_JUDGED_BYTES + LOG_CONTEXT_BYTES,
+    LOG_HEAD_BYTES = 256 * 1024,
     EXCERPT_LINES = 6,
     QUOTE_BYTES = 200, /* of a line that is passed on, without its NUL */
 };
@@ -41,11 +42,18 @@ enum strictness {
     FATAL_ERROR_AT_END,        /* for a job that completed */
     FATAL_ERROR_BEFORE_SIGNAL, /* for a job that Slurm ended: what it printed after that is no cause
                                 */
+    FATAL_ERROR_BEFORE_REQUEUE, /* the same, but a few words of the job's script may follow it */
 };
 
-/* `tail` is any bytes: all that a run wrote, or at least the last LOG_TAIL_BYTES of that. It gives
- * up after a second. */
-struct diagnosis diagnose(const struct signatures *signatures, struct span tail,
+/* What one run wrote to one file. It may be any bytes. */
+struct run_log {
+    struct span tail; /* all of it, or at least the last LOG_TAIL_BYTES */
+    struct span head; /* up to LOG_HEAD_BYTES from its start, that are not in the tail; or absent */
+};
+
+/* The error that the log ends in; or else a divergence that lasts to its end. It gives up after a
+ * second. */
+struct diagnosis diagnose(const struct signatures *signatures, struct run_log log,
                           enum strictness strictness);
 
 /* The error line as it may be passed on: harmless, short, and with what looks like a secret

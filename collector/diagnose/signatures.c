@@ -26,7 +26,9 @@ enum {
 #define CLASS_NAMES                                                                                \
     "prefix,frame,top_frame,worker_frame,site_frame,library_path,exception_line,caught,chained,"   \
     "wrapper,innermost,heading,explanation,trace,redraw,afterword,noise,progress,succeeded,"       \
-    "survived,cancelled,late_notice,step_cancelled,task_killed,free_text,secret"
+    "survived,cancelled,late_notice,step_cancelled,task_killed,free_text,secret,"                  \
+    "signalled,lost_node,saved,next_attempt,logger,announcement,outlived,ending,goes_on,workflow," \
+    "advance,heartbeat,warning,task_ended,ranks_stopping,ranks_stopped,side_task"
 
 struct loader {
     struct signatures *signatures;
@@ -173,11 +175,13 @@ static int set_key(struct signature *signature, struct span key, const char *val
         strings_take(&signature->examples, replace_all(span_of(value), "\\n", "\n"));
     else if (span_in_list(key, "kind"))
         signature->kind = (enum signature_kind)(
-            choice = choose(value, "guess,setup,consequence,weak,cause,root", err));
+            choice = choose(value, "divergence,guess,setup,consequence,weak,cause,root", err));
     else if (span_in_list(key, "fatal"))
         signature->survivable = (choice = choose(value, "yes,no", err)) == 1;
     else if (span_in_list(key, "after_setup"))
         signature->after_setup = (choice = choose(value, "no,yes", err)) == 1;
+    else if (span_in_list(key, "shared"))
+        signature->is_shared = (choice = choose(value, "no,yes", err)) == 1;
     else if (span_in_list(key, "place"))
         signature->tells_place = (choice = choose(value, "no,yes", err)) == 1;
     else if (span_in_list(key, "show"))

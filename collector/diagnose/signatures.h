@@ -10,6 +10,7 @@
 
 /* From the weakest evidence of a cause to the strongest. */
 enum signature_kind {
+    SIGNATURE_DIVERGENCE,  /* no error: it is tried on a number that has stopped being one */
     SIGNATURE_GUESS,       /* tried on the last line of a failed job, if nothing else fits */
     SIGNATURE_SETUP,       /* often survived; explains a later signature that is `after_setup` */
     SIGNATURE_CONSEQUENCE, /* the job has failed, but the reason may be above */
@@ -29,7 +30,8 @@ struct signature {
     bool tells_place; /* the place in its traceback is a fact */
     bool survivable;  /* so it says nothing of a job that exited with 0 */
     bool after_setup;
-    int shown; /* the error line: -1 for the one before the match, 1 for the one after */
+    bool is_shared; /* of a site's own; common/model/shared_causes.def lists the built-in ones */
+    int shown;      /* the error line: -1 for the one before the match, 1 for the one after */
     struct patterns match;
     struct patterns after_frame; /* these fit only the line that ends a traceback */
     struct patterns only_line;   /* of a guess: these fit only if no line comes before */
@@ -66,6 +68,23 @@ enum line_class {
     LINES_TASK_KILLED,
     LINES_FREE_TEXT,
     LINES_SECRET,
+    LINES_SIGNALLED,
+    LINES_LOST_NODE,
+    LINES_SAVED,
+    LINES_NEXT_ATTEMPT,
+    LINES_LOGGER,
+    LINES_ANNOUNCEMENT,
+    LINES_OUTLIVED,
+    LINES_ENDING,
+    LINES_GOES_ON,
+    LINES_WORKFLOW,
+    LINES_ADVANCE,
+    LINES_HEARTBEAT,
+    LINES_WARNING,
+    LINES_TASK_ENDED,
+    LINES_RANKS_STOPPING,
+    LINES_RANKS_STOPPED,
+    LINES_SIDE_TASK,
     LINE_CLASS_COUNT
 };
 

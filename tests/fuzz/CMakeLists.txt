@@ -18,7 +18,7 @@ file(GLOB SOURCES CONFIGURE_DEPENDS ${ROOT}/common/*/*.c ${ROOT}/daemon/jobs/*.c
 include(${ROOT}/packaging/cmake/embedded.cmake)
 add_library(fuzzed STATIC ${SOURCES})
 target_include_directories(fuzzed PUBLIC ${ROOT})
-target_link_libraries(fuzzed PUBLIC PkgConfig::LIBS)
+target_link_libraries(fuzzed PUBLIC PkgConfig::LIBS m)
 
 foreach(subject capture settings log request)
   add_executable(${subject}_fuzz ${subject}_fuzz.c)

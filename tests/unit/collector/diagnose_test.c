@@ -37,7 +37,8 @@ static const struct signatures *load(const char *site)
 static const char *cause_in(const struct signatures *signatures, const char *log,
                             enum strictness strictness)
 {
-    const struct signature *found = diagnose(signatures, span_of(log), strictness).signature;
+    const struct signature *found =
+        diagnose(signatures, (struct run_log){.tail = span_of(log)}, strictness).signature;
 
     return found ? found->id : "-";
 }
@@ -51,8 +52,10 @@ START_TEST(each_signature_is_found_in_its_examples)
         for (size_t i = 0; i < own->examples.count; i++) {
             const char *log = own->examples.items[i];
 
-            ck_assert_msg(diagnose(all, span_of(log), ERROR_NEAR_END).signature == own,
-                          "%s gives %s", log, cause_in(all, log, ERROR_NEAR_END));
+            ck_assert_msg(
+                diagnose(all, (struct run_log){.tail = span_of(log)}, ERROR_NEAR_END).signature ==
+                    own,
+                "%s gives %s", log, cause_in(all, log, ERROR_NEAR_END));
         }
     }
 }
@@ -61,7 +64,7 @@ END_TEST
 START_TEST(the_manual_lists_every_id)
 {
     const struct signatures *all = load(NULL);
-    const char *manual = sandbox_read(SOURCE_DIR "/docs/causes.md");
+    const char *manual = sandbox_read(SOURCE_DIR "/docs/alerts.md");
 
     for (size_t i = 0; i < all->count; i++)
         ck_assert_msg(strstr(manual, sandbox_keep(xasprintf("`%s`", all->items[i].id))),
@@ -213,6 +216,31 @@ START_TEST(what_follows_slurms_signal_is_no_cause)
 }
 END_TEST
 
+#define REQUEUED                                                                                   \
+    "slurmstepd: error: *** JOB 1 ON n CANCELLED AT 2026-01-01T00:00:00 DUE TO JOB REQUEUE ***\n"
+
+static const struct {
+    const char *log;
+    const char *cause;
+} requeues[] = {
+    {KEY_ERROR "exit was 1\nnode3\n" REQUEUED, "python_exception"},
+    {KEY_ERROR "Attempt 2 of 5 stopped at step 40\n" REQUEUED, "python_exception"},
+    {KEY_ERROR "Will resume from the last checkpoint\n", "python_exception"},
+    {"UserWarning: slow\n" KEY_ERROR "Back to the queue\n" REQUEUED, "python_exception"},
+    {"job: line 2: 71 Segmentation fault ./md\nmd returned 139\n" REQUEUED, "segmentation_fault"},
+    {KEY_ERROR "step 40 loss 0.3\nBack to the queue\n" REQUEUED, "-"},
+    {KEY_ERROR "Solving\nCheckpoint saved, requeueing\n" REQUEUED, "-"},
+    {KEY_ERROR "Solving\nWrote the restart file\nBack to the queue\n" REQUEUED, "-"},
+    {KEY_ERROR "a\nb\nc\nd\ne\nf\ng\nh\ni\n" REQUEUED, "-"},
+};
+
+START_TEST(a_scripts_last_words_hide_no_crash_before_a_requeue)
+{
+    ck_assert_str_eq(cause_in(load(NULL), requeues[_i].log, FATAL_ERROR_BEFORE_REQUEUE),
+                     requeues[_i].cause);
+}
+END_TEST
+
 static const char *const harmless_repeats[] = {
     "WARNING: CUDA out of memory, so the cache is emptied\n",
     "WARNING: CUDA out of memory, so the cache is emptied\r",
@@ -266,7 +294,8 @@ static const struct {
 START_TEST(a_quote_is_the_telling_line_without_its_secrets)
 {
     const struct signatures *all = load(NULL);
-    struct diagnosis found = diagnose(all, span_of(quotes[_i].log), ERROR_NEAR_END);
+    struct diagnosis found =
+        diagnose(all, (struct run_log){.tail = span_of(quotes[_i].log)}, ERROR_NEAR_END);
 
     ck_assert_str_eq(sandbox_keep(diagnosis_quote(all, &found)), quotes[_i].quote);
 }
@@ -294,7 +323,8 @@ START_TEST(a_space_is_a_space_and_quoted_words_lose_their_quotes)
         "advice = \"tape\" is \"slow\"\nwords = \"tape\", “disk”\nmatch = {word}\u2003offline\n"
         "[json]\nsummary = x\nmatch = \"status\": 500\nmatch = \\\"gone\"\n");
     const struct signature *found =
-        diagnose(all, span_of("disk\u00A0offline\n"), ERROR_NEAR_END).signature;
+        diagnose(all, (struct run_log){.tail = span_of("disk\u00A0offline\n")}, ERROR_NEAR_END)
+            .signature;
 
     ck_assert_ptr_nonnull(found);
     ck_assert_str_eq(found->summary, "waited for disk");
@@ -345,6 +375,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_look_alike_is_no_cause);
     tcase_add_loop_test(tests, the_last_error_that_was_not_survived_is_the_cause, 0, ROWS(logs));
     tcase_add_loop_test(tests, what_follows_slurms_signal_is_no_cause, 0, ROWS(timeouts));
+    tcase_add_loop_test(tests, a_scripts_last_words_hide_no_crash_before_a_requeue, 0,
+                        ROWS(requeues));
     tcase_add_loop_test(tests, a_quote_is_the_telling_line_without_its_secrets, 0, ROWS(quotes));
     tcase_add_loop_test(tests, what_is_harmless_stays_so_where_the_tail_cuts_it, 0,
                         ROWS(harmless_repeats));

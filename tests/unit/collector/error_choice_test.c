@@ -42,7 +42,7 @@ static struct diagnosis diagnose_with(const char *site, const char *log, enum st
 
     ck_assert_msg(signatures, "%s", err.text);
     sandbox_defer(destroy, signatures);
-    return diagnose(signatures, span_of(log), strictness);
+    return diagnose(signatures, (struct run_log){.tail = span_of(log)}, strictness);
 }
 
 static const char *summary_of(struct diagnosis found)

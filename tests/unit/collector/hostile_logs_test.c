@@ -1,6 +1,7 @@
 /* A property: whatever stands in any place of any signature's example, no secret, markup or mention
  * reaches a message at the level `facts`. */
 #include "collector/diagnose/diagnose.h"
+#include "collector/diagnose/metrics.h"
 #include "daemon/message/alert.h"
 #include "daemon/message/event_json.h"
 #include "support/sandbox.h"
@@ -71,7 +72,7 @@ static void try_poison(const struct signatures *all, const char *example, struct
 {
     char *log = xasprintf("%.*s%s%s\n", (int)(part.start - example), example, poisons[poison].text,
                           part.end);
-    struct diagnosis found = diagnose(all, span_of(log), ERROR_NEAR_END);
+    struct diagnosis found = diagnose(all, (struct run_log){.tail = span_of(log)}, ERROR_NEAR_END);
     char *message = found.signature ? message_of(&found) : NULL;
 
     with_facts += found.fact_summary != NULL;
@@ -116,11 +117,23 @@ START_TEST(no_secret_markup_or_mention_becomes_a_fact)
 }
 END_TEST
 
+/* Each capital starts a word, and each of those words runs to the end of the log. */
+START_TEST(a_log_of_one_long_word_is_not_read_once_for_each_nan_in_it)
+{
+    struct span log = span_of(sandbox_repeat("NaN", LOG_TAIL_BYTES / 3));
+
+    ck_assert_ptr_eq(metrics_find_non_number(log), log.end - strlen("NaN"));
+    ck_assert_ptr_nonnull(metrics_find_non_number(span_of("loss Infinity. Stopping the run")));
+    ck_assert_ptr_null(metrics_find_non_number(span_of("saved Infinity.ckpt of the run")));
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("hostile_logs");
+    TCase *tests = sandbox_add_case(suite, "hostile_logs");
 
-    tcase_add_test(sandbox_add_case(suite, "hostile_logs"),
-                   no_secret_markup_or_mention_becomes_a_fact);
+    tcase_add_test(tests, no_secret_markup_or_mention_becomes_a_fact);
+    tcase_add_test(tests, a_log_of_one_long_word_is_not_read_once_for_each_nan_in_it);
     return suite;
 }
