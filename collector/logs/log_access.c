@@ -1,4 +1,4 @@
-#include "collector/log_access.h"
+#include "collector/logs/log_access.h"
 
 #include <grp.h>
 #include <mntent.h>
