@@ -13,8 +13,7 @@
 
 /* Job `id` of this user, which started at the start of 2026 and logs to the file "log". The sed
  * script `edit` then changes its record. */
-static void capture_edited(int id, const char *state, int restarts, const char *logs,
-                           const char *edit)
+static void stage_edited(int id, const char *state, int restarts, const char *edit)
 {
     const char *uid = sandbox_format("%d", (int)geteuid());
     const char *script = sandbox_format("s,1001,%s,g;s,=/out,=%s,;s,=/err,=/dev/null,;%s", uid,
@@ -25,6 +24,12 @@ static void capture_edited(int id, const char *state, int restarts, const char *
     ASSERT_STATUS(herald_command(&(struct process_options){.program = "/bin/sed"},
                                  ARGS("-i", script, "before", "listing", "after")),
                   0);
+}
+
+static void capture_edited(int id, const char *state, int restarts, const char *logs,
+                           const char *edit)
+{
+    stage_edited(id, state, restarts, edit);
 
     struct command_result result =
         herald_command(fake_slurm_options(), ARGS("capture", "captures", "--once", "--logs", logs));
@@ -66,7 +71,8 @@ START_TEST(the_line_goes_only_where_both_ends_ask_for_it)
     ASSERT_LACKS(HERALD("history", "--state-dir", "state", "--json").out, "torch");
     ASSERT_LACKS(HERALD("explain", "--state-dir", "state", "--json", "13").out, "torch");
     ASSERT_HAS(HERALD("history", "--state-dir", "state").out, "GPU out of memory");
-    ASSERT_HAS(HERALD("report", "--state-dir", "state").out, "GPU out of memory");
+    ASSERT_HAS(HERALD("report", "--state-dir", "state", "--since=2025-01-01").out,
+               "GPU out of memory");
 }
 END_TEST
 
@@ -192,6 +198,22 @@ START_TEST(sstat_is_asked_about_ten_jobs_a_second_in_turn)
 }
 END_TEST
 
+START_TEST(a_sites_signature_says_whether_its_cause_is_shared)
+{
+    sandbox_write("site", sandbox_format("[tape]\nname = tape\nsummary = lost its tape\n"
+                                         "match = ^No tape\nshared = %s\n",
+                                         _i ? "yes" : "no"));
+    sandbox_write("log", "No tape\n");
+    stage_edited(1, "FAILED", 0, "");
+    ASSERT_STATUS(
+        herald_command(fake_slurm_options(), ARGS("capture", "captures", "--once", "--logs",
+                                                  "cause", "--signatures", "site")),
+        0);
+    ASSERT_HAS(sandbox_read("captures/1.txt"), "Cause=tape\n");
+    ck_assert_int_eq(sandbox_file_has("captures/1.txt", "CauseShared=yes\n"), _i);
+}
+END_TEST
+
 START_TEST(diagnose_prints_the_cause_and_says_if_there_is_none)
 {
     sandbox_write("bad", sandbox_format("%s" OOM, sandbox_repeat("epoch 1\n", 30000)));
@@ -212,6 +234,21 @@ START_TEST(diagnose_prints_the_cause_and_says_if_there_is_none)
     ck_assert_int_eq(HERALD("diagnose", "good").status, 1);
     ASSERT_HAS(HERALD("diagnose", "gone").err, "gone: No such file");
     ck_assert_int_eq(HERALD("diagnose", "--signatures", "good", "bad").status, 2);
+}
+END_TEST
+
+START_TEST(diagnose_finds_a_loss_that_was_a_number_only_at_the_start)
+{
+    const char *rest = sandbox_repeat(
+        "a report that is padded, so that few of them fill the tail: loss nan\n", 20000);
+
+    sandbox_write("diverged", sandbox_format("the tail: loss 2.31\n%s", rest));
+    sandbox_write("never", rest);
+
+    struct command_result result = HERALD("diagnose", "--completed", "diverged", "never");
+
+    ASSERT_HAS(result.out, "diverged: the job saw its loss turn to NaN");
+    ASSERT_HAS(result.out, "never: no cause found");
 }
 END_TEST
 
@@ -327,6 +364,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, what_is_no_log_of_this_run_costs_only_the_cause, 0, 5);
     tcase_add_loop_test(tests, an_error_in_the_rout_file_of_this_run_is_found_and_named, 0,
                         ROWS(r_outputs));
+    tcase_add_test(tests, diagnose_finds_a_loss_that_was_a_number_only_at_the_start);
     tcase_add_test(tests, diagnose_names_the_thing_and_its_place);
     tcase_add_test(tests, sstat_is_asked_about_ten_jobs_a_second_in_turn);
     tcase_add_test(tests, diagnose_prints_the_cause_and_says_if_there_is_none);
@@ -335,5 +373,6 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, the_end_of_a_huge_warning_is_no_cause_but_the_next_line_is, 0, 2);
     tcase_add_test(tests, a_path_that_slurm_has_expanded_is_opened_as_it_is);
     tcase_add_test(tests, a_job_that_is_held_after_a_failure_gets_its_logs_cause);
+    tcase_add_loop_test(tests, a_sites_signature_says_whether_its_cause_is_shared, 0, 2);
     return suite;
 }

@@ -13,6 +13,12 @@
 /* While this is set, every filesystem says that it has no room. */
 #define FAULT_DISK_FULL "fault-disk-full"
 
+/* While this is set, statx hangs on a path that holds FAULT_HUNG_NAME. It first adds a line to the
+ * file FAULT_HANGS_BEGUN. */
+#define FAULT_HANG "fault-hang"
+#define FAULT_HUNG_NAME "stalled"
+#define FAULT_HANGS_BEGUN "fault-hangs-begun"
+
 /* A look-up of either name creates the first file, and stalls until the second exists. */
 #define FAULT_SLOW_HOST "slow.invalid"
 #define FAULT_SLOW_USER "slowuser" /* who then has root's groups */

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -88,6 +89,15 @@ int fstatfs(int fildes, struct statfs *buf)
     if (read_number(FAULT_DISK_FULL, 0))
         buf->f_bfree = buf->f_bavail = 0;
     return result;
+}
+
+int statx(int dirfd, const char *path, int flags, unsigned mask, struct statx *buf)
+{
+    if (strstr(path, FAULT_HUNG_NAME) && read_number(FAULT_HANG, 0)) {
+        dprintf(open(FAULT_HANGS_BEGUN, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), "\n");
+        pause();
+    }
+    return (int)syscall(SYS_statx, dirfd, path, flags, mask, buf);
 }
 
 int gethostname(char *name, size_t len)
