@@ -20,7 +20,7 @@ enum {
 
 struct known_file {
     int64_t id;
-    struct entry_summary last;
+    struct last_entry last;
 };
 
 struct capture_directory {
@@ -69,6 +69,23 @@ const struct stored_entry *job_file_last_full(const struct job_file *file)
     return NULL;
 }
 
+const struct stored_entry *job_file_first_running(const struct job_file *file, int64_t restarts)
+{
+    for (size_t i = 0; i < file->count; i++)
+        if (file->entries[i].summary.class == STATE_RUNNING &&
+            file->entries[i].summary.restarts == restarts)
+            return &file->entries[i];
+    return NULL;
+}
+
+const struct stored_entry *job_file_last_look(const struct job_file *file, int64_t restarts)
+{
+    for (size_t i = file->count; i-- > 0;)
+        if (file->entries[i].summary.has_look && file->entries[i].summary.restarts == restarts)
+            return &file->entries[i];
+    return NULL;
+}
+
 static bool is_live(const struct entry_summary *summary)
 {
     return summary->class < STATE_ENDED;
@@ -83,6 +100,7 @@ static bool is_needed(const struct job_file *file, size_t index)
     bool first_running = last_running;
     bool renamed = false;
     bool last_measured = peak;
+    bool last_look = own->has_look;
     bool implies_end = own->implies_end;
 
     if (index == file->count - 1 || own->class == STATE_ENDED || own->has_findings)
@@ -97,6 +115,7 @@ static bool is_needed(const struct job_file *file, size_t index)
         first_running &= later || other->class != STATE_RUNNING;
         renamed |= other->name_hash != own->name_hash;
         last_measured &= !(later && other->used_memory > 0 && other->class == STATE_RUNNING);
+        last_look &= !(later && other->has_look);
         implies_end &= !(later && other->implies_end);
         last_running &= !(later && other->class == STATE_RUNNING);
         if (later)
@@ -104,7 +123,7 @@ static bool is_needed(const struct job_file *file, size_t index)
         else
             peak &= own->used_memory >= other->used_memory;
     }
-    return last_live || last_running || last_measured || peak || implies_end ||
+    return last_live || last_running || last_measured || last_look || peak || implies_end ||
            (first_running && renamed);
 }
 
@@ -237,7 +256,16 @@ static struct known_file *remember(struct capture_directory *captures, int64_t i
 {
     struct known_file *known = map_get(&captures->known, MAP_KEY(id), sizeof(*known));
 
-    *known = (struct known_file){id, last};
+    known->id = id;
+    known->last = (struct last_entry){.class = last.class,
+                                      .waits_on_user_limit = last.waits_on_user_limit,
+                                      .minimal = last.minimal,
+                                      .captured_at = last.captured_at,
+                                      .stalled_seconds = last.stalled_seconds,
+                                      .run_hash = last.run_hash,
+                                      .run_state_hash = last.run_state_hash,
+                                      .details_hash = last.details_hash,
+                                      .record_hash = last.record_hash};
     return known;
 }
 
@@ -257,7 +285,7 @@ static struct known_file *know(struct capture_directory *captures, int64_t id)
     return remember(captures, id, last);
 }
 
-struct entry_summary capture_directory_last(struct capture_directory *captures, int64_t id)
+struct last_entry capture_directory_last(struct capture_directory *captures, int64_t id)
 {
     return know(captures, id)->last;
 }
@@ -341,6 +369,19 @@ int capture_directory_write_named(const struct capture_directory *captures, cons
     buffer_free(&file);
     free(path);
     return result;
+}
+
+bool capture_directory_heartbeat(const struct capture_directory *captures,
+                                 struct heartbeat *heartbeat)
+{
+    struct buffer text = {0};
+    struct stat facts;
+    bool is_read =
+        files_read(captures->heartbeat_path, O_NOFOLLOW, MAX_HEARTBEAT_BYTES, &text, &facts) >= 0 &&
+        heartbeat_parse(buffer_span(&text), heartbeat);
+
+    buffer_free(&text);
+    return is_read;
 }
 
 int capture_directory_set_heartbeat(struct capture_directory *captures,

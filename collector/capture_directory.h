@@ -27,13 +27,17 @@ void job_file_free(struct job_file *file);
 
 /* The file's last entry that is not minimal; NULL if there is none. */
 const struct stored_entry *job_file_last_full(const struct job_file *file);
+/* The first entry that shows the run with that many restarts running; NULL if there is none. */
+const struct stored_entry *job_file_first_running(const struct job_file *file, int64_t restarts);
+/* The last entry of that run with a look at its log; NULL if there is none. */
+const struct stored_entry *job_file_last_look(const struct job_file *file, int64_t restarts);
 
 /* Adds an entry, whose text must outlive the file. */
 void job_file_add(struct job_file *file, struct span text, struct entry_summary summary);
 /* Appends the banner and the entries that are still needed. Of each run those are the end, the last
  * state before that, the last running entry, the last with memory and the one with the most; also
- * those with findings, the first running one if the job was renamed, and the one that shows a
- * scrontab run's failure. */
+ * the last with a look at its log, those with other findings, the first running one if the job was
+ * renamed, and the one that shows a scrontab run's failure. */
 void job_file_write(const struct job_file *file, struct buffer *out);
 
 struct capture_directory;
@@ -45,8 +49,22 @@ void capture_directory_close(struct capture_directory *captures);
 /* Opens the directory anew if it has been removed or replaced. */
 int capture_directory_refresh(struct capture_directory *captures, struct error *err);
 
+/* What is remembered of each file's last entry: only those members of its summary that a round
+ * needs, because there may be very many files. */
+struct last_entry {
+    enum state_class class;
+    bool waits_on_user_limit;
+    bool minimal;
+    int64_t captured_at;
+    int64_t stalled_seconds;
+    int64_t run_hash;
+    int64_t run_state_hash;
+    int64_t details_hash;
+    int64_t record_hash;
+};
+
 /* The last entry in the job's file, with a run_state_hash of UNKNOWN if there is none. */
-struct entry_summary capture_directory_last(struct capture_directory *captures, int64_t id);
+struct last_entry capture_directory_last(struct capture_directory *captures, int64_t id);
 
 /* Sets the record_hash of that last entry, in the cache. */
 void capture_directory_note_record_hash(struct capture_directory *captures, int64_t id,
@@ -69,6 +87,9 @@ void capture_directory_read_named(const struct capture_directory *captures, cons
 int capture_directory_write_named(const struct capture_directory *captures, const char *name,
                                   struct span text, struct error *err);
 
+/* False if there is none. */
+bool capture_directory_heartbeat(const struct capture_directory *captures,
+                                 struct heartbeat *heartbeat);
 int capture_directory_set_heartbeat(struct capture_directory *captures,
                                     const struct heartbeat *heartbeat, struct error *err);
 /* Succeeds if there is no heartbeat file. */

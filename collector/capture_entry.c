@@ -234,7 +234,8 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
     summary->owner_hash = mix_text(0, span_of(snapshot->user));
     summary->restarts = snapshot->restarts;
     summary->submit_time = snapshot->submit_time;
-    summary->has_findings = snapshot->requeue_cause || snapshot->log_cause;
+    summary->has_look = snapshot->sample.log.is_seen && summary->class == STATE_RUNNING;
+    summary->has_findings = snapshot->requeue_cause || (snapshot->log_cause && !summary->has_look);
     summary->name_hash = mix_text(0, span_of(snapshot->name));
     summary->implies_end = implied_end_of_run_before(snapshot) != NULL;
     summary->minimal = !snapshot->name && !snapshot->work_dir;
@@ -299,6 +300,7 @@ static void start_text(struct capture_entry *entry, const struct squeue_row *row
                        struct entry_header header)
 {
     buffer_resize(&entry->text, 0);
+    entry->captured_at = header.captured_at;
     entry_write_header(&entry->text, label_printf("%" PRId64, row->id).text, header.captured_at);
     if (header.usage && is_worth_writing(header.usage, row)) {
         usage_write(header.usage, &entry->text);
@@ -423,6 +425,7 @@ void entry_add_findings(struct capture_entry *entry, struct span lines)
         summary.run_state_hash == entry->summary.run_state_hash) {
         buffer_free(&entry->text);
         entry->text = text;
+        summary.record_hash = entry->summary.record_hash;
         entry->summary = summary;
     } else {
         buffer_free(&text);

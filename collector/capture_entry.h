@@ -25,6 +25,7 @@ struct entry_summary {
     int64_t details_hash;   /* of all that the daemon uses, but for what changes by itself */
     int64_t record_hash; /* of what Slurm last said; only a round sets it, and it is in no file */
     bool has_findings;   /* that a later entry of its run will lack */
+    bool has_look;       /* it says what a look at the running job's log showed */
     bool implies_end;    /* it shows that the run before it failed */
     bool waits_on_user_limit;
     bool minimal; /* it has only squeue's fields */
@@ -34,6 +35,7 @@ struct entry_summary {
 struct capture_entry {
     struct buffer text;
     struct entry_summary summary;
+    time_t captured_at;
 };
 
 /* An entry that is part of a job's file, and points into the file's text. */

@@ -4,7 +4,8 @@
 
 #include <malloc.h>
 
-#include "collector/log_access.h"
+#include "collector/covered_ends.h"
+#include "collector/logs/log_access.h"
 #include "collector/program.h"
 #include "collector/round.h"
 #include "common/base/clock.h"
@@ -94,6 +95,8 @@ static void beat_after_round(struct collector *collector, struct round *round, i
     heartbeat->once = collector->options->once;
     heartbeat->sees_no_jobs =
         visibility_lacks_jobs(&collector->visibility, &collector->config, collector->options->user);
+    if (!round->is_incomplete && !heartbeat->sees_no_jobs && !heartbeat->once)
+        covered_ends_note_round(collector, (heartbeat->good_round_ms - round_ms) / SECOND_MS);
     heartbeat_set_line(heartbeat->failure, round->why_incomplete.text);
     heartbeat_set_line(heartbeat->accounting_failure, collector->writer.sacct.outage.text);
 
@@ -152,6 +155,7 @@ static void run_until_stopped(struct collector *collector)
     log_info("capturing the jobs of %s into %s", options->user ? options->user : "all users",
              options->directory);
     heartbeat->logs = report_on_logs(options);
+    covered_ends_resume(collector);
     /* The first round may never end. */
     heartbeat->period_ms = options->interval_ms;
     if (beat(collector, &err) < 0)

@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "collector/entry_logs.h"
 #include "collector/findings.h"
 #include "collector/program.h"
+#include "common/base/calendar.h"
 #include "common/base/clock.h"
 
 enum {
@@ -25,6 +27,7 @@ struct pending_entry {
     struct buffer findings;
     int delays; /* rounds in which it was delayed; 0 if it is ready */
     bool is_accounted;
+    struct accounted_run run_before;
 };
 
 /* Ready entries, about which accounting and the logs are asked together. */
@@ -72,11 +75,24 @@ static bool lacks_accounting(const struct pending_entry *pending)
     return !pending->is_accounted && pending->entry.text.length > 0;
 }
 
+static struct accounted_run summarise_run(const struct sacct_run *run)
+{
+    struct span started = run->columns[SACCT_STARTED];
+    int64_t civil = civil_take(&started);
+
+    return (struct accounted_run){civil == UNKNOWN ? 0 : civil_to_unix(civil),
+                                  span_in_list(run->state, "PREEMPTED,NODE_FAIL")};
+}
+
 static void take_accounting(struct pending_entry *pending, const struct sacct_runs *runs)
 {
-    if (lacks_accounting(pending))
-        pending->is_accounted =
-            findings_add_accounting(&pending->job.snapshot, pending->uid, runs, &pending->findings);
+    const struct snapshot *job = &pending->job.snapshot;
+
+    if (!lacks_accounting(pending))
+        return;
+    pending->is_accounted = findings_add_accounting(job, pending->uid, runs, &pending->findings);
+    if (pending->is_accounted && !has_ended(pending) && pending->entry.summary.class < STATE_FLAG)
+        pending->run_before = summarise_run(findings_ended_run(runs, job));
 }
 
 /* Returns true if what is still lacking may be there in a moment. */
@@ -109,44 +125,25 @@ static bool ask_accounting(struct batch *batch, int64_t pause_ms)
     return has_answer && started_ms + pause_ms < writer->lag_over_ms;
 }
 
-/* The run as it was first seen running, which has the paths from before any rename. It is zeroed if
- * the job's file has no such entry. */
-static struct owned_snapshot find_start(struct entry_writer *writer, int64_t id, int64_t restarts)
-{
-    struct job_file file = capture_directory_read(writer->captures, id);
-    struct owned_snapshot start = {0};
-
-    for (size_t i = 0; i < file.count && !start.text; i++) {
-        const struct stored_entry *entry = &file.entries[i];
-
-        if (entry->summary.class == STATE_RUNNING && entry->summary.restarts == restarts)
-            start = entry_read_snapshot(entry->text);
-    }
-    job_file_free(&file);
-    return start;
-}
-
-/* Returns false, with nothing to free, if the entry has no log to read, or there is no time. */
+/* Returns false, with nothing to free, if the entry has no log to read. */
 static bool make_log_request(struct entry_writer *writer, const struct pending_entry *pending,
                              struct log_request *request)
 {
     const struct snapshot *job = &pending->job.snapshot;
-    struct owned_snapshot start = {0};
+    struct entry_of_job entry = {pending->id, pending->uid, job, pending->entry.text.length == 0,
+                                 pending->run_before};
 
-    if (writer->options->logs == LOGS_OFF || budget_left(&writer->budget, EXTRA_LOGS) == 0 ||
-        pending->entry.summary.class == STATE_FLAG ||
+    if (writer->options->logs == LOGS_OFF || pending->entry.summary.class == STATE_FLAG ||
         (has_ended(pending) && !snapshot_has_run(job)))
         return false;
-    *request = log_request_of_end(pending->uid, job);
-    if (has_ended(pending))
-        start = find_start(writer, pending->id, job->restarts);
-    else if (request->failed) /* the run before */
-        start = find_start(writer, pending->id, job->restarts - 1);
-    else
-        request->marks_only = true;
-    log_request_set_run(request, start.snapshot.std_out ? &start.snapshot : job);
-    free(start.text);
-    return request->paths[0] || request->paths[1];
+    /* With no time left, only a requeue has something to do: its stale marks must go. */
+    if (budget_left(&writer->budget, EXTRA_LOGS) == 0 && (has_ended(pending) || entry.is_written))
+        return false;
+    *request = entry_logs_request(&entry, writer->captures, &writer->watch);
+    if (log_request_has_paths(request))
+        return true;
+    log_request_free(request);
+    return false;
 }
 
 static void log_read_cb(void *context, size_t index, const struct log_findings *log)
@@ -157,6 +154,8 @@ static void log_read_cb(void *context, size_t index, const struct log_findings *
 
     if (log)
         findings_add_log(options->signatures, options->logs, log, &pending->findings);
+    if (log && has_ended(pending))
+        findings_add_cause_age(log, pending->entry.captured_at, &pending->findings);
     write_pending(batch->writer, pending);
 }
 
@@ -189,6 +188,8 @@ static void read_logs_and_write(struct batch *batch)
     log_readers_run(&writer->readers, writer->options->signatures, requests, count,
                     budget_left(&writer->budget, EXTRA_LOGS), log_read_cb, batch);
     budget_spend_since(&writer->budget, started_ms);
+    while (count > 0)
+        log_request_free(&requests[--count]);
     free(requests);
     while (batch->count > 0)
         remove_pending(writer, batch->items[--batch->count]);
@@ -228,6 +229,8 @@ void entry_writer_begin_round(struct entry_writer *writer)
     writer->written = 0;
     writer->budget = (struct budget){0};
     writer->lag_over_ms = 0;
+    log_readers_begin_round(&writer->readers);
+    log_watch_begin_round(&writer->watch);
 }
 
 void entry_writer_take_accounting(struct entry_writer *writer, int64_t id,
@@ -309,6 +312,7 @@ static struct pending_entry *add_pending(struct entry_writer *writer,
     pending->id = row->id;
     pending->uid = row->uid;
     pending->entry.summary = entry->summary;
+    pending->entry.captured_at = entry->captured_at;
     buffer_append(&pending->entry.text, entry->text.data, entry->text.length);
     pending->job = entry_read_snapshot(buffer_span(&entry->text));
     return pending;
@@ -316,27 +320,46 @@ static struct pending_entry *add_pending(struct entry_writer *writer,
 
 /* The daemon needs a running job's every entry, to see its time and memory, and that it lives.
  * A stalled job's entries are made only when they are due. */
-static bool is_news(const struct entry_summary *last, const struct entry_summary *next)
+static bool is_news(const struct last_entry *last, const struct entry_summary *next)
 {
     return next->class == STATE_RUNNING || next->stalled_seconds != UNKNOWN ||
            next->run_state_hash != last->run_state_hash ||
            (next->class != STATE_ENDED && next->details_hash != last->details_hash);
 }
 
-static bool is_requeue(const struct entry_summary *last, const struct entry_summary *next)
+static bool is_requeue(const struct last_entry *last, const struct entry_summary *next)
 {
     return next->restarts > 0 && next->class < STATE_FLAG &&
            (next->run_hash != last->run_hash || last->class >= STATE_FLAG);
 }
 
-bool entry_writer_add(struct entry_writer *writer, const struct capture_entry *entry,
+static void add_look(const struct entry_writer *writer, int64_t id, struct capture_entry *entry)
+{
+    struct log_sight sight = log_watch_sight(&writer->watch, id, &entry->summary);
+    struct look_findings look = {sight.status, sight.cause, entry->captured_at, UNKNOWN};
+    struct buffer lines = {0};
+
+    if (!sight.status)
+        return;
+    if (sight.cause) {
+        struct owned_snapshot job = entry_read_snapshot(buffer_span(&entry->text));
+
+        look.run_seconds = job.snapshot.sample.run_seconds;
+        free(job.text);
+    }
+    findings_add_look(writer->options->signatures, writer->options->logs, look, &lines);
+    entry_add_findings(entry, buffer_span(&lines));
+    buffer_free(&lines);
+}
+
+bool entry_writer_add(struct entry_writer *writer, struct capture_entry *entry,
                       const struct squeue_row *row)
 {
     const struct entry_summary *next = &entry->summary;
 
     make_room(writer, row->id, next);
 
-    struct entry_summary last = capture_directory_last(writer->captures, row->id);
+    struct last_entry last = capture_directory_last(writer->captures, row->id);
 
     if (!is_news(&last, next))
         return false;
@@ -347,6 +370,8 @@ bool entry_writer_add(struct entry_writer *writer, const struct capture_entry *e
         count_ready(writer);
         return true;
     }
+    if (next->class == STATE_RUNNING)
+        add_look(writer, row->id, entry);
     write_entry(writer, row->id, entry);
     /* Where a log is used again, its present end is marked as the place where this run begins. */
     if (writer->options->logs != LOGS_OFF && next->class <= STATE_RUNNING &&
@@ -402,5 +427,6 @@ void entry_writer_free(struct entry_writer *writer)
 {
     MAP_EACH (struct pending_entry, pending, &writer->pending)
         remove_pending(writer, pending);
+    log_watch_free(&writer->watch);
     log_readers_free(&writer->readers);
 }

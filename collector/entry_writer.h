@@ -7,7 +7,7 @@
 #include "collector/budget.h"
 #include "collector/capture_directory.h"
 #include "collector/collector.h"
-#include "collector/log_readers.h"
+#include "collector/log_watch.h"
 #include "collector/sacct.h"
 
 /* A zeroed one, with the first two members set, is ready. */
@@ -16,6 +16,8 @@ struct entry_writer {
     struct capture_directory *captures;
     struct sacct sacct;
     struct budget budget;
+    struct log_readers readers;
+    struct log_watch watch;
     struct map pending; /* struct pending_entry, by job id */
     size_t written;     /* counts the entries that were news */
 
@@ -23,7 +25,6 @@ struct entry_writer {
     size_t ready_count;     /* pending entries that are not delayed */
     int64_t first_ready_ms; /* monotonic: since when the oldest of those has waited */
     int64_t lag_over_ms;    /* when accounting should have heard of this round's ends, or 0 */
-    struct log_readers readers;
     bool failed;
     struct error failure;
 };
@@ -32,8 +33,9 @@ struct entry_writer {
 void entry_writer_begin_round(struct entry_writer *writer);
 
 /* Takes an entry that was made for `row`, in place of a delayed end of the same run. Returns false,
- * and writes nothing, if the entry says nothing that the job's file does not. */
-bool entry_writer_add(struct entry_writer *writer, const struct capture_entry *entry,
+ * and writes nothing, if the entry says nothing that the job's file does not. A running job's entry
+ * gets what this round's look at its log has shown. */
+bool entry_writer_add(struct entry_writer *writer, struct capture_entry *entry,
                       const struct squeue_row *row);
 
 /* Gives the job's pending entry what `runs` say of it, so that sacct need not be asked again. */

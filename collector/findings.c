@@ -65,9 +65,8 @@ static void add_run(struct buffer *out, const struct snapshot *job, int64_t owne
         add_canceller(out, job, owner, run->cancelled_by);
 }
 
-/* Accounting's row for the run that has ended: the entry's own run, or the one that was requeued.
- * NULL if there is none. */
-static const struct sacct_run *ended_run(const struct sacct_runs *runs, const struct snapshot *job)
+const struct sacct_run *findings_ended_run(const struct sacct_runs *runs,
+                                           const struct snapshot *job)
 {
     int64_t id = span_number(span_of(job->job_id));
     const struct sacct_run *run = sacct_find(runs, id, span_of(job->submitted_at));
@@ -104,7 +103,7 @@ bool findings_add_accounting(const struct snapshot *job, int64_t owner,
     if (text_equal(job->state, "COMPLETING"))
         return add_early_canceller(out, job, owner, runs);
 
-    const struct sacct_run *run = ended_run(runs, job);
+    const struct sacct_run *run = findings_ended_run(runs, job);
 
     if (!run || !run->is_final)
         return false;
@@ -112,8 +111,8 @@ bool findings_add_accounting(const struct snapshot *job, int64_t owner,
     return true;
 }
 
-void findings_add_log(const struct signatures *signatures, enum log_reading level,
-                      const struct log_findings *log, struct buffer *out)
+static void add_cause(const struct signatures *signatures, enum log_reading level,
+                      const struct log_cause *log, struct buffer *out)
 {
     if (log->signature >= 0) {
         const struct signature *found = &signatures->items[log->signature];
@@ -122,6 +121,8 @@ void findings_add_log(const struct signatures *signatures, enum log_reading leve
         neutralise_finding(FINDING_CAUSE_NAME, found->name, out);
         neutralise_finding(FINDING_CAUSE_SUMMARY, found->summary, out);
         neutralise_finding(FINDING_CAUSE_ADVICE, found->advice, out);
+        if (found->is_shared)
+            neutralise_finding(FINDING_CAUSE_SHARED, "yes", out);
     }
     if (level < LOGS_FACTS)
         return;
@@ -133,4 +134,54 @@ void findings_add_log(const struct signatures *signatures, enum log_reading leve
     neutralise_finding(FINDING_CAUSE_LINE, log->quote, out);
     for (size_t i = 0; i < log->excerpt.count; i++)
         neutralise_finding(FINDING_EXCERPT, log->excerpt.lines[i], out);
+}
+
+void findings_add_log(const struct signatures *signatures, enum log_reading level,
+                      const struct log_findings *log, struct buffer *out)
+{
+    struct usage usage = usage_none();
+
+    add_cause(signatures, level, &log->cause, out);
+    if (level < LOGS_FACTS)
+        return;
+    usage.log.percent = log->progress.percent;
+    usage.log.seconds_left = log->progress.seconds_left;
+    usage_write(&usage, out);
+}
+
+/* A log is read a moment after the entry's capture, so it may have been written since. */
+static int64_t age_of(int64_t moment, time_t captured_at)
+{
+    return moment == UNKNOWN ? UNKNOWN : MAX(captured_at - moment, 0);
+}
+
+void findings_add_cause_age(const struct log_findings *log, time_t captured_at, struct buffer *out)
+{
+    struct usage usage = usage_none();
+
+    if (log->cause.signature != UNKNOWN)
+        usage.log.cause_age = age_of(log->status.cause_at, captured_at);
+    usage_write(&usage, out);
+}
+
+void findings_add_look(const struct signatures *signatures, enum log_reading level,
+                       struct look_findings look, struct buffer *out)
+{
+    struct usage usage = usage_none();
+
+    if (look.status->bytes == UNKNOWN)
+        return;
+    usage.log.bytes = look.status->bytes;
+    usage.log.age = age_of(look.status->written_at, look.captured_at);
+    usage.log.work_age = age_of(look.status->worked_at, look.captured_at);
+    if (look.cause) {
+        usage.log.cause_age = age_of(look.status->cause_at, look.captured_at);
+        if (look.run_seconds != UNKNOWN)
+            usage.log.cause_age = MIN(usage.log.cause_age, look.run_seconds);
+        if (log_status_has_lost_rank(look.status))
+            usage.log.rank_gone = 1;
+    }
+    usage_write(&usage, out);
+    if (look.cause)
+        add_cause(signatures, level, look.cause, out);
 }

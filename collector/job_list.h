@@ -67,6 +67,11 @@ struct listed_job {
     bool is_repeated; /* the second squeue has the first one's line */
     bool captured;    /* the round is done with it */
 
+    /* See log_watch.h. */
+    bool log_was_seen;        /* in this round */
+    bool has_log_error;       /* its log ends in a fatal error */
+    bool has_fresh_log_error; /* and was first seen to in the last quarter of an hour */
+
     /* See listing.h. */
     bool is_unchanged;
     int32_t starts;      /* lines of the listing that start with its id */

@@ -169,7 +169,7 @@ int node_states_capture(struct capture_directory *captures, bool *failure_told, 
         result = update_file(captures, buffer_span(&output.text), err);
     } else if (!*failure_told && !stop_requested()) {
         *failure_told = true;
-        log_warning("%s; while that lasts, nodes that go down are not told", err->text);
+        log_warning("%s; while that lasts, nodes that go down are not reported", err->text);
     }
     output_free(&output);
     return result;

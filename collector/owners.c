@@ -9,9 +9,9 @@
 struct submission {
     int64_t id;
     int64_t submit_time; /* civil seconds; a requeue renews it */
-    int64_t session;
+    int64_t awaited_id;  /* of the job whose end it waits for: see awaited_id_of */
+    int32_t session;
     bool was_requeued;
-    struct span dependency;
 };
 
 struct owner {
@@ -26,10 +26,24 @@ static int64_t civil_time(struct span text)
     return civil_take(&text);
 }
 
+/* UNKNOWN if the job waits for no end, and INT64_MAX if it may wait for any. */
+static int64_t awaited_id_of(struct span list)
+{
+    struct condition first = {0};
+
+    if (span_starts(list, "singleton"))
+        return INT64_MAX;
+    /* "after" waits only for a start. */
+    if (!dependency_take(&list, &first) || span_is(first.type, "after"))
+        return UNKNOWN;
+    return span_number(span_of(first.job_id.text));
+}
+
 static struct submission submission_of(const struct squeue_row *row)
 {
-    struct submission submission = {row->id, civil_time(row->submitted_at), row->session,
-                                    row->restarts > 0, row->dependency};
+    struct submission submission = {row->id, civil_time(row->submitted_at),
+                                    awaited_id_of(row->dependency), (int32_t)row->session,
+                                    row->restarts > 0};
 
     if (row->het_job_id > 0)
         submission.id = row->het_job_id;
@@ -38,7 +52,18 @@ static struct submission submission_of(const struct squeue_row *row)
     return submission;
 }
 
-/* `seen` has the ids of the submissions that have been noted. */
+/* `seen` has the ids of the arrays and heterogeneous jobs that have been noted. Plain jobs are left
+ * out of it, because there may be very many. */
+static bool is_first_part(const struct squeue_row *row, int64_t submission_id, struct map *seen)
+{
+    if (row->het_job_id <= 0 && submission_id == row->id && span_is(row->array_tasks, "N/A"))
+        return true;
+    if (map_find(seen, MAP_KEY(submission_id)))
+        return false;
+    map_get(seen, MAP_KEY(submission_id), 0);
+    return true;
+}
+
 static void note_job(struct owner *owner, const struct squeue_row *row, struct map *seen)
 {
     enum state_class class = squeue_row_class(row);
@@ -51,9 +76,8 @@ static void note_job(struct owner *owner, const struct squeue_row *row, struct m
     }
     owner->is_running |= class != STATE_WAITING && class != STATE_HELD_FLAG;
     /* A COMPLETING job has done its work, and may stay in the queue for ever. */
-    if (span_is(row->state, "COMPLETING") || map_find(seen, MAP_KEY(submission.id)))
+    if (span_is(row->state, "COMPLETING") || !is_first_part(row, submission.id, seen))
         return;
-    map_get(seen, MAP_KEY(submission.id), 0);
     owner->live = array_grow(owner->live, owner->live_count, sizeof(submission));
     owner->live[owner->live_count++] = submission;
 }
@@ -92,14 +116,7 @@ static const struct owner *find_owner(struct owners *owners, int64_t uid)
  * jobs leads either to the driver, or to a job that is free to run and counts by itself. */
 static bool is_chained_behind(const struct submission *driver, const struct submission *other)
 {
-    struct span list = other->dependency;
-    struct condition first = {0};
-
-    if (span_starts(list, "singleton"))
-        return true;
-    /* "after" waits only for a start. */
-    return dependency_take(&list, &first) && !span_is(first.type, "after") &&
-           span_number(span_of(first.job_id.text)) >= driver->id;
+    return other->awaited_id >= driver->id;
 }
 
 /* `other` has a submit time that is not before the driver's start. */

@@ -167,15 +167,26 @@ bool round_may_ask_alone(const struct round *round)
            allowance_calls_left(&collector->allowance) > 0;
 }
 
-void round_measure(struct round *round, int64_t interval_ms)
+void round_watch_logs(struct round *round)
+{
+    const struct collector_options *options = round->collector->options;
+    struct entry_writer *writer = &round->collector->writer;
+
+    if (options->logs == LOGS_OFF || stop_requested())
+        return;
+    log_watch_note_jobs(&writer->watch, writer->captures, &round->list);
+    log_watch_look(&writer->watch, &writer->readers, options->signatures, &round->list,
+                   round->period_ms);
+}
+
+void round_measure(struct round *round, sstat_measure_f *measure, int64_t interval_ms)
 {
     struct squeue_row row;
 
     /* sstat knows only this host's cluster, where the same ids are other jobs'. */
     if (round->collector->config.is_remote)
         return;
-    sstat_measure(&round->collector->sstat, &round->list, interval_ms,
-                  &round->collector->allowance);
+    measure(&round->collector->sstat, &round->list, interval_ms, &round->collector->allowance);
     for (size_t i = 0; i < round->list.count; i++) {
         const struct listed_job *job = &round->list.jobs[i];
 
@@ -184,7 +195,7 @@ void round_measure(struct round *round, int64_t interval_ms)
     }
 }
 
-struct entry_summary round_last_entry(struct round *round, int64_t id)
+struct last_entry round_last_entry(struct round *round, int64_t id)
 {
     return capture_directory_last(round->collector->writer.captures, id);
 }
@@ -310,6 +321,7 @@ void round_tidy(struct round *round)
     struct error err;
 
     capture_directory_forget(captures, &round->list);
+    log_watch_forget(&round->collector->writer.watch, &round->list);
     if (round->prune_before > 0 &&
         capture_directory_prune(captures, &round->list, round->prune_before, &err) < 0)
         round_fail(round, &err);

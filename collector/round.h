@@ -105,12 +105,15 @@ bool round_drop_details(struct round *round, const struct output *failure);
 /* True if the round has a call, the time and the allowance to ask scontrol about one more job. */
 bool round_may_ask_alone(const struct round *round);
 
+/* Looks at the logs of the running jobs whose turn it is, of those that are in their files. */
+void round_watch_logs(struct round *round);
+
 /* Gives the running jobs whose turn it is their usage, with any job that they may be waiting for.
- */
-void round_measure(struct round *round, int64_t interval_ms);
+ * `measure` is one of sstat.h. */
+void round_measure(struct round *round, sstat_measure_f *measure, int64_t interval_ms);
 
 /* The last entry in the job's file; see capture_directory_last. */
-struct entry_summary round_last_entry(struct round *round, int64_t id);
+struct last_entry round_last_entry(struct round *round, int64_t id);
 /* True if the job's file ends with the row's run and state. */
 bool round_is_in_file(struct round *round, const struct squeue_row *row);
 

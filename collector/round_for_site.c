@@ -20,7 +20,7 @@ enum {
 static bool is_unchanged_cb(void *context, const struct listed_job *job)
 {
     struct round *round = context;
-    struct entry_summary last = round_last_entry(round, job->id);
+    struct last_entry last = round_last_entry(round, job->id);
     struct squeue_row row;
 
     return (last.class == STATE_ENDED ||
@@ -134,7 +134,7 @@ static void capture_related(struct round *round)
             (row.restarts == 0 && !entry_writer_has_ready_end(writer, row.uid)))
             continue;
 
-        struct entry_summary last = round_last_entry(round, job->id);
+        struct last_entry last = round_last_entry(round, job->id);
 
         if (last.run_state_hash == UNKNOWN ||
             (row.restarts > 0 && last.run_state_hash != entry_run_state_hash(&row))) {
@@ -177,6 +177,22 @@ static void capture_ends(struct round *round)
     free(turns);
 }
 
+/* A log is looked at once its run is in the job's file, and any earlier run's lines are marked. */
+static void capture_starts(struct round *round)
+{
+    struct squeue_row row;
+
+    for (size_t i = 0; i < round->list.count && !stop_requested(); i++) {
+        struct listed_job *job = &round->list.jobs[i];
+
+        if (!job->captured && job_list_row(job, AFTER, &row) &&
+            squeue_row_class(&row) == STATE_RUNNING && !round_is_in_file(round, &row) &&
+            listing_starts_truly(&round->listing, job))
+            write_from_listing(round, job, &row);
+    }
+    round_flush(round);
+}
+
 void round_for_site(struct round *round)
 {
     struct collector *collector = round->collector;
@@ -208,7 +224,11 @@ void round_for_site(struct round *round)
     if (complete)
         missed_ends_write(&collector->missed_ends, round->period_ms, &round->list,
                           &collector->writer);
-    round_measure(round, round->period_ms);
+    if (complete && collector->options->logs != LOGS_OFF) {
+        capture_starts(round);
+        round_watch_logs(round);
+    }
+    round_measure(round, sstat_measure, round->period_ms);
     capture_each(round, is_running);
     capture_each(round, NULL);
     round_flush(round);

@@ -58,7 +58,7 @@ static void capture_change(struct round *round, struct listed_job *job,
 static bool has_changed(struct round *round, const struct listed_job *job,
                         const struct squeue_row *row)
 {
-    struct entry_summary last = round_last_entry(round, job->id);
+    struct last_entry last = round_last_entry(round, job->id);
 
     return !round_is_in_file(round, row) || last.minimal ||
            (squeue_row_class(row) == STATE_WAITING && last.record_hash != job->record_hash);
@@ -129,13 +129,15 @@ static void capture_live_changes(struct round *round, struct strings *revoked)
 static void measure_if_due(struct round *round)
 {
     struct collector *collector = round->collector;
+    bool is_due = clock_monotonic_ms() >= collector->sstat_due_ms;
 
-    if (clock_monotonic_ms() < collector->sstat_due_ms)
-        return;
     /* The first round is left out: figures are of more use once the jobs have run a while. */
-    if (collector->sstat_due_ms != 0)
-        round_measure(round, SSTAT_EVERY_MS);
-    collector->sstat_due_ms = clock_monotonic_ms() + SSTAT_EVERY_MS;
+    if (is_due && collector->sstat_due_ms != 0)
+        round_measure(round, sstat_measure, SSTAT_EVERY_MS);
+    else
+        round_measure(round, sstat_measure_fresh_errors, SSTAT_EVERY_MS);
+    if (is_due)
+        collector->sstat_due_ms = clock_monotonic_ms() + SSTAT_EVERY_MS;
 }
 
 /* Only a named job has a record_hash. */
@@ -146,7 +148,7 @@ static void carry_running_forward(struct round *round)
     for (size_t i = 0; i < round->list.count && !stop_requested(); i++) {
         const struct listed_job *job = &round->list.jobs[i];
 
-        if (job->record_hash != 0 && (!job->captured || job->usage) &&
+        if (job->record_hash != 0 && (!job->captured || job->usage || job->log_was_seen) &&
             job_list_row(job, AFTER, &row) && squeue_row_class(&row) == STATE_RUNNING &&
             round_is_in_file(round, &row))
             round_write_alone(round, job, &row, false, job->record_hash);
@@ -215,6 +217,7 @@ void round_for_user(struct round *round)
     capture_ends(round);
     capture_live_changes(round, &revoked);
     round_flush(round);
+    round_watch_logs(round);
     measure_if_due(round);
     carry_running_forward(round);
     round_flush(round);

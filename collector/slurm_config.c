@@ -78,6 +78,30 @@ bool slurm_config_parse(struct slurm_config *config, struct span text)
     return true;
 }
 
+/* sacctmgr shows this host's settings first, and then those of slurmdbd. */
+bool slurm_config_ask_accounting(struct slurm_config *config)
+{
+    const char *argv[] = {"sacctmgr", "show", "config", NULL};
+    struct output output = {0};
+    struct error err;
+
+    program_run(&(struct program){argv, LIMIT_MS, .limit_bytes = MAX_OUTPUT_BYTES}, &output, &err);
+
+    struct span text = span_of(buffer_text(&output.text));
+
+    text.start = span_find(text, "SlurmDBD configuration");
+
+    struct span private_data = value_of(text, "PrivateData");
+    struct span user = value_of(text, "SlurmUser");
+    bool is_known = span_length(private_data) > 0;
+
+    span_split(&user, '(');
+    *config = (struct slurm_config){.slurm_uid = user.start ? span_take_number(&user) : 0,
+                                    .has_private_jobs = has_item(private_data, "jobs")};
+    output_free(&output);
+    return is_known;
+}
+
 /* scontrol goes on to ping each controller, so it can fail after it has printed the settings. */
 static struct output ask(const char *cluster)
 {

@@ -29,6 +29,10 @@ bool slurm_config_parse(struct slurm_config *config, struct span text);
  * stay, and Slurm is asked again in a minute. `cluster` is NULL for this host's own. */
 void slurm_config_refresh(struct slurm_config *config, const char *cluster);
 
+/* Fills in only whose jobs slurmdbd hides, which it decides by settings of its own. Returns false
+ * if it does not say. */
+bool slurm_config_ask_accounting(struct slurm_config *config);
+
 /* True for root and SlurmUser, who see everything and have no rate limit. Slurm's operators also
  * see everything, but only accounting knows who they are. */
 bool slurm_config_is_privileged(const struct slurm_config *config, int64_t uid);

@@ -16,6 +16,7 @@
 
 enum {
     MS_PER_JOB = 100,
+    SHARES = 4, /* of which jobs with errors leave one to the others */
     JOBS_PER_CALL = 100,
     MAX_OUTPUT_BYTES = 16 * 1024 * 1024,
 };
@@ -24,7 +25,8 @@ struct measured_run {
     int64_t id;
     int64_t run_state_hash;
     int64_t asked_ms; /* 0 if sstat has not been asked about it */
-    bool has_rows;    /* in this round's output */
+    bool goes_first;
+    bool has_rows; /* in this round's output */
     struct live_steps steps;
 };
 
@@ -174,6 +176,8 @@ static int compare_turns(const void *first_item, const void *second_item)
     const struct measured_run *second = *(struct measured_run *const *)second_item;
     int64_t difference = first->asked_ms - second->asked_ms;
 
+    if (first->goes_first != second->goes_first)
+        return second->goes_first - first->goes_first;
     if (difference == 0)
         difference = second->id - first->id;
     return (difference > 0) - (difference < 0);
@@ -181,7 +185,7 @@ static int compare_turns(const void *first_item, const void *second_item)
 
 /* The runs that may be asked about, in the order of their turns. The caller frees the array. */
 static struct measured_run **line_up(struct sstat *sstat, const struct job_list *list,
-                                     size_t *count)
+                                     bool only_fresh_errors, size_t *count)
 {
     struct measured_run **runs = NULL;
     struct squeue_row row;
@@ -198,12 +202,14 @@ static struct measured_run **line_up(struct sstat *sstat, const struct job_list 
     }
     for (size_t i = 0; i < list->count; i++) {
         if (!job_list_row(&list->jobs[i], AFTER, &row) || squeue_row_class(&row) != STATE_RUNNING ||
-            (sstat->own_jobs_only && row.uid != geteuid()))
+            (sstat->own_jobs_only && row.uid != geteuid()) ||
+            (only_fresh_errors && !list->jobs[i].has_fresh_log_error))
             continue;
 
         struct measured_run *run = map_get(&sstat->runs, MAP_KEY(row.id), sizeof(*run));
 
         run->id = row.id;
+        run->goes_first = false;
         run->run_state_hash = entry_run_state_hash(&row);
         runs = array_grow(runs, *count, sizeof(struct measured_run *));
         runs[(*count)++] = run;
@@ -213,22 +219,31 @@ static struct measured_run **line_up(struct sstat *sstat, const struct job_list 
     return runs;
 }
 
-void sstat_measure(struct sstat *sstat, struct job_list *list, int64_t interval_ms,
-                   struct allowance *allowance)
+/* The daemon needs several samples to know that the CPUs of a job with an error are quiet. */
+static void put_errors_first(const struct job_list *list, struct measured_run **runs, size_t count,
+                             size_t places)
 {
-    int64_t now_ms = clock_monotonic_ms();
-    int64_t deadline = now_ms + MAX(interval_ms / 2, MIN_LIMIT_MS);
-    size_t count = 0;
-    struct measured_run **runs = line_up(sstat, list, &count);
+    for (size_t i = 0; i < count && places > 0; i++) {
+        runs[i]->goes_first = job_list_find(list, runs[i]->id)->has_log_error;
+        places -= runs[i]->goes_first;
+    }
+    if (runs)
+        qsort(runs, count, sizeof(struct measured_run *), compare_turns);
+}
+
+static void measure(struct sstat *sstat, struct job_list *list, bool only_fresh_errors,
+                    int64_t interval_ms, struct allowance *allowance)
+{
+    int64_t limit_ms = only_fresh_errors ? MIN_LIMIT_MS : MAX(interval_ms / 2, MIN_LIMIT_MS);
+    int64_t deadline = clock_monotonic_ms() + limit_ms;
+    size_t waiting = 0;
+    struct measured_run **runs = line_up(sstat, list, only_fresh_errors, &waiting);
+    size_t wanted = MIN(waiting, (size_t)allowance_calls_left(allowance));
+    size_t count = pace_take(&sstat->pace, wanted, MS_PER_JOB, interval_ms);
     struct error err;
     int result = 0;
 
-    /* Each job costs MS_PER_JOB of an allowance, of which at most one interval is saved up. */
-    if (sstat->paid_until_ms == 0 || sstat->paid_until_ms < now_ms - interval_ms - MS_PER_JOB)
-        sstat->paid_until_ms = now_ms - interval_ms;
-    count = MIN(count, (size_t)((now_ms - sstat->paid_until_ms) / MS_PER_JOB));
-    count = MIN(count, (size_t)allowance_calls_left(allowance));
-    sstat->paid_until_ms += (int64_t)count * MS_PER_JOB;
+    put_errors_first(list, runs, waiting, count - count / SHARES);
     allowance_spend(allowance, (int64_t)count);
     for (size_t i = 0; i < count; i++) {
         struct listed_job *job = job_list_find(list, runs[i]->id);
@@ -257,6 +272,18 @@ void sstat_measure(struct sstat *sstat, struct job_list *list, int64_t interval_
         log_warning("%s; alerts may have no memory figures", err.text);
     }
     free(runs);
+}
+
+void sstat_measure(struct sstat *sstat, struct job_list *list, int64_t interval_ms,
+                   struct allowance *allowance)
+{
+    measure(sstat, list, false, interval_ms, allowance);
+}
+
+void sstat_measure_fresh_errors(struct sstat *sstat, struct job_list *list, int64_t interval_ms,
+                                struct allowance *allowance)
+{
+    measure(sstat, list, true, interval_ms, allowance);
 }
 
 void sstat_free(struct sstat *sstat)

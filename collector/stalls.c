@@ -10,7 +10,7 @@ enum {
 };
 
 /* The count as of `now`, in civil seconds: 0 if the job is not stalled. */
-static int64_t count_seconds(struct round *round, int64_t uid, const struct entry_summary *last,
+static int64_t count_seconds(struct round *round, int64_t uid, const struct last_entry *last,
                              int64_t now)
 {
     bool is_counting = last->stalled_seconds > 0;
@@ -31,7 +31,7 @@ static bool is_due(int64_t written, int64_t seconds)
 }
 
 static void write_count(struct round *round, const struct listed_job *job,
-                        const struct entry_summary *last)
+                        const struct last_entry *last)
 {
     struct usage usage = usage_none();
     time_t now = time(NULL);
@@ -59,7 +59,7 @@ void stalls_write(struct round *round)
         if (job->record_hash == 0)
             continue;
 
-        struct entry_summary last = round_last_entry(round, job->id);
+        struct last_entry last = round_last_entry(round, job->id);
 
         /* With the same hash, Slurm has given the file's reason again in this round. */
         if (last.waits_on_user_limit && last.record_hash == job->record_hash)
