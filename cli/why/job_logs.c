@@ -6,7 +6,7 @@
 
 #include "cli/why/lost_logs.h"
 #include "collector/findings.h"
-#include "collector/log_readers.h"
+#include "collector/logs/log_readers.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/model/implied_end.h"
@@ -75,19 +75,27 @@ static bool is_still_the_runs(const struct log_request *request, size_t file, st
 static void log_read_cb(void *context, size_t index, const struct log_findings *log)
 {
     struct reading *reading = context;
+    struct found_job *job = reading->requesters[index];
     struct buffer findings = {0};
 
-    if (log)
+    if (log && reading->requests[index].purpose == LOG_FOR_LOOK) {
+        struct look_findings look = {&log->status, log_findings_standing(log),
+                                     job->entry.captured_at, job->seen.snapshot.sample.run_seconds};
+
+        findings_add_look(reading->signatures, LOGS_QUOTE, look, &findings);
+    } else if (log) {
         findings_add_log(reading->signatures, LOGS_QUOTE, log, &findings);
+    }
     reading->unread += !log;
-    found_job_add_findings(reading->requesters[index], &findings);
+    found_job_add_findings(job, &findings);
 }
 
 static void read_batch(struct reading *reading)
 {
     log_readers_run(&reading->readers, reading->signatures, reading->requests, reading->count,
                     MAX(reading->deadline_ms - clock_monotonic_ms(), 0), log_read_cb, reading);
-    reading->count = 0;
+    while (reading->count > 0)
+        log_request_free(&reading->requests[--reading->count]);
 }
 
 static bool has_log(const struct found_job *job)
@@ -119,6 +127,29 @@ static bool locate_logs(struct reading *reading, struct found_job *job)
     return false;
 }
 
+/* Takes over the request. */
+static void add_request(struct reading *reading, struct found_job *job, struct log_request *request)
+{
+    if (!log_request_has_paths(request)) {
+        log_request_free(request);
+        return;
+    }
+    reading->requesters[reading->count] = job;
+    reading->requests[reading->count++] = *request;
+    if (reading->count == MAX_BATCH)
+        read_batch(reading);
+}
+
+static void request_look(struct reading *reading, struct found_job *job)
+{
+    const struct snapshot *run = &job->seen.snapshot;
+    struct log_request request = log_request_of_look(job->row.uid, run);
+
+    for (size_t file = 0; file < LOG_FILES; file++)
+        request.is_anothers[file] = log_may_be_siblings(run, request.paths[file]);
+    add_request(reading, job, &request);
+}
+
 static void request_logs(struct reading *reading, struct found_job *job)
 {
     if (!locate_logs(reading, job))
@@ -138,12 +169,7 @@ static void request_logs(struct reading *reading, struct found_job *job)
         if (request.paths[file] && !is_still_the_runs(&request, file, &job->notes))
             text_replace(&request.paths[file], NULL);
     }
-    if (!request.paths[0] && !request.paths[1])
-        return;
-    reading->requesters[reading->count] = job;
-    reading->requests[reading->count++] = request;
-    if (reading->count == MAX_BATCH)
-        read_batch(reading);
+    add_request(reading, job, &request);
 }
 
 static void request_all(struct reading *reading, struct inquiry *inquiry, bool completed)
@@ -167,6 +193,10 @@ void job_logs_read(struct inquiry *inquiry, const struct signatures *signatures)
     /* If time runs out in a large array, its failures have been read. */
     request_all(reading, inquiry, false);
     request_all(reading, inquiry, true);
+    MAP_EACH (struct found_job, job, &inquiry->jobs)
+        if (!inquiry->is_whole_array && job->entry.summary.class == STATE_RUNNING &&
+            job->row.uid == geteuid())
+            request_look(reading, job);
     read_batch(reading);
     if (reading->unread > 0 && inquiry->is_whole_array)
         lines_add(&inquiry->notes, "There was no time to read the logs of %zu of its tasks.",

@@ -1,5 +1,5 @@
 /* job_logs.h - has the collector's readers look for the cause in the logs of the caller's ended
- * jobs. Another user's log is never opened, not even for root. */
+ * and running jobs. Another user's log is never opened, not even for root. */
 #pragma once
 
 #include "cli/why/inquiry.h"

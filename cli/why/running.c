@@ -3,7 +3,11 @@
 #include <inttypes.h>
 
 #include "common/base/calendar.h"
+#include "common/base/json.h"
 #include "common/base/text.h"
+#include "common/model/cause_words.h"
+#include "common/model/facts.h"
+#include "common/model/launcher_advice.h"
 
 enum {
     MIN_CPU_AVERAGE_SECONDS = 10,
@@ -48,6 +52,29 @@ static void add_activity(struct lines *hints, const struct snapshot *job)
                   size_label(activity->written_bytes).text);
 }
 
+/* One look cannot show whether the job has survived, so this says only what the log shows. */
+static void add_log_cause(struct answer *answer, const struct snapshot *job)
+{
+    struct lines *hints = &answer->message.hints;
+    struct facts facts = facts_read(job->log_facts, FACTS_ALL);
+    struct buffer summary = {0};
+    const struct event shown = {.snapshot = *job, .fact_access = FACTS_ALL};
+    char advice[400];
+
+    facts_summary(job->log_fact_summary, job->log_summary, &facts, &summary);
+    if (text_equal(job->log_cause, "diverged"))
+        lines_add(hints, "Its log shows that it %s.", buffer_text(&summary));
+    else
+        lines_add(hints, "Its log ends in an error: it %s. It last wrote %s ago, and may be hung.",
+                  buffer_text(&summary), duration_label(job->sample.log.age).text);
+    cause_words_fill("{log_advice}", &shown, advice, sizeof(advice));
+    launcher_reword_advice(job, advice, sizeof(advice));
+    lines_add(hints, "%s", advice);
+    answer->excerpt = job->log_excerpt ? job->log_excerpt : job->log_line;
+    json_set_text(answer->object, "cause", job->log_cause);
+    buffer_free(&summary);
+}
+
 static struct answer answer_of_running(const struct seen_job *seen, bool is_callers)
 {
     const struct snapshot *job = &seen->snapshot;
@@ -60,6 +87,8 @@ static struct answer answer_of_running(const struct seen_job *seen, bool is_call
 
     struct answer answer = answer_of_live_job(seen, "RUNNING", phrase.text);
 
+    if (job->log_cause)
+        add_log_cause(&answer, job);
     if (job->sample.used_memory > 0) {
         add_memory(&answer.message.hints, job);
         add_activity(&answer.message.hints, job);

@@ -19,6 +19,7 @@ static const struct field fields[] = {
     TEXT_SINCE(3, summary),
     TEXT_SINCE(3, path_hint),
     TEXT_SINCE(3, hints),
+    FIELD_SINCE(3, struct event, incident, FIELD_TEXT),
 };
 
 const struct fields event_fields = {"event", fields, ARRAY_SIZE(fields)};
@@ -69,6 +70,23 @@ struct event event_of_subject(enum event_kind kind, const char *cluster, const c
     return event;
 }
 
+/* Gives a summary what the jobs that it sums up have in common. */
+static void describe_like(struct snapshot *summary, const struct snapshot *job)
+{
+    summary->name = job->name;
+    summary->user = job->user;
+    summary->account = job->account;
+    summary->partition = job->partition;
+    summary->qos = job->qos;
+    summary->command = job->command;
+    summary->comment = job->comment;
+    summary->work_dir = job->work_dir;
+    summary->cancelled_by = job->cancelled_by;
+    summary->interactive = job->interactive;
+    summary->mail_events = job->mail_events;
+    summary->quiet = job->quiet;
+}
+
 struct event *event_of_array(enum event_kind kind, const char *cluster, const struct snapshot *task,
                              const struct array_tally *tally, int64_t submit_time)
 {
@@ -76,33 +94,37 @@ struct event *event_of_array(enum event_kind kind, const char *cluster, const st
     /* The id goes by Slurm's states alone, so that it does not depend on what a log shows. */
     char *exited_with_0 =
         array_tally_list(tally, TASK_BIT(TASK_COMPLETED) | TASK_BIT(TASK_WITH_ERRORS));
-    char *occasion =
-        xasprintf("%" PRId64 "\n%s\n%s", submit_time, exited_with_0, tasks->failed_tasks);
+    char *failed = array_tally_list(tally, TASK_BIT(TASK_FAILED) | TASK_BIT(TASK_CONTINUED));
+    char *occasion = xasprintf("%" PRId64 "\n%s\n%s", submit_time, exited_with_0, failed);
     struct event event = event_of_subject(kind, cluster, task->array_job_id, occasion);
     struct snapshot *job = &event.snapshot;
 
     event.subject = NULL;
     event.tasks = tasks;
     job->job_id = job->array_job_id = task->array_job_id;
-    job->name = task->name;
-    job->user = task->user;
-    job->account = task->account;
-    job->partition = task->partition;
-    job->qos = task->qos;
-    job->command = task->command;
-    job->comment = task->comment;
-    job->work_dir = task->work_dir;
-    job->cancelled_by = task->cancelled_by;
-    job->interactive = task->interactive;
-    job->mail_events = task->mail_events;
-    job->quiet = task->quiet;
+    describe_like(job, task);
 
     struct event *copy = event_copy(&event);
 
     free(occasion);
     free(exited_with_0);
+    free(failed);
     array_outcome_destroy(tasks);
     return copy;
+}
+
+struct event *event_of_workflow(enum event_kind kind, const struct event *failure,
+                                const char *steps)
+{
+    char *occasion = xasprintf("%s\n%s", hash128_hex(&failure->id).text, steps);
+    struct event event = event_of_subject(kind, failure->cluster, "workflow", occasion);
+
+    free(occasion);
+    event.text.steps = steps;
+    event.owner_groups = failure->owner_groups;
+    describe_like(&event.snapshot, &failure->snapshot);
+    event.snapshot.std_out = failure->snapshot.std_out;
+    return event_copy(&event);
 }
 
 struct seen_job event_job(const struct event *event)
@@ -113,6 +135,28 @@ struct seen_job event_job(const struct event *event)
 bool event_has_job(const struct event *event)
 {
     return event->snapshot.job_id != NULL;
+}
+
+bool event_is_planned(const struct event *event)
+{
+    return event->snapshot.plan > 0;
+}
+
+int64_t event_work_seconds(const struct event *event)
+{
+    return MAX(event->job.earlier_seconds, 0) + MAX(event->snapshot.sample.run_seconds, 0);
+}
+
+/* An array's tasks, and a heterogeneous job's components, share one comment. */
+bool event_is_awaited_by_comment(const struct event *event)
+{
+    const struct snapshot *job = &event->snapshot;
+
+    if (job->notify != 1 || (job->het_offset && strcmp(job->het_offset, "0") != 0))
+        return false;
+    if (job->array_job_id)
+        return event->kind == EVENT_ARRAY_FINISHED;
+    return event_kind_in(event->kind, EVENTS_ENDS | EVENT_BIT(EVENT_VANISHED));
 }
 
 const char *event_subject(const struct event *event, bool minimal)
@@ -126,8 +170,9 @@ struct owned_event {
     struct array_outcome *tasks;
 };
 
-/* The texts that are not stored, and so are not among event_fields. */
+/* The texts that have no column of their own, and so are not among event_fields. */
 static const struct field texts[] = {
+    FIELD(struct event_text, steps, FIELD_TEXT),
     FIELD(struct event_text, passed_on, FIELD_TEXT),
     FIELD(struct event_text, advice, FIELD_TEXT),
     FIELD(struct event_text, links, FIELD_TEXT),

@@ -9,7 +9,7 @@ const struct event_kind_row event_kinds[EVENT_KIND_COUNT] = {
 #include "common/model/event_kinds.def"
 #undef KIND
 };
-_Static_assert(EVENT_KIND_COUNT < 63, "a set of kinds must fit an int64_t");
+_Static_assert(EVENT_KIND_COUNT < 59, "the higher bits of a set of kinds have other uses");
 
 /* "all" has the place of the group that no list can name. */
 static const char *const group_names[] = {
@@ -40,12 +40,36 @@ int64_t event_set_about(enum event_about about)
     return set;
 }
 
+int64_t event_naming_bit(enum event_kind kind)
+{
+    static const int64_t bits[EVENT_KIND_COUNT] = {[EVENT_FAILED] = NAMES_FAILED,
+                                                   [EVENT_TIMEOUT] = NAMES_TIMEOUT,
+                                                   [EVENT_REQUEUED] = NAMES_REQUEUED};
+
+    return bits[kind];
+}
+
+/* An owner can choose only the kinds that have an owner. */
+static bool holds_group_of(int64_t set, enum event_kind kind)
+{
+    return (event_set_of_group(event_kinds[kind].group) & EVENTS_OWNED & ~set) == 0;
+}
+
+bool event_set_takes_planned(int64_t set, enum event_kind kind)
+{
+    return event_kind_in(kind, set) &&
+           ((set & event_naming_bit(kind)) || !holds_group_of(set, kind));
+}
+
 int64_t event_set_of_mail_type(struct span word)
 {
     int64_t set = 0;
 
     for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
         set |= span_in_list(word, event_kinds[kind].mail_types) ? EVENT_BIT(kind) : 0;
+    for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        if (set == EVENT_BIT(kind))
+            return set | event_naming_bit(kind);
     return set;
 }
 
@@ -70,7 +94,7 @@ static int add_to_set(const char *word, int64_t *set, struct error *err)
         if (event_kinds[kind].group == GROUP_UNROUTED)
             continue;
         if (strcasecmp(word, event_kinds[kind].name) == 0) {
-            *set |= EVENT_BIT(kind);
+            *set |= EVENT_BIT(kind) | event_naming_bit(kind);
             return 0;
         }
         nearest_offer(&nearest, event_kinds[kind].name);
@@ -97,6 +121,9 @@ int event_set_parse(const char *list, int64_t *set, struct error *err)
     for (size_t i = 0; i < words.count && result == 0; i++)
         result = add_to_set(words.items[i], &parsed, err);
     strings_free(&words);
+    for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        if ((parsed & event_naming_bit(kind)) && !holds_group_of(parsed, kind))
+            parsed &= ~event_naming_bit(kind);
     if (result == 0)
         *set = parsed;
     return result;
@@ -111,6 +138,6 @@ void event_set_write(struct buffer *out, int64_t set)
         }
     }
     for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
-        if (event_kind_in(kind, set))
+        if (event_kind_in(kind, set) || (set & event_naming_bit(kind)))
             buffer_add_item(out, ", ", event_kinds[kind].name);
 }

@@ -1,11 +1,14 @@
 #include "daemon/jobs/state_machine.h"
 
 #include "common/base/hash.h"
+#include "common/model/activity.h"
 #include "common/model/cause.h"
 #include "common/model/implied_end.h"
 #include "common/model/job.h"
+#include "common/model/log_state.h"
 #include "common/model/step_end.h"
 #include "daemon/jobs/detectors.h"
+#include "daemon/jobs/planned_ends.h"
 
 enum {
     /* Submit times are wall-clock readings, which step back when summer time ends. */
@@ -64,7 +67,8 @@ static bool is_late(const struct job *job, const struct sample *sample)
 
 static void start_run(struct job *job, const struct snapshot *snapshot, enum order order)
 {
-    struct job run = job_blank();
+    const struct job unseen = job_blank();
+    struct job run = unseen;
 
     run.run_restarts = MAX(snapshot->restarts, 0);
     run.run_submit_time = snapshot->submit_time;
@@ -73,9 +77,13 @@ static void start_run(struct job *job, const struct snapshot *snapshot, enum ord
     if (order == REQUEUED_RUN) {
         memcpy(run.base_state, job->base_state, sizeof(run.base_state));
         run.known_mail_events = job->known_mail_events;
+        run.known_notify = job->known_notify;
+        run.raised = job->raised & EVENT_BIT(EVENT_RESTART_LOOP); /* once a job */
         run.follows_preemption =
             job->run_preempted == 1 || strcmp(job->base_state, "PREEMPTED") == 0;
+        planned_ends_note_requeue(&run, job, snapshot);
     }
+    log_state_note_requeue(&run, order == REQUEUED_RUN ? job : &unseen, snapshot);
     *job = run;
 }
 
@@ -99,6 +107,7 @@ static void carry_forward(struct job *job, const struct snapshot *snapshot, enum
     job_note_owner(job, snapshot);
     note_memory(job, &snapshot->sample);
     activity_note(job, &snapshot->sample, class == STATE_ENDED);
+    log_state_note(job, snapshot, class == STATE_ENDED);
     step_end_note(job, snapshot);
     keep_text(job->known_gpu_type, sizeof(job->known_gpu_type), snapshot->gpu_type);
     keep_text(job->known_gpu_index, sizeof(job->known_gpu_index), snapshot->gpu_index);
@@ -111,6 +120,10 @@ static void carry_forward(struct job *job, const struct snapshot *snapshot, enum
         job->known_gpus = snapshot->gpus;
     if (snapshot->mail_events != UNKNOWN)
         job->known_mail_events = snapshot->mail_events;
+    if (snapshot->notify == 1)
+        job->known_notify = 1;
+    if (snapshot->dependency)
+        job->showed_dependency = 1;
     if (job->run_submit_time == UNKNOWN)
         job->run_submit_time = snapshot->submit_time;
 }
@@ -215,6 +228,7 @@ bool job_observe_repeat(struct job *job, const struct snapshot *snapshot,
     if (state->class >= STATE_FLAG || sample->captured_at <= job->last_captured_at)
         return false;
     activity_note(job, sample, state->class == STATE_ENDED);
+    log_state_note(job, snapshot, state->class == STATE_ENDED);
     if (detect_in_snapshot(
             &(struct run_view){snapshot, state->class, job, thresholds, false, false}))
         return false;

@@ -4,7 +4,9 @@
 
 #include "common/base/buffer.h"
 #include "common/base/text.h"
+#include "common/model/activity.h"
 #include "common/model/job.h"
+#include "common/model/launcher.h"
 #include "common/model/step_end.h"
 
 #define GIBIBYTE (INT64_C(1) << 30)
@@ -171,13 +173,17 @@ static bool add_request_advice(struct lines *hints, const struct event *event)
         job->interactive == 1 || job->sample.run_seconds < REAL_RUN_SECONDS)
         return false;
 
+    const struct launcher *launcher = launch_of(job).launcher;
     struct need need = need_of(event);
     struct buffer used = {0};
     struct buffer options = {0};
 
     add_used(&used, event, need);
     add_options(&options, event, need);
-    if (options.length > 0)
+    if (options.length > 0 && launcher && launcher->advice.ask_for_less)
+        lines_add(hints, "Used %s. " AS_OURS("%s"), buffer_text(&used),
+                  launcher->advice.ask_for_less);
+    else if (options.length > 0 && !launcher)
         lines_add(hints, "Used %s. Try " AS_COMMAND("%s") ".", buffer_text(&used),
                   buffer_text(&options));
     else if (used.length > 0)

@@ -101,6 +101,99 @@ START_TEST(failures_of_a_script_are_counted_across_restarts)
 }
 END_TEST
 
+#define GPU_FULL "Cause=gpu_out_of_memory\nCauseSummary=ran out of GPU memory\n"
+#define DEAD GPU_FULL "LogBytes=90\nLogAge=400\nCauseAge=400\nRankGone=1\n"
+
+START_TEST(a_channel_hears_of_dead_jobs_by_default_and_a_program_does_not)
+{
+    struct receiver *slack = RECEIVER(RECEIVER_SLACK);
+    struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
+
+    HERALD_CONFIGURE(receiver_section(slack, "slack"), receiver_section(hook, "hook"));
+    struct process *daemon = herald_start();
+
+    fake_job_append(FAKE_JOB(101, .state = "RUNNING", .run_seconds = 1000, .lines = DEAD));
+    fake_job_append(FAKE_JOB(102, .state = "PENDING", .restarts = 1, .lines = GPU_FULL));
+    ASSERT_HAS(receiver_await_job(slack, 101)->text, "scancel 101");
+    process_stop(daemon);
+
+    herald_start();
+    fake_job_append(FAKE_JOB(101, .state = "RUNNING", .run_seconds = 1030, .lines = DEAD));
+    fake_job_append(FAKE_JOB(102, .state = "PENDING", .restarts = 2, .lines = GPU_FULL,
+                             .submitted = FAKE_JOB_SUBMITTED + 200));
+    ASSERT_HAS(receiver_await_job(slack, 102)->text, "RESTART LOOP");
+    ck_assert_str_eq(herald_all_told(hook), "");
+    ck_assert_int_eq(receiver_times_shown(slack, "HUNG"), 1);
+}
+END_TEST
+
+/* A daemon that starts late reads the warning and the end together. */
+static struct receiver *read_hung_job_and_its_end(const char *routes)
+{
+    struct receiver *slack = RECEIVER(RECEIVER_SLACK);
+
+    HERALD_CONFIGURE(receiver_section(slack, "slack"), routes);
+    fake_job_append(
+        FAKE_JOB(101, .state = "RUNNING", .gpus = 8, .run_seconds = 1000, .lines = DEAD));
+    fake_job_append(FAKE_JOB(101, .state = "TIMEOUT", .gpus = 8, .run_seconds = 7800,
+                             .lines = GPU_FULL "CauseAge=7200\n"));
+    herald_start();
+    return slack;
+}
+
+START_TEST(a_hung_jobs_end_tells_the_warning_too_and_its_hours_are_reported)
+{
+    struct receiver *slack = read_hung_job_and_its_end("");
+
+    ASSERT_HAS(receiver_await_job(slack, 101)->text, "It held 8 GPUs for 2h after the error");
+    fake_clock_advance(5000);
+    ck_assert_int_eq(herald_count_messages(slack), 1);
+    ck_assert_str_eq(HERALD("queue", "-c", "jobherald.ini", "--json").out, "");
+    ASSERT_HAS(HERALD("report", "-c", "jobherald.ini", "--month=2025-08").out,
+               "Hung jobs held 8.0 CPU-hours and 16.0 GPU-hours");
+    ASSERT_HAS(
+        HERALD("report", "-c", "jobherald.ini", "--month=2025-08", "--by", "account", "--csv").out,
+        ",0.00,0.00,8.00,16.00,");
+}
+END_TEST
+
+START_TEST(a_late_warning_offers_no_scancel)
+{
+    struct receiver *slack = read_hung_job_and_its_end("[route dead]\nevents = hung\nto = slack\n");
+    const char *text = receiver_await_job(slack, 101)->text;
+
+    ASSERT_HAS(text, "GPU memory after 10m, and has ended since");
+    ASSERT_LACKS(text, "scancel");
+}
+END_TEST
+
+/* The job ends while the daemon is stopped; or it runs on, and a restored state has not met it. */
+START_TEST(a_warning_that_was_owed_at_a_start_goes_by_the_newest_capture)
+{
+    bool has_ended = _i == 0;
+    struct receiver *slack = RECEIVER(RECEIVER_SLACK);
+
+    HERALD_CONFIGURE(receiver_section(slack, "slack"), "[route dead]\nevents = hung\nto = slack\n");
+    RECEIVER_SCRIPT(slack, .status = 503);
+
+    struct process *daemon = herald_start();
+
+    ASSERT_STATUS(HERALD("backup", "copy.db", "-c", "jobherald.ini"), 0);
+    fake_job_append(FAKE_JOB(101, .state = "RUNNING", .run_seconds = 1000, .lines = DEAD));
+    receiver_request(slack, 0);
+    process_stop(daemon);
+    receiver_clear_script(slack);
+    if (has_ended)
+        fake_job_append(FAKE_JOB(101, .state = "CANCELLED", .run_seconds = 1100));
+    else
+        ASSERT_STATUS(HERALD("restore", "copy.db", "-c", "jobherald.ini"), 0);
+    fake_clock_shift_date(60);
+    herald_start();
+    ASSERT_HAS(receiver_await_job(slack, 101)->text,
+               has_ended ? "has ended since" : "is still running");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("warnings");
@@ -110,5 +203,9 @@ Suite *test_suite(void)
     tcase_add_test(tests, three_owners_make_a_node_suspect_once);
     tcase_add_test(tests, a_job_vanishes_while_others_are_captured);
     tcase_add_test(tests, failures_of_a_script_are_counted_across_restarts);
+    tcase_add_test(tests, a_channel_hears_of_dead_jobs_by_default_and_a_program_does_not);
+    tcase_add_test(tests, a_hung_jobs_end_tells_the_warning_too_and_its_hours_are_reported);
+    tcase_add_test(tests, a_late_warning_offers_no_scancel);
+    tcase_add_loop_test(tests, a_warning_that_was_owed_at_a_start_goes_by_the_newest_capture, 0, 2);
     return suite;
 }

@@ -113,20 +113,23 @@ static void print_identity(FILE *out, const struct fake_job *job)
     fprintf(out, "   Priority=7603 Nice=0 Account=%s QOS=%s\n", job->account, job->qos);
     fprintf(out, "   JobState=%s Reason=%s Dependency=%s\n", job->state, job->reason,
             job->dependency ? job->dependency : "(null)");
-    fprintf(out, "   Requeue=1 Restarts=%d BatchFlag=1 Reboot=0 ExitCode=%d:%d\n", job->restarts,
-            job->exit_code, job->signal);
+    fprintf(out, "   Requeue=1 Restarts=%d BatchFlag=%d Reboot=0 ExitCode=%d:%d\n", job->restarts,
+            !job->is_interactive, job->exit_code, job->signal);
     fprintf(out, "   DerivedExitCode=%s\n", job->derived_exit_code);
 }
 
 static void print_times(FILE *out, const struct fake_job *job)
 {
     const char *submitted = slurm_time(job->submitted);
+    const char *eligible = slurm_time(job->submitted + job->held_seconds);
     time_t start = job->submitted + job->wait_seconds;
     time_t end = start + (is(job, "RUNNING") ? job->limit_seconds : job->run_seconds);
 
+    if (job->dependency && is(job, "PENDING"))
+        eligible = "Unknown";
     fprintf(out, "   RunTime=%s TimeLimit=%s TimeMin=N/A\n", slurm_duration(job->run_seconds),
             slurm_duration(job->limit_seconds));
-    fprintf(out, "   SubmitTime=%s EligibleTime=%s\n   AccrueTime=%s\n", submitted, submitted,
+    fprintf(out, "   SubmitTime=%s EligibleTime=%s\n   AccrueTime=%s\n", submitted, eligible,
             submitted);
     if (is(job, "PENDING"))
         fputs("   StartTime=Unknown EndTime=Unknown Deadline=N/A\n", out);

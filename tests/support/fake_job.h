@@ -16,6 +16,7 @@ struct fake_job {
     int signal;
     const char *derived_exit_code; /* 0:0 */
     int restarts;
+    bool is_interactive;
     int array_job_id;          /* not in an array */
     const char *array_task_id; /* such as "4" or "0-9" */
 
@@ -43,6 +44,7 @@ struct fake_job {
 
     time_t submitted;  /* FAKE_JOB_SUBMITTED */
     int wait_seconds;  /* 60 */
+    int held_seconds;  /* 0; the part of the wait before its EligibleTime */
     int run_seconds;   /* 600, or 300 while RUNNING */
     bool has_not_run;  /* it ended while it waited, so it has no nodes and no run time */
     int limit_seconds; /* 7200 */
