@@ -85,6 +85,15 @@ await_events() {
     wait_until "$2 events $1" has_events "$1" "$2"
 }
 
+has_mail() {
+    grep -rlZ -- "$LOGIN@" "$(outside /srv/mail)" | xargs -0 --no-run-if-empty cat | grep -- "$1" >/dev/null
+}
+
+# await_mail WORD waits until the owner has been sent a mail that holds it.
+await_mail() {
+    wait_until "a mail that says $1" has_mail "$1"
+}
+
 has_reason() {
     inside jobherald explain --json "$JOB" | jq --exit-status --arg reason "$1" \
         '.job.reason // "" | test($reason)' >/dev/null

@@ -7,6 +7,8 @@ WEEK=$SOURCE_DIR/tests/system/week
 # seconds that `sbatch --wait` sleeps, and give a busy job a whole CPU second on a loaded machine.
 IDLE_AFTER=40
 INTERVAL=2
+# It must outlast Snakemake's pause between a failure and its retry.
+WORKFLOW_QUIET=60
 
 start_slurm() {
     inside ip address add 127.0.0.2/8 dev lo
@@ -42,6 +44,8 @@ from = hpc@example.org
 email = {user}@example.org
 [warnings]
 idle_after = ${IDLE_AFTER}s
+workflow_quiet = ${WORKFLOW_QUIET}s
+hung_after = ${IDLE_AFTER}s
 END
     inside sed -i "s/^;interval = .*/interval = ${INTERVAL}s/" /etc/jobherald/capture.ini
     inside systemctl start jobherald-capture jobherald

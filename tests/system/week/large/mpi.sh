@@ -30,3 +30,20 @@ mpi_ends_well() {
     submit_mpi 'mpirun python3 mesh.py well'
     ends_well
 }
+
+row mpi_rank_dies wrong required "One MPI rank of two raises, and the other waits in a collective"
+mpi_rank_dies() {
+    submit_mpi 'mpirun python3 mesh.py raise'
+    outlast_idle
+    give_up
+    says '^Subject: HUNG.*GPU memory' 'holds 2 CPUs'
+    mails_at_most 1
+}
+
+row mpi_silent_rank healthy required "One MPI rank computes in silence, and the other waits in a collective"
+mpi_silent_rank() {
+    submit_mpi 'mpirun python3 mesh.py solve'
+    outlast_idle
+    release
+    ends_well
+}

@@ -31,10 +31,23 @@ rest_cancelled() {
     says '--array=2,4-10%1'
 }
 
-row doomed wrong unmet "The first five of 200 tasks fail alike, and the rest wait"
+row doomed wrong required "The first five of 200 tasks fail alike, and the rest wait"
 doomed() {
-    submit '((SLURM_ARRAY_TASK_ID <= 5)) || python3 solve.py; python3 fit.py' --array=1-200%1
-    await_events failed 5
+    submit '((SLURM_ARRAY_TASK_ID <= 5)) || sleep 10; python3 fit.py' --array=1-200%1
+    await_mail doomed
     give_up
-    says doomed "scancel $JOB\b"
+    says '^Subject: DOOMED.* looks doomed' 'fit\.py' "^scancel $JOB\$"
+    ends_with_subject '0 of 200 tasks completed, \d+ failed, \d+ cancelled'
+    mails_at_most 3
+}
+
+row five_bad_inputs wrong required "One task completes, five fail alike, and the rest wait"
+five_bad_inputs() {
+    submit 'case $SLURM_ARRAY_TASK_ID in
+        [2-6]) python3 fit.py ;;
+        7) sleep 15 ;;
+        esac' --array=1-14%1
+    never_says 'doomed|scancel'
+    ends_with_subject '9 of 14 tasks completed, 5 failed'
+    mails_at_most 2
 }

@@ -112,11 +112,11 @@ outside_groups() {
     says '^Subject: STUCK' '(?i)group'
 }
 
-row crash_loop wrong unmet "It crashes and requeues itself, again and again"
+row crash_loop wrong required "It crashes and requeues itself, again and again"
 crash_loop() {
     submit 'python3 fit.py || scontrol requeue "$SLURM_JOB_ID"'
     await_events requeued 4
     give_up
-    says ValueError
+    says '^Subject: RESTART LOOP.*ValueError' "^scancel $JOB$"
     mails_at_most 1
 }

@@ -133,15 +133,15 @@ interactive_exit() {
     says_nothing
 }
 
-row legs healthy unmet "A leg of a run reaches its limit, with its successor queued"
+row legs healthy required "A leg of a run reaches its limit, with its successor queued"
 legs() {
     submit '[ -e ready ] || python3 train.py well' --time=1
     as_owner sbatch --job-name=work --time=1 --dependency="afterany:$JOB" job.sh
     raises timeout 1
-    never_says '^Subject: TIME'
+    says_nothing
 }
 
-row portal_session healthy unmet "An Open OnDemand session reaches its limit"
+row portal_session healthy required "An Open OnDemand session reaches its limit"
 portal_session() {
     local folder=ondemand/data/sys/dashboard/batch_connect/sys/jupyter/output/1f2e
 
@@ -149,7 +149,16 @@ portal_session() {
     submit 'python3 -m http.server --bind 127.0.0.1 0' --job-name=sys/dashboard/sys/jupyter \
         --chdir="$folder" --output=output.log --cpus-per-task=4 --time=1
     raises timeout 1
+    says 'left of its 1m session' 'Save your work'
     never_says 'checkpoint|-c \d|--mem|--time|scancel'
+    mails_at_most 1
+}
+
+row asks_to_be_notified healthy required "Its script asks for a message at its end"
+asks_to_be_notified() {
+    submit 'scontrol update JobId="$SLURM_JOB_ID" Comment="run 7, jobherald:notify"'
+    says '^Subject: COMPLETED: work'
+    mails_at_most 1
 }
 
 row caught_exception healthy required "A caught exception is logged, and work goes on"
@@ -173,5 +182,23 @@ buffered_output() {
 row silent_solve healthy required "A long, silent solve"
 silent_solve() {
     runs_long 'python3 solve.py'
+    ends_well
+}
+
+row slow_and_logging healthy required "It uses next to no CPU, and logs its progress"
+slow_and_logging() {
+    runs_long 'python3 -c "import os, time, pathlib
+pathlib.Path(\"ready\").touch()
+for item in range(9999):
+    print(\"processed item\", item, flush=True)
+    time.sleep(3)
+    if os.path.exists(\"released\"): break"'
+    ends_well
+}
+
+row checkpoints_often healthy required "It checkpoints and requeues itself three times"
+checkpoints_often() {
+    submit 'echo "Saved a checkpoint"; ((SLURM_RESTART_COUNT == 3)) || scontrol requeue $SLURM_JOB_ID'
+    raises requeued 3
     ends_well
 }
