@@ -16,7 +16,7 @@ enum {
     UNDER_WAY = TASK_BIT(TASK_RUNNING) | TASK_BIT(TASK_ENDING),
     CANCELLED = TASK_BIT(TASK_CANCELLED_WAITING) | TASK_BIT(TASK_CANCELLED),
     ENDED_BADLY = CANCELLED | TASK_BIT(TASK_FAILED) | TASK_BIT(TASK_WITH_ERRORS),
-    ENDED = ENDED_BADLY | TASK_BIT(TASK_COMPLETED),
+    ENDED = ENDED_BADLY | TASK_BIT(TASK_COMPLETED) | TASK_BIT(TASK_CONTINUED),
 };
 
 struct task_range {
@@ -180,7 +180,7 @@ void array_tally_add(struct array_tally *tally, const struct array_record *recor
 
     if (record->state == TASK_FAILED || record->state == TASK_WITH_ERRORS)
         value.cause = number_of_cause(tally, record);
-    set_tasks(tally, record->tasks, value, is_single ? TASK_WITH_ERRORS : TASK_UNSEEN);
+    set_tasks(tally, record->tasks, value, is_single ? TASK_CONTINUED : TASK_UNSEEN);
     if (record->had_failed && record->state <= TASK_COMPLETED) {
         if (!tally->retried)
             tally->retried = xcalloc(1, sizeof(*tally->retried));
@@ -310,6 +310,7 @@ struct array_outcome *array_tally_outcome(const struct array_tally *tally, int64
         {TASK_BIT(TASK_WITH_ERRORS), &outcome->completed_with_errors,
          &outcome->completed_with_errors_tasks},
         {TASK_BIT(TASK_FAILED), &outcome->failed, &outcome->failed_tasks},
+        {TASK_BIT(TASK_CONTINUED), &outcome->continued, &outcome->continued_tasks},
         {CANCELLED, &outcome->cancelled, &outcome->cancelled_tasks},
         {TASK_BIT(TASK_CANCELLED_WAITING), &outcome->cancelled_waiting, NULL},
         {TASK_BIT(TASK_UNSEEN), &outcome->unseen, &outcome->unseen_tasks},
@@ -343,6 +344,8 @@ static const struct field members[] = {
     FIELD(struct array_outcome, completed_with_errors_tasks, FIELD_TEXT),
     FIELD(struct array_outcome, failed, FIELD_NUMBER),
     FIELD(struct array_outcome, failed_tasks, FIELD_TEXT),
+    FIELD(struct array_outcome, continued, FIELD_NUMBER),
+    FIELD(struct array_outcome, continued_tasks, FIELD_TEXT),
     FIELD(struct array_outcome, cancelled, FIELD_NUMBER),
     FIELD(struct array_outcome, cancelled_tasks, FIELD_TEXT),
     FIELD(struct array_outcome, cancelled_waiting, FIELD_NUMBER),

@@ -29,6 +29,7 @@ enum task_state {
     TASK_CANCELLED,
     TASK_FAILED,
     TASK_WITH_ERRORS, /* it exited with 0 after an error, so Slurm calls it completed */
+    TASK_CONTINUED,   /* it reached its time limit as planned, and its successor carries on */
 };
 
 /* A set of states is these bits together. */
@@ -108,6 +109,8 @@ struct array_outcome {
     const char *completed_with_errors_tasks;
     int64_t failed;
     const char *failed_tasks;
+    int64_t continued; /* not among `failed`; UNKNOWN if release 1.1 stored it */
+    const char *continued_tasks;
     int64_t cancelled;
     const char *cancelled_tasks;
     int64_t cancelled_waiting; /* these are among `cancelled` */

@@ -2,16 +2,18 @@
 
 #include <strings.h>
 
+#include "daemon/deliver/doom.h"
 #include "daemon/store/arrays.h"
 #include "daemon/store/events.h"
 #include "daemon/store/receipts.h"
 
-/* A little under an hour, so that the summary has arrived by then. */
-#define FAILURES_WAIT_MS (HOUR_MS - 30 * SECOND_MS)
 #define SUCCESSES_WAIT_MS DAY_MS
 
 /* The events that tell how a task went. */
 #define OUTCOMES (EVENTS_ENDS | EVENT_BIT(EVENT_COMPLETED_WITH_ERRORS))
+#define FAILURES (OUTCOMES & ~EVENT_BIT(EVENT_COMPLETED) & ~EVENT_BIT(EVENT_CANCELLED))
+/* Among a group's kinds_seen: its destination has had the array's warning. */
+#define WARNED EVENT_BIT(EVENT_ARRAY_DOOMED)
 
 bool array_groups_take(const struct route_settings *route, const struct event *event)
 {
@@ -58,20 +60,18 @@ static struct delivery_group open_group(struct cycle *cycle, const struct event 
 bool array_groups_is_first(struct cycle *cycle, const struct event *task,
                            const struct route_settings *route, const char *destination)
 {
-    const int64_t failures = OUTCOMES & ~EVENT_BIT(EVENT_COMPLETED) & ~EVENT_BIT(EVENT_CANCELLED);
-
     if (task->kind == EVENT_STARTED)
         return !event_kind_in(EVENT_STARTED,
                               open_group(cycle, task, route, destination).kinds_seen);
     /* Slurm's own mail says nothing of an array's failures until its end. */
-    return event_kind_in(task->kind, failures) && !route->follow_mail_type &&
-           !(open_group(cycle, task, route, destination).kinds_seen & failures);
+    return event_kind_in(task->kind, FAILURES) && !route->follow_mail_type &&
+           !(open_group(cycle, task, route, destination).kinds_seen & FAILURES);
 }
 
 static void note_event(struct delivery_group *group, const struct event *event,
                        const struct delivery *delivery)
 {
-    group->kinds_seen |= EVENT_BIT(event->kind);
+    group->kinds_seen |= EVENT_BIT(event->kind) & ~WARNED;
     if (delivery->mention)
         group->mention = delivery->mention;
 }
@@ -97,15 +97,6 @@ struct closing {
     int64_t sequence;
 };
 
-static bool is_muted_as_failure(struct cycle *cycle, const struct event *summary,
-                                const char *destination)
-{
-    struct event failure = *summary;
-
-    failure.kind = EVENT_FAILED;
-    return cycle_mutes(cycle, &failure, destination);
-}
-
 /* A group that holds tasks needs the summary, whatever is muted. An empty group wants it if its
  * route has seen a task end, unless the array has only that task or its failures are muted. */
 static bool wants_summary(const struct closing *closing, const struct delivery_group *group)
@@ -115,7 +106,7 @@ static bool wants_summary(const struct closing *closing, const struct delivery_g
     if (receipts_has(closing->cycle->store, &closing->summary->id, group->destination))
         return false;
     return (group->kinds_seen & OUTCOMES) && closing->summary->tasks->total != 1 &&
-           !is_muted_as_failure(closing->cycle, closing->summary, group->destination);
+           !cycle_mutes_as_failure(closing->cycle, closing->summary, group->destination);
 }
 
 /* Of those that want the summary, the group that can send it first; or NULL. */
@@ -215,6 +206,9 @@ static bool close_groups(const struct closing *closing)
         if (closing->summary->kind == EVENT_ARRAY_FINISHED) {
             group->key = NULL;
             groups_save(store, group);
+        } else if (closing->summary->kind == EVENT_ARRAY_DOOMED && summary_group != UNKNOWN) {
+            group->kinds_seen |= WARNED;
+            groups_save(store, group);
         }
         if (group_is_waiting(group)) {
             hold_later_tasks(closing, group);
@@ -260,7 +254,7 @@ void array_groups_add(struct cycle *cycle, const struct event *event,
 {
     struct delivery_group group = open_group(cycle, event, route, delivery->destination);
     int64_t ready_ms =
-        cycle->now_ms + (event->kind == EVENT_COMPLETED ? SUCCESSES_WAIT_MS : FAILURES_WAIT_MS);
+        cycle->now_ms + (event->kind == EVENT_COMPLETED ? SUCCESSES_WAIT_MS : SUMMARY_WAIT_MS);
 
     if (group_is_waiting(&group))
         ready_ms = MIN(ready_ms, group.ready_ms);
@@ -287,7 +281,7 @@ bool array_groups_mute_passed_on(struct cycle *cycle, const struct event *summar
                  strcasecmp(open.items[i].destination, destination) == 0;
     free(open.items);
     return !found && (cycle_mutes(cycle, summary, destination) ||
-                      is_muted_as_failure(cycle, summary, destination));
+                      cycle_mutes_as_failure(cycle, summary, destination));
 }
 
 bool array_groups_finish(struct cycle *cycle, const struct event *summary, int64_t sequence)
@@ -315,14 +309,16 @@ static struct event *summary_so_far(struct cycle *cycle, const struct delivery_g
     const char *cluster = cycle_printf(cycle, "%.*s", (int)(array_id - 1 - group->key), group->key);
     struct seen_job *task = arrays_any_task(cycle->store, cluster, array_id);
     struct array_tally tally = arrays_tally(cycle->store, cluster, array_id);
+    enum event_kind kind =
+        doom_is_evident(cycle, cluster, array_id) ? EVENT_ARRAY_DOOMED : EVENT_ARRAY_SO_FAR;
     struct snapshot pruned = {0};
 
     fields_reset(&snapshot_fields, &pruned);
     pruned.array_job_id = array_id;
     pruned.user = group->owner;
 
-    struct event *summary = event_of_array(EVENT_ARRAY_SO_FAR, cluster,
-                                           task ? &task->snapshot : &pruned, &tally, cycle->now);
+    struct event *summary =
+        event_of_array(kind, cluster, task ? &task->snapshot : &pruned, &tally, cycle->now);
 
     summary->observed_at = cycle->now;
     seen_job_destroy(task);
@@ -330,13 +326,121 @@ static struct event *summary_so_far(struct cycle *cycle, const struct delivery_g
     return summary;
 }
 
+static bool was_warned(const struct closing *closing)
+{
+    for (size_t i = 0; i < closing->count; i++)
+        if (closing->groups[i].kinds_seen & WARNED)
+            return true;
+    return false;
+}
+
+/* Slurm's own mail says nothing of an array's failures until its end. */
+static bool wants_warning(const struct cycle *cycle, const struct delivery_group *group)
+{
+    const struct route_settings *route = settings_find_route(cycle->settings, group->route);
+
+    return group_is_waiting(group) && (group->kinds_seen & FAILURES) &&
+           group->ready_ms > MAX(cycle->now_ms, group->earliest_ms) &&
+           !(route && route->follow_mail_type);
+}
+
+static void warn(struct cycle *cycle, struct delivery_group *group, const struct event *summary)
+{
+    if (cycle_mutes_as_failure(cycle, summary, group->destination))
+        return;
+    group->delay = DELAY_NONE;
+    group_schedule(cycle, group, MAX(cycle->now_ms, group->earliest_ms));
+    groups_save(cycle->store, group);
+}
+
+void array_groups_warn_if_doomed(struct cycle *cycle, const char *cluster, const char *array_id)
+{
+    struct group_list all = open_groups(cycle, key_of(cycle, cluster, array_id));
+    struct closing closing = {.cycle = cycle};
+    struct event *summary = NULL;
+    size_t count = 0;
+
+    /* The groups that want the warning move to the front. */
+    for (struct group_list rest = all; take_destination(&rest, &closing);) {
+        if (was_warned(&closing))
+            continue;
+        for (size_t i = 0; i < closing.count; i++)
+            if (wants_warning(cycle, &closing.groups[i]))
+                all.items[count++] = closing.groups[i];
+    }
+    if (count > 0 && doom_is_evident(cycle, cluster, array_id))
+        summary = summary_so_far(cycle, all.items);
+    for (size_t i = 0; summary && i < count; i++)
+        warn(cycle, &all.items[i], summary);
+    event_destroy(summary);
+    free(all.items);
+}
+
+static bool is_due(const struct cycle *cycle, const struct delivery_group *group)
+{
+    return group_is_waiting(group) && group->due_ms <= cycle->now_ms + DELAY_SLACK_MS;
+}
+
 static bool is_any_due(const struct closing *closing)
 {
     for (size_t i = 0; i < closing->count; i++)
-        if (group_is_waiting(&closing->groups[i]) &&
-            closing->groups[i].due_ms <= closing->cycle->now_ms + DELAY_SLACK_MS)
+        if (is_due(closing->cycle, &closing->groups[i]))
             return true;
     return false;
+}
+
+/* When the first of the tasks that wait for the summary was routed. */
+static int64_t waiting_since_ms(const struct closing *closing)
+{
+    struct cycle *cycle = closing->cycle;
+    int64_t since_ms = cycle->now_ms;
+    struct delivery first;
+
+    for (size_t i = 0; i < closing->count; i++)
+        if (deliveries_first_in(cycle->store, closing->groups[i].id, &first, &cycle->texts))
+            since_ms = MIN(since_ms, first.added_ms);
+    return since_ms;
+}
+
+/* A job that one of the tasks blocks may wait in the task's group. */
+static bool holds_only_tasks(const struct closing *closing)
+{
+    size_t others = 0;
+
+    for (size_t i = 0; i < closing->count; i++) {
+        struct numbers shown = deliveries_shown_in(closing->cycle->store, closing->groups[i].id, 1);
+
+        others += shown.count;
+        free(shown.items);
+    }
+    return others == 0;
+}
+
+/* More of the failures that the warning foretold are no news. They wait as long as successes do. */
+static bool can_wait(const struct closing *closing)
+{
+    const struct array_outcome *tasks = closing->summary->tasks;
+    bool is_as_foretold = tasks->completed + tasks->cancelled == 0 && tasks->cause_count == 1;
+
+    return was_warned(closing) && is_as_foretold && tasks->waiting + tasks->running > 0 &&
+           holds_only_tasks(closing) &&
+           closing->cycle->now_ms + SUMMARY_WAIT_MS <=
+               waiting_since_ms(closing) + SUCCESSES_WAIT_MS;
+}
+
+static void put_off(const struct closing *closing)
+{
+    struct cycle *cycle = closing->cycle;
+
+    for (size_t i = 0; i < closing->count; i++) {
+        struct delivery_group *group = &closing->groups[i];
+
+        if (!is_due(cycle, group))
+            continue;
+        group->delay = DELAY_NONE;
+        group_schedule(cycle, group, cycle->now_ms + SUMMARY_WAIT_MS);
+        groups_save(cycle->store, group);
+    }
 }
 
 /* Destinations that are due together share the one event. */
@@ -351,12 +455,19 @@ void array_groups_close(struct cycle *cycle, struct delivery_group *group)
 
     struct event *summary = summary_so_far(cycle, group);
     struct group_list all = open_groups(cycle, group->key);
-    struct closing closing = {cycle, .summary = summary,
-                              .sequence = events_add(cycle->store, summary, true, NULL)};
+    struct closing closing = {cycle, .summary = summary, .sequence = UNKNOWN};
 
-    for (struct group_list rest = all; take_destination(&rest, &closing);)
-        if (is_any_due(&closing))
-            close_groups(&closing);
+    for (struct group_list rest = all; take_destination(&rest, &closing);) {
+        if (!is_any_due(&closing))
+            continue;
+        if (can_wait(&closing)) {
+            put_off(&closing);
+            continue;
+        }
+        if (closing.sequence == UNKNOWN)
+            closing.sequence = events_add(cycle->store, summary, true, NULL);
+        close_groups(&closing);
+    }
     free(all.items);
     event_destroy(summary);
 }

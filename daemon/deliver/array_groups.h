@@ -1,4 +1,5 @@
 /* array_groups.h - people get an array's first failure at once, and the rest in a summary.
+ * If the array looks doomed, one summary goes early and says so.
  * Here a task that completed with errors counts as a failure.
  * An array has an open group for each route and destination that its events have taken. A summary
  * lists every task, so it closes all of one destination's groups together. */
@@ -32,5 +33,9 @@ bool array_groups_finish(struct cycle *cycle, const struct event *summary, int64
 /* For an array of which no task is seen to wait or run: its groups are ready within group_window.
  */
 void array_groups_hasten(struct cycle *cycle, const char *cluster, const char *array_id);
-/* For a group that is due before its array has finished: raises `array_so_far`, and closes it. */
+/* For an array that has changed, and still runs. If it looks doomed, the groups in which its
+ * failures wait are ready now, unless their destination has been warned. */
+void array_groups_warn_if_doomed(struct cycle *cycle, const char *cluster, const char *array_id);
+/* For a group that is due before its array has finished: raises `array_so_far` or `array_doomed`,
+ * and closes it. A summary that would only repeat the warning is put off instead. */
 void array_groups_close(struct cycle *cycle, struct delivery_group *group);

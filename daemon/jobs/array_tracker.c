@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/model/array.h"
 #include "common/model/cause.h"
+#include "daemon/jobs/planned_ends.h"
 
 static enum task_state task_state_of(const struct job *job, const struct snapshot *snapshot)
 {
@@ -16,6 +17,8 @@ static enum task_state task_state_of(const struct job *job, const struct snapsho
         return text_equal(snapshot->state, "COMPLETING") ? TASK_ENDING : TASK_RUNNING;
     if (state->end == EVENT_CANCELLED)
         return snapshot_has_run(snapshot) ? TASK_CANCELLED : TASK_CANCELLED_WAITING;
+    if (snapshot->plan == PLAN_NEXT_LEG)
+        return TASK_CONTINUED;
     if (state->end != EVENT_COMPLETED)
         return TASK_FAILED;
     if (event_kind_in(EVENT_COMPLETED_WITH_ERRORS, job->raised))
@@ -35,6 +38,16 @@ static void note_range(struct array_facts *facts, const char *range)
         text_replace(&facts->range, xstrdup(range));
         facts->range_size = size;
     }
+}
+
+/* Slurm gives a task that never ran a start and an end all the same. */
+static void note_period(struct array_facts *facts, const struct snapshot *task)
+{
+    if (!snapshot_has_run(task) || task->start_time == UNKNOWN)
+        return;
+    if (facts->first_start <= 0 || task->start_time < facts->first_start)
+        facts->first_start = task->start_time;
+    facts->last_end = MAX(facts->last_end, task->end_time);
 }
 
 static struct array_facts load_array(const struct tracker *tracker, const struct snapshot *task)
@@ -81,6 +94,8 @@ void array_tracker_note(const struct tracker *tracker, const struct job *job,
         facts.submit_time = task->submit_time;
     if (record.tasks && snapshot_is_task_range(task))
         note_range(&facts, record.tasks);
+    note_period(&facts, task);
+    facts.is_awaited |= task->notify == 1 || job->known_notify == 1;
     facts.changed_at = MAX(facts.changed_at, tracker->now);
     facts.was_live |= job->previous_state[0] || record.state < TASK_ENDING;
     tracker->arrays.save(tracker->arrays.context, tracker->cluster, &facts, task, &record);
@@ -100,12 +115,35 @@ static bool raise_array_finished(const struct tracker *tracker, const char *id,
 
     struct event *event = event_of_array(EVENT_ARRAY_FINISHED, tracker->cluster, &task->snapshot,
                                          tally, facts.submit_time);
+
+    if (facts.first_start > 0 && facts.last_end >= facts.first_start)
+        event->snapshot.sample.run_seconds = facts.last_end - facts.first_start;
+    event->snapshot.notify = facts.is_awaited;
+    planned_ends_judge(tracker, event);
+
     bool is_news = tracker_raise_once(tracker, event);
 
     event_destroy(event);
     seen_job_destroy(task);
     free(facts.range);
     return is_news;
+}
+
+/* Quick tasks can start and end before any capture has shown their range, and their files come in
+ * any order. Then only a gap in the tasks' numbers shows that some may be missing. */
+static bool has_unexplained_gap(const struct tracker *tracker, const char *id,
+                                const struct array_tally *tally)
+{
+    struct array_facts facts = {0};
+    char *seen = array_tally_list(tally, ~TASK_BIT(TASK_NONE));
+
+    tracker->arrays.load(tracker->arrays.context, tracker->cluster, id, &facts);
+
+    bool has_gap = !facts.range && strpbrk(seen, ",:");
+
+    free(facts.range);
+    free(seen);
+    return has_gap;
 }
 
 enum array_verdict array_tracker_finish(const struct tracker *tracker, const char *id,
@@ -119,7 +157,7 @@ enum array_verdict array_tracker_finish(const struct tracker *tracker, const cha
 
     tally.was_seen_live |= sees_live_jobs;
     if (array_tally_is_finished(&tally)) {
-        if (may_lack_files && may_wait)
+        if (may_wait && (may_lack_files || has_unexplained_gap(tracker, id, &tally)))
             verdict = ARRAY_MAY_LACK_FILES;
         else if (raise_array_finished(tracker, id, &tally))
             verdict = ARRAY_RAISED;

@@ -13,9 +13,11 @@ struct changed_array {
     int64_t changed_ms;
     bool is_history; /* all its captures were older than the backfill */
     bool is_live;    /* a task waits or runs */
+    bool is_settled; /* if not, it will be given again once it is */
 };
 
-/* Takes one of the source's arrays that has changed and settled. False if there is none. */
+/* Takes one of the source's arrays that has changed, and has settled or been changing for some
+ * seconds. False if there is none. */
 bool arrays_take_changed(struct store *store, const char *cluster, int64_t source, int64_t now_ms,
                          struct changed_array *array);
 /* Makes arrays_take_changed give the array again at `due_ms`, unless it changes first. */
@@ -37,6 +39,14 @@ char *arrays_failed_task(struct store *store, const char *cluster, const char *a
 /* The same for one task, which may also have completed with errors. */
 char *arrays_task_to_resubmit(struct store *store, const char *cluster, const char *array_id,
                               int64_t task);
+
+/* True if any task has completed without errors. */
+bool arrays_has_completed_task(struct store *store, const char *cluster, const char *array_id);
+/* These two give `limit` tasks at most. The caller frees the list. */
+struct seen_jobs arrays_tasks_of_cause(struct store *store, const char *cluster,
+                                       const char *array_id, const char *cause_name, int64_t limit);
+struct seen_jobs arrays_running_tasks(struct store *store, const char *cluster,
+                                      const char *array_id, int64_t limit);
 
 /* Sets the first start and the last end of the array's tasks. Returns their zone, to be freed. */
 char *arrays_period(struct store *store, const char *cluster, const char *array_id,

@@ -76,7 +76,7 @@ START_TEST(a_mute_that_matches_no_failed_task_does_not_stop_their_summary)
     ASSERT_SHOWN(all, "--array=0-8", 1);
     assert_sent("50000_5", "mail");
     ASSERT_HAS(HERALD_OUTPUT("explain", "50000"), "which was sent");
-    ASSERT_LACKS(HERALD_OUTPUT("explain", "50000_9"), "Not told: muted");
+    ASSERT_LACKS(HERALD_OUTPUT("explain", "50000_9"), "Not notified: muted");
     ck_assert_str_eq(HERALD_OUTPUT("queue"), "Nothing is queued.\n");
 }
 END_TEST
