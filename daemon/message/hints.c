@@ -9,8 +9,12 @@
 
 #include "common/base/calendar.h"
 #include "common/base/text.h"
+#include "common/model/cause_words.h"
 #include "common/model/implied_end.h"
+#include "common/model/launcher.h"
+#include "common/model/log_state.h"
 #include "daemon/message/message.h"
+#include "daemon/message/situation.h"
 #include "daemon/message/usage_hints.h"
 
 enum {
@@ -55,25 +59,34 @@ static void add_reason(struct lines *hints, const struct event *event)
 static void add_step(struct lines *hints, const struct event *event, const struct cause *cause)
 {
     const struct snapshot *job = &event->snapshot;
+    /* A launcher runs its one srun by itself, so that step's number tells the owner nothing. */
+    bool is_owners_step = job->failed_step && !launch_of(job).launcher;
     char line[200];
 
     if (event->kind == EVENT_FAILED && !cause->names_step &&
-        (job->failed_step || job->step_exit_code != job->exit_code ||
+        (is_owners_step || job->step_exit_code != job->exit_code ||
          job->step_signal != job->signal) &&
         cause_words_fill(job->failed_step ? "Its {which_step} {step}." : "One of its steps {step}.",
                          event, line, sizeof(line)))
         lines_add(hints, "%s", line);
 }
 
-/* Where Slurm's state gives the cause, an error in the log is only mentioned. */
+/* Where Slurm's state gives the cause, what the log shows is only mentioned. */
 static void add_log_cause(struct lines *hints, const struct event *event, const struct cause *cause)
 {
-    const int64_t kinds =
-        EVENT_BIT(EVENT_TIMEOUT) | EVENT_BIT(EVENT_CANCELLED) | EVENT_BIT(EVENT_COMPLETED);
+    const int64_t kinds = EVENT_BIT(EVENT_TIMEOUT) | EVENT_BIT(EVENT_CANCELLED) |
+                          EVENT_BIT(EVENT_COMPLETED) | EVENT_BIT(EVENT_REQUEUED);
+    const char *id = event->snapshot.log_cause;
+    const char *words = "Its log ends in an error: it {log_summary}.";
     char line[400];
 
-    if (event->snapshot.log_cause && !cause->from_log && event_kind_in(event->kind, kinds) &&
-        cause_words_fill("Its log ends in an error: it {log_summary}.", event, line, sizeof(line)))
+    if (!id || cause->from_log || !event_kind_in(event->kind, kinds))
+        return;
+    if (event->kind == EVENT_REQUEUED)
+        words = "The run before {log_summary}.";
+    else if (text_equal(id, CAUSE_DIVERGED))
+        words = "Before that, it {log_summary}.";
+    if (cause_words_fill(words, event, line, sizeof(line)))
         lines_add(hints, "%s", line);
 }
 
@@ -115,8 +128,9 @@ static void add_restarts(struct lines *hints, const struct event *event)
     if (job->cron == 1 && event_kind_in(event->kind, EVENTS_FAILURES) &&
         event->kind != EVENT_CANCELLED)
         lines_add(hints, "This was one run of a scrontab job.");
-    /* Every run of a scrontab job counts as a restart. */
-    if (job->restarts <= 0 || job->cron == 1)
+    /* Every run of a scrontab job counts as a restart. A loop's title has said it all. */
+    if (job->restarts <= 0 || job->cron == 1 ||
+        (event->kind == EVENT_RESTART_LOOP && job->restarts == event->job.crashed_runs))
         return;
     if (job->left_nodes)
         lines_add(hints, "It left %.200s.", job->left_nodes);
@@ -147,7 +161,7 @@ static void add_failure_count(struct lines *hints, const struct event *event)
     const struct snapshot *job = &event->snapshot;
     int64_t offset;
 
-    if (event->failure_count < 2 || job->end_time == UNKNOWN)
+    if (event->failure_count < 2 || event->is_in_incident || job->end_time == UNKNOWN)
         return;
 
     int64_t observed = civil_from_unix(event->observed_at);
@@ -162,16 +176,33 @@ static void add_failure_count(struct lines *hints, const struct event *event)
                   civil_date_label(job->end_time).text);
 }
 
+static void add_time_held(struct lines *hints, const struct event *event)
+{
+    char line[200];
+
+    if (event_kind_in(event->kind, EVENTS_FAILURES) &&
+        cause_words_fill("It held {holding} for {hung_for} after the error.", event, line,
+                         sizeof(line)))
+        lines_add(hints, AS_OURS("%s"), line);
+}
+
 void hints_add_advice(struct lines *hints, const struct cause *cause)
 {
+    struct line line = {0};
+
     if (cause->advice_has_facts)
-        lines_add(hints, "%s", cause->advice);
+        line_printf(&line, "%s", cause->advice);
     else
-        lines_add(hints, AS_OURS("%s"), cause->advice);
+        line_printf(&line, AS_OURS("%s"), cause->advice);
+    if (cause->outlook.text[0])
+        line_printf_item(&line, " ", AS_OURS("%s"), cause->outlook.text);
+    lines_take(hints, &line);
 }
 
 void hints_compose(struct lines *hints, const struct event *event, const struct cause *cause)
 {
+    situation_add(hints, event);
+    add_time_held(hints, event);
     hints_add_advice(hints, cause);
     blocked_add_lines(hints, event, false);
     add_particulars(hints, event, cause);
