@@ -7,12 +7,13 @@
 
 /* These numbers are stored. deliver/placing.c chooses the kind. */
 enum group_kind {
-    GROUP_KIND_ALONE,  /* one event that gets a message of its own */
-    GROUP_KIND_BUNDLE, /* all of a program's events, or all of an owner's that were passed on */
-    GROUP_KIND_OWNER,  /* one alert within an owner's burst, or the digest of those beyond it */
-    GROUP_KIND_NODES,  /* what a change of some nodes brings within a few seconds */
-    GROUP_KIND_ARRAY,  /* the tasks that an array's next summary will name */
-    GROUP_KIND_HELD,   /* deliveries that will be placed again */
+    GROUP_KIND_ALONE,    /* one event that gets a message of its own */
+    GROUP_KIND_BUNDLE,   /* all of a program's events, or all of an owner's that were passed on */
+    GROUP_KIND_OWNER,    /* one alert within an owner's burst, or the digest of those beyond it */
+    GROUP_KIND_NODES,    /* what a change of some nodes brings within a few seconds */
+    GROUP_KIND_ARRAY,    /* the tasks that an array's next summary will name */
+    GROUP_KIND_HELD,     /* deliveries that will be placed again */
+    GROUP_KIND_WORKFLOW, /* the failures that will go with the next summary of a workflow's run */
 };
 
 /* Why a group is due later than its kind would have it. Delayed groups share a message.
@@ -39,7 +40,7 @@ struct delivery_group {
     int64_t is_open;   /* 1 while its kind has work to do before it can be sent */
     int64_t rank;      /* low ranks go first */
     int64_t ready_ms;  /* when its kind would send it, or close it */
-    int64_t due_ms;    /* the same after `delay`; UNKNOWN while it is empty */
+    int64_t due_ms;    /* the same after `delay`; UNKNOWN while it has nothing to do */
     int64_t delay;
     int64_t message;
 
@@ -49,12 +50,16 @@ struct delivery_group {
     union { /* one column */
         int64_t count;
         int64_t copying; /* for a held group: the message that is still being passed on to it */
+        int64_t known_change; /* for a workflow: its count of changes at the last summary */
     };
 
-    /* For an array. */
-    int64_t kinds_seen;  /* the set of kinds of its events on this route */
-    int64_t earliest_ms; /* a summary must not overtake the first failure */
-    int64_t hastened_ms; /* replaces ready_ms once no task is seen to wait or run */
+    /* For an array or a workflow. */
+    int64_t kinds_seen;      /* the kinds of its events on this route, and of an earlier warning */
+    int64_t earliest_ms;     /* a summary must not overtake the first failure */
+    union {                  /* one column */
+        int64_t hastened_ms; /* replaces ready_ms once no task is seen to wait or run */
+        int64_t news_ms;     /* for a workflow: since when it may have had something to tell */
+    };
     const char *mention; /* the login that its summary mentions */
     int64_t summary;     /* the event that names its tasks */
 };
