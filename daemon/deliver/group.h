@@ -4,12 +4,16 @@
 #include "daemon/deliver/current_cycle.h"
 #include "daemon/store/deliveries.h"
 
+/* The longest that a failure waits for a summary: a little under an hour, so that the summary has
+ * arrived by then. */
+#define SUMMARY_WAIT_MS (HOUR_MS - 30 * SECOND_MS)
+
 /* Low ranks are sent first. An owner's groups add their place in the window, so owners take turns.
  */
 enum group_rank {
     RANK_ALONE = 0,
     RANK_FAILURE = 1,
-    RANK_SUMMARY = 100, /* after the array's first failure, should that still wait */
+    RANK_SUMMARY = 100, /* after the first failure, should that still wait */
     RANK_WARNING = 200,
     RANK_PROGRESS = 1000,
 };

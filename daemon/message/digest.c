@@ -12,9 +12,14 @@
 #include "daemon/message/blocked.h"
 #include "daemon/message/event_lists.h"
 #include "daemon/message/hints.h"
+#include "daemon/message/incident_alert.h"
+#include "daemon/message/job_title.h"
 #include "daemon/message/node_digest.h"
+#include "daemon/message/situation.h"
+#include "daemon/message/workflow.h"
 
 enum {
+    MAX_ADVISED_STEPS = 3,
     MAX_COUNTS_BYTES = 600,
     MAX_ONE_BY_ONE = 10,
     MAX_CAUSES = 10,
@@ -214,9 +219,12 @@ static void add_one_line(struct lines *lines, const char *heading, const struct 
                          bool with_owner, bool minimal)
 {
     char *summary = alert_summary(event, minimal);
+    struct label id = job_id_beside_subject(&event->snapshot, minimal);
     struct line line = {0};
 
     line_printf(&line, "%s%s%s", heading, *heading ? ": " : "", summary);
+    if (id.text[0])
+        line_printf(&line, FACT_SEPARATOR "%s", id.text);
     if (with_owner && event->snapshot.user)
         line_printf(&line, FACT_SEPARATOR "%s", owner_value(event).text);
     lines_take(lines, &line);
@@ -288,7 +296,7 @@ static void add_nodes(struct lines *lines, const struct event_list *events)
     buffer_free(&line);
 }
 
-/* An array's summary is kept whole. */
+/* A summary is kept whole. */
 static void add_arrays_and_others(struct lines *lines, const struct event_list *events,
                                   bool with_owners, bool minimal)
 {
@@ -299,6 +307,8 @@ static void add_arrays_and_others(struct lines *lines, const struct event_list *
             add_one_line(lines, event_kinds[event->kind].heading, event, with_owners, minimal);
         if (event->tasks)
             alert_add_tasks(lines, event);
+        if (event->text.steps)
+            workflow_add_steps(lines, event, minimal);
     }
 }
 
@@ -344,7 +354,7 @@ static void add_footer(struct lines *footer, const struct event_list *events)
                   zone_suffix(first_job).text);
 }
 
-/* Adds the cause's advice, if it is the same for every job. */
+/* Adds the cause's advice, if it is the same for every job and none is in an incident. */
 static void add_common_advice(struct lines *lines, const struct event_list *events)
 {
     struct cause first = {0};
@@ -353,7 +363,8 @@ static void add_common_advice(struct lines *lines, const struct event_list *even
         const struct event *event = events->items[i];
         struct cause cause = event_has_job(event) ? cause_of(event) : (struct cause){0};
 
-        if (!cause.advice[0] || (i > 0 && strcmp(first.advice, cause.advice) != 0))
+        if (event->is_in_incident || !cause.advice[0] ||
+            (i > 0 && strcmp(first.advice, cause.advice) != 0))
             return;
         first = cause;
     }
@@ -389,6 +400,9 @@ static struct message compose_any(const struct event_list *events, bool minimal)
     add_facts(&message, events);
     add_jobs(&message.hints, events, owners.different > 1, minimal);
     event_lists_add_listing_command(&message.hints, events);
+    if (owners.different == 1 && common_value(events, cluster_value).text[0])
+        situation_add_for_digest(&message.hints, events);
+    incident_alert_add_for_digest(&message.hints, events);
     add_common_advice(&message.hints, events);
     for (size_t i = 0; i < events->count; i++)
         if (!events->items[i]->tasks)
@@ -409,13 +423,59 @@ static struct message compose_any(const struct event_list *events, bool minimal)
     return message;
 }
 
+/* Each piece of advice comes once, and says which job it is for. */
+static void add_advice_of_steps(struct lines *hints, const struct event_list *failures, size_t most)
+{
+    struct strings given = {0};
+
+    for (size_t i = 0; i < failures->count && given.count < most; i++) {
+        const struct event *failure = failures->items[i];
+        struct cause cause = cause_of(failure);
+
+        if (failure->is_in_incident || !cause.advice[0] || !strings_add_new(&given, cause.advice))
+            continue;
+        snprintf(cause.advice, sizeof(cause.advice), "For job %s: %s", failure->snapshot.job_id,
+                 given.items[given.count - 1]);
+        /* The summary says what has become of retries. */
+        cause.outlook = (struct label){""};
+        hints_add_advice(hints, &cause);
+    }
+    strings_free(&given);
+}
+
+/* The summary of a workflow's run, and the failures that have waited for it. */
+static struct message compose_workflow(const struct event *summary, const struct event_list *events,
+                                       bool minimal)
+{
+    struct message message = alert_compose(summary, minimal);
+    struct event_list unnamed = workflow_unnamed(summary, events);
+    struct event_list unfinished = workflow_unfinished(summary, events);
+
+    add_each_cause(&message.hints, &unnamed);
+    event_lists_add_listing_command(&message.hints, events);
+    add_advice_of_steps(&message.hints, &unfinished, summary->is_brief ? 1 : MAX_ADVISED_STEPS);
+    if (unfinished.count > 0 && message.advice.count + message.link_urls.count == 0) {
+        const struct event *worst = unfinished.items[0];
+
+        message_add_site_lines(&message, &worst, 1);
+    }
+    free(unfinished.items);
+    for (size_t i = 0; i < events->count; i++)
+        blocked_add_lines(&message.hints, events->items[i], true);
+    free(unnamed.items);
+    return message;
+}
+
 struct message digest_compose(const struct event_list *events, bool minimal)
 {
     if (events->count == 1)
         return alert_compose(events->items[0], minimal);
 
+    const struct event *summary = workflow_find_summary(events);
     struct message message;
 
+    if (summary)
+        return compose_workflow(summary, events, minimal);
     if (node_digest_fits(events))
         message = node_digest_compose(events, minimal);
     else
