@@ -37,6 +37,33 @@ static bool keys_pass(const struct selection *selection, const struct fact *fact
            key_passes(selection->exit_code, exit_code_of(fact));
 }
 
+/* People get a planned end only from a list that names its event. */
+static bool list_takes(unsigned kinds, const struct fact *fact, enum kind kind, int place)
+{
+    bool is_planned = kind == KIND_TIMEOUT && fact->subject->is_planned;
+
+    return (kinds & BIT(kind)) && (!is_planned || place == HOOK || (kinds & NAMES_THE_TIMEOUT));
+}
+
+/* Every array of a story lasts for more than an hour. */
+static bool is_good_news(const struct fact *fact)
+{
+    const struct subject *job = fact->subject;
+
+    for (int number = 0; job->tasks && number < job->seen_count; number++)
+        if (!job->tasks[number]->facts[KIND_COMPLETED] ||
+            job->tasks[number]->facts[KIND_WITH_ERRORS])
+            return false;
+    return !job->array && !job->run && !job->is_short && !job->is_session && !job->is_carried_on;
+}
+
+static bool route_passes(const struct drawn_route *route, const struct fact *fact)
+{
+    return keys_pass(&route->selection, fact) &&
+           (!route->is_for_sessions || fact->subject->is_session) &&
+           (!route->is_for_good_news || is_good_news(fact));
+}
+
 static bool any_mutes(const struct drawn_mute *mutes, int count, const struct fact *fact,
                       enum kind kind, int place, int64_t at)
 {
@@ -95,7 +122,7 @@ static bool may_reach(const struct hearing *hearing, int place)
     if (owner == NOBODY || audience_is_off(hearing->story, owner, fact->at))
         return false;
     return hearing->is_awaited || !hearing->chosen_kinds ||
-           (hearing->chosen_kinds & BIT(hearing->kind));
+           list_takes(hearing->chosen_kinds, fact, hearing->kind, place);
 }
 
 /* The first route to a place decides, unless it is in its quiet hours and a later one is not. */
@@ -147,11 +174,13 @@ static void send_as_chosen(struct hearing *hearing)
     if (!find_personal_route(hearing)) {
         if (!kinds && hearing->via != NOBODY)
             kinds = FAILURES;
-        if (kinds & BIT(hearing->kind))
+        if (list_takes(kinds, hearing->fact, hearing->kind, MAIL))
             send_by(hearing, NO_ROUTE, MAIL);
         return;
     }
-    for (int i = 0; i < hearing->edition->route_count && (kinds & BIT(hearing->kind)); i++) {
+    for (int i = 0;
+         i < hearing->edition->route_count && list_takes(kinds, hearing->fact, hearing->kind, MAIL);
+         i++) {
         const struct drawn_route *route = &hearing->edition->routes[i];
 
         if ((route->to & PERSONAL_PLACES) && keys_pass(&route->selection, hearing->fact)) {
@@ -210,10 +239,10 @@ static struct audience audience_of(const struct story *story, const struct fact 
     for (int i = 0; i < hearing.edition->route_count; i++) {
         const struct drawn_route *route = &hearing.edition->routes[i];
 
-        if (!(route->selection.kinds & BIT(kind)) || !keys_pass(&route->selection, fact))
+        if (!route_passes(route, fact))
             continue;
         for (int place = 0; place < PLACE_COUNT; place++)
-            if (route->to & BIT(place))
+            if ((route->to & BIT(place)) && list_takes(route->selection.kinds, fact, kind, place))
                 send_by(&hearing, i, place);
         if (first_routed == NOBODY)
             first_routed = personal_place_of(&hearing.audience);

@@ -18,7 +18,8 @@ static const struct {
     {"failures,progress,warnings,nodes", ALL_KINDS},
     {"progress", PROGRESS},
     {"warnings", WARNINGS},
-    {"failed,timeout", BIT(KIND_FAILED) | BIT(KIND_TIMEOUT)},
+    {"failed,timeout", BIT(KIND_FAILED) | BIT(KIND_TIMEOUT) | NAMES_THE_TIMEOUT},
+    {"failures,timeout", FAILURES | NAMES_THE_TIMEOUT},
     {"cancelled,stuck", BIT(KIND_CANCELLED) | BIT(KIND_STUCK)},
     {"completed,requeued", BIT(KIND_COMPLETED) | BIT(KIND_REQUEUED)},
 };
@@ -129,11 +130,16 @@ char *story_settings(const struct story *story, const struct edition *edition)
     struct buffer out = {0};
 
     buffer_add(&out, "[watch captures]\ndirectory = /captures\n");
+    /* A storm may make a node suspect by chance, and no story knows of that. */
+    buffer_add(&out, "[mute chance]\nevents = node_suspect\n");
     if (story->offers_choice)
         buffer_add(&out, "[users]\nmay_choose = mail, post\n");
     for (int place = 0; place < PLACE_COUNT; place++)
         write_destination(&out, &story->services[place], place);
-    for (int i = 0; i < edition->route_count; i++) {
+    /* The judge of health expects one channel to hear of it. */
+    if (story->has_defaults)
+        buffer_add(&out, "[mute health]\nevents = health\nto = chat, hook\n");
+    for (int i = 0; i < edition->route_count && !story->has_defaults; i++) {
         buffer_printf(&out, "[route r%d]\n", i);
         write_route(&out, &edition->routes[i]);
     }
@@ -211,10 +217,38 @@ static struct drawn_mute draw_mute(struct story *story)
     return mute;
 }
 
+static void set_default_routes(const struct story *story, struct edition *edition)
+{
+    const struct key any = {.value = UNKNOWN};
+    const unsigned owners = story->offers_choice ? BIT(MAIL) : BIT(MAIL) | BIT(POST);
+    const unsigned trouble = FAILURES | BIT(KIND_STUCK);
+    const struct drawn_route routes[] = {
+        {.selection.kinds = trouble, .to = BIT(TEAM) | BIT(CHAT)},
+        {.selection.kinds = trouble | BIT(KIND_WITH_ERRORS), .to = owners},
+        {.selection.kinds = BIT(KIND_TIME_HIGH), .to = owners, .is_for_sessions = true},
+        {.selection.kinds = BIT(KIND_COMPLETED) | BIT(KIND_ARRAY_FINISHED),
+         .to = owners,
+         .is_for_good_news = true},
+        {.selection.kinds = FAILURES, .to = BIT(HOOK)},
+    };
+
+    edition->route_count = ARRAY_SIZE(routes);
+    for (size_t i = 0; i < ARRAY_SIZE(routes); i++) {
+        edition->routes[i] = routes[i];
+        edition->routes[i].selection = (struct selection){routes[i].selection.kinds, any, any, any};
+        edition->routes[i].burst = 3;
+        edition->routes[i].window_seconds = MINUTE;
+    }
+}
+
 static void draw_routes(struct story *story, struct edition *edition)
 {
     const struct key any = {.value = UNKNOWN};
 
+    if (story->has_defaults) {
+        set_default_routes(story, edition);
+        return;
+    }
     edition->route_count = draw_between(story, 1, MAX_ROUTES);
     for (int i = 0; i < edition->route_count; i++)
         edition->routes[i] = draw_route(story);
@@ -368,6 +402,7 @@ static void draw_services(struct story *story)
 void draw_site(struct story *story)
 {
     story->offers_choice = draw_chance(story, 50);
+    story->has_defaults = draw_chance(story, 15) && !story->has_storm;
     draw_services(story);
     draw_editions(story);
     draw_command_mutes(story);

@@ -56,7 +56,9 @@ static struct subject *add_job(struct work *work, int owner)
 static void maybe_await(struct story *story, struct subject *job, int percent)
 {
     job->is_awaited = draw_chance(story, percent);
-    if (job->is_awaited)
+    /* A task's comment would stand for its array. */
+    job->asks_by_comment = job->is_awaited && !job->array && draw_chance(story, 50);
+    if (job->is_awaited && !job->asks_by_comment)
         story_add_command(story, story->start, job->owner, "me notify", job->label, "");
 }
 
@@ -98,6 +100,7 @@ static void draw_jobs(struct work *work, int64_t at)
         int64_t now = at + draw_between(story, 0, spread);
 
         maybe_await(story, job, 10);
+        job->is_short = draw_chance(story, 40);
         if (draw_chance(story, 60)) {
             add_fact(story, job, KIND_STARTED, now);
             if (draw_chance(story, 15))
@@ -107,6 +110,48 @@ static void draw_jobs(struct work *work, int64_t at)
         }
         add_end(story, job, now + 1 + draw_between(story, 0, spread), 65, 10);
     }
+}
+
+/* Each leg waits for the one before. Some are no successors, because they have no script. */
+static void draw_legs(struct work *work, int64_t at)
+{
+    struct story *story = work->story;
+    int owner = draw_owner(story);
+    int64_t end = at;
+    struct subject *before = NULL;
+
+    for (int count = draw_between(story, 2, 4); count > 0; count--) {
+        struct subject *leg = add_job(work, owner);
+
+        maybe_await(story, leg, 10);
+        leg->has_script = draw_chance(story, 85);
+        leg->after = before;
+        if (before) {
+            add_fact(story, leg, KIND_WAITING, at);
+            before->is_carried_on = before->has_script && leg->has_script;
+            before->is_planned = before->is_carried_on && before->facts[KIND_TIMEOUT];
+        }
+        end += 2 + draw_spread(story);
+        if (draw_chance(story, 60))
+            add_fact(story, leg, KIND_TIMEOUT, end);
+        else
+            add_end(story, leg, end, 30, 10);
+        before = leg;
+    }
+}
+
+static void draw_session(struct work *work, int64_t at)
+{
+    struct story *story = work->story;
+    struct subject *session = add_job(work, draw_owner(story));
+
+    maybe_await(story, session, 10);
+    session->is_session = true;
+    session->is_planned = draw_chance(story, 70);
+    add_fact(story, session, KIND_STARTED, at);
+    add_fact(story, session, KIND_TIME_HIGH, at + 1);
+    add_fact(story, session, session->is_planned ? KIND_TIMEOUT : KIND_COMPLETED,
+             at + 2 + draw_spread(story));
 }
 
 /* How an array's tasks fare. */
@@ -120,6 +165,14 @@ struct array_plan {
     int erring_percent;   /* of those that exit with 0 */
     int unseen;           /* tasks beyond `size` */
     bool may_retry;
+
+    /* For an array that is doomed, or looks much like one. */
+    int wave;          /* how many start together; 0 leaves it to chance */
+    int alike_percent; /* of the tasks, which end as `alike` says */
+    enum kind alike;
+    int pause;          /* before the wave after the first six tasks */
+    bool is_scattered;  /* over several nodes */
+    bool has_long_task; /* the first one runs long, on another node, and completes */
 };
 
 /* The last task, and any that are cancelled with it while they wait, keep the array's id. */
@@ -147,17 +200,37 @@ static struct subject *add_task(struct work *work, struct subject *array, int fi
     return task;
 }
 
+static void add_end_alike(struct story *story, struct subject *task, enum kind kind, int64_t at)
+{
+    task->exit_code = 1;
+    if (kind == KIND_WITH_ERRORS)
+        add_fact(story, task, KIND_COMPLETED, at);
+    add_fact(story, task, kind, at);
+}
+
 /* Returns when it ends for good. */
 static int64_t run_task(struct story *story, const struct array_plan *plan, struct subject *task,
                         int64_t start)
 {
     int64_t end = start + 1 + draw_between(story, 0, plan->spread);
+    bool is_long = plan->has_long_task && task->first_task == 0;
 
     add_fact(story, task, KIND_STARTED, start);
     maybe_await(story, task, 2);
+    if (plan->is_scattered)
+        task->node = story_printf(story, "cpu%02d", draw_between(story, 1, 12));
+    if (is_long) {
+        task->node = "cpu13";
+        end += plan->pause + HOUR;
+    }
     if (end >= plan->cancelled_at)
         return add_fact(story, task, KIND_CANCELLED, plan->cancelled_at)->at;
-    add_end(story, task, end, plan->failing_percent, plan->erring_percent);
+    if (is_long)
+        add_fact(story, task, KIND_COMPLETED, end);
+    else if (plan->alike_percent > 0 && draw_chance(story, plan->alike_percent))
+        add_end_alike(story, task, plan->alike, end);
+    else
+        add_end(story, task, end, plan->failing_percent, plan->erring_percent);
     return end;
 }
 
@@ -180,7 +253,7 @@ static struct subject *add_array(struct work *work, const struct array_plan *pla
 {
     struct story *story = work->story;
     struct subject *array = add_job(work, plan->owner);
-    int wave = draw_between(story, (plan->size + 3) / 4, plan->size);
+    int wave = plan->wave ? plan->wave : draw_between(story, (plan->size + 3) / 4, plan->size);
     int64_t start = plan->at;
     int64_t end = 0;
 
@@ -205,6 +278,8 @@ static struct subject *add_array(struct work *work, const struct array_plan *pla
         if (first + wave < plan->size)
             add_fact(story, array, KIND_WAITING, start)->first_waiting = first + wave;
         start += 1 + draw_between(story, 0, plan->spread);
+        if (first + wave == 6)
+            start += plan->pause;
         start = MIN(start, plan->cancelled_at);
     }
     if (plan->may_retry)
@@ -238,6 +313,34 @@ static void draw_array(struct work *work, int64_t at)
     if (draw_chance(story, 20))
         plan.unseen = draw_between(story, 1, 7);
     plan.may_retry = draw_chance(story, 25);
+    add_array(work, &plan);
+}
+
+/* Some only look doomed: a task completes, the causes differ, or the cluster is to blame. */
+static void draw_doomed_array(struct work *work, int64_t at)
+{
+    static const enum kind kinds[] = {KIND_FAILED,      KIND_FAILED,    KIND_FAILED,
+                                      KIND_TIMEOUT,     KIND_NODE_FAIL, KIND_OUT_OF_MEMORY,
+                                      KIND_WITH_ERRORS, KIND_CANCELLED};
+    static const int percents[] = {100, 100, 100, 85, 60};
+    static const int waves[] = {1, 2, 3, 6};
+    static const int spreads[] = {0, 3, 30, 5 * MINUTE, 20 * MINUTE};
+    static const int pauses[] = {0, 20 * MINUTE, 20 * MINUTE, 3 * HOUR};
+    struct story *story = work->story;
+    struct array_plan plan = draw_array_plan(story, at);
+
+    plan.size = draw_between(story, 10, 22);
+    plan.wave = DRAW_ONE_OF(story, waves);
+    plan.spread = DRAW_ONE_OF(story, spreads);
+    plan.pause = DRAW_ONE_OF(story, pauses);
+    plan.alike = DRAW_ONE_OF(story, kinds);
+    plan.alike_percent = DRAW_ONE_OF(story, percents);
+    plan.is_scattered = draw_chance(story, 50);
+    plan.has_long_task = draw_chance(story, 20);
+    plan.may_retry = draw_chance(story, 10);
+    plan.unseen = draw_chance(story, 5);
+    if (draw_chance(story, 40))
+        plan.cancelled_at = at + 2 + draw_between(story, 0, 6 * plan.spread + plan.pause);
     add_array(work, &plan);
 }
 
@@ -408,14 +511,116 @@ static void draw_squall(struct work *work, int64_t at)
                      draw_between(work->story, 12, draw_chance(work->story, 10) ? 600 : 50));
 }
 
+/* How the jobs of a workflow's run fare. */
+struct run_plan {
+    int run_seconds; /* each of these two is the most */
+    int poll_seconds;
+    int failing_percent;
+    int retries;
+    bool is_seen_late;    /* its jobs are short, and only their ends are read, in any order */
+    int64_t cancelled_at; /* by Ctrl-C; or NEVER */
+};
+
+static struct subject *add_step_job(struct work *work, struct run *run, int step, int sample)
+{
+    struct subject *job = add_job(work, run->owner);
+
+    job->run = run;
+    job->step = step;
+    job->sample = sample;
+    job->node = run->folder;
+    job->next_of_run = run->jobs;
+    maybe_await(work->story, job, 1);
+    return run->jobs = job;
+}
+
+/* Returns the job's end. */
+static const struct fact *run_step_job(struct story *story, const struct run_plan *plan,
+                                       struct subject *job, int64_t at)
+{
+    int64_t end = MIN(at + 2 + draw_between(story, 0, plan->run_seconds), plan->cancelled_at);
+    size_t first_end = story->fact_count + !plan->is_seen_late;
+
+    job->submitted_at = at;
+    job->is_seen_live = !plan->is_seen_late;
+    if (!plan->is_seen_late)
+        add_fact(story, job, draw_chance(story, 50) ? KIND_WAITING : KIND_STARTED, at);
+    if (end == plan->cancelled_at)
+        add_fact(story, job, KIND_CANCELLED, end);
+    else
+        add_end(story, job, end, plan->failing_percent, 2);
+
+    int delay = plan->is_seen_late ? draw_between(story, 0, 20) : 0;
+
+    for (size_t i = first_end; i < story->fact_count; i++)
+        story->facts[i]->at += delay;
+    return story->facts[first_end];
+}
+
+/* Runs one step for one sample, with its retries. Returns when it completes, or NEVER. */
+static int64_t run_step(struct work *work, const struct run_plan *plan, struct run *run, int step,
+                        int sample, int64_t at)
+{
+    struct subject *before = NULL;
+
+    for (int attempt = 0; attempt <= plan->retries; attempt++) {
+        at += draw_between(work->story, 0, plan->poll_seconds);
+        if (at >= plan->cancelled_at)
+            break;
+
+        struct subject *job = add_step_job(work, run, step, sample);
+        const struct fact *end = run_step_job(work->story, plan, job, at);
+
+        if (before)
+            before->retry = job;
+        before = job;
+        at = end->happened_at;
+        if (end->kind == KIND_COMPLETED)
+            return at;
+    }
+    return NEVER;
+}
+
+/* Each sample goes through the steps in turn, until one fails for good. */
+static void draw_workflow(struct work *work, int64_t at)
+{
+    static const int lengths[] = {10, 5 * MINUTE, 5 * MINUTE, 40 * MINUTE, 2 * HOUR};
+    static const int percents[] = {10, 30, 30, 60, 100};
+    struct story *story = work->story;
+    struct run *run = story_allocate(story, sizeof(*run));
+    struct run_plan plan = {DRAW_ONE_OF(story, lengths), .cancelled_at = NEVER};
+    int samples = draw_chance(story, 1) ? draw_between(story, 100, 400) : draw_between(story, 1, 6);
+    int steps = draw_between(story, 1, STEP_COUNT);
+
+    run->folder = story_printf(story, "flow%" PRId64, work->last_id);
+    run->owner = draw_owner(story);
+    run->launcher = draw_between(story, 0, LAUNCHER_COUNT - 1);
+    run->next = story->runs;
+    story->runs = run;
+    plan.poll_seconds = draw_chance(story, 70) ? 3 * MINUTE : 5;
+    plan.failing_percent = DRAW_ONE_OF(story, percents);
+    plan.retries = draw_between(story, 0, 3);
+    plan.is_seen_late = plan.run_seconds == lengths[0] && draw_chance(story, 50);
+    if (draw_chance(story, 10))
+        plan.cancelled_at = at + 5 + draw_between(story, 0, 2 * plan.run_seconds);
+    work->last_id++;
+    for (int sample = 0; sample < samples; sample++) {
+        int64_t now = at;
+
+        for (int step = 0; step < steps && now != NEVER; step++)
+            now = run_step(work, &plan, run, step, sample, now);
+    }
+}
+
 void draw_work(struct story *story)
 {
     static const struct {
         void (*draw)(struct work *work, int64_t at);
         int percent; /* the chance of each further one */
     } episodes[] = {
-        {draw_jobs, 50},      {draw_array, 55},      {draw_cancelled_arrays, 4}, {draw_chain, 50},
-        {draw_pipelines, 10}, {draw_node_fault, 30}, {draw_squall, 6},
+        {draw_jobs, 50},  {draw_array, 55},     {draw_cancelled_arrays, 4},
+        {draw_chain, 50}, {draw_pipelines, 10}, {draw_node_fault, 30},
+        {draw_squall, 6}, {draw_legs, 40},      {draw_session, 20},
     };
     struct work work = {story, .last_id = 100, .id_gap = draw_between(story, 1, 2)};
 
@@ -423,6 +628,10 @@ void draw_work(struct story *story)
     for (size_t i = 0; i < ARRAY_SIZE(episodes); i++)
         while (draw_chance(story, episodes[i].percent))
             episodes[i].draw(&work, draw_moment(story));
+    while (draw_chance(story, 33))
+        draw_doomed_array(&work, draw_moment(story));
+    while (draw_chance(story, 50))
+        draw_workflow(&work, draw_moment(story));
     if (story->has_storm) {
         /* A federation's long ids fill a message with fewer jobs. */
         work.last_id = 4000000000;

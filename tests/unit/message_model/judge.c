@@ -10,8 +10,6 @@
 
 enum {
     REFUSAL_LASTS = 6 * HOUR,
-    LONGEST_WINDOW = 10 * MINUTE,
-    SLACK = 5 * MINUTE, /* for a service's pace, and for events that wait for one another */
 };
 
 /* One event at one destination, under examination. */
@@ -92,6 +90,9 @@ static void pass_on(const struct hearing *hearing)
     passed.is_passed_on = true;
     if (passed.duty > debt->duty)
         *debt = passed;
+    /* Of two places that pass the event on, either may be the first. */
+    if (debt->is_passed_on)
+        debt->mentions |= passed.mentions;
 }
 
 /* An event that `explain` calls only counted takes its place in a count of the letter of that time.
@@ -296,25 +297,31 @@ static void check_mentioned(const struct hearing *hearing)
     object(hearing, "does not mention its owner");
 }
 
-/* When the manual says that it goes at the latest, if nothing is in the way. */
-static int64_t deadline_of(const struct hearing *hearing)
+int64_t deadline_after(const struct drawn_route *route, int64_t from, int64_t seconds)
 {
-    const struct fact *fact = hearing->fact;
-    const struct drawn_route *route = hearing->account->debt.route;
-    int64_t at = fact->at + LONGEST_WINDOW;
+    int64_t at = from + LONGEST_WINDOW + seconds;
 
-    /* A task waits for its summary, and a dependant may go with such a task. */
-    if (fact->subject->array || fact->subject->parent)
-        at += fact->kind == KIND_COMPLETED ? DAY : HOUR;
-    if (audience_quiet_until(route, fact->at) > fact->at)
-        at = MAX(at, audience_quiet_until(route, fact->at));
+    if (audience_quiet_until(route, from) > from)
+        at = MAX(at, audience_quiet_until(route, from));
     /* Quiet hours may begin while it waits. */
-    if (route && route->quiet_seconds > 0 && route->quiet_from > fact->at &&
-        route->quiet_from <= at)
+    if (route && route->quiet_seconds > 0 && route->quiet_from > from && route->quiet_from <= at)
         at = MAX(at, route->quiet_from + route->quiet_seconds);
     if (route && at - route->quiet_from >= DAY)
         at = audience_quiet_until(route, at);
     return at + SLACK;
+}
+
+/* When the manual says that it goes at the latest, if nothing is in the way. */
+static int64_t deadline_of(const struct hearing *hearing)
+{
+    const struct fact *fact = hearing->fact;
+    int64_t wait = longest_wait_for_run(hearing->trial, fact, hearing->place);
+
+    /* A task waits for its summary, and a dependant may go with such a task. */
+    if (fact->subject->array || fact->subject->parent)
+        wait =
+            fact->kind == KIND_COMPLETED || may_follow_warning(hearing->trial, fact) ? DAY : HOUR;
+    return deadline_after(hearing->account->debt.route, fact->at, wait);
 }
 
 /* A reload may change the quiet hours of what waits, and a service's trouble delays all. */
@@ -402,6 +409,8 @@ struct strings judge(const struct story *story, const struct outcome *outcome)
     work_out_debts(&trial);
     read_letters(&trial);
     judge_health(&trial);
+    judge_doom_warnings(&trial);
+    judge_runs(&trial);
     for (size_t i = 0; i < ARRAY_SIZE(checks); i++)
         for (int place = 0; place < PLACE_COUNT; place++)
             hear_each(&trial, place, checks[i]);

@@ -61,7 +61,7 @@ static const struct subject *find_subject(struct trial *trial, const struct exhi
     return NULL;
 }
 
-static bool listing_fits(const struct listing *listing, const struct fact *fact)
+bool listing_fits(const struct listing *listing, const struct fact *fact)
 {
     return fact && (listing->kinds & BIT(fact->kind)) &&
            (listing->exit_code == UNKNOWN || listing->exit_code == fact->subject->exit_code);
@@ -109,6 +109,9 @@ static int judge_listing(struct trial *trial, struct exhibit *exhibit,
 
         if (!fact)
             object(trial, exhibit, "says of %s what has not happened", subject->label);
+        else if (listing->kinds == BIT(KIND_TIMEOUT) && listing->is_planned != subject->is_planned)
+            object(trial, exhibit, "is wrong about whether the end of %s was planned",
+                   subject->label);
         note_naming(trial, fact, WAY_SHOWN, exhibit);
         if (reading->is_of_nodes && subject->id && !reading->has_more_hosts &&
             !strings_contain(&reading->hosts, subject->node))
@@ -132,8 +135,7 @@ static void note_hosts(struct trial *trial, struct exhibit *exhibit)
     }
 }
 
-/* The task's last start, outcome or requeue by that time; NULL until its first start. */
-static const struct fact *state_at(const struct subject *task, int64_t at)
+const struct fact *task_state_at(const struct subject *task, int64_t at)
 {
     const struct fact *last = NULL;
 
@@ -154,7 +156,7 @@ static bool counts_hold_at(const struct summary *summary, const struct subject *
 
     for (int number = 0; number < array->seen_count; number++) {
         const struct subject *task = array->tasks[number];
-        const struct fact *state = state_at(task, at);
+        const struct fact *state = task_state_at(task, at);
         enum kind kind = state ? state->kind : KIND_REQUEUED;
 
         truth.completed += kind == KIND_COMPLETED;
@@ -182,7 +184,7 @@ static const struct fact *listed_end(const struct listing *listing, const struct
 
     if (listing->is_of_earlier_run)
         return requeue && requeue->at <= at ? task->facts[KIND_FAILED] : NULL;
-    return task && listing_fits(listing, state_at(task, at)) ? state_at(task, at) : NULL;
+    return task && listing_fits(listing, task_state_at(task, at)) ? task_state_at(task, at) : NULL;
 }
 
 /* An unseen task is to be run again only once no other waits or runs. */
@@ -265,6 +267,7 @@ static void judge_summary(struct trial *trial, struct exhibit *exhibit,
         object(trial, exhibit, "has a summary of %s that was never true", summary->array);
         return;
     }
+    judge_doom_claim(trial, exhibit, summary, at);
     if (summary->is_final)
         note_naming(trial, array->facts[KIND_ARRAY_FINISHED], WAY_SHOWN, exhibit);
     else
@@ -357,6 +360,10 @@ void judge_letter(struct trial *trial, struct exhibit *exhibit)
         count += judge_listing(trial, exhibit, listing);
     for (const struct summary *summary = reading->summaries; summary; summary = summary->next) {
         judge_summary(trial, exhibit, summary);
+        count++;
+    }
+    for (struct run_summary *summary = reading->run_summaries; summary; summary = summary->next) {
+        judge_run_summary(trial, exhibit, summary);
         count++;
     }
     for (const struct blocking *blocking = reading->blockings; blocking; blocking = blocking->next)

@@ -57,6 +57,8 @@ static void print_story(const struct story *story)
             printf(", %s, %s", owner_names[subject->owner], partition_names[subject->partition]);
         if (fact->kind == KIND_FAILED)
             printf(", exit %d", subject->exit_code);
+        if (subject->run)
+            printf(", %s %s S%d", subject->run->folder, step_names[subject->step], subject->sample);
         if (subject->parent)
             printf(", after %s", subject->parent->label);
         if (fact->happened_at != fact->at)

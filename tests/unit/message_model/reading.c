@@ -5,16 +5,18 @@
 #include <time.h>
 
 #include "common/base/buffer.h"
+#include "common/base/text.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyz"
 #define DOT " · "
 
 struct reader {
     struct reading *reading;
-    const char *subject;     /* the job or array that the lines now speak of */
-    struct summary *summary; /* whose lines these are, or NULL */
-    struct listing *open;    /* which a line of bare ids goes on with */
-    int killed;              /* by the title */
+    const char *subject;      /* the job or array that the lines now speak of */
+    struct summary *summary;  /* whose lines these are, or NULL */
+    struct listing *open;     /* which a line of bare ids goes on with */
+    struct listing *lacks_id; /* of a step, until a later line gives it */
+    int killed;               /* by the title */
     int requeued;
     unsigned node_kinds; /* of the nodes that the title counts */
 };
@@ -31,6 +33,8 @@ static const struct {
     {"exited with 0", "a step failed", BIT(KIND_WITH_ERRORS)},
     {"exited with code ", "exit ", BIT(KIND_FAILED)},
     {"timed out", "time limit", BIT(KIND_TIMEOUT)},
+    {"hit its time limit", NULL, BIT(KIND_TIMEOUT)},
+    {"reached its time limit", "planned", BIT(KIND_TIMEOUT)},
     {"ran out of memory", "out of memory", BIT(KIND_OUT_OF_MEMORY)},
     {"was requeued after a node failure", "node failure, requeued", BIT(KIND_REQUEUED)},
     {"was ended by a node failure", "node failure", BIT(KIND_NODE_FAIL)},
@@ -40,6 +44,7 @@ static const struct {
     {"will never start", NULL, BIT(KIND_STUCK)},
     {NULL, "dependency not met", BIT(KIND_STUCK) | BIT(KIND_CANCELLED)},
     {"has 2m", "time running out", BIT(KIND_TIME_HIGH)},
+    {NULL, "session ends soon", BIT(KIND_TIME_HIGH)},
     {"is down", NULL, BIT(KIND_NODE_DOWN)},
     {"takes no new jobs", NULL, BIT(KIND_NODE_DRAINED)},
     {"is back in service", NULL, BIT(KIND_NODE_BACK)},
@@ -149,6 +154,7 @@ static struct listing *take_kind(struct reader *reader, const char **text, bool 
 
         struct listing *listing = add_listing(reader, list, words[i].kinds, count);
 
+        listing->is_planned = text_equal(words[i].cause, "planned");
         if (listing->kinds == BIT(KIND_FAILED))
             listing->exit_code = (int)take_number(text);
         *text += strcspn(*text, ":");
@@ -191,8 +197,14 @@ static bool read_event(struct reader *reader, const char *line)
         return false;
     take(&text, ")");
     reader->subject = label;
+
+    struct listing *doom = NULL;
+
+    if (take(&text, " looks doomed (") && !take_kind(reader, &text, true, &doom, UNKNOWN))
+        reader->reading->unreadable = line;
     if (take(&text, ": ")) {
         read_counts(reader, text, take(&line, "FINISHED"));
+        reader->summary->doom = doom;
         return true;
     }
 
@@ -204,6 +216,118 @@ static bool read_event(struct reader *reader, const char *line)
     else if (*text && !strchr(":,", *text))
         reader->reading->unreadable = line;
     return listing != NULL;
+}
+
+/* "Snakemake run in flow7: 3 steps failed, 2 since completed by a retry; the run goes on". */
+static bool read_run_summary(struct reader *reader, const char *line)
+{
+    const char *text = strstr(line, " run in ");
+
+    if (!text || !take(&text, " run in "))
+        return false;
+
+    struct run_summary *summary = allocate(reader, sizeof(*summary));
+
+    summary->folder = take_span(reader, &text, strcspn(text, ":"));
+    take(&text, ": ");
+    summary->is_clear = strstr(text, " that failed") != NULL;
+    summary->goes_on = strstr(text, "; the run goes on") != NULL;
+    summary->counts_jobs = strstr(text, " job") != NULL;
+    if (summary->is_clear) {
+        summary->counts[RETRIED] = number_before(text, " ", strstr(text, "both") ? 2 : 1);
+    } else if (strstr(text, " failed")) {
+        summary->counts[RETRIED] = number_before(text, " since completed", 0);
+        summary->counts[PERHAPS_RETRIED] = number_before(text, " perhaps completed", 0);
+        summary->counts[BEING_RETRIED] = number_before(text, " being retried", 0);
+        summary->counts[ONLY_CANCELLED] = number_before(text, " more cancelled", 0);
+        summary->counts[NOT_RETRIED] = (int)take_number(&text) - summary->counts[RETRIED] -
+                                       summary->counts[PERHAPS_RETRIED] -
+                                       summary->counts[BEING_RETRIED];
+    } else {
+        summary->counts[ONLY_CANCELLED] = (int)take_number(&text);
+    }
+    if (take(&line, "ALL CLEAR") ? !summary->is_clear : take(&line, "SUMMARY") && summary->is_clear)
+        reader->reading->unreadable = line;
+    summary->next = reader->reading->run_summaries;
+    reader->reading->run_summaries = summary;
+    return true;
+}
+
+/* "rule align (samples S1, S2 and 3 more): exit 1, jobs 101-104 and 2 more.". */
+static void read_failed_step(struct reader *reader, const char *text, unsigned fate)
+{
+    struct run_summary *summary = reader->reading->run_summaries;
+    struct failed_step *step = allocate(reader, sizeof(*step));
+    const char *cause = strstr(text, ": ");
+    const char *jobs = strstr(text, ", job");
+
+    if (!summary || !take(&cause, ": ") || !take_kind(reader, &cause, true, &step->jobs, UNKNOWN)) {
+        reader->reading->unreadable = text;
+        return;
+    }
+    step->fate = fate;
+    step->next = summary->steps;
+    summary->steps = step;
+    text = strchr(text, ' ') + 1;
+    step->name = take_span(reader, &text, strspn(text, LETTERS));
+    if (take(&text, " (")) {
+        text += strcspn(text, "S");
+        while (take(&text, "S") &&
+               (numbers_add(&step->samples, take_number(&text)), take(&text, ", ")))
+            continue;
+        step->more_samples = take(&text, " and ") ? (int)take_number(&text) : 0;
+    }
+    if (!jobs)
+        return;
+    jobs = strchr(jobs + strlen(", job"), ' ') + 1;
+    step->more_jobs = take_names(reader, &jobs, &step->jobs->labels);
+}
+
+/* "Snakemake rule align (101) timed out". A sample takes the id's place, and the id then follows at
+ * the end of the line, or on a later one. */
+static bool read_step_event(struct reader *reader, const char *line)
+{
+    const char *text = line + strspn(line, "ABCDEFGHIJKLMNOPQRSTUVWXYZ ");
+
+    if (!take(&text, ": "))
+        text = line;
+    if (!take(&text, "Snakemake rule ") && !take(&text, "Nextflow process "))
+        return false;
+    text += strspn(text, LETTERS);
+    if (!take(&text, " ("))
+        return false;
+
+    const char *id = take_span(reader, &text, strcspn(text, ")"));
+    const char *later_id = strstr(text, DOT "job ");
+    struct listing *listing =
+        take(&text, ") ") ? take_kind(reader, &text, false, &reader->reading->listings, 1) : NULL;
+
+    if (!listing)
+        reader->reading->unreadable = line;
+    else if (isdigit((unsigned char)*id))
+        take_names(reader, &id, &listing->labels);
+    else if (later_id && take(&later_id, DOT "job "))
+        take_names(reader, &later_id, &listing->labels);
+    else
+        reader->lacks_id = listing;
+    return true;
+}
+
+static void read_step_id(struct reader *reader, const char *text, unsigned kinds)
+{
+    (void)kinds;
+    if (reader->lacks_id)
+        take_names(reader, &text, &reader->lacks_id->labels);
+    reader->lacks_id = NULL;
+}
+
+static void read_more_steps(struct reader *reader, const char *text, unsigned kinds)
+{
+    (void)kinds;
+    if (reader->reading->run_summaries)
+        reader->reading->run_summaries->has_more_steps = true;
+    else
+        reader->reading->unreadable = text;
 }
 
 static void read_list(struct reader *reader, const char *text, struct listing *listing)
@@ -289,6 +413,15 @@ static void read_all_tasks(struct reader *reader, const char *text, unsigned kin
         return;
     reader->summary->listings->count = (int)reader->summary->listings->labels.count;
     reader->summary->listings->takes_unseen = true;
+}
+
+static void read_cancellation(struct reader *reader, const char *text, unsigned kinds)
+{
+    (void)kinds;
+    if (reader->summary)
+        reader->summary->to_cancel = text;
+    else
+        reader->reading->unreadable = text;
 }
 
 /* Adds each id that follows `mark`. */
@@ -429,17 +562,25 @@ static const struct {
     {"Cancelled tasks: ", read_tasks, BIT(KIND_CANCELLED)},
     {"Completed tasks: ", read_tasks, BIT(KIND_COMPLETED)},
     {"Tasks that failed, and were then requeued: ", read_tasks, FAILURES | BIT(KIND_WAITING)},
+    {"scancel ", read_cancellation, 0},
     {"Blocks ", read_blocking, BIT(KIND_STUCK)},
     {"That cancelled ", read_blocking, BIT(KIND_CANCELLED)},
     {"They ", read_blocked_ids, 0},
     {"Killed, so submit it again", read_victims, BIT(KIND_NODE_FAIL)},
     {"Killed, so submit them again", read_victims, BIT(KIND_NODE_FAIL)},
+    {"Killed", read_victims, BIT(KIND_NODE_FAIL)},
     {"Requeued by Slurm", read_victims, BIT(KIND_REQUEUED)},
     {"Down", read_nodes, BIT(KIND_NODE_DOWN)},
     {"Nodes", read_nodes, 0},
     {"The jobs' nodes: ", read_hosts, 0},
     {"Owners: ", read_owners, 0},
     {"To list them all: jobherald history --events ", read_history_command, 0},
+    {"Not completed: ", read_failed_step, NOT_RETRIED},
+    {"Being retried: ", read_failed_step, BEING_RETRIED},
+    {"Perhaps completed by a retry: ", read_failed_step, PERHAPS_RETRIED},
+    {"Completed by a retry: ", read_failed_step, RETRIED},
+    {"The steps of ", read_more_steps, 0},
+    {"job ", read_step_id, 0},
     {"@", read_mentions, 0},
 };
 
@@ -460,7 +601,8 @@ static void read_line(struct reader *reader, const char *line)
         }
     }
     if (!read_cause(reader, line) && !read_more_names(reader, line, open) &&
-        !read_task_causes(reader, line))
+        !read_task_causes(reader, line) && !read_run_summary(reader, line) &&
+        !read_step_event(reader, line))
         read_event(reader, line);
 }
 
@@ -501,9 +643,11 @@ static void read_title(struct reader *reader, const char *title)
     const char *whose = strstr(text, " of ");
 
     reading->count = (int)take_number(&text);
-    if (reading->count == UNKNOWN) {
+    if (read_run_summary(reader, title)) {
+        reading->is_of_run = true;
+    } else if (reading->count == UNKNOWN) {
         reading->count = 1;
-        if (!read_event(reader, title))
+        if (!read_step_event(reader, title) && !read_event(reader, title))
             reading->unreadable = title;
     } else if (strstr(text, " killed ") || take(&text, " requeued ")) {
         read_node_failure(reader, after_heading);
@@ -515,7 +659,10 @@ static void read_title(struct reader *reader, const char *title)
     }
 }
 
-/* A program is sent each event by itself. Its hints may speak of the jobs that it blocks. */
+/* A program is sent each event by itself. Its hints may speak of the jobs that it blocks. As a
+ * fallback it is also sent the summary of a workflow, or of an array that still runs, which is no
+ * fact of the story.
+ */
 static void read_json(struct reader *reader, const char *text)
 {
     json_t *body = json_loads(text, 0, NULL);
@@ -532,14 +679,25 @@ static void read_json(struct reader *reader, const char *text)
         const char *node = json_string_value(json_object_get(event, "subject"));
         char *label = tasks ? xasprintf("%s_%.*s", array, (int)strcspn(tasks, "-"), tasks)
                             : xstrdup(id ? id : node);
+        bool is_of_run = strncmp(kind, "workflow_", strlen("workflow_")) == 0;
+        bool is_so_far = is_of_run || strcmp(kind, "array_so_far") == 0;
 
         reader->subject = strings_take(&reader->reading->memory, label);
-        strings_add(&add_listing(reader, &reader->reading->listings, kinds_named(kind), 1)->labels,
-                    label);
+        if (is_of_run) {
+            read_run_summary(reader, json_string_value(json_object_get(event, "summary")));
+        } else if (is_so_far) {
+            read_event(reader, json_string_value(json_object_get(event, "summary")));
+        } else {
+            struct listing *listing =
+                add_listing(reader, &reader->reading->listings, kinds_named(kind), 1);
+
+            listing->is_planned = json_is_true(json_object_get(event, "planned"));
+            strings_add(&listing->labels, label);
+        }
         for (size_t j = 0; j < json_array_size(hints); j++) {
             const char *hint = json_string_value(json_array_get(hints, j));
 
-            if (strstr(hint, " waiting job") || strncmp(hint, "They ", 5) == 0)
+            if (is_so_far || strstr(hint, " waiting job") || strncmp(hint, "They ", 5) == 0)
                 read_line(reader, hint);
         }
     }
@@ -573,6 +731,12 @@ void reading_free(struct reading *reading)
     free_listings(reading->listings);
     for (struct summary *summary = reading->summaries; summary; summary = summary->next)
         free_listings(summary->listings);
+    for (struct run_summary *run = reading->run_summaries; run; run = run->next) {
+        for (struct failed_step *step = run->steps; step; step = step->next) {
+            free(step->samples.items);
+            free_listings(step->jobs);
+        }
+    }
     for (struct blocking *blocking = reading->blockings; blocking; blocking = blocking->next) {
         strings_free(&blocking->labels);
         strings_free(&blocking->to_cancel);

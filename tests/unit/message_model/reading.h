@@ -7,10 +7,11 @@
 /* "These had an event of one of these kinds." */
 struct listing {
     unsigned kinds;
-    int exit_code;          /* or UNKNOWN */
-    int count;              /* that the text states, or UNKNOWN */
-    int unnamed;            /* "and 12 more" */
-    struct strings labels;  /* with every range expanded */
+    int exit_code;         /* or UNKNOWN */
+    int count;             /* that the text states, or UNKNOWN */
+    int unnamed;           /* "and 12 more" */
+    struct strings labels; /* with every range expanded */
+    bool is_planned;
     bool is_of_earlier_run; /* "Tasks that failed, and were then requeued" */
     bool takes_unseen;      /* tasks that left no record belong in it */
     struct listing *next;
@@ -39,8 +40,42 @@ struct summary {
     int cancelled_waiting;
     int running;
     int waiting;
+    struct listing *doom;  /* the cause for which it looks doomed, or NULL */
+    const char *to_cancel; /* what its scancel names, or NULL */
     struct listing *listings;
     struct summary *next;
+};
+
+/* What a summary of a run says that retries have done. */
+enum retry_fate {
+    NOT_RETRIED,
+    BEING_RETRIED,
+    PERHAPS_RETRIED,
+    RETRIED,
+    ONLY_CANCELLED, /* in the title's counts alone */
+    RETRY_FATE_COUNT,
+};
+
+struct failed_step {
+    enum retry_fate fate;
+    const char *name;
+    struct numbers samples;
+    int more_samples;
+    struct listing *jobs; /* with the cause. It has no labels if the line gives no ids */
+    int more_jobs;
+    struct failed_step *next;
+};
+
+struct run_summary {
+    const char *folder;
+    bool is_clear;
+    bool goes_on;
+    bool counts_jobs; /* and not steps */
+    int counts[RETRY_FATE_COUNT];
+    struct failed_step *steps;
+    bool has_more_steps;
+    int64_t true_at; /* the judge finds it */
+    struct run_summary *next;
 };
 
 struct reading {
@@ -54,6 +89,8 @@ struct reading {
     struct listing *listings;
     struct blocking *blockings;
     struct summary *summaries;
+    struct run_summary *run_summaries;
+    bool is_of_run; /* its title is that of such a summary */
 
     bool is_of_nodes;     /* it tells of a failure of nodes, and of their jobs */
     struct strings hosts; /* of those jobs */

@@ -17,6 +17,7 @@
 #include "daemon/store/events.h"
 #include "daemon/store/meta.h"
 #include "daemon/store/open.h"
+#include "daemon/store/sql.h"
 #include "support/sandbox.h"
 #include "support/test_main.h"
 
@@ -27,6 +28,7 @@ enum {
 struct rig {
     const struct story *story;
     int64_t now_ms;
+    int64_t look_ms; /* when the arrays that have changed will have settled, or NEVER */
     size_t facts_read;
     size_t actions_taken;
     struct settings *settings;
@@ -212,9 +214,16 @@ static void show_run(struct snapshot *snapshot, const struct fact *fact)
 
     snapshot->nodes = job->node;
     snapshot->start_time = snapshot->submit_time;
+    if (job->is_short)
+        snapshot->start_time = fact->happened_at - 20 * MINUTE;
     snapshot->sample.run_seconds = fact->happened_at - snapshot->start_time;
+    /* No task is seen to outlast those that have failed. */
+    if (fact->kind == KIND_STARTED && job->array)
+        snapshot->sample.run_seconds = 0;
     if (fact->kind == KIND_TIME_HIGH)
         snapshot->limit_seconds = snapshot->sample.run_seconds + 2 * MINUTE;
+    if (fact->kind == KIND_TIMEOUT && (job->has_script || job->is_session))
+        snapshot->limit_seconds = snapshot->sample.run_seconds;
     if (fact->kind == KIND_FAILED)
         snapshot->exit_code = job->exit_code;
     if (fact->kind == KIND_COMPLETED && job->facts[KIND_WITH_ERRORS]) {
@@ -226,6 +235,29 @@ static void show_run(struct snapshot *snapshot, const struct fact *fact)
         snapshot->failed_node = job->node;
 }
 
+/* The texts that show a job's launcher, run, step and sample. */
+static void show_step(struct snapshot *snapshot, const struct subject *job, struct strings *texts)
+{
+    const struct run *run = job->run;
+    const char *step = step_names[job->step];
+
+    snapshot->submit_time = job->submitted_at;
+    if (run->launcher == LAUNCHER_NEXTFLOW) {
+        snapshot->name = strings_take(texts, xasprintf("nf-%s_(S%d)", step, job->sample));
+        snapshot->command = ".command.run";
+        snapshot->work_dir = strings_take(texts, xasprintf("/%s/work/3f/%s", run->folder, job->id));
+        return;
+    }
+    snapshot->name =
+        strings_take(texts, xasprintf("%s_3f2a9c1e-7b4d-4e8a-9c55-0a1b2c3d4e5f", run->folder));
+    snapshot->work_dir = strings_take(texts, xasprintf("/%s", run->folder));
+    snapshot->std_out =
+        strings_take(texts, xasprintf("/.snakemake/slurm_logs/rule_%s/%s.log", step, job->id));
+    if (run->launcher == LAUNCHER_SNAKEMAKE)
+        snapshot->comment =
+            strings_take(texts, xasprintf("rule_%s_wildcards_S%d", step, job->sample));
+}
+
 static void add_snapshot(struct batch *batch, const struct story *story, const struct fact *fact)
 {
     const struct subject *job = fact->subject;
@@ -233,6 +265,7 @@ static void add_snapshot(struct batch *batch, const struct story *story, const s
     struct snapshot snapshot;
     struct label tasks;
     struct label dependency;
+    struct strings texts = {0};
 
     fields_reset(&snapshot_fields, &snapshot);
     snapshot.job_id = job->id;
@@ -240,10 +273,20 @@ static void add_snapshot(struct batch *batch, const struct story *story, const s
     snapshot.user = owner_names[job->owner];
     snapshot.partition = partition_names[job->partition];
     snapshot.state = state_of(fact->kind);
+    snapshot.notify = job->asks_by_comment || (job->array && job->array->asks_by_comment);
+    snapshot.interactive = job->is_session;
+    if (job->has_script)
+        snapshot.command = "/home/run.sh";
+    if (job->after && fact->kind == KIND_WAITING) {
+        dependency = label_printf("afterany:%s(unfulfilled)", job->after->id);
+        snapshot.dependency = dependency.text;
+    }
     snapshot.restarts = has_happened(fact, KIND_REQUEUED);
     snapshot.exit_code = snapshot.signal = snapshot.quiet = snapshot.cron = 0;
     /* No job fails so early that its node could be suspected. */
     snapshot.submit_time = story->start - HOUR;
+    if (job->run)
+        show_step(&snapshot, job, &texts);
     snapshot.sample = (struct sample){.captured_at = fact->happened_at, .used_memory = UNKNOWN};
     if (BIT(fact->kind) & ENDS)
         snapshot.end_time = fact->happened_at;
@@ -258,6 +301,7 @@ static void add_snapshot(struct batch *batch, const struct story *story, const s
     else if (fact->kind == KIND_REQUEUED && job->has_accounting)
         snapshot.requeue_cause = "NODE_FAIL";
     batch_add(batch, &snapshot, false);
+    strings_free(&texts);
 }
 
 static void add_node_change(struct batch *batch, const struct fact *fact)
@@ -298,13 +342,18 @@ static void read_facts(struct rig *rig, struct cycle *cycle)
     while (next_fact_ms(rig) <= rig->now_ms) {
         const struct fact *fact = rig->story->facts[rig->facts_read++];
 
+        if (fact->subject->array)
+            rig->look_ms = rig->now_ms + SECOND_MS;
         if (BIT(fact->kind) & NODE_CHANGES)
             add_node_change(batch, fact);
         else if (state_of(fact->kind))
             add_snapshot(batch, rig->story, fact);
     }
     ingest_batches(cycle, rig->watch);
-    ingest_finished_arrays(cycle, rig->watch);
+    /* The judge takes a fact's time for its event's, so no end waits for a successor's record. */
+    sql_run(rig->store, "UPDATE held_events SET due_ms = 0", NULL);
+    while (!ingest_held_events(cycle))
+        continue;
     batches_free(batch);
     rig->watch->pending = NULL;
 }
@@ -337,6 +386,9 @@ static int64_t run_cycle(struct rig *rig, size_t first_action)
     }
     if (next_fact_ms(rig) <= rig->now_ms)
         read_facts(rig, &cycle);
+    ingest_finished_arrays(&cycle, rig->watch);
+    if (rig->look_ms <= rig->now_ms)
+        rig->look_ms = NEVER;
 
     int64_t next_ms = scheduler_plan(rig->scheduler, &cycle);
 
@@ -392,7 +444,7 @@ static json_t *explain_all(const struct rig *rig)
 
 struct outcome rig_run(const struct story *story)
 {
-    struct rig rig = {story, .now_ms = story->start * SECOND_MS};
+    struct rig rig = {story, .now_ms = story->start * SECOND_MS, .look_ms = NEVER};
     struct outcome outcome = {0};
 
     services_start(story, &rig.now_ms, &outcome.letters);
@@ -405,7 +457,7 @@ struct outcome rig_run(const struct story *story)
 
         int64_t next_ms = run_cycle(&rig, first_action);
 
-        next_ms = MIN(next_ms, services_next_answer_ms());
+        next_ms = MIN(next_ms, MIN(services_next_answer_ms(), rig.look_ms));
         next_ms = MIN(next_ms, MIN(next_fact_ms(&rig), next_action_ms(&rig)));
         rig.now_ms = MAX(rig.now_ms, next_ms);
     }

@@ -22,6 +22,7 @@ const char *const place_names[] = {"team", "chat", "mail", "post", "hook"};
 const char *const owner_names[] = {"alice", "bob",  "carol", "dave", "erin", "femi", "gita",
                                    "hugo",  "ines", "jun",   "kofi", "lena", "mo",   "nia"};
 const char *const partition_names[] = {"batch", "gpu"};
+const char *const step_names[] = {"trim", "align", "count"};
 
 /* SplitMix64, so that a seed draws the same story with every C library. */
 int draw_between(struct story *story, int lowest, int highest)

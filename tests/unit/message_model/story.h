@@ -14,7 +14,8 @@ enum {
     NOBODY = -1,
     OWNER_COUNT = 14,
     PARTITION_COUNT = 2,
-    MAX_ROUTES = 4,
+    STEP_COUNT = 3,
+    MAX_ROUTES = 5,
     MAX_MUTES = 3,
     MAX_EDITIONS = 3,
     STORY_SECONDS = 3 * HOUR, /* within which things begin */
@@ -50,6 +51,7 @@ enum {
     WARNINGS = BIT(KIND_REQUEUED) | BIT(KIND_STUCK) | BIT(KIND_TIME_HIGH) | BIT(KIND_WITH_ERRORS),
     NODE_CHANGES = BIT(KIND_NODE_DOWN) | BIT(KIND_NODE_DRAINED) | BIT(KIND_NODE_BACK),
     ALL_KINDS = BIT(KIND_COUNT) - 1,
+    NAMES_THE_TIMEOUT = BIT(KIND_COUNT + 1), /* in a list, beside or in place of its group */
 };
 
 /* The destinations. */
@@ -66,6 +68,23 @@ extern const char *const kind_names[KIND_COUNT + 1];
 extern const char *const place_names[PLACE_COUNT];
 extern const char *const owner_names[OWNER_COUNT];
 extern const char *const partition_names[PARTITION_COUNT];
+extern const char *const step_names[STEP_COUNT];
+
+enum drawn_launcher {
+    LAUNCHER_SNAKEMAKE,
+    LAUNCHER_WITHOUT_SAMPLES, /* a Snakemake whose jobs show only their rule */
+    LAUNCHER_NEXTFLOW,
+    LAUNCHER_COUNT,
+};
+
+/* One run of a workflow. */
+struct run {
+    const char *folder;
+    int owner;
+    enum drawn_launcher launcher;
+    struct subject *jobs; /* the first of a list */
+    struct run *next;
+};
 
 /* A job, a whole array or a node. */
 struct subject {
@@ -77,6 +96,13 @@ struct subject {
     const char *node;
     int exit_code; /* if it fails */
     bool is_awaited;
+    bool asks_by_comment; /* and not with `me notify` */
+    bool is_short;        /* it ran for less than an hour */
+    bool has_script;      /* the same as its owner's other jobs that have one */
+    bool is_session;
+    bool is_planned;       /* its timeout */
+    bool is_carried_on;    /* by a successor */
+    struct subject *after; /* it waits for that job's end, whatever it is */
     bool is_requeued_by_node;
     bool has_accounting; /* so Slurm says why it was requeued, and which node failed */
 
@@ -89,6 +115,14 @@ struct subject {
 
     struct subject *parent; /* which must succeed before it starts */
     bool is_doomed;         /* its parent was lost while it still waited */
+
+    struct run *run; /* of a workflow's job, as are the rest of these */
+    struct subject *next_of_run;
+    struct subject *retry; /* the next attempt at its work, or NULL */
+    int step;
+    int sample;
+    int64_t submitted_at;
+    bool is_seen_live; /* from then on */
 
     struct fact *facts[KIND_COUNT]; /* each kind happens to it once at most */
 };
@@ -123,6 +157,8 @@ struct drawn_route {
     int window_seconds;
     bool each_task;
     bool mentions;
+    bool is_for_sessions; /* only default routes have these two */
+    bool is_for_good_news;
     int64_t quiet_from;
     int64_t quiet_seconds; /* each day; 0 for no quiet hours */
 };
@@ -196,6 +232,8 @@ struct story {
 
     struct service services[PLACE_COUNT];
     bool offers_choice;
+    bool has_defaults; /* its settings have no route, and `routes` are what the manual promises then
+                        */
     struct edition editions[MAX_EDITIONS];
     int edition_count;
     struct drawn_mute command_mutes[MAX_MUTES];
@@ -206,6 +244,7 @@ struct story {
     size_t fact_count;
     struct action *actions;
     size_t action_count;
+    struct run *runs;
     struct map subjects; /* by label */
     struct strings memory;
 };
