@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "daemon/message/alert.h"
 #include "daemon/message/event_json.h"
+#include "daemon/message/job_title.h"
 
 struct answer answer_of_event(const struct event *event)
 {
@@ -29,10 +30,8 @@ struct answer answer_of_live_job(const struct seen_job *seen, const char *headin
     struct event start = event_of_job(EVENT_STARTED, seen->cluster, job, &seen->job);
     struct answer answer = {.message = alert_compose(&start, false), .object = job_to_json(seen)};
     struct message *message = &answer.message;
-    struct label title = job_title(job);
-    struct label id = snapshot_label(job);
-    char *summary = title.text[0] ? xasprintf("%s (%s) %s", title.text, id.text, phrase)
-                                  : xasprintf("job %s %s", id.text, phrase);
+    char *subject = job_subject(job, "job", false);
+    char *summary = xasprintf("%s %s", subject, phrase);
 
     /* Of the alert about a start, the log's path, the resources and the time stay. */
     line_free(&message->title);
@@ -49,6 +48,7 @@ struct answer answer_of_live_job(const struct seen_job *seen, const char *headin
     json_set_text(answer.object, "cause", NULL);
     json_set_text(answer.object, "summary", summary);
     free(summary);
+    free(subject);
     return answer;
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "collector/capture_entry.h"
-#include "collector/log_child.h"
+#include "collector/logs/log_findings.h"
 #include "daemon/message/line.h"
 
 struct found_job {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/why/job_logs.h"
+#include "cli/why/next_leg.h"
 #include "cli/why/running.h"
 #include "cli/why/waiting.h"
 #include "common/base/text.h"
@@ -36,8 +37,11 @@ struct telling {
 static void raise_cb(void *context, const struct event *event)
 {
     struct telling *telling = context;
+    struct tracked_job *job = &telling->jobs[telling->count - 1];
+    struct event judged = *event;
 
-    event_list_add(&telling->jobs[telling->count - 1].events, event);
+    next_leg_find(&telling->tracker, telling->inquiry->cluster, job->found, &judged);
+    event_list_add(&job->events, &judged);
 }
 
 static void track(struct telling *telling, struct found_job *found)

@@ -9,6 +9,8 @@
 #include "common/base/json.h"
 #include "common/base/text.h"
 #include "common/model/cause.h"
+#include "common/model/cause_words.h"
+#include "common/model/launcher_advice.h"
 
 enum {
     NO_FORECAST = 1, /* Slurm makes none for this reason, so its lack is no news */
@@ -108,6 +110,7 @@ static void add_hint(struct lines *hints, const struct snapshot *job, const char
     char text[400];
 
     cause_words_fill(hint, &(struct event){.snapshot = *job}, text, sizeof(text));
+    launcher_reword_advice(job, text, sizeof(text));
     lines_add(hints, "%s", text);
 }
 
