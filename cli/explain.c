@@ -92,12 +92,14 @@ static void add_fate(struct buffer *out, const json_t *delivery)
     bool is_counted = flag_member(delivery, "only_counted");
 
     if (teller) {
-        buffer_printf(out, "%s the message that tells \"%s\", which ",
+        buffer_printf(out, "%s the message that says \"%s\", which ",
                       is_counted ? "counted but not named in" : "folded into",
                       text_member(teller, "summary"));
         fate = text_member(teller, "fate");
         buffer_add(out,
                    text_equal(fate, FATE_QUEUED) || text_equal(fate, FATE_HELD) ? "is " : "was ");
+    } else if (flag_member(delivery, "awaits_workflow")) {
+        fate = "waits for the next summary of its workflow's run";
     } else if (text_equal(fate, FATE_FOLDED)) {
         fate = "waits for its array's next summary";
     } else if (is_counted) {
@@ -137,7 +139,8 @@ static bool is_trouble(const json_t *event)
 
     return event_set_parse(text_member(event, "event"), &kind, &err) == 0 &&
            (kind &
-            (EVENTS_FAILURES | EVENT_BIT(EVENT_STUCK) | EVENT_BIT(EVENT_COMPLETED_WITH_ERRORS)));
+            (EVENTS_FAILURES | EVENT_BIT(EVENT_STUCK) | EVENT_BIT(EVENT_COMPLETED_WITH_ERRORS) |
+             EVENT_BIT(EVENT_HUNG) | EVENT_BIT(EVENT_DIVERGED) | EVENT_BIT(EVENT_RESTART_LOOP)));
 }
 
 static void print_states(const json_t *explanations)
@@ -189,7 +192,7 @@ static void print_array(const json_t *explanations)
     print_filter_values(first);
     print_states(explanations);
     print_groups("What went wrong:", &causes);
-    print_groups("Who was told of that:", &fates);
+    print_groups("Who was notified of that:", &fates);
     print_wrapped(0, "For one task's timeline, name it: jobherald explain %s_TASK",
                   text_member(first, "array_job_id"));
 }
@@ -275,10 +278,12 @@ static void print_event(const json_t *event)
 
     print_wrapped(2, "%s  %s: %s", local_label(time_member(event, "observed_at")).text,
                   text_member(event, "event"), text_member(event, "summary"));
-    print_reasons("Nobody was told", event, "why_none");
+    if (text_member(event, "incident_note"))
+        print_wrapped(4, "%s", text_member(event, "incident_note"));
+    print_reasons("Nobody was notified", event, "why_none");
     json_array_foreach (json_object_get(event, "deliveries"), index, delivery)
         print_delivery(delivery);
-    print_reasons("Not told", event, "skipped");
+    print_reasons("Not notified", event, "skipped");
 }
 
 static void print_job(const struct query *query, const json_t *explanation)
@@ -412,13 +417,13 @@ static enum exit_status run(const struct arguments *arguments)
 
 const struct command explain_command = {
     .name = "explain",
-    .summary = "One job's timeline, and who was told or why nobody was",
+    .summary = "Show one job's timeline, and who was notified or why nobody was",
     .help = "Usage: jobherald explain [-c FILE] [--json] JOBID\n"
             "       jobherald explain [-c FILE] --failed-tasks ARRAY_ID\n"
             "Shows the job's timeline and its file, and for each event the route or mute that\n"
-            "decided, and each delivery's fate. JOBID may be a task (49_1) or a component (52+1).\n"
+            "decided, and what was sent. JOBID may be a task (49_1) or a component (52+1).\n"
             "For a job that is not known it gives the likely reasons, and exits with 1.\n"
-            "A user who is no admin sees only their own jobs.\n\n" QUERY_HELP OWNER_HELP
+            "A user who is not an admin sees only their own jobs.\n\n" QUERY_HELP OWNER_HELP
             "      --failed-tasks   print the tasks that did not complete, as sbatch takes them;\n"
             "                       with none to list, print \"none\" and exit with 1\n",
     .flags = QUERY_FLAGS "failed-tasks owner ",

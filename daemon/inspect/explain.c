@@ -11,15 +11,18 @@
 #include "common/model/snapshot.h"
 #include "daemon/message/alert.h"
 #include "daemon/message/event_json.h"
+#include "daemon/message/job_title.h"
 #include "daemon/message/message.h"
 #include "daemon/store/arrays.h"
 #include "daemon/store/cursors.h"
 #include "daemon/store/deliveries.h"
 #include "daemon/store/destinations.h"
 #include "daemon/store/events.h"
+#include "daemon/store/incidents.h"
 #include "daemon/store/jobs.h"
 #include "daemon/store/meta.h"
 #include "daemon/store/watches.h"
+#include "daemon/store/workflows.h"
 
 enum {
     FILES_BLAMED = 3
@@ -80,14 +83,14 @@ static bool may_see(const char *owner, const struct snapshot *job)
 json_t *explain_delivery(const struct delivery_report *delivery)
 {
     return json_pack(
-        "{so so so so so so sI sI sb sb sb sb}", "message", line_to_json(delivery->message),
+        "{so so so so so so sI sI sb sb sb sb sb}", "message", line_to_json(delivery->message),
         "destination", line_to_json(delivery->destination), "route", line_to_json(delivery->route),
         "fate", line_to_json(delivery->fate), "answer", line_to_json(delivery->answer),
         "answered_at", time_to_json(delivery->answered_at), "attempts",
         (json_int_t)delivery->attempts, "shared_with", (json_int_t)MAX(delivery->shared_with, 0),
         "grouped", delivery->is_grouped, "quiet_hours", delivery->delay == DELAY_QUIET_HOURS,
         "postponed", delivery->delay == DELAY_RETRY && !delivery->message, "only_counted",
-        delivery->is_counted);
+        delivery->is_counted, "awaits_workflow", delivery->awaits_workflow);
 }
 
 static void teller_cb(void *teller, const struct delivery_report *delivery)
@@ -165,6 +168,33 @@ static json_t *reasons_to_json(const char *skipped)
     return reasons;
 }
 
+/* What an incident has to do with the event, or null. */
+static json_t *incident_note_of(struct store *store, const struct event *event)
+{
+    struct shared_failure failure;
+
+    if (!shared_failure_of(event, &failure))
+        return json_null();
+
+    struct outbreaks outbreaks = incidents_outbreaks(store, event->cluster);
+    struct strings nodes = incidents_nodes_blamed_by(store, &failure);
+    struct buffer note = {0};
+
+    if (outbreaks_find(&outbreaks, &failure)) {
+        buffer_add(&note, "It is part of an incident: other people's jobs were hit too.");
+        for (size_t i = 0; i < nodes.count; i++)
+            buffer_printf(&note, " So the node_suspect that it raised for %s was withdrawn.",
+                          nodes.items[i]);
+    }
+
+    json_t *json = line_to_json(buffer_text(&note));
+
+    buffer_free(&note);
+    strings_free(&nodes);
+    free(outbreaks.items);
+    return json;
+}
+
 static void event_cb(void *context, const struct stored_event *stored)
 {
     const struct collection *events = context;
@@ -184,8 +214,31 @@ static void event_cb(void *context, const struct stored_event *stored)
                         joined_lines_to_json(stored->is_told ? stored->skipped : NULL));
     json_object_set_new(event, "routing_reasons", reasons_to_json(stored->skipped));
     json_object_set_new(event, "cause_name", line_to_json(cause_of(&stored->event).name.text));
+    json_object_set_new(event, "incident_note", incident_note_of(events->store, &stored->event));
     json_object_set_new(event, "deliveries", deliveries.list);
     json_array_append_new(events->list, event);
+}
+
+/* The latest summary of a failed step's run, unless it is older than the failure. */
+static void add_run_summary(struct collection *events, const struct seen_job *job)
+{
+    struct store *store = events->store;
+    int64_t workflow = workflows_find(store, job->cluster, &job->snapshot);
+
+    if (workflow == UNKNOWN)
+        return;
+
+    struct strings texts = {0};
+    int64_t failure =
+        events_latest_of_job(store, job->cluster, job->snapshot.job_id, STEP_FAILURES);
+    int64_t latest = workflows_load(store, workflow, &texts).summary;
+    struct event *summary =
+        failure != UNKNOWN && latest > failure ? events_load(store, latest) : NULL;
+
+    if (summary)
+        event_cb(events, &(struct stored_event){.event = *summary, .is_told = true});
+    event_destroy(summary);
+    strings_free(&texts);
 }
 
 static void step_cb(void *list, const struct timeline_step *step)
@@ -208,15 +261,18 @@ static void job_cb(void *context, const struct seen_job *job, const char *file)
         return;
     struct collection events = {jobs->store, json_array(), NULL, jobs->owner, jobs->tellers};
     json_t *timeline = json_array();
+    char *title = job_title_with_sample(&job->snapshot);
 
     jobs_timeline(jobs->store, job, step_cb, timeline);
     events_of_job(jobs->store, job, event_cb, &events);
-    json_array_append_new(jobs->list, json_pack("{so sb so so so so so}", "title",
-                                                line_to_json(job_title(&job->snapshot).text),
-                                                "held", snapshot_is_held(&job->snapshot), "label",
-                                                line_to_json(snapshot_label(&job->snapshot).text),
-                                                "job", job_to_json(job), "file", line_to_json(file),
-                                                "timeline", timeline, "events", events.list));
+    add_run_summary(&events, job);
+    json_array_append_new(jobs->list,
+                          json_pack("{so sb so so so so so}", "title", line_to_json(title), "held",
+                                    snapshot_is_held(&job->snapshot), "label",
+                                    line_to_json(snapshot_label(&job->snapshot).text), "job",
+                                    job_to_json(job), "file", line_to_json(file), "timeline",
+                                    timeline, "events", events.list));
+    free(title);
 }
 
 json_t *explain_job(struct store *store, const char *label, const char *owner)
@@ -344,7 +400,8 @@ static void end_cb(void *context, const struct stored_event *stored)
 
     text_replace(&search->progress.end, alert_summary(event, false));
     if (tasks)
-        search->progress.has_completed = tasks->failed + tasks->cancelled + tasks->unseen == 0;
+        search->progress.has_completed =
+            tasks->failed + tasks->cancelled + tasks->unseen == 0 && tasks->continued <= 0;
     else
         search->progress.has_completed = event->kind == EVENT_COMPLETED;
 }

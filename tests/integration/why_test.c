@@ -55,10 +55,13 @@ static void add_job(struct staged job)
     const char *end = either(job.end, ENDED);
     const char *log = sandbox_absolute(either(job.log, sandbox_format("%d.log", job.id)));
     const char *nodes = strcmp(state, "PENDING") == 0 ? "" : "node1";
+    const char *run_time = *nodes ? "00:09" : "00:00";
     const char *ids = "";
     int code = strcmp(state, "FAILED") == 0 || strcmp(state, "COMPLETING") == 0;
     int uid = (int)geteuid() + job.is_anothers;
 
+    if (strcmp(state, "TIMEOUT") == 0)
+        run_time = "10:00";
     if (job.tasks)
         ids = sandbox_format(" ArrayJobId=49 ArrayTaskId=%s", job.tasks);
     if (job.is_component)
@@ -75,14 +78,14 @@ static void add_job(struct staged job)
                        "   Priority=1 Account=lab QOS=normal\n"
                        "   JobState=%s Reason=%s Dependency=%s\n"
                        "   Requeue=1 Restarts=0 BatchFlag=1 ExitCode=%d:0\n"
-                       "   RunTime=00:00:%s TimeLimit=00:10:00\n   SubmitTime=" SUBMITTED "\n"
+                       "   RunTime=00:%s TimeLimit=00:10:00\n   SubmitTime=" SUBMITTED "\n"
                        "   StartTime=%s EndTime=%s\n   Partition=main\n   NodeList=%s\n"
                        "   NumNodes=1 NumCPUs=2\n   TRES=cpu=2,mem=8M,node=1\n"
                        "   Command=/job.sh\n   WorkDir=/\n   StdErr=%s\n   StdIn=/dev/null\n"
                        "   StdOut=%s\n\n",
                        job.id, ids, either(job.name, "fit"), uid, state, either(job.reason, "None"),
-                       either(job.dependency, "(null)"), code, *nodes ? "09" : "00", start, end,
-                       nodes, log, log));
+                       either(job.dependency, "(null)"), code, run_time, start, end, nodes, log,
+                       log));
 }
 
 /* The controller has no job yet, and there is no accounting. */
@@ -195,6 +198,48 @@ START_TEST(a_completed_job_has_errors_only_if_its_log_ends_in_one)
     write_log("7.log", NO_EINOPS, 0);
     ASSERT_HAS(says("7"), "COMPLETED WITH ERRORS: fit (7) exited with 0");
     ASSERT_LACKS(says("7"), "COMPLETED: ");
+}
+END_TEST
+
+#define LATER_JOB(id, eligible, state, name, last)                                                 \
+    id "|" SUBMITTED "|" eligible "|" state "|" name "|/|" last "\n"
+#define LEG_ENDED "2026-01-02T03:14:05"
+
+static const struct {
+    const char *job;
+    bool is_forgotten;
+    bool is_planned;
+} later_jobs[] = {
+    {LATER_JOB("8", LEG_ENDED, "RUNNING", "fit", "/job.sh 2"), false, true},
+    {LATER_JOB("8", LEG_ENDED, "RUNNING", "fit", "/clean.sh"), false, false},
+    {LATER_JOB("8", SUBMITTED, "RUNNING", "fit", "/job.sh"), false, false},
+    {LATER_JOB("8", LEG_ENDED, "TIMEOUT", "fit", "sbatch -d afterany:7 job.sh"), true, true},
+    {LATER_JOB("8", LEG_ENDED, "TIMEOUT", "fit", "sbatch -d afterany:7 --wrap ls"), true, false},
+};
+
+START_TEST(a_leg_whose_successor_was_released_is_planned)
+{
+    const char *list = "tr '|' '\\037' <later";
+
+    stage();
+    sandbox_write("later", later_jobs[_i].job);
+    if (later_jobs[_i].is_forgotten) {
+        sandbox_write("rows",
+                      "7;State=TIMEOUT;ExitCode=0:0;Elapsed=00:10:00;WorkDir=/;"
+                      "End=" LEG_ENDED "\n7.batch;JobName=batch;State=CANCELLED;ExitCode=0:15\n");
+        fake_slurm_program(
+            "sacct", sandbox_format("case $* in *Eligible*) exec %s ;; esac\n%s", list, SACCT));
+    } else {
+        add_job((struct staged){.id = 7, .state = "TIMEOUT", .end = LEG_ENDED});
+        fake_slurm_program(
+            "squeue", sandbox_format("case $* in *Eligible*) %s ;; *) cat listed ;; esac", list));
+    }
+
+    const char *out = says("7");
+
+    ck_assert_msg(later_jobs[_i].is_planned == (strstr(out, "as planned, and job 8") != NULL), "%s",
+                  out);
+    ck_assert_msg(later_jobs[_i].is_planned == !strstr(out, "--time="), "%s", out);
 }
 END_TEST
 
@@ -328,7 +373,7 @@ START_TEST(with_no_id_it_takes_the_last_failure)
     add_job((struct staged){.id = 7});
     add_job((struct staged){.id = 8, .is_anothers = true, .end = "2026-01-02T06:00:00"});
     ASSERT_HAS(says(NULL), "TIMEOUT: fit (6) ");
-    ck_assert_int_eq(calls_of("squeue "), 1);
+    ck_assert_int_eq(calls_of("squeue "), 2); /* the second looks for its next leg */
     ck_assert_int_eq(calls_of("--starttime"), 0);
 }
 END_TEST
@@ -526,6 +571,7 @@ Suite *test_suite(void)
 
     tcase_add_test(ended, a_failure_is_told_as_its_alert_with_the_logs_lines);
     tcase_add_test(ended, a_completed_job_has_errors_only_if_its_log_ends_in_one);
+    tcase_add_loop_test(ended, a_leg_whose_successor_was_released_is_planned, 0, ROWS(later_jobs));
     tcase_add_test(ended, a_job_that_is_just_ending_is_told_as_it_ends);
     tcase_add_test(ended, a_log_that_may_not_be_the_jobs_own_is_not_read);
     tcase_add_test(ended, a_name_and_a_log_cannot_drive_the_terminal);

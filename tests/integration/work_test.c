@@ -71,7 +71,7 @@ START_TEST(a_sweep_is_its_first_failure_and_a_summary_across_a_restart)
     ASSERT_HAS(text, "Tasks that failed, and were then requeued: 4\n");
     ASSERT_HAS(text, "Submit again with --array=1-3,9%4\n");
     ck_assert_str_eq(QUERY("explain", "--failed-tasks", "500"), "1-3,9%4\n");
-    ASSERT_HAS(QUERY("explain", "500_2"), "folded into the message that tells \"sweep (500)");
+    ASSERT_HAS(QUERY("explain", "500_2"), "folded into the message that says \"sweep (500)");
     ck_assert_str_eq(herald_all_told(hook),
                      "500:array_finished 500:failed 502:failed 503:failed 504:timeout 505:failed");
     ck_assert_int_eq(_i == 0 ? count_messages() : receiver_accepted_count(chat), ways[_i].messages);
@@ -126,6 +126,21 @@ START_TEST(failures_of_an_array_that_runs_on_wait_an_hour_at_most)
     herald_start();
     ASSERT_HAS(receiver_await_text(chat, "SO FAR")->text,
                "0 of 10 tasks completed, 2 failed, 1 running, 7 waiting\n");
+}
+END_TEST
+
+START_TEST(quick_tasks_whose_range_was_never_seen_are_waited_for)
+{
+    start("");
+    task(0, "RUNNING", 0);
+    task(0, "FAILED", 0);
+    task(1, "FAILED", 0);
+    task(9, "FAILED", 0);
+    fake_clock_advance(10000);
+    for (int number = 2; number < 9; number++)
+        task(number, "FAILED", 0);
+    ASSERT_HAS(receiver_await_text(chat, "FINISHED")->text, "0 of 10 tasks completed, 10 failed");
+    ck_assert_int_eq(count_messages(), 2);
 }
 END_TEST
 
@@ -319,7 +334,7 @@ START_TEST(a_failure_names_only_the_jobs_that_can_no_longer_start)
     wait_for(60, "afternotok:9(failed)", "CANCELLED");
     receiver_await_job(hook, 60);
     ck_assert_int_eq(count_messages(), 2);
-    ASSERT_HAS(QUERY("explain", "43"), "folded into the message that tells \"train (42)");
+    ASSERT_HAS(QUERY("explain", "43"), "folded into the message that says \"train (42)");
 }
 END_TEST
 
@@ -397,6 +412,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_summary_follows_a_first_failure_that_waits_for_a_digest);
     tcase_add_test(tests, each_task_is_told_where_a_route_asks);
     tcase_add_test(tests, failures_of_an_array_that_runs_on_wait_an_hour_at_most);
+    tcase_add_test(tests, quick_tasks_whose_range_was_never_seen_are_waited_for);
     tcase_add_test(tests, ends_alone_show_no_total);
     tcase_add_test(tests, a_list_that_is_too_long_becomes_a_command);
     tcase_add_loop_test(tests, tasks_that_exit_with_0_after_an_error_are_the_first_and_a_summary, 0,
