@@ -347,14 +347,15 @@ static enum exit_status run(const struct arguments *arguments)
 
 const struct command follow_command = {
     .name = "follow",
-    .summary = "Be told of your own jobs, with no settings and no root",
+    .summary = "Get alerts for your own jobs, with no settings and no root",
     .help =
         "Usage: jobherald follow [JOBID...] [--ntfy URL] [--email ADDRESS]... [--detach]\n"
         "       jobherald follow [JOBID...] --stop\n"
-        "Prints your jobs' failures with their causes, and sends them where you say. Also\n"
-        "jobs that are stuck or idle, and errors in jobs that completed.\n"
-        "Jobs that you name are told however they end, even if they have. It then exits,\n"
-        "with 0 if they all completed and their alerts were delivered.\n\n" DESTINATION_FLAGS_HELP
+        "Prints your jobs' failures with their causes, and sends them where you say. It also\n"
+        "reports jobs that are stuck or idle, and errors in jobs that completed.\n"
+        "Jobs that you name are reported however they end, even if they already have. It then\n"
+        "exits, with 0 if they all completed and their alerts were "
+        "delivered.\n\n" DESTINATION_FLAGS_HELP
         "      --quote          send the error line of the log too, and not only print it\n"
         "      --detach         send a greeting, and go on in the background\n"
         "      --stop           stop it\n"

@@ -22,7 +22,7 @@ static enum exit_status show_recent(const struct daemon_place *place)
                   "user", text_to_json(caller ? caller->pw_name : "*"));
 
     puts("\nYour recent events, without starts and successes (`jobherald explain JOBID` says who "
-         "was told):");
+         "was notified):");
     fflush(stdout);
 
     enum exit_status status = client_ask_at(place, REQUEST_HISTORY, NULL, flags, -1);
@@ -85,7 +85,7 @@ const struct command me_command = {
         "       jobherald me on\n"
         "       jobherald me via NAME        choose among the ways that the site offers\n"
         "       jobherald me events LIST     such as failures,completed,stuck\n"
-        "       jobherald me notify JOBID    be told when this job or array ends\n"
+        "       jobherald me notify JOBID    be notified when this job or array ends\n"
         "`default` in place of NAME or LIST goes back to what the site has chosen.\n\n" CLIENT_HELP,
     .flags = CLIENT_FLAGS "json for ",
     .run = run,

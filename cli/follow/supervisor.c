@@ -19,6 +19,7 @@
 #include "daemon/inspect/explain.h"
 #include "daemon/store/deliveries.h"
 #include "daemon/store/destinations.h"
+#include "daemon/store/held_events.h"
 #include "daemon/store/open.h"
 #include "daemon/store/watches.h"
 
@@ -200,6 +201,7 @@ static struct outcome outcome_read(const struct following *following,
         note_named(store, named->items[i], following->collector.user, &outcome);
     read_queues(store, answers_at_start, &outcome);
     watches_each(store, watch_cb, &outcome);
+    outcome.is_sending |= held_events_any(store);
     outcome.is_current &= store_check(store, &err) == 0;
     store_close(store);
     return outcome;

@@ -17,9 +17,10 @@ enum {
 
 /* Every command's flags, each between spaces. The filter keys are flags too. */
 static const char *const flags_of_kind[] = {
-    [FLAG_SWITCH] = " json csv jobs once reload quote detach stop completed failed-tasks ",
+    [FLAG_SWITCH] = " json csv jobs once reload quote detach stop completed failed-tasks "
+                    "from-slurm html ",
     [FLAG_LIST] = " events to ",
-    [FLAG_SINGLE] = " since until last owner by for starts why ",
+    [FLAG_SINGLE] = " since until month last owner by for starts why ",
     [FLAG_SETTING] = " config state-dir socket interval keep logs signatures smtp copy-settings ",
     [FLAG_DESTINATION] = " slack teams webhook ntfy discord email ",
 };
@@ -30,7 +31,7 @@ const struct request_rules request_rules[] = {
                          .flags = " json user account node events since last owner "},
     [REQUEST_STATUS] = {"status", true, 0, .flags = " json "},
     [REQUEST_QUEUE] = {"queue", true, 0, .flags = " json "},
-    [REQUEST_REPORT] = {"report", true, 0, .flags = " json csv by since until "},
+    [REQUEST_REPORT] = {"report", true, 0, .flags = " json csv html by since until month account "},
     [REQUEST_BACKUP] = {"backup", true, 0, .flags = " "},
     [REQUEST_MUTE] = {"mute", true, 0, .flags = " json for starts until why events to ",
                       .takes_filters = true},

@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "daemon/deliver/outgoing.h"
 #include "daemon/inspect/explain.h"
+#include "daemon/route/choices.h"
 #include "daemon/route/reach.h"
 #include "daemon/settings/filter.h"
 #include "daemon/settings/quiet_hours.h"
@@ -52,6 +53,27 @@ static struct router router_of_caller(struct cycle *cycle, const struct call *ca
                            .choice = choices_load(cycle->store, call->login, &cycle->texts)};
 }
 
+/* The warnings that have an owner are written as their group. One by one, they would seem named. */
+static void write_owned_events(struct buffer *out, int64_t events)
+{
+    const int64_t warnings = event_set_of_group(GROUP_WARNINGS);
+
+    if ((warnings & EVENTS_OWNED & ~events) == 0)
+        events |= warnings;
+    event_set_write(out, events);
+}
+
+/* A group of which a mute has taken some kinds is written kind by kind. */
+static bool seems_to_name_timeout(const struct router *router, struct way way)
+{
+    int64_t asked_for = way.route->filter.events;
+
+    if (way.route == &router->settings->choice_route && router->choice.events)
+        asked_for = router->choice.events;
+    return event_set_takes_planned(way.events, EVENT_TIMEOUT) &&
+           !event_set_takes_planned(asked_for, EVENT_TIMEOUT);
+}
+
 static json_t *way_to_json(const struct router *router, const char *login, struct way way)
 {
     const struct route_settings *route = way.route;
@@ -69,7 +91,9 @@ static json_t *way_to_json(const struct router *router, const char *login, struc
         buffer_add_item(&only, " and ", "what --mail-type asks for");
     if (route->unmatched)
         buffer_add_item(&only, " and ", "what goes nowhere else");
-    event_set_write(&names, way.events);
+    if (seems_to_name_timeout(router, way))
+        buffer_add_item(&only, " and ", "ends that were not planned");
+    write_owned_events(&names, way.events);
 
     struct label quiet_hours = {""};
 
@@ -167,7 +191,7 @@ static void print_view(struct cycle *cycle, struct call *call, const struct owne
         call_print(call, "With `jobherald me via` you may choose: %s.",
                    strings_take(&cycle->texts, strings_join(may_choose, ", ")));
     if (awaited->count > 0)
-        call_print(call, "You will be told of the end of: %s.",
+        call_print(call, "You will be notified of the end of: %s.",
                    strings_take(&cycle->texts, strings_join(awaited, ", ")));
 }
 
@@ -230,16 +254,16 @@ static void choose_events(struct call *call, struct owner_choice *choice)
 
     if (strcasecmp(call->request.operand, "default") == 0) {
         choice->events = 0;
-        call_print(call, "You are told of the events that the site has chosen.");
+        call_print(call, "You are notified of the events that the site has chosen.");
     } else if (event_set_parse(call->request.operand, &choice->events, &call->remark) < 0) {
         call->status = EXIT_USAGE;
-    } else if (!(choice->events &= EVENTS_OWNED)) {
+    } else if (!(choice->events &= EVENTS_OWNED | EVENTS_NAMED)) {
         call_fail(call, EXIT_USAGE,
                   "name events about jobs, such as failures, completed or stuck. For none: "
                   "jobherald me off");
     } else {
-        event_set_write(&names, choice->events);
-        call_print(call, "You are told of: %s.", buffer_text(&names));
+        write_owned_events(&names, choice->events);
+        call_print(call, "You are notified of: %s.", buffer_text(&names));
     }
     buffer_free(&names);
 }
@@ -354,11 +378,11 @@ void owner_await(struct cycle *cycle, struct call *call)
         awaited_add(cycle->store, call->login, label, cycle->now);
         cycle_note(cycle, "%s ran me notify %s", call->login, label);
         if (job.is_known)
-            call_print(call, "You will be told when %s ends.", label);
+            call_print(call, "You will be notified when %s ends.", label);
         else
             call_print(call,
                        "No job %s of yours has been seen yet. If it is yours, you will "
-                       "be told when it ends.",
+                       "be notified when it ends.",
                        label);
         remind_if_off(cycle, call, &choice);
     }

@@ -95,6 +95,49 @@ bool job_scope_holds(const struct job_scope *scope, const struct event *event)
     return scope->count == 0;
 }
 
+bool job_scope_may_hold_cluster(const struct job_scope *scope, const char *cluster)
+{
+    for (size_t i = 0; i < scope->count; i++) {
+        const struct filter_condition *condition =
+            filter_find(&scope->routes[i]->filter, "cluster");
+
+        if (!condition || condition->key->passes(condition, &(struct event){.cluster = cluster}))
+            return true;
+    }
+    return scope->count == 0;
+}
+
+static bool route_goes_only_by(const struct route_settings *route, const char *keys)
+{
+    for (size_t i = 0; i < route->filter.count; i++) {
+        const struct filter_key *key = route->filter.conditions[i].key;
+
+        if (key->level <= FILTER_JOB && !span_in_list(span_of(key->setting.name), keys))
+            return false;
+    }
+    for (size_t i = 0; i < route->to.count; i++)
+        for (struct span word = placeholder_next(route->to.items[i]); word.start;
+             word = placeholder_next(word.end))
+            if (!span_in_list(word, keys))
+                return false;
+    return true;
+}
+
+bool job_scope_goes_only_by(const struct job_scope *scope, const char *keys)
+{
+    const struct settings *settings = scope->settings;
+
+    for (size_t i = 0; i < scope->count; i++) {
+        if (!route_goes_only_by(scope->routes[i], keys))
+            return false;
+        /* What no other route takes depends on them all. */
+        for (size_t j = 0; scope->routes[i]->unmatched && j < settings->route_count; j++)
+            if (takes_jobs(&settings->routes[j]) && !route_goes_only_by(&settings->routes[j], keys))
+                return false;
+    }
+    return true;
+}
+
 char *job_scope_describe(const struct job_scope *scope, bool minimal)
 {
     struct buffer out = {0};

@@ -18,6 +18,10 @@ struct job_scope job_scope_of(const struct settings *settings,
 void job_scope_free(struct job_scope *scope);
 
 bool job_scope_holds(const struct job_scope *scope, const struct event *event);
+/* False if none of the cluster's jobs can be in the scope. */
+bool job_scope_may_hold_cluster(const struct job_scope *scope, const char *cluster);
+/* True if job_scope_holds asks only for these, which are a comma-separated list of filter keys. */
+bool job_scope_goes_only_by(const struct job_scope *scope, const char *keys);
 
 /* "account physics, or user alice", or "the whole cluster". The caller frees it. */
 char *job_scope_describe(const struct job_scope *scope, bool minimal);

@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include "daemon/route/choices.h"
+
 /* The kinds that mutes with no end take from all of this owner's jobs, at that destination. */
 static int64_t muted_in(const struct settings *mutes, const struct router *router,
                         const struct event *job, const struct destination_settings *destination)
@@ -49,7 +51,10 @@ static void add_way(struct ways *ways, const struct router *router, const struct
 {
     if (!way.destination || way.destination->type->grouping == GROUPING_NONE)
         return;
-    way.events &= EVENTS_OWNED & ~muted_for_ever(router, job, way.destination);
+    way.events &= (EVENTS_OWNED | EVENTS_NAMED) & ~muted_for_ever(router, job, way.destination);
+    for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        if (!event_kind_in(kind, way.events))
+            way.events &= ~event_naming_bit(kind);
     if (way.events == 0)
         return;
     for (struct way *known = ways->items; known < ways->items + ways->count; known++) {

@@ -7,11 +7,12 @@
 
 #include "common/base/buffer.h"
 #include "common/base/text.h"
+#include "daemon/route/choices.h"
+#include "daemon/route/health_routes.h"
 #include "daemon/settings/placeholder.h"
 #include "daemon/settings/quiet_hours.h"
 
 #define REASON_SEPARATOR "\n"
-#define CHOSE_ANOTHER "is not told: the owner chose another (jobherald me via)"
 
 enum {
     /* The reasons are stored with the event, so they must not grow with the number of labs. */
@@ -44,180 +45,6 @@ bool route_names_destination(const struct settings *settings, const struct strin
     return false;
 }
 
-static bool may_choose(const struct settings *settings,
-                       const struct destination_settings *destination)
-{
-    return strings_contain(&settings->may_choose, destination->name);
-}
-
-static bool is_per_owner(const struct settings *settings,
-                         const struct destination_settings *destination)
-{
-    (void)settings;
-    return destination->type->grouping == GROUPING_PER_OWNER;
-}
-
-static bool is_channel(const struct settings *settings,
-                       const struct destination_settings *destination)
-{
-    (void)settings;
-    return destination->type->grouping == GROUPING_CHANNEL;
-}
-
-const struct destination_settings *choices_via(const struct router *router)
-{
-    if (!router->choice.via)
-        return NULL;
-
-    const struct destination_settings *via =
-        settings_find_destination(router->settings, router->choice.via);
-
-    return via && may_choose(router->settings, via) ? via : NULL;
-}
-
-/* Why the owner's choice keeps the event from a destination that a route names; or NULL. */
-static const char *choices_refusal(const struct router *router,
-                                   const struct destination_settings *destination,
-                                   const struct event *event)
-{
-    if (!may_choose(router->settings, destination))
-        return NULL;
-    if (router->choice.events && !event_kind_in(event->kind, router->choice.events))
-        return "is not told: the owner chose other events (jobherald me events)";
-    if (choices_via(router) && choices_via(router) != destination)
-        return CHOSE_ANOTHER;
-    return NULL;
-}
-
-typedef bool destination_test_f(const struct settings *settings,
-                                const struct destination_settings *destination);
-
-/* The first destination in the route's `to` that passes the test, or NULL. */
-static const struct destination_settings *first_of_route(const struct settings *settings,
-                                                         const struct route_settings *route,
-                                                         const struct event *event,
-                                                         destination_test_f *test)
-{
-    for (size_t i = 0; i < route->to.count; i++) {
-        const struct destination_settings *destination =
-            route_find_destination(settings, route->to.items[i], event);
-
-        if (destination && test(settings, destination))
-            return destination;
-    }
-    return NULL;
-}
-
-/* The first destination that passes the test, among the routes that are for this event's owner,
- * whichever events they take. */
-static struct target find_routed(const struct settings *settings, const struct event *event,
-                                 destination_test_f *test)
-{
-    for (size_t i = 0; i < settings->route_count; i++) {
-        struct target target = {.route = &settings->routes[i]};
-
-        if (filter_passes(&target.route->filter, FILTER_OWNER, event))
-            target.destination = first_of_route(settings, target.route, event, test);
-        if (target.destination)
-            return target;
-    }
-    return (struct target){0};
-}
-
-/* The first route to a destination of may_choose whose filters, apart from `events`, pass the
- * event. */
-static struct target find_passing(const struct settings *settings, const struct event *event)
-{
-    for (size_t i = 0; i < settings->route_count; i++) {
-        struct target target = {.route = &settings->routes[i]};
-        struct filter filter = target.route->filter;
-
-        filter.events = EVENT_BIT(event->kind);
-        if (!filter_excluding_key(&filter, event))
-            target.destination = first_of_route(settings, target.route, event, may_choose);
-        if (target.destination)
-            return target;
-    }
-    return (struct target){0};
-}
-
-struct target choices_own_target(const struct router *router, const struct event *event)
-{
-    const struct settings *settings = router->settings;
-    const struct destination_settings *via = choices_via(router);
-    int64_t events = router->choice.events;
-
-    if (settings->may_choose.count == 0 || (!via && !events))
-        return (struct target){0};
-
-    bool is_routed = find_routed(settings, event, may_choose).route != NULL;
-    struct target target = {.route = &settings->choice_route};
-
-    if (!events && !is_routed)
-        events = EVENTS_FAILURES;
-    if (!event_kind_in(event->kind, events))
-        return (struct target){0};
-    if (is_routed)
-        target = find_passing(settings, event);
-    else
-        target.destination = settings_find_destination(settings, settings->may_choose.items[0]);
-    if (via && target.route)
-        target.destination = via;
-    return target;
-}
-
-static const struct destination_settings *first_per_owner(const struct settings *settings)
-{
-    if (settings->may_choose.count > 0)
-        return settings_find_destination(settings, settings->may_choose.items[0]);
-    for (size_t i = 0; i < settings->destination_count; i++)
-        if (is_per_owner(settings, &settings->destinations[i]))
-            return &settings->destinations[i];
-    return NULL;
-}
-
-/* The first channel of the routes for this event's owner that mention them; or, without `mentions`,
- * that take their failures. */
-static const struct destination_settings *first_channel(const struct settings *settings,
-                                                        const struct event *event, bool mentions)
-{
-    const struct destination_settings *found = NULL;
-
-    for (size_t i = 0; i < settings->route_count && !found; i++) {
-        const struct route_settings *route = &settings->routes[i];
-        bool takes_failures = event_kind_in(EVENT_FAILED, route->filter.events);
-        bool fits = mentions ? route->mention_owner : takes_failures;
-
-        if (fits && filter_passes(&route->filter, FILTER_OWNER, event))
-            found = first_of_route(settings, route, event, is_channel);
-    }
-    return found;
-}
-
-struct target choices_notify_target(const struct router *router, const struct event *event)
-{
-    const struct settings *settings = router->settings;
-    const struct destination_settings *found = choices_via(router);
-
-    if (!found)
-        found = find_routed(settings, event, is_per_owner).destination;
-    if (!found)
-        found = first_per_owner(settings);
-    if (!found)
-        found = first_channel(settings, event, true);
-    if (!found)
-        found = first_channel(settings, event, false);
-    return (struct target){found, &settings->notify_route, .mention = true};
-}
-
-bool choices_can_notify(const struct settings *settings)
-{
-    for (size_t i = 0; i < settings->route_count; i++)
-        if (settings->routes[i].mention_owner)
-            return true;
-    return first_per_owner(settings) != NULL;
-}
-
 int64_t route_muted_kinds(const struct mute_settings *mute)
 {
     if (mute->filter.count > 0)
@@ -239,7 +66,7 @@ static const struct mute_settings *find_mute_in(const struct settings *mutes,
         if (applies && router->now >= mute->starts &&
             (mute->until == UNKNOWN || router->now < mute->until) &&
             event_kind_in(event->kind, route_muted_kinds(mute)) &&
-            !filter_excluding_key(&mute->filter, event))
+            filter_takes_all_of(&mute->filter, event))
             return mute;
     }
     return NULL;
@@ -279,25 +106,45 @@ static const char *route_excluding_key(const struct route_settings *route,
     return key;
 }
 
+/* Where `me notify` would be refused, the comment does nothing. */
+static bool is_awaited(const struct router *router, const struct event *event)
+{
+    return router->is_awaited ||
+           (event_is_awaited_by_comment(event) && choices_can_notify(router->settings));
+}
+
+/* `follow` sends to a person, whatever the type. */
+static bool is_for_people(const struct destination_settings *destination)
+{
+    return destination->type->grouping != GROUPING_NONE || destination->is_owners;
+}
+
+/* People get a planned end only by a route, or a --mail-type, that names the event itself. */
+static bool is_withheld_as_planned(const struct route_settings *route,
+                                   const struct destination_settings *destination,
+                                   const struct event *event)
+{
+    int64_t mail_events = route->follow_mail_type ? MAX(event->snapshot.mail_events, 0) : 0;
+
+    return event_is_planned(event) && is_for_people(destination) &&
+           !event_set_takes_planned(route->filter.events, event->kind) &&
+           !(mail_events & event_naming_bit(event->kind));
+}
+
 /* Why this destination must not get the event, whatever the routes say; or NULL. */
 static const char *destination_refusal(const struct router *router,
                                        const struct destination_settings *destination,
                                        const struct event *event)
 {
-    /* A watch's recovery has a cluster, and a destination's has none. */
-    bool about_a_destination = event->kind == EVENT_DESTINATION_BLOCKED ||
-                               event->kind == EVENT_UNHEALTHY ||
-                               (event->kind == EVENT_RECOVERED && !event->cluster);
-
-    if (about_a_destination && text_equal(event->subject, destination->name))
-        return "is not told about itself";
+    if (health_is_about(event, destination))
+        return "is not notified about itself";
     if (destination->type->grouping != GROUPING_PER_OWNER)
         return NULL;
     if (!event->snapshot.user)
         return "has no owner to write to";
     if (router->now < router->choice.off_until)
-        return "is not told: the owner has turned alerts off (jobherald me off)";
-    if (router->is_awaited && (!choices_via(router) || choices_via(router) == destination))
+        return "is not notified: the owner has turned alerts off (jobherald me off)";
+    if (is_awaited(router, event) && (!choices_via(router) || choices_via(router) == destination))
         return NULL;
     if (event->snapshot.quiet > 0)
         return "is silenced by jobherald:quiet";
@@ -373,41 +220,10 @@ static void add_targets(struct routing *routing, const struct router *router,
         target.destination = route_find_destination(settings, route->to.items[i], event);
         if (!target.destination)
             routing->why_unheard = UNHEARD_NO_DESTINATION;
-        else if (choices_via(router) && may_choose(settings, target.destination))
+        else if (choices_via(router) && choices_include(settings, target.destination))
             target.destination = choices_via(router);
-        add_target(routing, router, target, event);
-    }
-}
-
-/* Stands in for a route. Its empty name is that of no route in the settings. */
-static const struct route_settings no_route = {.name = (char[]){""}, .quiet_hours = UNKNOWN};
-
-static void add_recovery_target(struct routing *routing, const struct router *router,
-                                const struct event *event)
-{
-    if (!router->fault_channel)
-        return;
-
-    struct target target = {settings_find_destination(router->settings, router->fault_channel),
-                            .route = &no_route};
-
-    if (target.destination && *position_of(routing, router, target.destination) == 0)
-        add_target(routing, router, target, event);
-}
-
-/* The first channel or list that the fault is not about. */
-static void add_fault_target(struct routing *routing, const struct router *router,
-                             const struct event *event)
-{
-    const struct settings *settings = router->settings;
-
-    for (size_t i = 0; i < settings->destination_count; i++) {
-        const struct destination_settings *destination = &settings->destinations[i];
-
-        if (is_channel(settings, destination) && !destination_refusal(router, destination, event)) {
-            add_target(routing, router, (struct target){destination, .route = &no_route}, event);
-            return;
-        }
+        if (target.destination && !is_withheld_as_planned(route, target.destination, event))
+            add_target(routing, router, target, event);
     }
 }
 
@@ -463,6 +279,11 @@ static void add_skipped(struct buffer *out, const struct routing *routing,
         else if (!destination)
             buffer_printf_item(out, REASON_SEPARATOR, "[route %s] has no destination %s for it",
                                route->name, name);
+        else if (is_withheld_as_planned(route, destination, event))
+            buffer_printf_item(out, REASON_SEPARATOR,
+                               "[destination %s] " NOT_TOLD_OF_PLANNED
+                               ": [route %s] does not name the event %s",
+                               name, route->name, event_kinds[event->kind].name);
         else
             add_reason(out, router, destination, event);
     }
@@ -501,6 +322,26 @@ static const char **excluding_keys(const struct settings *settings, const struct
     return keys;
 }
 
+/* The default routes share one name, and no others do. One that takes no such event need not say so
+ * if another has said the same, or has a better reason. */
+static bool has_telling_namesake(const struct routing *routing, const struct settings *settings,
+                                 const char *const *keys, size_t index)
+{
+    const struct route_settings *route = &settings->routes[index];
+
+    if (!text_equal(keys[index], "events") || strcmp(route->name, "default") != 0)
+        return false;
+    for (size_t i = 0; i < settings->route_count; i++) {
+        const struct route_settings *other = &settings->routes[i];
+
+        if (strcmp(other->name, route->name) == 0 &&
+            (i < index || !text_equal(keys[i], "events")) &&
+            (routing->count == 0 || strcmp(other->to.items[0], route->to.items[0]) == 0))
+            return true;
+    }
+    return false;
+}
+
 /* NULL if there are none. Of the routes for other jobs, only the first few are named. */
 static char *list_reasons(const struct routing *routing, const struct router *router,
                           const char *const *keys, const struct event *event)
@@ -511,12 +352,8 @@ static char *list_reasons(const struct routing *routing, const struct router *ro
     for (size_t i = 0; i < router->settings->route_count; i++) {
         const struct route_settings *route = &router->settings->routes[i];
         bool is_for_others = keys[i] && !filter_passes(&route->filter, FILTER_JOB, event);
-        /* The default routes share one name. */
-        bool is_repeated = i > 0 && routing->count == 0 && keys[i] &&
-                           text_equal(keys[i], keys[i - 1]) &&
-                           text_equal(route->name, route[-1].name);
 
-        if (is_repeated)
+        if (has_telling_namesake(routing, router->settings, keys, i))
             continue;
         if (!is_for_others || ++for_others <= OTHER_JOBS_ROUTES_NAMED)
             add_skipped(&reasons, routing, router, route, keys[i], event);
@@ -549,43 +386,14 @@ struct routing route_event(const struct router *router, const struct event *even
         if (!keys[i])
             add_targets(&routing, router, &settings->routes[i], event);
     add_target(&routing, router, choices_own_target(router, event), event);
-    if (router->is_awaited)
+    if (is_awaited(router, event))
         add_notify_target(&routing, router, event);
-    if (event->kind == EVENT_RECOVERED)
-        add_recovery_target(&routing, router, event);
-    else if (event_kind_in(event->kind, EVENTS_HEALTH) && routing.count == 0 &&
-             !routing.is_muted_somewhere)
-        add_fault_target(&routing, router, event);
+    add_target(&routing, router, health_unrouted_target(router, event, &routing), event);
     routing.skipped = list_reasons(&routing, router, keys, event);
     free(routing.positions);
     routing.positions = NULL;
     free(keys);
     return routing;
-}
-
-struct fault_audience route_fault_audience(const struct router *router, const struct event *fault)
-{
-    struct routing routing = route_event(router, fault);
-    struct fault_audience audience = {0};
-
-    if (routing.count == 0)
-        audience.is_muted = routing.is_muted || routing.is_muted_somewhere;
-    else if (routing.targets[0].route == &no_route)
-        audience.channel = routing.targets[0].destination->name;
-    routing_free(&routing);
-    return audience;
-}
-
-bool route_health_is_heard(const struct settings *settings, const struct settings *command_mutes)
-{
-    /* So late that only the mutes with no end apply. */
-    const struct router router = {settings, .now = INT32_MAX * 2LL, .command_mutes = command_mutes};
-    struct event event = event_of_subject(EVENT_WATCH_STALE, "", "", "");
-    struct routing routing = route_event(&router, &event);
-    bool is_heard = routing.count > 0;
-
-    routing_free(&routing);
-    return is_heard;
 }
 
 void routing_skip(struct routing *routing, size_t index, const char *why)

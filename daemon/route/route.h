@@ -38,14 +38,8 @@ struct router {
     const char *fault_channel;
 };
 
-/* A fault that no route takes goes to the first channel or list, and its recovery follows it there.
- * routing_free releases the result. */
+/* routing_free releases the result. */
 struct routing route_event(const struct router *router, const struct event *event);
-struct fault_audience {
-    const char *channel; /* the name of one that is told though no route takes it; or NULL */
-    bool is_muted;       /* nobody is told, because of a mute */
-};
-struct fault_audience route_fault_audience(const struct router *router, const struct event *fault);
 /* The destination that an item of a `to` names for this event, or NULL. */
 const struct destination_settings *route_find_destination(const struct settings *settings,
                                                           const char *name,
@@ -56,8 +50,6 @@ bool route_names_destination(const struct settings *settings, const struct strin
                              const struct destination_settings *destination);
 /* The kinds that the mute silences. One that picks some jobs leaves health alone. */
 int64_t route_muted_kinds(const struct mute_settings *mute);
-/* False if the health event `watch_stale` would go nowhere. `command_mutes` may be NULL. */
-bool route_health_is_heard(const struct settings *settings, const struct settings *command_mutes);
 /* True if a mute for all destinations, or for that one, matches the event. */
 bool route_is_muted(const struct router *router, const struct event *event,
                     const struct destination_settings *destination);
@@ -68,13 +60,3 @@ bool route_keeps_from_unmatched(const struct settings *settings, const struct ro
 /* Takes a target out. `why` follows the name of its destination among the reasons. */
 void routing_skip(struct routing *routing, size_t index, const char *why);
 void routing_free(struct routing *routing);
-
-/* The destination that the owner chose with `me via`, if the settings still offer it; or NULL. */
-const struct destination_settings *choices_via(const struct router *router);
-/* Where the owner's choices send the event, even if no route does. The destination may be NULL. */
-struct target choices_own_target(const struct router *router, const struct event *event);
-/* Where the owner is told of an end that they await, when no route writes to them. The destination
- * may be NULL. */
-struct target choices_notify_target(const struct router *router, const struct event *event);
-/* False if the settings reach no owner at all, by a message or a mention. */
-bool choices_can_notify(const struct settings *settings);

@@ -1,28 +1,80 @@
 #include "daemon/settings/default_routes.h"
 
 #include "common/base/text.h"
+#include "common/model/launcher.h"
 
-struct filter default_filter_of_owners(void)
+/* Work that is lost unless somebody acts. */
+#define EVENTS_FOR_PEOPLE                                                                          \
+    (EVENTS_FAILURES | EVENT_BIT(EVENT_STUCK) | EVENT_BIT(EVENT_HUNG) |                            \
+     EVENT_BIT(EVENT_RESTART_LOOP))
+
+static bool is_good_news(const struct filter_condition *condition, const struct event *event)
 {
-    struct filter filter = {.events = EVENTS_FAILURES | EVENT_BIT(EVENT_STUCK) |
-                                      EVENT_BIT(EVENT_IDLE) |
-                                      EVENT_BIT(EVENT_COMPLETED_WITH_ERRORS)};
+    const struct snapshot *job = &event->snapshot;
+    const struct array_outcome *tasks = event->tasks;
+
+    (void)condition;
+    if (!tasks && event->kind != EVENT_COMPLETED)
+        return false;
+    if (event_work_seconds(event) < LONG_WORK_SECONDS || job->successor > 0 ||
+        job->interactive == 1 || job->cron == 1 ||
+        (job->het_offset && strcmp(job->het_offset, "0") != 0) || launch_of(job).run.start)
+        return false;
+    if (!tasks)
+        return !job->array_job_id;
+    return tasks->completed > 0 &&
+           tasks->failed + tasks->cancelled + tasks->completed_with_errors + tasks->continued == 0;
+}
+
+static const char *good_news_phrase(const struct filter_condition *condition)
+{
+    (void)condition;
+    return "the success of work that ran for an hour or more";
+}
+
+static struct label good_news_sentence(const struct filter_condition *condition)
+{
+    (void)condition;
+    return label_printf("it is the success of work that ran for an hour or more");
+}
+
+static const struct filter_key good_news_key = {.setting.name =
+                                                    "its rule on long work that is done",
+                                                .level = FILTER_OUTCOME,
+                                                .passes = is_good_news,
+                                                .phrase = good_news_phrase,
+                                                .sentence = good_news_sentence};
+
+/* `me events` replaces only the events, so the condition is needed whatever they are. */
+static struct filter filter_of_owners(int64_t events)
+{
+    struct filter filter = {.events = events};
 
     filter_add(&filter, (struct filter_condition){&filter_key_owners_doing, .choice = CHOICE_NO});
     return filter;
 }
 
-static struct filter filter_for(enum grouping grouping)
+struct filter default_filter_of_owners(void)
 {
-    switch (grouping) {
-    case GROUPING_PER_OWNER:
-        return default_filter_of_owners();
-    case GROUPING_CHANNEL:
-        return (struct filter){.events = EVENTS_FAILURES | EVENTS_HEALTH | EVENT_BIT(EVENT_STUCK)};
-    case GROUPING_NONE:
-        break;
-    }
-    return (struct filter){.events = EVENTS_FAILURES | EVENTS_HEALTH};
+    return filter_of_owners(EVENTS_FOR_PEOPLE | EVENT_BIT(EVENT_IDLE) | EVENT_BIT(EVENT_DIVERGED) |
+                            EVENT_BIT(EVENT_COMPLETED_WITH_ERRORS));
+}
+
+struct filter default_filter_of_sessions(void)
+{
+    struct filter filter = filter_of_owners(EVENT_BIT(EVENT_TIME_HIGH));
+
+    filter_add(&filter,
+               (struct filter_condition){filter_key_find("interactive"), .choice = CHOICE_YES});
+    return filter;
+}
+
+struct filter default_filter_of_good_news(void)
+{
+    struct filter filter = {.events = EVENT_BIT(EVENT_COMPLETED) | EVENT_BIT(EVENT_ARRAY_FINISHED)};
+
+    filter_add(&filter, (struct filter_condition){&good_news_key, .choice = CHOICE_YES});
+    return filter;
 }
 
 static bool is_fallback(const struct settings *settings, const char *destination)
@@ -44,7 +96,7 @@ static bool is_alternative(const struct settings *settings,
             strcmp(settings->may_choose.items[0], destination->name) != 0);
 }
 
-static void add_route_for(struct settings *settings, enum grouping grouping)
+static void add_route_for(struct settings *settings, enum grouping grouping, struct filter filter)
 {
     struct strings to = {0};
 
@@ -55,12 +107,14 @@ static void add_route_for(struct settings *settings, enum grouping grouping)
             !is_alternative(settings, destination))
             strings_add(&to, destination->name);
     }
-    if (to.count == 0)
+    if (to.count == 0) {
+        filter_free(&filter);
         return;
+    }
 
     struct route_settings *route = settings_add_section(settings, SECTION_ROUTE, "default");
 
-    route->filter = filter_for(grouping);
+    route->filter = filter;
     route->to = to;
 }
 
@@ -68,7 +122,12 @@ void default_routes_add(struct settings *settings)
 {
     if (settings->route_count > 0)
         return;
-    add_route_for(settings, GROUPING_CHANNEL);
-    add_route_for(settings, GROUPING_PER_OWNER);
-    add_route_for(settings, GROUPING_NONE);
+    add_route_for(
+        settings, GROUPING_CHANNEL,
+        (struct filter){.events = EVENTS_FOR_PEOPLE | EVENT_BIT(EVENT_INCIDENT) | EVENTS_HEALTH});
+    add_route_for(settings, GROUPING_PER_OWNER, default_filter_of_owners());
+    add_route_for(settings, GROUPING_PER_OWNER, default_filter_of_sessions());
+    add_route_for(settings, GROUPING_PER_OWNER, default_filter_of_good_news());
+    add_route_for(settings, GROUPING_NONE,
+                  (struct filter){.events = EVENTS_FAILURES | EVENTS_HEALTH});
 }

@@ -11,6 +11,7 @@
 #include "common/base/calendar.h"
 #include "common/base/text.h"
 #include "common/model/cause.h"
+#include "common/model/incident.h"
 
 enum {
     MAX_PATH_SPACES = 16
@@ -187,13 +188,14 @@ static bool was_killed(const struct snapshot *job)
            job->signal != SIGTERM;
 }
 
-/* A session ends with its shell's last exit code, or by being left until its limit. */
+/* A session ends with its shell's last exit code, or by being abandoned. Its time limit is a
+ * planned end, which has a rule of its own. */
 static bool is_leaving_a_session(const struct event *event)
 {
     const int64_t kinds =
         EVENT_BIT(EVENT_FAILED) | EVENT_BIT(EVENT_TIMEOUT) | EVENT_BIT(EVENT_COMPLETED_WITH_ERRORS);
 
-    if (event->kind == EVENT_FAILED && was_killed(&event->snapshot))
+    if (event_is_planned(event) || (event->kind == EVENT_FAILED && was_killed(&event->snapshot)))
         return false;
     return event->snapshot.interactive == 1 && event_kind_in(event->kind, kinds) &&
            !span_in_list(span_of(cause_of(event).id), "out_of_memory,ended_early");
@@ -221,6 +223,8 @@ static struct label owners_doing_sentence(const struct filter_condition *conditi
 
 static bool cause_passes(const struct filter_condition *condition, const struct event *event)
 {
+    if (event->kind == EVENT_INCIDENT)
+        return value_passes(condition, event->subject, 0);
     return value_passes(condition, event_has_job(event) ? cause_of(event).id : NULL, 0);
 }
 
@@ -400,12 +404,44 @@ static const char *excluding_key_up_to(const struct filter *filter, enum filter_
     return NULL;
 }
 
+struct place_search {
+    const struct filter *filter;
+    const char **key; /* that excludes the last place */
+    bool stops_at_passing;
+};
+
+static bool place_cb(const void *context, const struct event *place)
+{
+    const struct place_search *search = context;
+
+    *search->key = excluding_key_up_to(search->filter, FILTER_OUTCOME, place);
+    return (*search->key == NULL) == search->stops_at_passing;
+}
+
+/* Of an incident: NULL if any of its places passes; or, without `any`, if all do. */
+static const char *key_excluding_places(const struct filter *filter, const struct event *event,
+                                        bool any)
+{
+    const char *key = NULL;
+
+    incident_each_place(event, place_cb, &(struct place_search){filter, &key, any});
+    return key;
+}
+
+bool filter_takes_all_of(const struct filter *filter, const struct event *event)
+{
+    return !filter_excluding_key(filter, event) &&
+           (event->kind != EVENT_INCIDENT || !key_excluding_places(filter, event, false));
+}
+
 const char *filter_excluding_key(const struct filter *filter, const struct event *event)
 {
     if (!event_kind_in(event->kind, filter->events))
         return "events";
     if (event_kind_in(event->kind, EVENTS_HEALTH))
         return NULL;
+    if (event->kind == EVENT_INCIDENT)
+        return key_excluding_places(filter, event, true);
     return excluding_key_up_to(filter, FILTER_OUTCOME, event);
 }
 

@@ -74,8 +74,10 @@ void filter_free(struct filter *filter);
 struct filter_condition *filter_find(const struct filter *filter, const char *name);
 
 /* The name of the first key that excludes the event, or NULL if it passes. A health event need
- * only be of one of the filter's kinds. */
+ * only be of one of the filter's kinds, and an incident passes if any of its failures would. */
 const char *filter_excluding_key(const struct filter *filter, const struct event *event);
+/* For a mute: true if the event passes, and so would each of an incident's failures. */
+bool filter_takes_all_of(const struct filter *filter, const struct event *event);
 /* True if the event, whatever its kind, passes the conditions up to that level. */
 bool filter_passes(const struct filter *filter, enum filter_level level, const struct event *event);
 

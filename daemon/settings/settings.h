@@ -66,7 +66,8 @@ typedef const struct type_rules *const type_list[];
 enum report_period {
     REPORT_NEVER,
     REPORT_DAILY,
-    REPORT_WEEKLY, /* on Mondays */
+    REPORT_WEEKLY,  /* on Mondays */
+    REPORT_MONTHLY, /* on the 1st, of the month before */
 };
 
 enum detail {
@@ -113,6 +114,7 @@ struct route_settings {
     int64_t burst;
     int64_t group_window_ms;
     bool each_task; /* arrays = each */
+    bool each_step; /* of a workflow, though arrays are summed up; only `follow` sets it */
     bool mention_owner;
     bool follow_mail_type;
     bool unmatched;
@@ -156,6 +158,7 @@ struct settings {
     struct strings may_choose; /* each the exact name of a destination for owners */
     int64_t retention_ms;
     struct thresholds thresholds;
+    int64_t workflow_quiet_ms;
 
     struct watch_settings *watches;
     size_t watch_count;

@@ -20,9 +20,13 @@ static const struct setting_word mentions[] = {{"owner", 1}, {"no", 0},   {"fals
 static const struct setting_word array_ways[] = {{"summary", 0}, {"each", 1}, {0}};
 static const struct setting_word details[] = {
     {"full", DETAIL_FULL}, {"minimal", DETAIL_MINIMAL}, {"log", DETAIL_LOG}, {0}};
-static const struct setting_word periods[] = {{"no", REPORT_NEVER},      {"daily", REPORT_DAILY},
-                                              {"weekly", REPORT_WEEKLY}, {"false", REPORT_NEVER},
-                                              {"off", REPORT_NEVER},     {0}};
+static const struct setting_word periods[] = {{"no", REPORT_NEVER},
+                                              {"daily", REPORT_DAILY},
+                                              {"weekly", REPORT_WEEKLY},
+                                              {"monthly", REPORT_MONTHLY},
+                                              {"false", REPORT_NEVER},
+                                              {"off", REPORT_NEVER},
+                                              {0}};
 static const struct setting_word automatic[] = {{"auto", 0}, {0}};
 static const struct setting_word auto_off[] = {
     {"auto", STALE_AFTER_AUTO}, {"off", 0}, {"no", 0}, {"false", 0}, {"never", 0}, {0}};
@@ -59,6 +63,8 @@ const struct setting settings_table[] = {
     {WARNINGS("time_percent", NUMBER, "90", thresholds.time_percent), .least = 1, .most = 100},
     {WARNINGS("vanished_after", DURATION, "10m", thresholds.vanished_after_ms), .least = 1},
     {WARNINGS("idle_after", DURATION, "30m", thresholds.idle_after_ms), .least = 1},
+    {WARNINGS("hung_after", DURATION, "5m", thresholds.hung_after_ms), .least = 1},
+    {WARNINGS("workflow_quiet", DURATION, "270s", workflow_quiet_ms), .least = 1},
     {WARNINGS("node_owners", NUMBER, "3", thresholds.node_owners), .least = 2, .most = 31},
     {WARNINGS("node_runtime", DURATION, "5m", thresholds.node_runtime_ms), .least = 1},
     {WARNINGS("node_window", DURATION, "30m", thresholds.node_window_ms), .least = 1},

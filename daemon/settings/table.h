@@ -1,6 +1,6 @@
 /* table.h - every section and key of the settings file, but the filters (see filter.h) and the
  * owners' ids (see struct id_key). Parsing, defaults, copying, comparing and freeing all follow
- * this table, and a test checks docs/settings.md and config/jobherald.ini against it. */
+ * this table, and a test checks docs/reference/settings.md and config/jobherald.ini against it. */
 #pragma once
 
 #include <stdbool.h>

@@ -439,19 +439,21 @@ static struct strings split_list(const struct setting_value *value)
 static void store_events(const struct setting_value *value, int64_t *member)
 {
     struct strings words = split_list(value);
+    struct buffer known = {0};
+    struct error err;
 
-    *member = 0;
     for (size_t i = 0; i < words.count; i++) {
-        struct error err;
-        int64_t set;
-
-        if (event_set_parse(words.items[i], &set, &err) == 0)
-            *member |= set;
+        if (event_set_parse(words.items[i], member, &err) == 0)
+            buffer_add_item(&known, ",", words.items[i]);
         else if (problem_quote(words.items[i]).text[0])
             problem_error(value->place, "%s", err.text);
         else
             problem_error(value->place, "item %zu of events is no event or group", i + 1);
     }
+    /* "failures, timeout" is more than its words one by one. */
+    if (event_set_parse(buffer_text(&known), member, &err) < 0)
+        *member = 0;
+    buffer_free(&known);
     strings_free(&words);
 }
 

@@ -135,7 +135,7 @@ START_TEST(a_backup_is_whole_and_its_restore_repeats_nothing)
 
     struct process *daemon = herald_start();
 
-    WAIT_UNTIL(test_count(ASK("history", "--json").out, "\n") == 50);
+    WAIT_UNTIL(test_count(ASK("history", "--json", "--events=failed").out, "\n") == 50);
     succeed(_i ? HERALD("backup", "copy", "--socket", "state/control.sock")
                : ASK("backup", "copy"));
     ASSERT_STATUS(ASK("backup", "state/state.db"), 2);
@@ -145,7 +145,7 @@ START_TEST(a_backup_is_whole_and_its_restore_repeats_nothing)
     process_stop(daemon);
 
     succeed(ASK("restore", "copy"));
-    ck_assert_int_eq(test_count(ASK("history", "--json").out, "\n"), 50);
+    ck_assert_int_eq(test_count(ASK("history", "--json", "--events=failed").out, "\n"), 50);
     herald_start();
     herald_catch_up(hook);
     for (int job = 1; job <= 51; job++)
@@ -245,7 +245,7 @@ START_TEST(notify_tells_of_a_job_a_task_or_an_array_once_and_only_its_owner)
     fake_job_append(FAKE_JOB(101, .user = me(), .state = "RUNNING"));
     fake_job_append(FAKE_JOB(103, .user = "other", .state = "RUNNING"));
     WAIT_UNTIL(ASK("explain", "101").status == 0 && ASK("explain", "103").status == 0);
-    ck_assert_str_eq(succeed(ASK("me", "notify", "101")), "You will be told when 101 ends.\n");
+    ck_assert_str_eq(succeed(ASK("me", "notify", "101")), "You will be notified when 101 ends.\n");
     ASSERT_HAS(succeed(ASK("me", "notify", "103")), "No job 103 of yours");
     succeed(ASK("me", "notify", "102", "200", "200_1"));
     fake_job_append(FAKE_JOB(101, .user = me(), .state = "COMPLETED"));
@@ -273,11 +273,11 @@ START_TEST(notify_tells_of_a_task_that_is_cancelled_while_it_waits)
     fake_job_append(FAKE_JOB(300, .user = me(), .state = "PENDING", .array_job_id = 300,
                              .array_task_id = "1-4"));
     WAIT_UNTIL(ASK("explain", "300").status == 0);
-    ASSERT_HAS(succeed(ASK("me", "notify", "300_2")), "You will be told when 300_2 ends.");
+    ASSERT_HAS(succeed(ASK("me", "notify", "300_2")), "You will be notified when 300_2 ends.");
     fake_job_append(FAKE_JOB(300, .user = me(), .state = "CANCELLED", .array_job_id = 300,
                              .array_task_id = "1-4"));
     mail_server_await(site.mail, "CANCELLED");
-    ASSERT_LACKS(ASK("me").out, "You will be told");
+    ASSERT_LACKS(ASK("me").out, "You will be notified");
 }
 END_TEST
 
@@ -464,7 +464,7 @@ START_TEST(a_client_that_stops_reading_gets_its_whole_answer_later)
     fake_clock_do_without(); /* the kernel times a blocked write by its own clock */
     HERALD_CONFIGURE("[mute all]\n");
     for (int job = 1; job <= JOBS; job++)
-        fake_job_append(FAKE_JOB(job));
+        fake_job_append(FAKE_JOB(job, .user = "alice"));
     herald_start();
     WAIT_UNTIL(test_count(ASK("history", "--json").out, "\n") == JOBS);
 

@@ -22,7 +22,7 @@ static const struct {
     {{.state = "PENDING", .reason = "PartitionTimeLimit"}, false, "chat mail"},
     {{.state = "COMPLETED", .lines = "Cause=disk_full\n"}, false, "mail"},
     {{.state = "FAILED", .exit_code = 130}, true, "chat hook"},
-    {{.state = "TIMEOUT", .limit_seconds = 600}, true, "chat hook"},
+    {{.state = "TIMEOUT", .limit_seconds = 600}, true, "hook"},
     {{.state = "COMPLETED", .lines = "FailedStep=0\nStepExitCode=1:0\n"}, true, ""},
     {{BY("ada")}, true, "chat hook"},
     {{BY("root")}, true, EVERYONE},
@@ -43,16 +43,12 @@ START_TEST(each_kind_of_destination_has_its_own_default)
 
     job.id = 1;
     job.user = "ada";
-
-    char *text = sandbox_keep(strdup(fake_job_snapshot(job)));
-
-    if (works[_i].is_interactive)
-        strstr(text, "BatchFlag=1")[strlen("BatchFlag=")] = '0';
+    job.is_interactive = works[_i].is_interactive;
     HERALD_CONFIGURE("[destination hook]\ntype = webhook\nurl = https://example.org/a\n"
                      "[destination chat]\ntype = slack\nurl = https://example.org/b\n"
                      "[destination mail]\ntype = email\nfrom = a@example.org\n"
                      "email = {user}@example.org\n");
-    sandbox_write("1.txt", text);
+    sandbox_write("1.txt", fake_job_snapshot(job));
 
     struct command_result result = ASK("replay", "--events", "all", "1.txt");
 
@@ -130,6 +126,7 @@ START_TEST(me_leaves_out_a_catch_all_that_gets_nothing_and_what_is_muted_for_eve
 
     submit(hook, 1, "physics");
     ASSERT_HAS(ASK("me").out, "lab-physics (a channel): failed, timeout,");
+    ASSERT_HAS(ASK("me").out, "deadline; only for ends that were not planned");
     ASSERT_LACKS(ASK("me").out, "lab-biology");
     submit(hook, 2, "history");
     ASSERT_HAS(ASK("me").out, "lab-biology (a channel): failures; only for what goes nowhere else");
@@ -146,7 +143,7 @@ START_TEST(me_notify_refuses_a_job_whose_end_would_reach_nobody)
     ASSERT_HAS(ASK("me", "notify", "1").err, "no destination reaches you for that job");
     ASSERT_STATUS(ASK("me", "notify", "2"), 0);
     ASSERT_STATUS(ASK("me", "notify", "3"), 0);
-    ASSERT_HAS(ASK("me").out, "You will be told of the end of: 2, 3.");
+    ASSERT_HAS(ASK("me").out, "You will be notified of the end of: 2, 3.");
 }
 END_TEST
 

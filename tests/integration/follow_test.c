@@ -89,6 +89,20 @@ START_TEST(it_spares_the_controller_and_tells_a_cancellation_by_anyone_unknown)
 }
 END_TEST
 
+START_TEST(a_quiet_job_is_not_told)
+{
+    start_slurm("FAILED", "RUNNING");
+    sandbox_write("job.1", as_mine(fake_slurm_record(1, "FAILED", 0, "test, jobherald:quiet")));
+
+    struct process *follow = FOLLOW(NULL);
+
+    WAIT_UNTIL(sandbox_file_has(FOLDER "/captures/1.txt", "FAILED"));
+    stage("FAILED", "FAILED");
+    process_await_stdout(follow, "job2 (2)");
+    ASSERT_LACKS(process_stdout(follow), "job1");
+}
+END_TEST
+
 static const struct {
     const char *first;
     const char *second;
@@ -453,6 +467,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, it_spares_the_controller_and_tells_a_cancellation_by_anyone_unknown);
     tcase_add_loop_test(tests, named_jobs_are_told_however_they_end_and_again_when_asked_again, 0,
                         ROWS(ends));
+    tcase_add_test(tests, a_quiet_job_is_not_told);
     tcase_add_test(tests, only_named_jobs_are_told_and_an_unknown_one_is_an_error);
     tcase_add_test(tests, another_destination_is_told_what_a_refusing_one_was_not);
     tcase_add_test(tests, what_could_never_tell_anything_does_not_start);

@@ -16,7 +16,7 @@ enum {
 /* The routes of the manual's recipe, as they stand there. */
 static const char *recipe_routes(void)
 {
-    const char *start = strstr(sandbox_read(SOURCE_DIR "/docs/recipes.md"), "[route labs]");
+    const char *start = strstr(sandbox_read(SOURCE_DIR "/docs/sending.md"), "[route labs]");
     const char *routes = sandbox_format("%.*s", (int)strcspn(start, "`"), start);
 
     ck_assert_int_le(test_count(routes, "[route "), 3);
@@ -34,7 +34,8 @@ START_TEST(thirty_labs_need_three_routes_and_one_empty_file_stops_no_other)
         sandbox_write(sandbox_format("%d.url", i), i == 7 ? "" : receiver_url(labs[i]));
         sections = sandbox_format("%s[destination lab-a%d]\ntype = slack\nurl_file = %d.url\n",
                                   sections, i, i);
-        fake_job_append(FAKE_JOB(100 + i, .account = sandbox_format("a%d", i)));
+        fake_job_append(FAKE_JOB(100 + i, .nodes = sandbox_format("n%d", i),
+                                 .account = sandbox_format("a%d", i)));
     }
     /* A route to every owner leaves the unmatched as they are. */
     HERALD_CONFIGURE(sections, mail_server_section(MAIL_SERVER(0), "mail"),
@@ -207,7 +208,7 @@ END_TEST
 
 static void end_job(struct fake_job job, int days_ago)
 {
-    job.captured = time(NULL) - days_ago * 86400L;
+    job.submitted = time(NULL) - days_ago * 86400L - 3 * 3600L;
     fake_job_append(job);
     sandbox_age(sandbox_format("captures/%d.txt", job.id), days_ago * 86400);
 }
@@ -228,7 +229,8 @@ START_TEST(a_report_has_rates_changes_and_hours_and_no_formula)
 
     const char *csv = ASK("report", "--by", "account", "--csv").out;
 
-    ASSERT_HAS(csv, "\nphysics,4,2,1,1,25.00,1,50.00,-25.00,2.00,1.00,0.00,0.00\n");
+    ASSERT_HAS(csv,
+               "\nphysics,4,2,1,1,25.00,1,50.00,-25.00,2.00,1.00,0.00,0.00,0.00,0.00,4.00,1.00,");
     ASSERT_HAS(csv, "\n\"'=cmd(\"\"x\"\",1)\",1,0,1,0,100.00,0,,,8.00,");
     ASSERT_HAS(ASK("report", "--by", "node", "--csv").out, "\nn2,1,0,1,0,100.00,0,,,1.00,0.50,");
     ASSERT_HAS(ASK("report", "--by", "cause", "--csv").out,
@@ -255,7 +257,8 @@ START_TEST(idle_hours_are_counted_once)
     herald_start();
     WAIT_UNTIL(strstr(ASK("history").out, "cancelled"));
     ASSERT_HAS(ASK("history").out, "idle");
-    ASSERT_HAS(ASK("report", "--by", "account", "--csv").out, ",0.00,0.00,4.00,2.00\n");
+    ASSERT_HAS(ASK("report", "--since=2025-08-01", "--by", "account", "--csv").out,
+               ",0.00,0.00,4.00,2.00,0.00,0.00,4.67,");
 }
 END_TEST
 

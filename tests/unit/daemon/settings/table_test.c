@@ -82,7 +82,7 @@ static void assert_all_seen(struct strings *seen)
 /* Under a heading that names sections, a row that starts with `code` is a key and its default. */
 START_TEST(the_manual_lists_every_key_with_its_default)
 {
-    struct span rest = span_of(sandbox_read(SOURCE_DIR "/docs/settings.md"));
+    struct span rest = span_of(sandbox_read(SOURCE_DIR "/docs/reference/settings.md"));
     struct strings seen = {0};
     struct span heading = {0};
 
