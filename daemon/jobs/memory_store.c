@@ -3,6 +3,7 @@
 #include "common/base/map.h"
 #include "common/base/text.h"
 #include "daemon/jobs/array_tracker.h"
+#include "daemon/jobs/incident.h"
 
 struct stored_state {
     int64_t *numbers;
@@ -36,6 +37,9 @@ struct memory_store {
     struct map states;
     struct map starts; /* of each job's latest run */
     struct map arrays;
+    struct map waiters; /* a struct seen_job *, by job */
+    struct map filed;   /* a struct strings of job ids, by key */
+    struct incident_store incidents;
 };
 
 static struct hash128 key_of(const char *cluster, const char *job_id)
@@ -100,6 +104,7 @@ static void note_event(void *context, const struct event *event)
     const struct snapshot *job = &event->snapshot;
     bool is_done = event->kind == EVENT_COMPLETED && !job_was_renamed(&event->job, job);
 
+    incident_memory_note(&((struct memory_store *)context)->incidents, event);
     if (event->kind != EVENT_STARTED && !is_done)
         return;
 
@@ -115,6 +120,46 @@ static void note_event(void *context, const struct event *event)
     stored->start =
         (struct run_start){job->start_time,     job->eligible_time,    xstrdup(job->started_at),
                            xstrdup(job->nodes), xstrdup(job->std_out), xstrdup(job->std_err)};
+}
+
+static void note_waiter(void *context, const struct strings *keys, const struct seen_job *job)
+{
+    struct memory_store *memory = context;
+    struct hash128 id = key_of(job->cluster, job->snapshot.job_id);
+
+    if (keys->count == 0 && !map_find(&memory->waiters, MAP_KEY(id)))
+        return;
+
+    struct seen_job **waiter = map_get(&memory->waiters, MAP_KEY(id), sizeof(struct seen_job *));
+
+    seen_job_destroy(*waiter);
+    *waiter = seen_job_copy(job);
+    for (size_t i = 0; i < keys->count; i++) {
+        struct hash128 key = key_of(job->cluster, keys->items[i]);
+
+        strings_add_new(map_get(&memory->filed, MAP_KEY(key), sizeof(struct strings)),
+                        job->snapshot.job_id);
+    }
+}
+
+static struct seen_jobs find_waiters(void *context, const char *cluster, const char *key,
+                                     int64_t lowest_id)
+{
+    struct memory_store *memory = context;
+    struct hash128 filed = key_of(cluster, key);
+    const struct strings *ids = map_find(&memory->filed, MAP_KEY(filed));
+    struct seen_jobs found = {0};
+
+    for (size_t i = 0; ids && i < ids->count && found.count < MAX_WAITERS; i++) {
+        if (span_number(span_of(ids->items[i])) < lowest_id)
+            continue;
+
+        struct hash128 id = key_of(cluster, ids->items[i]);
+        struct seen_job **waiter = map_find(&memory->waiters, MAP_KEY(id));
+
+        seen_jobs_add(&found, *waiter);
+    }
+    return found;
 }
 
 static struct stored_array *find_array(struct memory_store *memory, const char *cluster,
@@ -155,7 +200,7 @@ static void save_array(void *context, const char *cluster, const struct array_fa
     memcpy(stored->job_id, task->job_id, id_size);
     if (record->tasks)
         text_replace(&stored->tasks, xstrdup(record->tasks));
-    stored->had_failed |= stored->state > TASK_COMPLETED;
+    stored->had_failed |= stored->state > TASK_COMPLETED && stored->state != TASK_CONTINUED;
     stored->state = record->state;
     text_replace(&stored->cause_id, xstrdup(record->cause_id));
     text_replace(&stored->cause_name, xstrdup(record->cause_name));
@@ -241,15 +286,40 @@ void memory_store_finish_arrays(struct tracker *tracker)
     }
 }
 
+static void raise_incident_cb(void *context, const struct event *event, bool is_history)
+{
+    const struct tracker *tracker = context;
+
+    (void)is_history;
+    if (claim(tracker->store.context, &event->id))
+        tracker->raise(tracker->raise_context, event);
+}
+
+void memory_store_raise_incidents(struct tracker *tracker)
+{
+    const struct strings *clusters = incident_memory_clusters(&tracker->store.incidents);
+
+    for (size_t i = 0; i < clusters->count; i++) {
+        tracker->cluster = clusters->items[i];
+        incident_take_due(tracker, raise_incident_cb, tracker);
+    }
+}
+
 struct tracker_store memory_store_create(void)
 {
+    struct memory_store *memory = xcalloc(1, sizeof(*memory));
+
+    memory->incidents = incident_memory_create();
     return (struct tracker_store){claim,
                                   is_claimed,
                                   load,
                                   save,
                                   find_start,
+                                  .note_waiter = note_waiter,
+                                  .find_waiters = find_waiters,
                                   .note_event = note_event,
-                                  .context = xcalloc(1, sizeof(struct memory_store))};
+                                  .context = memory,
+                                  .incidents = memory->incidents};
 }
 
 void memory_store_destroy(const struct tracker_store *store)
@@ -264,6 +334,13 @@ void memory_store_destroy(const struct tracker_store *store)
     map_free(&memory->starts);
     MAP_EACH (struct stored_array, array, &memory->arrays)
         remove_array(memory, array);
+    MAP_EACH (struct seen_job *, waiter, &memory->waiters)
+        seen_job_destroy(*waiter);
+    map_free(&memory->waiters);
+    MAP_EACH (struct strings, ids, &memory->filed)
+        strings_free(ids);
+    map_free(&memory->filed);
+    incident_memory_destroy(&memory->incidents);
     map_free(&memory->ids);
     free(memory);
 }

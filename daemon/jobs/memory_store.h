@@ -11,3 +11,5 @@ struct array_store memory_store_arrays(const struct tracker_store *store);
 /* Raises `array_finished` for each array that has, as of its last change. `tracker` must use this
  * store. */
 void memory_store_finish_arrays(struct tracker *tracker);
+/* Raises the incidents that all the input so far shows. Changes the tracker's cluster. */
+void memory_store_raise_incidents(struct tracker *tracker);

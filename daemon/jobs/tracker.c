@@ -10,6 +10,9 @@
 #include "daemon/jobs/claim.h"
 #include "daemon/jobs/detectors.h"
 #include "daemon/jobs/hearsay.h"
+#include "daemon/jobs/incident.h"
+#include "daemon/jobs/planned_ends.h"
+#include "daemon/jobs/successors.h"
 
 enum {
     MAX_UNKNOWN_STATES = 64 /* noise must not fill the log, or memory */
@@ -91,8 +94,8 @@ static int64_t count_failure(const struct tracker *tracker, const struct event *
     const struct snapshot *job = &event->snapshot;
     struct detector_state state;
 
-    if (!event_kind_in(event->kind, own_fault) || !job->batch || job->array_job_id ||
-        !job->command || !job->user || job->end_time == UNKNOWN ||
+    if (!event_kind_in(event->kind, own_fault) || event_is_planned(event) || !job->batch ||
+        job->array_job_id || !job->command || !job->user || job->end_time == UNKNOWN ||
         (job->het_offset && strcmp(job->het_offset, "0") != 0))
         return UNKNOWN;
 
@@ -113,6 +116,27 @@ static int64_t count_failure(const struct tracker *tracker, const struct event *
     return in_order ? state.numbers[COUNT] : UNKNOWN;
 }
 
+/* The tally has had the task as failed. If it has been requeued since, the tally has moved on. */
+static void note_continued_task(const struct tracker *tracker, const struct event *end)
+{
+    struct seen_job *rerun = successors_find_rerun(tracker, end);
+
+    if (!rerun)
+        array_tracker_note(tracker, &end->job, &end->snapshot);
+    seen_job_destroy(rerun);
+}
+
+void tracker_release(const struct tracker *tracker, const struct event *held)
+{
+    struct event event = *held;
+
+    planned_ends_judge(tracker, &event);
+    event.failure_count = count_failure(tracker, &event);
+    if (event.snapshot.plan == PLAN_NEXT_LEG && event.snapshot.array_job_id && tracker->arrays.save)
+        note_continued_task(tracker, &event);
+    tracker->raise(tracker->raise_context, &event);
+}
+
 static void raise_event(const struct tracker *tracker, enum event_kind kind, const struct job *job,
                         const struct snapshot *snapshot)
 {
@@ -124,8 +148,9 @@ static void raise_event(const struct tracker *tracker, enum event_kind kind, con
 
     struct run_start start = complete_from_start(&tracker->store, &event);
 
-    event.failure_count = count_failure(tracker, &event);
-    tracker->raise(tracker->raise_context, &event);
+    event.is_in_incident = incident_note(tracker, &event);
+    if (!tracker->hold || !tracker->hold(tracker->raise_context, &event))
+        tracker_release(tracker, &event);
     if (tracker->store.note_event)
         tracker->store.note_event(tracker->store.context, &event);
     detect_after_event(tracker, &event);
@@ -251,6 +276,8 @@ struct observation tracker_observe(struct tracker *tracker, struct job *job,
     /* The wait for an implied end counts from the first snapshot that implied it. */
     if (seen.changed || (is_later && !seen.ending) || job->written_at == UNKNOWN)
         job->written_at = tracker->written_at;
+    if (seen.changed)
+        successors_note(tracker, job, snapshot);
     if (seen.events != 0)
         raise_events(tracker, job, snapshot, seen);
     /* An error may show only in a later snapshot of the same end. */

@@ -5,10 +5,12 @@
 
 #include "common/base/string_list.h"
 #include "common/model/event.h"
+#include "daemon/jobs/incident_store.h"
 #include "daemon/jobs/state_machine.h"
 
 enum {
-    DETECTOR_NUMBERS = 64
+    DETECTOR_NUMBERS = 64,
+    MAX_WAITERS = 100,
 };
 
 /* A few numbers that a detector keeps under a key for a while. */
@@ -43,9 +45,17 @@ struct tracker_store {
     /* The owner in the stored event that has this one's id, which the caller frees; or NULL. It may
      * be NULL itself, in a store that no earlier release has written to. */
     char *(*find_owner)(void *context, const struct event *event);
+    /* Files the job under each of the keys, which may be none, and keeps it up to date under those
+     * that it had. */
+    void (*note_waiter)(void *context, const struct strings *keys, const struct seen_job *job);
+    /* The first MAX_WAITERS jobs under the key from that id on, as last seen. The caller frees
+     * them. */
+    struct seen_jobs (*find_waiters)(void *context, const char *cluster, const char *key,
+                                     int64_t lowest_id);
     /* Shown each new event of a job. NULL for a store that is given the events anyway. */
     event_f *note_event;
     void *context;
+    struct incident_store incidents;
 };
 
 /* What is known of an array as a whole. */
@@ -54,7 +64,10 @@ struct array_facts {
     int64_t changed_at;  /* Unix time at which a task was last seen to change */
     char *range;         /* the widest range of waiting tasks that was seen, or NULL */
     int64_t range_size;
-    bool was_live; /* a task was seen before its end */
+    bool was_live;       /* a task was seen before its end */
+    int64_t first_start; /* of any task; these two are 0 until one is seen */
+    int64_t last_end;
+    bool is_awaited; /* some task's comment has held "jobherald:notify" */
 };
 
 struct array_store {
@@ -79,13 +92,19 @@ struct tracker {
     const char *cluster;
     int64_t now; /* Unix time, for observed_at */
     event_f *raise;
-    void *raise_context;
+    /* Is offered each job's event first, unless it is NULL. It returns true if it has kept a copy
+     * for tracker_release, because a successor's record may yet be read. Events of one owner must
+     * keep their order. */
+    bool (*hold)(void *context, const struct event *event);
+    void *raise_context;       /* for both */
     struct array_store arrays; /* left zeroed, no array is followed */
 
     /* A job state that is new to us is logged once, with the file. The list may be NULL. */
     struct strings *unknown_states;
     const char *file;
     int64_t written_at; /* Unix time at which that file was last written */
+
+    bool is_history; /* what it reads is from before a first scan, and will not be posted */
 
     bool last_was_current; /* private */
 };
@@ -95,6 +114,9 @@ struct tracker {
 struct observation tracker_observe(struct tracker *tracker, struct job *job,
                                    const struct snapshot *snapshot, bool repeated);
 void tracker_observe_node(const struct tracker *tracker, const struct node_change *change);
+
+/* Judges whether the event is a planned end, and raises it. */
+void tracker_release(const struct tracker *tracker, const struct event *held);
 
 /* Raises `vanished` for a running job, once a run. `last` is its last snapshot. */
 void tracker_vanish(const struct tracker *tracker, struct job *job, const struct snapshot *last);
