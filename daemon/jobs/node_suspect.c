@@ -1,319 +1,512 @@
-/* Raises `node_suspect`, once a streak. A node's failures are weighed against its successes, and
- * against the same work elsewhere. Only with neither is it enough that several owners failed early.
- * It goes by Slurm's end times, so that a backlog gives the same events as a live watch. */
+/* Raises `node_suspect`, once a streak. Going back from a node's latest end, each failure adds to a
+ * score by how unlikely it would be on a healthy node, and each success takes from it. The node is
+ * named when the score reaches ENOUGH. A score is the logarithm of the odds that the node is bad.
+ */
+#include "daemon/jobs/node_suspect.h"
+
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "common/base/base.h"
 #include "common/base/text.h"
+#include "common/model/cause.h"
 #include "common/model/hostlist.h"
 #include "daemon/jobs/detectors.h"
-#include "daemon/jobs/siblings.h"
-#include "daemon/jobs/tracker.h"
+#include "daemon/jobs/incident.h"
+#include "daemon/jobs/node_history.h"
 
-/* A streak is the state of one node: the first and last moment that it was blamed for, and then
- * the owners whose jobs failed early there, each with the time. */
+#define ENOUGH log(1e6)
+#define SUCCESS_WEIGHT log(6) /* a healthy node completes six times as many jobs */
+#define ROUNDING 1e-9         /* so that three thirds reach the whole */
+#define USUAL_CHANCE 0.2      /* that a job fails on a healthy node */
+#define LEAST_CHANCE 0.24     /* any work can meet a few bad inputs in a row */
+
+/* These say that the job asked for too little. */
+#define CAUSES_NOT_COUNTED "out_of_memory,gpu_out_of_memory,java_heap_full,time_limit"
+/* Jobs that do not need that GPU, module or library still complete, and do not clear the node. */
+#define LOCAL_CAUSES "gpu_fault,unknown_module,missing_library"
+/* Any other cause that a log shows is likely the owner's mistake. */
+#define CAUSES_OF_A_NODE                                                                           \
+    LOCAL_CAUSES ",no_gpu,gpu_build_mismatch,filesystem_fault,disk_full,missing_file,"             \
+                 "missing_script,old_system_library,command_not_found,permission_denied,"          \
+                 "illegal_instruction,bus_error,segmentation_fault,mpi_start_failed,"              \
+                 "container_failed,rank_timeout,child_failed,killed,aborted,error_message"
+
 enum {
-    STREAK_START,
-    STREAK_END,
-    FIRST_OWNER,
-    OWNER = 0,
-    FAILED_AT = 1,
-    PER_OWNER = 2,
+    MAX_NODES_COUNTED = 8,           /* a wide job says little about any one of its nodes */
+    SAME_WORK_SECONDS = 10 * MINUTE, /* a script that is submitted later may have been edited */
+    RECENT = 2 * DAY,                /* after so long a pause, older failures are forgotten */
+    FEW_NODES = 3,                   /* on so many, jobs may fail at about one time by chance */
+    ENOUGH_SIBLINGS = 64,            /* more successes than this change no verdict */
 };
 
-/* An owner's failures share a slot only if they are close, so that an old one which is read late
- * leaves a newer one standing. */
-static bool is_slot_for(const int64_t *slot, int64_t owner, int64_t failed_at, int64_t window)
+/* The ends of a piece of work on the other nodes. */
+struct elsewhere {
+    int ends;
+    int completed;
+    double failing; /* the share that fails. Each node has one vote, however much it ran */
+};
+
+/* The latest stretch of a node's failures, and what it weighs. */
+struct evidence {
+    double score;
+    const struct job_end *failures;
+    int failed;
+    int completed;
+    int owners;
+    int sudden_owners;          /* who failed early and together, on a node with no success */
+    struct elsewhere elsewhere; /* of the work that has completed most often */
+};
+
+struct streak {
+    int64_t start;
+    int64_t end;
+    int64_t gap;
+};
+
+struct example {
+    struct label node;
+    struct label cause;
+    struct label job;
+    struct shared_failure_id shared;
+};
+
+static struct elsewhere elsewhere_of(const struct work *work, uint32_t node)
 {
-    return slot[OWNER] == owner && llabs(slot[FAILED_AT] - failed_at) <= window;
-}
+    struct elsewhere elsewhere = {0};
+    int nodes = 0;
 
-static void note_owner(struct detector_state *state, int64_t owner, int64_t failed_at,
-                       int64_t window)
-{
-    int64_t *numbers = state->numbers;
-    size_t slot = FIRST_OWNER;
-    size_t oldest = FIRST_OWNER;
-
-    for (; slot < state->count && !is_slot_for(numbers + slot, owner, failed_at, window);
-         slot += PER_OWNER)
-        if (numbers[slot + FAILED_AT] < numbers[oldest + FAILED_AT])
-            oldest = slot;
-    if (slot == DETECTOR_NUMBERS)
-        slot = oldest;
-    state->count = MAX(state->count, slot + PER_OWNER);
-    numbers[slot + OWNER] = owner;
-    numbers[slot + FAILED_AT] = failed_at;
-}
-
-static int64_t count_owners(const struct detector_state *state, int64_t start, int64_t end)
-{
-    int64_t owners[DETECTOR_NUMBERS];
-    size_t count = 0;
-
-    for (size_t slot = FIRST_OWNER; slot < state->count; slot += PER_OWNER) {
-        const int64_t *failure = state->numbers + slot;
-        size_t same = 0;
-
-        while (same < count && owners[same] != failure[OWNER])
-            same++;
-        if (same == count && failure[FAILED_AT] >= start && failure[FAILED_AT] <= end)
-            owners[count++] = failure[OWNER];
+    for (const struct work_on_node *other = work->nodes; other < work->nodes + work->count;
+         other++) {
+        if (other->node == node)
+            continue;
+        nodes++;
+        elsewhere.ends += other->failed + other->completed;
+        elsewhere.completed += other->completed;
+        /* Where its latest job failed, the work may have broken since it last completed. */
+        if (other->failed_at > other->completed_at)
+            elsewhere.failing += 1;
+        else
+            elsewhere.failing += (double)other->failed / MAX(other->failed + other->completed, 1);
     }
-    return (int64_t)count;
+    elsewhere.failing /= MAX(nodes, 1);
+    return elsewhere;
 }
 
-/* The most owners in any window that holds `moment`: files are not read in the order of time. */
-static int64_t most_owners(const struct detector_state *state, int64_t moment, int64_t window)
+/* The chance of a failure on a healthy node: the share that fails elsewhere, with two imagined
+ * ends for when little is known. An owner who has just failed is expected to fail again. */
+static double chance_of(struct elsewhere elsewhere, bool is_new_owner)
 {
-    int64_t most = 0;
+    double expected = is_new_owner ? USUAL_CHANCE : 1;
+    double chance = (elsewhere.failing * elsewhere.ends + 2 * expected) / (elsewhere.ends + 2);
 
-    for (size_t first = FIRST_OWNER; first < state->count; first += PER_OWNER) {
-        int64_t start = state->numbers[first + FAILED_AT];
+    return MAX(chance, MIN(expected, LEAST_CHANCE));
+}
 
-        if (start <= moment && moment <= start + window)
-            most = MAX(most, count_owners(state, start, start + window));
+static int count_since(const struct job_ends *ends, int64_t since, uint32_t but_who)
+{
+    int count = 0;
+
+    for (const struct job_end *end = ends->items; end < ends->items + ends->count; end++)
+        count += end->at >= since && end->who != but_who;
+    return count;
+}
+
+/* How many other nodes one of the cluster's lists has had since that time. */
+static int other_nodes(const struct tracker *tracker, enum history_kind kind, uint32_t fault,
+                       uint32_t node, int64_t since)
+{
+    struct job_ends nodes = history_ends(tracker, kind, 0, fault);
+
+    return count_since(&nodes, since, node);
+}
+
+/* No two nodes share a GPU, so each has a fault of its own for that. */
+static uint32_t gpu_fault_of(uint32_t node)
+{
+    return (node | 1) % FAULT_LIMIT;
+}
+
+/* Weighs the failures up to `last`. `fault` is the local fault that they all have, or else 0. */
+static struct evidence weigh(const struct tracker *tracker, uint32_t node, uint32_t fault,
+                             const struct job_ends *failures, const struct job_end *last)
+{
+    int64_t window = tracker->thresholds->node_window_ms / SECOND_MS;
+    struct job_ends successes = {0};
+    struct evidence best = {.failures = last};
+    struct evidence sum = {0};
+    struct elsewhere elsewhere = {0};
+    int64_t enough_owners = tracker->thresholds->node_owners;
+
+    /* No mistake of an owner's breaks a GPU. */
+    if (fault == gpu_fault_of(node) && enough_owners > 2)
+        enough_owners--;
+    if (!fault)
+        successes = history_ends(tracker, HISTORY_SUCCESSES, node, 0);
+
+    /* Nothing speaks for the node, and the rest of the cluster is calm. */
+    bool stands_alone =
+        !fault && count_since(&successes, (int64_t)last->at - DAY, node) == 0 &&
+        other_nodes(tracker, HISTORY_FAILING, 0, node, last->at - window) <= FEW_NODES;
+
+    for (size_t i = (size_t)(last - failures->items) + 1; i-- > 0 && best.score < ENOUGH;) {
+        const struct job_end *failure = &failures->items[i];
+        int completed = count_since(&successes, (int64_t)failure->at + 1, node);
+        bool is_new_owner = true;
+        bool is_sudden = stands_alone && failure->is_early && last->at - failure->at <= window;
+
+        if (completed == SUCCESSES_KEPT || (failure < last && failure[1].at - failure->at > RECENT))
+            break;
+        for (const struct job_end *later = failure + 1; later <= last; later++)
+            is_new_owner &= later->who != failure->who || (is_sudden && !later->is_early);
+        if (failure == last || failure->work != failure[1].work) {
+            struct work work = history_work(tracker, failure->work);
+
+            elsewhere = elsewhere_of(&work, node);
+        }
+
+        double weight = -log(chance_of(elsewhere, is_new_owner));
+
+        /* These failures are so rare on a healthy node that a few owners are enough. */
+        if ((fault || is_sudden) && is_new_owner && elsewhere.failing <= 0.5) {
+            weight = MAX(weight, ENOUGH / (double)enough_owners + ROUNDING);
+            sum.sudden_owners += is_sudden;
+        }
+        sum.score += weight - SUCCESS_WEIGHT * (completed - sum.completed);
+        sum.failures = failure;
+        sum.failed++;
+        sum.completed = completed;
+        sum.owners += is_new_owner;
+        if (elsewhere.completed > sum.elsewhere.completed)
+            sum.elsewhere = elsewhere;
+        if (sum.score > best.score)
+            best = sum;
+    }
+    return best;
+}
+
+/* Returns how many of the failures have the commonest fault. */
+static int commonest_fault(const struct evidence *evidence, uint32_t *fault)
+{
+    int most = 0;
+
+    for (int i = 0; i < evidence->failed; i++) {
+        int count = 0;
+
+        for (int other = 0; other < evidence->failed; other++)
+            count += evidence->failures[other].fault == evidence->failures[i].fault;
+        if (count >= most) {
+            most = count;
+            *fault = evidence->failures[i].fault;
+        }
     }
     return most;
 }
 
-/* Gives a streak that is new its first numbers. */
-static void node_streak_open(struct detector_state *streak)
+static const char *what_to_check(uint32_t node, uint32_t fault, bool is_local)
 {
-    if (streak->count < FIRST_OWNER || streak->count % PER_OWNER != 0)
-        *streak = (struct detector_state){.numbers = {UNKNOWN, UNKNOWN}, .count = FIRST_OWNER};
+    if (fault == gpu_fault_of(node))
+        return "GPUs";
+    return is_local ? "software and its mounts" : "mounts, disks and system log";
 }
 
-/* Notes a failure, and returns the most owners in any window of that many seconds that holds it. */
-static int64_t node_streak_add(struct detector_state *streak, int64_t owner, int64_t failed_at,
-                               int64_t window)
+static void raise_suspect(const struct tracker *tracker, uint32_t node, bool is_local,
+                          const struct evidence *evidence)
 {
-    note_owner(streak, owner, failed_at, window);
-    return most_owners(streak, failed_at, window);
-}
+    uint32_t moment = evidence->failures[evidence->failed - 1].at;
+    uint32_t fault = 0;
+    int alike = commonest_fault(evidence, &fault);
+    struct example example;
+    struct buffer summary = {0};
+    struct buffer hints = {0};
 
-/* True if the node was blamed within `gap` seconds of that moment. The streak then grows to it. */
-static bool node_streak_goes_on(struct detector_state *streak, int64_t moment, int64_t gap)
-{
-    int64_t *numbers = streak->numbers;
-
-    if (numbers[STREAK_START] == UNKNOWN || moment < numbers[STREAK_START] - gap ||
-        moment > numbers[STREAK_END] + gap)
-        return false;
-    numbers[STREAK_START] = MIN(numbers[STREAK_START], moment);
-    numbers[STREAK_END] = MAX(numbers[STREAK_END], moment);
-    return true;
-}
-
-static void node_streak_begin(struct detector_state *streak, int64_t moment)
-{
-    streak->numbers[STREAK_START] = streak->numbers[STREAK_END] = moment;
-}
-
-enum {
-    /* A wide job that fails says little about any one of its nodes. */
-    MAX_NODES_COUNTED = 8,
-    /* Jobs of one script that are submitted this close together are one piece of work. */
-    SAME_WORK_SECONDS = 10 * MINUTE,
-};
-
-#define USUAL_SHARE_THAT_FAILS 0.2
-
-/* Any other cause that a log shows is plainly the owner's. */
-#define CAUSES_OF_A_NODE                                                                           \
-    "gpu_fault,no_gpu,gpu_build_mismatch,filesystem_fault,disk_full,missing_file,missing_script,"  \
-    "missing_library,old_system_library,command_not_found,unknown_module,permission_denied,"       \
-    "illegal_instruction,bus_error,segmentation_fault,mpi_start_failed,container_failed,"          \
-    "rank_timeout,child_failed,killed,aborted,error_message"
-
-/* One job's end, while it is counted against each of its nodes. */
-struct end {
-    const struct tracker *tracker;
-    const struct snapshot *job;
-    struct outcome outcome;
-    bool is_early;
-    struct detector_state work;
-    struct detector_state cluster;
-};
-
-static void load(const struct end *end, const struct hash128 *key, struct detector_state *state)
-{
-    end->tracker->store.load(end->tracker->store.context, key, state);
-}
-
-static void save(const struct end *end, const struct hash128 *key,
-                 const struct detector_state *state)
-{
-    end->tracker->store.save(end->tracker->store.context, key, state);
-}
-
-static struct hash128 key_of(const struct end *end, const char *what, const char *name)
-{
-    return hash128_printf("%s\n%s\n%s", what, end->tracker->cluster, name);
-}
-
-/* Takes over the texts. Says nothing if the node was blamed within `gap` seconds. */
-static void blame(const struct end *end, const char *node, struct detector_state *streak,
-                  int64_t gap, char *summary, char *hints)
-{
-    const struct tracker *tracker = end->tracker;
-    int64_t moment = end->outcome.ended_at;
-    struct event event = event_of_subject(EVENT_NODE_SUSPECT, tracker->cluster, node,
-                                          label_printf("%" PRId64, moment).text);
-
-    event.text = (struct event_text){.summary = summary, .hints = hints};
-    if (!node_streak_goes_on(streak, moment, gap)) {
-        node_streak_begin(streak, moment);
-        tracker_raise_once(tracker, &event);
-    }
-    free(summary);
-    free(hints);
-}
-
-#define ADVICE "Check the node and its mounts."
-
-static void judge_failure(const struct end *end, const char *node,
-                          const struct detector_state *outcomes, struct detector_state *streak)
-{
-    const struct thresholds *thresholds = end->tracker->thresholds;
-    int64_t window = thresholds->node_window_ms / SECOND_MS;
-    int64_t moment = end->outcome.ended_at;
-    int64_t owners = node_streak_add(streak, end->outcome.who, moment, window);
-    struct label early = duration_label(thresholds->node_runtime_ms / SECOND_MS);
-    struct label example = snapshot_label(end->job);
-    struct outcome_counts here;
-    struct outcome_counts elsewhere;
-
-    outcomes_split(&end->cluster, hash_text(node), moment, DAY, &here, &elsewhere);
-
-    /* Where jobs fail on every node, failures say less of this one. A small sample overstates the
-     * share that fails elsewhere. */
-    double share = (double)elsewhere.failed / (double)(elsewhere.failed + elsewhere.completed + 4);
-    struct node_evidence evidence =
-        outcomes_weigh(outcomes, moment, MAX(share - 0.15, USUAL_SHARE_THAT_FAILS));
-
-    outcomes_split(&end->cluster, hash_text(node), moment, window, &here, &elsewhere);
-    if (evidence.is_strong && evidence.owners >= thresholds->node_owners)
-        blame(end, node, streak, DAY,
-              xasprintf("%" PRId64 " of the last %" PRId64 " jobs on %s failed early",
-                        evidence.counts.failed, evidence.counts.failed + evidence.counts.completed,
-                        node),
-              xasprintf("They are of %" PRId64
-                        " owners, and each failed in its first %s. One of them is job %s.\n" ADVICE,
-                        evidence.owners, early.text, example.text));
-    else if (owners >= thresholds->node_owners && !evidence.has_successes &&
-             elsewhere.failed <= 3 * here.failed)
-        blame(end, node, streak, window,
-              xasprintf("jobs of %" PRId64 " owners failed early on %s", owners, node),
-              xasprintf("Each failed in its first %s, and all within %s. One of them is job %s. No "
-                        "job was seen to complete there in the last day.\n" ADVICE,
-                        early.text, duration_label(window).text, example.text));
+    if (!history_load(tracker, (struct history_key){HISTORY_EXAMPLE, node, fault}, &example,
+                      sizeof(example)))
+        return;
+    if (is_local)
+        buffer_printf(&summary, "%d jobs on %s failed with \"%s\"", alike, example.node.text,
+                      example.cause.text);
     else
-        node_streak_goes_on(streak, moment, window);
+        buffer_printf(&summary, "%d of the last %d jobs on %s failed", evidence->failed,
+                      evidence->failed + evidence->completed, example.node.text);
+    buffer_printf(&hints, "They belong to %d owner%s, and ended within %s.", evidence->owners,
+                  evidence->owners == 1 ? "" : "s",
+                  duration_label(MAX(moment - evidence->failures->at, 1)).text);
+    if (evidence->elsewhere.completed > 0)
+        buffer_printf(&hints, " On other nodes, the same work completed %d of %d times.",
+                      evidence->elsewhere.completed, evidence->elsewhere.ends);
+    if (evidence->sudden_owners > 0)
+        buffer_printf(&hints, " No job was seen to complete there in the last day.");
+    if (alike == 1)
+        buffer_printf(&hints, "\nNo two failed alike. The last was job %s, with \"%s\".",
+                      example.job.text, example.cause.text);
+    else
+        buffer_printf(&hints, "\nThe commonest cause is \"%s\" (%d of %d), as in job %s.",
+                      example.cause.text, alike, evidence->failed, example.job.text);
+    buffer_printf(&hints, "\nCheck the node's %s, and drain it if the fault is there.",
+                  what_to_check(node, fault, is_local));
+
+    struct event event = event_of_subject(EVENT_NODE_SUSPECT, tracker->cluster, example.node.text,
+                                          label_printf("%" PRIu32, moment).text);
+
+    event.text = (struct event_text){.summary = summary.data, .hints = hints.data};
+    if (tracker_raise_once(tracker, &event))
+        incident_note_suspect(tracker, &example.shared, &event);
+    buffer_free(&summary);
+    buffer_free(&hints);
 }
 
-static bool count_on_node(void *context, const char *node)
+/* Notes that the node is suspect at that moment. False if a streak goes on, which it does until
+ * the longest `gap` that it was given has passed quietly. */
+static bool begins_streak(const struct tracker *tracker, uint32_t node, int64_t moment, int64_t gap)
 {
-    struct end *end = context;
-    struct hash128 key = key_of(end, "outcomes", node);
-    struct outcome_counts here;
-    struct outcome_counts elsewhere;
-    struct detector_state outcomes;
-    struct detector_state streak;
+    struct history_key key = {HISTORY_STREAK, node, 0};
+    struct streak old;
 
-    if (strcmp(end->job->nodes, node) == 0)
-        siblings_add(&end->work, node, end->outcome.failed);
-    siblings_split(&end->work, node, &here, &elsewhere);
-    if (end->outcome.failed && (!end->is_early || elsewhere.failed > elsewhere.completed))
-        return false;
-    load(end, &key, &outcomes);
-    outcomes_add(&outcomes, end->outcome);
-    save(end, &key, &outcomes);
-    outcomes_add(&end->cluster,
-                 (struct outcome){end->outcome.ended_at, hash_text(node), 0, end->outcome.failed});
-    if (!end->outcome.failed)
-        return false;
-    key = key_of(end, "node", node);
-    load(end, &key, &streak);
-    node_streak_open(&streak);
-    judge_failure(end, node, &outcomes, &streak);
-    save(end, &key, &streak);
+    history_load(tracker, key, &old, sizeof(old));
+
+    bool is_new = moment < old.start - old.gap || moment > old.end + old.gap;
+    struct streak streak = {moment, moment, gap};
+
+    if (!is_new)
+        streak = (struct streak){MIN(old.start, moment), MAX(old.end, moment), MAX(old.gap, gap)};
+    history_save(tracker, key, &streak, sizeof(streak));
+    return is_new;
+}
+
+/* True if a third of the other nodes that have had a failure since then score high too, and at
+ * least `least` of them. */
+static bool is_outage(const struct tracker *tracker, uint32_t node, int64_t since, int least)
+{
+    int doubted = other_nodes(tracker, HISTORY_DOUBTED, 0, node, since);
+
+    return doubted >= least && 3 * doubted > other_nodes(tracker, HISTORY_FAILING, 0, node, since);
+}
+
+/* Judges the node at each of its failures from `since` on, because files come in any order.
+ * A node is not named for what other nodes share: the local fault, or a high score. */
+static void judge(const struct tracker *tracker, uint32_t node, uint32_t fault, uint32_t since)
+{
+    int64_t window = tracker->thresholds->node_window_ms / SECOND_MS;
+    struct job_ends failures = history_ends(tracker, HISTORY_FAILURES, node, fault);
+
+    if (fault && other_nodes(tracker, HISTORY_FAILING, fault, node, (int64_t)since - RECENT) > 0)
+        return;
+    for (size_t i = failures.count; i-- > 0 && failures.items[i].at >= since;) {
+        uint32_t moment = failures.items[i].at;
+
+        if (i + 1 < failures.count && failures.items[i + 1].at == moment)
+            continue;
+
+        struct evidence evidence = weigh(tracker, node, fault, &failures, &failures.items[i]);
+        bool is_sudden = evidence.sudden_owners >= tracker->thresholds->node_owners;
+        bool rests_on_owners = !fault && evidence.elsewhere.completed < evidence.owners;
+
+        if (rests_on_owners && evidence.score >= ENOUGH / 2)
+            history_add_end(tracker, (struct history_key){HISTORY_DOUBTED, 0, 0},
+                            (struct job_end){.at = moment, .who = node}, 1);
+        if (evidence.score < ENOUGH)
+            continue;
+        if (rests_on_owners &&
+            is_outage(tracker, node, evidence.failures->at - window, is_sudden ? 2 : 1))
+            return;
+        if (begins_streak(tracker, node, moment, is_sudden ? window : RECENT))
+            raise_suspect(tracker, node, fault != 0, &evidence);
+        return;
+    }
+}
+
+/* A node that fails at once swallows an array before any task has completed elsewhere. */
+static void judge_where_work_failed(const struct tracker *tracker, uint32_t id,
+                                    const struct work *work)
+{
+    if (elsewhere_of(work, 0).completed > ENOUGH_SIBLINGS)
+        return;
+    for (const struct work_on_node *there = work->nodes; there < work->nodes + work->count;
+         there++) {
+        if (there->failed_at <= there->completed_at ||
+            elsewhere_of(work, there->node).failing > 0.5)
+            continue;
+
+        struct job_ends failures = history_ends(tracker, HISTORY_FAILURES, there->node, 0);
+        size_t i = failures.count;
+
+        while (i > 0 && failures.items[i - 1].work != id)
+            i--;
+        if (i > 0 && failures.items[i - 1].is_local)
+            judge(tracker, there->node, failures.items[i - 1].fault, there->failed_at);
+        judge(tracker, there->node, 0, there->failed_at);
+    }
+}
+
+/* One job's end, while it is counted on each of its nodes. */
+struct counting {
+    const struct tracker *tracker;
+    const struct event *event;
+    struct job_end end;
+};
+
+static bool count_success_cb(void *context, const char *name)
+{
+    const struct counting *counting = context;
+    const struct tracker *tracker = counting->tracker;
+    uint32_t node = (uint32_t)hash_text(name);
+    struct work work;
+
+    history_add_end(tracker, (struct history_key){HISTORY_SUCCESSES, node, 0},
+                    (struct job_end){.at = counting->end.at}, SUCCESSES_KEPT);
+    if (history_add_to_work(tracker, node, counting->end, false, &work))
+        judge_where_work_failed(tracker, counting->end.work, &work);
     return false;
 }
 
-static void judge_siblings(const struct end *end)
+static bool has_cause_in(const struct snapshot *job, const char *causes)
 {
-    struct label node = siblings_blame(&end->work);
-    const char *array = end->job->array_job_id;
-    struct outcome_counts here;
-    struct outcome_counts elsewhere;
-    struct detector_state streak;
-
-    if (!node.text[0])
-        return;
-
-    struct hash128 key = key_of(end, "node", node.text);
-
-    siblings_split(&end->work, node.text, &here, &elsewhere);
-    load(end, &key, &streak);
-    node_streak_open(&streak);
-    blame(end, node.text, &streak, DAY,
-          xasprintf("%" PRId64 " of %" PRId64 " %s%s failed on %s", here.failed,
-                    here.failed + here.completed, array ? "tasks of array " : "jobs of one script",
-                    array ? array : "", node.text),
-          xasprintf("On other nodes, %" PRId64 " of %" PRId64 " have completed.\n" ADVICE,
-                    elsewhere.completed, elsewhere.completed + elsewhere.failed));
-    save(end, &key, &streak);
+    return job->log_cause && span_in_list(span_of(job->log_cause), causes);
 }
 
-static struct hash128 work_of(const struct end *end)
+/* The cause, with what is missing if the log names it. */
+static uint32_t fault_of(const struct snapshot *job, const struct example *example)
 {
-    const struct snapshot *job = end->job;
-    int64_t submitted = job->submit_time / SAME_WORK_SECONDS;
+    struct facts facts = facts_read(job->log_facts, FACTS_SHARED);
+    int64_t hash = hash_text(job->log_cause ? job->log_cause : example->cause.text) ^
+                   hash_text(facts.values[FACT_ENV_MODULE]) ^ hash_text(facts.values[FACT_LIBRARY]);
 
-    if (job->array_job_id || !job->command)
-        return key_of(end, "work", job->array_job_id ? job->array_job_id : job->job_id);
-    return hash128_printf("work\n%s\n%s\n%s\n%" PRId64, end->tracker->cluster, job->user,
-                          job->command, submitted);
+    if (has_cause_in(job, "gpu_fault"))
+        return gpu_fault_of((uint32_t)hash_text(example->node.text));
+    return (uint32_t)hash | 1; /* never 0, which stands for all */
 }
 
-static bool is_owners_fault(const struct snapshot *job)
+static void count_failure(const struct counting *counting, uint32_t node, uint32_t fault)
 {
-    return job->signal == SIGNAL_OUT_OF_MEMORY || job->step_signal == SIGNAL_OUT_OF_MEMORY ||
-           (job->log_cause && !span_in_list(span_of(job->log_cause), CAUSES_OF_A_NODE));
+    const struct tracker *tracker = counting->tracker;
+    struct job_end on_node = {.at = counting->end.at, .who = node};
+
+    history_add_end(tracker, (struct history_key){HISTORY_FAILURES, node, fault}, counting->end,
+                    ENDS_OF_ONE_KEPT);
+    if (counting->event->snapshot.node_count <= 1)
+        history_add_end(tracker, (struct history_key){HISTORY_FAILING, 0, fault}, on_node, 1);
+    judge(tracker, node, fault, counting->end.at);
+}
+
+static bool count_failure_cb(void *context, const char *name)
+{
+    struct counting *counting = context;
+    const struct tracker *tracker = counting->tracker;
+    const struct snapshot *job = &counting->event->snapshot;
+    struct example example = {label_printf("%s", name), cause_of(counting->event).name,
+                              snapshot_label(job), shared_failure_id_of(counting->event)};
+    uint32_t node = (uint32_t)hash_text(name);
+    struct work work;
+
+    counting->end.fault = fault_of(job, &example) % FAULT_LIMIT;
+    history_save(tracker, (struct history_key){HISTORY_EXAMPLE, node, counting->end.fault},
+                 &example, sizeof(example));
+    /* A job on several nodes does not show on which of them its work fails. */
+    if (strcmp(job->nodes, name) == 0)
+        history_add_to_work(tracker, node, counting->end, true, &work);
+    if (counting->end.is_local)
+        count_failure(counting, node, counting->end.fault);
+    count_failure(counting, node, 0);
+    return false;
+}
+
+/* An array, or the jobs of one owner's script that were submitted at about the same time. */
+static uint32_t work_of(const struct snapshot *job)
+{
+    int64_t parts[] = {hash_text(job->user), hash_text(job->job_id), 0};
+
+    if (job->array_job_id) {
+        parts[1] = hash_text(job->array_job_id);
+    } else if (job->command) {
+        parts[1] = hash_text(job->command);
+        parts[2] = job->submit_time / SAME_WORK_SECONDS;
+    }
+    return (uint32_t)hash_bytes(parts, sizeof(parts));
+}
+
+/* False for a failure that says nothing of its nodes. */
+static bool may_blame_node(const struct event *event)
+{
+    const struct snapshot *job = &event->snapshot;
+
+    return !event->is_in_incident && job->signal != SIGNAL_OUT_OF_MEMORY &&
+           job->step_signal != SIGNAL_OUT_OF_MEMORY && !has_cause_in(job, CAUSES_NOT_COUNTED);
+}
+
+static bool passes_limit_cb(void *count, const char *name)
+{
+    (void)name;
+    return ++*(int *)count > MAX_NODES_COUNTED;
+}
+
+/* A record may lack the number of its nodes, or list more than it says. */
+static bool is_wide(const struct snapshot *job)
+{
+    int listed = 0;
+
+    hostlist_each(job->nodes, passes_limit_cb, &listed);
+    return MAX(job->node_count, listed) > MAX_NODES_COUNTED;
 }
 
 void detect_node_suspect(const struct tracker *tracker, const struct event *event)
 {
     const struct snapshot *job = &event->snapshot;
     bool failed = event->kind == EVENT_FAILED;
-
-    if ((!failed && event->kind != EVENT_COMPLETED) || !job->user || !job->nodes ||
-        job->interactive == 1 || job->node_count > MAX_NODES_COUNTED ||
-        job->sample.run_seconds == UNKNOWN || (failed && is_owners_fault(job)))
-        return;
-
-    struct end end = {tracker, job,
-                      .is_early = job->sample.run_seconds <=
-                                  tracker->thresholds->node_runtime_ms / SECOND_MS};
-    struct hash128 work = work_of(&end);
-    struct hash128 cluster = key_of(&end, "outcomes", "");
     int64_t ended_at = tracker->now;
 
+    if ((!failed && event->kind != EVENT_COMPLETED) || !job->user || !job->nodes ||
+        job->interactive == 1 || is_wide(job) || job->sample.run_seconds == UNKNOWN ||
+        (failed && !may_blame_node(event)))
+        return;
     if (job->end_time != UNKNOWN)
         ended_at = job->end_time;
     else if (job->sample.captured_at != UNKNOWN)
         ended_at = job->sample.captured_at;
-    end.outcome =
-        (struct outcome){ended_at, hash_text(job->user), hash_bytes(&work, sizeof(work)), failed};
-    load(&end, &work, &end.work);
-    load(&end, &cluster, &end.cluster);
-    hostlist_each(job->nodes, count_on_node, &end);
-    judge_siblings(&end);
-    if (end.work.count > 0)
-        save(&end, &work, &end.work);
-    if (end.cluster.count > 0)
-        save(&end, &cluster, &end.cluster);
+
+    struct job_end end = {
+        .at = (uint32_t)ended_at,
+        .who = (uint32_t)hash_text(job->user),
+        .work = work_of(job),
+        .is_early = job->sample.run_seconds <= tracker->thresholds->node_runtime_ms / SECOND_MS &&
+                    (!job->log_cause || has_cause_in(job, CAUSES_OF_A_NODE)),
+        .is_local = has_cause_in(job, LOCAL_CAUSES),
+    };
+
+    hostlist_each(job->nodes, failed ? count_failure_cb : count_success_cb,
+                  &(struct counting){tracker, event, end});
+}
+
+struct forgetting {
+    const struct tracker *tracker;
+    struct job_end end; /* only `at` and `who` */
+    int nodes;
+};
+
+static bool forget_cb(void *context, const char *name)
+{
+    struct forgetting *forgetting = context;
+    const struct tracker *tracker = forgetting->tracker;
+    uint32_t node = (uint32_t)hash_text(name);
+    struct history_key streak_key = {HISTORY_STREAK, node, 0};
+    struct job_end end = forgetting->end;
+    struct streak streak;
+
+    if (history_take_end(tracker, (struct history_key){HISTORY_FAILURES, node, 0}, &end)) {
+        if (end.is_local)
+            history_take_end(tracker, (struct history_key){HISTORY_FAILURES, node, end.fault},
+                             &end);
+        history_load(tracker, streak_key, &streak, sizeof(streak));
+        if (streak.start == end.at)
+            history_save(tracker, streak_key, &(struct streak){0}, sizeof(streak));
+    }
+    return ++forgetting->nodes == MAX_NODES_COUNTED;
+}
+
+void node_suspect_forget(const struct tracker *tracker, const struct shared_failure *failure)
+{
+    struct job_end end = {.at = (uint32_t)failure->at, .who = (uint32_t)hash_text(failure->owner)};
+
+    hostlist_each(failure->nodes, forget_cb, &(struct forgetting){tracker, .end = end});
 }

@@ -5,8 +5,10 @@
 
 #include "common/base/text.h"
 #include "common/model/hostlist.h"
+#include "common/model/launcher.h"
 #include "daemon/message/blocked.h"
 #include "daemon/message/event_lists.h"
+#include "daemon/message/job_title.h"
 
 enum {
     MAX_ONE_BY_ONE = 12,
@@ -107,6 +109,15 @@ static void add_jobs(struct lines *lines, const char *heading, const struct even
     buffer_free(&line);
 }
 
+/* A launcher's job cannot be submitted again by hand. */
+static const char *heading_of_killed(const struct event_list *killed)
+{
+    for (size_t i = 0; i < killed->count; i++)
+        if (launch_of(&killed->items[i]->snapshot).launcher)
+            return "Killed";
+    return killed->count == 1 ? "Killed, so submit it again" : "Killed, so submit them again";
+}
+
 static void add_reasons(struct lines *lines, const struct event_list *nodes)
 {
     struct strings reasons = {0};
@@ -181,9 +192,7 @@ struct message node_digest_compose(const struct event_list *events, bool minimal
         lines_add(&message.hints, "The jobs' nodes: %s", buffer_text(&hosts));
     add_changed_nodes(&message.hints, &nodes, &hosts);
     add_reasons(&message.hints, &nodes);
-    add_jobs(&message.hints,
-             killed.count == 1 ? "Killed, so submit it again" : "Killed, so submit them again",
-             &killed, minimal);
+    add_jobs(&message.hints, heading_of_killed(&killed), &killed, minimal);
     add_jobs(&message.hints, "Requeued by Slurm", &requeued, minimal);
     event_lists_add_listing_command(&message.hints, events);
     for (size_t i = 0; i < killed.count; i++)
