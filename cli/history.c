@@ -7,6 +7,7 @@
 #include "common/model/cause.h"
 #include "daemon/message/alert.h"
 #include "daemon/message/event_json.h"
+#include "daemon/message/job_title.h"
 #include "daemon/message/message.h"
 #include "daemon/settings/filter.h"
 #include "daemon/store/events.h"
@@ -33,9 +34,11 @@ static void add_row(struct text_table *table, const struct event *event)
     struct label id = has_job ? snapshot_label(job) : label_printf("%s", event->subject);
     char *cause = has_job ? xstrdup(cause_of(event).name.text) : alert_summary(event, false);
     const char *kind = event_kinds[event->kind].name;
+    char *title = job_title_with_sample(job);
 
-    text_table_add(table, (const char *[]){when.text, id.text, kind, job->user, job_title(job).text,
+    text_table_add(table, (const char *[]){when.text, id.text, kind, job->user, title,
                                            strcmp(cause, kind) == 0 ? "" : cause});
+    free(title);
     free(cause);
 }
 
@@ -130,8 +133,8 @@ const struct command history_command = {
     .name = "history",
     .summary = "List past events",
     .help = "Usage: jobherald history [-c FILE] [--json] [FILTER]...\n"
-            "Lists the events on record, oldest first, whether or not anyone was told.\n"
-            "A user who is no admin sees only their own.\n\n" QUERY_HELP OWNER_HELP
+            "Lists the events on record, oldest first, whether or not anyone was notified.\n"
+            "A user who is not an admin sees only their own.\n\n" QUERY_HELP OWNER_HELP
             "      --user LIST      these three take globs, as a route does\n"
             "      --account LIST\n"
             "      --node LIST\n"

@@ -13,6 +13,7 @@
 #include "common/model/event.h"
 #include "daemon/destination/type.h"
 #include "daemon/jobs/memory_store.h"
+#include "daemon/jobs/planned_ends.h"
 #include "daemon/jobs/tracker.h"
 #include "daemon/message/alert.h"
 #include "daemon/message/event_json.h"
@@ -20,6 +21,10 @@
 #include "daemon/route/additions.h"
 #include "daemon/route/route.h"
 #include "daemon/settings/load.h"
+
+enum {
+    MAX_HELD_FOR_ORDER = 10000
+};
 
 struct known_job {
     struct job job;
@@ -39,6 +44,7 @@ struct replay {
     struct map jobs;
     struct map groups; /* a list, by login */
     struct known_job *current;
+    struct event_list held; /* until the end of the input */
     struct strings unknown_states;
     size_t printed;
 };
@@ -143,6 +149,19 @@ static void raise_cb(void *context, const struct event *event)
     strings_free(&texts);
 }
 
+/* A leg's successor may be in any later file. Other events wait too, to keep their order. */
+static bool hold_cb(void *context, const struct event *event)
+{
+    struct replay *replay = context;
+    bool matters = event_kind_in(event->kind, replay->events | EVENTS_FAILURES);
+    bool is_behind = matters && replay->held.count > 0 && replay->held.count < MAX_HELD_FOR_ORDER;
+
+    if (replay->lists_jobs || (!is_behind && !planned_ends_depends_on_others(event)))
+        return false;
+    event_list_add(&replay->held, event);
+    return true;
+}
+
 /* The innermost watch whose directory contains `path`, or NULL. Either may be a link. */
 static const struct watch_settings *find_watch(const struct replay *replay, const char *path)
 {
@@ -238,7 +257,14 @@ static void finish(struct replay *replay)
         replay->tracker.now = known->job.seen_at;
         tracker_imply_end(&replay->tracker, &known->job, &known->last->snapshot);
     }
+    for (size_t i = 0; i < replay->held.count; i++) {
+        replay->tracker.cluster = replay->held.items[i]->cluster;
+        replay->tracker.now = replay->held.items[i]->observed_at;
+        tracker_release(&replay->tracker, replay->held.items[i]);
+    }
+    event_list_free(&replay->held);
     memory_store_finish_arrays(&replay->tracker);
+    memory_store_raise_incidents(&replay->tracker);
 }
 
 static void add_job_row(struct text_table *table, const struct snapshot *job)
@@ -301,6 +327,7 @@ static enum exit_status replay_all(struct replay *replay)
     replay->tracker = (struct tracker){.store = memory_store_create(),
                                        .thresholds = &replay->settings->thresholds,
                                        .raise = raise_cb,
+                                       .hold = hold_cb,
                                        .raise_context = replay,
                                        .unknown_states = &replay->unknown_states};
     if (event_kind_in(EVENT_ARRAY_FINISHED, replay->events))
@@ -368,7 +395,7 @@ const struct command replay_command = {
             "                     warnings, nodes and all, between commas\n"
             "      --jobs         print each job as last seen, in place of events\n"
             "      --json         one JSON object a line\n\n"
-            "Exits with 1 if a file cannot be read, or if one that was named is no capture.\n",
+            "Exits with 1 if a file cannot be read, or if one that was named is not a capture.\n",
     .flags = " config events json jobs ",
     .run = run,
 };

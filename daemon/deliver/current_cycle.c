@@ -9,6 +9,15 @@ bool cycle_mutes(const struct cycle *cycle, const struct event *event, const cha
     return route_is_muted(&router, event, settings_find_destination(cycle->settings, destination));
 }
 
+bool cycle_mutes_as_failure(const struct cycle *cycle, const struct event *summary,
+                            const char *destination)
+{
+    struct event failure = *summary;
+
+    failure.kind = EVENT_FAILED;
+    return cycle_mutes(cycle, &failure, destination);
+}
+
 void cycle_end(struct cycle *cycle, bool committed)
 {
     for (int priority = LOG_INFO; priority >= LOG_ERR; priority--) {

@@ -14,6 +14,7 @@ struct cycle {
     struct unix_groups *unix_groups;
     int64_t now;                      /* Unix time, for people and for records */
     int64_t now_ms;                   /* the queue clock, for scheduling */
+    bool is_catching_up;              /* a watch has just started, and has more to read */
     struct strings log[LOG_INFO + 1]; /* by priority */
     struct strings texts;
 };
@@ -27,6 +28,9 @@ struct cycle {
 
 /* True if a mute keeps the event from the destination now. */
 bool cycle_mutes(const struct cycle *cycle, const struct event *event, const char *destination);
+/* The same for the failures that a summary tells of. */
+bool cycle_mutes_as_failure(const struct cycle *cycle, const struct event *summary,
+                            const char *destination);
 
 /* Logs the lines if the cycle was committed, and frees them. */
 void cycle_end(struct cycle *cycle, bool committed);

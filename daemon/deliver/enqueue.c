@@ -8,6 +8,8 @@
 #include "daemon/deliver/node_groups.h"
 #include "daemon/deliver/placing.h"
 #include "daemon/deliver/unix_groups.h"
+#include "daemon/deliver/workflow_groups.h"
+#include "daemon/route/choices.h"
 #include "daemon/route/route.h"
 #include "daemon/store/choices.h"
 #include "daemon/store/events.h"
@@ -45,6 +47,7 @@ static void offer_requeue(struct cycle *cycle, const struct router *router, int6
     struct event killed = *event;
 
     killed.kind = EVENT_NODE_FAIL;
+    killed.snapshot.notify = 0;
 
     struct routing routing = route_event(router, &killed);
 
@@ -110,26 +113,28 @@ static struct router router_for(struct cycle *cycle, const struct event *event)
     return router;
 }
 
-/* A task that is not sent again must still count for its array, or that would get no summary. */
-static void note_sent_task(struct cycle *cycle, const struct event *event,
-                           const struct target *target)
+/* An event that is not sent again must still count for its array or workflow, or that would get no
+ * summary. */
+static void note_sent(struct cycle *cycle, const struct event *event, const struct target *target)
 {
     struct delivery delivery =
         delivery_for(cycle, UNKNOWN, target->destination->name, target->route->name);
 
     delivery.mention = target->mention ? event->snapshot.user : NULL;
-    if (target->destination->type->grouping != GROUPING_NONE &&
-        array_groups_take(target->route, event))
+    if (target->destination->type->grouping == GROUPING_NONE)
+        return;
+    if (array_groups_take(target->route, event))
         array_groups_note_first(cycle, event, target->route, &delivery, cycle->now_ms);
+    workflow_groups_note_first(cycle, event, target->route, &delivery, cycle->now_ms);
 }
 
-/* An end that its owner caused is no news, so it is not missed. */
+/* An end that its owner caused or planned is no news, so it is not missed. */
 static void count_unheard(struct cycle *cycle, const struct event *event, enum unheard_reason why)
 {
     const struct filter_condition not_owners_doing = {&filter_key_owners_doing,
                                                       .choice = CHOICE_NO};
 
-    if (event_kind_in(event->kind, EVENTS_FAILURES) &&
+    if (event_kind_in(event->kind, EVENTS_FAILURES) && !event_is_planned(event) &&
         filter_key_owners_doing.passes(&not_owners_doing, event))
         counters_add(cycle->store, COUNTER_UNHEARD, unheard_reasons[why].name, 1);
 }
@@ -148,7 +153,7 @@ static void route_and_queue(struct cycle *cycle, struct router router, const str
         const struct target *target = &routing.targets[i];
 
         if (receipts_has(cycle->store, &event->id, target->destination->name)) {
-            note_sent_task(cycle, event, target);
+            note_sent(cycle, event, target);
             routing_skip(&routing, i, "was dealt with before the database was restored");
         } else if (placing_is_later_start(cycle, event, target->route, target->destination)) {
             routing_skip(&routing, i, "gets only the first start of an array");
@@ -212,6 +217,11 @@ void enqueue_event(struct cycle *cycle, const struct event *event)
             cycle->store, login,
             events_add(cycle->store, event, false, "its owner's groups are being looked up"),
             false);
+}
+
+void enqueue_again(struct cycle *cycle, const struct event *event, int64_t sequence)
+{
+    route_and_queue(cycle, router_for(cycle, event), event, sequence, true);
 }
 
 void enqueue_recovery(struct cycle *cycle, const struct event *event, const char *fault_channel)

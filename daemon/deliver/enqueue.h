@@ -8,6 +8,8 @@
 void enqueue_event(struct cycle *cycle, const struct event *event);
 /* The same for `recovered`. `fault_channel` was told of the fault by no route, or is NULL. */
 void enqueue_recovery(struct cycle *cycle, const struct event *event, const char *fault_channel);
+/* Routes a stored event again, to the destinations that have not had it. */
+void enqueue_again(struct cycle *cycle, const struct event *event, int64_t sequence);
 
 /* Queues an event for one destination, whatever the routes say. */
 void enqueue_for(struct cycle *cycle, const struct event *event, const char *destination);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "daemon/deliver/enqueue.h"
+#include "daemon/route/health_routes.h"
 #include "daemon/route/route.h"
 #include "daemon/store/events.h"
 #include "daemon/store/faults.h"

@@ -2,6 +2,8 @@
 
 #include "common/base/text.h"
 #include "common/model/snapshot.h"
+#include "daemon/deliver/doom.h"
+#include "daemon/deliver/incidents.h"
 #include "daemon/route/additions.h"
 #include "daemon/store/arrays.h"
 #include "daemon/store/choices.h"
@@ -56,6 +58,20 @@ static void add_tasks_advice(struct cycle *cycle, struct event *summary, bool mi
     }
 }
 
+/* The first task of each cause stands for the others. */
+static void mark_causes_in_incident(struct cycle *cycle, struct event *summary)
+{
+    for (size_t i = 0; i < summary->tasks->cause_count; i++) {
+        struct event *task = first_task_of(cycle, summary, &summary->tasks->causes[i]);
+
+        if (task)
+            incidents_mark(cycle, task);
+        if (task && task->is_in_incident)
+            summary->causes_in_incident |= UINT64_C(1) << i;
+        event_destroy(task);
+    }
+}
+
 static enum fact_access fact_access_of(const struct destination_settings *destination)
 {
     if (destination->detail == DETAIL_MINIMAL)
@@ -66,6 +82,18 @@ static enum fact_access fact_access_of(const struct destination_settings *destin
     return FACTS_SHARED;
 }
 
+/* Quiet hours, an outage or a late daemon can hold up a warning about a live job. */
+static bool is_run_over(struct cycle *cycle, const struct event *event)
+{
+    if (!event_kind_in(event->kind, LIVE_JOB_WARNINGS))
+        return false;
+
+    struct job now = jobs_load(cycle->store, event->cluster, event->snapshot.job_id);
+
+    return job_has_ended(&now) ||
+           (event->kind != EVENT_RESTART_LOOP && now.run_restarts != event->job.run_restarts);
+}
+
 void outgoing_prepare(struct cycle *cycle, const struct destination_settings *destination,
                       const struct event_list *events)
 {
@@ -74,8 +102,20 @@ void outgoing_prepare(struct cycle *cycle, const struct destination_settings *de
     for (size_t i = 0; i < events->count; i++) {
         struct event *event = events->items[i];
 
+        /* The array may have changed while the warning waited. No program has asked for one. */
+        if (event->kind == EVENT_ARRAY_DOOMED &&
+            (destination->type->grouping == GROUPING_NONE ||
+             !doom_is_evident(cycle, event->cluster, event->snapshot.array_job_id)))
+            event->kind = EVENT_ARRAY_SO_FAR;
         event->shows_log_line = destination->detail == DETAIL_LOG;
         event->fact_access = fact_access_of(destination);
+        /* A program gets an event as it was raised. */
+        event->run_is_over =
+            destination->type->grouping != GROUPING_NONE && is_run_over(cycle, event);
+        if (event->tasks)
+            mark_causes_in_incident(cycle, event);
+        else
+            incidents_mark(cycle, event);
         /* This message reaches the owner, so it need not say why another did not. */
         if (destination->type->grouping == GROUPING_PER_OWNER)
             event->text.passed_on = NULL;

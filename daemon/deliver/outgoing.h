@@ -6,8 +6,14 @@
 #include "daemon/destination/type.h"
 #include "daemon/store/deliveries.h"
 
-/* Gives them the site's links and advice, and the detail that the destination allows. The text
- * lives until the cycle ends. */
+/* Their words depend on whether the job still runs when they are sent. */
+#define LIVE_JOB_WARNINGS                                                                          \
+    (EVENT_BIT(EVENT_IDLE) | EVENT_BIT(EVENT_HUNG) | EVENT_BIT(EVENT_DIVERGED) |                   \
+     EVENT_BIT(EVENT_RESTART_LOOP))
+
+/* Gives them the site's links and advice, and the detail that the destination allows. An
+ * `array_doomed` that no longer holds becomes `array_so_far`. The text lives until the cycle ends.
+ */
 void outgoing_prepare(struct cycle *cycle, const struct destination_settings *destination,
                       const struct event_list *events);
 

@@ -2,9 +2,11 @@
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
+#include "common/model/log_state.h"
 #include "daemon/deliver/array_groups.h"
 #include "daemon/deliver/chain.h"
 #include "daemon/deliver/node_groups.h"
+#include "daemon/deliver/workflow_groups.h"
 #include "daemon/store/destinations.h"
 #include "daemon/store/events.h"
 
@@ -78,6 +80,8 @@ static enum group_kind choose_kind(const struct placing *placing)
         !array_groups_is_first(placing->cycle, event, placing->route,
                                placing->delivery.destination))
         return GROUP_KIND_ARRAY;
+    if (workflow_groups_take(placing->cycle, event, placing->route, placing->delivery.destination))
+        return GROUP_KIND_WORKFLOW;
     return GROUP_KIND_OWNER;
 }
 
@@ -240,29 +244,30 @@ static bool join_chain(struct placing *placing)
     return placing->has_waited && !placing->delivery.passed_on && follow_parent(placing);
 }
 
-/* `completed_with_errors` says all that the job's `completed` does, so it tells that event too. */
-static void replace_completed(struct placing *placing)
+/* The event says all that the job's last one of that kind does. So it tells that one too, if that
+ * is still waiting. */
+static void tell_too(struct placing *placing, enum event_kind kind)
 {
     struct cycle *cycle = placing->cycle;
     const struct event *event = placing->event;
-    int64_t sequence = events_latest_of_job(cycle->store, event->cluster, event->snapshot.job_id,
-                                            EVENT_BIT(EVENT_COMPLETED));
-    struct delivery completed;
+    int64_t sequence =
+        events_latest_of_job(cycle->store, event->cluster, event->snapshot.job_id, EVENT_BIT(kind));
+    struct delivery lesser;
 
-    if (!deliveries_find(cycle->store, sequence, placing->delivery.destination, &completed,
+    if (!deliveries_find(cycle->store, sequence, placing->delivery.destination, &lesser,
                          &cycle->texts))
         return;
 
-    struct delivery_group group = groups_load(cycle->store, completed.group_id, &cycle->texts);
-    struct delivery_group warnings =
+    struct delivery_group old = groups_load(cycle->store, lesser.group_id, &cycle->texts);
+    struct delivery_group own =
         groups_load(cycle->store, placing->delivery.group_id, &cycle->texts);
 
-    if (group.kind != GROUP_KIND_OWNER || group.message != UNKNOWN ||
-        group_is_quiet_for_longer(cycle, &warnings, completed.route))
+    if (old.kind != GROUP_KIND_OWNER || old.message != UNKNOWN ||
+        group_is_quiet_for_longer(cycle, &own, lesser.route))
         return;
-    completed.role = ROLE_IMPLIED;
-    completed.told_by = placing->delivery.event;
-    deliveries_save(cycle->store, &completed, warnings.id);
+    lesser.role = ROLE_IMPLIED;
+    lesser.told_by = placing->delivery.event;
+    deliveries_save(cycle->store, &lesser, own.id);
 }
 
 static void place(struct placing *placing)
@@ -299,14 +304,21 @@ static void place(struct placing *placing)
     case GROUP_KIND_NODES:
         node_groups_add(cycle, event, placing->route, delivery);
         break;
+    case GROUP_KIND_WORKFLOW:
+        workflow_groups_add(cycle, event, placing->route, delivery);
+        break;
     case GROUP_KIND_OWNER:
         ready_ms = add_to_owners(placing);
         break;
     }
     if (array_groups_take(placing->route, event))
         array_groups_note_first(cycle, event, placing->route, delivery, ready_ms);
+    if (kind != GROUP_KIND_WORKFLOW)
+        workflow_groups_note_first(cycle, event, placing->route, delivery, ready_ms);
     if (event->kind == EVENT_COMPLETED_WITH_ERRORS)
-        replace_completed(placing);
+        tell_too(placing, EVENT_COMPLETED);
+    if (kind == GROUP_KIND_OWNER && log_state_hung_seconds(&event->job, &event->snapshot) > 0)
+        tell_too(placing, EVENT_HUNG);
 }
 
 bool placing_is_later_start(struct cycle *cycle, const struct event *event,
@@ -330,6 +342,9 @@ static bool is_muted_at_fallback(const struct placing *placing)
     if (placing->event->tasks)
         return array_groups_mute_passed_on(placing->cycle, placing->event,
                                            placing->delivery.destination);
+    if (placing->event->text.steps)
+        return cycle_mutes_as_failure(placing->cycle, placing->event,
+                                      placing->delivery.destination);
     return cycle_mutes(placing->cycle, placing->event, placing->delivery.destination);
 }
 
@@ -415,6 +430,8 @@ int64_t placing_close_due(struct cycle *cycle)
             node_groups_close(cycle, &group);
         else if (group.kind == GROUP_KIND_ARRAY)
             array_groups_close(cycle, &group);
+        else if (group.kind == GROUP_KIND_WORKFLOW)
+            workflow_groups_close(cycle, &group);
         else
             place_again(cycle, &group);
     }

@@ -14,6 +14,7 @@ enum {
     FAILURES_UNTIL_OVERDUE = 10, /* over ten minutes by default, which outlasts greylisting */
     /* Thousands of owners with no address must neither take a commit each nor hold up the loop. */
     MAX_UNREACHABLE_A_CYCLE = 100,
+    CATCH_UP_WAIT_MS = 100,
 };
 
 struct planner {
@@ -228,6 +229,24 @@ static struct attempt *look_up(const struct planner *planner, const char *email)
     return attempt;
 }
 
+/* What happened while the daemon was stopped may have made a warning's `scancel` wrong, or may
+ * show that a suspect node is not at fault. A restored state may not even know the warning's job.
+ */
+static bool awaits_captures(struct planner *planner)
+{
+    const int64_t kinds =
+        LIVE_JOB_WARNINGS | EVENT_BIT(EVENT_ARRAY_DOOMED) | EVENT_BIT(EVENT_NODE_SUSPECT);
+
+    if (!planner->cycle->is_catching_up)
+        return false;
+    if (planner->events.count == 0)
+        planner->events = messages_events(planner->cycle->store, &planner->message);
+    for (size_t i = 0; i < planner->events.count; i++)
+        if (event_kind_in(planner->events.items[i]->kind, kinds))
+            return true;
+    return false;
+}
+
 /* The request that the chosen message needs now. */
 static struct plan prepare(struct planner *planner)
 {
@@ -253,6 +272,8 @@ static struct plan prepare(struct planner *planner)
             people_expiry_ms(cycle->store, planner->destination->name, recipients.refused));
     } else if (per_owner && recipients.count == 0) {
         give_up_no_recipient(cycle, planner->destination, &planner->message, recipients.refused);
+    } else if (awaits_captures(planner)) {
+        plan.next_ms = cycle->now_ms + CATCH_UP_WAIT_MS;
     } else if ((plan.attempt = post(planner, &recipients))) {
         plan.next_ms = INT64_MAX;
     }

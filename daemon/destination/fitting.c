@@ -87,6 +87,18 @@ static void try_as_storm(const struct destination_type *type, const struct post 
     }
 }
 
+/* Returns true if any of the events is a workflow's summary. */
+static bool shorten_summaries(const struct event_list *events)
+{
+    bool has_any = false;
+
+    for (size_t i = 0; i < events->count; i++) {
+        events->items[i]->is_brief = events->items[i]->text.steps != NULL;
+        has_any |= events->items[i]->is_brief;
+    }
+    return has_any;
+}
+
 struct fit fitting_render(const struct destination_type *type, const struct post *post)
 {
     const struct event_list *events = post->events;
@@ -98,6 +110,10 @@ struct fit fitting_render(const struct destination_type *type, const struct post
     }
     qsort(events->items, events->count, sizeof(*events->items), compare_urgency);
     search(type, post, &fit);
+    if (fit.kept < events->count && shorten_summaries(events)) {
+        fit.kept = 0;
+        search(type, post, &fit);
+    }
     if (fit.kept == 0) {
         /* An alert names its job however it is cut. A summary must leave its lists out. */
         fit.is_storm = events->items[0]->is_counted = events->items[0]->tasks != NULL;

@@ -6,10 +6,16 @@
 
 #include "common/base/calendar.h"
 #include "common/base/text.h"
+#include "common/model/array_doom.h"
 #include "common/model/cause.h"
+#include "common/model/cause_words.h"
+#include "common/model/launcher.h"
 #include "daemon/message/blocked.h"
 #include "daemon/message/event_lists.h"
 #include "daemon/message/hints.h"
+#include "daemon/message/incident_alert.h"
+#include "daemon/message/job_title.h"
+#include "daemon/message/workflow.h"
 
 enum {
     MAX_LONG_FACT_BYTES = 200,
@@ -31,8 +37,11 @@ static void add_task_counts(struct buffer *out, const struct event *event)
     const struct array_outcome *tasks = event->tasks;
     int64_t completed = tasks->completed;
     int64_t total = tasks->total;
+    const struct array_cause *doom = array_doom_cause(tasks);
     char cancelled[120];
 
+    if (event->kind == EVENT_ARRAY_DOOMED && doom)
+        buffer_printf(out, " looks doomed (%s)", short_label(doom->name, MAX_WORD_BYTES).text);
     if (total != UNKNOWN)
         buffer_printf(out, ": %" PRId64 " of %" PRId64 " task%s completed", completed, total,
                       text_plural(total));
@@ -42,6 +51,7 @@ static void add_task_counts(struct buffer *out, const struct event *event)
     cause_words_fill("cancelled{by}", event, cancelled, sizeof(cancelled));
     add_count(out, tasks->failed, "failed");
     add_count(out, tasks->completed_with_errors, "exited with 0 after an error");
+    add_count(out, tasks->continued, "reached the time limit as planned");
     add_count(out, tasks->cancelled, cancelled);
     add_count(out, tasks->cancelled_waiting, "of those while waiting");
     add_count(out, tasks->unseen, "not seen");
@@ -113,6 +123,37 @@ static void add_resubmission(struct lines *hints, const struct snapshot *job, co
         lines_add(hints, "Submit again with " AS_COMMAND("--array=%s"), list);
 }
 
+/* A launcher finds its tasks' files by the array's id, so --array cannot run them again. */
+static void add_tasks_to_rerun(struct lines *hints, const char *list)
+{
+    if (*list && strlen(list) <= MAX_LIST_BYTES)
+        lines_add(hints, "Tasks that did not succeed: %.*s", (int)strcspn(list, "%"), list);
+}
+
+static void add_cancellation(struct lines *hints, const struct snapshot *job)
+{
+    lines_add(hints, "The other tasks will probably fail in the same way. To cancel them:");
+    lines_add(hints, AS_COMMAND("scancel %" PRId64), span_number(span_of(job->array_job_id)));
+}
+
+/* The tasks are sound, so they need not lose their place in the queue. */
+static void add_hold(struct lines *hints, const struct snapshot *job)
+{
+    lines_add(hints, "To keep the other tasks waiting until that is fixed:");
+    lines_add(hints, AS_COMMAND("scontrol hold %" PRId64), span_number(span_of(job->array_job_id)));
+}
+
+/* True if the lines of causes and the command may leave out a task that did not complete. */
+static bool needs_task_lists(const struct event *summary)
+{
+    const struct array_outcome *tasks = summary->tasks;
+
+    if (summary->kind != EVENT_ARRAY_DOOMED)
+        return strlen(tasks->resubmit) > MAX_LIST_BYTES;
+    return strlen(tasks->resubmit) > MAX_TASKS_BYTES || tasks->cause_count > 1 ||
+           tasks->cancelled > 0;
+}
+
 /* Adds all of a list of tasks, in as many lines as that takes. */
 static void add_task_list(struct lines *hints, const char *heading, const char *tasks)
 {
@@ -130,6 +171,10 @@ enum tone alert_tone(const struct event *event)
 {
     const struct array_outcome *tasks = event->tasks;
 
+    if (event_is_planned(event))
+        return TONE_NEUTRAL;
+    if (event->text.steps)
+        return workflow_tone(event);
     if (!tasks)
         return event_kinds[event->kind].tone;
     if (tasks->failed > 0)
@@ -145,7 +190,15 @@ void alert_add_tasks(struct lines *hints, const struct event *summary)
     bool has_others = summary->lists_completed && tasks->completed != tasks->total;
 
     add_causes(hints, summary);
-    add_resubmission(hints, &summary->snapshot, tasks->resubmit);
+    incident_alert_add_for_tasks(hints, summary);
+    if (summary->kind == EVENT_ARRAY_DOOMED && summary->causes_in_incident)
+        add_hold(hints, &summary->snapshot);
+    else if (summary->kind == EVENT_ARRAY_DOOMED)
+        add_cancellation(hints, &summary->snapshot);
+    else if (launch_of(&summary->snapshot).launcher)
+        add_tasks_to_rerun(hints, tasks->resubmit);
+    else
+        add_resubmission(hints, &summary->snapshot, tasks->resubmit);
     blocked_add_lines(hints, summary, false);
     if (summary->is_counted) {
         if (has_others || *tasks->retried_tasks)
@@ -153,20 +206,37 @@ void alert_add_tasks(struct lines *hints, const struct event *summary)
                       span_number(span_of(summary->snapshot.array_job_id)));
         return;
     }
-    /* A shorter list stands in the command that submits them again. */
-    if (strlen(tasks->resubmit) > MAX_LIST_BYTES) {
+    if (needs_task_lists(summary)) {
         add_task_list(hints, "Failed tasks", tasks->failed_tasks);
         add_task_list(hints, "Tasks that exited with 0 after an error",
                       tasks->completed_with_errors_tasks);
         add_task_list(hints, "Cancelled tasks", tasks->cancelled_tasks);
     }
+    add_task_list(hints, "Tasks that a later job carries on", tasks->continued_tasks);
     add_task_list(hints, "Tasks that failed, and were then requeued", tasks->retried_tasks);
     if (has_others)
         add_task_list(hints, "Completed tasks", tasks->completed_tasks);
 }
 
+static char *summary_of_withdrawn(const struct event *event)
+{
+    char *causes = incident_alert_causes(event);
+    char *claim = text_harmless(event->text.summary, MAX_SUMMARY_BYTES);
+    char *summary = xasprintf("%s; withdrawn, because an incident explains it: %s", claim, causes);
+
+    free(claim);
+    free(causes);
+    return summary;
+}
+
 char *alert_summary(const struct event *event, bool minimal)
 {
+    if (event->text.steps)
+        return workflow_title(event, minimal);
+    if (event->kind == EVENT_INCIDENT)
+        return incident_alert_summary(event);
+    if (event->incident)
+        return summary_of_withdrawn(event);
     if (!event_has_job(event)) {
         const char *summary = event->text.summary;
 
@@ -175,14 +245,11 @@ char *alert_summary(const struct event *event, bool minimal)
         return text_harmless(summary ? summary : event_kinds[event->kind].name, MAX_SUMMARY_BYTES);
     }
 
-    struct label id = short_label(snapshot_label(&event->snapshot).text, MAX_NAME_BYTES);
-    struct label title = job_title(&event->snapshot);
+    char *subject = job_subject(&event->snapshot, event->tasks ? "array" : "job", minimal);
     struct buffer out = {0};
 
-    if (!minimal && title.text[0])
-        buffer_printf(&out, "%s (%s)", title.text, id.text);
-    else
-        buffer_printf(&out, "%s %s", event->tasks ? "array" : "job", id.text);
+    buffer_add(&out, subject);
+    free(subject);
     if (event->tasks)
         add_task_counts(&out, event);
     else
@@ -244,11 +311,13 @@ static void add_facts(struct message *message, const struct event *event, const 
     const struct snapshot *job = &event->snapshot;
     struct line facts = {0};
 
+    add_fact(&facts, "", job_id_beside_subject(job, minimal).text, MAX_LONG_FACT_BYTES);
     /* The title names the log's cause in place of the exit code or signal. */
     if (cause->from_log && job->exit_code > 0)
-        line_printf(&facts, "exit %s", exit_code_label(job->exit_code, job->exit_code_or).text);
-    else if (cause->from_log && job->signal > 0 && event->kind != EVENT_TIMEOUT)
-        line_printf(&facts, "signal %" PRId64, job->signal);
+        line_printf_item(&facts, FACT_SEPARATOR, "exit %s",
+                         exit_code_label(job->exit_code, job->exit_code_or).text);
+    else if (cause->from_log && job->signal > 0 && event->kind == EVENT_FAILED)
+        line_printf_item(&facts, FACT_SEPARATOR, "signal %" PRId64, job->signal);
     add_fields(&facts, job, minimal);
     add_gpus(&facts, event);
     if (job->cpus > 0)
@@ -264,10 +333,13 @@ static void add_places(struct message *message, const struct snapshot *job,
     const char *in = useful_path(job, job->std_in);
     const char *out = useful_path(job, job->std_out);
     const char *err = useful_path(job, job->std_err);
+    const struct launcher *launcher = launch_of(job).launcher;
     const char *doubt = job->log_is_guess == 1 ? ", probably" : "";
 
     if (!runs_the_script(job) || (cause->no_log && !cause->files_unopened))
         return;
+    if (launcher && launcher->has_own_folder && job->work_dir)
+        lines_add(&message->places, "Work folder: " AS_PATH("%s"), job->work_dir);
     if (in && cause->files_unopened)
         lines_add(&message->places, "Input file: " AS_PATH("%s"), in);
     if (out)
@@ -344,6 +416,8 @@ static void add_subject(struct message *message, const struct event *event, bool
     lines_take(&message->facts, &facts);
     if (event->text.path_hint && !minimal)
         lines_add(&message->hints, AS_OURS("%s"), event->text.path_hint);
+    if (event->kind == EVENT_INCIDENT)
+        incident_alert_add_hints(&message->hints, event);
     lines_add_each(&message->hints, hints_type, event->text.hints);
     if (event->observed_at > 0)
         lines_add(&message->footer, "Seen %s UTC", civil_label(event->observed_at).text);
@@ -359,6 +433,11 @@ struct message alert_compose(const struct event *event, bool minimal)
     if (event->tasks) {
         add_facts(&message, event, &(struct cause){0}, minimal);
         alert_add_tasks(&message.hints, event);
+    } else if (event->text.steps) {
+        add_facts(&message, event, &(struct cause){0}, minimal);
+        workflow_add_steps(&message.hints, event, minimal);
+        if (!minimal)
+            workflow_add_log(&message.places, event);
     } else if (event_has_job(event)) {
         add_job(&message, event, minimal);
     } else {

@@ -1,9 +1,12 @@
 #include "daemon/message/event_json.h"
 
 #include "common/base/json.h"
+#include "common/model/activity.h"
 #include "common/model/cause.h"
 #include "common/model/job.h"
+#include "common/model/launcher.h"
 #include "daemon/message/alert.h"
+#include "daemon/message/incident_alert.h"
 
 static void set_number(json_t *object, const char *name, int64_t number)
 {
@@ -34,6 +37,24 @@ static void set_members_after(json_t *object, const char *name, const struct see
     }
 }
 
+static json_t *name_to_json(struct span name, bool minimal)
+{
+    if (minimal || !name.start)
+        return json_null();
+    return json_stringn(name.start, span_length(name));
+}
+
+static json_t *workflow_to_json(const struct snapshot *job, bool minimal)
+{
+    struct launch launch = launch_of(job);
+
+    if (!launch.launcher)
+        return json_null();
+    return json_pack("{ss so so so}", "launcher", launch.launcher->id, "run",
+                     name_to_json(launch.run, minimal), "step", name_to_json(launch.step, minimal),
+                     "sample", name_to_json(launch.sample, minimal));
+}
+
 static void set_job(json_t *object, const struct seen_job *seen, bool minimal)
 {
     struct snapshot without_arguments = seen->snapshot;
@@ -59,6 +80,7 @@ static void set_job(json_t *object, const struct seen_job *seen, bool minimal)
             set_number(object, display->json, *(const int64_t *)member);
         set_members_after(object, display->json, seen);
     }
+    json_object_set_new(object, "workflow", workflow_to_json(&seen->snapshot, minimal));
     /* These members exist only for a component of a heterogeneous job. */
     if (job->het_job_id) {
         json_set_text(object, "het_job_id", job->het_job_id);
@@ -141,9 +163,16 @@ json_t *event_to_json(const struct event *event, bool minimal)
     json_set_text(object, "subject", event_subject(event, minimal));
     json_object_set_new(object, "observed_at", time_to_json(event->observed_at));
     json_set_text(object, "cause", event_has_job(event) ? cause_of(event).id : NULL);
+    json_object_set_new(object, "planned", json_boolean(event_is_planned(event)));
     if (event->tasks)
         json_object_set_new(object, "array", array_to_json(event));
     json_object_set_new(object, "facts", shown_facts(event->snapshot.log_facts, event));
+    if (event->kind == EVENT_INCIDENT)
+        incident_alert_add_to_json(object, event);
+    else if (event->incident)
+        json_object_set_new(object, "withdrawn", json_true());
+    if (event->is_in_incident || event->causes_in_incident)
+        json_object_set_new(object, "in_incident", json_true());
     if (event->shows_log_line) {
         json_set_text(object, "log_line", event->snapshot.log_line);
         json_object_set_new(object, "log_excerpt", excerpt_to_json(event->snapshot.log_excerpt));

@@ -32,16 +32,6 @@ const char *useful_path(const struct snapshot *job, const char *path)
     return path;
 }
 
-struct label job_title(const struct snapshot *job)
-{
-    struct span title = snapshot_title(job);
-    char *text = xstrndup(title.start, span_length(title));
-    struct label label = short_label(text, MAX_NAME_BYTES);
-
-    free(text);
-    return label;
-}
-
 bool runs_the_script(const struct snapshot *job)
 {
     return !job->het_job_id || !job->het_offset || strcmp(job->het_offset, "0") == 0;

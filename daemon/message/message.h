@@ -45,9 +45,6 @@ enum {
 /* `text` made harmless and cut to `max_bytes`, which must fit a label. NULL gives "". */
 struct label short_label(const char *text, size_t max_bytes);
 
-/* snapshot_title, harmless and short. */
-struct label job_title(const struct snapshot *job);
-
 /* " SAST", or "" if the job's zone is unknown. */
 struct label zone_suffix(const struct snapshot *job);
 

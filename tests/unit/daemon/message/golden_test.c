@@ -42,9 +42,14 @@ static void snapshot_cb(void *context, const struct snapshot *snapshot, bool rep
 
 static struct event_list events_of(const char *path)
 {
-    static const struct thresholds thresholds = {
-        90, 90, HOUR_MS, 30 * MINUTE_MS, 3, 5 * MINUTE_MS, 30 * MINUTE_MS,
-    };
+    static const struct thresholds thresholds = {.memory_percent = 90,
+                                                 .time_percent = 90,
+                                                 .vanished_after_ms = 10 * MINUTE_MS,
+                                                 .idle_after_ms = 30 * MINUTE_MS,
+                                                 .hung_after_ms = 5 * MINUTE_MS,
+                                                 .node_owners = 3,
+                                                 .node_runtime_ms = 5 * MINUTE_MS,
+                                                 .node_window_ms = 30 * MINUTE_MS};
     struct event_list events = {0};
     struct tracker_store store = memory_store_create();
     struct replay replay = {.tracker = {store, &thresholds, "default", OBSERVED_AT, raise_cb,
@@ -135,7 +140,7 @@ START_TEST(the_documented_event_object_comes_out_field_for_field)
         "\"stderr\":\"/home/usrone001/thesis/lm/slurm-242645.out\","
         "\"interactive\":false,\"cancelled_by\":null,\"cpu_seconds\":null,\"gpu_percent\":null,"
         "\"peak_gpu_memory_bytes\":null,\"read_bytes\":2038131226,\"written_bytes\":1539890,"
-        "\"cause\":\"exit_code\",\"facts\":{},"
+        "\"workflow\":null,\"cause\":\"exit_code\",\"planned\":false,\"facts\":{},"
         "\"summary\":\"lm-finetune (242645) exited with code 1 after 37s\",\"hints\":["
         "\"Waited 1h 16m in the queue.\"]}";
     struct event_list events = events_of(CAPTURES_DIR "/site/242645.txt");
@@ -152,6 +157,7 @@ START_TEST(the_documented_event_object_comes_out_field_for_field)
 
     ck_assert_str_eq(text, documented);
     json_object_del(object, "event");
+    json_object_del(object, "planned");
     json_object_del(object, "summary");
     json_object_del(object, "cause");
     json_object_del(object, "facts");

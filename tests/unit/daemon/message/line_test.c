@@ -150,7 +150,8 @@ START_TEST(every_type_splits_a_name_but_no_path_or_command)
     check_name_and_copy(destination_types[_i], &(struct event_list){items, 2}, LOG_PATH);
 
     event.kind = EVENT_ARRAY_FINISHED;
-    event.tasks = &(struct array_outcome){.resubmit = "3", .unseen_tasks = "", .retried_tasks = ""};
+    event.tasks = &(struct array_outcome){
+        .resubmit = "3", .unseen_tasks = "", .continued_tasks = "", .retried_tasks = ""};
     check_name_and_copy(destination_types[_i], &(struct event_list){items, 1}, "--array");
 }
 END_TEST

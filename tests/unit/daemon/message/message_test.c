@@ -247,7 +247,7 @@ END_TEST
 START_TEST(a_summary_gives_the_tasks_and_no_whole_command)
 {
     static const struct array_outcome tasks = {
-        .resubmit = "3,7%2", .unseen_tasks = "", .retried_tasks = ""};
+        .resubmit = "3,7%2", .unseen_tasks = "", .retried_tasks = "", .continued_tasks = ""};
 
     event.kind = EVENT_ARRAY_FINISHED;
     event.tasks = &tasks;
