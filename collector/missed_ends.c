@@ -315,6 +315,7 @@ void missed_ends_write(struct missed_ends *missed, int64_t period_ms, const stru
     }
     /* Just after an outage, accounting still lacks what the controller has kept for it. */
     if (done && !missed->last_failed) {
+        missed->searched = (struct stretch){since, until};
         capture_directory_set_accounted(writer->captures,
                                         MAX(since, MIN(until, now - OVERLAP_SECONDS)));
         if (until < now)

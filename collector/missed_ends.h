@@ -9,6 +9,7 @@ struct missed_ends {
     int64_t due_ms;        /* of the next search */
     int64_t last_round_ms; /* by the wall clock, which goes on while a machine sleeps */
     bool last_failed;
+    struct stretch searched; /* by the last search that found all */
 };
 
 /* Gives the writer each end that is in no file. Call it in each round that has a whole list, with

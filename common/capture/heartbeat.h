@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/buffer.h"
+#include "common/base/stretches.h"
 #include "common/capture/log_reading.h"
 
 #define HEARTBEAT_NAME ".heartbeat"
@@ -9,7 +10,20 @@
 enum {
     MAX_HEARTBEAT_BYTES = 1024,
     HEARTBEAT_LINE_BYTES = 256,
+    MAX_COVERED_STRETCHES = 12, /* as many as fit beside the longest lines */
 };
+
+/* The stretches of Unix time in which every job that ended is in the captures, in order. Accounting
+ * may fill a gap later. A collector of release 1.1 gives none. */
+struct covered_ends {
+    struct stretch items[MAX_COVERED_STRETCHES];
+    size_t count;
+};
+
+/* The caller frees the set. */
+struct stretches covered_ends_to_set(const struct covered_ends *ends);
+/* Keeps the latest stretches. */
+struct covered_ends covered_ends_of_set(const struct stretches *set);
 
 /* Whether a collector reads jobs' logs. */
 struct logs_report {
@@ -31,6 +45,7 @@ struct heartbeat {
     char failure[HEARTBEAT_LINE_BYTES];            /* why the last round was not good, or empty */
     char accounting_failure[HEARTBEAT_LINE_BYTES]; /* why accounting does not answer, or empty */
     struct logs_report logs;
+    struct covered_ends covered;
 };
 
 /* Makes `text` one harmless line that fits. */

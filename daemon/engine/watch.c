@@ -38,8 +38,19 @@ void watch_destroy(struct watch *watch)
     free(watch);
 }
 
+/* A large backlog, or a file server that does not answer, holds nothing up for longer. */
+#define LONGEST_CATCH_UP_MS (30 * SECOND_MS)
+
+/* True in its first moments, while it reads what was written before it started. */
+static bool is_catching_up(const struct watch *watch, const struct cycle *cycle)
+{
+    return cycle->now_ms - watch->started_ms < LONGEST_CATCH_UP_MS &&
+           (!watch->reader || !batch_queue_status(reader_batches(watch->reader)).caught_up);
+}
+
 void watch_ingest(struct watch *watch, struct cycle *cycle, enum take take)
 {
+    cycle->is_catching_up |= is_catching_up(watch, cycle);
     if (!watch->reader) {
         int64_t cutoff_ms = MAX(clock_file_ms() - watch->settings.backfill_ms, 0);
         char *patterns = strings_join(&watch->settings.patterns, ",");
@@ -55,6 +66,8 @@ void watch_ingest(struct watch *watch, struct cycle *cycle, enum take take)
     if (!watch->pending)
         watch->pending = batch_queue_take(reader_batches(watch->reader), take);
     ingest_batches(cycle, watch);
+    if (!cycle->is_catching_up)
+        ingest_incidents(cycle, watch);
 }
 
 static void restore_cb(void *reader, const char *path, const struct cursor *cursor,
@@ -200,6 +213,8 @@ static struct watch_status check_watch(struct watch *watch, struct cycle *cycle)
     const struct logs_report *logs = &status.collector.logs;
 
     check_readable(watch, cycle, problem, root_unreadable, status.caught_up);
+    if (!root_unreadable)
+        watch_coverage_note(watch, cycle, &status, staleness.is_stale);
     check_vanished(watch, cycle, !problem && !staleness.is_stale, status.caught_up);
     if (status.caught_up) {
         ingest_implied_ends(cycle, watch);

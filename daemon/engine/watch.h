@@ -5,6 +5,7 @@
 
 #include "daemon/deliver/current_cycle.h"
 #include "daemon/engine/silence.h"
+#include "daemon/engine/watch_coverage.h"
 #include "daemon/store/cursors.h"
 #include "daemon/watch/batch.h"
 #include "daemon/watch/reader.h"
@@ -37,6 +38,7 @@ struct watch {
     int64_t newest_capture_at; /* even if its file has gone since */
 
     struct silence silence;
+    struct watch_coverage coverage;
 
     struct watch *next;
 };

@@ -12,9 +12,10 @@
 
 enum {
     FULL_COUNT = 2048,
-    FULL_BYTES = 2 * 1024 * 1024,
+    FULL_BYTES = 1536 * 1024,
     MANY_COUNT = 256,
     MANY_BYTES = 1024 * 1024,
+    MANY_NEWS = 512, /* entries that are not routine */
 };
 
 struct batch_list {
@@ -186,7 +187,8 @@ void batch_queue_put(struct batch_queue *batches, struct batch *batch, enum urge
         pthread_cond_wait(&batches->room, &batches->lock);
         batch_queue_note_alive(batches);
     }
-    if (urgency == URGENCY_ROUTINE) {
+    batch->is_routine = urgency == URGENCY_ROUTINE;
+    if (batch->is_routine) {
         list_add(&batches->routine, batch);
     } else {
         if (batch->kind == BATCH_SCANNED)
@@ -233,13 +235,17 @@ struct batch *batch_queue_take(struct batch_queue *batches, enum take take)
 {
     struct batch_list *ready = &batches->ready;
     struct batch_list taken = {0};
+    size_t news = 0;
 
     pthread_mutex_lock(&batches->lock);
     if (take != TAKE_NEWS)
         release_all(batches);
-    while (ready->list && (take == TAKE_ALL || taken.bytes < MANY_BYTES)) {
+    /* News can cost the loop many times what routine progress of the same size does. */
+    while (ready->list && (take == TAKE_ALL || (taken.bytes < MANY_BYTES && news < MANY_NEWS))) {
         struct batch *batch = ready->list;
 
+        if (!batch->is_routine)
+            news += batch->entry_count;
         list_remove(ready, batch);
         list_add(&taken, batch);
     }

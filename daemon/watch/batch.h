@@ -30,6 +30,7 @@ struct batch {
     char *problem;        /* why the file is no capture, or its first bad record; else NULL */
     int64_t problem_line; /* as in struct file_problem */
     bool history;         /* older than the backfill cutoff: record it, and post nothing */
+    bool is_routine;      /* it was put with URGENCY_ROUTINE */
     int64_t cutoff_ms;    /* an entry whose own time is well before this is history too; or 0 */
     struct batch_entry *entries;
     size_t entry_count;

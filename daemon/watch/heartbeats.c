@@ -113,8 +113,23 @@ static void add_logs_report(struct logs_report *all, const struct logs_report *o
     all->homes_hidden |= one->homes_hidden;
 }
 
+static void keep_common_time(struct covered_ends *all, const struct covered_ends *one)
+{
+    struct stretches common = {0};
+
+    for (size_t i = 0; i < all->count; i++)
+        for (size_t j = 0; j < one->count; j++)
+            stretches_add(&common, stretch_overlap(all->items[i], one->items[j]));
+    *all = covered_ends_of_set(&common);
+    stretches_free(&common);
+}
+
 static void add_to_status(struct collector_status *status, const struct followed *file, int64_t now)
 {
+    if (file->health > COLLECTOR_NONE && status->health == COLLECTOR_NONE)
+        status->covered = file->last.covered;
+    else if (file->health > COLLECTOR_NONE)
+        keep_common_time(&status->covered, &file->last.covered);
     status->sees_no_jobs |= file->sees_no_jobs;
     add_logs_report(&status->logs, &file->last.logs);
     if (file->last.accounting_failure[0])

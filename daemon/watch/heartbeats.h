@@ -24,6 +24,8 @@ struct collector_status {
     char accounting_failure[HEARTBEAT_LINE_BYTES];
     struct logs_report logs; /* with the lowest level */
 
+    struct covered_ends covered; /* by all of them; empty unless each says */
+
     /* These three describe a collector that is late. */
     struct heartbeat heartbeat;
     int64_t waited_ms;
