@@ -1,4 +1,5 @@
-/* retention.h - keeps the database bounded. Ids, counters and all that is queued stay. */
+/* retention.h - keeps the database bounded. Ids, counters and all that is queued stay, and an
+ * event's share of a report moves into the daily totals. */
 #pragma once
 
 #include "daemon/store/store.h"
