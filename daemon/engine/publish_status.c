@@ -13,6 +13,7 @@
 #include "common/base/text.h"
 #include "daemon/inspect/metrics.h"
 #include "daemon/inspect/status.h"
+#include "daemon/store/end_counts.h"
 
 enum {
     METRICS_MODE = 0644 /* node_exporter is another user, and they name nobody */
@@ -88,11 +89,13 @@ static bool write_metrics(struct publisher *publisher, const char *path, int64_t
 }
 
 /* Returns false if the store cannot be read. The next cycle meets that failure, and reports it. */
-static bool gather(struct publisher *publisher, struct store *store, int64_t now)
+static bool gather(struct publisher *publisher, struct store *store, bool for_metrics, int64_t now)
 {
     json_t *status = status_gather(store, true, publisher->trouble, now);
     struct error err;
 
+    if (for_metrics)
+        json_object_set_new(status, "ends", end_counts_to_json(store));
     if (store_check(store, &err) < 0) {
         json_decref(status);
         return false;
@@ -111,7 +114,7 @@ bool publish_status(struct publisher *publisher, struct store *store, enum save_
     if (stays_fine && store && store_changes(store) == publisher->changes)
         return false;
     publisher->trouble = trouble;
-    if (!store || !gather(publisher, store, now)) {
+    if (!store || !gather(publisher, store, metrics_file != NULL, now)) {
         if (!publisher->status)
             return false;
         status_set_trouble(publisher->status, trouble, now);

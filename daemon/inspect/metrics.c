@@ -55,6 +55,23 @@ static const struct metric {
      "unreadable_files", AS_NUMBER, NULL},
 };
 
+/* Counters with a sample for each series in `ends`. */
+static const struct end_metric {
+    const char *name;
+    const char *help;
+    const char *member;
+} end_metrics[] = {
+    {"jobs_ended_total", "Jobs that ended.", "jobs"},
+    {"lost_cpu_seconds_total", "CPU time that failed jobs held.", "lost_cpu_seconds"},
+    {"lost_gpu_seconds_total", "GPU time that failed jobs held.", "lost_gpu_seconds"},
+    {"jobs_withdrawn_total", "Ended jobs that then ran again, or were given another end.",
+     "withdrawn_jobs"},
+    {"lost_cpu_withdrawn_seconds_total", "The lost CPU time of withdrawn jobs.",
+     "withdrawn_lost_cpu_seconds"},
+    {"lost_gpu_withdrawn_seconds_total", "The lost GPU time of withdrawn jobs.",
+     "withdrawn_lost_gpu_seconds"},
+};
+
 static int64_t read_value(const struct metric *metric, const json_t *object, int64_t now)
 {
     int64_t moment;
@@ -114,6 +131,33 @@ static void add_samples(struct buffer *out, const struct metric *metric, json_t 
         add_sample(out, metric, object, name, json_integer_value(value));
 }
 
+static void add_heading(struct buffer *out, const char *name, const char *help)
+{
+    buffer_printf(out, "# HELP jobherald_%s %s\n# TYPE jobherald_%s %s\n", name, help, name,
+                  strstr(name, "_total") ? "counter" : "gauge");
+}
+
+static void add_end_samples(struct buffer *out, const struct end_metric *metric, const json_t *ends)
+{
+    static const char *const names[] = {"cluster", "partition", "outcome", "cause"};
+    const json_t *series;
+    size_t index;
+
+    add_heading(out, metric->name, metric->help);
+    json_array_foreach (ends, index, series) {
+        int64_t value = number_member(series, metric->member);
+        struct buffer labels = {0};
+
+        if (value == UNKNOWN)
+            continue;
+        for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+            add_label(&labels, names[i], text_member(series, names[i]));
+        buffer_printf(out, "jobherald_%s{%s} %" PRId64 "\n", metric->name, buffer_text(&labels),
+                      value);
+        buffer_free(&labels);
+    }
+}
+
 char *metrics_text(json_t *status, int64_t now)
 {
     struct buffer out = {0};
@@ -125,13 +169,13 @@ char *metrics_text(json_t *status, int64_t now)
         bool is_of_watches = text_equal(metric->label, "watch");
         json_t *list = json_object_get(status, is_of_watches ? "watches" : "destinations");
 
-        buffer_printf(&out, "# HELP jobherald_%s %s\n# TYPE jobherald_%s %s\n", metric->name,
-                      metric->help, metric->name,
-                      strstr(metric->name, "_total") ? "counter" : "gauge");
+        add_heading(&out, metric->name, metric->help);
         if (!metric->label)
             add_samples(&out, metric, status, now);
         for (size_t i = 0; metric->label && i < json_array_size(list); i++)
             add_samples(&out, metric, json_array_get(list, i), now);
     }
+    for (size_t i = 0; i < ARRAY_SIZE(end_metrics); i++)
+        add_end_samples(&out, &end_metrics[i], json_object_get(status, "ends"));
     return buffer_take(&out);
 }

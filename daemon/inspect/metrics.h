@@ -4,6 +4,6 @@
 #include <jansson.h>
 #include <stdint.h>
 
-/* What status_gather gave, in Prometheus's text format. No label names a user or a job. The caller
- * frees the text. */
+/* What status_gather gave, in Prometheus's text format, and the series of end_counts_to_json if
+ * `ends` holds them. No label names a user or a job. The caller frees the text. */
 char *metrics_text(json_t *status, int64_t now);

@@ -178,7 +178,7 @@ void status_set_trouble(json_t *status, enum save_trouble trouble, int64_t now)
 {
     static const char *const errors[] = {
         [SAVE_FINE] = NULL,
-        [SAVE_DISK_FULL] = "the state's disk is full",
+        [SAVE_DISK_FULL] = "the database's disk is full",
         [SAVE_FAILING] = "the daemon cannot save its state",
     };
 

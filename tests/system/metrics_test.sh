@@ -37,6 +37,9 @@ END
 start daemon "$JOBHERALD" run -c "$WORK/jobherald.ini"
 
 expect_sample 'jobherald_events_total{event="failed"} 1'
+labels='cluster="default",partition="a100",outcome="failed",cause="exit_code"'
+expect_sample "jobherald_jobs_ended_total{$labels} 1"
+expect_sample "jobherald_lost_gpu_seconds_total{$labels} 74"
 expect_sample 'jobherald_watch_files{watch="main"} 1'
 expect_sample 'jobherald_watch_files{watch="9-a.b_c"} 0'
 expect_sample 'jobherald_watch_healthy{watch="é \"q\" back\\n {x=1}"} 0'
