@@ -13,10 +13,12 @@
 #include "daemon/deliver/scheduler.h"
 #include "daemon/deliver/unix_groups.h"
 #include "daemon/engine/health_events.h"
+#include "daemon/engine/ingest.h"
 #include "daemon/engine/publish_status.h"
 #include "daemon/engine/queue_clock.h"
 #include "daemon/engine/scheduled_reports.h"
 #include "daemon/engine/watch.h"
+#include "daemon/route/health_routes.h"
 #include "daemon/route/route.h"
 #include "daemon/store/events.h"
 #include "daemon/store/faults.h"
@@ -251,11 +253,14 @@ static void prune(struct engine *engine, const struct cycle *cycle)
 
 static void do_upkeep(struct engine *engine, struct cycle *cycle, enum cycle_kind kind)
 {
+    /* The reports' thread sees only what is committed, so they go by the last check of the watches.
+     */
+    if (kind == CYCLE_TICK)
+        scheduled_reports_send_due(&engine->reports, cycle);
     if (kind == CYCLE_TICK || engine->unsaved)
         watch_health_check(engine->watches, cycle, &engine->saved_watches);
     if (kind == CYCLE_TICK) {
         health_events_raise(&engine->health_events, cycle, engine->publisher.status);
-        scheduled_reports_send_due(&engine->reports, cycle);
         prune(engine, cycle);
     }
     if (engine->unsaved)
@@ -334,13 +339,16 @@ int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct err
         engine->waker.wake(engine->waker.context);
     for (struct watch *watch = engine->watches; watch; watch = watch->next)
         watch_ingest(watch, &cycle, choose_take(engine, watch, kind));
+    if (!cycle.is_catching_up && !ingest_held_events(&cycle))
+        engine->waker.wake(engine->waker.context);
     do_upkeep(engine, &cycle, kind);
     int64_t next_ms = kind == CYCLE_FLUSH ? INT64_MAX : scheduler_plan(engine->scheduler, &cycle);
     events_save_counts(engine->store);
     bool committed = store_commit(engine->store, err) == 0;
 
-    scheduler_end_cycle(engine->scheduler, committed);
+    /* An answer is logged before the next post leaves, so the log never lacks two. */
     cycle_end(&cycle, committed);
+    scheduler_end_cycle(engine->scheduler, committed);
     control_server_end_cycle(engine->control,
                              committed ? NULL : "the daemon cannot save its state");
     engine->has_failed = !committed;

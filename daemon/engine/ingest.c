@@ -5,18 +5,27 @@
 #include "common/model/implied_end.h"
 #include "daemon/deliver/array_groups.h"
 #include "daemon/deliver/enqueue.h"
+#include "daemon/deliver/incidents.h"
+#include "daemon/deliver/workflow_groups.h"
 #include "daemon/jobs/array_tracker.h"
+#include "daemon/jobs/incident.h"
+#include "daemon/jobs/planned_ends.h"
 #include "daemon/jobs/tracker.h"
 #include "daemon/store/arrays.h"
 #include "daemon/store/cursors.h"
 #include "daemon/store/events.h"
+#include "daemon/store/held_events.h"
 #include "daemon/store/jobs.h"
 #include "daemon/store/receipts.h"
+#include "daemon/store/workflows.h"
+
+/* The record of a leg's successor may be read a little later than the leg's end. */
+#define SUCCESSOR_WAIT_MS (3 * SECOND_MS)
 
 /* One watch's batches on their way in. */
 struct ingest {
     struct cycle *cycle;
-    struct watch *watch;
+    struct watch *watch; /* NULL for a held event */
     struct tracker tracker;
     const struct batch *batch; /* in hand */
     struct origin origin;      /* of the entry in hand */
@@ -25,11 +34,14 @@ struct ingest {
 static void raise_cb(void *context, const struct event *event)
 {
     struct ingest *ingest = context;
+    int64_t retried = workflows_note_event(&ingest->origin, event);
 
+    if (retried != UNKNOWN)
+        workflow_groups_note_retry(ingest->cycle, retried);
     if (ingest->origin.is_history) {
-        events_add(ingest->cycle->store, event, false,
-                   "history: its capture was older than the watch's backfill at the first scan");
-        ingest->watch->ingested.history_events++;
+        events_add(ingest->cycle->store, event, false, NOTE_OF_HISTORY);
+        if (ingest->watch)
+            ingest->watch->ingested.history_events++;
         return;
     }
 
@@ -42,23 +54,46 @@ static void raise_cb(void *context, const struct event *event)
     enqueue_event(ingest->cycle, &dated);
 }
 
-static void ingest_init(struct ingest *ingest, struct cycle *cycle, struct watch *watch)
+/* An owner's later events wait behind one that is held. */
+static bool hold_cb(void *context, const struct event *event)
 {
-    ingest->cycle = cycle;
-    ingest->watch = watch;
-    ingest->origin = (struct origin){cycle->store, watch->settings.cluster, watch->source.id,
-                                     .observed_at = cycle->now, .now_ms = cycle->now_ms};
+    struct ingest *ingest = context;
+    int64_t due_ms = ingest->cycle->now_ms + SUCCESSOR_WAIT_MS;
+
+    if (!planned_ends_depends_on_others(event))
+        due_ms = held_events_due_of_owner(ingest->cycle->store, event->snapshot.user);
+    if (due_ms == UNKNOWN)
+        return false;
+    held_events_add(&ingest->origin, event, due_ms);
+    ingest->watch->ingested.history_events += ingest->origin.is_history;
+    return true;
+}
+
+/* For no cluster yet. */
+static void ingest_init_blank(struct ingest *ingest, struct cycle *cycle)
+{
+    *ingest = (struct ingest){.cycle = cycle};
+    ingest->origin =
+        (struct origin){cycle->store, .observed_at = cycle->now, .now_ms = cycle->now_ms};
     ingest->tracker = (struct tracker){
         .store = event_ids_tracker_store(cycle->store),
         .arrays = arrays_tracker_store(&ingest->origin),
         .thresholds = &cycle->settings->thresholds,
-        .cluster = watch->settings.cluster,
         .now = cycle->now,
         .written_at = cycle->now,
         .raise = raise_cb,
+        .hold = hold_cb,
         .raise_context = ingest,
-        .unknown_states = &watch->unknown_states,
     };
+}
+
+static void ingest_init(struct ingest *ingest, struct cycle *cycle, struct watch *watch)
+{
+    ingest_init_blank(ingest, cycle);
+    ingest->watch = watch;
+    ingest->origin.cluster = ingest->tracker.cluster = watch->settings.cluster;
+    ingest->origin.source = watch->source.id;
+    ingest->tracker.unknown_states = &watch->unknown_states;
 }
 
 /* When the entry says that it was captured, or UNKNOWN. Its zone may be off by up to a day. */
@@ -102,6 +137,7 @@ static void date_entry(struct ingest *ingest, const struct batch_entry *entry)
     ingest->origin.is_history = is_history;
     ingest->origin.observed_at = is_history ? written_at : ingest->cycle->now;
     ingest->tracker.now = ingest->origin.observed_at;
+    ingest->tracker.is_history = is_history;
     ingest->tracker.written_at = MIN(written_at, ingest->cycle->now);
 }
 
@@ -153,6 +189,8 @@ static size_t take_job(struct ingest *ingest, const struct batch_entry *first,
     jobs_save(store, ingest->origin.cluster, job_id, &job);
     if (shown)
         jobs_save_snapshot(&ingest->origin, &shown->snapshot, ending, buffer_text(&steps));
+    if (shown && !job_has_ended(&job))
+        workflows_note_live(&ingest->origin, &shown->snapshot);
     buffer_free(&steps);
     return (size_t)(entry - first);
 }
@@ -201,6 +239,19 @@ void ingest_batches(struct cycle *cycle, struct watch *watch)
     }
 }
 
+static void incident_cb(void *cycle, const struct event *event, bool is_history)
+{
+    incidents_raise(cycle, event, is_history);
+}
+
+void ingest_incidents(struct cycle *cycle, struct watch *watch)
+{
+    struct ingest ingest;
+
+    ingest_init(&ingest, cycle, watch);
+    incident_take_due(&ingest.tracker, incident_cb, cycle);
+}
+
 void ingest_vanished(struct cycle *cycle, struct watch *watch, int64_t since, int64_t before)
 {
     struct seen_jobs silent = jobs_take_silent(cycle->store, watch->source.id, since, before);
@@ -230,6 +281,23 @@ void ingest_implied_ends(struct cycle *cycle, struct watch *watch)
         jobs_save(cycle->store, watch->settings.cluster, last->snapshot.job_id, &last->job);
     }
     seen_jobs_free(&ending);
+}
+
+bool ingest_held_events(struct cycle *cycle)
+{
+    int64_t deadline_ms = clock_monotonic_ms() + 50;
+    struct ingest ingest;
+
+    ingest_init_blank(&ingest, cycle);
+    for (struct event *event; (event = held_events_take(&ingest.origin, cycle->now_ms));) {
+        ingest.origin.cluster = ingest.tracker.cluster = event->cluster;
+        ingest.tracker.now = event->observed_at;
+        tracker_release(&ingest.tracker, event);
+        event_destroy(event);
+        if (clock_monotonic_ms() > deadline_ms)
+            return false;
+    }
+    return true;
 }
 
 /* How long an array that seems finished waits for the files of its unseen tasks. */
@@ -269,7 +337,17 @@ void ingest_finished_arrays(struct cycle *cycle, struct watch *watch)
     ingest_init(&ingest, cycle, watch);
     while (clock_monotonic_ms() < deadline_ms &&
            arrays_take_changed(cycle->store, watch->settings.cluster, watch->source.id,
-                               cycle->now_ms, &array))
-        if (!array.is_live)
+                               cycle->now_ms, &array)) {
+        const char *cluster = watch->settings.cluster;
+        int64_t held_until_ms = held_events_due_of_array(cycle->store, cluster, array.id.text);
+
+        /* A task's end that is held may yet doom the array, or turn out to be planned. */
+        if (held_until_ms != UNKNOWN)
+            arrays_look_again(cycle->store, cluster, array.id.text,
+                              MAX(held_until_ms, cycle->now_ms + 1));
+        else if (array.is_live)
+            array_groups_warn_if_doomed(cycle, cluster, array.id.text);
+        else if (array.is_settled)
             judge_array(&ingest, &array);
+    }
 }

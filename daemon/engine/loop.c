@@ -72,7 +72,7 @@ static void note_failure(struct main_loop *main_loop, const struct error *err)
         main_loop->result = -1;
         ev_break(main_loop->loop, EVBREAK_ALL);
     } else if (!main_loop->failing) {
-        log_error("cannot save the state: %s. Nothing is lost: alerts wait until it works again",
+        log_error("cannot save the database: %s. Nothing is lost: alerts wait until it works again",
                   err->text);
     }
     main_loop->failing = true;
@@ -89,7 +89,7 @@ static void run_cycle(struct main_loop *main_loop, enum cycle_kind kind)
         note_failure(main_loop, &err);
     } else {
         if (main_loop->failing)
-            log_info("the state can be saved again");
+            log_info("the database can be saved again");
         main_loop->failing = false;
     }
     if (wait_ms >= 0 && wait_ms < INT64_MAX) {

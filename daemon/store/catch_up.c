@@ -2,10 +2,12 @@
 
 #include "daemon/store/deliveries.h"
 #include "daemon/store/events.h"
+#include "daemon/store/held_events.h"
 #include "daemon/store/receipts.h"
 #include "daemon/store/schema.h"
 #include "daemon/store/sql.h"
 #include "daemon/store/unix_group_waits.h"
+#include "daemon/store/workflows.h"
 
 _Static_assert(MESSAGE_FIRST_ENDED == 4 && MESSAGE_SENT == 5 && MESSAGE_GIVEN_UP == 6 &&
                    MESSAGE_DROPPED == 8,
@@ -46,7 +48,8 @@ static void take_what_is_settled(struct store *copy, struct store *replaced)
                   " AND NOT coalesce(" IS_HISTORY ", 0)");
     /* Retention has deleted these, which it does only once they are owed to nobody. */
     take_receipts(copy, replaced,
-                  "SELECT id, '', NULL FROM event_ids WHERE id NOT IN (SELECT id FROM events)");
+                  "SELECT id, '', NULL FROM event_ids WHERE id NOT IN (SELECT id FROM events)"
+                  " AND id NOT IN (SELECT id FROM held_events)");
     take_receipts(copy, replaced,
                   "SELECT events.id, d.destination, observed_at" DELIVERIES_WITH_STATE
                   " WHERE m.state IN (4, 5, 8) AND seq IN " UNSENT_EVENTS);
@@ -70,6 +73,16 @@ static void take_cutoffs(struct store *copy, struct store *replaced)
             ARGS(TEXT(sql_text(rows, 0)), TEXT(sql_text(rows, 1)), NUMBER(sql_number(rows, 2))));
 }
 
+/* The tracker will not raise the event again, so its workflow must learn of it here. */
+static void add_unsent_event(struct store *copy, const struct event *event)
+{
+    struct origin origin = {copy, event->cluster, .observed_at = event->observed_at};
+
+    workflows_note_event(&origin, event);
+    unix_group_waits_add(copy, event->snapshot.user,
+                         events_add(copy, event, false, "it waits for the daemon to start"), false);
+}
+
 /* Their captures may be gone by now. The daemon routes each one at its start, as it does an event
  * that waited for its owner's groups. It makes summaries and events without a job afresh. */
 static void take_unsent_events(struct store *copy, struct store *replaced)
@@ -80,11 +93,9 @@ static void take_unsent_events(struct store *copy, struct store *replaced)
     for (size_t i = 0; i < unsent.count; i++) {
         struct event *event = events_load(replaced, unsent.items[i]);
 
-        if (event && event->snapshot.user && event->kind != EVENT_ARRAY_SO_FAR &&
+        if (event && event->snapshot.user && event_kind_in(event->kind, EVENTS_ALL) &&
             event_ids_claim(copy, &event->id))
-            unix_group_waits_add(copy, event->snapshot.user,
-                                 events_add(copy, event, false, "it waits for the daemon to start"),
-                                 false);
+            add_unsent_event(copy, event);
         event_destroy(event);
     }
     events_save_counts(copy);
@@ -147,8 +158,11 @@ bool catch_up_prepare(struct store *copy, struct store *replaced, const char *di
     remove_settled(copy);
     /* Only an event that is still to be raised or routed needs its receipts. */
     sql_script(copy, "DELETE FROM receipts WHERE id IN (SELECT id FROM event_ids) AND id NOT IN"
-                     " (SELECT id FROM group_waits CROSS JOIN events ON seq = event)");
-    if (replaced)
+                     " (SELECT id FROM group_waits CROSS JOIN events ON seq = event"
+                     " UNION SELECT id FROM held_events)");
+    if (replaced) {
         take_unsent_events(copy, replaced);
+        held_events_copy(copy, replaced);
+    }
     return replaced || has_receipts;
 }

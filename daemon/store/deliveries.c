@@ -145,7 +145,7 @@ static const char *fate_of(int64_t state, enum delivery_role role, bool is_held)
 #define REPORTS                                                                                    \
     "SELECT d.destination, d.route, state, role, kind, name, answer, answered_at,"                 \
     " coalesce(attempts, 0), coalesce(size - 1, 0), ready_ms = window_ends_ms, delay,"             \
-    " is_storm AND is_named IS NULL, coalesce(told_by, summary)"                                   \
+    " is_storm AND is_named IS NULL, coalesce(told_by, summary), is_open"                          \
     " FROM deliveries d CROSS JOIN delivery_groups g ON g.id = group_id"                           \
     " LEFT JOIN messages m ON m.id = message WHERE event = ?"
 
@@ -173,6 +173,10 @@ void deliveries_report(struct store *store, int64_t event, const char *destinati
             .told_by = role == ROLE_SHOWN ? UNKNOWN : sql_number(rows, 13),
         };
 
+        report.awaits_workflow = kind == GROUP_KIND_WORKFLOW && sql_number(rows, 14) == 1 &&
+                                 sql_number(rows, 2) == UNKNOWN;
+        if (report.awaits_workflow)
+            report.fate = FATE_FOLDED;
         report.is_grouped =
             sql_number(rows, 10) == 1 || kind == GROUP_KIND_NODES || report.delay != DELAY_NONE;
         visit(context, &report);
@@ -202,14 +206,15 @@ int64_t deliveries_count_owed(struct store *store, const char *destination)
 struct queue_size deliveries_queue_size(struct store *store, const char *destination,
                                         int64_t now_ms)
 {
-    const struct sql_value *args =
-        ARGS(OWED_TO(destination), NUMBER(now_ms), NUMBER(ROLE_SHOWN), NUMBER(GROUP_KIND_HELD));
+    const struct sql_value *args = ARGS(OWED_TO(destination), NUMBER(now_ms), NUMBER(ROLE_SHOWN),
+                                        NUMBER(GROUP_KIND_HELD), NUMBER(GROUP_KIND_WORKFLOW));
     sqlite3_stmt *rows =
         sql_query(store,
                   "SELECT (SELECT count(*) FROM deliveries WHERE group_id = id AND role = ?4),"
                   " message IS NOT NULL OR (NOT is_open AND due_ms <= ?3),"
                   " max(due_ms, (SELECT added_ms FROM deliveries WHERE group_id = id AND role = ?4"
-                  " ORDER BY told_by, event LIMIT 1)) FROM " OWED_GROUPS " WHERE kind != ?5",
+                  " ORDER BY told_by, event LIMIT 1)) FROM " OWED_GROUPS
+                  " WHERE kind != ?5 AND NOT (kind = ?6 AND is_open)",
                   args);
     struct queue_size size = {.due_since_ms = UNKNOWN};
 

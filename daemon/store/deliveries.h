@@ -60,11 +60,12 @@ struct delivery_report {
     const char *answer;  /* the last, or NULL */
     int64_t answered_at;
     int64_t attempts;
-    int64_t shared_with; /* other events that its message shows */
-    bool is_grouped;     /* it waits, or waited, for others */
-    int64_t delay;       /* of its group */
-    bool is_counted;     /* its message is a storm's, and counts it without naming it */
-    int64_t told_by;     /* the event whose words name it; UNKNOWN if there is none yet */
+    int64_t shared_with;  /* other events that its message shows */
+    bool is_grouped;      /* it waits, or waited, for others */
+    bool awaits_workflow; /* for the next summary of its run */
+    int64_t delay;        /* of its group */
+    bool is_counted;      /* its message is a storm's, and counts it without naming it */
+    int64_t told_by;      /* the event whose words name it; UNKNOWN if there is none yet */
 };
 typedef void delivery_report_f(void *context, const struct delivery_report *report);
 

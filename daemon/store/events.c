@@ -1,10 +1,14 @@
 #include "daemon/store/events.h"
 
-#include <endian.h>
-
+#include "daemon/store/end_counts.h"
+#include "daemon/store/end_notes.h"
+#include "daemon/store/incidents.h"
+#include "daemon/store/jobs.h"
 #include "daemon/store/meta.h"
 #include "daemon/store/packing.h"
+#include "daemon/store/shares.h"
 #include "daemon/store/sql.h"
+#include "daemon/store/tallies.h"
 
 #define STORED_EVENTS                                                                              \
     "SELECT seq, kind, is_told, (SELECT note FROM routing_notes WHERE routing_notes.id = "         \
@@ -19,7 +23,12 @@ static int64_t save_routing_note(struct store *store, const char *note, int64_t 
         return UNKNOWN;
 
     int64_t id = hash_text(note);
+    const int64_t key[] = {id, observed_at / DAY};
+    bool *is_saved = map_get(&store->known.routing_notes, MAP_KEY(key), sizeof(*is_saved));
 
+    if (*is_saved)
+        return id;
+    *is_saved = true;
     sql_run(store,
             "INSERT INTO routing_notes VALUES (?1, ?2, ?3)"
             " ON CONFLICT (id) DO UPDATE SET used_on = ?3 WHERE used_on < ?3",
@@ -27,7 +36,7 @@ static int64_t save_routing_note(struct store *store, const char *note, int64_t 
     return id;
 }
 
-/* For the column `tasks`. The caller frees the result. */
+/* For the column `tasks`, which holds a workflow's steps too. The caller frees the result. */
 static char *tasks_to_text(const struct array_outcome *tasks)
 {
     json_t *object = array_outcome_to_json(tasks);
@@ -52,19 +61,21 @@ int64_t events_add(struct store *store, const struct event *event, bool is_told,
 {
     struct seen_job job = event_job(event);
     struct packed packed = packing_of_event(store, &job);
-    char *tasks = event->tasks ? tasks_to_text(event->tasks) : NULL;
+    char *tasks = event->tasks ? tasks_to_text(event->tasks) : xstrdup(event->text.steps);
     int64_t note = save_routing_note(store, skipped, event->observed_at);
 
     sql_run(store,
             "INSERT INTO events (kind, is_told, routing_note, tasks, job_id, user, base, packed,"
-            " {event}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, {?event})",
+            " ended_at, {event}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, {?event})",
             ARGS(NUMBER(event->kind), NUMBER(is_told), NUMBER(note), TEXT(tasks),
                  TEXT(job.snapshot.job_id), TEXT(job.snapshot.user), PACKED(packed),
-                 OBJECT(&event_fields, event)));
+                 NUMBER(shares_time_of(event)), OBJECT(&event_fields, event)));
 
     int64_t sequence = sqlite3_last_insert_rowid(store->db);
 
-    packing_note_event(store, sequence, &job);
+    packing_note_event(store, sequence, packed.base, &job);
+    end_counts_add(store, sequence, event);
+    end_notes_update(store, sequence, event);
     buffer_free(&packed.bytes);
     free(tasks);
     store->uncounted[event->kind]++;
@@ -77,6 +88,7 @@ void events_save_counts(struct store *store)
         counters_add(store, COUNTER_EVENTS, event_kinds[kind].name, store->uncounted[kind]);
         store->uncounted[kind] = 0;
     }
+    end_counts_save(store);
 }
 
 /* `rows` are of STORED_EVENTS. */
@@ -87,7 +99,9 @@ static void visit_events(struct store *store, sqlite3_stmt *rows, stored_event_f
 
     while (sql_row(store, rows)) {
         int64_t kind = sql_number(rows, 1);
-        struct array_outcome *tasks = sql_text(rows, 4) ? tasks_from_text(sql_text(rows, 4)) : NULL;
+        const char *outcome = sql_text(rows, 4);
+        bool is_of_workflow = kind == EVENT_WORKFLOW_SUMMARY || kind == EVENT_WORKFLOW_CLEAR;
+        struct array_outcome *tasks = outcome && !is_of_workflow ? tasks_from_text(outcome) : NULL;
         struct seen_job job = packing_read(store, rows, 5, &texts);
         struct stored_event stored = {
             .event = {.sequence = sql_number(rows, 0),
@@ -101,6 +115,8 @@ static void visit_events(struct store *store, sqlite3_stmt *rows, stored_event_f
         };
 
         sql_object(rows, 6, &event_fields, &stored.event);
+        if (is_of_workflow)
+            stored.event.text.steps = outcome;
         if (!store->failed)
             visit(context, &stored);
         array_outcome_destroy(tasks);
@@ -181,6 +197,19 @@ int64_t events_latest_of_job(struct store *store, const char *cluster, const cha
                           ARGS(TEXT(job_id), TEXT(cluster), NUMBER(kinds)));
 }
 
+int64_t events_find(struct store *store, const char *id)
+{
+    return sql_one_number(store,
+                          "SELECT seq FROM events WHERE job_id IS NULL AND lower(hex(id)) = ?",
+                          ARGS(TEXT(id)));
+}
+
+void events_set_incident(struct store *store, int64_t sequence, const char *incident)
+{
+    sql_run(store, "UPDATE events SET incident = ? WHERE seq = ?",
+            ARGS(TEXT(incident), NUMBER(sequence)));
+}
+
 void events_mark_told(struct store *store, int64_t sequence)
 {
     sql_run(store, "UPDATE events SET is_told = 1, routing_note = NULL WHERE seq = ?",
@@ -213,35 +242,6 @@ static bool is_claimed(void *store, const struct hash128 *id)
 {
     return sql_one_number(store, "SELECT 1 FROM event_ids WHERE id = ?",
                           ARGS(BYTES(id, sizeof(*id)))) == 1;
-}
-
-static void load_state(void *store, const struct hash128 *key, struct detector_state *state)
-{
-    sqlite3_stmt *rows = sql_query(store, "SELECT numbers FROM tallies WHERE key = ?",
-                                   ARGS(BYTES(key, sizeof(*key))));
-
-    state->count = 0;
-    while (sql_row(store, rows)) {
-        const char *stored = sqlite3_column_blob(rows, 0);
-        size_t count = (size_t)sqlite3_column_bytes(rows, 0) / sizeof(uint64_t);
-
-        for (; state->count < MIN(count, DETECTOR_NUMBERS); state->count++) {
-            uint64_t number;
-
-            memcpy(&number, stored + state->count * sizeof(number), sizeof(number));
-            state->numbers[state->count] = (int64_t)le64toh(number);
-        }
-    }
-}
-
-static void save_state(void *store, const struct hash128 *key, const struct detector_state *state)
-{
-    uint64_t stored[DETECTOR_NUMBERS];
-
-    for (size_t i = 0; i < state->count; i++)
-        stored[i] = htole64((uint64_t)state->numbers[i]);
-    sql_run(store, "REPLACE INTO tallies VALUES (?, ?, strftime('%s', 'now'))",
-            ARGS(BYTES(key, sizeof(*key)), BYTES(stored, state->count * sizeof(*stored))));
 }
 
 static bool find_start(void *store, const char *cluster, const char *job_id, int64_t restarts,
@@ -289,6 +289,14 @@ static char *find_owner(void *store, const struct event *event)
 
 struct tracker_store event_ids_tracker_store(struct store *store)
 {
-    return (struct tracker_store){claim,      is_claimed, load_state,      save_state,
-                                  find_start, find_owner, .context = store};
+    return (struct tracker_store){claim,
+                                  is_claimed,
+                                  tallies_load,
+                                  tallies_save,
+                                  find_start,
+                                  find_owner,
+                                  dependencies_note_waiter,
+                                  dependencies_find_waiters,
+                                  .context = store,
+                                  .incidents = incidents_tracker_store(store)};
 }

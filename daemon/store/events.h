@@ -6,6 +6,8 @@
 #include "daemon/jobs/tracker.h"
 #include "daemon/store/store.h"
 
+#define NOTE_OF_HISTORY "history: its capture was older than the watch's backfill at the first scan"
+
 /* Returns the event's place in the sequence. `skipped` says why a destination is not told, or is
  * NULL. */
 int64_t events_add(struct store *store, const struct event *event, bool is_told,
@@ -34,6 +36,9 @@ struct event *events_load(struct store *store, int64_t sequence);
 /* The place of the job's latest event among `kinds`, or UNKNOWN. */
 int64_t events_latest_of_job(struct store *store, const char *cluster, const char *job_id,
                              int64_t kinds);
+/* The place of the event that has no job and this id, in hex; or UNKNOWN. */
+int64_t events_find(struct store *store, const char *id);
+void events_set_incident(struct store *store, int64_t sequence, const char *incident);
 /* The host lists of the node_fail and node_down events from `since` on. */
 struct strings events_failed_nodes(struct store *store, const char *cluster, int64_t since);
 /* Notes how an event was routed after it was added. An event that was told stays so. */

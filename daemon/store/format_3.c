@@ -2,7 +2,11 @@
  * SQLite a journal for each statement; any failure undoes the whole upgrade. */
 #include "daemon/store/format_3.h"
 
+#include "daemon/store/covered_time.h"
+#include "daemon/store/end_counts.h"
+#include "daemon/store/end_notes.h"
 #include "daemon/store/packing.h"
+#include "daemon/store/shares.h"
 
 /* From a row that starts with "cluster, {packed}". */
 static struct seen_job read_old_job(sqlite3_stmt *rows, const struct fields *columns)
@@ -16,23 +20,32 @@ static struct seen_job read_old_job(sqlite3_stmt *rows, const struct fields *col
 
 static void pack_events(struct store *store, const struct fields *columns)
 {
-    sqlite3_stmt *rows =
-        sql_query(store, "SELECT cluster, {packed}, seq FROM old_events ORDER BY seq",
-                  ARGS(COLUMNS(columns)));
+    sqlite3_stmt *rows = sql_query(
+        store, "SELECT cluster, {packed}, seq, kind, observed_at FROM old_events ORDER BY seq",
+        ARGS(COLUMNS(columns)));
 
     while (sql_row(store, rows)) {
         int64_t sequence = sql_number(rows, 1 + (int)columns->count);
         struct seen_job job = read_old_job(rows, columns);
         struct packed packed = packing_of_event(store, &job);
+        int64_t kind = sql_number(rows, 2 + (int)columns->count);
+        struct event event = {.kind = kind >= 0 && kind < EVENT_KIND_COUNT ? (enum event_kind)kind
+                                                                           : EVENT_TEST,
+                              .observed_at = sql_number(rows, 3 + (int)columns->count),
+                              .cluster = job.cluster,
+                              .snapshot = job.snapshot,
+                              .job = job.job};
 
         sql_run(
             store,
             "INSERT OR FAIL INTO events SELECT seq, kind, id, observed_at, cluster, job_id, user,"
             " why_none IS NULL, routing_note, failure_count, owner_groups, subject,"
-            " subject_is_path, summary, path_hint, hints, tasks,"
-            " ?, ? FROM old_events WHERE seq = ?",
-            ARGS(PACKED(packed), NUMBER(sequence)));
-        packing_note_event(store, sequence, &job);
+            " subject_is_path, summary, path_hint, hints, NULL, tasks,"
+            " ?, ?, ? FROM old_events WHERE seq = ?",
+            ARGS(NUMBER(shares_time_of(&event)), PACKED(packed), NUMBER(sequence)));
+        packing_note_event(store, sequence, packed.base, &job);
+        end_counts_add(store, sequence, &event);
+        end_notes_update(store, sequence, &event);
         sql_run(store, "DELETE FROM old_events WHERE seq = ?", ARGS(NUMBER(sequence)));
         buffer_free(&packed.bytes);
     }
@@ -75,5 +88,7 @@ void format_3_pack(struct store *store)
 
     pack_events(store, &columns);
     pack_jobs(store, &columns);
+    end_counts_save(store);
+    covered_time_from_events(store);
     sql_script(store, "DROP TABLE old_events; DROP TABLE old_jobs; DROP TABLE old_progress");
 }

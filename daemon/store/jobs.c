@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/model/dependency.h"
+#include "daemon/jobs/tracker.h"
 #include "daemon/store/packing.h"
 
 #define THIS_JOB " WHERE job_id = ? AND cluster = ?"
@@ -303,13 +304,19 @@ void jobs_timeline(struct store *store, const struct seen_job *job, timeline_ste
     free(timeline);
 }
 
+static void add_dependency(struct store *store, const char *cluster, const char *parent,
+                           const char *child)
+{
+    sql_run(store, "INSERT OR IGNORE INTO dependencies VALUES (?, ?, ?)",
+            ARGS(TEXT(cluster), TEXT(parent), TEXT(child)));
+}
+
 void dependencies_note(struct store *store, const char *cluster, const struct snapshot *child)
 {
     struct span list = span_of(child->dependency);
 
     for (struct condition condition = {0}; dependency_take(&list, &condition);)
-        sql_run(store, "INSERT OR IGNORE INTO dependencies VALUES (?, ?, ?)",
-                ARGS(TEXT(cluster), TEXT(condition.job_id.text), TEXT(child->job_id)));
+        add_dependency(store, cluster, condition.job_id.text, child->job_id);
 }
 
 struct strings dependencies_children(struct store *store, const char *cluster, const char *parent,
@@ -321,10 +328,33 @@ struct strings dependencies_children(struct store *store, const char *cluster, c
                      ARGS(TEXT(cluster), TEXT(parent), NUMBER(limit)));
 }
 
-void dependencies_prune(struct store *store)
+void dependencies_note_waiter(void *store, const struct strings *keys, const struct seen_job *job)
+{
+    for (size_t i = 0; i < keys->count; i++)
+        add_dependency(store, job->cluster, keys->items[i], job->snapshot.job_id);
+}
+
+struct seen_jobs dependencies_find_waiters(void *store, const char *cluster, const char *key,
+                                           int64_t lowest_id)
+{
+    struct seen_jobs jobs = {0};
+
+    visit_jobs(store,
+               sql_query(store,
+                         STORED_JOBS
+                         " WHERE cluster = ?1 AND job_id IN (SELECT child FROM dependencies"
+                         " WHERE cluster = ?1 AND parent = ?2 AND 0 + child >= ?3"
+                         " ORDER BY 0 + child LIMIT ?4) ORDER BY 0 + job_id",
+                         ARGS(TEXT(cluster), TEXT(key), NUMBER(lowest_id), NUMBER(MAX_WAITERS))),
+               list_cb, &jobs);
+    return jobs;
+}
+
+void dependencies_prune(struct store *store, int64_t before)
 {
     sql_run(store,
             "DELETE FROM dependencies WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE job_id = child"
-            " AND jobs.cluster = dependencies.cluster AND dependency IS NOT NULL)",
-            NULL);
+            " AND jobs.cluster = dependencies.cluster"
+            " AND (dependency IS NOT NULL OR changed_at >= ?))",
+            ARGS(NUMBER(before)));
 }

@@ -90,9 +90,15 @@ void jobs_timeline(struct store *store, const struct seen_job *job, timeline_ste
  * for now is in its snapshot. */
 void dependencies_note(struct store *store, const char *cluster, const struct snapshot *child);
 
+/* The same index under other keys, as struct tracker_store describes it. */
+void dependencies_note_waiter(void *store, const struct strings *keys, const struct seen_job *job);
+struct seen_jobs dependencies_find_waiters(void *store, const char *cluster, const char *key,
+                                           int64_t lowest_id);
+
 /* The ids of the jobs that have named this job or array, in order. */
 struct strings dependencies_children(struct store *store, const char *cluster, const char *parent,
                                      int64_t limit);
 
-/* Forgets the notes of the jobs that no longer wait for any. */
-void dependencies_prune(struct store *store);
+/* Forgets the notes of the jobs that no longer wait for any, and have not changed since `before`.
+ */
+void dependencies_prune(struct store *store, int64_t before);

@@ -128,12 +128,9 @@ static const char *query_for_next(enum message_state state)
     return IN_STATE " ORDER BY due_ms, id LIMIT 1";
 }
 
-bool messages_next(struct store *store, const char *destination, enum message_state state,
-                   struct stored_message *message)
+static bool read_message(struct store *store, sqlite3_stmt *rows, const char *destination,
+                         struct stored_message *message)
 {
-    const struct sql_value *args = ARGS(COLUMNS(&message_fields), TEXT(destination), NUMBER(state));
-    sqlite3_stmt *rows = sql_query(store, query_for_next(state), args);
-
     if (!sql_row(store, rows))
         return false;
     message->id = sql_number(rows, 0);
@@ -142,6 +139,25 @@ bool messages_next(struct store *store, const char *destination, enum message_st
     sql_object(rows, 2, &message_fields, message);
     sql_done(rows);
     return true;
+}
+
+bool messages_load(struct store *store, int64_t id, const char *destination,
+                   struct stored_message *message)
+{
+    const struct sql_value *args = ARGS(COLUMNS(&message_fields), NUMBER(id));
+
+    return read_message(
+        store,
+        sql_query(store, "SELECT id, answered_at, {message} FROM messages WHERE id = ?", args),
+        destination, message);
+}
+
+bool messages_next(struct store *store, const char *destination, enum message_state state,
+                   struct stored_message *message)
+{
+    const struct sql_value *args = ARGS(COLUMNS(&message_fields), TEXT(destination), NUMBER(state));
+
+    return read_message(store, sql_query(store, query_for_next(state), args), destination, message);
 }
 
 struct event_list messages_events(struct store *store, const struct stored_message *message)
@@ -158,6 +174,9 @@ struct event_list messages_events(struct store *store, const struct stored_messa
             continue;
         event->text.passed_on = sql_text(rows, 1);
         event->lists_completed = event_kind_in(EVENT_COMPLETED, sql_number(rows, 2));
+        /* The group's kinds show that the destination has had this array's warning before. */
+        if (event->kind == EVENT_ARRAY_DOOMED && event_kind_in(event->kind, sql_number(rows, 2)))
+            event->kind = EVENT_ARRAY_SO_FAR;
         /* A requeue stays in such a group only if a node's failure explains it. */
         if (event->kind == EVENT_REQUEUED && sql_number(rows, 3) == GROUP_KIND_NODES)
             event->snapshot.requeue_cause = "NODE_FAIL";

@@ -70,6 +70,9 @@ void messages_note_answer(struct store *store, const struct stored_message *mess
 int64_t messages_end(struct store *store, struct stored_message *message, enum message_state state);
 enum message_state messages_state(struct store *store, int64_t id);
 
+/* Returns false if there is no such message. It borrows `destination`, which must be its own. */
+bool messages_load(struct store *store, int64_t id, const char *destination,
+                   struct stored_message *message);
 /* The destination's next message in that state: the newest part, the one that has been set aside
  * for the longest, or else the one that is due first. Returns false if there is none. */
 bool messages_next(struct store *store, const char *destination, enum message_state state,

@@ -205,7 +205,7 @@ static int keep_old_format(struct store *store, struct error *err)
     int result = copy_to_file(store, path, err);
 
     if (result == 0)
-        log_info("upgrading the state; %s keeps it as it was", path);
+        log_info("upgrading the database; %s keeps it as it was", path);
     free(path);
     return result;
 }
@@ -242,7 +242,6 @@ static int connect_writer(struct store *store, struct error *err)
     for (size_t i = 0; i < STATE_FILE_COUNT; i++)
         store->inodes[i] = inode_in(store->directory, file_names[i]);
     store->io_failed = false;
-    store->newest_event = 0;
     return 0;
 }
 
@@ -461,7 +460,8 @@ void store_close(struct store *store)
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     sql_disconnect(store);
     state_lock_release(&store->lock, store->directory);
-    seen_job_destroy(store->newest_job);
+    map_free(&store->uncounted_ends);
+    map_free(&store->uncounted_ranges);
     free(store->directory);
     free(store->path);
     free(store);

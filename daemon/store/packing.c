@@ -10,6 +10,8 @@
 #include <assert.h>
 #include <pthread.h>
 
+#include "common/base/text.h"
+
 enum {
     MAX_FIELDS = UINT8_MAX + 1,
     MORE_BYTES = 0x80,   /* set in each byte of a number but the last */
@@ -242,40 +244,58 @@ struct base {
     struct buffer texts;
 };
 
+#define LATEST_EVENT                                                                               \
+    "SELECT seq, base," WHOLE("events") "FROM events WHERE job_id = ? AND cluster = ?"             \
+                                        " ORDER BY seq DESC LIMIT 1"
+
+static struct base blank_base(void)
+{
+    return (struct base){.sequence = UNKNOWN, .job = packing_blank()};
+}
+
+static bool has_newest_event(const struct store *store, const char *cluster, const char *job_id)
+{
+    const struct seen_job *job = store->known.newest_event.job;
+
+    return job && text_equal(job->snapshot.job_id, job_id) && text_equal(job->cluster, cluster);
+}
+
 /* The job's latest event, or else a blank job. With `must_be_whole`, an event that has a base of
  * its own will not do, so that no chain of bases grows longer. */
 static struct base find_base(struct store *store, const char *cluster, const char *job_id,
                              bool must_be_whole)
 {
-    struct base base = {.sequence = UNKNOWN, .job = packing_blank()};
+    const struct newest_event *newest = &store->known.newest_event;
 
     if (!job_id)
-        return base;
+        return blank_base();
+    if (has_newest_event(store, cluster, job_id)) {
+        if (must_be_whole && !newest->is_whole)
+            return blank_base();
+        return (struct base){.sequence = newest->sequence, .job = *newest->job};
+    }
 
-    const struct sql_value *args = ARGS(NUMBER(store->newest_event), TEXT(job_id), TEXT(cluster));
-    sqlite3_stmt *rows =
-        sql_query(store,
-                  "SELECT seq, base, CASE WHEN seq != ? THEN" WHOLE(
-                      "events") "END FROM events"
-                                " WHERE job_id = ? AND cluster = ? ORDER BY seq DESC LIMIT 1",
-                  args);
+    const struct sql_value *args = ARGS(TEXT(job_id), TEXT(cluster));
+    sqlite3_stmt *rows = sql_query(store, LATEST_EVENT, args);
+    struct base base = blank_base();
 
     if (sql_row(store, rows) && (!must_be_whole || sql_number(rows, 1) == UNKNOWN)) {
         base.sequence = sql_number(rows, 0);
-        if (base.sequence == store->newest_event)
-            base.job = *store->newest_job;
-        else
-            base.job = packing_read(store, rows, 2, &base.texts);
+        base.job = packing_read(store, rows, 2, &base.texts);
     }
     sql_done(rows);
     return base;
 }
 
-void packing_note_event(struct store *store, int64_t sequence, const struct seen_job *job)
+void packing_note_event(struct store *store, int64_t sequence, int64_t base,
+                        const struct seen_job *job)
 {
-    seen_job_destroy(store->newest_job);
-    store->newest_job = job->cluster && !store->failed ? seen_job_copy(job) : NULL;
-    store->newest_event = store->newest_job ? sequence : 0;
+    struct newest_event *newest = &store->known.newest_event;
+
+    seen_job_destroy(newest->job);
+    *newest = (struct newest_event){.sequence = sequence, .is_whole = base == UNKNOWN};
+    if (job->cluster && !store->failed)
+        newest->job = seen_job_copy(job);
 }
 
 /* Frees `base`. */
@@ -293,6 +313,13 @@ static struct packed pack(const struct seen_job *job, struct base *base)
     }
     buffer_free(&base->texts);
     return packed;
+}
+
+struct packed packing_of_job(const struct seen_job *job)
+{
+    struct base base = blank_base();
+
+    return pack(job, &base);
 }
 
 struct packed packing_of_event(struct store *store, const struct seen_job *job)

@@ -27,10 +27,11 @@ struct packed packing_of_snapshot(struct store *store, const char *cluster,
                                   const struct snapshot *snapshot);
 struct packed packing_of_progress(struct store *store, const char *cluster, const char *job_id,
                                   const struct job *job);
-/* Call it for each event that is added. The job's next rows are then packed without reading it
- * back.
- */
-void packing_note_event(struct store *store, int64_t sequence, const struct seen_job *job);
+/* With no base, for a row that stands alone. */
+struct packed packing_of_job(const struct seen_job *job);
+/* Call it for each event that is added. The job's next rows are then packed without a query. */
+void packing_note_event(struct store *store, int64_t sequence, int64_t base,
+                        const struct seen_job *job);
 
 /* An SQL expression: all the assignments of the table's row, its base's first. */
 #define WHOLE(table)                                                                               \

@@ -108,16 +108,29 @@ void receipts_add(struct store *store, const struct hash128 *id, const char *des
 {
     sql_run(store, "INSERT OR IGNORE INTO receipts VALUES (?, ?, ?)",
             ARGS(BYTES(id, sizeof(*id)), TEXT(destination), NUMBER(observed_at)));
+    store->known.has_no_receipts = false;
+}
+
+/* Only a restored state has any. */
+static bool has_none(struct store *store)
+{
+    if (!store->known.has_no_receipts)
+        store->known.has_no_receipts = sql_one_number(store, "SELECT 1 FROM receipts", NULL) != 1;
+    return store->known.has_no_receipts;
 }
 
 int64_t receipts_observed_at(struct store *store, const struct hash128 *id)
 {
+    if (has_none(store))
+        return UNKNOWN;
     return sql_one_number(store, "SELECT min(observed_at) FROM receipts WHERE id = ?",
                           ARGS(BYTES(id, sizeof(*id))));
 }
 
 bool receipts_has(struct store *store, const struct hash128 *id, const char *destination)
 {
+    if (has_none(store))
+        return false;
     return sql_one_number(
                store, "SELECT 1 FROM receipts WHERE id = ? AND destination IN (?, ?)",
                ARGS(BYTES(id, sizeof(*id)), TEXT(destination), TEXT(EVERY_DESTINATION))) == 1;

@@ -79,8 +79,16 @@ static sqlite3_stmt *prepare(struct store *store, const char *sql, const struct 
     return *prepared;
 }
 
+void sql_forget_rows(struct store *store)
+{
+    seen_job_destroy(store->known.newest_event.job);
+    map_free(&store->known.routing_notes);
+    store->known = (struct known_rows){0};
+}
+
 void sql_disconnect(struct store *store)
 {
+    sql_forget_rows(store);
     MAP_EACH (sqlite3_stmt *, prepared, &store->statements)
         sqlite3_finalize(*prepared);
     map_free(&store->statements);
@@ -263,6 +271,7 @@ int sql_object(sqlite3_stmt *rows, int column, const struct fields *fields, void
 
 int store_check(struct store *store, struct error *err)
 {
+    sql_forget_rows(store);
     if (!store->failed)
         return 0;
     store->failed = false;

@@ -8,11 +8,31 @@
 #include "common/base/struct_fields.h"
 #include "common/model/event_kind.h"
 #include "common/model/job.h"
+#include "daemon/jobs/tracker.h"
 #include "daemon/store/lock.h"
 #include "daemon/store/store.h"
 
 enum {
     STATE_FILE_COUNT = 5
+};
+
+/* The last event that was added. See packing_note_event. */
+struct newest_event {
+    struct seen_job *job; /* NULL if it is not known */
+    int64_t sequence;
+    bool is_whole; /* it has no base */
+};
+
+/* What the open transaction knows of the tables, so that it need not ask again for each job.
+ * A zeroed one knows nothing. */
+struct known_rows {
+    struct newest_event newest_event;
+    struct map routing_notes; /* those that were saved, by id and day */
+    bool has_no_held_events;
+    bool has_no_receipts;
+    bool has_tally; /* the last that was read or written */
+    struct hash128 tally_key;
+    struct detector_state tally;
 };
 
 struct store {
@@ -29,8 +49,9 @@ struct store {
     bool damaged;
     struct error failure;
     int64_t uncounted[EVENT_KIND_COUNT]; /* see events_save_counts */
-    int64_t newest_event;                /* see packing_note_event; 0 for none */
-    struct seen_job *newest_job;
+    struct map uncounted_ends;           /* see end_counts.c */
+    struct map uncounted_ranges;         /* their events' sequences */
+    struct known_rows known;
 };
 
 /* A value for the statement's next "?". UNKNOWN and NULL are stored as NULL, and read back so. */
@@ -92,5 +113,7 @@ bool sql_one_object(struct store *store, const char *sql, const struct sql_value
 void sql_fail(struct store *store);
 /* Makes it the store's failure that the database is damaged. */
 void sql_note_damage(struct store *store, const char *cause);
+/* Empties store->known. Call it when rows that it tells of may have been deleted or rolled back. */
+void sql_forget_rows(struct store *store);
 /* Closes the connection, if there is one. */
 void sql_disconnect(struct store *store);

@@ -60,7 +60,7 @@ START_TEST(an_answer_that_cannot_be_saved_yet_causes_no_repeat)
     receiver_await_job(hook, 2);
     limit_file_size(daemon, PAGE_BYTES);
     fake_job_append(FAKE_JOB(3));
-    process_await_stderr(daemon, "cannot save the state");
+    process_await_stderr(daemon, "cannot save the database");
     /* The fault lasts beyond the answer, which the daemon can then only hold in memory. */
     fake_clock_advance(2000);
     ck_assert_int_eq(receiver_request_count(hook), 2);
@@ -129,7 +129,7 @@ START_TEST(an_unfit_database_is_refused_and_kept)
 }
 END_TEST
 
-/* The recovery that docs/promises.md describes. */
+/* The recovery that docs/operating.md describes. */
 START_TEST(a_fresh_state_tells_what_backfill_reaches_under_the_same_ids)
 {
     struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);

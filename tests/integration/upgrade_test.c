@@ -254,6 +254,15 @@ START_TEST(the_copy_from_an_upgrade_is_restored_in_its_format)
 }
 END_TEST
 
+START_TEST(the_past_of_an_earlier_release_is_reported_by_its_ends)
+{
+    load_dump(of_each_release[_i]);
+    ASSERT_HAS(QUERY("report", "--month=2025-07"), "no data.");
+    ASSERT_HAS(QUERY("report", "--month=2025-08"), _i ? "34 jobs ended" : "4 jobs ended");
+    ASSERT_HAS(QUERY("report"), "no jobs ended.");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("upgrade");
@@ -271,5 +280,7 @@ Suite *test_suite(void)
                         ROWS(of_each_release));
     tcase_add_loop_test(tests, the_copy_from_an_upgrade_is_restored_in_its_format, 0,
                         ROWS(ways_back));
+    tcase_add_loop_test(tests, the_past_of_an_earlier_release_is_reported_by_its_ends, 0,
+                        ROWS(of_each_release));
     return suite;
 }

@@ -14,7 +14,7 @@ CREATE TABLE IF NOT EXISTS event_ids (id BLOB PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS events (seq INTEGER PRIMARY KEY, kind INT NOT NULL, id BLOB NOT NULL,
     observed_at INT, cluster TEXT, job_id TEXT, user TEXT, is_told INT, routing_note INT,
     failure_count INT, owner_groups TEXT, subject TEXT, subject_is_path INT, summary TEXT,
-    path_hint TEXT, hints TEXT, tasks TEXT, base INT, packed BLOB);
+    path_hint TEXT, hints TEXT, incident TEXT, tasks TEXT, ended_at INT, base INT, packed BLOB);
 CREATE INDEX IF NOT EXISTS events_by_job ON events (job_id);
 CREATE INDEX IF NOT EXISTS events_by_time ON events (observed_at);
 CREATE INDEX IF NOT EXISTS node_failures ON events (observed_at) WHERE kind IN (4, 26);
@@ -80,7 +80,8 @@ CREATE INDEX IF NOT EXISTS blocked_by_id ON blocked_jobs (id);
 -- What ties jobs together, and what the detectors remember.
 CREATE TABLE IF NOT EXISTS arrays (cluster TEXT, array_id TEXT, submit_time INT, tasks TEXT,
     task_count INT, was_live INT, source INT, is_history INT, changed_at INT, changed_ms INT,
-    due_ms INT, PRIMARY KEY (array_id, cluster)) WITHOUT ROWID;
+    due_ms INT, unsettled_ms INT, first_start INT, last_end INT, is_awaited INT,
+    PRIMARY KEY (array_id, cluster)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS changed_arrays ON arrays (source, due_ms) WHERE due_ms IS NOT NULL;
 CREATE TABLE IF NOT EXISTS array_records (cluster TEXT, array_id TEXT, job_id TEXT, tasks TEXT,
     state INT, cause_id TEXT, cause_name TEXT, had_failed INT DEFAULT 0, facts TEXT, example TEXT,
@@ -88,9 +89,32 @@ CREATE TABLE IF NOT EXISTS array_records (cluster TEXT, array_id TEXT, job_id TE
 CREATE INDEX IF NOT EXISTS live_records ON array_records (array_id, cluster) WHERE state < 4;
 CREATE INDEX IF NOT EXISTS failed_records ON array_records (array_id, cluster, tasks) WHERE state >
     5;
+-- A workflow's id is the key of its groups, so it is never used again.
+CREATE TABLE IF NOT EXISTS workflows (id INTEGER PRIMARY KEY AUTOINCREMENT, run TEXT, cluster TEXT,
+    owner TEXT, first_at INT, last_at INT, changes INT, changed_at INT, changed_ms INT, summary INT);
+CREATE INDEX IF NOT EXISTS workflows_by_run ON workflows (run);
+CREATE TABLE IF NOT EXISTS workflow_jobs (job_id TEXT, cluster TEXT, workflow INT, work INT,
+    known_by INT, restarts INT, state INT, change INT, submitted_at INT, over_at INT, cause TEXT,
+    is_cancelled INT, step_noun TEXT, step TEXT, sample TEXT, PRIMARY KEY (job_id, cluster))
+    WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS steps_by_work ON workflow_jobs (workflow, work);
+CREATE INDEX IF NOT EXISTS live_steps ON workflow_jobs (workflow) WHERE state = 0;
+CREATE INDEX IF NOT EXISTS failed_steps ON workflow_jobs (workflow, work) WHERE cause NOTNULL;
 CREATE TABLE IF NOT EXISTS dependencies (cluster TEXT, parent TEXT, child TEXT, PRIMARY KEY (parent,
     cluster, child)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS held_events (seq INTEGER PRIMARY KEY, due_ms INT, source INT,
+    is_history INT, kind INT, id BLOB, observed_at INT, cluster TEXT, user TEXT, array_id TEXT,
+    packed BLOB);
+CREATE INDEX IF NOT EXISTS held_by_time ON held_events (due_ms);
+CREATE INDEX IF NOT EXISTS held_by_owner ON held_events (user, due_ms);
 CREATE TABLE IF NOT EXISTS tallies (key BLOB PRIMARY KEY, numbers BLOB, saved_at INT) WITHOUT ROWID;
+-- See incidents.h.
+CREATE TABLE IF NOT EXISTS shared_failures (`key` INT, role INT, at INT, saved_at INT, zone TEXT,
+    job_id TEXT, owner TEXT, `partition` TEXT, nodes TEXT, cause TEXT, cause_name TEXT,
+    fact_kind INT, fact TEXT, suspect TEXT);
+CREATE INDEX IF NOT EXISTS shared_failures_by_key ON shared_failures (`key`, role, at);
+CREATE TABLE IF NOT EXISTS outbreaks (cluster TEXT, `key` INT, part INT, `first` INT, `last` INT,
+    is_rare INT, incident INT, is_due INT, is_history INT, seen_at INT);
 
 -- The watches. A source is a directory as one watch selects from it.
 CREATE TABLE IF NOT EXISTS watches (name TEXT, directory TEXT, source INT, inotify INT,
@@ -98,11 +122,29 @@ CREATE TABLE IF NOT EXISTS watches (name TEXT, directory TEXT, source INT, inoti
     last_capture_at INT, stale INT, problem TEXT, stale_cause TEXT, stale_remedy TEXT,
     accounting_problem TEXT, logs TEXT, logs_unread TEXT);
 CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY, directory TEXT, cluster TEXT,
-    selection TEXT, cutoff INT, scanned INT, used_at INT, UNIQUE (directory, cluster, selection));
+    selection TEXT, cutoff INT, scanned INT, used_at INT, sound_at INT, has_past INT,
+    UNIQUE (directory, cluster, selection));
 CREATE TABLE IF NOT EXISTS cursors (source INT, path TEXT, stamp INT, inode INT, size INT,
     `offset` INT, line INT, tail_hash INT, modified INT, showing INT, ended INT, problem TEXT,
     problem_line INT, PRIMARY KEY (source, path)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS cursors_with_problems ON cursors (source) WHERE problem IS NOT NULL;
+
+-- For reports: see end_notes.h, daily_totals.h and covered_time.h.
+CREATE TABLE IF NOT EXISTS end_notes (event INTEGER PRIMARY KEY, standing INT, cpu_seconds INT,
+    gpu_seconds INT, idle_cpu_seconds INT, idle_gpu_seconds INT);
+CREATE TABLE IF NOT EXISTS daily_totals (day INT, cluster TEXT, account TEXT, `partition` TEXT,
+    cause TEXT, since INT, until INT, completed INT, failed INT, cancelled INT, planned INT,
+    used_cpu_seconds INT, used_gpu_seconds INT, failed_cpu_seconds INT, failed_gpu_seconds INT,
+    idle_cpu_seconds INT, idle_gpu_seconds INT, hung_cpu_seconds INT, hung_gpu_seconds INT,
+    requeued_cpu_seconds INT, requeued_gpu_seconds INT,
+    PRIMARY KEY (day, cluster, account, `partition`, cause)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS covered_time (source INT, since INT, until INT,
+    PRIMARY KEY (source, since)) WITHOUT ROWID;
+
+-- For metrics: see end_counts.h.
+CREATE TABLE IF NOT EXISTS end_counts (cluster TEXT, `partition` TEXT, outcome TEXT, cause TEXT,
+    jobs INT, cpu_seconds INT, gpu_seconds INT, withdrawn_jobs INT, withdrawn_cpu_seconds INT,
+    withdrawn_gpu_seconds INT, PRIMARY KEY (cluster, `partition`, outcome, cause)) WITHOUT ROWID;
 
 -- Routing. Many events share one long note on who was not told.
 CREATE TABLE IF NOT EXISTS routing_notes (id INTEGER PRIMARY KEY, note TEXT, used_on INT);

@@ -60,7 +60,9 @@ static void assert_job_is(struct store *store, const struct seen_job *wanted)
 
 static int64_t add_event(struct store *store, const char *cluster, const struct seen_job *job)
 {
-    struct event event = {.cluster = cluster, .snapshot = job->snapshot, .job = job->job};
+    /* An end would be counted for the metrics, and these numbers are none that a job can have. */
+    struct event event = {
+        .kind = EVENT_STARTED, .cluster = cluster, .snapshot = job->snapshot, .job = job->job};
 
     return events_add(store, &event, false, NULL);
 }
