@@ -1,5 +1,6 @@
 #include "common/base/calendar.h"
 
+#include <pthread.h>
 #include <time.h>
 
 int64_t civil_from_date(int64_t year, int64_t month, int64_t day)
@@ -58,13 +59,18 @@ int64_t civil_from_unix(int64_t unix_seconds)
 
 int64_t civil_to_unix(int64_t civil)
 {
+    /* mktime reads the zone again each time, under a lock that ThreadSanitizer cannot see. */
+    static pthread_mutex_t zone_lock = PTHREAD_MUTEX_INITIALIZER;
     time_t moment = (time_t)civil;
     struct tm fields;
 
     if (!gmtime_r(&moment, &fields))
         return UNKNOWN;
     fields.tm_isdst = -1;
-    return mktime(&fields);
+    pthread_mutex_lock(&zone_lock);
+    moment = mktime(&fields);
+    pthread_mutex_unlock(&zone_lock);
+    return moment;
 }
 
 struct label civil_label(int64_t civil)
