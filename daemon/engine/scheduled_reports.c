@@ -4,7 +4,9 @@
 #include "common/base/thread.h"
 #include "daemon/deliver/enqueue.h"
 #include "daemon/inspect/report.h"
+#include "daemon/report/words.h"
 #include "daemon/route/job_scope.h"
+#include "daemon/store/covered_time.h"
 #include "daemon/store/events.h"
 #include "daemon/store/meta.h"
 #include "daemon/store/open.h"
@@ -18,33 +20,51 @@ enum {
 /* The reports of one period, and the thread that makes them. */
 struct gathering {
     const struct settings *settings;
-    int64_t since;
-    int64_t before;
+    struct stretch period;
+    int64_t now;
     struct store *store;      /* the thread's own; NULL once the loop has taken the result */
-    struct job_scope *scopes; /* one for each destination of the settings */
+    struct job_scope *scopes; /* one for each destination that has a report, in their order */
     json_t *reports;          /* an array, in the same order */
     struct errand errand;
 };
 
-static bool covers_cb(const void *context, size_t scope, const struct event *event)
+static bool holds_cb(const void *scope, const struct event *event)
 {
-    const struct gathering *gathering = context;
+    return job_scope_holds(scope, event);
+}
 
-    return gathering->settings->destinations[scope].report != REPORT_NEVER &&
-           job_scope_holds(&gathering->scopes[scope], event);
+static bool may_hold_cluster_cb(const void *scope, const char *cluster)
+{
+    return job_scope_may_hold_cluster(scope, cluster);
+}
+
+static struct report_scope report_scope_of(const struct job_scope *scope)
+{
+    if (scope->count == 0)
+        return (struct report_scope){0};
+    return (struct report_scope){holds_cb, may_hold_cluster_cb, scope,
+                                 !job_scope_goes_only_by(scope, "cluster,account,partition")};
 }
 
 static void gather_cb(void *context)
 {
     struct gathering *gathering = context;
     const struct settings *settings = gathering->settings;
-    struct report_scopes scopes = {settings->destination_count, covers_cb, gathering};
+    struct report_scope *scopes = xcalloc(settings->destination_count, sizeof(*scopes));
+    /* A message compares with nothing, so the period before is empty. */
+    struct period period = {gathering->period, {gathering->period.since, gathering->period.since}};
+    size_t count = 0;
 
-    for (size_t i = 0; i < settings->destination_count; i++)
-        if (settings->destinations[i].report != REPORT_NEVER)
-            gathering->scopes[i] = job_scope_of(settings, &settings->destinations[i]);
+    for (size_t i = 0; i < settings->destination_count; i++) {
+        if (settings->destinations[i].report == REPORT_NEVER)
+            continue;
+        gathering->scopes[count] = job_scope_of(settings, &settings->destinations[i]);
+        scopes[count] = report_scope_of(&gathering->scopes[count]);
+        count++;
+    }
     gathering->reports =
-        report_gather_each(gathering->store, gathering->since, gathering->before, &scopes);
+        report_gather_each(gathering->store, period, scopes, count, gathering->now);
+    free(scopes);
 }
 
 static void destroy_cb(void *context)
@@ -80,8 +100,7 @@ static void note_failure(struct report_maker *maker, const struct cycle *cycle, 
     maker->failed_ms = cycle->now_ms;
 }
 
-static void start(struct report_maker *maker, const struct cycle *cycle, int64_t since,
-                  int64_t before)
+static void start(struct report_maker *maker, const struct cycle *cycle, struct stretch period)
 {
     const struct settings *settings = cycle->settings;
     struct error err;
@@ -94,7 +113,7 @@ static void start(struct report_maker *maker, const struct cycle *cycle, int64_t
 
     struct gathering *gathering = xcalloc(1, sizeof(*gathering));
 
-    *gathering = (struct gathering){settings, since, before, store,
+    *gathering = (struct gathering){settings, period, cycle->now, store,
                                     .errand = {gather_cb, destroy_cb, .context = gathering}};
     gathering->scopes = xcalloc(settings->destination_count, sizeof(*gathering->scopes));
     maker->gathering = gathering;
@@ -118,35 +137,78 @@ static void take_result(struct report_maker *maker, const struct cycle *cycle)
     gathering->store = NULL;
 }
 
+/* A report waits for the watches to read the period's last ends, but not for ever. */
+static bool has_all_ends(const struct cycle *cycle, struct stretch period)
+{
+    int64_t began_at = MAX(period.before, meta_get_number(cycle->store, META_STARTED_AT, 0));
+
+    if (cycle->is_catching_up)
+        return false;
+    return covered_time_has_reached(cycle->store, period.before) ||
+           llabs(cycle->now - began_at) >= COVERED_TIME_LAG;
+}
+
 /* True if the period's reports are made. If not, they are begun, unless other reports are in hand.
  */
-static bool ask_for(struct report_maker *maker, const struct cycle *cycle, int64_t since,
-                    int64_t before)
+static bool ask_for(struct report_maker *maker, const struct cycle *cycle, struct stretch period)
 {
     const struct gathering *gathering = maker->gathering;
 
     if (gathering)
-        return !gathering->store && gathering->since == since && gathering->before == before;
-    if (cycle->now_ms - maker->failed_ms >= MINUTE_MS)
-        start(maker, cycle, since, before);
+        return !gathering->store && gathering->period.since == period.since &&
+               gathering->period.before == period.before;
+    if (cycle->now_ms - maker->failed_ms >= MINUTE_MS && has_all_ends(cycle, period))
+        start(maker, cycle, period);
     return false;
 }
 
-static void send_if_due(struct report_maker *maker, struct cycle *cycle,
-                        const struct destination_settings *destination)
+/* The last time at which a destination's report was due. */
+struct occasion {
+    int64_t due; /* civil seconds */
+    struct stretch period;
+    struct label words; /* "in the last week" */
+};
+
+static struct occasion last_monthly_occasion(int64_t now, int64_t report_at)
 {
-    const char *key = cycle_printf(cycle, "report_due %s", destination->name);
+    struct period month = period_of_month(now);
+
+    if (civil_from_unix(now) < civil_from_unix(month.current.since) / DAY * DAY + report_at)
+        month = period_of_month(month.previous.since);
+    return (struct occasion){civil_from_unix(month.current.since) / DAY * DAY + report_at,
+                             month.previous,
+                             label_printf("in %.7s", local_label(month.previous.since).text)};
+}
+
+static struct occasion last_occasion(const struct destination_settings *destination, int64_t now)
+{
+    if (destination->report == REPORT_MONTHLY)
+        return last_monthly_occasion(now, destination->report_at);
+
     bool weekly = destination->report == REPORT_WEEKLY;
     int64_t length = weekly ? 7 * DAY : DAY;
-    int64_t now = civil_from_unix(cycle->now);
-    int64_t due = now - (now - FIRST_MONDAY - destination->report_at) % length;
+    int64_t civil = civil_from_unix(now);
+    int64_t due = civil - (civil - FIRST_MONDAY - destination->report_at) % length;
+
+    return (struct occasion){due,
+                             {civil_to_unix(due - length), civil_to_unix(due)},
+                             label_printf("in the last %s", weekly ? "week" : "day")};
+}
+
+/* `index` is the destination's place among those that have a report. */
+static void send_if_due(struct report_maker *maker, struct cycle *cycle,
+                        const struct destination_settings *destination, size_t index)
+{
+    const char *key = cycle_printf(cycle, "report_due %s", destination->name);
+    struct occasion occasion = last_occasion(destination, cycle->now);
+    int64_t due = occasion.due;
     int64_t checked = meta_get_number(cycle->store, key, UNKNOWN);
 
     if (due == checked)
         return;
     bool is_owed = checked != UNKNOWN && due > checked;
 
-    if (is_owed && !ask_for(maker, cycle, civil_to_unix(due - length), civil_to_unix(due)))
+    if (is_owed && !ask_for(maker, cycle, occasion.period))
         return;
     meta_set_number(cycle->store, key, due);
 
@@ -156,7 +218,6 @@ static void send_if_due(struct report_maker *maker, struct cycle *cycle,
     if (!is_owed || !event_ids_claim(cycle->store, &event.id))
         return;
 
-    size_t index = (size_t)(destination - cycle->settings->destinations);
     const json_t *report = json_array_get(maker->gathering->reports, index);
     const struct job_scope *scope = &maker->gathering->scopes[index];
     const char *jobs = strings_take(
@@ -165,8 +226,8 @@ static void send_if_due(struct report_maker *maker, struct cycle *cycle,
     char *headline = report_headline(report);
 
     event.observed_at = cycle->now;
-    event.text.summary = cycle_printf(cycle, "in the last %s, %s (%s)", weekly ? "week" : "day",
-                                      headline, fits_title ? jobs : "a part of the cluster");
+    event.text.summary = cycle_printf(cycle, "%s, %s (%s)", occasion.words.text, headline,
+                                      fits_title ? jobs : "a part of the cluster");
     event.text.hints = strings_take(&cycle->texts, report_hints(report));
     if (scope->count > 0)
         event.text.hints =
@@ -179,9 +240,9 @@ static void send_if_due(struct report_maker *maker, struct cycle *cycle,
 void scheduled_reports_send_due(struct report_maker *maker, struct cycle *cycle)
 {
     take_result(maker, cycle);
-    for (size_t i = 0; i < cycle->settings->destination_count; i++)
+    for (size_t i = 0, index = 0; i < cycle->settings->destination_count; i++)
         if (cycle->settings->destinations[i].report != REPORT_NEVER)
-            send_if_due(maker, cycle, &cycle->settings->destinations[i]);
+            send_if_due(maker, cycle, &cycle->settings->destinations[i], index++);
     /* Every destination that was due has had its report. Should the cycle fail, the reports are
      * made again. */
     if (maker->gathering && !maker->gathering->store)

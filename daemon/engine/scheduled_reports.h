@@ -1,5 +1,5 @@
-/* scheduled_reports.h - sends each destination that asks for it the report, once a day or once a
- * week. A report reads every event of its period, so a thread makes it, once for all who share
+/* scheduled_reports.h - sends each destination that asks for it the report, once a day, a week or
+ * a month. A report reads every event of its period, so a thread makes it, once for all who share
  * that period. */
 #pragma once
 
