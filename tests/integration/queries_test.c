@@ -62,7 +62,7 @@ START_TEST(explain_says_who_was_told_and_why_not)
     ASSERT_HAS(told.out, "2025-08-25 09:41:01 SAST  RUNNING");
     ASSERT_HAS(told.out, "hook, by route default: sent");
     ASSERT_HAS(told.out, "HTTP 20");
-    ASSERT_HAS(QUERY("explain", "67830").out, "Nobody was told: muted by [mute theirs]");
+    ASSERT_HAS(QUERY("explain", "67830").out, "Nobody was notified: muted by [mute theirs]");
     ASSERT_HAS(QUERY("explain", "152421").out, "excludes it by events");
 
     /* The next tick saves this. Until then, a backlog is the likelier reason. */
@@ -89,7 +89,7 @@ START_TEST(explain_finds_tasks_components_and_history)
     process_await_stdout(daemon, "50_1");
     WAIT_UNTIL(QUERY("explain", "52+1").status == 0);
 
-    ASSERT_HAS(QUERY("explain", "52+1").out, "Nobody was told: history");
+    ASSERT_HAS(QUERY("explain", "52+1").out, "Nobody was notified: history");
     herald_assert_members(only_object(QUERY("explain", "50_1", "--json")), "{'label': '50_1'}");
     herald_assert_members(only_object(QUERY("explain", "50_7", "--json")),
                           "{'label': '50_[3,7,9]'}");
@@ -127,7 +127,7 @@ START_TEST(report_adds_up_and_names_no_person)
 {
     read_the_site(RECEIVER(RECEIVER_WEBHOOK), "");
 
-    const json_t *report = only_object(QUERY("report", "--json"));
+    const json_t *report = only_object(QUERY("report", "--json", "--since=2025-01-01"));
     herald_assert_members(report, "{'completed': 2, 'failed': 2, 'cancelled': 1,"
                                   " 'causes': [{'name': 'exit 1', 'failed': 2}],"
                                   " 'nodes': [{'name': 'srvrocgpu010', 'failed': 2}]}");
@@ -135,8 +135,8 @@ START_TEST(report_adds_up_and_names_no_person)
                             (4 * 37 + 8 * 361) / 3600.0, 1e-6);
     ck_assert_double_eq_tol(json_number_value(json_object_get(report, "failed_gpu_hours")),
                             (2 * 37 + 361) / 3600.0, 1e-6);
-    ASSERT_HAS(QUERY("report").out, "██");
-    ASSERT_LACKS(QUERY("report").out, "usrone001");
+    ASSERT_HAS(QUERY("report", "--since=2025-01-01").out, "██");
+    ASSERT_LACKS(QUERY("report", "--since=2025-01-01").out, "usrone001");
 }
 END_TEST
 
@@ -158,8 +158,9 @@ START_TEST(output_fits_a_narrow_terminal)
 
     read_the_site(RECEIVER(RECEIVER_WEBHOOK), "");
     for (int i = 0; i < ROWS(commands); i++) {
-        size_t width =
-            widest_line(herald_command(&narrow, ARGS(commands[i], "--state-dir", "state")).out);
+        size_t width = widest_line(
+            herald_command(&narrow, ARGS(commands[i], "--since=2025-08-25", "--state-dir", "state"))
+                .out);
 
         ck_assert_uint_le(width, 60);
         ck_assert_uint_gt(width, 40);
