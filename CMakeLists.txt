@@ -55,7 +55,7 @@ target_include_directories(jobherald_common PUBLIC .)
 target_include_directories(jobherald_common SYSTEM PUBLIC ${EV_INCLUDE_DIR} ${UTHASH_INCLUDE_DIR})
 target_compile_definitions(jobherald_common PUBLIC JOBHERALD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(jobherald_common PUBLIC PkgConfig::LIBS Threads::Threads)
-target_link_libraries(jobherald_daemon PUBLIC jobherald_common ${EV_LIBRARY})
+target_link_libraries(jobherald_daemon PUBLIC jobherald_common ${EV_LIBRARY} m)
 target_link_libraries(jobherald_collector PUBLIC jobherald_common)
 target_link_libraries(jobherald_cli PUBLIC jobherald_daemon jobherald_collector)
 

@@ -54,6 +54,9 @@ target_sources(unit_message_model PRIVATE ${MESSAGE_MODEL_SOURCES})
 target_link_libraries(unit_message_model PRIVATE
                       -Wl,--wrap=transfer_start,--wrap=transfer_response,--wrap=transfer_destroy)
 
+target_link_libraries(unit_log_readers PRIVATE
+                      -Wl,--wrap=kill,--wrap=log_child_main,--wrap=initgroups)
+
 # It loads the dumps in formats/.
 target_link_libraries(integration_upgrade PRIVATE sqlite3)
 
@@ -69,6 +72,10 @@ endforeach()
 # For the shell tests in system/, which tests/system/run runs.
 add_executable(system_receiver system/receiver.c)
 target_link_libraries(system_receiver PRIVATE PkgConfig::TEST_LIBS)
+
+# For scripts/report-picture.
+add_executable(example_report EXCLUDE_FROM_ALL example_report.c)
+target_link_libraries(example_report PRIVATE jobherald_cli)
 
 add_subdirectory(bench)
 
