@@ -21,14 +21,13 @@
 
 enum {
     MAX_OUTPUT_BYTES = 256 * 1024 * 1024,
-    MAX_ARGUMENTS = 24,
     WHOLE_CODES_VERSION = 2511,
 };
 
-/* False at the end, and for a row that was cut off. */
-static bool take_row(struct span *text, const char *delimiter, struct span *columns)
+bool sacct_take_columns(struct span *text, const char *delimiter, struct span *columns,
+                        size_t count)
 {
-    for (size_t i = 0; i < SACCT_COLUMN_COUNT; i++) {
+    for (size_t i = 0; i < count; i++) {
         const char *end = span_find(*text, delimiter);
 
         if (!end)
@@ -77,7 +76,7 @@ static struct job_row *read_job_rows(struct span text, const char *delimiter, si
     struct job_row *rows = NULL;
     struct job_row row;
 
-    while (take_row(&text, delimiter, row.columns)) {
+    while (sacct_take_columns(&text, delimiter, row.columns, SACCT_COLUMN_COUNT)) {
         struct span step = row.columns[SACCT_ID];
 
         row.id = span_number(span_split(&step, '.'));
@@ -132,7 +131,7 @@ static void add_steps(struct sacct_run *run, struct span text, const char *delim
 {
     struct span columns[SACCT_COLUMN_COUNT];
 
-    while (take_row(&text, delimiter, columns)) {
+    while (sacct_take_columns(&text, delimiter, columns, SACCT_COLUMN_COUNT)) {
         struct span name = columns[SACCT_ID];
 
         if (span_number(span_split(&name, '.')) != run->id || span_length(name) == 0)
@@ -167,7 +166,7 @@ static bool is_final(const struct sacct_run *run)
     return is_over(run->state);
 }
 
-static void read_runs(struct sacct_runs *runs, const char *delimiter, bool has_whole_codes)
+void sacct_read_runs(struct sacct_runs *runs, const char *delimiter, bool has_whole_codes)
 {
     size_t count = 0;
     struct job_row *rows = read_job_rows(buffer_span(&runs->output.text), delimiter, &count);
@@ -189,8 +188,8 @@ static void read_runs(struct sacct_runs *runs, const char *delimiter, bool has_w
     free(rows);
 }
 
-/* 2205 for "slurm-wlm 22.05.8"; UNKNOWN if sacct does not say. */
-static int64_t ask_version(int64_t limit_ms)
+/* Its version reads like "slurm-wlm 22.05.8". */
+bool sacct_ask_if_codes_are_whole(int64_t limit_ms)
 {
     const char *argv[] = {"sacct", "--version", NULL};
     struct output output = {0};
@@ -208,7 +207,38 @@ static int64_t ask_version(int64_t limit_ms)
             version = MIN(year, 99) * 100 + month;
     }
     output_free(&output);
-    return version;
+    return version >= WHOLE_CODES_VERSION;
+}
+
+struct label sacct_make_delimiter(void)
+{
+    uint64_t secret;
+
+    if (getrandom(&secret, sizeof(secret), 0) != sizeof(secret))
+        return (struct label){""};
+    return label_printf("|%016" PRIx64 "|", secret);
+}
+
+struct strings sacct_command(const struct sacct *sacct, const char *delimiter,
+                             const char *more_columns, const char *const *selection)
+{
+    const char *const start[] = {"sacct", "--noheader", "--parsable", "--noconvert",
+                                 "--duplicates"};
+    struct strings command = {0};
+
+    for (size_t i = 0; i < ARRAY_SIZE(start); i++)
+        strings_add(&command, start[i]);
+    strings_take(&command, xasprintf(FORMAT "%s", more_columns));
+    strings_add(&command, "--delimiter");
+    strings_add(&command, delimiter);
+    for (; *selection; selection++)
+        strings_add(&command, *selection);
+    if (sacct->asks_federation)
+        strings_add(&command, "--federation");
+    else
+        strings_add(&command, cluster_option(sacct->cluster).text);
+    strings_take(&command, NULL);
+    return command;
 }
 
 /* A cluster that has no accounting has lost nothing. */
@@ -224,28 +254,24 @@ static bool ask(struct sacct *sacct, const char *const *selection, int64_t limit
                 struct sacct_runs *runs)
 {
     int64_t deadline_ms = clock_monotonic_ms() + limit_ms;
-    struct cluster_option cluster = cluster_option(sacct->cluster);
-    size_t count = 8;
-    uint64_t secret;
+    struct label delimiter = sacct_make_delimiter();
     struct error err;
 
     sacct_runs_free(runs);
-    if (getrandom(&secret, sizeof(secret), 0) != sizeof(secret))
+    if (!*delimiter.text)
         return false;
 
-    struct label delimiter = label_printf("|%016" PRIx64 "|", secret);
-    const char *argv[MAX_ARGUMENTS] = {"sacct",        "--noheader", "--parsable",  "--noconvert",
-                                       "--duplicates", FORMAT,       "--delimiter", delimiter.text};
+    struct strings command = sacct_command(sacct, delimiter.text, "", selection);
+    struct program program = {(const char *const *)command.items, limit_ms,
+                              .limit_bytes = MAX_OUTPUT_BYTES};
+    int result = program_run(&program, &runs->output, &err);
 
-    for (; *selection; selection++)
-        argv[count++] = *selection;
-    argv[count] = sacct->asks_federation ? "--federation" : cluster.text;
-    if (program_run(&(struct program){argv, limit_ms, .limit_bytes = MAX_OUTPUT_BYTES},
-                    &runs->output, &err) == 0) {
+    strings_free(&command);
+    if (result == 0) {
         if (!sacct->has_worked)
-            sacct->has_whole_codes = ask_version(MAX(deadline_ms - clock_monotonic_ms(),
-                                                     SECOND_MS)) >= WHOLE_CODES_VERSION;
-        read_runs(runs, delimiter.text, sacct->has_whole_codes);
+            sacct->has_whole_codes =
+                sacct_ask_if_codes_are_whole(MAX(deadline_ms - clock_monotonic_ms(), SECOND_MS));
+        sacct_read_runs(runs, delimiter.text, sacct->has_whole_codes);
         sacct->has_worked = true;
         sacct->retry_ms = 0;
         sacct->outage = (struct error){""};
@@ -275,7 +301,7 @@ bool sacct_ask_jobs(struct sacct *sacct, const char *ids, int64_t limit_ms, stru
 }
 
 /* As a Unix time, because a local time stands for two moments when summer time ends. */
-static struct label time_argument(int64_t unix_seconds)
+struct label sacct_time_argument(int64_t unix_seconds)
 {
     return label_printf("uts%" PRId64, unix_seconds);
 }
@@ -283,10 +309,11 @@ static struct label time_argument(int64_t unix_seconds)
 bool sacct_ask_ends(struct sacct *sacct, int64_t since, int64_t until, const char *user,
                     int64_t limit_ms, struct sacct_runs *runs)
 {
-    struct label start = time_argument(since);
-    struct label end = time_argument(until);
+    struct label start = sacct_time_argument(since);
+    struct label end = sacct_time_argument(until);
+    const char *states = "--state=" SACCT_ENDED_STATES;
     const char *selection[] = {"--allocations",
-                               "--state=CA,F,TO,OOM,NF,PR,BF,DL,RQ,CD",
+                               states,
                                "--starttime",
                                start.text,
                                "--endtime",

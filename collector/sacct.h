@@ -4,10 +4,12 @@
 #include "collector/ended_steps.h"
 #include "collector/job_list.h"
 #include "collector/program.h"
+#include "common/base/string_list.h"
 #include "common/base/units.h"
 #include "common/capture/header.h"
 
 #define SACCT_SEARCH_LIMIT_MS (30 * SECOND_MS) /* for a call that no other end waits for */
+#define SACCT_ENDED_STATES "CA,F,TO,OOM,NF,PR,BF,DL,RQ,CD"
 
 /* In the order that sacct is asked for them. */
 enum sacct_column {
@@ -97,3 +99,18 @@ struct span sacct_run_exit_code(const struct sacct_run *run);
 struct usage sacct_run_usage(const struct sacct_run *run);
 
 void sacct_runs_free(struct sacct_runs *runs);
+
+/* The parts of a call, for sacct_stream.h. */
+
+/* Empty if the kernel gives no random bytes. */
+struct label sacct_make_delimiter(void);
+struct label sacct_time_argument(int64_t unix_seconds);
+/* An argv, which the caller frees. `more_columns`, such as ",Cluster", follow enum sacct_column. */
+struct strings sacct_command(const struct sacct *sacct, const char *delimiter,
+                             const char *more_columns, const char *const *selection);
+/* False at the end, and for a row that was cut off. */
+bool sacct_take_columns(struct span *text, const char *delimiter, struct span *columns,
+                        size_t count);
+/* Finds the runs in runs->output.text. */
+void sacct_read_runs(struct sacct_runs *runs, const char *delimiter, bool has_whole_codes);
+bool sacct_ask_if_codes_are_whole(int64_t limit_ms);
