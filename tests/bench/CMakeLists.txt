@@ -1,6 +1,6 @@
 # The benchmark's programs. tests/bench/run builds and runs them; the tests only compile them.
 add_executable(bench main.c captures.c sink.c subject.c backlog.c load.c live.c restart.c soak.c
-               pauses.c pause_meter.c growth.c state_size.c collector.c)
+               pauses.c pause_meter.c growth.c state_size.c collector.c from_slurm.c)
 target_compile_definitions(bench PRIVATE
                            JOBHERALD_PROGRAM="$<TARGET_FILE:jobherald>"
                            FLOOR_PROGRAM="$<TARGET_FILE:bench_floor>"

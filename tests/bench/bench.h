@@ -14,6 +14,7 @@ void bench_pauses(void);
 void bench_growth(void);
 void bench_state_size(void);
 void bench_collector(void);
+void bench_from_slurm(void);
 void bench_soak(void);
 
 /* jobherald's figures for one size of work. */

@@ -232,7 +232,7 @@ static void explain_text(struct trial *trial)
 {
     end_array(trial);
     measure_command(trial, JOBHERALD("explain", label_printf("%d", FIRST_JOB).text),
-                    "Who was told of that");
+                    "Who was notified of that");
 }
 
 static void explain_json(struct trial *trial)

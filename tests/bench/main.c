@@ -15,7 +15,7 @@ static const struct {
     {"backlog", bench_backlog}, {"live", bench_live},     {"scale", bench_scale},
     {"restart", bench_restart}, {"scan", bench_scan},     {"queries", bench_queries},
     {"pauses", bench_pauses},   {"growth", bench_growth}, {"collector", bench_collector},
-    {"size", bench_state_size}, {"soak", bench_soak},
+    {"size", bench_state_size}, {"soak", bench_soak},     {"sacct", bench_from_slurm},
 };
 
 void require(bool condition, const char *format, ...)
