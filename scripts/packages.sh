@@ -66,9 +66,12 @@ system   jq:jq                      jq:jq
 system   openssl:openssl            openssl:openssl
 system   prometheus-alertmanager    -
 system   promtool:prometheus        -
+system   prometheus:prometheus      -
+system   prometheus-node-exporter   -
 week     Rscript:r-base-core        Rscript:R-core
 week     mpirun:openmpi-bin         -
 week     python3-mpi4py             -
+week     snakemake:snakemake        -
 nfs      qemu-system-x86            -
 nfs      busybox-static             -
 nfs      cpio:cpio                  -
