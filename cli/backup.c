@@ -109,10 +109,10 @@ static enum exit_status run(const struct arguments *arguments)
 
 const struct command backup_command = {
     .name = "backup",
-    .summary = "Write a consistent copy of the state (admins)",
+    .summary = "Write a consistent copy of the database (admins)",
     .help =
         "Usage: jobherald backup [-c FILE] FILE\n"
-        "Writes the state as it is at one moment, whether or not the daemon runs. The file is\n"
+        "Copies the database as it is at one moment, whether or not the daemon runs. The file is\n"
         "yours, and replaces one of that name only once it is whole. - is stdout.\n\n" CLIENT_HELP,
     .flags = CLIENT_FLAGS,
     .run = run,

@@ -13,6 +13,7 @@
 #include "daemon/deliver/outgoing.h"
 #include "daemon/destination/type.h"
 #include "daemon/inspect/health.h"
+#include "daemon/route/health_routes.h"
 #include "daemon/route/route.h"
 #include "daemon/settings/load.h"
 #include "daemon/settings/paths.h"

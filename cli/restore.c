@@ -164,12 +164,12 @@ static enum exit_status run(const struct arguments *arguments)
 
 const struct command restore_command = {
     .name = "restore",
-    .summary = "Put a backup in place of the state, while the daemon is stopped (admins)",
+    .summary = "Replace the database with a backup, while the daemon is stopped (admins)",
     .help = "Usage: jobherald restore [-c FILE] FILE\n"
             "Checks FILE, and puts a copy of it in place of the database, which is kept. Stop the\n"
             "daemon first. At its next start it sends what was missed, and not what was sent\n"
             "already. FILE is a backup, or state.db.format-N to go back to an older release.\n\n"
-            "  -c, --config FILE    find the state by these settings,\n"
+            "  -c, --config FILE    find the database by these settings,\n"
             "      --state-dir DIR  or by its directory\n",
     .flags = " config state-dir ",
     .run = run,

@@ -110,7 +110,7 @@ const struct command run_command = {
         "or new, and prints the alerts unless it is given a destination.\n\n"
         "  -c, --config FILE    the settings (default: "
         "/etc/jobherald/jobherald.ini)\n" DESTINATION_FLAGS_HELP
-        "      --state-dir DIR  remember here what was said; with directories, the default\n"
+        "      --state-dir DIR  remember here what was sent; with directories, the default\n"
         "                       is a temporary one\n\n"
         "@FILE in place of a URL reads it from FILE, and keeps it out of your shell's history.\n",
     .flags = " config state-dir" DESTINATION_FLAGS,

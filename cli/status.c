@@ -240,7 +240,7 @@ static enum exit_status run(const struct arguments *arguments)
 
 const struct command status_command = {
     .name = "status",
-    .summary = "Is it alive, is each watch fresh, what is queued or blocked",
+    .summary = "Show whether the daemon, its watches and its destinations are healthy",
     .help =
         "Usage: jobherald status [-c FILE] [--json]\n"
         "Shows whether the daemon runs, each watch, the destinations and the mutes.\n"

@@ -34,7 +34,7 @@ NF == 0 {
 
 {
     sub(/^- /, "* ")
-    if (sub(/^### /, ""))
+    if (sub(/^###+ /, ""))
         $0 = "[ " $0 " ]"
     printf "%s  %s\n", is_after_gap ? "\n" : "", $0
     is_after_gap = 0

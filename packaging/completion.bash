@@ -18,7 +18,7 @@ _jobherald_flags() {
     queue) echo "$find" --json --since ;;
     explain) echo "$find" --json --owner --failed-tasks ;;
     history) echo "$find" --json --owner --user --account --node --events --since --last ;;
-    report) echo "$find" --json --since --until --by --csv ;;
+    report) echo "$find" --json --since --until --month --account --by --csv --html --from-slurm ;;
     me) echo "$find" --json --for ;;
     mute)
         echo "$find" --json --for --until --starts --why --to --events --user --group --account \
@@ -51,7 +51,7 @@ _jobherald() {
     elif [[ $previous == --logs ]]; then
         offer=(-W "off cause facts quote")
     elif [[ $previous == --by ]]; then
-        offer=(-W "account partition node cause")
+        offer=(-W "account partition node cause cluster")
     elif [[ $previous == me ]]; then
         offer=(-W "off on via events notify")
     elif [[ $previous == queue ]]; then

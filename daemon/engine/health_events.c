@@ -48,7 +48,7 @@ static void end_fault(struct cycle *cycle, const char *subject)
     const char *news;
 
     if (text_equal(subject, HEALTH_OF_STATE)) {
-        news = "the state is being saved again";
+        news = "the database is being saved again";
     } else if (text_equal(subject, HEALTH_OF_SETTINGS)) {
         news = "the settings load again";
     } else if (settings_find_destination(cycle->settings, subject)) {

@@ -83,12 +83,13 @@ START_TEST(a_report_covers_the_jobs_that_its_routes_select)
 {
     struct receiver *lab = RECEIVER(RECEIVER_SLACK);
     struct receiver *dean = RECEIVER(RECEIVER_SLACK);
+    time_t submitted = time(NULL) - 660; /* so that they end now */
 
     HERALD_CONFIGURE(receiver_section(lab, "lab"), "report = daily\n",
                      receiver_section(dean, "dean"),
                      "report = daily\n[route lab]\nto = lab\naccount = nlp\n");
-    fake_job_append(FAKE_JOB(1, .state = "COMPLETED", .account = "nlp"));
-    fake_job_append(FAKE_JOB(2));
+    fake_job_append(FAKE_JOB(1, .state = "COMPLETED", .account = "nlp", .submitted = submitted));
+    fake_job_append(FAKE_JOB(2, .submitted = submitted));
 
     struct process *daemon = herald_start();
 

@@ -374,7 +374,7 @@ START_TEST(a_state_that_cannot_be_saved_shows_everywhere_and_is_told_once)
 
     faults_set(FAULT_DISK_FULL, 0);
     faults_set(FAULT_WRITE_ERROR, 0);
-    receiver_await_text(chat, "the state is being saved again");
+    receiver_await_text(chat, "the database is being saved again");
     assert_healthy();
     ck_assert(metrics_have("healthy 1"));
     ck_assert_int_eq(receiver_times_told(chat, 1), _i > 0);

@@ -89,7 +89,7 @@ START_TEST(a_copied_capture_is_not_reported_as_this_weeks)
     ck_assert_str_eq(
         herald_list_events(herald_parse_lines(ASK("history", "--json", "--since", "7d"))),
         "3:failed 5:failed");
-    ASSERT_HAS(ASK("explain", "1"), "Nobody was told: history");
+    ASSERT_HAS(ASK("explain", "1"), "Nobody was notified: history");
 }
 END_TEST
 

@@ -208,6 +208,7 @@ END_TEST
 
 START_TEST(a_report_is_sent_once_a_period_across_restarts)
 {
+    static const char *const states[] = {"COMPLETED", "COMPLETED", "FAILED", "FAILED", "CANCELLED"};
     const long period = (_i ? 7 : 1) * 86400L;
     struct receiver *slack = RECEIVER(RECEIVER_SLACK);
     struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
@@ -215,7 +216,9 @@ START_TEST(a_report_is_sent_once_a_period_across_restarts)
     HERALD_CONFIGURE(receiver_section(slack, "slack"),
                      _i ? "report = weekly\n" : "report = daily\n", receiver_section(hook, "hook"),
                      "[route all]\nto = hook\n");
-    herald_copy_site("captures");
+    fake_clock_start();
+    for (int id = 1; id <= 5; id++)
+        fake_job_append(FAKE_JOB(id, .state = states[id - 1], .submitted = time(NULL) - 660));
     struct process *daemon = herald_start();
     process_await_notification(daemon, "files watched: 5");
     process_stop(daemon);

@@ -106,7 +106,7 @@ START_TEST(a_digest_names_the_cancelled_dependants_of_each_pipeline)
             assert_named_once(all, id);
     ASSERT_SHOWN(all, sandbox_format("That cancelled %d waiting jobs", depth),
                  pipelines[_i].pipelines);
-    ASSERT_HAS(HERALD_OUTPUT("explain", "10503"), "tells \"train (10501)");
+    ASSERT_HAS(HERALD_OUTPUT("explain", "10503"), "says \"train (10501)");
     ck_assert_str_eq(HERALD_OUTPUT("queue"), "Nothing is queued.\n");
 }
 END_TEST
@@ -277,7 +277,7 @@ START_TEST(a_suspect_node_is_told_by_itself_during_a_storm)
         for (int i = 0; i < recipient_count(member); i++) {
             const char *text = recipient_message(member, i);
 
-            alone += strstr(text, "NODE SUSPECT: ") == text && !strstr(text, "exit");
+            alone += strstr(text, "NODE SUSPECT: ") == text && !strstr(text, "train");
         }
         ck_assert_int_eq(alone, 1);
         for (int id = 10001; id <= 10060; id++)

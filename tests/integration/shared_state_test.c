@@ -106,7 +106,7 @@ START_TEST(an_io_error_names_only_a_possible_cause_and_passes)
 
     faults_set(FAULT_WRITE_ERROR, write_errors[_i].error);
     fake_job_append(FAKE_JOB(2));
-    process_await_stderr(daemon, "cannot save the state");
+    process_await_stderr(daemon, "cannot save the database");
     ASSERT_LACKS(process_stderr(daemon), "in progress");
     ASSERT_HAS(process_stderr(daemon), write_errors[_i].logged);
     faults_set(FAULT_WRITE_ERROR, 0);

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Real Alertmanagers on loopback, and daemons that post to them, both set up as docs/failover.md
+# Real Alertmanagers on loopback, and daemons that post to them, both set up as docs/operating.md
 # says. Notifications go to the receiver `chat`. Source this after lib.sh.
 
 need_commands prometheus-alertmanager curl jq
@@ -16,7 +16,7 @@ start_receiver chat
 # manual_block LANGUAGE prints that example, with every address replaced by one of this test's.
 manual_block() {
     local text
-    text=$(sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/p" "$SOURCE_DIR/docs/failover.md" | sed \
+    text=$(sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/p" "$SOURCE_DIR/docs/operating.md" | sed \
         -e '/^```/d' -e "s|/srv/captures|$CAPTURES|" \
         -e "s|am1.example.org:9093|${WEB[am1]}|" -e "s|am2.example.org:9093|${WEB[am2]}|" \
         -e "s|http://receiver.example.org/hook|$(receiver_url chat)|")

@@ -105,7 +105,8 @@ expect "$(job man "$(python '{}[1]')" --output=same.log)" failed .cause python_e
 expect "$(job man 'srun false' --output=same.log --open-mode=append)" failed .cause exit_code
 
 note "A hang, and who cancelled"
-expect "$hung" idle '.hints[0]' "It holds 1 CPU and 100 MiB. If it has hung: scancel $hung"
+expect "$hung" idle '.hints[0] | startswith("It holds 1 CPU and 100 MiB")' true
+expect "$hung" idle '.hints[1]' "scancel $hung"
 scancel "$hung"
 expect "$hung" cancelled .cancelled_by root
 own=$(job man true --hold)

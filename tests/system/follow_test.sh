@@ -69,6 +69,20 @@ herald "${follow[@]}"
 wait_until "the missed failure" has_event "$missed" failed
 assert_equal "what was sent" "$failed $missed" "$(received hook '[.[].events[].job_id | values] | join(" ")')"
 
+note "Two legs, and a job that asks to be notified"
+# Each leg is ended as by --signal, within two minutes of its limit.
+printf '#!/bin/sh\nwhile [ ! -e queued ]; do sleep 0.1; done\nsleep 2\nkill -USR1 $$\n' >games/leg.sh
+leg=("${as_games[@]}" sbatch --parsable --chdir="$WORK/games" --mem=100M --time=2)
+first=$("${leg[@]}" "$WORK/games/leg.sh")
+last=$("${leg[@]}" --dependency="afterany:$first" "$WORK/games/leg.sh")
+touch games/queued
+wait_until "the last leg's end" has_event "$last" failed
+assert_contains "explain" "as planned, and job $last carries on" "$(herald explain "$first")"
+asking=$(job true --comment="mine; jobherald:notify")
+wait_until "the end that was asked for" has_event "$asking" completed
+assert_equal "what was sent" "$failed $missed $last $asking" \
+    "$(received hook '[.[].events[].job_id | values] | join(" ")')"
+
 note "An array whose first task is forgotten before follow starts"
 herald follow --stop
 rm -r games/.local

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# What docs/failover.md says of a daemon that posts an event after its alert has resolved: nobody
-# hears of it again within group_interval, and they do after it.
+# What docs/internals/delivery.md says of a daemon that posts an event after its alert has resolved:
+# nobody hears of it again within group_interval, and they do after it.
 # shellcheck source=tests/system/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 # shellcheck source=tests/system/alertmanager.sh

@@ -18,9 +18,11 @@ expected='-rw-r--r-- /etc/jobherald/jobherald.ini
 -rw-r--r-- /usr/lib/sysusers.d/jobherald.conf
 -rw-r--r-- /usr/share/bash-completion/completions/jobherald
 -rw-r--r-- /usr/share/jobherald/capture.ini
+-rw-r--r-- /usr/share/jobherald/grafana-dashboard.json
 -rw-r--r-- /usr/share/jobherald/jobherald.ini
 -rwxr-xr-x /usr/share/jobherald/make-capture-ini
 -rwxr-xr-x /usr/share/jobherald/may-restart
+-rw-r--r-- /usr/share/jobherald/prometheus-rules.yml
 -rw-r--r-- /usr/share/man/man1/jobherald.1.gz
 -rw-r--r-- /usr/share/man/man5/jobherald.ini.5.gz'
 
@@ -31,6 +33,8 @@ assert_listing() {
     assert_contains "the folders" "drwxr-xr-x /etc/jobherald/conf.d" "$1"
     assert_equal "the folders' modes" drwxr-xr-x "$(grep -o '^d[^ ]*' <<<"$1" | sort -u)"
     assert_contains "the manual" /usr/share/doc/jobherald/docs/install.md "$1"
+    assert_contains "the reference" /usr/share/doc/jobherald/docs/reference/settings.md "$1"
+    assert_equal "the maintainers' pages" "" "$(grep /docs/internals <<<"$1" || true)"
 }
 
 note "The .deb"

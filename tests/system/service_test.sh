@@ -203,7 +203,7 @@ fail_inside /var/lib/jobherald-captures 113
 await_health unhealthy "disk is full"
 assert "the status" is_unhealthy "disk is full"
 assert "the metric" inside grep -qx 'jobherald_healthy 0' "$metrics"
-assert "commits have failed" shows "cannot save the state" inside journalctl --unit jobherald
+assert "commits have failed" shows "cannot save the database" inside journalctl --unit jobherald
 inside rm /var/lib/jobherald/filler
 await_job plain 113
 await_health recovered "being saved again"

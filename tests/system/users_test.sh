@@ -148,7 +148,7 @@ wait_until "a loss" shows "given up" as carol explain 204
 receiver_answers ops 200
 as carol queue retry ops --since 1h
 await_job ops 204
-assert "a report" shows "nlpgroup,8,3,5," as carol report --by account --csv
+assert "a report" shows "nlpgroup,8,3,5," as carol report --month 2025-08 --by account --csv
 as carol backup /home/carol/state.db
 assert_equal "the backup's owner" "carol 600" "$(inside stat --format='%U %a' /home/carol/state.db)"
 assert_equal "the backup's events" "$(as carol history --json --events failures)" \

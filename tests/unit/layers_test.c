@@ -9,7 +9,8 @@
 
 #define MODEL "base,model"
 #define ALL_ABOVE_ENGINE                                                                           \
-    "capture,jobs,message,settings,route,watch,store,transport,destination,deliver,inspect,"       \
+    "capture,jobs,message,report,settings,route,watch,store,transport,destination,deliver,"        \
+    "inspect,"                                                                                     \
     "control"
 
 /* Folders are allowed by the last part of their path. Each may also include itself. */
@@ -23,21 +24,26 @@ static const struct {
     {"common/capture", MODEL, ""},
     {"daemon/jobs", MODEL, ""},
     {"daemon/message", MODEL, ""},
+    {"daemon/report", MODEL, ""},
     {"daemon/settings", MODEL, ""},
     {"daemon/route", MODEL, "settings"},
     {"daemon/watch", MODEL, "capture,settings"},
-    {"daemon/store", MODEL, "jobs"},
+    {"daemon/store", MODEL, "jobs,report"},
     {"daemon/transport", MODEL, "settings"},
     {"daemon/destination", MODEL, "message,settings,transport"},
     {"daemon/deliver", MODEL, "destination,route,settings,store,transport"},
-    {"daemon/inspect", MODEL, "message,store"},
+    {"daemon/inspect", MODEL, "message,report,store"},
     {"daemon/control", MODEL, "deliver,inspect,route,settings,store"},
     {"daemon/engine", MODEL, ALL_ABOVE_ENGINE},
     {"collector/diagnose", MODEL, ""},
-    {"collector", MODEL, "capture,diagnose"},
+    {"collector/logs", MODEL, "diagnose"},
+    {"collector", MODEL, "capture,diagnose,logs"},
     {"cli/follow", MODEL, "capture,collector,deliver,engine,inspect,settings,store,transport"},
-    {"cli/why", MODEL, "capture,collector,jobs,message"},
-    {"cli", MODEL, ALL_ABOVE_ENGINE ",engine,diagnose,collector,follow,why"},
+    {"cli/from_slurm", MODEL, "capture,collector,jobs,report,route,settings"},
+    {"cli/html", MODEL, "report"},
+    {"cli/report", MODEL, "cli,html,report"},
+    {"cli/why", MODEL, "capture,collector,jobs,logs,message"},
+    {"cli", MODEL, ALL_ABOVE_ENGINE ",engine,diagnose,collector,follow,from_slurm,why"},
 };
 
 /* "store" for "daemon/store/sql.h". */
@@ -94,7 +100,7 @@ END_TEST
 
 START_TEST(the_architecture_page_has_the_same_list)
 {
-    const char *page = sandbox_read(SOURCE_DIR "/docs/architecture.md");
+    const char *page = sandbox_read(SOURCE_DIR "/docs/internals/architecture.md");
     struct span row = span_of(strstr(page, sandbox_format("\n| `%s/` |", layers[_i].folder)));
     char *cell = sandbox_keep(calloc(1, span_length(row) + 1));
 
