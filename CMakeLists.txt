@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(jobherald VERSION 1.1.0 DESCRIPTION "Slurm job alerts by chat, push and e-mail" LANGUAGES C)
+project(jobherald VERSION 1.2.0 DESCRIPTION "Slurm job alerts by chat, push and e-mail" LANGUAGES C)
 
 option(JOBHERALD_TESTS "Build the tests" OFF)
 option(JOBHERALD_WERROR "Treat warnings as errors" OFF)
