@@ -99,6 +99,12 @@ int64_t job_seconds_until_requeue(const struct job *run, const struct snapshot *
     return MAX(run->last_run_seconds, 0) + MAX(next->submit_time - run->last_captured_at, 0);
 }
 
+bool job_was_requeued_by_cluster(const struct job *run, const struct snapshot *next)
+{
+    return run->run_preempted == 1 || next->failed_node ||
+           span_in_list(span_of(next->requeue_cause), "NODE_FAIL,PREEMPTED");
+}
+
 /* A slot counts KiB, little-endian because it is stored. */
 int64_t job_memory_slot(const struct job *job, size_t slot)
 {

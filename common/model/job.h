@@ -101,6 +101,8 @@ bool job_has_ended(const struct job *job);
 /* How long a run lasted that was requeued, at most. `next` is the first snapshot of the next run. A
  * run that no capture showed fell between two of them, and gives 0. */
 int64_t job_seconds_until_requeue(const struct job *run, const struct snapshot *next);
+/* True if a preemption or a node's failure is known to have ended that run. */
+bool job_was_requeued_by_cluster(const struct job *run, const struct snapshot *next);
 
 /* Notes a memory sample. Noting one twice changes nothing. */
 void job_note_memory(struct job *job, int64_t run_seconds, int64_t bytes);

@@ -63,8 +63,7 @@ static bool has_crashed_and_goes_on(const struct job *before, const struct snaps
         return false;
     /* Neither is a crash: submitit stops a job with an exception when its time is up. */
     return !span_in_list(span_of(next->log_cause), "time_limit," CAUSE_DIVERGED) &&
-           before->run_preempted != 1 &&
-           !span_in_list(span_of(next->requeue_cause), "NODE_FAIL,PREEMPTED");
+           !job_was_requeued_by_cluster(before, next);
 }
 
 void log_state_note_requeue(struct job *run, const struct job *before, const struct snapshot *first)

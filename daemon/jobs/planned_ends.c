@@ -34,12 +34,6 @@ static bool is_about_the_limit(int64_t seconds, int64_t limit)
     return limit > 0 && seconds >= limit - notice && seconds <= limit + 2 * SELF_REQUEUE_SECONDS;
 }
 
-static bool was_requeued_by_cluster(const struct job *before, const struct snapshot *next)
-{
-    return before->run_preempted == 1 || next->failed_node ||
-           span_in_list(span_of(next->requeue_cause), "NODE_FAIL,PREEMPTED");
-}
-
 void planned_ends_note_requeue(struct job *run, const struct job *before,
                                const struct snapshot *first)
 {
@@ -47,7 +41,7 @@ void planned_ends_note_requeue(struct job *run, const struct job *before,
     bool has_crashed = first->log_cause && !text_equal(first->log_cause, "time_limit");
 
     if (span_in_list(span_of(before->base_state), "RUNNING,TIMEOUT") && first->cron != 1 &&
-        !snapshot_is_held(first) && !was_requeued_by_cluster(before, first) && !has_crashed &&
+        !snapshot_is_held(first) && !job_was_requeued_by_cluster(before, first) && !has_crashed &&
         !has_gone_wrong(before, seconds) && is_about_the_limit(seconds, first->limit_seconds))
         run->earlier_seconds = MAX(before->earlier_seconds, 0) + seconds;
 }
