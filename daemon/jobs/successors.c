@@ -59,6 +59,39 @@ static char *work_of(const struct snapshot *job)
     return xasprintf("%s\n%.*s", job->user, (int)span_length(script), script.start);
 }
 
+/* "", or each argument after a space. */
+static const char *arguments_of(const struct snapshot *job)
+{
+    return job->command ? snapshot_script(job).end : "";
+}
+
+/* Legs are often numbered, as in "md1" and "md2". */
+static bool differ_only_in_numbers(const char *one, const char *other)
+{
+    if (!one || !other)
+        return one == other;
+    for (;; one++, other++) {
+        one += strspn(one, "0123456789");
+        other += strspn(other, "0123456789");
+        if (!*one || *one != *other)
+            return *one == *other;
+    }
+}
+
+/* One script often serves many samples, whose jobs take turns. A next leg may add an argument, such
+ * as --resume. Slurm names a copy of a script for the copy. */
+static bool does_same_work(const struct snapshot *next, const struct snapshot *leg)
+{
+    struct span arguments = span_of(arguments_of(next));
+    const char *earlier = arguments_of(leg);
+
+    if (!span_starts(arguments, earlier) || !strchr(" ", arguments.start[strlen(earlier)]))
+        return false;
+    return copied_job(snapshot_script(next)) != UNKNOWN ||
+           (text_equal(next->work_dir, leg->work_dir) &&
+            differ_only_in_numbers(next->name, leg->name));
+}
+
 bool successors_are_possible(const struct snapshot *job)
 {
     return job->user && job->command && job->batch != 0 && job->cron != 1;
@@ -140,9 +173,9 @@ static bool can_run(const struct snapshot *job)
  * by the hour of their EligibleTime. A script whose list fills is no chain of legs, but a sweep. */
 enum {
     ARRIVAL_ID,
-    ARRIVAL_ELIGIBLE_TIME,
+    ARRIVAL_ELIGIBLE_TIME, /* UNKNOWN for a job that cannot run */
     ARRIVAL_LIKENESS,
-    ARRIVAL_CAN_RUN,
+    ARRIVAL_ARGUMENTS,
     ARRIVAL_NUMBERS
 };
 
@@ -151,12 +184,9 @@ static struct hash128 key_of_arrivals(const struct tracker *tracker, const char 
     return hash128_printf("arrivals\n%s\n%s\n%" PRId64, tracker->cluster, work, hour);
 }
 
-/* A job that shows no sign of having waited must have the same arguments too. */
 static int64_t likeness_of(const struct snapshot *job, bool has_waited)
 {
-    int64_t likeness = hash_text(job->name) ^ (hash_text(job->work_dir) >> 1);
-
-    return has_waited ? likeness : likeness ^ (hash_text(snapshot_script(job).end) >> 2) ^ 1;
+    return hash_text(job->name) ^ (hash_text(job->work_dir) >> 1) ^ has_waited;
 }
 
 static void note_arrival(const struct tracker *tracker, const char *work,
@@ -164,8 +194,8 @@ static void note_arrival(const struct tracker *tracker, const char *work,
 {
     const struct tracker_store *store = &tracker->store;
     const int64_t arrival[ARRIVAL_NUMBERS] = {
-        id_of(job), job->eligible_time, likeness_of(job, job->eligible_time > job->submit_time),
-        can_run(job)};
+        id_of(job), can_run(job) ? job->eligible_time : UNKNOWN,
+        likeness_of(job, job->eligible_time > job->submit_time), hash_text(arguments_of(job))};
     struct hash128 key = key_of_arrivals(tracker, work, job->eligible_time / HOUR);
     struct detector_state list;
     size_t place = 0;
@@ -185,12 +215,14 @@ static void note_arrival(const struct tracker *tracker, const char *work,
 static bool arrives_after(const int64_t *arrival, const struct snapshot *leg)
 {
     int64_t delay = arrival[ARRIVAL_ELIGIBLE_TIME] - leg->end_time;
+    bool has_same_arguments = arrival[ARRIVAL_ARGUMENTS] == hash_text(arguments_of(leg));
 
-    if (arrival[ARRIVAL_ID] <= id_of(leg) || !arrival[ARRIVAL_CAN_RUN] || delay < 0)
+    if (arrival[ARRIVAL_ID] <= id_of(leg) || arrival[ARRIVAL_ELIGIBLE_TIME] < leg->end_time)
         return false;
     if (arrival[ARRIVAL_LIKENESS] == likeness_of(leg, true))
-        return delay <= HANDOVER_SECONDS;
-    return arrival[ARRIVAL_LIKENESS] == likeness_of(leg, false) && delay <= SAME_MOMENT_SECONDS;
+        return delay <= HANDOVER_SECONDS && (has_same_arguments || !*arguments_of(leg));
+    return arrival[ARRIVAL_LIKENESS] == likeness_of(leg, false) && delay <= SAME_MOMENT_SECONDS &&
+           has_same_arguments;
 }
 
 static int64_t find_arrival(const struct tracker *tracker, const char *work,
@@ -281,7 +313,8 @@ static int64_t find_filed(const struct tracker *tracker, const struct strings *k
 
             if (id_of(&waiter->snapshot) != id_of(leg) &&
                 text_equal(waiter->snapshot.user, leg->user) &&
-                was_released_by(&waiter->snapshot, leg) && (!needs_task || takes_task(waiter, leg)))
+                does_same_work(&waiter->snapshot, leg) && was_released_by(&waiter->snapshot, leg) &&
+                (!needs_task || takes_task(waiter, leg)))
                 found = id_of(&waiter->snapshot);
         }
         seen_jobs_free(&waiters);

@@ -1,7 +1,7 @@
-/* successors.h - finds the job that carries on another's work: one of the same owner and script
- * that waits for it to end. Pure. Slurm drops a Dependency from a record once it is met. So each
- * job is filed under what it waits for when that is seen, and is looked up when the other job has
- * ended. */
+/* successors.h - finds the job that carries on another's work: one of the same owner, script and
+ * arguments that waits for it to end. Pure. Slurm drops a Dependency from a record once it is met.
+ * So each job is filed under what it waits for when that is seen, and is looked up when the other
+ * job has ended. */
 #pragma once
 
 #include "daemon/jobs/tracker.h"

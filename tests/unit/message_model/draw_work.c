@@ -127,6 +127,7 @@ static void draw_legs(struct work *work, int64_t at)
         leg->has_script = draw_chance(story, 85);
         leg->after = before;
         if (before) {
+            leg->name = before->name;
             add_fact(story, leg, KIND_WAITING, at);
             before->is_carried_on = before->has_script && leg->has_script;
             before->is_planned = before->is_carried_on && before->facts[KIND_TIMEOUT];
