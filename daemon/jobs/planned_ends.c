@@ -124,8 +124,11 @@ static void judge_leg(const struct tracker *tracker, struct event *end)
         end->snapshot.plan = PLAN_NEXT_LEG;
 }
 
+/* Most jobs of --wrap are no legs, and this is asked of every success. */
 static void judge_success(const struct tracker *tracker, struct event *end)
 {
+    if (!end->snapshot.command && end->job.showed_dependency != 1)
+        return;
     take_earlier_legs(tracker, end);
     if (event_work_seconds(end) >= LONG_WORK_SECONDS)
         hand_over(tracker, end);

@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/model/cause.h"
 #include "common/model/dependency.h"
+#include "common/model/launcher.h"
 
 enum {
     /* A job's last words, and the scheduler's next pass, come within this time of its end. */
@@ -46,6 +47,9 @@ static char *work_of_copy(const struct snapshot *job, int64_t original)
 
 static char *work_of(const struct snapshot *job)
 {
+    if (!job->command)
+        return xasprintf("%s\nnamed %s\n%" PRId64, job->user, job->name, job->limit_seconds);
+
     struct span script = snapshot_script(job);
     bool is_relative = *script.start != '/' && job->work_dir;
 
@@ -92,9 +96,18 @@ static bool does_same_work(const struct snapshot *next, const struct snapshot *l
             differ_only_in_numbers(next->name, leg->name));
 }
 
+/* Slurm does not show the text of --wrap, or of a script on sbatch's input. A name that the owner
+ * chose then stands for it, with the time limit. A record from accounting has no log or script. */
+static bool is_known_by_name(const struct snapshot *job)
+{
+    return job->std_out && job->name && !span_in_list(span_of(job->name), "wrap,sbatch") &&
+           !launch_of(job).launcher;
+}
+
 bool successors_are_possible(const struct snapshot *job)
 {
-    return job->user && job->command && job->batch != 0 && job->cron != 1;
+    return job->user && job->batch != 0 && job->cron != 1 &&
+           (job->command || is_known_by_name(job));
 }
 
 /* The keys under which jobs are filed. */
@@ -114,9 +127,10 @@ static void add_key_of_end(struct strings *keys, const char *work, bool has_succ
             label_printf("%" PRId64 "_%" PRId64, id, task).text);
 }
 
+/* Jobs that take turns must share a name, so without a script nothing shows that they are legs. */
 static void add_key_of_name(struct strings *keys, const char *work, const struct snapshot *job)
 {
-    if (job->name)
+    if (job->name && job->command)
         add_key(keys, work, "singleton", job->name);
 }
 
@@ -253,7 +267,8 @@ void successors_note(const struct tracker *tracker, const struct job *job,
 
     char *work = work_of(snapshot);
     int64_t original = copied_job(snapshot_script(snapshot));
-    bool may_have_waited = job->showed_dependency != 1 && snapshot->restarts <= 0;
+    bool may_have_waited =
+        snapshot->command && job->showed_dependency != 1 && snapshot->restarts <= 0;
     struct strings keys = {0};
 
     if (snapshot->restarts > 0)
@@ -360,7 +375,7 @@ int64_t successors_find(const struct tracker *tracker, const struct event *end)
 
     if (found == UNKNOWN)
         found = find_of_work(tracker, copy, end);
-    if (found == UNKNOWN && !leg->array_job_id && leg->end_time != UNKNOWN)
+    if (found == UNKNOWN && leg->command && !leg->array_job_id && leg->end_time != UNKNOWN)
         found = find_arrival(tracker, work, leg);
     free(work);
     free(copy);

@@ -6,7 +6,7 @@
 
 #include "daemon/jobs/tracker.h"
 
-/* False for a job that has no script, as with --wrap, and for a scrontab job. */
+/* False for a job that has neither a script nor a name of its own, and for a scrontab job. */
 bool successors_are_possible(const struct snapshot *job);
 
 /* Call it when a job has changed. */

@@ -35,6 +35,7 @@ enum {
         1, .state = "RUNNING", .run_seconds = (seconds), .limit_seconds = (limit),                 \
            .lines = "CPUSeconds=0\nDiskRead=9\nDiskWrite=9\nStepChanges=1\n"                       \
     }
+#define WRAP(text) .command = "(null)", .name = text
 #define CRASH .lines = "Cause=disk_full\n"
 
 static const struct story {
@@ -75,7 +76,18 @@ static const struct story {
     {"another job's $0",
      "",
      {LEG, {2, AFTER, .command = "/var/spool/slurmd/job00009/slurm_script"}}},
-    {"--wrap", "", {{1, TIMED_OUT, .command = "(null)"}, {2, AFTER, .command = "(null)"}}},
+    {"--wrap", "timeout", {{1, TIMED_OUT, WRAP("md")}, {2, AFTER, WRAP("md")}}},
+    {"--wrap with no name", "", {{1, TIMED_OUT, WRAP("wrap")}, {2, AFTER, WRAP("wrap")}}},
+    {"--wrap with another name", "", {{1, TIMED_OUT, WRAP("s1")}, {2, AFTER, WRAP("s2")}}},
+    {"--wrap to clean up",
+     "",
+     {{1, TIMED_OUT, WRAP("md")}, {2, AFTER, WRAP("md"), .limit_seconds = 60}}},
+    {"--wrap in turns",
+     "",
+     {{1, TIMED_OUT, WRAP("md")}, {2, WAITS("singleton(unfulfilled)"), WRAP("md")}}},
+    {"--wrap, first seen running",
+     "",
+     {{1, TIMED_OUT, WRAP("md")}, {2, RUNS_FROM(END + 1), WRAP("md")}}},
     {"another owner",
      "",
      {{1, TIMED_OUT, .command = "/a.sh"}, {2, AFTER, .user = "eve", .command = "/a.sh"}}},
@@ -441,6 +453,11 @@ static const struct {
     {"a short last leg",
      "COMPLETED: ",
      {LEG, {2, AFTER}, {2, DONE(60), .held_seconds = END, .wait_seconds = END}}},
+    {"a short last leg of --wrap",
+     "COMPLETED: ",
+     {{1, TIMED_OUT, WRAP("md")},
+      {2, AFTER, WRAP("md")},
+      {2, DONE(60), WRAP("md"), .held_seconds = END, .wait_seconds = END}}},
     {"a short last run",
      "COMPLETED: ",
      {RAN(LIMIT - 120), {1, DONE(60), .restarts = 1, SUBMITTED(END - 90)}}},
