@@ -73,6 +73,21 @@ static const char *nodes_of(const struct snapshot *job)
     return job->batch_host ? job->batch_host : job->left_nodes;
 }
 
+/* sbatch was most likely run in the working directory, so that one was there. */
+static int64_t typed_folder_of(const struct snapshot *job)
+{
+    const char *const logs[] = {job->std_out, job->std_err};
+
+    for (size_t i = 0; job->signal == SIGNAL_LAUNCH_FAILED && job->work_dir && i < ARRAY_SIZE(logs);
+         i++) {
+        struct span folder = {logs[i], span_find_last(span_of(logs[i]), "/")};
+
+        if (folder.end && !span_is(folder, job->work_dir) && !span_is(folder, "/dev"))
+            return hash_bytes(folder.start, span_length(folder));
+    }
+    return UNKNOWN;
+}
+
 bool shared_failure_of(const struct event *event, struct shared_failure *failure)
 {
     const struct snapshot *job = &event->snapshot;
@@ -95,6 +110,7 @@ bool shared_failure_of(const struct event *event, struct shared_failure *failure
         .cause = cause.id,
         .cause_name = cause.from_log ? job->log_cause_name : NULL,
         .fact_kind = UNKNOWN,
+        .typed_folder = typed_folder_of(job),
     };
     if (shared->facts && !take_fact(failure, job, shared->facts))
         return false;

@@ -33,6 +33,9 @@ struct shared_failure {
     const char *cause_name; /* of a cause from a log */
     int64_t fact_kind;      /* of the fact that must be the same; or UNKNOWN */
     struct label fact;
+    /* Of a failed launch: a hash of the output folder, if its owner may have mistyped that; or
+     * UNKNOWN. */
+    int64_t typed_folder;
     const char *suspect; /* the id of a `node_suspect` that it raised */
 };
 

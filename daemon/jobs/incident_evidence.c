@@ -2,10 +2,12 @@
 #include "daemon/jobs/incident_evidence.h"
 
 #include "common/base/map.h"
+#include "common/base/text.h"
 #include "common/model/hostlist.h"
 
 enum {
     LEAST_OWNERS = 3,
+    TOO_MANY_FOR_TYPOS = 6,
     /* Owners who may well have erred are weighed against those whose jobs complete meanwhile. */
     COMPLETING_FOR_EACH_OWNER = 3,
     OWNERS_THAT_OUTWEIGH_ANY = 8,
@@ -161,6 +163,20 @@ static bool is_spread(struct window window, int64_t needed)
     return is_enough;
 }
 
+/* True if each failure is a launch with an output folder that no other of the owners has named. */
+static bool may_all_be_typos(struct window window)
+{
+    for (const struct shared_failure *failure = window.start; failure < window.end; failure++) {
+        if (failure->typed_folder == UNKNOWN)
+            return false;
+        for (const struct shared_failure *other = window.start; other < failure; other++)
+            if (other->typed_folder == failure->typed_folder &&
+                !text_equal(other->owner, failure->owner))
+                return false;
+    }
+    return true;
+}
+
 /* True if the day before that moment had such a failure, outside any outbreak. */
 static bool has_precedent(const struct inquiry *inquiry, int64_t moment)
 {
@@ -207,6 +223,8 @@ static bool is_evidence(struct inquiry *inquiry, struct window window)
     int64_t owners = count_owners(window, NULL);
 
     if (owners < LEAST_OWNERS || !is_spread(window, needed_elsewhere(inquiry, owners)))
+        return false;
+    if (owners < TOO_MANY_FOR_TYPOS && may_all_be_typos(window))
         return false;
     if (inquiry->by_chance == UNKNOWN)
         inquiry->by_chance =

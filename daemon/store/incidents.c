@@ -11,10 +11,11 @@ enum {
 #define OF_OUTBREAK(name) FIELD(struct outbreak, name, FIELD_NUMBER)
 
 static const struct field failure_members[] = {
-    OF_FAILURE(key, NUMBER),  OF_FAILURE(at, NUMBER),    OF_FAILURE(zone, TEXT),
-    OF_FAILURE(job_id, TEXT), OF_FAILURE(owner, TEXT),   OF_FAILURE(partition, TEXT),
-    OF_FAILURE(nodes, TEXT),  OF_FAILURE(cause, TEXT),   OF_FAILURE(cause_name, TEXT),
-    OF_FAILURE(fact, CHARS),  OF_FAILURE(suspect, TEXT), OF_FAILURE(fact_kind, NUMBER),
+    OF_FAILURE(key, NUMBER),          OF_FAILURE(at, NUMBER),    OF_FAILURE(zone, TEXT),
+    OF_FAILURE(job_id, TEXT),         OF_FAILURE(owner, TEXT),   OF_FAILURE(partition, TEXT),
+    OF_FAILURE(nodes, TEXT),          OF_FAILURE(cause, TEXT),   OF_FAILURE(cause_name, TEXT),
+    OF_FAILURE(fact, CHARS),          OF_FAILURE(suspect, TEXT), OF_FAILURE(fact_kind, NUMBER),
+    OF_FAILURE(typed_folder, NUMBER),
 };
 static const struct fields failure_fields = {"failure", failure_members,
                                              ARRAY_SIZE(failure_members)};

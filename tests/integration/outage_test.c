@@ -115,6 +115,20 @@ START_TEST(jobs_that_hang_count_from_their_error)
 }
 END_TEST
 
+START_TEST(typos_in_output_folders_are_no_incident)
+{
+    configure("");
+    for (int id = 1; id <= 3; id++)
+        FAIL(id, sandbox_format("n%d", id), .signal = 53, .log = sandbox_format("/typo%d/log", id));
+    herald_start();
+    receiver_await_job(chat, 3);
+    fake_clock_advance(READ_MS);
+    ck_assert_int_eq(receiver_times_shown(chat, "INCIDENT"), 0);
+    FAIL(4, "n4", .signal = 53, .log = "/typo1/log");
+    ASSERT_HAS(receiver_await_text(chat, "INCIDENT")->text, "4 jobs of 4 owners");
+}
+END_TEST
+
 START_TEST(history_posts_nothing)
 {
     chat = RECEIVER(RECEIVER_SLACK);
@@ -254,6 +268,7 @@ Suite *test_suite(void)
 
     tcase_add_test(tests, a_channel_hears_once_and_owners_are_told_of_the_others);
     tcase_add_test(tests, a_backlog_and_replay_give_the_same_event);
+    tcase_add_test(tests, typos_in_output_folders_are_no_incident);
     tcase_add_test(tests, history_posts_nothing);
     tcase_add_loop_test(tests, a_route_takes_any_part_and_a_mute_must_take_all, 0, ROWS(filters));
     tcase_add_test(tests, a_digest_and_a_doomed_array_say_that_others_are_hit);

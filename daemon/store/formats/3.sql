@@ -111,7 +111,7 @@ CREATE TABLE IF NOT EXISTS tallies (key BLOB PRIMARY KEY, numbers BLOB, saved_at
 -- See incidents.h.
 CREATE TABLE IF NOT EXISTS shared_failures (`key` INT, role INT, at INT, saved_at INT, zone TEXT,
     job_id TEXT, owner TEXT, `partition` TEXT, nodes TEXT, cause TEXT, cause_name TEXT,
-    fact_kind INT, fact TEXT, suspect TEXT);
+    fact_kind INT, fact TEXT, suspect TEXT, typed_folder INT);
 CREATE INDEX IF NOT EXISTS shared_failures_by_key ON shared_failures (`key`, role, at);
 CREATE TABLE IF NOT EXISTS outbreaks (cluster TEXT, `key` INT, part INT, `first` INT, `last` INT,
     is_rare INT, incident INT, is_due INT, is_history INT, seen_at INT);

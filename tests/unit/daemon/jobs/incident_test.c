@@ -20,6 +20,7 @@ struct end {
     int at; /* seconds after START */
     const char *facts;
     const char *state;
+    const char *log; /* in the owner's working directory, unless it starts with a slash */
 };
 
 struct cluster {
@@ -68,6 +69,8 @@ static void end_job(struct cluster *cluster, struct end end)
     struct label id = label_printf("%d%03d%03d", 1 + end.at, end.owner, end.node);
     struct label host = label_printf("n%d", end.node);
     struct label user = label_printf("u%d", end.owner);
+    struct label home = label_printf("/home/%s", user.text);
+    struct label log = label_printf("%s/%s", home.text, end.log ? end.log : "1.out");
     struct job job = job_blank();
     struct snapshot seen = {0};
 
@@ -76,6 +79,8 @@ static void end_job(struct cluster *cluster, struct end end)
     seen.nodes = host.text;
     seen.user = user.text;
     seen.partition = "batch";
+    seen.work_dir = home.text;
+    seen.std_out = seen.std_err = end.log && *end.log == '/' ? end.log : log.text;
     seen.state = end.state ? end.state : "FAILED";
     seen.sample.run_seconds = 20;
     seen.end_time = START + end.at;
@@ -121,6 +126,17 @@ static const struct {
     {"a full disk", 1, {THREE("disk_full", 0, NULL)}},
     {"a licence", 1, {THREE("licence_refused", 0, NULL)}},
     {"launches", 1, {THREE(LAUNCH, 0, NULL)}},
+    {"three typos", 0, {THREE(LAUNCH, 0, .log = "lgos/1.out")}},
+    {"one output folder", 1, {THREE(LAUNCH, 0, .log = "/project/logs/1.out")}},
+    {"typos, or a filesystem that has gone",
+     1,
+     {THREE(LAUNCH, 0, .log = "logs/1.out"), {FAULT, 4, 4, .at = 70}}},
+    {"too many for typos",
+     1,
+     {THREE(LAUNCH, 0, .log = "logs/1.out"),
+      {LAUNCH, 4, 4, .at = 70, .log = "logs/1.out"},
+      {LAUNCH, 5, 5, .at = 80, .log = "logs/1.out"},
+      {LAUNCH, 6, 6, .at = 90, .log = "logs/1.out"}}},
     {"held jobs", 1, {THREE(HELD, 0, NULL)}},
     {"exits with 0", 1, {THREE(FAULT, 0, NULL, "COMPLETED")}},
     {"timeouts", 1, {THREE(FAULT, 0, NULL, "TIMEOUT")}},
