@@ -3,8 +3,7 @@
 #include "daemon/store/sql.h"
 
 enum {
-    LIFE_SECONDS = 5 * DAY, /* the usual rate's three, and room for any time zone */
-    LATEST_EVENTS = 5 * LATEST_COMPLETIONS,
+    LATEST_EVENTS = 5 * LATEST_COMPLETIONS
 };
 
 #define OF_FAILURE(name, type) FIELD(struct shared_failure, name, FIELD_##type)
@@ -112,9 +111,9 @@ struct strings incidents_nodes_blamed_by(struct store *store, const struct share
 }
 
 /* Outbreaks are few, and `explain` needs them for as long as it has their jobs' events. */
-void incidents_prune(struct store *store, int64_t now)
+void incidents_prune(struct store *store, int64_t before)
 {
-    const struct sql_value *args = ARGS(NUMBER(MAX(now - LIFE_SECONDS, 0)));
+    const struct sql_value *args = ARGS(NUMBER(before));
 
     sql_run(store, "DELETE FROM shared_failures WHERE saved_at < ?", args);
     sql_run(store,

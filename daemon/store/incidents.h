@@ -12,5 +12,5 @@ struct outbreaks incidents_outbreaks(struct store *store, const char *cluster);
 /* The nodes for which the failure raised `node_suspect`. */
 struct strings incidents_nodes_blamed_by(struct store *store, const struct shared_failure *failure);
 
-/* Removes what is too old, at that Unix time, to bear on an incident or on the usual rate. */
-void incidents_prune(struct store *store, int64_t now);
+/* Removes the failures that were noted before that Unix time. */
+void incidents_prune(struct store *store, int64_t before);

@@ -14,6 +14,7 @@ enum {
     /* However short the retention, what a live job or watch uses is kept this long. */
     LEAST_FOR_LIVE = DAY,
     DETECTOR_STATE_LIFE = 2 * DAY,
+    SHARED_FAILURE_LIFE = 5 * DAY, /* the usual rate's three, and room for any time zone */
     AWAITED_LIFE = 90 * DAY,
 };
 
@@ -96,7 +97,7 @@ bool retention_prune(struct store *store, int64_t retention, int64_t now, int64_
     dependencies_prune(store, MAX(now - DETECTOR_STATE_LIFE, 0));
     daily_totals_prune(store, totals_before);
     covered_time_prune(store, totals_before);
-    incidents_prune(store, now);
+    incidents_prune(store, MAX(now - SHARED_FAILURE_LIFE, live_before));
     sql_run(store, "DELETE FROM tallies WHERE saved_at < ?",
             ARGS(NUMBER(MAX(now - DETECTOR_STATE_LIFE, 0))));
     sql_run(
