@@ -174,6 +174,9 @@ static int64_t add_to_owners(struct placing *placing)
         group.rank = rank + MIN(group.count, RANK_SUMMARY - RANK_FAILURE - 1);
         group_schedule(cycle, &group, waits_for_digest ? group.window_ends_ms : cycle->now_ms);
     }
+    /* This warning may be the first failure of an array or a workflow, which a summary follows. */
+    if (placing->event->kind == EVENT_COMPLETED_WITH_ERRORS)
+        group.rank = RANK_SUMMARY - 1;
     group_add(cycle, &group, &placing->delivery);
     return group.ready_ms;
 }

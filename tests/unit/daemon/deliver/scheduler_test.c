@@ -234,6 +234,28 @@ START_TEST(an_array_that_reuses_an_id_has_a_first_failure_of_its_own)
 }
 END_TEST
 
+START_TEST(a_summary_does_not_overtake_a_first_task_that_completed_with_errors)
+{
+    open_rig("slack");
+    rig.settings->routes->filter.events |= EVENT_BIT(EVENT_COMPLETED_WITH_ERRORS);
+
+    struct cycle cycle = begin();
+    struct snapshot task = failed_task("8", "alice");
+    struct job job = job_blank();
+    struct array_tally tally = {0};
+    struct event first = event_of_job(EVENT_COMPLETED_WITH_ERRORS, "default", &task, &job);
+    struct event *summary = event_of_array(EVENT_ARRAY_FINISHED, "default", &task, &tally, 1);
+
+    enqueue_event(&cycle, &first);
+    enqueue_event(&cycle, summary);
+    event_destroy(summary);
+    commit(&cycle);
+    run_for(MINUTE_MS);
+    ck_assert_int_eq(rig.post_count, 2);
+    ASSERT_HAS(rig.last_body, "FINISHED");
+}
+END_TEST
+
 START_TEST(the_summary_of_an_array_that_reuses_an_id_is_for_its_own_owner)
 {
     open_rig("slack");
@@ -287,6 +309,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, retention_deletes_an_empty_group_that_has_lost_its_key);
     tcase_add_test(tests, an_array_that_reuses_an_id_has_a_first_failure_of_its_own);
     tcase_add_test(tests, the_summary_of_an_array_that_reuses_an_id_is_for_its_own_owner);
+    tcase_add_test(tests, a_summary_does_not_overtake_a_first_task_that_completed_with_errors);
     tcase_add_test(tests, back_off_doubles_within_its_bounds);
     return suite;
 }
