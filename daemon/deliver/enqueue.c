@@ -261,9 +261,10 @@ bool enqueue_waiting(struct cycle *cycle)
 
     for (size_t i = 0; i < logins.count && is_done; i++) {
         const char *login = logins.items[i];
-        struct unix_membership membership =
-            unix_groups_find(cycle->unix_groups, login, cycle->now_ms);
+        struct unix_membership membership = {MEMBERSHIP_KNOWN, NULL};
 
+        if (strcmp(login, NO_LOGIN) != 0)
+            membership = unix_groups_find(cycle->unix_groups, login, cycle->now_ms);
         if (membership.state == MEMBERSHIP_OVERDUE &&
             unix_group_waits_has_unrouted(cycle->store, login))
             cycle_warning(cycle,

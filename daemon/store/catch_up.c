@@ -3,6 +3,7 @@
 #include "daemon/store/deliveries.h"
 #include "daemon/store/events.h"
 #include "daemon/store/held_events.h"
+#include "daemon/store/incidents.h"
 #include "daemon/store/receipts.h"
 #include "daemon/store/schema.h"
 #include "daemon/store/sql.h"
@@ -25,6 +26,11 @@ _Static_assert(MESSAGE_FIRST_ENDED == 4 && MESSAGE_SENT == 5 && MESSAGE_GIVEN_UP
 /* A daemon that starts on a new state after a loss takes the outage's failures for history. */
 #define IS_HISTORY "routing_note IN (SELECT id FROM routing_notes WHERE note LIKE 'history:%')"
 
+_Static_assert(EVENT_INCIDENT == 36, "the next lines hold this number");
+#define IS_INCIDENT "kind = 36"
+/* Such an incident may yet reach the partitions of other destinations. */
+#define MAY_SPREAD IS_INCIDENT " AND is_told AND observed_at > strftime('%s', 'now') - 86400"
+
 #define HAS_RECEIPT                                                                                \
     "EXISTS (SELECT 1 FROM events e CROSS JOIN receipts r ON r.id = e.id"                          \
     " WHERE e.seq = deliveries.event AND r.destination IN (deliveries.destination, ''))"
@@ -45,14 +51,14 @@ static void take_what_is_settled(struct store *copy, struct store *replaced)
 {
     take_receipts(copy, replaced,
                   "SELECT id, '', observed_at FROM events WHERE seq NOT IN " UNSENT_EVENTS
-                  " AND NOT coalesce(" IS_HISTORY ", 0)");
+                  " AND NOT coalesce(" IS_HISTORY ", 0) AND NOT (" MAY_SPREAD ")");
     /* Retention has deleted these, which it does only once they are owed to nobody. */
     take_receipts(copy, replaced,
                   "SELECT id, '', NULL FROM event_ids WHERE id NOT IN (SELECT id FROM events)"
                   " AND id NOT IN (SELECT id FROM held_events)");
     take_receipts(copy, replaced,
                   "SELECT events.id, d.destination, observed_at" DELIVERIES_WITH_STATE
-                  " WHERE m.state IN (4, 5, 8) AND seq IN " UNSENT_EVENTS);
+                  " WHERE m.state IN (4, 5, 8)");
     /* It may have been restored itself. */
     take_receipts(copy, replaced, "SELECT id, destination, observed_at FROM receipts");
 }
@@ -79,22 +85,22 @@ static void add_unsent_event(struct store *copy, const struct event *event)
     struct origin origin = {copy, event->cluster, .observed_at = event->observed_at};
 
     workflows_note_event(&origin, event);
-    unix_group_waits_add(copy, event->snapshot.user,
+    unix_group_waits_add(copy, event->snapshot.user ? event->snapshot.user : NO_LOGIN,
                          events_add(copy, event, false, "it waits for the daemon to start"), false);
 }
 
 /* Their captures may be gone by now. The daemon routes each one at its start, as it does an event
- * that waited for its owner's groups. It makes summaries and events without a job afresh. */
+ * that waited for its owner's groups. It makes summaries, incidents and health events afresh. */
 static void take_unsent_events(struct store *copy, struct store *replaced)
 {
+    const int64_t kinds = EVENTS_OWNED | event_set_about(ABOUT_NODE);
     struct numbers unsent =
         sql_numbers(replaced, "SELECT * FROM " UNSENT_EVENTS " ORDER BY 1", NULL);
 
     for (size_t i = 0; i < unsent.count; i++) {
         struct event *event = events_load(replaced, unsent.items[i]);
 
-        if (event && event->snapshot.user && event_kind_in(event->kind, EVENTS_ALL) &&
-            event_ids_claim(copy, &event->id))
+        if (event && event_kind_in(event->kind, kinds) && event_ids_claim(copy, &event->id))
             add_unsent_event(copy, event);
         event_destroy(event);
     }
@@ -106,6 +112,15 @@ static void take_unsent_events(struct store *copy, struct store *replaced)
     "(SELECT g.id FROM delivery_groups g LEFT JOIN messages m ON m.id = g.message"                 \
     " WHERE coalesce(m.state, 0) < 4 OR m.state = 6)"
 #define SETTLED_DELIVERIES " FROM deliveries WHERE group_id IN " OWED_GROUPS " AND " HAS_RECEIPT
+
+/* An event needs its receipts while it is still to be raised or routed, and an incident is routed
+ * again as it spreads. One that is in the copy's queue will have no other record of being sent. */
+static void remove_needless_receipts(struct store *copy)
+{
+    sql_script(copy, "DELETE FROM receipts WHERE id IN (SELECT id FROM event_ids) AND id NOT IN"
+                     " (SELECT id FROM events WHERE " IS_INCIDENT " OR seq IN " UNSENT_EVENTS
+                     " UNION SELECT id FROM held_events)");
+}
 
 /* Takes what has been sent since out of the copy's own queue. */
 static void remove_settled(struct store *copy)
@@ -155,14 +170,12 @@ bool catch_up_prepare(struct store *copy, struct store *replaced, const char *di
         remove_settled_in_old_format(copy);
         return replaced || has_receipts;
     }
+    remove_needless_receipts(copy);
     remove_settled(copy);
-    /* Only an event that is still to be raised or routed needs its receipts. */
-    sql_script(copy, "DELETE FROM receipts WHERE id IN (SELECT id FROM event_ids) AND id NOT IN"
-                     " (SELECT id FROM group_waits CROSS JOIN events ON seq = event"
-                     " UNION SELECT id FROM held_events)");
     if (replaced) {
         take_unsent_events(copy, replaced);
         held_events_copy(copy, replaced);
+        incidents_copy(copy, replaced);
     }
     return replaced || has_receipts;
 }

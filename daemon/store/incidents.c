@@ -103,11 +103,61 @@ struct incident_store incidents_tracker_store(struct store *store)
 
 struct strings incidents_nodes_blamed_by(struct store *store, const struct shared_failure *failure)
 {
-    return sql_texts(
-        store,
-        "SELECT nodes FROM shared_failures WHERE `key` = ? AND role = ? AND at = ? AND job_id = ?",
-        ARGS(NUMBER(failure->key), NUMBER(FAILURE_BLAMED), NUMBER(failure->at),
-             TEXT(failure->job_id)));
+    return sql_texts(store,
+                     "SELECT DISTINCT nodes FROM shared_failures"
+                     " WHERE `key` = ? AND role = ? AND at = ? AND job_id = ?",
+                     ARGS(NUMBER(failure->key), NUMBER(FAILURE_BLAMED), NUMBER(failure->at),
+                          TEXT(failure->job_id)));
+}
+
+static void copy_failures(struct store *to, struct store *from)
+{
+    int64_t since = sql_one_number(to, "SELECT max(saved_at) FROM shared_failures", NULL);
+    const struct sql_value *args = ARGS(COLUMNS(&failure_fields), NUMBER(MAX(since, 0)));
+    sqlite3_stmt *rows =
+        sql_query(from, "SELECT role, {failure} FROM shared_failures WHERE saved_at >= ?", args);
+
+    while (sql_row(from, rows)) {
+        struct shared_failure failure = {0};
+
+        sql_object(rows, 1, &failure_fields, &failure);
+        add(to, (enum failure_role)sql_number(rows, 0), &failure);
+    }
+}
+
+static void merge_outbreak(struct outbreaks *all, struct outbreak newer)
+{
+    for (struct outbreak *old = all->items; old < all->items + all->count; old++) {
+        if (old->key != newer.key || old->first > newer.last || newer.first > old->last)
+            continue;
+        old->is_due |= newer.seen_at > old->seen_at;
+        old->is_history &= newer.is_history;
+        old->first = MIN(old->first, newer.first);
+        old->last = MAX(old->last, newer.last);
+        if (old->incident == UNKNOWN)
+            old->incident = newer.incident;
+        return;
+    }
+    newer.is_due = true;
+    outbreaks_add(all, newer);
+}
+
+void incidents_copy(struct store *to, struct store *from)
+{
+    struct strings clusters = sql_texts(from, "SELECT DISTINCT cluster FROM outbreaks", NULL);
+
+    copy_failures(to, from);
+    for (size_t i = 0; i < clusters.count; i++) {
+        struct outbreaks all = incidents_outbreaks(to, clusters.items[i]);
+        struct outbreaks newer = incidents_outbreaks(from, clusters.items[i]);
+
+        for (size_t j = 0; j < newer.count; j++)
+            merge_outbreak(&all, newer.items[j]);
+        save(to, clusters.items[i], &all);
+        free(newer.items);
+        free(all.items);
+    }
+    strings_free(&clusters);
 }
 
 /* Outbreaks are few, and `explain` needs them for as long as it has their jobs' events. */

@@ -12,5 +12,9 @@ struct outbreaks incidents_outbreaks(struct store *store, const char *cluster);
 /* The nodes for which the failure raised `node_suspect`. */
 struct strings incidents_nodes_blamed_by(struct store *store, const struct shared_failure *failure);
 
+/* Gives `to` what `from` has learnt since they parted. Each incident that is new or has grown is
+ * then due, and keeps its id. A failure that is there twice counts once. */
+void incidents_copy(struct store *to, struct store *from);
+
 /* Removes the failures that were noted before that Unix time. */
 void incidents_prune(struct store *store, int64_t before);

@@ -12,11 +12,11 @@ void unix_group_waits_add(struct store *store, const char *login, int64_t sequen
 struct strings unix_group_waits_logins(struct store *store)
 {
     struct strings logins = {0};
+    char *next = sql_one_text(store, "SELECT min(login) FROM group_waits", NULL);
 
-    for (char *next;
-         (next = sql_one_text(store, "SELECT min(login) FROM group_waits WHERE login > ?",
-                              ARGS(TEXT(logins.count ? logins.items[logins.count - 1] : ""))));)
-        strings_take(&logins, next);
+    while (next)
+        next = sql_one_text(store, "SELECT min(login) FROM group_waits WHERE login > ?",
+                            ARGS(TEXT(strings_take(&logins, next))));
     return logins;
 }
 

@@ -4,6 +4,9 @@
 #include "common/base/string_list.h"
 #include "daemon/store/store.h"
 
+/* For an event that has no owner, and that a restore has left for the daemon to route. */
+#define NO_LOGIN ""
+
 /* `is_routed`: the event has been routed, as far as that can be done without the owner's groups. */
 void unix_group_waits_add(struct store *store, const char *login, int64_t sequence, bool is_routed);
 struct strings unix_group_waits_logins(struct store *store);

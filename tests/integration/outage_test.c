@@ -261,6 +261,65 @@ START_TEST(a_workflows_summary_says_that_others_are_hit)
 }
 END_TEST
 
+static void restore_and_start(struct process *daemon)
+{
+    process_stop(daemon);
+    receiver_clear_script(chat);
+    HERALD_OUTPUT("restore", "copy");
+    herald_start();
+}
+
+/* The failures are owed too, so the restored state does not raise them again. */
+START_TEST(a_restore_keeps_an_unsent_incident_and_suspect)
+{
+    configure("[route r]\nevents = failures, warnings\nto = chat\n");
+    RECEIVER_SCRIPT(chat, .status = 503);
+
+    struct process *daemon = herald_start();
+
+    HERALD_OUTPUT("backup", "copy");
+    for (int id = 1; id <= 3; id++) {
+        FAIL(id, sandbox_format("n%d", id), FAULT);
+        FAIL(10 + id, "g1", .lines = "Cause=gpu_fault\n");
+    }
+    fake_clock_advance(READ_MS);
+    restore_and_start(daemon);
+    ASSERT_HAS(receiver_await_text(chat, "INCIDENT")->text, "3 jobs of 3 owners");
+    receiver_await_text(chat, "NODE SUSPECT");
+    for (int id = 4; id <= 6; id++)
+        FAIL(id, sandbox_format("n%d", id), FAULT);
+    ASSERT_HAS(receiver_await_text(chat, "train (6)")->text, HIT);
+    ck_assert_int_eq(receiver_times_shown(chat, "INCIDENT"), 1);
+    ck_assert_int_eq(receiver_times_shown(chat, "NODE SUSPECT"), 1);
+}
+END_TEST
+
+/* The backup is older than the incident, or has it in its queue. */
+START_TEST(a_restored_incident_is_not_repeated_and_still_spreads)
+{
+    configure("[route all]\nevents = incident\nto = chat\n"
+              "[route gpu]\nevents = incident\npartition = gpu\nto = hook\n");
+    RECEIVER_SCRIPT(chat, .status = 503);
+
+    struct process *daemon = herald_start();
+
+    if (_i == 0)
+        HERALD_OUTPUT("backup", "copy");
+    for (int id = 1; id <= 3; id++)
+        FAIL(id, sandbox_format("n%d", id), FAULT);
+    receiver_request(chat, 0);
+    if (_i == 1)
+        HERALD_OUTPUT("backup", "copy");
+    receiver_clear_script(chat);
+    process_await_stderr(daemon, "sent filesystem_fault (incident)");
+    restore_and_start(daemon);
+    FAIL(4, "g1", FAULT, .partition = "gpu");
+    ASSERT_HAS(receiver_accepted(hook, 0)->body, "4 jobs of 4 owners");
+    fake_clock_advance(READ_MS);
+    ck_assert_int_eq(receiver_accepted_count(chat), 1);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("outage");
@@ -275,5 +334,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_workflows_summary_says_that_others_are_hit);
     tcase_add_loop_test(tests, an_incident_withdraws_the_suspect_that_it_explains, 0, FATES);
     tcase_add_test(tests, jobs_that_hang_count_from_their_error);
+    tcase_add_test(tests, a_restore_keeps_an_unsent_incident_and_suspect);
+    tcase_add_loop_test(tests, a_restored_incident_is_not_repeated_and_still_spreads, 0, 2);
     return suite;
 }
