@@ -141,7 +141,7 @@ static bool has_heard(struct cycle *cycle, const struct delivery_group *group,
 
     if (!deliveries_find(cycle->store, failure->sequence, group->destination, &delivery,
                          &cycle->texts))
-        return receipts_has(cycle->store, &failure->id, group->destination);
+        return receipts_name(cycle->store, &failure->id, group->destination);
 
     int64_t message = groups_load(cycle->store, delivery.group_id, &cycle->texts).message;
     enum message_state state =

@@ -127,11 +127,15 @@ int64_t receipts_observed_at(struct store *store, const struct hash128 *id)
                           ARGS(BYTES(id, sizeof(*id))));
 }
 
-bool receipts_has(struct store *store, const struct hash128 *id, const char *destination)
+bool receipts_name(struct store *store, const struct hash128 *id, const char *destination)
 {
     if (has_none(store))
         return false;
-    return sql_one_number(
-               store, "SELECT 1 FROM receipts WHERE id = ? AND destination IN (?, ?)",
-               ARGS(BYTES(id, sizeof(*id)), TEXT(destination), TEXT(EVERY_DESTINATION))) == 1;
+    return sql_one_number(store, "SELECT 1 FROM receipts WHERE id = ? AND destination = ?",
+                          ARGS(BYTES(id, sizeof(*id)), TEXT(destination))) == 1;
+}
+
+bool receipts_has(struct store *store, const struct hash128 *id, const char *destination)
+{
+    return receipts_name(store, id, destination) || receipts_name(store, id, EVERY_DESTINATION);
 }

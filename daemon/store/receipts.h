@@ -29,3 +29,5 @@ void receipts_add(struct store *store, const struct hash128 *id, const char *des
 int64_t receipts_observed_at(struct store *store, const struct hash128 *id);
 /* True if the table says that the destination is not to get the event again. */
 bool receipts_has(struct store *store, const struct hash128 *id, const char *destination);
+/* True only if the event went to that very destination. */
+bool receipts_name(struct store *store, const struct hash128 *id, const char *destination);

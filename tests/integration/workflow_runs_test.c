@@ -200,6 +200,26 @@ START_TEST(a_restored_state_gives_no_all_clear_for_a_failure_that_waited)
 }
 END_TEST
 
+/* The backup is made while the second failure waits for the summary. */
+START_TEST(a_restored_state_tells_of_the_retry_of_a_failure_that_was_sent_since)
+{
+    start(QUICK);
+    RULE(101, 0, "a", .state = "FAILED");
+    receiver_accepted(chat, 0);
+    RULE(102, 0, "b", .state = "FAILED");
+    RULE(103, 1, "b", .state = "RUNNING");
+    WAIT_UNTIL(ASK("explain", "103").status == 0 && ASK("explain", "102").status == 0);
+    ASSERT_STATUS(ASK("backup", "copy.db"), 0);
+    ck_assert_int_eq(count_after(3600), 2);
+    process_stop(herald);
+    ASSERT_STATUS(ASK("restore", "copy.db"), 0);
+    RULE(103, 1, "b", .state = "COMPLETED");
+    herald = herald_start();
+    ASSERT_HAS(message(2), "2 steps failed, 1 since completed by a retry");
+}
+END_TEST
+
+/* In the second row the state is restored from before the run. */
 START_TEST(a_summary_names_only_the_jobs_that_are_routed_to_its_reader)
 {
     struct receiver *lab = RECEIVER(RECEIVER_SLACK);
@@ -207,6 +227,8 @@ START_TEST(a_summary_names_only_the_jobs_that_are_routed_to_its_reader)
     start(sandbox_format("%s" QUICK "[route all]\nto = chat\n"
                          "[route lab]\naccount = physics\nto = lab\n",
                          receiver_section(lab, "lab")));
+    if (_i)
+        ASSERT_STATUS(ASK("backup", "copy.db"), 0);
     SAMPLE(101, 0, 1, .state = "FAILED");
     SAMPLE(102, 0, 2, .state = "FAILED");
     RULE(103, 0, "call_wildcards_smith", .account = "clinic", .log = "/clinic/smith.log");
@@ -217,6 +239,14 @@ START_TEST(a_summary_names_only_the_jobs_that_are_routed_to_its_reader)
     ASSERT_LACKS(text, "smith");
     ASSERT_HAS(text, "2 steps failed");
     ASSERT_HAS(receiver_await_text(chat, "SUMMARY")->text, "rule call (sample smith)");
+    if (!_i)
+        return;
+    WAIT_UNTIL(!ASK("queue", "--json").out[0]);
+    process_stop(herald);
+    ASSERT_STATUS(ASK("restore", "copy.db"), 0);
+    SAMPLE(105, 0, 3, .state = "FAILED");
+    herald = herald_start();
+    ASSERT_LACKS(receiver_await_text(lab, "S3")->text, "smith");
 }
 END_TEST
 
@@ -233,6 +263,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, what_is_dropped_gets_no_summary);
     tcase_add_loop_test(tests, a_restored_state_sends_the_all_clear_once, 0, 2);
     tcase_add_test(tests, a_restored_state_gives_no_all_clear_for_a_failure_that_waited);
-    tcase_add_test(tests, a_summary_names_only_the_jobs_that_are_routed_to_its_reader);
+    tcase_add_test(tests, a_restored_state_tells_of_the_retry_of_a_failure_that_was_sent_since);
+    tcase_add_loop_test(tests, a_summary_names_only_the_jobs_that_are_routed_to_its_reader, 0, 2);
     return suite;
 }
