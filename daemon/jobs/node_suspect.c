@@ -345,6 +345,7 @@ struct counting {
     const struct tracker *tracker;
     const struct event *event;
     struct job_end end;
+    struct label cause; /* of a failure */
 };
 
 static bool count_success_cb(void *context, const char *name)
@@ -395,8 +396,8 @@ static bool count_failure_cb(void *context, const char *name)
     struct counting *counting = context;
     const struct tracker *tracker = counting->tracker;
     const struct snapshot *job = &counting->event->snapshot;
-    struct example example = {label_printf("%s", name), cause_of(counting->event).name,
-                              snapshot_label(job), shared_failure_id_of(counting->event)};
+    struct example example = {label_printf("%s", name), counting->cause, snapshot_label(job),
+                              shared_failure_id_of(counting->event)};
     uint32_t node = (uint32_t)hash_text(name);
     struct work work;
 
@@ -474,8 +475,17 @@ void detect_node_suspect(const struct tracker *tracker, const struct event *even
         .is_local = has_cause_in(job, LOCAL_CAUSES),
     };
 
-    hostlist_each(job->nodes, failed ? count_failure_cb : count_success_cb,
-                  &(struct counting){tracker, event, end});
+    if (!failed) {
+        hostlist_each(job->nodes, count_success_cb, &(struct counting){tracker, event, .end = end});
+        return;
+    }
+
+    struct cause cause = cause_of(event);
+
+    /* The signal that --signal asks for ends a job that has run out of time. */
+    if (!text_equal(cause.id, "time_limit_signal"))
+        hostlist_each(job->nodes, count_failure_cb,
+                      &(struct counting){tracker, event, end, cause.name});
 }
 
 struct forgetting {

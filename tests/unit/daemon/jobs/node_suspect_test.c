@@ -1,4 +1,5 @@
 /* Which node is blamed: short stories of a few nodes, and seeded weeks of a cluster. */
+#include <signal.h>
 #include <stdio.h>
 
 #include "unit/common/capture/capture_rig.h"
@@ -22,6 +23,7 @@ struct run {
     int ended;
     int seconds;
     bool failed;
+    bool is_out_of_time; /* it failed by the signal that warns of its limit */
     const char *cause;
     const char *facts;
     const char *state; /* if it neither failed nor completed */
@@ -109,7 +111,8 @@ static void observe(struct cluster *cluster, const struct run *run)
     if (run->state)
         end.state = run->state;
     end.exit_code = run->failed;
-    end.signal = 0;
+    end.signal = run->is_out_of_time ? SIGUSR1 : 0;
+    end.limit_seconds = run->is_out_of_time ? run->seconds + 1 : DAY;
     end.sample.run_seconds = run->seconds;
     end.end_time = START + run->ended;
     end.submit_time = START + run->submitted;
@@ -210,6 +213,7 @@ static const struct {
      {{20, .run = {FAIL}, .every = 120, .is_resubmitted = true},
       {30, .run = {.node = 1, .submitted = 2390, THEN}, .nodes = 3}},
      0},
+    {"out of time", {GOOD_MORNING, {30, .run = {TASK, FAIL, THEN, .is_out_of_time = true}}}, 0},
     {"out of memory", {GOOD_MORNING, {30, .run = {TASK, FAIL, THEN, .cause = "out_of_memory"}}}, 0},
     {"time limits", {GOOD_MORNING, {30, .run = {TASK, THEN, .state = "TIMEOUT"}}}, 0},
 
