@@ -11,6 +11,7 @@ enum {
     /* A job's last words, and the scheduler's next pass, come within this time of its end. */
     HANDOVER_SECONDS = MINUTE,
     SAME_MOMENT_SECONDS = 2,
+    LATEST_RELEASE_SECONDS = HOUR, /* a node's epilog can hold up the release */
 };
 
 static int64_t number_of(const char *text)
@@ -285,9 +286,22 @@ void successors_note(const struct tracker *tracker, const struct job *job,
     free(work);
 }
 
+/* A recurring job submits its next turn with --begin, and that turn does other work. What waits for
+ * a task may be released only with the whole array. */
+static bool waits_for_its_time(const struct snapshot *waiter, const struct snapshot *leg)
+{
+    if (waiter->restarts > 0)
+        return false;
+    return text_equal(waiter->reason, "BeginTime") ||
+           (!leg->array_job_id && leg->end_time != UNKNOWN &&
+            waiter->eligible_time > leg->end_time + LATEST_RELEASE_SECONDS);
+}
+
 /* One that was cancelled well after the end was still waiting then. */
 static bool was_released_by(const struct snapshot *waiter, const struct snapshot *leg)
 {
+    if (waits_for_its_time(waiter, leg))
+        return false;
     if (leg->end_time == UNKNOWN)
         return can_run(waiter);
 
