@@ -5,89 +5,140 @@
 #include <inttypes.h>
 
 #include "common/base/calendar.h"
-#include "common/base/text.h"
 #include "daemon/jobs/planned_ends.h"
 #include "daemon/jobs/successors.h"
 
-#define SEPARATOR "\037"
-#define NEXT ":" SEPARATOR ","
-#define SQUEUE_COLUMNS                                                                             \
-    "JobArrayID" NEXT "SubmitTime" NEXT "EligibleTime" NEXT "State" NEXT "Name" NEXT               \
-    "WorkDir" NEXT "Command:"
-#define SACCT_COLUMNS "JobID,Submit,Eligible,State,JobName,WorkDir,SubmitLine"
+/* The end that may have a successor, and how Slurm is asked for that. */
+struct search {
+    const struct tracker *tracker;
+    const struct snapshot *leg;
+    const char *cluster;
+    struct label user; /* an option of squeue and sacct */
+    struct label delimiter;
+};
 
-static struct label time_argument(int64_t civil)
+struct candidate {
+    struct span id;
+    struct span submitted_at;
+    struct span eligible_at;
+    struct span state;
+    struct span name;
+    struct span work_dir;
+    struct span script;
+    bool is_wrapped; /* it has no script of its own */
+};
+
+static const char *copy_of(struct span text, struct strings *texts)
 {
-    struct label time = civil_label(civil);
-
-    time.text[strcspn(time.text, " ")] = 'T';
-    return time;
+    return strings_take(texts, xstrndup(text.start, span_length(text)));
 }
 
-/* Without an answer, the end is a plain time limit. */
-static struct output list_owners_jobs(const char *cluster, const struct found_job *leg)
+static void note_candidate(const struct search *search, struct candidate candidate)
 {
-    struct cluster_option option = cluster_option(cluster);
-    struct label user = label_printf("--user=%" PRId64, leg->row.uid);
-    struct label since = time_argument(leg->seen.snapshot.end_time);
-    struct label until = time_argument(leg->seen.snapshot.end_time + 2 * MINUTE);
-    const char *squeue[] = {"squeue",  option.text, "--noheader",     "--all", "--states=all",
-                            user.text, "--Format",  (SQUEUE_COLUMNS), NULL};
-    const char *sacct[] = {
-        "sacct",       option.text, "--allocations", "--noheader",  "--parsable2",
-        "--delimiter", SEPARATOR,   "--format",      SACCT_COLUMNS, user.text,
-        "--starttime", since.text,  "--endtime",     until.text,    NULL};
-    struct output output = {0};
-    struct error err;
-
-    inquiry_run(leg->line.start ? squeue : sacct, &output, &err);
-    return output;
-}
-
-static int64_t take_time(struct span *line)
-{
-    struct span text = span_split(line, *SEPARATOR);
-
-    return civil_take(&text);
-}
-
-static const char *take_text(struct span *line, struct strings *texts)
-{
-    struct span text = span_split(line, *SEPARATOR);
-
-    return strings_take(texts, xstrndup(text.start ? text.start : "", span_length(text)));
-}
-
-static void note_job(const struct tracker *tracker, const struct snapshot *leg, struct span line,
-                     bool is_from_accounting)
-{
-    struct snapshot next = *leg;
+    struct snapshot next = *search->leg;
     struct job job = job_blank();
     struct strings texts = {0};
+    bool is_in_array = span_number(candidate.id) == UNKNOWN;
 
+    next.submit_time = civil_take(&candidate.submitted_at);
+    next.eligible_time = civil_take(&candidate.eligible_at);
+    if (candidate.is_wrapped || is_in_array || next.eligible_time < search->leg->end_time ||
+        span_starts(candidate.state, "CANCELLED"))
+        return;
+    /* It has been released, whatever became of it afterwards. */
+    next.state = "PENDING";
     next.restarts = 0;
     next.dependency = next.reason = NULL;
     next.start_time = next.end_time = next.sample.run_seconds = UNKNOWN;
-    next.job_id = take_text(&line, &texts);
-    next.submit_time = take_time(&line);
-    next.eligible_time = take_time(&line);
-    next.state = take_text(&line, &texts);
-    next.name = take_text(&line, &texts);
-    next.work_dir = take_text(&line, &texts);
-    next.command = take_text(&line, &texts);
-
-    bool has_script = *next.command && !strstr(next.command, "--wrap");
-    bool is_in_array = span_number(span_of(next.job_id)) == UNKNOWN;
-
-    if (is_from_accounting)
-        next.command = next.name;
-    if (has_script && !is_in_array && next.eligible_time >= leg->end_time &&
-        !span_starts(span_of(next.state), "CANCELLED")) {
-        /* It has been released, whatever became of it afterwards. */
-        next.state = "PENDING";
-        successors_note(tracker, &job, &next);
-    }
+    next.job_id = copy_of(candidate.id, &texts);
+    next.name = copy_of(candidate.name, &texts);
+    next.work_dir = copy_of(candidate.work_dir, &texts);
+    next.command = copy_of(candidate.script, &texts);
+    successors_note(search->tracker, &job, &next);
     strings_free(&texts);
+}
+
+/* Without an answer, the end is a plain time limit. */
+static struct output ask(const char *const *argv)
+{
+    struct output output = {0};
+    struct error err;
+
+    inquiry_run(argv, &output, &err);
+    return output;
+}
+
+static void note_listed_jobs(const struct search *search)
+{
+    enum {
+        ID,
+        SUBMITTED,
+        ELIGIBLE,
+        STATE,
+        NAME,
+        WORK_DIR,
+        COMMAND,
+        COLUMN_COUNT
+    };
+    static const char *const names[COLUMN_COUNT] = {
+        "JobArrayID", "SubmitTime", "EligibleTime", "State", "Name", "WorkDir", "Command"};
+    struct cluster_option cluster = cluster_option(search->cluster);
+    struct buffer format = {0};
+    struct span row[COLUMN_COUNT];
+
+    for (size_t i = 0; i < COLUMN_COUNT; i++)
+        buffer_printf_item(&format, ",", "%s:%s", names[i], search->delimiter.text);
+
+    struct output output =
+        ask((const char *[]){"squeue", cluster.text, "--noheader", "--all", "--states=all",
+                             search->user.text, "--Format", buffer_text(&format), NULL});
+    struct span rest = span_of(buffer_text(&output.text));
+
+    while (sacct_take_columns(&rest, search->delimiter.text, row, COLUMN_COUNT))
+        note_candidate(search,
+                       (struct candidate){row[ID], row[SUBMITTED], row[ELIGIBLE], row[STATE],
+                                          row[NAME], row[WORK_DIR], row[COMMAND],
+                                          .is_wrapped = span_length(row[COMMAND]) == 0});
+    output_free(&output);
+    buffer_free(&format);
+}
+
+static void note_accounted_jobs(const struct search *search)
+{
+    enum {
+        ELIGIBLE = SACCT_COLUMN_COUNT,
+        SUBMIT_LINE,
+        COLUMN_COUNT
+    };
+    int64_t ended_at = civil_to_unix(search->leg->end_time);
+    struct label since = sacct_time_argument(ended_at);
+    struct label until = sacct_time_argument(ended_at + 2 * MINUTE);
+    const char *selection[] = {"--allocations", search->user.text, "--starttime", since.text,
+                               "--endtime",     until.text,        NULL};
+    struct strings command =
+        sacct_command(&(struct sacct){.cluster = search->cluster}, search->delimiter.text,
+                      ",Eligible,SubmitLine", selection);
+    struct output output = ask((const char *const *)command.items);
+    struct span rest = span_of(buffer_text(&output.text));
+    struct span row[COLUMN_COUNT];
+
+    while (sacct_take_columns(&rest, search->delimiter.text, row, COLUMN_COUNT)) {
+        struct candidate candidate = {
+            .id = row[SACCT_LABEL],
+            .submitted_at = row[SACCT_SUBMITTED],
+            .eligible_at = row[ELIGIBLE],
+            .state = row[SACCT_STATE],
+            .name = row[SACCT_NAME],
+            .work_dir = row[SACCT_WORK_DIR],
+            .script = row[SACCT_NAME],
+            .is_wrapped =
+                span_length(row[SUBMIT_LINE]) == 0 || span_find(row[SUBMIT_LINE], "--wrap"),
+        };
+
+        note_candidate(search, candidate);
+    }
+    output_free(&output);
+    strings_free(&command);
 }
 
 void next_leg_find(const struct tracker *tracker, const char *cluster,
@@ -103,11 +154,16 @@ void next_leg_find(const struct tracker *tracker, const char *cluster,
         !planned_ends_depends_on_others(&leg))
         return;
 
-    struct output jobs = list_owners_jobs(cluster, found);
+    struct search search = {tracker, &leg.snapshot, cluster,
+                            label_printf("--user=%" PRId64, found->row.uid),
+                            sacct_make_delimiter()};
 
-    for (struct span rest = buffer_span(&jobs.text); rest.start;)
-        note_job(tracker, &leg.snapshot, span_split(&rest, '\n'), is_forgotten);
-    output_free(&jobs);
+    if (!*search.delimiter.text)
+        return;
+    if (is_forgotten)
+        note_accounted_jobs(&search);
+    else
+        note_listed_jobs(&search);
     end->snapshot.successor = successors_find(tracker, &leg);
     if (end->snapshot.successor != UNKNOWN)
         end->snapshot.plan = PLAN_NEXT_LEG;

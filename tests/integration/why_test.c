@@ -15,7 +15,8 @@
     "    main()\n" last "\n"
 #define NO_EINOPS TRACEBACK("ModuleNotFoundError: No module named 'einops'")
 
-/* Each line of the file "rows" has the columns that are not as usual, as "State=FAILED;End=...". */
+/* Each line of the file "rows" has the columns that are not as usual, as "State=FAILED;End=...".
+ * ~ stands for a newline. */
 #define SACCT                                                                                      \
     "[ \"$1\" != --version ] || exec echo slurm 25.11.0\n"                                         \
     "exec awk -F';' -v format=\"${5#*=}\" -v delimiter=\"$7\" -v uid=$(id -u) -v dir=$PWD '{\n"    \
@@ -24,7 +25,8 @@
     "  v[\"Elapsed\"] = \"00:00:09\"; v[\"Timelimit\"] = \"00:10:00\"; v[\"WorkDir\"] = dir\n"     \
     "  v[\"NodeList\"] = \"node1\"; v[\"Partition\"] = \"main\"; v[\"State\"] = \"FAILED\"\n"      \
     "  v[\"ExitCode\"] = \"1:0\"; v[\"JobIDRaw\"] = v[\"JobID\"] = $1\n"                           \
-    "  for (i = 2; i <= NF; i++) { split($i, pair, \"=\"); v[pair[1]] = pair[2] }\n"               \
+    "  for (i = 2; i <= NF; i++) {\n"                                                              \
+    "    gsub(/~/, \"\\n\", $i); split($i, pair, \"=\"); v[pair[1]] = pair[2] }\n"                 \
     "  count = split(format, names, \",\")\n"                                                      \
     "  for (i = 1; i <= count; i++) printf \"%s%s\", v[names[i]], delimiter; print \"\" }' rows"
 
@@ -202,8 +204,9 @@ START_TEST(a_completed_job_has_errors_only_if_its_log_ends_in_one)
 END_TEST
 
 #define LATER_JOB(id, eligible, state, name, last)                                                 \
-    id "|" SUBMITTED "|" eligible "|" state "|" name "|/|" last "\n"
+    id "|" SUBMITTED "|" eligible "|" state "|" name "|/|" last "|\n"
 #define LEG_ENDED "2026-01-02T03:14:05"
+#define LATER_ROW(line) "8;State=TIMEOUT;WorkDir=/;Eligible=" LEG_ENDED ";SubmitLine=" line "\n"
 
 static const struct {
     const char *job;
@@ -213,26 +216,24 @@ static const struct {
     {LATER_JOB("8", LEG_ENDED, "RUNNING", "fit", "/job.sh 2"), false, true},
     {LATER_JOB("8", LEG_ENDED, "RUNNING", "fit", "/clean.sh"), false, false},
     {LATER_JOB("8", SUBMITTED, "RUNNING", "fit", "/job.sh"), false, false},
-    {LATER_JOB("8", LEG_ENDED, "TIMEOUT", "fit", "sbatch -d afterany:7 job.sh"), true, true},
-    {LATER_JOB("8", LEG_ENDED, "TIMEOUT", "fit", "sbatch -d afterany:7 --wrap ls"), true, false},
+    {LATER_ROW("sbatch -d afterany:7 job.sh"), true, true},
+    {LATER_ROW("sbatch -d afterany:7 --wrap ls"), true, false},
+    {LATER_ROW("sbatch --comment a~b -d afterany:7 --wrap ls"), true, false},
 };
 
 START_TEST(a_leg_whose_successor_was_released_is_planned)
 {
-    const char *list = "tr '|' '\\037' <later";
-
     stage();
-    sandbox_write("later", later_jobs[_i].job);
     if (later_jobs[_i].is_forgotten) {
-        sandbox_write("rows",
-                      "7;State=TIMEOUT;ExitCode=0:0;Elapsed=00:10:00;WorkDir=/;"
-                      "End=" LEG_ENDED "\n7.batch;JobName=batch;State=CANCELLED;ExitCode=0:15\n");
-        fake_slurm_program(
-            "sacct", sandbox_format("case $* in *Eligible*) exec %s ;; esac\n%s", list, SACCT));
+        stage_accounting("7;State=TIMEOUT;ExitCode=0:0;Elapsed=00:10:00;WorkDir=/;"
+                         "End=" LEG_ENDED
+                         "\n7.batch;JobName=batch;State=CANCELLED;ExitCode=0:15\n");
+        sandbox_append("rows", later_jobs[_i].job);
     } else {
         add_job((struct staged){.id = 7, .state = "TIMEOUT", .end = LEG_ENDED});
-        fake_slurm_program(
-            "squeue", sandbox_format("case $* in *Eligible*) %s ;; *) cat listed ;; esac", list));
+        sandbox_write("later", later_jobs[_i].job);
+        fake_slurm_program("squeue", "case $* in *Eligible*) ;; *) exec cat listed ;; esac\n"
+                                     "for format; do :; done; sed \"s/|/${format##*:}/g\" later");
     }
 
     const char *out = says("7");
