@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 #include "common/model/cause.h"
 #include "common/model/cause_words.h"
+#include "common/model/launcher.h"
 #include "common/model/launcher_advice.h"
 
 enum {
@@ -64,6 +65,15 @@ static void add_request(struct lines *hints, const struct snapshot *job)
     line_free(&line);
 }
 
+static void add_throttle(struct lines *hints, const struct snapshot *job)
+{
+    if (launch_of(job).launcher)
+        lines_add(hints, "The limit is %" PRId64 ".", job->array_throttle);
+    else
+        lines_add(hints, "The limit is %" PRId64 ", from the %%%" PRId64 " in its --array.",
+                  job->array_throttle, job->array_throttle);
+}
+
 static void add_particulars(struct lines *hints, const struct snapshot *job, unsigned flags)
 {
     const char *nodes = job->reason ? strchr(job->reason, ':') : NULL;
@@ -73,8 +83,7 @@ static void add_particulars(struct lines *hints, const struct snapshot *job, uns
     if ((flags & SHOWS_NODES) && nodes && nodes[1])
         lines_add(hints, "The nodes that are not available: %.200s.", nodes + 1);
     if ((flags & SHOWS_THROTTLE) && job->array_throttle > 0)
-        lines_add(hints, "The limit is %" PRId64 ", from the %%%" PRId64 " in its --array.",
-                  job->array_throttle, job->array_throttle);
+        add_throttle(hints, job);
     if ((flags & SHOWS_RESERVATION) && job->reservation)
         lines_add(hints, "The reservation is %.200s.", job->reservation);
 }

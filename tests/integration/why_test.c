@@ -65,7 +65,8 @@ static void add_job(struct staged job)
     if (strcmp(state, "TIMEOUT") == 0)
         run_time = "10:00";
     if (job.tasks)
-        ids = sandbox_format(" ArrayJobId=49 ArrayTaskId=%s", job.tasks);
+        ids = sandbox_format(" ArrayJobId=49 ArrayTaskId=%s%s", job.tasks,
+                             strchr(job.tasks, '%') ? " ArrayTaskThrottle=2" : "");
     if (job.is_component)
         ids = sandbox_format(" HetJobId=52 HetJobOffset=%d", job.id - 52);
     sandbox_append("listed", sandbox_format("%d|%d|%s|0|" SUBMITTED
@@ -457,6 +458,19 @@ START_TEST(a_waiting_jobs_reason_is_put_in_plain_words)
 }
 END_TEST
 
+START_TEST(a_throttle_is_put_down_to_sbatch_only_if_the_owner_ran_that)
+{
+    stage();
+    add_job((struct staged){49, "PENDING", "JobArrayTaskLimit", .tasks = "5-6%2",
+                            .name = _i ? "submitit" : "fit", .log = "49_%a_0_log.out"});
+
+    const char *out = says("49");
+
+    ASSERT_HAS(out, _i ? "The limit is 2.\n" : "The limit is 2, from the %2 in its --array.\n");
+    ck_assert_int_eq(test_count(out, "--"), !_i);
+}
+END_TEST
+
 START_TEST(a_waiting_job_has_its_forecast_and_the_jobs_that_it_needs)
 {
     stage();
@@ -583,6 +597,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(ended, a_forgotten_jobs_log_is_sought_by_its_id, 0, ROWS(lost_logs));
     tcase_add_loop_test(ended, the_sites_signatures_are_used_if_they_can_be, 0, ROWS(sites));
     tcase_add_loop_test(live, a_waiting_jobs_reason_is_put_in_plain_words, 0, ROWS(waits));
+    tcase_add_loop_test(live, a_throttle_is_put_down_to_sbatch_only_if_the_owner_ran_that, 0, 2);
     tcase_add_test(live, a_waiting_job_has_its_forecast_and_the_jobs_that_it_needs);
     tcase_add_test(live, a_running_job_has_its_use_so_far);
     tcase_add_test(slurm, it_fits_in_with_private_nodes_and_other_clusters);
