@@ -48,6 +48,28 @@ static void add_estimate(json_t *document, json_t *notes, const int64_t *message
                          "running and waiting jobs, nodes and incidents.");
 }
 
+/* Takes the commonest cause such as "exit 127 or 255" as its example. */
+static void explain_exit_codes(const json_t *document, json_t *notes)
+{
+    const json_t *causes = json_object_get(json_object_get(document, "by"), "cause");
+
+    for (size_t i = 0; i < json_array_size(causes); i++) {
+        const char *cause = text_member(json_array_get(causes, i), "cause");
+        struct span rest = span_of(cause);
+
+        if (!span_is(span_split(&rest, ' '), "exit") || !span_find(rest, " or "))
+            continue;
+
+        int64_t code = span_take_number(&rest);
+
+        json_add_line(notes,
+                      "Before Slurm 25.11, sacct takes 128 off a high exit code, so it cannot tell "
+                      "%" PRId64 " from %" PRId64 ". The cause \"%s\" counts the jobs with either.",
+                      code, code + 128, cause);
+        return;
+    }
+}
+
 void notes_add(json_t *document, const int64_t *messages, bool may_lack_others)
 {
     json_t *notes = json_array();
@@ -56,6 +78,7 @@ void notes_add(json_t *document, const int64_t *messages, bool may_lack_others)
     if (json_is_object(json_object_get(document, "previous")))
         forget_hours_of_period(json_object_get(document, "previous"));
     json_set_text(document, "source", "sacct");
+    explain_exit_codes(document, notes);
     if (may_lack_others)
         json_add_line(notes,
                       "This report may be incomplete: sacct showed no jobs but your own, and "

@@ -253,6 +253,7 @@ START_TEST(causes_have_the_daemons_names)
     ASSERT_HAS(rows, "\nout of memory in a step,1,");
     ASSERT_LACKS(rows, "exit 42");
     ASSERT_HAS(process_stderr(process), "about 4 messages to a channel");
+    ck_assert_int_eq(test_count(process_stderr(process), "cannot tell 11 from 139"), _i == 0);
 }
 END_TEST
 
