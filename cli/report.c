@@ -124,6 +124,10 @@ static enum exit_status run(const struct arguments *arguments)
     if (request.key && report_key_named(request.key) == REPORT_KEY_COUNT)
         return usage_error(&report_command,
                            "--by takes account, partition, node, cause or cluster");
+    /* A list or a glob, which `history` takes, would pass for an account that had no jobs. */
+    if (request.account && (!*request.account || strpbrk(request.account, ",*?!")))
+        return usage_error(&report_command, "--account takes the name of one account. For several, "
+                                            "use --by account");
     if (flag_given(arguments, "csv") && (!request.key || flag_given(arguments, "json")))
         return usage_error(&report_command, "--csv goes with --by, and not with --json");
     if (flag_given(arguments, "html") && (request.key || flag_given(arguments, "json")))

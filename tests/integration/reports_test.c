@@ -106,6 +106,9 @@ START_TEST(a_job_counts_when_it_ended_and_the_time_before_the_first_capture_has_
                "<h1>Failed jobs took 50.0% of the CPU time</h1>");
     ASSERT_STATUS(HERALD("report", "--state-dir=state", "--html", "--json"), 2);
     ASSERT_STATUS(HERALD("report", "--state-dir=state", "--month=2026-13"), 2);
+    ASSERT_STATUS(HERALD("report", "--state-dir=state", "--account=bio", "--account=chem"), 2);
+    ASSERT_STATUS(HERALD("report", "--state-dir=state", "--account=b*"), 2);
+    ASSERT_STATUS(HERALD("report", "--state-dir=state", "--account="), 2);
     ASSERT_STATUS(HERALD("report", "--state-dir=state", "--month=2026-03", "--since=1d"), 2);
 }
 END_TEST
