@@ -96,7 +96,7 @@ static enum exit_status run(const struct arguments *arguments)
     enum exit_status status;
 
     if (!may_replace(path, place.state_dir))
-        status = usage_error(&backup_command, "name a regular file, and not the state's own");
+        status = usage_error(&backup_command, "name a regular file, and not the database itself");
     else if (strcmp(path, "-") != 0)
         status = back_up_to_file(&place, query_needs_daemon(arguments, &place), path);
     else if (query_needs_daemon(arguments, &place))

@@ -85,20 +85,20 @@ static enum exit_status run(const struct arguments *arguments)
 
 const struct command capture_command = {
     .name = "capture",
-    .summary = "Write captures from Slurm, for a site that has none",
+    .summary = "Run the collector, which polls Slurm and writes the captures",
     .help =
         "Usage: jobherald capture DIR [-c FILE] [--interval 30s] [--keep 7d] [--once]\n"
         "                 [--user LOGIN] [--logs off|cause|facts|quote] [--signatures FILE]\n"
-        "Asks Slurm about every job, and writes DIR/JOBID.txt for the\n"
-        "daemon to watch. Runs in the foreground until SIGTERM.\n\n"
+        "Polls Slurm, and writes each job's record to DIR/JOBID.txt, a capture for the daemon\n"
+        "to watch. It runs in the foreground until SIGTERM.\n\n"
         "  -c, --config FILE    settings with the names of these flags; a flag wins.\n"
         "                       The packaged unit has " CAPTURE_SETTINGS_OF_SITE "\n"
-        "      --interval TIME  how often to ask; sooner if Slurm's MinJobAge is short\n"
+        "      --interval TIME  how often to poll; more often if Slurm's MinJobAge is short\n"
         "      --keep TIME      how long to keep the file of a job that Slurm has forgotten,\n"
         "                       from its last change\n"
-        "      --once           ask once, and exit with 1 if that failed\n"
+        "      --once           poll once, and exit with 1 if that failed\n"
         "      --user LOGIN     only this user's jobs\n"
-        "      --logs cause     read the end of an ended job's log, as its owner, for the cause\n"
+        "      --logs cause     read each job's log, as its owner, for the cause (default: off)\n"
         "      --logs facts     and short names, such as that of the missing module\n"
         "      --logs quote     and the error's own lines\n"
         "      --signatures FILE  your own signatures, which come before the built-in ones\n"

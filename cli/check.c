@@ -345,7 +345,7 @@ static void print_summary(const struct settings *settings, const struct capture_
 
     note_uses(&output);
     print_line(COLOUR_BOLD, "[daemon]");
-    print_fact("state in %s, details kept for %s", settings->state_dir,
+    print_fact("database in %s, details kept for %s", settings->state_dir,
                duration_label(settings->retention_ms / SECOND_MS).text);
     print_control(&output);
     if (!route_health_is_heard(settings, NULL))
@@ -437,13 +437,13 @@ const struct command check_command = {
             "\n"
             "Reports every mistake in the settings as FILE:LINE: message, and exits with 2.\n"
             "With none, sums up the settings and what each watched directory holds.\n"
-            "It posts nothing and stores nothing. Run it as the daemon's user, to see what\n"
+            "It sends nothing and stores nothing. Run it as the daemon's user, to see what\n"
             "the daemon will see. It also checks the collector's capture.ini, if that is\n"
             "beside the settings or is the FILE.\n"
             "\n"
             "  -c, --config FILE   the settings (default /etc/jobherald/jobherald.ini)\n"
-            "      --reload        pass what the daemon would load, though some destination's\n"
-            "                      secret is missing or empty\n",
+            "      --reload        check only what a reload needs: skip capture.ini, and accept\n"
+            "                      a destination whose secret is missing or empty\n",
     .flags = " config reload ",
     .run = run,
 };

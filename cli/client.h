@@ -9,7 +9,7 @@
 #define CLIENT_FLAGS " config state-dir socket "
 #define CLIENT_HELP                                                                                \
     "  -c, --config FILE    find the daemon by these settings,\n"                                  \
-    "      --state-dir DIR  or by its state directory,\n"                                          \
+    "      --state-dir DIR  or by its database's directory,\n"                                     \
     "      --socket PATH    or by its socket\n"
 #define QUERY_FLAGS CLIENT_FLAGS "json "
 #define QUERY_HELP CLIENT_HELP "      --json           one JSON object a line\n"

@@ -319,7 +319,7 @@ static enum exit_status check_usage(const struct arguments *arguments, struct la
                            "--detach needs somewhere to send to, such as --ntfy or --email");
     if (launch->folder && launch->login)
         return EXIT_FINE;
-    log_error(launch->login ? "HOME is not set, so there is no place for the state"
+    log_error(launch->login ? "HOME is not set, so there is no place for the database"
                             : "this host knows no login for your uid");
     return EXIT_FAILED;
 }
@@ -352,7 +352,8 @@ const struct command follow_command = {
         "Usage: jobherald follow [JOBID...] [--ntfy URL] [--email ADDRESS]... [--detach]\n"
         "       jobherald follow [JOBID...] --stop\n"
         "Prints your jobs' failures with their causes, and sends them where you say. It also\n"
-        "reports jobs that are stuck or idle, and errors in jobs that completed.\n"
+        "reports jobs that are stuck, hung or idle, errors in jobs that completed, and the\n"
+        "success of work that ran for an hour or more.\n"
         "Jobs that you name are reported however they end, even if they already have. It then\n"
         "exits, with 0 if they all completed and their alerts were "
         "delivered.\n\n" DESTINATION_FLAGS_HELP
@@ -360,7 +361,7 @@ const struct command follow_command = {
         "      --detach         send a greeting, and go on in the background\n"
         "      --stop           stop it\n"
         "      --events LIST    these events instead, such as failures,completed\n"
-        "      --interval TIME  how often to ask Slurm while you have jobs (default: 15s)\n\n"
+        "      --interval TIME  how often to poll Slurm while you have jobs (default: 15s)\n\n"
         "@FILE in place of a URL reads it from FILE, and keeps it out of your shell's history.\n",
     .flags = " quote detach stop events interval" DESTINATION_FLAGS,
     .run = run,

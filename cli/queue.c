@@ -168,7 +168,7 @@ static enum exit_status run(const struct arguments *arguments)
 
 const struct command queue_command = {
     .name = "queue",
-    .summary = "List what waits to be posted; drop it, or send again what was given up",
+    .summary = "List or drop the unsent alerts, or retry those that were given up",
     .help =
         "Usage: jobherald queue [-c FILE] [--json]\n"
         "       jobherald queue drop DESTINATION\n"

@@ -385,10 +385,10 @@ static enum exit_status run(const struct arguments *arguments)
 
 const struct command replay_command = {
     .name = "replay",
-    .summary = "Print the events in capture files; post and store nothing",
+    .summary = "Print the events in capture files, without sending them",
     .help = "Usage: jobherald replay [-c FILE] [--events LIST] [--json] PATH...\n"
             "       jobherald replay --jobs [--json] PATH...\n"
-            "Reads files, directories or - (stdin), and prints their events. It posts and stores\n"
+            "Reads files, directories or - (stdin), and prints their events. It sends and stores\n"
             "nothing.\n\n"
             "  -c, --config FILE  also say where these settings would send each event\n"
             "      --events LIST  events, or the groups failures (the default), progress,\n"

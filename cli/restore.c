@@ -39,9 +39,10 @@ static int act_as_owner(const char *directory, struct error *err)
 
     if ((files_inode(directory) == 0 && make_directory(directory) < 0) ||
         stat(directory, &status) < 0)
-        return error_set(err, "%s: cannot use the state directory: %s", directory, strerror(errno));
+        return error_set(err, "%s: cannot use the database's directory: %s", directory,
+                         strerror(errno));
     if (geteuid() != 0 && geteuid() != status.st_uid)
-        return error_set(err, "%s: only its owner or root can restore this state", directory);
+        return error_set(err, "%s: only its owner or root can restore this database", directory);
     if (geteuid() == 0 && (status.st_uid != 0 || status.st_gid != getegid()) &&
         (setgroups(0, NULL) < 0 || setgid(status.st_gid) < 0 || setuid(status.st_uid) < 0))
         return error_set(err, "%s: cannot become its owner: %s", directory, strerror(errno));
@@ -72,7 +73,7 @@ static void print_result(const struct restore_result *result, const char *direct
 
     printf("Restored %s", directory);
     if (copied_at != UNKNOWN)
-        printf(" to its state of %s", local_label(copied_at).text);
+        printf(" to how it was at %s", local_label(copied_at).text);
     puts(".");
     if (result->kept_path)
         printf("The replaced database is kept as %s.\n", result->kept_path);

@@ -73,7 +73,8 @@ static enum exit_status serve_with_temporary_state(struct launch *launch)
         launch->state_dir = NULL;
         store_remove(directory);
     } else {
-        log_error("%s: cannot make a temporary state directory: %s", directory, strerror(errno));
+        log_error("%s: cannot make a temporary directory for the database: %s", directory,
+                  strerror(errno));
     }
     free(directory);
     return status;
@@ -100,7 +101,7 @@ static enum exit_status run(const struct arguments *arguments)
 
 const struct command run_command = {
     .name = "run",
-    .summary = "Watch for captures and post alerts, in the foreground",
+    .summary = "Run the daemon, which watches the captures and sends the alerts",
     .help =
         "Usage: jobherald run [-c FILE]\n"
         "       jobherald run DIR... [--slack URL] [--email ADDRESS]... [--state-dir DIR]\n"

@@ -165,14 +165,14 @@ static enum exit_status run(const struct arguments *arguments)
 
 const struct command test_command = {
     .name = "test",
-    .summary = "Post a test message, and show each service's answer",
+    .summary = "Send a test message, and show each service's answer",
     .help = "Usage: jobherald test [-c FILE] [--user LOGIN] [DESTINATION...]\n"
             "\n"
-            "Posts a message marked as a test to the named destinations, or to all of them,\n"
-            "and prints each answer with the remedy. Exits 1 if any of them failed.\n"
+            "Sends a message marked as a test to the named destinations, or to all of them,\n"
+            "and prints each answer with the remedy. Exits with 1 if any of them failed.\n"
             "\n"
             "  -c, --config FILE  the settings (default /etc/jobherald/jobherald.ini)\n"
-            "      --user LOGIN   whom a direct message goes to (default: you)\n",
+            "      --user LOGIN   who gets a direct message or an owner's mail (default: you)\n",
     .flags = " config user ",
     .run = run,
 };

@@ -19,7 +19,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: jobherald on {{ $labels.instance }} has stopped, or cannot save its state
+          summary: jobherald on {{ $labels.instance }} has stopped, or cannot write its database
           description: Nobody may hear of failed jobs. Run systemctl status jobherald.
 
       - alert: JobheraldUnhealthy

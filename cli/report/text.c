@@ -164,7 +164,7 @@ static void print_summary(const json_t *document, const char *heading)
     print_sentences(report_gaps(document));
     print_sentences(report_cost(document));
     if (jobs_of(document) == 0 && report_coverage_is(document, "full"))
-        print_wrapped(0, "The captures cover the whole of this period.");
+        print_wrapped(0, "There is data for the whole of this period.");
     if (jobs_of(document) == 0 && !report_coverage_is(document, "partial"))
         return;
     print_days(json_object_get(document, "days"));

@@ -373,7 +373,7 @@ char *explain_failed_tasks(struct store *store, const char *array_id, const char
         array_tally_free(&tally);
     } else {
         error_set(err,
-                  clusters.count == 0 ? "%s is no array that is known"
+                  clusters.count == 0 ? "%s is not a known array"
                                       : "several clusters have an array %s",
                   array_id);
     }

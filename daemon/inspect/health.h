@@ -9,7 +9,7 @@
 /* The subjects of findings that are about no watch and no destination. */
 #define HEALTH_OF_DAEMON "the daemon"
 #define HEALTH_OF_SETTINGS "the settings"
-#define HEALTH_OF_STATE "the state"
+#define HEALTH_OF_STATE "the database"
 
 #define HEALTH_UNHEARD "nobody would hear if alerts stopped"
 #define HEALTH_UNHEARD_REMEDY                                                                      \

@@ -49,7 +49,7 @@ static const struct metric {
     {"watch_last_capture_timestamp_seconds", "When the newest capture was written.", "watch",
      "last_capture_at", AS_TIME, NULL},
     {"watch_files", "Files in a watch.", "watch", "files", AS_NUMBER, NULL},
-    {"watch_unusable_files", "Files in a watch that are no capture.", "watch", "unusable_files",
+    {"watch_unusable_files", "Files in a watch that are not captures.", "watch", "unusable_files",
      AS_NUMBER, NULL},
     {"watch_unreadable_files", "Files and subdirectories in a watch that cannot be read.", "watch",
      "unreadable_files", AS_NUMBER, NULL},

@@ -257,7 +257,7 @@ START_TEST(with_no_task_to_run_again_the_list_is_not_empty)
     task(9, "COMPLETED", 0);
     ASSERT_LACKS(receiver_await_text(chat, "2 of 2 tasks completed\n")->text, "--array");
     assert_none(FAILED_TASKS("-c", "jobherald.ini", "500"), 1, "500 has no task to run again");
-    assert_none(FAILED_TASKS("-c", "jobherald.ini", "77"), 1, "77 is no array that is known");
+    assert_none(FAILED_TASKS("-c", "jobherald.ini", "77"), 1, "77 is not a known array");
     assert_none(FAILED_TASKS("--socket", "state/control.sock", "500"), 1, "has no task");
     assert_none(FAILED_TASKS("--socket", "absent", "500"), 1, "no daemon answers");
     assert_none(FAILED_TASKS("-c", "jobherald.ini"), 2, "name one job");

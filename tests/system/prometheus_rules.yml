@@ -18,7 +18,7 @@ tests:
         exp_alerts:
           - exp_labels: {instance: dead, severity: critical}
             exp_annotations:
-              summary: jobherald on dead has stopped, or cannot save its state
+              summary: jobherald on dead has stopped, or cannot write its database
               description: Nobody may hear of failed jobs. Run systemctl status jobherald.
       - {alertname: JobheraldMetricsAbsent, eval_time: 35m, exp_alerts: []}
       - alertname: JobheraldMetricsAbsent
