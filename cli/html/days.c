@@ -1,7 +1,8 @@
 /* days.c - the chart of failures by day. Widths are percentages and heights are pixels, so that the
  * chart fits any screen while its text keeps its size. */
-#include "cli/html/markup.h"
 #include "cli/html/sections.h"
+#include "cli/html/wording.h"
+#include "common/base/calendar.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
 #include "daemon/report/words.h"
@@ -27,6 +28,14 @@ struct chart {
     int64_t step;     /* between two lines of the grid */
     int64_t top;
 };
+
+/* In civil seconds. */
+static int64_t date_of(const json_t *day)
+{
+    struct span text = span_of(text_member(day, "date"));
+
+    return civil_take(&text);
+}
 
 static int64_t failures_on(const json_t *day)
 {
@@ -117,7 +126,7 @@ static void add_bar(struct buffer *out, const struct chart *chart, size_t index)
                       "<rect class=\"loss\" x=\"%.3f%%\" width=\"%.3f%%\" y=\"%.1f\" "
                       "height=\"%.1f\"><title>%s: %s failed</title></rect>\n",
                       middle_of(chart, index) - width / 2, width, BASELINE - height, height,
-                      date_words(date_member(day, "date")).text, count_words(failures).text);
+                      date_words(date_of(day)).text, count_words(failures).text);
     }
     if (chart->count <= MOST_DAYS_LABELLED)
         buffer_printf(out, "<text x=\"%.3f%%\" y=\"%.1f\" text-anchor=\"middle\">%s</text>\n",
@@ -129,7 +138,7 @@ static void add_dates(struct buffer *out, const struct chart *chart)
     size_t step = (chart->count + MOST_DATES - 1) / MOST_DATES;
 
     for (size_t i = 0; i < chart->count; i += step) {
-        int64_t date = date_member(json_array_get(chart->days, i), "date");
+        int64_t date = date_of(json_array_get(chart->days, i));
         struct label words = short_date_words(date);
         double x = middle_of(chart, i);
 
@@ -192,8 +201,7 @@ void html_add_days(struct buffer *out, const json_t *document)
     buffer_add(out, "<section><h2>Failures by day</h2>\n");
     if (most > 0 && chart.count > 1)
         buffer_printf(out, "<p>The worst day was %s, with %s failure%s.</p>\n",
-                      date_words(date_member(worst, "date")).text, count_words(most).text,
-                      text_plural(most));
+                      date_words(date_of(worst)).text, count_words(most).text, text_plural(most));
     add_chart(out, &chart);
     buffer_add(out, "</section>\n");
 }

@@ -1,5 +1,6 @@
 #include "cli/html/markup.h"
 #include "cli/html/sections.h"
+#include "cli/html/wording.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
 #include "daemon/report/words.h"
@@ -59,7 +60,7 @@ static void add_cause(struct buffer *out, const json_t *document, const char *un
 
 static void add_summary(struct buffer *out, const json_t *document)
 {
-    int64_t ended = (int64_t)failure_ratio(document).whole;
+    int64_t ended = report_jobs_ended(document);
     int64_t planned = number_member(document, "planned");
 
     buffer_printf(out, "<p class=\"finding\">%s job%s ended: %s completed, %s failed and %s",
@@ -106,7 +107,7 @@ static void add_figures(struct buffer *out, const json_t *document)
     add_figure(out, "GPU-hours lost", hours_words, hours_ratio(document, document, "failed", "gpu"),
                hours_ratio(previous, previous, "failed", "gpu"));
     buffer_add(out, "</dl>\n");
-    if (failure_ratio(previous).whole > 0)
+    if (report_jobs_ended(previous) > 0)
         buffer_printf(out, "<small>Each change is from the period before%s.</small>\n",
                       report_coverage_is(previous, "partial") ? ", which is only partly covered"
                                                               : "");
@@ -126,7 +127,7 @@ static void add_notes(struct buffer *out, const json_t *document)
 
 void html_add_finding(struct buffer *out, const json_t *document)
 {
-    bool has_jobs = failure_ratio(document).whole > 0;
+    bool has_jobs = report_jobs_ended(document) > 0;
 
     add_headline(out, document);
     if (report_coverage_is(document, "none"))

@@ -6,6 +6,8 @@
 #include "cli/html/markup.h"
 #include "cli/html/sections.h"
 #include "common/base/json.h"
+#include "common/base/units.h"
+#include "daemon/report/words.h"
 
 __asm__(".pushsection .rodata\n"
         "page_style: .incbin \"" STYLE_FILE "\"\n"
@@ -65,7 +67,7 @@ static void add_subject(struct buffer *out, const json_t *document)
 char *html_page(const json_t *document)
 {
     struct buffer out = {0};
-    bool has_jobs = failure_ratio(document).whole > 0;
+    bool has_jobs = report_jobs_ended(document) > 0;
     /* A job that is idle counts before it ends. */
     double idle = hours_member(document, "idle", "cpu") + hours_member(document, "idle", "gpu");
 

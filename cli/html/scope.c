@@ -1,5 +1,6 @@
 #include "cli/html/markup.h"
 #include "cli/html/sections.h"
+#include "cli/html/wording.h"
 #include "common/base/calendar.h"
 #include "common/base/json.h"
 #include "daemon/report/period.h"
@@ -78,7 +79,7 @@ void html_add_scope(struct buffer *out, const json_t *document)
     if (report_coverage_is(document, "partial") &&
         json_array_size(json_object_get(document, "gaps")) > 0)
         add_gaps(out, document);
-    if (failure_ratio(document).whole > 0) {
+    if (report_jobs_ended(document) > 0) {
         add_comparison(out, json_object_get(document, "previous"));
         buffer_add(out, "<p>A CPU-hour is one CPU held for an hour, and likewise a GPU-hour. The "
                         "hours lost are all those that failed jobs held, even if they saved some "

@@ -1,8 +1,10 @@
 /* tables.c - the sections that are tables: hours lost, nodes, and hours held. */
 #include "cli/html/markup.h"
 #include "cli/html/sections.h"
+#include "cli/html/wording.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
+#include "daemon/report/words.h"
 
 enum {
     TOP_BY_CPU = 8,
@@ -268,12 +270,10 @@ static void add_node_table(struct buffer *out, const json_t *document)
 
 void html_add_nodes(struct buffer *out, const json_t *document)
 {
-    const char *coverage = text_member(document, "nodes_coverage");
-
     if (number_member(document, "failed") == 0)
         return;
     buffer_add(out, "<section><h2>Nodes with the most failures</h2>\n");
-    if (!text_equal(coverage, text_member(document, "coverage")))
+    if (report_lacks_nodes(document))
         buffer_add(out, "<p>Nodes are on record only for recent jobs. There is no data on the "
                         "nodes of the older ones.</p>\n");
     if (json_array_size(json_object_get(document, "nodes")) > 0) {

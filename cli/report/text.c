@@ -29,15 +29,6 @@ static const struct {
     {"completed", "░", COLOUR_GREEN},
 };
 
-static int64_t jobs_of(const json_t *day)
-{
-    int64_t jobs = 0;
-
-    for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-        jobs += MAX(number_member(day, parts[i].name), 0);
-    return jobs;
-}
-
 static void print_bar(const json_t *day, int64_t busiest, int64_t length)
 {
     bool colour = terminal_wants_colour(stdout);
@@ -72,7 +63,7 @@ static void print_day(const json_t *day, int64_t busiest, int64_t length)
     printf("%s %7" PRId64 " %10" PRId64 " %10" PRId64, text_member(day, "date"),
            number_member(day, "failed"), number_member(day, "cancelled"),
            number_member(day, "completed"));
-    if (length >= SHORTEST_BAR && jobs_of(day) > 0) {
+    if (length >= SHORTEST_BAR && report_jobs_ended(day) > 0) {
         fputs("  ", stdout);
         print_bar(day, busiest, length);
     }
@@ -89,7 +80,7 @@ static void print_days(const json_t *days)
     const json_t *day;
 
     json_array_foreach (days, index, day)
-        busiest = MAX(busiest, jobs_of(day));
+        busiest = MAX(busiest, report_jobs_ended(day));
     printf("\nDAY        %sFAILED %sCANCELLED %sCOMPLETED\n", parts[0].mark, parts[1].mark,
            parts[2].mark);
     for (size_t i = 0; i < json_array_size(days);) {
@@ -147,11 +138,6 @@ static void print_sentences(char *text)
     free(text);
 }
 
-static bool lacks_nodes(const json_t *document)
-{
-    return !text_equal(text_member(document, "nodes_coverage"), text_member(document, "coverage"));
-}
-
 #define NODES_NOTE                                                                                 \
     "Nodes are known only for the jobs within retention: there is no data on the older ones."
 
@@ -163,15 +149,15 @@ static void print_summary(const json_t *document, const char *heading)
     free(headline);
     print_sentences(report_gaps(document));
     print_sentences(report_cost(document));
-    if (jobs_of(document) == 0 && report_coverage_is(document, "full"))
+    if (report_jobs_ended(document) == 0 && report_coverage_is(document, "full"))
         print_wrapped(0, "There is data for the whole of this period.");
-    if (jobs_of(document) == 0 && !report_coverage_is(document, "partial"))
+    if (report_jobs_ended(document) == 0 && !report_coverage_is(document, "partial"))
         return;
     print_days(json_object_get(document, "days"));
     print_top("FAILED\tCAUSE", json_object_get(document, "causes"));
     print_top("FAILED\tPARTITION", json_object_get(document, "partitions"));
     print_top("FAILED\tNODE", json_object_get(document, "nodes"));
-    if (lacks_nodes(document)) {
+    if (report_lacks_nodes(document)) {
         putchar('\n');
         print_wrapped(0, NODES_NOTE);
     }
@@ -255,7 +241,7 @@ static void print_rows(const json_t *document, const struct report_request *requ
         print_wrapped(0, "%s. %s CPU-H and GPU-H went on failed jobs.", heading, change);
     free(change);
     print_sentences(report_gaps(document));
-    if (is_by_node && lacks_nodes(document))
+    if (is_by_node && report_lacks_nodes(document))
         print_wrapped(0, NODES_NOTE);
     if (has_data && json_array_size(rows) > 0)
         print_rows_as_table(rows, request->key);

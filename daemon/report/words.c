@@ -18,18 +18,25 @@ bool report_coverage_is(const json_t *object, const char *word)
     return text_equal(text_member(object, "coverage"), word);
 }
 
-/* Returns how many jobs ended. */
-static int64_t add_outcomes(struct buffer *out, const json_t *counts)
+bool report_lacks_nodes(const json_t *report)
+{
+    return !report_coverage_is(report, text_member(report, "nodes_coverage"));
+}
+
+int64_t report_jobs_ended(const json_t *object)
 {
     int64_t ended = 0;
 
-    for (size_t i = 0; i < OUTCOME_COUNT; i++) {
-        int64_t jobs = number_member(counts, outcome_names[i]);
-
-        buffer_printf(out, "%s%" PRId64 " %s", i ? ", " : "", jobs, outcome_names[i]);
-        ended += jobs;
-    }
+    for (size_t i = 0; i < OUTCOME_COUNT; i++)
+        ended += json_integer_value(json_object_get(object, outcome_names[i]));
     return ended;
+}
+
+static void add_outcomes(struct buffer *out, const json_t *counts)
+{
+    for (size_t i = 0; i < OUTCOME_COUNT; i++)
+        buffer_printf(out, "%s%" PRId64 " %s", i ? ", " : "",
+                      number_member(counts, outcome_names[i]), outcome_names[i]);
 }
 
 char *report_headline(const json_t *report)
@@ -38,10 +45,11 @@ char *report_headline(const json_t *report)
         return xstrdup("no data");
 
     struct buffer counts = {0};
-    int64_t ended = add_outcomes(&counts, report);
+    int64_t ended = report_jobs_ended(report);
     const char *caveat = report_coverage_is(report, "partial") ? ", in partial data" : "";
     char *headline;
 
+    add_outcomes(&counts, report);
     if (ended == 0)
         headline = xasprintf("no jobs ended%s", caveat);
     else
@@ -169,8 +177,7 @@ char *report_hints(const json_t *report)
 {
     char *gaps = report_gaps(report);
     char *cost = report_cost(report);
-    bool has_nodes =
-        text_equal(text_member(report, "nodes_coverage"), text_member(report, "coverage"));
+    bool has_nodes = !report_lacks_nodes(report);
     struct buffer out = {0};
 
     buffer_add(&out, gaps);

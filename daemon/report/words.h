@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* "412 jobs ended: 390 completed, 14 failed, 8 cancelled", or "no data". The caller frees each
  * result. */
@@ -14,5 +15,9 @@ char *report_cost(const json_t *report);
 char *report_gaps(const json_t *report);
 /* True if the `coverage` of a period, a day or a row is that word. */
 bool report_coverage_is(const json_t *object, const char *word);
+/* True if a period reaches back to totals, which name no nodes. */
+bool report_lacks_nodes(const json_t *report);
+/* Of a period, a day or a row; 0 if it is NULL or has no data. */
+int64_t report_jobs_ended(const json_t *object);
 /* What a message says under the headline, a hint on each line. */
 char *report_hints(const json_t *report);
