@@ -10,7 +10,7 @@
 #include "common/base/files.h"
 #include "common/base/terminal.h"
 #include "common/base/text.h"
-#include "daemon/deliver/outgoing.h"
+#include "daemon/deliver/recipients.h"
 #include "daemon/destination/type.h"
 #include "daemon/inspect/health.h"
 #include "daemon/route/health_routes.h"

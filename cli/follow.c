@@ -15,7 +15,7 @@
 #include "common/base/hash.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "daemon/deliver/outgoing.h"
+#include "daemon/deliver/recipients.h"
 #include "daemon/destination/type.h"
 #include "daemon/inspect/explain.h"
 #include "daemon/store/open.h"

@@ -6,7 +6,7 @@
 #include "cli/command.h"
 #include "common/base/terminal.h"
 #include "common/base/thread.h"
-#include "daemon/deliver/outgoing.h"
+#include "daemon/deliver/recipients.h"
 #include "daemon/deliver/test_message.h"
 #include "daemon/transport/libcurl.h"
 

@@ -3,7 +3,7 @@
 #include "common/base/calendar.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
-#include "daemon/deliver/outgoing.h"
+#include "daemon/deliver/recipients.h"
 #include "daemon/inspect/explain.h"
 #include "daemon/route/choices.h"
 #include "daemon/route/reach.h"

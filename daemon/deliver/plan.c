@@ -5,6 +5,7 @@
 #include "daemon/deliver/login_limit.h"
 #include "daemon/deliver/outgoing.h"
 #include "daemon/deliver/pacing.h"
+#include "daemon/deliver/recipients.h"
 #include "daemon/deliver/refusals.h"
 #include "daemon/destination/fitting.h"
 #include "daemon/store/blocked_jobs.h"

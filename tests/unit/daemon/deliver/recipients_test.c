@@ -1,5 +1,5 @@
 /* An owner's address comes from the settings, and never from the job. */
-#include "daemon/deliver/outgoing.h"
+#include "daemon/deliver/recipients.h"
 
 #include "daemon/settings/load.h"
 #include "support/sandbox.h"
