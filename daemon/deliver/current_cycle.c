@@ -1,6 +1,17 @@
 #include "daemon/deliver/current_cycle.h"
 
 #include "daemon/route/route.h"
+#include "daemon/store/destinations.h"
+
+enum grouping cycle_grouping_of(const struct cycle *cycle, const char *destination)
+{
+    const struct destination_settings *found =
+        settings_find_destination(cycle->settings, destination);
+
+    if (found)
+        return found->type->grouping;
+    return (enum grouping)destinations_load(cycle->store, destination).grouping;
+}
 
 bool cycle_mutes(const struct cycle *cycle, const struct event *event, const char *destination)
 {

@@ -26,6 +26,9 @@ struct cycle {
 #define cycle_warning(cycle, ...) strings_take(&(cycle)->log[LOG_WARNING], xasprintf(__VA_ARGS__))
 #define cycle_note(cycle, ...) strings_take(&(cycle)->log[LOG_INFO], xasprintf(__VA_ARGS__))
 
+/* For a destination that has left the settings, it is the last that it had. */
+enum grouping cycle_grouping_of(const struct cycle *cycle, const char *destination);
+
 /* True if a mute keeps the event from the destination now. */
 bool cycle_mutes(const struct cycle *cycle, const struct event *event, const char *destination);
 /* The same for the failures that a summary tells of. */

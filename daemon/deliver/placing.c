@@ -7,7 +7,6 @@
 #include "daemon/deliver/chain.h"
 #include "daemon/deliver/node_groups.h"
 #include "daemon/deliver/workflow_groups.h"
-#include "daemon/store/destinations.h"
 #include "daemon/store/events.h"
 
 /* The event that explains another may be read a little later. */
@@ -34,24 +33,17 @@ struct placing {
 static struct placing placing_of(struct cycle *cycle, const struct event *event,
                                  struct delivery delivery)
 {
-    const struct destination_settings *destination =
-        settings_find_destination(cycle->settings, delivery.destination);
     const struct route_settings *route = settings_find_route(cycle->settings, delivery.route);
-    struct placing placing = {
+
+    return (struct placing){
         cycle,
         event,
         delivery,
         .route = route ? route : &cycle->settings->choice_route,
+        .grouping = cycle_grouping_of(cycle, delivery.destination),
         .is_awaited = route == &cycle->settings->notify_route,
         .has_waited = cycle->now_ms - delivery.added_ms >= EXPLANATION_WAIT_MS,
     };
-
-    if (destination)
-        placing.grouping = destination->type->grouping;
-    else
-        placing.grouping =
-            (enum grouping)destinations_load(cycle->store, delivery.destination).grouping;
-    return placing;
 }
 
 static const char *owner_of(const struct event *event)

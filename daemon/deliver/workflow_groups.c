@@ -183,27 +183,29 @@ static bool is_routed(struct cycle *cycle, const struct delivery_group *group,
 {
     struct event *failure = workflow_summary_load_failure(cycle->store, workflow, job_id);
     const char *route;
-    bool is_found =
-        failure && (job_scope_holds(scope, failure) || has_heard(cycle, group, failure, &route));
+    bool is_found = failure && ((scope->is_routed && job_scope_holds(scope, failure)) ||
+                                has_heard(cycle, group, failure, &route));
 
     event_destroy(failure);
     return is_found;
 }
 
 /* The steps of one run may differ in account or partition, and so go to different channels. A
- * channel keeps the failures that its routes select, and any that came to it in another way. */
+ * channel keeps the failures that its routes select, and any that came to it in another way, as
+ * by a route that has since left the settings. */
 static void keep_routed_failures(struct cycle *cycle, const struct delivery_group *group,
                                  const struct workflow *workflow, struct step_jobs *failed)
 {
-    const struct destination_settings *destination =
-        settings_find_destination(cycle->settings, group->destination);
-
-    if (!destination || destination->type->grouping != GROUPING_CHANNEL)
+    if (cycle_grouping_of(cycle, group->destination) != GROUPING_CHANNEL)
         return;
 
-    struct job_scope scope = job_scope_of(cycle->settings, destination);
+    const struct destination_settings *destination =
+        settings_find_destination(cycle->settings, group->destination);
+    struct job_scope scope = {0};
 
-    if (scope.count == 0)
+    if (destination)
+        scope = job_scope_of(cycle->settings, destination);
+    if (scope.is_routed && scope.count == 0)
         return;
 
     struct map kept_work = {0};

@@ -1,6 +1,6 @@
 /* A workflow's run is its first failure and a summary. The message model has the mutes, quiet
  * hours, outages and fallbacks. */
-#include "support/herald.h"
+#include "support/audience.h"
 
 #define ASK(...) HERALD(__VA_ARGS__, "-c", "jobherald.ini")
 #define QUICK "[warnings]\nworkflow_quiet = 6s\n"
@@ -250,6 +250,26 @@ START_TEST(a_summary_names_only_the_jobs_that_are_routed_to_its_reader)
 }
 END_TEST
 
+/* While a failure waits, the lab loses its route, or its destination too for a while. */
+START_TEST(a_channel_that_has_lost_its_route_is_told_only_of_what_it_was_owed)
+{
+    struct receiver *lab = RECEIVER(RECEIVER_SLACK);
+    const char *lab_section = receiver_section(lab, "lab");
+    const char *rest = "[route all]\nto = chat\n";
+
+    start(sandbox_format("%s%s[route lab]\naccount = physics\nto = lab\n", lab_section, rest));
+    SAMPLE(101, 0, 1, .state = "FAILED");
+    SAMPLE(102, 0, 2, .state = "FAILED");
+    RULE(103, 0, "call_wildcards_smith", .account = "clinic");
+    fake_clock_advance(READ_MS);
+    HERALD_CONFIGURE(receiver_section(chat, "chat"), _i ? "" : lab_section, rest);
+    ck_assert_int_eq(count_after(300), 2);
+    HERALD_CONFIGURE(receiver_section(chat, "chat"), lab_section, rest);
+    herald_reload(herald);
+    ASSERT_HAS(receiver_await_text(lab, "SUMMARY")->text, "2 steps failed");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("workflow_runs");
@@ -265,5 +285,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_restored_state_gives_no_all_clear_for_a_failure_that_waited);
     tcase_add_test(tests, a_restored_state_tells_of_the_retry_of_a_failure_that_was_sent_since);
     tcase_add_loop_test(tests, a_summary_names_only_the_jobs_that_are_routed_to_its_reader, 0, 2);
+    tcase_add_loop_test(tests, a_channel_that_has_lost_its_route_is_told_only_of_what_it_was_owed,
+                        0, 2);
     return suite;
 }
