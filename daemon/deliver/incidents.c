@@ -1,12 +1,9 @@
 #include "daemon/deliver/incidents.h"
 
 #include "common/model/incident.h"
-#include "common/model/workflow_outcome.h"
 #include "daemon/deliver/enqueue.h"
 #include "daemon/deliver/group.h"
-#include "daemon/deliver/workflow_summary.h"
 #include "daemon/store/events.h"
-#include "daemon/store/incidents.h"
 
 #define WHY_WITHDRAWN "it was withdrawn, because an incident explains it"
 
@@ -81,44 +78,4 @@ void incidents_raise(struct cycle *cycle, const struct event *event, bool is_his
         if (sequence != UNKNOWN && !is_history)
             enqueue_again(cycle, event, sequence);
     }
-}
-
-static void mark_job(struct cycle *cycle, struct event *event)
-{
-    struct shared_failure failure;
-
-    if (!shared_failure_of(event, &failure))
-        return;
-
-    struct outbreaks outbreaks = incidents_outbreaks(cycle->store, event->cluster);
-
-    event->is_in_incident = outbreaks_find(&outbreaks, &failure) != NULL;
-    free(outbreaks.items);
-}
-
-/* The newest job of each step stands for the others. */
-static void mark_steps(struct cycle *cycle, struct event *summary)
-{
-    struct workflow_outcome outcome = workflow_outcome_read(summary->text.steps);
-    const struct workflow workflow = {.cluster = summary->cluster};
-
-    for (size_t i = 0; i < outcome.step_count; i++) {
-        struct event *failure =
-            workflow_summary_load_failure(cycle->store, &workflow, outcome.steps[i].newest_job);
-
-        if (failure)
-            mark_job(cycle, failure);
-        if (failure && failure->is_in_incident)
-            summary->causes_in_incident |= UINT64_C(1) << i;
-        event_destroy(failure);
-    }
-    workflow_outcome_free(&outcome);
-}
-
-void incidents_mark(struct cycle *cycle, struct event *event)
-{
-    if (event->text.steps)
-        mark_steps(cycle, event);
-    else
-        mark_job(cycle, event);
 }

@@ -1,4 +1,4 @@
-/* incidents.h - what an incident changes in the outbox, and in the messages about its jobs. */
+/* incidents.h - what an incident changes in the outbox. */
 #pragma once
 
 #include "common/model/event.h"
@@ -9,7 +9,3 @@
  * explains is withdrawn: the event says so from now on, and people who wait for it do not get it.
  */
 void incidents_raise(struct cycle *cycle, const struct event *event, bool is_history);
-
-/* Sets `is_in_incident`, for an event about one job; or `causes_in_incident`, for a workflow's
- * summary. */
-void incidents_mark(struct cycle *cycle, struct event *event);

@@ -2,10 +2,12 @@
 
 #include "common/base/text.h"
 #include "common/model/snapshot.h"
+#include "common/model/workflow_outcome.h"
 #include "daemon/deliver/doom.h"
-#include "daemon/deliver/incidents.h"
+#include "daemon/deliver/workflow_summary.h"
 #include "daemon/route/additions.h"
 #include "daemon/store/arrays.h"
+#include "daemon/store/incidents.h"
 #include "daemon/store/jobs.h"
 
 enum {
@@ -38,36 +40,61 @@ static struct event *first_task_of(struct cycle *cycle, const struct event *summ
     return copy;
 }
 
-/* A summary tells of its tasks' failures, so it has their advice too. */
-static void add_tasks_advice(struct cycle *cycle, struct event *summary, bool minimal)
+/* Accepts NULL. */
+static bool is_in_incident(struct cycle *cycle, const struct event *event)
 {
-    const struct array_outcome *tasks = summary->tasks;
+    struct shared_failure failure;
 
-    for (size_t i = 0; i < MIN(tasks->cause_count, CAUSES_ADVISED); i++) {
-        struct event *task = first_task_of(cycle, summary, &tasks->causes[i]);
+    if (!event || !shared_failure_of(event, &failure))
+        return false;
 
-        if (task)
-            additions_attach(cycle->settings, task, minimal, &cycle->texts);
-        if (task && task->text.advice)
-            summary->text.advice =
-                cycle_printf(cycle, "%s%s%s", summary->text.advice ? summary->text.advice : "",
-                             summary->text.advice ? "\n" : "", task->text.advice);
-        event_destroy(task);
-    }
+    struct outbreaks outbreaks = incidents_outbreaks(cycle->store, event->cluster);
+    bool is_found = outbreaks_find(&outbreaks, &failure) != NULL;
+
+    free(outbreaks.items);
+    return is_found;
+}
+
+/* A summary tells of its tasks' failures, so it has their advice too. */
+static void add_advice_of_task(struct cycle *cycle, struct event *summary, struct event *task,
+                               bool minimal)
+{
+    additions_attach(cycle->settings, task, minimal, &cycle->texts);
+    if (task->text.advice && summary->text.advice)
+        summary->text.advice =
+            cycle_printf(cycle, "%s\n%s", summary->text.advice, task->text.advice);
+    else if (task->text.advice)
+        summary->text.advice = task->text.advice;
 }
 
 /* The first task of each cause stands for the others. */
-static void mark_causes_in_incident(struct cycle *cycle, struct event *summary)
+static void prepare_causes(struct cycle *cycle, struct event *summary, bool minimal)
 {
     for (size_t i = 0; i < summary->tasks->cause_count; i++) {
         struct event *task = first_task_of(cycle, summary, &summary->tasks->causes[i]);
 
-        if (task)
-            incidents_mark(cycle, task);
-        if (task && task->is_in_incident)
+        if (is_in_incident(cycle, task))
             summary->causes_in_incident |= UINT64_C(1) << i;
+        if (task && i < CAUSES_ADVISED)
+            add_advice_of_task(cycle, summary, task, minimal);
         event_destroy(task);
     }
+}
+
+/* The newest job of each step stands for the others. */
+static void prepare_steps(struct cycle *cycle, struct event *summary)
+{
+    struct workflow_outcome outcome = workflow_outcome_read(summary->text.steps);
+
+    for (size_t i = 0; i < outcome.step_count; i++) {
+        struct event *failure = workflow_summary_load_failure(cycle->store, summary->cluster,
+                                                              outcome.steps[i].newest_job);
+
+        if (is_in_incident(cycle, failure))
+            summary->causes_in_incident |= UINT64_C(1) << i;
+        event_destroy(failure);
+    }
+    workflow_outcome_free(&outcome);
 }
 
 static enum fact_access fact_access_of(const struct destination_settings *destination)
@@ -110,10 +137,7 @@ void outgoing_prepare(struct cycle *cycle, const struct destination_settings *de
         /* A program gets an event as it was raised. */
         event->run_is_over =
             destination->type->grouping != GROUPING_NONE && is_run_over(cycle, event);
-        if (event->tasks)
-            mark_causes_in_incident(cycle, event);
-        else
-            incidents_mark(cycle, event);
+        event->is_in_incident = !event->tasks && is_in_incident(cycle, event);
         /* This message reaches the owner, so it need not say why another did not. */
         if (destination->type->grouping == GROUPING_PER_OWNER)
             event->text.passed_on = NULL;
@@ -123,8 +147,10 @@ void outgoing_prepare(struct cycle *cycle, const struct destination_settings *de
                 arrays_period(cycle->store, event->cluster, event->snapshot.array_job_id,
                               &event->snapshot.start_time, &event->snapshot.end_time));
         additions_attach(cycle->settings, event, minimal, &cycle->texts);
-        if (event->tasks && cycle->settings->advice_count > 0)
-            add_tasks_advice(cycle, event, minimal);
+        if (event->tasks)
+            prepare_causes(cycle, event, minimal);
+        else if (event->text.steps)
+            prepare_steps(cycle, event);
     }
 }
 

@@ -9,8 +9,9 @@
     (EVENT_BIT(EVENT_IDLE) | EVENT_BIT(EVENT_HUNG) | EVENT_BIT(EVENT_DIVERGED) |                   \
      EVENT_BIT(EVENT_RESTART_LOOP))
 
-/* Gives them the site's links and advice, and the detail that the destination allows. An
- * `array_doomed` that no longer holds becomes `array_so_far`. The text lives until the cycle ends.
+/* Gives them the site's links and advice, their part in an incident, and the detail that the
+ * destination allows. An `array_doomed` that no longer holds becomes `array_so_far`. The text lives
+ * until the cycle ends.
  */
 void outgoing_prepare(struct cycle *cycle, const struct destination_settings *destination,
                       const struct event_list *events);

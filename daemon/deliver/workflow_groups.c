@@ -168,7 +168,7 @@ static const char *find_route_of_news(struct cycle *cycle, const struct delivery
             continue;
 
         struct event *failure =
-            workflow_summary_load_failure(cycle->store, workflow, failed->items[i].job_id);
+            workflow_summary_load_failure(cycle->store, workflow->cluster, failed->items[i].job_id);
 
         is_found = failure && has_heard(cycle, group, failure, &route) &&
                    !cycle_mutes(cycle, failure, group->destination);
@@ -181,7 +181,7 @@ static bool is_routed(struct cycle *cycle, const struct delivery_group *group,
                       const struct job_scope *scope, const struct workflow *workflow,
                       const char *job_id)
 {
-    struct event *failure = workflow_summary_load_failure(cycle->store, workflow, job_id);
+    struct event *failure = workflow_summary_load_failure(cycle->store, workflow->cluster, job_id);
     const char *route;
     bool is_found = failure && ((scope->is_routed && job_scope_holds(scope, failure)) ||
                                 has_heard(cycle, group, failure, &route));

@@ -7,11 +7,10 @@
 #include "daemon/store/events.h"
 #include "daemon/store/receipts.h"
 
-struct event *workflow_summary_load_failure(struct store *store, const struct workflow *workflow,
+struct event *workflow_summary_load_failure(struct store *store, const char *cluster,
                                             const char *job_id)
 {
-    return events_load(store,
-                       events_latest_of_job(store, workflow->cluster, job_id, STEP_FAILURES));
+    return events_load(store, events_latest_of_job(store, cluster, job_id, STEP_FAILURES));
 }
 
 /* A launcher's own report names the step, which the summary does anyway. */
@@ -30,7 +29,8 @@ static struct event_list add_examples(struct store *store, const struct workflow
 
     for (struct failed_step *step = outcome->steps; step < outcome->steps + outcome->step_count;
          step++) {
-        struct event *failure = workflow_summary_load_failure(store, workflow, step->newest_job);
+        struct event *failure =
+            workflow_summary_load_failure(store, workflow->cluster, step->newest_job);
 
         if (!failure)
             continue;

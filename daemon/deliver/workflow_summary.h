@@ -4,8 +4,8 @@
 #include "daemon/deliver/current_cycle.h"
 #include "daemon/store/workflows.h"
 
-/* The latest failure of one of the workflow's jobs, which the caller destroys; or NULL. */
-struct event *workflow_summary_load_failure(struct store *store, const struct workflow *workflow,
+/* The latest failure of a workflow's job, which the caller destroys; or NULL. */
+struct event *workflow_summary_load_failure(struct store *store, const char *cluster,
                                             const char *job_id);
 
 /* `failed` is from retries_find. Returns the summary's place in the store. Destinations share the
