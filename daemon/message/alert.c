@@ -25,12 +25,6 @@ enum {
     MAX_LIST_BYTES = 500,  /* so that the command fits every service */
 };
 
-static void add_count(struct buffer *out, int64_t count, const char *words)
-{
-    if (count > 0)
-        buffer_printf(out, ", %" PRId64 " %s", count, words);
-}
-
 /* Appends ": 173 of 200 tasks completed, 27 failed". */
 static void add_task_counts(struct buffer *out, const struct event *event)
 {

@@ -40,12 +40,7 @@ static struct label cause_value(const struct event *event)
 {
     if (event_has_job(event) && event_kinds[event->kind].about != ABOUT_ARRAY)
         return cause_of(event).name;
-
-    struct label name = label_printf("%s", event_kinds[event->kind].name);
-
-    for (char *at = name.text; (at = strchr(at, '_'));)
-        *at = ' ';
-    return name;
+    return words_of_id(event_kinds[event->kind].name);
 }
 
 static struct label owner_value(const struct event *event)

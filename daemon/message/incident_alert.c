@@ -29,11 +29,8 @@ static char *name_of(const json_t *cause, const struct event *event)
 {
     struct label name = short_label(text_member(cause, "name"), MAX_WORD_BYTES);
 
-    if (!name.text[0]) {
-        name = short_label(text_member(cause, "id"), MAX_WORD_BYTES);
-        for (char *at = name.text; (at = strchr(at, '_'));)
-            *at = ' ';
-    }
+    if (!name.text[0])
+        name = words_of_id(text_member(cause, "id"));
     if (shows_fact(cause, event))
         return xasprintf("%s (%s)", name.text, text_member(cause, "fact"));
     return xstrdup(name.text);

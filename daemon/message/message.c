@@ -1,5 +1,7 @@
 #include "daemon/message/message.h"
 
+#include <inttypes.h>
+
 #include "common/base/terminal.h"
 #include "common/base/text.h"
 
@@ -35,6 +37,21 @@ const char *useful_path(const struct snapshot *job, const char *path)
 bool runs_the_script(const struct snapshot *job)
 {
     return !job->het_job_id || !job->het_offset || strcmp(job->het_offset, "0") == 0;
+}
+
+struct label words_of_id(const char *id)
+{
+    struct label words = short_label(id, MAX_WORD_BYTES);
+
+    for (char *at = words.text; (at = strchr(at, '_'));)
+        *at = ' ';
+    return words;
+}
+
+void add_count(struct buffer *out, int64_t count, const char *words)
+{
+    if (count > 0)
+        buffer_printf(out, ", %" PRId64 " %s", count, words);
 }
 
 struct label zone_suffix(const struct snapshot *job)

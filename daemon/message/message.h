@@ -45,6 +45,12 @@ enum {
 /* `text` made harmless and cut to `max_bytes`, which must fit a label. NULL gives "". */
 struct label short_label(const char *text, size_t max_bytes);
 
+/* "node down" for "node_down". */
+struct label words_of_id(const char *id);
+
+/* Appends ", 3 WORDS", unless there are none. */
+void add_count(struct buffer *out, int64_t count, const char *words);
+
 /* " SAST", or "" if the job's zone is unknown. */
 struct label zone_suffix(const struct snapshot *job);
 

@@ -60,7 +60,8 @@ static struct situation situation_of(const struct event *event)
     }
 }
 
-/* Empty if scancel is not offered. A component of a heterogeneous job is of no use by itself. */
+/* Empty if the id is not fit for a command. A component of a heterogeneous job is of no use by
+ * itself. */
 static struct label id_to_cancel(const struct event *event)
 {
     struct snapshot job = event->snapshot;
@@ -69,8 +70,7 @@ static struct label id_to_cancel(const struct event *event)
     job.het_job_id = NULL;
     if (event->snapshot.het_job_id)
         job.job_id = event->snapshot.het_job_id;
-    if (!situation_of(event).offers_scancel ||
-        !cause_words_fill("{id}", &(struct event){.snapshot = job}, id.text, sizeof(id.text)))
+    if (!cause_words_fill("{id}", &(struct event){.snapshot = job}, id.text, sizeof(id.text)))
         return (struct label){""};
     return id;
 }
@@ -78,13 +78,17 @@ static struct label id_to_cancel(const struct event *event)
 void situation_add(struct lines *hints, const struct event *event)
 {
     struct situation situation = situation_of(event);
-    struct label id = id_to_cancel(event);
     char facts[200];
 
     if (event->kind == EVENT_IDLE && event->run_is_over)
         lines_add(hints, "It has ended since.");
     if (situation.facts && cause_words_fill(situation.facts, event, facts, sizeof(facts)))
         lines_add(hints, AS_OURS("%s%s"), facts, situation.verdict);
+    if (!situation.offers_scancel)
+        return;
+
+    struct label id = id_to_cancel(event);
+
     if (id.text[0])
         lines_add(hints, AS_COMMAND("scancel %s"), id.text);
 }
@@ -95,6 +99,9 @@ void situation_add_for_digest(struct lines *hints, const struct event_list *even
     struct buffer ids = {0};
 
     for (size_t i = 0; i < events->count && ids.length < MAX_IDS_BYTES; i++) {
+        if (!situation_of(events->items[i]).offers_scancel)
+            continue;
+
         struct label id = id_to_cancel(events->items[i]);
 
         if (id.text[0] && strings_add_new(&listed, id.text))

@@ -35,12 +35,6 @@ static struct label folder_of(const struct snapshot *job, struct span run)
     return name;
 }
 
-static void add_count(struct buffer *out, int64_t count, const char *words)
-{
-    if (count > 0)
-        buffer_printf(out, ", %" PRId64 " %s", count, words);
-}
-
 static void add_counts(struct buffer *out, const struct workflow_outcome *outcome)
 {
     const char *noun = outcome->counts_jobs ? "job" : "step";
