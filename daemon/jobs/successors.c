@@ -6,6 +6,7 @@
 #include "common/model/cause.h"
 #include "common/model/dependency.h"
 #include "common/model/launcher.h"
+#include "daemon/jobs/same_work.h"
 
 enum {
     /* A job's last words, and the scheduler's next pass, come within this time of its end. */
@@ -23,78 +24,6 @@ static int64_t number_of(const char *text)
 static int64_t id_of(const struct snapshot *job)
 {
     return number_of(job->array_job_id ? job->array_job_id : job->job_id);
-}
-
-/* `sbatch $0` in a job submits slurmd's copy of the script, SPOOL/job00042/slurm_script. Gives that
- * job's id, or UNKNOWN for any other script. */
-static int64_t copied_job(struct span script)
-{
-    const char *folder = span_find_last(script, "/job");
-
-    if (!folder)
-        return UNKNOWN;
-
-    struct span rest = {folder + strlen("/job"), script.end};
-    int64_t id = span_take_number(&rest);
-
-    return span_is(rest, "/slurm_script") ? id : UNKNOWN;
-}
-
-/* The caller frees this and the next, which stand for an owner and a script. */
-static char *work_of_copy(const struct snapshot *job, int64_t original)
-{
-    return xasprintf("%s\ncopy of %" PRId64, job->user, original);
-}
-
-static char *work_of(const struct snapshot *job)
-{
-    if (!job->command)
-        return xasprintf("%s\nnamed %s\n%" PRId64, job->user, job->name, job->limit_seconds);
-
-    struct span script = snapshot_script(job);
-    bool is_relative = *script.start != '/' && job->work_dir;
-
-    if (copied_job(script) != UNKNOWN)
-        return work_of_copy(job, copied_job(script));
-    if (span_starts(script, "./"))
-        script.start += strlen("./");
-    if (is_relative)
-        return xasprintf("%s\n%s/%.*s", job->user, job->work_dir, (int)span_length(script),
-                         script.start);
-    return xasprintf("%s\n%.*s", job->user, (int)span_length(script), script.start);
-}
-
-/* "", or each argument after a space. */
-static const char *arguments_of(const struct snapshot *job)
-{
-    return job->command ? snapshot_script(job).end : "";
-}
-
-/* Legs are often numbered, as in "md1" and "md2". */
-static bool differ_only_in_numbers(const char *one, const char *other)
-{
-    if (!one || !other)
-        return one == other;
-    for (;; one++, other++) {
-        one += strspn(one, "0123456789");
-        other += strspn(other, "0123456789");
-        if (!*one || *one != *other)
-            return *one == *other;
-    }
-}
-
-/* One script often serves many samples, whose jobs take turns. A next leg may add an argument, such
- * as --resume. Slurm names a copy of a script for the copy. */
-static bool does_same_work(const struct snapshot *next, const struct snapshot *leg)
-{
-    struct span arguments = span_of(arguments_of(next));
-    const char *earlier = arguments_of(leg);
-
-    if (!span_starts(arguments, earlier) || !strchr(" ", arguments.start[strlen(earlier)]))
-        return false;
-    return copied_job(snapshot_script(next)) != UNKNOWN ||
-           (text_equal(next->work_dir, leg->work_dir) &&
-            differ_only_in_numbers(next->name, leg->name));
 }
 
 /* Slurm does not show the text of --wrap, or of a script on sbatch's input. A name that the owner
@@ -210,7 +139,8 @@ static void note_arrival(const struct tracker *tracker, const char *work,
     const struct tracker_store *store = &tracker->store;
     const int64_t arrival[ARRIVAL_NUMBERS] = {
         id_of(job), can_run(job) ? job->eligible_time : UNKNOWN,
-        likeness_of(job, job->eligible_time > job->submit_time), hash_text(arguments_of(job))};
+        likeness_of(job, job->eligible_time > job->submit_time),
+        hash_text(same_work_arguments(job))};
     struct hash128 key = key_of_arrivals(tracker, work, job->eligible_time / HOUR);
     struct detector_state list;
     size_t place = 0;
@@ -230,12 +160,12 @@ static void note_arrival(const struct tracker *tracker, const char *work,
 static bool arrives_after(const int64_t *arrival, const struct snapshot *leg)
 {
     int64_t delay = arrival[ARRIVAL_ELIGIBLE_TIME] - leg->end_time;
-    bool has_same_arguments = arrival[ARRIVAL_ARGUMENTS] == hash_text(arguments_of(leg));
+    bool has_same_arguments = arrival[ARRIVAL_ARGUMENTS] == hash_text(same_work_arguments(leg));
 
     if (arrival[ARRIVAL_ID] <= id_of(leg) || arrival[ARRIVAL_ELIGIBLE_TIME] < leg->end_time)
         return false;
     if (arrival[ARRIVAL_LIKENESS] == likeness_of(leg, true))
-        return delay <= HANDOVER_SECONDS && (has_same_arguments || !*arguments_of(leg));
+        return delay <= HANDOVER_SECONDS && (has_same_arguments || !*same_work_arguments(leg));
     return arrival[ARRIVAL_LIKENESS] == likeness_of(leg, false) && delay <= SAME_MOMENT_SECONDS &&
            has_same_arguments;
 }
@@ -266,8 +196,8 @@ void successors_note(const struct tracker *tracker, const struct job *job,
     if (!successors_are_possible(snapshot))
         return;
 
-    char *work = work_of(snapshot);
-    int64_t original = copied_job(snapshot_script(snapshot));
+    char *work = same_work_key(snapshot);
+    int64_t original = same_work_copied_job(snapshot);
     bool may_have_waited =
         snapshot->command && job->showed_dependency != 1 && snapshot->restarts <= 0;
     struct strings keys = {0};
@@ -342,8 +272,8 @@ static int64_t find_filed(const struct tracker *tracker, const struct strings *k
 
             if (id_of(&waiter->snapshot) != id_of(leg) &&
                 text_equal(waiter->snapshot.user, leg->user) &&
-                does_same_work(&waiter->snapshot, leg) && was_released_by(&waiter->snapshot, leg) &&
-                (!needs_task || takes_task(waiter, leg)))
+                same_work_is_done_by(leg, &waiter->snapshot) &&
+                was_released_by(&waiter->snapshot, leg) && (!needs_task || takes_task(waiter, leg)))
                 found = id_of(&waiter->snapshot);
         }
         seen_jobs_free(&waiters);
@@ -383,8 +313,8 @@ int64_t successors_find(const struct tracker *tracker, const struct event *end)
     if (!successors_are_possible(leg))
         return UNKNOWN;
 
-    char *work = work_of(leg);
-    char *copy = work_of_copy(leg, number_of(leg->job_id));
+    char *work = same_work_key(leg);
+    char *copy = same_work_key_of_copy(leg, number_of(leg->job_id));
     int64_t found = find_of_work(tracker, work, end);
 
     if (found == UNKNOWN)
