@@ -10,9 +10,9 @@ install(FILES packaging/completion.bash RENAME jobherald
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(PROGRAMS packaging/may-restart packaging/make-capture-ini
         DESTINATION ${CMAKE_INSTALL_DATADIR}/jobherald)
-install(FILES README.md CHANGELOG.md TYPE DOC)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
-install(DIRECTORY docs TYPE DOC PATTERN internals EXCLUDE)
+install(DIRECTORY docs TYPE DOC)
 
 configure_file(packaging/cmake/install_by_prefix.cmake.in install_by_prefix.cmake @ONLY)
 install(SCRIPT ${PROJECT_BINARY_DIR}/install_by_prefix.cmake)

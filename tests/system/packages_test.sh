@@ -34,7 +34,6 @@ assert_listing() {
     assert_equal "the folders' modes" drwxr-xr-x "$(grep -o '^d[^ ]*' <<<"$1" | sort -u)"
     assert_contains "the manual" /usr/share/doc/jobherald/docs/install.md "$1"
     assert_contains "the reference" /usr/share/doc/jobherald/docs/reference/settings.md "$1"
-    assert_equal "the maintainers' pages" "" "$(grep /docs/internals <<<"$1" || true)"
 }
 
 note "The .deb"
@@ -48,6 +47,9 @@ zcat "$WORK/root/usr/share/doc/jobherald/changelog.gz" >"$WORK/changelog"
 assert_equal "the changelog's version" "$(dpkg-deb --field "$PACKAGE" Version)" \
     "$(dpkg-parsechangelog --file "$WORK/changelog" --show-field Version 2>&1)"
 assert_contains "the changelog" "changed its rule" "$(<"$WORK/changelog")"
+while IFS=: read -r page link; do
+    assert "a link in $page" test -e "$(dirname "$page")/$link"
+done < <(grep -roP --include='*.md' '\]\(\K[^):#]+(?=[)#])' "$WORK/root/usr/share/doc")
 
 note "The daemon's exposure is 2.0 or less, and the collector's, which reads logs as their owners, 2.5"
 for unit in jobherald:20 jobherald-capture:25; do
