@@ -22,22 +22,24 @@ level() {
     inside sed -n 's/^logs=//p' /var/lib/jobherald-captures/.heartbeat
 }
 
-# run_rpm ACTION. Like an upgrade, --reinstall runs the new package's scripts and the old one's.
+# run_rpm ACTION [FILE]. Like an upgrade, --reinstall runs the new package's scripts and the old one's.
 run_rpm() {
-    inside rpm --dbpath /tmp/rpmdb --nodeps "$1" /tmp/jobherald.rpm 2>&1
+    inside rpm --dbpath /tmp/rpmdb --nodeps --oldpackage "$1" "${2:-/tmp/jobherald.rpm}" 2>&1
 }
 
 sandbox_start
 make_package RPM
 put_inside /tmp/jobherald.rpm <"$PACKAGE"
-run_rpm --install
+make_release_package 1.1.0 RPM
+put_inside /tmp/old.rpm <"$PACKAGE"
+run_rpm --install /tmp/old.rpm
 inside mkdir -p /var/lib/jobherald-captures
 inside systemctl start jobherald
 
-note "An upgrade whose settings do not load leaves the daemon alone"
+note "An upgrade leaves the daemon of 1.1 alone if its settings no longer load"
 printf '%s\n' '[route old]' 'from = RUNNING' | put_inside /etc/jobherald/conf.d/old.ini
 pid=$(daemon_pid)
-assert_contains "what rpm printed" "old.ini:2:" "$(run_rpm --reinstall)"
+assert_contains "what rpm printed" "old.ini:2:" "$(run_rpm --upgrade)"
 assert_equal "the daemon's process" "$pid" "$(daemon_pid)"
 assert_equal "RefuseManualStop afterwards" no \
     "$(inside systemctl show --value --property RefuseManualStop jobherald)"
@@ -48,12 +50,23 @@ run_rpm --reinstall
 assert "the daemon runs" inside systemctl --quiet is-active jobherald
 assert "the daemon was restarted" test "$(daemon_pid)" != "$pid"
 
-note "A new installation reads facts, and an upgrade from a release with no such file reads nothing"
+note "The way back to 1.1"
+inside systemctl stop jobherald
+inside jobherald restore /var/lib/jobherald/state.db.format-2
+run_rpm --upgrade /tmp/old.rpm
+inside systemctl restart jobherald
+assert_contains "the release" 1.1.0 "$(inside jobherald --version)"
+
+note "An upgrade from 1.1 reads no logs, and a new installation reads facts"
+inside rm "$settings"
+inside systemctl start jobherald-capture
+assert_contains "the line to change" $'\n    logs = facts' "$(run_rpm --upgrade)"
+assert_equal "the level after the upgrade" off "$(level)"
+inside rpm --dbpath /tmp/rpmdb --erase jobherald
+inside rm "$settings"
+run_rpm --install
 inside systemctl start jobherald-capture
 assert_equal "the level as installed" facts "$(level)"
-inside rm "$settings"
-assert_contains "the line to change" $'\n    logs = facts' "$(run_rpm --reinstall)"
-assert_equal "the level after the upgrade" off "$(level)"
 
 note "An upgrade leaves the collector and its settings alone if they do not load"
 pid=$(collector_pid)
