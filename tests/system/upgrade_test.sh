@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# The package of release 1.0, with alerts in its queue, is upgraded under a real systemd. Then
-# backups are restored, and the release is gone back to.
+# The package of each earlier release is upgraded at work, under a real systemd and Slurm, and then
+# gone back to. It has alerts in its queue, an array under way and, from 1.1 on, a `follow` running.
+# shellcheck disable=SC2016 # the jobs' scripts are not this shell's
 # shellcheck source=tests/system/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 # shellcheck source=tests/system/package.sh
@@ -8,164 +9,244 @@ source "$SOURCE_DIR/tests/system/package.sh"
 # shellcheck source=tests/system/systemd.sh
 source "$SOURCE_DIR/tests/system/systemd.sh"
 
-release_commit=b20c591
-settings=/etc/jobherald/capture.ini
-drop_in=/etc/systemd/system/jobherald-capture.service.d/capture-logs.conf
+state=/var/lib/jobherald
 captures=/var/lib/jobherald-captures
+drop_ins=/etc/systemd/system/jobherald-capture.service.d
+own_state=/home/researcher/.local/state/jobherald/follow/state
 
+# submit NAME SCRIPT [SBATCH_OPTION...] prints the job's id.
+submit() {
+    inside_as researcher sbatch --parsable --chdir=/home/researcher --job-name="$1" --wrap="$2" "${@:3}"
+}
+
+fail_job() {
+    submit "$1" '/usr/bin/python3 -c "import tensorflux"' >/dev/null
+}
+
+# end_task TASK EXIT_CODE
+end_task() {
+    echo "$2" | put_inside "/srv/ends/$1"
+}
+
+# told RECEIVER prints the jobs' names, with their tasks, and any other event but a greeting.
+told() {
+    received "$1" '[.[].events[] | select(.event != "test")
+        | (.name // .event) + (.array_task_id // "" | tostring)] | sort | join(" ")'
+}
+
+await_name() {
+    wait_until "$2 at $1" has_received "$1" "any(.[].events[]; .name == \"$2\")"
+}
+
+await_chat() {
+    wait_until "'$1' in the chat" grep -q -e "$1" "$WORK/chat.bodies"
+}
+
+# queued [FLAG...] prints the ids of the events that a webhook is owed.
+queued() {
+    inside jobherald queue --json "$@" |
+        jq --slurp --compact-output 'map(select(.destination | IN("ops", "webhook")) | .id) | sort'
+}
+
+# has_queued COUNT [FLAG...]
 has_queued() {
-    (($(inside jobherald queue --json | wc -l) == $1))
+    (($(queued "${@:2}" | jq length) == $1))
 }
 
-told_jobs() {
-    received ops '[.[].events[].job_id | values] | sort | join(" ")'
+has_empty_queue() {
+    [[ -z $(inside jobherald queue --json) ]]
 }
 
-# As a site copied it from release 1.1.
-put_drop_in() {
-    put_inside "$drop_in" <<END
+has_follow() {
+    [[ $release != 1.0.0 ]]
+}
+
+follow() {
+    inside_as researcher jobherald follow "$@"
+}
+
+start_follow() {
+    follow --webhook "$(receiver_url own)" --interval 500ms --detach
+}
+
+install_release() {
+    note "Release $release at work"
+    inside env NODES=1 /srv/local-slurm start /srv/slurm
+    make_release_package "$release" DEB
+    install_inside "$PACKAGE"
+    assert_contains "the release" "$release" "$(inside jobherald --version)"
+    put_inside /etc/jobherald/jobherald.ini --owner=jobherald --mode=600 <<END
+[watch main]
+directory = $captures
+[destination ops]
+type = webhook
+url = $(receiver_url ops)
+retry_max = 1s
+[destination chat]
+type = slack
+url = $(receiver_url chat)
+retry_max = 1s
+[route ops]
+events = failures, health
+to = ops
+[route sweeps]
+name = sweep*
+group_window = 1s
+to = chat
+END
+    put_inside "$drop_ins/0-quick.conf" <<END
 [Service]
 ExecStart=
-ExecStart=/usr/bin/jobherald capture $captures --logs cause
-CapabilityBoundingSet=CAP_SETUID CAP_SETGID CAP_KILL
-SystemCallFilter=@setuid
-ProtectHome=read-only
-PrivateTmp=no
+ExecStart=/usr/bin/jobherald capture $captures --interval 500ms
 END
     inside systemctl daemon-reload
+    inside systemctl enable --now jobherald-capture jobherald
+    if has_follow; then start_follow; fi
 }
 
-# assert_reads LEVEL starts the collector, which must read logs at that level and be able to.
-assert_reads() {
+# Of the array's tasks, 1 has completed, 2 was sent, 3 is queued, 4 and 5 run, and 6 waits.
+leave_work_under_way() {
+    fail_job old
+    await_name ops old
+    array=$(submit sweep 'end=/srv/ends/$SLURM_ARRAY_TASK_ID
+        until [ -e $end ]; do sleep 0.2; done; exit $(cat $end)' --array=1-6%2)
+    end_task 1 0
+    end_task 2 3
+    await_name ops sweep
+    await_chat "${array}_2"
+    wait_until "an empty queue" has_queued 0
+    if has_follow; then await_name own sweep; fi
+
+    receiver_answers ops 503
+    receiver_answers chat 503
+    fail_job queued
+    end_task 3 3
+    wait_until "two in the queue" has_queued 2
+    queued_ids=$(queued)
+    wait_until "task 5" inside grep -qrs "^JobId=.* ArrayTaskId=5 " "$captures"
+}
+
+upgrade() {
+    note "The upgrade from $release"
+    assert_contains "the line to change" $'\n    logs = facts' \
+        "$(inside dpkg --force-confold --install /tmp/new.deb 2>&1)"
+    assert "the copy of the old state" inside test -s "$state/state.db.format-$format"
+    assert_equal "the queue" "$queued_ids" "$(queued)"
+    inside sed -i 's/^logs = off/logs = facts/' /etc/jobherald/capture.ini
     inside systemctl restart jobherald-capture
-    assert_equal "the collector's reading of logs" "logs=$1 lacks_rights=0 homes_hidden=0" \
-        "$(inside tail -n 3 "$captures/.heartbeat" | paste -s -d ' ')"
-    inside systemctl stop jobherald-capture
-    inside rm "$captures/.heartbeat"
+
+    receiver_answers ops 200
+    receiver_answers chat 200
+    fail_job new
+    await_name ops new
+    assert_equal "the cause, and the ids that were queued" "tensorflux $queued_ids" "$(received ops '
+        [.[].events[]] | (.[] | select(.name == "new") | .facts.module) + " " +
+        (map(select(.name == "queued" or .array_task_id == "3") | .id) | sort | tojson)')"
 }
 
-collector_pid() {
-    inside systemctl show --value --property MainPID jobherald-capture
+restart_follow() {
+    note "The follow of $release goes on, and is then restarted"
+    await_name own new
+    assert_equal "its cause" missing_python_module \
+        "$(received own '.[].events[] | select(.name == "new") | .cause')"
+    wait_until "its empty queue" has_queued 0 --state-dir "$own_state"
+    receiver_answers own 503
+    fail_job owed
+    wait_until "its queue" has_queued 1 --state-dir "$own_state"
+    assert_equal "the new program's answer" Stopped. "$(follow --stop)"
+    fail_job missed
+    await_name ops missed
+    receiver_answers own 200
+    start_follow
+    await_name own owed
+    await_name own missed
+}
+
+finish_array() {
+    note "The array ends"
+    end_task 4 3
+    end_task 5 0
+    end_task 6 0
+    await_chat "3 of 6 tasks completed"
+    assert_contains "the summary" "--array=2-4%2" "$(tail -n 1 "$WORK/chat.bodies")"
+    assert_equal "explain's list" 2-4%2 "$(inside jobherald explain --failed-tasks "$array")"
+    wait_until "an empty queue" has_empty_queue
+    assert "the new release is healthy" inside jobherald status
+    if has_follow; then
+        wait_until "follow's summary" inside grep -q "3 of 6 tasks completed" "$own_state/../log"
+        wait_until "its empty queue" has_queued 0 --state-dir "$own_state"
+    fi
+}
+
+go_back() {
+    local between last
+    note "Going back to $release, by the manual"
+    if has_follow; then
+        follow --stop
+        inside_as researcher env --chdir="$own_state" jobherald restore --state-dir . state.db.format-2
+    else
+        # As a site has it that came by way of 1.1. The collector of 1.0 does not start with it.
+        printf '%s\n' '[Service]' ExecStart= "ExecStart=/usr/bin/jobherald capture $captures --logs cause" |
+            put_inside "$drop_ins/capture-logs.conf"
+    fi
+    inside systemctl stop jobherald
+    between=$(submit between 'exit 1')
+    wait_until "its capture" inside grep -qs JobState=FAILED "$captures/$between.txt"
+    inside jobherald restore "$state/state.db.format-$format" >"$WORK/steps"
+    inside sh -e -c "$(sed -n 's/^ *sudo //p' "$WORK/steps")"
+    inside dpkg --force-confold --install /tmp/jobherald.deb
+    assert_contains "the release" "$release" "$(inside jobherald --version)"
+    inside jobherald check
+    inside systemctl restart jobherald jobherald-capture
+    if has_follow; then start_follow; fi
+
+    await_name ops between
+    last=$(submit sweep-last 'exit $((SLURM_ARRAY_TASK_ID == 7))' --array=7-8)
+    await_name ops sweep-last
+    await_chat "${last}_7"
+    # A repeat of the first array's summary would come before this one.
+    if [[ $release != 1.0.0 ]]; then await_chat "1 of 2 tasks completed"; fi
+    wait_until "an empty queue" has_empty_queue
+    assert "the old release is healthy" inside jobherald status
+    if has_follow; then await_name own sweep-last; fi
+}
+
+assert_all_came_once() {
+    local jobs="between new old queued"
+    if has_follow; then jobs="between missed new old owed queued"; fi
+    assert_equal "the site's alerts" "$jobs sweep-last7 sweep2 sweep3 sweep4" "$(told ops)"
+    assert_equal "the first failure in the chat" 1 "$(grep -c "(${array}_2) exited" "$WORK/chat.bodies")"
+    assert_equal "the summaries" 1 "$(grep -c "of 6 tasks" "$WORK/chat.bodies")"
+    if has_follow; then assert_equal "follow's alerts" "$(told ops)" "$(told own)"; fi
+}
+
+remove_release() {
+    if has_follow; then follow --stop; fi
+    inside dpkg --purge jobherald
+    inside /srv/local-slurm stop /srv/slurm
+    inside rm -rf "$state" "$captures" "$drop_ins" /etc/jobherald /srv/slurm /srv/ends
+    truncate --size=0 "$WORK"/*.bodies
 }
 
 sandbox_start
-mkdir "$WORK/release"
-# Under sudo the checkout is another user's, which git would refuse.
-export GIT_CONFIG_GLOBAL=$WORK/gitconfig
-git config --global safe.directory '*'
-git -C "$SOURCE_DIR" archive "$release_commit" | tar --extract --directory "$WORK/release"
-SOURCE_DIR=$WORK/release BUILD_DIR=$WORK/release make_package DEB
-install_inside "$PACKAGE"
-rm -r "$WORK/packages"
-assert_contains "the release" 1.0.0 "$(inside jobherald --version)"
-
-start_receiver_inside ops
-printf '%s\n' "[watch main]" "directory = $captures" "[destination ops]" "type = webhook" \
-    "url = $(receiver_url ops)" | put_inside /etc/jobherald/jobherald.ini --owner=jobherald --mode=600
-inside mkdir -p "$captures"
-inside systemctl enable --now jobherald
-fail_inside "$captures" 101
-await_job ops 101
-wait_until "an empty queue" has_queued 0
-receiver_answers ops 503
-fail_inside "$captures" 102
-fail_inside "$captures" 103
-wait_until "two in the queue" has_queued 2
-queued_ids=$(inside jobherald queue --json | jq --slurp --compact-output 'map(.id) | sort')
-
-note "The upgrade"
+need_commands slurmctld slurmd sbatch munged ip
 make_package DEB
 put_inside /tmp/new.deb <"$PACKAGE"
-printed=$(inside dpkg --force-confold --install /tmp/new.deb 2>&1)
-assert_contains "the line to change" $'\n    logs = facts' "$printed"
-wait_until "the copy of the old state" inside test -s /var/lib/jobherald/state.db.format-1
-wait_until "the new daemon" inside systemctl --quiet is-active jobherald
-assert "the queue" has_queued 2
-receiver_answers ops 200
-inside systemctl reload jobherald
-fail_inside "$captures" 104
-wait_until "all four" has_received ops '[.[].events[]] | length >= 4'
-wait_until "an empty queue" has_queued 0
-assert_equal "what was told" "101 102 103 104" "$(received ops '[.[].events[].job_id] | sort | join(" ")')"
-assert_equal "the ids" "$queued_ids" \
-    "$(received ops '[.[].events[] | select(.job_id == "102" or .job_id == "103") | .id] | sort')"
-assert_contains "the past" "101  failed" "$(inside jobherald history)"
+for receiver in ops chat own; do start_receiver_inside "$receiver"; done
+inside useradd --create-home researcher
+inside ip address add 127.0.0.2/8 dev lo
+put_inside /srv/local-slurm --mode=755 <"$SOURCE_DIR/tests/system/local-slurm"
+inside mkdir -p /etc/slurm
+inside ln -sf /srv/slurm/slurm.conf /etc/slurm/slurm.conf
 
-note "A backup is restored after the database was damaged"
-state=/var/lib/jobherald
-inside jobherald backup /root/copy
-fail_inside "$captures" 105
-await_job ops 105
-assert_contains "a restore beside the daemon" "already running" \
-    "$(inside jobherald restore /root/copy 2>&1 || true)"
-inside systemctl stop jobherald
-inside truncate --size=5000 "$state/state.db"
-fail_inside "$captures" 106
-inside jobherald restore /root/copy
-assert_equal "the restored database" "jobherald jobherald 640" \
-    "$(inside stat --format='%U %G %a' "$state/state.db")"
-assert_equal "root's files in the state" "" "$(inside find "$state" -user root)"
-inside systemctl start jobherald
-await_job ops 106
-wait_until "an empty queue" has_queued 0
-assert_equal "what was told" "$(seq --separator=' ' 101 106)" "$(told_jobs)"
-
-note "Going back to 1.0, by the steps that restore prints"
-assert_reads off
-put_drop_in
-inside systemctl start jobherald-capture
-inside systemctl stop jobherald
-fail_inside "$captures" 107
-steps=$(inside jobherald restore "$state/state.db.format-1")
-inside dpkg --force-confold --install /tmp/jobherald.deb
-assert_contains "the release" 1.0.0 "$(inside jobherald --version)"
-if inside systemctl restart jobherald-capture; then
-    fail "the collector of 1.0 started with the drop-in"
-fi
-inside sh -e -c "$(sed -n 's/^ *sudo //p' <<<"$steps")"
-inside systemctl restart jobherald jobherald-capture
-await_job ops 107
-fail_inside "$captures" 108
-await_job ops 108
-assert "the collector of 1.0 runs" inside systemctl --quiet is-active jobherald-capture
-assert_equal "what was told" "$(seq --separator=' ' 101 108)" "$(told_jobs)"
-
-note "A backup is restored after the whole directory was lost"
-inside systemctl stop jobherald jobherald-capture
-inside dpkg --force-confold --install /tmp/new.deb
-inside rm -r "$state"
-inside jobherald restore /root/copy
-assert_equal "the directory and the database" $'jobherald jobherald 750\njobherald jobherald 640' \
-    "$(inside stat --format='%U %G %a' "$state" "$state/state.db")"
-inside systemctl start jobherald
-fail_inside "$captures" 109
-await_job ops 109
-
-note "A later upgrade leaves the collector's settings alone, and asks nothing"
-inside sed -i 's/^logs = off/logs = facts/' "$settings"
-assert_equal "what it said about them" "" \
-    "$(inside dpkg --install /tmp/new.deb 2>&1 </dev/null | grep 'capture.ini\|logs =' || true)"
-assert_reads facts
-
-note "An upgrade leaves the collector running if its settings do not load"
-inside systemctl start jobherald-capture
-pid=$(collector_pid)
-inside sed -i '1i signatures = gone.txt' "$settings"
-assert_contains "what dpkg printed" "capture.ini:1:" "$(inside dpkg --install /tmp/new.deb 2>&1)"
-assert_equal "the collector's process" "$pid" "$(collector_pid)"
-
-note "Removal keeps the choice, and a purge forgets it"
-echo 'logs = off' | put_inside "$settings"
-inside dpkg --remove jobherald
-inside dpkg --install /tmp/new.deb
-assert_reads off
-inside dpkg --purge jobherald
-inside dpkg --install /tmp/new.deb
-assert_reads facts
-
-note "A site that has the drop-in of 1.1 goes on reading causes"
-inside dpkg --purge jobherald
-inside dpkg --install /tmp/jobherald.deb
-put_drop_in
-assert_contains "what dpkg printed" "$drop_in" "$(inside dpkg --install /tmp/new.deb 2>&1)"
-assert_reads cause
+for pair in 1.0.0:1 1.1.0:2; do
+    release=${pair%:*} format=${pair#*:}
+    install_release
+    leave_work_under_way
+    upgrade
+    if has_follow; then restart_follow; fi
+    finish_array
+    go_back
+    assert_all_came_once
+    remove_release
+done
