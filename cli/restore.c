@@ -91,6 +91,9 @@ static void print_steps_back(int64_t format)
            release, release);
     printf("%d. Stop any `jobherald follow` of this release, with `jobherald follow --stop`.\n",
            ++step);
+    if (format == 2)
+        puts("   1.1 refuses its database too. Its user must restore that in the same way, or\n"
+             "   remove ~/.local/state/jobherald/follow*.");
     if (format == 1)
         printf("%d. The collector of 1.0 does not start with --logs or --signatures. Take them "
                "out of\n   any unit or drop-in of your own, and remove the packaged drop-in:\n"
@@ -98,6 +101,8 @@ static void print_steps_back(int64_t format)
                "     sudo systemctl daemon-reload\n",
                ++step);
     printf("%d. Install release %s.\n", ++step, release);
+    if (format == 2)
+        puts("   It ignores capture.ini, and reads jobs' logs only with its capture-logs.conf.");
     printf("%d. Run `sudo jobherald check`, and take out the settings that it does not know.\n",
            ++step);
     printf("%d. Run `sudo systemctl restart jobherald`, and the same for jobherald-capture if you "

@@ -226,7 +226,7 @@ static const struct {
     const char *step;
 } ways_back[] = {
     {FORMATS "1.sql", "webhook", "capture-logs.conf"},
-    {FORMATS "2_busy.sql", "hook", "Install release 1.1"},
+    {FORMATS "2_busy.sql", "hook", "jobherald/follow*.\n2. Install release 1.1"},
 };
 
 START_TEST(the_copy_from_an_upgrade_is_restored_in_its_format)
