@@ -109,6 +109,52 @@ START_TEST(all_that_release_1_1_owed_is_sent_once)
 }
 END_TEST
 
+/* A job's fields are packed under numbers, so this fails if one of those changes its meaning. */
+START_TEST(the_jobs_of_release_1_2_read_as_they_did)
+{
+    load_dump(FORMATS "3.sql");
+
+    const json_t *events = herald_parse_lines(QUERY("history", "--json", "--last", "1000"));
+    char *rest = sandbox_keep(strdup(sandbox_read(FORMATS "3.jsonl")));
+    size_t count = 0;
+
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        const json_t *event = json_array_get(events, i);
+
+        if (json_is_string(json_object_get(event, "job_id"))) {
+            herald_assert_members(event, strsep(&rest, "\n"));
+            count++;
+        }
+    }
+    ck_assert_uint_eq(count, 19);
+}
+END_TEST
+
+START_TEST(all_that_release_1_2_owed_is_sent_once)
+{
+    HERALD_CONFIGURE("");
+
+    struct receiver *webhook = add_receiver(RECEIVER_WEBHOOK, "webhook");
+    struct receiver *chat = add_receiver(RECEIVER_SLACK, "chat");
+
+    load_dump(FORMATS "3.sql");
+    fake_job_append(FAKE_JOB(201, .user = "ann", .account = "chat"));
+    fake_job_append(FAKE_JOB(901, .account = "chat"));
+    fake_job_append(
+        FAKE_JOB(400, .user = "bob", .account = "chat", .array_job_id = 400, .array_task_id = "4"));
+    herald_start();
+    fake_clock_advance(6 * MINUTE_MS);
+
+    ck_assert_str_eq(told(webhook), "902:failed 242645:failed");
+    ck_assert_int_eq(receiver_times_told(chat, 201), 0);
+    ck_assert_int_eq(receiver_times_told(chat, 901), 0);
+    ck_assert_int_eq(receiver_times_told(chat, 903), 1);
+    ck_assert_int_eq(receiver_times_told(chat, 702), 1);
+    ck_assert_int_eq(receiver_times_shown(chat, "--array=0-2,4"), 1);
+    ck_assert_str_eq(QUERY("queue", "--json"), "");
+}
+END_TEST
+
 static const char *const from_release_1_0[] = {FORMATS "1_waiting.sql", FORMATS "2_from_1.sql"};
 
 START_TEST(an_array_that_ended_in_release_1_0_keeps_its_tasks_after_a_requeue)
@@ -269,6 +315,8 @@ Suite *test_suite(void)
     TCase *tests = sandbox_add_case(suite, "upgrade");
 
     tcase_add_test(tests, all_that_release_1_1_owed_is_sent_once);
+    tcase_add_test(tests, the_jobs_of_release_1_2_read_as_they_did);
+    tcase_add_test(tests, all_that_release_1_2_owed_is_sent_once);
     tcase_add_loop_test(tests, an_array_that_ended_in_release_1_0_keeps_its_tasks_after_a_requeue,
                         0, ROWS(from_release_1_0));
     tcase_add_loop_test(tests, a_job_that_waited_in_release_1_0_is_named_when_it_is_stuck, 0,

@@ -291,10 +291,12 @@ static const char *layout_of(struct store *store)
     return sandbox_keep(layout);
 }
 
+static const char *const oldest_and_newest[] = {FORMATS "1.sql", FORMATS "3.sql"};
+
 START_TEST(a_new_state_has_the_tables_of_an_upgraded_one)
 {
     struct error err;
-    const char *upgraded = layout_of(upgrade(FORMATS "1.sql", ""));
+    const char *upgraded = layout_of(upgrade(oldest_and_newest[_i], ""));
 
     ck_assert_str_eq(layout_of(store_open("new", &err)), upgraded);
 }
@@ -313,6 +315,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, explain_shows_the_past_as_release_1_1_did);
     tcase_add_test(tests, a_message_that_is_to_be_resent_still_is);
     tcase_add_test(tests, a_delivery_whose_teller_was_pruned_is_not_owed_again);
-    tcase_add_test(tests, a_new_state_has_the_tables_of_an_upgraded_one);
+    tcase_add_loop_test(tests, a_new_state_has_the_tables_of_an_upgraded_one, 0,
+                        ROWS(oldest_and_newest));
     return suite;
 }
