@@ -15,6 +15,7 @@
 enum {
     MAX_CHILDREN = 64,
     MAX_OF_ONE_OWNER = 8, /* children, with those that are stuck */
+    SHARED_CHILDREN = 32, /* beyond this many, an owner gets only one */
     MAX_MARKS = 20000,
     POLL_MS = 20, /* by which a deadline may be overrun */
 };
@@ -42,6 +43,8 @@ struct reading {
     struct child children[MAX_CHILDREN];
     struct pollfd pipes[MAX_CHILDREN];
     size_t running;
+    bool *is_begun; /* by the first request of a turn */
+    size_t begun;   /* requests */
 };
 
 /* True if the end of a log that two runs share is more likely the other run's: that one started
@@ -139,12 +142,19 @@ size_t log_readers_count_stuck(struct log_readers *readers, int64_t uid)
     return stuck_children_of(readers, uid);
 }
 
-static size_t children_of(const struct reading *reading, int64_t uid)
+static size_t running_children_of(const struct reading *reading, int64_t uid)
 {
     size_t count = 0;
 
     for (size_t i = 0; i < reading->running; i++)
         count += reading->children[i].uid == uid;
+    return count;
+}
+
+static size_t children_of(const struct reading *reading, int64_t uid)
+{
+    size_t count = running_children_of(reading, uid);
+
     MAP_EACH (const struct child, child, &reading->readers->unreaped)
         count += child->uid == uid;
     return count;
@@ -279,6 +289,22 @@ static bool begin_turn(struct reading *reading, size_t first, size_t end)
     return true;
 }
 
+/* Goes on until `in_all` children run, and passes over the owners who have `each`. */
+static void begin_turns(struct reading *reading, size_t each, size_t in_all)
+{
+    for (size_t first = 0, end;
+         reading->begun < reading->count && first < reading->count && reading->running < in_all;
+         first = end) {
+        end = end_of_turn(reading, first);
+        if (!reading->is_begun[first] &&
+            running_children_of(reading, reading->requests[first].uid) < each &&
+            begin_turn(reading, first, end)) {
+            reading->is_begun[first] = true;
+            reading->begun += end - first;
+        }
+    }
+}
+
 void log_readers_run(struct log_readers *readers, const struct signatures *signatures,
                      struct log_request *requests, size_t count, int64_t limit_ms, log_read_f *done,
                      void *context)
@@ -289,28 +315,23 @@ void log_readers_run(struct log_readers *readers, const struct signatures *signa
                               count,
                               done,
                               context,
-                              .deadline_ms = clock_monotonic_ms() + limit_ms};
-    bool *is_begun = xcalloc(count, sizeof(bool)); /* by the first request of a turn */
+                              .deadline_ms = clock_monotonic_ms() + limit_ms,
+                              .is_begun = xcalloc(count, sizeof(bool))};
 
     note_shared_logs(requests, count);
     for (size_t i = 0; i < count; i++)
         recall_marks(readers, &requests[i]);
-    for (size_t begun = 0; begun < count || reading.running > 0;) {
+    while (reading.begun < count || reading.running > 0) {
         reap(readers);
-        for (size_t first = 0, end;
-             begun < count && first < count && reading.running < MAX_CHILDREN; first = end) {
-            end = end_of_turn(&reading, first);
-            if (!is_begun[first] && begin_turn(&reading, first, end)) {
-                is_begun[first] = true;
-                begun += end - first;
-            }
-        }
+        /* Every owner gets one child first, so that a few on a hung mount cannot take them all. */
+        begin_turns(&reading, 1, MAX_CHILDREN);
+        begin_turns(&reading, MAX_OF_ONE_OWNER, SHARED_CHILDREN);
         serve_children(&reading);
     }
     /* The last children get a moment to exit, so that a lack of rights is logged in this round. */
     poll(NULL, 0, count > 0 ? 2 : 0);
     reap(readers);
-    free(is_begun);
+    free(reading.is_begun);
 }
 
 void log_readers_begin_round(struct log_readers *readers)

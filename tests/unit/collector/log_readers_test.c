@@ -3,6 +3,7 @@
 #include "collector/logs/log_readers.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -16,14 +17,17 @@
 #define LIMIT_MS (20 * SECOND_MS) /* which no healthy reading comes near */
 
 enum {
-    HUNG_OWNER = 1001,
-    OTHER_OWNER = 1002,
+    OTHER_OWNER = 1001,
+    HUNG_OWNER = 1002, /* and all above it */
     MOST_CHILDREN = 8, /* of one owner */
+    HUNG_OWNERS = 9,
+    OTHERS_ENDS = 12,
 };
 
 static struct log_readers readers;
 static bool children_outlive_kill;
 static int answers;
+static int mount_is_back[2] = {-1, -1}; /* a byte in this pipe ends every hang */
 static int refusal; /* if set, the real child runs, and this is why it cannot become the owner */
 
 /* NOLINTBEGIN(cert-dcl37-c, cert-dcl51-cpp): the linker's names */
@@ -55,9 +59,9 @@ void __wrap_log_child_main(const struct signatures *signatures, const struct log
 
     if (refusal)
         __real_log_child_main(signatures, requests, count, fd);
-    if (requests->uid == HUNG_OWNER) {
+    if (requests->uid >= HUNG_OWNER) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        sleep(LIMIT_MS / SECOND_MS * 2);
+        poll(&(struct pollfd){.fd = mount_is_back[0], .events = POLLIN}, 1, LIMIT_MS * 2);
     }
     _exit(write(fd, &findings, sizeof(findings)) < 0);
 }
@@ -135,6 +139,31 @@ START_TEST(an_owners_hang_is_waited_for_once_a_round)
 }
 END_TEST
 
+static void end_hang_after_others_cb(void *context, size_t index,
+                                     const struct log_findings *findings)
+{
+    count_cb(context, index, findings);
+    if (findings && answers == OTHERS_ENDS)
+        ck_assert_int_eq(write(mount_is_back[1], "", 1), 1);
+}
+
+START_TEST(many_owners_on_a_hung_mount_hold_up_no_other)
+{
+    struct log_request ends[HUNG_OWNERS * MOST_CHILDREN + OTHERS_ENDS];
+
+    ck_assert_int_eq(pipe(mount_is_back), 0);
+    for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
+        int64_t owner = (int64_t)i / MOST_CHILDREN;
+
+        ends[i] = end_of(owner < HUNG_OWNERS ? HUNG_OWNER + owner : OTHER_OWNER, LIMIT_MS);
+    }
+    log_readers_run(&readers, &(struct signatures){0}, ends, ARRAY_SIZE(ends), LIMIT_MS,
+                    end_hang_after_others_cb, NULL);
+    ck_assert_int_eq(answers, ARRAY_SIZE(ends));
+    log_readers_free(&readers);
+}
+END_TEST
+
 START_TEST(a_hung_look_costs_its_owner_no_ends_cause)
 {
     struct log_request look = {LOG_FOR_LOOK, HUNG_OWNER, .patience_ms = 1};
@@ -171,6 +200,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, an_owner_whose_children_outlive_being_killed_is_not_waited_for);
     tcase_add_test(tests, a_child_that_the_rounds_limit_cuts_short_is_stuck_too);
     tcase_add_test(tests, an_owners_hang_is_waited_for_once_a_round);
+    tcase_add_test(tests, many_owners_on_a_hung_mount_hold_up_no_other);
     tcase_add_test(tests, a_hung_look_costs_its_owner_no_ends_cause);
     tcase_add_loop_test(tests, one_owners_invalid_ids_are_no_lack_of_rights, 0, 2);
     return suite;
