@@ -214,6 +214,8 @@ void blocks_mark_last(struct blocks *blocks, struct log_lines *lines)
 
     line->block = lines->count - 1;
     mark_traceback(blocks, lines);
+    if (line->role == ROLE_TEXT && fits(blocks, LINES_STACK, line->text))
+        line->role = ROLE_IGNORED;
     mark_message(blocks, lines);
     mark_cancelled_task(blocks, line);
 }

@@ -30,7 +30,8 @@ static struct word_search alarms = {
                                    "cannot",    "could not",    "unable",       "denied",
                                    "undefined", "unrecognized", "refuse",       "stale file",
                                    "timeout",   "lost comm",    "not achieved", "exited",
-                                   "srun:",     "cancelled",    "what():",      NULL}};
+                                   "srun:",     "cancelled",    "what():",      "node.js",
+                                   NULL}};
 
 struct follower {
     const struct signatures *signatures;
@@ -220,6 +221,13 @@ static bool is_sites_error(const struct signatures *signatures, const struct log
     return false;
 }
 
+static bool is_ending(const struct follower *follower, const struct log_line *line)
+{
+    if (fits(follower, LINES_BELOW_STACK, line))
+        return line > follower->lines->items && fits(follower, LINES_STACK, line - 1);
+    return fits(follower, LINES_ENDING, line);
+}
+
 /* For a line with an alarm word. */
 static bool shows_death(struct follower *follower, const struct log_line *line)
 {
@@ -235,7 +243,7 @@ static bool shows_death(struct follower *follower, const struct log_line *line)
         return false;
     if (has_task_failed && gone_ranks_leave_others(&state->gone, follower->task_count))
         return true;
-    if (fits(follower, LINES_ENDING, line))
+    if (is_ending(follower, line))
         return true;
     return line->role == ROLE_TEXT && !(state->has_error && knows_cause(follower)) &&
            is_deadly_text(follower, line);

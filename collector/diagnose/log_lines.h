@@ -10,7 +10,7 @@ enum line_role {
     ROLE_SOURCE,    /* the code that a frame quotes */
     ROLE_EXCEPTION, /* ends a traceback */
     ROLE_MESSAGE,   /* the rest of an error's message: it may show a cause, but is no more output */
-    ROLE_IGNORED,   /* an error that was survived, or that only reports a cancellation */
+    ROLE_IGNORED,   /* an error that was survived or only reports a cancellation; or a stack */
 };
 
 /* How far an exception rose, as the first frame of its traceback shows. */

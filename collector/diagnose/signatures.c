@@ -25,10 +25,10 @@ enum {
 #define WORD_MARK "{word}"
 #define CLASS_NAMES                                                                                \
     "prefix,frame,top_frame,worker_frame,site_frame,library_path,exception_line,caught,chained,"   \
-    "wrapper,innermost,heading,explanation,trace,redraw,afterword,noise,progress,succeeded,"       \
+    "wrapper,innermost,heading,explanation,trace,stack,redraw,afterword,noise,progress,succeeded," \
     "survived,cancelled,late_notice,step_cancelled,task_killed,free_text,secret,"                  \
-    "signalled,lost_node,saved,next_attempt,logger,announcement,outlived,ending,goes_on,workflow," \
-    "advance,heartbeat,warning,task_ended,ranks_stopping,ranks_stopped,side_task"
+    "signalled,lost_node,saved,next_attempt,logger,announcement,outlived,ending,below_stack,"      \
+    "goes_on,workflow,advance,heartbeat,warning,task_ended,ranks_stopping,ranks_stopped,side_task"
 
 struct loader {
     struct signatures *signatures;

@@ -31,6 +31,14 @@
     RULE "mpirun detected that one or more processes exited with non-zero status, thus causing\n"  \
          "the job to be terminated. The first process to do so was:\n" RULE
 #define ELASTIC "W0101 10:00:00.1 7 torch/distributed/elastic/multiprocessing/api.py:897] "
+#define NODE_STACK                                                                                 \
+    "    at f (/a/fit.js:1:19)\n    at Function.executeUserEntryPoint [as runMain] "               \
+    "(node:internal/modules/run_main:164:12)\n    at node:internal/main/run_main_module:28:49"
+#define NODE_NULL "TypeError: Cannot read properties of null (reading 'x')\n" NODE_STACK
+#define NODE_END "\n\nNode.js v20.20.2\n"
+#define GO_STACK                                                                                   \
+    "\ngoroutine 1 [running]:\nmain.(*T).get(...)\n\t/a/m.go:4\nmain.step(0x1, {0x4c8f9e?, 0x0?})" \
+    "\n\t/a/m.go:8 +0x77\ncreated by main.main in goroutine 1\n\t/a/m.go:9 +0x169\n"
 
 static struct signatures *signatures;
 
@@ -145,6 +153,8 @@ static const struct {
     {"Error executing job with overrides: []\n" INNER KEY
      "\nSet the environment variable HYDRA_FULL_ERROR=1 for a complete stack trace.\n",
      1, "python_exception"},
+    {"+ export HYDRA_FULL_ERROR=1\n+ python fit.py\n", 1, "-"},
+    {"HOME=/home/a\nHYDRA_FULL_ERROR=1\n", 1, "-"},
     {"Process Process-2:\n" TRACEBACK LIBRARY("multiprocessing/process.py") OWN KEY, 1,
      "python_exception"},
     {"Process Process-2:\n" TRACEBACK LIBRARY("multiprocessing/process.py") KEY, 1, "-"},
@@ -165,6 +175,23 @@ static const struct {
     {"Exception in thread \"main\" java.lang.IllegalStateException: x\n\tat a.B.c(B.java:3)\n", 1,
      "java_exception"},
     {"java.io.IOException: lost an executor\n\tat a.B.c(B.java:3)\n", 1, "-"},
+    {"/a/fit.js:1\nnull.x\n     ^\n\n" NODE_NULL NODE_END, 1, "program_error"},
+    {"Error: no reads\n" NODE_STACK " {\n  errno: -2,\n  code: 'ENOENT'\n}" NODE_END, 1,
+     "error_message"},
+    {NODE_NULL "\n", 1, "-"},
+    {NODE_NULL "\nChecking the tools" NODE_END, 1, "-"},
+    {"FATAL ERROR: Reached heap limit Allocation failed - JavaScript heap out of memory\n"
+     "----- Native stack trace -----\n\n 1: 0xb78db3 node::Abort() [node]\n 2: 0x10fb205  [node]\n",
+     1, "program_error"},
+    {"panic: no reads\n" GO_STACK "exit status 2\n", 1, "program_error"},
+    {"fatal error: concurrent map writes\n" GO_STACK GO_STACK, 1, "program_error"},
+    {"fatal error: runtime: out of memory\n\nruntime stack:\nruntime.throw({0x4c9129?, 0x291d?})\n"
+     "\t/go/panic.go:1229 +0x48 fp=0x7ffde4930f10 sp=0x7ffde4930ee0 pc=0x479c88\n" GO_STACK,
+     1, "out_of_memory"},
+    {"panic: no reads\ngoroutine 1 [running]:\nruntime/debug.Stack()\n\t/go/stack.go:26 +0x5e\n", 1,
+     "-"},
+    {"2026/01/01 10:00:00 http: panic serving 10.0.0.2:7: no reads" GO_STACK, 1, "-"},
+    {"fatal error: An error occurred (404) when calling HeadObject\n", 1, "-"},
     {TOP KEY "Error in rule align:\n    jobid: 3\n" TOP KEY, 1, "-"},
     {"ERROR ~ Error executing process > 'ALIGN (2)'\n\nCommand error:\n  Segmentation fault\n", 1,
      "-"},
