@@ -197,6 +197,9 @@ static const struct {
      "-"},
     {"slurm_script: line 2: module: command not found\n", 1, "-"},
     {"cp: cannot create 'a': Disk quota exceeded\n", 1, "-"},
+    {"df: /mnt/old: Stale file handle\n", 1, "-"},
+    {"Installing signal handlers for SIGSEGV and SIGABRT\n", 1, "-"},
+    {"CUDA out of memory, halving the batch size\n", 1, "-"},
     {SEGFAULT, 1, "segmentation_fault"},
     {SEGFAULT "1 0.5 0.25\n2 0.4 0.26\n3 0.3 0.27\n", 1, "-"},
     {"[c1:7] pml_ucx.c:477  Error: Failed to resolve UCX endpoint for rank 4\nError in "
