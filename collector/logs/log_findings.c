@@ -23,9 +23,15 @@ struct log_status log_status_none(void)
     return status;
 }
 
-bool log_status_has_lost_rank(const struct log_status *status)
+int64_t log_status_rank_gone(const struct log_status *status)
 {
-    return status->places[0].rank_gone == 1 || status->places[1].rank_gone == 1;
+    const struct log_place *places = status->places;
+
+    if (places[0].rank_gone == 1 || places[1].rank_gone == 1)
+        return 1;
+    if (places[0].memory.lines.gone.has_task_failed || places[1].memory.lines.gone.has_task_failed)
+        return 0;
+    return UNKNOWN;
 }
 
 struct log_findings log_findings_none(void)
