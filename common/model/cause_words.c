@@ -322,6 +322,22 @@ static bool add_comma_after_facts(struct buffer *out, const struct filling *fill
     return true;
 }
 
+/* A job that is still running has not "stopped", and may only have printed the error. */
+static bool add_live_summary(struct buffer *out, const struct filling *filling)
+{
+    static const char stopped[] = "stopped with ";
+    struct buffer summary = {0};
+
+    add_log_summary(&summary, filling);
+    add_comma_after_facts(&summary, filling);
+    if (span_starts(buffer_span(&summary), stopped))
+        buffer_printf(out, "reported %s", summary.data + strlen(stopped));
+    else
+        buffer_add(out, buffer_text(&summary));
+    buffer_free(&summary);
+    return true;
+}
+
 /* The capture's figures make better advice than the log's fixed words. */
 static bool add_log_advice(struct buffer *out, const struct filling *filling)
 {
@@ -428,6 +444,7 @@ static const struct {
     {"{which_step}", add_which_step},
     {"{log_name}", add_log_name},
     {"{log_summary}", add_log_summary},
+    {"{live_summary}", add_live_summary},
     {"{log_advice}", add_log_advice},
     {"{comma}", add_comma_after_facts},
     {"{quiet}", add_quiet},

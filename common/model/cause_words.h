@@ -14,6 +14,7 @@
  *   {by}           " by its owner", or nothing  {which_step}   "step 2", or "a step"
  *   {log_name}, {log_summary}, {log_advice}     the cause that its log shows
  *   {comma}        "," if the text so far is a {log_summary} that names facts
+ *   {live_summary} both of those, for a job that is still running
  *   {quiet}, {gpus_unused}  for how long        {no_io}        "no I/O", or "next to no I/O"
  *   {holding}      "32 GPUs on 4 nodes"      {for_the_rest} " for another 41h", or nothing
  *   {ago}          of the log's cause        {still_running}  or "has ended since"
