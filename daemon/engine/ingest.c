@@ -103,8 +103,7 @@ static int64_t own_time_of(const struct batch_entry *entry)
         return entry->node_change->at > 0 ? entry->node_change->at : UNKNOWN;
 
     const struct snapshot *job = &entry->snapshot;
-    const struct sample *last =
-        entry->repeat_count > 0 ? &entry->repeats[entry->repeat_count - 1] : &job->sample;
+    const struct sample *last = &entry->repeats.last;
     enum state_class class = slurm_state_find(job->state)->class;
     int64_t civil = last->captured_at;
     int64_t offset;
@@ -148,10 +147,9 @@ static struct observation take_entry(struct ingest *ingest, struct job *job,
     struct snapshot snapshot = entry->snapshot;
     struct observation seen = tracker_observe(&ingest->tracker, job, &snapshot, false);
 
-    for (size_t i = 0; i < entry->repeat_count; i++) {
-        snapshot.sample = entry->repeats[i];
+    for (struct span rest = buffer_span(&entry->repeats.changes);
+         repeats_take(&rest, &snapshot.sample);)
         seen.changed |= tracker_observe(&ingest->tracker, job, &snapshot, true).changed;
-    }
     return seen;
 }
 

@@ -59,12 +59,13 @@ void batch_add(struct batch *batch, const struct snapshot *snapshot, bool repeat
 
     if (repeated && batch->entry_count > 0) {
         entry = &batch->entries[batch->entry_count - 1];
-        entry->repeats = array_grow(entry->repeats, entry->repeat_count, sizeof(struct sample));
-        entry->repeats[entry->repeat_count++] = snapshot->sample;
-        batch->bytes += sizeof(struct sample);
+        batch->bytes -= entry->repeats.changes.capacity;
+        repeats_add(&entry->repeats, &snapshot->sample);
+        batch->bytes += entry->repeats.changes.capacity;
     } else {
         entry = add_entry(batch);
         entry->snapshot = *snapshot;
+        entry->repeats.last = snapshot->sample;
         entry->text = fields_own_text(&snapshot_fields, &entry->snapshot);
         batch->bytes += malloc_usable_size(entry->text);
     }
@@ -93,7 +94,7 @@ void batches_free(struct batch *list)
         for (size_t i = 0; i < batch->entry_count; i++) {
             free(batch->entries[i].node_change);
             free(batch->entries[i].text);
-            free(batch->entries[i].repeats);
+            buffer_free(&batch->entries[i].repeats.changes);
         }
         free(batch->entries);
         free(batch->problem);

@@ -6,14 +6,14 @@
 #include "common/model/cursor.h"
 #include "common/model/snapshot.h"
 #include "daemon/watch/heartbeats.h"
+#include "daemon/watch/repeats.h"
 
 /* A snapshot, and the samples of the repeats that followed it; or else a node's change. */
 struct batch_entry {
     struct snapshot snapshot;
     struct node_change *node_change; /* NULL for a snapshot */
     char *text;                      /* owns the text of either */
-    struct sample *repeats;
-    size_t repeat_count;
+    struct repeats repeats;
 };
 
 enum batch_kind {

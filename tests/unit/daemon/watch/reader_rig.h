@@ -81,8 +81,12 @@ static inline void rig_note(const struct batch *batch)
     snprintf(rig.problem, sizeof(rig.problem), "%s", batch->problem ? batch->problem : "");
     for (size_t i = 0; i < batch->entry_count; i++) {
         const struct batch_entry *entry = &batch->entries[i];
+        struct span repeats = buffer_span(&entry->repeats.changes);
+        struct sample sample = entry->snapshot.sample;
 
-        rig.snapshots += 1 + entry->repeat_count;
+        do
+            rig.snapshots++;
+        while (repeats_take(&repeats, &sample));
         buffer_printf(&rig.told, "%s:%s%s ", entry->snapshot.job_id, entry->snapshot.state,
                       batch->history ? "(history)" : "");
     }
