@@ -339,6 +339,8 @@ int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct err
         engine->waker.wake(engine->waker.context);
     for (struct watch *watch = engine->watches; watch; watch = watch->next)
         watch_ingest(watch, &cycle, choose_take(engine, watch, kind));
+    for (struct watch *watch = engine->watches; watch && !cycle.is_catching_up; watch = watch->next)
+        ingest_incidents(&cycle, watch);
     if (!cycle.is_catching_up && !ingest_held_events(&cycle))
         engine->waker.wake(engine->waker.context);
     do_upkeep(engine, &cycle, kind);

@@ -48,26 +48,28 @@ static bool is_catching_up(const struct watch *watch, const struct cycle *cycle)
            (!watch->reader || !batch_queue_status(reader_batches(watch->reader)).caught_up);
 }
 
+static void register_source(struct watch *watch, struct cycle *cycle)
+{
+    int64_t cutoff_ms = MAX(clock_file_ms() - watch->settings.backfill_ms, 0);
+    char *patterns = strings_join(&watch->settings.patterns, ",");
+    const char *selection =
+        cycle_printf(cycle, "%s%s", watch->settings.recursive ? "**/" : "", patterns);
+
+    watch->source = sources_register(cycle->store, watch->settings.name, watch->settings.directory,
+                                     watch->settings.cluster, selection, cutoff_ms, cycle->now);
+    free(patterns);
+}
+
 void watch_ingest(struct watch *watch, struct cycle *cycle, enum take take)
 {
-    cycle->is_catching_up |= is_catching_up(watch, cycle);
-    if (!watch->reader) {
-        int64_t cutoff_ms = MAX(clock_file_ms() - watch->settings.backfill_ms, 0);
-        char *patterns = strings_join(&watch->settings.patterns, ",");
-        const char *selection =
-            cycle_printf(cycle, "%s%s", watch->settings.recursive ? "**/" : "", patterns);
-
-        watch->source =
-            sources_register(cycle->store, watch->settings.name, watch->settings.directory,
-                             watch->settings.cluster, selection, cutoff_ms, cycle->now);
-        free(patterns);
-        return;
+    if (watch->reader) {
+        if (!watch->pending)
+            watch->pending = batch_queue_take(reader_batches(watch->reader), take);
+        ingest_batches(cycle, watch);
+    } else {
+        register_source(watch, cycle);
     }
-    if (!watch->pending)
-        watch->pending = batch_queue_take(reader_batches(watch->reader), take);
-    ingest_batches(cycle, watch);
-    if (!cycle->is_catching_up)
-        ingest_incidents(cycle, watch);
+    cycle->is_catching_up |= is_catching_up(watch, cycle);
 }
 
 static void restore_cb(void *reader, const char *path, const struct cursor *cursor,

@@ -32,7 +32,8 @@ struct batch_queue {
     pthread_cond_t room;
     struct batch_list ready;
     struct batch_list routine;
-    bool announced; /* the loop was woken, and has taken no batch since */
+    size_t backlog_left; /* the ready batches from before the reader last caught up */
+    bool announced;      /* the loop was woken, and has taken no batch since */
     struct reader_status status;
     struct waker waker;
 };
@@ -215,6 +216,9 @@ void batch_queue_publish(struct batch_queue *batches, const struct reader_status
 {
     pthread_mutex_lock(&batches->lock);
     bool changed = strcmp(status->problem, batches->status.problem) != 0;
+
+    if (status->caught_up && !batches->status.caught_up)
+        batches->backlog_left = batches->ready.count;
     batches->status = *status;
     if (changed)
         wake_loop(batches);
@@ -250,6 +254,7 @@ struct batch *batch_queue_take(struct batch_queue *batches, enum take take)
         list_remove(ready, batch);
         list_add(&taken, batch);
     }
+    batches->backlog_left -= MIN(batches->backlog_left, taken.count);
     batches->announced = false;
     announce(batches);
     pthread_cond_signal(&batches->room);
@@ -261,6 +266,7 @@ struct reader_status batch_queue_status(struct batch_queue *batches)
 {
     pthread_mutex_lock(&batches->lock);
     struct reader_status status = batches->status;
+    status.caught_up &= batches->backlog_left == 0;
     pthread_mutex_unlock(&batches->lock);
 
     int64_t alive_ms = batches->alive_ms;

@@ -53,7 +53,7 @@ struct reader_status {
     bool inotify;             /* every directory has an inotify watch */
     bool local;               /* on a filesystem where inotify sees every write */
     int64_t poll_interval_ms; /* in force */
-    bool caught_up;           /* a scan has ended, and no backlog is left */
+    bool caught_up;           /* a scan has ended, and the loop has taken all of the backlog */
     int64_t files;
     int64_t unusable_files;   /* read, but no capture */
     int64_t unreadable_files; /* and subdirectories */
