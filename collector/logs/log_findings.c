@@ -8,7 +8,7 @@
 #define LARGEST_FIGURE (INT64_C(1) << 56)
 #define END_TEXT(text) ((text)[sizeof(text) - 1] = '\0')
 
-struct log_status log_status_none(void)
+static struct log_status log_status_none(void)
 {
     struct log_status status = {.looked_at = UNKNOWN,
                                 .bytes = UNKNOWN,

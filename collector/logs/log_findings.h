@@ -58,7 +58,6 @@ struct log_findings {
     struct log_status status;
 };
 
-struct log_status log_status_none(void);
 /* As in struct log_sample. */
 int64_t log_status_rank_gone(const struct log_status *status);
 
