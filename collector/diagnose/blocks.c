@@ -113,6 +113,8 @@ static void mark_traceback(struct blocks *blocks, struct log_lines *lines)
     struct log_line *line = &lines->items[index];
     size_t indent = indent_of(line->text);
 
+    if (log_line_is_from_srun(line))
+        return;
     if (fits(blocks, LINES_SURVIVED, line->text)) {
         *traceback = (struct traceback){.is_survived = true};
         line->role = ROLE_IGNORED;

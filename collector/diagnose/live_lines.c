@@ -317,13 +317,23 @@ static bool ends_traceback(const struct follower *follower, const struct log_lin
            fits(follower, LINES_EXCEPTION, line);
 }
 
+static bool is_first_frame(const struct log_lines *lines, size_t index)
+{
+    if (lines->items[index].role != ROLE_FRAME)
+        return false;
+    while (index-- > 0)
+        if (!log_line_is_from_srun(&lines->items[index]))
+            return strstr(lines->items[index].text, "Traceback") != NULL;
+    return false;
+}
+
 static void follow_line(struct follower *follower, size_t index)
 {
     const struct log_line *line = &follower->lines->items[index];
     struct live_state *state = follower->state;
 
     if (is_in_frames(line)) {
-        if (line->role == ROLE_FRAME && index > 0 && strstr(line[-1].text, "Traceback"))
+        if (is_first_frame(follower->lines, index))
             state->traceback = (uint8_t)fate_at_first_frame(follower, index);
         return;
     }

@@ -98,6 +98,11 @@ void log_lines_free(struct log_lines *lines)
     *lines = (struct log_lines){0};
 }
 
+bool log_line_is_from_srun(const struct log_line *line)
+{
+    return span_starts(span_of(line->text), "srun: ");
+}
+
 bool log_line_says_something(const struct signatures *signatures, const struct log_line *line)
 {
     if (line->role == ROLE_FRAME || line->role == ROLE_SOURCE || line->role == ROLE_IGNORED ||

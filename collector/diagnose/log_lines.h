@@ -46,5 +46,8 @@ bool log_lines_read(struct log_lines *lines, const struct signatures *signatures
                     size_t judged_bytes, int64_t deadline_ms);
 void log_lines_free(struct log_lines *lines);
 
+/* srun writes at once, so its line may fall anywhere in its tasks' last output. */
+bool log_line_is_from_srun(const struct log_line *line);
+
 /* False for frames, their source, and noise. */
 bool log_line_says_something(const struct signatures *signatures, const struct log_line *line);

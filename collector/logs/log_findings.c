@@ -29,7 +29,8 @@ int64_t log_status_rank_gone(const struct log_status *status)
 
     if (places[0].rank_gone == 1 || places[1].rank_gone == 1)
         return 1;
-    if (places[0].memory.lines.gone.has_task_failed || places[1].memory.lines.gone.has_task_failed)
+    /* srun may report a task before that task's last output, so work does not undo this. */
+    if (places[0].memory.lines.gone.count > 0 || places[1].memory.lines.gone.count > 0)
         return 0;
     return UNKNOWN;
 }

@@ -209,6 +209,15 @@ START_TEST(a_launchers_word_that_a_rank_has_gone_holds_until_the_rest_go_or_work
 }
 END_TEST
 
+START_TEST(sruns_word_of_a_task_may_come_before_that_tasks_last_lines)
+{
+    begin();
+    print_to("err", "srun: error: node1: task 0: Exited with exit code 1\n" WORK OOM, 0);
+    ck_assert_str_eq(look(), "gpu_out_of_memory");
+    ck_assert_int_eq(log_status_rank_gone(&seen.status), 0);
+}
+END_TEST
+
 static const struct {
     const char *rest;
     const char *cause;
@@ -331,5 +340,6 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, any_bytes_from_a_child_are_put_in_bounds, 0, 2);
     tcase_add_loop_test(
         tests, a_launchers_word_that_a_rank_has_gone_holds_until_the_rest_go_or_work_follows, 0, 2);
+    tcase_add_test(tests, sruns_word_of_a_task_may_come_before_that_tasks_last_lines);
     return suite;
 }
