@@ -163,18 +163,45 @@ static bool is_spread(struct window window, int64_t needed)
     return is_enough;
 }
 
-/* True if each failure is a launch with an output folder that no other of the owners has named. */
+/* True for a launch with an output folder that no other of the owners has named. */
+static bool may_be_typo(const struct shared_failure *failure, struct window window)
+{
+    if (failure->typed_folder == UNKNOWN)
+        return false;
+    for (const struct shared_failure *other = window.start; other < window.end; other++)
+        if (other->typed_folder == failure->typed_folder &&
+            !text_equal(other->owner, failure->owner))
+            return false;
+    return true;
+}
+
 static bool may_all_be_typos(struct window window)
 {
-    for (const struct shared_failure *failure = window.start; failure < window.end; failure++) {
-        if (failure->typed_folder == UNKNOWN)
+    for (const struct shared_failure *failure = window.start; failure < window.end; failure++)
+        if (!may_be_typo(failure, window))
             return false;
-        for (const struct shared_failure *other = window.start; other < failure; other++)
-            if (other->typed_folder == failure->typed_folder &&
-                !text_equal(other->owner, failure->owner))
-                return false;
-    }
     return true;
+}
+
+/* True if a failure is too unlike the `next` owner's to have begun the same outage. */
+static bool is_stray(const struct shared_failure *failure, const struct shared_failure *next,
+                     struct window window)
+{
+    if (may_be_typo(failure, window))
+        return !may_be_typo(next, window);
+    return !text_equal(failure->cause, next->cause) && next->at - failure->at > MINUTE;
+}
+
+/* One owner's mistake shortly before an outage must not date it, nor count towards it. */
+static struct window without_early_strays(struct window window)
+{
+    const struct shared_failure *next = window.start;
+
+    while (next < window.end && text_equal(next->owner, window.start->owner))
+        next++;
+    while (next < window.end && window.start < next && is_stray(window.start, next, window))
+        window.start++;
+    return window;
 }
 
 /* True if the day before that moment had such a failure, outside any outbreak. */
@@ -254,7 +281,8 @@ static void search(struct inquiry *inquiry, struct outbreak *found)
         if (start == end || start + end == before)
             continue;
 
-        struct window window = {list.items + start, list.items + end};
+        struct window window =
+            without_early_strays((struct window){list.items + start, list.items + end});
         bool is_wider = window.start->at < found->first || window.end[-1].at > found->last;
 
         if (is_wider && is_evidence(inquiry, window)) {

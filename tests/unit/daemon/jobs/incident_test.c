@@ -137,6 +137,11 @@ static const struct {
       {LAUNCH, 4, 4, .at = 70, .log = "logs/1.out"},
       {LAUNCH, 5, 5, .at = 80, .log = "logs/1.out"},
       {LAUNCH, 6, 6, .at = 90, .log = "logs/1.out"}}},
+    {"a typo, and two faults",
+     0,
+     {{LAUNCH, 9, 9, .at = 0, .log = "logs/1.out"},
+      {FAULT, 1, 1, .at = 300},
+      {FAULT, 2, 2, .at = 301}}},
     {"held jobs", 1, {THREE(HELD, 0, NULL)}},
     {"exits with 0", 1, {THREE(FAULT, 0, NULL, "COMPLETED")}},
     {"timeouts", 1, {THREE(FAULT, 0, NULL, "TIMEOUT")}},
@@ -235,6 +240,41 @@ START_TEST(each_story_gives_its_incidents_in_any_order)
         for (int seed = 2; seed < 6; seed++)
             ck_assert_str_eq(incidents_of_story(story, seed), backlog);
     }
+}
+END_TEST
+
+static const struct {
+    struct end stray;
+    struct end outage;
+} strays[] = {
+    {{LAUNCH, .at = 0, .log = "logs/1.out"}, {.cause = FAULT}},
+    {{LAUNCH, .at = 290, .log = "logs/1.out"}, {.cause = FAULT}},
+    {{LAUNCH, .at = 0, .log = "logs/1.out"}, {LAUNCH, .log = "/project/logs/1.out"}},
+    {{LAUNCH, .at = 0}, {.cause = FAULT}},
+    {{FAULT, .at = 0}, {.cause = LAUNCH}},
+};
+
+/* The outage's last failure is of the stray's kind. */
+START_TEST(a_stray_failure_before_an_outage_is_no_part_of_it)
+{
+    struct cluster *cluster = begin(1);
+    struct end end = strays[_i].outage;
+
+    end_job(cluster, strays[_i].stray);
+    for (int i = 1; i <= 4; i++) {
+        end.owner = end.node = i;
+        end.at = 300 + i;
+        if (i == 4)
+            end.cause = strays[_i].stray.cause;
+        end_job(cluster, end);
+    }
+    ck_assert_uint_eq(count_incidents(cluster), 1);
+
+    const struct event *incident = cluster->incidents.items[0];
+
+    ck_assert_str_eq(incident->subject, strays[_i].outage.cause);
+    ASSERT_HAS(incident->incident, sandbox_format("\"began\":%d,", START + 301));
+    ASSERT_HAS(incident->incident, "\"owners\":4");
 }
 END_TEST
 
@@ -361,6 +401,7 @@ Suite *test_suite(void)
     TCase *tests = sandbox_add_case(suite, "incident");
 
     tcase_add_test(tests, each_story_gives_its_incidents_in_any_order);
+    tcase_add_loop_test(tests, a_stray_failure_before_an_outage_is_no_part_of_it, 0, ROWS(strays));
     tcase_add_test(tests, one_owners_storm_is_no_incident_and_hides_none);
     tcase_add_loop_test(tests, typos_are_weighed_against_what_completes_meanwhile, 0, 2);
     tcase_add_test(tests, an_incidents_failures_count_against_no_node);
