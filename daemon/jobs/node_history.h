@@ -9,16 +9,22 @@ enum {
     ENDS_KEPT = 32,
     ENDS_OF_ONE_KEPT = 16, /* so that one owner's array does not push out all other owners */
     SUCCESSES_KEPT = 8,    /* so many outweigh the failures before them */
-    FAULT_LIMIT = 1 << 30,
+    FAULT_LIMIT = 1 << 25,
 };
 
 struct job_end {
     uint32_t at;
     uint32_t who; /* the owner in a node's list, and the node in a list of the cluster's */
-    uint32_t work;
-    uint32_t fault : 30;
-    uint32_t is_early : 1; /* and not plainly by its owner's mistake */
-    uint32_t is_local : 1; /* the fault strikes only jobs that need one part of the node */
+    union {
+        uint32_t work;  /* in a node's list */
+        uint32_t owner; /* in a list of the cluster's */
+    };
+    uint32_t fault : 25;
+    /* Equal where logs name the same error, or none. 0 for a failure that is late, or plainly its
+     * owner's mistake. */
+    uint32_t early_error : 5;
+    uint32_t needs_proof : 1; /* its owner may lack the software on every node */
+    uint32_t is_local : 1;    /* the fault strikes only jobs that need one part of the node */
 };
 
 struct job_ends {

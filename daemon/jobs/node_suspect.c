@@ -26,12 +26,37 @@
 #define CAUSES_NOT_COUNTED "out_of_memory,gpu_out_of_memory,java_heap_full,time_limit"
 /* Jobs that do not need that GPU, module or library still complete, and do not clear the node. */
 #define LOCAL_CAUSES "gpu_fault,unknown_module,missing_library"
+/* These are local too, but owners often forget to load such software, and Slurm fills one node
+ * first. So the same work must have completed elsewhere. */
+#define CAUSES_THAT_NEED_PROOF                                                                     \
+    "command_not_found,missing_python_module,missing_r_package,old_system_library"
+
 /* Any other cause that a log shows is likely the owner's mistake. */
-#define CAUSES_OF_A_NODE                                                                           \
-    LOCAL_CAUSES ",no_gpu,gpu_build_mismatch,filesystem_fault,disk_full,missing_file,"             \
-                 "missing_script,old_system_library,command_not_found,permission_denied,"          \
-                 "illegal_instruction,bus_error,segmentation_fault,mpi_start_failed,"              \
-                 "container_failed,rank_timeout,child_failed,killed,aborted,error_message"
+static const char *const causes_of_a_node[] = {
+    "gpu_fault",
+    "unknown_module",
+    "missing_library",
+    "no_gpu",
+    "gpu_build_mismatch",
+    "filesystem_fault",
+    "disk_full",
+    "missing_file",
+    "missing_script",
+    "old_system_library",
+    "command_not_found",
+    "permission_denied",
+    "illegal_instruction",
+    "bus_error",
+    "segmentation_fault",
+    "mpi_start_failed",
+    "container_failed",
+    "rank_timeout",
+    "child_failed",
+    "killed",
+    "aborted",
+    "error_message",
+};
+_Static_assert(ARRAY_SIZE(causes_of_a_node) + 1 < 1 << 5, "each must fit in early_error");
 
 enum {
     MAX_NODES_COUNTED = 8,           /* a wide job says little about any one of its nodes */
@@ -55,8 +80,10 @@ struct evidence {
     int failed;
     int completed;
     int owners;
-    int sudden_owners;          /* who failed early and together, on a node with no success */
-    struct elsewhere elsewhere; /* of the work that has completed most often */
+    int sudden_owners;       /* who failed early, alike and together, on a node with no success */
+    int completed_elsewhere; /* these two count all the work that failed here */
+    int ends_elsewhere;
+    int most_completed_elsewhere; /* of any one piece of work */
 };
 
 struct streak {
@@ -128,48 +155,95 @@ static uint32_t gpu_fault_of(uint32_t node)
     return (node | 1) % FAULT_LIMIT;
 }
 
+static bool has_completed_since(const struct work *work, uint32_t node, uint32_t since)
+{
+    for (size_t i = 0; i < work->count; i++)
+        if (work->nodes[i].node == node)
+            return work->nodes[i].completed_at > since;
+    return false;
+}
+
+/* The `node_window` that ends with a node's last failure. */
+struct lately {
+    uint32_t node;
+    int64_t since;
+    uint32_t early_error;    /* the last failure's, if `look_around` allows; or 0 */
+    struct job_ends failing; /* the latest failure of each node */
+};
+
+/* Early failures count for more only if nothing speaks for the node, and the rest is calm. */
+static void look_around(const struct tracker *tracker, const struct job_ends *successes,
+                        const struct job_end *last, struct lately *lately)
+{
+    if (count_since(successes, (int64_t)last->at - DAY, lately->node) > 0)
+        return;
+    lately->failing = history_ends(tracker, HISTORY_FAILING, 0, 0);
+    if (count_since(&lately->failing, lately->since, lately->node) <= FEW_NODES)
+        lately->early_error = last->early_error;
+}
+
+/* True for an early failure like the last, whose owner has not just failed elsewhere too. */
+static bool is_sudden_in(const struct lately *lately, const struct job_end *failure)
+{
+    if (!lately->early_error || failure->early_error != lately->early_error ||
+        failure->at < lately->since)
+        return false;
+    for (size_t i = 0; i < lately->failing.count; i++) {
+        const struct job_end *other = &lately->failing.items[i];
+
+        if (other->who != lately->node && other->at >= lately->since &&
+            other->owner == failure->who)
+            return false;
+    }
+    return true;
+}
+
 /* Weighs the failures up to `last`. `fault` is the local fault that they all have, or else 0. */
 static struct evidence weigh(const struct tracker *tracker, uint32_t node, uint32_t fault,
                              const struct job_ends *failures, const struct job_end *last)
 {
-    int64_t window = tracker->thresholds->node_window_ms / SECOND_MS;
     struct job_ends successes = {0};
+    struct lately lately = {node,
+                            .since = last->at - tracker->thresholds->node_window_ms / SECOND_MS};
+    struct work work = {0};
     struct evidence best = {.failures = last};
     struct evidence sum = {0};
-    struct elsewhere elsewhere = {0};
     int64_t enough_owners = tracker->thresholds->node_owners;
 
     /* No mistake of an owner's breaks a GPU. */
     if (fault == gpu_fault_of(node) && enough_owners > 2)
         enough_owners--;
-    if (!fault)
+    if (!fault) {
         successes = history_ends(tracker, HISTORY_SUCCESSES, node, 0);
-
-    /* Nothing speaks for the node, and the rest of the cluster is calm. */
-    bool stands_alone =
-        !fault && count_since(&successes, (int64_t)last->at - DAY, node) == 0 &&
-        other_nodes(tracker, HISTORY_FAILING, 0, node, last->at - window) <= FEW_NODES;
-
+        look_around(tracker, &successes, last, &lately);
+    }
     for (size_t i = (size_t)(last - failures->items) + 1; i-- > 0 && best.score < ENOUGH;) {
         const struct job_end *failure = &failures->items[i];
         int completed = count_since(&successes, (int64_t)failure->at + 1, node);
         bool is_new_owner = true;
-        bool is_sudden = stands_alone && failure->is_early && last->at - failure->at <= window;
+        bool is_new_work = true;
+        bool is_sudden = is_sudden_in(&lately, failure);
+        bool needs_proof = fault && failure->needs_proof;
 
         if (completed == SUCCESSES_KEPT || (failure < last && failure[1].at - failure->at > RECENT))
             break;
-        for (const struct job_end *later = failure + 1; later <= last; later++)
-            is_new_owner &= later->who != failure->who || (is_sudden && !later->is_early);
-        if (failure == last || failure->work != failure[1].work) {
-            struct work work = history_work(tracker, failure->work);
-
-            elsewhere = elsewhere_of(&work, node);
+        for (const struct job_end *later = failure + 1; later <= last; later++) {
+            is_new_owner &= later->who != failure->who ||
+                            (is_sudden && later->early_error != failure->early_error);
+            is_new_work &= later->work != failure->work;
         }
+        if (failure == last || failure->work != failure[1].work)
+            work = history_work(tracker, failure->work);
+        if (needs_proof && has_completed_since(&work, node, failure->at))
+            break;
 
+        struct elsewhere elsewhere = elsewhere_of(&work, node);
         double weight = -log(chance_of(elsewhere, is_new_owner));
 
         /* These failures are so rare on a healthy node that a few owners are enough. */
-        if ((fault || is_sudden) && is_new_owner && elsewhere.failing <= 0.5) {
+        bool is_rare = is_sudden || (fault && (!needs_proof || failure->at >= lately.since));
+
+        if (is_rare && is_new_owner && elsewhere.failing <= 0.5) {
             weight = MAX(weight, ENOUGH / (double)enough_owners + ROUNDING);
             sum.sudden_owners += is_sudden;
         }
@@ -178,9 +252,12 @@ static struct evidence weigh(const struct tracker *tracker, uint32_t node, uint3
         sum.failed++;
         sum.completed = completed;
         sum.owners += is_new_owner;
-        if (elsewhere.completed > sum.elsewhere.completed)
-            sum.elsewhere = elsewhere;
-        if (sum.score > best.score)
+        if (is_new_work) {
+            sum.completed_elsewhere += elsewhere.completed;
+            sum.ends_elsewhere += elsewhere.ends;
+        }
+        sum.most_completed_elsewhere = MAX(sum.most_completed_elsewhere, elsewhere.completed);
+        if (sum.score > best.score && (!needs_proof || sum.completed_elsewhere > 0))
             best = sum;
     }
     return best;
@@ -211,6 +288,26 @@ static const char *what_to_check(uint32_t node, uint32_t fault, bool is_local)
     return is_local ? "software and its mounts" : "mounts, disks and system log";
 }
 
+static struct label times_label(int count)
+{
+    return count == 1 ? label_printf("once") : label_printf("%d times", count);
+}
+
+/* Not every success of a large array is counted. */
+static void add_elsewhere(struct buffer *hints, const struct evidence *evidence)
+{
+    int completed = evidence->completed_elsewhere;
+
+    if (completed == 0)
+        return;
+    buffer_printf(hints, " On other nodes, the same scripts completed at least %s",
+                  times_label(completed).text);
+    if (evidence->ends_elsewhere > completed)
+        buffer_printf(hints, ", and failed %s",
+                      times_label(evidence->ends_elsewhere - completed).text);
+    buffer_add(hints, ".");
+}
+
 static void raise_suspect(const struct tracker *tracker, uint32_t node, bool is_local,
                           const struct evidence *evidence)
 {
@@ -233,9 +330,7 @@ static void raise_suspect(const struct tracker *tracker, uint32_t node, bool is_
     buffer_printf(&hints, "They belong to %d owner%s, and ended within %s.", evidence->owners,
                   evidence->owners == 1 ? "" : "s",
                   duration_label(MAX(moment - evidence->failures->at, 1)).text);
-    if (evidence->elsewhere.completed > 0)
-        buffer_printf(&hints, " On other nodes, the same work completed %d of %d times.",
-                      evidence->elsewhere.completed, evidence->elsewhere.ends);
+    add_elsewhere(&hints, evidence);
     if (evidence->sudden_owners > 0)
         buffer_printf(&hints, " No job was seen to complete there in the last day.");
     if (alike == 1)
@@ -285,23 +380,21 @@ static bool is_outage(const struct tracker *tracker, uint32_t node, int64_t sinc
 }
 
 /* Judges the node at each of its failures from `since` on, because files come in any order.
- * A node is not named for what other nodes share: the local fault, or a high score. */
-static void judge(const struct tracker *tracker, uint32_t node, uint32_t fault, uint32_t since)
+ * A node is not named for a high score that other nodes share. */
+static void judge(const struct tracker *tracker, uint32_t node, uint32_t fault,
+                  const struct job_ends *failures, uint32_t since)
 {
     int64_t window = tracker->thresholds->node_window_ms / SECOND_MS;
-    struct job_ends failures = history_ends(tracker, HISTORY_FAILURES, node, fault);
 
-    if (fault && other_nodes(tracker, HISTORY_FAILING, fault, node, (int64_t)since - RECENT) > 0)
-        return;
-    for (size_t i = failures.count; i-- > 0 && failures.items[i].at >= since;) {
-        uint32_t moment = failures.items[i].at;
+    for (size_t i = failures->count; i-- > 0 && failures->items[i].at >= since;) {
+        uint32_t moment = failures->items[i].at;
 
-        if (i + 1 < failures.count && failures.items[i + 1].at == moment)
+        if (i + 1 < failures->count && failures->items[i + 1].at == moment)
             continue;
 
-        struct evidence evidence = weigh(tracker, node, fault, &failures, &failures.items[i]);
+        struct evidence evidence = weigh(tracker, node, fault, failures, &failures->items[i]);
         bool is_sudden = evidence.sudden_owners >= tracker->thresholds->node_owners;
-        bool rests_on_owners = !fault && evidence.elsewhere.completed < evidence.owners;
+        bool rests_on_owners = !fault && evidence.most_completed_elsewhere < evidence.owners;
 
         if (rests_on_owners && evidence.score >= ENOUGH / 2)
             history_add_end(tracker, (struct history_key){HISTORY_DOUBTED, 0, 0},
@@ -315,6 +408,19 @@ static void judge(const struct tracker *tracker, uint32_t node, uint32_t fault, 
             raise_suspect(tracker, node, fault != 0, &evidence);
         return;
     }
+}
+
+/* Returns false, and judges nothing, if another node has had the fault too. */
+static bool judge_local_fault(const struct tracker *tracker, uint32_t node, uint32_t fault,
+                              uint32_t since)
+{
+    if (other_nodes(tracker, HISTORY_FAILING, fault, node, (int64_t)since - RECENT) > 0)
+        return false;
+
+    struct job_ends failures = history_ends(tracker, HISTORY_FAILURES, node, fault);
+
+    judge(tracker, node, fault, &failures, since);
+    return true;
 }
 
 /* A node that fails at once swallows an array before any task has completed elsewhere. */
@@ -334,9 +440,9 @@ static void judge_where_work_failed(const struct tracker *tracker, uint32_t id,
 
         while (i > 0 && failures.items[i - 1].work != id)
             i--;
-        if (i > 0 && failures.items[i - 1].is_local)
-            judge(tracker, there->node, failures.items[i - 1].fault, there->failed_at);
-        judge(tracker, there->node, 0, there->failed_at);
+        if (i == 0 || !failures.items[i - 1].is_local ||
+            !judge_local_fault(tracker, there->node, failures.items[i - 1].fault, there->failed_at))
+            judge(tracker, there->node, 0, &failures, there->failed_at);
     }
 }
 
@@ -367,28 +473,44 @@ static bool has_cause_in(const struct snapshot *job, const char *causes)
     return job->log_cause && span_in_list(span_of(job->log_cause), causes);
 }
 
+/* A hash of the software that the log names as missing, or 0. */
+static int64_t missing_software_of(const struct snapshot *job)
+{
+    static const enum fact_kind kinds[] = {FACT_ENV_MODULE, FACT_LIBRARY, FACT_MODULE, FACT_PACKAGE,
+                                           FACT_COMMAND};
+
+    if (!has_cause_in(job, LOCAL_CAUSES "," CAUSES_THAT_NEED_PROOF))
+        return 0;
+
+    struct facts facts = facts_read(job->log_facts, FACTS_SHARED);
+
+    for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+        if (facts.values[kinds[i]][0])
+            return hash_text(facts.values[kinds[i]]);
+    return 0;
+}
+
 /* The cause, with what is missing if the log names it. */
 static uint32_t fault_of(const struct snapshot *job, const struct example *example)
 {
-    struct facts facts = facts_read(job->log_facts, FACTS_SHARED);
-    int64_t hash = hash_text(job->log_cause ? job->log_cause : example->cause.text) ^
-                   hash_text(facts.values[FACT_ENV_MODULE]) ^ hash_text(facts.values[FACT_LIBRARY]);
+    int64_t hash =
+        hash_text(job->log_cause ? job->log_cause : example->cause.text) ^ missing_software_of(job);
 
     if (has_cause_in(job, "gpu_fault"))
         return gpu_fault_of((uint32_t)hash_text(example->node.text));
     return (uint32_t)hash | 1; /* never 0, which stands for all */
 }
 
-static void count_failure(const struct counting *counting, uint32_t node, uint32_t fault)
+static void count_failure(const struct counting *counting, uint32_t node, uint32_t fault,
+                          bool is_only_node)
 {
     const struct tracker *tracker = counting->tracker;
-    struct job_end on_node = {.at = counting->end.at, .who = node};
+    struct job_end on_node = {.at = counting->end.at, .who = node, .owner = counting->end.who};
 
     history_add_end(tracker, (struct history_key){HISTORY_FAILURES, node, fault}, counting->end,
                     ENDS_OF_ONE_KEPT);
-    if (counting->event->snapshot.node_count <= 1)
+    if (is_only_node)
         history_add_end(tracker, (struct history_key){HISTORY_FAILING, 0, fault}, on_node, 1);
-    judge(tracker, node, fault, counting->end.at);
 }
 
 static bool count_failure_cb(void *context, const char *name)
@@ -399,17 +521,24 @@ static bool count_failure_cb(void *context, const char *name)
     struct example example = {label_printf("%s", name), counting->cause, snapshot_label(job),
                               shared_failure_id_of(counting->event)};
     uint32_t node = (uint32_t)hash_text(name);
+    /* A job on several nodes does not show on which of them its work fails. */
+    bool is_only_node = strcmp(job->nodes, name) == 0;
     struct work work;
 
     counting->end.fault = fault_of(job, &example) % FAULT_LIMIT;
     history_save(tracker, (struct history_key){HISTORY_EXAMPLE, node, counting->end.fault},
                  &example, sizeof(example));
-    /* A job on several nodes does not show on which of them its work fails. */
-    if (strcmp(job->nodes, name) == 0)
+    if (is_only_node)
         history_add_to_work(tracker, node, counting->end, true, &work);
-    if (counting->end.is_local)
-        count_failure(counting, node, counting->end.fault);
-    count_failure(counting, node, 0);
+    if (counting->end.is_local) {
+        count_failure(counting, node, counting->end.fault, is_only_node);
+        judge_local_fault(tracker, node, counting->end.fault, counting->end.at);
+    }
+    count_failure(counting, node, 0, is_only_node);
+
+    struct job_ends failures = history_ends(tracker, HISTORY_FAILURES, node, 0);
+
+    judge(tracker, node, 0, &failures, counting->end.at);
     return false;
 }
 
@@ -451,6 +580,18 @@ static bool is_wide(const struct snapshot *job)
     return MAX(job->node_count, listed) > MAX_NODES_COUNTED;
 }
 
+static uint32_t early_error_of(const struct tracker *tracker, const struct snapshot *job)
+{
+    if (job->sample.run_seconds > tracker->thresholds->node_runtime_ms / SECOND_MS)
+        return 0;
+    if (!job->log_cause)
+        return 1;
+    for (uint32_t i = 0; i < ARRAY_SIZE(causes_of_a_node); i++)
+        if (text_equal(job->log_cause, causes_of_a_node[i]))
+            return 2 + i;
+    return 0;
+}
+
 void detect_node_suspect(const struct tracker *tracker, const struct event *event)
 {
     const struct snapshot *job = &event->snapshot;
@@ -470,9 +611,6 @@ void detect_node_suspect(const struct tracker *tracker, const struct event *even
         .at = (uint32_t)ended_at,
         .who = (uint32_t)hash_text(job->user),
         .work = work_of(job),
-        .is_early = job->sample.run_seconds <= tracker->thresholds->node_runtime_ms / SECOND_MS &&
-                    (!job->log_cause || has_cause_in(job, CAUSES_OF_A_NODE)),
-        .is_local = has_cause_in(job, LOCAL_CAUSES),
     };
 
     if (!failed) {
@@ -482,6 +620,9 @@ void detect_node_suspect(const struct tracker *tracker, const struct event *even
 
     struct cause cause = cause_of(event);
 
+    end.early_error = early_error_of(tracker, job) & 31;
+    end.needs_proof = has_cause_in(job, CAUSES_THAT_NEED_PROOF) && missing_software_of(job) != 0;
+    end.is_local = end.needs_proof || has_cause_in(job, LOCAL_CAUSES);
     /* The signal that --signal asks for ends a job that has run out of time. */
     if (!text_equal(cause.id, "time_limit_signal"))
         hostlist_each(job->nodes, count_failure_cb,

@@ -43,8 +43,7 @@ struct cluster {
     int named_after[NODES];        /* failures */
     uint64_t struck_owners[NODES]; /* a bit for each owner of a sound job among those */
     int all_alarms;
-    bool is_week;                /* in which only planted faults may raise an alarm */
-    int false_on_unproven_nodes; /* three owners can fail before a node's first success */
+    bool is_week; /* in which only planted faults may raise an alarm */
     char text[600];
 };
 
@@ -66,9 +65,7 @@ static void raise_cb(void *context, const struct event *event)
     snprintf(cluster->text, sizeof(cluster->text), "%s\n%s", event->text.summary,
              event->text.hints);
     cluster->all_alarms++;
-    if (cluster->failures[node] == 0 && strstr(cluster->text, "No job was seen to complete"))
-        cluster->false_on_unproven_nodes++;
-    else if (cluster->failures[node] == 0)
+    if (cluster->failures[node] == 0)
         REQUIRE(!cluster->is_week, "a false alarm: %s", cluster->text);
     if (cluster->alarms[node]++ == 0)
         cluster->named_after[node] = cluster->failures[node];
@@ -167,6 +164,8 @@ struct series {
 
 #define TASK .array = 7
 #define FAIL .failed = true
+#define NO_TORCH .cause = "missing_python_module", .facts = "module:torch"
+#define NO_SAMTOOLS .cause = "command_not_found", .facts = "command:samtools"
 #define GOOD_MORNING                                                                               \
     {                                                                                              \
         400, .run = {TASK, .node = 0}, .nodes = 4, .every = 10                                     \
@@ -227,6 +226,15 @@ static const struct {
      1},
     {"three owners, whose logs fit", {OF_OWNERS(3, .cause = "missing_file")}, 1},
     {"three owners' own mistakes", {OF_OWNERS(3, .cause = "python_syntax")}, 0},
+    {"three owners, each with another error",
+     {{1, .run = {FAIL, .owner = 1, .cause = "missing_file"}},
+      {1, .run = {FAIL, .owner = 2, .cause = "segmentation_fault"}},
+      {1, .run = {FAIL, .owner = 3}}},
+     0},
+    {"three owners, beside another error",
+     {OF_OWNERS(3, .seconds = 20),
+      {1, .run = {FAIL, .owner = 5, .ended = 5070, .cause = "aborted"}}},
+     1},
     {"three sessions", {OF_OWNERS(3, .is_interactive = true)}, 0},
     {"three wide jobs", {OF_OWNERS(3, .is_wide = true)}, 0},
     {"three with no node count", {OF_OWNERS(3, .lacks_node_count = true)}, 1},
@@ -248,6 +256,19 @@ static const struct {
       {1, .run = {FAIL, THEN, .owner = 1, .cause = "unknown_module", .facts = "env_module:gc"}},
       {1, .run = {FAIL, THEN, .owner = 2, .cause = "unknown_module", .facts = "env_module:pyton"}},
       {1, .run = {FAIL, THEN, .owner = 3, .cause = "unknown_module", .facts = "env_module:cudaa"}}},
+     0},
+    {"a Python module is on other nodes",
+     {BUSY, OF_OWNERS(3, NO_TORCH), {1, .run = {.node = 1, .owner = 1, .ended = 9000}}},
+     1},
+    {"a command is on other nodes",
+     {BUSY, OF_OWNERS(3, NO_SAMTOOLS), {1, .run = {.node = 1, .owner = 1}}},
+     1},
+    {"owners forget a module now and then",
+     {BUSY, SPREAD(4, NO_TORCH), {1, .run = {.node = 1, .owner = 1}}},
+     0},
+    {"a command may be on no node", {BUSY, OF_OWNERS(6, NO_SAMTOOLS)}, 0},
+    {"a Python module with no name",
+     {BUSY, OF_OWNERS(3, .cause = "missing_python_module"), {1, .run = {.node = 1, .owner = 1}}},
      0},
     {"an array lacks a module",
      {BUSY,
@@ -316,13 +337,14 @@ START_TEST(the_message_gives_evidence_cause_example_and_next_step)
                &(struct series){7, .run = {TASK, FAIL, THEN, .cause = "disk_full"}, .every = 10});
     add_series(&cluster, &(struct series){3, .run = {TASK, FAIL, .ended = 5100}, .every = 10});
     play(&cluster, LIVE);
-    ck_assert_str_eq(cluster.text,
-                     "10 of the last 10 jobs on n0 failed\n"
-                     "They belong to 1 owner, and ended within 2m. On other nodes, the same work "
-                     "completed 30 of 30 times.\n"
-                     "The commonest cause is \"disk full\" (7 of 10), as in job 1037.\n"
-                     "Check the node's mounts, disks and system log, and drain it if the fault is "
-                     "there.");
+    ck_assert_str_eq(
+        cluster.text,
+        "10 of the last 10 jobs on n0 failed\n"
+        "They belong to 1 owner, and ended within 2m. On other nodes, the same scripts "
+        "completed at least 30 times.\n"
+        "The commonest cause is \"disk full\" (7 of 10), as in job 1037.\n"
+        "Check the node's mounts, disks and system log, and drain it if the fault is "
+        "there.");
 }
 END_TEST
 
@@ -361,6 +383,45 @@ START_TEST(three_owners_are_not_enough_on_a_node_that_completes_jobs)
     add_series(&cluster, &(struct series)OF_OWNERS(3, .seconds = 20));
     play(&cluster, LIVE);
     ck_assert_int_eq(cluster.all_alarms, 0);
+}
+END_TEST
+
+START_TEST(an_owner_who_fails_elsewhere_too_is_not_among_the_three)
+{
+    struct cluster cluster;
+
+    begin(&cluster, 1);
+    add(&cluster, (struct run){FAIL, .node = 1, .script = 1, .ended = 5010});
+    add_series(&cluster, &(struct series)OF_OWNERS(3, .seconds = 20));
+    play(&cluster, LIVE);
+    ck_assert_int_eq(cluster.all_alarms, 0);
+}
+END_TEST
+
+START_TEST(software_that_a_script_then_finds_on_the_node_is_not_missing)
+{
+    struct cluster cluster;
+
+    begin(&cluster, 1);
+    add_series(&cluster, &(struct series)OF_OWNERS(3, NO_TORCH));
+    add_series(&cluster, &(struct series){2, .run = {.ended = 6000}, .nodes = 2, .every = 10});
+    add(&cluster, (struct run){FAIL, NO_TORCH, .owner = 2, .ended = 7000});
+    play(&cluster, LIVE);
+    ck_assert_int_eq(cluster.all_alarms, 0);
+}
+END_TEST
+
+START_TEST(the_message_counts_each_owners_work_elsewhere_once)
+{
+    struct cluster cluster;
+
+    begin(&cluster, 1);
+    add_series(&cluster, &(struct series){3, .run = {.node = 1}, .owners = 3});
+    add_series(&cluster, &(struct series)OF_OWNERS(3, NO_TORCH));
+    add(&cluster, (struct run){FAIL, NO_TORCH, .ended = 5090});
+    add(&cluster, (struct run){FAIL, NO_TORCH, .owner = 1, .ended = 5100});
+    play(&cluster, LIVE);
+    ASSERT_HAS(cluster.text, "the same scripts completed at least 3 times.\n");
 }
 END_TEST
 
@@ -430,6 +491,10 @@ static void submit_something(struct cluster *cluster, int number, int at)
 
     if (text_equal(run.cause, "unknown_module"))
         run.facts = sandbox_format("env_module:typo%d", below(cluster, 200));
+    if (text_equal(run.cause, "python_exception") && number % 4 != 0) {
+        run.cause = "missing_python_module";
+        run.facts = sandbox_format("module:common%d", number % 5);
+    }
     if (kind < 80) {
         run.failed = below(cluster, 100) < 20;
         add(cluster, run);
@@ -540,11 +605,10 @@ static void note_finding(const struct cluster *cluster, const struct fault *faul
     findings->repeated += alarms > 1;
 }
 
-START_TEST(weeks_name_each_broken_node_and_no_node_that_completes_jobs)
+START_TEST(weeks_name_each_broken_node_and_no_other)
 {
     int weeks = test_is_thorough() ? MOST_WEEKS : 1;
     struct findings findings[ROWS(faults)] = {0};
-    int false_on_unproven_nodes = 0;
     int jobs = 0;
 
     for (int week = 0; week < weeks; week++) {
@@ -558,11 +622,9 @@ START_TEST(weeks_name_each_broken_node_and_no_node_that_completes_jobs)
         play(&cluster, LIVE);
         for (int i = 0; i < ROWS(faults); i++)
             note_finding(&cluster, &faults[i], &findings[i]);
-        false_on_unproven_nodes += cluster.false_on_unproven_nodes;
         jobs += cluster.count;
     }
-    printf("%d weeks of about %d jobs: %d false alarms on nodes with no success\n", weeks,
-           jobs / weeks, false_on_unproven_nodes);
+    printf("%d weeks of about %d jobs\n", weeks, jobs / weeks);
     for (int i = 0; i < ROWS(faults); i++) {
         struct findings *found = &findings[i];
 
@@ -571,7 +633,6 @@ START_TEST(weeks_name_each_broken_node_and_no_node_that_completes_jobs)
                found->named, found->repeated, found->named_after[found->named / 2]);
     }
     fflush(stdout);
-    ck_assert_int_le(false_on_unproven_nodes, weeks / 5);
 }
 END_TEST
 
@@ -585,10 +646,13 @@ Suite *test_suite(void)
     tcase_add_test(tests, the_message_names_no_commonest_cause_where_all_differ);
     tcase_add_test(tests, a_local_fault_leads_its_message_and_has_its_own_next_step);
     tcase_add_test(tests, three_owners_are_not_enough_on_a_node_that_completes_jobs);
+    tcase_add_test(tests, an_owner_who_fails_elsewhere_too_is_not_among_the_three);
+    tcase_add_test(tests, software_that_a_script_then_finds_on_the_node_is_not_missing);
+    tcase_add_test(tests, the_message_counts_each_owners_work_elsewhere_once);
     tcase_add_test(tests, two_nodes_that_break_together_are_both_named);
     tcase_add_loop_test(tests, no_node_of_a_small_cluster_is_named_when_all_fail, 0, 3);
     tcase_add_loop_test(tests, several_bad_nodes_are_no_outage_but_all_nodes_are, 0, 2);
     tests = sandbox_add_case(suite, "weeks");
-    tcase_add_loop_test(tests, weeks_name_each_broken_node_and_no_node_that_completes_jobs, 0, 3);
+    tcase_add_loop_test(tests, weeks_name_each_broken_node_and_no_other, 0, 3);
     return suite;
 }
