@@ -40,11 +40,10 @@ enum test {
     PREEMPTED,
     RESERVATION_DELETED,
     LOG_CAUSE,
-    OWN_STEP_FAILED,  /* it is a workflow's step, and its log says only that this step failed */
-    LOG_DIVERGED,     /* LOG_CAUSE, and that is no fatal error */
-    UNSURVIVED_ERROR, /* LOG_CAUSE, and the job was not seen to work on after it */
-    ERROR_THEN_HANG,  /* LOG_CAUSE, at the end of a run that was `hung` */
-    KNOWN_PACE,       /* its log shows how far it had come */
+    OWN_STEP_FAILED, /* it is a workflow's step, and its log says only that this step failed */
+    LOG_DIVERGED,    /* LOG_CAUSE, and that is no fatal error */
+    ERROR_THEN_HANG, /* LOG_CAUSE, at the end of a run that was `hung` */
+    KNOWN_PACE,      /* its log shows how far it had come */
     NODE_FAILED_BEFORE,
     PLAN, /* an enum planned_end */
     SESSION,
@@ -183,8 +182,6 @@ static int64_t tested_number(enum test test, const struct snapshot *job, const s
         return text_equal(job->log_cause, CAUSE_WORKFLOW_STEP) && launch_of(job).run.start;
     case LOG_DIVERGED:
         return text_equal(job->log_cause, CAUSE_DIVERGED);
-    case UNSURVIVED_ERROR:
-        return job->log_cause && !log_state_error_was_survived(run, job);
     case ERROR_THEN_HANG:
         return job->log_cause && log_state_hung_seconds(run, job) > 0;
     case KNOWN_PACE:

@@ -9,7 +9,6 @@ enum {
     SHORT_RUN_SECONDS = 15 * MINUTE,
     /* A traceback, and the launcher's report of it, take a moment to be written. */
     LAST_WORDS_SECONDS = 10,
-    BUSY_CPU_SHARE = 10, /* a job that works uses at least one second in this many */
 };
 
 /* The run time at which something of that age happened. An end is captured some time after it. */
@@ -20,26 +19,6 @@ static int64_t moment_of(const struct snapshot *snapshot, int64_t age, bool has_
     if (has_ended && snapshot->end_time != UNKNOWN && sample->captured_at > snapshot->end_time)
         age = MAX(age - (sample->captured_at - snapshot->end_time), 0);
     return MAX(sample->run_seconds - age, 0);
-}
-
-/* What a script's own handler is likely to catch. */
-#define CAUGHT_CAUSES                                                                              \
-    "python_exception,missing_file,missing_python_module,permission_denied,no_internet"
-
-bool log_state_error_was_survived(const struct job *job, const struct snapshot *snapshot)
-{
-    bool is_lone_process = snapshot->task_count == 1 && snapshot->gpus <= 1;
-
-    if (job->error_at == UNKNOWN || job->rank_gone != UNKNOWN || !is_lone_process ||
-        event_kind_in(EVENT_HUNG, MAX(job->raised, 0)) ||
-        !span_in_list(span_of(snapshot->log_cause), CAUGHT_CAUSES))
-        return false;
-
-    int64_t since_error = snapshot->sample.run_seconds - job->error_at;
-
-    /* A first sample starts a quiet time too, so only the CPU time shows that there was work. */
-    return job->quiet_samples > 0 && job->quiet_since > job->error_at + since_error / 2 &&
-           job->cpu_seconds > since_error / BUSY_CPU_SHARE;
 }
 
 static void note_cause(struct job *job, const struct snapshot *snapshot, bool has_ended)
@@ -56,8 +35,6 @@ static void note_cause(struct job *job, const struct snapshot *snapshot, bool ha
     job->error_at = moment_of(snapshot, log->cause_age, has_ended);
     job->writes_after_error = log->age == UNKNOWN || log->cause_age - log->age > LAST_WORDS_SECONDS;
     job->rank_gone = log->rank_gone;
-    if (!has_ended && log_state_error_was_survived(job, snapshot))
-        job->error_at = job->writes_after_error = UNKNOWN;
 }
 
 void log_state_note(struct job *job, const struct snapshot *snapshot, bool has_ended)

@@ -10,10 +10,6 @@
 /* Notes what the snapshot says of its own run's log. A late snapshot changes nothing. */
 void log_state_note(struct job *job, const struct snapshot *snapshot, bool has_ended);
 
-/* An exception that a script's top level prints looks like one that ended it. True if the job has
- * stayed busy since such an error, and has no other rank that could be spinning. */
-bool log_state_error_was_survived(const struct job *job, const struct snapshot *snapshot);
-
 /* Gives `run`, which `first` is the first snapshot of, its count of crashed runs. `before` is the
  * run that was requeued, or a blank job if that was not seen. */
 void log_state_note_requeue(struct job *run, const struct job *before,

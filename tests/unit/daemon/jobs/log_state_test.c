@@ -116,48 +116,11 @@ START_TEST(a_live_log_warns_only_when_its_trouble_lasts)
 }
 END_TEST
 
-#define KEY_ERROR "Cause=python_exception\nCauseSummary=stopped with a KeyError\n"
-
-/* A job of one task, whose log has ended in an exception since its tenth minute. */
-static const struct {
-    int cpu_percent;
-    int gpus;
-    const char *launchers_word;
-    bool is_hung;
-} exceptions[] = {
-    {100, 1, "", false},
-    {0, 1, "", true},
-    {100, 2, "", true},
-    {100, 1, "RankGone=0\n", true},
-};
-
-START_TEST(a_lone_process_that_computes_on_has_survived_its_exception)
-{
-    const char *text = "";
-
-    for (int age = 0; age <= 600; age += 120) {
-        const char *lines = sandbox_format(
-            "LogBytes=900\nLogAge=%d\n" KEY_ERROR "CauseAge=%d\nCPUSeconds=%d\nDiskRead=1\n%s", age,
-            age, age * exceptions[_i].cpu_percent / 100, exceptions[_i].launchers_word);
-
-        text = sandbox_format(
-            "%s%s", text,
-            fake_job_snapshot(FAKE_JOB(1, .state = age < 600 ? "RUNNING" : "TIMEOUT",
-                                       .gpus = exceptions[_i].gpus, .run_seconds = 600 + age,
-                                       .limit_seconds = 1200, .lines = lines)));
-    }
-
-    const struct rig *rig = rig_of(text);
-
-    ck_assert_str_eq(rig_kinds(rig, EVENT_BIT(EVENT_HUNG)), exceptions[_i].is_hung ? "1:hung" : "");
-    ASSERT_HAS(last_alert(rig), exceptions[_i].is_hung ? "and then hung" : "hit its time limit");
-    ASSERT_HAS(last_alert(rig), "KeyError");
-}
-END_TEST
-
 START_TEST(a_job_that_still_runs_is_not_said_to_have_stopped)
 {
-    const char *lines[LOOKS] = {"", "", "", LOOKED(360) KEY_ERROR "CauseAge=360\n"};
+    const char *lines[LOOKS] = {"", "", "",
+                                LOOKED(360) "Cause=python_exception\n"
+                                            "CauseSummary=stopped with a KeyError\nCauseAge=360\n"};
 
     ASSERT_HAS(last_alert(rig_of(running(1, lines))),
                "(1) reported a KeyError 6m ago, and is still running");
@@ -336,8 +299,6 @@ Suite *test_suite(void)
     TCase *tests = sandbox_add_case(suite, "log_state");
 
     tcase_add_loop_test(tests, a_live_log_warns_only_when_its_trouble_lasts, 0, ROWS(warnings));
-    tcase_add_loop_test(tests, a_lone_process_that_computes_on_has_survived_its_exception, 0,
-                        ROWS(exceptions));
     tcase_add_test(tests, a_job_that_still_runs_is_not_said_to_have_stopped);
     tcase_add_test(tests, a_hung_job_is_not_also_idle);
     tcase_add_test(tests, a_digest_offers_scancel_only_for_jobs_with_a_second_sign);
