@@ -178,7 +178,8 @@ void findings_add_look(const struct signatures *signatures, enum log_reading lev
         usage.log.cause_age = age_of(look.status->cause_at, look.captured_at);
         if (look.run_seconds != UNKNOWN)
             usage.log.cause_age = MIN(usage.log.cause_age, look.run_seconds);
-        usage.log.rank_gone = log_status_rank_gone(look.status);
+        if (log_status_has_lost_rank(look.status))
+            usage.log.rank_gone = 1;
     }
     usage_write(&usage, out);
     if (look.cause)

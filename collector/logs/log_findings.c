@@ -23,16 +23,9 @@ static struct log_status log_status_none(void)
     return status;
 }
 
-int64_t log_status_rank_gone(const struct log_status *status)
+bool log_status_has_lost_rank(const struct log_status *status)
 {
-    const struct log_place *places = status->places;
-
-    if (places[0].rank_gone == 1 || places[1].rank_gone == 1)
-        return 1;
-    /* srun may report a task before that task's last output, so work does not undo this. */
-    if (places[0].memory.lines.gone.count > 0 || places[1].memory.lines.gone.count > 0)
-        return 0;
-    return UNKNOWN;
+    return status->places[0].rank_gone == 1 || status->places[1].rank_gone == 1;
 }
 
 struct log_findings log_findings_none(void)

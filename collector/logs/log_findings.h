@@ -58,8 +58,7 @@ struct log_findings {
     struct log_status status;
 };
 
-/* As in struct log_sample. */
-int64_t log_status_rank_gone(const struct log_status *status);
+bool log_status_has_lost_rank(const struct log_status *status);
 
 struct log_findings log_findings_none(void);
 /* The cause that stands after a look, or NULL. */

@@ -127,8 +127,6 @@ void activity_note(struct job *job, const struct sample *sample, bool has_ended)
 
 bool activity_is_quiet_since(const struct job *job, int64_t moment)
 {
-    if (job->rank_gone == 0)
-        return false;
     return job->quiet_samples >= ENOUGH_SAMPLES && job->quiet_since <= moment &&
            job->activity_at > moment;
 }

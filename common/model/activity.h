@@ -8,7 +8,7 @@
 void activity_note(struct job *job, const struct sample *sample, bool has_ended);
 
 /* True if several samples, from that run time to the last, have shown no CPU time and next to no
- * I/O. False if the step that failed may be over, since the quiet may then be a healthy step's. */
+ * I/O. */
 bool activity_is_quiet_since(const struct job *job, int64_t moment);
 
 /* For how long, up to the last sample, it has been quiet in that way, or has not used its GPUs,

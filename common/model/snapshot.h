@@ -60,9 +60,7 @@ struct log_sample {
     int64_t work_age; /* of the last output that showed work */
     int64_t
         cause_age; /* of the snapshot's log_cause. Without it, a live job's is the run before's */
-    /* 1 if a launcher has said that one rank has gone, and others remain. 0 if srun has reported
-     * tasks that may have been all of their step. */
-    int64_t rank_gone;
+    int64_t rank_gone; /* 1 if a launcher has said that one rank has gone, and others remain */
     /* How far a run had come when it timed out. */
     int64_t percent;
     int64_t seconds_left;

@@ -193,11 +193,11 @@ START_TEST(a_launchers_word_that_a_rank_has_gone_holds_until_the_rest_go_or_work
     begin();
     print_to("err", OOM, 0);
     look();
-    ck_assert_int_eq(log_status_rank_gone(&seen.status), UNKNOWN);
+    ck_assert(!log_status_has_lost_rank(&seen.status));
     print_to("err", "srun: error: node1: task 1: Exited with exit code 1\n", 0);
     look();
     look();
-    ck_assert_int_eq(log_status_rank_gone(&seen.status), 1);
+    ck_assert(log_status_has_lost_rank(&seen.status));
     if (_i == 0)
         print_to("err", "srun: error: node2: task 0: Exited with exit code 1\n", 0);
     else
@@ -205,7 +205,7 @@ START_TEST(a_launchers_word_that_a_rank_has_gone_holds_until_the_rest_go_or_work
     look();
     print_to("err", WARNING, 0);
     look();
-    ck_assert_int_eq(log_status_rank_gone(&seen.status), _i == 0 ? 0 : UNKNOWN);
+    ck_assert(!log_status_has_lost_rank(&seen.status));
 }
 END_TEST
 
@@ -214,7 +214,6 @@ START_TEST(sruns_word_of_a_task_may_come_before_that_tasks_last_lines)
     begin();
     print_to("err", "srun: error: node1: task 0: Exited with exit code 1\n" WORK OOM, 0);
     ck_assert_str_eq(look(), "gpu_out_of_memory");
-    ck_assert_int_eq(log_status_rank_gone(&seen.status), 0);
 }
 END_TEST
 

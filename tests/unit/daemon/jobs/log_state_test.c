@@ -73,11 +73,6 @@ static const struct {
      "1:started 1:hung",
      "41h.\nscancel 1\n",
      "survived"},
-    /* The step that crashed may be over, and another asleep. */
-    {{CPU(9), CPU(9), CPU(9), DEAD(360) CPU(9) "RankGone=0\n"},
-     "1:started 1:hung",
-     "It may have survived",
-     "scancel"},
     {{"", "", "", DEAD(360)}, "1:started 1:hung", "41h. It may have survived the error", "scancel"},
     /* Two quiet samples are too few. One second of CPU time may be only rounding. */
     {{CPU(9), CPU(9), "", DEAD(310)}, "1:started 1:hung", "It may have survived", "busy"},
