@@ -197,6 +197,12 @@ static const struct {
      "-"},
     {"slurm_script: line 2: module: command not found\n", 1, "-"},
     {"cp: cannot create 'a': Disk quota exceeded\n", 1, "-"},
+    {"/opt/bin/helper: error while loading shared libraries: libX11.so.6: cannot open\n", 1, "-"},
+    {"usage: conda [-h] command\nconda: error: argument command: invalid choice: 'activate'\n", 1,
+     "-"},
+    {"./solver: error while loading shared libraries: libmpi.so.40: cannot open\n"
+     "srun: error: node2: task 1: Exited with exit code 127\n",
+     2, "missing_library gone"},
     {"df: /mnt/old: Stale file handle\n", 1, "-"},
     {"Installing signal handlers for SIGSEGV and SIGABRT\n", 1, "-"},
     {"CUDA out of memory, halving the batch size\n", 1, "-"},
