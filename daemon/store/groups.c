@@ -189,12 +189,16 @@ void groups_end_retry_delays(struct store *store, const char *destination, int64
 /* It steps from one name to the next in the index, so that a long queue costs nothing. */
 struct strings groups_destinations(struct store *store)
 {
-    return sql_texts(store,
-                     "WITH RECURSIVE names (name) AS (SELECT '' UNION ALL SELECT"
-                     " (SELECT min(destination) FROM delivery_groups INDEXED BY groups_by_message"
-                     " WHERE message IS NULL AND destination > name) FROM names WHERE name NOTNULL)"
-                     " SELECT name FROM names WHERE name != ''",
-                     NULL);
+    struct strings names = {0};
+    const char *last = "";
+
+    for (char *name; (name = sql_one_text(store,
+                                          "SELECT min(destination) FROM delivery_groups"
+                                          " INDEXED BY groups_by_message"
+                                          " WHERE message IS NULL AND destination > ?",
+                                          ARGS(TEXT(last))));)
+        last = strings_take(&names, name);
+    return names;
 }
 
 /* It stops at the limit, so that a long queue costs no more than a short one. */

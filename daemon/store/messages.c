@@ -157,6 +157,10 @@ bool messages_next(struct store *store, const char *destination, enum message_st
 {
     const struct sql_value *args = ARGS(COLUMNS(&message_fields), TEXT(destination), NUMBER(state));
 
+    /* There is seldom one, and SQLite would set up its sort all the same. */
+    if (sql_one_number(store, "SELECT 1 FROM messages WHERE destination = ? AND state = ?",
+                       ARGS(TEXT(destination), NUMBER(state))) != 1)
+        return false;
     return read_message(store, sql_query(store, query_for_next(state), args), destination, message);
 }
 
