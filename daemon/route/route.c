@@ -257,13 +257,33 @@ static void add_reason(struct buffer *out, const struct router *router,
     }
 }
 
+/* A built-in route has conditions that are no keys of the settings, so their names tell nothing. */
+static void add_exclusion(struct buffer *out, const struct route_settings *route, const char *key,
+                          const struct event *event)
+{
+    const struct filter_condition *condition = filter_find(&route->filter, key);
+
+    buffer_printf(out, "[route %s] ", route->name);
+    if (strcmp(key, "events") == 0)
+        buffer_printf(out, "does not take the event %s", event_kinds[event->kind].name);
+    else if (strcmp(key, "follow_mail_type") == 0)
+        buffer_add(out, "takes only what the job's --mail-type asks for");
+    else if (strcmp(key, "unmatched") == 0)
+        buffer_add(out, "takes only what no other route takes");
+    else if (condition && condition->key->sentence && !filter_key_find(key))
+        buffer_printf(out, "takes it only if %s", condition->key->sentence(condition).text);
+    else
+        buffer_printf(out, "excludes it by %s", key);
+}
+
 /* `key` is what excluded the event from the route, or NULL. */
 static void add_skipped(struct buffer *out, const struct routing *routing,
                         const struct router *router, const struct route_settings *route,
                         const char *key, const struct event *event)
 {
     if (key && routing->count == 0) {
-        buffer_printf_item(out, REASON_SEPARATOR, "[route %s] excludes it by %s", route->name, key);
+        buffer_separate(out, REASON_SEPARATOR);
+        add_exclusion(out, route, key, event);
         return;
     }
     for (size_t i = 0; i < route->to.count; i++) {
@@ -273,19 +293,20 @@ static void add_skipped(struct buffer *out, const struct routing *routing,
 
         if (destination && *position_of(routing, router, destination) > 0)
             continue;
-        if (key)
-            buffer_printf_item(out, REASON_SEPARATOR, "%s: [route %s] excludes it by %s", name,
-                               route->name, key);
-        else if (!destination)
+        if (key) {
+            buffer_printf_item(out, REASON_SEPARATOR, "%s: ", name);
+            add_exclusion(out, route, key, event);
+        } else if (!destination) {
             buffer_printf_item(out, REASON_SEPARATOR, "[route %s] has no destination %s for it",
                                route->name, name);
-        else if (is_withheld_as_planned(route, destination, event))
+        } else if (is_withheld_as_planned(route, destination, event)) {
             buffer_printf_item(out, REASON_SEPARATOR,
                                "[destination %s] " NOT_TOLD_OF_PLANNED
                                ": [route %s] does not name the event %s",
                                name, route->name, event_kinds[event->kind].name);
-        else
+        } else {
             add_reason(out, router, destination, event);
+        }
     }
 }
 

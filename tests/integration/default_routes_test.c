@@ -72,8 +72,8 @@ START_TEST(explain_says_why_an_owner_got_no_mail)
     fake_job_append(FAKE_JOB(2, .user = "ada", .state = "COMPLETED"));
     ck_assert_str_eq(herald_all_told(hook), "1:cancelled");
     ASSERT_HAS(ASK("explain", "1").out,
-               "mail: [route default] excludes it by its rule on ends that the owner caused");
-    ck_assert_int_eq(test_count(ASK("explain", "2").out, "[route default] excludes it"), 1);
+               "mail: [route default] takes it only if the owner did not cancel it");
+    ck_assert_int_eq(test_count(ASK("explain", "2").out, "[route default] "), 1);
 }
 END_TEST
 

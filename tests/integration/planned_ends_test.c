@@ -390,7 +390,8 @@ START_TEST(explain_says_why_and_the_last_leg_is_a_first_failure)
 
     ASSERT_HAS(out, "as planned, and job 2 carries on");
     ASSERT_HAS(out, "[destination mail] is not notified of a planned end");
-    ASSERT_LACKS(out, "excludes it");
+    ASSERT_LACKS(out, "does not take");
+    ASSERT_LACKS(out, "takes it only");
 }
 END_TEST
 

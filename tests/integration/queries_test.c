@@ -63,7 +63,7 @@ START_TEST(explain_says_who_was_told_and_why_not)
     ASSERT_HAS(told.out, "hook, by route default: sent");
     ASSERT_HAS(told.out, "HTTP 20");
     ASSERT_HAS(QUERY("explain", "67830").out, "Nobody was notified: muted by [mute theirs]");
-    ASSERT_HAS(QUERY("explain", "152421").out, "excludes it by events");
+    ASSERT_HAS(QUERY("explain", "152421").out, "does not take the event completed");
 
     /* The next tick saves this. Until then, a backlog is the likelier reason. */
     WAIT_UNTIL(strstr(QUERY("status", "--json").out, "\"caught_up\": true"));

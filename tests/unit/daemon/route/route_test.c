@@ -139,7 +139,7 @@ static const struct {
     const char *outcome;
 } routings[] = {
     {"", FAILED, "dm:default a:default"},
-    {"", STARTED, "[route default] excludes it by events"},
+    {"", STARTED, "[route default] does not take the event started"},
     {TO_A "[route s]\nto = dm, a\nmention = owner\n", FAILED, "a:r dm:s@"},
     {TO_A "qos = x\n[route s]\nto = a\nnode = x\n", FAILED,
      "[route r] excludes it by qos\n[route s] excludes it by node"},
@@ -149,9 +149,9 @@ static const struct {
     {PING_BOTH, SUSPECT, "a:r"},
     {"[route r]\nto = dm\n", QUIET, "[destination dm] is silenced by jobherald:quiet"},
     {MAIL, STARTED, "a:r"},
-    {MAIL, FAILED, "[route r] excludes it by follow_mail_type"},
-    {MAIL, BARE, "[route r] excludes it by follow_mail_type"},
-    {MAIL, SUSPECT, "[route r] excludes it by events"},
+    {MAIL, FAILED, "[route r] takes only what the job's --mail-type asks for"},
+    {MAIL, BARE, "[route r] takes only what the job's --mail-type asks for"},
+    {MAIL, SUSPECT, "[route r] does not take the event node_suspect"},
     {MAIL "events = all\n", SUSPECT, "a:r"},
     {TO_A, A_BLOCKED, "[destination a] is not notified about itself"},
     {TO_A, A_RECOVERED, "[destination a] is not notified about itself"},
@@ -164,13 +164,14 @@ static const struct {
     {TO_A "[mute m]\nevents = all\nto = a\nqos = !x\n", WATCH_A_RECOVERED, "a:r"},
     {CHANNELS "[route r]\nto = d\nevents = failures\n", WATCH_A_STALE, "c:"},
     {CHANNELS "[route r]\nto = d\nevents = failures\n", WATCH_A_RECOVERED,
-     "[route r] excludes it by events"},
+     "[route r] does not take the event recovered"},
     {CHANNELS "[route r]\nto = dm\nevents = all\n", WATCH_A_STALE, "c:"},
     {CHANNELS "[route r]\nto = d\nevents = health\n", WATCH_A_RECOVERED, "d:r"},
     {CHANNELS TO_A, A_BLOCKED, "c:"},
     {CHANNELS TO_A "[mute m]\nevents = health\nto = a\n", WATCH_A_RECOVERED,
      "[destination a] is muted by [mute m]"},
-    {CHANNELS "[route r]\nto = d\nevents = health\n", FAILED, "[route r] excludes it by events"},
+    {CHANNELS "[route r]\nto = d\nevents = health\n", FAILED,
+     "[route r] does not take the event failed"},
     {TO_A "[mute m]\nuser = bob\n", FAILED, "a:r"},
     {TO_A "[mute m]\nuntil = 2027-01-15 08:00:01Z\n", FAILED, "muted by [mute m]"},
     {TO_A "[mute m]\nuntil = 2027-01-15 08:00Z\n", FAILED, "a:r"},
@@ -209,8 +210,8 @@ START_TEST(the_reasons_do_not_grow_with_the_labs)
     struct event event = make_event(FAILED);
     struct routing routing = route_event(&(struct router){settings, .now = NOW}, &event);
 
-    ASSERT_HAS(routing.skipped, "[route lab50] excludes it by account\n[route own] excludes it by "
-                                "events\n[route ...] for other jobs: 10 more");
+    ASSERT_HAS(routing.skipped, "[route lab50] excludes it by account\n[route own] does not take "
+                                "the event failed\n[route ...] for other jobs: 10 more");
     routing_free(&routing);
     settings_destroy(settings);
 }
