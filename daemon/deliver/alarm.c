@@ -70,7 +70,7 @@ static void take_answer(struct tries *tries, struct cycle *cycle,
     tries->due_ms =
         cycle->now_ms + MAX(answer.retry_after_ms, pacing_backoff(destination, tries->failures, 0));
     if (tries->failures == 1)
-        cycle_warning(cycle, "destination %s has not yet taken the alert about the state: %s",
+        cycle_warning(cycle, "destination %s has not yet taken the alert about the database: %s",
                       destination->name, answer.text);
 }
 
