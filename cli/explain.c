@@ -84,6 +84,16 @@ static void print_groups(const char *heading, struct map *groups)
     map_free(groups);
 }
 
+/* The message's own words may differ from the event's, as in a digest, so none are claimed. */
+static void add_teller(struct buffer *out, const json_t *teller)
+{
+    int64_t others = number_member(teller, "shared_with");
+
+    buffer_printf(out, "the message about \"%s\"", text_member(teller, "summary"));
+    if (others > 0)
+        buffer_printf(out, " and %" PRId64 " other event%s", others, text_plural(others));
+}
+
 /* "sent", or "folded into the message ..., which was sent". */
 static void add_fate(struct buffer *out, const json_t *delivery)
 {
@@ -92,9 +102,9 @@ static void add_fate(struct buffer *out, const json_t *delivery)
     bool is_counted = flag_member(delivery, "only_counted");
 
     if (teller) {
-        buffer_printf(out, "%s the message that says \"%s\", which ",
-                      is_counted ? "counted but not named in" : "folded into",
-                      text_member(teller, "summary"));
+        buffer_add(out, is_counted ? "counted but not named in " : "folded into ");
+        add_teller(out, teller);
+        buffer_add(out, ", which ");
         fate = text_member(teller, "fate");
         buffer_add(out,
                    text_equal(fate, FATE_QUEUED) || text_equal(fate, FATE_HELD) ? "is " : "was ");

@@ -68,7 +68,7 @@ START_TEST(the_warning_comes_once_between_the_first_failure_and_the_summary)
     ASSERT_HAS(text, "\nscancel 500");
     ASSERT_LACKS(text, "--array");
     ASSERT_HAS(HERALD("explain", "-c", "jobherald.ini", "500_3").out,
-               "folded into the message that says \"sweep (500) looks doomed");
+               "folded into the message about \"sweep (500) looks doomed");
 
     range("8-200", "PENDING");
     fail_tasks(6, 7);

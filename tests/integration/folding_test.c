@@ -126,7 +126,7 @@ START_TEST(a_dependant_stays_told_though_a_later_summary_is_given_up)
                              .reason = "DependencyNeverSatisfied"));
     fake_clock_advance(READ_MS);
     ASSERT_HAS(HERALD("explain", "-c", "jobherald.ini", "43").out,
-               "folded into the message that says \"train (500_0)");
+               "folded into the message about \"train (500_0)");
 }
 END_TEST
 

@@ -71,7 +71,7 @@ START_TEST(a_sweep_is_its_first_failure_and_a_summary_across_a_restart)
     ASSERT_HAS(text, "Tasks that failed, and were then requeued: 4\n");
     ASSERT_HAS(text, "Submit again with --array=1-3,9%4\n");
     ck_assert_str_eq(QUERY("explain", "--failed-tasks", "500"), "1-3,9%4\n");
-    ASSERT_HAS(QUERY("explain", "500_2"), "folded into the message that says \"sweep (500)");
+    ASSERT_HAS(QUERY("explain", "500_2"), "folded into the message about \"sweep (500)");
     ck_assert_str_eq(herald_all_told(hook),
                      "500:array_finished 500:failed 502:failed 503:failed 504:timeout 505:failed");
     ck_assert_int_eq(_i == 0 ? count_messages() : receiver_accepted_count(chat), ways[_i].messages);
@@ -334,7 +334,7 @@ START_TEST(a_failure_names_only_the_jobs_that_can_no_longer_start)
     wait_for(60, "afternotok:9(failed)", "CANCELLED");
     receiver_await_job(hook, 60);
     ck_assert_int_eq(count_messages(), 2);
-    ASSERT_HAS(QUERY("explain", "43"), "folded into the message that says \"train (42)");
+    ASSERT_HAS(QUERY("explain", "43"), "folded into the message about \"train (42)");
 }
 END_TEST
 
