@@ -5,6 +5,7 @@
 #include "common/base/calendar.h"
 #include "common/base/terminal.h"
 #include "common/model/cause.h"
+#include "daemon/inspect/explain.h"
 #include "daemon/message/alert.h"
 #include "daemon/message/event_json.h"
 #include "daemon/message/job_title.h"
@@ -18,6 +19,7 @@ enum {
 
 struct history {
     bool json;
+    const char *owner; /* who asks, or NULL for an admin */
     struct event_search search;
     struct filter filter;
     struct text_table table;
@@ -45,7 +47,9 @@ static void add_row(struct text_table *table, const struct event *event)
 static void show_event(struct history *history, const struct event *event)
 {
     if (history->json) {
-        command_print_json(event_to_json(event, false));
+        struct event shown = explain_event_for(history->owner, event);
+
+        command_print_json(event_to_json(&shown, false));
         return;
     }
     add_row(&history->table, event);
@@ -80,8 +84,9 @@ static enum exit_status list_events(struct query *query)
     if (user && user->globs.count == 1 && !strpbrk(user->globs.items[0], "!*?[\\"))
         history->search.user = user->globs.items[0];
 
-    if (flag_value(query->arguments, "owner"))
-        history->search.user = flag_value(query->arguments, "owner");
+    history->owner = flag_value(query->arguments, "owner");
+    if (history->owner)
+        history->search.user = history->owner;
     events_search(query->store, &history->search, event_cb, history);
     for (size_t i = history->count - MIN(history->count, history->last); i < history->count; i++) {
         show_event(history, history->kept[i % history->last]);

@@ -80,6 +80,15 @@ static bool may_see(const char *owner, const struct snapshot *job)
     return !owner || text_equal(job->user, owner);
 }
 
+struct event explain_event_for(const char *owner, const struct event *event)
+{
+    struct event shown = *event;
+
+    if (owner && text_equal(event->snapshot.user, owner))
+        shown.fact_access = FACTS_ALL;
+    return shown;
+}
+
 json_t *explain_delivery(const struct delivery_report *delivery)
 {
     return json_pack(
@@ -110,7 +119,8 @@ static json_t *teller_of(const struct collection *job, const struct delivery_rep
         return *teller;
 
     bool is_visible = may_see(job->owner, &event->snapshot);
-    char *summary = is_visible ? alert_summary(event, false) : xstrdup("another job's end");
+    struct event shown = explain_event_for(job->owner, event);
+    char *summary = is_visible ? alert_summary(&shown, false) : xstrdup("another job's end");
 
     deliveries_report(job->store, folded->told_by, folded->destination, teller_cb, teller);
     json_set_text(*teller, "id", is_visible ? hash128_hex(&event->id).text : NULL);
@@ -203,7 +213,8 @@ static void event_cb(void *context, const struct stored_event *stored)
     if (!may_see(events->owner, &stored->event.snapshot))
         return;
 
-    json_t *event = event_to_json(&stored->event, false);
+    struct event shown = explain_event_for(events->owner, &stored->event);
+    json_t *event = event_to_json(&shown, false);
     struct collection deliveries = {events->store, json_array(), NULL, events->owner,
                                     events->tellers};
 
@@ -397,8 +408,9 @@ static void end_cb(void *context, const struct stored_event *stored)
         return;
 
     const struct array_outcome *tasks = event->tasks;
+    struct event shown = explain_event_for(search->owner, event);
 
-    text_replace(&search->progress.end, alert_summary(event, false));
+    text_replace(&search->progress.end, alert_summary(&shown, false));
     if (tasks)
         search->progress.has_completed =
             tasks->failed + tasks->cancelled + tasks->unseen == 0 && tasks->continued <= 0;

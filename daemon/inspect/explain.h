@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "common/model/event.h"
 #include "daemon/store/deliveries.h"
 
 /* `label` is "242645", "49_1" or "52+1". Returns false if it is none of those. */
@@ -15,6 +16,10 @@ json_t *explain_job(struct store *store, const char *label, const char *owner);
 
 /* The likely reasons that no such job is known, as an array of sentences, the likeliest first. */
 json_t *explain_unknown(struct store *store, const char *label, bool running, const char *owner);
+
+/* The event as that login sees it: only its owner gets a data file's name. The result borrows from
+ * the event. */
+struct event explain_event_for(const char *owner, const struct event *event);
 
 /* One delivery as an object. A new reference. */
 json_t *explain_delivery(const struct delivery_report *delivery);

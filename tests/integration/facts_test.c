@@ -21,6 +21,8 @@ static const char *visible(const char *text)
     return sandbox_format("%.*s%s", (int)(space - text), text, visible(space + strlen("\u200B")));
 }
 
+#define QUERY(...) HERALD(__VA_ARGS__, "-c", "jobherald.ini").out
+
 static const struct {
     const char *detail;
     const char *says;
@@ -45,7 +47,7 @@ START_TEST(a_data_files_name_reaches_only_the_owner_and_detail_log)
     HERALD_CONFIGURE(receiver_section(phone, "phone"), detail, receiver_section(hook, "hook"),
                      detail, mail_server_section(mail, "mail"), "email = {user}@example.org\n");
     herald_start();
-    fake_job_append(FAKE_JOB(1, .lines = NO_FILE("p17.csv")));
+    fake_job_append(FAKE_JOB(1, .user = "ada", .lines = NO_FILE("p17.csv")));
 
     const char *pushed = visible(receiver_await_job(phone, 1)->text);
     const char *posted = receiver_await_job(hook, 1)->body;
@@ -58,7 +60,11 @@ START_TEST(a_data_files_name_reaches_only_the_owner_and_detail_log)
     ck_assert_int_eq(strstr(posted, "p17") != NULL, is_log);
     ASSERT_HAS(mailed, "Make p17.csv.");
     ASSERT_LACKS(mailed, "reading");
-    ASSERT_LACKS(HERALD("history", "--json", "-c", "jobherald.ini").out, "p17");
+    ASSERT_LACKS(QUERY("history", "--json"), "p17");
+    ASSERT_LACKS(QUERY("explain", "--json", "1"), "p17");
+    ASSERT_HAS(QUERY("explain", "--owner", "ada", "1"), "could not find p17.csv");
+    ASSERT_HAS(QUERY("history", "--owner", "ada", "--json"), "p17.csv");
+    ASSERT_LACKS(QUERY("history", "--owner", "bob", "--json"), "p17");
 }
 END_TEST
 

@@ -106,7 +106,7 @@ START_TEST(a_digest_names_the_cancelled_dependants_of_each_pipeline)
             assert_named_once(all, id);
     ASSERT_SHOWN(all, sandbox_format("That cancelled %d waiting jobs", depth),
                  pipelines[_i].pipelines);
-    ASSERT_HAS(HERALD_OUTPUT("explain", "10503"), "says \"train (10501)");
+    ASSERT_HAS(HERALD_OUTPUT("explain", "10503"), "about \"train (10501)");
     ck_assert_str_eq(HERALD_OUTPUT("queue"), "Nothing is queued.\n");
 }
 END_TEST
