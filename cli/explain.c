@@ -381,7 +381,9 @@ static enum exit_status show(struct query *query)
 static enum exit_status check_label(const struct arguments *arguments)
 {
     if (arguments->operands.count != 1 || !explain_label_is_valid(arguments->operands.items[0]))
-        return usage_error(&explain_command, "name one job, such as 242645, 49_1 or 52+1");
+        return usage_error(
+            &explain_command,
+            "name one job, such as 242645, 49_1 or 52+1; for a node, use history --node");
     return EXIT_FINE;
 }
 

@@ -28,15 +28,24 @@ struct history {
     struct event **kept; /* the newest `last` events, in a ring */
 };
 
+/* Of the job, node, watch or destination. An incident's subject is only its cause's id. The caller
+ * frees it. */
+static char *name_of(const struct event *event)
+{
+    if (event_has_job(event) || event->text.steps)
+        return job_title_with_sample(&event->snapshot);
+    return xstrdup(event->subject && event->kind != EVENT_INCIDENT ? event->subject : "-");
+}
+
 static void add_row(struct text_table *table, const struct event *event)
 {
     const struct snapshot *job = &event->snapshot;
     bool has_job = event_has_job(event);
     struct label when = label_printf("%.16s", local_label(event->observed_at).text);
-    struct label id = has_job ? snapshot_label(job) : label_printf("%s", event->subject);
+    struct label id = has_job ? snapshot_label(job) : (struct label){"-"};
     char *cause = has_job ? xstrdup(cause_of(event).name.text) : alert_summary(event, false);
     const char *kind = event_kinds[event->kind].name;
-    char *title = job_title_with_sample(job);
+    char *title = name_of(event);
 
     text_table_add(table, (const char *[]){when.text, id.text, kind, job->user, title,
                                            strcmp(cause, kind) == 0 ? "" : cause});

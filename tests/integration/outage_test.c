@@ -140,6 +140,7 @@ START_TEST(history_posts_nothing)
     herald_start();
     fake_clock_advance(READ_MS);
     ASSERT_HAS(HERALD_OUTPUT("history", "--events", "incident"), "3 jobs of 3 owners");
+    ASSERT_HAS(HERALD_OUTPUT("history", "--events", "incident"), "  -    incident  -     -  ");
     ck_assert_int_eq(receiver_accepted_count(chat), 0);
 }
 END_TEST
