@@ -12,6 +12,7 @@
 #include "common/model/launcher.h"
 #include "daemon/message/blocked.h"
 #include "daemon/message/event_lists.h"
+#include "daemon/message/exit_code.h"
 #include "daemon/message/hints.h"
 #include "daemon/message/incident_alert.h"
 #include "daemon/message/job_title.h"
@@ -303,13 +304,14 @@ static void add_facts(struct message *message, const struct event *event, const 
                       bool minimal)
 {
     const struct snapshot *job = &event->snapshot;
+    const struct snapshot settled = exit_code_settle(job);
     struct line facts = {0};
 
     add_fact(&facts, "", job_id_beside_subject(job, minimal).text, MAX_LONG_FACT_BYTES);
     /* The title names the log's cause in place of the exit code or signal. */
     if (cause->from_log && job->exit_code > 0)
         line_printf_item(&facts, FACT_SEPARATOR, "exit %s",
-                         exit_code_label(job->exit_code, job->exit_code_or).text);
+                         exit_code_label(settled.exit_code, settled.exit_code_or).text);
     else if (cause->from_log && job->signal > 0 && event->kind == EVENT_FAILED)
         line_printf_item(&facts, FACT_SEPARATOR, "signal %" PRId64, job->signal);
     add_fields(&facts, job, minimal);

@@ -13,6 +13,8 @@
 #include "common/model/implied_end.h"
 #include "common/model/launcher.h"
 #include "common/model/log_state.h"
+#include "common/model/step_end.h"
+#include "daemon/message/exit_code.h"
 #include "daemon/message/message.h"
 #include "daemon/message/situation.h"
 #include "daemon/message/usage_hints.h"
@@ -56,19 +58,36 @@ static void add_reason(struct lines *hints, const struct event *event)
                   event->kind == EVENT_CANCELLED ? " for its wait" : "", event->snapshot.reason);
 }
 
-static void add_step(struct lines *hints, const struct event *event, const struct cause *cause)
+/* Returns true if it has added a line. */
+static bool add_step(struct lines *hints, const struct event *event, const struct cause *cause)
 {
     const struct snapshot *job = &event->snapshot;
     /* A launcher runs its one srun by itself, so that step's number tells the owner nothing. */
     bool is_owners_step = job->failed_step && !launch_of(job).launcher;
     char line[200];
-
-    if (event->kind == EVENT_FAILED && !cause->names_step &&
+    bool has_line =
+        event->kind == EVENT_FAILED && !cause->names_step &&
         (is_owners_step || job->step_exit_code != job->exit_code ||
          job->step_signal != job->signal) &&
         cause_words_fill(job->failed_step ? "Its {which_step} {step}." : "One of its steps {step}.",
-                         event, line, sizeof(line)))
+                         event, line, sizeof(line));
+
+    if (has_line)
         lines_add(hints, "%s", line);
+    return has_line;
+}
+
+/* One example is enough, if both the job's code and its step's are in doubt. */
+static void add_exit_code_doubt(struct lines *hints, const struct event *event,
+                                const struct cause *cause, bool shows_step)
+{
+    const struct snapshot job = exit_code_settle(&event->snapshot);
+
+    if (job.exit_code_or && (cause->from_log || text_equal(cause->id, "exit_code")))
+        exit_code_add_doubt(hints, job.exit_code, job.exit_code_or);
+    else if (shows_step)
+        exit_code_add_doubt(hints, step_failure_of(&job, &event->job).exit_code,
+                            job.step_exit_code_or);
 }
 
 /* Where Slurm's state gives the cause, what the log shows is only mentioned. */
@@ -98,7 +117,10 @@ static void add_particulars(struct lines *hints, const struct event *event,
     const struct snapshot *job = &event->snapshot;
 
     add_log_cause(hints, event, cause);
-    add_step(hints, event, cause);
+
+    bool shows_step = add_step(hints, event, cause) || cause->names_step;
+
+    add_exit_code_doubt(hints, event, cause, shows_step);
     add_reason(hints, event);
     if (event->kind == EVENT_STARTED && job->limit_seconds > 0)
         lines_add(hints, "The time limit is %s.", duration_label(job->limit_seconds).text);
