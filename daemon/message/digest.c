@@ -10,8 +10,8 @@
 #include "common/model/cause.h"
 #include "daemon/message/alert.h"
 #include "daemon/message/blocked.h"
+#include "daemon/message/digest_advice.h"
 #include "daemon/message/event_lists.h"
-#include "daemon/message/hints.h"
 #include "daemon/message/incident_alert.h"
 #include "daemon/message/job_title.h"
 #include "daemon/message/node_digest.h"
@@ -20,6 +20,7 @@
 
 enum {
     MAX_ADVISED_STEPS = 3,
+    MAX_ADVISED_CAUSES = 3,
     MAX_COUNTS_BYTES = 600,
     MAX_ONE_BY_ONE = 10,
     MAX_CAUSES = 10,
@@ -256,14 +257,22 @@ static void add_each_cause(struct lines *lines, const struct event_list *jobs)
     map_free(&causes.counts);
 }
 
+static bool is_one_by_one(const struct event_list *events)
+{
+    size_t jobs = 0;
+
+    for (size_t i = 0; i < events->count; i++)
+        jobs += event_has_job(events->items[i]) && !events->items[i]->tasks;
+    return jobs <= MAX_ONE_BY_ONE && !events->items[events->count - 1]->is_counted;
+}
+
 /* Failures come first. */
 static void add_jobs(struct lines *lines, const struct event_list *events, bool with_owners,
                      bool minimal)
 {
     struct event_list parts[] = {event_lists_choose(events, is_failure, &(bool){true}),
                                  event_lists_choose(events, is_failure, &(bool){false})};
-    bool one_by_one = parts[0].count + parts[1].count <= MAX_ONE_BY_ONE &&
-                      !events->items[events->count - 1]->is_counted;
+    bool one_by_one = is_one_by_one(events);
 
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
         if (!one_by_one)
@@ -349,21 +358,30 @@ static void add_footer(struct lines *footer, const struct event_list *events)
                   zone_suffix(first_job).text);
 }
 
-/* Adds the cause's advice, if it is the same for every job and none is in an incident. */
-static void add_common_advice(struct lines *lines, const struct event_list *events)
+/* Jobs that are listed by cause get one piece of advice for each of the commonest causes. */
+static void add_advice(struct lines *lines, const struct event_list *events,
+                       const struct values *causes)
 {
-    struct cause first = {0};
+    size_t given = 0;
 
-    for (size_t i = 0; i < events->count; i++) {
-        const struct event *event = events->items[i];
-        struct cause cause = event_has_job(event) ? cause_of(event) : (struct cause){0};
-
-        if (event->is_in_incident || !cause.advice[0] ||
-            (i > 0 && strcmp(first.advice, cause.advice) != 0))
-            return;
-        first = cause;
+    if (digest_advice_add_common(lines, events))
+        return;
+    if (is_one_by_one(events)) {
+        digest_advice_add_each(lines, events, MAX_ONE_BY_ONE);
+        return;
     }
-    hints_add_advice(lines, &first);
+
+    size_t tried = 0;
+
+    MAP_EACH (struct count, cause, &causes->counts) {
+        if (given == MAX_ADVISED_CAUSES || tried++ == MAX_CAUSES)
+            break;
+
+        struct event_list jobs = event_lists_choose(events, has_cause, cause->name);
+
+        given += digest_advice_add_each(lines, &jobs, 1);
+        free(jobs.items);
+    }
 }
 
 static void add_passed_on(struct lines *lines, const struct event_list *events)
@@ -398,7 +416,7 @@ static struct message compose_any(const struct event_list *events, bool minimal)
     if (owners.different == 1 && common_value(events, cluster_value).text[0])
         situation_add_for_digest(&message.hints, events);
     incident_alert_add_for_digest(&message.hints, events);
-    add_common_advice(&message.hints, events);
+    add_advice(&message.hints, events, &causes);
     for (size_t i = 0; i < events->count; i++)
         if (!events->items[i]->tasks)
             blocked_add_lines(&message.hints, events->items[i], true);
@@ -418,26 +436,6 @@ static struct message compose_any(const struct event_list *events, bool minimal)
     return message;
 }
 
-/* Each piece of advice comes once, and says which job it is for. */
-static void add_advice_of_steps(struct lines *hints, const struct event_list *failures, size_t most)
-{
-    struct strings given = {0};
-
-    for (size_t i = 0; i < failures->count && given.count < most; i++) {
-        const struct event *failure = failures->items[i];
-        struct cause cause = cause_of(failure);
-
-        if (failure->is_in_incident || !cause.advice[0] || !strings_add_new(&given, cause.advice))
-            continue;
-        snprintf(cause.advice, sizeof(cause.advice), "For job %s: %s", failure->snapshot.job_id,
-                 given.items[given.count - 1]);
-        /* The summary says what has become of retries. */
-        cause.outlook = (struct label){""};
-        hints_add_advice(hints, &cause);
-    }
-    strings_free(&given);
-}
-
 /* The summary of a workflow's run, and the failures that have waited for it. */
 static struct message compose_workflow(const struct event *summary, const struct event_list *events,
                                        bool minimal)
@@ -448,7 +446,7 @@ static struct message compose_workflow(const struct event *summary, const struct
 
     add_each_cause(&message.hints, &unnamed);
     event_lists_add_listing_command(&message.hints, events);
-    add_advice_of_steps(&message.hints, &unfinished, summary->is_brief ? 1 : MAX_ADVISED_STEPS);
+    digest_advice_add_each(&message.hints, &unfinished, summary->is_brief ? 1 : MAX_ADVISED_STEPS);
     if (unfinished.count > 0 && message.advice.count + message.link_urls.count == 0) {
         const struct event *worst = unfinished.items[0];
 

@@ -70,16 +70,18 @@ static void sort_distinct(struct ranges *ranges)
     ranges->count = kept;
 }
 
-/* Writes "01-04,07", and returns how many of the items fitted. */
+/* Writes "01-04,07" to follow a prefix, or else "1-4, 7", and returns how many of the items fitted.
+ */
 static size_t write_numbers(struct buffer *out, const struct range_item *items, size_t count,
                             size_t max_bytes)
 {
+    const char *comma = *items->prefix ? "," : ", ";
     size_t first = 0;
 
     while (first < count) {
         size_t last = first;
         struct label range =
-            label_printf("%s%0*" PRId64, first ? "," : "", items->width, items[first].number);
+            label_printf("%s%0*" PRId64, first ? comma : "", items->width, items[first].number);
 
         while (last + 1 < count && items[last + 1].number == items[last].number + 1)
             last++;
@@ -173,20 +175,24 @@ void ranges_add_lines(struct ranges *ranges, struct lines *lines, const char *he
     ranges_free(ranges);
 }
 
+void ranges_add_job(struct ranges *ids, const struct snapshot *job)
+{
+    if (job->array_job_id)
+        ranges_add(ids, short_label(snapshot_label(job).text, MAX_NAME_BYTES).text, false);
+    else
+        ranges_add(ids, short_label(job->job_id, MAX_NAME_BYTES).text, false);
+}
+
 void event_lists_add_ids(struct lines *lines, const char *heading, const struct event_list *events)
 {
     struct ranges ids = {0};
     size_t unnamed = 0;
 
     for (size_t i = 0; i < events->count; i++) {
-        const struct snapshot *job = &events->items[i]->snapshot;
-
         if (events->items[i]->is_counted)
             unnamed++;
-        else if (job->array_job_id)
-            ranges_add(&ids, short_label(snapshot_label(job).text, MAX_NAME_BYTES).text, false);
         else
-            ranges_add(&ids, short_label(job->job_id, MAX_NAME_BYTES).text, false);
+            ranges_add_job(&ids, &events->items[i]->snapshot);
     }
     ranges_add_lines(&ids, lines, heading, unnamed);
 }

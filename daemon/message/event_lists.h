@@ -15,6 +15,8 @@ struct ranges {
 /* Adds a name, which joins those that differ from it only in the digits at their end. With
  * `padded`, as for hosts, the number of digits must be the same too. */
 void ranges_add(struct ranges *ranges, const char *name, bool padded);
+/* The same for a job's id, or a task's label. */
+void ranges_add_job(struct ranges *ids, const struct snapshot *job);
 
 /* Writes each name once to an empty buffer, in about `max_bytes`, then "and N more" for the rest.
  * Empties the set. */

@@ -208,14 +208,19 @@ static void add_time_held(struct lines *hints, const struct event *event)
         lines_add(hints, AS_OURS("%s"), line);
 }
 
+void hints_write_advice(struct line *line, const struct cause *cause)
+{
+    if (cause->advice_has_facts)
+        line_printf(line, "%s", cause->advice);
+    else
+        line_printf(line, AS_OURS("%s"), cause->advice);
+}
+
 void hints_add_advice(struct lines *hints, const struct cause *cause)
 {
     struct line line = {0};
 
-    if (cause->advice_has_facts)
-        line_printf(&line, "%s", cause->advice);
-    else
-        line_printf(&line, AS_OURS("%s"), cause->advice);
+    hints_write_advice(&line, cause);
     if (cause->outlook.text[0])
         line_printf_item(&line, " ", AS_OURS("%s"), cause->outlook.text);
     lines_take(hints, &line);

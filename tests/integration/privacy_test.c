@@ -85,7 +85,7 @@ START_TEST(a_waiting_job_is_named_only_where_it_is_routed)
 
     ASSERT_HAS(body, readers[_i].line);
     if (strstr(readers[_i].line, "another user's")) {
-        ASSERT_HAS(body, "They include 43,54.");
+        ASSERT_HAS(body, "They include 43, 54.");
         ASSERT_LACKS(body, "hush");
         ASSERT_LACKS(body, "sideline");
     }

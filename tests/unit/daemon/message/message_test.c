@@ -1,6 +1,7 @@
 /* What the recorded captures of golden_test.c do not show, and digests. */
 #include "daemon/message/message.h"
 
+#include "common/model/cause.h"
 #include "daemon/message/alert.h"
 #include "daemon/message/digest.h"
 #include "daemon/message/event_json.h"
@@ -233,6 +234,48 @@ START_TEST(a_few_mixed_events_are_named_one_by_one)
 }
 END_TEST
 
+static void add_three_causes(int first_id)
+{
+    event.kind = EVENT_OUT_OF_MEMORY;
+    event.snapshot.name = "big";
+    event.snapshot.memory_bytes = INT64_C(2) << 30;
+    add_job(first_id);
+    add_job(first_id + 2);
+    event.kind = EVENT_FAILED;
+    event.snapshot.name = "prep";
+    event.snapshot.exit_code = 127;
+    add_job(first_id + 1);
+    event.snapshot.name = "fit";
+    event.snapshot.exit_code = 1;
+    add_job(first_id + 3);
+}
+
+START_TEST(each_piece_of_advice_comes_once)
+{
+    add_three_causes(1);
+    ASSERT_HAS(digest(), "after 10m\nFor jobs 1, 3: It had 2 GiB. Try --mem=3G.\n"
+                         "For job 2: A command or a shared library is probably missing");
+    add_three_causes(11);
+    add_three_causes(21);
+    ASSERT_HAS(digest(), "\nFor jobs 1, 3, 11, 13, 21, 23: It had 2 GiB. Try --mem=3G.\n"
+                         "For jobs 2, 12, 22: A command");
+    ck_assert_int_eq(test_count(last_text, "For job"), 2);
+}
+END_TEST
+
+START_TEST(the_longest_advice_is_kept_whole)
+{
+    char advice[sizeof((struct cause){0}.advice)] = "";
+
+    memset(advice, 'x', sizeof(advice) - 1);
+    add_job(1);
+    event.snapshot.log_cause = "tape_offline";
+    event.snapshot.log_advice = advice;
+    add_job(2);
+    ASSERT_HAS(digest(), advice);
+}
+END_TEST
+
 START_TEST(failures_come_first)
 {
     event.kind = EVENT_COMPLETED;
@@ -347,6 +390,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, minimal_leaves_out_names_and_paths);
     tcase_add_test(tests, an_array_becomes_ranges);
     tcase_add_test(tests, a_few_mixed_events_are_named_one_by_one);
+    tcase_add_test(tests, each_piece_of_advice_comes_once);
+    tcase_add_test(tests, the_longest_advice_is_kept_whole);
     tcase_add_test(tests, failures_come_first);
     tcase_add_test(tests, a_summary_gives_the_tasks_and_no_whole_command);
     tcase_add_test(tests, a_summary_is_green_only_if_every_task_went_well);
