@@ -22,6 +22,7 @@ enum {
     MAX_ADVISED_STEPS = 3,
     MAX_ADVISED_CAUSES = 3,
     MAX_COUNTS_BYTES = 600,
+    MAX_NAMES_BYTES = 40, /* under one cause */
     MAX_ONE_BY_ONE = 10,
     MAX_CAUSES = 10,
 };
@@ -148,7 +149,7 @@ static const char *heading_of(const struct event_list *events)
 
     if (kinds_of(events) == EVENT_BIT(first))
         return event_kinds[first].heading;
-    return only_failures(events) ? "FAILURES" : "DIGEST";
+    return only_failures(events) ? event_kinds[EVENT_FAILED].heading : "DIGEST";
 }
 
 /* "FAILED: 997 jobs of alice (sweep): exit 1". */
@@ -184,13 +185,14 @@ static struct line title_of(const struct event_list *events, const struct values
 static void add_facts(struct message *message, const struct event_list *events)
 {
     struct values clusters = count_values(events, cluster_value);
-    const struct label shared[] = {common_value(events, account_value),
-                                   common_value(events, partition_value)};
+    struct label account = common_value(events, account_value);
+    struct label partition = common_value(events, partition_value);
     struct line line = {0};
 
-    for (size_t i = 0; i < ARRAY_SIZE(shared); i++)
-        if (shared[i].text[0])
-            line_printf_item(&line, FACT_SEPARATOR, "%s", shared[i].text);
+    if (account.text[0])
+        line_printf(&line, "account %s", account.text);
+    if (partition.text[0])
+        line_printf_item(&line, FACT_SEPARATOR, "partition %s", partition.text);
     if (clusters.different == 1)
         add_cluster_fact(&line, clusters.commonest);
     lines_take(&message->facts, &line);
@@ -232,16 +234,39 @@ static bool has_other_cause(const struct event *event, const void *names)
     return !strings_contain(names, cause_value(event).text);
 }
 
-static void add_cause(struct lines *lines, const char *name, struct event_list chosen)
+/* Appends " (prep, align and others)". */
+static void add_names(struct buffer *out, const struct event_list *jobs)
 {
-    char *heading = xasprintf("%zu x %s", chosen.count, name);
+    struct values names = count_values(jobs, name_value);
+    struct buffer list = {0};
+    const char *rest = "";
 
-    event_lists_add_ids(lines, heading, &chosen);
-    free(heading);
+    MAP_EACH (struct count, name, &names.counts) {
+        if (list.length == 0 || list.length + strlen(name->name) <= MAX_NAMES_BYTES)
+            buffer_add_item(&list, ", ", name->name);
+        else
+            rest = " and others";
+    }
+    if (list.length > 0)
+        buffer_printf(out, " (%s%s)", buffer_text(&list), rest);
+    buffer_free(&list);
+    map_free(&names.counts);
+}
+
+static void add_cause(struct lines *lines, const char *name, struct event_list chosen,
+                      bool with_names)
+{
+    struct buffer heading = {0};
+
+    buffer_printf(&heading, "%zu x %s", chosen.count, name);
+    if (with_names)
+        add_names(&heading, &chosen);
+    event_lists_add_ids(lines, buffer_text(&heading), &chosen);
+    buffer_free(&heading);
     free(chosen.items);
 }
 
-static void add_each_cause(struct lines *lines, const struct event_list *jobs)
+static void add_each_cause(struct lines *lines, const struct event_list *jobs, bool with_names)
 {
     struct values causes = count_values(jobs, cause_value);
     struct strings named = {0};
@@ -250,9 +275,9 @@ static void add_each_cause(struct lines *lines, const struct event_list *jobs)
         if (named.count == MAX_CAUSES)
             break;
         strings_add(&named, cause->name);
-        add_cause(lines, cause->name, event_lists_choose(jobs, has_cause, cause->name));
+        add_cause(lines, cause->name, event_lists_choose(jobs, has_cause, cause->name), with_names);
     }
-    add_cause(lines, "other causes", event_lists_choose(jobs, has_other_cause, &named));
+    add_cause(lines, "other causes", event_lists_choose(jobs, has_other_cause, &named), with_names);
     strings_free(&named);
     map_free(&causes.counts);
 }
@@ -273,10 +298,12 @@ static void add_jobs(struct lines *lines, const struct event_list *events, bool 
     struct event_list parts[] = {event_lists_choose(events, is_failure, &(bool){true}),
                                  event_lists_choose(events, is_failure, &(bool){false})};
     bool one_by_one = is_one_by_one(events);
+    /* A name that all of them have is in the title. */
+    bool with_names = !minimal && !common_value(events, name_value).text[0];
 
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
         if (!one_by_one)
-            add_each_cause(lines, &parts[i]);
+            add_each_cause(lines, &parts[i], with_names);
         for (size_t j = 0; one_by_one && j < parts[i].count; j++)
             add_one_line(lines, "", parts[i].items[j], with_owners, minimal);
         free(parts[i].items);
@@ -333,6 +360,12 @@ static void add_log(struct lines *lines, const struct event_list *events)
     if (chosen)
         lines_add(lines, "Log of %s: " AS_PATH("%s"), snapshot_label(&chosen->snapshot).text,
                   chosen->snapshot.std_out);
+}
+
+static void add_why_command(struct lines *lines, const struct event_list *events)
+{
+    if (kinds_of(events) & (EVENTS_FAILURES | EVENT_BIT(EVENT_COMPLETED_WITH_ERRORS)))
+        lines_add(lines, "For any job's details and log: " AS_COMMAND("jobherald why JOBID"));
 }
 
 /* Says when the jobs ended, but only if all of them have ended, in one time zone. */
@@ -430,6 +463,7 @@ static struct message compose_any(const struct event_list *events, bool minimal)
     add_passed_on(&message.hints, events);
     if (!minimal)
         add_log(&message.places, events);
+    add_why_command(&message.places, events);
     add_footer(&message.footer, events);
     map_free(&causes.counts);
     map_free(&owners.counts);
@@ -444,7 +478,7 @@ static struct message compose_workflow(const struct event *summary, const struct
     struct event_list unnamed = workflow_unnamed(summary, events);
     struct event_list unfinished = workflow_unfinished(summary, events);
 
-    add_each_cause(&message.hints, &unnamed);
+    add_each_cause(&message.hints, &unnamed, false);
     event_lists_add_listing_command(&message.hints, events);
     digest_advice_add_each(&message.hints, &unfinished, summary->is_brief ? 1 : MAX_ADVISED_STEPS);
     if (unfinished.count > 0 && message.advice.count + message.link_urls.count == 0) {

@@ -205,7 +205,8 @@ START_TEST(an_array_becomes_ranges)
                                "100 x exit 2: 49_[0-99]\n"
                                "Nodes: gpu[08-11]\n"
                                "Log of 49_0: /home/alice/42.out\n"
-                               "lab · gpu\n"
+                               "For any job's details and log: jobherald why JOBID\n"
+                               "account lab · partition gpu\n"
                                "Ended 2025-08-25 09:41:10 to 2025-08-25 09:41:29 SAST\n");
 }
 END_TEST
@@ -220,7 +221,7 @@ START_TEST(a_few_mixed_events_are_named_one_by_one)
     event.snapshot.user = "bob";
     event.snapshot.nodes = "gpu[02-03],login";
     add_job(3);
-    ASSERT_HAS(digest(), "FAILURES: 3 jobs of 2 owners (train)\n");
+    ASSERT_HAS(digest(), "FAILED: 3 jobs of 2 owners (train)\n");
     stale.text =
         (struct event_text){.summary = "main is quiet", NULL, "Check the collector.", NULL};
     event_list_add(&events, &stale);
@@ -230,7 +231,8 @@ START_TEST(a_few_mixed_events_are_named_one_by_one)
                                "train (3) timed out after 10m · bob\n"
                                "Nodes: gpu[01-03], login\n"
                                "WATCH STALE: main is quiet\n"
-                               "Log of 1: /home/alice/42.out\n");
+                               "Log of 1: /home/alice/42.out\n"
+                               "For any job's details and log: jobherald why JOBID\n");
 }
 END_TEST
 
@@ -260,6 +262,21 @@ START_TEST(each_piece_of_advice_comes_once)
     ASSERT_HAS(digest(), "\nFor jobs 1, 3, 11, 13, 21, 23: It had 2 GiB. Try --mem=3G.\n"
                          "For jobs 2, 12, 22: A command");
     ck_assert_int_eq(test_count(last_text, "For job"), 2);
+}
+END_TEST
+
+START_TEST(a_list_by_cause_has_the_commonest_names)
+{
+    add_three_causes(1);
+    add_three_causes(11);
+    add_three_causes(21);
+    event.snapshot.name = "plot";
+    add_job(30);
+    event.snapshot.name = "a-name-that-is-too-long-to-join-the-rest";
+    add_job(31);
+    ASSERT_HAS(digest(), "\n6 x out of memory (big): 1, 3, 11, 13, 21, 23\n"
+                         "5 x exit 1 (fit, plot and others): 4, 14, 24, 30-31\n");
+    ASSERT_LACKS(text_of(digest_compose(&events, true)), "plot");
 }
 END_TEST
 
@@ -392,6 +409,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_few_mixed_events_are_named_one_by_one);
     tcase_add_test(tests, each_piece_of_advice_comes_once);
     tcase_add_test(tests, the_longest_advice_is_kept_whole);
+    tcase_add_test(tests, a_list_by_cause_has_the_commonest_names);
     tcase_add_test(tests, failures_come_first);
     tcase_add_test(tests, a_summary_gives_the_tasks_and_no_whole_command);
     tcase_add_test(tests, a_summary_is_green_only_if_every_task_went_well);
