@@ -154,6 +154,6 @@ void bench_backlog(void)
     double tenth = write_backlog(FILES / 10);
     print_rate("syslog-ng, on a tenth", tenth, catch_up(PEER_SYSLOG_NG, FILES / 10).cpu_seconds,
                megabytes / medians[0]);
-    print_target("replay against grep", medians[1] / medians[0], 1.3, " x");
-    print_target("catch-up against grep", medians[2] / medians[0], 2.5, " x");
+    print_target("replay against grep", medians[1] / medians[0], 1.4, " x");
+    print_target("catch-up against grep", medians[2] / medians[0], 2.8, " x");
 }

@@ -94,7 +94,7 @@ void bench_live(void)
     const struct figures *floor = &all[PEER_FLOOR];
     print_target("median latency against the floor", ours->median_ms / floor->median_ms, 1.5, " x");
     print_target("p99 latency against the floor", ours->p99_ms / floor->p99_ms, 5, " x");
-    print_target("loaded CPU against the floor", ours->loaded_percent / floor->loaded_percent, 1.8,
+    print_target("loaded CPU against the floor", ours->loaded_percent / floor->loaded_percent, 1.6,
                  " x");
     print_target("idle CPU", ours->idle_percent, 0.2, "%");
     print_target("memory", ours->megabytes, 24, " MB");
