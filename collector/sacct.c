@@ -284,7 +284,7 @@ static bool ask(struct sacct *sacct, const char *const *selection, int64_t limit
         sacct->outage = err;
     if (!sacct->failure_told && !stop_requested())
         log_warning("%s; while that lasts, alerts will not say who cancelled a job, and ends that "
-                    "are missed stay untold",
+                    "are missed raise no alert",
                     err.text);
     sacct->failure_told = true;
     return false;
