@@ -15,6 +15,7 @@
 #include "daemon/inspect/health.h"
 #include "daemon/route/health_routes.h"
 #include "daemon/route/route.h"
+#include "daemon/settings/default_routes.h"
 #include "daemon/settings/load.h"
 #include "daemon/settings/paths.h"
 #include "daemon/settings/placeholder.h"
@@ -195,20 +196,21 @@ static void print_destination(struct check_output *output,
                       (int)(destination->report_at % HOUR / MINUTE));
     print_gathered(&line);
     if (!is_used(output, destination))
-        print_warning(output, "no route sends anything here");
+        print_warning(output, "no route sends anything here. An empty [route default] keeps the "
+                              "defaults for the destinations that no route names");
 }
 
-static void print_conditions(const struct filter *filter)
+static void print_conditions(const struct filter *filter, const char *indent)
 {
     for (size_t i = 0; i < filter->count; i++) {
         const struct filter_condition *condition = &filter->conditions[i];
         struct buffer line = {0};
 
         if (condition->key->sentence) {
-            print_fact("if %s", condition->key->sentence(condition).text);
+            print_fact("%sif %s", indent, condition->key->sentence(condition).text);
             continue;
         }
-        buffer_printf(&line, "if %s matches ", condition->key->setting.name);
+        buffer_printf(&line, "%sif %s matches ", indent, condition->key->setting.name);
         add_list(&line, &condition->globs);
         print_gathered(&line);
     }
@@ -245,11 +247,38 @@ static void print_missing_ids(const struct settings *settings, const struct rout
     }
 }
 
+/* Whether the route names a destination of that kind. */
+static bool sends_to(const struct settings *settings, const struct route_settings *route,
+                     enum grouping grouping)
+{
+    for (size_t i = 0; i < route->to.count; i++) {
+        const char *name = route->to.items[i];
+        const struct destination_settings *named = settings_find_destination(settings, name);
+
+        if (named && named->type->grouping == grouping)
+            return true;
+        for (size_t j = 0; !named && j < settings->destination_count; j++)
+            if (settings->destinations[j].type->grouping == grouping &&
+                placeholder_pattern_fits(name, settings->destinations[j].name))
+                return true;
+    }
+    return false;
+}
+
+/* The default for owners leaves these out, which is easily lost with a route of one's own. */
+static bool sends_own_cancellations(const struct settings *settings,
+                                    const struct route_settings *route)
+{
+    return !route->is_default && !route->follow_mail_type &&
+           event_kind_in(EVENT_CANCELLED, route->filter.events) &&
+           !filter_find(&route->filter, "cancelled_by") &&
+           sends_to(settings, route, GROUPING_PER_OWNER);
+}
+
 static void print_route(const struct settings *settings, const struct route_settings *route)
 {
     struct buffer line = {0};
 
-    print_line(COLOUR_BOLD, "[route %s]", route->name);
     event_set_write(&line, route->filter.events);
     buffer_add(&line, " -> ");
     add_list(&line, &route->to);
@@ -257,13 +286,56 @@ static void print_route(const struct settings *settings, const struct route_sett
         buffer_add(&line, ", mentioning the owner");
     print_gathered(&line);
     print_missing_ids(settings, route);
-    print_conditions(&route->filter);
+    print_conditions(&route->filter, route->is_default ? "  " : "");
     if (route->unmatched)
         print_fact("if no other route takes it");
-    if (route->quiet_hours != UNKNOWN)
-        print_fact("held for a digest during %s", quiet_hours_label(route->quiet_hours).text);
     if (route->follow_mail_type)
         print_fact("if the job's --mail-type asks for it");
+    if (sends_own_cancellations(settings, route))
+        print_fact("owners get their own scancel too; cancelled_by = !owner leaves it out");
+}
+
+/* The default routes share a name, and so a heading and their quiet hours. */
+static void print_routes(const struct settings *settings)
+{
+    const struct route_settings *end = settings->routes + settings->route_count;
+
+    for (const struct route_settings *route = settings->routes; route < end; route++) {
+        if (route == settings->routes || !text_equal(route[-1].name, route->name))
+            print_line(COLOUR_BOLD, "[route %s]", route->name);
+        print_route(settings, route);
+        if (route->quiet_hours != UNKNOWN &&
+            (route + 1 == end || !text_equal(route[1].name, route->name)))
+            print_fact("held for a digest during %s", quiet_hours_label(route->quiet_hours).text);
+    }
+}
+
+/* With no route, every channel, list and owner gets these. */
+static void doubt_lost_defaults(struct check_output *output)
+{
+    const struct settings *settings = output->settings;
+    int64_t lost = EVENTS_OF_STALLED_WORK;
+    bool has_people = false;
+    struct buffer names = {0};
+
+    for (size_t i = 0; i < settings->destination_count; i++)
+        has_people |= settings->destinations[i].type->grouping != GROUPING_NONE;
+    for (size_t i = 0; i < settings->route_count && lost; i++) {
+        const struct route_settings *route = &settings->routes[i];
+
+        if ((route->filter.events & lost) && !route->follow_mail_type &&
+            (sends_to(settings, route, GROUPING_CHANNEL) ||
+             sends_to(settings, route, GROUPING_PER_OWNER)))
+            lost &= ~route->filter.events;
+    }
+    event_set_write(&names, lost);
+    if (has_people && lost)
+        print_warning(output,
+                      "no route sends %s to people, as the defaults would. Add that to a route's "
+                      "events, or leave a destination to the defaults, which an empty [route "
+                      "default] keeps",
+                      buffer_text(&names));
+    buffer_free(&names);
 }
 
 static void print_mute(struct check_output *output, const struct mute_settings *mute)
@@ -283,7 +355,7 @@ static void print_mute(struct check_output *output, const struct mute_settings *
     else
         print_fact("silences %s until %s", buffer_text(&events), local_label(mute->until).text);
     buffer_free(&events);
-    print_conditions(&mute->filter);
+    print_conditions(&mute->filter, "");
     if (mute->filter.events != route_muted_kinds(mute))
         print_fact("leaves health events alone, because it has a filter for jobs");
     if (mute->until != UNKNOWN && mute->until <= output->now)
@@ -300,7 +372,7 @@ static void print_addition(enum section_type section, const struct addition_sett
     buffer_free(&line);
     if (section == SECTION_ADVICE)
         print_fact("says: %s", addition->text);
-    print_conditions(&addition->filter);
+    print_conditions(&addition->filter, "");
 }
 
 static void print_control(struct check_output *output)
@@ -350,12 +422,12 @@ static void print_summary(const struct settings *settings, const struct capture_
     print_control(&output);
     if (!route_health_is_heard(settings, NULL))
         print_warning(&output, HEALTH_UNHEARD ". " HEALTH_UNHEARD_REMEDY);
+    doubt_lost_defaults(&output);
     for (size_t i = 0; i < settings->watch_count; i++)
         print_watch(&output, &settings->watches[i], &checks[i]);
     for (size_t i = 0; i < settings->destination_count; i++)
         print_destination(&output, &settings->destinations[i]);
-    for (size_t i = 0; i < settings->route_count; i++)
-        print_route(settings, &settings->routes[i]);
+    print_routes(settings);
     for (size_t i = 0; i < settings->mute_count; i++)
         print_mute(&output, &settings->mutes[i]);
     for (size_t i = 0; i < settings->link_count; i++)

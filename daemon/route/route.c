@@ -315,7 +315,7 @@ bool route_keeps_from_unmatched(const struct settings *settings, const struct ro
 {
     bool is_for_all = !filter_picks_owners(&route->filter);
 
-    for (size_t i = 0; i < route->to.count && !route->unmatched; i++) {
+    for (size_t i = 0; i < route->to.count && !route->unmatched && !route->is_default; i++) {
         const struct destination_settings *destination =
             route_find_destination(settings, route->to.items[i], event);
 

@@ -2,11 +2,9 @@
 
 #include "common/base/text.h"
 #include "common/model/launcher.h"
+#include "daemon/settings/placeholder.h"
 
-/* Work that is lost unless somebody acts. */
-#define EVENTS_FOR_PEOPLE                                                                          \
-    (EVENTS_FAILURES | EVENT_BIT(EVENT_STUCK) | EVENT_BIT(EVENT_HUNG) |                            \
-     EVENT_BIT(EVENT_RESTART_LOOP))
+#define EVENTS_FOR_PEOPLE (EVENTS_FAILURES | EVENTS_OF_STALLED_WORK)
 
 static bool is_good_news(const struct filter_condition *condition, const struct event *event)
 {
@@ -96,6 +94,24 @@ static bool is_alternative(const struct settings *settings,
             strcmp(settings->may_choose.items[0], destination->name) != 0);
 }
 
+/* A name such as {account} fits any destination, but is not meant for those that write to owners.
+ */
+static bool is_routed(const struct settings *settings,
+                      const struct destination_settings *destination)
+{
+    bool is_for_owners = destination->type->grouping == GROUPING_PER_OWNER;
+
+    for (size_t i = 0; i < settings->route_count; i++) {
+        const struct route_settings *route = &settings->routes[i];
+
+        for (size_t j = 0; !route->is_default && j < route->to.count; j++)
+            if (text_equal(route->to.items[j], destination->name) ||
+                (!is_for_owners && placeholder_pattern_fits(route->to.items[j], destination->name)))
+                return true;
+    }
+    return false;
+}
+
 static void add_route_for(struct settings *settings, enum grouping grouping, struct filter filter)
 {
     struct strings to = {0};
@@ -104,7 +120,7 @@ static void add_route_for(struct settings *settings, enum grouping grouping, str
         const struct destination_settings *destination = &settings->destinations[i];
 
         if (destination->type && destination->type->grouping == grouping &&
-            !is_alternative(settings, destination))
+            !is_alternative(settings, destination) && !is_routed(settings, destination))
             strings_add(&to, destination->name);
     }
     if (to.count == 0) {
@@ -112,15 +128,29 @@ static void add_route_for(struct settings *settings, enum grouping grouping, str
         return;
     }
 
-    struct route_settings *route = settings_add_section(settings, SECTION_ROUTE, "default");
+    /* A program keeps no quiet hours. A queued event finds its route by name, so that differs. */
+    bool stands_apart = grouping == GROUPING_NONE && settings->kept_defaults.name;
+    struct route_settings *route = settings_add_section(
+        settings, SECTION_ROUTE, stands_apart ? DEFAULT_ROUTE " for programs" : DEFAULT_ROUTE);
+    char *name = route->name;
 
+    if (!stands_apart)
+        *route = settings->kept_defaults;
+    route->name = name;
     route->filter = filter;
     route->to = to;
+    route->is_default = true;
+}
+
+bool default_routes_decide(const char *key)
+{
+    return filter_key_find(key) || strcasecmp(key, "events") == 0 ||
+           strcasecmp(key, "unmatched") == 0 || strcasecmp(key, "follow_mail_type") == 0;
 }
 
 void default_routes_add(struct settings *settings)
 {
-    if (settings->route_count > 0)
+    if (settings->route_count > 0 && !settings->kept_defaults.name)
         return;
     add_route_for(
         settings, GROUPING_CHANNEL,

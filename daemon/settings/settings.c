@@ -46,7 +46,7 @@ struct settings *settings_create(void)
     store_defaults(SECTION_DAEMON, settings);
     store_defaults(SECTION_WARNINGS, settings);
     store_defaults(SECTION_ROUTE, &settings->choice_route);
-    settings->notify_route = settings->choice_route;
+    settings->notify_route = settings->kept_defaults = settings->choice_route;
     settings->choice_route.name = xstrdup("(me)");
     settings->notify_route.name = xstrdup("(me notify)");
     settings->notify_route.each_task = true;
@@ -209,6 +209,7 @@ void settings_destroy(struct settings *settings)
     map_free(&settings->positions);
     free(settings->choice_route.name);
     free(settings->notify_route.name);
+    settings_free_section(SECTION_ROUTE, &settings->kept_defaults);
     free_values(SECTION_USERS, settings);
     free_values(SECTION_DAEMON, settings);
     free(settings);

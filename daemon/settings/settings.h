@@ -119,6 +119,7 @@ struct route_settings {
     bool follow_mail_type;
     bool unmatched;
     int64_t quiet_hours; /* see quiet_hours.h */
+    bool is_default;     /* default_routes.c added it */
 };
 
 struct mute_settings {
@@ -169,6 +170,9 @@ struct settings {
     /* These stand in for a route when none sends an event that its owner asked for with `me`. */
     struct route_settings choice_route;
     struct route_settings notify_route;
+    /* A [route default] that has no `to`: it keeps the default routes, and adjusts them. Its name
+     * is NULL if none was written. */
+    struct route_settings kept_defaults;
     struct mute_settings *mutes;
     size_t mute_count;
     struct user_settings *users;

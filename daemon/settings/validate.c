@@ -6,6 +6,7 @@
 #include <fnmatch.h>
 
 #include "common/base/text.h"
+#include "daemon/settings/default_routes.h"
 #include "daemon/settings/destination.h"
 #include "daemon/settings/value.h"
 
@@ -247,6 +248,34 @@ static bool is_overlooked(const struct builder *builder, const struct ini_entry 
     return !text_equal(meant, "state_dir") && !text_equal(meant, "socket");
 }
 
+static bool keeps_defaults(const struct draft *draft)
+{
+    return draft->type == SECTION_ROUTE && draft->section->name &&
+           strcasecmp(draft->name, DEFAULT_ROUTE) == 0 && !has_key(draft, "to");
+}
+
+/* The defaults choose their own events and jobs, so it takes only the keys on how they are sent. */
+static void build_kept_defaults(struct builder *builder, const struct draft *draft)
+{
+    struct route_settings *route = &builder->settings->kept_defaults;
+
+    check_name(builder, draft);
+    text_replace(&route->name, xstrdup(DEFAULT_ROUTE));
+    for (size_t i = 0; i < draft->section->count; i++) {
+        const struct ini_entry *entry = &draft->section->entries[i];
+
+        if (!entry->key || !entry->value)
+            problem_error(place_at(draft, entry->line), "%s", entry->problem);
+        else if (default_routes_decide(entry->key))
+            problem_error(place_at(draft, entry->line),
+                          "with no key \"to\", [route default] keeps the default events and "
+                          "filters, so it cannot have %s",
+                          entry->key);
+        else
+            store_entry(builder, draft, entry, route);
+    }
+}
+
 static void build_section(struct builder *builder, const struct draft *draft)
 {
     void *object = settings_add_section(builder->settings, draft->type, draft->name);
@@ -316,7 +345,9 @@ static void link_sections(const struct builder *builder)
     for (size_t i = 0; i < builder->count; i++) {
         const struct draft *draft = &builder->drafts[i];
 
-        if (draft->type == SECTION_ROUTE && routes == 0)
+        if (keeps_defaults(draft))
+            continue;
+        if (draft->type == SECTION_ROUTE && routes == 0 && !settings->kept_defaults.name)
             doubt_routes(draft->place, settings);
         if (draft->type == SECTION_DESTINATION)
             destination_link(settings, draft, &settings->destinations[destinations++]);
@@ -362,8 +393,12 @@ void settings_validate(struct settings *settings, const struct ini_file *files, 
                                      .place = {problems, files[i].name, i, section->line}});
         }
     }
-    for (size_t i = 0; i < builder.count; i++)
-        build_section(&builder, &builder.drafts[i]);
+    for (size_t i = 0; i < builder.count; i++) {
+        if (keeps_defaults(&builder.drafts[i]))
+            build_kept_defaults(&builder, &builder.drafts[i]);
+        else
+            build_section(&builder, &builder.drafts[i]);
+    }
     settings_add_default_destination(settings, types);
     link_sections(&builder);
     check_fallbacks(&builder);

@@ -1,5 +1,6 @@
 /* Who gets what with no route, and what `me` says of where an owner's events go. */
 #include <pwd.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "support/herald.h"
@@ -74,6 +75,72 @@ START_TEST(explain_says_why_an_owner_got_no_mail)
     ASSERT_HAS(ASK("explain", "1").out,
                "mail: [route default] takes it only if the owner did not cancel it");
     ck_assert_int_eq(test_count(ASK("explain", "2").out, "[route default] "), 1);
+}
+END_TEST
+
+#define OPS_AND_MAIL                                                                               \
+    "[destination ops]\ntype = email\nfrom = a@example.org\nto = ops@example.org\n"                \
+    "[destination mail]\ntype = email\nfrom = a@example.org\nemail = {user}@example.org\n"
+
+static const struct {
+    const char *routes;
+    const char *said;
+    const char *not_said;
+} checks[] = {
+    {"", "[route default]", "warning"},
+    {"[route default]\nquiet_hours = 22:00-07:00\n", "during 22:00-07:00", "warning"},
+    {"[route a]\nto = ops, mail\n", "no route sends stuck, hung, restart_loop to people", "held"},
+    {"[route a]\nto = ops, mail\nevents = failures, stuck\n", "sends hung, restart_loop to",
+     "held"},
+    {"[route a]\nto = ops, mail\nevents = all\n", "owners get their own scancel", "warning"},
+    {"[route a]\nto = ops\n[route default]\n", "[route default]", "warning"},
+};
+
+START_TEST(check_says_what_routes_lose_of_the_defaults)
+{
+    HERALD_CONFIGURE(OPS_AND_MAIL, checks[_i].routes);
+
+    const char *out = ASK("check").out;
+
+    ck_assert_int_eq(test_count(out, checks[_i].said), 1);
+    ASSERT_LACKS(out, checks[_i].not_said);
+}
+END_TEST
+
+START_TEST(the_kept_defaults_take_no_events_or_filters)
+{
+    HERALD_CONFIGURE(OPS_AND_MAIL, "[route default]\nevents = all\nuser = ada\n");
+    ck_assert_int_eq(test_count(ASK("check").err, "keeps the default events and filters"), 2);
+}
+END_TEST
+
+/* From an hour ago to two hours from now. */
+static const char *quiet_now(void)
+{
+    unsetenv("TZ"); /* the daemon does not inherit it */
+
+    int hour = localtime(&(time_t){time(NULL)})->tm_hour;
+
+    return sandbox_format("quiet_hours = %02d:00-%02d:00\n", (hour + 23) % 24, (hour + 2) % 24);
+}
+
+START_TEST(quiet_hours_on_the_defaults_hold_only_what_goes_to_people)
+{
+    struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
+
+    HERALD_CONFIGURE(receiver_section(hook, "hook"),
+                     receiver_section(RECEIVER(RECEIVER_SLACK), "chat"),
+                     mail_server_section(MAIL_SERVER(0), "mail"),
+                     "email = {user}@example.org\n[route default]\n", quiet_now());
+    herald_start();
+    fake_job_append(FAKE_JOB(1, .user = "ada", BY("ada")));
+    ck_assert_str_eq(herald_all_told(hook), "1:cancelled");
+
+    const char *queue = ASK("queue").out;
+
+    ASSERT_HAS(queue, "quiet hours");
+    ASSERT_HAS(queue, "chat         1 ");
+    ASSERT_LACKS(queue, "mail         1 ");
 }
 END_TEST
 
@@ -163,6 +230,9 @@ Suite *test_suite(void)
 
     tcase_add_loop_test(tests, each_kind_of_destination_has_its_own_default, 0, ROWS(works));
     tcase_add_test(tests, explain_says_why_an_owner_got_no_mail);
+    tcase_add_loop_test(tests, check_says_what_routes_lose_of_the_defaults, 0, ROWS(checks));
+    tcase_add_test(tests, the_kept_defaults_take_no_events_or_filters);
+    tcase_add_test(tests, quiet_hours_on_the_defaults_hold_only_what_goes_to_people);
     tcase_add_test(tests, me_shows_the_channels_of_the_callers_own_accounts);
     tcase_add_test(tests, me_leaves_out_a_catch_all_that_gets_nothing_and_what_is_muted_for_ever);
     tcase_add_test(tests, me_notify_refuses_a_job_whose_end_would_reach_nobody);
