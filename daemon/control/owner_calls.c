@@ -3,6 +3,7 @@
 #include "common/base/calendar.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
+#include "daemon/control/owner_mutes.h"
 #include "daemon/deliver/recipients.h"
 #include "daemon/inspect/explain.h"
 #include "daemon/route/choices.h"
@@ -74,6 +75,35 @@ static bool seems_to_name_timeout(const struct router *router, struct way way)
            !event_set_takes_planned(asked_for, EVENT_TIMEOUT);
 }
 
+/* The caller's own ends that the condition leaves out, or NULL if it does something else. */
+static const char *own_ends_left_out(const struct filter_condition *condition)
+{
+    if (condition->key == &filter_key_owners_doing)
+        return "your own scancel, or a session that you leave";
+    if (condition->key == filter_key_find("cancelled_by") && condition->globs.count == 1 &&
+        strcmp(condition->globs.items[0], "!owner") == 0)
+        return "your own scancel";
+    return NULL;
+}
+
+/* Adds the way's conditions to `only`, and returns the one that reads better as an exception. The
+ * keys user and group are left out: the caller matches them, and they name other people. */
+static const char *describe_conditions(struct way way, struct buffer *only)
+{
+    const struct filter *filter = &way.route->filter;
+    const char *except = NULL;
+
+    for (size_t i = 0; i < filter->count; i++) {
+        struct filter one = {.conditions = &filter->conditions[i], .count = 1};
+
+        if (!own_ends_left_out(one.conditions))
+            filter_describe(&one, FILTER_OWNER, FILTER_OUTCOME, false, only);
+        else if (way.events & EVENTS_FAILURES)
+            except = own_ends_left_out(one.conditions);
+    }
+    return except;
+}
+
 static json_t *way_to_json(const struct router *router, const char *login, struct way way)
 {
     const struct route_settings *route = way.route;
@@ -85,8 +115,9 @@ static json_t *way_to_json(const struct router *router, const char *login, struc
 
     if (is_personal || mentions)
         address = recipients_address(router->settings, way.destination, login);
-    /* The keys user and group are left out: the caller matches them, and they name other people. */
-    filter_describe(&route->filter, FILTER_OWNER, FILTER_OUTCOME, false, &only);
+
+    const char *except = describe_conditions(way, &only);
+
     if (route->follow_mail_type)
         buffer_add_item(&only, " and ", "what --mail-type asks for");
     if (route->unmatched)
@@ -101,10 +132,12 @@ static json_t *way_to_json(const struct router *router, const char *login, struc
         quiet_hours = quiet_hours_label(route->quiet_hours);
 
     json_t *object = json_pack(
-        "{so sb so sb so so so}", "destination", line_to_json(way.destination->name), "personal",
-        is_personal, "address", line_to_json(address.id ? address.id : address.look_up), "mention",
+        "{so ss sb so sb so so so so}", "destination", line_to_json(way.destination->name), "type",
+        way.destination->type->name, "personal", is_personal, "address",
+        line_to_json(address.id ? address.id : address.look_up), "mention",
         mentions && (address.id || address.look_up), "events", line_to_json(buffer_text(&names)),
-        "only", line_to_json(buffer_text(&only)), "quiet_hours", line_to_json(quiet_hours.text));
+        "only", line_to_json(buffer_text(&only)), "except", line_to_json(except), "quiet_hours",
+        line_to_json(quiet_hours.text));
 
     free(address.id);
     free(address.look_up);
@@ -113,15 +146,12 @@ static json_t *way_to_json(const struct router *router, const char *login, struc
     return object;
 }
 
-static json_t *ways_to_json(const struct router *router, const char *login,
-                            const struct event_list *jobs)
+static json_t *ways_to_json(const struct router *router, const char *login, struct ways ways)
 {
-    struct ways ways = reach_ways(router, jobs);
     json_t *array = json_array();
 
     for (size_t i = 0; i < ways.count; i++)
         json_array_append_new(array, way_to_json(router, login, ways.items[i]));
-    free(ways.items);
     return array;
 }
 
@@ -141,20 +171,21 @@ static struct label recipient_label(const json_t *way)
 
     if (flag_member(way, "personal"))
         return label_printf("%s", address ? address : "no address is known for you; ask an admin");
+    if (text_equal(text_member(way, "type"), "email"))
+        return label_printf("a mail list");
     return label_printf("a channel%s", mention);
 }
 
 static void print_way(struct call *call, const json_t *way)
 {
-    struct buffer limits = {0};
-
+    call_print(call, "  %s (%s): %s", text_member(way, "destination"), recipient_label(way).text,
+               text_member(way, "events"));
     if (text_member(way, "only"))
-        buffer_printf(&limits, "; only for %s", text_member(way, "only"));
+        call_print(call, "    only for %s", text_member(way, "only"));
+    if (text_member(way, "except"))
+        call_print(call, "    but not for %s", text_member(way, "except"));
     if (text_member(way, "quiet_hours"))
-        buffer_printf(&limits, "; held during %s", text_member(way, "quiet_hours"));
-    call_print(call, "  %s (%s): %s%s", text_member(way, "destination"), recipient_label(way).text,
-               text_member(way, "events"), buffer_text(&limits));
-    buffer_free(&limits);
+        call_print(call, "    held during %s", text_member(way, "quiet_hours"));
 }
 
 /* When `me off` ends, or `for_ever` if it does not. */
@@ -166,15 +197,18 @@ static struct label off_until_label(const struct owner_choice *choice, const cha
 }
 
 static void print_view(struct cycle *cycle, struct call *call, const struct owner_choice *choice,
-                       const json_t *ways, bool has_jobs, const struct strings *awaited)
+                       const json_t *ways, const json_t *mutes, bool has_jobs,
+                       const struct strings *awaited)
 {
     const struct strings *may_choose = &cycle->settings->may_choose;
 
     if (cycle->now >= choice->off_until)
-        call_print(call, "Alerts for %s are on.", call->login);
+        call_print(call, "Alerts for %s are on%s.", call->login,
+                   json_array_size(mutes) > 0 ? ", except for what an admin has muted" : "");
     else
         call_print(call, "Alerts for %s are off until %s: no mention, direct message or mail.",
                    call->login, off_until_label(choice, "`jobherald me on`").text);
+    owner_mutes_print(call, mutes);
     if (json_array_size(ways) > 0)
         call_print(call, "Your jobs' events go to:");
     else
@@ -204,18 +238,22 @@ void owner_view(struct cycle *cycle, struct call *call)
     bool has_jobs = list_callers_jobs(cycle, call, &jobs);
     bool is_off = cycle->now < choice->off_until;
     bool off_ends = is_off && choice->off_until != OFF_FOR_EVER;
-    json_t *ways = ways_to_json(&router, call->login, &jobs);
+    struct ways reach = reach_ways(&router, &jobs);
+    json_t *ways = ways_to_json(&router, call->login, reach);
+    json_t *mutes = owner_mutes_to_json(&router, &jobs, reach);
 
     if (call_wants_json(call))
-        call_print_json(call,
-                        json_pack("{so sb so so sO so so}", "user", line_to_json(call->login),
-                                  "off", is_off, "off_until",
-                                  time_to_json(off_ends ? choice->off_until : UNKNOWN), "via",
-                                  line_to_json(choices_via(&router) ? choice->via : NULL), "ways",
-                                  ways, "may_choose", list_to_json(&cycle->settings->may_choose),
-                                  "notify", list_to_json(&awaited)));
+        call_print_json(call, json_pack("{so sb so so sO sO so so}", "user",
+                                        line_to_json(call->login), "off", is_off, "off_until",
+                                        time_to_json(off_ends ? choice->off_until : UNKNOWN), "via",
+                                        line_to_json(choices_via(&router) ? choice->via : NULL),
+                                        "ways", ways, "mutes", mutes, "may_choose",
+                                        list_to_json(&cycle->settings->may_choose), "notify",
+                                        list_to_json(&awaited)));
     else
-        print_view(cycle, call, choice, ways, has_jobs, &awaited);
+        print_view(cycle, call, choice, ways, mutes, has_jobs, &awaited);
+    free(reach.items);
+    json_decref(mutes);
     json_decref(ways);
     event_list_free(&jobs);
     strings_free(&awaited);

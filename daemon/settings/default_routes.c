@@ -27,7 +27,7 @@ static bool is_good_news(const struct filter_condition *condition, const struct 
 static const char *good_news_phrase(const struct filter_condition *condition)
 {
     (void)condition;
-    return "the success of work that ran for an hour or more";
+    return "work that succeeded after an hour or more";
 }
 
 static struct label good_news_sentence(const struct filter_condition *condition)

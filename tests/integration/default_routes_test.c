@@ -182,7 +182,7 @@ START_TEST(me_shows_the_channels_of_the_callers_own_accounts)
     ASSERT_HAS(ASK("me").out, "go to:\n  lab-physics (a channel): failures\n\n");
     submit(hook, 4, "chemistry");
     ASSERT_HAS(ASK("me").out,
-               "failures\n  chemists (a channel): failures; only for account chemistry\n\n");
+               "failures\n  chemists (a channel): failures\n    only for account chemistry\n\n");
 }
 END_TEST
 
@@ -193,10 +193,34 @@ START_TEST(me_leaves_out_a_catch_all_that_gets_nothing_and_what_is_muted_for_eve
 
     submit(hook, 1, "physics");
     ASSERT_HAS(ASK("me").out, "lab-physics (a channel): failed, timeout,");
-    ASSERT_HAS(ASK("me").out, "deadline; only for ends that were not planned");
+    ASSERT_HAS(ASK("me").out, "deadline\n    only for ends that were not planned");
     ASSERT_LACKS(ASK("me").out, "lab-biology");
     submit(hook, 2, "history");
-    ASSERT_HAS(ASK("me").out, "lab-biology (a channel): failures; only for what goes nowhere else");
+    ASSERT_HAS(ASK("me").out,
+               "lab-biology (a channel): failures\n    only for what goes nowhere else");
+}
+END_TEST
+
+START_TEST(me_puts_the_defaults_and_the_callers_mutes_plainly)
+{
+    struct mail_server *mail = MAIL_SERVER(0);
+
+    HERALD_CONFIGURE(mail_server_section(mail, "ops"), "to = ops@example.org\n",
+                     mail_server_section(mail, "mail"), "email = {user}@example.org\n");
+    herald_start();
+    ASSERT_STATUS(ASK("mute", "--user", "another", "--for", "1h"), 0);
+
+    const char *out = ASK("me").out;
+
+    ASSERT_HAS(out, " are on.\nYour jobs' events go to:\n  ops (a mail list): failures");
+    ASSERT_HAS(out, "): time_high\n    only for interactive jobs\n  mail (");
+    ck_assert_int_eq(test_count(out, "\n    but not for your own scancel"), 1);
+
+    ASSERT_STATUS(ASK("mute", "--user", me(), "--for", "1h", "--why", "noisy"), 0);
+    out = ASK("me").out;
+    ASSERT_HAS(out, " are on, except for what an admin has muted.\nMuted until 2");
+    ASSERT_HAS(out, ": all events.\nYour jobs'");
+    ASSERT_LACKS(out, "noisy");
 }
 END_TEST
 
@@ -235,6 +259,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, quiet_hours_on_the_defaults_hold_only_what_goes_to_people);
     tcase_add_test(tests, me_shows_the_channels_of_the_callers_own_accounts);
     tcase_add_test(tests, me_leaves_out_a_catch_all_that_gets_nothing_and_what_is_muted_for_ever);
+    tcase_add_test(tests, me_puts_the_defaults_and_the_callers_mutes_plainly);
     tcase_add_test(tests, me_notify_refuses_a_job_whose_end_would_reach_nobody);
     tcase_add_loop_test(tests, me_notify_refuses_an_owner_who_has_no_address, 0, 2);
     return suite;
