@@ -1,4 +1,5 @@
 /* check.c - `jobherald check`: loads the settings as the daemon would, and sums them up. */
+#include <errno.h>
 #include <grp.h>
 #include <inttypes.h>
 
@@ -20,6 +21,8 @@
 #include "daemon/settings/paths.h"
 #include "daemon/settings/placeholder.h"
 #include "daemon/settings/quiet_hours.h"
+
+#define PACKAGED_CAPTURES "/var/lib/jobherald-captures"
 
 enum {
     MAX_LINE_BYTES = 4096,
@@ -130,7 +133,10 @@ static void print_watch(struct check_output *output, const struct watch_settings
     add_list(&line, &watch->patterns);
     buffer_printf(&line, ", cluster %s", watch->cluster);
     print_gathered(&line);
-    print_directory(output, check);
+    if (check->error == ENOENT && strcmp(watch->directory, PACKAGED_CAPTURES) == 0)
+        print_fact("not there yet; jobherald-capture makes it when it first starts");
+    else
+        print_directory(output, check);
 }
 
 static void note_uses(struct check_output *output)

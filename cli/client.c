@@ -107,8 +107,8 @@ static bool daemon_listens(const struct daemon_place *place)
     return found;
 }
 
-void client_prefer_follow(const struct arguments *arguments, const char *label,
-                          struct daemon_place *place)
+void client_prefer_follow(const struct arguments *arguments, enum request_kind kind,
+                          const char *label, struct daemon_place *place)
 {
     if (flag_given(arguments, "config") || flag_given(arguments, "state-dir") ||
         flag_given(arguments, "socket"))
@@ -118,7 +118,10 @@ void client_prefer_follow(const struct arguments *arguments, const char *label,
     bool has_other = state && (store_is_readable(place->state_dir) || daemon_listens(place));
 
     if (state && (!has_other || state_is_locked(state))) {
-        if (has_other)
+        if (has_other && request_rules[kind].is_for_admins && !store_is_readable(place->state_dir))
+            log_info("this is about your own follow. For what the site's daemon sends you, run "
+                     "jobherald me");
+        else if (has_other)
             log_info("this is about your own follow. For the site's daemon, add --state-dir %s",
                      place->state_dir);
         client_forget(place);
@@ -283,7 +286,7 @@ enum exit_status query_run_into(const struct arguments *arguments, enum request_
     const char *operand = request_rules[kind].operands > 0 ? arguments->operands.items[0] : NULL;
     enum exit_status status;
 
-    client_prefer_follow(arguments, operand, &place);
+    client_prefer_follow(arguments, kind, operand, &place);
     if (query_needs_daemon(arguments, &place))
         status = client_ask_at(&place, kind, operand, arguments->flags, output);
     else

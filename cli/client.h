@@ -27,8 +27,8 @@ bool client_find(const struct arguments *arguments, struct daemon_place *place);
 void client_forget(struct daemon_place *place);
 /* Unless a flag says where the daemon is, changes the place to the user's own `follow`, while that
  * runs or there is no other daemon. `label` is the job that is asked about, or NULL. */
-void client_prefer_follow(const struct arguments *arguments, const char *label,
-                          struct daemon_place *place);
+void client_prefer_follow(const struct arguments *arguments, enum request_kind kind,
+                          const char *label, struct daemon_place *place);
 
 /* Sends a request with `flags`, less those that are settings, and prints what goes wrong. `operand`
  * and `flags` may be NULL. The output goes to the empty file `output`, or with -1 to stdout. */

@@ -7,6 +7,8 @@
 #include "daemon/control/call.h"
 #include "daemon/settings/load.h"
 
+#define PACKAGED_USER "jobherald"
+
 struct arguments {
     /* The flags that were given, by name: text, or true for a switch. A command reads this map
      * whether it does the work itself or sends the map to the daemon. */

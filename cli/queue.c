@@ -136,7 +136,7 @@ static enum exit_status change(const struct arguments *arguments, enum request_k
 
     if (!client_find(arguments, &place))
         return EXIT_USAGE;
-    client_prefer_follow(arguments, NULL, &place);
+    client_prefer_follow(arguments, kind, NULL, &place);
 
     bool is_stopped = kind == REQUEST_QUEUE_DROP && !flag_given(arguments, "socket") &&
                       store_is_readable(place.state_dir) && !state_is_locked(place.state_dir);

@@ -14,8 +14,6 @@
 #include "daemon/store/restore.h"
 #include "daemon/store/schema.h"
 
-#define PACKAGED_USER "jobherald"
-
 /* A packaged directory that was lost is made as its unit would make it. */
 static int make_directory(const char *directory)
 {

@@ -93,9 +93,12 @@ static void print_watch(const struct query *query, const json_t *watch)
         print_wrapped(2, "Problem: %s", text_member(watch, "problem"));
     if (text_member(watch, "warning"))
         print_coloured(COLOUR_YELLOW, 2, "Warning: %s.", text_member(watch, "warning"));
-    print_wrapped(2, "%" PRId64 " file%s, by %spolling every %gs%s", files, text_plural(files),
-                  inotify ? "inotify, and " : "", seconds,
-                  flag_member(watch, "caught_up") ? "" : "; not caught up yet");
+    if (seconds <= 0)
+        print_wrapped(2, "Not read yet");
+    else
+        print_wrapped(2, "%" PRId64 " file%s, by %spolling every %gs%s", files, text_plural(files),
+                      inotify ? "inotify, and " : "", seconds,
+                      flag_member(watch, "caught_up") ? "" : "; not caught up yet");
     print_wrapped(2, "Last capture: %s%s",
                   query_when(query, time_member(watch, "last_capture_at")).text,
                   flag_member(watch, "stale") ? ": stale; check what writes the captures" : "");

@@ -109,12 +109,24 @@ static enum exit_status choose(struct test *tests, const struct settings *settin
     return EXIT_USAGE;
 }
 
+/* Under sudo, the person who asks is neither root nor the daemon's account, whose mail nobody
+ * reads. NULL if there is nobody to write to. */
+static const char *login_of_caller(void)
+{
+    const struct passwd *caller = getpwuid(getuid());
+    const char *before_sudo = getenv("SUDO_USER");
+    bool is_service = caller && strcmp(caller->pw_name, PACKAGED_USER) == 0;
+
+    if ((is_service || getuid() == 0) && before_sudo && *before_sudo)
+        return before_sudo;
+    return caller && !is_service ? caller->pw_name : NULL;
+}
+
 static enum exit_status run_tests(struct test *tests, const struct settings *settings,
                                   const struct arguments *arguments)
 {
     const char *user = flag_value(arguments, "user");
-    const struct passwd *caller = user ? NULL : getpwuid(getuid());
-    char *login = xstrdup(caller ? caller->pw_name : user);
+    char *login = xstrdup(user ? user : login_of_caller());
     enum exit_status status = EXIT_FINE;
 
     for (size_t i = 0; i < settings->destination_count; i++) {
@@ -172,7 +184,8 @@ const struct command test_command = {
             "and prints each answer with the remedy. Exits with 1 if any of them failed.\n"
             "\n"
             "  -c, --config FILE  the settings (default /etc/jobherald/jobherald.ini)\n"
-            "      --user LOGIN   who gets a direct message or an owner's mail (default: you)\n",
+            "      --user LOGIN   who gets a direct message or an owner's mail (default: you,\n"
+            "                     also under sudo)\n",
     .flags = " config user ",
     .run = run,
 };

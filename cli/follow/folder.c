@@ -55,16 +55,21 @@ static int become_runner(const char *folder, struct error *err)
     return result;
 }
 
+static bool is_for_named_jobs(const char *folder)
+{
+    return span_starts(span_of(basename(folder)), "follow-");
+}
+
 /* Fails, with an error that says where the folder's runner is. */
 static int runner_report(const char *folder, struct error *err)
 {
     struct host_note runner = runner_of(folder);
 
     if (host_note_names_this_host(&runner))
-        return error_set(err,
-                         "follow already runs here on %s, as process %lld. To stop it, give the "
-                         "same jobs and --stop",
-                         runner.host, (long long)runner.pid);
+        return error_set(err, "follow already runs here on %s, as process %lld. To stop it, %s",
+                         runner.host, (long long)runner.pid,
+                         is_for_named_jobs(folder) ? "give the same jobs and --stop"
+                                                   : "run jobherald follow --stop");
     return error_set(err,
                      "follow runs on the host %s, as process %lld; see to it there. If that host "
                      "has crashed, remove %s/" HOST_NAME,
@@ -114,11 +119,6 @@ int followed_cluster_check(struct error *err)
                      "SLURM_CLUSTERS is \"%.64s\", but job ids repeat between clusters, so follow "
                      "needs the name of one; run it once for each",
                      name);
-}
-
-static bool is_for_named_jobs(const char *folder)
-{
-    return span_starts(span_of(basename(folder)), "follow-");
 }
 
 static bool is_for_followed_cluster(const char *folder)

@@ -1,6 +1,8 @@
 /* E-mail, against a stand-in for the mail server. */
 #include <signal.h>
 
+#include <unistd.h>
+
 #include "support/herald.h"
 #include "support/mail_server.h"
 
@@ -225,6 +227,19 @@ static const struct {
     {true, LIST MAIL_LOGIN_KEYS, "certificate is not trusted"},
     {false, LIST MAIL_LOGIN_KEYS, "offers no STARTTLS"},
 };
+
+START_TEST(under_sudo_a_test_goes_to_the_user_who_ran_it)
+{
+    struct process_options options = {.env = ARGS("SUDO_USER=ada")};
+
+    HERALD_CONFIGURE("[destination mail]\ntype = email\nfrom = a@example.org\n"
+                     "[user grace]\nemail = grace@example.org\n");
+
+    const char *out = herald_command(&options, ARGS("test", "-c", "jobherald.ini")).out;
+
+    ck_assert_int_eq(test_count(out, " for ada\n"), getuid() == 0);
+}
+END_TEST
 
 START_TEST(a_password_goes_only_over_verified_tls)
 {
@@ -459,6 +474,7 @@ Suite *test_suite(void)
 
     tcase_add_test(tests, an_owner_gets_the_whole_alert_as_text_and_html);
     tcase_add_test(tests, names_beyond_ascii_are_encoded);
+    tcase_add_test(tests, under_sudo_a_test_goes_to_the_user_who_ran_it);
     tcase_add_loop_test(tests, mails_about_one_job_or_array_form_a_thread_across_restarts, 0, 2);
     tcase_add_test(tests, a_retry_keeps_its_message_id);
     tcase_add_test(tests, a_list_waits_only_so_long_for_one_address);

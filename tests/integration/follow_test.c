@@ -256,6 +256,7 @@ START_TEST(a_detached_one_runs_until_it_is_stopped_and_a_second_says_where)
 
     ASSERT_STATUS(second, 1);
     ASSERT_HAS(second.err, "already runs here on ");
+    ASSERT_HAS(second.err, "To stop it, run jobherald follow --stop");
     ck_assert_int_eq(receiver_request_count(phone), 1);
     ASSERT_HAS(receiver_accepted(phone, 0)->text, "following all the jobs of");
     stage("FAILED", NULL);
