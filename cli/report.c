@@ -50,8 +50,13 @@ static enum exit_status report_from_slurm(const struct arguments *arguments,
         return usage_error(&report_command,
                            "--from-slurm reads one cluster, so SLURM_CLUSTERS must name one");
 
-    json_t *document =
-        from_slurm_gather(followed_cluster(), request->period, request->account, &err);
+    struct period period = request->period;
+
+    /* The plain summary compares with nothing, which halves the work for slurmdbd. */
+    if (!request->key && !flag_given(arguments, "json") && !flag_given(arguments, "html"))
+        period.previous = (struct stretch){period.current.since, period.current.since};
+
+    json_t *document = from_slurm_gather(followed_cluster(), period, request->account, &err);
 
     if (!document)
         return command_failed(&err);
@@ -149,8 +154,8 @@ const struct command report_command = {
             "that failed, and the CPU- and GPU-hours that went on them. Cancelled jobs are\n"
             "counted apart.\n\n" QUERY_HELP
             "      --from-slurm     ask sacct, with no daemon and no settings, and estimate how\n"
-            "                       many messages the defaults would have sent. It reads\n"
-            "                       the period before too, to compare with\n"
+            "                       many messages the defaults would have sent. With --by,\n"
+            "                       --json or --html it reads the period before too, to compare\n"
             "      --since WHEN     a duration, or a date (default: 7d)\n"
             "      --until DATE     where the period ends; a date alone leaves that day out\n"
             "      --month MONTH    a calendar month, which is compared with the one before\n"

@@ -91,13 +91,28 @@ static int64_t count_days(struct stretch stretch)
     return days;
 }
 
+/* The two periods are counted apart, so that the last count is the one that was asked for. */
+static void count_from(struct gathering *gathering, int64_t moment, bool is_earlier)
+{
+    int64_t before = gathering->readable.before;
+
+    if (is_earlier)
+        before = MIN(before, period_day_of(gathering->period.current.since).since);
+    gathering->progress.is_for_comparison = is_earlier;
+    gathering->progress.days = count_days((struct stretch){moment, before});
+    gathering->progress.days_done = 0;
+}
+
 static int read_days(struct gathering *gathering, struct past_ends *ends, struct error *err)
 {
     struct progress_line *progress = &gathering->progress;
 
     for (int64_t moment = gathering->readable.since; moment < gathering->readable.before;) {
         struct stretch day = stretch_overlap(period_day_of(moment), gathering->readable);
+        bool is_earlier = day.before <= gathering->period.current.since;
 
+        if (progress->days == 0 || is_earlier != progress->is_for_comparison)
+            count_from(gathering, moment, is_earlier);
         progress->day = moment;
         progress_show(progress);
         if (past_ends_read(ends, day, err) < 0)
@@ -210,7 +225,7 @@ json_t *from_slurm_gather(const char *cluster, struct period period, const char 
         .defaults = settings_create(),
         .report = report_create(period, account),
         .estimate = estimate_create(),
-        .progress = progress_start(count_days(readable)),
+        .progress = progress_start(),
         .first_end = INT64_MAX,
         .first_submit = INT64_MAX,
     };

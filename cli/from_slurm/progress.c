@@ -15,10 +15,10 @@
 #define LINE_EVERY_MS (10 * SECOND_MS)
 #define LONG_SILENCE_MS (5 * SECOND_MS)
 
-struct progress_line progress_start(int64_t days)
+struct progress_line progress_start(void)
 {
-    return (struct progress_line){
-        .days = days, .is_terminal = isatty(STDERR_FILENO) && !text_equal(getenv("TERM"), "dumb")};
+    return (struct progress_line){.is_terminal =
+                                      isatty(STDERR_FILENO) && !text_equal(getenv("TERM"), "dumb")};
 }
 
 void progress_show(struct progress_line *progress)
@@ -37,8 +37,9 @@ void progress_show(struct progress_line *progress)
     size_t width = terminal_width(stderr);
     struct buffer line = {0};
 
-    buffer_printf(&line, "reading %s, day %" PRId64 " of %" PRId64 ", %" PRId64 " jobs",
+    buffer_printf(&line, "reading %s%s, day %" PRId64 " of %" PRId64 ", %" PRId64 " jobs",
                   civil_date_label(civil_from_unix(progress->day)).text,
+                  progress->is_for_comparison ? " to compare with" : "",
                   MIN(progress->days_done + 1, progress->days), progress->days, progress->runs);
     if (silent_ms >= LONG_SILENCE_MS)
         buffer_printf(&line, "; waiting %s for sacct", duration_label(silent_ms / SECOND_MS).text);

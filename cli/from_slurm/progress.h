@@ -8,7 +8,8 @@ struct progress_line {
     /* The caller keeps these up to date. */
     int64_t day; /* a moment of the one that is being read */
     int64_t days_done;
-    int64_t days;
+    int64_t days;           /* of the period that is being read */
+    bool is_for_comparison; /* that is the one before the period that was asked for */
     int64_t runs;
 
     bool is_terminal;
@@ -18,7 +19,7 @@ struct progress_line {
     int64_t shown_runs;
 };
 
-struct progress_line progress_start(int64_t days);
+struct progress_line progress_start(void);
 /* Does nothing until the next line is due. */
 void progress_show(struct progress_line *progress);
 /* Clears a terminal's line. */

@@ -71,7 +71,9 @@ static void add_summary(struct buffer *out, const json_t *document)
     buffer_printf(out, " %s cancelled.",
                   number_member(document, "cancelled") == 1 ? "was" : "were");
     if (planned > 0)
-        buffer_printf(out, " %s of the failed jobs ended as planned, and lost no hours.",
+        buffer_printf(out,
+                      " The count of failed jobs follows Slurm&#39;s states, so it includes %s "
+                      "that ended as planned and lost no hours.",
                       count_words(planned).text);
     add_cause(out, document, "cpu", "CPU");
     if (costliest_cause(document, "gpu") != costliest_cause(document, "cpu"))

@@ -91,16 +91,32 @@ static void print_days(const json_t *days)
     }
 }
 
-static void print_top(const char *headings, const json_t *top)
+static void add_count(struct text_table *table, int64_t failed, const char *name)
+{
+    text_table_add(table, (const char *[]){label_printf("%6" PRId64, failed).text, name});
+}
+
+static int64_t sum_of_failed(const json_t *rows)
+{
+    int64_t failed = 0;
+
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        failed += MAX(number_member(json_array_get(rows, i), "failed"), 0);
+    return failed;
+}
+
+/* `top` are the first of `all` that have a name. */
+static void print_top(const char *headings, const json_t *top, const json_t *all)
 {
     struct text_table table = text_table_create(headings);
+    int64_t others = sum_of_failed(all) - sum_of_failed(top);
     size_t index;
     const json_t *item;
 
     json_array_foreach (top, index, item)
-        text_table_add(
-            &table, (const char *[]){label_printf("%6" PRId64, number_member(item, "failed")).text,
-                                     text_member(item, "name")});
+        add_count(&table, number_member(item, "failed"), text_member(item, "name"));
+    if (json_array_size(top) > 0 && others > 0)
+        add_count(&table, others, "(others)");
     fputs(json_array_size(top) > 0 ? "\n" : "", stdout);
     text_table_print(&table, stdout);
     text_table_free(&table);
@@ -143,6 +159,7 @@ static void print_sentences(char *text)
 
 static void print_summary(const json_t *document, const char *heading)
 {
+    const json_t *by = json_object_get(document, "by");
     char *headline = report_headline(document);
 
     print_wrapped(0, "%s, %s.", heading, headline);
@@ -154,9 +171,10 @@ static void print_summary(const json_t *document, const char *heading)
     if (report_jobs_ended(document) == 0 && !report_coverage_is(document, "partial"))
         return;
     print_days(json_object_get(document, "days"));
-    print_top("FAILED\tCAUSE", json_object_get(document, "causes"));
-    print_top("FAILED\tPARTITION", json_object_get(document, "partitions"));
-    print_top("FAILED\tNODE", json_object_get(document, "nodes"));
+    print_top("FAILED\tCAUSE", json_object_get(document, "causes"), json_object_get(by, "cause"));
+    print_top("FAILED\tPARTITION", json_object_get(document, "partitions"),
+              json_object_get(by, "partition"));
+    print_top("FAILED\tNODE", json_object_get(document, "nodes"), json_object_get(by, "node"));
     if (report_lacks_nodes(document)) {
         putchar('\n');
         print_wrapped(0, NODES_NOTE);

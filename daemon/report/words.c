@@ -46,7 +46,8 @@ char *report_headline(const json_t *report)
 
     struct buffer counts = {0};
     int64_t ended = report_jobs_ended(report);
-    const char *caveat = report_coverage_is(report, "partial") ? ", in partial data" : "";
+    const char *caveat =
+        report_coverage_is(report, "partial") ? " (part of the period has no data)" : "";
     char *headline;
 
     add_outcomes(&counts, report);
@@ -123,7 +124,9 @@ static void add_lost_hours(struct buffer *out, const json_t *report)
         buffer_add(out, " used.");
     }
     if (planned > 0)
-        buffer_printf(out, " %" PRId64 " of the failed jobs ended as planned, and lost no hours.",
+        buffer_printf(out,
+                      " The count of failed jobs follows Slurm's states, so it includes %" PRId64
+                      " that ended as planned and lost no hours.",
                       planned);
 }
 

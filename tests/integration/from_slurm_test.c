@@ -355,10 +355,10 @@ START_TEST(a_terminal_has_one_line_of_progress_until_ctrl_c)
 {
     sandbox_write("before", "exec sleep 1000");
 
-    struct process *process =
-        start((struct process_options){.terminal = true}, ARGS("report", "--from-slurm", PERIOD));
+    struct process *process = start((struct process_options){.terminal = true},
+                                    ARGS("report", "--from-slurm", "--html", PERIOD));
 
-    process_await_stdout(process, "\r\033[Kreading 2025-10-22, day 1 of 5, 0 jobs");
+    process_await_stdout(process, "\r\033[Kreading 2025-10-22 to compare with, day 1 of 3, 0 jobs");
     process_signal(process, SIGINT);
     ck_assert_int_eq(process_wait(process), 1);
     ASSERT_HAS(process_stdout(process), "interrupted at 2025-10-22, so there is no report");

@@ -71,6 +71,17 @@ static const char *days(const char *since, const char *until)
     return out + strspn(out, " ");
 }
 
+START_TEST(a_top_table_adds_up_to_the_failures)
+{
+    set_date("2026-04-02 12:00");
+    HERALD_CONFIGURE("");
+    for (int id = 1; id <= 12; id++)
+        end_at("2026-04-01 10:00", FAKE_JOB(id, .partition = sandbox_format("p%d", id)));
+    start_and_read();
+    ASSERT_HAS(REPORT("--month=2026-04"), "     1  p10\n     2  (others)\n");
+}
+END_TEST
+
 START_TEST(a_job_counts_when_it_ended_and_the_time_before_the_first_capture_has_no_data)
 {
     set_date("2026-04-02 12:00");
@@ -307,7 +318,7 @@ START_TEST(a_monthly_report_outlives_retention_for_each_scope_that_the_totals_ca
                "in 2026-02, 2 jobs ended: 0 completed, 2 failed, 0 cancelled (the whole");
     ASSERT_HAS(receiver_accepted(bio, 0)->body,
                "1 job ended: 0 completed, 1 failed, 0 cancelled (");
-    ASSERT_HAS(receiver_accepted(alice, 0)->body, "no jobs ended, in partial data");
+    ASSERT_HAS(receiver_accepted(alice, 0)->body, "no jobs ended (part of the period has no data)");
     ASSERT_HAS(receiver_accepted(alice, 0)->body, "missing from 2026-02-01 00:00 to 2026-02-10");
 }
 END_TEST
@@ -325,5 +336,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_cluster_without_data_makes_the_whole_partial_and_has_no_zeros);
     tcase_add_test(tests,
                    a_monthly_report_outlives_retention_for_each_scope_that_the_totals_can_answer);
+    tcase_add_test(tests, a_top_table_adds_up_to_the_failures);
     return suite;
 }
