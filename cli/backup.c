@@ -8,6 +8,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "daemon/settings/paths.h"
+#include "daemon/store/lock.h"
 #include "daemon/store/open.h"
 #include "daemon/store/store.h"
 
@@ -27,17 +28,44 @@ static enum exit_status cannot_write(const char *path)
     return EXIT_FAILED;
 }
 
-static bool may_replace(const char *path, const char *state_dir)
+/* Of this daemon, or of any other that runs. */
+static bool is_database_itself(const char *path, const char *state_dir)
 {
     char *directory = path_directory_of(path);
     char *state = realpath(state_dir, NULL);
-    struct stat status;
-    bool is_state =
-        text_equal(directory, state) && span_starts(span_of(basename(path)), DATABASE_NAME);
+    bool is_itself = span_starts(span_of(basename(path)), DATABASE_NAME) &&
+                     (text_equal(directory, state) || state_is_locked(directory));
 
     free(directory);
     free(state);
-    return !is_state && (stat(path, &status) < 0 || S_ISREG(status.st_mode));
+    return is_itself;
+}
+
+/* By the application id in SQLite's header, so that a damaged backup can be replaced too. */
+static bool is_backup(const char *path)
+{
+    static const char id[] = "JHLD";
+    const off_t id_offset = 68;
+    char found[sizeof(id)] = "";
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool is_ours = fd >= 0 && pread(fd, found, strlen(id), id_offset) > 0 && strcmp(found, id) == 0;
+
+    close_quietly(fd);
+    return is_ours;
+}
+
+/* Why the copy must not take that name, or NULL. An empty file, as from mktemp, may go. */
+static const char *refusal_of(const char *path, const char *state_dir)
+{
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+
+    if (is_database_itself(path, state_dir) || (exists && !S_ISREG(status.st_mode)))
+        return "name a regular file, and not the database itself";
+    if (exists && status.st_size > 0 && !is_backup(path))
+        return "that file exists, and cannot be read as an earlier backup; name another, or "
+               "remove it";
+    return NULL;
 }
 
 /* The copy is made in the state directory, which is the one place where the daemon may write. */
@@ -93,11 +121,13 @@ static enum exit_status run(const struct arguments *arguments)
         return EXIT_USAGE;
 
     const char *path = arguments->operands.items[0];
+    bool is_file = strcmp(path, "-") != 0;
+    const char *refusal = is_file ? refusal_of(path, place.state_dir) : NULL;
     enum exit_status status;
 
-    if (!may_replace(path, place.state_dir))
-        status = usage_error(&backup_command, "name a regular file, and not the database itself");
-    else if (strcmp(path, "-") != 0)
+    if (refusal)
+        status = usage_error(&backup_command, "%s", refusal);
+    else if (is_file)
         status = back_up_to_file(&place, query_needs_daemon(arguments, &place), path);
     else if (query_needs_daemon(arguments, &place))
         status = client_ask_at(&place, REQUEST_BACKUP, NULL, NULL, -1);
@@ -113,7 +143,8 @@ const struct command backup_command = {
     .help =
         "Usage: jobherald backup [-c FILE] FILE\n"
         "Copies the database as it is at one moment, whether or not the daemon runs. The file is\n"
-        "yours, and replaces one of that name only once it is whole. - is stdout.\n\n" CLIENT_HELP,
+        "yours. Once it is whole it replaces an earlier backup, but no other file. - is "
+        "stdout.\n\n" CLIENT_HELP,
     .flags = CLIENT_FLAGS,
     .run = run,
 };

@@ -18,6 +18,7 @@
 #include "daemon/store/destinations.h"
 #include "daemon/store/events.h"
 #include "daemon/store/lock.h"
+#include "daemon/store/meta.h"
 #include "daemon/store/open.h"
 
 struct queue_rows {
@@ -25,16 +26,40 @@ struct queue_rows {
     struct text_table table;
     size_t count;
     struct event *event; /* in hand */
+    int64_t event_row;
     int64_t next_try_at; /* of the destination in hand */
 };
+
+/* Unix time, to the minute, as quiet hours are set. */
+static int64_t end_of_quiet_hours(const struct queue_rows *rows, const char *destination)
+{
+    struct store *store = rows->query->store;
+    struct strings texts = {0};
+    struct delivery delivery;
+    int64_t due_ms = UNKNOWN;
+
+    if (deliveries_find(store, rows->event_row, destination, &delivery, &texts))
+        due_ms = groups_load(store, delivery.group_id, &texts).due_ms;
+    strings_free(&texts);
+    if (due_ms == UNKNOWN)
+        return UNKNOWN;
+    return ((due_ms - meta_queue_clock_lead_ms(store)) / SECOND_MS + MINUTE / 2) / MINUTE * MINUTE;
+}
+
+static struct label quiet_hours_wait(const struct queue_rows *rows, const char *destination)
+{
+    int64_t end = end_of_quiet_hours(rows, destination);
+
+    if (end <= rows->query->now)
+        return label_printf("was held for quiet hours");
+    return label_printf("quiet hours until %.16s", local_label(end).text);
+}
 
 /* Its last answer, or else what it waits for; NULL if that is only its turn. */
 static const char *progress_of(const struct delivery_report *delivery)
 {
     if (delivery->answer)
         return delivery->answer;
-    if (delivery->delay == DELAY_QUIET_HOURS)
-        return "quiet hours";
     if (text_equal(delivery->fate, FATE_FOLDED))
         return delivery->told_by == UNKNOWN ? "waits for a summary" : "goes with another event";
     if (text_equal(delivery->fate, FATE_HELD))
@@ -63,18 +88,21 @@ static void delivery_cb(void *context, const struct delivery_report *delivery)
     struct label job = event_has_job(event) ? snapshot_label(&event->snapshot)
                                             : label_printf("%s", event->subject);
     struct label age = duration_label(rows->query->now - event->observed_at);
+    struct label quiet = {""};
 
+    if (!delivery->answer && delivery->delay == DELAY_QUIET_HOURS)
+        quiet = quiet_hours_wait(rows, delivery->destination);
     text_table_add(&rows->table,
                    (const char *[]){delivery->destination, job.text, event_kinds[event->kind].name,
                                     age.text, label_printf("%" PRId64, delivery->attempts).text,
-                                    progress_of(delivery)});
+                                    quiet.text[0] ? quiet.text : progress_of(delivery)});
     text_table_print_if_long(&rows->table, stdout);
 }
 
 static enum exit_status list(struct query *query)
 {
     struct queue_rows rows = {
-        query, text_table_create("DESTINATION\tJOB\tEVENT\tAGE\tTRIES\tLAST ANSWER"), .count = 0};
+        query, text_table_create("DESTINATION\tJOB\tEVENT\tAGE\tTRIES\tSTATUS"), .count = 0};
     struct strings names = destinations_names(query->store);
     struct strings waits = {0};
 
@@ -86,6 +114,7 @@ static enum exit_status list(struct query *query)
             strings_take(&waits, xasprintf("Next try of %s: %s", names.items[i],
                                            local_label(rows.next_try_at).text));
         for (size_t j = 0; j < owed.count; j++) {
+            rows.event_row = owed.items[j];
             if ((rows.event = events_load(query->store, owed.items[j])))
                 deliveries_report(query->store, owed.items[j], names.items[i], delivery_cb, &rows);
             event_destroy(rows.event);

@@ -139,6 +139,8 @@ START_TEST(a_backup_is_whole_and_its_restore_repeats_nothing)
     succeed(_i ? HERALD("backup", "copy", "--socket", "state/control.sock")
                : ASK("backup", "copy"));
     ASSERT_STATUS(ASK("backup", "state/state.db"), 2);
+    ASSERT_STATUS(ASK("backup", "jobherald.ini"), 2);
+    succeed(ASK("backup", "copy"));
     receiver_listen(hook);
     fake_job_append(FAKE_JOB(51));
     herald_catch_up(hook);

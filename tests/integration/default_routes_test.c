@@ -126,19 +126,21 @@ static const char *quiet_now(void)
 
 START_TEST(quiet_hours_on_the_defaults_hold_only_what_goes_to_people)
 {
+    const char *hours = quiet_now();
     struct receiver *hook = RECEIVER(RECEIVER_WEBHOOK);
 
     HERALD_CONFIGURE(receiver_section(hook, "hook"),
                      receiver_section(RECEIVER(RECEIVER_SLACK), "chat"),
                      mail_server_section(MAIL_SERVER(0), "mail"),
-                     "email = {user}@example.org\n[route default]\n", quiet_now());
+                     "email = {user}@example.org\n[route default]\n", hours);
     herald_start();
     fake_job_append(FAKE_JOB(1, .user = "ada", BY("ada")));
     ck_assert_str_eq(herald_all_told(hook), "1:cancelled");
 
     const char *queue = ASK("queue").out;
 
-    ASSERT_HAS(queue, "quiet hours");
+    ASSERT_HAS(queue, "quiet hours until 2");
+    ASSERT_HAS(queue, sandbox_format(" %.5s\n", strchr(hours, '-') + 1));
     ASSERT_HAS(queue, "chat         1 ");
     ASSERT_LACKS(queue, "mail         1 ");
 }
