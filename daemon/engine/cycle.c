@@ -324,7 +324,7 @@ int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct err
         return -1;
     }
     if (engine->store_is_lost)
-        return error_set(err, "the state is not open");
+        return error_set(err, "the database is not open");
     engine->ticks += kind == CYCLE_TICK;
     notice_clock_step(engine);
     store_begin(engine->store);
@@ -352,7 +352,7 @@ int64_t engine_run_cycle(struct engine *engine, enum cycle_kind kind, struct err
     cycle_end(&cycle, committed);
     scheduler_end_cycle(engine->scheduler, committed);
     control_server_end_cycle(engine->control,
-                             committed ? NULL : "the daemon cannot save its state");
+                             committed ? NULL : "the daemon cannot write its database");
     engine->has_failed = !committed;
     if (!committed) {
         show_health(engine, &cycle, kind, err);

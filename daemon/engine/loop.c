@@ -42,7 +42,7 @@ static char **arguments;
  * process, which loses as little as a kill does and needs no service manager. */
 static void bus_error_cb(int signal_number)
 {
-    static const char news[] = "error: the file server took back the state's files (SIGBUS); "
+    static const char news[] = "error: the file server took back the database's files (SIGBUS); "
                                "starting again\n";
     sigset_t none;
     ssize_t written = write(STDERR_FILENO, news, sizeof(news) - 1);

@@ -179,7 +179,7 @@ void status_set_trouble(json_t *status, enum save_trouble trouble, int64_t now)
     static const char *const errors[] = {
         [SAVE_FINE] = NULL,
         [SAVE_DISK_FULL] = "the database's disk is full",
-        [SAVE_FAILING] = "the daemon cannot save its state",
+        [SAVE_FAILING] = "the daemon cannot write its database",
     };
 
     json_set_text(status, "save_error", errors[trouble]);

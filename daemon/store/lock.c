@@ -98,13 +98,13 @@ int host_claim_check(const char *directory, struct error *err)
 
     if (claimed && !host_note_names_this_host(&claim))
         result = error_set(err,
-                           "%s: this state is in use on the host %s, and two hosts cannot share "
+                           "%s: this database is in use on the host %s, and two hosts cannot share "
                            "it. Run the command there. To move it here, stop jobherald there; if "
                            "it no longer runs there, remove %s",
                            directory, host, path);
     else if (claimed && claim.device != own.device && is_another_live_process(&claim, &own))
         result = error_set(err,
-                           "%s: process %lld on this host (%s) uses this state through another "
+                           "%s: process %lld on this host (%s) uses this database through another "
                            "mount, and two mounts cannot share it. Use the same path as it does; "
                            "if it is no jobherald, remove %s",
                            directory, (long long)claim.pid, host, path);
@@ -147,7 +147,7 @@ static int host_claim_take(const char *directory, struct error *err)
         result = create_claim(path);
     }
     if (result < 0)
-        error_set(err, "%s: cannot claim the state for this host: %s", path, strerror(errno));
+        error_set(err, "%s: cannot claim the database for this host: %s", path, strerror(errno));
     free(path);
     return result;
 }
@@ -179,14 +179,14 @@ static int lock_file(int fd, const char *directory, struct error *err)
     if (fcntl(fd, F_OFD_SETLK, &lock) == 0)
         return 0;
     if (errno != EAGAIN && errno != EACCES)
-        return error_set(err,
-                         "%s: cannot lock the state directory: %s; put state_dir on a local disk",
-                         directory, strerror(errno));
+        return error_set(
+            err, "%s: cannot lock the database's directory: %s; put state_dir on a local disk",
+            directory, strerror(errno));
     /* A claim, if there is one, can say where the other process runs. */
     if (host_claim_check(directory, err) < 0)
         return error_prefix(err, "another jobherald is already running");
-    return error_set(err, "%s: another jobherald is already running on this state (it is locked)",
-                     directory);
+    return error_set(
+        err, "%s: another jobherald is already running on this database (it is locked)", directory);
 }
 
 int state_lock_take(struct state_lock *lock, const char *directory, struct error *err)
@@ -196,7 +196,7 @@ int state_lock_take(struct state_lock *lock, const char *directory, struct error
     if (files_make_private_directories(directory) == 0)
         fd = open_lock(directory, O_RDWR | O_CREAT);
     if (fd < 0)
-        return error_set(err, "%s: cannot write the state directory: %s", directory,
+        return error_set(err, "%s: cannot write the database's directory: %s", directory,
                          strerror(errno));
 
     bool shared = !files_are_local(fd);

@@ -320,7 +320,7 @@ int store_reopen(struct store *store, struct error *err)
     if (displaced && strncmp(displaced, DATABASE_NAME, strlen(DATABASE_NAME)) == 0) {
         if (write_back(store, err) < 0)
             return error_prefix(err, "%s was deleted or replaced", displaced);
-        log_warning("%s/%s was deleted or replaced while in use; the state is written back, whole. "
+        log_warning("%s/%s was deleted or replaced while in use; it is written back, whole. "
                     "To start afresh, stop the daemon first",
                     store->directory, displaced);
     }
@@ -371,10 +371,11 @@ static int open_for_queries(struct store *store, struct error *err)
         return -1;
     if (access(store->path, R_OK) < 0)
         return errno == ENOENT
-                   ? error_set(err,
-                               "%s: no state here: the daemon has never run with this state_dir. "
-                               "If it runs on another login node, run this command there",
-                               store->directory)
+                   ? error_set(
+                         err,
+                         "%s: no database here: the daemon has never run with this state_dir. "
+                         "If it runs on another login node, run this command there",
+                         store->directory)
                    : error_set(err,
                                "%s: %s; queries are for members of the daemon's group, or need the "
                                "daemon running on this host",

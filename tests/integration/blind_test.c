@@ -346,7 +346,7 @@ END_TEST
 /* In the first case the disk is full under an idle daemon, whose commits still fit. */
 START_TEST(a_state_that_cannot_be_saved_shows_everywhere_and_is_told_once)
 {
-    const char *summary = _i == 2 ? "cannot save its state" : "disk is full";
+    const char *summary = _i == 2 ? "cannot write its database" : "disk is full";
     struct receiver *chat = RECEIVER(RECEIVER_SLACK);
 
     HERALD_CONFIGURE(receiver_section(chat, "chat"), "[route r]\nto = chat\nevents = failures\n");
