@@ -3,7 +3,7 @@
 
 #define FAULT                                                                                      \
     .lines = "Cause=filesystem_fault\nCauseLabel=filesystem fault\n"                               \
-             "CauseSummary=met a fault of the filesystem\nCauseAdvice=Check your paths.\n"
+             "CauseSummary=could not read or write a file\nCauseAdvice=Check your paths.\n"
 #define NO_MODULE                                                                                  \
     .lines = "Cause=unknown_module\nCauseLabel=module not loaded\nFacts=env_module:gcc/12\n"
 #define HIT "Other people's jobs were hit too"
