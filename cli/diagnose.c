@@ -158,9 +158,13 @@ static enum exit_status run(const struct arguments *arguments)
             continue;
         }
 
+        struct run_log log = {buffer_span(&text), buffer_span(&start)};
+        bool completed = flag_given(arguments, "completed");
         struct diagnosis diagnosis =
-            diagnose(signatures, (struct run_log){buffer_span(&text), buffer_span(&start)},
-                     flag_given(arguments, "completed") ? FATAL_ERROR_AT_END : ERROR_NEAR_END);
+            diagnose(signatures, log, completed ? FATAL_ERROR_AT_END : ERROR_NEAR_END);
+
+        if (completed && !diagnosis.signature)
+            diagnosis = diagnose_failed_start(signatures, log);
 
         struct wording wording = wording_of(&diagnosis);
 

@@ -6,12 +6,14 @@
 #include "collector/diagnose/describe.h"
 #include "collector/diagnose/divergence.h"
 #include "collector/diagnose/excerpt.h"
+#include "collector/diagnose/failed_start.h"
 #include "common/base/clock.h"
 
 enum {
     TIME_LIMIT_MS = 1000,
     WIDENING = 4,
     AT_END_BYTES = 1024,
+    NO_WORK_BYTES = 4096, /* a longer log is taken to show work */
 };
 
 static struct diagnosis find_error(const struct signatures *signatures, struct span tail,
@@ -67,6 +69,42 @@ struct diagnosis diagnose(const struct signatures *signatures, struct run_log lo
     struct diagnosis divergence = find_divergence(signatures, log, strictness);
 
     return divergence.signature ? divergence : error;
+}
+
+static bool read_short_log(struct log_lines *lines, const struct signatures *signatures,
+                           struct run_log log)
+{
+    return span_length(log.tail) <= NO_WORK_BYTES &&
+           log_lines_read(lines, signatures, log.tail, NO_WORK_BYTES,
+                          clock_monotonic_ms() + TIME_LIMIT_MS);
+}
+
+bool diagnose_shows_no_work(const struct signatures *signatures, struct run_log log)
+{
+    struct log_lines lines;
+
+    if (!read_short_log(&lines, signatures, log))
+        return false;
+
+    bool shows_none = failed_start_shows_no_work(signatures, &lines);
+
+    log_lines_free(&lines);
+    return shows_none;
+}
+
+struct diagnosis diagnose_failed_start(const struct signatures *signatures, struct run_log log)
+{
+    struct log_lines lines;
+
+    if (!read_short_log(&lines, signatures, log))
+        return (struct diagnosis){0};
+
+    struct choice choice = failed_start_choose(signatures, &lines);
+    struct diagnosis diagnosis =
+        describe_choice(signatures, &lines, &choice, clock_monotonic_ms() + TIME_LIMIT_MS);
+
+    log_lines_free(&lines);
+    return diagnosis;
 }
 
 char *diagnosis_quote(const struct signatures *signatures, const struct diagnosis *diagnosis)

@@ -56,6 +56,13 @@ struct run_log {
 struct diagnosis diagnose(const struct signatures *signatures, struct run_log log,
                           enum strictness strictness);
 
+/* True if `log` holds no more than a script says around its program, and the shell's complaints. */
+bool diagnose_shows_no_work(const struct signatures *signatures, struct run_log log);
+
+/* For a brief job that completed: the program that its script could not start, if `log` shows no
+ * work. */
+struct diagnosis diagnose_failed_start(const struct signatures *signatures, struct run_log log);
+
 /* The error line as it may be passed on: harmless, short, and with what looks like a secret
  * masked. The caller frees it. */
 char *diagnosis_quote(const struct signatures *signatures, const struct diagnosis *diagnosis);

@@ -28,7 +28,9 @@ enum {
     "wrapper,innermost,heading,explanation,trace,stack,redraw,afterword,noise,progress,succeeded," \
     "survived,cancelled,late_notice,step_cancelled,task_killed,free_text,secret,"                  \
     "signalled,lost_node,saved,next_attempt,logger,announcement,outlived,ending,below_stack,"      \
-    "goes_on,workflow,advance,heartbeat,warning,task_ended,ranks_stopping,ranks_stopped,side_task"
+    "goes_on,workflow,advance,heartbeat,warning,task_ended,ranks_stopping,ranks_stopped,side_"     \
+    "task,"                                                                                        \
+    "not_started,side_command,opening,closing"
 
 struct loader {
     struct signatures *signatures;

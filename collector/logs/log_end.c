@@ -6,12 +6,18 @@
 #include "collector/logs/rule_log.h"
 #include "common/base/text.h"
 
+enum {
+    BRIEF_RUN_SECONDS = 10
+}; /* a longer run may have worked in silence */
+
 /* One call of log_end_read. */
 struct reading {
     const struct signatures *signatures;
     const struct log_request *request;
     struct log_findings findings;
     struct diagnosis best;
+    struct diagnosis failed_start;
+    size_t files_without_work;
     int64_t ends[LOG_FILES]; /* of the run's lines; UNKNOWN where none could be read */
 };
 
@@ -93,6 +99,28 @@ static bool is_better(const struct diagnosis *found, const struct diagnosis *bes
     return found->signature || best->excerpt.count == 0;
 }
 
+static void look_for_failed_start(struct reading *reading, struct run_log log)
+{
+    const struct log_request *request = reading->request;
+
+    if (request->run_seconds == UNKNOWN || request->run_seconds > BRIEF_RUN_SECONDS ||
+        !diagnose_shows_no_work(reading->signatures, log))
+        return;
+    reading->files_without_work++;
+    if (!reading->failed_start.signature)
+        reading->failed_start = diagnose_failed_start(reading->signatures, log);
+}
+
+/* A file that could not be read may show work. */
+static bool shows_no_work(const struct reading *reading)
+{
+    size_t files = 0;
+
+    for (size_t index = 0; index < LOG_FILES; index++)
+        files += reading->request->paths[index] != NULL;
+    return reading->files_without_work == files;
+}
+
 static void read_file(struct reading *reading, size_t index, struct log_file *file)
 {
     const struct log_request *request = reading->request;
@@ -126,6 +154,8 @@ static void read_file(struct reading *reading, size_t index, struct log_file *fi
 
     if (is_better(&found, &reading->best))
         reading->best = found;
+    if (strictness_of(request, start) == FATAL_ERROR_AT_END)
+        look_for_failed_start(reading, log);
 }
 
 /* The cause that stood while the job ran may be out of the end's reach, or in a file that the next
@@ -168,6 +198,8 @@ struct log_findings log_end_read(const struct signatures *signatures,
             read_file(&reading, index, &file);
         log_file_close(&file);
     }
+    if (!reading.best.signature && shows_no_work(&reading))
+        reading.best = reading.failed_start;
     if (request->failed && request->is_workflow_step)
         rule_log_prefer(signatures, request, &reading.best);
     if (request->failed &&

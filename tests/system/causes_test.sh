@@ -63,6 +63,7 @@ for cause in "${!ids[@]}"; do
     expect "${ids[$cause]}" failed .cause "$cause"
 done
 expect "$(job man "$(python '1/0'); echo Done")" completed_with_errors .cause python_exception
+expect "$(job man 'pyhton3 train.py; echo done')" completed_with_errors .cause command_not_found
 expect "$(job man 'srun true; srun sh -c "exit 3"; true')" completed_with_errors '.summary | test("step 1 exited with code 3")' true
 
 note "Hostile logs"

@@ -193,6 +193,48 @@ START_TEST(the_last_error_that_was_not_survived_is_the_cause)
 }
 END_TEST
 
+#define SHELL "/var/spool/slurmd/job00007/slurm_script: line 3: "
+#define TYPO SHELL "pyhton3: command not found\n"
+#define DATE "Fri Jan  1 01:28:00 UTC 2027\n"
+
+static const struct {
+    const char *log;
+    const char *cause;
+} starts[] = {
+    {TYPO, "command_not_found"},
+    {TYPO "done\n", "command_not_found"},
+    {"Starting on n1\n" DATE TYPO "Job completed successfully\n" DATE, "command_not_found"},
+    {"slurm_script: 3: pyhton3: not found\ndone\n", "command_not_found"},
+    {SHELL "nvidia-smi: command not found\n" SHELL "./sim: Permission denied\n",
+     "permission_denied"},
+    {SHELL "module: command not found\n" SHELL "./sim: No such file or directory\n",
+     "missing_file"},
+    {SHELL "module: command not found\n" SHELL "gmx: command not found\n", "unknown_module"},
+    {"./sim: error while loading shared libraries: libx.so: cannot open\ndone\n",
+     "missing_library"},
+    {"python3: can't open file 'a.py': [Errno 2] No such file or directory\ndone\n",
+     "missing_script"},
+    {SHELL "module: command not found\ndone\n", "-"},
+    {SHELL "nvidia-smi: command not found\ndone\n", "-"},
+    {SHELL "venv/bin/activate: No such file or directory\ndone\n", "-"},
+    {SHELL "./cleanup.sh: Permission denied\n", "-"},
+    {"/home/a/.bashrc: line 13: direnv: command not found\ndone\n", "-"},
+    {"rm: cannot remove 'a': No such file or directory\n", "-"},
+    {"energy -1.5\n" TYPO "done\n", "-"},
+    {TYPO "energy -1.5\n", "-"},
+    {"done\n" TYPO, "-"},
+    {"", "-"},
+};
+
+START_TEST(a_program_that_never_started_is_a_cause_if_no_work_shows)
+{
+    struct run_log log = {.tail = span_of(starts[_i].log)};
+    const struct signature *found = diagnose_failed_start(load(NULL), log).signature;
+
+    ck_assert_str_eq(found ? found->id : "-", starts[_i].cause);
+}
+END_TEST
+
 #define TIMED_OUT(what)                                                                            \
     "slurmstepd: error: *** " what " ON n CANCELLED AT 2026-01-01T00:00:00 DUE TO TIME LIMIT "     \
     "***\n"
@@ -374,6 +416,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, the_manual_lists_every_id);
     tcase_add_test(tests, a_look_alike_is_no_cause);
     tcase_add_loop_test(tests, the_last_error_that_was_not_survived_is_the_cause, 0, ROWS(logs));
+    tcase_add_loop_test(tests, a_program_that_never_started_is_a_cause_if_no_work_shows, 0,
+                        ROWS(starts));
     tcase_add_loop_test(tests, what_follows_slurms_signal_is_no_cause, 0, ROWS(timeouts));
     tcase_add_loop_test(tests, a_scripts_last_words_hide_no_crash_before_a_requeue, 0,
                         ROWS(requeues));

@@ -106,6 +106,33 @@ START_TEST(work_in_the_other_file_clears_an_error_only_if_it_is_later)
 }
 END_TEST
 
+static const struct {
+    int64_t run_seconds;
+    const char *output;
+    const char *cause;
+} brief_runs[] = {
+    {10, "done\n", "command_not_found"},
+    {11, "done\n", "-"},
+    {UNKNOWN, "done\n", "-"},
+    {1, WORK, "-"},
+    {1, NULL, "-"},
+};
+
+START_TEST(a_failed_start_needs_a_brief_run_and_no_work_in_either_file)
+{
+    begin();
+    request.was_ended_by_slurm = false;
+    request.run_seconds = brief_runs[_i].run_seconds;
+    print_to("err", "slurm_script: line 3: pyhton3: command not found\n", 0);
+    if (brief_runs[_i].output)
+        print_to("out", brief_runs[_i].output, 0);
+
+    struct log_findings findings = end();
+
+    ck_assert_str_eq(id_of(&findings.cause), brief_runs[_i].cause);
+}
+END_TEST
+
 #define GONE "srun: error: node1: task 1: Exited with exit code 1\n"
 #define LAST_STEP "step 40/500 loss 0.64\n"
 
@@ -328,6 +355,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests,
                         chatter_and_the_other_ranks_last_steps_in_the_other_file_clear_no_error, 0,
                         ROWS(late_lines));
+    tcase_add_loop_test(tests, a_failed_start_needs_a_brief_run_and_no_work_in_either_file, 0,
+                        ROWS(brief_runs));
     tcase_add_test(tests, the_first_error_stands_until_there_is_work_or_the_file_is_another);
     tcase_add_loop_test(tests, a_write_is_dated_between_two_looks_whatever_the_servers_clock_says,
                         0, 2);
