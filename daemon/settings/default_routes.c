@@ -150,7 +150,9 @@ bool default_routes_decide(const char *key)
 
 void default_routes_add(struct settings *settings)
 {
-    if (settings->route_count > 0 && !settings->kept_defaults.name)
+    size_t count = settings->route_count;
+
+    if (count > 0 && (!settings->kept_defaults.name || settings->routes[count - 1].is_default))
         return;
     add_route_for(
         settings, GROUPING_CHANNEL,

@@ -10,7 +10,7 @@
 
 /* Adds the routes for each kind of destination: programs, channels and lists, and those that write
  * to owners. If the settings have routes, it does so only with `kept_defaults`, and only for the
- * destinations that no route names. */
+ * destinations that no route names. A second call adds nothing. */
 void default_routes_add(struct settings *settings);
 /* True for a key of [route] that chooses events or jobs, which the defaults do themselves. */
 bool default_routes_decide(const char *key);

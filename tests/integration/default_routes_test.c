@@ -143,6 +143,7 @@ START_TEST(quiet_hours_on_the_defaults_hold_only_what_goes_to_people)
     ASSERT_HAS(queue, sandbox_format(" %.5s\n", strchr(hours, '-') + 1));
     ASSERT_HAS(queue, "chat         1 ");
     ASSERT_LACKS(queue, "mail         1 ");
+    ck_assert_int_eq(test_count(ASK("me").out, "chat (a channel)"), 1);
 }
 END_TEST
 
