@@ -61,7 +61,7 @@ static const char *progress_of(const struct delivery_report *delivery)
     if (delivery->answer)
         return delivery->answer;
     if (text_equal(delivery->fate, FATE_FOLDED))
-        return delivery->told_by == UNKNOWN ? "waits for a summary" : "goes with another event";
+        return delivery->told_by == UNKNOWN ? "waits for a summary" : "part of another alert";
     if (text_equal(delivery->fate, FATE_HELD))
         return "waits for its cause";
     if (delivery->delay == DELAY_RETRY)
