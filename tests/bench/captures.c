@@ -13,7 +13,17 @@ enum {
     WAIT_SECONDS = 2 * SNAPSHOT_SECONDS,
     OWNERS = 200,
     NODES = 500,
+    RECENT_SPAN = 14 * HOUR,
 };
+
+static time_t recent_start; /* 0 unless captures_make_recent was called */
+
+static time_t submit_time_of(int job)
+{
+    if (recent_start)
+        return recent_start + job % RECENT_SPAN;
+    return FIRST_SUBMIT + job - FIRST_JOB;
+}
 
 static struct label format_time(time_t moment, bool iso)
 {
@@ -33,7 +43,7 @@ static void add_record(struct buffer *out, int job, const char *state, int secon
     bool running = strcmp(state, "RUNNING") == 0;
     bool pending = strcmp(state, "PENDING") == 0;
     bool failed = strcmp(state, "FAILED") == 0;
-    time_t submit = FIRST_SUBMIT + job - FIRST_JOB;
+    time_t submit = submit_time_of(job);
     struct label submitted = format_time(submit, true);
     struct label started = format_time(submit + WAIT_SECONDS, true);
     struct label ended =
@@ -82,7 +92,7 @@ static void add_record(struct buffer *out, int job, const char *state, int secon
 
 void captures_add_end(struct buffer *out, int job, const char *state, int step, int ran)
 {
-    time_t captured = FIRST_SUBMIT + job - FIRST_JOB + WAIT_SECONDS + step * SNAPSHOT_SECONDS;
+    time_t captured = submit_time_of(job) + WAIT_SECONDS + step * SNAPSHOT_SECONDS;
 
     buffer_printf(out, "Example HPC clusterJOB DETAILS FOR JOB %d\n\ncaptured %s\n\n", job,
                   format_time(captured, false).text);
@@ -128,8 +138,14 @@ void captures_age(int job, int seconds)
             "cannot age %s", path_of(job).text);
 }
 
+void captures_make_recent(void)
+{
+    recent_start = time(NULL) - 20 * (time_t)HOUR;
+}
+
 void captures_reset(void)
 {
+    recent_start = 0;
     remove_tree("captures");
     require(mkdir("captures", 0755) == 0, "cannot make captures/");
 }

@@ -22,3 +22,5 @@ void captures_age(int job, int seconds);
 
 /* Starts on an empty captures/. */
 void captures_reset(void);
+/* Until the next reset, jobs are submitted 6 to 20 hours ago, so that a daily report has them. */
+void captures_make_recent(void);

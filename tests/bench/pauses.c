@@ -96,11 +96,13 @@ static void require_reports(void)
     for (const char *at = buffer_text(&out); (at = strstr(at, "REPORT")); at++)
         count++;
     require(count == REPORTS, "%d reports came, not %d", count, REPORTS);
+    require(strstr(buffer_text(&out), " completed, "), "the reports count no job");
     buffer_free(&out);
 }
 
 static void scheduled_reports(struct trial *trial)
 {
+    captures_make_recent();
     for (int job = FIRST_JOB; job < FIRST_JOB + trial->size / 2; job++) {
         captures_add(&trial->text, job, "RUNNING", 20);
         captures_add(&trial->text, job, job % 10 ? "COMPLETED" : "FAILED", 21);

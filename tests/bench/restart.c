@@ -57,15 +57,20 @@ static int files_opened(int changes)
     return opened;
 }
 
-static void require_status(const char *wanted)
+static void require_output(const char *wanted)
 {
     struct buffer out = {0};
 
+    files_read("out", 0, SIZE_MAX, &out, &(struct stat){0});
+    require(strstr(buffer_text(&out), wanted), "no %s in: %s", wanted, buffer_text(&out));
+    buffer_free(&out);
+}
+
+static void require_status(const char *wanted)
+{
     subject_finish(
         subject_start(COMMAND(JOBHERALD_PROGRAM, "status", "--json", "--state-dir", "state")), 0);
-    files_read("out", 0, SIZE_MAX, &out, &(struct stat){0});
-    require(strstr(buffer_text(&out), wanted), "status lacks %s: %s", wanted, buffer_text(&out));
-    buffer_free(&out);
+    require_output(wanted);
 }
 
 void bench_restart(void)
@@ -158,6 +163,7 @@ void bench_queries(void)
 
     printf("Queries over %d stored events, the median of %d rounds\n", 2 * STORED_JOBS, ROUNDS);
     captures_reset();
+    captures_make_recent();
     sink_reset();
     for (int id = FIRST_JOB; id < FIRST_JOB + STORED_JOBS; id++) {
         captures_add(&text, id, "RUNNING", 20);
@@ -176,5 +182,6 @@ void bench_queries(void)
     time_query("history --user",
                COMMAND(JOBHERALD_PROGRAM, "history", "--user", "user007", "--state-dir", "state"));
     time_query("report", COMMAND(JOBHERALD_PROGRAM, "report", "--state-dir", "state"));
+    require_output(label_printf("%d jobs ended", STORED_JOBS).text);
     subject_finish(pid, SIGTERM);
 }
