@@ -198,7 +198,17 @@ for item in range(9999):
 
 row checkpoints_often healthy required "It checkpoints and requeues itself three times"
 checkpoints_often() {
-    submit 'echo "Saved a checkpoint"; ((SLURM_RESTART_COUNT == 3)) || scontrol requeue $SLURM_JOB_ID'
+    local run
+
+    submit 'echo "Saved a checkpoint"
+        ((SLURM_RESTART_COUNT < 3)) || exit 0
+        until [ -e "may_requeue_${SLURM_RESTART_COUNT:-0}" ]; do sleep 1; done
+        scontrol requeue $SLURM_JOB_ID'
+    # Two requeues between two polls would be seen as one.
+    for run in 0 1 2; do
+        as_owner touch "may_requeue_$run"
+        await_events requeued $((run + 1))
+    done
     raises requeued 3
     ends_well
 }
