@@ -182,14 +182,15 @@ static enum exit_status run(const struct arguments *arguments)
 const struct command diagnose_command = {
     .name = "diagnose",
     .summary = "Say why a job died, from its log",
-    .help = "Usage: jobherald diagnose [--json] [--completed] [--signatures FILE] LOG...\n"
-            "Reads the end of each log, or of - (stdin), and prints the cause, the next step and\n"
-            "the lines of the error.\n\n"
-            "      --completed        the job exited with 0: only a fatal error at the end counts,\n"
-            "                         or a program that never started\n"
-            "      --signatures FILE  your own signatures, which come before the built-in ones\n"
-            "      --json             one JSON object a line\n\n"
-            "Exits with 1 if it finds no cause in any log, or cannot read one.\n",
+    .help =
+        "Usage: jobherald diagnose [--json] [--completed] [--signatures FILE] LOG...\n"
+        "Reads the end of each log, or of - (stdin), and prints the cause, the next step and\n"
+        "the lines of the error.\n\n"
+        "      --completed        the job exited with 0: only a fatal error at the end counts,\n"
+        "                         or a program that never started\n"
+        "      --signatures FILE  your own signatures, which come before the built-in ones\n"
+        "      --json             one JSON object a line\n\n"
+        "Exits with 1 if it finds no cause in any log, or cannot read one.\n",
     .flags = " json completed signatures ",
     .run = run,
 };
