@@ -111,7 +111,7 @@ static void check_mute(const struct cycle *cycle, struct call *call, const json_
         call_fail(call, EXIT_USAGE, "say when the mute ends, with one of --for and --until");
     else if (call_flag(call, "for"))
         mute->until =
-            call_end_of_duration(call, call_flag(call, "starts") ? mute->starts : cycle->now);
+            call_end_of_duration(call, mute->starts == UNKNOWN ? cycle->now : mute->starts);
     if (call->status == EXIT_FINE && mute->until != UNKNOWN && mute->until <= cycle->now)
         call_fail(call, EXIT_USAGE, "its end, %s, has passed", local_label(mute->until).text);
 

@@ -58,6 +58,7 @@ START_TEST(a_mute_is_listed_explained_logged_and_kept_until_it_is_ended)
     ASSERT_HAS(ASK("mute", "--starts", "2099-03-01 22:00", "--until", "23:00").err,
                "until 2099-03-01 23:00:00");
     succeed(ASK("mute", "--starts", "22:00", "--until", "06:00"));
+    succeed(ASK("mute", "--starts", "now", "--for", "1h"));
 }
 END_TEST
 
