@@ -154,6 +154,15 @@ static void add_alternative_code(struct capture_entry *entry, int64_t code)
     buffer_free(&line);
 }
 
+/* Accounting gets the row of the next run some seconds after a requeue. */
+static bool is_listed_as_requeued(const struct search *search, const struct sacct_run *run)
+{
+    struct squeue_row row;
+
+    return job_list_find_row(search->list, run->id, AFTER, &row) && row.restarts > 0 &&
+           !is_same_run(run, &row);
+}
+
 static void add_run(struct search *search, const struct job_file *file, const struct sacct_run *run)
 {
     const struct sacct_run *next = run_after(&search->details, run);
@@ -166,7 +175,8 @@ static void add_run(struct search *search, const struct job_file *file, const st
     if (!run->is_final || run->is_placeholder)
         return;
     /* squeue and scontrol never show NODE_FAIL or PREEMPTED for a run that is requeued. */
-    if (next && span_in_list(run->state, "NODE_FAIL,PREEMPTED"))
+    if (span_in_list(run->state, "NODE_FAIL,PREEMPTED") &&
+        (next || is_listed_as_requeued(search, run)))
         return;
     row.exit_code = end.code;
     row.restarts = restarts_of(search, file, run);

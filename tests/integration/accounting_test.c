@@ -215,6 +215,17 @@ START_TEST(a_run_after_a_resized_one_ends_once_and_has_only_its_own_steps)
 }
 END_TEST
 
+START_TEST(a_requeued_run_is_no_end_while_the_next_has_no_row)
+{
+    fake_slurm_stage(fake_slurm_line(1, "PENDING", 1), fake_slurm_record(1, "PENDING", 1, ""),
+                     NULL);
+    fake_slurm_program("sacct", SACCT);
+    capture(OLD, _i ? "1|PREEMPTED|0:0|0:0|1|1|5\n" : "1|NODE_FAIL|0:0|0:0|1|1|5\n");
+    ASSERT_HAS(sandbox_read("captures/1.txt"), "JobState=PENDING");
+    ASSERT_LACKS(sandbox_read("captures/1.txt"), _i ? "JobState=PREEMPTED" : "JobState=NODE_FAIL");
+}
+END_TEST
+
 #define TO_PLACEHOLDER "s/job1/allocation/; s/\"main\"/\"\"/; s/= 1001/= 0/; s/alice/root/"
 
 START_TEST(a_placeholder_already_gives_the_failed_step_and_the_canceller)
@@ -265,6 +276,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_resized_job_ends_once_with_its_canceller, 0, ROWS(resized));
     tcase_add_loop_test(tests, a_resized_jobs_missed_end_is_that_of_its_one_run, 0, ROWS(resized));
     tcase_add_test(tests, a_run_after_a_resized_one_ends_once_and_has_only_its_own_steps);
+    tcase_add_loop_test(tests, a_requeued_run_is_no_end_while_the_next_has_no_row, 0, 2);
     tcase_add_loop_test(tests,
                         a_placeholder_or_an_end_after_the_listing_does_not_take_the_records_place,
                         0, ROWS(too_early));
