@@ -113,10 +113,14 @@ bool arrays_take_changed(struct store *store, const char *cluster, int64_t sourc
     *array = (struct changed_array){label_printf("%s", sql_text(rows, 0)), sql_number(rows, 1),
                                     sql_number(rows, 2), sql_number(rows, 3) == 1,
                                     .is_live = sql_number(rows, 4) == 1};
+    /* A label may cut a damaged id short, and the array would then stay due for ever. */
+    char *whole_id = xstrdup(sql_text(rows, 0));
+
     sql_done(rows);
     array->is_settled = now_ms >= array->changed_ms + SETTLE_MS;
-    arrays_look_again(store, cluster, array->id.text,
+    arrays_look_again(store, cluster, whole_id,
                       array->is_settled ? UNKNOWN : array->changed_ms + SETTLE_MS);
+    free(whole_id);
     return true;
 }
 

@@ -326,6 +326,23 @@ START_TEST(an_owner_can_choose_a_destination_with_a_long_name)
 }
 END_TEST
 
+START_TEST(an_overlong_array_id_does_not_stop_a_later_summary)
+{
+    const struct audience *all = audience_start(AUDIENCE_ALL);
+    const char *record = fake_job_snapshot(FAKE_JOB(7, .array_job_id = 7, .array_task_id = "1"));
+    const char *id = strstr(record, "ArrayJobId=") + strlen("ArrayJobId=");
+
+    HERALD_CONFIGURE(all->sections);
+    start_with_array();
+    sandbox_write("captures/damaged.txt",
+                  sandbox_format("%.*s%0100d%s", (int)(id - record), record, 0, id));
+    fake_clock_advance(READ_MS);
+    end_tasks(0, 8, "FAILED");
+    end_tasks(9, 9, "COMPLETED");
+    ASSERT_SHOWN(all, SUMMARY, 1);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("named_arrays");
@@ -344,5 +361,7 @@ Suite *test_suite(void)
         tests, a_removed_destination_is_still_owed_the_failures_that_wait_for_a_summary, 0, 2);
     tcase_add_test(tests, long_names_of_destinations_and_routes_get_their_arrays);
     tcase_add_test(tests, an_owner_can_choose_a_destination_with_a_long_name);
+    tcase_add_test(sandbox_add_case(suite, "damaged"),
+                   an_overlong_array_id_does_not_stop_a_later_summary);
     return suite;
 }
