@@ -1,11 +1,8 @@
-/* Raises `node_suspect`, once a streak. Going back from a node's latest end, each failure adds to a
- * score by how unlikely it would be on a healthy node, and each success takes from it. The node is
- * named when the score reaches ENOUGH. A score is the logarithm of the odds that the node is bad.
- */
+/* Counts each end for its nodes, and raises `node_suspect`, once a streak, when a node's score
+ * reaches SUSPECT_SCORE. */
 #include "daemon/jobs/node_suspect.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -14,13 +11,8 @@
 #include "common/model/hostlist.h"
 #include "daemon/jobs/detectors.h"
 #include "daemon/jobs/incident.h"
-#include "daemon/jobs/node_history.h"
-
-#define ENOUGH log(1e6)
-#define SUCCESS_WEIGHT log(6) /* a healthy node completes six times as many jobs */
-#define ROUNDING 1e-9         /* so that three thirds reach the whole */
-#define USUAL_CHANCE 0.2      /* that a job fails on a healthy node */
-#define LEAST_CHANCE 0.24     /* any work can meet a few bad inputs in a row */
+#include "daemon/jobs/node_event.h"
+#include "daemon/jobs/node_evidence.h"
 
 /* These say that the job asked for too little. */
 #define CAUSES_NOT_COUNTED "out_of_memory,gpu_out_of_memory,java_heap_full,time_limit"
@@ -61,29 +53,7 @@ _Static_assert(ARRAY_SIZE(causes_of_a_node) + 1 < 1 << 5, "each must fit in earl
 enum {
     MAX_NODES_COUNTED = 8,           /* a wide job says little about any one of its nodes */
     SAME_WORK_SECONDS = 10 * MINUTE, /* a script that is submitted later may have been edited */
-    RECENT = 2 * DAY,                /* after so long a pause, older failures are forgotten */
-    FEW_NODES = 3,                   /* on so many, jobs may fail at about one time by chance */
     ENOUGH_SIBLINGS = 64,            /* more successes than this change no verdict */
-};
-
-/* The ends of a piece of work on the other nodes. */
-struct elsewhere {
-    int ends;
-    int completed;
-    double failing; /* the share that fails. Each node has one vote, however much it ran */
-};
-
-/* The latest stretch of a node's failures, and what it weighs. */
-struct evidence {
-    double score;
-    const struct job_end *failures;
-    int failed;
-    int completed;
-    int owners;
-    int sudden_owners;       /* who failed early, alike and together, on a node with no success */
-    int completed_elsewhere; /* these two count all the work that failed here */
-    int ends_elsewhere;
-    int most_completed_elsewhere; /* of any one piece of work */
 };
 
 struct streak {
@@ -91,266 +61,6 @@ struct streak {
     int64_t end;
     int64_t gap;
 };
-
-struct example {
-    struct label node;
-    struct label cause;
-    struct label job;
-    struct shared_failure_id shared;
-};
-
-static struct elsewhere elsewhere_of(const struct work *work, uint32_t node)
-{
-    struct elsewhere elsewhere = {0};
-    int nodes = 0;
-
-    for (const struct work_on_node *other = work->nodes; other < work->nodes + work->count;
-         other++) {
-        if (other->node == node)
-            continue;
-        nodes++;
-        elsewhere.ends += other->failed + other->completed;
-        elsewhere.completed += other->completed;
-        /* Where its latest job failed, the work may have broken since it last completed. */
-        if (other->failed_at > other->completed_at)
-            elsewhere.failing += 1;
-        else
-            elsewhere.failing += (double)other->failed / MAX(other->failed + other->completed, 1);
-    }
-    elsewhere.failing /= MAX(nodes, 1);
-    return elsewhere;
-}
-
-/* The chance of a failure on a healthy node: the share that fails elsewhere, with two imagined
- * ends for when little is known. An owner who has just failed is expected to fail again. */
-static double chance_of(struct elsewhere elsewhere, bool is_new_owner)
-{
-    double expected = is_new_owner ? USUAL_CHANCE : 1;
-    double chance = (elsewhere.failing * elsewhere.ends + 2 * expected) / (elsewhere.ends + 2);
-
-    return MAX(chance, MIN(expected, LEAST_CHANCE));
-}
-
-static int count_since(const struct job_ends *ends, int64_t since, uint32_t but_who)
-{
-    int count = 0;
-
-    for (const struct job_end *end = ends->items; end < ends->items + ends->count; end++)
-        count += end->at >= since && end->who != but_who;
-    return count;
-}
-
-/* How many other nodes one of the cluster's lists has had since that time. */
-static int other_nodes(const struct tracker *tracker, enum history_kind kind, uint32_t fault,
-                       uint32_t node, int64_t since)
-{
-    struct job_ends nodes = history_ends(tracker, kind, 0, fault);
-
-    return count_since(&nodes, since, node);
-}
-
-/* No two nodes share a GPU, so each has a fault of its own for that. */
-static uint32_t gpu_fault_of(uint32_t node)
-{
-    return (node | 1) % FAULT_LIMIT;
-}
-
-static bool has_completed_since(const struct work *work, uint32_t node, uint32_t since)
-{
-    for (size_t i = 0; i < work->count; i++)
-        if (work->nodes[i].node == node)
-            return work->nodes[i].completed_at > since;
-    return false;
-}
-
-/* The `node_window` that ends with a node's last failure. */
-struct lately {
-    uint32_t node;
-    int64_t since;
-    uint32_t early_error;    /* the last failure's, if `look_around` allows; or 0 */
-    struct job_ends failing; /* the latest failure of each node */
-};
-
-/* Early failures count for more only if nothing speaks for the node, and the rest is calm. */
-static void look_around(const struct tracker *tracker, const struct job_ends *successes,
-                        const struct job_end *last, struct lately *lately)
-{
-    if (count_since(successes, (int64_t)last->at - DAY, lately->node) > 0)
-        return;
-    lately->failing = history_ends(tracker, HISTORY_FAILING, 0, 0);
-    if (count_since(&lately->failing, lately->since, lately->node) <= FEW_NODES)
-        lately->early_error = last->early_error;
-}
-
-/* True for an early failure like the last, whose owner has not just failed elsewhere too. */
-static bool is_sudden_in(const struct lately *lately, const struct job_end *failure)
-{
-    if (!lately->early_error || failure->early_error != lately->early_error ||
-        failure->at < lately->since)
-        return false;
-    for (size_t i = 0; i < lately->failing.count; i++) {
-        const struct job_end *other = &lately->failing.items[i];
-
-        if (other->who != lately->node && other->at >= lately->since &&
-            other->owner == failure->who)
-            return false;
-    }
-    return true;
-}
-
-/* Weighs the failures up to `last`. `fault` is the local fault that they all have, or else 0. */
-static struct evidence weigh(const struct tracker *tracker, uint32_t node, uint32_t fault,
-                             const struct job_ends *failures, const struct job_end *last)
-{
-    struct job_ends successes = {0};
-    struct lately lately = {node,
-                            .since = last->at - tracker->thresholds->node_window_ms / SECOND_MS};
-    struct work work = {0};
-    struct evidence best = {.failures = last};
-    struct evidence sum = {0};
-    int64_t enough_owners = tracker->thresholds->node_owners;
-
-    /* No mistake of an owner's breaks a GPU. */
-    if (fault == gpu_fault_of(node) && enough_owners > 2)
-        enough_owners--;
-    if (!fault) {
-        successes = history_ends(tracker, HISTORY_SUCCESSES, node, 0);
-        look_around(tracker, &successes, last, &lately);
-    }
-    for (size_t i = (size_t)(last - failures->items) + 1; i-- > 0 && best.score < ENOUGH;) {
-        const struct job_end *failure = &failures->items[i];
-        int completed = count_since(&successes, (int64_t)failure->at + 1, node);
-        bool is_new_owner = true;
-        bool is_new_work = true;
-        bool is_sudden = is_sudden_in(&lately, failure);
-        bool needs_proof = fault && failure->needs_proof;
-
-        if (completed == SUCCESSES_KEPT || (failure < last && failure[1].at - failure->at > RECENT))
-            break;
-        for (const struct job_end *later = failure + 1; later <= last; later++) {
-            is_new_owner &= later->who != failure->who ||
-                            (is_sudden && later->early_error != failure->early_error);
-            is_new_work &= later->work != failure->work;
-        }
-        if (failure == last || failure->work != failure[1].work)
-            work = history_work(tracker, failure->work);
-        if (needs_proof && has_completed_since(&work, node, failure->at))
-            break;
-
-        struct elsewhere elsewhere = elsewhere_of(&work, node);
-        double weight = -log(chance_of(elsewhere, is_new_owner));
-
-        /* These failures are so rare on a healthy node that a few owners are enough. */
-        bool is_rare = is_sudden || (fault && (!needs_proof || failure->at >= lately.since));
-
-        if (is_rare && is_new_owner && elsewhere.failing <= 0.5) {
-            weight = MAX(weight, ENOUGH / (double)enough_owners + ROUNDING);
-            sum.sudden_owners += is_sudden;
-        }
-        sum.score += weight - SUCCESS_WEIGHT * (completed - sum.completed);
-        sum.failures = failure;
-        sum.failed++;
-        sum.completed = completed;
-        sum.owners += is_new_owner;
-        if (is_new_work) {
-            sum.completed_elsewhere += elsewhere.completed;
-            sum.ends_elsewhere += elsewhere.ends;
-        }
-        sum.most_completed_elsewhere = MAX(sum.most_completed_elsewhere, elsewhere.completed);
-        if (sum.score > best.score && (!needs_proof || sum.completed_elsewhere > 0))
-            best = sum;
-    }
-    return best;
-}
-
-/* Returns how many of the failures have the commonest fault. */
-static int commonest_fault(const struct evidence *evidence, uint32_t *fault)
-{
-    int most = 0;
-
-    for (int i = 0; i < evidence->failed; i++) {
-        int count = 0;
-
-        for (int other = 0; other < evidence->failed; other++)
-            count += evidence->failures[other].fault == evidence->failures[i].fault;
-        if (count >= most) {
-            most = count;
-            *fault = evidence->failures[i].fault;
-        }
-    }
-    return most;
-}
-
-static const char *what_to_check(uint32_t node, uint32_t fault, bool is_local)
-{
-    if (fault == gpu_fault_of(node))
-        return "GPUs";
-    return is_local ? "software and its mounts" : "mounts, disks and system log";
-}
-
-static struct label times_label(int count)
-{
-    return count == 1 ? label_printf("once") : label_printf("%d times", count);
-}
-
-/* Not every success of a large array is counted. */
-static void add_elsewhere(struct buffer *hints, const struct evidence *evidence)
-{
-    int completed = evidence->completed_elsewhere;
-
-    if (completed == 0)
-        return;
-    buffer_printf(hints, " On other nodes, the same scripts completed at least %s",
-                  times_label(completed).text);
-    if (evidence->ends_elsewhere > completed)
-        buffer_printf(hints, ", and failed %s",
-                      times_label(evidence->ends_elsewhere - completed).text);
-    buffer_add(hints, ".");
-}
-
-static void raise_suspect(const struct tracker *tracker, uint32_t node, bool is_local,
-                          const struct evidence *evidence)
-{
-    uint32_t moment = evidence->failures[evidence->failed - 1].at;
-    uint32_t fault = 0;
-    int alike = commonest_fault(evidence, &fault);
-    struct example example;
-    struct buffer summary = {0};
-    struct buffer hints = {0};
-
-    if (!history_load(tracker, (struct history_key){HISTORY_EXAMPLE, node, fault}, &example,
-                      sizeof(example)))
-        return;
-    if (is_local)
-        buffer_printf(&summary, "%d jobs on %s failed with \"%s\"", alike, example.node.text,
-                      example.cause.text);
-    else
-        buffer_printf(&summary, "%d of the last %d jobs on %s failed", evidence->failed,
-                      evidence->failed + evidence->completed, example.node.text);
-    buffer_printf(&hints, "They belong to %d owner%s, and ended within %s.", evidence->owners,
-                  evidence->owners == 1 ? "" : "s",
-                  duration_label(MAX(moment - evidence->failures->at, 1)).text);
-    add_elsewhere(&hints, evidence);
-    if (evidence->sudden_owners > 0)
-        buffer_printf(&hints, " No job was seen to complete there in the last day.");
-    if (alike == 1)
-        buffer_printf(&hints, "\nNo two failed alike. The last was job %s, with \"%s\".",
-                      example.job.text, example.cause.text);
-    else
-        buffer_printf(&hints, "\nThe commonest cause is \"%s\" (%d of %d), as in job %s.",
-                      example.cause.text, alike, evidence->failed, example.job.text);
-    buffer_printf(&hints, "\nCheck the node's %s, and drain it if the fault is there.",
-                  what_to_check(node, fault, is_local));
-
-    struct event event = event_of_subject(EVENT_NODE_SUSPECT, tracker->cluster, example.node.text,
-                                          label_printf("%" PRIu32, moment).text);
-
-    event.text = (struct event_text){.summary = summary.data, .hints = hints.data};
-    if (tracker_raise_once(tracker, &event))
-        incident_note_suspect(tracker, &example.shared, &event);
-    buffer_free(&summary);
-    buffer_free(&hints);
-}
 
 /* Notes that the node is suspect at that moment. False if a streak goes on, which it does until
  * the longest `gap` that it was given has passed quietly. */
@@ -374,9 +84,10 @@ static bool begins_streak(const struct tracker *tracker, uint32_t node, int64_t 
  * least `least` of them. */
 static bool is_outage(const struct tracker *tracker, uint32_t node, int64_t since, int least)
 {
-    int doubted = other_nodes(tracker, HISTORY_DOUBTED, 0, node, since);
+    int doubted = node_count_others(tracker, HISTORY_DOUBTED, 0, node, since);
 
-    return doubted >= least && 3 * doubted > other_nodes(tracker, HISTORY_FAILING, 0, node, since);
+    return doubted >= least &&
+           3 * doubted > node_count_others(tracker, HISTORY_FAILING, 0, node, since);
 }
 
 /* Judges the node at each of its failures from `since` on, because files come in any order.
@@ -392,20 +103,21 @@ static void judge(const struct tracker *tracker, uint32_t node, uint32_t fault,
         if (i + 1 < failures->count && failures->items[i + 1].at == moment)
             continue;
 
-        struct evidence evidence = weigh(tracker, node, fault, failures, &failures->items[i]);
+        struct node_evidence evidence =
+            node_evidence_weigh(tracker, node, fault, failures, &failures->items[i]);
         bool is_sudden = evidence.sudden_owners >= tracker->thresholds->node_owners;
         bool rests_on_owners = !fault && evidence.most_completed_elsewhere < evidence.owners;
 
-        if (rests_on_owners && evidence.score >= ENOUGH / 2)
+        if (rests_on_owners && evidence.score >= SUSPECT_SCORE / 2)
             history_add_end(tracker, (struct history_key){HISTORY_DOUBTED, 0, 0},
                             (struct job_end){.at = moment, .who = node}, 1);
-        if (evidence.score < ENOUGH)
+        if (evidence.score < SUSPECT_SCORE)
             continue;
         if (rests_on_owners &&
             is_outage(tracker, node, evidence.failures->at - window, is_sudden ? 2 : 1))
             return;
-        if (begins_streak(tracker, node, moment, is_sudden ? window : RECENT))
-            raise_suspect(tracker, node, fault != 0, &evidence);
+        if (begins_streak(tracker, node, moment, is_sudden ? window : NODE_MEMORY_SECONDS))
+            node_event_raise(tracker, node, fault != 0, &evidence);
         return;
     }
 }
@@ -414,7 +126,8 @@ static void judge(const struct tracker *tracker, uint32_t node, uint32_t fault,
 static bool judge_local_fault(const struct tracker *tracker, uint32_t node, uint32_t fault,
                               uint32_t since)
 {
-    if (other_nodes(tracker, HISTORY_FAILING, fault, node, (int64_t)since - RECENT) > 0)
+    if (node_count_others(tracker, HISTORY_FAILING, fault, node,
+                          (int64_t)since - NODE_MEMORY_SECONDS) > 0)
         return false;
 
     struct job_ends failures = history_ends(tracker, HISTORY_FAILURES, node, fault);
@@ -427,12 +140,12 @@ static bool judge_local_fault(const struct tracker *tracker, uint32_t node, uint
 static void judge_where_work_failed(const struct tracker *tracker, uint32_t id,
                                     const struct work *work)
 {
-    if (elsewhere_of(work, 0).completed > ENOUGH_SIBLINGS)
+    if (node_work_elsewhere(work, 0).completed > ENOUGH_SIBLINGS)
         return;
     for (const struct work_on_node *there = work->nodes; there < work->nodes + work->count;
          there++) {
         if (there->failed_at <= there->completed_at ||
-            elsewhere_of(work, there->node).failing > 0.5)
+            node_work_elsewhere(work, there->node).failing > 0.5)
             continue;
 
         struct job_ends failures = history_ends(tracker, HISTORY_FAILURES, there->node, 0);
@@ -491,13 +204,13 @@ static int64_t missing_software_of(const struct snapshot *job)
 }
 
 /* The cause, with what is missing if the log names it. */
-static uint32_t fault_of(const struct snapshot *job, const struct example *example)
+static uint32_t fault_of(const struct snapshot *job, const struct node_example *example)
 {
     int64_t hash =
         hash_text(job->log_cause ? job->log_cause : example->cause.text) ^ missing_software_of(job);
 
     if (has_cause_in(job, "gpu_fault"))
-        return gpu_fault_of((uint32_t)hash_text(example->node.text));
+        return node_gpu_fault((uint32_t)hash_text(example->node.text));
     return (uint32_t)hash | 1; /* never 0, which stands for all */
 }
 
@@ -518,8 +231,8 @@ static bool count_failure_cb(void *context, const char *name)
     struct counting *counting = context;
     const struct tracker *tracker = counting->tracker;
     const struct snapshot *job = &counting->event->snapshot;
-    struct example example = {label_printf("%s", name), counting->cause, snapshot_label(job),
-                              shared_failure_id_of(counting->event)};
+    struct node_example example = {label_printf("%s", name), counting->cause, snapshot_label(job),
+                                   shared_failure_id_of(counting->event)};
     uint32_t node = (uint32_t)hash_text(name);
     /* A job on several nodes does not show on which of them its work fails. */
     bool is_only_node = strcmp(job->nodes, name) == 0;
