@@ -10,6 +10,7 @@
 #include "daemon/settings/paths.h"
 #include "daemon/store/lock.h"
 #include "daemon/store/open.h"
+#include "daemon/store/schema.h"
 #include "daemon/store/store.h"
 
 static enum exit_status copy_state(const char *state_dir, const char *path)
@@ -41,19 +42,6 @@ static bool is_database_itself(const char *path, const char *state_dir)
     return is_itself;
 }
 
-/* By the application id in SQLite's header, so that a damaged backup can be replaced too. */
-static bool is_backup(const char *path)
-{
-    static const char id[] = "JHLD";
-    const off_t id_offset = 68;
-    char found[sizeof(id)] = "";
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    bool is_ours = fd >= 0 && pread(fd, found, strlen(id), id_offset) > 0 && strcmp(found, id) == 0;
-
-    close_quietly(fd);
-    return is_ours;
-}
-
 /* Why the copy must not take that name, or NULL. An empty file, as from mktemp, may go. */
 static const char *refusal_of(const char *path, const char *state_dir)
 {
@@ -62,7 +50,7 @@ static const char *refusal_of(const char *path, const char *state_dir)
 
     if (is_database_itself(path, state_dir) || (exists && !S_ISREG(status.st_mode)))
         return "name a regular file, and not the database itself";
-    if (exists && status.st_size > 0 && !is_backup(path))
+    if (exists && status.st_size > 0 && !schema_file_is_ours(path))
         return "that file exists, and cannot be read as an earlier backup; name another, or "
                "remove it";
     return NULL;

@@ -4,6 +4,11 @@
  * seconds, or civil seconds where the struct that they come from says so. */
 #include "daemon/store/schema.h"
 
+#include <endian.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "common/base/files.h"
 #include "common/base/units.h"
 #include "common/model/event.h"
 #include "daemon/store/cursors.h"
@@ -14,7 +19,8 @@
 #include "daemon/store/watches.h"
 
 enum {
-    APPLICATION_ID = 0x4A484C44 /* "JHLD" */
+    APPLICATION_ID = 0x4A484C44, /* "JHLD" */
+    APPLICATION_ID_OFFSET = 68,
 };
 
 /* The assembler takes in formats/NAME.sql as the text sql_NAME. */
@@ -103,6 +109,16 @@ static void upgrade_to(struct store *store, int64_t version)
         else if (steps[i].format == version)
             steps[i].run(store);
     }
+}
+
+bool schema_file_is_ours(const char *path)
+{
+    uint32_t id = 0;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool is_read = fd >= 0 && pread(fd, &id, sizeof(id), APPLICATION_ID_OFFSET) == sizeof(id);
+
+    close_quietly(fd);
+    return is_read && be32toh(id) == APPLICATION_ID;
 }
 
 int64_t schema_version(struct store *store)

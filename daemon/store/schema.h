@@ -7,6 +7,9 @@
 int schema_check(struct store *store, struct error *err);
 int schema_upgrade(struct store *store, struct error *err);
 
+/* By the header alone, so it is true of a damaged database too. */
+bool schema_file_is_ours(const char *path);
+
 /* The stored format; 0 for an empty database. */
 int64_t schema_version(struct store *store);
 /* True if the stored format is this release's own. */
